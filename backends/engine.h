@@ -1,0 +1,51 @@
+#pragma once
+
+// From a tensor program to something that runs.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/node.h"
+#include "rules/rewriter.h"
+
+namespace tenet {
+
+struct CompileOptions {
+  std::string backend = "llvm";
+  MathMode math = MathMode::Default;
+  int threads = 0;  ///< 0 is every core
+  /// Tried before the shipped rules, on the tensor graph and in kernels. The caller has proved them.
+  std::vector<const Rule*> extra_rules;
+  /// Told of every rule firing, from the thread that compiles.
+  FiringListener on_firing;
+  /// Draws each kernel's loop actions at random from this seed, in place of the heuristic: for fuzzing.
+  std::optional<uint64_t> random_actions;
+  /// Checks every pass's result against its stage's spec.
+  bool check_stages = false;
+};
+
+/// A program that is ready to run. The Graph that it was compiled from must outlive it.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  /// The results, in the Sink's order. The next run may overwrite them, so clone what you keep. One run
+  /// at a time. Throws InputError if an input that is used is missing or has another type or shape.
+  virtual std::vector<Array> run(const Inputs& inputs) = 0;
+};
+
+/// The back ends that this build can run. "eval" is the evaluator.
+std::vector<std::string> available_backends();
+
+/// Compiles a Stage::Tensor program. Throws MissingError if the back end is not available.
+std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options = {});
+
+/// What `emit` can print, in pipeline order.
+std::vector<std::string> emit_stages();
+
+/// Compiles as far as one of `emit_stages`, and gives that stage as text.
+std::string emit(UOp sink, std::string_view stage, const CompileOptions& options = {});
+
+}  // namespace tenet

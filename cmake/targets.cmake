@@ -1,0 +1,23 @@
+# tenet_library(NAME [PUBLIC targets...] [PRIVATE targets...])
+# Makes tenet_NAME from every source under the current folder.
+function(tenet_library name)
+  cmake_parse_arguments(LINK "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(tenet_${name} STATIC ${sources})
+  target_include_directories(tenet_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tenet_${name} PUBLIC ${LINK_PUBLIC} PRIVATE ${LINK_PRIVATE})
+endfunction()
+
+# tenet_embed(TARGET FUNCTION GLOB)
+# Defines `std::span<const EmbeddedFile> tenet::FUNCTION()` in TARGET, over the matching text files.
+function(tenet_embed target function glob)
+  file(GLOB files CONFIGURE_DEPENDS ${glob})
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFUNCTION=${function} -DOUTPUT=${output}
+            "-DFILES=${files}" -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

@@ -1,0 +1,3 @@
+find_package(fmt REQUIRED GLOBAL)
+
+tenet_library(ir PUBLIC fmt::fmt)

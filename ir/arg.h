@@ -1,0 +1,96 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/array.h"
+#include "ir/op.h"
+
+namespace tenet {
+
+struct ParamArg {
+  std::string name;
+  DType dtype;
+  Shape shape;
+  bool operator==(const ParamArg&) const = default;
+};
+
+struct IotaArg {
+  DType dtype;  ///< element i is i, cast to this type
+  int64_t size;
+  bool operator==(const IotaArg&) const = default;
+};
+
+struct VarArg {
+  std::string name;
+  DType dtype;
+  std::optional<int64_t> min;  ///< inclusive bounds, for integer types
+  std::optional<int64_t> max;
+  bool operator==(const VarArg&) const = default;
+};
+
+enum class Space : uint8_t {
+  Global,    ///< passes values between the kernels of a kernel graph
+  Argument,  ///< a kernel's view of the buffer that its call passes in position `id`
+  Local,     ///< private to one task of a kernel
+  Register,  ///< private, and addressed by constants only: an accumulator
+};
+
+struct BufferArg {
+  Space space;
+  int64_t id;
+  DType dtype;
+  Shape shape;
+  bool operator==(const BufferArg&) const = default;
+};
+
+/// How a loop runs. Whatever its role, it means the same as a plain loop.
+enum class Role : uint8_t {
+  Serial,
+  Ordered,   ///< iterations may write the same place, so they must stay in order
+  Parallel,  ///< iterations are tasks for the cores
+  Unrolled,
+  Vector,
+};
+
+struct RangeArg {
+  int64_t id;
+  int64_t extent;
+  Role role = Role::Serial;
+  bool operator==(const RangeArg&) const = default;
+};
+
+struct PadArg {
+  Ints before;
+  Ints after;
+  bool operator==(const PadArg&) const = default;
+};
+
+struct ShrinkArg {
+  Ints start;
+  Ints size;
+  bool operator==(const ShrinkArg&) const = default;
+};
+
+struct ReduceArg {
+  ReduceKind kind;  ///< any but Dot
+  Ints axes;        ///< ascending; elements are taken in row-major order over them
+  bool operator==(const ReduceArg&) const = default;
+};
+
+using Names = std::vector<std::string>;
+
+/// What a node holds besides its sources. ir/op.h says which op takes which.
+using Arg = std::variant<std::monostate, Scalar, DType, int64_t, Ints, Array, ParamArg, IotaArg, VarArg,
+                         BufferArg, RangeArg, PadArg, ShrinkArg, ReduceArg, ReduceKind, Names>;
+
+/// Equal arguments have equal hashes.
+size_t hash_of(const Arg& arg);
+
+constexpr size_t hash_combine(size_t seed, size_t value) {
+  const size_t mixed = (seed ^ value) * 0x9e3779b97f4a7c15U;
+  return mixed ^ (mixed >> 29);
+}
+
+}  // namespace tenet

@@ -1,0 +1,142 @@
+#include "ir/arithmetic.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "ir/math.h"
+
+namespace tenet {
+namespace {
+
+using UnsignedWide = unsigned __int128;
+
+template <class T>
+bool compare(Op op, T a, T b) {
+  if (op == Op::Lt) return a < b;
+  if (op == Op::Le) return a <= b;
+  return (a == b) == (op == Op::Eq);
+}
+
+/// The exact result, which the caller wraps to the type. Only a u64 product can exceed 127 bits.
+Wide integer_result(Op op, std::span<const Scalar> operands) {
+  const int width = bit_width(operands[0].dtype());
+  const Wide a = operands[0].as_int();
+  const Wide b = operands.back().as_int();
+  const uint64_t count = operands.back().bits();
+  const auto product = [&] { return static_cast<Wide>(UnsignedWide(a) * UnsignedWide(b)); };
+  switch (op) {
+    case Op::Neg: return -a;
+    case Op::Abs: return a < 0 ? -a : a;
+    case Op::Not: return width == 1 ? 1 - a : ~a;
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return product();
+    case Op::MulHi: return product() >> width;
+    case Op::FloorDiv: return floor_div(a, b);
+    case Op::FloorMod: return floor_mod(a, b);
+    case Op::TruncDiv: return b == 0 ? 0 : a / b;
+    case Op::TruncMod: return b == 0 ? a : a % b;
+    case Op::Max: return std::max(a, b);
+    case Op::Min: return std::min(a, b);
+    case Op::And: return a & b;
+    case Op::Or: return a | b;
+    case Op::Xor: return a ^ b;
+    case Op::Shl: return count >= width ? 0 : a << count;
+    case Op::Shr: return a >> std::min<uint64_t>(count, width);
+    default: fail<InternalError>("`{}` is not an integer op", op);
+  }
+}
+
+double maximum(double a, double b) {
+  if (std::isnan(a) || std::isnan(b)) return std::numeric_limits<double>::quiet_NaN();
+  if (a == b) return std::signbit(a) ? b : a;
+  return a < b ? b : a;
+}
+
+/// a * b + c for a type narrower than f64. The product is exact, and the sum is rounded to odd, so that
+/// the caller's narrowing is the only rounding that shows.
+double narrow_fma(double a, double b, double c) {
+  const double product = a * b;
+  const double sum = product + c;
+  if (!std::isfinite(sum) || (std::bit_cast<uint64_t>(sum) & 1) != 0) return sum;
+  const double c_part = sum - product;
+  const double error = (product - (sum - c_part)) + (c - c_part);
+  return error == 0 ? sum : std::nextafter(sum, std::copysign(HUGE_VAL, error));
+}
+
+/// The result in f64, which the caller rounds to the type. For + - * / and sqrt that second rounding is
+/// harmless, because f64 has more than twice the precision of every narrower type, plus two bits.
+double float_result(Op op, std::span<const Scalar> operands) {
+  const double a = operands[0].as_double();
+  const double b = operands.size() > 1 ? operands[1].as_double() : 0;
+  switch (op) {
+    case Op::Neg: return -a;
+    case Op::Abs: return std::abs(a);
+    case Op::Sqrt: return std::sqrt(a);
+    case Op::Floor: return std::floor(a);
+    case Op::Ceil: return std::ceil(a);
+    case Op::Trunc: return std::trunc(a);
+    case Op::Round: return std::nearbyint(a);
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::Div: return a / b;
+    case Op::Max: return maximum(a, b);
+    case Op::Min: return -maximum(-a, -b);
+    case Op::Fma: {
+      const double c = operands[2].as_double();
+      return operands[0].dtype() == DType::F64 ? std::fma(a, b, c) : narrow_fma(a, b, c);
+    }
+    default: fail<InternalError>("`{}` is not a float op", op);
+  }
+}
+
+}  // namespace
+
+Scalar apply(Op op, DType result, std::span<const Scalar> operands) {
+  const Scalar& first = operands[0];
+  const bool floats = is_float(first.dtype());
+  if (op == Op::Where) return operands[first.bits() != 0 ? 1 : 2];
+  if (op == Op::Bitcast) return Scalar::from_bits(result, first.bits());
+  if (op == Op::Cast) {
+    return floats ? Scalar::from_double(result, first.as_double()) : Scalar::from_int(result, first.as_int());
+  }
+  const uint8_t flags = info(op).flags;
+  if ((flags & Comparison) != 0) {
+    return Scalar::from_bool(floats ? compare(op, first.as_double(), operands[1].as_double())
+                                    : compare(op, first.as_int(), operands[1].as_int()));
+  }
+  if ((flags & Transcendental) != 0) return call_math(op, operands);
+  return floats ? Scalar::from_double(result, float_result(op, operands))
+                : Scalar::from_int(result, integer_result(op, operands));
+}
+
+Scalar identity(ReduceKind kind, DType type) {
+  if (combiner(kind) == Op::Add) return Scalar::from_int(type, 0);
+  const std::optional<Scalar> neutral = neutral_element(combiner(kind), type);
+  if (!neutral) fail("`{}` is not defined on {}", kind, type);
+  return *neutral;
+}
+
+std::optional<Scalar> neutral_element(Op op, DType type) {
+  if (op == Op::Mul) return Scalar::from_int(type, 1);
+  if (op == Op::And) return Scalar::from_int(type, -1);
+  if (op != Op::Max && op != Op::Min) return Scalar::parse(type, type == DType::Bool ? "false" : "-0");
+  if (type == DType::Index) return std::nullopt;
+  if (is_float(type)) return Scalar::from_double(type, op == Op::Max ? -HUGE_VAL : HUGE_VAL);
+  return Scalar::from_int(type, op == Op::Max ? min_value(type) : max_value(type));
+}
+
+Wide floor_div(Wide dividend, Wide divisor) {
+  return divisor == 0 ? 0 : (dividend - floor_mod(dividend, divisor)) / divisor;
+}
+
+Wide floor_mod(Wide dividend, Wide divisor) {
+  if (divisor == 0) return dividend;
+  const Wide remainder = dividend % divisor;
+  return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
+}
+
+}  // namespace tenet

@@ -1,0 +1,63 @@
+#include "ir/array.h"
+
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+
+namespace tenet {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "at() and set() copy a value's low bytes");
+
+/// calloc leaves large blocks untouched until they are used, which an aligned allocation plus memset cannot.
+std::shared_ptr<std::byte> allocate_zeros(size_t bytes) {
+  size_t space = bytes + Array::kAlignment;
+  void* start = std::calloc(space, 1);
+  if (start == nullptr) fail<MissingError>("not enough memory for a tensor of {} bytes", bytes);
+  const std::shared_ptr<void> owner(start, std::free);
+  return {owner, static_cast<std::byte*>(std::align(Array::kAlignment, bytes, start, space))};
+}
+
+}  // namespace
+
+Array::Array(DType dtype, Shape shape)
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      size_(element_count(shape_)),
+      bytes_(allocate_zeros(byte_count())) {}
+
+Scalar Array::at(int64_t position) const {
+  uint64_t bits = 0;
+  std::memcpy(&bits, data() + position * byte_size(dtype_), byte_size(dtype_));
+  return Scalar::from_bits(dtype_, bits);
+}
+
+void Array::set(int64_t position, Scalar value) {
+  if (value.dtype() != dtype_) fail<InternalError>("stored {} in an array of {}", value.dtype(), dtype_);
+  const uint64_t bits = value.bits();
+  std::memcpy(data() + position * byte_size(dtype_), &bits, byte_size(dtype_));
+}
+
+Array Array::reshaped(Shape shape) const {
+  if (element_count(shape) != size_) fail("cannot reshape {} to {}", to_string(shape_), to_string(shape));
+  Array result = *this;
+  result.shape_ = std::move(shape);
+  return result;
+}
+
+Array Array::clone() const {
+  Array result(dtype_, shape_);
+  std::memcpy(result.data(), data(), byte_count());
+  return result;
+}
+
+bool Array::operator==(const Array& other) const {
+  if (dtype_ != other.dtype_ || shape_ != other.shape_) return false;
+  if (data() == other.data() || std::memcmp(data(), other.data(), byte_count()) == 0) return true;
+  for (int64_t i = 0; i < size_; ++i) {
+    if (at(i) != other.at(i)) return false;
+  }
+  return true;
+}
+
+}  // namespace tenet

@@ -1,0 +1,38 @@
+#include "ir/build.h"
+
+#include <array>
+
+namespace tenet {
+
+UOp broadcast_to(UOp tensor, const Shape& shape) {
+  if (tensor.shape().size() > shape.size()) {
+    fail("cannot broadcast {} to {}", to_string(tensor.shape()), to_string(shape));
+  }
+  if (tensor.shape().size() < shape.size()) {
+    Shape aligned(shape.size() - tensor.shape().size(), 1);
+    aligned.insert(aligned.end(), tensor.shape().begin(), tensor.shape().end());
+    tensor = reshape(tensor, std::move(aligned));
+  }
+  return tensor.shape() == shape ? tensor : expand(tensor, shape);
+}
+
+UOp element(UOp buffer, std::span<const UOp> indices) {
+  return buffer.graph().make(Op::Index, concatenated(std::array{buffer}, indices));
+}
+
+UOp loop(UOp effect, std::span<const UOp> ranges) {
+  return effect.graph().make(Op::End, concatenated(std::array{effect}, ranges));
+}
+
+UOp fold(ReduceKind kind, UOp initial, std::span<const UOp> operands, std::span<const UOp> ranges) {
+  return initial.graph().make(Op::Fold, concatenated(concatenated(std::array{initial}, operands), ranges),
+                              kind);
+}
+
+UOps concatenated(std::span<const UOp> front, std::span<const UOp> back) {
+  UOps all(front.begin(), front.end());
+  all.insert(all.end(), back.begin(), back.end());
+  return all;
+}
+
+}  // namespace tenet

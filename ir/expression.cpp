@@ -1,0 +1,183 @@
+#include "ir/expression.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tenet {
+namespace {
+
+enum Level : int {
+  LogicalOr = 1,
+  LogicalAnd,
+  LogicalNot,
+  Compare,
+  BitOr,
+  BitXor,
+  BitAnd,
+  Shift,
+  Sum,
+  Product,
+  Prefix,
+  Atom
+};
+
+struct Infix {
+  std::string_view text;
+  Op op;
+  int level;
+  bool swapped = false;
+};
+
+constexpr std::array<Infix, 19> kInfixes = {{
+    {"or", Op::Or, LogicalOr},    {"and", Op::And, LogicalAnd}, {"<", Op::Lt, Compare},
+    {"<=", Op::Le, Compare},      {">", Op::Lt, Compare, true}, {">=", Op::Le, Compare, true},
+    {"==", Op::Eq, Compare},      {"!=", Op::Ne, Compare},      {"|", Op::Or, BitOr},
+    {"^", Op::Xor, BitXor},       {"&", Op::And, BitAnd},       {"<<", Op::Shl, Shift},
+    {">>", Op::Shr, Shift},       {"+", Op::Add, Sum},          {"-", Op::Sub, Sum},
+    {"*", Op::Mul, Product},      {"/", Op::Div, Product},      {"//", Op::FloorDiv, Product},
+    {"%", Op::FloorMod, Product},
+}};
+
+constexpr std::array<std::string_view, 7> kKeywords = {"and", "or", "not", "if", "needs", "with", "for"};
+constexpr std::array<std::string_view, 4> kNamedLiterals = {"true", "false", "inf", "nan"};
+
+bool is_one_of(std::string_view word, std::span<const std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+[[noreturn]] void fail_too_deep(const Location& where) {
+  fail_at(where, "this expression nests more than {} deep", kMaxExpressionHeight);
+}
+
+Expr branch(Expr::Kind kind, const Token& token, std::vector<Expr> operands, Op op = Op::Const) {
+  Expr expr{
+      .kind = kind, .where = token.where, .text = token.text, .operands = std::move(operands), .op = op};
+  for (const Expr& operand : expr.operands) expr.height = std::max(expr.height, operand.height + 1);
+  if (expr.height > kMaxExpressionHeight) fail_too_deep(token.where);
+  return expr;
+}
+
+template <class... Operands>
+Expr operation(const Token& token, Op op, Operands... operands) {
+  std::vector<Expr> list;
+  (list.push_back(std::move(operands)), ...);
+  return branch(Expr::Kind::Operator, token, std::move(list), op);
+}
+
+class Parser {
+ public:
+  explicit Parser(Tokens& tokens) : tokens_(tokens) {}
+
+  /// An expression whose operators all bind at least as tightly as `level`.
+  Expr parse(int level) {
+    if (++depth_ > kMaxExpressionHeight) fail_too_deep(tokens_.peek().where);
+    Expr left = level <= LogicalNot && tokens_.at("not") ? prefix(Op::Not, LogicalNot) : factor();
+    for (const Infix* infix = nullptr; (infix = next_infix()) != nullptr && infix->level >= level;) {
+      if (infix->level == Compare) {
+        left = comparisons(std::move(left));
+      } else {
+        const Token& token = tokens_.next();
+        left = operation(token, infix->op, std::move(left), parse(infix->level + 1));
+      }
+    }
+    --depth_;
+    return left;
+  }
+
+ private:
+  const Infix* next_infix() const {
+    const auto* found =
+        std::ranges::find_if(kInfixes, [&](const Infix& infix) { return tokens_.at(infix.text); });
+    return found == kInfixes.end() ? nullptr : found;
+  }
+
+  Expr comparisons(Expr left) {
+    std::optional<Expr> chain;
+    for (const Infix* infix = nullptr; (infix = next_infix()) != nullptr && infix->level == Compare;) {
+      const Token& token = tokens_.next();
+      Expr right = parse(Compare + 1);
+      // A chain repeats its middle operands, so chains within them would grow exponentially.
+      if (chain && holds_comparison(left)) fail_at(token.where, "write this chain of comparisons with `and`");
+      Expr link = infix->swapped ? operation(token, infix->op, right, std::move(left))
+                                 : operation(token, infix->op, std::move(left), right);
+      const Token conjunction{Token::Kind::Name, "and", token.where};
+      chain = chain ? operation(conjunction, Op::And, std::move(*chain), std::move(link)) : std::move(link);
+      left = std::move(right);
+    }
+    return std::move(*chain);
+  }
+
+  static bool holds_comparison(const Expr& expr) {
+    return has_flag(expr.op, Comparison) || std::ranges::any_of(expr.operands, holds_comparison);
+  }
+
+  Expr prefix(Op op, int level) {
+    const Token& token = tokens_.next();
+    return operation(token, op, parse(level));
+  }
+
+  Expr factor() {
+    if (tokens_.at("~")) return prefix(Op::Not, Prefix);
+    if (tokens_.at("-")) {
+      const bool number = tokens_.peek(1).kind == Token::Kind::Number || tokens_.at("inf", 1);
+      if (!number || tokens_.at("**", 2)) return prefix(Op::Neg, Prefix);
+      const Location where = tokens_.next().where;
+      return {.kind = Expr::Kind::Literal, .where = where, .text = "-" + tokens_.next().text};
+    }
+    Expr base = atom();
+    if (!tokens_.at("**")) return base;
+    const Token& token = tokens_.next();
+    return operation(token, Op::Pow, std::move(base), parse(Prefix));
+  }
+
+  Expr atom() {
+    const Token& token = tokens_.peek();
+    if (tokens_.accept("(")) {
+      Expr inner = parse(LogicalOr);
+      tokens_.expect(")");
+      return inner;
+    }
+    if (tokens_.accept("[")) return branch(Expr::Kind::List, token, list("]"));
+    if (tokens_.accept("..")) return branch(Expr::Kind::Rest, tokens_.expect_name("a name after `..`"), {});
+    if (token.kind == Token::Kind::String) return branch(Expr::Kind::String, tokens_.next(), {});
+    const bool name = token.kind == Token::Kind::Name && !is_one_of(token.text, kKeywords);
+    if (token.kind == Token::Kind::Number || (name && is_one_of(token.text, kNamedLiterals))) {
+      return branch(Expr::Kind::Literal, tokens_.next(), {});
+    }
+    if (!name) tokens_.fail_expecting("an expression");
+    tokens_.next();
+    if (tokens_.accept("(")) return branch(Expr::Kind::Call, token, list(")"));
+    if (tokens_.accept("[")) return branch(Expr::Kind::Subscript, token, list("]"));
+    Expr variable = branch(Expr::Kind::Name, token, {});
+    if (tokens_.accept(":")) variable.annotation = tokens_.expect_name("a type").text;
+    return variable;
+  }
+
+  std::vector<Expr> list(std::string_view close) {
+    std::vector<Expr> items;
+    while (!tokens_.accept(close)) {
+      items.push_back(parse(LogicalOr));
+      if (!tokens_.accept(",") && !tokens_.at(close))
+        tokens_.fail_expecting(fmt::format("`,` or `{}`", close));
+    }
+    return items;
+  }
+
+  Tokens& tokens_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Expr parse_expression(Tokens& tokens) { return Parser(tokens).parse(LogicalOr); }
+
+int precedence(Op op, DType operand_type) {
+  const bool logical = operand_type == DType::Bool;
+  if (op == Op::Not) return logical ? LogicalNot : Prefix;
+  if (op == Op::Neg) return Prefix;
+  if (logical && (op == Op::And || op == Op::Or)) return op == Op::And ? LogicalAnd : LogicalOr;
+  const auto* found = std::ranges::find(kInfixes, info(op).symbol, &Infix::text);
+  return found == kInfixes.end() ? Atom : found->level;
+}
+
+}  // namespace tenet

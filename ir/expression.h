@@ -1,0 +1,49 @@
+#pragma once
+
+// The expression grammar that `.rules` and `.tenet` files share. Precedence is Python's.
+
+#include <vector>
+
+#include "ir/op.h"
+#include "ir/tokens.h"
+
+namespace tenet {
+
+/// An expression as written: untyped, and with its names not yet looked up.
+struct Expr {
+  enum class Kind : uint8_t {
+    Literal,    ///< `text`, for Scalar::parse: a number with its sign, inf, nan, true or false
+    String,     ///< `text`
+    Name,       ///< `text`, with the `annotation` of `x:i64` if there is one
+    Rest,       ///< `..text`
+    Operator,   ///< `op` over `operands`, spelt `text`. `a > b` is `b < a`; `a < b < c` is a conjunction.
+    Call,       ///< `text(operands...)`
+    Subscript,  ///< `text[operands...]`
+    List,       ///< `[operands...]`
+  };
+
+  Kind kind;
+  Location where;
+  std::string text;
+  std::vector<Expr> operands;
+  Op op = Op::Const;
+  std::string annotation;
+  int height = 1;
+
+  /// Whether this is `and`, `or` or `not`, which take bools alone, unlike `&`, `|` and `~`.
+  bool is_logical() const {
+    return kind == Kind::Operator && (text == "and" || text == "or" || text == "not");
+  }
+};
+
+/// No expression is nested deeper, so code may recurse over one.
+inline constexpr int kMaxExpressionHeight = 200;
+
+/// Reads one expression and leaves the cursor after it. Throws LocatedError.
+Expr parse_expression(Tokens& tokens);
+
+/// How tightly an op's symbol binds; greater is tighter. For printing with no more brackets than needed.
+/// On bools, And, Or and Not bind as the words `and`, `or` and `not` do. An op with no symbol is a call.
+int precedence(Op op, DType operand_type);
+
+}  // namespace tenet

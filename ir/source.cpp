@@ -1,0 +1,78 @@
+#include "ir/source.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+
+namespace tenet {
+namespace {
+
+constexpr size_t kLongestQuote = 200;
+
+struct FileCloser {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, FileCloser>;
+
+bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }
+
+std::string_view text_before(const Location& where) {
+  return std::string_view(where.file->text).substr(0, where.offset);
+}
+
+size_t line_start(const Location& where) { return text_before(where).rfind('\n') + 1; }
+
+std::string describe(const Location& where, std::string_view message) {
+  std::string text = fmt::format("{}: error: {}", where, message);
+  if (!where.file) return text;
+  const std::string_view rest = std::string_view(where.file->text).substr(line_start(where));
+  std::string line(rest.substr(0, rest.find_first_of("\r\n")));
+  std::ranges::replace(line, '\t', ' ');
+  const bool printable = std::ranges::none_of(line, [](unsigned char byte) { return byte < ' '; });
+  if (line.empty() || line.size() > kLongestQuote || !printable) return text;
+  return fmt::format("{}\n  {}\n  {:>{}}", text, line, '^', where.column());
+}
+
+}  // namespace
+
+int Location::line() const { return 1 + static_cast<int>(std::ranges::count(text_before(*this), '\n')); }
+
+int Location::column() const {
+  return 1 + static_cast<int>(
+                 std::ranges::count_if(text_before(*this).substr(line_start(*this)), starts_character));
+}
+
+std::string format_as(const Location& where) {
+  return where.file ? fmt::format("{}:{}:{}", where.file->name, where.line(), where.column()) : "<unknown>";
+}
+
+LocatedError::LocatedError(const Location& where, std::string_view message)
+    : InputError(describe(where, message)) {}
+
+std::string read_file(const std::string& path) {
+  const File file(std::fopen(path.c_str(), "rb"));
+  if (!file) fail("{}: cannot read it: {}", path, std::strerror(errno));
+  std::string bytes;
+  std::error_code no_size;
+  if (const auto size = std::filesystem::file_size(path, no_size); !no_size) bytes.reserve(size);
+  std::array<char, 1 << 16> block{};
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get()))
+    bytes.append(block.data(), count);
+  if (std::ferror(file.get()) != 0) fail("{}: cannot read it: {}", path, std::strerror(errno));
+  return bytes;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  std::error_code reported_by_open;
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_open);
+  const File file(std::fopen(path.c_str(), "wb"));
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+      std::fflush(file.get()) != 0) {
+    fail("{}: cannot write it: {}", path, std::strerror(errno));
+  }
+}
+
+}  // namespace tenet

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ir/node.h"
+
+namespace tenet {
+
+/// The forms that a program passes through. docs/ir.md lists what each may hold.
+enum class Stage : uint8_t {
+  Tensor,       ///< a Sink of named tensors
+  KernelGraph,  ///< a Sink of named buffers, each After the Call that writes it
+  Kernel,       ///< a Sink of loop nests over Argument buffers
+  Linear,       ///< a Linear: one task of a kernel, as a list of instructions
+};
+
+std::string_view name_of(Stage stage);
+
+/// Throws InputError, naming the first node at fault, unless `root` is a valid program of this stage.
+void check_stage(UOp root, Stage stage);
+
+}  // namespace tenet

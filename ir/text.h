@@ -1,0 +1,26 @@
+#pragma once
+
+// The `.tenet` text form of every stage. docs/ir.md is its reference.
+
+#include <string>
+
+#include "ir/node.h"
+#include "ir/source.h"
+
+namespace tenet {
+
+struct PrintOptions {
+  /// Constant tensors with more elements are elided, after which the text no longer parses.
+  int64_t longest_data = kMaxElements;
+};
+
+/// Text that `parse_program` reads back to the same node. `root` is a Sink or a Linear.
+std::string print_program(UOp root, const PrintOptions& options = {});
+
+/// One node as one expression, for messages and tests. Shared sources are written out each time.
+std::string print_expression(UOp node);
+
+/// Reads a program of any stage. Throws InputError with the place of every error in the file.
+UOp parse_program(Graph& graph, SourceFile file);
+
+}  // namespace tenet

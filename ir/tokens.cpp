@@ -1,0 +1,161 @@
+#include "ir/tokens.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace tenet {
+namespace {
+
+using Kind = Token::Kind;
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr std::array<std::string_view, 11> kPairs = {"=>", "==", "!=", "<=", ">=", "<<",
+                                                     ">>", "//", "**", "..", "->"};
+constexpr std::string_view kSingles = "+-*/%&|^~<>()[]{},:;=";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+bool is_word(char c) { return is_letter(c) || is_digit(c); }
+
+/// A token and the number of bytes that it takes.
+struct Lexeme {
+  Kind kind;
+  size_t length;
+  std::string text;
+};
+
+Lexeme verbatim(Kind kind, std::string_view rest, size_t length) {
+  return {kind, length, std::string(rest.substr(0, length))};
+}
+
+/// Takes everything that could belong to a number; Scalar::parse judges it once its type is known.
+Lexeme scan_number(std::string_view rest) {
+  const std::string_view exponents = rest.starts_with("0x") || rest.starts_with("0X") ? "pP" : "eE";
+  size_t length = 1;
+  for (; length < rest.size(); ++length) {
+    const char c = rest[length];
+    const bool sign = (c == '+' || c == '-') && exponents.find(rest[length - 1]) != std::string_view::npos;
+    const bool point = c == '.' && !rest.substr(length).starts_with("..");
+    if (!is_word(c) && !sign && !point) break;
+  }
+  return verbatim(Kind::Number, rest, length);
+}
+
+Lexeme scan_string(std::string_view line) {
+  std::string value;
+  for (size_t i = 1; i < line.size(); ++i) {
+    if (line[i] == '"') return {Kind::String, i + 1, value};
+    const std::string_view escape = line.substr(i, 4);
+    unsigned char byte = 0;
+    if (line[i] != '\\') {
+      value += line[i];
+    } else if (escape.starts_with("\\\\") || escape.starts_with("\\\"")) {
+      value += line[++i];
+    } else if (escape.size() == 4 && escape[1] == 'x' &&
+               std::from_chars(&escape[2], &escape[3] + 1, byte, 16).ptr == &escape[3] + 1) {
+      value += static_cast<char>(byte);
+      i += 3;
+    } else {
+      return {Kind::Invalid, line.size(), R"(a string's escapes are \\, \" and \xHH)"};
+    }
+  }
+  return {Kind::Invalid, line.size(), "this string has no closing quote"};
+}
+
+/// `rest` runs to the end of its line.
+Lexeme scan(std::string_view rest) {
+  const char first = rest[0];
+  if (is_letter(first))
+    return verbatim(Kind::Name, rest, std::ranges::find_if_not(rest, is_word) - rest.begin());
+  if (is_digit(first) || (first == '.' && rest.size() > 1 && is_digit(rest[1]))) return scan_number(rest);
+  if (first == '"') return scan_string(rest);
+  if (std::ranges::find(kPairs, rest.substr(0, 2)) != kPairs.end()) return verbatim(Kind::Symbol, rest, 2);
+  if (kSingles.find(first) != std::string_view::npos) return verbatim(Kind::Symbol, rest, 1);
+  const bool printable = first > ' ' && first <= '~';
+  return {Kind::Invalid, rest.size(),
+          printable ? fmt::format("unexpected character `{}`", first)
+                    : fmt::format("unexpected byte 0x{:02x}", static_cast<unsigned char>(first))};
+}
+
+}  // namespace
+
+const Token& Tokens::peek(size_t ahead) const {
+  const Token& token = tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
+  if (token.kind == Kind::Invalid) fail_at(token.where, "{}", token.text);
+  return token;
+}
+
+const Token& Tokens::next() {
+  const Token& token = peek();
+  ++position_;
+  return token;
+}
+
+bool Tokens::at(std::string_view text, size_t ahead) const {
+  const Token& token = peek(ahead);
+  return (token.kind == Kind::Symbol || token.kind == Kind::Name) && token.text == text;
+}
+
+bool Tokens::accept(std::string_view text) {
+  if (!at(text)) return false;
+  ++position_;
+  return true;
+}
+
+void Tokens::expect(std::string_view text) {
+  if (!accept(text)) fail_expecting(fmt::format("`{}`", text));
+}
+
+const Token& Tokens::expect_name(std::string_view what) {
+  if (peek().kind != Kind::Name) fail_expecting(what);
+  return next();
+}
+
+void Tokens::expect_end() const {
+  if (!at_end()) fail_expecting("the end of the statement");
+}
+
+void Tokens::fail_expecting(std::string_view what) const {
+  if (at_end()) fail_at(peek().where, "expected {}, found the end of the statement", what);
+  fail_at(peek().where, "expected {}, found `{}`", what, peek().text);
+}
+
+std::vector<Tokens> split_statements(SourceFile file) {
+  if (file.text.starts_with(kByteOrderMark)) file.text.erase(0, kByteOrderMark.size());
+  const auto source = std::make_shared<const SourceFile>(std::move(file));
+  const std::string_view text = source->text;
+
+  std::vector<Tokens> statements;
+  std::vector<Token> tokens;
+  size_t last_end = 0;
+  const auto finish_statement = [&] {
+    if (tokens.empty()) return;
+    tokens.push_back({Kind::End, "", {source, last_end}});
+    statements.emplace_back(std::exchange(tokens, {}));
+  };
+  for (size_t start = 0; start < text.size();) {
+    const std::string_view line = text.substr(start, text.find('\n', start) - start);
+    for (size_t at = 0; (at = line.find_first_not_of(" \t\r", at)) < line.size() && line[at] != '#';) {
+      if (at == 0) finish_statement();
+      Lexeme lexeme = scan(line.substr(at));
+      tokens.push_back({lexeme.kind, std::move(lexeme.text), {source, start + at}});
+      at += lexeme.length;
+      last_end = start + at;
+    }
+    start += line.size() + 1;
+  }
+  finish_statement();
+  return statements;
+}
+
+std::string quoted_string(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') result += '\\';
+    result += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\x{:02x}", c) : std::string(1, c);
+  }
+  return result + '"';
+}
+
+}  // namespace tenet

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "ir/node.h"
+#include "rules/rule.h"
+
+namespace tenet {
+
+/// Rules indexed for matching. Immutable, so threads may share one. The rules must outlive it.
+class RuleSet {
+ public:
+  /// Keeps the rules whose licences are granted. Where several match, the earliest fires.
+  RuleSet(std::span<const Rule* const> rules, Licences granted);
+  RuleSet(RuleSet&&) noexcept;
+  ~RuleSet();
+
+ private:
+  friend class Rewriter;
+  struct Index;
+  std::unique_ptr<const Index> index_;
+};
+
+/// The shipped rules of these tables, in the order of the names. Throws InternalError on an unknown table.
+std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables);
+
+/// Told of each firing, with the node that matched and what the rule made of it.
+using FiringListener = std::function<void(const Rule& rule, UOp before, UOp after)>;
+
+/// Applies rules, sources first, until none matches, and folds elementwise ops on constants through the
+/// evaluator. It remembers its results, so one Rewriter serves many calls on one Graph.
+///
+/// Every node keeps its type and shape, and an End or Fold keeps its ranges. Scalar rules apply to shaped
+/// nodes element by element; `c` matches a rank-0 Const. A reduction pattern matches a Fold that starts
+/// from its identity, with the counter standing for all of its ranges.
+class Rewriter {
+ public:
+  explicit Rewriter(const RuleSet& rules, FiringListener listener = nullptr);
+  ~Rewriter();
+
+  /// Throws InputError, naming the rules in the cycle, if they do not come to rest.
+  UOp rewrite(UOp root);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tenet

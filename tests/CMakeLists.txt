@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_library(MPFR_LIBRARY mpfr REQUIRED)
+find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
+include(GoogleTest)
+
+# One executable per layer, from the folder of the same name.
+foreach(layer ir rules passes backends verify front fuzz)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${layer}_test ${sources})
+  target_link_libraries(${layer}_test PRIVATE tenet_${layer} GTest::gtest_main GTest::gmock rapidcheck)
+  # Test bodies only call the libraries; optimising them would double the build for nothing.
+  target_compile_options(${layer}_test PRIVATE -O0)
+  gtest_discover_tests(${layer}_test TEST_PREFIX ${layer}. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                       DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endforeach()
+
+target_include_directories(ir_test SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
+target_link_libraries(ir_test PRIVATE ${MPFR_LIBRARY})
