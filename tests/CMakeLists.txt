@@ -20,3 +20,14 @@ endforeach()
 
 target_include_directories(ir_test SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
 target_link_libraries(ir_test PRIVATE ${MPFR_LIBRARY})
+
+# The command's tests run the real binary.
+find_package(nlohmann_json REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(cli_test ${sources})
+add_dependencies(cli_test tenet)
+target_link_libraries(cli_test PRIVATE tenet_ir GTest::gtest_main GTest::gmock nlohmann_json::nlohmann_json)
+target_compile_options(cli_test PRIVATE -O0)
+target_compile_definitions(cli_test PRIVATE TENET_BINARY="$<TARGET_FILE:tenet>")
+gtest_discover_tests(cli_test TEST_PREFIX cli. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
+                     DISCOVERY_TIMEOUT 60)

@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(tenet ${sources})
+target_link_libraries(tenet PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+foreach(layer ir rules passes backends verify front fuzz)
+  if(TARGET tenet_${layer})
+    target_link_libraries(tenet PRIVATE tenet_${layer})
+  endif()
+endforeach()
+
+# This runs once per process, and optimising CLI11 would double its time to compile.
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0
+                            COMPILE_DEFINITIONS TENET_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,45 @@
+// The one place that turns errors into messages and exit statuses.
+
+#include <cstdio>
+#include <new>
+
+#include "api/cli/arguments.h"
+#include "ir/error.h"
+
+namespace tenet::cli {
+namespace {
+
+/// Allocates nothing, since it also reports that memory ran out.
+Status complain(Status status, const char* message) noexcept {
+  std::fflush(stdout);
+  std::fprintf(stderr, "%s: %s\n", status == Status::Bug ? "internal error" : "error", message);
+  if (status == Status::Bug) {
+    std::fputs("This is a bug in Tenet. Please report it, with the command and its inputs.\n", stderr);
+  }
+  return status;
+}
+
+Status run_guarded(int argc, const char* const* argv) noexcept {
+  try {
+    const Status status = run_command_line(argc, argv);
+    if (std::fflush(stdout) != 0) return complain(Status::Missing, "cannot write to the standard output");
+    return status;
+  } catch (const Refusal& refusal) {
+    return complain(refusal.status(), refusal.what());
+  } catch (const InputError& error) {
+    return complain(Status::BadInput, error.what());
+  } catch (const MissingError& error) {
+    return complain(Status::Missing, error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(Status::Missing, "there is not enough memory");
+  } catch (const std::exception& error) {
+    return complain(Status::Bug, error.what());
+  } catch (...) {
+    return complain(Status::Bug, "an exception of an unknown type");
+  }
+}
+
+}  // namespace
+}  // namespace tenet::cli
+
+int main(int argc, char** argv) { return static_cast<int>(tenet::cli::run_guarded(argc, argv)); }

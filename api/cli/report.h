@@ -1,0 +1,39 @@
+#pragma once
+
+// The `--json` reports. Commands build them from these plain values, so only one file pays for compiling
+// the JSON library.
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace tenet::cli {
+
+struct Json {
+  using List = std::vector<Json>;
+  using Object = std::vector<std::pair<std::string, Json>>;  ///< written in this order
+
+  Json() = default;  ///< null
+  Json(bool flag) : value(flag) {}
+  Json(std::signed_integral auto number) : value(int64_t{number}) {}
+  Json(std::unsigned_integral auto number) : value(uint64_t{number}) {}
+  Json(double number) : value(number) {}
+  Json(const char* text) : value(std::string(text)) {}
+  Json(std::string_view text) : value(std::string(text)) {}
+  Json(std::string text) : value(std::move(text)) {}
+  Json(List items) : value(std::move(items)) {}
+  Json(Object fields) : value(std::move(fields)) {}
+
+  std::variant<std::nullptr_t, bool, int64_t, uint64_t, double, std::string, List, Object> value;
+};
+
+/// Rises only if a field is removed or changes its meaning.
+inline constexpr int kReportFormat = 1;
+
+/// Writes `format` and then `fields` to `path`; does nothing if that is empty. Throws InputError.
+void write_report(const std::string& path, Json::Object fields);
+
+}  // namespace tenet::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace tenet::cli {
+
+/// The exit statuses. Scripts rely on these numbers.
+enum class Status : int {
+  Ok = 0,
+  Wrong = 1,      ///< a refuted or vacuous rule, or a mismatch
+  BadInput = 2,   ///< or bad usage
+  Undecided = 3,  ///< neither shown right nor shown wrong
+  Missing = 4,    ///< the machine lacks something
+  Bug = 70,       ///< Tenet broke one of its own contracts
+};
+
+/// The status of a command that made two checks: what is wrong outranks what is undecided.
+constexpr Status worst(Status a, Status b) {
+  if (a == Status::Ok || a == Status::Undecided) return b == Status::Ok ? a : b;
+  return a;
+}
+
+/// Ends a command early, with a message and a status that no error type stands for.
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(Status status, const std::string& message) : std::runtime_error(message), status_(status) {}
+  Status status() const { return status_; }
+
+ private:
+  Status status_;
+};
+
+}  // namespace tenet::cli

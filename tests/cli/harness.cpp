@@ -1,0 +1,63 @@
+#include "tests/cli/harness.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "ir/source.h"
+
+namespace tenet::testing {
+namespace {
+
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  for (size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
+  return pointers;
+}
+
+}  // namespace
+
+CommandTest::CommandTest() {
+  std::string name = std::filesystem::temp_directory_path() / "tenet-test-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) fail<MissingError>("cannot make the folder {}", name);
+  folder_ = name;
+}
+
+CommandTest::~CommandTest() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+Outcome CommandTest::tenet(std::vector<std::string> arguments, std::vector<std::string> environment) const {
+  arguments.insert(arguments.begin(), TENET_BINARY);
+  environment.push_back("HOME=" + folder_.string());
+  const std::vector<char*> argv = null_terminated(arguments);
+  const std::vector<char*> envp = null_terminated(environment);
+
+  const pid_t child = fork();
+  if (child == 0) {
+    if (chdir(folder_.c_str()) == 0 && dup2(creat(".stdout", 0600), STDOUT_FILENO) >= 0 &&
+        dup2(creat(".stderr", 0600), STDERR_FILENO) >= 0) {
+      execve(TENET_BINARY, argv.data(), envp.data());
+    }
+    _exit(127);
+  }
+  int ending = 0;
+  if (child < 0 || waitpid(child, &ending, 0) != child) fail<MissingError>("cannot run {}", TENET_BINARY);
+  return {WIFEXITED(ending) ? WEXITSTATUS(ending) : -WTERMSIG(ending), read_file(path(".stdout")),
+          read_file(path(".stderr"))};
+}
+
+void CommandTest::write(const std::string& name, std::string_view text) const {
+  write_file(path(name), text);
+}
+
+nlohmann::json CommandTest::report(const std::string& name) const {
+  nlohmann::json document = nlohmann::json::parse(read_file(path(name)));
+  EXPECT_EQ(document.value("format", 0), 1);
+  return document;
+}
+
+}  // namespace tenet::testing

@@ -1,0 +1,32 @@
+#include "tests/cli/harness.h"
+
+namespace tenet::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::MatchesRegex;
+using Usage = CommandTest;
+
+TEST_F(Usage, VersionAndHelpGoToTheStandardOutput) {
+  const Outcome version = tenet({"--version"});
+  EXPECT_EQ(version.status, 0);
+  EXPECT_THAT(version.out, MatchesRegex("tenet [0-9]+\\.[0-9]+\\.[0-9]+\n"));
+
+  const Outcome help = tenet({"--help"});
+  EXPECT_EQ(help.status, 0);
+  EXPECT_THAT(help.out, HasSubstr("--version"));
+}
+
+TEST_F(Usage, MistakesAreNamedAndGiveStatusTwo) {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
+      {{}, "no command"}, {{"frobnicate"}, "frobnicate"}, {{"--frob"}, "--frob"}};
+  for (const auto& [arguments, complaint] : cases) {
+    const Outcome outcome = tenet(arguments);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_THAT(outcome.err, HasSubstr(complaint));
+  }
+}
+
+}  // namespace
+}  // namespace tenet::testing
