@@ -1,6 +1,7 @@
 #include "ir/arithmetic.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -68,9 +69,7 @@ double narrow_fma(double a, double b, double c) {
 
 /// The result in f64, which the caller rounds to the type. For + - * / and sqrt that second rounding is
 /// harmless, because f64 has more than twice the precision of every narrower type, plus two bits.
-double float_result(Op op, std::span<const Scalar> operands) {
-  const double a = operands[0].as_double();
-  const double b = operands.size() > 1 ? operands[1].as_double() : 0;
+[[gnu::always_inline]] inline double float_result(Op op, DType type, double a, double b, double c) {
   switch (op) {
     case Op::Neg: return -a;
     case Op::Abs: return std::abs(a);
@@ -85,12 +84,24 @@ double float_result(Op op, std::span<const Scalar> operands) {
     case Op::Div: return a / b;
     case Op::Max: return maximum(a, b);
     case Op::Min: return -maximum(-a, -b);
-    case Op::Fma: {
-      const double c = operands[2].as_double();
-      return operands[0].dtype() == DType::F64 ? std::fma(a, b, c) : narrow_fma(a, b, c);
-    }
+    case Op::Fma: return type == DType::F64 ? std::fma(a, b, c) : narrow_fma(a, b, c);
     default: fail<InternalError>("`{}` is not a float op", op);
   }
+}
+
+/// Does the work of `apply_each` if `op` is one of the binary `kOps`, in a loop that has no switch left.
+template <class Float, Op... kOps>
+bool apply_hoisted(Op op, std::span<const Array* const> operands, Array& result, int64_t count) {
+  const auto run = [&](auto known) {
+    const auto* a = reinterpret_cast<const Float*>(operands[0]->data());
+    const auto* b = reinterpret_cast<const Float*>(operands[1]->data());
+    auto* out = reinterpret_cast<Float*>(result.data());
+    for (int64_t i = 0; i < count; ++i) {
+      out[i] = static_cast<Float>(float_result(known(), result.dtype(), a[i], b[i], 0));
+    }
+    return true;
+  };
+  return ((op == kOps && run(std::integral_constant<Op, kOps>())) || ...);
 }
 
 }  // namespace
@@ -109,8 +120,23 @@ Scalar apply(Op op, DType result, std::span<const Scalar> operands) {
                                     : compare(op, first.as_int(), operands[1].as_int()));
   }
   if ((flags & Transcendental) != 0) return call_math(op, operands);
-  return floats ? Scalar::from_double(result, float_result(op, operands))
-                : Scalar::from_int(result, integer_result(op, operands));
+  if (!floats) return Scalar::from_int(result, integer_result(op, operands));
+  const auto number = [&](size_t i) { return i < operands.size() ? operands[i].as_double() : 0; };
+  return Scalar::from_double(result, float_result(op, result, number(0), number(1), number(2)));
+}
+
+void apply_each(Op op, std::span<const Array* const> operands, Array& result, int64_t count) {
+  using enum Op;
+  const DType type = result.dtype();
+  if (type == DType::F32 && apply_hoisted<float, Add, Sub, Mul, Div, Max>(op, operands, result, count))
+    return;
+  if (type == DType::F64 && apply_hoisted<double, Add, Sub, Mul, Div, Max>(op, operands, result, count))
+    return;
+  std::array<Scalar, 3> values;
+  for (int64_t i = 0; i < count; ++i) {
+    for (size_t k = 0; k < operands.size(); ++k) values[k] = operands[k]->at(i);
+    result.set(i, apply(op, type, std::span(values).first(operands.size())));
+  }
 }
 
 Scalar identity(ReduceKind kind, DType type) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "ir/array.h"
 #include "ir/op.h"
 #include "ir/scalar.h"
 
@@ -10,6 +11,9 @@ namespace tenet {
 /// The meaning of every elementwise op: the ground truth for the evaluator and for constant folding.
 /// The operands must be well typed, and `result` is the op's result type. Throws IndexOverflow.
 Scalar apply(Op op, DType result, std::span<const Scalar> operands);
+
+/// `apply` at each of the first `count` positions of the arrays. `result` may be one of the operands.
+void apply_each(Op op, std::span<const Array* const> operands, Array& result, int64_t count);
 
 /// Where a reduction starts: 0, 1, or the least or greatest value of the type.
 /// `index` has no extremes, so it has no maximum or minimum reduction.

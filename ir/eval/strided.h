@@ -1,0 +1,53 @@
+#pragma once
+
+// How the evaluator holds a tensor: as a view of an array, so that most movement copies nothing.
+
+#include "ir/node.h"
+
+namespace tenet::eval {
+
+/// Element (i, j, ...) is at `offset + i * strides[0] + j * strides[1] ...`.
+struct Layout {
+  Shape shape;
+  Ints strides;
+  int64_t offset = 0;
+
+  static Layout row_major(const Shape& shape) { return {shape, row_major_strides(shape)}; }
+};
+
+/// Walks a layout in row-major order, and starts again after its last element.
+class Cursor {
+ public:
+  explicit Cursor(Layout layout) : layout_(std::move(layout)), counters_(layout_.shape.size()) {}
+
+  /// Gives the position of the current element, and steps to the next.
+  int64_t next() {
+    const int64_t position = layout_.offset;
+    for (size_t axis = counters_.size(); axis-- > 0;) {
+      layout_.offset += layout_.strides[axis];
+      if (++counters_[axis] < layout_.shape[axis]) break;
+      layout_.offset -= counters_[axis] * layout_.strides[axis];
+      counters_[axis] = 0;
+    }
+    return position;
+  }
+
+ private:
+  Layout layout_;
+  Ints counters_;
+};
+
+struct Strided {
+  Array storage;
+  Layout layout;
+
+  static Strided of(const Array& array) { return {array, Layout::row_major(array.shape())}; }
+
+  /// The elements in row-major order. Shares the storage if that is how it holds them already.
+  Array dense() const;
+};
+
+/// The result of the movement op `node`, Gather and Scatter included, on the values of its sources.
+Strided move(UOp node, std::span<const Strided> sources);
+
+}  // namespace tenet::eval

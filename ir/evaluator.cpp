@@ -1,0 +1,58 @@
+#include "ir/evaluator.h"
+
+#include "ir/build.h"
+#include "ir/eval/columns.h"
+#include "ir/eval/tensors.h"
+#include "ir/traverse.h"
+
+namespace tenet {
+namespace {
+
+DType widened(DType type) { return is_float(type) ? DType::F64 : type; }
+
+Arg widened(const Arg& arg) {
+  return std::visit(
+      []<class T>(T value) -> Arg {
+        if constexpr (std::is_same_v<T, DType>) {
+          value = widened(value);
+        } else if constexpr (std::is_same_v<T, Scalar>) {
+          if (is_float(value.dtype())) value = Scalar::from_double(DType::F64, value.as_double());
+        } else if constexpr (std::is_same_v<T, Array>) {
+          value = eval::converted(value, widened(value.dtype()));
+        } else if constexpr (requires { value.dtype; }) {
+          value.dtype = widened(value.dtype);
+        }
+        return value;
+      },
+      arg);
+}
+
+/// Evaluates a copy of the program in which every float type is f64.
+std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs) {
+  Graph graph;
+  Inputs wide_inputs;
+  const UOp wide = transform(sink, [&](UOp node, std::span<const UOp> sources) {
+    if (node.op() == Op::Param) {
+      wide_inputs[node.arg_as<ParamArg>().name] =
+          eval::converted(eval::input_of(node, inputs), widened(node.dtype()));
+    }
+    if (node.op() != Op::Bitcast) return graph.make(node.op(), sources, widened(node.arg()));
+    // Bits have a meaning only at the written width.
+    const UOp bits = graph.make(Op::Bitcast, {cast(sources[0], node[0].dtype())}, node.dtype());
+    return cast(bits, widened(node.dtype()));
+  });
+  return evaluate(wide, wide_inputs);
+}
+
+}  // namespace
+
+std::vector<Array> evaluate(UOp sink, const Inputs& inputs, const EvaluateOptions& options) {
+  if (options.in_f64) return evaluate_in_f64(sink, inputs);
+  return eval::evaluate_tensors(sink.sources(), inputs);
+}
+
+Array evaluate_tensor(UOp node, const Inputs& inputs) {
+  return eval::evaluate_tensors({&node, 1}, inputs)[0];
+}
+
+}  // namespace tenet
