@@ -1,0 +1,180 @@
+#include <cmath>
+
+#include "front/onnx/operator.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/neural.h"
+
+namespace tenet::onnx {
+namespace {
+
+using namespace ops;
+
+template <Op op>
+UOp of_one(const Call& call) {
+  return unary(op, call[0]);
+}
+
+template <Op op>
+UOp of_two(const Call& call) {
+  return elementwise(op, {call[0], call[1]});
+}
+
+template <Op op>
+UOp of_two_swapped(const Call& call) {
+  return elementwise(op, {call[1], call[0]});
+}
+
+template <Op op>
+UOp of_all(const Call& call) {
+  UOp result;
+  for (const UOp input : call.all()) result = result ? elementwise(op, {result, input}) : input;
+  return result;
+}
+
+template <UOp (*function)(UOp)>
+UOp calling(const Call& call) {
+  return function(call[0]);
+}
+
+/// A float attribute, as a constant of the first input's type.
+UOp coefficient(const Call& call, std::string_view name, double otherwise) {
+  return scalar_like(call[0], call.real(name, otherwise));
+}
+
+/// The result has the base's type, whatever the exponent's.
+UOp raised(const Call& call) {
+  const UOp base = call[0];
+  const UOp exponent = call[1];
+  const bool in_f64 = !is_float(base.dtype()) && is_float(exponent.dtype());
+  return astype(power(in_f64 ? astype(base, DType::F64) : widen(base), exponent), base.dtype());
+}
+
+UOp mod(const Call& call) {
+  if (is_float(call[0].dtype())) fail("the remainder of floats is not supported");
+  return call.flag("fmod") ? of_two<Op::TruncMod>(call) : of_two<Op::FloorMod>(call);
+}
+
+UOp sign(UOp x) {
+  const UOp zero = scalar_like(x, 0);
+  return select(less_than(zero, x), scalar_like(x, 1), select(is_negative(x), scalar_like(x, -1), x));
+}
+
+UOp is_inf(const Call& call) {
+  const UOp x = call[0];
+  if (!is_float(x.dtype())) fail("it takes floats, not {}", x.dtype());
+  const auto detect = [&](std::string_view flag, double infinity) {
+    return equal(x, scalar_like(x, infinity)) & call.graph.boolean(call.flag(flag, true));
+  };
+  return detect("detect_positive", INFINITY) | detect("detect_negative", -INFINITY);
+}
+
+UOp clip(const Call& call) {
+  const auto bound = [&](std::string_view name, size_t position) {
+    return call.attribute<float>(name) ? coefficient(call, name, 0) : call.optional(position);
+  };
+  UOp x = call[0];
+  if (const UOp low = bound("min", 1)) x = maximum(x, low);
+  if (const UOp high = bound("max", 2)) x = minimum(x, high);
+  return x;
+}
+
+UOp hard_sigmoid(UOp x, double slope, double offset) {
+  const UOp line = x * scalar_like(x, slope) + scalar_like(x, offset);
+  return maximum(minimum(line, scalar_like(x, 1)), scalar_like(x, 0));
+}
+
+UOp elu(UOp x, UOp alpha) { return select(is_negative(x), (unary(Op::Exp, x) + -1) * alpha, x); }
+
+UOps dropout(const Call& call) {
+  if (call.optional(2) && call.scalar(2).bits() != 0) fail("training mode is not supported");
+  const DType mask = call.opset < 10 ? call[0].dtype() : DType::Bool;
+  return {call[0], full(call.graph, call[0].shape(), Scalar::from_int(mask, 1))};
+}
+
+constexpr Operator kOperators[] = {
+    {"Identity", 1, "", [](const Call& c) { return c[0]; }},
+    {"Dropout", 3, "ratio seed", dropout},
+    // `saturate` and `round_mode` concern the 8-bit floats alone.
+    {"Cast", 1, "to=TYPE saturate round_mode",
+     [](const Call& c) { return astype(c[0], *dtype_of(c.required<int64_t>("to"))); }},
+    {"CastLike", 2, "saturate round_mode", [](const Call& c) { return astype(c[0], c[1].dtype()); }},
+
+    {"Neg", 1, "", of_one<Op::Neg>},
+    {"Abs", 1, "", of_one<Op::Abs>},
+    {"Sign", 1, "", calling<sign>},
+    {"Reciprocal", 1, "", calling<reciprocal>},
+    {"Floor", 1, "", of_one<Op::Floor>},
+    {"Ceil", 1, "", of_one<Op::Ceil>},
+    {"Round", 1, "", of_one<Op::Round>},
+    {"Sqrt", 1, "", of_one<Op::Sqrt>},
+    {"Exp", 1, "", of_one<Op::Exp>},
+    {"Log", 1, "", of_one<Op::Log>},
+    {"Sin", 1, "", of_one<Op::Sin>},
+    {"Cos", 1, "", of_one<Op::Cos>},
+    {"Tanh", 1, "", of_one<Op::Tanh>},
+    {"Erf", 1, "", of_one<Op::Erf>},
+
+    {"Add", 2, "", of_two<Op::Add>},
+    {"Sub", 2, "", of_two<Op::Sub>},
+    {"Mul", 2, "", of_two<Op::Mul>},
+    {"Div", 2, "", [](const Call& c) { return divide(c[0], c[1]); }},
+    {"Mod", 2, "fmod", mod},
+    {"Pow", 2, "", raised},
+    {"Sum", kVariadic, "", of_all<Op::Add>},
+    {"Max", kVariadic, "", of_all<Op::Max>},
+    {"Min", kVariadic, "", of_all<Op::Min>},
+    {"Mean", kVariadic, "",
+     [](const Call& c) { return of_all<Op::Add>(c) / constant_like(c[0], c.inputs.size()); }},
+    {"Clip", 3, "min max", clip},
+
+    {"Equal", 2, "", of_two<Op::Eq>},
+    {"Less", 2, "", of_two<Op::Lt>},
+    {"LessOrEqual", 2, "", of_two<Op::Le>},
+    {"Greater", 2, "", of_two_swapped<Op::Lt>},
+    {"GreaterOrEqual", 2, "", of_two_swapped<Op::Le>},
+    {"IsNaN", 1, "", calling<is_nan>},
+    {"IsInf", 1, "detect_negative detect_positive", is_inf},
+    {"Where", 3, "", [](const Call& c) { return select(c[0], c[1], c[2]); }},
+
+    {"Not", 1, "", of_one<Op::Not>},
+    {"And", 2, "", of_two<Op::And>},
+    {"Or", 2, "", of_two<Op::Or>},
+    {"Xor", 2, "", of_two<Op::Xor>},
+    {"BitwiseNot", 1, "", of_one<Op::Not>},
+    {"BitwiseAnd", 2, "", of_two<Op::And>},
+    {"BitwiseOr", 2, "", of_two<Op::Or>},
+    {"BitwiseXor", 2, "", of_two<Op::Xor>},
+    {"BitShift", 2, "direction=LEFT|RIGHT",
+     [](const Call& c) {
+       return c.required<std::string>("direction") == "LEFT" ? of_two<Op::Shl>(c) : of_two<Op::Shr>(c);
+     }},
+
+    {"Relu", 1, "", calling<relu>},
+    {"LeakyRelu", 1, "alpha", [](const Call& c) { return leaky_relu(c[0], coefficient(c, "alpha", 0.01)); }},
+    {"PRelu", 2, "", [](const Call& c) { return leaky_relu(c[0], c[1]); }},
+    {"ThresholdedRelu", 1, "alpha",
+     [](const Call& c) {
+       return select(less_than(coefficient(c, "alpha", 1), c[0]), c[0], scalar_like(c[0], 0));
+     }},
+    {"Elu", 1, "alpha", [](const Call& c) { return elu(c[0], coefficient(c, "alpha", 1)); }},
+    {"Selu", 1, "alpha gamma",
+     [](const Call& c) {
+       return elu(c[0], coefficient(c, "alpha", 1.67326324)) * coefficient(c, "gamma", 1.05070099);
+     }},
+    {"Sigmoid", 1, "", calling<sigmoid>},
+    {"HardSigmoid", 1, "alpha beta",
+     [](const Call& c) { return hard_sigmoid(c[0], c.real("alpha", 0.2), c.real("beta", 0.5)); }},
+    {"HardSwish", 1, "", [](const Call& c) { return c[0] * hard_sigmoid(c[0], 1.0 / 6, 0.5); }},
+    {"Swish", 1, "alpha", [](const Call& c) { return c[0] * sigmoid(c[0] * coefficient(c, "alpha", 1)); }},
+    {"Softplus", 1, "", calling<softplus>},
+    {"Softsign", 1, "", [](const Call& c) { return c[0] / (unary(Op::Abs, c[0]) + 1); }},
+    {"Mish", 1, "", [](const Call& c) { return c[0] * unary(Op::Tanh, softplus(c[0])); }},
+    {"Gelu", 1, "approximate=none|tanh",
+     [](const Call& c) { return c.text("approximate", "none") == "tanh" ? gelu_tanh(c[0]) : gelu(c[0]); }},
+};
+
+}  // namespace
+
+std::span<const Operator> elementwise_operators() { return kOperators; }
+
+}  // namespace tenet::onnx

@@ -1,0 +1,47 @@
+#pragma once
+
+// An ONNX model as plain values, so that only the reader needs the onnx library's headers.
+
+#include <map>
+#include <variant>
+
+#include "front/signature.h"
+
+namespace tenet::onnx {
+
+/// std::monostate stands for the kinds that no supported operator takes, such as a subgraph.
+using Attribute = std::variant<std::monostate, int64_t, float, std::string, Ints, std::vector<float>, Array>;
+
+struct Operation {
+  std::string type;  ///< with its domain in front, unless that is the default one
+  Names inputs;      ///< an optional input or output that is left out has the empty name
+  Names outputs;
+  std::map<std::string, Attribute, std::less<>> attributes;
+  std::string name;
+
+  /// As a message names it: by its name, or failing that by its first output.
+  std::string label() const;
+};
+
+struct Model {
+  int64_t opset = 0;  ///< of the default domain
+  std::vector<InputSpec> inputs;
+  std::map<std::string, Array> initializers;
+  std::vector<Operation> nodes;
+  Names outputs;
+  /// What the file holds that these fields cannot, such as a tensor of strings, and where.
+  std::vector<std::pair<std::string, std::string>> unsupported;
+};
+
+/// Throws InputError, naming the file, if it is not a whole model. External data must lie under its folder.
+Model read_model(const std::string& path);
+
+/// Reads a serialised TensorProto. Throws InputError.
+Array decode_tensor(std::string_view bytes);
+
+/// The type that a TensorProto.DataType number stands for, if Tenet has it.
+std::optional<DType> dtype_of(int64_t data_type);
+/// As in "FLOAT8E4M3FN".
+std::string data_type_name(int64_t data_type);
+
+}  // namespace tenet::onnx

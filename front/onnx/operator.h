@@ -1,0 +1,80 @@
+#pragma once
+
+// The table of ONNX operators, and what each is given to build its graph from.
+
+#include <variant>
+
+#include "front/onnx/model.h"
+
+namespace tenet::onnx {
+
+/// One node, with its inputs built. Every accessor throws InputError if the node does not have what it asks.
+struct Call {
+  Graph& graph;
+  const Operation& node;
+  UOps inputs;  ///< null where an optional one is left out
+  int64_t opset;
+  const Inputs& supplied;
+
+  /// An input that must be there.
+  UOp operator[](size_t position) const;
+  /// An input, or null.
+  UOp optional(size_t position) const { return position < inputs.size() ? inputs[position] : UOp(); }
+  /// One or more inputs, none left out.
+  const UOps& all() const;
+
+  /// The value of an input, worked out now. It may depend on the model's inputs only if they are supplied.
+  Array value(size_t position) const;
+  /// The values of an integer input, whatever its shape.
+  Ints ints(size_t position) const;
+  /// The value of an input with one element.
+  Scalar scalar(size_t position) const;
+  /// A list that early opsets give as this attribute, and later ones as this input.
+  std::optional<Ints> ints(std::string_view name, size_t position) const;
+
+  template <class T>
+  std::optional<T> attribute(std::string_view name) const {
+    const auto found = node.attributes.find(name);
+    if (found == node.attributes.end()) return std::nullopt;
+    if (!std::holds_alternative<T>(found->second)) fail("the attribute `{}` has the wrong type", name);
+    return std::get<T>(found->second);
+  }
+  template <class T>
+  T required(std::string_view name) const {
+    return present(attribute<T>(name), name);
+  }
+  int64_t integer(std::string_view name, int64_t otherwise) const;
+  bool flag(std::string_view name, bool otherwise = false) const { return integer(name, otherwise) != 0; }
+  double real(std::string_view name, double otherwise) const;
+  std::string text(std::string_view name, std::string_view otherwise) const;
+
+  template <class T>
+  static T present(std::optional<T> value, std::string_view name) {
+    if (!value) fail("`{}` is missing", name);
+    return *std::move(value);
+  }
+};
+
+inline constexpr int kVariadic = INT32_MAX;
+
+struct Operator {
+  using One = UOp (*)(const Call&);
+  using Many = UOps (*)(const Call&);
+
+  std::string_view name;
+  int most_inputs;
+  /// The attributes that `build` honours or may ignore, between spaces. `mode=a|b` admits those values
+  /// alone, and `to=TYPE` the element types that Tenet has. A node with any other is refused.
+  std::string_view attributes;
+  std::variant<One, Many> build;
+};
+
+std::span<const Operator> elementwise_operators();
+std::span<const Operator> shape_operators();
+std::span<const Operator> reduction_operators();
+std::span<const Operator> neural_operators();
+
+/// All of the above, by name.
+const std::map<std::string_view, const Operator*>& operators();
+
+}  // namespace tenet::onnx

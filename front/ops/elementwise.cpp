@@ -1,0 +1,104 @@
+#include "front/ops/elementwise.h"
+
+#include <cmath>
+
+namespace tenet::ops {
+namespace {
+
+constexpr int kLongestProduct = 8;
+
+std::optional<int> small_exponent(UOp exponent) {
+  const std::optional<Scalar> known = uniform_value(exponent);
+  if (!known) return std::nullopt;
+  const double value = is_float(known->dtype()) ? known->as_double() : static_cast<double>(known->as_int());
+  if (value != std::floor(value) || value < 0 || value > kLongestProduct) return std::nullopt;
+  return static_cast<int>(value);
+}
+
+UOp repeated_product(UOp base, int count) {
+  if (count <= 1) return count == 1 ? base : scalar_like(base, 1);
+  const UOp root = repeated_product(base, count / 2);
+  return count % 2 == 0 ? root * root : root * root * base;
+}
+
+/// Squares and multiplies, over the bits of the exponent.
+UOp integer_power(UOp base, UOp exponent) {
+  const UOp one = scalar_like(base, 1);
+  UOp result = one;
+  UOp square = base;
+  for (int bit = 0; bit < bit_width(exponent.dtype()); ++bit, square = square * square) {
+    const UOp is_set = cast(exponent & constant_like(exponent, Wide{1} << bit), DType::Bool);
+    result = multiply(result, select(is_set, square, one));
+  }
+  const UOp is_not_unit = binary(Op::Ne, unary(Op::Abs, base), one);
+  return select(elementwise(Op::And, {is_negative(exponent), is_not_unit}), scalar_like(base, 0), result);
+}
+
+}  // namespace
+
+UOp full(Graph& graph, const Shape& shape, Scalar value) {
+  return broadcast_to(graph.constant(value), shape);
+}
+
+UOp constant(Graph& graph, const Array& values) {
+  return values.size() == 1 ? full(graph, values.shape(), values.at(0)) : graph.make(Op::Data, {}, values);
+}
+
+UOp int_vector(Graph& graph, const Ints& values) {
+  Array array(DType::I64, {std::ssize(values)});
+  for (size_t i = 0; i < values.size(); ++i) array.set(i, Scalar::from_int(DType::I64, values[i]));
+  return constant(graph, array);
+}
+
+UOp arange(Graph& graph, DType type, int64_t size) { return graph.make(Op::Iota, {}, IotaArg{type, size}); }
+
+UOp scalar_like(UOp x, double value) { return x.graph().constant(Scalar::from_double(x.dtype(), value)); }
+
+std::optional<Scalar> uniform_value(UOp x) {
+  if (x.op() == Op::Expand) x = x[0];
+  if (x.op() == Op::Reshape) x = x[0];
+  return x.is_const() ? std::optional(x.value()) : std::nullopt;
+}
+
+Shape broadcast_shapes(const Shape& a, const Shape& b) {
+  Shape shape = a.size() >= b.size() ? a : b;
+  const Shape& shorter = a.size() >= b.size() ? b : a;
+  auto size = shape.end() - std::ssize(shorter);
+  for (const int64_t other : shorter) {
+    if (*size == 1) *size = other;
+    if (other != 1 && other != *size) {
+      fail("the shapes {} and {} do not broadcast together", to_string(a), to_string(b));
+    }
+    ++size;
+  }
+  return shape;
+}
+
+UOp elementwise(Op op, std::initializer_list<UOp> operands) {
+  Graph& graph = operands.begin()->graph();
+  Shape shape;
+  for (const UOp operand : operands) shape = broadcast_shapes(shape, operand.shape());
+  UOps sources;
+  for (const UOp operand : operands) {
+    if (const std::optional<Scalar> value = uniform_value(operand)) {
+      sources.push_back(graph.constant(*value));
+    } else {
+      sources.push_back(operand.shape().empty() ? operand : broadcast_to(operand, shape));
+    }
+  }
+  return broadcast_to(graph.make(op, sources), shape);
+}
+
+UOp divide(UOp a, UOp b) { return elementwise(is_float(a.dtype()) ? Op::Div : Op::TruncDiv, {a, b}); }
+
+UOp power(UOp base, UOp exponent) {
+  if (const std::optional<int> count = small_exponent(exponent)) {
+    return broadcast_to(repeated_product(base, *count), broadcast_shapes(base.shape(), exponent.shape()));
+  }
+  if (is_machine_int(base.dtype()) && is_machine_int(exponent.dtype())) return integer_power(base, exponent);
+  return elementwise(Op::Pow, {base, astype(exponent, base.dtype())});
+}
+
+UOp astype(UOp x, DType type) { return x.dtype() == type ? x : cast(x, type); }
+
+}  // namespace tenet::ops

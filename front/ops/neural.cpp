@@ -1,0 +1,103 @@
+#include "front/ops/neural.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+#include "front/ops/reduction.h"
+#include "ir/typing.h"
+
+namespace tenet::ops {
+namespace {
+
+UOp times(UOp x, double factor) { return x * scalar_like(x, factor); }
+UOp plus(UOp x, double addend) { return x + scalar_like(x, addend); }
+UOp inverse_root(UOp x, double epsilon) { return reciprocal(unary(Op::Sqrt, plus(x, epsilon))); }
+UOp below_maximum(UOp x, const Ints& axes) { return subtract(x, amax(x, axes, true)); }
+UOp log_of_summed_exp(UOp x, const Ints& axes) { return unary(Op::Log, sum(unary(Op::Exp, x), axes, true)); }
+
+}  // namespace
+
+UOp relu(UOp x) { return select(is_negative(x), scalar_like(x, 0), x); }
+
+UOp leaky_relu(UOp x, UOp slope) { return select(is_negative(x), multiply(x, slope), x); }
+
+UOp sigmoid(UOp x) { return astype(reciprocal(plus(unary(Op::Exp, -widen(x)), 1)), x.dtype()); }
+
+UOp softplus(UOp x) {
+  const UOp wide = widen(x);
+  const UOp small = unary(Op::Exp, -unary(Op::Abs, wide));
+  // log(1 + small), with what the sum's rounding lost put back.
+  const UOp rounded = plus(small, 1);
+  const UOp logarithm = unary(Op::Log, rounded) + (small - plus(rounded, -1)) / rounded;
+  return astype(relu(wide) + logarithm, x.dtype());
+}
+
+UOp gelu(UOp x) {
+  const UOp wide = widen(x);
+  return astype(times(wide, 0.5) * plus(unary(Op::Erf, times(wide, 1 / std::numbers::sqrt2)), 1), x.dtype());
+}
+
+UOp gelu_tanh(UOp x) {
+  const UOp wide = widen(x);
+  const UOp inner = times(wide + times(wide * wide * wide, 0.044715), std::sqrt(2 / std::numbers::pi));
+  return astype(times(wide, 0.5) * plus(unary(Op::Tanh, inner), 1), x.dtype());
+}
+
+UOp softmax(UOp x, const Ints& axes) {
+  const UOp weights = unary(Op::Exp, below_maximum(widen(x), axes));
+  return astype(multiply(weights, reciprocal(sum(weights, axes, true))), x.dtype());
+}
+
+UOp log_softmax(UOp x, const Ints& axes) {
+  const UOp shifted = below_maximum(widen(x), axes);
+  return astype(subtract(shifted, log_of_summed_exp(shifted, axes)), x.dtype());
+}
+
+UOp log_sum_exp(UOp x, const Ints& axes) {
+  const UOp greatest = amax(widen(x), axes, true);
+  // Shifting by an infinity would give NaN.
+  const UOp finite = less_than(unary(Op::Abs, greatest), scalar_like(greatest, INFINITY));
+  const UOp shift = select(finite, greatest, scalar_like(greatest, 0));
+  return astype(log_of_summed_exp(subtract(widen(x), shift), axes) + shift, x.dtype());
+}
+
+Standardized standardize(UOp x, const Ints& axes, double epsilon) {
+  const UOp centre = mean(widen(x), axes, true);
+  const UOp centred = subtract(widen(x), centre);
+  const UOp inverse = inverse_root(mean(centred * centred, axes, true), epsilon);
+  return {multiply(centred, inverse), centre, inverse};
+}
+
+UOp affine(UOp values, UOp scale, UOp bias, DType type) {
+  UOp result = multiply(values, astype(scale, values.dtype()));
+  if (bias) result = add(result, astype(bias, values.dtype()));
+  if (result.shape() != values.shape()) fail("the scale or bias is larger than {}", type_of(values));
+  return astype(result, type);
+}
+
+UOp layer_norm(UOp x, UOp scale, UOp bias, const Ints& axes, double epsilon) {
+  return affine(standardize(x, axes, epsilon).values, scale, bias, x.dtype());
+}
+
+UOp rms_norm(UOp x, UOp scale, const Ints& axes, double epsilon) {
+  const UOp wide = widen(x);
+  return affine(multiply(wide, inverse_root(mean(wide * wide, axes, true), epsilon)), scale, {}, x.dtype());
+}
+
+UOp per_channel(UOp vector, UOp x) {
+  if (vector.shape() != Shape{dim(x, 1)}) {
+    fail("{} does not hold one value for each channel of {}", type_of(vector), type_of(x));
+  }
+  return along_axis(vector, 1, rank(x));
+}
+
+UOp batch_norm(UOp x, UOp scale, UOp bias, UOp mean, UOp variance, double epsilon) {
+  const UOp wide = widen(x);
+  const auto laid_out = [&](UOp vector) { return per_channel(astype(vector, wide.dtype()), x); };
+  const UOp factor = laid_out(scale) * inverse_root(laid_out(variance), epsilon);
+  return affine(wide, factor, laid_out(bias) - laid_out(mean) * factor, x.dtype());
+}
+
+}  // namespace tenet::ops

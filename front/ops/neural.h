@@ -1,0 +1,44 @@
+#pragma once
+
+// Activations and normalisations. Those of several steps work f16 and bf16 in f32, and round once.
+
+#include "ir/build.h"
+
+namespace tenet::ops {
+
+/// NaN and -0.0 pass through.
+UOp relu(UOp x);
+UOp leaky_relu(UOp x, UOp slope);
+UOp sigmoid(UOp x);
+UOp softplus(UOp x);
+UOp gelu(UOp x);
+/// The approximation of `gelu` through tanh.
+UOp gelu_tanh(UOp x);
+
+UOp softmax(UOp x, const Ints& axes);
+UOp log_softmax(UOp x, const Ints& axes);
+/// The reduced axes stay, at size 1.
+UOp log_sum_exp(UOp x, const Ints& axes);
+
+/// What `standardize` computes. All three are widened, and the statistics keep their axes at size 1.
+struct Standardized {
+  UOp values;
+  UOp mean;
+  UOp inverse_deviation;
+};
+
+/// Shifts and scales to a mean of 0 and a variance of 1 over the axes.
+Standardized standardize(UOp x, const Ints& axes, double epsilon);
+
+/// `values * scale + bias`, as `type`. `bias` may be null. Neither may enlarge `values`.
+UOp affine(UOp values, UOp scale, UOp bias, DType type);
+
+UOp layer_norm(UOp x, UOp scale, UOp bias, const Ints& axes, double epsilon);
+UOp rms_norm(UOp x, UOp scale, const Ints& axes, double epsilon);
+
+/// A vector with one value for each channel of `x`, laid along axis 1.
+UOp per_channel(UOp vector, UOp x);
+/// With given statistics. All four hold one value for each channel.
+UOp batch_norm(UOp x, UOp scale, UOp bias, UOp mean, UOp variance, double epsilon);
+
+}  // namespace tenet::ops

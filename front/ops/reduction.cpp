@@ -1,0 +1,76 @@
+#include "front/ops/reduction.h"
+
+#include <algorithm>
+
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+#include "ir/typing.h"
+
+namespace tenet::ops {
+namespace {
+
+UOp position_of_extreme(ReduceKind kind, UOp x, int64_t axis, bool keepdims) {
+  const int64_t size = dim(x, axis);
+  if (size == 0) fail("axis {} of {} is empty, so no position holds its {}", axis, type_of(x), kind);
+  // If there is a NaN, the extreme is NaN and equals nothing.
+  UOp found = equal(x, reduce(kind, x, {axis}, true));
+  if (is_float(x.dtype())) found = found | is_nan(x);
+  const UOp positions = along_axis(arange(x.graph(), DType::I64, size), axis, rank(x));
+  return amin(select(found, positions, constant_like(positions, size)), {axis}, keepdims);
+}
+
+}  // namespace
+
+UOp reduce(ReduceKind kind, UOp x, const Ints& axes, bool keepdims) {
+  if (axes.empty()) return x;
+  Ints ascending = resolve_axes(axes, rank(x));
+  std::ranges::sort(ascending);
+  const UOp reduced = x.graph().make(Op::Reduce, {x}, ReduceArg{kind, ascending});
+  return keepdims ? unsqueeze(reduced, ascending) : reduced;
+}
+
+UOp mean(UOp x, const Ints& axes, bool keepdims) {
+  if (axes.empty()) return x;
+  // A narrow integer type may hold neither the sum nor the count.
+  const bool narrow_int = is_machine_int(x.dtype()) && byte_size(x.dtype()) < 8;
+  const UOp total = sum(narrow_int ? astype(x, DType::I64) : widen(x), axes, keepdims);
+  int64_t count = 1;
+  for (const int64_t axis : axes) count *= dim(x, axis);
+  return astype(divide(total, constant_like(total, count)), x.dtype());
+}
+
+UOp argmax(UOp x, int64_t axis, bool keepdims) {
+  return position_of_extreme(ReduceKind::Maximum, x, axis, keepdims);
+}
+
+UOp argmin(UOp x, int64_t axis, bool keepdims) {
+  return position_of_extreme(ReduceKind::Minimum, x, axis, keepdims);
+}
+
+UOp cumsum(UOp x, int64_t axis) {
+  const int64_t size = dim(x, axis);
+  if (size == 0) return x;
+  axis = resolve_axis(axis, rank(x));
+  return sum(sliding_window(pad(x, widths_on_axis(x, axis, size - 1, 0)), axis, size), {axis});
+}
+
+UOp contract(UOp a, UOp b, int64_t count) {
+  const Shape shape = broadcast_shapes(a.shape(), b.shape());
+  const UOp products = broadcast_to(a, shape) * broadcast_to(b, shape);
+  return sum(products, axis_range(rank(products) - count, rank(products)));
+}
+
+UOp matmul(UOp a, UOp b) {
+  if (a.dtype() != b.dtype() || rank(a) == 0 || rank(b) == 0 || dim(a, -1) != dim(b, rank(b) == 1 ? 0 : -2)) {
+    fail("cannot take the matrix product of {} and {}", type_of(a), type_of(b));
+  }
+  UOp rows = widen(a);
+  UOp columns = rank(b) == 1 ? widen(b) : swap_axes(widen(b), -1, -2);
+  if (rank(a) > 1 && rank(b) > 1) {
+    rows = unsqueeze(rows, {-2});
+    columns = unsqueeze(columns, {-3});
+  }
+  return astype(contract(rows, columns, 1), a.dtype());
+}
+
+}  // namespace tenet::ops

@@ -1,0 +1,38 @@
+#pragma once
+
+// Reductions. Each removes its axes, or with `keepdims` leaves them at size 1. No axes means no change.
+
+#include "ir/build.h"
+
+namespace tenet::ops {
+
+UOp reduce(ReduceKind kind, UOp x, const Ints& axes, bool keepdims = false);
+
+inline UOp sum(UOp x, const Ints& axes, bool keepdims = false) {
+  return reduce(ReduceKind::Sum, x, axes, keepdims);
+}
+inline UOp amax(UOp x, const Ints& axes, bool keepdims = false) {
+  return reduce(ReduceKind::Maximum, x, axes, keepdims);
+}
+inline UOp amin(UOp x, const Ints& axes, bool keepdims = false) {
+  return reduce(ReduceKind::Minimum, x, axes, keepdims);
+}
+
+/// The sum divided by the count. An integer mean rounds toward zero.
+UOp mean(UOp x, const Ints& axes, bool keepdims = false);
+
+/// The i64 position of the first NaN, or else of the first greatest element. The axis may not be empty.
+UOp argmax(UOp x, int64_t axis, bool keepdims = false);
+UOp argmin(UOp x, int64_t axis, bool keepdims = false);
+
+/// Running sums along an axis. Each is a reduction of its own, so the cost is quadratic in its size.
+UOp cumsum(UOp x, int64_t axis);
+
+/// The sum over the last `count` axes of the product of `a` and `b`, which broadcast together. This is
+/// the one form in which matrix products and convolutions reach the scheduler. Widen the operands first.
+UOp contract(UOp a, UOp b, int64_t count);
+
+/// NumPy's matmul, with its treatment of vectors and batch axes. f16 and bf16 are multiplied in f32.
+UOp matmul(UOp a, UOp b);
+
+}  // namespace tenet::ops

@@ -1,0 +1,37 @@
+#pragma once
+
+// What a model asks of its inputs, and how what the user gives is held against that.
+
+#include <map>
+#include <variant>
+
+#include "ir/typing.h"
+
+namespace tenet {
+
+/// A fixed size, or a name that stands for one size throughout a model. The empty name is any size.
+using Dimension = std::variant<int64_t, std::string>;
+
+struct InputSpec {
+  std::string name;
+  DType dtype = DType::Void;
+  std::optional<std::vector<Dimension>> shape;  ///< nothing if even the rank is open
+  bool has_default = false;
+};
+
+/// As in "x: f32[batch, 3, ?]".
+std::string format_as(const InputSpec& spec);
+
+/// What the user gives.
+struct Bindings {
+  Inputs inputs;
+  std::map<std::string, int64_t, std::less<>> dimensions;
+  /// The program will not be run, so an input whose shape is known may be left out.
+  bool shapes_suffice = false;
+};
+
+/// The type of each input, apart from those that are left to their defaults. Throws InputError, showing
+/// what the model expects, if an input or dimension is missing, is unknown or does not agree.
+std::map<std::string, TensorType> bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings);
+
+}  // namespace tenet
