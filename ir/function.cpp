@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "ir/arithmetic.h"
@@ -204,13 +205,19 @@ UOps Function::expand(Graph& graph, std::span<const UOp> arguments) const {
   return expanded;
 }
 
-Scalar Function::run(std::span<const Scalar> arguments, std::span<Scalar> scratch) const {
-  auto next = std::ranges::copy(constants, std::ranges::copy(arguments, scratch.begin()).out).out;
+Scalar Function::run(std::span<const Scalar> arguments) const {
+  // The values start on the stack, uninitialised: clearing room for the largest would cost as much as exp.
+  alignas(Scalar) std::array<std::byte, 256 * sizeof(Scalar)> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  Scalar* const values = std::pmr::polymorphic_allocator<Scalar>(&memory).allocate(
+      parameters.size() + constants.size() + steps.size());
+  Scalar* next = std::uninitialized_copy(arguments.begin(), arguments.end(), values);
+  next = std::uninitialized_copy(constants.begin(), constants.end(), next);
   for (const Step& step : steps) {
-    const std::array values{scratch[step.operands[0]], scratch[step.operands[1]], scratch[step.operands[2]]};
-    *next++ = apply(step.op, step.dtype, std::span(values).first(step.arity));
+    const std::array operands{values[step.operands[0]], values[step.operands[1]], values[step.operands[2]]};
+    std::construct_at(next++, apply(step.op, step.dtype, std::span(operands).first(step.arity)));
   }
-  return scratch[results[0]];
+  return values[results[0]];
 }
 
 void Functions::define(Tokens& statement) {

@@ -35,14 +35,12 @@ struct Function {
   std::vector<Step> steps;
   std::vector<uint32_t> results;
 
-  size_t value_count() const { return parameters.size() + constants.size() + steps.size(); }
-
   /// The body, written out over arguments of the parameters' types. As with an elementwise op, they have
   /// one shape or rank 0, and every result has that shape. Throws InputError if their shapes differ.
   UOps expand(Graph& graph, std::span<const UOp> arguments) const;
 
-  /// The first result. `scratch` must hold `value_count()` scalars.
-  Scalar run(std::span<const Scalar> arguments, std::span<Scalar> scratch) const;
+  /// The first result on scalars of the parameters' types. A function of modest size allocates nothing.
+  Scalar run(std::span<const Scalar> arguments) const;
 };
 
 /// The functions that a file has defined so far.
