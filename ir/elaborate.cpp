@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/build.h"
+
 namespace tenet {
 namespace {
 
@@ -74,6 +76,7 @@ struct Elaborator {
         if (expr.is_logical() && shared != DType::Bool) fail("`{}` takes bools, not {}", expr.text, *shared);
       }
     }
+    broadcast_together(sources);
     return graph.make(op, sources);
   }
 
@@ -114,7 +117,29 @@ UOp elaborate_as(Graph& graph, const Expr& expr, const Resolver& resolve, DType 
   return node;
 }
 
+void broadcast_together(std::span<UOp> operands) {
+  Shape shape;
+  for (const UOp operand : operands) {
+    const Shape& own = operand.shape();
+    Shape merged = shape;
+    if (merged.size() < own.size()) merged.insert(merged.begin(), own.size() - merged.size(), 1);
+    for (size_t back = 1; back <= own.size(); ++back) {
+      int64_t& size = merged[merged.size() - back];
+      const int64_t own_size = own[own.size() - back];
+      if (size == 1) size = own_size;
+      if (own_size != 1 && own_size != size) {
+        fail("the shapes {} and {} do not broadcast together", to_string(shape), to_string(own));
+      }
+    }
+    shape = std::move(merged);
+  }
+  for (UOp& operand : operands) {
+    if (!operand.shape().empty()) operand = broadcast_to(operand, shape);
+  }
+}
+
 bool is_untyped(const Expr& expr) {
+  if (expr.kind == Kind::List) return expr.operands.empty() || is_untyped(expr.operands[0]);
   if (expr.kind == Kind::Literal) return !is_truth_value(expr);
   const std::optional<Op> op = plain_op(expr);
   if (!op || has_flag(*op, Comparison) || expr.operands.size() != info(*op).arity) return false;

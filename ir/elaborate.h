@@ -15,19 +15,23 @@ namespace tenet {
 /// `expected` is a hint, for forms whose own literals would otherwise have no type.
 using Resolver = std::function<UOp(const Expr& form, std::optional<DType> expected)>;
 
-/// The node for `expr`, as written: nothing is folded or broadcast. Throws LocatedError.
+/// The node for `expr`, as written: nothing is folded. Throws LocatedError.
 ///
 /// Operators and elementwise ops by name make their op, a type's name is a cast, and `bitcast` takes the
-/// type first. A literal takes the type of what it is combined with, or else `expected`, and must be a
-/// value of that type. Around an untyped expression a type's name gives the type and makes no cast, so
-/// `f32(1)` is a constant. The result may have another type than `expected`.
+/// type first. Operands broadcast. A literal takes the type of what it is combined with, or else `expected`,
+/// and must be a value of that type. Around an untyped expression a type's name gives the type and makes no
+/// cast, so `f32(1)` is a constant. The result may have another type than `expected`.
 UOp elaborate(Graph& graph, const Expr& expr, const Resolver& resolve,
               std::optional<DType> expected = std::nullopt);
 
 /// Like `elaborate`, but the result must be of `type`.
 UOp elaborate_as(Graph& graph, const Expr& expr, const Resolver& resolve, DType type);
 
-/// Whether only its context can give `expr` a type, as with `1`, `-(2 * 3)` and `where(c, 1, 0)`.
+/// Brings the operands of an elementwise op to one shape by NumPy's rule. Those of rank 0 stay as they are.
+/// Throws InputError.
+void broadcast_together(std::span<UOp> operands);
+
+/// Whether only its context can give `expr` a type, as with `1`, `[1, 2]`, `-(2 * 3)` and `where(c, 1, 0)`.
 bool is_untyped(const Expr& expr);
 
 /// The value of a Literal at `type`. Throws LocatedError if `expr` is anything else.

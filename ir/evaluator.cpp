@@ -1,7 +1,10 @@
 #include "ir/evaluator.h"
 
+#include <algorithm>
+
 #include "ir/build.h"
 #include "ir/eval/columns.h"
+#include "ir/eval/kernels.h"
 #include "ir/eval/tensors.h"
 #include "ir/traverse.h"
 
@@ -48,11 +51,19 @@ std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs) {
 
 std::vector<Array> evaluate(UOp sink, const Inputs& inputs, const EvaluateOptions& options) {
   if (options.in_f64) return evaluate_in_f64(sink, inputs);
-  return eval::evaluate_tensors(sink.sources(), inputs);
+  const bool scheduled =
+      std::ranges::any_of(sink.sources(), [](UOp result) { return result.op() == Op::After; });
+  return scheduled ? eval::run_kernel_graph(sink, inputs) : eval::evaluate_tensors(sink.sources(), inputs);
 }
 
 Array evaluate_tensor(UOp node, const Inputs& inputs) {
   return eval::evaluate_tensors({&node, 1}, inputs)[0];
+}
+
+void interpret_kernel(UOp kernel, std::span<Array> arguments) {
+  eval::Memories memories;
+  for (const Array& argument : arguments) memories.push_back(eval::Memory::holding(argument));
+  eval::run_kernel(kernel, memories);
 }
 
 }  // namespace tenet

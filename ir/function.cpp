@@ -256,7 +256,10 @@ UOps Functions::call(Graph& graph, const Expr& call, const Resolver& resolve, si
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!arguments[i]) arguments[i] = elaborate_as(graph, call.operands[i], resolve, function.parameters[i]);
   }
-  return located(call.where, [&] { return function.expand(graph, arguments); });
+  return located(call.where, [&] {
+    broadcast_together(arguments);
+    return function.expand(graph, arguments);
+  });
 }
 
 }  // namespace tenet

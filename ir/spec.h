@@ -14,6 +14,9 @@ enum class Stage : uint8_t {
 
 std::string_view name_of(Stage stage);
 
+/// Whether the op may appear below the Sink of a Stage::Tensor program.
+bool is_tensor_op(Op op);
+
 /// Throws InputError, naming the first node at fault, unless `root` is a valid program of this stage.
 void check_stage(UOp root, Stage stage);
 

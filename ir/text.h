@@ -17,7 +17,8 @@ struct PrintOptions {
 /// Text that `parse_program` reads back to the same node. `root` is a Sink or a Linear.
 std::string print_program(UOp root, const PrintOptions& options = {});
 
-/// One node as one expression, for messages and tests. Shared sources are written out each time.
+/// One node as one expression, for messages and tests. Shared sources are written out each time, and
+/// those that run to thousands of characters are elided.
 std::string print_expression(UOp node);
 
 /// Reads a program of any stage. Throws InputError with the place of every error in the file.

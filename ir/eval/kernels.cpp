@@ -1,0 +1,223 @@
+#include "ir/eval/kernels.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ir/arithmetic.h"
+#include "ir/eval/tensors.h"
+#include "ir/evaluator.h"
+#include "ir/spec.h"
+#include "ir/traverse.h"
+
+namespace tenet::eval {
+namespace {
+
+/// Runs a kernel on demand. A value is a function of its free ranges alone, so it is computed again only
+/// once one of them has moved.
+class KernelRun {
+ public:
+  KernelRun(Machine& machine, UOp sink)
+      : machine_(machine), set_at_(sink.graph().size(), 0), stack_{{sink}} {}
+
+  void run() {
+    while (!stack_.empty()) {
+      const UOp needed = advance(stack_.back());
+      if (!needed) {
+        set_at_[stack_.back().node.id()] = ++clock_;
+        stack_.pop_back();
+      } else if (!is_current(needed)) {
+        stack_.push_back({needed});
+      }
+    }
+  }
+
+ private:
+  struct Frame {
+    UOp node;
+    size_t next_source = 0;
+    bool looping = false;
+  };
+
+  bool is_current(UOp node) const {
+    if (node.op() == Op::Range) return true;
+    const uint64_t time = set_at_[node.id()];
+    return time != 0 && node.dtype() != DType::Void &&
+           std::ranges::all_of(node.free_ranges(), [&](UOp range) { return set_at_[range.id()] < time; });
+  }
+
+  /// Gives the next source that the frame's node needs, or finishes the node and gives null.
+  UOp advance(Frame& frame) {
+    const UOp node = frame.node;
+    if (node.op() == Op::End || node.op() == Op::Fold) return advance_loop(frame);
+    if (node.op() == Op::Stage) return advance_stage(frame);
+    if (frame.next_source < node.sources().size()) return node[frame.next_source++];
+    machine_.execute(node);
+    return {};
+  }
+
+  /// Each filling gets new memory, which the buffer names only while the effect runs.
+  UOp advance_stage(Frame& frame) {
+    const UOp node = frame.node;
+    const bool starting = frame.next_source++ == 0;
+    if (starting) machine_.memory(node) = Memory::unwritten(node);
+    std::swap(machine_.memory(node), machine_.memory(node[0]));
+    set_at_[node[0].id()] = ++clock_;
+    return starting ? node[1] : UOp();
+  }
+
+  UOp advance_loop(Frame& frame) {
+    const UOp node = frame.node;
+    const size_t body = node.op() == Op::Fold ? 1 : 0;
+    if (!frame.looping) {
+      if (frame.next_source < body) return node[frame.next_source++];
+      if (node.op() == Op::Fold) start_fold(node);
+      if (!start(node.bound_ranges())) return {};
+      frame.looping = true;
+    } else if (frame.next_source == node.operands().size()) {
+      if (node.op() == Op::Fold) accumulate(node);
+      if (!step(node.bound_ranges())) return {};
+      frame.next_source = body;
+    }
+    return node[frame.next_source++];
+  }
+
+  void start_fold(UOp fold) {
+    Lanes& totals = machine_.lanes(fold);
+    totals.resize(element_count(fold.shape()));
+    for (size_t i = 0; i < totals.size(); ++i) totals[i] = lane(machine_.lanes(fold[0]), i);
+  }
+
+  void accumulate(UOp fold) {
+    const auto kind = fold.arg_as<ReduceKind>();
+    Lanes& totals = machine_.lanes(fold);
+    for (size_t i = 0; i < totals.size(); ++i) {
+      const auto operand = [&](size_t k) { return lane(machine_.lanes(fold[k]), i); };
+      totals[i] = kind == ReduceKind::Dot
+                      ? apply(Op::Fma, fold.dtype(), std::array{operand(1), operand(2), totals[i]})
+                      : apply(combiner(kind), fold.dtype(), std::array{totals[i], operand(1)});
+    }
+  }
+
+  /// Each of these moves the counters, and says whether there is an iteration to run.
+  bool start(std::span<const UOp> ranges) {
+    for (const UOp range : ranges) set_counter(range, 0);
+    return std::ranges::all_of(ranges, [](UOp range) { return range.extent() > 0; });
+  }
+  bool step(std::span<const UOp> ranges) {
+    for (auto range = ranges.rbegin(); range != ranges.rend(); ++range) {
+      const int64_t next = machine_.integer(*range) + 1;
+      set_counter(*range, next % range->extent());
+      if (next < range->extent()) return true;
+    }
+    return false;
+  }
+
+  void set_counter(UOp range, int64_t value) {
+    machine_.set_counter(range, value);
+    set_at_[range.id()] = ++clock_;
+  }
+
+  Machine& machine_;
+  uint64_t clock_ = 0;
+  std::vector<uint64_t> set_at_;  ///< by node id; 0 is never
+  std::vector<Frame> stack_;
+};
+
+void run_linear(Machine& machine, UOp linear) {
+  const std::span<const UOp> nodes = linear.sources();
+  // Where each block, by its Range or If, opens and closes.
+  std::vector<size_t> opens(linear.graph().size());
+  std::vector<size_t> closes(linear.graph().size());
+  for (size_t at = 0; at < nodes.size(); ++at) {
+    opens[nodes[at].id()] = at;
+    if (nodes[at].op() == Op::End || nodes[at].op() == Op::EndIf)
+      closes[nodes[at].sources().back().id()] = at;
+  }
+  for (size_t at = 0; at < nodes.size(); ++at) {
+    const UOp node = nodes[at];
+    switch (node.op()) {
+      case Op::Range:
+        machine.set_counter(node, 0);
+        if (node.extent() == 0) at = closes[node.id()];
+        break;
+      case Op::End:
+        machine.set_counter(node[1], machine.integer(node[1]) + 1);
+        if (machine.integer(node[1]) < node[1].extent()) at = opens[node[1].id()];
+        break;
+      case Op::If:
+        if (machine.integer(node[0]) == 0) at = closes[node.id()];
+        break;
+      case Op::EndIf: break;
+      default: machine.execute(node);
+    }
+  }
+}
+
+/// The memory that a call leaves in its first argument. Earlier states stay as they were.
+std::shared_ptr<Memory> run_call(UOp call, const std::unordered_map<UOp, std::shared_ptr<Memory>>& states) {
+  Memories arguments;
+  for (const UOp argument : call.sources().subspan(1)) arguments.push_back(states.at(argument));
+  arguments[0] = std::make_shared<Memory>(Memory{arguments[0]->array.clone(), arguments[0]->written});
+  run_kernel(call[0], arguments);
+  return arguments[0];
+}
+
+}  // namespace
+
+void run_kernel(UOp kernel, const Memories& arguments) {
+  const bool linear = kernel.op() == Op::Linear;
+  check_stage(kernel, linear ? Stage::Linear : Stage::Kernel);
+  Graph graph;
+  const UOp program = copy_into(graph, kernel);
+  Facts tasks = Facts::between(DType::Index, 0, 0);
+  for (const UOp var : find_all(program, Op::Var)) {
+    if (var.arg_as<VarArg>().name == kCoreId) tasks = var.facts();
+  }
+  if (!tasks.fits(DType::I32)) fail("`{}` needs bounds", kCoreId);
+  for (Wide task = tasks.lo; task <= tasks.hi; ++task) {
+    Machine machine(graph, arguments, static_cast<int64_t>(task));
+    if (linear) {
+      run_linear(machine, program);
+    } else {
+      KernelRun(machine, program).run();
+    }
+  }
+}
+
+std::vector<Array> run_kernel_graph(UOp sink, const Inputs& inputs) {
+  check_stage(sink, Stage::KernelGraph);
+  const UOps order = toposort(sink.sources(), [](UOp node) { return node.op() != Op::Sink; });
+  NodeMap last_user;
+  for (const UOp node : order) {
+    for (const UOp source : node.sources()) last_user[source] = node;
+  }
+  for (const UOp result : sink.sources()) last_user[result] = sink;
+
+  std::unordered_map<UOp, std::shared_ptr<Memory>> states;
+  for (const UOp node : order) {
+    switch (node.op()) {
+      case Op::Param: states[node] = Memory::holding(input_of(node, inputs)); break;
+      case Op::Data: states[node] = Memory::holding(node.arg_as<Array>()); break;
+      case Op::Buffer: states[node] = Memory::unwritten(node); break;
+      case Op::Call: states[node] = run_call(node, states); break;
+      default: states[node] = states.at(node[1]);
+    }
+    for (const UOp source : node.sources()) {
+      if (last_user.at(source) == node) states.erase(source);
+    }
+  }
+
+  std::vector<Array> results;
+  for (const UOp result : sink.sources()) {
+    const Memory& memory = *states.at(result);
+    const auto gap = std::ranges::find(memory.written, false);
+    if (gap != memory.written.end()) {
+      fail<InternalError>("no kernel wrote element {} of `{}`", gap - memory.written.begin(),
+                          sink.arg_as<Names>()[results.size()]);
+    }
+    results.push_back(memory.array);
+  }
+  return results;
+}
+
+}  // namespace tenet::eval

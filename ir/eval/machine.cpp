@@ -1,0 +1,135 @@
+#include "ir/eval/machine.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ir/arithmetic.h"
+#include "ir/eval/columns.h"
+#include "ir/evaluator.h"
+#include "ir/text.h"
+#include "ir/typing.h"
+
+namespace tenet::eval {
+namespace {
+
+size_t lane_count(UOp node) { return node.shape().empty() ? 1 : node.shape()[0]; }
+
+Scalar cast(Scalar value, DType type) { return apply(Op::Cast, type, {&value, 1}); }
+
+}  // namespace
+
+std::shared_ptr<Memory> Memory::holding(const Array& array) {
+  return std::make_shared<Memory>(Memory{array, std::vector(array.size(), true)});
+}
+
+std::shared_ptr<Memory> Memory::unwritten(UOp buffer) {
+  const Array array(buffer.dtype(), buffer.shape());
+  return std::make_shared<Memory>(Memory{array, std::vector(array.size(), false)});
+}
+
+void Machine::execute(UOp node) {
+  switch (node.op()) {
+    case Op::Buffer: memory(node) = allocate(node); return;
+    case Op::After: memory(node) = memory(node[0]); return;
+    case Op::Store: return store(node);
+    case Op::Range:
+    case Op::Index:
+    case Op::Address:
+    case Op::Group:
+    case Op::Sink: return;
+    default: {
+      Lanes& result = lanes(node);
+      result.resize(lane_count(node));
+      for (size_t i = 0; i < result.size(); ++i) result[i] = lane_value(node, i);
+    }
+  }
+}
+
+Scalar Machine::lane_value(UOp node, size_t position) {
+  switch (node.op()) {
+    case Op::Const: return node.value();
+    case Op::Iota: return Scalar::from_int(node.dtype(), position);
+    case Op::Reshape:
+    case Op::Expand: return lanes(node[0])[0];
+    case Op::Reduce: return reduce(node);
+    case Op::Load: return load(node, position);
+    case Op::Var: {
+      const std::string& name = node.arg_as<VarArg>().name;
+      if (name != kCoreId) fail("the variable `{}` has no value", name);
+      return Scalar::from_int(node.dtype(), core_id_);
+    }
+    default: {
+      std::array<Scalar, 3> operands;
+      std::ranges::transform(node.sources(), operands.begin(),
+                             [&](UOp x) { return lane(lanes(x), position); });
+      return apply(node.op(), node.dtype(), std::span(operands).first(node.sources().size()));
+    }
+  }
+}
+
+Scalar Machine::reduce(UOp node) {
+  const ReduceKind kind = node.arg_as<ReduceArg>().kind;
+  const DType type = accumulator_type(node);
+  Scalar total = identity(kind, type);
+  for (const Scalar term : lanes(node[0]))
+    total = apply(combiner(kind), type, std::array{total, cast(term, type)});
+  return cast(total, node.dtype());
+}
+
+Scalar Machine::load(UOp node, size_t position) {
+  const std::optional<int64_t> element = touched(node, position);
+  if (!element) return Scalar::from_int(node.dtype(), 0);
+  const Memory& from = *memory(node[0][0]);
+  if (!from.written[*element]) {
+    fail<InternalError>("{} reads element {}, which was never written", print_expression(node), *element);
+  }
+  return from.array.at(*element);
+}
+
+void Machine::store(UOp node) {
+  size_t count = 1;
+  for (const UOp source : node.sources()) {
+    if (!source.shape().empty()) count = lane_count(source);
+  }
+  Memory& to = *memory(node[0][0]);
+  for (size_t i = 0; i < count; ++i) {
+    const std::optional<int64_t> element = touched(node, i);
+    if (!element) continue;
+    to.array.set(*element, lane(lanes(node[1]), i));
+    to.written[*element] = true;
+  }
+}
+
+std::shared_ptr<Memory> Machine::allocate(UOp buffer) const {
+  const auto& arg = buffer.arg_as<BufferArg>();
+  if (arg.space != Space::Argument) return Memory::unwritten(buffer);
+  if (arg.id >= std::ssize(arguments_)) fail<InternalError>("the kernel was given no argument {}", arg.id);
+  const Array& given = arguments_[arg.id]->array;
+  if (given.dtype() != arg.dtype || given.size() != element_count(arg.shape)) {
+    fail<InternalError>("the kernel's argument {} is {}, not {}", arg.id, type_of(buffer), type_of(given));
+  }
+  return arguments_[arg.id];
+}
+
+std::optional<int64_t> Machine::touched(UOp access, size_t position) {
+  if (lane(lanes(access.sources().back()), position).bits() == 0) return std::nullopt;
+  const UOp place = access[0];
+  const Shape& shape = place[0].shape();
+  Wide element = 0;
+  if (place.op() == Op::Index) {
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const Wide index = lane(lanes(place[axis + 1]), position).as_int();
+      if (index < 0 || index >= shape[axis]) return std::nullopt;
+      element = element * shape[axis] + index;
+    }
+    return element;
+  }
+  element = lane(lanes(place[1]), position).as_int() + (place.arg_as<int64_t>() > 1 ? position : 0);
+  if (element < 0 || element >= memory(place[0])->array.size()) {
+    fail<InternalError>("{} is out of bounds: element {} of {}", print_expression(place), element,
+                        type_of(place[0]));
+  }
+  return element;
+}
+
+}  // namespace tenet::eval

@@ -1,0 +1,218 @@
+#include "ir/text/forms.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "ir/build.h"
+#include "ir/text/constants.h"
+#include "ir/text/words.h"
+
+namespace tenet::text {
+namespace {
+
+using Kind = Expr::Kind;
+
+int64_t integer(const Expr& expr, DType type = DType::I64) {
+  return static_cast<int64_t>(literal_value(expr, type).as_int());
+}
+
+Ints integers(std::span<const Expr> items, DType type = DType::I64) {
+  Ints values;
+  for (const Expr& item : items) values.push_back(integer(item, type));
+  return values;
+}
+
+/// Hands out a call's operands in order. Errors quote the call's `usage`.
+class Operands {
+ public:
+  Operands(Graph& graph, const Expr& call, const Resolver& resolve, std::string_view usage)
+      : graph_(graph), call_(call), resolve_(resolve), usage_(usage) {}
+
+  bool done() const { return position_ == call_.operands.size(); }
+  void finish() const {
+    if (!done()) fail_usage(call_.operands[position_], "too many operands");
+  }
+
+  const Expr& next() {
+    if (done()) fail_usage(call_, "too few operands");
+    return call_.operands[position_++];
+  }
+  const Expr& next(Kind kind, std::string_view what) {
+    const Expr& operand = next();
+    if (operand.kind != kind) fail_usage(operand, fmt::format("expected {}", what));
+    return operand;
+  }
+
+  UOp node(std::optional<DType> expected = std::nullopt) {
+    return elaborate(graph_, next(), resolve_, expected);
+  }
+  UOps rest(std::optional<DType> expected = std::nullopt) {
+    UOps nodes;
+    while (!done()) nodes.push_back(node(expected));
+    return nodes;
+  }
+  UOp gate() { return done() ? graph_.boolean(true) : node(); }
+
+  int64_t number() { return integer(next(Kind::Literal, "an integer")); }
+  Ints list(DType type = DType::I64) { return integers(next(Kind::List, "a list").operands, type); }
+
+  std::optional<int64_t> bound(std::string_view absent) {
+    const Expr& operand = next();
+    return operand.text == absent ? std::nullopt : std::optional(integer(operand));
+  }
+
+  DType dtype() { return tensor_type(next(Kind::Name, "a type")).dtype; }
+
+  template <class Enum>
+  Enum word(std::span<const std::string_view> words) {
+    const Expr& operand = next(Kind::Name, "a word");
+    const auto found = std::ranges::find(words, operand.text);
+    if (found == words.end()) fail_at(operand.where, "expected one of {}", fmt::join(words, ", "));
+    return static_cast<Enum>(found - words.begin());
+  }
+
+ private:
+  [[noreturn]] void fail_usage(const Expr& place, std::string_view problem) const {
+    fail_at(place.where, "{}; the form is {}({})", problem, call_.text, usage_);
+  }
+
+  Graph& graph_;
+  const Expr& call_;
+  const Resolver& resolve_;
+  std::string_view usage_;
+  size_t position_ = 0;
+};
+
+std::string_view usage_of(Op op) {
+  switch (op) {
+    case Op::Data: return R"(type[shape], "base64")";
+    case Op::Iota: return "type, size";
+    case Op::Var: return R"("name", type, least, greatest)";
+    case Op::Buffer: return "space, id, type[shape]";
+    case Op::Range: return "id, extent, role";
+    case Op::Reshape:
+    case Op::Expand: return "tensor, [shape]";
+    case Op::Permute:
+    case Op::Reduce: return "tensor, [axes]";
+    case Op::Pad: return "tensor, [before], [after]";
+    case Op::Shrink: return "tensor, [start], [size]";
+    case Op::Flip: return "tensor, [true or false for each axis]";
+    case Op::Gather: return "tensor, positions, axis";
+    case Op::Scatter: return "tensor, positions, updates, axis";
+    case Op::Fold: return "kind, initial, operands..., ranges...";
+    case Op::Index: return "buffer, indices...";
+    case Op::Address: return "buffer, offset, run";
+    case Op::Load: return "place, gate";
+    case Op::Store: return "place, value, gate";
+    default: return "operands...";
+  }
+}
+
+Array data_of(Operands& in) {
+  const TensorType type = tensor_type(in.next());
+  const Expr& contents = in.next();
+  return located(contents.where, [&] {
+    if (contents.kind == Kind::String) return array_from_base64(contents.text, type);
+    return array_from_lists(contents, type.dtype).reshaped(type.shape);
+  });
+}
+
+// Braces evaluate from left to right, which is the order in which `in` must be read.
+Arg leaf_argument(Op op, Operands& in) {
+  switch (op) {
+    case Op::Data: return data_of(in);
+    case Op::Iota: return IotaArg{in.dtype(), in.number()};
+    case Op::Var:
+      return VarArg{in.next(Kind::String, "a string").text, in.dtype(), in.bound("-inf"), in.bound("inf")};
+    case Op::Range:
+      return RangeArg{in.number(), in.number(), in.done() ? Role::Serial : in.word<Role>(kRoleWords)};
+    case Op::Buffer: {
+      const auto space = in.word<Space>(kSpaceWords);
+      const int64_t id = in.number();
+      const TensorType type = tensor_type(in.next());
+      return BufferArg{space, id, type.dtype, type.shape};
+    }
+    case Op::Param: fail("declare an input on a line of its own, as in `input x: f32[2, 3]`");
+    default: fail("write a constant with its type's name, as in f32(1)");
+  }
+}
+
+UOp moved(Op op, UOp tensor, Operands& in) {
+  Graph& graph = tensor.graph();
+  switch (op) {
+    case Op::Pad: return graph.make(op, {tensor}, PadArg{in.list(), in.list()});
+    case Op::Shrink: return graph.make(op, {tensor}, ShrinkArg{in.list(), in.list()});
+    case Op::Flip: return graph.make(op, {tensor}, in.list(DType::Bool));
+    case Op::Expand: {
+      const Shape shape = in.list();
+      return shape.size() == tensor.shape().size() ? expand(tensor, shape) : broadcast_to(tensor, shape);
+    }
+    case Op::Gather:
+    case Op::Scatter: {
+      UOps sources{tensor, in.node(DType::I64)};
+      if (op == Op::Scatter) sources.push_back(in.node(tensor.dtype()));
+      return graph.make(op, sources, in.number());
+    }
+    default: return graph.make(op, {tensor}, in.list());
+  }
+}
+
+UOp reduced(ReduceKind kind, UOp tensor, Operands& in) {
+  Ints axes(tensor.shape().size());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (!in.done()) axes = in.list();
+  return tensor.graph().make(Op::Reduce, {tensor}, ReduceArg{kind, axes});
+}
+
+UOp structure(Graph& graph, Op op, Operands& in) {
+  switch (op) {
+    case Op::Reduce: fail("a reduction is written `sum`, `product`, `maximum` or `minimum`");
+    case Op::Fold: {
+      const std::optional<ReduceKind> kind =
+          reduce_kind_named(in.next(Kind::Name, "a kind of reduction").text);
+      if (!kind) fail("a fold is a `sum`, `product`, `maximum`, `minimum` or `dot`");
+      return graph.make(op, in.rest(), *kind);
+    }
+    case Op::Index: return graph.make(op, in.rest(DType::Index));
+    case Op::Address: {
+      const UOps sources{in.node(), in.node(DType::Index)};
+      return graph.make(op, sources, in.done() ? int64_t{1} : in.number());
+    }
+    case Op::Load: return graph.make(op, {in.node(), in.gate()});
+    case Op::Store: {
+      const UOp place = in.node();
+      return graph.make(op, {place, in.node(place.dtype()), in.gate()});
+    }
+    case Op::Sink: return graph.make(op, in.rest(), Names());
+    default: return graph.make(op, in.rest());
+  }
+}
+
+}  // namespace
+
+TensorType tensor_type(const Expr& expr) {
+  const bool named = (expr.kind == Kind::Name && expr.annotation.empty()) || expr.kind == Kind::Subscript;
+  const std::optional<DType> dtype = named ? dtype_named(expr.text) : std::nullopt;
+  if (!dtype) fail_at(expr.where, "expected a type, such as f32[2, 3]");
+  TensorType type{*dtype, integers(expr.operands)};
+  located(expr.where, [&] { return element_count(type.shape); });
+  return type;
+}
+
+UOp built_in_call(Graph& graph, const Expr& call, const Resolver& resolve, std::optional<DType> expected) {
+  const std::optional<ReduceKind> reduction = reduce_kind_named(call.text);
+  const std::optional<Op> op = reduction ? Op::Reduce : op_named(call.text);
+  if (!op) return {};
+  Operands in(graph, call, resolve, usage_of(*op));
+  const bool moves = has_flag(*op, View) || op == Op::Pad || op == Op::Gather || op == Op::Scatter;
+  const UOp node = info(*op).arity == 0 ? graph.make(*op, {}, leaf_argument(*op, in))
+                   : reduction          ? reduced(*reduction, in.node(expected), in)
+                   : moves              ? moved(*op, in.node(expected), in)
+                                        : structure(graph, *op, in);
+  in.finish();
+  return node;
+}
+
+}  // namespace tenet::text

@@ -1,0 +1,17 @@
+#pragma once
+
+// The forms of the text form that are not elementwise: movement, reductions, constants, memory and control.
+
+#include "ir/elaborate.h"
+#include "ir/typing.h"
+
+namespace tenet::text {
+
+/// Reads a type such as `f32[2, 3]`, or `f32` for rank 0. Throws LocatedError.
+TensorType tensor_type(const Expr& expr);
+
+/// The node for a call of a built-in op or a reduction, or null if `call` names neither. Operands are read
+/// by `elaborate` with `resolve`. Throws InputError.
+UOp built_in_call(Graph& graph, const Expr& call, const Resolver& resolve, std::optional<DType> expected);
+
+}  // namespace tenet::text
