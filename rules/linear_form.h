@@ -25,6 +25,15 @@ struct LinearForm {
 /// Gives nothing if a coefficient or the constant would leave 64 bits.
 std::optional<LinearForm> linear_form(UOp node);
 
+/// The same for `constant + sum of coefficient * node`, where the nodes need not be atoms.
+std::optional<LinearForm> linear_form(std::vector<LinearForm::Summand> nodes, int64_t constant);
+
+/// What the facts of the atoms say about the whole.
+Facts facts_of(const LinearForm& form);
+
+/// The sum from left to right, with the constant last.
+UOp to_node(Graph& graph, const LinearForm& form);
+
 /// How far `node` moves when `range` advances by one. Gives nothing if that is not one fixed amount.
 std::optional<int64_t> stride_along(UOp node, UOp range);
 

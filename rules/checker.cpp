@@ -1,0 +1,376 @@
+#include "rules/checker.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "rules/proposers.h"
+#include "rules/scope.h"
+
+namespace tenet {
+namespace {
+
+using Exprs = std::span<const Expr>;
+
+std::string describe(std::span<const TypeChoice> types) {
+  if (types[0].name.empty()) return std::string(name_of(types[0].dtype));
+  std::string text;
+  for (const auto& [name, dtype] : types)
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", name, dtype);
+  return text;
+}
+
+DType unsigned_like(DType type) {
+  const int bytes = byte_size(type);
+  return bytes == 1 ? DType::U8 : bytes == 2 ? DType::U16 : bytes == 4 ? DType::U32 : DType::U64;
+}
+
+class Checker {
+ public:
+  Checker(const RuleSyntax& syntax, std::span<const TypeChoice> types)
+      : syntax_(syntax), scope_(syntax, types), instance_{.types = describe(types)} {}
+
+  RuleInstance run() {
+    instance_.pattern = check(syntax_.pattern, scope_.rule_type());
+    part_ = Part::Guard;
+    for (const ProposalSyntax& proposal : syntax_.proposals) instance_.proposals.push_back(propose(proposal));
+    part_ = Part::Result;
+    instance_.result = check_as(syntax_.result, instance_.pattern.dtype, "the result, like the pattern,");
+    part_ = Part::Guard;
+    for (const Expr& clause : syntax_.guard) {
+      axes_ = scope_.new_rank_class();
+      instance_.guard.push_back(check_as(clause, DType::Bool, "a guard"));
+    }
+    scope_.finish(instance_);
+    return std::move(instance_);
+  }
+
+ private:
+  enum class Part : uint8_t { Pattern, Result, Guard };
+
+  [[noreturn]] void type_error(const Location& where, std::string_view message) const {
+    fail_at(where, "{} (with the rule at {})", message, instance_.types);
+  }
+
+  /// The type that an expression has of itself. One made of literals alone has none.
+  std::optional<DType> own_type(const Expr& expr) const {
+    using enum Expr::Kind;
+    if (expr.kind == Literal) {
+      return expr.text == "true" || expr.text == "false" ? std::optional(DType::Bool) : std::nullopt;
+    }
+    if (expr.kind == Name || expr.kind == Rest || expr.kind == Subscript) {
+      const int variable = scope_.find(expr.text);
+      return variable < 0 ? DType::Index : scope_[variable].dtype;  // `axis`, or a new counter
+    }
+    if (expr.operands.empty()) return std::nullopt;
+    if (expr.kind == Call) {
+      if (const auto type = scope_.type_named(expr.text)) return type;
+      if (expr.text == "dim") return DType::Index;
+      if (expr.text == "bitcast" || expr.text == "cast") return scope_.type_named(expr.operands[0].text);
+      if (expr.text == "where" || reduce_kind_named(expr.text))
+        return own_type(Exprs(expr.operands).subspan(1));
+    }
+    const Op op = expr.kind == Call ? op_named(expr.text).value_or(Op::Const) : expr.op;
+    return has_flag(op, Comparison) || expr.is_logical() ? DType::Bool : own_type(expr.operands);
+  }
+
+  std::optional<DType> own_type(Exprs operands) const {
+    for (const Expr& operand : operands) {
+      if (const auto type = own_type(operand)) return type;
+    }
+    return std::nullopt;
+  }
+
+  Term check_as(const Expr& expr, DType type, std::string_view what) {
+    Term term = check(expr, type);
+    if (term.dtype != type)
+      type_error(expr.where, fmt::format("{} must be {}, not {}", what, type, term.dtype));
+    return term;
+  }
+
+  /// `hint` is the type of literals that are combined with nothing typed.
+  Term check(const Expr& expr, DType hint) {
+    switch (expr.kind) {
+      case Expr::Kind::Literal: return literal(expr, own_type(expr).value_or(hint));
+      case Expr::Kind::Name: return name(expr);
+      case Expr::Kind::Operator: return operation(expr, expr.op, expr.operands, hint);
+      case Expr::Kind::Call: return call(expr, hint);
+      case Expr::Kind::Subscript: return subscript(expr);
+      case Expr::Kind::Rest:
+        if (part_ != Part::Pattern)
+          fail_at(expr.where, "outside the pattern, write `{}` with no `..`", expr.text);
+        fail_at(expr.where, "`..{}` must be the last operand of a sum, a product or the like", expr.text);
+      case Expr::Kind::List: fail_at(expr.where, "a list can only be an argument of a movement op");
+      default: fail_at(expr.where, "a rule has no strings");
+    }
+  }
+
+  Term literal(const Expr& expr, DType type) const {
+    const std::optional<Scalar> value = Scalar::parse(type, expr.text);
+    if (!value) type_error(expr.where, fmt::format("`{}` is not a value of {}", expr.text, type));
+    return {.kind = Term::Kind::Literal, .dtype = type, .value = *value, .where = expr.where};
+  }
+
+  /// A term of this kind about the variable that `expr` names.
+  Term mention(Term::Kind kind, const Expr& expr) const {
+    const int position = scope_.find(expr.text);
+    if (position < 0) fail_at(expr.where, "the pattern does not bind `{}`", expr.text);
+    const Variable& variable = scope_[position];
+    if (!expr.annotation.empty() && scope_.expect_type(expr.annotation, expr.where) != variable.dtype) {
+      type_error(expr.where, fmt::format("`{}` is {}, not {}", expr.text, variable.dtype, expr.annotation));
+    }
+    return {.kind = kind,
+            .dtype = variable.dtype,
+            .variable = position,
+            .rank_class = variable.rank_class,
+            .where = expr.where};
+  }
+
+  /// Ties a term to the axes over which the enclosing list or clause ranges.
+  Term per_axis(Term term, const Expr& expr) {
+    if (axes_ < 0)
+      fail_at(expr.where, "`{}` differs from axis to axis, so it belongs in a list or a guard", expr.text);
+    term.rank_class = scope_.merge(axes_, term.rank_class);
+    return term;
+  }
+
+  /// Whether the current place computes elements, rather than something that the matcher must decide.
+  bool computes_elements() const { return part_ != Part::Guard && !in_argument_; }
+
+  void expect_elements(const Expr& expr) const {
+    if (!computes_elements()) {
+      fail_at(expr.where, "`{}` cannot stand {}", expr.text,
+              in_argument_ ? "in a list or an extent" : "in a guard");
+    }
+  }
+
+  Term name(const Expr& expr) {
+    if (expr.text == "axis" && scope_.find(expr.text) < 0) {
+      return per_axis({.kind = Term::Kind::Axis, .dtype = DType::Index, .where = expr.where}, expr);
+    }
+    Term term = mention(Term::Kind::Variable, expr);
+    switch (scope_[term.variable].kind) {
+      case Variable::Kind::PerAxis: return per_axis(std::move(term), expr);
+      case Variable::Kind::Function: fail_at(expr.where, "`{0}` needs an index, as in `{0}[i]`", expr.text);
+      case Variable::Kind::Tensor: expect_elements(expr); break;
+      case Variable::Kind::Counter:
+        if (!is_open(term.variable)) fail_at(expr.where, "`{}` is used outside its reduction", expr.text);
+        expect_elements(expr);
+        break;
+      case Variable::Kind::Any:
+        if (in_argument_) expect_elements(expr);
+        break;
+      case Variable::Kind::Constant: break;
+    }
+    return term;
+  }
+
+  bool is_open(int counter) const { return std::ranges::find(counters_, counter) != counters_.end(); }
+
+  Term subscript(const Expr& expr) {
+    Term term = mention(Term::Kind::At, expr);
+    const Variable::Kind kind = scope_[term.variable].kind;
+    if (kind != Variable::Kind::Function && kind != Variable::Kind::PerAxis) {
+      fail_at(expr.where, "`{}` takes no index", expr.text);
+    }
+    if (expr.operands.size() != 1) fail_at(expr.where, "`{}` takes one index", expr.text);
+    const Expr& index = expr.operands[0];
+    if (part_ == Part::Pattern && (index.kind != Expr::Kind::Name || !is_open(scope_.find(index.text)))) {
+      fail_at(index.where, "in a pattern, the index of `{}` must be the counter of a reduction around it",
+              expr.text);
+    }
+    term.operands.push_back(check_as(index, DType::Index, "an index"));
+    if (kind == Variable::Kind::PerAxis) return per_axis(std::move(term), expr);
+    expect_elements(expr);
+    return term;
+  }
+
+  Term rest(const Expr& expr, Op op) const {
+    Term term = mention(Term::Kind::Rest, expr);
+    const Variable::Kind kind = scope_[term.variable].kind;
+    if (kind != Variable::Kind::Any && kind != Variable::Kind::Tensor) {
+      fail_at(expr.where, "`..{}` binds any terms, so it needs a name of its own", expr.text);
+    }
+    if (!is_associative(op, term.dtype) && !syntax_.needs.has(Licence::Reassoc)) {
+      type_error(expr.where, fmt::format("`..{}` regroups `{}`, which on {} needs the licence `reassoc`",
+                                         expr.text, op, term.dtype));
+    }
+    return term;
+  }
+
+  Term operation(const Expr& expr, Op op, Exprs operands, DType hint, DType target = DType::Void) {
+    const size_t conditions = std::min<size_t>(op == Op::Where ? 1 : 0, operands.size());
+    if (has_flag(op, Comparison)) hint = in_argument_ ? DType::Index : scope_.rule_type();
+    const DType type = own_type(operands.subspan(conditions)).value_or(hint);
+    if (expr.is_logical() && type != DType::Bool) {
+      type_error(expr.where, fmt::format("`{}` takes bools, not {}", expr.text, type));
+    }
+    Term term{.kind = Term::Kind::Apply, .op = op, .where = expr.where};
+    term.operands.reserve(operands.size());
+    std::vector<DType> types;
+    for (const Expr& operand : operands) {
+      const bool is_rest = operand.kind == Expr::Kind::Rest && part_ == Part::Pattern && types.size() == 1 &&
+                           has_flag(op, Associative);
+      term.operands.push_back(is_rest ? rest(operand, op)
+                                      : check(operand, types.size() < conditions ? DType::Bool : type));
+      types.push_back(term.operands.back().dtype);
+      term.rank_class = scope_.merge(term.rank_class, term.operands.back().rank_class);
+    }
+    try {
+      term.dtype = elementwise_type(op, types, target);
+    } catch (const InputError& error) {
+      type_error(expr.where, error.what());
+    }
+    return term;
+  }
+
+  Term call(const Expr& expr, DType hint) {
+    if (const auto type = scope_.type_named(expr.text))
+      return operation(expr, Op::Cast, expr.operands, *type, *type);
+    if (const auto kind = reduce_kind_named(expr.text)) return reduction(expr, *kind, hint);
+    if (expr.text == "lo" || expr.text == "hi" || expr.text == "dim") return property(expr);
+    if (const auto op = movement_called(expr)) return movement(expr, *op, hint);
+    const std::optional<Op> op = op_named(expr.text);
+    if (!op || !has_flag(*op, Elementwise)) fail_at(expr.where, "rules have no function `{}`", expr.text);
+    if (op != Op::Bitcast && op != Op::Cast) return operation(expr, *op, expr.operands, hint);
+    if (expr.operands.size() != 2 || expr.operands[0].kind != Expr::Kind::Name) {
+      fail_at(expr.where, "write this as `{}(TYPE, x)`", expr.text);
+    }
+    const DType target = scope_.expect_type(expr.operands[0].text, expr.operands[0].where);
+    return operation(expr, *op, Exprs(expr.operands).subspan(1),
+                     op == Op::Cast ? target : unsigned_like(target), target);
+  }
+
+  /// `lo(x)`, `hi(x)` or `dim(t)`.
+  Term property(const Expr& expr) {
+    if (part_ == Part::Pattern) fail_at(expr.where, "`{}` cannot stand in a pattern", expr.text);
+    if (expr.operands.size() != 1 || expr.operands[0].kind != Expr::Kind::Name) {
+      fail_at(expr.where, "`{}` takes one variable", expr.text);
+    }
+    using enum Term::Kind;
+    Term term = mention(expr.text == "dim" ? Dim : expr.text == "lo" ? Lo : Hi, expr.operands[0]);
+    const Variable::Kind kind = scope_[term.variable].kind;
+    if (term.kind == Dim) {
+      if (kind != Variable::Kind::Tensor) fail_at(expr.where, "`dim` takes a tensor");
+      term.dtype = DType::Index;
+      return per_axis(std::move(term), expr);
+    }
+    if ((kind != Variable::Kind::Any && kind != Variable::Kind::Constant) || is_float(term.dtype)) {
+      type_error(expr.where, fmt::format("`{}` takes a scalar integer or bool", expr.text));
+    }
+    return term;
+  }
+
+  /// An extent or the entry of a list: something that is known when the rule fires.
+  Term argument(const Expr& expr, DType type, int axes) {
+    in_argument_ = true;
+    axes_ = axes;
+    Term term = check_as(expr, type, axes < 0 ? "an extent" : "this list's entry");
+    in_argument_ = false;
+    axes_ = -1;
+    return term;
+  }
+
+  void expect_one_family(const Expr& expr) const {
+    if (moves_ && reduces_) fail_at(expr.where, "one rule cannot hold both tensors and reductions");
+  }
+
+  Term movement(const Expr& expr, Op op, DType hint) {
+    expect_elements(expr);
+    moves_ = true;
+    expect_one_family(expr);
+    const size_t lists = op == Op::Pad || op == Op::Shrink ? 2 : 1;
+    const auto is_list = [](const Expr& e) { return e.kind == Expr::Kind::List && e.operands.size() == 1; };
+    if (expr.operands.size() != 1 + lists || !std::ranges::all_of(Exprs(expr.operands).subspan(1), is_list)) {
+      fail_at(expr.where, "write this as `{}(t, [a]{})`", op, lists == 2 ? ", [b]" : "");
+    }
+    Term tensor = check(expr.operands[0], hint);
+    if (tensor.rank_class < 0) fail_at(tensor.where, "`{}` needs a tensor, not a constant", op);
+    Term term{.kind = Term::Kind::Move,
+              .dtype = tensor.dtype,
+              .op = op,
+              .rank_class = op == Op::Reshape ? scope_.new_rank_class() : tensor.rank_class,
+              .where = expr.where};
+    term.operands.push_back(std::move(tensor));
+    for (const Expr& list : Exprs(expr.operands).subspan(1)) {
+      const DType type = op == Op::Flip ? DType::Bool : DType::Index;
+      term.operands.push_back({.kind = Term::Kind::List,
+                               .dtype = type,
+                               .operands = {argument(list.operands[0], type, term.rank_class)},
+                               .rank_class = term.rank_class,
+                               .where = list.where});
+    }
+    return term;
+  }
+
+  Term reduction(const Expr& expr, ReduceKind kind, DType hint) {
+    expect_elements(expr);
+    reduces_ = true;
+    const Expr& header = reduction_header(expr, kind);
+    const Expr& counter = header.operands[0];
+    const Expr& extent = header.operands[1];
+    if (part_ == Part::Pattern && extent.kind != Expr::Kind::Name && extent.kind != Expr::Kind::Literal) {
+      fail_at(extent.where, "in a pattern an extent is a name or a number");
+    }
+    if (scope_.find(counter.text) < 0) scope_.add(counter.text, Variable::Kind::Counter, DType::Index);
+    Term term = mention(Term::Kind::Reduction, counter);
+    if (scope_[term.variable].kind != Variable::Kind::Counter || is_open(term.variable)) {
+      fail_at(counter.where, "`{}` is already in use, so it cannot count this reduction", counter.text);
+    }
+    term.reduction = kind;
+    term.where = expr.where;
+    term.operands.push_back(argument(extent, DType::Index, -1));
+
+    const Exprs bodies = Exprs(expr.operands).subspan(1);
+    term.dtype = own_type(bodies).value_or(hint);
+    counters_.push_back(term.variable);
+    for (const Expr& body : bodies) {
+      term.operands.push_back(check_as(body, term.dtype, "this operand"));
+      moves_ |= term.operands.back().rank_class >= 0;
+    }
+    counters_.pop_back();
+    expect_one_family(expr);
+    const Op step = kind == ReduceKind::Dot ? Op::Fma : combiner(kind);
+    if (!accepts(step, term.dtype) || (term.dtype == DType::Index && (step == Op::Max || step == Op::Min))) {
+      type_error(expr.where, fmt::format("`{}` is not defined on {}", kind, term.dtype));
+    }
+    return term;
+  }
+
+  Proposal propose(const ProposalSyntax& syntax) {
+    const Expr& call = syntax.call;
+    const Proposer* proposer = proposer_named(call.text);
+    if (proposer == nullptr)
+      fail_at(call.where, "there is no proposer `{}`; there are {}", call.text, proposer_names());
+    if (call.operands.size() != proposer->arguments || syntax.results.size() != proposer->results) {
+      fail_at(call.where, "`{}` takes {} arguments and gives {} results", call.text, proposer->arguments,
+              proposer->results);
+    }
+    Proposal proposal{.proposer = call.text};
+    for (const Expr& operand : call.operands) {
+      proposal.arguments.push_back(check_as(operand, DType::Index, "a proposer's argument"));
+    }
+    for (const Token& result : syntax.results) {
+      if (scope_.find(result.text) >= 0) fail_at(result.where, "`{}` is already bound", result.text);
+      proposal.results.push_back(scope_.add(result.text, kind_by_name(result.text), DType::Index));
+    }
+    return proposal;
+  }
+
+  const RuleSyntax& syntax_;
+  Scope scope_;
+  RuleInstance instance_;
+  Part part_ = Part::Pattern;
+  bool in_argument_ = false;
+  int axes_ = -1;              ///< the rank class of the enclosing list or guard clause
+  std::vector<int> counters_;  ///< of the enclosing reductions
+  bool moves_ = false;
+  bool reduces_ = false;
+};
+
+}  // namespace
+
+RuleInstance check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types) {
+  return Checker(syntax, types).run();
+}
+
+}  // namespace tenet

@@ -1,0 +1,34 @@
+#pragma once
+
+// From a rule as written to a RuleInstance.
+
+#include "ir/expression.h"
+#include "rules/rule.h"
+
+namespace tenet {
+
+/// `with results = call`.
+struct ProposalSyntax {
+  std::vector<Token> results;
+  Expr call;
+};
+
+struct RuleSyntax {
+  Expr pattern;
+  Expr result;
+  std::vector<ProposalSyntax> proposals;
+  std::vector<Expr> guard;
+  Licences needs;
+};
+
+/// One choice for the `T` of `for T in ints`. A plain `for ints` has no name.
+struct TypeChoice {
+  std::string_view name;
+  DType dtype;
+};
+
+/// Resolves names, and infers types and rank classes. The first choice is the rule's type.
+/// Throws LocatedError.
+RuleInstance check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types);
+
+}  // namespace tenet

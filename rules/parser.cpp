@@ -1,0 +1,205 @@
+// The statements of a `.rules` file: table headers and rules.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "rules/checker.h"
+
+namespace tenet {
+namespace {
+
+constexpr size_t kMaxTypeNames = 3;
+
+/// `T in ints, f32`, or `ints, f32` with no name.
+struct TypeRange {
+  std::string name;
+  std::vector<DType> types;
+};
+using TypeRanges = std::vector<TypeRange>;
+
+bool belongs_to(DType type, std::string_view word) {
+  if (word == "ints") return is_machine_int(type);
+  if (word == "signed") return is_signed(type);
+  if (word == "unsigned") return is_unsigned(type);
+  if (word == "floats") return is_float(type);
+  return word == "any" || word == name_of(type);
+}
+
+/// The types that a type's or a class's name stands for.
+std::vector<DType> types_named(std::string_view word) {
+  std::vector<DType> types(kMachineTypes.begin(), kMachineTypes.end());
+  types.push_back(DType::Index);
+  std::erase_if(types, [&](DType type) { return !belongs_to(type, word); });
+  return types;
+}
+
+void start_named_range(Tokens& tokens, TypeRanges& ranges) {
+  const Token& name = tokens.expect_name("a name for the type");
+  if (!ranges.empty() && ranges[0].name.empty())
+    fail_at(name.where, "name every type, as in `T in ints, U in ints`");
+  if (!types_named(name.text).empty() || std::ranges::count(ranges, name.text, &TypeRange::name) != 0) {
+    fail_at(name.where, "`{}` already names a type", name.text);
+  }
+  if (ranges.size() == kMaxTypeNames) fail_at(name.where, "a rule names at most {} types", kMaxTypeNames);
+  ranges.push_back({name.text});
+  tokens.expect("in");
+}
+
+/// Reads a `for` clause, if one comes next.
+TypeRanges parse_for(Tokens& tokens) {
+  TypeRanges ranges;
+  if (!tokens.accept("for")) return ranges;
+  do {
+    if (tokens.at("in", 1)) start_named_range(tokens, ranges);
+    if (ranges.empty()) ranges.emplace_back();
+    const Token& word = tokens.expect_name("a type");
+    const std::vector<DType> named = types_named(word.text);
+    if (named.empty()) {
+      fail_at(word.where, "`{}` is neither a type nor one of ints, signed, unsigned, floats and any",
+              word.text);
+    }
+    std::vector<DType>& types = ranges.back().types;
+    for (const DType type : named) {
+      if (std::ranges::count(types, type) == 0) types.push_back(type);
+    }
+  } while (tokens.accept(","));
+  return ranges;
+}
+
+Licence parse_licence(Tokens& tokens) {
+  const Token& word = tokens.expect_name("a licence");
+  if (const auto licence = licence_named(word.text)) return *licence;
+  std::vector<std::string_view> names;
+  names.reserve(kLicenceCount);
+  for (size_t known = 0; known < kLicenceCount; ++known)
+    names.push_back(name_of(static_cast<Licence>(known)));
+  fail_at(word.where, "there is no licence `{}`; there are {}", word.text, fmt::join(names, ", "));
+}
+
+ProposalSyntax parse_proposal(Tokens& tokens) {
+  ProposalSyntax proposal;
+  do {
+    proposal.results.push_back(tokens.expect_name("a name"));
+  } while (tokens.accept(","));
+  tokens.expect("=");
+  proposal.call = parse_expression(tokens);
+  if (proposal.call.kind != Expr::Kind::Call)
+    fail_at(proposal.call.where, "expected a call, as in `split(x, c)`");
+  return proposal;
+}
+
+/// Reads from the pattern on. `if`, `with` and `needs` may come in any order.
+RuleSyntax parse_body(Tokens& tokens) {
+  RuleSyntax syntax{.pattern = parse_expression(tokens)};
+  tokens.expect("=>");
+  syntax.result = parse_expression(tokens);
+  while (!tokens.at_end()) {
+    if (!tokens.at("if") && !tokens.at("with") && !tokens.at("needs")) {
+      tokens.fail_expecting("`if`, `with`, `needs` or the end of the rule");
+    }
+    const std::string& keyword = tokens.next().text;
+    do {
+      if (keyword == "if") syntax.guard.push_back(parse_expression(tokens));
+      if (keyword == "with") syntax.proposals.push_back(parse_proposal(tokens));
+      if (keyword == "needs") syntax.needs.add(parse_licence(tokens));
+    } while (tokens.accept(","));
+  }
+  return syntax;
+}
+
+/// The text between two places, without comments and line breaks, and with no more than two spaces in a row.
+std::string one_line(const Location& from, const Location& to) {
+  std::string line;
+  bool in_comment = false;
+  for (const char c : std::string_view(from.file->text).substr(from.offset, to.offset - from.offset)) {
+    in_comment = c == '#' || (in_comment && c != '\n');
+    const bool blank = in_comment || c <= ' ';
+    if (!blank || !line.ends_with("  ")) line += blank ? ' ' : c;
+  }
+  return line;
+}
+
+/// Checks the rule at every choice of the types that `chosen` does not yet hold.
+void instantiate(const RuleSyntax& syntax, const TypeRanges& ranges, std::vector<TypeChoice>& chosen,
+                 std::vector<RuleInstance>& instances) {
+  if (chosen.size() == ranges.size()) return instances.push_back(check_rule(syntax, chosen));
+  const TypeRange& range = ranges[chosen.size()];
+  for (const DType type : range.types) {
+    chosen.push_back({range.name, type});
+    instantiate(syntax, ranges, chosen, instances);
+    chosen.pop_back();
+  }
+}
+
+}  // namespace
+
+class RuleParser {
+ public:
+  std::vector<Rule> parse(SourceFile file) {
+    std::vector<std::string> errors;
+    for (Tokens& tokens : split_statements(std::move(file))) {
+      try {
+        const bool is_header = tokens.at("table") && !tokens.at(":", 1);
+        is_header ? header(tokens) : rule(tokens);
+      } catch (const LocatedError& error) {
+        errors.emplace_back(error.what());
+      }
+    }
+    if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
+    return std::move(rules_);
+  }
+
+ private:
+  void header(Tokens& tokens) {
+    header_failed_ = true;
+    table_types_.clear();
+    tokens.expect("table");
+    if (tokens.at("for")) tokens.fail_expecting("the table's name");
+    table_ = tokens.expect_name("the table's name").text;
+    table_types_ = parse_for(tokens);
+    tokens.expect_end();
+    header_failed_ = false;
+  }
+
+  void rule(Tokens& tokens) {
+    const Token& name = tokens.expect_name("a rule's name, or `table`");
+    const TypeRanges own_types = parse_for(tokens);
+    if (!tokens.accept(":")) tokens.fail_expecting("`:` after the rule's name and types");
+    const Location start = tokens.peek().where;
+    const RuleSyntax syntax = parse_body(tokens);
+
+    const TypeRanges& types = own_types.empty() ? table_types_ : own_types;
+    if (header_failed_ && types.empty()) return;  // the one error has been reported
+    if (table_.empty() && !header_failed_) fail_at(name.where, "a rule needs a `table NAME` line above it");
+    if (types.empty()) fail_at(name.where, "neither this rule nor its table has `for TYPES`");
+
+    Rule rule;
+    rule.name_ = fmt::format("{}.{}", table_, name.text);
+    rule.where_ = name.where;
+    rule.text_ = one_line(start, tokens.peek().where);
+    rule.needs_ = syntax.needs;
+    if (const auto [first, is_new] = places_.emplace(rule.name_, name.where); !is_new) {
+      fail_at(name.where, "`{}` is already defined on line {}", rule.name_, first->second.line());
+    }
+    std::vector<TypeChoice> chosen;
+    instantiate(syntax, types, chosen, rule.instances_);
+    if (!rule.needs_.empty() && granted_by(MathMode::Default).covers(rule.needs_) &&
+        rule.instances_[0].pattern.kind != Term::Kind::Reduction) {
+      fail_at(start,
+              "`--math default` grants these licences inside reductions only, so the pattern must be one");
+    }
+    rules_.push_back(std::move(rule));
+  }
+
+  std::string table_;
+  TypeRanges table_types_;
+  bool header_failed_ = false;
+  std::unordered_map<std::string, Location> places_;
+  std::vector<Rule> rules_;
+};
+
+std::vector<Rule> parse_rules(SourceFile file) { return RuleParser().parse(std::move(file)); }
+
+}  // namespace tenet

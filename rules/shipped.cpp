@@ -1,0 +1,34 @@
+#include <algorithm>
+#include <iterator>
+
+#include "rules/rewriter.h"
+
+namespace tenet {
+
+/// Defined by tenet_embed.
+std::span<const EmbeddedFile> rule_table_files();
+
+std::span<const Rule> shipped_rules() {
+  static const std::vector<Rule> kRules = [] {
+    std::vector<Rule> rules;
+    for (const auto& [path, text] : rule_table_files()) {
+      std::ranges::move(parse_rules({std::string(path), std::string(text)}), std::back_inserter(rules));
+    }
+    return rules;
+  }();
+  return kRules;
+}
+
+std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables) {
+  std::vector<const Rule*> chosen;
+  for (const std::string_view table : tables) {
+    const size_t before = chosen.size();
+    for (const Rule& rule : shipped_rules()) {
+      if (rule.name().starts_with(table) && rule.name()[table.size()] == '.') chosen.push_back(&rule);
+    }
+    if (chosen.size() == before) fail<InternalError>("no table `{}` is shipped", table);
+  }
+  return chosen;
+}
+
+}  // namespace tenet
