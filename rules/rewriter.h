@@ -32,9 +32,10 @@ using FiringListener = std::function<void(const Rule& rule, UOp before, UOp afte
 /// Applies rules, sources first, until none matches, and folds elementwise ops on constants through the
 /// evaluator. It remembers its results, so one Rewriter serves many calls on one Graph.
 ///
-/// Every node keeps its type and shape, and an End or Fold keeps its ranges. Scalar rules apply to shaped
-/// nodes element by element; `c` matches a rank-0 Const. A reduction pattern matches a Fold that starts
-/// from its identity, with the counter standing for all of its ranges.
+/// Every node keeps its type and shape, an End, Fold or After keeps its ranges, and a Call keeps its kernel.
+/// Scalar rules apply to shaped nodes element by element; `c` matches a rank-0 Const, or a broadcast of one.
+/// A reduction pattern matches a Fold that starts from its identity, with the counter standing for all of
+/// its ranges. A node whose constants would overflow `index` is left as it is.
 class Rewriter {
  public:
   explicit Rewriter(const RuleSet& rules, FiringListener listener = nullptr);

@@ -1,0 +1,233 @@
+#include "rules/matcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/arithmetic.h"
+#include "ir/build.h"
+#include "rules/proposers.h"
+
+namespace tenet {
+namespace {
+
+/// A pattern that takes many terms from a long sum can match in factorially many ways. Past this many
+/// steps the rule does not fire.
+constexpr size_t kMaxSteps = 100'000;
+
+bool has_rest(const Term& term) { return term.operands.back().kind == Term::Kind::Rest; }
+
+bool is_same(const Binding& a, const Binding& b) {
+  if (a.axes != nullptr) return *a.axes == *b.axes;
+  return a.to_node() == b.to_node() && a.counter == b.counter;
+}
+
+/// The lists in the argument of a movement op. The second is the first again if there is only one.
+std::pair<const Ints*, const Ints*> lists_of(UOp node) {
+  if (const auto* pad = std::get_if<PadArg>(&node.arg())) return {&pad->before, &pad->after};
+  if (const auto* box = std::get_if<ShrinkArg>(&node.arg())) return {&box->start, &box->size};
+  return {&node.arg_as<Ints>(), &node.arg_as<Ints>()};
+}
+
+bool mentions_from(const Term& term, int first_variable) {
+  return term.variable >= first_variable || std::ranges::any_of(term.operands, [&](const Term& part) {
+           return mentions_from(part, first_variable);
+         });
+}
+
+}  // namespace
+
+UOp Matcher::apply(const RuleInstance& rule, UOp node) {
+  match_.rule = &rule;
+  match_.graph = &node.graph();
+  match_.bindings.assign(rule.variables.size(), {});
+  match_.ranks.assign(rule.rank_classes, -1);
+  root_ = node;
+  steps_left_ = kMaxSteps;
+  return match(rule.pattern, node, nullptr) ? result_ : UOp();
+}
+
+bool Matcher::solve(const Goal* goal) {
+  if (steps_left_ == 0) return false;
+  --steps_left_;
+  if (goal == nullptr) return finish();
+  return goal->chain != nullptr ? match_among(goal->term, *goal->chain, goal->next)
+                                : match(goal->term, goal->node, goal->next);
+}
+
+bool Matcher::with_binding(int variable, const Binding& binding, const auto& rest_of_match) {
+  Binding& slot = match_.bindings[variable];
+  if (slot.is_bound()) return is_same(slot, binding) && rest_of_match();
+  slot = binding;
+  const bool matched = rest_of_match();
+  slot = {};
+  return matched;
+}
+
+bool Matcher::match(const Term& term, UOp node, const Goal* next) {
+  if (node.dtype() != term.dtype) return false;
+  if (term.rank_class < 0) return match_structure(term, node, next);
+  int& rank = match_.ranks[term.rank_class];
+  if (rank >= 0 && rank != node.shape().size()) return false;
+  const int before = std::exchange(rank, static_cast<int>(node.shape().size()));
+  const bool matched = match_structure(term, node, next);
+  rank = before;
+  return matched;
+}
+
+bool Matcher::match_structure(const Term& term, UOp node, const Goal* next) {
+  switch (term.kind) {
+    case Term::Kind::Literal: {
+      const UOp constant = constant_behind(node);
+      return constant && constant.value() == term.value && solve(next);
+    }
+    case Term::Kind::Apply: return match_application(term, node, next);
+    case Term::Kind::Move: return match_movement(term, node, next);
+    case Term::Kind::Reduction: return match_reduction(term, node, next);
+    default: return match_variable(term, node, next);
+  }
+}
+
+bool Matcher::match_variable(const Term& term, UOp node, const Goal* next) {
+  const Variable::Kind kind = match_.rule->variables[term.variable].kind;
+  if (kind == Variable::Kind::Counter) {
+    const std::span<const UOp> ranges = match_.bindings[term.variable].node.bound_ranges();
+    return ranges.size() == 1 && ranges[0] == node && solve(next);
+  }
+  Binding binding{.node = kind == Variable::Kind::Constant ? constant_behind(node) : node};
+  if (kind == Variable::Kind::Function) binding.counter = term.operands[0].variable;
+  return binding.node && with_binding(term.variable, binding, [&] { return solve(next); });
+}
+
+bool Matcher::match_application(const Term& term, UOp node, const Goal* next) {
+  if (has_rest(term)) return match_chain(term, node, next);
+  if (node.op() != term.op) {
+    // What the pattern spells as `~0` or `c1 * c2` has been folded in the graph.
+    const UOp constant = constant_behind(node);
+    return constant && known_value(term, match_) == constant.value() && solve(next);
+  }
+  const std::vector<Term>& operands = term.operands;
+  if (operands.size() == 1) return match(operands[0], node[0], next);
+  const Goal last{operands.back(), node.sources().back(), nullptr, next};
+  const Goal middle{operands[1], node[1], nullptr, &last};
+  if (match(operands[0], node[0], operands.size() == 3 ? &middle : &last)) return true;
+  if (!has_flag(term.op, Commutative) || node[0] == node[1]) return false;
+  const Goal swapped{operands[1], node[0], nullptr, next};
+  return match(operands[0], node[1], &swapped);
+}
+
+bool Matcher::match_chain(const Term& term, UOp node, const Goal* next) {
+  Chain chain(term.op, node);
+  const Goal rest{term.operands[1], {}, &chain, next};
+  return match_among(term.operands[0], chain, &rest);
+}
+
+bool Matcher::match_among(const Term& term, Chain& chain, const Goal* next) {
+  if (term.kind == Term::Kind::Rest) return match_rest(term, chain, next);
+  if (term.kind == Term::Kind::Apply && term.op == chain.op() && !has_rest(term)) {
+    const Goal second{term.operands[1], {}, &chain, next};
+    return match_among(term.operands[0], chain, &second);
+  }
+  for (size_t position = 0; position < chain.size(); ++position) {
+    if (!chain.is_available(position)) continue;
+    chain.take(position);
+    const bool matched = match(term, chain[position], next);
+    chain.put_back(position);
+    if (matched) return true;
+  }
+  return false;
+}
+
+bool Matcher::match_rest(const Term& term, const Chain& chain, const Goal* next) {
+  if (chain.remaining() == 0) {
+    const std::optional<Scalar> neutral = neutral_element(chain.op(), term.dtype);
+    return neutral && match(term, match_.graph->constant(*neutral), next);
+  }
+  if (chain.remaining() == 1 || term.rank_class >= 0) return match(term, chain.rest(), next);
+  return with_binding(term.variable, {.rest = &chain}, [&] { return solve(next); });
+}
+
+bool Matcher::match_movement(const Term& term, UOp node, const Goal* next) {
+  if (node.op() != term.op) return false;
+  const auto lists = lists_of(node);
+  return with_binding(term.operands[1].operands[0].variable, {.axes = lists.first}, [&] {
+    return with_binding(term.operands.back().operands[0].variable, {.axes = lists.second},
+                        [&] { return match(term.operands[0], node[0], next); });
+  });
+}
+
+bool Matcher::match_reduction(const Term& term, UOp node, const Goal* next) {
+  if (node.op() != Op::Fold || node.arg_as<ReduceKind>() != term.reduction) return false;
+  const UOp initial = constant_behind(node[0]);
+  const std::optional<int64_t> steps = step_count(node);
+  if (!steps || !initial || initial.value() != identity(term.reduction, term.dtype)) return false;
+
+  // Reductions that share a counter must run over the same ranges.
+  const UOp earlier = match_.bindings[term.variable].node;
+  if (earlier && !std::ranges::equal(earlier.bound_ranges(), node.bound_ranges())) return false;
+  const Goal last{term.operands.back(), node.operands().back(), nullptr, next};
+  const Goal first{term.operands[1], node[1], nullptr, &last};
+  return with_binding(term.variable, {.node = earlier ? earlier : node}, [&] {
+    return match(term.operands[0], match_.graph->index(*steps), term.operands.size() == 3 ? &first : &last);
+  });
+}
+
+/// Each counter has ranges of its own, which only its Functions use.
+bool Matcher::counters_are_respected() const {
+  const std::vector<Variable>& variables = match_.rule->variables;
+  for (size_t counter = 0; counter < variables.size(); ++counter) {
+    if (variables[counter].kind != Variable::Kind::Counter || !match_.bindings[counter].node) continue;
+    for (size_t other = 0; other < variables.size(); ++other) {
+      const Binding& binding = match_.bindings[other];
+      if (other == counter || binding.counter == counter || !binding.is_bound()) continue;
+      const UOp node = binding.to_node();
+      const std::span<const UOp> used =
+          variables[other].kind == Variable::Kind::Counter ? node.bound_ranges() : node.free_ranges();
+      if (std::ranges::find_first_of(used, match_.bindings[counter].node.bound_ranges()) != used.end())
+        return false;
+    }
+  }
+  return true;
+}
+
+bool Matcher::run_proposers() {
+  for (const Proposal& proposal : match_.rule->proposals) {
+    UOps arguments;
+    arguments.reserve(proposal.arguments.size());
+    for (const Term& argument : proposal.arguments) arguments.push_back(instantiate(argument, match_));
+    if (std::ranges::count(arguments, UOp()) != 0) return false;
+    const UOps results = proposer_named(proposal.proposer)->propose(arguments);
+    if (results.empty()) return false;
+    for (size_t position = 0; position < results.size(); ++position) {
+      const int variable = proposal.results[position];
+      if (match_.rule->variables[variable].kind == Variable::Kind::Constant &&
+          !results[position].is_const()) {
+        return false;
+      }
+      match_.bindings[variable].node = results[position];
+    }
+  }
+  return true;
+}
+
+bool Matcher::finish() {
+  const RuleInstance& rule = *match_.rule;
+  for (const Proposal& proposal : rule.proposals) {
+    for (const int variable : proposal.results) match_.bindings[variable] = {};
+  }
+  if (!counters_are_respected()) return false;
+  // Clauses that need no proposal come first, since they may spare the search.
+  const auto all_established = [&](bool proposed) {
+    return std::ranges::all_of(rule.guard, [&](const Term& clause) {
+      const bool needs_proposal =
+          !rule.proposals.empty() && mentions_from(clause, rule.proposals[0].results[0]);
+      return needs_proposal != proposed || is_established(clause, match_);
+    });
+  };
+  if (!all_established(false) || !run_proposers() || !all_established(true)) return false;
+
+  result_ = instantiate(rule.result, match_);
+  if (result_ && result_.shape().empty()) result_ = broadcast_to(result_, root_.shape());
+  return result_ && result_ != root_;
+}
+
+}  // namespace tenet

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "rules/match.h"
+
+namespace tenet {
+
+/// Tries rules on nodes. It keeps its storage from one attempt to the next.
+class Matcher {
+ public:
+  /// What the rule makes of the node, in the node's shape. Gives null if no match has an established guard
+  /// and a result that differs from the node. Throws IndexOverflow if the result's constants overflow.
+  UOp apply(const RuleInstance& rule, UOp node);
+
+ private:
+  /// Something that remains to be matched. Goals form a list on the stack, so to backtrack is to return.
+  struct Goal {
+    const Term& term;
+    UOp node;
+    Chain* chain;  ///< in place of `node`: the term is to be found among these terms
+    const Goal* next;
+  };
+
+  bool solve(const Goal* goal);
+  bool match(const Term& term, UOp node, const Goal* next);
+  bool match_structure(const Term& term, UOp node, const Goal* next);
+  bool match_variable(const Term& term, UOp node, const Goal* next);
+  bool match_application(const Term& term, UOp node, const Goal* next);
+  bool match_chain(const Term& term, UOp node, const Goal* next);
+  bool match_among(const Term& term, Chain& chain, const Goal* next);
+  bool match_rest(const Term& term, const Chain& chain, const Goal* next);
+  bool match_movement(const Term& term, UOp node, const Goal* next);
+  bool match_reduction(const Term& term, UOp node, const Goal* next);
+  /// Binds the variable, or checks that it is bound to the same, for as long as `rest_of_match` runs.
+  bool with_binding(int variable, const Binding& binding, const auto& rest_of_match);
+
+  bool counters_are_respected() const;
+  bool run_proposers();
+  bool finish();
+
+  Match match_;
+  UOp root_;
+  UOp result_;
+  size_t steps_left_ = 0;
+};
+
+}  // namespace tenet

@@ -1,0 +1,180 @@
+// The matcher and the rewriter, on rules written for the purpose. Not all of those are true.
+
+#include <gmock/gmock.h>
+
+#include "ir/build.h"
+#include "tests/rules/sandbox.h"
+
+namespace tenet {
+namespace {
+
+using ::testing::HasSubstr;
+
+UOp rewritten(const std::string& text, UOp node) {
+  const std::vector<Rule> rules = parse_rules({"a.rules", "table t for index\n" + text});
+  std::vector<const Rule*> all;
+  all.reserve(rules.size());
+  for (const Rule& rule : rules) all.push_back(&rule);
+  return Rewriter(RuleSet(all, granted_by(MathMode::Fast))).rewrite(node);
+}
+
+struct Case {
+  std::string rule;
+  std::string before;
+  std::string after;  ///< empty if the rule must not fire
+};
+
+void expect_cases(const std::vector<Case>& cases) {
+  for (const auto& [rule, before, after] : cases) {
+    testing::Sandbox box;
+    const UOp input = box.node(before);
+    EXPECT_EQ(rewritten(rule, input), after.empty() ? input : box.node(after, input.dtype())) << rule;
+  }
+}
+
+TEST(Rewriter, MatchesOperandsInEitherOrderAndAmongARest) {
+  expect_cases({
+      {"r: max(a, b) => a if a < 8", "max(x, i)", "i"},
+      {"r: a - c => a", "1 - x", ""},
+      {"r: a + a => a", "x + y", ""},
+      {"r for u8: a & ~0 => a", "u & 255", "u"},
+      {"r: a // c1 // (c1 * 2) => a", "x // 2 // 4 + y // 2 // 5", "x + y // 2 // 5"},
+      {"r: a * c + ..r => r", "x + (y * 2 + i) + j", "x + i + j"},
+      {"r: (a * c + ..r) // c => a + r", "x * 2 // 2", "x + 0"},
+      {"r: (a * c + ..r) // c => a if 0 <= r, r < c", "(i + x * 10 + k) // 10 + (i + y * 9 + k) // 9",
+       "x + (i + y * 9 + k) // 9"},
+      {"r: a + ..r < b + ..r => a < b", "i + x + y < x + y + j", "i < j"},
+      {"r: max(c, ..r) // 2 => r", "x // 2 + max(x, 1) // 2", "x // 2 + x"},
+      {"r: max(a, ..r) // 2 => r", "x // 2", ""},
+      {"r for f32: c1 + c2 + ..r => r + (c1 + c2) needs reassoc", "1.0 + a + 2.0", "a + 3.0"},
+  });
+}
+
+TEST(Rewriter, FiresOnlyWhereTheGuardIsEstablished) {
+  expect_cases({
+      {"r: abs(a) => a if a >= 0", "abs(i) + abs(i - 1) + abs(x)", "i + abs(i - 1) + abs(x)"},
+      {"r: a % 2 => 1 if a % 2 == 1", "(x * 4 + 1) % 2 + (x * 3 + 1) % 2", "1 + (x * 3 + 1) % 2"},
+      {"r: max(a, b) => b if a < b", "max(x * 2 + i, (x + 4) * 2)", "(x + 4) * 2"},
+      {"r: max(a, b) => b if a < b", "max(x * 2 + j, (x + 4) * 2)", ""},
+      {"r for i32: max(a, b) => b if a < b", "max(n, n + 1)", ""},
+      {"r: abs(a) => hi(a)", "abs(i) + abs(x)", "7 + abs(x)"},
+      {"r for f32: abs(a) => a if a == a", "abs(f32(n)) + abs(a)", "f32(n) + abs(a)"},
+      {"r: a // c => q with q, r = split(a, c) if a == q * c", "x * 4 // 2 + (y * 4 + i) // 2",
+       "x * 2 + (y * 4 + i) // 2"},
+      {"r: a // c => c1 with c1, r = split(a, c)", "x * 4 // 2", ""},
+      {"r: a * c => a if c * c > 0", "x * 0x100000000", "x"},
+  });
+}
+
+TEST(Rewriter, FoldsConstantsUnlessAnIndexWouldOverflow) {
+  expect_cases({
+      {"", "u + (u8(200) + 100)", "u + 44"},
+      {"", "expand(reshape(i32(2), [1]), [4]) * 3", "expand(reshape(i32(6), [1]), [4])"},
+      {"", "index(0x7fffffffffffffff) + 1", ""},
+      {"r: a * c1 * c2 => a * (c1 * c2)", "x * 0x100000000 * 0x100000000", ""},
+  });
+  testing::Sandbox box;
+  const UOp huge = box.node("x + 0x7fffffffffffffff + 2");
+  EXPECT_EQ(Rewriter(RuleSet(testing::kernel_tables(), {})).rewrite(huge), huge);
+}
+
+TEST(Rewriter, KeepsShapesAndChecksRanks) {
+  expect_cases({
+      {"r for i32: a + b => a if a < 256", "v + i32(u)", "expand(reshape(i32(u), [1]), [4])"},
+      {"r for i32: a * 1 => a", "v * expand(reshape(i32(1), [1]), [4])", "v"},
+      {"r for f32: reshape(t, [n]) => t if n == dim(t)", "reshape(t, [2, 3, 1])", ""},
+      {"r for f32: flip(t, [f]) * flip(u, [f]) => flip(t * u, [f])",
+       "flip(t, [true, false]) * flip(-t, [true, false])", "flip(t * -t, [true, false])"},
+      {"r for f32: flip(t, [f]) * flip(u, [f]) => t", "flip(t, [true, false]) * flip(t, [true, true])", ""},
+      {"r for f32: flip(t, [f]) * u => flip(t * flip(u, [f]), [f])", "flip(t, [true, false]) * a", ""},
+  });
+}
+
+TEST(Rewriter, MatchesFoldsAsReductions) {
+  const std::string hoist = "r for i32: sum(i < n, k * f[i]) => k * sum(i < n, f[i])";
+  const std::string reverse = "r for i32: sum(i < n, -f[i]) => -sum(i < n, f[n - 1 - i])";
+  const std::string fuse = "r for i32: sum(i < n, f[i]) + sum(i < n, g[i]) => sum(i < n, f[i] + g[i])";
+  expect_cases({
+      {hoist, "fold(sum, i32(0), i32(i + j) * i32(k), i, j)", "i32(k) * fold(sum, i32(0), i32(i + j), i, j)"},
+      {hoist, "fold(sum, i32(0), i32(i) * i32(j), i, j)", ""},
+      {hoist, "fold(sum, i32(1), i32(i) * n, i)", ""},
+      {reverse, "fold(sum, i32(0), -i32(i), i)", "-fold(sum, i32(0), i32(7 - i), i)"},
+      {reverse, "fold(sum, i32(0), -i32(i + j), i, j)", ""},
+      {fuse, "fold(sum, i32(0), i32(i), i) + fold(sum, i32(0), n, i)", "fold(sum, i32(0), i32(i) + n, i)"},
+      {fuse, "fold(sum, i32(0), i32(i), i) + fold(sum, i32(0), i32(i), range(9, 8))", ""},
+      {"r: sum(i < n, i) => n * (n - 1) // 2", "fold(sum, index(0), i, i) + fold(sum, index(0), i, j)",
+       "28 + fold(sum, index(0), i, j)"},
+      {"r for i32: sum(i < n, k) => k * i32(n)", "fold(sum, i32(0), n, i, k)", "n * 24"},
+      {"r for f16: sum(i < 1, f[i]) => 0.0 + f[0]", "fold(sum, f16(0.0), h, once)", ""},
+      // Putting k for i would bring it under the inner fold over k.
+      {"r: sum(i < n, where(i == e, f[i], 0)) => f[e]",
+       "fold(sum, index(0), where(i == k, fold(sum, index(0), i * k, k), 0), i)", ""},
+      {"r: sum(i < n, where(i == e, f[i], 0)) => f[e]", "fold(sum, index(0), where(i == k, i * x, 0), i)",
+       "k * x"},
+  });
+}
+
+TEST(Rewriter, GivesANewExtentANewRange) {
+  testing::Sandbox box;
+  const UOp peeled =
+      rewritten("r: sum(i < 8, f[i]) => sum(i < 7, f[i]) + f[7]", box.node("fold(sum, index(0), i * x, i)"));
+  const UOp range = peeled[0].bound_ranges()[0];
+  EXPECT_EQ(range.extent(), 7);
+  EXPECT_EQ(peeled, fold(ReduceKind::Sum, box.node("0"), UOps{range * box.node("x")}, UOps{range}) +
+                        box.node("7 * x"));
+}
+
+TEST(Rewriter, LeavesLoopsPlacesAndKernelsAlone) {
+  const std::string place = "element(buffer(argument, 0, index[1]), ";
+  const std::string point = "r: a => lo(a) if lo(a) == hi(a)";
+  expect_cases({
+      {point, "end(store(" + place + "once), once), once)", "end(store(" + place + "0), 0), once)"},
+      {point, "after(buffer(argument, 0, index[1]), once)", ""},
+      {"r: a => 0", "store(" + place + "x), y)", "store(" + place + "0), 0)"},
+  });
+  testing::Sandbox box;
+  const UOp kernel = box.graph.make(Op::Sink, {box.node("store(" + place + "once), 1)")}, Names{});
+  const UOp call = box.graph.make(Op::Call, {kernel, box.node("buffer(global, 0, index[1])")});
+  EXPECT_EQ(rewritten(point, call), call);
+}
+
+TEST(Rewriter, NamesTheRulesThatDoNotComeToRest) {
+  const auto error = [](const std::string& rules, const std::string& text) -> std::string {
+    testing::Sandbox box;
+    try {
+      rewritten(rules, box.node(text));
+    } catch (const InputError& error) {
+      return error.what();
+    }
+    return "no error";
+  };
+  EXPECT_THAT(
+      error("first: abs(a) => -a\nthere: -a => a * -1\nback: a * -1 => -a", "abs(x)"),
+      HasSubstr(
+          "a.rules:3:1: error: rewriting does not come to rest; these rules keep firing: t.there, t.back\n"));
+  EXPECT_THAT(error("wrap: -a => -a + 0", "-x"), HasSubstr("keep firing: t.wrap\n"));
+  EXPECT_THAT(error("grow: a + c => a + (c + 1) - 1", "x + 0"), HasSubstr("keep firing: t.grow\n"));
+  EXPECT_THAT(error("r for f32: pad(t, [a], [b]) => t", "pad(t, [1, 0], [0, 0])"),
+              HasSubstr("a.rules:2:1: error: `t.r` gave an ill-formed result"));
+}
+
+TEST(Rewriter, CopesWithDeepAndWideGraphs) {
+  testing::Sandbox box;
+  const RuleSet rules(testing::kernel_tables(), {});
+  const UOp x = box.node("x");
+  UOp deep = x;
+  for (int step = 0; step < 50'000; ++step) deep = deep + 1;
+  EXPECT_EQ(Rewriter(rules).rewrite(deep), x + 50'000);
+
+  UOp wide = x;
+  for (int term = 2; term < 100; ++term) wide = wide + floor_div(x, term);
+  EXPECT_EQ(Rewriter(rules).rewrite(wide), wide);
+  EXPECT_EQ(rewritten("r: a + b + d + e + f + g + h + ..r => 0 if h < 0", wide[0]), wide[0]);
+
+  UOp doubled = box.node("n");
+  for (int step = 0; step < 200; ++step) doubled = doubled + doubled;
+  EXPECT_EQ(rewritten("r for i32: c + ..r => r", doubled), doubled);
+}
+
+}  // namespace
+}  // namespace tenet
