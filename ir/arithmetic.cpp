@@ -56,9 +56,9 @@ double maximum(double a, double b) {
   return a < b ? b : a;
 }
 
-/// a * b + c for a type narrower than f64. The product is exact, and the sum is rounded to odd, so that
+/// a * b + c for f16 and bf16. The product is exact, and the sum is rounded to odd, so that
 /// the caller's narrowing is the only rounding that shows.
-double narrow_fma(double a, double b, double c) {
+double half_fma(double a, double b, double c) {
   const double product = a * b;
   const double sum = product + c;
   if (!std::isfinite(sum) || (std::bit_cast<uint64_t>(sum) & 1) != 0) return sum;
@@ -84,7 +84,9 @@ double narrow_fma(double a, double b, double c) {
     case Op::Div: return a / b;
     case Op::Max: return maximum(a, b);
     case Op::Min: return -maximum(-a, -b);
-    case Op::Fma: return type == DType::F64 ? std::fma(a, b, c) : narrow_fma(a, b, c);
+    case Op::Fma:
+      if (type == DType::F32) return std::fmaf(a, b, c);
+      return type == DType::F64 ? std::fma(a, b, c) : half_fma(a, b, c);
     default: fail<InternalError>("`{}` is not a float op", op);
   }
 }

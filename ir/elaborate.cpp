@@ -21,6 +21,15 @@ std::optional<Op> plain_op(const Expr& expr) {
 /// How many operands come before those that share one type.
 size_t condition_count(Op op) { return op == Op::Where ? 1 : 0; }
 
+/// Where an operand's type comes from. A call with only literals may need a hint to pick its overload.
+enum class Typing : uint8_t { Own, Hinted, Untyped };
+
+Typing typing_of(const Expr& expr) {
+  if (is_untyped(expr)) return Typing::Untyped;
+  const bool resolved_call = expr.kind == Kind::Call && !dtype_named(expr.text);
+  return resolved_call && std::ranges::all_of(expr.operands, is_untyped) ? Typing::Hinted : Typing::Own;
+}
+
 void check_arity(const Expr& call, size_t arity) {
   if (call.operands.size() != arity) {
     fail_at(call.where, "`{}` takes {} operand(s), not {}", call.text, arity, call.operands.size());
@@ -68,9 +77,9 @@ struct Elaborator {
     UOps sources(expr.operands.size());
     if (op == Op::Where) sources[0] = node(expr.operands[0], DType::Bool);
     // Typed operands go first, as they give the others their type.
-    for (const bool untyped : {false, true}) {
+    for (const Typing turn : {Typing::Own, Typing::Hinted, Typing::Untyped}) {
       for (size_t i = condition_count(op); i < sources.size(); ++i) {
-        if (is_untyped(expr.operands[i]) != untyped) continue;
+        if (typing_of(expr.operands[i]) != turn) continue;
         sources[i] = node(expr.operands[i], shared);
         shared = sources[i].dtype();
         if (expr.is_logical() && shared != DType::Bool) fail("`{}` takes bools, not {}", expr.text, *shared);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cfenv>
 #include <charconv>
+#include <clocale>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
@@ -55,10 +56,12 @@ double round_to_odd(Wide value) {
 }
 
 std::optional<double> read_double(const std::string& text, int rounding) {
+  // The process's own locale may spell the decimal point as a comma.
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
   const int saved = std::fegetround();
   std::fesetround(rounding);
   char* end = nullptr;
-  const double value = std::strtod(text.c_str(), &end);
+  const double value = strtod_l(text.c_str(), &end, plain);
   std::fesetround(saved);
   if (end != text.c_str() + text.size()) return std::nullopt;
   return value;
