@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Check that Tenet agrees with ONNX Runtime on the workloads and on published models."""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from make_workloads import WORKLOADS, write_workload
+from real_models import write_minilm, write_resnet50
+from runtimes import TOLERANCE, OnnxRuntime, Tenet, TenetError, disagreement
+
+
+def cases(out: Path, seeds: list[int]) -> Iterator[tuple[str, Path]]:
+    for seed in seeds:
+        for name in WORKLOADS:
+            yield f"{name}, seed {seed}", write_workload(name, seed, out)
+    for lengths in ([128], [37, 5, 20]):
+        yield f"minilm, lengths {lengths}", write_minilm(out / "minilm", lengths, seeds[0])
+    yield "resnet50, logits", write_resnet50(out / "resnet50", seeds[0])
+
+
+def agrees_with_peer(tenet: Tenet, label: str, folder: Path) -> bool:
+    try:
+        error = disagreement(tenet.run(folder), OnnxRuntime().run(folder))
+    except TenetError as failure:
+        print(f"{label:32}FAILED: {failure}", flush=True)
+        return False
+    print(f"{label:32}{error:8.1e}  {'ok' if error < TOLERANCE else 'FAILED'}", flush=True)
+    return error < TOLERANCE
+
+
+def agrees_with_evaluator(tenet: Tenet, label: str, folder: Path) -> bool:
+    start = time.perf_counter()
+    try:
+        (output,) = tenet.call("run", folder, "--check")["outputs"]
+    except TenetError as failure:
+        print(f"{label:32}FAILED: {failure}")
+        return False
+    print(f"{label:32}{output['check']['error']:8.1e}  ok, in {time.perf_counter() - start:.1f} s")
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tenet", type=Path, required=True, help="the tenet binary")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    args = parser.parse_args()
+    tenet = Tenet(args.tenet.resolve())
+
+    print(f"max|a - b| / max|b|, which must be under {TOLERANCE}")
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch)
+        passed = [agrees_with_peer(tenet, label, folder) for label, folder in cases(out, args.seeds)]
+        passed.append(agrees_with_evaluator(tenet, "resnet18, --check", write_workload("resnet18", 0, out)))
+    print(f"{sum(passed)} of {len(passed)} agree")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,104 @@
+"""Runs and times a workload's folder on Tenet and on ONNX Runtime."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+TOLERANCE = 1e-4
+BUILD = Path(__file__).resolve().parent.parent / "build"
+
+Arrays = list[NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Timing:
+    first_s: float
+    ms: float
+
+
+class TenetError(Exception):
+    pass
+
+
+def input_files(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("*.npy"))}
+
+
+@dataclass(frozen=True)
+class Tenet:
+    binary: Path
+    threads: int = 0
+
+    def call(self, command: str, folder: Path, *flags: str) -> Any:
+        """Run a command on the folder's model and inputs, and return its report."""
+        with tempfile.TemporaryDirectory() as scratch:
+            report = Path(scratch, "report.json")
+            arguments = [str(self.binary), command, str(folder / "model.onnx"), *flags]
+            arguments += [f"--input={name}={path}" for name, path in input_files(folder).items()]
+            arguments += [f"--threads={self.threads}", f"--json={report}"]
+            done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+            if done.returncode != 0:
+                raise TenetError(f"tenet {command} gave status {done.returncode}\n{done.stdout}{done.stderr}")
+            return json.loads(report.read_text())
+
+    def run(self, folder: Path) -> Arrays:
+        with tempfile.TemporaryDirectory() as out:
+            report = self.call("run", folder, f"--output-dir={out}")
+            return [np.load(Path(out, output["file"])) for output in report["outputs"]]
+
+    def time(self, folder: Path, seconds: float) -> Timing:
+        report = self.call("bench", folder, f"--seconds={seconds}", "--no-cache")
+        return Timing(report["first_s"], report["ms"])
+
+
+@dataclass(frozen=True)
+class OnnxRuntime:
+    """Each call ends its session, and with it the threads that would spin while Tenet is timed."""
+
+    threads: int = 0
+
+    def session(self, folder: Path) -> Any:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self.threads
+        return onnxruntime.InferenceSession(
+            folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+        )
+
+    def run(self, folder: Path) -> Arrays:
+        return list(self.session(folder).run(None, load_inputs(folder)))
+
+    def time(self, folder: Path, seconds: float) -> Timing:
+        """Measure as `tenet bench` does."""
+        inputs = load_inputs(folder)
+        start = time.perf_counter()
+        session = self.session(folder)
+        session.run(None, inputs)
+        first_s = time.perf_counter() - start
+        times: list[float] = []
+        deadline = time.perf_counter() + seconds
+        while (start := time.perf_counter()) < deadline or len(times) < 3:
+            session.run(None, inputs)
+            times.append(time.perf_counter() - start)
+        return Timing(first_s, 1e3 * statistics.median(times))
+
+
+def load_inputs(folder: Path) -> dict[str, NDArray[Any]]:
+    return {name: np.load(path) for name, path in input_files(folder).items()}
+
+
+def disagreement(results: Arrays, references: Arrays) -> float:
+    """The worst max|a - b| / max|b|: NaN or infinite unless both are finite, with one type and shape."""
+    errors = [
+        np.abs(a - b).max() / np.abs(b).max() if (a.shape, a.dtype) == (b.shape, b.dtype) else np.inf
+        for a, b in zip(results, references, strict=True)
+    ]
+    return float(np.max(errors))
