@@ -12,14 +12,15 @@
 namespace tenet {
 namespace {
 
-std::vector<InputSpec> inputs_of(UOp sink) {
-  UOps params = find_all(sink, Op::Param);
-  std::sort(params.begin(), params.end());
+/// An input that no output uses may be left out.
+std::vector<InputSpec> specs_of(const UOps& declared, UOp sink) {
+  const UOps used = find_all(sink, Op::Param);
   std::vector<InputSpec> specs;
-  for (const UOp param : params) {
-    const Shape& shape = param.shape();
-    specs.push_back(
-        {param.arg_as<ParamArg>().name, param.dtype(), std::vector<Dimension>(shape.begin(), shape.end())});
+  for (const UOp param : declared) {
+    specs.push_back({.name = param.arg_as<ParamArg>().name,
+                     .dtype = param.dtype(),
+                     .shape = std::vector<Dimension>(param.shape().begin(), param.shape().end()),
+                     .optional = std::ranges::count(used, param) == 0});
   }
   return specs;
 }
@@ -38,10 +39,11 @@ UOp load_program(Graph& graph, const std::string& path, const Bindings& bindings
     return in_context(path, [&] { return onnx::import_model(graph, model, bindings); });
   }
   if (!path.ends_with(".tenet")) fail("{}: a model's name must end in .onnx or .tenet", path);
-  const UOp sink = parse_program(graph, {path, read_file(path)});
+  UOps declared;
+  const UOp sink = parse_program(graph, {path, read_file(path)}, &declared);
   in_context(path, [&] {
     check_stage(sink, Stage::Tensor);
-    bind_inputs(inputs_of(sink), bindings);
+    bind_inputs(specs_of(declared, sink), bindings);
   });
   return sink;
 }

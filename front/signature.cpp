@@ -24,7 +24,7 @@ class Binder {
       }
     }
     for (const InputSpec& spec : specs_) {
-      if (!spec.has_default && !bindings_.inputs.contains(spec.name)) bind_absent(spec);
+      if (!spec.optional && !bindings_.inputs.contains(spec.name)) bind_absent(spec);
     }
     if (!problems_.empty()) fail("{}\n{}", fmt::join(problems_, "\n"), expectation());
     return std::move(types_);
@@ -89,12 +89,11 @@ class Binder {
   /// Old models list every weight as an input with a default, which would bury the real ones.
   std::string expectation() const {
     if (specs_.empty()) return "The model takes no inputs.";
-    const auto defaults = std::ranges::count(specs_, true, &InputSpec::has_default);
+    const auto defaults = std::ranges::count(specs_, true, &InputSpec::optional);
     std::string text = "The model expects:";
     for (const InputSpec& spec : specs_) {
-      if (spec.has_default && defaults > kMostDefaultsShown && !bindings_.inputs.contains(spec.name))
-        continue;
-      text += fmt::format("\n  {}{}", spec, spec.has_default ? " (optional)" : "");
+      if (spec.optional && defaults > kMostDefaultsShown && !bindings_.inputs.contains(spec.name)) continue;
+      text += fmt::format("\n  {}{}", spec, spec.optional ? " (optional)" : "");
     }
     if (defaults > kMostDefaultsShown) text += fmt::format("\n  and has {} optional inputs", defaults);
     return text;

@@ -16,7 +16,7 @@ struct InputSpec {
   std::string name;
   DType dtype = DType::Void;
   std::optional<std::vector<Dimension>> shape;  ///< nothing if even the rank is open
-  bool has_default = false;
+  bool optional = false;
 };
 
 /// As in "x: f32[batch, 3, ?]".
@@ -30,7 +30,7 @@ struct Bindings {
   bool shapes_suffice = false;
 };
 
-/// The type of each input, apart from those that are left to their defaults. Throws InputError, showing
+/// The type of each input, apart from optional ones that are left out. Throws InputError, showing
 /// what the model expects, if an input or dimension is missing, is unknown or does not agree.
 std::map<std::string, TensorType> bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings);
 

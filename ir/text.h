@@ -22,6 +22,7 @@ std::string print_program(UOp root, const PrintOptions& options = {});
 std::string print_expression(UOp node);
 
 /// Reads a program of any stage. Throws InputError with the place of every error in the file.
-UOp parse_program(Graph& graph, SourceFile file);
+/// `inputs`, if given, receives every Param that the file declares, whether or not an output uses it.
+UOp parse_program(Graph& graph, SourceFile file, UOps* inputs = nullptr);
 
 }  // namespace tenet

@@ -7,6 +7,9 @@ include(GoogleTest)
 # One executable per layer, from the folder of the same name.
 foreach(layer ir rules passes backends verify front fuzz)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(NOT TARGET tenet_backends)
+    list(FILTER sources EXCLUDE REGEX "front/(ops|conformance)_test.cpp$")
+  endif()
   if(NOT sources)
     continue()
   endif()
@@ -20,6 +23,15 @@ endforeach()
 
 target_include_directories(ir_test SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
 target_link_libraries(ir_test PRIVATE ${MPFR_LIBRARY})
+
+# The importer is tested on the cases that the onnx Python package installs.
+if(NOT ONNX_TEST_DATA)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  execute_process(COMMAND ${Python3_EXECUTABLE} -c "import onnx; print(onnx.__path__[0], end='')"
+                  OUTPUT_VARIABLE onnx_package COMMAND_ERROR_IS_FATAL ANY)
+  set(ONNX_TEST_DATA ${onnx_package}/backend/test/data CACHE PATH "The onnx package's test cases")
+endif()
+target_compile_definitions(front_test PRIVATE ONNX_TEST_DATA="${ONNX_TEST_DATA}")
 
 # The command's tests run the real binary.
 find_package(nlohmann_json REQUIRED)

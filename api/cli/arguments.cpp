@@ -6,6 +6,9 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
+#include "api/cli/bench.h"
+#include "api/cli/compile.h"
+#include "api/cli/run.h"
 #include "ir/error.h"
 
 namespace tenet::cli {
@@ -33,8 +36,59 @@ class Commands {
   Status status_ = Status::Ok;
 };
 
-[[maybe_unused]] void declare_report(CLI::App& command, std::string& path) {
+void declare_report(CLI::App& command, std::string& path) {
   command.add_option("--json", path, "Write a report to this file")->type_name("FILE");
+}
+
+void declare_backend(CLI::App& command, CompileOptions& options) {
+  constexpr int kMostThreads = 1024;
+  command.add_option("--backend", options.backend, "What runs the program (default llvm)")
+      ->check(CLI::IsMember({"eval", "llvm", "c", "cuda", "ptx"}));
+  const auto choose_math = [&options](const std::string& name) {
+    options.math = name == "exact" ? MathMode::Exact : name == "fast" ? MathMode::Fast : MathMode::Default;
+  };
+  command.add_option_function<std::string>("--math", choose_math, "How far float results may move")
+      ->check(CLI::IsMember({"exact", "default", "fast"}));
+  command.add_option("--threads", options.threads, "Threads to run on (default 0, one for each core)")
+      ->check(CLI::Range(0, kMostThreads));
+}
+
+void declare_repeated(CLI::App& command, const char* flag, const char* form, std::vector<std::string>& values,
+                      const char* summary) {
+  command.add_option(flag, values, summary)->type_name(form)->allow_extra_args(false);
+}
+
+void declare_model(CLI::App& command, ModelOptions& options) {
+  command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
+  declare_repeated(command, "--input", "NAME=FILE", options.inputs, "An input, from a .npy or .pb file");
+  declare_backend(command, options.compile);
+  declare_report(command, options.report);
+}
+
+[[maybe_unused]] void declare_run(CLI::App& command, RunOptions& options) {
+  declare_model(command, options.model);
+  command.add_option("--output-dir", options.output_dir, "Write each output here, as .npy")->type_name("DIR");
+  command.add_flag("--check", options.check, "Compare the outputs with the evaluator's");
+}
+
+#ifndef TENET_NO_ENGINE
+void declare_compile(CLI::App& command, EmitOptions& options) {
+  declare_model(command, options.model);
+  declare_repeated(command, "--dim", "NAME=SIZE", options.model.dimensions, "The size of a named dimension");
+  command.add_option("--emit", options.stage, "The stage to print")
+      ->required()
+      ->check(CLI::IsMember(emit_stages()));
+}
+#endif
+
+[[maybe_unused]] void declare_bench(CLI::App& command, BenchOptions& options) {
+  declare_model(command, options.model);
+  CLI::Option* seconds =
+      command.add_option("--seconds", options.seconds, "Time runs for this long (default 1)");
+  command.add_option("--runs", options.runs, "Time exactly this many runs")
+      ->check(CLI::Range(1, INT_MAX))
+      ->excludes(seconds);
+  command.add_flag("--no-cache", "Use nothing that an earlier command compiled");
 }
 
 }  // namespace
@@ -45,6 +99,11 @@ Status run_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
 
   Commands commands(app);
+#ifndef TENET_NO_ENGINE
+  commands.add("run", "Run a model", declare_run, run_model);
+  commands.add("compile", "Print a model at one stage of its compilation", declare_compile, emit_model);
+  commands.add("bench", "Time a model", declare_bench, bench_model);
+#endif
 
   try {
     app.parse(argc, argv);

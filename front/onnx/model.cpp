@@ -133,7 +133,7 @@ class Reader {
   }
 
   InputSpec input_spec(const ::onnx::ValueInfoProto& input) {
-    InputSpec spec{.name = input.name(), .has_default = model_.initializers.contains(input.name())};
+    InputSpec spec{.name = input.name(), .optional = model_.initializers.contains(input.name())};
     const std::string where = fmt::format("input {:?}", spec.name);
     if (!input.type().has_tensor_type()) {
       model_.unsupported.emplace_back("a value that is not a tensor", where);

@@ -28,7 +28,7 @@ struct FollowOnError : std::exception {};
 
 class Parser {
  public:
-  explicit Parser(Graph& graph) : graph_(graph) {}
+  Parser(Graph& graph, UOps* inputs) : graph_(graph), inputs_(inputs) {}
 
   UOp parse(SourceFile file) {
     const std::string path = file.name;
@@ -106,6 +106,7 @@ class Parser {
     const TensorType type = tensor_type(written);
     if (type.dtype == DType::Index) fail_at(written.where, "an input needs a machine type, such as i64");
     names_[name.text] = graph_.make(Op::Param, {}, ParamArg{name.text, type.dtype, type.shape});
+    if (inputs_ != nullptr) inputs_->push_back(names_[name.text]);
   }
 
   void output(Tokens& tokens) {
@@ -213,6 +214,7 @@ class Parser {
   }
 
   Graph& graph_;
+  UOps* inputs_;
   const Resolver resolver_ = std::bind_front(&Parser::resolve, this);
   Stage stage_ = Stage::Tensor;
   size_t statements_ = 0;
@@ -229,6 +231,8 @@ class Parser {
 }  // namespace
 }  // namespace text
 
-UOp parse_program(Graph& graph, SourceFile file) { return text::Parser(graph).parse(std::move(file)); }
+UOp parse_program(Graph& graph, SourceFile file, UOps* inputs) {
+  return text::Parser(graph, inputs).parse(std::move(file));
+}
 
 }  // namespace tenet

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "api/cli/model.h"
+#include "api/cli/status.h"
+
+namespace tenet::cli {
+
+struct EmitOptions {
+  ModelOptions model;
+  std::string stage;
+};
+
+Status emit_model(const EmitOptions& options);
+
+}  // namespace tenet::cli

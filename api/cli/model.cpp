@@ -1,0 +1,48 @@
+#include "api/cli/model.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "front/load.h"
+
+namespace tenet::cli {
+namespace {
+
+/// Fills `values` from the NAME=TEXT entries of a flag.
+template <class Map, class Read>
+void read_entries(std::string_view usage, const std::vector<std::string>& entries, Map& values, Read read) {
+  for (const std::string& entry : entries) {
+    const size_t equals = entry.find('=');
+    if (equals == std::string::npos || equals + 1 == entry.size())
+      fail("expected {}, not {:?}", usage, entry);
+    const std::string name = entry.substr(0, equals);
+    if (values.contains(name)) fail("{} was given twice for {:?}", usage, name);
+    values.emplace(name, read(entry.substr(equals + 1)));
+  }
+}
+
+int64_t read_size(const std::string& text) {
+  const std::optional<Scalar> size = Scalar::parse(DType::I64, text);
+  if (!size || size->as_int() < 0) fail("--dim needs a size of 0 or more, not {:?}", text);
+  return static_cast<int64_t>(size->as_int());
+}
+
+}  // namespace
+
+Compilation::Compilation(const ModelOptions& options) : options_(options.compile) {
+  const std::vector<std::string> backends = available_backends();
+  if (std::ranges::count(backends, options_.backend) == 0) {
+    fail<MissingError>("the back end `{}` is not available; this build has {}", options_.backend,
+                       fmt::join(backends, ", "));
+  }
+}
+
+Bindings read_bindings(const ModelOptions& options) {
+  Bindings bindings;
+  read_entries("--input NAME=FILE", options.inputs, bindings.inputs, load_tensor);
+  read_entries("--dim NAME=SIZE", options.dimensions, bindings.dimensions, read_size);
+  return bindings;
+}
+
+}  // namespace tenet::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+// What `run`, `compile` and `bench` share: a model, its inputs, and how to compile it.
+
+#include <string>
+#include <vector>
+
+#include "backends/engine.h"
+#include "front/signature.h"
+
+namespace tenet::cli {
+
+struct ModelOptions {
+  std::string path;
+  std::vector<std::string> inputs;      ///< each NAME=FILE
+  std::vector<std::string> dimensions;  ///< each NAME=SIZE
+  std::vector<std::string> rule_files;
+  CompileOptions compile;
+  std::string report;
+};
+
+/// The user's rules, proved, and the options that compile with them.
+class Compilation {
+ public:
+  /// Throws MissingError if the back end is not available, and Refusal unless every rule is proved.
+  explicit Compilation(const ModelOptions& options);
+  Compilation(const Compilation&) = delete;
+
+  const CompileOptions& options() const { return options_; }
+
+ private:
+  std::vector<Rule> rules_;
+  CompileOptions options_;
+};
+
+/// Reads the files and sizes that the flags name. Throws InputError.
+Bindings read_bindings(const ModelOptions& options);
+
+}  // namespace tenet::cli

@@ -1,0 +1,135 @@
+#include "api/cli/run.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <set>
+
+#include "api/cli/report.h"
+#include "front/compare.h"
+#include "front/load.h"
+#include "front/npy.h"
+#include "ir/evaluator.h"
+
+namespace tenet::cli {
+namespace {
+
+constexpr size_t kLongestStem = 100;
+constexpr int64_t kValuesShown = 8;
+
+/// A name that stays inside its folder, is not hidden, and is not mistaken for a flag.
+std::string safe_stem(const std::string& name) {
+  std::string stem = name.empty() ? "_" : name.substr(0, kLongestStem);
+  const auto is_unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; };
+  std::ranges::replace_if(stem, is_unsafe, '_');
+  if (stem.front() == '.' || stem.front() == '-') stem.front() = '_';
+  return stem;
+}
+
+/// One file for each output, distinct even where case is ignored.
+Names file_names(const Names& outputs) {
+  std::set<std::string> taken;
+  const auto claim = [&](std::string stem) {
+    std::ranges::transform(stem, stem.begin(), [](unsigned char c) { return std::tolower(c); });
+    return taken.insert(stem).second;
+  };
+  Names files(outputs.size());
+  // An output whose name is safe keeps it, whatever the others turn into.
+  for (const bool unchanged : {true, false}) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const std::string wanted = safe_stem(outputs[i]);
+      if ((wanted == outputs[i]) != unchanged) continue;
+      std::string stem = wanted;
+      for (int copy = 2; !claim(stem); ++copy) stem = fmt::format("{}-{}", wanted, copy);
+      files[i] = stem + ".npy";
+    }
+  }
+  return files;
+}
+
+std::string first_values(const Array& array) {
+  std::vector<Scalar> values;
+  for (int64_t i = 0; i < std::min(array.size(), kValuesShown); ++i) values.push_back(array.at(i));
+  return fmt::format("[{}{}]", fmt::join(values, ", "), array.size() > kValuesShown ? ", ..." : "");
+}
+
+/// Compares each result with the evaluator's, and prints how it fares.
+std::vector<Agreement> check_results(UOp sink, const Inputs& inputs, const std::vector<Array>& results,
+                                     MathMode math) {
+  const std::vector<Array> expected = evaluate(sink, inputs);
+  std::vector<Array> precise;
+  std::vector<Agreement> agreements;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Array& result = results[i];
+    const double tolerance = math == MathMode::Exact ? 0 : tolerance_for(result.dtype());
+    Agreement agreement = compare(result, expected[i], tolerance);
+    std::string_view reference = "the evaluator";
+    if (agreement.mismatch && tolerance > 0) {
+      // A long sum in index order can itself be further from the truth than the tolerance.
+      if (precise.empty()) precise = evaluate(sink, inputs, {.in_f64 = true});
+      if (const Agreement second = compare(result, precise[i], tolerance); !second.mismatch) {
+        agreement = second;
+        reference = "the evaluator in f64";
+      }
+    }
+
+    const std::string& name = sink.arg_as<Names>()[i];
+    const std::string measure = tolerance == 0
+                                    ? "compared bit for bit"
+                                    : fmt::format("error {:.3g}, tolerance {}", agreement.error, tolerance);
+    if (const std::optional<int64_t> at = agreement.mismatch) {
+      fmt::print("mismatch: {}{} is {}, and the evaluator gives {} ({})\n", name,
+                 to_string(coordinates_of(*at, result.shape())), result.at(*at), expected[i].at(*at),
+                 measure);
+    } else {
+      fmt::print("{} agrees with {} ({})\n", name, reference, measure);
+    }
+    agreements.push_back(agreement);
+  }
+  return agreements;
+}
+
+}  // namespace
+
+Status run_model(const RunOptions& options) {
+  const Compilation compilation(options.model);
+  const Bindings bindings = read_bindings(options.model);
+  Graph graph;
+  const UOp sink = load_program(graph, options.model.path, bindings);
+  const std::unique_ptr<Executable> executable = compile(sink, compilation.options());
+  const std::vector<Array> results = executable->run(bindings.inputs);
+
+  const Names& names = sink.arg_as<Names>();
+  const Names files = file_names(names);
+  const bool writes = !options.output_dir.empty();
+  for (size_t i = 0; i < results.size(); ++i) {
+    const std::string path = std::filesystem::path(options.output_dir) / files[i];
+    if (writes) write_file(path, encode_npy(results[i]));
+    fmt::print("{}: {} {}\n", names[i], type_of(results[i]),
+               writes ? "in " + path : "= " + first_values(results[i]));
+  }
+
+  std::vector<Agreement> agreements;
+  if (options.check) agreements = check_results(sink, bindings.inputs, results, compilation.options().math);
+  Status status = Status::Ok;
+  Json::List outputs;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Shape& shape = results[i].shape();
+    Json::Object fields = {{"name", names[i]},
+                           {"file", writes ? Json(files[i]) : Json()},
+                           {"dtype", name_of(results[i].dtype())},
+                           {"shape", Json::List(shape.begin(), shape.end())}};
+    if (options.check) {
+      fields.emplace_back("check",
+                          Json::Object{{"agrees", !agreements[i].mismatch}, {"error", agreements[i].error}});
+      if (agreements[i].mismatch) status = Status::Wrong;
+    }
+    outputs.emplace_back(std::move(fields));
+  }
+  write_report(options.model.report, {{"outputs", std::move(outputs)}});
+  return status;
+}
+
+}  // namespace tenet::cli

@@ -1,0 +1,111 @@
+// The onnx package's own test cases, read from where it is installed.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <filesystem>
+#include <set>
+
+#include "front/load.h"
+#include "front/onnx/import.h"
+#include "front/onnx/operator.h"
+#include "ir/spec.h"
+#include "tests/front/backends.h"
+#include "tests/support/effort.h"
+
+namespace tenet::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::set<fs::path> entries_of(const char* folder) {
+  return {fs::directory_iterator(fs::path(ONNX_TEST_DATA) / folder), fs::directory_iterator()};
+}
+
+/// Cases that pass the table's checks, and that are refused once their types or values are known.
+bool is_refused_later(const std::string& name) {
+  return name.starts_with("test_training_dropout") || name.starts_with("test_mod_mixed_sign_float");
+}
+
+/// The package's own tolerances, element by element. It allows more at 16 bits only for bf16.
+bool is_close(Scalar actual, Scalar expected) {
+  if (actual == expected || !is_float(expected.dtype())) return actual == expected;
+  const double relative = expected.dtype() == DType::BF16 ? 1.0 / 64 : 1e-3;
+  const double difference = std::abs(actual.as_double() - expected.as_double());
+  return std::isfinite(difference) && difference <= 1e-7 + relative * std::abs(expected.as_double());
+}
+
+void check_case(const onnx::Model& model, const fs::path& data, const std::string& backend) {
+  Bindings bindings;
+  for (const InputSpec& input : model.inputs) {
+    const fs::path file = data / fmt::format("input_{}.pb", bindings.inputs.size());
+    if (!input.optional) bindings.inputs.emplace(input.name, load_tensor(file));
+  }
+  Graph graph;
+  const std::vector<Array> results = run_on(backend, import_model(graph, model, bindings), bindings.inputs);
+  ASSERT_EQ(results.size(), model.outputs.size());
+  for (size_t output = 0; output < results.size(); ++output) {
+    const Array& actual = results[output];
+    const Array expected = load_tensor(data / fmt::format("output_{}.pb", output));
+    ASSERT_EQ(format_as(type_of(actual)), format_as(type_of(expected)));
+    for (int64_t i = 0; i < expected.size(); ++i) {
+      if (is_close(actual.at(i), expected.at(i))) continue;
+      FAIL() << fmt::format("output {}, element {}: {}, not {}", output, i, actual.at(i), expected.at(i));
+    }
+  }
+}
+
+class Conformance : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(Conformance, EverySupportedCasePasses) {
+  std::set<fs::path> cases = entries_of("node");
+  cases.merge(entries_of("pytorch-converted"));
+  cases.merge(entries_of("pytorch-operator"));
+  // Compiling takes longer than evaluating, so a quick run compiles only each operator's first case.
+  const bool samples = GetParam() != "eval" && effort(true, false);
+
+  std::set<std::string> exercised;
+  int count = 0;
+  for (const fs::path& folder : cases) {
+    const std::string name = folder.filename();
+    SCOPED_TRACE(name);
+    onnx::Model model = onnx::read_model(folder / "model.onnx");
+    // These cases name the opset in which their operator last changed. Those that use what opset 7
+    // dropped are still refused, by their attributes.
+    model.opset = std::max(model.opset, onnx::kOldestOpset);
+    if (!unsupported_features(model).empty()) continue;
+    if (is_refused_later(name)) {
+      EXPECT_THAT([&] { check_case(model, folder / "test_data_set_0", GetParam()); },
+                  ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("is not supported")));
+      continue;
+    }
+    bool is_new = false;
+    for (const onnx::Operation& node : model.nodes) is_new |= exercised.insert(node.type).second;
+    if (samples && !is_new) continue;
+    EXPECT_NO_THROW(check_case(model, folder / "test_data_set_0", GetParam()));
+    ++count;
+  }
+  for (const auto& [name, row] : onnx::operators())
+    EXPECT_TRUE(exercised.contains(std::string(name))) << name;
+  fmt::print("ran {} of {} cases, over {} operators\n", count, cases.size(), exercised.size());
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Conformance, ::testing::ValuesIn(available_backends()),
+                         [](const auto& test) { return test.param; });
+
+TEST(LightModels, ImportWithTheRecordedOutputType) {
+  int count = 0;
+  for (const fs::path& file : entries_of("light")) {
+    if (file.extension() != ".onnx") continue;
+    Graph graph;
+    const UOp sink = load_program(graph, file, {.shapes_suffice = true});
+    check_stage(sink, Stage::Tensor);
+    const Array recorded = load_tensor(file.parent_path() / (file.stem().string() + "_output_0.pb"));
+    EXPECT_EQ(format_as(type_of(sink[0])), format_as(type_of(recorded))) << file;
+    ++count;
+  }
+  EXPECT_GE(count, 9);
+}
+
+}  // namespace
+}  // namespace tenet::testing
