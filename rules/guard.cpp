@@ -1,7 +1,5 @@
 // Evaluates terms over what is known of their variables.
 
-#include <algorithm>
-
 #include "ir/arithmetic.h"
 #include "rules/linear_form.h"
 #include "rules/match.h"
@@ -96,7 +94,7 @@ class Knowledge {
     // Only between two unknowns can something cancel.
     const bool may_cancel = constants == 0 && term.operands[0].dtype == DType::Index &&
                             (compares || term.op == Op::Add || term.op == Op::Sub);
-    if (!may_cancel || result.is_point()) return {result};
+    if (!may_cancel || !uses_linear_forms_ || result.is_point()) return {result};
     const std::optional<Facts> total =
         linear_facts(term.operands[0], term.operands[1], term.op == Op::Add ? 1 : -1);
     if (!total) return {result};
@@ -148,18 +146,16 @@ class Knowledge {
     }
   }
 
-  /// Like `of(term).value`, but it never starts on a linear form, which would nest exponentially.
+  /// Starts on no linear form within this one, as they would nest exponentially.
   std::optional<Scalar> constant(const Term& term) const {
-    return has_unknowns(term) ? std::nullopt : of(term).value;
-  }
-
-  bool has_unknowns(const Term& term) const {
-    if (term.kind == Term::Kind::Variable) return binding(term).rest != nullptr || !variable(term).value;
-    return std::ranges::any_of(term.operands, [&](const Term& operand) { return has_unknowns(operand); });
+    Knowledge plain = *this;
+    plain.uses_linear_forms_ = false;
+    return plain.of(term).value;
   }
 
   const Match& match_;
   size_t axis_;
+  bool uses_linear_forms_ = true;
 };
 
 }  // namespace

@@ -11,6 +11,8 @@ namespace tenet {
 namespace {
 
 constexpr size_t kMaxTypeNames = 3;
+/// The matcher recurses once for each term of a pattern.
+constexpr size_t kMaxPatternTerms = 500;
 
 /// `T in ints, f32`, or `ints, f32` with no name.
 struct TypeRange {
@@ -90,9 +92,18 @@ ProposalSyntax parse_proposal(Tokens& tokens) {
   return proposal;
 }
 
+size_t term_count(const Expr& expr) {
+  size_t count = 1;
+  for (const Expr& operand : expr.operands) count += term_count(operand);
+  return count;
+}
+
 /// Reads from the pattern on. `if`, `with` and `needs` may come in any order.
 RuleSyntax parse_body(Tokens& tokens) {
   RuleSyntax syntax{.pattern = parse_expression(tokens)};
+  if (term_count(syntax.pattern) > kMaxPatternTerms) {
+    fail_at(syntax.pattern.where, "this pattern has more than {} terms", kMaxPatternTerms);
+  }
   tokens.expect("=>");
   syntax.result = parse_expression(tokens);
   while (!tokens.at_end()) {

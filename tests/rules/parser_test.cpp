@@ -146,6 +146,24 @@ TEST(Parser, ReportsEachErrorOfAFileOnce) {
   EXPECT_EQ(std::ranges::count(errors, '^'), 3);
 }
 
+TEST(Parser, RefusesAHugePattern) {
+  std::string pattern = "x";
+  for (int level = 0; level < 8; ++level) pattern = fmt::format("max({0}, {0})", pattern);
+  EXPECT_THAT(error_of("table t for i32\nr: " + pattern + " => x"),
+              HasSubstr("2:4: error: this pattern has more"));
+}
+
+TEST(Parser, ReadsEveryExampleInTheManual) {
+  const std::string manual = read_file("docs/rules.md");
+  size_t rules = 0;
+  for (size_t start = manual.find("```"); start != std::string::npos;) {
+    const size_t end = manual.find("```", start + 3);
+    rules += parse_rules({"example", "table t for index" + manual.substr(start + 3, end - start - 3)}).size();
+    start = manual.find("```", end + 3);
+  }
+  EXPECT_GT(rules, 0);
+}
+
 TEST(Parser, ShippedNamesAreDistinctAcrossFiles) {
   std::set<std::string> names;
   for (const Rule& rule : shipped_rules()) EXPECT_TRUE(names.insert(rule.name()).second) << rule.name();

@@ -23,12 +23,12 @@ T one_of(const std::vector<T>& choices) {
   return choices[between(0, std::ssize(choices) - 1)];
 }
 
-/// Checks a property on many cases; RapidCheck's own count is too few for this.
+/// Like rc::check, but on more cases, and on the same ones in every run.
 void check(const std::function<void()>& property) {
   for (int round = 0; round < testing::effort(1, 20); ++round) {
-    rc::detail::TestParams parameters = rc::detail::configuration().testParams;
+    rc::detail::TestParams parameters;
     parameters.maxSuccess = 1000;
-    parameters.seed += round;
+    parameters.seed = round;
     const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
     ASSERT_TRUE(result.is<rc::detail::SuccessResult>()) << result;
   }

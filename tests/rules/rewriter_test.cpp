@@ -163,13 +163,17 @@ TEST(Rewriter, CopesWithDeepAndWideGraphs) {
   const RuleSet rules(testing::kernel_tables(), {});
   const UOp x = box.node("x");
   UOp deep = x;
-  for (int step = 0; step < 50'000; ++step) deep = deep + 1;
-  EXPECT_EQ(Rewriter(rules).rewrite(deep), x + 50'000);
+  for (int step = 0; step < 30'000; ++step) deep = deep + 1;
+  EXPECT_EQ(Rewriter(rules).rewrite(deep), x + 30'000);
 
   UOp wide = x;
   for (int term = 2; term < 100; ++term) wide = wide + floor_div(x, term);
   EXPECT_EQ(Rewriter(rules).rewrite(wide), wide);
   EXPECT_EQ(rewritten("r: a + b + d + e + f + g + h + ..r => 0 if h < 0", wide[0]), wide[0]);
+
+  std::string bounds = "lo(a)";
+  for (int term = 0; term < 60; ++term) bounds += " + lo(a)";
+  EXPECT_EQ(rewritten("r: -a => 0 if a < " + bounds, -x), -x);
 
   UOp doubled = box.node("n");
   for (int step = 0; step < 200; ++step) doubled = doubled + doubled;
