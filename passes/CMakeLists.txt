@@ -1,0 +1,1 @@
+tenet_library(passes PUBLIC tenet_rules)

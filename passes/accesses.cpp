@@ -1,0 +1,47 @@
+#include "passes/accesses.h"
+
+#include <algorithm>
+
+#include "ir/traverse.h"
+#include "passes/kernel.h"
+#include "rules/linear_form.h"
+
+namespace tenet {
+
+UOps own_nodes(UOp root) {
+  return toposort(root, [](UOp node) { return node.op() != Op::Stage; });
+}
+
+UOps own_accesses(UOp root) {
+  UOps nodes = own_nodes(root);
+  std::erase_if(nodes, [](UOp node) { return node.op() != Op::Index; });
+  return nodes;
+}
+
+std::optional<int64_t> stride_of(UOp index, UOp range, PassContext& context) {
+  return stride_along(context.simplify(flat_offset(index)), range);
+}
+
+UOp contraction_in(UOp nest) {
+  UOps folds = own_nodes(nest);
+  std::erase_if(folds, [](UOp node) { return node.op() != Op::Fold; });
+  if (folds.size() != 1) return {};
+  const UOp fold = folds[0];
+  for (const UOp access : streamed_accesses(fold)) {
+    const auto ignored = [&](UOp range) { return !access.depends_on(range); };
+    if (std::ranges::any_of(fold.free_ranges(), ignored)) return fold;
+  }
+  return {};
+}
+
+UOps streamed_accesses(UOp fold) {
+  UOps accesses = own_accesses(fold);
+  std::erase_if(accesses, [&](UOp access) { return !depends_on_any(access, fold.bound_ranges()); });
+  return accesses;
+}
+
+bool depends_on_any(UOp node, std::span<const UOp> ranges) {
+  return std::ranges::any_of(ranges, [&](UOp range) { return node.depends_on(range); });
+}
+
+}  // namespace tenet

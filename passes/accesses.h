@@ -1,0 +1,28 @@
+#pragma once
+
+// How a kernel's loops walk through memory: what the schedule and loop heuristics decide by.
+
+#include "passes/context.h"
+
+namespace tenet {
+
+/// The nodes that `root` computes itself, sources first: those inside a Stage are left out.
+UOps own_nodes(UOp root);
+
+/// The Index nodes among `own_nodes`.
+UOps own_accesses(UOp root);
+
+/// How many elements an Index moves when `range` advances. Gives nothing if that is not one fixed amount.
+std::optional<int64_t> stride_of(UOp index, UOp range, PassContext& context);
+
+/// Of a loop nest (an End), the Fold whose operands are read again for other results, as in a matrix
+/// product or a convolution. Null unless that is the nest's only Fold.
+UOp contraction_in(UOp nest);
+
+/// The Index nodes that move with a Fold's loops.
+UOps streamed_accesses(UOp fold);
+
+/// Whether the node uses any of the ranges.
+bool depends_on_any(UOp node, std::span<const UOp> ranges);
+
+}  // namespace tenet

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "ir/spec.h"
+#include "passes/target.h"
+#include "rules/rewriter.h"
+
+namespace tenet {
+
+struct PassOptions {
+  Target target;
+  Licences licences;
+  /// Tried before the shipped rules, on the tensor graph and in kernels.
+  std::vector<const Rule*> extra_rules;
+  FiringListener on_firing;
+  /// Checks every pass's result against its stage's spec.
+  bool check_stages = false;
+};
+
+/// What the passes of one compilation share. All their pattern rewriting goes through here, so it all
+/// comes from proved tables. It serves one Graph.
+class PassContext {
+ public:
+  explicit PassContext(PassOptions options);
+
+  const Target& target() const { return options_.target; }
+  Licences licences() const { return options_.licences; }
+
+  UOp simplify_tensors(UOp root) { return tensors_.rewriter.rewrite(root); }
+  /// For kernels and the index expressions in them.
+  UOp simplify(UOp root) { return kernels_.rewriter.rewrite(root); }
+  /// Picks the cheapest form of each op. No other simplification may follow.
+  UOp select_cheap_ops(UOp root) { return lowering_.rewriter.rewrite(root); }
+
+  /// Gives back `result`. Under `check_stages`, throws InternalError, naming the pass, if it is invalid.
+  UOp checked(std::string_view pass, UOp result, Stage stage) const;
+
+ private:
+  struct Tables {
+    Tables(std::span<const Rule* const> rules, const PassOptions& options)
+        : set(rules, options.licences), rewriter(set, options.on_firing) {}
+    RuleSet set;
+    Rewriter rewriter;
+  };
+
+  PassOptions options_;
+  Tables tensors_;
+  Tables kernels_;
+  Tables lowering_;
+};
+
+}  // namespace tenet

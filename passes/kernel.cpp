@@ -1,0 +1,121 @@
+#include "passes/kernel.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+#include "ir/traverse.h"
+
+namespace tenet {
+
+FreshIds::FreshIds(UOp root) : graph_(root.graph()) {
+  for (const UOp node : toposort(root)) {
+    if (node.op() == Op::Range) next_range_ = std::max(next_range_, range_id(node) + 1);
+    if (node.op() == Op::Buffer) next_buffer_ = std::max(next_buffer_, node.arg_as<BufferArg>().id + 1);
+  }
+}
+
+UOp FreshIds::range(int64_t extent, Role role) {
+  return graph_.make(Op::Range, {}, RangeArg{next_range_++, extent, role});
+}
+
+UOp FreshIds::buffer(Space space, DType dtype, Shape shape) {
+  return graph_.make(Op::Buffer, {}, BufferArg{space, next_buffer_++, dtype, std::move(shape)});
+}
+
+UOps FreshIds::indices(const Shape& shape) {
+  UOps result;
+  for (const int64_t size : shape) result.push_back(size == 1 ? graph_.index(0) : range(size));
+  return result;
+}
+
+UOps ranges_among(std::span<const UOp> nodes) {
+  UOps ranges;
+  std::ranges::copy_if(nodes, std::back_inserter(ranges), [](UOp node) { return node.op() == Op::Range; });
+  return ranges;
+}
+
+Shape extents_of(std::span<const UOp> ranges) {
+  Shape extents;
+  std::ranges::transform(ranges, std::back_inserter(extents), &UOp::extent);
+  return extents;
+}
+
+double trip_count(std::span<const UOp> ranges) {
+  double trips = 1;
+  for (const UOp range : ranges) trips *= static_cast<double>(range.extent());
+  return trips;
+}
+
+UOp storage_of(UOp buffer) {
+  while (buffer.op() == Op::After || buffer.op() == Op::Stage) buffer = buffer[0];
+  return buffer;
+}
+
+int64_t byte_count(UOp buffer) { return element_count(buffer.shape()) * byte_size(buffer.dtype()); }
+
+bool in_space(UOp node, Space space) {
+  return node.op() == Op::Buffer && node.arg_as<BufferArg>().space == space;
+}
+
+UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape) {
+  const Ints strides = row_major_strides(shape);
+  UOp offset;
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    const UOp term = indices[axis] * strides[axis];
+    offset = offset ? offset + term : term;
+  }
+  return offset ? offset : graph.index(0);
+}
+
+UOp flat_offset(UOp index) {
+  return flat_offset(index.graph(), index.sources().subspan(1), index[0].shape());
+}
+
+UOps calls_of(UOp kernel_graph) {
+  UOps nodes =
+      toposort(kernel_graph, [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; });
+  std::erase_if(nodes, [](UOp node) { return node.op() != Op::Call; });
+  return nodes;
+}
+
+UOp call_kernel(std::span<const UOp> effects, UOp written, const std::function<UOp(UOp)>& state_of) {
+  Graph& graph = written.graph();
+  UOps call(1);
+  const auto pass = [&](UOp buffer) {
+    call.push_back(state_of(buffer));
+    const BufferArg slot{Space::Argument, std::ssize(call) - 2, buffer.dtype(), buffer.shape()};
+    return graph.make(Op::Buffer, {}, slot);
+  };
+  const UOp result = pass(written);
+
+  FreshIds ids(graph);
+  call[0] = transform(graph.make(Op::Sink, effects, Names{}), [&](UOp node, std::span<const UOp> sources) {
+    if (node == written) return result;
+    if (node.op() == Op::Range) return ids.range(node.extent(), node.role());
+    if (in_space(node, Space::Local)) return ids.buffer(Space::Local, node.dtype(), node.shape());
+    const bool outside = node.op() == Op::Buffer || node.op() == Op::Param || node.op() == Op::Data;
+    return outside ? pass(node) : node.with_sources(sources);
+  });
+  return graph.make(Op::After, {call[1], graph.make(Op::Call, call)});
+}
+
+NodeSet constant_buffers(UOp kernel_graph) {
+  NodeSet varying;
+  for (const UOp result : kernel_graph.sources()) varying.insert(storage_of(result));
+  NodeSet constant;
+  for (const UOp call : calls_of(kernel_graph)) {
+    const UOp written = storage_of(call[1]);
+    const auto varies = [&](UOp state) {
+      return state.op() == Op::Param || varying.contains(storage_of(state));
+    };
+    if (std::ranges::any_of(call.sources().subspan(1), varies)) {
+      varying.insert(written);
+      constant.erase(written);
+    } else {
+      constant.insert(written);
+    }
+  }
+  return constant;
+}
+
+}  // namespace tenet

@@ -1,0 +1,60 @@
+#pragma once
+
+// What several passes need to know about kernels and the calls of them.
+
+#include <unordered_set>
+
+#include "ir/node.h"
+
+namespace tenet {
+
+using NodeSet = std::unordered_set<UOp>;
+
+/// Makes ranges and buffers whose ids are not yet in use.
+class FreshIds {
+ public:
+  explicit FreshIds(Graph& graph) : graph_(graph) {}
+  /// Avoids every id that `root` reaches.
+  explicit FreshIds(UOp root);
+
+  UOp range(int64_t extent, Role role = Role::Serial);
+  UOp buffer(Space space, DType dtype, Shape shape);
+  /// One index for each axis: a new range, or 0 where the size is 1.
+  UOps indices(const Shape& shape);
+
+ private:
+  Graph& graph_;
+  int64_t next_range_ = 0;
+  int64_t next_buffer_ = 0;
+};
+
+inline int64_t range_id(UOp range) { return range.arg_as<RangeArg>().id; }
+
+/// Those of the nodes that are ranges.
+UOps ranges_among(std::span<const UOp> nodes);
+Shape extents_of(std::span<const UOp> ranges);
+/// The product of the extents.
+double trip_count(std::span<const UOp> ranges);
+
+/// The Buffer, Param or Data beneath any After and Stage.
+UOp storage_of(UOp buffer);
+int64_t byte_count(UOp buffer);
+bool in_space(UOp node, Space space);
+
+/// The row-major position of `indices` in `shape`, not simplified.
+UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape);
+/// The row-major position that an Index names, not simplified.
+UOp flat_offset(UOp index);
+
+/// The Calls of a kernel graph, each after those whose results it reads.
+UOps calls_of(UOp kernel_graph);
+
+/// Makes a kernel of `effects`, which store to `written` and may load from any other buffers, and gives
+/// `written` as it is After the call. `state_of` gives the argument to pass for each buffer. Ids are
+/// renumbered, so that equal computations become one kernel.
+UOp call_kernel(std::span<const UOp> effects, UOp written, const std::function<UOp(UOp)>& state_of);
+
+/// The Global buffers, other than results, whose contents depend on no input.
+NodeSet constant_buffers(UOp kernel_graph);
+
+}  // namespace tenet

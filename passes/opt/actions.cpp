@@ -1,0 +1,200 @@
+#include "passes/opt/actions.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ir/traverse.h"
+#include "passes/kernel.h"
+#include "passes/opt/loop_edits.h"
+
+namespace tenet {
+namespace {
+
+using Kind = Action::Kind;
+
+constexpr int64_t kMostLanes = 256;
+constexpr int64_t kMostCopies = 64;
+constexpr int64_t kMostPrivateBytes = int64_t{16} << 20;
+
+constexpr std::array<std::string_view, 8> kNames = {"split",     "merge",  "reorder",     "peel",
+                                                    "vectorize", "unroll", "parallelize", "stage"};
+
+class IllegalAction : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+void require(bool holds, const char* reason) {
+  if (!holds) throw IllegalAction(reason);
+}
+
+UOps with_role(std::span<const UOp> ranges, Role role) {
+  UOps chosen;
+  std::ranges::copy_if(ranges, std::back_inserter(chosen), [&](UOp range) { return range.role() == role; });
+  return chosen;
+}
+
+bool is_plain(UOp range) { return range.role() == Role::Serial || range.role() == Role::Ordered; }
+
+/// What lowering relies on, whichever action came last.
+void check_roles(UOp kernel) {
+  for (const UOp node : toposort(kernel)) {
+    const std::span<const UOp> bound = node.bound_ranges();
+    const size_t vectors = with_role(node.free_ranges(), Role::Vector).size();
+    require(vectors + with_role(bound, Role::Vector).size() <= 1, "a value would need two vector loops");
+    require(node.op() != Op::Stage || vectors == 0, "a stage would be filled inside a vector loop");
+    require(trip_count(with_role(node.free_ranges(), Role::Unrolled)) *
+                    trip_count(with_role(bound, Role::Unrolled)) <=
+                kMostCopies,
+            "unrolling would make too many copies");
+
+    const UOps parallel = with_role(bound, Role::Parallel);
+    const bool outermost = std::ranges::count(kernel.sources(), node) > 0 &&
+                           std::ranges::equal(parallel, bound.first(parallel.size()));
+    require(parallel.empty() || outermost, "parallel loops must be outermost");
+    if (node.op() == Op::Fold) {
+      const auto unrolled = std::ranges::find(bound, Role::Unrolled, &UOp::role);
+      require(std::none_of(unrolled, bound.end(), is_plain), "a fold's unrolled loops must be innermost");
+    }
+  }
+}
+
+/// The Ends and Folds that close `range`. Peeling leaves several, side by side.
+UOps binders_of(UOp kernel, UOp range) {
+  UOps nodes = toposort(kernel);
+  std::erase_if(nodes, [&](UOp node) { return std::ranges::count(node.bound_ranges(), range) == 0; });
+  return nodes;
+}
+
+void check_merge(const UOps& binders, const UOps& ranges) {
+  require(ranges.size() == 2 && is_plain(ranges[0]) && ranges[0].role() == ranges[1].role(),
+          "it takes two plain loops of one role");
+  for (const UOp binder : binders) {
+    require(!std::ranges::search(binder.bound_ranges(), ranges).empty(), "the loops are not neighbours");
+  }
+}
+
+void check_reorder(const UOps& binders, const UOps& order, Licences licences) {
+  for (const UOp binder : binders) {
+    const std::span<const UOp> bound = binder.bound_ranges();
+    require(std::ranges::is_permutation(bound, order), "it must name each loop of one nest once");
+    require(with_role(bound, Role::Ordered) == with_role(order, Role::Ordered),
+            "ordered loops must stay in order");
+    require(binder.op() == Op::End || may_reorder(binder, licences), "it needs the licence `reorder`");
+  }
+}
+
+UOp checked_stage(UOp kernel, int64_t position, const UOps& ranges) {
+  const UOps values = stageable_values(kernel);
+  require(position >= 0 && position < std::ssize(values), "there is no such value");
+  const UOp value = values[position];
+  for (const UOp range : ranges) {
+    require(value.depends_on(range) && std::ranges::count(ranges, range) == 1,
+            "it must name loops that the value uses, once each");
+  }
+  // A stage that uses no loop gets a kernel and a buffer of its own.
+  const bool closed = ranges.size() == value.free_ranges().size();
+  const double bytes = trip_count(ranges) * byte_size(value.dtype());
+  require(bytes <= static_cast<double>(closed ? kMaxElements : kMostPrivateBytes),
+          "the stage would be too large");
+  return stage_value(kernel, value, ranges);
+}
+
+UOp edited(UOp kernel, const Action& action, const UOps& ranges, Licences licences) {
+  if (action.kind == Kind::Stage) return checked_stage(kernel, action.amount, ranges);
+  require(!ranges.empty(), "it names no loop");
+  UOps binders;
+  for (const UOp range : ranges) std::ranges::copy(binders_of(kernel, range), std::back_inserter(binders));
+  if (action.kind == Kind::Merge) {
+    check_merge(binders, ranges);
+    return merge_loops(kernel, ranges[0], ranges[1]);
+  }
+  if (action.kind == Kind::Reorder) {
+    check_reorder(binders, ranges, licences);
+    return reorder_loops(kernel, ranges);
+  }
+
+  require(ranges.size() == 1, "it takes one loop");
+  const UOp range = ranges[0];
+  const bool folds = binders[0].op() == Op::Fold;
+  if (action.kind == Kind::Split) {
+    require(is_plain(range) && action.amount >= 1 &&
+                action.amount <= kMaxElements / std::max<int64_t>(range.extent(), 1),
+            "it takes a plain loop and a positive amount");
+    return split_loop(kernel, range, action.amount);
+  }
+  if (action.kind == Kind::Peel) {
+    require(range.extent() >= 2 && (is_plain(range) || range.role() == Role::Parallel),
+            "it takes a real loop");
+    const auto leads = [&](UOp binder) { return binder.bound_ranges()[0] == range; };
+    require(!folds || std::ranges::all_of(binders, leads), "only a fold's outermost loop can be peeled");
+    return peel_loop(kernel, range);
+  }
+
+  require(range.role() == Role::Serial, "the loop already has a role");
+  require(range.extent() >= 1, "the loop is empty");
+  if (action.kind != Kind::Vectorize) {
+    return assign_role(kernel, range, action.kind == Kind::Unroll ? Role::Unrolled : Role::Parallel);
+  }
+  require(range.extent() >= 2 && range.extent() <= kMostLanes, "a vector has 2 to 256 lanes");
+  require(!folds || may_reorder(binders[0], licences), "it needs the licence `reorder`");
+  return assign_role(kernel, range, Role::Vector);
+}
+
+}  // namespace
+
+std::string format_as(const Action& action) {
+  std::string operands = action.kind == Kind::Stage ? fmt::format("value {}", action.amount) : "";
+  for (const int64_t id : action.loops) operands += fmt::format("{}r{}", operands.empty() ? "" : ", ", id);
+  if (action.kind == Kind::Split) operands += fmt::format(", {}", action.amount);
+  return fmt::format("{}({})", kNames[static_cast<size_t>(action.kind)], operands);
+}
+
+UOps stageable_values(UOp kernel) {
+  UOps nodes = toposort(kernel);
+  std::erase_if(nodes, [](UOp node) {
+    return (node.op() != Op::Load && node.op() != Op::Fold) || node.dtype() == DType::Index;
+  });
+  return nodes;
+}
+
+bool may_reorder(UOp fold, Licences licences) {
+  return is_associative(combiner(fold.arg_as<ReduceKind>()), fold.dtype()) || licences.has(Licence::Reorder);
+}
+
+UOp KernelEditor::range(int64_t id) const {
+  const UOps ranges = find_all(kernel_, Op::Range);
+  const auto found = std::ranges::find(ranges, id, range_id);
+  return found == ranges.end() ? UOp() : *found;
+}
+
+UOp KernelEditor::binder(int64_t id) const {
+  const UOps binders = binders_of(kernel_, range(id));
+  return binders.empty() ? UOp() : binders[0];
+}
+
+std::optional<std::string> KernelEditor::try_apply(const Action& action) {
+  try {
+    UOps ranges;
+    for (const int64_t id : action.loops) ranges.push_back(range(id));
+    require(std::ranges::count(ranges, UOp()) == 0, "there is no such loop");
+    const UOp result = edited(kernel_, action, ranges, context_.licences());
+    check_roles(result);
+    kernel_ = context_.checked(format_as(action), context_.simplify(result), Stage::Kernel);
+  } catch (const IllegalAction& refusal) {
+    return refusal.what();
+  }
+  applied_.push_back(action);
+  return std::nullopt;
+}
+
+void KernelEditor::apply(const Action& action) {
+  if (const auto refusal = try_apply(action)) fail<InternalError>("cannot {}: {}", action, *refusal);
+}
+
+int64_t KernelEditor::split(int64_t id, int64_t amount) {
+  const int64_t inner = range_id(FreshIds(kernel_).range(amount));
+  apply({Kind::Split, {id}, amount});
+  return inner;
+}
+
+}  // namespace tenet

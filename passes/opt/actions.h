@@ -1,0 +1,64 @@
+#pragma once
+
+// Loop actions: general steps that change how a kernel runs and not what it computes.
+
+#include "passes/context.h"
+
+namespace tenet {
+
+/// Loops are named by the ids of their ranges. A loop keeps its id through every action.
+struct Action {
+  enum class Kind : uint8_t {
+    Split,        ///< into an outer loop and a new inner one of `amount` trips. A tail is gated.
+    Merge,        ///< two neighbouring loops into the first
+    Reorder,      ///< the loops of one End or Fold, outermost first
+    Peel,         ///< the last trip into code of its own, which frees the others of a tail's gates
+    Vectorize,    ///< all trips become the lanes of a vector
+    Unroll,       ///< all trips become straight code; those of an End share the loops inside them
+    Parallelize,  ///< an outermost loop becomes tasks for the cores
+    Stage,  ///< computes `stageable_values()[amount]` ahead, for all trips of `loops`, laid out in that order
+  };
+
+  Kind kind;
+  Ints loops;
+  int64_t amount = 0;
+  bool operator==(const Action&) const = default;
+};
+
+/// As in "split(r2, 16)".
+std::string format_as(const Action& action);
+
+/// The loads and folds of a kernel, sources first.
+UOps stageable_values(UOp kernel);
+
+/// Whether a Fold's terms may be combined in another order.
+bool may_reorder(UOp fold, Licences licences);
+
+/// A kernel, and the actions that made it what it is.
+class KernelEditor {
+ public:
+  KernelEditor(UOp kernel, PassContext& context) : kernel_(kernel), context_(context) {}
+
+  UOp kernel() const { return kernel_; }
+  const std::vector<Action>& applied() const { return applied_; }
+  PassContext& context() const { return context_; }
+
+  /// The range that has this id now. Null if there is none.
+  UOp range(int64_t id) const;
+  /// The first End or Fold that closes this loop. Null if there is none.
+  UOp binder(int64_t id) const;
+
+  /// Applies the action and simplifies. If it is not legal, changes nothing and gives the reason.
+  std::optional<std::string> try_apply(const Action& action);
+  /// Throws InternalError if the action is not legal.
+  void apply(const Action& action);
+  /// Applies a Split, and gives the id of the inner loop.
+  int64_t split(int64_t id, int64_t amount);
+
+ private:
+  UOp kernel_;
+  PassContext& context_;
+  std::vector<Action> applied_;
+};
+
+}  // namespace tenet

@@ -1,0 +1,84 @@
+#include "passes/opt/optimize.h"
+
+#include <map>
+
+#include "ir/traverse.h"
+#include "passes/kernel.h"
+#include "passes/opt/heuristics.h"
+
+namespace tenet {
+namespace {
+
+class GraphOptimizer {
+ public:
+  GraphOptimizer(UOp kernel_graph, const ActionChooser& choose, PassContext& context)
+      : constants_(constant_buffers(kernel_graph)), ids_(kernel_graph), choose_(choose), context_(context) {}
+
+  /// The state of the buffer that a call writes, once its kernel is optimised.
+  UOp optimize_call(std::span<const UOp> call) {
+    const std::span<const UOp> arguments = call.subspan(1);
+    std::vector<bool> constant;
+    for (const UOp state : arguments) {
+      constant.push_back(state.op() == Op::Data || constants_.contains(storage_of(state)));
+    }
+    const auto [entry, is_new] = optimized_.try_emplace({call[0], constant});
+    if (is_new) entry->second = get_optimized_ast(call[0], constant, choose_, context_);
+
+    NodeMap states;
+    const auto state_of = [&](UOp buffer) {
+      if (in_space(buffer, Space::Argument)) return arguments[buffer.arg_as<BufferArg>().id];
+      return states.try_emplace(buffer, buffer).first->second;
+    };
+    const UOp kernel = transform(entry->second.ast, [&](UOp node, std::span<const UOp> sources) {
+      if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
+      const UOp buffer = ids_.buffer(Space::Global, node.dtype(), node.shape());
+      KernelEditor editor(node.graph().make(Op::Sink, {substitute(sources[1], {{node[0], buffer}})}, Names{}),
+                          context_);
+      spread_over_cores(editor);
+      const UOp filled = record({editor.kernel(), editor.applied()}, buffer, state_of);
+      states[buffer] = filled;
+      return buffer;
+    });
+    const BufferArg written{Space::Argument, 0, arguments[0].dtype(), arguments[0].shape()};
+    return record({kernel, entry->second.actions}, kernel.graph().make(Op::Buffer, {}, written), state_of);
+  }
+
+  std::unordered_map<UOp, std::vector<Action>> take_actions() { return std::move(actions_); }
+
+ private:
+  UOp record(const OptimizedKernel& kernel, UOp written, const std::function<UOp(UOp)>& state_of) {
+    const UOp state = call_kernel(kernel.ast.sources(), written, state_of);
+    actions_.emplace(state[1][0], kernel.actions);
+    return state;
+  }
+
+  NodeSet constants_;
+  FreshIds ids_;
+  const ActionChooser& choose_;
+  PassContext& context_;
+  std::map<std::pair<UOp, std::vector<bool>>, OptimizedKernel> optimized_;
+  std::unordered_map<UOp, std::vector<Action>> actions_;
+};
+
+}  // namespace
+
+OptimizedKernel get_optimized_ast(UOp ast, const std::vector<bool>& constant, const ActionChooser& choose,
+                                  PassContext& context) {
+  KernelEditor editor(ast, context);
+  choose(editor, constant);
+  return {editor.kernel(), editor.applied()};
+}
+
+OptimizedGraph optimize_kernels(UOp kernel_graph, const ActionChooser& choose, PassContext& context) {
+  GraphOptimizer optimizer(kernel_graph, choose, context);
+  const UOp optimized = transform(
+      kernel_graph,
+      [&](UOp node, std::span<const UOp> sources) {
+        return node.op() == Op::After ? optimizer.optimize_call(sources[1].sources())
+                                      : node.with_sources(sources);
+      },
+      [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; });
+  return {context.checked("optimize_kernels", optimized, Stage::KernelGraph), optimizer.take_actions()};
+}
+
+}  // namespace tenet

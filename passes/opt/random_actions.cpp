@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <random>
+
+#include "ir/traverse.h"
+#include "passes/kernel.h"
+#include "passes/opt/optimize.h"
+
+namespace tenet {
+namespace {
+
+using Kind = Action::Kind;
+
+constexpr int kMostAttempts = 12;
+/// Stops a kernel from growing until it takes seconds to compile.
+constexpr double kMostLoweredNodes = 1500;
+
+double lowered_size(UOp kernel) {
+  double size = 0;
+  for (const UOp node : toposort(kernel)) {
+    double copies = has_flag(node.op(), Transcendental) ? 50 : 1;
+    for (const UOp range : node.free_ranges()) {
+      if (range.role() == Role::Unrolled) copies *= static_cast<double>(range.extent());
+      if (range.role() == Role::Vector) copies *= 1 + static_cast<double>(range.extent()) / 16;
+    }
+    size += copies;
+  }
+  return size;
+}
+
+/// Uses the engine's raw output, because the standard distributions differ between libraries.
+class Dice {
+ public:
+  explicit Dice(uint64_t seed) : engine_(seed) {}
+
+  int64_t below(size_t count) { return static_cast<int64_t>(engine_() % count); }
+
+  Ints shuffled_ids(std::span<const UOp> ranges) {
+    Ints ids;
+    for (const UOp range : ranges) {
+      ids.push_back(range_id(range));
+      std::swap(ids.back(), ids[below(ids.size())]);
+    }
+    return ids;
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
+  constexpr std::array kKinds = {Kind::Split,       Kind::Split,     Kind::Merge,     Kind::Reorder,
+                                 Kind::Peel,        Kind::Vectorize, Kind::Vectorize, Kind::Unroll,
+                                 Kind::Parallelize, Kind::Stage};
+  constexpr std::array kAmounts = {1, 2, 2, 3, 4, 4, 5, 8, 16};
+  const Kind kind = kKinds[dice.below(kKinds.size())];
+  const UOp range = ranges[dice.below(ranges.size())];
+  const std::span<const UOp> nest = editor.binder(range_id(range)).bound_ranges();
+  Action action{kind, {range_id(range)}};
+  if (kind == Kind::Split) action.amount = kAmounts[dice.below(kAmounts.size())];
+  if (kind == Kind::Reorder) action.loops = dice.shuffled_ids(nest);
+  if (kind == Kind::Merge && range != nest.back())
+    action.loops.push_back(range_id(*(std::ranges::find(nest, range) + 1)));
+  if (const UOps values = stageable_values(editor.kernel()); kind == Kind::Stage && !values.empty()) {
+    action.amount = dice.below(values.size());
+    action.loops = dice.shuffled_ids(values[action.amount].free_ranges());
+    action.loops.resize(dice.below(action.loops.size() + 1));
+  }
+  return action;
+}
+
+}  // namespace
+
+ActionChooser random_actions(uint64_t seed) {
+  return [seed](KernelEditor& editor, const std::vector<bool>& /*constant*/) {
+    Dice dice(hash_combine(seed, toposort(editor.kernel()).size()));
+    for (int64_t attempts = dice.below(kMostAttempts + 1); attempts > 0; --attempts) {
+      const UOps ranges = find_all(editor.kernel(), Op::Range);
+      if (ranges.empty()) return;
+      const Action action = draw(editor, ranges, dice);
+      KernelEditor trial = editor;
+      if (!trial.try_apply(action) && lowered_size(trial.kernel()) <= kMostLoweredNodes) editor.apply(action);
+    }
+  };
+}
+
+}  // namespace tenet

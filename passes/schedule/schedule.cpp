@@ -1,0 +1,44 @@
+#include "passes/schedule/schedule.h"
+
+#include "ir/traverse.h"
+#include "passes/schedule/nests.h"
+
+namespace tenet {
+namespace {
+
+UOp split_into_calls(Graph& graph, const Nests& program, PassContext& context) {
+  NodeMap states;
+  const auto state_of = [&](UOp buffer) { return states.try_emplace(buffer, buffer).first->second; };
+  for (const UOp nest : program.nests) {
+    const UOp written = call_kernel(UOps{context.simplify(nest)}, written_buffer(nest), state_of);
+    states[written_buffer(nest)] = written;
+  }
+  UOps results;
+  for (const UOp buffer : program.results) results.push_back(state_of(buffer));
+  return graph.make(Op::Sink, results, program.names);
+}
+
+}  // namespace
+
+NodeSet intermediate_buffers(const Nests& program) {
+  NodeSet buffers;
+  UOps fixed = program.results;
+  for (const UOp nest : program.nests) {
+    if (!buffers.insert(written_buffer(nest)).second) fixed.push_back(written_buffer(nest));
+  }
+  for (const UOp buffer : fixed) buffers.erase(buffer);
+  return buffers;
+}
+
+UOp get_kernel_graph(UOp sink, PassContext& context) {
+  FreshIds ids(sink.graph());
+  sink = context.checked("simplify_tensors", context.simplify_tensors(sink), Stage::Tensor);
+  const NodeSet buffered = choose_buffers(sink, context);
+  Nests program = apply_ranges(sink, buffered, ids, context);
+  choose_layouts(program, ids, context);
+  fuse_rows(program, ids, context);
+  return context.checked("get_kernel_graph", split_into_calls(sink.graph(), program, context),
+                         Stage::KernelGraph);
+}
+
+}  // namespace tenet

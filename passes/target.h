@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tenet {
+
+/// All that a pass may know about the chip. The defaults describe a small core with 128-bit vectors.
+struct Target {
+  int cores = 1;
+  int vector_bytes = 16;
+  int vector_registers = 16;
+  int64_t l2_bytes = int64_t{512} << 10;  ///< per core
+};
+
+}  // namespace tenet
