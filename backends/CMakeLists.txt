@@ -1,0 +1,8 @@
+find_package(LLVM REQUIRED CONFIG)
+if(LLVM_VERSION_MAJOR LESS 21)
+  message(FATAL_ERROR "Tenet needs LLVM 21 or later, and found ${LLVM_PACKAGE_VERSION}")
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+tenet_library(backends PUBLIC tenet_passes PRIVATE LLVM OpenMP::OpenMP_CXX)
+target_include_directories(tenet_backends SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

@@ -1,0 +1,26 @@
+#include "backends/cpu/host.h"
+
+#include <omp.h>
+#include <unistd.h>
+
+namespace tenet {
+
+Target host_target(int threads) {
+  Target target{.cores = threads > 0 ? threads : omp_get_num_procs()};
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bw")) {
+    target.vector_bytes = 64;
+    target.vector_registers = 32;
+  } else if (__builtin_cpu_supports("avx")) {
+    target.vector_bytes = 32;
+  }
+#elif defined(__aarch64__)
+  target.vector_registers = 32;
+#endif
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;
+#endif
+  return target;
+}
+
+}  // namespace tenet

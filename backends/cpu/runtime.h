@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/array.h"
+
+namespace tenet {
+
+/// Runs the tasks from `first_task` up to `end_task`, of which there is at least one. Every pointer is
+/// aligned like an Array, and a buffer that the kernel writes overlaps no other.
+using CpuKernel = void (*)(std::byte* const* arguments, std::byte* scratch, int64_t first_task,
+                           int64_t end_task);
+
+/// Shares the tasks of a kernel between threads, and owns each thread's scratch memory.
+class CpuRuntime {
+ public:
+  CpuRuntime(int threads, int64_t scratch_bytes);
+
+  /// Returns once every task has run.
+  void launch(CpuKernel kernel, std::byte* const* arguments, int64_t tasks);
+
+ private:
+  std::vector<Array> scratch_;
+};
+
+}  // namespace tenet

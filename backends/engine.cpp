@@ -1,0 +1,121 @@
+#include "backends/engine.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "backends/cpu/executable.h"
+#include "backends/cpu/host.h"
+#include "backends/llvm/jit.h"
+#include "backends/llvm/renderer.h"
+#include "ir/evaluator.h"
+#include "ir/text.h"
+#include "passes/kernel.h"
+#include "passes/schedule/schedule.h"
+
+namespace tenet {
+namespace {
+
+/// Weights would bury the rest of a dump.
+constexpr PrintOptions kBrief{.longest_data = 64};
+
+class Evaluation final : public Executable {
+ public:
+  explicit Evaluation(UOp sink) : sink_(sink) {}
+  std::vector<Array> run(const Inputs& inputs) override { return evaluate(sink_, inputs); }
+
+ private:
+  UOp sink_;
+};
+
+/// The stages of one compilation. Each runs those before it.
+class Pipeline {
+ public:
+  Pipeline(UOp sink, const CompileOptions& options)
+      : sink_(sink),
+        choose_(options.random_actions ? random_actions(*options.random_actions) : apply_heuristic),
+        context_({.target = host_target(options.threads),
+                  .licences = granted_by(options.math),
+                  .extra_rules = options.extra_rules,
+                  .on_firing = options.on_firing,
+                  .check_stages = options.check_stages}) {}
+
+  UOp scheduled() { return get_kernel_graph(sink_, context_); }
+  OptimizedGraph optimized() { return optimize_kernels(scheduled(), choose_, context_); }
+
+  /// One for each distinct kernel, with the kernel, in the order of their first calls.
+  std::vector<std::pair<UOp, ProgramSpec>> programs(const OptimizedGraph& graph) {
+    std::vector<std::pair<UOp, ProgramSpec>> result;
+    NodeSet seen;
+    for (const UOp call : calls_of(graph.kernel_graph)) {
+      if (!seen.insert(call[0]).second) continue;
+      std::string name =
+          fmt::format("kernel{}_{}_{}", result.size(), call[1].dtype(), fmt::join(call[1].shape(), "x"));
+      result.emplace_back(call[0], get_program({call[0], graph.actions.at(call[0])}, std::move(name),
+                                               LlvmRenderer(), context_));
+    }
+    return result;
+  }
+
+  std::unique_ptr<Executable> linked() {
+    const OptimizedGraph graph = optimized();
+    std::vector<std::pair<UOp, ProgramSpec>> list = programs(graph);
+    return link_for_cpu(graph.kernel_graph,
+                        {std::move_iterator(list.begin()), std::move_iterator(list.end())},
+                        context_.target().cores);
+  }
+
+ private:
+  UOp sink_;
+  ActionChooser choose_;
+  PassContext context_;
+};
+
+void check_request(UOp sink, const CompileOptions& options) {
+  const std::vector<std::string> backends = available_backends();
+  if (std::ranges::count(backends, options.backend) == 0) {
+    fail<MissingError>("this build has no `{}` back end; it has {}", options.backend,
+                       fmt::join(backends, " and "));
+  }
+  check_stage(sink, Stage::Tensor);
+}
+
+std::string print_stage(const ProgramSpec& program, std::string_view stage) {
+  if (stage == "linear") return fmt::format("# {}\n{}", program.name, print_program(program.linear));
+  if (stage == "source") return program.source;
+  return stage == "assembly" ? host_assembly(program.source) : describe(program);
+}
+
+}  // namespace
+
+std::vector<std::string> available_backends() { return {"eval", "llvm"}; }
+
+std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
+  check_request(sink, options);
+  if (options.backend == "eval") return std::make_unique<Evaluation>(sink);
+  return Pipeline(sink, options).linked();
+}
+
+std::vector<std::string> emit_stages() {
+  return {"tensor", "kernel-graph", "optimized", "linear", "source", "spec", "assembly"};
+}
+
+std::string emit(UOp sink, std::string_view stage, const CompileOptions& options) {
+  check_request(sink, options);
+  if (std::ranges::count(emit_stages(), stage) == 0) {
+    fail("there is no stage `{}`; the stages are {}", stage, fmt::join(emit_stages(), ", "));
+  }
+  if (stage == "tensor") return print_program(sink);
+  if (options.backend == "eval")
+    fail("the evaluator runs a program as written, so its only stage is `tensor`");
+  Pipeline pipeline(sink, options);
+  if (stage == "kernel-graph") return print_program(pipeline.scheduled(), kBrief);
+  const OptimizedGraph graph = pipeline.optimized();
+  if (stage == "optimized") return print_program(graph.kernel_graph, kBrief);
+  std::string text;
+  for (const auto& [kernel, program] : pipeline.programs(graph))
+    text += (text.empty() ? "" : "\n") + print_stage(program, stage);
+  return text;
+}
+
+}  // namespace tenet

@@ -1,0 +1,164 @@
+#include "backends/llvm/elementwise.h"
+
+#include <vector>
+
+#include "backends/llvm/floats.h"
+
+namespace tenet::llvm_ir {
+namespace {
+
+bool has_sign(DType type) { return is_signed(type) || type == DType::Index; }
+
+bool may_be(const Facts& facts, Wide value) { return facts.lo <= value && value <= facts.hi; }
+
+std::string_view predicate(Op op, DType type) {
+  const bool floats = is_float(type);
+  if (op == Op::Eq) return floats ? "fcmp oeq" : "icmp eq";
+  if (op == Op::Ne) return floats ? "fcmp une" : "icmp ne";
+  if (op == Op::Lt) return floats ? "fcmp olt" : has_sign(type) ? "icmp slt" : "icmp ult";
+  return floats ? "fcmp ole" : has_sign(type) ? "icmp sle" : "icmp ule";
+}
+
+Value cast(Builder& out, const Operand& operand, DType to) {
+  const DType from = operand.facts.dtype;
+  if (from == to) return operand.value;
+  const Value x = widen_half(out, operand.value, from);
+  if (to == DType::Bool)
+    return out.compare(predicate(Op::Ne, from), x, is_float(from) ? real(x.type, 0) : integer(x.type, 0));
+  if (is_float(to)) return is_float(from) ? round_to(out, x, to) : integer_to_float(out, x, from, to);
+  if (is_float(from))
+    return out.intrinsic(x.type.with(element_type(to)), has_sign(to) ? "fptosi.sat" : "fptoui.sat", {x});
+  if (bit_width(from) == bit_width(to)) return x;
+  return out.convert(bit_width(to) < bit_width(from) ? "trunc"
+                     : has_sign(from)                ? "sext"
+                                                     : "zext",
+                     x, element_type(to));
+}
+
+Value bitcast(Builder& out, const Operand& operand, DType to) {
+  const DType from = operand.facts.dtype;
+  Value bits = out.convert("bitcast", operand.value, integer_type(bit_width(from)));
+  if (operand.facts.maybe_nan) {
+    const Value x = widen_half(out, operand.value, from);
+    const Value quiet = integer(bits.type, Scalar::parse(from, "nan")->bits());
+    bits = out.select(out.compare("fcmp uno", x, x), quiet, bits);
+  }
+  return out.convert("bitcast", bits, element_type(to));
+}
+
+Value divide(Builder& out, Op op, const Operand& dividend, const Operand& divisor) {
+  const Value& a = dividend.value;
+  const Value& b = divisor.value;
+  const bool signs = has_sign(dividend.facts.dtype) && (dividend.facts.lo < 0 || divisor.facts.lo < 0);
+  const bool wants_quotient = op == Op::FloorDiv || op == Op::TruncDiv;
+
+  // The machine traps on 0, and on -1 under the least integer. Dividing by 1 instead leaves no remainder.
+  std::optional<Value> by_zero;
+  std::optional<Value> by_minus_one;
+  Value safe = b;
+  if (may_be(divisor.facts, 0))
+    safe = out.select(*(by_zero = out.compare("icmp eq", b, 0)), integer(b.type, 1), safe);
+  if (may_be(divisor.facts, -1))
+    safe = out.select(*(by_minus_one = out.compare("icmp eq", b, -1)), integer(b.type, 1), safe);
+
+  Value result = out.binary(wants_quotient ? (signs ? "sdiv" : "udiv") : (signs ? "srem" : "urem"), a, safe);
+  if (signs && (op == Op::FloorDiv || op == Op::FloorMod)) {
+    const Value remainder = wants_quotient ? out.binary("srem", a, safe) : result;
+    const Value signs_differ = out.compare("icmp slt", out.binary("xor", remainder, b), 0);
+    const Value rounded_up = out.binary("and", out.compare("icmp ne", remainder, 0), signs_differ);
+    result =
+        out.select(rounded_up, out.binary("add", result, wants_quotient ? integer(b.type, -1) : b), result);
+  }
+  if (by_minus_one && wants_quotient)
+    result = out.select(*by_minus_one, out.binary("sub", integer(a.type, 0), a), result);
+  if (by_zero) result = out.select(*by_zero, wants_quotient ? integer(a.type, 0) : a, result);
+  return result;
+}
+
+Value shift(Builder& out, Op op, const Operand& shifted, const Operand& count) {
+  const Value& x = shifted.value;
+  const int width = bit_width(shifted.facts.dtype);
+  const bool keeps_sign = op == Op::Shr && has_sign(shifted.facts.dtype);
+  const std::string_view opcode = op == Op::Shl ? "shl" : keeps_sign ? "ashr" : "lshr";
+  if (count.facts.lo >= 0 && count.facts.hi < width) return out.binary(opcode, x, count.value);
+  const Value capped =
+      out.binary(opcode, x, out.intrinsic(x.type, "umin", {count.value, integer(x.type, width - 1)}));
+  return keeps_sign ? capped
+                    : out.select(out.compare("icmp ult", count.value, width), capped, integer(x.type, 0));
+}
+
+Value multiply_high(Builder& out, DType type, const Value& a, const Value& b) {
+  const int width = bit_width(type);
+  const auto wide = [&](const Value& x) {
+    return out.convert(has_sign(type) ? "sext" : "zext", x, integer_type(2 * width));
+  };
+  const Value left = wide(a);
+  return out.convert("trunc", out.binary("lshr", out.binary("mul", left, wide(b)), width), a.type.element);
+}
+
+Value integer_op(Builder& out, Op op, const Operand& first, const Operand& last) {
+  const DType type = first.facts.dtype;
+  const Value& a = first.value;
+  const Value& b = last.value;
+  switch (op) {
+    case Op::Neg: return out.binary("sub", integer(a.type, 0), a);
+    case Op::Abs: return has_sign(type) ? out.intrinsic(a.type, "abs", {a, integer({"i1"}, 0)}) : a;
+    case Op::Not: return out.binary("xor", a, -1);
+    case Op::Add: return out.binary("add", a, b);
+    case Op::Sub: return out.binary("sub", a, b);
+    case Op::Mul: return out.binary("mul", a, b);
+    case Op::MulHi: return multiply_high(out, type, a, b);
+    case Op::FloorDiv:
+    case Op::FloorMod:
+    case Op::TruncDiv:
+    case Op::TruncMod: return divide(out, op, first, last);
+    case Op::Max: return out.intrinsic(a.type, has_sign(type) ? "smax" : "umax", {a, b});
+    case Op::Min: return out.intrinsic(a.type, has_sign(type) ? "smin" : "umin", {a, b});
+    case Op::And: return out.binary("and", a, b);
+    case Op::Or: return out.binary("or", a, b);
+    case Op::Xor: return out.binary("xor", a, b);
+    case Op::Shl:
+    case Op::Shr: return shift(out, op, first, last);
+    default: fail<InternalError>("the LLVM renderer cannot write `{}` on {}", op, type);
+  }
+}
+
+/// A half is computed as a float, which has over twice its precision, so the second rounding is harmless.
+Value float_op(Builder& out, Op op, DType type, const std::vector<Value>& x) {
+  const Value& a = x.front();
+  const Value& b = x.back();
+  switch (op) {
+    case Op::Neg: return out.emit(a.type, "fneg {}", a);
+    case Op::Abs: return out.intrinsic(a.type, "fabs", {a});
+    case Op::Sqrt: return out.intrinsic(a.type, "sqrt", {a});
+    case Op::Floor: return out.intrinsic(a.type, "floor", {a});
+    case Op::Ceil: return out.intrinsic(a.type, "ceil", {a});
+    case Op::Trunc: return out.intrinsic(a.type, "trunc", {a});
+    case Op::Round: return out.intrinsic(a.type, "roundeven", {a});
+    case Op::Add: return out.binary("fadd", a, b);
+    case Op::Sub: return out.binary("fsub", a, b);
+    case Op::Mul: return out.binary("fmul", a, b);
+    case Op::Div: return out.binary("fdiv", a, b);
+    case Op::Max: return out.intrinsic(a.type, "maximum", {a, b});
+    case Op::Min: return out.intrinsic(a.type, "minimum", {a, b});
+    case Op::Fma:
+      return is_half(type) ? half_fma(out, a, x[1], b) : out.intrinsic(a.type, "fma", {a, x[1], b});
+    default: fail<InternalError>("the LLVM renderer cannot write `{}` on {}", op, type);
+  }
+}
+
+}  // namespace
+
+Value write_elementwise(Builder& out, Op op, DType result, std::span<const Operand> operands) {
+  const DType type = operands[0].facts.dtype;
+  if (op == Op::Where) return out.select(operands[0].value, operands[1].value, operands[2].value);
+  if (op == Op::Cast) return cast(out, operands[0], result);
+  if (op == Op::Bitcast) return bitcast(out, operands[0], result);
+  std::vector<Value> values;
+  for (const Operand& operand : operands) values.push_back(widen_half(out, operand.value, type));
+  if (has_flag(op, Comparison)) return out.compare(predicate(op, type), values[0], values[1]);
+  if (is_float(type)) return round_to(out, float_op(out, op, type, values), type);
+  return integer_op(out, op, operands.front(), operands.back());
+}
+
+}  // namespace tenet::llvm_ir

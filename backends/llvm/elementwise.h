@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "backends/llvm/builder.h"
+#include "ir/facts.h"
+#include "ir/op.h"
+
+namespace tenet::llvm_ir {
+
+struct Operand {
+  Value value;
+  Facts facts;  ///< gives the type, and lets checks for cases that cannot occur be left out
+};
+
+/// Writes any elementwise op but a transcendental one. The operands have equally many lanes.
+/// The code has no undefined behaviour and makes no poison, whatever the operands' values.
+Value write_elementwise(Builder& out, Op op, DType result, std::span<const Operand> operands);
+
+}  // namespace tenet::llvm_ir

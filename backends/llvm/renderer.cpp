@@ -1,0 +1,212 @@
+#include "backends/llvm/renderer.h"
+
+#include <algorithm>
+
+#include "backends/llvm/elementwise.h"
+#include "passes/kernel.h"
+
+namespace tenet {
+namespace {
+
+using namespace llvm_ir;
+
+constexpr Type kPointer{"ptr"};
+constexpr Type kCounter{"i64"};
+
+int64_t lanes_of(UOp node) { return element_count(node.shape()); }
+
+/// In memory a bool is a byte.
+Type stored_type(DType type, int64_t lanes) {
+  return {type == DType::Bool ? "i8" : element_type(type), lanes};
+}
+
+/// Writes the body of a function of `%scratch`, `%first_task`, `%end_task` and each `%argument<id>`.
+class BodyWriter {
+ public:
+  explicit BodyWriter(UOp linear) : scratch_(scratch_layout(linear)) {
+    // Loop counters and accumulators are variables on the stack, which LLVM then keeps in registers.
+    out_.statement("%zero = alloca i64");
+    out_.statement("store i64 0, ptr %zero");
+    for (const UOp node : linear.sources()) {
+      if (node.op() == Op::Range) counters_[node] = out_.emit(kPointer, "alloca i64");
+      if (node.op() == Op::Buffer) values_[node] = buffer_pointer(node);
+    }
+    const Loop tasks = open_loop(out_.emit(kPointer, "alloca i64"), {kCounter, "%first_task"});
+    task_ = tasks.counter;
+    for (const UOp node : linear.sources()) write(node);
+    close_loop(tasks, {kCounter, "%end_task"});
+    out_.statement("ret void");
+  }
+
+  const std::string& text() const { return out_.text(); }
+
+ private:
+  /// Runs at least once.
+  struct Loop {
+    Value variable;
+    Value counter;
+    std::string label;
+  };
+
+  Value buffer_pointer(UOp buffer) {
+    const auto& arg = buffer.arg_as<BufferArg>();
+    if (arg.space == Space::Argument) return {kPointer, fmt::format("%argument{}", arg.id)};
+    if (arg.space == Space::Register)
+      return out_.emit(kPointer, "alloca {}", stored_type(arg.dtype, lanes_of(buffer)));
+    return out_.emit(kPointer, "getelementptr i8, ptr %scratch, i64 {}", scratch_.offsets.at(buffer));
+  }
+
+  void write(UOp node) {
+    switch (node.op()) {
+      case Op::Buffer:
+      case Op::Address:
+      case Op::After:
+      case Op::Group: break;
+      case Op::Range:
+        if (node.extent() == 0) fail<InternalError>("an empty loop reached the LLVM renderer");
+        values_[node] = loops_.emplace_back(open_loop(counters_.at(node), integer(kCounter, 0))).counter;
+        break;
+      case Op::End:
+        close_loop(loops_.back(), integer(kCounter, node[1].extent()));
+        loops_.pop_back();
+        break;
+      case Op::If: open_branch(values_.at(node[0])); break;
+      case Op::EndIf: close_branch(); break;
+      case Op::Store: write_store(node); break;
+      default: values_[node] = compute(node);
+    }
+  }
+
+  Value compute(UOp node) {
+    switch (node.op()) {
+      case Op::Const: return constant(node.value());
+      case Op::Var: return task_;
+      case Op::Iota: return Builder::sequence({element_type(node.dtype()), lanes_of(node)}, 0);
+      case Op::Reshape:
+      case Op::Expand: return widened(node[0], lanes_of(node));
+      case Op::Reduce:
+        return combine_lanes(combiner(node.arg_as<ReduceArg>().kind), node.dtype(), values_.at(node[0]));
+      case Op::Load: return write_load(node);
+      default: break;
+    }
+    std::vector<Operand> operands;
+    for (const UOp source : node.sources())
+      operands.push_back({widened(source, lanes_of(node)), source.facts()});
+    return write_elementwise(out_, node.op(), node.dtype(), operands);
+  }
+
+  Value widened(UOp node, int64_t lanes) { return out_.broadcast(values_.at(node), lanes); }
+
+  /// A tree over halves. A vector loop in a fold is legal only where the order does not matter.
+  Value combine_lanes(Op op, DType type, const Value& x) {
+    const int64_t half = x.type.lanes / 2;
+    if (half == 0) return x;
+    const auto combine = [&](const Value& a, const Value& b) {
+      const Facts any = Facts::of_type(type);
+      return write_elementwise(out_, op, type, std::vector<Operand>{{a, any}, {b, any}});
+    };
+    const Value low = out_.slice(x, 0, half);
+    const Value paired = combine_lanes(op, type, combine(low, out_.slice(x, half, half)));
+    return x.type.lanes % 2 == 0 ? paired : combine(paired, out_.slice(x, 2 * half, 1));
+  }
+
+  /// One pointer for a run or a single element, else one for each lane.
+  Value pointer_for(UOp access, int64_t lanes) {
+    const UOp address = access[0];
+    const Value offset = widened(address[1], address.arg_as<int64_t>() == lanes ? 1 : lanes);
+    return out_.emit(offset.type.with("ptr"), "getelementptr {}, {}, {}", stored_type(address.dtype(), 1),
+                     values_.at(storage_of(address[0])), offset);
+  }
+
+  Value write_load(UOp load) {
+    const Type type = stored_type(load.dtype(), lanes_of(load));
+    const int alignment = byte_size(load.dtype());
+    const bool gated = !load[1].facts().is_true();
+    Value pointer = pointer_for(load, type.lanes);
+    Value loaded;
+    if (pointer.type.lanes > 1 || (gated && type.lanes > 1)) {
+      loaded = out_.emit(type, "call {0} @llvm.masked.{1}({2} align {3} {4}, {5}, {0} zeroinitializer)", type,
+                         pointer.type.lanes > 1 ? "gather" : "load", pointer.type, alignment, pointer.name,
+                         widened(load[1], type.lanes));
+    } else {
+      if (gated) pointer = out_.select(values_.at(load[1]), pointer, {kPointer, "%zero"});
+      loaded = out_.emit(type, "load {}, {}, align {}", type, pointer, alignment);
+    }
+    return load.dtype() == DType::Bool ? out_.compare("icmp ne", loaded, 0) : loaded;
+  }
+
+  void write_store(UOp store) {
+    const int64_t lanes = std::max({lanes_of(store[0]), lanes_of(store[1]), lanes_of(store[2])});
+    const int alignment = byte_size(store[1].dtype());
+    const bool gated = !store[2].facts().is_true();
+    const Value pointer = pointer_for(store, lanes);
+    Value value = widened(store[1], lanes);
+    if (store[1].dtype() == DType::Bool) value = out_.convert("zext", value, "i8");
+    if (pointer.type.lanes > 1 || (gated && lanes > 1)) {
+      out_.statement("call void @llvm.masked.{}({}, {} align {} {}, {})",
+                     pointer.type.lanes > 1 ? "scatter" : "store", value, pointer.type, alignment,
+                     pointer.name, widened(store[2], lanes));
+      return;
+    }
+    if (gated) open_branch(values_.at(store[2]));
+    out_.statement("store {}, {}, align {}", value, pointer, alignment);
+    if (gated) close_branch();
+  }
+
+  Loop open_loop(const Value& variable, const Value& first) {
+    const std::string label = out_.fresh_name("loop");
+    out_.statement("store {}, {}", first, variable);
+    out_.statement("br label %{}", label);
+    out_.begin_block(label);
+    return {variable, out_.emit(kCounter, "load i64, {}", variable), label};
+  }
+
+  void close_loop(const Loop& loop, const Value& end) {
+    const Value next = out_.binary("add nuw nsw", loop.counter, 1);
+    out_.statement("store {}, {}", next, loop.variable);
+    out_.statement("br {0}, label %{1}, label %{1}.done", out_.compare("icmp ne", next, end), loop.label);
+    out_.begin_block(loop.label + ".done");
+  }
+
+  void open_branch(const Value& condition) {
+    const std::string& label = branches_.emplace_back(out_.fresh_name("branch"));
+    out_.statement("br {0}, label %{1}, label %{1}.done", condition, label);
+    out_.begin_block(label);
+  }
+
+  void close_branch() {
+    out_.statement("br label %{}.done", branches_.back());
+    out_.begin_block(branches_.back() + ".done");
+    branches_.pop_back();
+  }
+
+  ScratchLayout scratch_;
+  Builder out_;
+  Value task_;
+  std::unordered_map<UOp, Value> values_;
+  std::unordered_map<UOp, Value> counters_;
+  std::vector<Loop> loops_;
+  std::vector<std::string> branches_;
+};
+
+}  // namespace
+
+// Only a parameter can be `noalias`, so the entry point unpacks the buffers and calls a second function.
+std::string LlvmRenderer::render(UOp linear, std::string_view name) const {
+  std::string parameters = "ptr noalias align 64 %scratch, i64 %first_task, i64 %end_task";
+  Builder entry;
+  for (const UOp node : linear.sources()) {
+    if (!in_space(node, Space::Argument)) continue;
+    const int64_t id = node.arg_as<BufferArg>().id;
+    entry.statement("%argument{} = load ptr, {}", id,
+                    entry.emit(kPointer, "getelementptr ptr, ptr %arguments, i64 {}", id));
+    parameters += fmt::format(", ptr noalias align 64 %argument{}", id);
+  }
+  return fmt::format(
+      "define internal void @{0}.body({1}) nounwind {{\n{2}}}\n\n"
+      "define void @{0}(ptr %arguments, ptr %scratch, i64 %first_task, i64 %end_task) nounwind {{\n"
+      "{3}  call void @{0}.body({1})\n  ret void\n}}\n",
+      name, parameters, BodyWriter(linear).text(), entry.text());
+}
+
+}  // namespace tenet
