@@ -8,6 +8,7 @@
 
 #include "api/cli/bench.h"
 #include "api/cli/compile.h"
+#include "api/cli/prove.h"
 #include "api/cli/run.h"
 #include "ir/error.h"
 
@@ -91,6 +92,16 @@ void declare_compile(CLI::App& command, EmitOptions& options) {
   command.add_flag("--no-cache", "Use nothing that an earlier command compiled");
 }
 
+void declare_prove(CLI::App& command, ProveOptions& options) {
+  command.add_option("files", options.files, "Rule files; with none, the shipped rules")->type_name("FILE");
+  command.add_option("--timeout", options.timeout, "The most seconds for one rule at one type")
+      ->type_name("S")
+      ->capture_default_str();
+  command.add_flag("--no-cache", options.no_cache, "Neither use nor keep earlier proofs");
+  command.add_flag("--strict", options.strict, "Count a rule that is only bounded as undecided");
+  declare_report(command, options.report);
+}
+
 }  // namespace
 
 Status run_command_line(int argc, const char* const* argv) {
@@ -104,6 +115,7 @@ Status run_command_line(int argc, const char* const* argv) {
   commands.add("compile", "Print a model at one stage of its compilation", declare_compile, emit_model);
   commands.add("bench", "Time a model", declare_bench, bench_model);
 #endif
+  commands.add("prove", "Prove rewrite rules, or show where they are false", declare_prove, prove);
 
   try {
     app.parse(argc, argv);

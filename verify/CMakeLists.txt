@@ -1,0 +1,5 @@
+# Earlier versions leave many division rules undecided.
+find_package(Z3 5.1 REQUIRED GLOBAL)
+find_package(Threads REQUIRED)
+
+tenet_library(verify PUBLIC tenet_rules PRIVATE z3::libz3 Threads::Threads)

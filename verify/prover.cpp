@@ -1,0 +1,112 @@
+#include "verify/prover.h"
+
+#include <algorithm>
+#include <mutex>
+#include <thread>
+
+#include "verify/instance_prover.h"
+
+namespace tenet {
+namespace {
+
+/// Keeps the first of the worst, so the result does not depend on which thread finished first.
+Judgement worst_of(std::span<const std::optional<Judgement>> instances) {
+  Judgement worst;
+  bool over_reals = false;
+  for (const std::optional<Judgement>& instance : instances) {
+    if (instance->verdict > worst.verdict) worst = *instance;
+    over_reals |= instance->over_reals;
+  }
+  worst.over_reals = over_reals && worst.verdict <= Verdict::Bounded;
+  return worst;
+}
+
+/// Hands out the instances of the rules to any number of threads, and gathers the judgements in order.
+class Batch {
+ public:
+  Batch(std::span<const Rule> rules, const ProverOptions& options, const JudgementListener& listener)
+      : rules_(rules), options_(options), listener_(listener), cache_(options.cache_directory) {
+    for (size_t rule = 0; rule < rules.size(); ++rule) {
+      const size_t count = rules[rule].instances().size();
+      judged_.emplace_back(count);
+      for (size_t instance = 0; instance < count; ++instance) jobs_.push_back({rule, instance});
+    }
+  }
+
+  size_t job_count() const { return jobs_.size(); }
+
+  void work() noexcept {
+    std::unique_lock lock(mutex_);
+    try {
+      while (next_job_ < jobs_.size() && !failure_) {
+        const auto [rule, instance] = jobs_[next_job_++];
+        Judgement judgement;
+        if (!is_refuted(rule)) {
+          lock.unlock();
+          judgement =
+              prove_instance(rules_[rule].instances()[instance], rules_[rule].needs(), options_, cache_);
+          lock.lock();
+        }
+        judged_[rule][instance] = std::move(judgement);
+        publish_finished_rules();
+      }
+    } catch (...) {
+      if (!lock) lock.lock();
+      failure_ = std::current_exception();
+    }
+  }
+
+  std::vector<Judgement> finish() {
+    if (failure_) std::rethrow_exception(failure_);
+    publish_finished_rules();
+    return std::move(results_);
+  }
+
+ private:
+  struct Job {
+    size_t rule;
+    size_t instance;
+  };
+
+  bool is_refuted(size_t rule) const {
+    return std::ranges::any_of(judged_[rule],
+                               [](const auto& done) { return done && done->verdict == Verdict::Refuted; });
+  }
+
+  void publish_finished_rules() {
+    for (size_t rule = results_.size(); rule < rules_.size(); ++rule) {
+      if (!std::ranges::all_of(judged_[rule], &std::optional<Judgement>::has_value)) return;
+      results_.push_back(worst_of(judged_[rule]));
+      if (listener_) listener_(rules_[rule], results_.back());
+    }
+  }
+
+  std::span<const Rule> rules_;
+  const ProverOptions& options_;
+  const JudgementListener& listener_;
+  ProofCache cache_;
+  std::vector<Job> jobs_;
+
+  std::mutex mutex_;  ///< guards the members below
+  size_t next_job_ = 0;
+  std::vector<std::vector<std::optional<Judgement>>> judged_;
+  std::vector<Judgement> results_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+std::vector<Judgement> prove_rules(std::span<const Rule> rules, const ProverOptions& options,
+                                   const JudgementListener& listener) {
+  Batch batch(rules, options, listener);
+  const size_t threads = options.threads != 0 ? options.threads : std::thread::hardware_concurrency();
+  {
+    std::vector<std::jthread> others;
+    while (others.size() + 1 < std::min(threads, batch.job_count()))
+      others.emplace_back([&] { batch.work(); });
+    batch.work();
+  }
+  return batch.finish();
+}
+
+}  // namespace tenet

@@ -1,0 +1,204 @@
+#include "verify/replay/replay.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "ir/arithmetic.h"
+#include "verify/replay/evaluation.h"
+#include "verify/terms.h"
+
+namespace tenet {
+namespace {
+
+using Steps = std::vector<Evaluation::Step>;
+
+bool any_float(const Array& array, const auto& test) {
+  for (int64_t i = 0; is_float(array.dtype()) && i < array.size(); ++i) {
+    if (test(array.at(i).as_double())) return true;
+  }
+  return false;
+}
+
+bool any_float(const Steps& steps, const auto& test) {
+  return std::ranges::any_of(steps,
+                             [&](const Evaluation::Step& step) { return any_float(step.value, test); });
+}
+
+bool is_zero(Scalar value) { return is_float(value.dtype()) && value.as_double() == 0; }
+
+struct Sides {
+  Array source;
+  std::optional<Array> result;  ///< nothing if it is not well formed
+
+  bool have_one_type() const {
+    return result && source.dtype() == result->dtype() && source.shape() == result->shape();
+  }
+  bool any_pair(const auto& test) const {
+    for (int64_t i = 0; i < source.size(); ++i) {
+      if (test(source.at(i), result->at(i))) return true;
+    }
+    return false;
+  }
+  bool differ(bool no_signed_zeros) const {
+    return any_pair(
+        [&](Scalar a, Scalar b) { return a != b && !(no_signed_zeros && is_zero(a) && is_zero(b)); });
+  }
+};
+
+/// Gives nothing where the rule makes no claim.
+std::optional<Sides> sides_of(const RuleInstance& instance, const Assignment& assignment, bool no_nans,
+                              Steps* steps = nullptr) {
+  Evaluation evaluation(instance, assignment);
+  if (!evaluation.guard_holds()) return std::nullopt;
+  Steps own_steps;
+  if (no_nans && steps == nullptr) steps = &own_steps;
+  Sides sides = {evaluation.value(instance.pattern, steps)};
+  if (no_nans && any_float(*steps, [](double x) { return std::isnan(x); })) return std::nullopt;
+  try {
+    sides.result = evaluation.value(instance.result, steps);
+  } catch (const InputError&) {
+    sides.result.reset();
+  }
+  return sides;
+}
+
+/// Finds whether some regrouping that `reorder` allows might change a term's value.
+class OrderCheck {
+ public:
+  OrderCheck(const RuleInstance& instance, const Assignment& assignment)
+      : evaluation_(instance, assignment) {}
+
+  bool matters_in(const Term& term) {
+    if (const std::optional<Op> op = regrouped_op(term)) {
+      std::vector<Scalar> leaves;
+      return gather(term, *op, leaves) || grouping_matters(*op, leaves);
+    }
+    bool matters = false;
+    const auto check_operands = [&] {
+      for (const Term& operand : term.operands) matters = matters || matters_in(operand);
+    };
+    term.kind == Term::Kind::Reduction ? evaluation_.iterate(term, check_operands) : check_operands();
+    return matters;
+  }
+
+ private:
+  static constexpr size_t kMaxLeaves = 8;
+
+  /// Gives whether order matters within a leaf.
+  bool gather(const Term& term, Op op, std::vector<Scalar>& leaves) {
+    if (applies(term, op))
+      return gather(term.operands[0], op, leaves) || gather(term.operands[1], op, leaves);
+    if (term.kind != Term::Kind::Reduction || combiner(term.reduction) != op) {
+      leaves.push_back(evaluation_.scalar(term));
+      return matters_in(term);
+    }
+    bool matters = false;
+    leaves.push_back(identity(term.reduction, term.dtype));
+    evaluation_.iterate(term, [&] {
+      matters = matters || (term.reduction == ReduceKind::Dot ? gather_product(term, leaves)
+                                                              : gather(term.operands[1], op, leaves));
+    });
+    return matters;
+  }
+
+  /// A dot's term can stand as a leaf only if rounding it loses nothing.
+  bool gather_product(const Term& dot, std::vector<Scalar>& leaves) {
+    const Scalar a = evaluation_.scalar(dot.operands[1]);
+    const Scalar b = evaluation_.scalar(dot.operands[2]);
+    const Scalar product = leaves.emplace_back(apply(Op::Mul, dot.dtype, std::array{a, b}));
+    return std::fma(a.as_double(), b.as_double(), -product.as_double()) != 0 || matters_in(dot.operands[1]) ||
+           matters_in(dot.operands[2]);
+  }
+
+  /// Whether two ways of halving some subset of the leaves give it different totals.
+  static bool grouping_matters(Op op, std::span<const Scalar> leaves) {
+    if (leaves.size() > kMaxLeaves) return true;
+    std::vector<std::optional<Scalar>> totals(size_t{1} << leaves.size());
+    for (size_t leaf = 0; leaf < leaves.size(); ++leaf) totals[size_t{1} << leaf] = leaves[leaf];
+    for (size_t set = 1; set < totals.size(); ++set) {
+      for (size_t part = (set - 1) & set; part != 0; part = (part - 1) & set) {
+        const Scalar total = apply(op, leaves[0].dtype(), std::array{*totals[part], *totals[set ^ part]});
+        if (totals[set].value_or(total) != total) return true;
+        totals[set] = total;
+      }
+    }
+    return false;
+  }
+
+  Evaluation evaluation_;
+};
+
+bool refutes_in_ieee(const Reading& reading, const Assignment& assignment) {
+  const RuleInstance& instance = reading.instance;
+  const std::optional<Sides> sides = sides_of(instance, assignment, reading.no_nans);
+  if (!sides || !sides->have_one_type() || !sides->differ(reading.no_signed_zeros)) return false;
+  OrderCheck order(instance, assignment);
+  return !reading.reorders || !(order.matters_in(instance.pattern) || order.matters_in(instance.result));
+}
+
+void widen(Scalar& value) {
+  if (is_float(value.dtype())) value = Scalar::from_double(DType::F64, value.as_double());
+}
+
+/// Whether a step that has a real value gave none, or one so extreme that later steps might not.
+bool leaves_the_range(const Evaluation::Step& step) {
+  const Term& term = *step.term;
+  const bool is_input = term.kind != Term::Kind::Apply && term.kind != Term::Kind::Move;
+  const bool grows_fast = applies(term, Op::Exp) || applies(term, Op::Pow);
+  return any_float(step.value, [&](double x) {
+    if (!std::isfinite(x)) return is_input || (grows_fast && std::isinf(x));
+    return x == 0 ? grows_fast : std::abs(x) < 1e-30 || std::abs(x) > 1e30;
+  });
+}
+
+/// Lets f64 stand in for the reals.
+Finding replay_over_reals(const Reading& reading, Assignment assignment) {
+  if (any_term(reading.instance, [](const Term& term) { return applies(term, Op::Bitcast); }))
+    return Finding::Holds;
+  const RuleInstance instance = with_changed_terms(reading.instance, [](Term& term) {
+    if (is_float(term.dtype)) term.dtype = DType::F64;
+    widen(term.value);
+  });
+  for (Assigned& assigned : assignment.variables) std::ranges::for_each(assigned.values, widen);
+  Steps steps;
+  const std::optional<Sides> sides = sides_of(instance, assignment, reading.no_nans, &steps);
+  if (!sides || !sides->have_one_type() || std::ranges::any_of(steps, leaves_the_range))
+    return Finding::Holds;
+  if (!is_float(sides->source.dtype())) return sides->differ(true) ? Finding::FarApart : Finding::Holds;
+
+  // One side alone has no value, as x / x has none at 0.
+  if (sides->any_pair(
+          [](Scalar a, Scalar b) { return std::isfinite(a.as_double()) != std::isfinite(b.as_double()); })) {
+    return Finding::Refutes;
+  }
+  const bool far_apart = sides->any_pair([&](Scalar a, Scalar b) {
+    const double gap = std::abs(a.as_double() - b.as_double());
+    return std::isfinite(gap) && gap > 0 &&
+           !any_float(steps, [&](double x) { return gap < 1e-5 * std::abs(x); });
+  });
+  return far_apart ? Finding::FarApart : Finding::Holds;
+}
+
+}  // namespace
+
+Finding replay(const RuleInstance& instance, std::span<const Reading> readings,
+               const Assignment& assignment) {
+  try {
+    const Reading& as_written = readings.back();
+    const std::optional<Sides> sides = sides_of(instance, assignment, as_written.no_nans);
+    if (!sides) return Finding::Inapplicable;
+    if (!sides->have_one_type()) return Finding::Refutes;
+    if (!sides->differ(as_written.no_signed_zeros)) return Finding::Holds;
+    for (const Reading& reading : readings) {
+      if (!reading.over_reals && !refutes_in_ieee(reading, assignment)) return Finding::Holds;
+    }
+    return readings[0].over_reals ? replay_over_reals(readings[0], assignment) : Finding::Refutes;
+  } catch (const InputError&) {
+    return Finding::Inapplicable;
+  } catch (const OutOfReach&) {
+    return Finding::Inapplicable;
+  }
+}
+
+}  // namespace tenet

@@ -1,0 +1,78 @@
+// Machine integers as bit-vectors.
+
+#include "verify/smt/theory.h"
+
+namespace tenet::smt {
+namespace {
+
+z3::expr divided_bits(Op op, bool is_signed, const z3::expr& a, const z3::expr& b) {
+  const z3::expr zero = a.ctx().bv_val(0, a.get_sort().bv_size());
+  z3::expr quotient = is_signed ? a / b : z3::udiv(a, b);
+  z3::expr remainder = is_signed ? z3::srem(a, b) : z3::urem(a, b);
+  if (is_signed && (op == Op::FloorDiv || op == Op::FloorMod)) {
+    const z3::expr rounded_up = remainder != zero && z3::slt(a, zero) != z3::slt(b, zero);
+    quotient = z3::ite(rounded_up, quotient - 1, quotient);
+    remainder = z3::ite(rounded_up, remainder + b, remainder);
+  }
+  return op == Op::FloorDiv || op == Op::TruncDiv ? z3::ite(b == zero, zero, quotient)
+                                                  : z3::ite(b == zero, a, remainder);
+}
+
+}  // namespace
+
+z3::expr Theory::bit_vector_op(Op op, DType type, const z3::expr& a, const z3::expr& b) {
+  const unsigned width = bit_width(type);
+  const bool sign = is_signed(type);
+  const auto less = [&](const z3::expr& x, const z3::expr& y) {
+    return sign ? z3::slt(x, y) : z3::ult(x, y);
+  };
+  const auto doubled = [&](const z3::expr& x) { return sign ? z3::sext(x, width) : z3::zext(x, width); };
+  switch (op) {
+    case Op::Neg: return -a;
+    case Op::Abs: return z3::ite(less(a, context_.bv_val(0, width)), -a, a);
+    case Op::Not: return ~a;
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::MulHi: return (doubled(a) * doubled(b)).extract(2 * width - 1, width);
+    case Op::FloorDiv:
+    case Op::FloorMod:
+    case Op::TruncDiv:
+    case Op::TruncMod: return divided_bits(op, sign, a, b);
+    case Op::Max: return z3::ite(less(a, b), b, a);
+    case Op::Min: return z3::ite(less(a, b), a, b);
+    case Op::And: return a & b;
+    case Op::Or: return a | b;
+    case Op::Xor: return a ^ b;
+    // The solver's shifts already read the count as unsigned, and shift everything out beyond the width.
+    case Op::Shl: return z3::shl(a, b);
+    case Op::Shr: return sign ? z3::ashr(a, b) : z3::lshr(a, b);
+    case Op::Lt: return less(a, b);
+    case Op::Le: return !less(b, a);
+    default: fail<InternalError>("the prover has no `{}` on {}", op, type);
+  }
+}
+
+// Wrapping commutes with + - and *, but the solver does not know it, so only the leaves are converted.
+z3::expr Theory::low_bits(const z3::expr& integer, unsigned width) {
+  return query_.remember(fmt::format("low {} bits", width), {integer}, [&]() -> Exprs {
+    const auto part = [&](unsigned position) { return low_bits(integer.arg(position), width); };
+    if (integer.is_ite()) return {z3::ite(integer.arg(0), part(1), part(2))};
+    const Z3_decl_kind kind = integer.decl().decl_kind();
+    if (kind == Z3_OP_UMINUS) return {-part(0)};
+    if (kind == Z3_OP_ADD && integer.num_args() == 2) return {part(0) + part(1)};
+    if (kind == Z3_OP_SUB && integer.num_args() == 2) return {part(0) - part(1)};
+    if (kind == Z3_OP_MUL && integer.num_args() == 2) return {part(0) * part(1)};
+    return {z3::int2bv(width, integer)};
+  })[0];
+}
+
+z3::expr Theory::bits_of(DType type, const z3::expr& x) {
+  return is_mathematical(type) ? low_bits(x, bit_width(type)) : x;
+}
+
+z3::expr Theory::from_bits(DType type, const z3::expr& bits) {
+  return is_mathematical(type) ? known_reduced(type, z3::bv2int(bits, is_signed(type))) : bits;
+}
+
+}  // namespace tenet::smt

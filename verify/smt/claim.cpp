@@ -1,0 +1,284 @@
+#include "verify/smt/claim.h"
+
+#include <algorithm>
+
+#include "verify/terms.h"
+
+namespace tenet::smt {
+namespace {
+
+/// Nested reductions multiply the number of terms to encode.
+constexpr int64_t kMaxWork = 50'000;
+
+}  // namespace
+
+Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Encoding encoding)
+    : reading_(reading),
+      instance_(reading.instance),
+      case_(part),
+      query_(context),
+      theory_(query_, encoding, reading.over_reals),
+      lists_(instance_.variables.size()),
+      by_offset_(any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })) {
+  for (size_t position = 0; position < instance_.variables.size(); ++position) {
+    const Variable& variable = instance_.variables[position];
+    scope_.scalars.push_back(is_scalar(variable) ? theory_.unknown(variable.name, variable.dtype)
+                                                 : z3::expr(context));
+    const DType entry_type = variable.kind == Variable::Kind::Tensor ? DType::Index : variable.dtype;
+    for (int64_t axis = 0; variable.rank_class >= 0 && axis < part.ranks[variable.rank_class]; ++axis) {
+      lists_[position].push_back(theory_.unknown(fmt::format("{}.{}", variable.name, axis), entry_type));
+    }
+  }
+  if (part.split && !part.split->excluded) {
+    scope_.scalars[part.split->variable] = theory_.literal(part.split->values[0]);
+  }
+  if (part.induction && part.induction->is_step) predecessor_ = query_.fresh("k", context.int_sort());
+  if (part.induction)
+    scope_ = with_extent(predecessor_ ? *predecessor_ + 1 : query_.integer(part.induction->start));
+}
+
+Claim::Scope Claim::with_extent(const z3::expr& extent) const {
+  Scope scope = scope_;
+  scope.inducted = extent;
+  if (!case_.induction->reductions_only) scope.scalars[case_.induction->variable] = extent;
+  return scope;
+}
+
+z3::expr Claim::failure() {
+  Exprs parts = {scope_of_case(), premise(scope_)};
+  if (predecessor_) {
+    const Scope before = with_extent(*predecessor_);
+    const z3::expr applied_before = premise(before);
+    parts.push_back(z3::implies(applied_before, conclusion(before)));
+  }
+  parts.push_back(!conclusion(scope_));
+  return finished(query_.all(parts));
+}
+
+z3::expr Claim::application() {
+  Exprs parts = {scope_of_case(), premise(scope_)};
+  if (reading_.no_nans || reading_.over_reals) {
+    const Position position = any_position(layout(instance_.pattern, scope_).sizes);
+    parts.push_back(!element(instance_.pattern, position, scope_).undefined);
+  }
+  return finished(query_.all(parts));
+}
+
+z3::expr Claim::finished(const z3::expr& formula) {
+  theory_.add_lemmas();
+  const z3::expr limited = within_limit();
+  return query_.definitions() && formula && limited;
+}
+
+z3::expr Claim::scope_of_case() {
+  Exprs parts;
+  if (predecessor_) parts.push_back(*predecessor_ >= query_.integer(case_.induction->start));
+  if (case_.split && case_.split->excluded) {
+    for (const Scalar value : case_.split->values) {
+      parts.push_back(
+          !theory_.same(value.dtype(), scope_.scalars[case_.split->variable], theory_.literal(value)));
+    }
+  }
+  return query_.all(parts);
+}
+
+z3::expr Claim::within_limit() {
+  if (!case_.limit) return query_.truth(true);
+  Exprs parts = search_limits_;
+  const z3::expr limit = query_.integer(*case_.limit);
+  for (size_t position = 0; position < instance_.variables.size(); ++position) {
+    const Variable& variable = instance_.variables[position];
+    const bool unbounded =
+        variable.dtype == DType::Index || (is_float(variable.dtype) && reading_.over_reals);
+    if (is_scalar(variable) && unbounded) parts.push_back(z3::abs(scope_.scalars[position]) <= limit);
+    for (const z3::expr& entry : lists_[position]) {
+      if (entry.is_int()) parts.push_back(z3::abs(entry) <= limit);
+    }
+  }
+  return query_.all(parts);
+}
+
+z3::expr Claim::premise(const Scope& scope) {
+  Exprs parts = {layout(instance_.pattern, scope).well_formed};
+  for (const int extent : extent_variables(instance_)) parts.push_back(scope.scalars[extent] >= 0);
+  if (scope.inducted) parts.push_back(*scope.inducted <= scope.scalars[case_.induction->variable]);
+  for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
+    const DType type = instance_.variables[variable].dtype;
+    const z3::expr& value = scope.scalars[variable];
+    if (uses_bound(instance_, Term::Kind::Lo, variable)) {
+      parts.push_back(theory_.apply(Op::Le, type, DType::Bool, {bound(Term::Kind::Lo, variable), value}));
+    }
+    if (uses_bound(instance_, Term::Kind::Hi, variable)) {
+      parts.push_back(theory_.apply(Op::Le, type, DType::Bool, {value, bound(Term::Kind::Hi, variable)}));
+    }
+  }
+  for (const Term& clause : instance_.guard) {
+    Scope on_axis = scope;
+    for (; on_axis.axis < (clause.rank_class < 0 ? 1 : case_.ranks[clause.rank_class]); ++on_axis.axis) {
+      const Value holds = scalar(clause, on_axis);
+      // The matcher decides a guard in IEEE arithmetic, where one that has no real value may well be true.
+      parts.push_back(reading_.over_reals ? either(holds.term, holds.undefined) : holds.term);
+    }
+  }
+  return query_.all(parts);
+}
+
+z3::expr Claim::conclusion(const Scope& scope) {
+  if (instance_.rank_classes > 0) return tensors_agree(scope);
+  const Term& pattern = instance_.pattern;
+  const Term& result = instance_.result;
+  Exprs parts;
+  for_each_term(result, [&](const Term& term) {
+    if (term.kind == Term::Kind::Reduction) parts.push_back(extent_of(term, scope) >= 0);
+  });
+
+  // Equal weights say more than equal totals, and an induction needs that.
+  const std::optional<Op> op = regrouped_op(pattern) ? regrouped_op(pattern) : regrouped_op(result);
+  const bool weighs =
+      reading_.reorders && op && starts_from_identity(pattern, *op) && starts_from_identity(result, *op);
+  const Value source = weighs ? weight(pattern, *op, scope) : scalar(pattern, scope);
+  parts.push_back(
+      agree(pattern.dtype, source, weighs ? weight(result, *op, scope) : scalar(result, scope), weighs));
+  return query_.all(parts);
+}
+
+z3::expr Claim::agree(DType type, const Value& source, const Value& result, bool are_weights) {
+  z3::expr same = theory_.same(type, source.term, result.term);
+  if (reading_.over_reals) {
+    same = same && !result.undefined;
+  } else if (reading_.no_signed_zeros && is_float(type) && !are_weights) {
+    same = same || (source.term.mk_is_zero() && result.term.mk_is_zero());
+  }
+  return either(source.undefined, same);
+}
+
+Claim::Value Claim::input(DType type, const z3::expr& term) const {
+  const bool may_be_nan = reading_.no_nans && !reading_.over_reals && is_float(type);
+  return {term, may_be_nan ? term.mk_is_nan() : query_.truth(false)};
+}
+
+z3::expr Claim::bound(Term::Kind kind, int variable) {
+  const Variable& bounded = instance_.variables[variable];
+  return theory_.unknown(bounded.name + (kind == Term::Kind::Lo ? ".lo" : ".hi"), bounded.dtype);
+}
+
+z3::expr Claim::function_at(int variable, const z3::expr& position) {
+  const Variable& function = instance_.variables[variable];
+  return theory_.unknown(function.name, function.dtype, {&position, 1});
+}
+
+Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
+  if (++work_ > kMaxWork) throw Unsupported("the rule is too large to encode");
+  if (const std::optional<Op> op = reading_.reorders ? regrouped_op(term) : std::nullopt) {
+    return regrouped(term, *op, scope);
+  }
+  const auto leaf = [&](const z3::expr& value) { return input(term.dtype, value); };
+  switch (term.kind) {
+    case Term::Kind::Literal: return leaf(theory_.literal(term.value));
+    case Term::Kind::Variable:
+    case Term::Kind::Rest:
+      if (term.rank_class < 0) return leaf(scope.scalars[term.variable]);
+      [[fallthrough]];
+    case Term::Kind::Dim: return leaf(lists_[term.variable].at(scope.axis));
+    case Term::Kind::Lo:
+    case Term::Kind::Hi: return leaf(bound(term.kind, term.variable));
+    case Term::Kind::Axis: return leaf(query_.integer(scope.axis));
+    case Term::Kind::At: {
+      const Value position = scalar(term.operands[0], scope);
+      // Beyond a list's ends, its entries could be anything.
+      z3::expr entry = function_at(term.variable, position.term);
+      if (term.rank_class >= 0) {
+        entry = entry_at(lists_[term.variable], position.term, entry);
+      } else {
+        lists_[term.variable].push_back(position.term);
+      }
+      return {entry, either(position.undefined, leaf(entry).undefined)};
+    }
+    case Term::Kind::Reduction: return reduction(term, scope);
+    case Term::Kind::Apply: {
+      std::vector<Value> operands;
+      operands.reserve(term.operands.size());
+      for (const Term& operand : term.operands) operands.push_back(scalar(operand, scope));
+      return applied(term, operands);
+    }
+    default: fail<InternalError>("`{}` is not a scalar", print_term(term, instance_));
+  }
+}
+
+Claim::Value Claim::applied(const Term& term, const std::vector<Value>& operands) {
+  const DType type = term.operands.back().dtype;
+  Exprs terms;
+  z3::expr undefined = query_.truth(false);
+  for (const Value& operand : operands) {
+    terms.push_back(operand.term);
+    undefined = either(undefined, operand.undefined);
+  }
+  const z3::expr result = theory_.apply(term.op, type, term.dtype, terms);
+  if (term.op == Op::Where && !undefined.is_false()) {
+    // Programs use `where` to mask what has no value, so the other branch must not count.
+    return {result,
+            either(operands[0].undefined, z3::ite(terms[0], operands[1].undefined, operands[2].undefined))};
+  }
+  if (reading_.over_reals && is_float(type))
+    return {result, either(undefined, theory_.outside_domain(term.op, terms))};
+  return {result, either(undefined, input(term.dtype, result).undefined)};
+}
+
+std::optional<Assignment> Claim::read(const z3::model& model) {
+  Assignment assignment = {.ranks = case_.ranks};
+  for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
+    std::optional<Assigned> assigned = read(model, variable);
+    if (!assigned) return std::nullopt;
+    assignment.variables.push_back(std::move(*assigned));
+  }
+  return assignment;
+}
+
+std::optional<Assigned> Claim::read(const z3::model& model, int variable) {
+  const Variable& declared = instance_.variables[variable];
+  bool readable = true;
+  const auto value_of = [&](DType type, const z3::expr& term) {
+    const std::optional<Scalar> value = theory_.read(model, type, term);
+    readable = readable && value;
+    return value.value_or(Scalar::from_int(type, 0));
+  };
+  const auto index_of = [&](const z3::expr& term) {
+    return static_cast<int64_t>(value_of(DType::Index, term).as_int());
+  };
+
+  Assigned assigned;
+  Exprs terms;
+  if (is_scalar(declared)) terms = {scope_.scalars[variable]};
+  if (declared.kind == Variable::Kind::PerAxis) terms = lists_[variable];
+  if (declared.kind == Variable::Kind::Function) {
+    for (const z3::expr& position : lists_[variable]) {
+      if (std::ranges::count(assigned.positions, index_of(position)) != 0) continue;
+      assigned.positions.push_back(index_of(position));
+      terms.push_back(function_at(variable, position));
+    }
+  }
+  if (declared.kind == Variable::Kind::Tensor) {
+    int64_t span = 1;
+    for (const z3::expr& size : lists_[variable]) {
+      assigned.shape.push_back(index_of(size));
+      if (assigned.shape.back() < 0 || assigned.shape.back() > kMaxExampleSize / span) return std::nullopt;
+      span *= std::max<int64_t>(assigned.shape.back(), 1);
+    }
+    const Ints strides = row_major_strides(assigned.shape);
+    for (int64_t offset = 0; offset < element_count(assigned.shape); ++offset) {
+      Position position = {Exprs(), query_.integer(offset)};
+      for (size_t axis = 0; axis < strides.size(); ++axis) {
+        position.indices->push_back(query_.integer(offset / strides[axis] % assigned.shape[axis]));
+      }
+      terms.push_back(tensor_at(variable, position));
+    }
+  }
+  for (const z3::expr& term : terms) assigned.values.push_back(value_of(declared.dtype, term));
+  for (const Term::Kind kind : {Term::Kind::Lo, Term::Kind::Hi}) {
+    if (!uses_bound(instance_, kind, variable)) continue;
+    (kind == Term::Kind::Lo ? assigned.lo : assigned.hi) = value_of(declared.dtype, bound(kind, variable));
+  }
+  return readable ? std::optional(std::move(assigned)) : std::nullopt;
+}
+
+}  // namespace tenet::smt

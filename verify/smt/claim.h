@@ -1,0 +1,114 @@
+#pragma once
+
+#include "verify/plan.h"
+#include "verify/reading.h"
+#include "verify/replay/assignment.h"
+#include "verify/smt/theory.h"
+
+namespace tenet::smt {
+
+/// One case of one reading of a rule, as formulas. The reading and the case must outlive it.
+/// Ask each Claim for one formula. Throws Unsupported.
+class Claim {
+ public:
+  Claim(z3::context& context, const Reading& reading, const Case& part, Encoding encoding);
+
+  /// Has no solution only if the case is true.
+  z3::expr failure();
+  /// Has no solution only if the rule never applies: its guard is false or its pattern has no value.
+  z3::expr application();
+
+  /// The values of the rule's variables in a solution. Gives nothing if they are too large to replay.
+  std::optional<Assignment> read(const z3::model& model);
+
+ private:
+  /// A scalar or an element. It is `undefined` if it has no real value or, under `no_nans`, if a NaN took
+  /// part in it. Nothing is claimed of an undefined pattern.
+  struct Value {
+    z3::expr term;
+    z3::expr undefined;
+  };
+
+  struct Scope {
+    Exprs scalars;  ///< by variable, for those that have one value here
+    /// The extent of the reductions that the induction is about.
+    std::optional<z3::expr> inducted;
+    int64_t axis = 0;
+    int depth = 0;  ///< how many reductions enclose the term
+  };
+
+  // claim.cpp
+  z3::expr premise(const Scope& scope);
+  z3::expr conclusion(const Scope& scope);
+  z3::expr agree(DType type, const Value& source, const Value& result, bool are_weights);
+  z3::expr scope_of_case();
+  z3::expr within_limit();
+  z3::expr finished(const z3::expr& formula);
+  Scope with_extent(const z3::expr& extent) const;
+  Value scalar(const Term& term, const Scope& scope);
+  Value applied(const Term& term, const std::vector<Value>& operands);
+  Value input(DType type, const z3::expr& term) const;
+  z3::expr bound(Term::Kind kind, int variable);
+  z3::expr function_at(int variable, const z3::expr& position);
+  std::optional<Assigned> read(const z3::model& model, int variable);
+
+  // tensors.cpp
+  struct Layout {
+    Exprs sizes;
+    z3::expr well_formed;
+  };
+  /// Where an element is, given in one or both ways.
+  struct Position {
+    std::optional<Exprs> indices;
+    std::optional<z3::expr> offset;  ///< in row-major order
+  };
+  Layout layout(const Term& term, const Scope& scope);
+  Layout moved_layout(const Term& move, const Scope& scope);
+  Value element(const Term& term, const Position& position, const Scope& scope);
+  Value moved_element(const Term& move, const Exprs& indices, const Scope& scope);
+  z3::expr tensor_at(int variable, const Position& position);
+  z3::expr tensors_agree(const Scope& scope);
+  Position any_position(const Exprs& sizes);
+  Exprs on_each_axis(const Term& term, int rank_class, Scope scope);
+  z3::expr entry_at(const Exprs& list, const z3::expr& position, const z3::expr& otherwise) const;
+  z3::expr offset_of(const Position& position, const Exprs& sizes) const;
+  Exprs indices_of(const Position& position, const Exprs& sizes);
+
+  // folds.cpp
+  /// A reduction in a scope, as a function of how many terms it has taken in.
+  struct Fold {
+    const Term* term;
+    Scope scope;
+    bool weighs;        ///< the accumulator is a weight; see `weight`
+    z3::expr identity;  ///< the same for folds that are the same function
+  };
+  Value reduction(const Term& term, const Scope& scope);
+  Value weight(const Term& term, Op op, const Scope& scope);
+  z3::expr weight_of_leaf(const Term& leaf, Op op, const z3::expr& value);
+  Value regrouped(const Term& term, Op op, const Scope& scope);
+  bool starts_from_identity(const Term& term, Op op) const;
+  z3::expr extent_of(const Term& reduction, const Scope& scope);
+  Value start(const Fold& fold);
+  std::vector<Value> terms_at(const Fold& fold, const z3::expr& counter);
+  Value step(const Fold& fold, const Value& total, const z3::expr& counter);
+  Value prefix(const Fold& fold, const z3::expr& count);
+  Value unfolded(const Fold& fold, const z3::expr& count);
+  void add_fold_lemmas(const Fold& fold, const z3::expr& count);
+
+  const Reading& reading_;
+  const RuleInstance& instance_;
+  const Case& case_;
+  Query query_;
+  Theory theory_;
+  Scope scope_;
+  /// By variable: the entries of a list, the sizes of a tensor, or the positions at which a function is read.
+  std::vector<Exprs> lists_;
+  /// In a rule that reshapes, a tensor is a function of the row-major offset, which a reshape leaves alone.
+  bool by_offset_;
+  std::optional<z3::expr> predecessor_;                 ///< the k of an induction's step
+  std::vector<std::pair<Fold, z3::expr>> outer_folds_;  ///< with their extents
+  Exprs search_limits_;  ///< what unrolling takes for granted when the case has a limit
+  int64_t work_ = 0;
+};
+
+}  // namespace tenet::smt

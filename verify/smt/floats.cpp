@@ -1,0 +1,92 @@
+// IEEE 754 arithmetic.
+
+#include <cmath>
+
+#include "verify/smt/theory.h"
+
+namespace tenet::smt {
+namespace {
+
+using RoundingMode = Z3_ast (*)(Z3_context);
+
+z3::expr mode(z3::context& context, RoundingMode make) { return checked(context, make(context)); }
+
+z3::expr extreme(Op op, const z3::expr& a, const z3::expr& b) {
+  const z3::expr is_negative = checked(a.ctx(), Z3_mk_fpa_is_negative(a.ctx(), a));
+  const z3::expr a_is_less = a < b || (z3::fp_eq(a, b) && is_negative);
+  const z3::expr ordered = op == Op::Max ? z3::ite(a_is_less, b, a) : z3::ite(a_is_less, a, b);
+  return z3::ite(a.mk_is_nan(), a, z3::ite(b.mk_is_nan(), b, ordered));
+}
+
+}  // namespace
+
+z3::expr Theory::float_op(Op op, DType type, const Exprs& operands) {
+  const z3::expr& a = operands.front();
+  const z3::expr& b = operands.back();
+  switch (op) {
+    case Op::Neg: return -a;
+    case Op::Abs: return checked(context_, Z3_mk_fpa_abs(context_, a));
+    case Op::Max:
+    case Op::Min: return extreme(op, a, b);
+    case Op::Lt: return a < b;
+    case Op::Le: return a <= b;
+    case Op::Eq: return z3::fp_eq(a, b);
+    default: break;
+  }
+  if (encoding_.opaque_floats || has_flag(op, Transcendental)) return opaque(op, type, type, operands);
+
+  const z3::expr nearest = mode(context_, Z3_mk_fpa_rne);
+  const auto whole = [&](RoundingMode direction) {
+    return checked(context_, Z3_mk_fpa_round_to_integral(context_, mode(context_, direction), a));
+  };
+  switch (op) {
+    case Op::Floor: return whole(Z3_mk_fpa_rtn);
+    case Op::Ceil: return whole(Z3_mk_fpa_rtp);
+    case Op::Trunc: return whole(Z3_mk_fpa_rtz);
+    case Op::Round: return whole(Z3_mk_fpa_rne);
+    case Op::Sqrt: return checked(context_, Z3_mk_fpa_sqrt(context_, nearest, a));
+    case Op::Add: return checked(context_, Z3_mk_fpa_add(context_, nearest, a, b));
+    case Op::Sub: return checked(context_, Z3_mk_fpa_sub(context_, nearest, a, b));
+    case Op::Mul: return checked(context_, Z3_mk_fpa_mul(context_, nearest, a, b));
+    case Op::Div: return checked(context_, Z3_mk_fpa_div(context_, nearest, a, b));
+    case Op::Fma: return checked(context_, Z3_mk_fpa_fma(context_, nearest, a, operands[1], b));
+    default: fail<InternalError>("the prover has no `{}` on {}", op, type);
+  }
+}
+
+z3::expr Theory::float_cast(DType from, DType to, const z3::expr& x) {
+  if (encoding_.opaque_floats)
+    return opaque(Op::Cast, from, to, {is_mathematical(from) ? reduced(from, x) : x});
+  if (!is_float(to)) return float_to_integer(from, to, x);
+  if (from == DType::Index) {
+    // The solver cannot round an unbounded integer, and no index beyond 64 bits is ever computed.
+    const z3::expr fits = number(INT64_MIN) <= x && x <= number(INT64_MAX);
+    return z3::ite(fits, float_cast(DType::I64, to, cast(from, DType::I64, x)),
+                   opaque(Op::Cast, from, to, {x}));
+  }
+  const z3::expr nearest = mode(context_, Z3_mk_fpa_rne);
+  if (is_float(from)) return checked(context_, Z3_mk_fpa_to_fp_float(context_, nearest, x, sort(to)));
+  const auto convert = is_signed(from) ? Z3_mk_fpa_to_fp_signed : Z3_mk_fpa_to_fp_unsigned;
+  return checked(context_, convert(context_, nearest, bits_of(from, x), sort(to)));
+}
+
+z3::expr Theory::float_to_integer(DType from, DType to, const z3::expr& x) {
+  const unsigned width = bit_width(to);
+  const auto bits = [&](Wide value) { return context_.bv_val(Scalar::from_int(to, value).bits(), width); };
+  // Each bound is zero or a power of two, so it is exact, or else an infinity that only infinity reaches.
+  const z3::expr too_low = x <= literal(Scalar::from_int(from, min_value(to)));
+  const z3::expr too_high = x >= literal(Scalar::from_int(from, max_value(to) + 1));
+  const auto convert = is_signed(to) ? Z3_mk_fpa_to_sbv : Z3_mk_fpa_to_ubv;
+  const z3::expr truncated = checked(context_, convert(context_, mode(context_, Z3_mk_fpa_rtz), x, width));
+  const z3::expr saturated =
+      z3::ite(too_low, bits(min_value(to)), z3::ite(too_high, bits(max_value(to)), truncated));
+  return from_bits(to, z3::ite(x.mk_is_nan(), bits(0), saturated));
+}
+
+// The solver leaves the bits of a NaN open.
+z3::expr Theory::float_bits(DType type, const z3::expr& x) {
+  const uint64_t quiet_nan = ((uint64_t{2} << exponent_bits(type)) - 1) << (fraction_bits(type) - 1);
+  return z3::ite(x.mk_is_nan(), context_.bv_val(quiet_nan, bit_width(type)), x.mk_to_ieee_bv());
+}
+
+}  // namespace tenet::smt

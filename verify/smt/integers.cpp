@@ -1,0 +1,117 @@
+// `index`, and machine integers as mathematical integers that wrap.
+
+#include "verify/smt/theory.h"
+
+namespace tenet::smt {
+namespace {
+
+constexpr size_t kMaxHintedQuotients = 12;
+
+std::string range_topic(DType type) { return fmt::format("fits in {}", type); }
+
+}  // namespace
+
+z3::expr Theory::number(Wide value) const { return context_.int_val(fmt::format("{}", value).c_str()); }
+
+bool Theory::is_reduced(DType type, const z3::expr& x) const {
+  return type == DType::Index || query_.remembers(range_topic(type), {x});
+}
+
+z3::expr Theory::known_reduced(DType type, const z3::expr& x) {
+  if (type != DType::Index) query_.remember(range_topic(type), {x}, [] { return Exprs(); });
+  return x;
+}
+
+z3::expr Theory::reduced(DType type, const z3::expr& x) {
+  if (is_reduced(type, x)) return x;
+  const z3::expr least = number(min_value(type));
+  const z3::expr wrapped = z3::mod(x - least, number(Wide{1} << bit_width(type))) + least;
+  // The first branch is redundant, but it lets the solver pass over the `mod` where nothing overflows.
+  return known_reduced(type, z3::ite(least <= x && x <= number(max_value(type)), x, wrapped));
+}
+
+z3::expr Theory::integer_op(Op op, DType type, const z3::expr& a, const z3::expr& b) {
+  switch (op) {
+    case Op::Neg: return -a;
+    case Op::Not: return -a - 1;
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::And:
+    case Op::Or:
+    case Op::Xor: return from_bits(type, bit_vector_op(op, type, bits_of(type, a), bits_of(type, b)));
+    default: break;
+  }
+  const z3::expr x = reduced(type, a);
+  const z3::expr y = reduced(type, b);
+  switch (op) {
+    case Op::Abs: return z3::ite(x < 0, -x, x);
+    case Op::Lt: return x < y;
+    case Op::Le: return x <= y;
+    case Op::Max: return known_reduced(type, z3::ite(x < y, y, x));
+    case Op::Min: return known_reduced(type, z3::ite(x < y, x, y));
+    case Op::MulHi: return known_reduced(type, divided(x * y, number(Wide{1} << bit_width(type)), true)[0]);
+    case Op::Shl:
+    case Op::Shr: return integer_shift(op, type, x, y);
+    case Op::FloorMod:
+    case Op::TruncMod: return known_reduced(type, divided(x, y, op == Op::FloorMod)[1]);
+    case Op::FloorDiv:
+    case Op::TruncDiv: {
+      // Only the least signed integer, divided by -1, overflows.
+      const z3::expr quotient = divided(x, y, op == Op::FloorDiv)[0];
+      return is_unsigned(type) ? known_reduced(type, quotient) : quotient;
+    }
+    default: fail<InternalError>("the prover has no `{}` on {}", op, type);
+  }
+}
+
+z3::expr Theory::integer_shift(Op op, DType type, const z3::expr& x, const z3::expr& count) {
+  // The solver's `/` rounds down when the divisor is positive.
+  const auto shifted = [&](int by) {
+    return op == Op::Shl ? x * number(Wide{1} << by) : x / number(Wide{1} << by);
+  };
+  z3::expr result = shifted(bit_width(type));
+  for (int by = bit_width(type) - 1; by >= 0; --by) result = z3::ite(count == by, shifted(by), result);
+  return op == Op::Shr ? known_reduced(type, result) : result;
+}
+
+/// The quotient and the remainder.
+Exprs Theory::divided(const z3::expr& a, const z3::expr& b, bool floors) {
+  if (encoding_.division == Encoding::Division::Euclidean) {
+    // The solver's quotient leaves a remainder that is never negative.
+    const z3::expr euclidean = a / b;
+    const z3::expr is_right = (floors ? b > 0 : a >= 0) || a == b * euclidean;
+    const z3::expr corrected = z3::ite(b > 0, euclidean + 1, euclidean - 1);
+    const z3::expr quotient = z3::ite(b == 0, query_.integer(0), z3::ite(is_right, euclidean, corrected));
+    return {quotient, a - b * quotient};
+  }
+  return query_.remember(floors ? "floor" : "trunc", {a, b}, [&] {
+    const z3::expr q = query_.fresh("q", context_.int_sort());
+    const z3::expr r = query_.fresh("r", context_.int_sort());
+    query_.define(a == q * b + r);
+    query_.define(z3::implies(b == 0, q == 0));
+    if (floors) {
+      query_.define(z3::implies(b > 0, 0 <= r && r < b));
+      query_.define(z3::implies(b < 0, b < r && r <= 0));
+      quotients_.push_back({a, b, q});
+    } else {
+      query_.define(z3::implies(b > 0, -b < r && r < b));
+      query_.define(z3::implies(b < 0, b < r && r < -b));
+      query_.define(z3::ite(a >= 0, r >= 0, r <= 0));
+    }
+    return Exprs{q, r};
+  });
+}
+
+// For b > 0 and any t, `t <= a // b` exactly when `t * b <= a`. The solver cannot guess which t matter.
+void Theory::add_quotient_hints() {
+  if (quotients_.size() > kMaxHintedQuotients) return;
+  for (const auto& [a, b, q] : quotients_) {
+    for (const Quotient& other : quotients_) {
+      const z3::expr t = z3::eq(other.value, q) ? query_.integer(0) : other.value;
+      query_.define(z3::implies(b > 0, (t <= q) == (t * b <= a) && (t < q) == (t * b + b <= a)));
+    }
+  }
+}
+
+}  // namespace tenet::smt

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <z3++.h>
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tenet::smt {
+
+using Exprs = std::vector<z3::expr>;
+
+/// The prover has no encoding for a claim. The message says why.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The symbols that a query introduces, and what defines them.
+class Query {
+ public:
+  explicit Query(z3::context& context) : context_(context) {}
+
+  z3::context& context() const { return context_; }
+  z3::expr truth(bool value) const { return context_.bool_val(value); }
+  z3::expr integer(int64_t value) const { return context_.int_val(value); }
+
+  /// A name, and a constant, that the query has not used yet.
+  std::string fresh_name(std::string_view stem);
+  z3::expr fresh(std::string_view stem, const z3::sort& sort);
+  /// An unknown function: the same one wherever the name and the sorts are the same.
+  z3::expr call(const std::string& name, std::span<const z3::expr> arguments, const z3::sort& result) const;
+
+  /// Calls `make` only the first time that it is given this topic and these expressions.
+  Exprs remember(const std::string& topic, const Exprs& key, const std::function<Exprs()>& make);
+  bool remembers(const std::string& topic, const Exprs& key) const;
+
+  /// Adds a fact that constrains fresh symbols. Whatever values the rule's variables have, some values of
+  /// the fresh symbols must satisfy it: a fact that cannot hold would prove anything.
+  void define(const z3::expr& fact) { definitions_.push_back(fact); }
+  z3::expr definitions() const { return all(definitions_); }
+
+  z3::expr all(std::span<const z3::expr> conditions) const;
+
+ private:
+  using Key = std::pair<std::string, std::vector<unsigned>>;
+  struct Memory {
+    Exprs key;  ///< kept alive, so that no other expression takes their ids
+    Exprs value;
+  };
+  static Key key_of(const std::string& topic, const Exprs& key);
+
+  z3::context& context_;
+  Exprs definitions_;
+  std::map<Key, Memory> memories_;
+  int fresh_count_ = 0;
+};
+
+/// `0 <= position and position < size`.
+inline z3::expr within(const z3::expr& position, const z3::expr& size) {
+  return 0 <= position && position < size;
+}
+
+/// `a or b`, without growing when one is the constant false.
+inline z3::expr either(const z3::expr& a, const z3::expr& b) {
+  return a.is_false() ? b : b.is_false() ? a : a || b;
+}
+
+/// Wraps the result of a call to Z3's C interface.
+inline z3::expr checked(z3::context& context, Z3_ast result) {
+  context.check_error();
+  return {context, result};
+}
+
+}  // namespace tenet::smt

@@ -1,0 +1,91 @@
+#pragma once
+
+// The meaning of every type and elementwise op, for the solver. It is written apart from ir/arithmetic.cpp,
+// and shares no code with it, so that the tests which compare the two can find a fault in either.
+
+#include <optional>
+
+#include "ir/op.h"
+#include "ir/scalar.h"
+#include "verify/smt/encoding.h"
+#include "verify/smt/query.h"
+
+namespace tenet::smt {
+
+class Theory {
+ public:
+  Theory(Query& query, Encoding encoding, bool over_reals)
+      : query_(query), context_(query.context()), encoding_(encoding), over_reals_(over_reals) {}
+
+  z3::sort sort(DType type) const;
+  z3::expr literal(Scalar value);
+  /// Any value of the type, or a function from `arguments` to such values.
+  z3::expr unknown(const std::string& name, DType type, std::span<const z3::expr> arguments = {});
+
+  /// `type` is that of the last operand. Throws Unsupported.
+  z3::expr apply(Op op, DType type, DType result, const Exprs& operands);
+
+  /// Whether two values are the same: all NaNs are, and zeros of different signs are not.
+  z3::expr same(DType type, const z3::expr& a, const z3::expr& b);
+
+  /// Over the reals, whether the op has no value at these float operands.
+  z3::expr outside_domain(Op op, const Exprs& operands);
+
+  /// Gives nothing if a Scalar cannot hold it. A real is rounded.
+  std::optional<Scalar> read(const z3::model& model, DType type, const z3::expr& value) const;
+
+  /// Defines what relates the query's divisions, and its exponentials, to one another. Call it last.
+  void add_lemmas();
+
+ private:
+  struct Quotient {
+    z3::expr dividend;
+    z3::expr divisor;
+    z3::expr value;
+  };
+
+  bool is_mathematical(DType type) const {
+    return type == DType::Index || (is_machine_int(type) && encoding_.wrapped_integers);
+  }
+  z3::expr opaque(Op op, DType type, DType result, const Exprs& operands);
+  z3::expr cast(DType from, DType to, const z3::expr& x);
+  z3::expr bool_op(Op op, const z3::expr& a, const z3::expr& b);
+
+  // integers.cpp. A wrapped integer may be any number congruent to its value, until `reduced` is asked.
+  z3::expr number(Wide value) const;
+  z3::expr reduced(DType type, const z3::expr& x);
+  z3::expr known_reduced(DType type, const z3::expr& x);
+  bool is_reduced(DType type, const z3::expr& x) const;
+  z3::expr integer_op(Op op, DType type, const z3::expr& a, const z3::expr& b);
+  z3::expr integer_shift(Op op, DType type, const z3::expr& x, const z3::expr& count);
+  Exprs divided(const z3::expr& a, const z3::expr& b, bool floors);
+  void add_quotient_hints();
+
+  // bit_vectors.cpp
+  z3::expr bit_vector_op(Op op, DType type, const z3::expr& a, const z3::expr& b);
+  z3::expr low_bits(const z3::expr& integer, unsigned width);
+  z3::expr bits_of(DType type, const z3::expr& x);
+  z3::expr from_bits(DType type, const z3::expr& bits);
+
+  // floats.cpp
+  z3::expr float_op(Op op, DType type, const Exprs& operands);
+  z3::expr float_cast(DType from, DType to, const z3::expr& x);
+  z3::expr float_to_integer(DType from, DType to, const z3::expr& x);
+  z3::expr float_bits(DType type, const z3::expr& x);
+
+  // reals.cpp
+  z3::expr real_literal(Scalar value);
+  z3::expr real_op(Op op, DType type, const Exprs& operands);
+  z3::expr real_cast(DType from, DType to, const z3::expr& x);
+  z3::expr exponential(const z3::expr& x);
+  void add_exponential_laws();
+
+  Query& query_;
+  z3::context& context_;
+  Encoding encoding_;
+  bool over_reals_;
+  std::vector<Quotient> quotients_;  ///< that round down
+  Exprs exponents_;
+};
+
+}  // namespace tenet::smt

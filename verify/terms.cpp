@@ -1,0 +1,76 @@
+#include "verify/terms.h"
+
+#include <algorithm>
+
+namespace tenet {
+namespace {
+
+void change_terms(Term& term, const std::function<void(Term&)>& change) {
+  for (Term& operand : term.operands) change_terms(operand, change);
+  change(term);
+}
+
+}  // namespace
+
+void for_each_term(const Term& term, const TermVisitor& visit) {
+  visit(term);
+  for (const Term& operand : term.operands) for_each_term(operand, visit);
+}
+
+void for_each_term(const RuleInstance& instance, const TermVisitor& visit) {
+  for_each_term(instance.pattern, visit);
+  for_each_term(instance.result, visit);
+  for (const Term& clause : instance.guard) for_each_term(clause, visit);
+}
+
+bool any_term(const RuleInstance& instance, const TermPredicate& test) {
+  bool found = false;
+  for_each_term(instance, [&](const Term& term) { found = found || test(term); });
+  return found;
+}
+
+RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(Term&)>& change) {
+  change_terms(instance.pattern, change);
+  change_terms(instance.result, change);
+  for (Term& clause : instance.guard) change_terms(clause, change);
+  return instance;
+}
+
+bool is_tensor(const Term& term, const RuleInstance& instance) {
+  if (is_variable(term)) return instance.variables[term.variable].kind == Variable::Kind::Tensor;
+  if (term.kind != Term::Kind::Apply || instance.rank_classes == 0) return term.kind == Term::Kind::Move;
+  return std::ranges::any_of(term.operands,
+                             [&](const Term& operand) { return is_tensor(operand, instance); });
+}
+
+std::vector<int> extent_variables(const RuleInstance& instance) {
+  std::vector<int> extents;
+  for_each_term(instance.pattern, [&](const Term& term) {
+    if (term.kind != Term::Kind::Reduction || !is_variable(term.operands[0])) return;
+    const int extent = term.operands[0].variable;
+    if (is_scalar(instance.variables[extent]) && std::ranges::count(extents, extent) == 0) {
+      extents.push_back(extent);
+    }
+  });
+  return extents;
+}
+
+bool uses_bound(const RuleInstance& instance, Term::Kind bound, int variable) {
+  return any_term(instance,
+                  [&](const Term& term) { return term.kind == bound && term.variable == variable; });
+}
+
+Term literal_term(Scalar value) {
+  return {.kind = Term::Kind::Literal, .dtype = value.dtype(), .value = value};
+}
+
+Term applied_term(Op op, DType result, std::vector<Term> operands) {
+  const int rank_class = std::ranges::max_element(operands, {}, &Term::rank_class)->rank_class;
+  return {.kind = Term::Kind::Apply,
+          .dtype = result,
+          .operands = std::move(operands),
+          .op = op,
+          .rank_class = rank_class};
+}
+
+}  // namespace tenet

@@ -1,0 +1,44 @@
+#pragma once
+
+// Small tools over a rule's terms. The parser bounds their height, so these recurse.
+
+#include <functional>
+
+#include "rules/rule.h"
+
+namespace tenet {
+
+using TermVisitor = std::function<void(const Term&)>;
+using TermPredicate = std::function<bool(const Term&)>;
+
+/// Of an instance, these cover the pattern, the result and the guard.
+void for_each_term(const Term& term, const TermVisitor& visit);
+void for_each_term(const RuleInstance& instance, const TermVisitor& visit);
+bool any_term(const RuleInstance& instance, const TermPredicate& test);
+
+/// A copy in which `change` has seen every term, after its operands.
+RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(Term&)>& change);
+
+inline bool is_variable(const Term& term) {
+  return term.kind == Term::Kind::Variable || term.kind == Term::Kind::Rest;
+}
+inline bool applies(const Term& term, Op op) { return term.kind == Term::Kind::Apply && term.op == op; }
+
+/// Whether the variable stands for one value.
+inline bool is_scalar(const Variable& variable) {
+  return variable.kind == Variable::Kind::Any || variable.kind == Variable::Kind::Constant;
+}
+
+/// Whether the term has a shape, unlike a scalar or an entry of a list.
+bool is_tensor(const Term& term, const RuleInstance& instance);
+
+/// The variables that are the extents of the pattern's reductions, each once. None is ever negative.
+std::vector<int> extent_variables(const RuleInstance& instance);
+
+/// Whether the instance mentions this bound, Lo or Hi, of the variable.
+bool uses_bound(const RuleInstance& instance, Term::Kind bound, int variable);
+
+Term literal_term(Scalar value);
+Term applied_term(Op op, DType result, std::vector<Term> operands);
+
+}  // namespace tenet
