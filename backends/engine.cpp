@@ -51,8 +51,8 @@ class Pipeline {
       if (!seen.insert(call[0]).second) continue;
       std::string name =
           fmt::format("kernel{}_{}_{}", result.size(), call[1].dtype(), fmt::join(call[1].shape(), "x"));
-      result.emplace_back(call[0], get_program({call[0], graph.actions.at(call[0])}, std::move(name),
-                                               LlvmRenderer(), context_));
+      result.emplace_back(call[0],
+                          get_program(graph.kernels.at(call[0]), std::move(name), LlvmRenderer(), context_));
     }
     return result;
   }

@@ -5,23 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/traverse.h"
 #include "passes/codegen/lower.h"
 #include "passes/kernel.h"
 
 namespace tenet {
 namespace {
-
-double count_operations(UOp kernel) {
-  double count = 0;
-  for (const UOp node : toposort(kernel)) {
-    const bool folds = node.op() == Op::Fold;
-    if (!folds && (!has_flag(node.op(), Elementwise) || node[0].dtype() == DType::Index)) continue;
-    const bool fused = node.op() == Op::Fma || (folds && node.arg_as<ReduceKind>() == ReduceKind::Dot);
-    count += trip_count(node.free_ranges()) * trip_count(node.bound_ranges()) * (fused ? 2 : 1);
-  }
-  return count;
-}
 
 /// The Argument buffers that instructions with this op go through.
 std::set<UOp> accessed_arguments(UOp linear, Op op) {
@@ -41,7 +29,7 @@ ProgramSpec get_program(const OptimizedKernel& kernel, std::string name, const R
                       .device = std::string(renderer.device()),
                       .linear = full_rewrite(kernel.ast, context),
                       .actions = kernel.actions,
-                      .operations = count_operations(kernel.ast)};
+                      .operations = kernel.operations};
   program.source = renderer.render(program.linear, program.name);
   program.scratch_bytes = scratch_layout(program.linear).bytes;
   for (const UOp node : program.linear.sources()) {

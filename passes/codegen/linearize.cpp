@@ -63,6 +63,7 @@ class Linearizer {
       // What does not vary within the nest must still stay in its branch.
       task = append(core_id - place(graph_.index(first)), task_);
       for (const UOp buffer : find_all(nest, Op::Buffer)) {
+        if (!in_space(buffer, Space::Argument)) continue;
         remember(buffer, place(graph_.make(Op::After, {place(buffer), task_->opener})), task_);
       }
     }
@@ -144,12 +145,12 @@ class Linearizer {
     }
   }
 
+  /// Peeling and unrolling copy a Stage, and the copies may be live together, so each gets its own buffer.
   void lower_stage(UOp stage) {
     Scope* scope = scope_of(stage);
-    lower_values(stage.sources().first(1));
-    UOp filled = lowered_.at(stage[0]);
-    if (!does_nothing(stage[1])) filled = after(filled, lower_effect(stage[1], scope));
-    remember(stage, filled, scope);
+    const UOp buffer = place(ids_.buffer(Space::Local, stage.dtype(), stage.shape()));
+    const UOp fill = substitute(stage[1], {{stage[0], buffer}});
+    remember(stage, does_nothing(fill) ? buffer : after(buffer, lower_effect(fill, scope)), scope);
   }
 
   /// The folds have the same ranges and scope.

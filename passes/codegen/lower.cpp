@@ -13,7 +13,7 @@
 namespace tenet {
 namespace {
 
-/// Rebuilds from the leaves up, passing each node with this op through `lower`.
+/// Rebuilds from the leaves up, passing each selected node through `lower`.
 UOp lower_each(UOp root, const NodePredicate& selects, const std::function<UOp(UOp)>& lower) {
   return transform(root, [&](UOp node, std::span<const UOp> sources) {
     return selects(node) ? lower(node.with_sources(sources)) : node.with_sources(sources);
@@ -53,16 +53,6 @@ UOp unroll_stores(UOp kernel, PassContext& /*context*/) {
     for (const NodeMap& trip : unrolled_trips(nest)) copies.push_back(substitute(nest[0], trip));
     return loop(nest.graph().make(Op::Group, copies), without(nest.bound_ranges(), Role::Unrolled));
   });
-}
-
-/// Peeling and unrolling copy a Stage, and the copies may be live together.
-UOp separate_stages(UOp kernel, PassContext& /*context*/) {
-  FreshIds ids(kernel);
-  return lower_each(
-      kernel, [](UOp node) { return node.op() == Op::Stage; },
-      [&](UOp stage) {
-        return substitute(stage, {{stage[0], ids.buffer(Space::Local, stage.dtype(), stage.shape())}});
-      });
 }
 
 UOp inline_transcendentals(UOp kernel, PassContext& /*context*/) {
@@ -121,7 +111,7 @@ constexpr std::array kPasses = {
     Pass{"simplify", simplify},
     Pass{"unroll_stores", unroll_stores},
     Pass{"simplify", simplify},
-    Pass{"separate_stages", separate_stages},
+
     Pass{"vectorize", vectorize},
     Pass{"inline_transcendentals", inline_transcendentals},
     Pass{"select_cheap_ops", select_cheap_ops},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "ir/arithmetic.h"
 #include "ir/traverse.h"
@@ -125,8 +126,9 @@ class Contraction {
     for (int64_t vectors = std::min(kMostVectors, ceil_div(columns.extent(), lanes_)); vectors >= 1;
          --vectors) {
       tiles.push_back({columns, {}, vectors});
-      for (const UOp rows : fold_.free_ranges()) {
-        if (rows == columns || rows.role() != Role::Serial) continue;
+      // Of equally cheap tiles the first wins, and an inner loop's rows lie closer together.
+      for (const UOp rows : std::views::reverse(nest_.bound_ranges())) {
+        if (rows == columns || !fold_.depends_on(rows)) continue;
         // Besides the accumulators, registers hold one row of vectors and one broadcast value.
         const int64_t most = std::min({kMostRows, rows.extent(), (registers - vectors - 1) / vectors});
         for (int64_t count = most; count >= 2; --count) tiles.push_back({columns, rows, vectors, count});

@@ -9,6 +9,17 @@
 namespace tenet {
 namespace {
 
+double count_operations(UOp kernel) {
+  double count = 0;
+  for (const UOp node : toposort(kernel)) {
+    const bool folds = node.op() == Op::Fold;
+    if (!folds && (!has_flag(node.op(), Elementwise) || node[0].dtype() == DType::Index)) continue;
+    const bool fused = node.op() == Op::Fma || (folds && node.arg_as<ReduceKind>() == ReduceKind::Dot);
+    count += trip_count(node.free_ranges()) * trip_count(node.bound_ranges()) * (fused ? 2 : 1);
+  }
+  return count;
+}
+
 class GraphOptimizer {
  public:
   GraphOptimizer(UOp kernel_graph, const ActionChooser& choose, PassContext& context)
@@ -40,15 +51,16 @@ class GraphOptimizer {
       return buffer;
     });
     const BufferArg written{Space::Argument, 0, arguments[0].dtype(), arguments[0].shape()};
-    return record({kernel, entry->second.actions}, kernel.graph().make(Op::Buffer, {}, written), state_of);
+    return record({kernel, entry->second.actions, entry->second.operations},
+                  kernel.graph().make(Op::Buffer, {}, written), state_of);
   }
 
-  std::unordered_map<UOp, std::vector<Action>> take_actions() { return std::move(actions_); }
+  std::unordered_map<UOp, OptimizedKernel> take_kernels() { return std::move(kernels_); }
 
  private:
   UOp record(const OptimizedKernel& kernel, UOp written, const std::function<UOp(UOp)>& state_of) {
     const UOp state = call_kernel(kernel.ast.sources(), written, state_of);
-    actions_.emplace(state[1][0], kernel.actions);
+    kernels_.try_emplace(state[1][0], state[1][0], kernel.actions, kernel.operations);
     return state;
   }
 
@@ -57,7 +69,7 @@ class GraphOptimizer {
   const ActionChooser& choose_;
   PassContext& context_;
   std::map<std::pair<UOp, std::vector<bool>>, OptimizedKernel> optimized_;
-  std::unordered_map<UOp, std::vector<Action>> actions_;
+  std::unordered_map<UOp, OptimizedKernel> kernels_;
 };
 
 }  // namespace
@@ -66,7 +78,7 @@ OptimizedKernel get_optimized_ast(UOp ast, const std::vector<bool>& constant, co
                                   PassContext& context) {
   KernelEditor editor(ast, context);
   choose(editor, constant);
-  return {editor.kernel(), editor.applied()};
+  return {editor.kernel(), editor.applied(), count_operations(ast)};
 }
 
 OptimizedGraph optimize_kernels(UOp kernel_graph, const ActionChooser& choose, PassContext& context) {
@@ -78,7 +90,7 @@ OptimizedGraph optimize_kernels(UOp kernel_graph, const ActionChooser& choose, P
                                       : node.with_sources(sources);
       },
       [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; });
-  return {context.checked("optimize_kernels", optimized, Stage::KernelGraph), optimizer.take_actions()};
+  return {context.checked("optimize_kernels", optimized, Stage::KernelGraph), optimizer.take_kernels()};
 }
 
 }  // namespace tenet

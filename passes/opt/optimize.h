@@ -16,6 +16,8 @@ ActionChooser random_actions(uint64_t seed);
 struct OptimizedKernel {
   UOp ast;
   std::vector<Action> actions;
+  /// Arithmetic on elements, before any action. A multiply-add counts as two.
+  double operations = 0;
 };
 
 OptimizedKernel get_optimized_ast(UOp ast, const std::vector<bool>& constant, const ActionChooser& choose,
@@ -23,7 +25,7 @@ OptimizedKernel get_optimized_ast(UOp ast, const std::vector<bool>& constant, co
 
 struct OptimizedGraph {
   UOp kernel_graph;
-  std::unordered_map<UOp, std::vector<Action>> actions;  ///< by kernel
+  std::unordered_map<UOp, OptimizedKernel> kernels;  ///< by their `ast`
 };
 
 /// Optimises every kernel of a Stage::KernelGraph program. A Stage that uses no loop becomes a call of its

@@ -1,0 +1,182 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/evaluator.h"
+#include "passes/codegen/lower.h"
+#include "passes/kernel.h"
+#include "passes/opt/optimize.h"
+#include "passes/schedule/schedule.h"
+#include "tests/support/effort.h"
+#include "tests/support/programs.h"
+
+namespace tenet {
+namespace {
+
+using Kind = Action::Kind;
+using ::testing::HasSubstr;
+
+constexpr Target kSse{.cores = 1, .vector_bytes = 16, .vector_registers = 16};
+constexpr Target kAvx2{.cores = 2, .vector_bytes = 32, .vector_registers = 16};
+constexpr Target kAvx512{.cores = 4, .vector_bytes = 64, .vector_registers = 32};
+
+/// The last kernel of a program, to edit and to run at each stage.
+class Subject {
+ public:
+  explicit Subject(const std::string& text, MathMode math = MathMode::Exact, Target target = kAvx2)
+      : context_({.target = target, .licences = granted_by(math), .check_stages = true}),
+        call_(calls_of(get_kernel_graph(testing::program(graph_, text), context_)).back()),
+        editor_(call_[0], context_) {}
+
+  KernelEditor& editor() { return editor_; }
+  UOp linear() { return full_rewrite(editor_.kernel(), context_); }
+
+  int64_t loop_of(int64_t extent) const {
+    const UOps ranges = find_all(editor_.kernel(), Op::Range);
+    return range_id(*std::ranges::find(ranges, extent, &UOp::extent));
+  }
+
+  std::string refusal(const Action& action) { return editor_.try_apply(action).value_or("applied"); }
+
+  void expect_same_values() {
+    const Array expected = run(call_[0]);
+    EXPECT_EQ(run(editor_.kernel()), expected) << print_program(editor_.kernel());
+    EXPECT_EQ(run(linear()), expected) << print_program(editor_.kernel());
+  }
+
+ private:
+  Array run(UOp kernel) const {
+    std::vector<Array> arguments;
+    for (const UOp buffer : call_.sources().subspan(1)) {
+      arguments.push_back(testing::patterned(buffer.dtype(), buffer.shape(), arguments.size()));
+    }
+    interpret_kernel(kernel, arguments);
+    return arguments[0];
+  }
+
+  Graph graph_;
+  PassContext context_;
+  UOp call_;
+  KernelEditor editor_;
+};
+
+const std::string kScatter =
+    "input x: i32[3, 4]\ninput at: i8[3, 9]\ninput u: i32[3, 9]\noutput y = scatter(x, at, u, 1)";
+
+size_t gated_accesses(UOp linear) {
+  return std::ranges::count_if(linear.sources(), [](UOp node) {
+    return (node.op() == Op::Load || node.op() == Op::Store) && !node.sources().back().facts().is_true();
+  });
+}
+
+TEST(Actions, PeelingFreesTheInteriorOfATailsGates) {
+  Subject subject("input x: f32[21]\noutput y = x * x");
+  const int64_t outer = subject.loop_of(21);
+  subject.editor().apply({Kind::Vectorize, {subject.editor().split(outer, 8)}});
+  subject.expect_same_values();
+  EXPECT_EQ(gated_accesses(subject.linear()), 2);
+
+  subject.editor().apply({Kind::Peel, {outer}});
+  subject.expect_same_values();
+  const UOp linear = subject.linear();
+  for (const UOp store : find_all(linear, Op::Store)) {
+    EXPECT_EQ(store[0].shape(), Shape{8});
+    EXPECT_EQ(store[2].facts().is_true(), !store.free_ranges().empty());
+  }
+}
+
+TEST(Actions, UnrolledResultsShareTheirFoldsLoop) {
+  Subject subject(testing::matmul_program(3, 7, 5));
+  subject.editor().apply({Kind::Unroll, {subject.loop_of(3)}});
+  subject.editor().apply({Kind::Vectorize, {subject.loop_of(5)}});
+  subject.expect_same_values();
+  EXPECT_EQ(find_all(subject.linear(), Op::Range).size(), 1);
+}
+
+TEST(Actions, AFloatSumIsReorderedOnlyUnderItsLicence) {
+  const std::string text = "input x: f32[4, 6]\noutput y = sum(x, [0, 1])";
+  Subject exact(text);
+  EXPECT_THAT(exact.refusal({Kind::Vectorize, {exact.loop_of(6)}}), HasSubstr("licence `reorder`"));
+  EXPECT_THAT(exact.refusal({Kind::Reorder, {exact.loop_of(6), exact.loop_of(4)}}),
+              HasSubstr("licence `reorder`"));
+  Subject licensed(text, MathMode::Default);
+  EXPECT_EQ(licensed.refusal({Kind::Vectorize, {licensed.loop_of(6)}}), "applied");
+  licensed.expect_same_values();
+}
+
+TEST(Actions, IllegalOnesAreRefusedAndChangeNothing) {
+  Subject product(testing::matmul_program(3, 7, 5));
+  const int64_t rows = product.loop_of(3);
+  const int64_t columns = product.loop_of(5);
+  product.editor().apply({Kind::Vectorize, {columns}});
+  const UOp before = product.editor().kernel();
+  EXPECT_THAT(product.refusal({Kind::Vectorize, {rows}}), HasSubstr("two vector loops"));
+  EXPECT_THAT(product.refusal({Kind::Parallelize, {product.loop_of(7)}}), HasSubstr("outermost"));
+  EXPECT_THAT(product.refusal({Kind::Split, {rows}, 0}), HasSubstr("positive amount"));
+  EXPECT_THAT(product.refusal({Kind::Reorder, {rows}}), HasSubstr("each loop"));
+  EXPECT_THAT(product.refusal({Kind::Merge, {rows, product.loop_of(7)}}), HasSubstr("not neighbours"));
+  EXPECT_THAT(product.refusal({Kind::Unroll, {99}}), HasSubstr("no such loop"));
+  EXPECT_THAT(product.refusal({Kind::Stage, {}, 1}), HasSubstr("inside a vector loop"));
+  EXPECT_EQ(product.editor().kernel(), before);
+
+  Subject scatter(kScatter);
+  const int64_t updates = scatter.loop_of(9);
+  EXPECT_THAT(scatter.refusal({Kind::Vectorize, {updates}}), HasSubstr("already has a role"));
+  const int64_t inner = scatter.editor().split(updates, 2);
+  EXPECT_THAT(scatter.refusal({Kind::Reorder, {scatter.loop_of(3), inner, updates}}),
+              HasSubstr("stay in order"));
+}
+
+TEST(Actions, RandomSequencesKeepEveryValue) {
+  for (const std::string& text :
+       {testing::matmul_program(5, 7, 9), testing::softmax_program(3, 5), kScatter,
+        std::string("input x: i16[3, 5]\noutput y = maximum(pad(x, [1, 2], [0, 1]), [0])")}) {
+    for (int seed = 0; seed < testing::effort(25, 500); ++seed) {
+      Subject subject(text);
+      random_actions(seed)(subject.editor(), {});
+      subject.expect_same_values();
+    }
+  }
+}
+
+TEST(Heuristic, TilesAProductAtTheTargetsWidthWithinItsRegisters) {
+  for (const Target& target : {kSse, kAvx2, kAvx512}) {
+    Subject subject(testing::matmul_program(37, 9, 70), MathMode::Default, target);
+    apply_heuristic(subject.editor(), {false, false, false});
+    subject.expect_same_values();
+
+    std::unordered_map<UOp, int> accumulators;
+    for (const UOp step : find_all(subject.linear(), Op::Fma)) {
+      EXPECT_EQ(step.shape(), Shape{target.vector_bytes / 4});
+      ++accumulators[step.free_ranges().back()];
+    }
+    const int most = std::ranges::max(std::views::values(accumulators));
+    EXPECT_GE(most, 8);
+    EXPECT_LT(most, target.vector_registers);
+  }
+}
+
+TEST(Heuristic, OnlyLargeKernelsAreSharedBetweenCores) {
+  for (const int rows : {2, 512}) {
+    Subject subject(testing::softmax_program(rows, 256));
+    apply_heuristic(subject.editor(), {false, false});
+    EXPECT_EQ(find_all(subject.linear(), Op::Var).size(), rows == 2 ? 0 : 1);
+  }
+}
+
+TEST(Heuristic, AConstantOperandIsPackedByACallThatReadsNoInput) {
+  Graph graph;
+  PassContext context({.target = kAvx2, .licences = granted_by(MathMode::Default), .check_stages = true});
+  const UOp sink = testing::with_constant(testing::program(graph, testing::matmul_program(7, 5, 40)), "b");
+  const UOp optimized =
+      optimize_kernels(get_kernel_graph(sink, context), apply_heuristic, context).kernel_graph;
+  const UOps calls = calls_of(optimized);
+  ASSERT_EQ(calls.size(), 2);
+  EXPECT_EQ(constant_buffers(optimized), NodeSet{calls[0][1]});
+  const Inputs inputs = testing::patterned_inputs(sink);
+  EXPECT_EQ(evaluate(optimized, inputs), evaluate(sink, inputs));
+}
+
+}  // namespace
+}  // namespace tenet
