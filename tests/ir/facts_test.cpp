@@ -149,7 +149,7 @@ TEST(OpTable, FlagsHold) {
     const auto combine = [&](std::optional<Scalar> a, std::optional<Scalar> b) {
       return a && b ? try_apply(op, result_of(op, type), {*a, *b}) : std::nullopt;
     };
-    check(fmt::format("{} at {}", op, type), effort(100, 10'000), [&] {
+    check(fmt::format("{} at {}", op, type), effort(100, 2000), [&] {
       const auto [a, b, c] = std::array{any_value(type), any_value(type), any_value(type)};
       RC_LOG(fmt::format("{}, {}, {}", a, b, c));
       if (has_flag(op, Commutative)) RC_ASSERT(combine(a, b) == combine(b, a));

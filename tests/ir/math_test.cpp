@@ -36,20 +36,30 @@ const std::vector<Subject> kSubjects = {
      2,
      110,
      {0.34657359, 87.33654, 88.72284, 89, 103.27893, 103.97208, 104.31865, 104.5, 708.3964185322641,
-      709.782712893384, 710, 744.4400719213812, 745.1332191019412, 745.4797926922, 746, 1e4, 0x1.da1d48p+5}},
-    {Op::Log, mpfr_log, 2, 4, {std::numbers::sqrt2, std::numbers::sqrt2 / 2, 0x1.41e0cp+0}},
+      709.782712893384, 710, 744.4400719213812, 745.1332191019412, 745.4797926922, 746, 1e4, 0x1.da1d48p+5,
+      0x1.59b41b43f9fedp+9}},
+    {Op::Log,
+     mpfr_log,
+     2,
+     4,
+     {std::numbers::sqrt2, std::numbers::sqrt2 / 2, 0x1.41e0cp+0, 0x1.54e4cab3fc68fp+1}},
     {Op::Sin,
      mpfr_sin,
      4,
      100,
-     {std::numbers::pi / 4, std::numbers::pi, 0x1.f37c8ap+96, 0x1.6ac5b262ca1ffp+850}},
+     {std::numbers::pi / 4, std::numbers::pi, 0x1.f37c8ap+96, 0x1.6ac5b262ca1ffp+850, 0x1.2b8c0d423ef4ap+6}},
     {Op::Cos,
      mpfr_cos,
      4,
      100,
-     {std::numbers::pi / 4, std::numbers::pi / 2, 0x1.f37c8ap+95, 0x1.6ac5b262ca1ffp+849}},
-    {Op::Tanh, mpfr_tanh, 4, 21, {0.17328680, 9.010913, 10, 19.061547465398498, 20, 0x1.fd75f2p-5}},
-    {Op::Erf, mpfr_erf, 4, 7, {3.92, 5.921587195794507, 6, 0x1.37165ep+0}},
+     {std::numbers::pi / 4, std::numbers::pi / 2, 0x1.f37c8ap+95, 0x1.6ac5b262ca1ffp+849,
+      0x1.e5f3276793958p+5}},
+    {Op::Tanh,
+     mpfr_tanh,
+     4,
+     21,
+     {0.17328680, 9.010913, 10, 19.061547465398498, 20, 0x1.fd75f2p-5, 0x1.fa78bd08785p-5}},
+    {Op::Erf, mpfr_erf, 4, 7, {3.92, 5.921587195794507, 6, 0x1.37165ep+0, 0x1.055c9f4ce59bap+0}},
     {Op::Pow, nullptr, 4},
 };
 
@@ -97,6 +107,7 @@ void for_pow_inputs(DType type, const auto& check) {
     for (const Scalar& y : edges) check({x, y});
   }
   const auto number = [&](double x) { return Scalar::from_double(type, x); };
+  check({number(0x1.6c5210ee761dcp+0), number(0x1.86b7a3a034fb2p+10)});  // the worst known at f64
   // The last odd integer, and the first of the even ones after it.
   const double all_even = std::ldexp(2.0, fraction_bits(type));
   for (const double y : {all_even - 1, all_even, all_even + 2, 1 - all_even}) {
