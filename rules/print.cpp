@@ -41,7 +41,7 @@ std::string print_term(const Term& term, const RuleInstance& instance) {
   std::string operands;
   for (const Term& operand : term.operands)
     operands += (operands.empty() ? "" : ", ") + print_term(operand, instance);
-  const std::string name = term.variable < 0 ? "" : instance.variables[term.variable].name;
+  std::string name = term.variable < 0 ? "" : instance.variables[term.variable].name;
   switch (term.kind) {
     case Term::Kind::Literal: return term.value.to_string();
     case Term::Kind::Variable: return name;
