@@ -49,6 +49,8 @@ inline std::vector<Scalar> edge_values(DType type) {
 /// The same stream in every run.
 class Sampler {
  public:
+  explicit Sampler(uint64_t seed = std::mt19937_64::default_seed) : engine_(seed) {}
+
   uint64_t bits() { return engine_(); }
   double between(double lo, double hi) {
     return lo + (hi - lo) * 0x1p-53 * static_cast<double>(bits() >> 11);
@@ -57,7 +59,7 @@ class Sampler {
   Scalar any(DType type) { return Scalar::from_bits(type, type == DType::Bool ? bits() & 1 : bits()); }
 
  private:
-  std::mt19937_64 engine_;  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937_64 engine_;
 };
 
 }  // namespace testing
