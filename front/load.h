@@ -10,6 +10,7 @@ namespace tenet {
 Array load_tensor(const std::string& path);
 
 /// Reads a .onnx or .tenet file as a Stage::Tensor program, and holds `bindings` against its inputs.
-UOp load_program(Graph& graph, const std::string& path, const Bindings& bindings);
+/// Where a .tenet input is not given and has a default, that is added to them.
+UOp load_program(Graph& graph, const std::string& path, Bindings& bindings);
 
 }  // namespace tenet

@@ -12,6 +12,8 @@ namespace tenet {
 struct PrintOptions {
   /// Constant tensors with more elements are elided, after which the text no longer parses.
   int64_t longest_data = kMaxElements;
+  /// Written as the default values of the inputs that they name.
+  Inputs defaults;
 };
 
 /// Text that `parse_program` reads back to the same node. `root` is a Sink or a Linear.
@@ -21,8 +23,13 @@ std::string print_program(UOp root, const PrintOptions& options = {});
 /// those that run to thousands of characters are elided.
 std::string print_expression(UOp node);
 
+struct DeclaredInput {
+  UOp param;
+  std::optional<Array> default_value;
+};
+
 /// Reads a program of any stage. Throws InputError with the place of every error in the file.
-/// `inputs`, if given, receives every Param that the file declares, whether or not an output uses it.
-UOp parse_program(Graph& graph, SourceFile file, UOps* inputs = nullptr);
+/// Its `input` statements, even those that no output uses, are added to `inputs`.
+UOp parse_program(Graph& graph, SourceFile file, std::vector<DeclaredInput>* inputs = nullptr);
 
 }  // namespace tenet

@@ -47,7 +47,7 @@ std::vector<double> time_runs(Executable& executable, const Inputs& inputs, cons
 Status bench_model(const BenchOptions& options) {
   if (!std::isfinite(options.seconds) || options.seconds < 0) fail("--seconds needs a time of 0 or more");
   const Compilation compilation(options.model);
-  const Bindings bindings = read_bindings(options.model);
+  Bindings bindings = read_bindings(options.model);
 
   Stopwatch watch;
   Graph graph;

@@ -95,7 +95,7 @@ std::vector<Agreement> check_results(UOp sink, const Inputs& inputs, const std::
 
 Status run_model(const RunOptions& options) {
   const Compilation compilation(options.model);
-  const Bindings bindings = read_bindings(options.model);
+  Bindings bindings = read_bindings(options.model);
   Graph graph;
   const UOp sink = load_program(graph, options.model.path, bindings);
   const std::unique_ptr<Executable> executable = compile(sink, compilation.options());

@@ -48,7 +48,9 @@ std::string spell_array(const Array& array, int64_t longest) {
   int64_t position = 0;
   if (rank == 0) return fmt::format("data({}, {})", type_of(array), array.at(0));
   if (array.size() > 0 && array.size() <= kLongestList && rank <= kDeepestList) {
-    return fmt::format("{}({})", array.dtype(), spell_lists(array, 0, position));
+    // Bools have their type already, so its name would be read as a cast.
+    const std::string lists = spell_lists(array, 0, position);
+    return array.dtype() == DType::Bool ? lists : fmt::format("{}({})", array.dtype(), lists);
   }
   return fmt::format("data({}, \"{}\")", type_of(array), to_base64({array.data(), array.byte_count()}));
 }

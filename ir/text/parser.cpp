@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "ir/build.h"
+#include "ir/evaluator.h"
 #include "ir/function.h"
 #include "ir/spec.h"
 #include "ir/text.h"
@@ -28,7 +29,7 @@ struct FollowOnError : std::exception {};
 
 class Parser {
  public:
-  Parser(Graph& graph, UOps* inputs) : graph_(graph), inputs_(inputs) {}
+  Parser(Graph& graph, std::vector<DeclaredInput>* inputs) : graph_(graph), inputs_(inputs) {}
 
   UOp parse(SourceFile file) {
     const std::string path = file.name;
@@ -104,9 +105,20 @@ class Parser {
     tokens.expect(":");
     const Expr written = parse_expression(tokens);
     const TensorType type = tensor_type(written);
-    if (type.dtype == DType::Index) fail_at(written.where, "an input needs a machine type, such as i64");
-    names_[name.text] = graph_.make(Op::Param, {}, ParamArg{name.text, type.dtype, type.shape});
-    if (inputs_ != nullptr) inputs_->push_back(names_[name.text]);
+    if (type.dtype == DType::Index && stage_ == Stage::Tensor)
+      fail_at(written.where, "an input needs a machine type, such as i64");
+    DeclaredInput declared{graph_.make(Op::Param, {}, ParamArg{name.text, type.dtype, type.shape})};
+    if (tokens.accept("=")) declared.default_value = default_value(tokens, type);
+    names_[name.text] = declared.param;
+    if (inputs_ != nullptr) inputs_->push_back(std::move(declared));
+  }
+
+  Array default_value(Tokens& tokens, const TensorType& type) {
+    const Location where = tokens.peek().where;
+    const UOp node = value(tokens, type.dtype);
+    if (type_of(node) != type) fail_at(where, "expected {}, found {}", type, type_of(node));
+    if (!find_all(node, Op::Param).empty()) fail_at(where, "a default value cannot use an input");
+    return evaluate_tensor(node);
   }
 
   void output(Tokens& tokens) {
@@ -154,10 +166,10 @@ class Parser {
     return names_[name.text] = node;
   }
 
-  UOp value(Tokens& tokens) {
+  UOp value(Tokens& tokens, std::optional<DType> expected = std::nullopt) {
     const Expr expr = parse_expression(tokens);
     if (stage_ == Stage::Tensor) check_tensor_forms(expr);
-    return elaborate(graph_, expr, resolver_);
+    return elaborate(graph_, expr, resolver_, expected);
   }
 
   static void check_tensor_forms(const Expr& expr) {
@@ -214,7 +226,7 @@ class Parser {
   }
 
   Graph& graph_;
-  UOps* inputs_;
+  std::vector<DeclaredInput>* inputs_;
   const Resolver resolver_ = std::bind_front(&Parser::resolve, this);
   Stage stage_ = Stage::Tensor;
   size_t statements_ = 0;
@@ -231,7 +243,7 @@ class Parser {
 }  // namespace
 }  // namespace text
 
-UOp parse_program(Graph& graph, SourceFile file, UOps* inputs) {
+UOp parse_program(Graph& graph, SourceFile file, std::vector<DeclaredInput>* inputs) {
   return text::Parser(graph, inputs).parse(std::move(file));
 }
 

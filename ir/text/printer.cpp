@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "ir/spec.h"
+#include "ir/text/constants.h"
 #include "ir/text/spelling.h"
 #include "ir/text/words.h"
 #include "ir/traverse.h"
@@ -36,7 +37,9 @@ bool is_in_order(UOp linear) {
 Stage apparent_stage(UOp root, std::span<const UOp> nodes) {
   if (root.op() == Op::Linear) return Stage::Linear;
   if (!has_outputs(root)) return Stage::Kernel;
-  const auto fits = [&](UOp node) { return node == root || is_tensor_op(node.op()); };
+  const auto fits = [&](UOp node) {
+    return node == root || (is_tensor_op(node.op()) && node.dtype() != DType::Index);
+  };
   return std::ranges::all_of(nodes, fits) ? Stage::Tensor : Stage::KernelGraph;
 }
 
@@ -86,7 +89,9 @@ class Printer {
     for (const UOp param : params) {
       taken_.insert(own_name(param));
       phrases_[param] = spelled(param);
-      line("input {}: {}", phrases_[param].text, type_of(param));
+      const auto value = options_.defaults.find(own_name(param));
+      line("input {}: {}{}", phrases_[param].text, type_of(param),
+           value == options_.defaults.end() ? "" : " = " + spell_array(value->second, options_.longest_data));
     }
     for (const UOp param : params) {
       // An output takes over its name, so the input needs another.
@@ -125,11 +130,18 @@ class Printer {
     line("linear:");
     depth_ = 1;
     UOps pending;
+    // A node's text lists the part of the order from `first` to `last`.
+    std::unordered_map<UOp, size_t> first;
+    std::unordered_map<UOp, size_t> last;
     for (const UOp node : root.sources()) {
       const std::span<const UOp> sources = node.sources();
+      first[node] = last.emplace(node, last.size()).first->second;
       for (size_t i = sources.size(); i-- > 0 && !pending.empty();) {
-        const bool first_use = std::ranges::find(sources, sources[i]) == sources.begin() + i;
-        if (first_use && sources[i] == pending.back()) pending.pop_back();
+        // A constant is written out wherever it is used, so an earlier source could list it too soon.
+        const auto comes_before = [&](UOp other) { return last.at(other) < first.at(sources[i]); };
+        if (sources[i] != pending.back() || !std::ranges::all_of(sources.first(i), comes_before)) continue;
+        first[node] = first.at(sources[i]);
+        pending.pop_back();
       }
       const auto is_pending = [&](UOp source) {
         return !source.is_const() && std::ranges::count(pending, source) != 0;

@@ -98,7 +98,8 @@ TEST(LightModels, ImportWithTheRecordedOutputType) {
   for (const fs::path& file : entries_of("light")) {
     if (file.extension() != ".onnx") continue;
     Graph graph;
-    const UOp sink = load_program(graph, file, {.shapes_suffice = true});
+    Bindings bindings{.shapes_suffice = true};
+    const UOp sink = load_program(graph, file, bindings);
     check_stage(sink, Stage::Tensor);
     const Array recorded = load_tensor(file.parent_path() / (file.stem().string() + "_output_0.pb"));
     EXPECT_EQ(format_as(type_of(sink[0])), format_as(type_of(recorded))) << file;

@@ -9,6 +9,7 @@
 #include "ir/arithmetic.h"
 #include "tests/ir/scalar_samples.h"
 #include "tests/support/effort.h"
+#include "tests/support/property.h"
 
 namespace tenet {
 namespace {
@@ -52,14 +53,8 @@ std::string describe(const Facts& x) {
 }
 
 void check(const std::string& claim, int cases, const std::function<void()>& property) {
-  rc::detail::TestParams parameters;
-  parameters.maxSuccess = cases;
-  parameters.seed = std::hash<std::string>()(claim);
-  const auto result = rc::detail::checkTestable([&] { property(); }, rc::detail::TestMetadata(), parameters);
-  if (result.is<rc::detail::SuccessResult>()) return;
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  ADD_FAILURE() << claim << ": " << message.str();
+  SCOPED_TRACE(claim);
+  testing::expect_property(cases, property, std::hash<std::string>()(claim));
 }
 
 /// Nothing where an `index` leaves 64 bits.

@@ -48,7 +48,7 @@ TEST(Text, ShorthandsMeanTheirLongForms) {
       {"v * [1, 2, 3]", "v * f32([1.0, 2.0, 3.0])"},
       {"data(u8[2, 2], [1, 2, 3, 4])", "u8([[1, 2], [3, 4]])"},
       {"data(u8[2, 2], \"AQIDBA==\")", "u8([[1, 2], [3, 4]])"},
-      {"[true, false]", "bool([true, false])"},
+      {"data(bool[2], \"BwA=\")", "[true, false]"},
       {"gather(v, [2, 0], 0)", "gather(v, i64([2, 0]), 0)"},
       {"twice(x)", "x + x"},
       {"x ** 2", "pow(x, 2.0)"},
@@ -69,6 +69,8 @@ TEST(Text, ErrorsSayWhereAndWhat) {
       {"input x: f32", ":2:7: error: there is already an input `x`"},
       {"input y: float[2]", ":2:10: error: expected a type"},
       {"input y: f32[-1]", ":2:10: error: the shape [-1] has a negative size"},
+      {"input y: f32[3] = [1, 2]", ":2:19: error: expected f32[3], found f32[2]"},
+      {"input y: f32[2, 3] = -x", "a default value cannot use an input"},
       {"input nan: f32", "reserved word"},
       {"tenet 1", "must be the first statement"},
       {"x + 1", ":2:1: error: expected `input`, `output`"},
@@ -97,6 +99,15 @@ TEST(Text, ReportsEveryErrorButNoFollowOns) {
   EXPECT_THAT(errors, HasSubstr(":3:5:"));
   EXPECT_THAT(errors, ::testing::Not(HasSubstr(":2:")));
   EXPECT_THAT(errors, ::testing::Not(HasSubstr(":4:")));
+}
+
+TEST(Text, InputsCanHaveDefaults) {
+  Graph graph;
+  std::vector<DeclaredInput> inputs;
+  const UOp sink =
+      parse_program(graph, {"test.tenet", "input x: u8[3] = iota(u8, 3) * 2\noutput x"}, &inputs);
+  EXPECT_THAT(print_program(sink, {.defaults = {{"x", inputs.at(0).default_value.value()}}}),
+              HasSubstr("input x: u8[3] = u8([0, 2, 4])\n"));
 }
 
 TEST(Text, AnyNameSurvives) {

@@ -8,6 +8,7 @@
 #include "rules/linear_form.h"
 #include "tests/rules/sandbox.h"
 #include "tests/support/effort.h"
+#include "tests/support/property.h"
 
 namespace tenet {
 namespace {
@@ -23,15 +24,8 @@ T one_of(const std::vector<T>& choices) {
   return choices[between(0, std::ssize(choices) - 1)];
 }
 
-/// Like rc::check, but on more cases, and on the same ones in every run.
 void check(const std::function<void()>& property) {
-  for (int round = 0; round < testing::effort(1, 20); ++round) {
-    rc::detail::TestParams parameters;
-    parameters.maxSuccess = 1000;
-    parameters.seed = round;
-    const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
-    ASSERT_TRUE(result.is<rc::detail::SuccessResult>()) << result;
-  }
+  testing::expect_property(testing::effort(1000, 20'000), property);
 }
 
 Scalar value_of(UOp root, Values values) {

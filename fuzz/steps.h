@@ -1,0 +1,10 @@
+#pragma once
+
+#include "fuzz/draft.h"
+
+namespace tenet::fuzz {
+
+/// A new tensor made from `x` by one random op, or by a common composite such as a matmul or a softmax.
+UOp random_step(Draft& draft, UOp x);
+
+}  // namespace tenet::fuzz

@@ -1,0 +1,97 @@
+#include "fuzz/generator.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "fuzz/values.h"
+#include "ir/evaluator.h"
+#include "ir/spec.h"
+#include "ir/text.h"
+#include "ir/traverse.h"
+#include "ir/typing.h"
+#include "tests/support/effort.h"
+
+namespace tenet::fuzz {
+namespace {
+
+std::string text_of(const Case& sample) { return print_program(sample.sink, {.defaults = sample.inputs}); }
+
+TEST(Generator, ACaseDependsOnlyOnItsSeedAndNumber) {
+  Graph used;
+  std::set<std::string> texts;
+  for (int number = 19; number >= 0; --number) {
+    for (const uint64_t seed : {uint64_t{1}, uint64_t{1} << 32}) {
+      Graph fresh;
+      const std::string text = text_of(generate_case(fresh, seed, number));
+      EXPECT_EQ(text_of(generate_case(used, seed, number)), text);
+      texts.insert(text);
+    }
+  }
+  EXPECT_EQ(texts.size(), 40);
+}
+
+TEST(Generator, ProgramsAreValidAndVaried) {
+  const int cases = testing::effort(400, 10'000);
+  std::set<Op> ops;
+  std::set<DType> types;
+  std::set<size_t> ranks;
+  std::vector<int64_t> op_counts;
+  int with_reductions = 0;
+  int with_actions = 0;
+  int outputs = 0;
+  int empty = 0;
+  int collapsed = 0;
+  for (int number = 0; number < cases; ++number) {
+    Graph graph;
+    const Case sample = generate_case(graph, 0, number);
+    check_stage(sample.sink, Stage::Tensor);
+    for (const UOp node : toposort(sample.sink.sources())) ops.insert(node.op());
+    for (const Array& result : evaluate(sample.sink, sample.inputs)) {
+      types.insert(result.dtype());
+      ranks.insert(result.shape().size());
+      ++outputs;
+      empty += result.size() == 0 ? 1 : 0;
+      collapsed += has_collapsed(result) ? 1 : 0;
+    }
+    op_counts.push_back(op_count(sample.sink));
+    with_reductions += find_all(sample.sink, Op::Reduce).empty() ? 0 : 1;
+    with_actions += sample.random_actions ? 1 : 0;
+  }
+  for (const OpInfo& row : op_table()) EXPECT_EQ(ops.contains(row.op), is_tensor_op(row.op)) << row.name;
+  EXPECT_EQ(types.size(), kMachineTypes.size());
+  EXPECT_TRUE(std::ranges::includes(ranks, std::set<size_t>{0, 1, 2, 3, 4, 5}));
+  std::ranges::sort(op_counts);
+  EXPECT_GE(op_counts[cases / 2], 12);
+  EXPECT_GT(with_reductions, cases / 2);
+  EXPECT_NEAR(with_actions, cases * 0.5, cases * 0.1);
+  EXPECT_GT(outputs, cases * 1.2);
+  EXPECT_GT(empty, 0);
+  EXPECT_LT(empty + collapsed, outputs / 10);
+}
+
+TEST(Generator, UnderDefaultMathNoReductionDependsOnItsOrder) {
+  const auto reversed = [](UOp node, std::span<const UOp> sources) {
+    if (node.op() != Op::Reduce) return node.with_sources(sources);
+    return node.with_sources(UOps{node.graph().make(Op::Flip, sources, Ints(sources[0].shape().size(), 1))});
+  };
+  const auto order_matters = [&](MathMode math, int number) {
+    Graph graph;
+    const Case sample = generate_case(graph, 0, number, math);
+    return std::ranges::any_of(find_all(sample.sink, Op::Reduce), [&](UOp reduce) {
+      const UOp backwards =
+          graph.make(Op::Flip, {reversed(reduce, reduce.sources())}, Ints(reduce.shape().size(), 1));
+      return evaluate_tensor(backwards, sample.inputs) != evaluate_tensor(reduce, sample.inputs);
+    });
+  };
+  int exact_cases_that_notice = 0;
+  for (int number = 0; number < testing::effort(60, 2000); ++number) {
+    EXPECT_FALSE(order_matters(MathMode::Default, number)) << number;
+    exact_cases_that_notice += order_matters(MathMode::Exact, number) ? 1 : 0;
+  }
+  EXPECT_GT(exact_cases_that_notice, 0);
+}
+
+}  // namespace
+}  // namespace tenet::fuzz
