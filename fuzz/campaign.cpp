@@ -76,10 +76,9 @@ class Runner {
   }
 
   std::string reproducer(const Case& sample, int64_t number) const {
-    return fmt::format("# tenet fuzz --backend {} --math {} --seed {} --case {}\n{}{}",
-                       campaign_.compile.backend, name_of(campaign_.compile.math), campaign_.seed, number,
+    return fmt::format("# {}\n{}{}", command_for(campaign_, number),
                        sample.random_actions ? "# That command also draws the loop actions at random.\n" : "",
-                       print_program(sample.sink, {.defaults = sample.inputs}));
+                       print_program(sample.sink, {.defaults = &sample.inputs}));
   }
 
   const Campaign& campaign_;
@@ -92,6 +91,13 @@ class Runner {
 };
 
 }  // namespace
+
+std::string command_for(const Campaign& campaign, int64_t number) {
+  const CompileOptions& options = campaign.compile;
+  return fmt::format(
+      "tenet fuzz --backend {} --math {}{} --seed {} --case {}", options.backend, name_of(options.math),
+      options.threads == 0 ? "" : fmt::format(" --threads {}", options.threads), campaign.seed, number);
+}
 
 CampaignReport run_campaign(const Campaign& campaign) { return Runner(campaign).run(); }
 

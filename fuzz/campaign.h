@@ -39,6 +39,9 @@ struct CampaignReport {
   std::vector<Failure> failures;  ///< by number
 };
 
+/// The command line that runs one case of the campaign again.
+std::string command_for(const Campaign& campaign, int64_t number);
+
 /// Throws InputError for MathMode::Fast, and MissingError if the back end is not available.
 CampaignReport run_campaign(const Campaign& campaign);
 

@@ -13,7 +13,7 @@ struct PrintOptions {
   /// Constant tensors with more elements are elided, after which the text no longer parses.
   int64_t longest_data = kMaxElements;
   /// Written as the default values of the inputs that they name.
-  Inputs defaults;
+  const Inputs* defaults = nullptr;
 };
 
 /// Text that `parse_program` reads back to the same node. `root` is a Sink or a Linear.

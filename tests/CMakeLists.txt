@@ -33,6 +33,11 @@ if(NOT ONNX_TEST_DATA)
 endif()
 target_compile_definitions(front_test PRIVATE ONNX_TEST_DATA="${ONNX_TEST_DATA}")
 
+add_executable(layers_test layers/layers_test.cpp)
+target_link_libraries(layers_test PRIVATE tenet_ir GTest::gtest_main)
+target_compile_options(layers_test PRIVATE -O0)
+add_test(NAME layers COMMAND layers_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # The command's tests run the real binary.
 find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)

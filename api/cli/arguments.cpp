@@ -7,7 +7,9 @@
 #include <memory>
 
 #include "api/cli/bench.h"
+#include "api/cli/check.h"
 #include "api/cli/compile.h"
+#include "api/cli/fuzz.h"
 #include "api/cli/prove.h"
 #include "api/cli/run.h"
 #include "ir/error.h"
@@ -102,6 +104,29 @@ void declare_prove(CLI::App& command, ProveOptions& options) {
   declare_report(command, options.report);
 }
 
+void declare_fuzz(CLI::App& command, FuzzOptions& options) {
+  constexpr int kMostJobs = 1024;
+  command.add_option("--seed", options.campaign.seed, "Which programs to try (default 0)")
+      ->check(CLI::NonNegativeNumber);
+  CLI::Option* cases =
+      command.add_option("--cases", options.cases, "Stop after this many (default 1000, unless timed)")
+          ->check(CLI::Range(int64_t{1}, INT64_MAX));
+  command.add_option("--seconds", options.seconds, "Stop after this long");
+  command.add_option("--case", options.only_case, "Run only the case with this number")
+      ->check(CLI::Range(int64_t{0}, INT64_MAX))
+      ->excludes(cases);
+  command.add_option("--jobs", options.campaign.jobs, "Cases to run at once (default 0, one for each core)")
+      ->check(CLI::Range(0, kMostJobs));
+  command.add_option("--output-dir", options.output_dir, "Write each failing program here")->type_name("DIR");
+  declare_backend(command, options.campaign.compile);
+  declare_report(command, options.report);
+}
+
+void declare_check(CLI::App& command, CheckOptions& options) {
+  command.add_flag("--no-cache", options.no_cache, "Neither use nor keep earlier proofs");
+  declare_report(command, options.report);
+}
+
 }  // namespace
 
 Status run_command_line(int argc, const char* const* argv) {
@@ -116,6 +141,10 @@ Status run_command_line(int argc, const char* const* argv) {
   commands.add("bench", "Time a model", declare_bench, bench_model);
 #endif
   commands.add("prove", "Prove rewrite rules, or show where they are false", declare_prove, prove);
+  commands.add("fuzz", "Compare a back end with the evaluator on random programs", declare_fuzz,
+               fuzz_backend);
+  commands.add("check", "Prove the shipped rules, fuzz briefly and run the examples", declare_check,
+               check_installation);
 
   try {
     app.parse(argc, argv);

@@ -89,9 +89,7 @@ class Printer {
     for (const UOp param : params) {
       taken_.insert(own_name(param));
       phrases_[param] = spelled(param);
-      const auto value = options_.defaults.find(own_name(param));
-      line("input {}: {}{}", phrases_[param].text, type_of(param),
-           value == options_.defaults.end() ? "" : " = " + spell_array(value->second, options_.longest_data));
+      line("input {}: {}{}", phrases_[param].text, type_of(param), default_clause(own_name(param)));
     }
     for (const UOp param : params) {
       // An output takes over its name, so the input needs another.
@@ -99,6 +97,11 @@ class Printer {
       if (output != outputs.end() && output->second != param) bind(param, numbered("t"));
     }
     if (!params.empty()) line("");
+  }
+
+  std::string default_clause(const std::string& input) const {
+    if (options_.defaults == nullptr || !options_.defaults->contains(input)) return "";
+    return " = " + spell_array(options_.defaults->at(input), options_.longest_data);
   }
 
   void kernel(UOp sink) {

@@ -16,7 +16,7 @@
 namespace tenet::fuzz {
 namespace {
 
-std::string text_of(const Case& sample) { return print_program(sample.sink, {.defaults = sample.inputs}); }
+std::string text_of(const Case& sample) { return print_program(sample.sink, {.defaults = &sample.inputs}); }
 
 TEST(Generator, ACaseDependsOnlyOnItsSeedAndNumber) {
   Graph used;

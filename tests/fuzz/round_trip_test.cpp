@@ -13,7 +13,7 @@ namespace tenet::fuzz {
 namespace {
 
 void assert_round_trip(UOp root, const Inputs& inputs = {}) {
-  const std::string text = print_program(root, {.defaults = inputs});
+  const std::string text = print_program(root, {.defaults = &inputs});
   RC_LOG(text);
   std::vector<DeclaredInput> declared;
   RC_ASSERT(bool{parse_program(root.graph(), {"printed.tenet", text}, &declared) == root});

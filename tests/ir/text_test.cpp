@@ -106,8 +106,8 @@ TEST(Text, InputsCanHaveDefaults) {
   std::vector<DeclaredInput> inputs;
   const UOp sink =
       parse_program(graph, {"test.tenet", "input x: u8[3] = iota(u8, 3) * 2\noutput x"}, &inputs);
-  EXPECT_THAT(print_program(sink, {.defaults = {{"x", inputs.at(0).default_value.value()}}}),
-              HasSubstr("input x: u8[3] = u8([0, 2, 4])\n"));
+  const Inputs defaults = {{"x", inputs.at(0).default_value.value()}};
+  EXPECT_THAT(print_program(sink, {.defaults = &defaults}), HasSubstr("input x: u8[3] = u8([0, 2, 4])\n"));
 }
 
 TEST(Text, AnyNameSurvives) {

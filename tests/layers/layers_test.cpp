@@ -1,0 +1,69 @@
+// Each folder includes only what lies below it.
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "ir/source.h"
+
+namespace tenet {
+namespace {
+
+const std::map<std::string, std::set<std::string>> kBelow = {
+    {"ir", {}},
+    {"rules", {"ir"}},
+    {"passes", {"ir", "rules"}},
+    {"backends", {"ir", "rules", "passes"}},
+    {"verify", {"ir", "rules", "passes"}},
+    {"front", {"ir", "rules", "passes", "backends"}},
+    {"fuzz", {"ir", "rules", "passes", "backends", "verify", "front"}},
+    {"api", {"ir", "rules", "passes", "backends", "verify", "front", "fuzz"}},
+};
+
+/// Whether a file in `layer` may hold this line.
+bool is_allowed(const std::string& layer, std::string line) {
+  std::erase_if(line, [](char c) { return c == ' ' || c == '\t'; });
+  const std::string directive = "#include";
+  if (!line.starts_with(directive)) return true;
+  const bool quoted = line[directive.size()] == '"';
+  const std::string path = line.substr(directive.size() + 1);
+  if (path.starts_with("z3")) return layer == "verify";
+  if (path.find("../") != std::string::npos) return false;
+  const std::string folder = path.substr(0, path.find('/'));
+  // A quoted path starts at the root, so that it shows its layer.
+  if (!kBelow.contains(folder)) return !quoted;
+  return folder == layer || kBelow.at(layer).contains(folder);
+}
+
+TEST(Layers, TheCheckRefusesWhatItShould) {
+  EXPECT_TRUE(is_allowed("rules", "#include \"ir/node.h\""));
+  EXPECT_TRUE(is_allowed("verify", "#include <z3++.h>"));
+  EXPECT_FALSE(is_allowed("ir", "#include \"rules/rule.h\""));
+  EXPECT_FALSE(is_allowed("ir", "#  include <rules/rule.h>"));
+  EXPECT_FALSE(is_allowed("ir", "#include \"ir/../rules/rule.h\""));
+  EXPECT_FALSE(is_allowed("ir", "#include \"node.h\""));
+  EXPECT_FALSE(is_allowed("front", "#include \"verify/prover.h\""));
+  EXPECT_FALSE(is_allowed("verify", "#include \"backends/engine.h\""));
+  EXPECT_FALSE(is_allowed("api", "#include <z3++.h>"));
+}
+
+TEST(Layers, NoFolderIncludesOneAboveIt) {
+  for (const auto& [layer, below] : kBelow) {
+    int files = 0;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(layer)) {
+      if (entry.path().extension() != ".cpp" && entry.path().extension() != ".h") continue;
+      ++files;
+      std::istringstream text(read_file(entry.path()));
+      for (std::string line; std::getline(text, line);) {
+        EXPECT_TRUE(is_allowed(layer, line)) << entry.path() << ": " << line;
+      }
+    }
+    EXPECT_GT(files, 0) << layer;
+  }
+}
+
+}  // namespace
+}  // namespace tenet
