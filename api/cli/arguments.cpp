@@ -65,16 +65,17 @@ void declare_model(CLI::App& command, ModelOptions& options) {
   command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
   declare_repeated(command, "--input", "NAME=FILE", options.inputs, "An input, from a .npy or .pb file");
   declare_backend(command, options.compile);
+  declare_repeated(command, "--rules", "FILE", options.rule_files,
+                   "Prove these rules, then compile with them");
   declare_report(command, options.report);
 }
 
-[[maybe_unused]] void declare_run(CLI::App& command, RunOptions& options) {
+void declare_run(CLI::App& command, RunOptions& options) {
   declare_model(command, options.model);
   command.add_option("--output-dir", options.output_dir, "Write each output here, as .npy")->type_name("DIR");
   command.add_flag("--check", options.check, "Compare the outputs with the evaluator's");
 }
 
-#ifndef TENET_NO_ENGINE
 void declare_compile(CLI::App& command, EmitOptions& options) {
   declare_model(command, options.model);
   declare_repeated(command, "--dim", "NAME=SIZE", options.model.dimensions, "The size of a named dimension");
@@ -82,9 +83,8 @@ void declare_compile(CLI::App& command, EmitOptions& options) {
       ->required()
       ->check(CLI::IsMember(emit_stages()));
 }
-#endif
 
-[[maybe_unused]] void declare_bench(CLI::App& command, BenchOptions& options) {
+void declare_bench(CLI::App& command, BenchOptions& options) {
   declare_model(command, options.model);
   CLI::Option* seconds =
       command.add_option("--seconds", options.seconds, "Time runs for this long (default 1)");
@@ -135,11 +135,9 @@ Status run_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
 
   Commands commands(app);
-#ifndef TENET_NO_ENGINE
   commands.add("run", "Run a model", declare_run, run_model);
   commands.add("compile", "Print a model at one stage of its compilation", declare_compile, emit_model);
   commands.add("bench", "Time a model", declare_bench, bench_model);
-#endif
   commands.add("prove", "Prove rewrite rules, or show where they are false", declare_prove, prove);
   commands.add("fuzz", "Compare a back end with the evaluator on random programs", declare_fuzz,
                fuzz_backend);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/cli/prove.h"
 #include "front/load.h"
 
 namespace tenet::cli {
@@ -36,6 +37,8 @@ Compilation::Compilation(const ModelOptions& options) : options_(options.compile
     fail<MissingError>("the back end `{}` is not available; this build has {}", options_.backend,
                        fmt::join(backends, ", "));
   }
+  if (!options.rule_files.empty()) rules_ = load_proved_rules(options.rule_files);
+  for (const Rule& rule : rules_) options_.extra_rules.push_back(&rule);
 }
 
 Bindings read_bindings(const ModelOptions& options) {

@@ -69,9 +69,12 @@ TEST_P(Conformance, EverySupportedCasePasses) {
   for (const fs::path& folder : cases) {
     const std::string name = folder.filename();
     SCOPED_TRACE(name);
+    const bool takes_seconds = name.ends_with("_stride_padding_dilation");
+    if (takes_seconds && effort(true, false)) continue;
     onnx::Model model = onnx::read_model(folder / "model.onnx");
     // These cases name the opset in which their operator last changed. Those that use what opset 7
-    // dropped are still refused, by their attributes.
+    // dropped are still refused, by their attributes, except that PRelu's slope once ran along axis 1.
+    if (name.ends_with("d_multiparam")) continue;
     model.opset = std::max(model.opset, onnx::kOldestOpset);
     if (!unsupported_features(model).empty()) continue;
     if (is_refused_later(name)) {

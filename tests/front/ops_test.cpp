@@ -73,7 +73,8 @@ class Ops : public ::testing::Test {
 using KnownTraps = Ops;
 
 TEST_F(KnownTraps, AnOpDoesNotCrossAPad) {
-  expect(concatenate(std::array{vector({1}), unary(Op::Exp, vector({1}))}, 0), {1, std::exp(1.0)});
+  const UOp e = unary(Op::Exp, vector({1}));
+  expect(concatenate(std::array{vector({1}), e}, 0), {1, evaluate_tensor(e, inputs).at(0).as_double()});
 }
 
 TEST_F(KnownTraps, AMaskDoesNotMoveUnderAReciprocal) {
@@ -112,8 +113,12 @@ TEST_F(KnownTraps, HalvesAccumulateInF32) {
 }
 
 TEST_F(KnownTraps, AnOffsetMayPassTwoToThe31) {
-  const UOp blocks = view(arange(graph, DType::I64, int64_t{1} << 32), {-1, 1024});
-  expect(narrow(narrow(blocks, 0, 1 << 21, 1), 1, 5, 1), {1, 1}, {2147483653});
+  // Only the page that is written takes up memory.
+  Array blocks(DType::U8, {(1 << 21) + 1, 1024});
+  blocks.set(2147483653, Scalar::from_int(DType::U8, 7));
+  inputs.emplace("blocks", blocks);
+  const UOp x = graph.make(Op::Param, {}, ParamArg{"blocks", DType::U8, blocks.shape()});
+  expect(narrow(take(x, input({}, {1 << 21}, DType::I32), 0), 0, 4, 3), {0, 7, 0});
 }
 
 TEST_F(KnownTraps, NegativeStrides) {

@@ -1,0 +1,73 @@
+// The speed of the compiler's own parts. bench/compare.py times the code that it makes.
+
+#include <benchmark/benchmark.h>
+
+#include "backends/engine.h"
+#include "front/ops/convolution.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+#include "front/ops/neural.h"
+#include "front/ops/reduction.h"
+#include "rules/rewriter.h"
+
+namespace tenet {
+namespace {
+
+UOp input(Graph& graph, const char* name, const Shape& shape) {
+  return graph.make(Op::Param, {}, ParamArg{name, DType::F32, shape});
+}
+
+UOp counter(Graph& graph, int64_t id, int64_t extent) {
+  return graph.make(Op::Range, {}, RangeArg{id, extent});
+}
+
+void make_nodes(benchmark::State& state) {
+  constexpr int kSteps = 1000;
+  int64_t made = 0;
+  while (state.KeepRunning()) {
+    Graph graph;
+    UOp value = counter(graph, 0, 16);
+    for (int step = 0; step < kSteps; ++step) value = floor_mod(value + step, 7);
+    made += static_cast<int64_t>(graph.size());
+  }
+  state.SetItemsProcessed(made);
+}
+BENCHMARK(make_nodes);
+
+/// The address of an element after a tensor is flattened and split again, as a reshape leaves it.
+void rewrite_indices(benchmark::State& state) {
+  const RuleSet rules(shipped_tables({"algebra", "index", "divmod"}), {});
+  while (state.KeepRunning()) {
+    Graph graph;
+    const UOp flat = (counter(graph, 0, 8) * 56 + counter(graph, 1, 56)) * 64 + counter(graph, 2, 64);
+    const UOp address =
+        floor_div(flat, 3584) * 4096 + floor_mod(floor_div(flat, 64), 56) + floor_mod(flat, 64) * 64;
+    benchmark::DoNotOptimize(Rewriter(rules).rewrite(address));
+  }
+}
+BENCHMARK(rewrite_indices);
+
+UOp attention(Graph& graph) {
+  const Shape shape = {8, 128, 64};
+  const UOp scores = ops::matmul(input(graph, "q", shape), ops::swap_axes(input(graph, "k", shape), -1, -2));
+  return ops::matmul(ops::softmax(scores * ops::scalar_like(scores, 0.125), {-1}), input(graph, "v", shape));
+}
+
+UOp convolution(Graph& graph) {
+  const ops::Window window(2, {.size = 3, .before = 1, .after = 1});
+  return ops::relu(
+      ops::convolve(input(graph, "x", {1, 64, 56, 56}), input(graph, "w", {64, 64, 3, 3}), window));
+}
+
+/// From nothing to machine code.
+void compile_model(benchmark::State& state, UOp (*model)(Graph&)) {
+  while (state.KeepRunning()) {
+    Graph graph;
+    benchmark::DoNotOptimize(compile(graph.make(Op::Sink, {model(graph)}, Names{"y"})));
+  }
+}
+BENCHMARK_CAPTURE(compile_model, attention, attention)->Unit(benchmark::kMillisecond)->UseRealTime();
+BENCHMARK_CAPTURE(compile_model, convolution, convolution)->Unit(benchmark::kMillisecond)->UseRealTime();
+
+}  // namespace
+}  // namespace tenet

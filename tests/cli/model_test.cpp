@@ -1,0 +1,220 @@
+// `tenet run`, `tenet compile` and `tenet bench`.
+
+#include "front/load.h"
+#include "front/npy.h"
+#include "tests/cli/harness.h"
+
+namespace tenet::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using Arguments = std::vector<std::string>;
+
+Array floats(const std::vector<double>& values) {
+  Array array(DType::F32, {std::ssize(values)});
+  for (int64_t i = 0; i < array.size(); ++i) array.set(i, Scalar::from_double(DType::F32, values[i]));
+  return array;
+}
+
+// Just enough of the protobuf encoding to write ONNX files, with the field numbers of onnx.proto.
+std::string varint(uint64_t value) {
+  return value < 128 ? std::string(1, static_cast<char>(value))
+                     : static_cast<char>(value | 128) + varint(value >> 7);
+}
+std::string field(int number, uint64_t value) { return varint(number << 3) + varint(value); }
+std::string field(int number, const std::string& bytes) {
+  return varint(number << 3 | 2) + varint(bytes.size()) + bytes;
+}
+
+/// A graph input of type f32[n].
+std::string onnx_input(const std::string& name) {
+  return field(11, field(1, name) + field(2, field(1, field(1, 1) + field(2, field(1, field(2, "n"))))));
+}
+/// A node whose result is a graph output.
+std::string onnx_result(const std::string& type, const std::string& input, const std::string& output) {
+  return field(1, field(1, input) + field(2, output) + field(4, type)) + field(12, field(1, output));
+}
+/// An initializer of type f32[2], stored four bytes into another file.
+std::string onnx_external(const std::string& name, const std::string& location) {
+  const auto entry = [](const char* key, const std::string& value) {
+    return field(13, field(1, key) + field(2, value));
+  };
+  return field(5, field(1, 2) + field(2, 1) + field(8, name) + entry("location", location) +
+                      entry("offset", "4") + field(14, 1));
+}
+std::string onnx_model(const std::string& graph) {
+  return field(1, 9) + field(8, field(2, 20)) + field(7, graph);
+}
+
+class ModelCommands : public CommandTest {
+ protected:
+  ModelCommands() {
+    write("x.npy", encode_npy(floats({1, 2, 3})));
+    write("scale.tenet",
+          "input x: f32[3]\ninput spare: i8[2]\noutput y = x * sum(x)\noutput small = bf16(x)\n");
+    write("negate.onnx", onnx_model(onnx_input("x") + onnx_result("Neg", "x", "y")));
+  }
+
+  Outcome succeeds(const Arguments& arguments) const {
+    const Outcome outcome = tenet(arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome;
+  }
+};
+
+TEST_F(ModelCommands, RunWritesEachOutputAndReportsIt) {
+  for (const std::string backend : {"eval", "llvm"}) {
+    succeeds({"run", "--input", "x=x.npy", "scale.tenet", "--output-dir", backend + "/out", "--backend",
+              backend, "--threads", "2", "--json", "report.json"});
+    EXPECT_EQ(report("report.json")["outputs"], nlohmann::json::parse(R"([
+        {"name": "y", "file": "y.npy", "dtype": "f32", "shape": [3]},
+        {"name": "small", "file": "small.npy", "dtype": "bf16", "shape": [3]}])"));
+    EXPECT_TRUE(load_tensor(path(backend + "/out/y.npy")) == floats({6, 12, 18}));
+    EXPECT_EQ(load_tensor(path(backend + "/out/small.npy")).at(2), Scalar::from_int(DType::BF16, 3));
+  }
+}
+
+TEST_F(ModelCommands, RunPrintsValuesWhenItWritesNone) {
+  write("x.pb", field(1, 2) + field(2, 1) + field(9, std::string("\0\0\x80\x3f\0\0\0\x40", 8)));
+  EXPECT_EQ(succeeds({"run", "negate.onnx", "--input", "x=x.pb"}).out, "y: f32[2] = [-1.0, -2.0]\n");
+}
+
+TEST_F(ModelCommands, RunAcceptsAnInputThatNoOutputUses) {
+  write("spare.npy", encode_npy(Array(DType::I8, {2})));
+  succeeds({"run", "scale.tenet", "--input", "x=x.npy", "--input", "spare=spare.npy"});
+}
+
+TEST_F(ModelCommands, OutputFilesStayInTheirFolderAndApart) {
+  const std::vector<std::pair<std::string, std::string>> expected = {
+      {"gpu_0/softmax_1", "gpu_0_softmax_1-2.npy"},
+      {"gpu_0_softmax_1", "gpu_0_softmax_1.npy"},
+      {"../x", "_._x.npy"},
+      {"/y", "_y.npy"},
+      {"y", "y.npy"},
+      {"Y", "Y-2.npy"},
+      {std::string(300, 'n'), std::string(100, 'n') + ".npy"}};
+  std::string graph = onnx_input("x");
+  for (const auto& [name, file] : expected) graph += onnx_result("Neg", "x", name);
+  write("names.onnx", onnx_model(graph));
+  succeeds({"run", "names.onnx", "--input", "x=x.npy", "--output-dir", "out", "--json", "report.json"});
+  const nlohmann::json outputs = report("report.json")["outputs"];
+  for (size_t i = 0; i < expected.size(); ++i) {
+    EXPECT_EQ(outputs.at(i)["name"], expected[i].first);
+    EXPECT_EQ(outputs.at(i)["file"], expected[i].second);
+    EXPECT_TRUE(load_tensor(path("out/" + expected[i].second)) == floats({-1, -2, -3}));
+  }
+}
+
+TEST_F(ModelCommands, RunReadsExternalDataBesideTheModel) {
+  write("model/weights.bin", std::string("skip\0\0\x80\x3f\0\0\0\x40", 12));
+  write("model/m.onnx", onnx_model(onnx_external("w", "weights.bin") + onnx_result("Neg", "w", "y")));
+  EXPECT_EQ(succeeds({"run", "model/m.onnx"}).out, "y: f32[2] = [-1.0, -2.0]\n");
+}
+
+TEST_F(ModelCommands, CheckComparesWithTheEvaluator) {
+  EXPECT_THAT(succeeds({"run", "scale.tenet", "--input", "x=x.npy", "--check", "--math", "exact"}).out,
+              HasSubstr("y agrees with the evaluator (compared bit for bit)"));
+  succeeds({"run", "scale.tenet", "--input", "x=x.npy", "--check", "--json", "report.json"});
+  EXPECT_EQ(report("report.json")["outputs"][0]["check"], nlohmann::json({{"agrees", true}, {"error", 0}}));
+}
+
+TEST_F(ModelCommands, CheckNamesTheElementThatDiffers) {
+  write("big.npy", encode_npy(floats({0, 1e30, 0})));
+  write("cancel.tenet", "input x: f32[3]\ninput big: f32[3]\noutput y = (x + big) - big\n");
+  write("cancel.rules", "table mine for f32\ncancel: (x + y) - y => x needs reassoc\n");
+  Arguments arguments = {"run",     "cancel.tenet",         "--input=x=x.npy",   "--input=big=big.npy",
+                         "--check", "--rules=cancel.rules", "--json=report.json"};
+  succeeds(arguments);
+  arguments.emplace_back("--math=fast");
+  const Outcome outcome = tenet(arguments);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("mismatch: y[1] is 2.0, and the evaluator gives 0.0"));
+  EXPECT_EQ(report("report.json")["outputs"][0]["check"]["agrees"], false);
+}
+
+TEST_F(ModelCommands, RulesAreProvedBeforeTheyAreUsed) {
+  succeeds({"run", "scale.tenet", "--input", "x=x.npy", "--rules", in_repository("examples/custom.rules")});
+  write("wrong.rules", "table mine for f32\nadd_zero: x + 0.0 => x\n");
+  for (Arguments arguments :
+       {Arguments{"run"}, Arguments{"bench"}, Arguments{"compile", "--emit", "tensor"}}) {
+    arguments.insert(arguments.end(), {"scale.tenet", "--input", "x=x.npy", "--rules", "wrong.rules"});
+    const Outcome outcome = tenet(arguments);
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.out + outcome.err, AllOf(HasSubstr("refuted"), HasSubstr("mine.add_zero")));
+  }
+}
+
+TEST_F(ModelCommands, CompileNeedsOnlyShapes) {
+  EXPECT_THAT(succeeds({"compile", "scale.tenet", "--emit", "source"}).out, HasSubstr("define "));
+  EXPECT_THAT(succeeds({"compile", "negate.onnx", "--emit", "tensor", "--dim", "n=5"}).out,
+              HasSubstr("x: f32[5]"));
+  write("dump.tenet", succeeds({"compile", "negate.onnx", "--emit", "tensor", "--input", "x=x.npy"}).out);
+  EXPECT_EQ(succeeds({"run", "dump.tenet", "--input", "x=x.npy"}).out, "y: f32[3] = [-1.0, -2.0, -3.0]\n");
+}
+
+TEST_F(ModelCommands, BenchReportsItsTimes) {
+  succeeds(
+      {"bench", "scale.tenet", "--input", "x=x.npy", "--runs", "7", "--no-cache", "--json", "report.json"});
+  const nlohmann::json times = report("report.json");
+  EXPECT_EQ(times["runs"], 7);
+  EXPECT_GT(times["first_s"].get<double>(), 0);
+  EXPECT_GT(times["ms"].get<double>(), 0);
+  succeeds({"bench", "scale.tenet", "--input", "x=x.npy", "--seconds", "0", "--json", "report.json"});
+  EXPECT_EQ(report("report.json")["runs"], 3);
+}
+
+TEST_F(ModelCommands, AnAbsentBackEndGivesStatusFour) {
+  for (const std::string backend : {"c", "cuda", "ptx"}) {
+    const Outcome outcome = tenet({"run", "scale.tenet", "--input", "x=x.npy", "--backend", backend});
+    EXPECT_EQ(outcome.status, 4);
+    EXPECT_THAT(outcome.err, HasSubstr("`" + backend + "`"));
+  }
+}
+
+TEST_F(ModelCommands, BadInputIsExplainedWithStatusTwo) {
+  const std::string whole = onnx_model(onnx_input("x") + onnx_result("Neg", "x", "y"));
+  write("cut.onnx", whole.substr(0, whole.size() - 3));
+  write("empty.onnx", "");
+  write("folder.onnx/file", "");
+  write("exotic.onnx", onnx_model(onnx_input("x") + onnx_result("Det", "x", "y")));
+  write("model/outside.onnx", onnx_model(onnx_external("w", "../x.npy") + onnx_result("Neg", "w", "y")));
+  write("short.onnx", onnx_model(onnx_external("w", "empty.onnx") + onnx_result("Neg", "w", "y")));
+  write("typo.tenet", "input x: f32[3]\noutput y = x + z\n");
+  write("cut.npy", encode_npy(floats({1, 2, 3})).substr(0, 130));
+  write("two.npy", encode_npy(floats({1, 2})));
+  const std::vector<std::pair<Arguments, std::string>> cases = {
+      {{"run", "absent.onnx"}, "absent.onnx: cannot read it"},
+      {{"run", "folder.onnx"}, "folder.onnx: cannot read it"},
+      {{"run", "x.npy"}, "must end in .onnx or .tenet"},
+      {{"run", "cut.onnx"}, "cut.onnx: it is not an ONNX model, or it is truncated"},
+      {{"run", "empty.onnx"}, "it has no graph"},
+      {{"run", "exotic.onnx"}, "the operator Det, in the node that gives \"y\""},
+      {{"run", "model/outside.onnx"}, "must lie under the model's folder"},
+      {{"run", "short.onnx"}, "runs past the end of empty.onnx"},
+      {{"run", "typo.tenet"}, "typo.tenet:2:16"},
+      {{"run", "scale.tenet"}, "input \"x\" is missing\nThe model expects:\n  x: f32[3]"},
+      {{"run", "scale.tenet", "--input", "x=two.npy"}, "input \"x\" is f32[2]"},
+      {{"run", "scale.tenet", "--input", "x=cut.npy"}, "cut.npy: it is truncated"},
+      {{"run", "scale.tenet", "--input", "x.npy"}, "expected --input NAME=FILE"},
+      {{"run", "scale.tenet", "--input", "x=x.npy", "--input", "x=x.npy"}, "given twice"},
+      {{"run", "scale.tenet", "--input", "x=x.npy", "--output-dir", "x.npy"}, "cannot write it"},
+      {{"run", "scale.tenet", "--backend", "abacus"}, "abacus"},
+      {{"run", "scale.tenet", "--math", "loose"}, "loose"},
+      {{"run", "scale.tenet", "--threads", "-1"}, "--threads"},
+      {{"compile", "negate.onnx", "--emit", "tensor"}, "the size of its dimension \"n\""},
+      {{"compile", "negate.onnx", "--emit", "tensor", "--dim", "n=-1"}, "a size of 0 or more"},
+      {{"compile", "scale.tenet", "--emit", "poetry"}, "poetry"},
+      {{"bench", "scale.tenet", "--seconds", "nan"}, "--seconds"},
+      {{"bench", "scale.tenet", "--runs", "0"}, "--runs"},
+  };
+  for (const auto& [arguments, complaint] : cases) {
+    const Outcome outcome = tenet(arguments);
+    EXPECT_EQ(outcome.status, 2) << complaint;
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_THAT(outcome.err, HasSubstr(complaint));
+  }
+}
+
+}  // namespace
+}  // namespace tenet::testing
