@@ -22,51 +22,44 @@ double count_operations(UOp kernel) {
 
 class GraphOptimizer {
  public:
-  GraphOptimizer(UOp kernel_graph, const ActionChooser& choose, PassContext& context)
-      : constants_(constant_buffers(kernel_graph)), ids_(kernel_graph), choose_(choose), context_(context) {}
+  GraphOptimizer(UOp kernel_graph, PassContext& context)
+      : constants_(constant_buffers(kernel_graph)), ids_(kernel_graph), context_(context) {}
 
   /// The state of the buffer that a call writes, once its kernel is optimised.
-  UOp optimize_call(std::span<const UOp> call) {
-    const std::span<const UOp> arguments = call.subspan(1);
+  UOp optimize_call(UOp call, const ActionChooser& choose) {
+    const std::span<const UOp> arguments = call.sources().subspan(1);
     std::vector<bool> constant;
     for (const UOp state : arguments) {
       constant.push_back(state.op() == Op::Data || constants_.contains(storage_of(state)));
     }
     const auto [entry, is_new] = optimized_.try_emplace({call[0], constant});
-    if (is_new) entry->second = get_optimized_ast(call[0], constant, choose_, context_);
+    if (is_new) entry->second = get_optimized_ast(call[0], constant, choose, context_);
+    const OptimizedKernel& optimized = entry->second;
 
     NodeMap states;
     const auto state_of = [&](UOp buffer) {
       if (in_space(buffer, Space::Argument)) return arguments[buffer.arg_as<BufferArg>().id];
       return states.try_emplace(buffer, buffer).first->second;
     };
-    const UOp kernel = transform(entry->second.ast, [&](UOp node, std::span<const UOp> sources) {
+    const UOp kernel = transform(optimized.ast, [&](UOp node, std::span<const UOp> sources) {
       if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
       const UOp buffer = ids_.buffer(Space::Global, node.dtype(), node.shape());
-      KernelEditor editor(node.graph().make(Op::Sink, {substitute(sources[1], {{node[0], buffer}})}, Names{}),
-                          context_);
-      spread_over_cores(editor);
-      const UOp filled = record({editor.kernel(), editor.applied()}, buffer, state_of);
-      states[buffer] = filled;
+      const UOp filled = call_kernel(UOps{substitute(sources[1], {{node[0], buffer}})}, buffer, state_of);
+      states[buffer] =
+          optimize_call(filled[1], [](KernelEditor& editor, const auto&) { spread_over_cores(editor); });
       return buffer;
     });
     const BufferArg written{Space::Argument, 0, arguments[0].dtype(), arguments[0].shape()};
-    return record({kernel, entry->second.actions, entry->second.operations},
-                  kernel.graph().make(Op::Buffer, {}, written), state_of);
+    const UOp state = call_kernel(kernel.sources(), kernel.graph().make(Op::Buffer, {}, written), state_of);
+    kernels_.try_emplace(state[1][0], state[1][0], optimized.actions, optimized.operations);
+    return state;
   }
 
   std::unordered_map<UOp, OptimizedKernel> take_kernels() { return std::move(kernels_); }
 
  private:
-  UOp record(const OptimizedKernel& kernel, UOp written, const std::function<UOp(UOp)>& state_of) {
-    const UOp state = call_kernel(kernel.ast.sources(), written, state_of);
-    kernels_.try_emplace(state[1][0], state[1][0], kernel.actions, kernel.operations);
-    return state;
-  }
-
   NodeSet constants_;
   FreshIds ids_;
-  const ActionChooser& choose_;
   PassContext& context_;
   std::map<std::pair<UOp, std::vector<bool>>, OptimizedKernel> optimized_;
   std::unordered_map<UOp, OptimizedKernel> kernels_;
@@ -82,11 +75,11 @@ OptimizedKernel get_optimized_ast(UOp ast, const std::vector<bool>& constant, co
 }
 
 OptimizedGraph optimize_kernels(UOp kernel_graph, const ActionChooser& choose, PassContext& context) {
-  GraphOptimizer optimizer(kernel_graph, choose, context);
+  GraphOptimizer optimizer(kernel_graph, context);
   const UOp optimized = transform(
       kernel_graph,
       [&](UOp node, std::span<const UOp> sources) {
-        return node.op() == Op::After ? optimizer.optimize_call(sources[1].sources())
+        return node.op() == Op::After ? optimizer.optimize_call(sources[1], choose)
                                       : node.with_sources(sources);
       },
       [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; });

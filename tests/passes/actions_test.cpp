@@ -178,5 +178,20 @@ TEST(Heuristic, AConstantOperandIsPackedByACallThatReadsNoInput) {
   EXPECT_EQ(evaluate(optimized, inputs), evaluate(sink, inputs));
 }
 
+TEST(Actions, AStageThatUsesNoLoopBecomesACallThatTheCoresShare) {
+  Graph graph;
+  PassContext context({.target = kAvx2, .check_stages = true});
+  const UOp sink = testing::program(graph, "input x: i8[200, 200]\noutput y = -x");
+  const ActionChooser stage_all = [](KernelEditor& editor, const auto&) {
+    editor.apply({Kind::Stage, {1, 0}, 0});
+  };
+  const UOp optimized = optimize_kernels(get_kernel_graph(sink, context), stage_all, context).kernel_graph;
+  const UOps calls = calls_of(optimized);
+  ASSERT_EQ(calls.size(), 2);
+  EXPECT_EQ(calls[0][0][0].bound_ranges()[0].role(), Role::Parallel);
+  const Inputs inputs = testing::patterned_inputs(sink);
+  EXPECT_EQ(evaluate(optimized, inputs), evaluate(sink, inputs));
+}
+
 }  // namespace
 }  // namespace tenet
