@@ -1,6 +1,7 @@
 #include "fuzz/generator.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "fuzz/steps.h"
 
@@ -13,9 +14,9 @@ constexpr size_t kMostOutputs = 4;
 UOps choose_outputs(Draft& draft) {
   UOps outputs;
   UOps reached;
-  for (auto tensor = draft.tensors().rbegin(); tensor != draft.tensors().rend(); ++tensor) {
-    if (outputs.size() == kMostOutputs || std::ranges::count(reached, *tensor) != 0) continue;
-    outputs.push_back(*tensor);
+  for (const UOp tensor : std::views::reverse(draft.tensors())) {
+    if (outputs.size() == kMostOutputs || std::ranges::count(reached, tensor) != 0) continue;
+    outputs.push_back(tensor);
     reached = toposort(outputs);
   }
   std::erase_if(reached, [&](UOp node) { return element_count(node.shape()) > 2 * draft.budget(); });

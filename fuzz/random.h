@@ -11,10 +11,7 @@ namespace tenet::fuzz {
 /// C++ leaves the order of most operands open, so never draw twice among the operands of one call.
 class Random {
  public:
-  Random(uint64_t seed, uint64_t stream) {
-    std::seed_seq words{seed & 0xffffffff, seed >> 32, stream & 0xffffffff, stream >> 32};
-    engine_.seed(words);
-  }
+  Random(uint64_t seed, uint64_t stream) : engine_(seeded(seed, stream)) {}
 
   uint64_t bits() { return engine_(); }
   /// From 0 to `limit` - 1.
@@ -36,6 +33,11 @@ class Random {
   }
 
  private:
+  static std::mt19937_64 seeded(uint64_t seed, uint64_t stream) {
+    std::seed_seq words{seed & 0xffffffff, seed >> 32, stream & 0xffffffff, stream >> 32};
+    return std::mt19937_64(words);
+  }
+
   std::mt19937_64 engine_;
 };
 

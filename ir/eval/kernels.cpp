@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "ir/arithmetic.h"
 #include "ir/eval/tensors.h"
@@ -104,10 +105,10 @@ class KernelRun {
     return std::ranges::all_of(ranges, [](UOp range) { return range.extent() > 0; });
   }
   bool step(std::span<const UOp> ranges) {
-    for (auto range = ranges.rbegin(); range != ranges.rend(); ++range) {
-      const int64_t next = machine_.integer(*range) + 1;
-      set_counter(*range, next % range->extent());
-      if (next < range->extent()) return true;
+    for (const UOp range : std::views::reverse(ranges)) {
+      const int64_t next = machine_.integer(range) + 1;
+      set_counter(range, next % range.extent());
+      if (next < range.extent()) return true;
     }
     return false;
   }

@@ -1,5 +1,7 @@
 #include "ir/eval/tensors.h"
 
+#include <ranges>
+
 #include "ir/eval/columns.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
@@ -13,12 +15,12 @@ NodeMap find_deferred(std::span<const UOp> order, std::span<const UOp> roots) {
   NodeMap wanted_by;  // null where the whole value is wanted
   for (const UOp root : roots) wanted_by.emplace(root, UOp());
   NodeMap deferred;
-  for (auto node = order.rbegin(); node != order.rend(); ++node) {
-    UOp reduce = has_flag(node->op(), Elementwise) ? wanted_by.at(*node) : UOp();
-    if (reduce && reduce[0].shape() != node->shape()) reduce = UOp();
-    if (reduce) deferred.emplace(*node, reduce);
-    if (node->op() == Op::Reduce) reduce = *node;
-    for (const UOp source : node->sources()) {
+  for (const UOp node : std::views::reverse(order)) {
+    UOp reduce = has_flag(node.op(), Elementwise) ? wanted_by.at(node) : UOp();
+    if (reduce && reduce[0].shape() != node.shape()) reduce = UOp();
+    if (reduce) deferred.emplace(node, reduce);
+    if (node.op() == Op::Reduce) reduce = node;
+    for (const UOp source : node.sources()) {
       UOp& known = wanted_by.try_emplace(source, reduce).first->second;
       if (known != reduce) known = UOp();
     }
