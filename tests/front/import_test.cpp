@@ -184,9 +184,10 @@ TEST(Import, AnyNodeGivesAValidProgramOrAnInputError) {
   Names tensors = {""};
   for (const auto& [name, array] : model.initializers) tensors.push_back(name);
 
-  std::mt19937 random(1);
   int imported = 0;
   for (const auto& [name, known] : onnx::operators()) {
+    std::seed_seq seed(name.begin(), name.end());
+    std::mt19937 random(seed);
     for (int attempt = 0; attempt < effort(100, 5000); ++attempt) {
       model.nodes = {random_node(*known, tensors, random)};
       Graph graph;
