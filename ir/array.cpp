@@ -1,5 +1,7 @@
 #include "ir/array.h"
 
+#include <sys/mman.h>
+
 #include <bit>
 #include <cstdlib>
 #include <cstring>
@@ -9,11 +11,20 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "at() and set() copy a value's low bytes");
 
+/// Huge pages spare a large tensor most of its page faults, and strided reads most of their TLB misses.
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
 /// calloc leaves large blocks untouched until they are used, which an aligned allocation plus memset cannot.
 std::shared_ptr<std::byte> allocate_zeros(size_t bytes) {
   size_t space = bytes + Array::kAlignment;
   void* start = std::calloc(space, 1);
   if (start == nullptr) fail<MissingError>("not enough memory for a tensor of {} bytes", bytes);
+  prefer_huge_pages(start, space);
   const std::shared_ptr<void> owner(start, std::free);
   return {owner, static_cast<std::byte*>(std::align(Array::kAlignment, bytes, start, space))};
 }
