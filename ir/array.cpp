@@ -15,7 +15,8 @@ static_assert(std::endian::native == std::endian::little, "at() and set() copy a
 void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr size_t kHugePage = size_t{2} << 20;
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
 }
 

@@ -32,7 +32,7 @@ class GraphOptimizer {
     for (const UOp state : arguments) {
       constant.push_back(state.op() == Op::Data || constants_.contains(storage_of(state)));
     }
-    const auto [entry, is_new] = optimized_.try_emplace({call[0], constant});
+    const auto [entry, is_new] = optimized_[&choose].try_emplace({call[0], constant});
     if (is_new) entry->second = get_optimized_ast(call[0], constant, choose, context_);
     const OptimizedKernel& optimized = entry->second;
 
@@ -45,8 +45,7 @@ class GraphOptimizer {
       if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
       const UOp buffer = ids_.buffer(Space::Global, node.dtype(), node.shape());
       const UOp filled = call_kernel(UOps{substitute(sources[1], {{node[0], buffer}})}, buffer, state_of);
-      states[buffer] =
-          optimize_call(filled[1], [](KernelEditor& editor, const auto&) { spread_over_cores(editor); });
+      states[buffer] = optimize_call(filled[1], only_spread_);
       return buffer;
     });
     const BufferArg written{Space::Argument, 0, arguments[0].dtype(), arguments[0].shape()};
@@ -61,7 +60,9 @@ class GraphOptimizer {
   NodeSet constants_;
   FreshIds ids_;
   PassContext& context_;
-  std::map<std::pair<UOp, std::vector<bool>>, OptimizedKernel> optimized_;
+  ActionChooser only_spread_ = [](KernelEditor& editor, const auto&) { spread_over_cores(editor); };
+  /// By chooser first: a hoisted copy can equal the kernel that it came from, and must not be staged again.
+  std::map<const ActionChooser*, std::map<std::pair<UOp, std::vector<bool>>, OptimizedKernel>> optimized_;
   std::unordered_map<UOp, OptimizedKernel> kernels_;
 };
 

@@ -181,9 +181,9 @@ TEST(Heuristic, AConstantOperandIsPackedByACallThatReadsNoInput) {
 TEST(Actions, AStageThatUsesNoLoopBecomesACallThatTheCoresShare) {
   Graph graph;
   PassContext context({.target = kAvx2, .check_stages = true});
-  const UOp sink = testing::program(graph, "input x: i8[200, 200]\noutput y = -x");
+  const UOp sink = testing::program(graph, "input x: i8[200, 200]\noutput y = x");
   const ActionChooser stage_all = [](KernelEditor& editor, const auto&) {
-    editor.apply({Kind::Stage, {1, 0}, 0});
+    editor.apply({Kind::Stage, {0, 1}, 0});
   };
   const UOp optimized = optimize_kernels(get_kernel_graph(sink, context), stage_all, context).kernel_graph;
   const UOps calls = calls_of(optimized);
