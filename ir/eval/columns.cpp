@@ -21,6 +21,16 @@ void pick(const Array& from, std::span<const int64_t> starts, int64_t step, Arra
   }
 }
 
+void read_column(const Strided& from, std::span<const int64_t> starts, int64_t step, Array& column) {
+  if (!from.beneath.empty()) {
+    for (size_t i = 0; i < starts.size(); ++i) column.set(i, from.at(starts[i] + step));
+    return;
+  }
+  const int bytes = byte_size(column.dtype());
+  const auto read = bytes == 1 ? pick<1> : bytes == 2 ? pick<2> : bytes == 4 ? pick<4> : pick<8>;
+  read(from.storage, starts, step, column);
+}
+
 /// Computes elementwise nodes over a shape whose axes are split in two. A column holds one element for
 /// each of a run of places on the kept axes, all at one place on the stepped axes.
 class Columns {
@@ -46,7 +56,7 @@ class Columns {
       part.shape.push_back(shape_[axis]);
       part.strides.push_back(node.shape().empty() ? 0 : value.layout.strides[axis]);
     }
-    readers_.push_back({&value.storage, Cursor(kept), Cursor(stepped), &new_column(node)});
+    readers_.push_back({&value, Cursor(kept), Cursor(stepped), &new_column(node)});
     return *readers_.back().column;
   }
 
@@ -61,17 +71,14 @@ class Columns {
 
   /// Fills every column for the next place on the stepped axes.
   void step() {
-    for (Reader& reader : readers_) {
-      const int bytes = byte_size(reader.storage->dtype());
-      const auto read = bytes == 1 ? pick<1> : bytes == 2 ? pick<2> : bytes == 4 ? pick<4> : pick<8>;
-      read(*reader.storage, reader.starts, reader.stepped.next(), *reader.column);
-    }
+    for (Reader& reader : readers_)
+      read_column(*reader.value, reader.starts, reader.stepped.next(), *reader.column);
     for (const Operation& each : operations_) apply_each(each.op, each.operands, *each.result, count_);
   }
 
  private:
   struct Reader {
-    const Array* storage;
+    const Strided* value;
     Cursor kept;
     Cursor stepped;
     Array* column;

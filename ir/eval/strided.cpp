@@ -1,14 +1,21 @@
 #include "ir/eval/strided.h"
 
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
 namespace tenet::eval {
 namespace {
+
+/// A copy is far quicker to read again than a layout beneath another, so small views are copied.
+constexpr int64_t kLargestCopiedBroadcast = int64_t{1} << 28;
 
 /// Writes `from` to the places in `to` that `places` names.
 void copy(const Strided& from, Array& to, const Layout& places) {
   Cursor source(from.layout);
   Cursor target(places);
   for (int64_t left = element_count(places.shape); left > 0; --left) {
-    to.set(target.next(), from.storage.at(source.next()));
+    to.set(target.next(), from.at(source.next()));
   }
 }
 
@@ -54,6 +61,17 @@ std::optional<Layout> reshaped(const Layout& layout, const Shape& shape) {
   return result;
 }
 
+Strided with_shape(Strided tensor, const Shape& shape) {
+  if (const std::optional<Layout> layout = reshaped(tensor.layout, shape)) {
+    return {tensor.storage, *layout, tensor.beneath};
+  }
+  if (element_count(shape) <= std::max(tensor.storage.size(), kLargestCopiedBroadcast)) {
+    return Strided::of(copied(tensor).reshaped(shape));
+  }
+  tensor.beneath.push_back(std::exchange(tensor.layout, Layout::row_major(shape)));
+  return tensor;
+}
+
 Layout shrunk(Layout layout, const Ints& start, const Shape& size) {
   for (size_t axis = 0; axis < size.size(); ++axis) layout.offset += start[axis] * layout.strides[axis];
   layout.shape = size;
@@ -91,7 +109,7 @@ void for_each_pick(const Layout& indexed, int64_t axis, const Strided& positions
   Cursor position(positions.layout);
   for (int64_t i = 0, count = element_count(rows.shape); i < count; ++i) {
     const int64_t start = row.next();
-    const Wide pick = positions.storage.at(position.next()).as_int();
+    const Wide pick = positions.at(position.next()).as_int();
     if (pick < 0 || pick >= indexed.shape[axis]) continue;
     visit(i, start + static_cast<int64_t>(pick) * indexed.strides[axis]);
   }
@@ -100,7 +118,7 @@ void for_each_pick(const Layout& indexed, int64_t axis, const Strided& positions
 Array gathered(UOp node, const Strided& tensor, const Strided& positions) {
   Array result(node.dtype(), node.shape());
   for_each_pick(tensor.layout, node.arg_as<int64_t>(), positions,
-                [&](int64_t i, int64_t place) { result.set(i, tensor.storage.at(place)); });
+                [&](int64_t i, int64_t place) { result.set(i, tensor.at(place)); });
   return result;
 }
 
@@ -113,25 +131,33 @@ Array scattered(UOp node, const Strided& tensor, const Strided& positions, const
 
 }  // namespace
 
+int64_t Strided::locate(int64_t position) const {
+  for (const Layout& layer : std::views::reverse(beneath)) {
+    int64_t rest = std::exchange(position, layer.offset);
+    for (size_t axis = layer.shape.size(); axis-- > 0; rest /= layer.shape[axis]) {
+      position += rest % layer.shape[axis] * layer.strides[axis];
+    }
+  }
+  return position;
+}
+
 Array Strided::dense() const {
   const Layout walk = merged(layout);
   const bool in_order = walk.offset == 0 && (walk.strides.empty() || walk.strides == Ints{1});
   const bool whole = element_count(layout.shape) == storage.size();
-  return in_order && whole ? storage.reshaped(layout.shape) : copied(*this);
+  return in_order && whole && beneath.empty() ? storage.reshaped(layout.shape) : copied(*this);
 }
 
 Strided move(UOp node, std::span<const Strided> sources) {
   const Strided& tensor = sources[0];
   switch (node.op()) {
-    case Op::Reshape: {
-      const std::optional<Layout> layout = reshaped(tensor.layout, node.shape());
-      return layout ? Strided{tensor.storage, *layout} : Strided::of(copied(tensor).reshaped(node.shape()));
-    }
+    case Op::Reshape: return with_shape(tensor, node.shape());
     case Op::Permute:
     case Op::Expand:
-    case Op::Flip: return {tensor.storage, rearranged(node, tensor.layout)};
+    case Op::Flip: return {tensor.storage, rearranged(node, tensor.layout), tensor.beneath};
     case Op::Shrink:
-      return {tensor.storage, shrunk(tensor.layout, node.arg_as<ShrinkArg>().start, node.shape())};
+      return {tensor.storage, shrunk(tensor.layout, node.arg_as<ShrinkArg>().start, node.shape()),
+              tensor.beneath};
     case Op::Pad: return Strided::of(padded(node, tensor));
     case Op::Gather: return Strided::of(gathered(node, tensor, sources[1]));
     case Op::Scatter: return Strided::of(scattered(node, tensor, sources[1], sources[2].dense()));

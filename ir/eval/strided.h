@@ -40,6 +40,13 @@ class Cursor {
 struct Strided {
   Array storage;
   Layout layout;
+  /// If there are any, a position that `layout` gives counts the elements of the last of these in row-major
+  /// order, and so on down to the storage. This is how a huge broadcast is reshaped without being copied.
+  std::vector<Layout> beneath;
+
+  /// Where in the storage a position that `layout` gives lies.
+  int64_t locate(int64_t position) const;
+  Scalar at(int64_t position) const { return storage.at(locate(position)); }
 
   static Strided of(const Array& array) { return {array, Layout::row_major(array.shape())}; }
 

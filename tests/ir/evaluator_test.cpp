@@ -54,6 +54,10 @@ TEST(Evaluator, TensorOpsMeanWhatTheManualSays) {
 TEST(Evaluator, DoesNotMaterialiseABroadcast) {
   EXPECT_EQ(shown(value_of("shrink(-expand(m, [10000000000000, 2, 3]), [7, 1, 0], [1, 1, 2])")),
             "i32([[[-4, -5]]])");
+  const std::string tiled =
+      "reshape(permute(reshape(expand(m, [1000000000000, 2, 3]), [3, 2000000000000]), [1, 0]), "
+      "[6000000000000])";
+  EXPECT_EQ(shown(value_of("-shrink(" + tiled + ", [2], [4])")), "i32([-5, -2, -4, -6])");
 }
 
 TEST(Evaluator, CanHoldEveryFloatAsF64) {
