@@ -14,6 +14,15 @@ constexpr int kMostAttempts = 12;
 /// Stops a kernel from growing until it takes seconds to compile.
 constexpr double kMostLoweredNodes = 1500;
 
+/// Stops stages within stages from repeating their work until it takes seconds to run.
+constexpr double kMostAddedTrips = 1e6;
+
+double most_trips(UOp kernel) {
+  double most = 0;
+  for (const UOp node : toposort(kernel)) most = std::max(most, trip_count(node.free_ranges()));
+  return most;
+}
+
 double lowered_size(UOp kernel) {
   double size = 0;
   for (const UOp node : toposort(kernel)) {
@@ -73,12 +82,15 @@ Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
 ActionChooser random_actions(uint64_t seed) {
   return [seed](KernelEditor& editor, const std::vector<bool>& /*constant*/) {
     Dice dice(hash_combine(seed, toposort(editor.kernel()).size()));
+    const double trip_limit = most_trips(editor.kernel()) + kMostAddedTrips;
     for (int64_t attempts = dice.below(kMostAttempts + 1); attempts > 0; --attempts) {
       const UOps ranges = find_all(editor.kernel(), Op::Range);
       if (ranges.empty()) return;
       const Action action = draw(editor, ranges, dice);
       KernelEditor trial = editor;
-      if (!trial.try_apply(action) && lowered_size(trial.kernel()) <= kMostLoweredNodes) editor.apply(action);
+      if (trial.try_apply(action)) continue;
+      if (lowered_size(trial.kernel()) <= kMostLoweredNodes && most_trips(trial.kernel()) <= trip_limit)
+        editor.apply(action);
     }
   };
 }
