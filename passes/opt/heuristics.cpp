@@ -26,7 +26,7 @@ double estimated_cycles(UOp kernel) {
       for (const UOp range : ranges)
         trips /= range.role() == Role::Vector ? static_cast<double>(range.extent()) : 1;
     }
-    cycles += trips * (has_flag(node.op(), Transcendental) ? 15 : 1);
+    cycles += trips * (has_flag(node.op(), Transcendental) ? kTranscendentalCycles : 1);
   }
   return cycles;
 }

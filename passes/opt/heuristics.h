@@ -6,6 +6,9 @@
 
 namespace tenet {
 
+inline constexpr double kTranscendentalCycles = 15;
+inline constexpr double kGatherCyclesPerLane = 1.5;
+
 /// Loops that have a tail. They are peeled last, because peeling copies the code inside them.
 using RaggedLoops = Ints;
 

@@ -17,7 +17,6 @@ using Kind = Action::Kind;
 
 /// A step of a fold waits for the step before it; this many independent vectors hide that wait.
 constexpr int64_t kAccumulators = 4;
-constexpr double kTranscendentalCycles = 15;
 constexpr double kHorizontalCycles = 12;
 
 struct Choice {
@@ -86,7 +85,7 @@ class Vectorizer {
         trips / static_cast<double>(range.extent()) * static_cast<double>(ceil_div(range.extent(), lanes));
     const bool gathers =
         node.op() == Op::Index && is_strided(node, range) && !reads_constant(node, constant_);
-    return vectors * (gathers ? 1.5 * static_cast<double>(lanes) : each);
+    return vectors * (gathers ? kGatherCyclesPerLane * static_cast<double>(lanes) : each);
   }
 
   double fold_cycles(UOp fold, UOp range) const {
