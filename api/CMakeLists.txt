@@ -4,12 +4,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tenet ${sources})
 tenet_embed(tenet example_programs ${PROJECT_SOURCE_DIR}/examples/*.tenet)
-target_link_libraries(tenet PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-foreach(layer ir rules passes backends verify front fuzz)
-  if(TARGET tenet_${layer})
-    target_link_libraries(tenet PRIVATE tenet_${layer})
-  endif()
-endforeach()
+target_link_libraries(tenet PRIVATE tenet_fuzz tenet_verify CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # This runs once per process, and optimising CLI11 would double its time to compile.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0

@@ -1,6 +1,6 @@
 find_package(LLVM REQUIRED CONFIG)
-if(LLVM_VERSION_MAJOR LESS 21)
-  message(FATAL_ERROR "Tenet needs LLVM 21 or later, and found ${LLVM_PACKAGE_VERSION}")
+if(LLVM_VERSION_MAJOR LESS 22)
+  message(FATAL_ERROR "Tenet needs LLVM 22 or later, and found ${LLVM_PACKAGE_VERSION}")
 endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
