@@ -4,6 +4,14 @@ find_library(MPFR_LIBRARY mpfr REQUIRED)
 find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
 include(GoogleTest)
 
+# Suites whose names start with Slow get the label `slow`, which the sanitizer run skips.
+function(discover_tests name)
+  set(options TEST_PREFIX ${name}. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
+              DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${name}_test TEST_FILTER -Slow* ${options})
+  gtest_discover_tests(${name}_test TEST_FILTER Slow* ${options} PROPERTIES LABELS slow)
+endfunction()
+
 # One executable per layer, from the folder of the same name.
 foreach(layer ir rules passes backends verify front fuzz)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
@@ -14,12 +22,13 @@ foreach(layer ir rules passes backends verify front fuzz)
   target_link_libraries(${layer}_test PRIVATE tenet_${layer} GTest::gtest_main GTest::gmock rapidcheck)
   # Test bodies only call the libraries; optimising them would double the build for nothing.
   target_compile_options(${layer}_test PRIVATE -O0)
-  gtest_discover_tests(${layer}_test TEST_PREFIX ${layer}. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-                       DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  discover_tests(${layer})
 endforeach()
 
 target_include_directories(ir_test SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
 target_link_libraries(ir_test PRIVATE ${MPFR_LIBRARY})
+
+target_link_libraries(verify_test PRIVATE z3::libz3)
 
 # The importer is tested on the cases that the onnx Python package installs.
 if(NOT ONNX_TEST_DATA)
@@ -43,5 +52,4 @@ add_dependencies(cli_test tenet)
 target_link_libraries(cli_test PRIVATE tenet_front GTest::gtest_main GTest::gmock nlohmann_json::nlohmann_json)
 target_compile_options(cli_test PRIVATE -O0)
 target_compile_definitions(cli_test PRIVATE TENET_BINARY="$<TARGET_FILE:tenet>")
-gtest_discover_tests(cli_test TEST_PREFIX cli. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
-                     DISCOVERY_TIMEOUT 60)
+discover_tests(cli)

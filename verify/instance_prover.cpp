@@ -22,39 +22,6 @@ constexpr int kFurtherSamples = 20'000;
 /// The solver is asked for examples within each of these limits in turn.
 constexpr std::array<int64_t, 4> kExampleLimits = {2, 4, 64, int64_t{1} << 31};
 
-bool divides(const Term& term) {
-  return term.kind == Term::Kind::Apply && term.op >= Op::FloorDiv && term.op <= Op::MulHi;
-}
-
-/// The encodings worth trying, likeliest first.
-std::vector<Encoding> encodings_for(const Reading& reading) {
-  const auto has = [&](const TermPredicate& test) { return any_term(reading.instance, test); };
-  std::vector<Encoding> encodings;
-  const auto add = [&](bool wrapped) {
-    encodings.push_back({.wrapped_integers = wrapped});
-    if (!has([&](const Term& term) { return divides(term) && (wrapped || term.dtype == DType::Index); }))
-      return;
-    encodings.push_back({.wrapped_integers = wrapped, .division = Encoding::Division::Euclidean});
-    encodings.push_back({.wrapped_integers = wrapped, .division = Encoding::Division::Hinted});
-  };
-
-  const bool has_structure = has(
-      [](const Term& term) { return term.kind == Term::Kind::Reduction || term.kind == Term::Kind::Move; });
-  if (has_structure && !reading.over_reals && has([](const Term& term) { return is_float(term.dtype); })) {
-    encodings.push_back({.opaque_floats = true});
-  }
-  const bool prefers_wrapped = has([](const Term& term) {
-    if (term.kind != Term::Kind::Apply) return false;
-    const DType operand = term.operands[0].dtype;
-    if (divides(term)) return is_machine_int(operand) && bit_width(operand) > 8;
-    return term.op == Op::Cast && is_integer(operand) && is_integer(term.dtype) &&
-           (operand == DType::Index) != (term.dtype == DType::Index);
-  });
-  add(prefers_wrapped);
-  if (has([](const Term& term) { return is_machine_int(term.dtype); })) add(!prefers_wrapped);
-  return encodings;
-}
-
 /// `(x op y) op z => x op (y op z)` and `x op y => y op x`.
 std::array<RuleInstance, 2> regrouping_laws(Op op, DType type) {
   const std::vector<Variable> variables = {
@@ -99,7 +66,7 @@ class InstanceProver {
   /// Each round gives every query more resources. The first only asks the cache.
   std::array<unsigned, 4> rounds() const {
     const unsigned most = options_.resource_limit;
-    return {0, most / 100, most / 10, most};
+    return {0, most / 64, most / 8, most};
   }
 
   void consider(const Assignment& assignment) {
@@ -112,18 +79,20 @@ class InstanceProver {
   }
 
   void sample(int count) {
+    count = sampler_.affordable(count);
     for (; count > 0 && finding_ != Finding::Refutes && !solver_.is_out_of_time(); --count)
       consider(sampler_.next());
   }
 
   /// Puts the question in each encoding until one settles it. Every solution is replayed.
   Answer::Kind ask(Question::Kind kind, const Reading& reading, const Case& part, unsigned limit) {
-    for (const Encoding encoding : encodings_for(reading)) {
+    for (const Encoding encoding : smt::encodings_for(reading, part.limit.has_value())) {
       const Answer answer = solver_.ask({kind, reading, part, encoding}, limit);
       if (answer.kind == Answer::Kind::No) return answer.kind;
       if (answer.kind == Answer::Kind::Undecided) {
         if (!answer.reason.empty()) obstacle_ = answer.reason;
       } else if (!encoding.opaque_floats) {
+        has_solutions_ |= kind == Question::Kind::CanFail;
         if (answer.solution && (part.limit || part.ranks.empty())) consider(*answer.solution);
         return answer.kind;
       }
@@ -135,7 +104,9 @@ class InstanceProver {
   void search(Question::Kind kind, const Reading& reading, const Ints& ranks, unsigned limit,
               const auto& found) {
     for (const int64_t magnitude : kExampleLimits) {
-      if (!found()) ask(kind, reading, {.ranks = ranks, .limit = magnitude}, limit);
+      if (found() ||
+          ask(kind, reading, {.ranks = ranks, .limit = magnitude}, limit) == Answer::Kind::Undecided)
+        return;
     }
   }
 
@@ -183,19 +154,21 @@ class InstanceProver {
   }
 
   bool prove_at(const Ints& ranks) {
+    const auto [cached, quick, middling, thorough] = rounds();
     for (const unsigned limit : rounds()) {
+      // Only a proof over the reals can overturn FarApart, and one is too unlikely to be worth a long search.
+      if (finding_ == Finding::Refutes || (finding_ == Finding::FarApart && limit > quick)) break;
       for (const Reading& reading : readings_) {
+        if (finding_ == Finding::FarApart && !reading.over_reals) continue;
         if (!prove_under(reading, ranks, limit) || !is_meaningful(reading, limit)) continue;
         over_reals_ |= reading.over_reals;
         return true;
       }
-      if (limit == 0) continue;
-      if (limit == rounds()[2]) sample(kFurtherSamples);
-      // The last round would cost as much again as the proof did, and small examples are seldom that hard.
-      for (const Reading& reading : limit < rounds().back() ? std::span(readings_) : std::span<Reading>()) {
+      if (limit == quick) sample(kFurtherSamples);
+      if (limit != middling && !(limit == quick && has_solutions_)) continue;
+      for (const Reading& reading : readings_) {
         search(Question::Kind::CanFail, reading, ranks, limit, [&] { return finding_ > Finding::Holds; });
       }
-      if (finding_ == Finding::Refutes) break;
     }
     return false;
   }
@@ -250,6 +223,7 @@ class InstanceProver {
   Finding finding_ = Finding::Holds;  ///< the worst so far
   Assignment example_;                ///< of `finding_`
   bool applies_somewhere_ = false;
+  bool has_solutions_ = false;  ///< whether the solver has said that the rule may fail
   bool over_reals_ = false;
   std::string obstacle_;  ///< why a query was last left undecided
 };

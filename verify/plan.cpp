@@ -35,8 +35,8 @@ std::map<int, std::vector<Scalar>> exponent_cases(const RuleInstance& instance) 
   std::map<int, std::vector<Scalar>> divisors;
   for_each_term(instance, [&](const Term& term) {
     const bool shifts = applies(term, Op::Shl) || applies(term, Op::Shr);
-    const bool divides = term.kind == Term::Kind::Apply && term.op >= Op::FloorDiv && term.op <= Op::TruncMod;
-    if (!is_machine_int(term.dtype) || !(shifts || divides)) return;
+
+    if (!is_machine_int(term.dtype) || !(shifts || is_division(term))) return;
     for_each_term(term.operands[1], [&](const Term& part) {
       if (!is_variable(part) || !is_machine_int(part.dtype)) return;
       const Variable& variable = instance.variables[part.variable];

@@ -44,7 +44,7 @@ struct Judgement {
 
 struct ProverOptions {
   /// The most work that one query may take, in the solver's own units. Unlike time, it repeats.
-  unsigned resource_limit = 20'000'000;
+  unsigned resource_limit = 16'000'000;
   /// The most wall-clock seconds for one rule at one choice of its types.
   double timeout = 60;
   /// Where proved queries are kept between runs. If it is empty or unusable, none are.

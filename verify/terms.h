@@ -24,6 +24,10 @@ inline bool is_variable(const Term& term) {
 }
 inline bool applies(const Term& term, Op op) { return term.kind == Term::Kind::Apply && term.op == op; }
 
+inline bool is_division(const Term& term) {
+  return term.kind == Term::Kind::Apply && term.op >= Op::FloorDiv && term.op <= Op::TruncMod;
+}
+
 /// Whether the variable stands for one value.
 inline bool is_scalar(const Variable& variable) {
   return variable.kind == Variable::Kind::Any || variable.kind == Variable::Kind::Constant;

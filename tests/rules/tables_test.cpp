@@ -52,6 +52,7 @@ const std::vector<Case> kCases = {
     {"algebra.add_negative_zero", "h + -0.0", "h"},
     {"algebra.sub_positive_zero", "a - 0.0", "a"},
     {"algebra.div_by_one", "h / 1.0", "h"},
+    {"algebra.div_by_power", "a / 8.0 + a / 3.0", "a * 0.125 + a / 3.0"},
     {"algebra.add_positive_zero", "a + 0.0", "a"},
     {"algebra.cancel", "a - a", "0.0"},
     {"algebra.mul_by_zero", "a * 0.0", "0.0"},

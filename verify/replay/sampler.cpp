@@ -12,6 +12,18 @@ namespace {
 constexpr int64_t kFirstPosition = -2;
 constexpr int64_t kPositionCount = 12;
 
+/// Roughly how many ops one evaluation of the term takes.
+int64_t cost_of(const Term& term) {
+  constexpr int64_t kUsualExtent = 6;
+  constexpr int64_t kOpsInADefinition = 20;
+  int64_t cost = term.kind == Term::Kind::Apply && has_flag(term.op, Transcendental) ? kOpsInADefinition : 1;
+  for (const Term& operand : term.operands) cost += cost_of(operand);
+  if (term.kind != Term::Kind::Reduction) return cost;
+  const Term& extent = term.operands[0];
+  const Wide steps = extent.kind == Term::Kind::Literal ? extent.value.as_int() : kUsualExtent;
+  return static_cast<int64_t>(std::clamp<Wide>(cost * steps, 1, kMaxExampleSize * 64));
+}
+
 std::vector<Scalar> float_edges(DType type) {
   const uint64_t least_normal = uint64_t{1} << fraction_bits(type);
   const uint64_t one = Scalar::from_int(type, 1).bits();
@@ -83,10 +95,16 @@ Assignment Sampler::next() {
   return assignment;
 }
 
+int Sampler::affordable(int count) const {
+  constexpr int64_t kOrdinaryCost = 100;
+  const int64_t cost = cost_of(instance_.pattern) + cost_of(instance_.result);
+  return static_cast<int>(std::clamp<int64_t>(count * kOrdinaryCost / cost, std::min(count, 8), count));
+}
+
 Scalar Sampler::draw(DType type) {
   if (type == DType::Bool) return Scalar::from_bool(below(2) == 0);
   if (is_float(type) && (small_ || tame_floats_)) {
-    constexpr std::array kTame = {0.0, 1.0, 2.0, 3.0, 4.0, 0.5, -1.0, -2.0, -1.5};
+    constexpr std::array kTame = {0.0, -0.0, 1.0, 2.0, 3.0, 4.0, 0.5, -1.0, -2.0, -1.5};
     return Scalar::from_double(type, kTame[below(kTame.size())]);
   }
   if (small_) return Scalar::from_int(type, is_unsigned(type) ? below(9) : below(12) - 3);
@@ -118,7 +136,7 @@ Assigned Sampler::draw(int variable, const Ints& ranks) {
     default:
       if (std::ranges::count(extents_, variable) != 0) {
         // Now and then, long enough for an 8-bit count to wrap.
-        assigned.values = {Scalar::from_int(type, below(64) == 0 ? 300 : below(6))};
+        assigned.values = {Scalar::from_int(type, below(64) == 0 ? 128 + below(200) : below(6))};
       }
   }
   while (std::ssize(assigned.values) < count) assigned.values.push_back(draw(type));

@@ -18,6 +18,9 @@ class Sampler {
 
   Assignment next();
 
+  /// How many assignments can be replayed in the time that `count` take for a rule of ordinary size.
+  int affordable(int count) const;
+
  private:
   int64_t below(int64_t count) { return static_cast<int64_t>(random_() % count); }
   Scalar draw(DType type);

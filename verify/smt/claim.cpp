@@ -19,11 +19,11 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
       query_(context),
       theory_(query_, encoding, reading.over_reals),
       lists_(instance_.variables.size()),
-      by_offset_(any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })) {
+      by_offset_(any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })),
+      opaque_elements_(encoding.opaque_elements) {
   for (size_t position = 0; position < instance_.variables.size(); ++position) {
     const Variable& variable = instance_.variables[position];
-    scope_.scalars.push_back(is_scalar(variable) ? theory_.unknown(variable.name, variable.dtype)
-                                                 : z3::expr(context));
+    scope_.scalars.push_back(is_scalar(variable) ? any_value(position) : z3::expr(context));
     const DType entry_type = variable.kind == Variable::Kind::Tensor ? DType::Index : variable.dtype;
     for (int64_t axis = 0; variable.rank_class >= 0 && axis < part.ranks[variable.rank_class]; ++axis) {
       lists_[position].push_back(theory_.unknown(fmt::format("{}.{}", variable.name, axis), entry_type));
@@ -37,6 +37,16 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
     scope_ = with_extent(predecessor_ ? *predecessor_ + 1 : query_.integer(part.induction->start));
 }
 
+z3::expr Claim::any_value(int variable) {
+  const auto& [name, kind, type, rank_class] = instance_.variables[variable];
+  const bool shows_bits = any_term(instance_, [&](const Term& term) {
+    return applies(term, Op::Bitcast) && is_variable(term.operands[0]) &&
+           term.operands[0].variable == variable;
+  });
+  return shows_bits && is_float(type) && !reading_.over_reals ? theory_.unknown_fields(name, type)
+                                                              : theory_.unknown(name, type);
+}
+
 Claim::Scope Claim::with_extent(const z3::expr& extent) const {
   Scope scope = scope_;
   scope.inducted = extent;
@@ -45,29 +55,26 @@ Claim::Scope Claim::with_extent(const z3::expr& extent) const {
 }
 
 z3::expr Claim::failure() {
-  Exprs parts = {scope_of_case(), premise(scope_)};
+  assumed_ = {scope_of_case(), premise(scope_)};
   if (predecessor_) {
     const Scope before = with_extent(*predecessor_);
     const z3::expr applied_before = premise(before);
-    parts.push_back(z3::implies(applied_before, conclusion(before)));
+    assumed_.push_back(z3::implies(applied_before, conclusion(before)));
   }
-  parts.push_back(!conclusion(scope_));
-  return finished(query_.all(parts));
+  return finished(!conclusion(scope_));
 }
 
 z3::expr Claim::application() {
-  Exprs parts = {scope_of_case(), premise(scope_)};
-  if (reading_.no_nans || reading_.over_reals) {
-    const Position position = any_position(layout(instance_.pattern, scope_).sizes);
-    parts.push_back(!element(instance_.pattern, position, scope_).undefined);
-  }
-  return finished(query_.all(parts));
+  assumed_ = {scope_of_case(), premise(scope_)};
+  if (!reading_.no_nans && !reading_.over_reals) return finished(query_.truth(true));
+  const Position position = any_position(layout(instance_.pattern, scope_).sizes);
+  return finished(!element(instance_.pattern, position, scope_).undefined);
 }
 
 z3::expr Claim::finished(const z3::expr& formula) {
-  theory_.add_lemmas();
-  const z3::expr limited = within_limit();
-  return query_.definitions() && formula && limited;
+  theory_.add_exponential_laws();
+  assumed_.push_back(within_limit());
+  return assumptions() && formula;
 }
 
 z3::expr Claim::scope_of_case() {
@@ -225,6 +232,7 @@ Claim::Value Claim::applied(const Term& term, const std::vector<Value>& operands
 }
 
 std::optional<Assignment> Claim::read(const z3::model& model) {
+  if (opaque_elements_) return std::nullopt;
   Assignment assignment = {.ranks = case_.ranks};
   for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
     std::optional<Assigned> assigned = read(model, variable);

@@ -18,6 +18,11 @@ class Claim {
   /// Has no solution only if the rule never applies: its guard is false or its pattern has no value.
   z3::expr application();
 
+  /// After either: what the formula takes for granted, and equations that might follow from that.
+  z3::expr assumptions() const { return query_.definitions() && query_.all(assumed_); }
+  std::vector<Theory::Guess> guesses() const { return theory_.guesses(); }
+  std::string declarations() const { return query_.declarations(); }
+
   /// The values of the rule's variables in a solution. Gives nothing if they are too large to replay.
   std::optional<Assignment> read(const z3::model& model);
 
@@ -34,7 +39,7 @@ class Claim {
     /// The extent of the reductions that the induction is about.
     std::optional<z3::expr> inducted;
     int64_t axis = 0;
-    int depth = 0;  ///< how many reductions enclose the term
+    bool in_reduction = false;
   };
 
   // claim.cpp
@@ -44,6 +49,7 @@ class Claim {
   z3::expr scope_of_case();
   z3::expr within_limit();
   z3::expr finished(const z3::expr& formula);
+  z3::expr any_value(int variable);
   Scope with_extent(const z3::expr& extent) const;
   Value scalar(const Term& term, const Scope& scope);
   Value applied(const Term& term, const std::vector<Value>& operands);
@@ -66,6 +72,7 @@ class Claim {
   Layout moved_layout(const Term& move, const Scope& scope);
   Value element(const Term& term, const Position& position, const Scope& scope);
   Value moved_element(const Term& move, const Exprs& indices, const Scope& scope);
+  DType element_type(const Term& term) const { return opaque_elements_ ? DType::Index : term.dtype; }
   z3::expr tensor_at(int variable, const Position& position);
   z3::expr tensors_agree(const Scope& scope);
   Position any_position(const Exprs& sizes);
@@ -105,8 +112,10 @@ class Claim {
   std::vector<Exprs> lists_;
   /// In a rule that reshapes, a tensor is a function of the row-major offset, which a reshape leaves alone.
   bool by_offset_;
-  std::optional<z3::expr> predecessor_;                 ///< the k of an induction's step
-  std::vector<std::pair<Fold, z3::expr>> outer_folds_;  ///< with their extents
+  bool opaque_elements_;
+  Exprs assumed_;
+  std::optional<z3::expr> predecessor_;  ///< the k of an induction's step
+  std::vector<Fold> outer_folds_;
   Exprs search_limits_;  ///< what unrolling takes for granted when the case has a limit
   int64_t work_ = 0;
 };

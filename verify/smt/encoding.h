@@ -1,6 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <vector>
+
+#include "verify/reading.h"
 
 namespace tenet::smt {
 
@@ -8,7 +10,7 @@ namespace tenet::smt {
 struct Encoding {
   enum class Division : uint8_t {
     Witnesses,  ///< a fresh quotient and remainder with `a == q * b + r`
-    Hinted,     ///< the same, and for each quotient, how it compares with the others
+    Hinted,     ///< the same, after finding out which quotients equal other terms
     Euclidean,  ///< the solver's own `div`, corrected
   };
 
@@ -17,6 +19,12 @@ struct Encoding {
   Division division = Division::Witnesses;
   /// Float ops that round are unknown functions. This can prove a claim, but its solutions mean little.
   bool opaque_floats = false;
+  /// Elements are integers whatever their type, so that one proof serves every type. Only for a rule that
+  /// does nothing but move them.
+  bool opaque_elements = false;
 };
+
+/// The encodings worth trying, likeliest first. With `for_examples`, only those whose solutions can be read.
+std::vector<Encoding> encodings_for(const Reading& reading, bool for_examples);
 
 }  // namespace tenet::smt

@@ -83,10 +83,20 @@ z3::expr Theory::float_to_integer(DType from, DType to, const z3::expr& x) {
   return from_bits(to, z3::ite(x.mk_is_nan(), bits(0), saturated));
 }
 
+z3::expr Theory::unknown_fields(const std::string& name, DType type) {
+  const auto field = [&](const char* part, int width) {
+    return query_.call(name + part, {}, context_.bv_sort(width));
+  };
+  return z3::fpa_fp(field(".sign", 1), field(".exponent", exponent_bits(type)),
+                    field(".fraction", fraction_bits(type)));
+}
+
 // The solver leaves the bits of a NaN open.
 z3::expr Theory::float_bits(DType type, const z3::expr& x) {
   const uint64_t quiet_nan = ((uint64_t{2} << exponent_bits(type)) - 1) << (fraction_bits(type) - 1);
-  return z3::ite(x.mk_is_nan(), context_.bv_val(quiet_nan, bit_width(type)), x.mk_to_ieee_bv());
+  const bool has_fields = x.decl().decl_kind() == Z3_OP_FPA_FP;
+  const z3::expr bits = has_fields ? z3::concat(x.arg(0), z3::concat(x.arg(1), x.arg(2))) : x.mk_to_ieee_bv();
+  return z3::ite(x.mk_is_nan(), context_.bv_val(quiet_nan, bit_width(type)), bits);
 }
 
 }  // namespace tenet::smt

@@ -1,6 +1,7 @@
 // A reduction is an unknown function of how many terms it has taken in. The query holds only instances of
 // its definition and of two lemmas about folds; the induction is in Claim::failure.
 
+#include <algorithm>
 #include <cmath>
 
 #include "verify/smt/claim.h"
@@ -8,6 +9,13 @@
 
 namespace tenet::smt {
 namespace {
+
+/// How deeply reductions nest in the term. It differs between a reduction and each one around it.
+int nesting_of(const Term& term) {
+  int deepest = 0;
+  for (const Term& operand : term.operands) deepest = std::max(deepest, nesting_of(operand));
+  return deepest + (term.kind == Term::Kind::Reduction ? 1 : 0);
+}
 
 Scalar first_total(ReduceKind kind, DType type) {
   if (kind == ReduceKind::Sum || kind == ReduceKind::Dot) return Scalar::from_int(type, 0);
@@ -30,16 +38,21 @@ z3::expr Claim::extent_of(const Term& reduction, const Scope& scope) {
 
 Claim::Value Claim::reduction(const Term& term, const Scope& scope) {
   Fold fold = {&term, scope, reading_.reorders && regrouped_op(term), z3::expr(query_.context())};
-  ++fold.scope.depth;
+  fold.scope.in_reduction = true;
   // Two folds are one function if their terms are the same expressions of a counter that stands for any.
-  const z3::expr any_counter = theory_.unknown(fmt::format("counter.{}", scope.depth), DType::Index);
+  const z3::expr any_counter = theory_.unknown(fmt::format("counter.{}", nesting_of(term)), DType::Index);
   Exprs key;
   for (const Value& value : terms_at(fold, any_counter)) key.insert(key.end(), {value.term, value.undefined});
   fold.identity =
-      query_.remember(fmt::format("{} of {} at depth {}", term.reduction, term.dtype, scope.depth), key,
-                      [&] { return Exprs{query_.fresh("fold", query_.context().int_sort())}; })[0];
+      query_.remember(fmt::format("{} of {} over counter {}", term.reduction, term.dtype, nesting_of(term)),
+                      key, [&] { return Exprs{query_.fresh("fold", query_.context().int_sort())}; })[0];
 
   const z3::expr count = extent_of(term, scope);
+  if (int64_t known = 0; count.simplify().is_numeral_i64(known) && known <= kMaxUnrolled) {
+    Value total = start(fold);
+    for (int64_t i = 0; i < known; ++i) total = step(fold, total, query_.integer(i));
+    return total;
+  }
   if (case_.limit && *case_.limit <= kMaxUnrolled) {
     search_limits_.push_back(count <= query_.integer(*case_.limit));
     Value total = start(fold);
@@ -50,7 +63,7 @@ Claim::Value Claim::reduction(const Term& term, const Scope& scope) {
     }
     return total;
   }
-  if (scope.depth == 0) add_fold_lemmas(fold, count);
+  if (!scope.in_reduction) add_fold_lemmas(fold, count);
   return unfolded(fold, count);
 }
 
@@ -97,7 +110,7 @@ Claim::Value Claim::step(const Fold& fold, const Value& total, const z3::expr& c
 /// The total of the first `count` terms, of which nothing is said here but where it starts.
 Claim::Value Claim::prefix(const Fold& fold, const z3::expr& count) {
   const Value first = start(fold);
-  const std::string name = fold.identity.decl().name().str();
+  const std::string name = fold.identity.decl().name().str() + "total";
   Value total = {query_.call(name, {&count, 1}, first.term.get_sort()), first.undefined};
   if (reading_.no_nans || reading_.over_reals) {
     total.undefined = query_.call(name + ".undefined", {&count, 1}, query_.context().bool_sort());
@@ -106,25 +119,22 @@ Claim::Value Claim::prefix(const Fold& fold, const z3::expr& count) {
   return total;
 }
 
-/// The same, spelt out as far as is useful.
+/// The same, with its last step spelt out.
 Claim::Value Claim::unfolded(const Fold& fold, const z3::expr& count) {
-  const Value total = prefix(fold, count);
+  Value total = prefix(fold, count);
   if (predecessor_ && z3::eq(count, *predecessor_)) return total;
   const auto is_total = [&](const Value& value) {
     return total.term == value.term && total.undefined == value.undefined;
   };
 
-  Value value = start(fold);
-  if (int64_t known = 0; count.simplify().is_numeral_i64(known) && known <= kMaxUnrolled) {
-    for (int64_t i = 0; i < known; ++i) value = step(fold, value, query_.integer(i));
-  } else if (predecessor_ && z3::eq(count, *scope_.inducted)) {
-    value = step(fold, prefix(fold, *predecessor_), *predecessor_);
-  } else {
-    query_.define(z3::implies(count > 0, is_total(step(fold, prefix(fold, count - 1), count - 1))));
-    return total;
+  if (predecessor_ && z3::eq(count, *scope_.inducted)) {
+    // The solver's algebra does better with the step itself than with a symbol that equals it.
+    Value value = step(fold, prefix(fold, *predecessor_), *predecessor_);
+    query_.define(is_total(value));
+    return value;
   }
-  query_.define(is_total(value));
-  return value;
+  query_.define(z3::implies(count > 0, is_total(step(fold, prefix(fold, count - 1), count - 1))));
+  return total;
 }
 
 void Claim::add_fold_lemmas(const Fold& fold, const z3::expr& count) {
@@ -138,7 +148,7 @@ void Claim::add_fold_lemmas(const Fold& fold, const z3::expr& count) {
                 (within(mover, count) && step(fold, first, mover).term != first.term));
 
   // Two folds of one kind differ only if their terms do somewhere.
-  for (const auto& [other, other_count] : outer_folds_) {
+  for (const Fold& other : outer_folds_) {
     if (z3::eq(other.identity, fold.identity) || other.term->reduction != fold.term->reduction ||
         other.term->dtype != fold.term->dtype) {
       continue;
@@ -154,7 +164,7 @@ void Claim::add_fold_lemmas(const Fold& fold, const z3::expr& count) {
     query_.define((total.term == other_total.term && total.undefined == other_total.undefined) ||
                   (within(counter, count) && !query_.all(same_terms)));
   }
-  outer_folds_.emplace_back(fold, count);
+  outer_folds_.push_back(fold);
 }
 
 // `reorder` admits that the op is associative and commutative, and no more: two trees of it are equal if

@@ -103,15 +103,22 @@ Exprs Theory::divided(const z3::expr& a, const z3::expr& b, bool floors) {
   });
 }
 
-// For b > 0 and any t, `t <= a // b` exactly when `t * b <= a`. The solver cannot guess which t matter.
-void Theory::add_quotient_hints() {
-  if (quotients_.size() > kMaxHintedQuotients) return;
-  for (const auto& [a, b, q] : quotients_) {
+// The solver can check that a term is a quotient, but it cannot think of the term.
+std::vector<Theory::Guess> Theory::guesses() const {
+  std::vector<Guess> guesses;
+  if (quotients_.size() > kMaxHintedQuotients) return guesses;
+  for (const Quotient& quotient : quotients_) {
+    const auto guess = [&](const z3::expr& term) {
+      const auto& [a, b, q] = quotient;
+      guesses.push_back({q == term, z3::implies(within(a - term * b, b), q == term)});
+    };
+    guess(query_.integer(0));
     for (const Quotient& other : quotients_) {
-      const z3::expr t = z3::eq(other.value, q) ? query_.integer(0) : other.value;
-      query_.define(z3::implies(b > 0, (t <= q) == (t * b <= a) && (t < q) == (t * b + b <= a)));
+      if (&other < &quotient) guess(other.value);
+      if (&other != &quotient) guess(other.dividend);
     }
   }
+  return guesses;
 }
 
 }  // namespace tenet::smt

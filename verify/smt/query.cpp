@@ -4,18 +4,25 @@
 
 namespace tenet::smt {
 
-std::string Query::fresh_name(std::string_view stem) { return fmt::format("{}!{}", stem, fresh_count_++); }
-
 z3::expr Query::fresh(std::string_view stem, const z3::sort& sort) {
-  return context_.constant(fresh_name(stem).c_str(), sort);
+  return call(fmt::format("{}!{}", stem, fresh_count_++), {}, sort);
 }
 
-z3::expr Query::call(const std::string& name, std::span<const z3::expr> arguments,
-                     const z3::sort& result) const {
-  z3::sort_vector domain(context_);
-  for (const z3::expr& argument : arguments) domain.push_back(argument.get_sort());
-  // The suffix keeps a rule's names apart from the solver's own.
-  return context_.function((name + "?").c_str(), domain, result)(arguments.size(), arguments.data());
+z3::expr Query::call(const std::string& name, std::span<const z3::expr> arguments, const z3::sort& result) {
+  auto symbol = symbols_.find(name);
+  if (symbol == symbols_.end()) {
+    z3::sort_vector domain(context_);
+    for (const z3::expr& argument : arguments) domain.push_back(argument.get_sort());
+    // The suffix keeps a rule's names apart from the solver's own.
+    symbol = symbols_.emplace(name, context_.function((name + "?").c_str(), domain, result)).first;
+  }
+  return symbol->second(arguments.size(), arguments.data());
+}
+
+std::string Query::declarations() const {
+  std::string text;
+  for (const auto& [name, symbol] : symbols_) text += symbol.to_string() + "\n";
+  return text;
 }
 
 Query::Key Query::key_of(const std::string& topic, const Exprs& key) {

@@ -27,11 +27,12 @@ class Query {
   z3::expr truth(bool value) const { return context_.bool_val(value); }
   z3::expr integer(int64_t value) const { return context_.int_val(value); }
 
-  /// A name, and a constant, that the query has not used yet.
-  std::string fresh_name(std::string_view stem);
+  /// A constant that the query has not used yet.
   z3::expr fresh(std::string_view stem, const z3::sort& sort);
-  /// An unknown function: the same one wherever the name and the sorts are the same.
-  z3::expr call(const std::string& name, std::span<const z3::expr> arguments, const z3::sort& result) const;
+  /// An unknown function: the same one wherever the name is the same.
+  z3::expr call(const std::string& name, std::span<const z3::expr> arguments, const z3::sort& result);
+  /// Of every symbol, in SMT-LIB syntax.
+  std::string declarations() const;
 
   /// Calls `make` only the first time that it is given this topic and these expressions.
   Exprs remember(const std::string& topic, const Exprs& key, const std::function<Exprs()>& make);
@@ -53,6 +54,7 @@ class Query {
   static Key key_of(const std::string& topic, const Exprs& key);
 
   z3::context& context_;
+  std::map<std::string, z3::func_decl> symbols_;
   Exprs definitions_;
   std::map<Key, Memory> memories_;
   int fresh_count_ = 0;

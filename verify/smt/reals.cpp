@@ -9,7 +9,8 @@
 namespace tenet::smt {
 namespace {
 
-constexpr size_t kMaxRelatedExponents = 16;
+constexpr size_t kMaxRelatedExponents = 24;
+constexpr size_t kFewExponents = 4;
 
 z3::expr floor_of(const z3::expr& x) { return z3::to_real(checked(x.ctx(), Z3_mk_real2int(x.ctx(), x))); }
 z3::expr ceiling_of(const z3::expr& x) { return -floor_of(-x); }
@@ -86,18 +87,25 @@ z3::expr Theory::exponential(const z3::expr& x) {
 }
 
 // Instances of the laws at the arguments that occur, since the solver does badly with quantified ones.
+// It does badly with many products too, so among many arguments only evident sums get theirs.
 void Theory::add_exponential_laws() {
   const Exprs known(exponents_.begin(),
                     exponents_.begin() + std::min(exponents_.size(), kMaxRelatedExponents));
+  const bool are_few = known.size() <= kFewExponents;
   for (size_t i = 0; i < known.size(); ++i) {
     for (size_t j = i; j < known.size(); ++j) {
       const z3::expr& a = known[i];
       const z3::expr& b = known[j];
-      query_.define((a < b) == (exponential(a) < exponential(b)) &&
-                    (a == b) == (exponential(a) == exponential(b)));
-      const z3::expr product = exponential(a) * exponential(b);
-      query_.define(z3::implies(a + b == 0, product == 1));
-      for (const z3::expr& sum : known) query_.define(z3::implies(a + b == sum, product == exponential(sum)));
+      const auto relate = [&](const z3::expr& sum, const z3::expr& power) {
+        const z3::expr is_sum = (a + b - sum).simplify() == 0;
+        if (!are_few && !is_sum.simplify().is_true()) return;
+        query_.define(z3::implies(is_sum, exponential(a) * exponential(b) == power));
+      };
+      relate(context_.real_val(0), context_.real_val(1));
+      for (const z3::expr& sum : known) relate(sum, exponential(sum));
+      if (are_few)
+        query_.define((a < b) == (exponential(a) < exponential(b)) &&
+                      (b < a) == (exponential(b) < exponential(a)));
     }
   }
 }

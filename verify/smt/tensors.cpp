@@ -112,13 +112,13 @@ Claim::Layout Claim::moved_layout(const Term& move, const Scope& scope) {
 z3::expr Claim::tensor_at(int variable, const Position& position) {
   const Variable& tensor = instance_.variables[variable];
   const Exprs& sizes = lists_[variable];
-  return theory_.unknown(tensor.name, tensor.dtype,
+  return theory_.unknown(tensor.name, opaque_elements_ ? DType::Index : tensor.dtype,
                          by_offset_ ? Exprs{offset_of(position, sizes)} : indices_of(position, sizes));
 }
 
 Claim::Value Claim::element(const Term& term, const Position& position, const Scope& scope) {
   if (!is_tensor(term, instance_)) return scalar(term, scope);
-  if (is_variable(term)) return input(term.dtype, tensor_at(term.variable, position));
+  if (is_variable(term)) return input(element_type(term), tensor_at(term.variable, position));
   if (term.kind == Term::Kind::Apply) {
     std::vector<Value> operands;
     operands.reserve(term.operands.size());
@@ -149,8 +149,9 @@ Claim::Value Claim::moved_element(const Term& move, const Exprs& indices, const 
   Value moved = element(move.operands[0], {source}, scope);
   if (move.op != Op::Pad) return moved;
   const z3::expr is_inside = all_pairs(query_, source, from, within);
-  const z3::expr zero = theory_.literal(Scalar::from_int(move.dtype, 0));
-  return {theory_.apply(Op::Where, move.dtype, move.dtype, {is_inside, moved.term, zero}),
+  const DType type = element_type(move);
+  const z3::expr zero = theory_.literal(Scalar::from_int(type, 0));
+  return {theory_.apply(Op::Where, type, type, {is_inside, moved.term, zero}),
           moved.undefined.is_false() ? moved.undefined : is_inside && moved.undefined};
 }
 
@@ -171,7 +172,7 @@ z3::expr Claim::tensors_agree(const Scope& scope) {
   const Position position = any_position(sizes);
   const Value source = element(instance_.pattern, position, scope);
   const z3::expr same =
-      agree(instance_.pattern.dtype, source, element(instance_.result, position, scope), false);
+      agree(element_type(instance_.pattern), source, element(instance_.result, position, scope), false);
   return result.well_formed && all_pairs(query_, sizes, result.sizes, std::equal_to()) &&
          z3::implies(all_pairs(query_, *position.indices, sizes, within), same);
 }

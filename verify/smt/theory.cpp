@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "ir/arithmetic.h"
+
 namespace tenet::smt {
 
 z3::sort Theory::sort(DType type) const {
@@ -34,6 +36,12 @@ z3::expr Theory::opaque(Op op, DType type, DType result, const Exprs& operands) 
     Exprs swapped = operands;
     std::swap(swapped[0], swapped[1]);
     query_.define(value == unknown(name, result, swapped));
+  }
+  if (!over_reals_) {
+    // Moving an op across a pad turns on its value at zero, which is folded as any constant is.
+    const std::vector zeros(operands.size(), Scalar::from_int(type, 0));
+    const z3::expr at_zero = unknown(name, result, Exprs(operands.size(), literal(zeros[0])));
+    query_.define(at_zero == literal(tenet::apply(op, result, zeros)));
   }
   return value;
 }
@@ -118,11 +126,6 @@ std::optional<Scalar> Theory::read(const z3::model& model, DType type, const z3:
   uint64_t pattern = 0;
   return evaluated(bits).is_numeral_u64(pattern) ? std::optional(Scalar::from_bits(type, pattern))
                                                  : std::nullopt;
-}
-
-void Theory::add_lemmas() {
-  if (encoding_.division == Encoding::Division::Hinted) add_quotient_hints();
-  add_exponential_laws();
 }
 
 }  // namespace tenet::smt

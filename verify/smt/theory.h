@@ -1,7 +1,7 @@
 #pragma once
 
 // The meaning of every type and elementwise op, for the solver. It is written apart from ir/arithmetic.cpp,
-// and shares no code with it, so that the tests which compare the two can find a fault in either.
+// so that the tests which compare the two can find a fault in either.
 
 #include <optional>
 
@@ -22,6 +22,9 @@ class Theory {
   /// Any value of the type, or a function from `arguments` to such values.
   z3::expr unknown(const std::string& name, DType type, std::span<const z3::expr> arguments = {});
 
+  /// Any value of a float type, made of its sign, exponent and fraction, so that a guard can fix one.
+  z3::expr unknown_fields(const std::string& name, DType type);
+
   /// `type` is that of the last operand. Throws Unsupported.
   z3::expr apply(Op op, DType type, DType result, const Exprs& operands);
 
@@ -34,8 +37,15 @@ class Theory {
   /// Gives nothing if a Scalar cannot hold it. A real is rounded.
   std::optional<Scalar> read(const z3::model& model, DType type, const z3::expr& value) const;
 
-  /// Defines what relates the query's divisions, and its exponentials, to one another. Call it last.
-  void add_lemmas();
+  /// Defines what relates the query's exponentials to one another. Call it last.
+  void add_exponential_laws();
+
+  /// That a quotient equals another term. `hint` is always true, and helps to prove it.
+  struct Guess {
+    z3::expr equation;
+    z3::expr hint;
+  };
+  std::vector<Guess> guesses() const;
 
  private:
   struct Quotient {
@@ -59,7 +69,6 @@ class Theory {
   z3::expr integer_op(Op op, DType type, const z3::expr& a, const z3::expr& b);
   z3::expr integer_shift(Op op, DType type, const z3::expr& x, const z3::expr& count);
   Exprs divided(const z3::expr& a, const z3::expr& b, bool floors);
-  void add_quotient_hints();
 
   // bit_vectors.cpp
   z3::expr bit_vector_op(Op op, DType type, const z3::expr& a, const z3::expr& b);
@@ -78,7 +87,6 @@ class Theory {
   z3::expr real_op(Op op, DType type, const Exprs& operands);
   z3::expr real_cast(DType from, DType to, const z3::expr& x);
   z3::expr exponential(const z3::expr& x);
-  void add_exponential_laws();
 
   Query& query_;
   z3::context& context_;

@@ -1,0 +1,127 @@
+#include "verify/prover.h"
+
+#include <gtest/gtest.h>
+
+namespace tenet {
+namespace {
+
+std::vector<Rule> rules_in(const std::string& name) {
+  const std::string path = "tests/cases/" + name;
+  return parse_rules({path, read_file(path)});
+}
+
+/// Long enough that only the resource limit, which repeats, decides.
+const ProverOptions kPatient = {.timeout = 3600};
+
+Judgement judge(const std::string& text, const ProverOptions& options = kPatient) {
+  return prove_rules(parse_rules({"mine.rules", "table mine for index\n" + text}), options).at(0);
+}
+
+void expect_verdicts(std::span<const Rule> rules, const std::function<std::string(const Rule&)>& expected) {
+  const std::vector<Judgement> judgements = prove_rules(rules, kPatient);
+  ASSERT_EQ(judgements.size(), rules.size());
+  for (size_t i = 0; i < rules.size(); ++i) {
+    const Judgement& judgement = judgements[i];
+    EXPECT_EQ(judgement.over_reals ? "reals" : name_of(judgement.verdict), expected(rules[i]))
+        << describe(rules[i], judgement);
+    ASSERT_EQ(judgement.counterexample.has_value(), judgement.verdict == Verdict::Refuted);
+    if (!judgement.counterexample) continue;
+    EXPECT_NE(judgement.counterexample->source.back().value, judgement.counterexample->result.back().value)
+        << describe(rules[i], judgement);
+  }
+}
+
+void expect_verdicts_of_tables(const std::string& file) {
+  expect_verdicts(rules_in(file),
+                  [](const Rule& rule) { return rule.name().substr(0, rule.name().find('.')); });
+}
+
+TEST(Prover, ProvesTheRightRules) {
+  const std::vector<Rule> rules = rules_in("right.rules");
+  ASSERT_EQ(rules.size(), 23);
+  expect_verdicts(rules, [](const Rule& /*any*/) { return "proved"; });
+}
+
+TEST(Prover, RefutesTheWrongRules) {
+  const std::vector<Rule> rules = rules_in("wrong.rules");
+  ASSERT_EQ(rules.size(), 24);
+  expect_verdicts(rules, [](const Rule& /*any*/) { return "refuted"; });
+}
+
+TEST(SlowProver, JudgesScalarRules) { expect_verdicts_of_tables("scalars.rules"); }
+TEST(SlowProver, LicencesAdmitOnlyWhatTheyName) { expect_verdicts_of_tables("licences.rules"); }
+TEST(SlowProver, JudgesReductions) { expect_verdicts_of_tables("reductions.rules"); }
+TEST(SlowProver, JudgesMovement) { expect_verdicts_of_tables("movement.rules"); }
+
+TEST(SlowProver, ProvesEveryShippedRule) {
+  ASSERT_FALSE(shipped_rules().empty());
+  prove_rules(shipped_rules(), kPatient, [](const Rule& rule, const Judgement& judgement) {
+    const bool has_tensors = rule.instances()[0].rank_classes > 0;
+    EXPECT_EQ(judgement.verdict, has_tensors ? Verdict::Bounded : Verdict::Proved)
+        << describe(rule, judgement);
+  });
+}
+
+// The matcher swaps and regroups operands on the word of these flags.
+TEST(SlowProver, ProvesTheFlagsOfTheOpTable) {
+  std::string text = "table proved\n";
+  std::vector<DType> types(kMachineTypes.begin(), kMachineTypes.end());
+  types.push_back(DType::Index);
+  for (const OpInfo& row : op_table()) {
+    for (const DType type : types) {
+      if (has_flag(row.op, Commutative) && accepts(row.op, type)) {
+        text += fmt::format("swap_{0}_{1} for {1}: {0}(x, y) => {0}(y, x)\n", row.op, type);
+      }
+      if (is_associative(row.op, type) && accepts(row.op, type)) {
+        text += fmt::format("group_{0}_{1} for {1}: {0}({0}(x, y), z) => {0}(x, {0}(y, z))\n", row.op, type);
+      }
+    }
+  }
+  expect_verdicts(parse_rules({"flags.rules", text}), [](const Rule& /*any*/) { return "proved"; });
+}
+
+TEST(Prover, ShowsEachStepOfAShrunkCounterexample) {
+  const std::vector<Rule> rules =
+      parse_rules({"mine.rules", "table mine for u8\nstep: x + 200 < 200  =>  false\n"});
+  EXPECT_EQ(describe(rules[0], prove_rules(rules)[0]),
+            "mine.rules:2:1: refuted: mine.step at u8\n"
+            "  x + 200 < 200  =>  false\n"
+            "  with x = 56\n"
+            "  source  x + 200 = 0 (wrapped)   0 < 200 = true\n"
+            "  result  false\n");
+}
+
+TEST(Prover, GivesTheFirstOfTheWorstTypes) {
+  const Judgement judgement = judge("r for u8, i64, i8, i16: x => -x if x < 0");
+  EXPECT_EQ(judgement.verdict, Verdict::Refuted);
+  EXPECT_EQ(judgement.types, "i64");
+}
+
+TEST(Prover, DoesNotDependOnTheNumberOfThreads) {
+  const std::vector<Rule> rules = rules_in("wrong.rules");
+  const auto output = [&](unsigned threads) {
+    std::string text;
+    prove_rules(rules, {.threads = threads},
+                [&](const Rule& rule, const Judgement& judgement) { text += describe(rule, judgement); });
+    return text;
+  };
+  EXPECT_EQ(output(1), output(5));
+}
+
+TEST(Prover, ALimitGivesUnknown) {
+  const std::string rule = "r: (x // c1) // c2 => x // (c1 * c2) if c1 > 0, c2 > 0";
+  EXPECT_EQ(judge(rule).verdict, Verdict::Proved);
+  EXPECT_EQ(judge(rule, {.resource_limit = 100}).verdict, Verdict::Unknown);
+  EXPECT_EQ(judge(rule, {.timeout = 1e-9}).verdict, Verdict::Unknown);
+}
+
+TEST(SlowProver, SurvivesDeeplyNestedReductions) {
+  std::string sums = "k";
+  for (int depth = 0; depth < 30; ++depth) sums = fmt::format("sum(i{} < 9, {})", depth, sums);
+  const Judgement judgement = judge(fmt::format("r: {} => k", sums), {});
+  EXPECT_EQ(judgement.verdict, Verdict::Unknown);
+  EXPECT_NE(judgement.reason.find("too large to encode"), std::string::npos) << judgement.reason;
+}
+
+}  // namespace
+}  // namespace tenet

@@ -1,0 +1,170 @@
+// The encoder and the evaluator are written apart. Here they must agree on every op at every type.
+
+#include "verify/smt/theory.h"
+
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "ir/arithmetic.h"
+#include "tests/support/effort.h"
+#include "verify/replay/sampler.h"
+
+namespace tenet::smt {
+namespace {
+
+using Operands = std::vector<Scalar>;
+
+struct Signature {
+  Op op;
+  DType type;
+  DType result;
+};
+
+std::vector<Signature> signatures() {
+  std::vector<DType> types(kMachineTypes.begin(), kMachineTypes.end());
+  types.push_back(DType::Index);
+  std::vector<Signature> all;
+  for (const OpInfo& row : op_table()) {
+    if (!has_flag(row.op, Elementwise) || has_flag(row.op, Transcendental)) continue;
+    for (const DType type : types) {
+      if (!accepts(row.op, type)) continue;
+      if (row.op != Op::Cast && row.op != Op::Bitcast) {
+        all.push_back({row.op, type, has_flag(row.op, Comparison) ? DType::Bool : type});
+        continue;
+      }
+      for (const DType result : types) {
+        const bool is_allowed = row.op == Op::Cast
+                                    ? !is_float(type) || result != DType::Index
+                                    : accepts(row.op, result) && bit_width(type) == bit_width(result);
+        if (is_allowed) all.push_back({row.op, type, result});
+      }
+    }
+  }
+  return all;
+}
+
+/// Every tuple of these values, or a random `most` of them if there are more.
+std::vector<Operands> tuples_of(const Signature& signature, const std::vector<Scalar>& values, size_t most) {
+  std::vector<Operands> tuples = {{}};
+  for (int position = 0; position < info(signature.op).arity; ++position) {
+    std::vector<Operands> longer;
+    for (const Scalar value :
+         signature.op == Op::Where && position == 0 ? edge_values(DType::Bool) : values) {
+      for (const Operands& tuple : tuples) longer.emplace_back(tuple).push_back(value);
+    }
+    tuples = std::move(longer);
+  }
+  std::shuffle(tuples.begin(), tuples.end(), std::mt19937(tuples.size()));
+  tuples.resize(std::min(tuples.size(), most));
+  return tuples;
+}
+
+std::vector<Scalar> every_value(DType type) {
+  std::vector<Scalar> values;
+  values.reserve(256);
+  for (uint64_t bits = 0; bits < 256; ++bits) values.push_back(Scalar::from_bits(type, bits));
+  return values;
+}
+
+std::string text_of(const Signature& signature, const Operands& operands) {
+  return fmt::format("{}({}) from {} to {}", signature.op, fmt::join(operands, ", "), signature.type,
+                     signature.result);
+}
+
+/// Checks that the encoding admits the evaluator's result, and no other.
+class Comparer {
+ public:
+  Comparer(Encoding encoding, bool over_reals) : encoding_(encoding), over_reals_(over_reals) {}
+
+  void compare(const Signature& signature, const Operands& operands) {
+    Query query(context_);
+    Theory theory(query, encoding_, over_reals_);
+    Exprs terms;
+    for (const Scalar operand : operands) terms.push_back(term_for(theory, operand));
+    const z3::expr encoded = theory.apply(signature.op, signature.type, signature.result, terms);
+    const Scalar expected = apply(signature.op, signature.result, operands);
+    const z3::expr agrees = theory.same(signature.result, encoded, theory.literal(expected));
+    const z3::expr definitions = query.definitions().simplify();
+    if (definitions.is_true() && agrees.simplify().is_true()) return;
+    EXPECT_EQ(check(definitions), z3::sat) << text_of(signature, operands);
+    EXPECT_EQ(check(definitions && !agrees), z3::unsat)
+        << text_of(signature, operands) << " is " << expected.to_string();
+  }
+
+ private:
+  /// A wrapped integer is given as some other number that stands for it.
+  z3::expr term_for(Theory& theory, Scalar value) {
+    z3::expr term = theory.literal(value);
+    if (!encoding_.wrapped_integers || !is_machine_int(value.dtype())) return term;
+    const Wide turns = static_cast<int>(value.bits() % 3) - 1;
+    return term + context_.int_val(fmt::format("{}", turns * (Wide{1} << bit_width(value.dtype()))).c_str());
+  }
+
+  z3::check_result check(const z3::expr& formula) {
+    solver_.push();
+    solver_.add(formula);
+    const z3::check_result result = solver_.check();
+    solver_.pop();
+    return result;
+  }
+
+  Encoding encoding_;
+  bool over_reals_;
+  z3::context context_;
+  z3::solver solver_{context_, z3::solver::simple()};
+};
+
+void compare_on_edges(Encoding encoding, size_t most, const auto& is_wanted) {
+  Comparer comparer(encoding, false);
+  for (const Signature& signature : signatures()) {
+    if (!is_wanted(signature)) continue;
+    const bool exhaustive =
+        testing::effort(false, bit_width(signature.type) == 8 && signature.op != Op::Where);
+    const std::vector<Scalar> values = exhaustive ? every_value(signature.type) : edge_values(signature.type);
+    for (const Operands& operands : tuples_of(signature, values, testing::effort<size_t>(most, 1 << 16))) {
+      const bool overflows = signature.type == DType::U64 && signature.result == DType::Index &&
+                             operands[0].as_int() > INT64_MAX;
+      if (!overflows) comparer.compare(signature, operands);
+    }
+    if (::testing::Test::HasFailure()) return;
+  }
+}
+
+TEST(SlowTheory, AgreesWithTheEvaluator) {
+  compare_on_edges({}, 400, [](const Signature& /*any*/) { return true; });
+}
+
+TEST(SlowTheory, WrappedIntegersAgreeWithTheEvaluator) {
+  compare_on_edges({.wrapped_integers = true}, 60, [](const Signature& signature) {
+    return is_machine_int(signature.type) || is_machine_int(signature.result);
+  });
+}
+
+TEST(SlowTheory, EuclideanDivisionAgreesWithTheEvaluator) {
+  compare_on_edges(
+      {.wrapped_integers = true, .division = Encoding::Division::Euclidean}, 200,
+      [](const Signature& signature) { return signature.op >= Op::FloorDiv && signature.op <= Op::MulHi; });
+}
+
+TEST(Theory, RealsAgreeWithTheEvaluatorWhereNothingRounds) {
+  const auto numbers = [](std::initializer_list<double> values) {
+    std::vector<Scalar> scalars;
+    for (const double value : values) scalars.push_back(Scalar::from_double(DType::F64, value));
+    return scalars;
+  };
+  Comparer comparer({}, true);
+  for (const Signature& signature : signatures()) {
+    if (signature.type != DType::F64 || signature.op == Op::Cast || signature.op == Op::Bitcast) continue;
+    const std::vector<Scalar> values = signature.op == Op::Sqrt ? numbers({0, 0.25, 9})
+                                       : signature.op == Op::Div
+                                           ? numbers({-2, 0.5, 4})
+                                           : numbers({-2.5, -1.5, -0.25, 0, 0.5, 1.5, 2.5, 3});
+    for (const Operands& operands : tuples_of(signature, values, 64)) comparer.compare(signature, operands);
+  }
+}
+
+}  // namespace
+}  // namespace tenet::smt
