@@ -6,6 +6,7 @@
 #include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "rules/proposers.h"
+#include "rules/rank_bound.h"
 
 namespace tenet {
 namespace {
@@ -66,6 +67,7 @@ bool Matcher::with_binding(int variable, const Binding& binding, const auto& res
 bool Matcher::match(const Term& term, UOp node, const Goal* next) {
   if (node.dtype() != term.dtype) return false;
   if (term.rank_class < 0) return match_structure(term, node, next);
+  if (node.shape().size() > rank_bound(*match_.rule)) return false;
   int& rank = match_.ranks[term.rank_class];
   if (rank >= 0 && rank != node.shape().size()) return false;
   const int before = std::exchange(rank, static_cast<int>(node.shape().size()));

@@ -1,7 +1,6 @@
 #include "verify/plan.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -9,9 +8,6 @@
 
 namespace tenet {
 namespace {
-
-constexpr int kMaxRank = 4;
-constexpr double kMaxRankChoices = 1024;
 
 Plan by_induction(const Ints& ranks, int variable, int64_t last_base, bool reductions_only) {
   Plan plan = {{.ranks = ranks, .induction = Induction{variable, last_base, true, reductions_only}}};
@@ -65,12 +61,6 @@ std::vector<Plan> plans_for(const RuleInstance& instance, const Ints& ranks) {
     plans.push_back(by_cases(ranks, variable, values));
   }
   return plans;
-}
-
-int rank_bound(const RuleInstance& instance) {
-  int bound = kMaxRank;
-  while (bound > 0 && std::pow(bound + 1, instance.rank_classes) > kMaxRankChoices) --bound;
-  return bound;
 }
 
 std::vector<Ints> rank_choices(const RuleInstance& instance, int least) {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "ir/shape.h"
-#include "rules/rule.h"
+#include "rules/rank_bound.h"
 
 namespace tenet {
 
@@ -40,9 +40,6 @@ using Plan = std::vector<Case>;
 
 /// The plans worth trying, cheapest first.
 std::vector<Plan> plans_for(const RuleInstance& instance, const Ints& ranks);
-
-/// The greatest rank at which a tensor rule is proved.
-int rank_bound(const RuleInstance& instance);
 
 /// Every choice of a rank, from `least` to the bound, for each class. A scalar rule has one, which is empty.
 std::vector<Ints> rank_choices(const RuleInstance& instance, int least);

@@ -32,6 +32,15 @@ void expect_cases(const std::vector<Case>& cases) {
   }
 }
 
+TEST(Rewriter, ATensorRuleFiresOnlyAtRanksWhereItIsProved) {
+  for (const size_t rank : {4, 5}) {
+    Graph graph;
+    const UOp tensor = graph.make(Op::Param, {}, ParamArg{"t", DType::F32, Shape(rank, 2)});
+    const UOp same = reshape(tensor, tensor.shape());
+    EXPECT_EQ(rewritten("r for f32: reshape(t, [n]) => t if n == dim(t)", same), rank == 4 ? tensor : same);
+  }
+}
+
 TEST(Rewriter, MatchesOperandsInEitherOrderAndAmongARest) {
   expect_cases({
       {"r: max(a, b) => a if a < 8", "max(x, i)", "i"},
