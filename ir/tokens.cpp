@@ -123,6 +123,10 @@ void Tokens::fail_expecting(std::string_view what) const {
 
 std::vector<Tokens> split_statements(SourceFile file) {
   if (file.text.starts_with(kByteOrderMark)) file.text.erase(0, kByteOrderMark.size());
+  // A carriage return with no line feed after it also ends a line.
+  for (size_t at = 0; (at = file.text.find('\r', at)) != std::string::npos; ++at) {
+    if (file.text[at + 1] != '\n') file.text[at] = '\n';
+  }
   const auto source = std::make_shared<const SourceFile>(std::move(file));
   const std::string_view text = source->text;
 

@@ -30,7 +30,9 @@ std::vector<Rule> read_rules(std::span<const std::string> files) {
   std::vector<std::string> errors;
   for (const std::string& file : files) {
     try {
-      std::ranges::move(parse_rules({file, read_file(file)}), std::back_inserter(rules));
+      std::vector<Rule> parsed = parse_rules({file, read_file(file)});
+      if (parsed.empty()) fail("{}: it holds no rules", file);
+      std::ranges::move(parsed, std::back_inserter(rules));
     } catch (const InputError& error) {
       errors.emplace_back(error.what());
     }
