@@ -115,7 +115,7 @@ TensorType indexed_type(Op op, Sources sources, int64_t axis) {
     fail("`{}` needs positions shaped like {} apart from axis {}, not {}", op, to_string(tensor.shape()),
          axis, to_string(positions.shape()));
   }
-  const TensorType picked{tensor.dtype(), expected};
+  TensorType picked{tensor.dtype(), expected};
   if (op == Op::Gather) return picked;
   if (type_of(sources[2]) != picked)
     fail("`scatter` needs updates of {}, not {}", picked, type_of(sources[2]));
@@ -191,7 +191,7 @@ TensorType access_type(Op op, Sources sources) {
   check_each(op, sources.first(1), "an address",
              [](UOp node) { return node.op() == Op::Index || node.op() == Op::Address; });
   check_each(op, sources.last(1), "a bool gate", [](UOp node) { return node.dtype() == DType::Bool; });
-  const TensorType accessed{sources[0].dtype(), common_shape(op, sources)};
+  TensorType accessed{sources[0].dtype(), common_shape(op, sources)};
   if (op == Op::Load) return accessed;
   if (sources[1].dtype() != accessed.dtype) fail("cannot store {} in {}", sources[1].dtype(), accessed.dtype);
   return {};

@@ -22,7 +22,7 @@ std::string_view predicate(Op op, DType type) {
 Value cast(Builder& out, const Operand& operand, DType to) {
   const DType from = operand.facts.dtype;
   if (from == to) return operand.value;
-  const Value x = widen_half(out, operand.value, from);
+  Value x = widen_half(out, operand.value, from);
   if (to == DType::Bool)
     return out.compare(predicate(Op::Ne, from), x, is_float(from) ? real(x.type, 0) : integer(x.type, 0));
   if (is_float(to)) return is_float(from) ? round_to(out, x, to) : integer_to_float(out, x, from, to);

@@ -73,14 +73,21 @@ void check_merge(const UOps& binders, const UOps& ranges) {
   }
 }
 
+void check_reorderable(const UOps& binders, Licences licences) {
+  for (const UOp binder : binders) {
+    require(binder.op() == Op::End || may_reorder(binder, licences),
+            "it needs the licence `reorder`, at f32 or f64");
+  }
+}
+
 void check_reorder(const UOps& binders, const UOps& order, Licences licences) {
   for (const UOp binder : binders) {
     const std::span<const UOp> bound = binder.bound_ranges();
     require(std::ranges::is_permutation(bound, order), "it must name each loop of one nest once");
     require(with_role(bound, Role::Ordered) == with_role(order, Role::Ordered),
             "ordered loops must stay in order");
-    require(binder.op() == Op::End || may_reorder(binder, licences), "it needs the licence `reorder`");
   }
+  check_reorderable(binders, licences);
 }
 
 UOp checked_stage(UOp kernel, int64_t position, const UOps& ranges) {
@@ -117,8 +124,7 @@ UOp edited(UOp kernel, const Action& action, const UOps& ranges, Licences licenc
   const UOp range = ranges[0];
   const bool folds = binders[0].op() == Op::Fold;
   if (action.kind == Kind::Split) {
-    require(is_plain(range) && action.amount >= 1 &&
-                action.amount <= kMaxElements / std::max<int64_t>(range.extent(), 1),
+    require(is_plain(range) && action.amount >= 1 && action.amount <= kMaxElements,
             "it takes a plain loop and a positive amount");
     return split_loop(kernel, range, action.amount);
   }
@@ -136,7 +142,7 @@ UOp edited(UOp kernel, const Action& action, const UOps& ranges, Licences licenc
     return assign_role(kernel, range, action.kind == Kind::Unroll ? Role::Unrolled : Role::Parallel);
   }
   require(range.extent() >= 2 && range.extent() <= kMostLanes, "a vector has 2 to 256 lanes");
-  require(!folds || may_reorder(binders[0], licences), "it needs the licence `reorder`");
+  check_reorderable(binders, licences);
   return assign_role(kernel, range, Role::Vector);
 }
 
@@ -158,7 +164,9 @@ UOps stageable_values(UOp kernel) {
 }
 
 bool may_reorder(UOp fold, Licences licences) {
-  return is_associative(combiner(fold.arg_as<ReduceKind>()), fold.dtype()) || licences.has(Licence::Reorder);
+  // A half rounds so coarsely that another order would give a visibly different product.
+  return is_associative(combiner(fold.arg_as<ReduceKind>()), fold.dtype()) ||
+         (licences.has(Licence::Reorder) && !is_half(fold.dtype()));
 }
 
 UOp KernelEditor::range(int64_t id) const {

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "ir/arithmetic.h"
+#include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/accesses.h"
 #include "passes/kernel.h"
@@ -52,7 +53,14 @@ class Vectorizer {
 
   void vectorize_fold(int64_t any_loop) {
     const UOp fold = editor_.binder(any_loop);
-    if (!fold || std::ranges::count(fold.free_ranges(), Role::Vector, &UOp::role) > 0) return;
+    if (!fold) return;
+    // A rule can leave several folds over one loop, and they are vectorised together or not at all.
+    for (const UOp other : find_all(editor_.kernel(), Op::Fold)) {
+      const bool shares = std::ranges::count(other.bound_ranges(), editor_.range(any_loop)) > 0;
+      const UOps ranges = concatenated(other.free_ranges(), other.bound_ranges());
+      const bool has_vector = std::ranges::count(ranges, Role::Vector, &UOp::role) > 0;
+      if (shares && (has_vector || !may_reorder(other, editor_.context().licences()))) return;
+    }
     lanes_ = lanes_for(own_nodes(fold), editor_.context().target());
     const UOp range = best_for_fold(fold).range;
     if (!range) return;

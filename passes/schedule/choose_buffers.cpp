@@ -15,6 +15,9 @@ namespace {
 /// The most ops that a tensor made of constants and iotas may take and still be recomputed at every use.
 constexpr int kLargestFormula = 16;
 
+/// A chain of reshapes and permutes nests divisions, which past this many nodes cost more than a copy.
+constexpr size_t kLargestIndex = 64;
+
 /// Where a tensor is wanted.
 struct Site {
   UOp kernel;  ///< the buffered tensor whose loops it would be computed in
@@ -64,7 +67,14 @@ class RangeAnalysis {
   }
 
   bool needs_buffer(UOp node, const Uses& uses) const {
-    if (node.sources().empty() || has_flag(node.op(), View) || formulas_.contains(node)) return false;
+    if (node.sources().empty() || formulas_.contains(node)) return false;
+    if (has_flag(node.op(), View)) {
+      const auto is_tangled = [](const auto& use) {
+        return toposort(std::span(use.first).subspan(1)).size() > kLargestIndex;
+      };
+      return node.op() != Op::Expand && size_of(node) <= uses.begin()->second.trips &&
+             std::ranges::any_of(uses, is_tangled);
+    }
     if (node.op() == Op::Scatter || uses.size() != 1) return true;
     const auto& [key, site] = *uses.begin();
     if (site.trips > size_of(node)) return true;

@@ -36,6 +36,21 @@ TEST(Engine, SoftmaxIsExactUnderExactMath) {
                    {.math = MathMode::Exact, .threads = 2});
 }
 
+TEST(Engine, FoldsThatARuleLeavesOverOneLoopAreVectorisedTogether) {
+  const std::vector<Rule> rules =
+      parse_rules({"split.rules",
+                   "table t for i32\nsplit: sum(i < n, f[i] + g[i]) => sum(i < n, f[i]) + sum(i < n, g[i])"});
+  Graph graph;
+  expect_agreement(testing::program(graph, "input a: i32[70]\ninput b: i32[70]\noutput y = sum(a + b, [0])"),
+                   {.extra_rules = {rules.data()}, .check_stages = true});
+}
+
+TEST(Engine, AProductOfHalvesKeepsItsOrder) {
+  Graph graph;
+  expect_agreement(testing::program(graph, "input a: f16[4000]\noutput y = product(a * 0.01 + 1.0, [0])"),
+                   {});
+}
+
 TEST(Engine, AResultMayBeTheNextRunsInput) {
   Graph graph;
   const UOp sink = testing::program(graph, "input x: i32[100]\noutput y = flip(x, [true])");

@@ -84,6 +84,13 @@ TEST_F(Schedule, AScatterIsACopyAndThenOrderedUpdates) {
   EXPECT_EQ(storage_of(list[0][1]), storage_of(list[1][1]));
 }
 
+TEST_F(Schedule, ALongChainOfViewsIsCutBeforeItsIndicesGrowHuge) {
+  UOp chain = graph.make(Op::Param, {}, ParamArg{"x", DType::F32, {6, 35}});
+  for (int i = 0; i < 40; ++i) chain = reshape(permute(reshape(chain, {10, 21}), {1, 0}), {6, 35});
+  for (const UOp call : calls(graph.make(Op::Sink, {chain}, Names{"y"})))
+    EXPECT_LT(toposort(call[0]).size(), 120);
+}
+
 TEST_F(Schedule, ADeepChainDoesNotOverflowTheStack) {
   UOp chain = graph.make(Op::Param, {}, ParamArg{"x", DType::F32, {2}});
   for (int i = 0; i < 20'000; ++i) chain = unary(Op::Sqrt, chain);
