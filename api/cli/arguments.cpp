@@ -43,7 +43,14 @@ void declare_report(CLI::App& command, std::string& path) {
   command.add_option("--json", path, "Write a report to this file")->type_name("FILE");
 }
 
+/// A reserved flag, which says what this build lacks rather than pass for a spelling mistake.
+void declare_absent(CLI::App& command, const char* flag, const char* part) {
+  command.add_flag_callback(flag, [=] { fail<MissingError>("{}: this build has no {}", flag, part); })
+      ->group("");
+}
+
 void declare_backend(CLI::App& command, CompileOptions& options) {
+  declare_absent(command, "--simulate", "PTX simulator");
   constexpr int kMostThreads = 1024;
   command.add_option("--backend", options.backend, "What runs the program (default llvm)")
       ->check(CLI::IsMember({"eval", "llvm", "c", "cuda", "ptx"}));
@@ -74,6 +81,7 @@ void declare_run(CLI::App& command, RunOptions& options) {
   declare_model(command, options.model);
   command.add_option("--output-dir", options.output_dir, "Write each output here, as .npy")->type_name("DIR");
   command.add_flag("--check", options.check, "Compare the outputs with the evaluator's");
+  declare_absent(command, "--validate", "validator");
 }
 
 void declare_compile(CLI::App& command, EmitOptions& options) {

@@ -12,6 +12,7 @@
 #include "front/load.h"
 #include "front/npy.h"
 #include "ir/evaluator.h"
+#include "ir/traverse.h"
 
 namespace tenet::cli {
 namespace {
@@ -55,6 +56,17 @@ std::string first_values(const Array& array) {
   return fmt::format("[{}{}]", fmt::join(values, ", "), array.size() > kValuesShown ? ", ..." : "");
 }
 
+/// A result is no more precise than the coarsest sum or product that it comes from.
+double tolerance_of(UOp result) {
+  double tolerance = tolerance_for(result.dtype());
+  if (tolerance == 0) return 0;
+  for (const UOp reduce : find_all(result, Op::Reduce)) {
+    if (is_associative(combiner(reduce.arg_as<ReduceArg>().kind), reduce.dtype())) continue;
+    tolerance = std::max(tolerance, tolerance_for(reduce.dtype()));
+  }
+  return tolerance;
+}
+
 /// Compares each result with the evaluator's, and prints how it fares.
 std::vector<Agreement> check_results(UOp sink, const Inputs& inputs, const std::vector<Array>& results,
                                      MathMode math) {
@@ -63,7 +75,7 @@ std::vector<Agreement> check_results(UOp sink, const Inputs& inputs, const std::
   std::vector<Agreement> agreements;
   for (size_t i = 0; i < results.size(); ++i) {
     const Array& result = results[i];
-    const double tolerance = math == MathMode::Exact ? 0 : tolerance_for(result.dtype());
+    const double tolerance = math == MathMode::Exact ? 0 : tolerance_of(sink[i]);
     Agreement agreement = compare(result, expected[i], tolerance);
     std::string_view reference = "the evaluator";
     if (agreement.mismatch && tolerance > 0) {
@@ -87,6 +99,14 @@ std::vector<Agreement> check_results(UOp sink, const Inputs& inputs, const std::
       fmt::print("{} agrees with {} ({})\n", name, reference, measure);
     }
     agreements.push_back(agreement);
+  }
+  if (math != MathMode::Exact &&
+      std::ranges::any_of(agreements, [](const Agreement& a) { return a.mismatch.has_value(); })) {
+    fmt::print(
+        stderr,
+        "note: `--math {}` may round differently, which cancellation or a cast to an integer can magnify. "
+        "Under `--math exact` any mismatch is a fault in Tenet.\n",
+        name_of(math));
   }
   return agreements;
 }

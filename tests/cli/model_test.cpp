@@ -119,6 +119,27 @@ TEST_F(ModelCommands, CheckComparesWithTheEvaluator) {
   EXPECT_EQ(report("report.json")["outputs"][0]["check"], nlohmann::json({{"agrees", true}, {"error", 0}}));
 }
 
+TEST_F(ModelCommands, CheckAllowsForTheTypeInWhichASumWasReordered) {
+  write("widen.tenet",
+        "input x: f32[3]\nt = iota(f32, 999) / 7.0 + sum(x, [0])\noutput y = f64(sum(t * t, [0]))\n");
+  EXPECT_THAT(succeeds({"run", "widen.tenet", "--input=x=x.npy", "--check"}).out,
+              HasSubstr("tolerance 0.0001"));
+}
+
+TEST_F(ModelCommands, WhatTheBuildOrTheMachineLacksGivesStatusFour) {
+  write("huge.tenet", "output y = expand(f32([1]), [70368744177664])\n");
+  EXPECT_EQ(tenet({"run", "scale.tenet", "--input=x=x.npy", "--validate"}).status, 4);
+  EXPECT_EQ(tenet({"fuzz", "--simulate"}).status, 4);
+  EXPECT_EQ(tenet({"run", "huge.tenet"}, {"ASAN_OPTIONS=allocator_may_return_null=1"}).status, 4);
+}
+
+TEST_F(ModelCommands, ARuleFileIsNeverTakenAsEmpty) {
+  write("old_mac.rules", "# false\rtable t for i8\ra: x + 1 => x\r");
+  EXPECT_EQ(tenet({"prove", "old_mac.rules"}).status, 1);
+  write("empty.rules", "# nothing\n");
+  EXPECT_EQ(tenet({"prove", "empty.rules"}).status, 2);
+}
+
 TEST_F(ModelCommands, CheckNamesTheElementThatDiffers) {
   write("big.npy", encode_npy(floats({0, 1e30, 0})));
   write("cancel.tenet", "input x: f32[3]\ninput big: f32[3]\noutput y = (x + big) - big\n");
