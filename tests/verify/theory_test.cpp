@@ -121,10 +121,13 @@ void compare_on_edges(Encoding encoding, size_t most, const auto& is_wanted) {
   Comparer comparer(encoding, false);
   for (const Signature& signature : signatures()) {
     if (!is_wanted(signature)) continue;
-    const bool exhaustive =
-        testing::effort(false, bit_width(signature.type) == 8 && signature.op != Op::Where);
+    // Bit-vectors fold to constants, which is quick enough for every 8-bit operand; witnesses need the
+    // solver.
+    const bool exhaustive = testing::effort(
+        false, !encoding.wrapped_integers && bit_width(signature.type) == 8 && signature.op != Op::Where);
     const std::vector<Scalar> values = exhaustive ? every_value(signature.type) : edge_values(signature.type);
-    for (const Operands& operands : tuples_of(signature, values, testing::effort<size_t>(most, 1 << 16))) {
+    for (const Operands& operands :
+         tuples_of(signature, values, exhaustive ? SIZE_MAX : testing::effort(most, 20 * most))) {
       const bool overflows = signature.type == DType::U64 && signature.result == DType::Index &&
                              operands[0].as_int() > INT64_MAX;
       if (!overflows) comparer.compare(signature, operands);
