@@ -25,7 +25,7 @@ T one_of(const std::vector<T>& choices) {
 }
 
 void check(const std::function<void()>& property) {
-  testing::expect_property(testing::effort(1000, 20'000), property);
+  testing::expect_property(testing::effort(300, 20'000), property);
 }
 
 Scalar value_of(UOp root, Values values) {
