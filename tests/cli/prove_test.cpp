@@ -32,7 +32,7 @@ class Prove : public CommandTest {
 };
 
 TEST_F(Prove, TheStatusIsThatOfTheWorstVerdict) {
-  EXPECT_EQ(status_of({}), 0);
+  EXPECT_EQ(status_of({}), 2) << "a file with no rules must not pass for proved";
   EXPECT_EQ(status_of({kProved, kBounded}), 0);
   EXPECT_EQ(tenet({"prove", "mine.rules", "--strict"}).status, 3);
   EXPECT_EQ(status_of({kProved, kUnknown}), 3);
