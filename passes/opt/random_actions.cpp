@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <random>
+#include <ranges>
 
 #include "ir/traverse.h"
 #include "passes/kernel.h"
@@ -14,12 +15,23 @@ constexpr int kMostAttempts = 12;
 /// Stops a kernel from growing until it takes seconds to compile.
 constexpr double kMostLoweredNodes = 1500;
 
-/// Stops stages within stages from repeating their work until it takes seconds to run.
+/// Stops stages and folds from repeating their work until it takes minutes to run.
 constexpr double kMostAddedTrips = 1e6;
 
+/// How often the busiest loop's body runs. A loop runs on every trip of the innermost loop that it uses,
+/// and so of all the loops around that one, whether or not it uses them too.
 double most_trips(UOp kernel) {
+  std::unordered_map<UOp, double> trips;
   double most = 0;
-  for (const UOp node : toposort(kernel)) most = std::max(most, trip_count(node.free_ranges()));
+  for (const UOps nodes = toposort(kernel); const UOp node : std::views::reverse(nodes)) {
+    double count = 1;
+    for (const UOp range : node.free_ranges()) count = std::max(count, trips[range]);
+    for (const UOp range : node.bound_ranges()) {
+      count *= static_cast<double>(range.extent());
+      trips[range] = std::max(trips[range], count);
+    }
+    most = std::max(most, count);
+  }
   return most;
 }
 
