@@ -37,6 +37,7 @@ class Pipeline {
         context_({.target = host_target(options.threads),
                   .licences = granted_by(options.math),
                   .extra_rules = options.extra_rules,
+                  .disabled_rules = options.disabled_rules,
                   .on_firing = options.on_firing,
                   .check_stages = options.check_stages}) {}
 

@@ -18,6 +18,8 @@ struct CompileOptions {
   int threads = 0;  ///< 0 is every core
   /// Tried before the shipped rules, on the tensor graph and in kernels. The caller has proved them.
   std::vector<const Rule*> extra_rules;
+  /// Shipped or extra rules that never fire.
+  std::vector<const Rule*> disabled_rules;
   /// Told of every rule firing, from the thread that compiles.
   FiringListener on_firing;
   /// Draws each kernel's loop actions at random from this seed, in place of the heuristic: for fuzzing.

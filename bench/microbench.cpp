@@ -9,6 +9,7 @@
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
 #include "rules/rewriter.h"
+#include "rules/shipped.h"
 
 namespace tenet {
 namespace {

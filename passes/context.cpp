@@ -1,11 +1,19 @@
 #include "passes/context.h"
 
+#include <algorithm>
+
+#include "rules/shipped.h"
+
 namespace tenet {
 namespace {
 
-std::vector<const Rule*> after_extras(const PassOptions& options, const std::vector<const Rule*>& shipped) {
-  std::vector<const Rule*> rules = options.extra_rules;
-  rules.insert(rules.end(), shipped.begin(), shipped.end());
+std::vector<const Rule*> rules_for(Phase phase, const PassOptions& options) {
+  std::vector<const Rule*> rules = shipped_rules_of(phase);
+  if (phase == Phase::Tensors || phase == Phase::Kernels) {
+    rules.insert(rules.begin(), options.extra_rules.begin(), options.extra_rules.end());
+  }
+  std::erase_if(rules,
+                [&](const Rule* rule) { return std::ranges::count(options.disabled_rules, rule) != 0; });
   return rules;
 }
 
@@ -13,10 +21,9 @@ std::vector<const Rule*> after_extras(const PassOptions& options, const std::vec
 
 PassContext::PassContext(PassOptions options)
     : options_(std::move(options)),
-      tensors_(after_extras(options_, shipped_tables({"movement", "algebra"})), options_),
-      kernels_(after_extras(options_, shipped_tables({"algebra", "logic", "index", "divmod", "reduction"})),
-               options_),
-      lowering_(shipped_tables({"lowering"}), options_) {}
+      tensors_(rules_for(Phase::Tensors, options_), options_),
+      kernels_(rules_for(Phase::Kernels, options_), options_),
+      lowering_(rules_for(Phase::Lowering, options_), options_) {}
 
 UOp PassContext::checked(std::string_view pass, UOp result, Stage stage) const {
   if (!options_.check_stages) return result;

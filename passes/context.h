@@ -11,6 +11,8 @@ struct PassOptions {
   Licences licences;
   /// Tried before the shipped rules, on the tensor graph and in kernels.
   std::vector<const Rule*> extra_rules;
+  /// Shipped or extra rules that never fire.
+  std::vector<const Rule*> disabled_rules;
   FiringListener on_firing;
   /// Checks every pass's result against its stage's spec.
   bool check_stages = false;

@@ -23,9 +23,6 @@ class RuleSet {
   std::unique_ptr<const Index> index_;
 };
 
-/// The shipped rules of these tables, in the order of the names. Throws InternalError on an unknown table.
-std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables);
-
 /// Told of each firing, with the node that matched and what the rule made of it.
 using FiringListener = std::function<void(const Rule& rule, UOp before, UOp after)>;
 

@@ -1,7 +1,7 @@
+#include "rules/shipped.h"
+
 #include <algorithm>
 #include <iterator>
-
-#include "rules/rewriter.h"
 
 namespace tenet {
 
@@ -29,6 +29,14 @@ std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> 
     if (chosen.size() == before) fail<InternalError>("no table `{}` is shipped", table);
   }
   return chosen;
+}
+
+std::vector<const Rule*> shipped_rules_of(Phase phase) {
+  if (phase == Phase::Tensors) return shipped_tables({"movement", "algebra"});
+
+  if (phase == Phase::Kernels) return shipped_tables({"algebra", "logic", "index", "divmod", "reduction"});
+
+  return shipped_tables({"lowering"});
 }
 
 }  // namespace tenet

@@ -86,7 +86,7 @@ UOp any_expression(Graph& graph, DType type, int depth) {
 }
 
 const RuleSet& kernel_rules() {
-  static const RuleSet kRules(testing::kernel_tables(), {});
+  static const RuleSet kRules(shipped_rules_of(Phase::Kernels), {});
   return kRules;
 }
 

@@ -84,7 +84,7 @@ TEST(Rewriter, FoldsConstantsUnlessAnIndexWouldOverflow) {
   });
   testing::Sandbox box;
   const UOp huge = box.node("x + 0x7fffffffffffffff + 2");
-  EXPECT_EQ(Rewriter(RuleSet(testing::kernel_tables(), {})).rewrite(huge), huge);
+  EXPECT_EQ(Rewriter(RuleSet(shipped_rules_of(Phase::Kernels), {})).rewrite(huge), huge);
 }
 
 TEST(Rewriter, KeepsShapesAndChecksRanks) {
@@ -169,7 +169,7 @@ TEST(Rewriter, NamesTheRulesThatDoNotComeToRest) {
 
 TEST(Rewriter, CopesWithDeepAndWideGraphs) {
   testing::Sandbox box;
-  const RuleSet rules(testing::kernel_tables(), {});
+  const RuleSet rules(shipped_rules_of(Phase::Kernels), {});
   const UOp x = box.node("x");
   UOp deep = x;
   for (int step = 0; step < 30'000; ++step) deep = deep + 1;

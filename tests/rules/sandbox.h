@@ -8,6 +8,7 @@
 #include "ir/text.h"
 #include "ir/text/forms.h"
 #include "rules/rewriter.h"
+#include "rules/shipped.h"
 
 namespace tenet {
 
@@ -15,11 +16,6 @@ namespace tenet {
 inline void PrintTo(UOp node, std::ostream* out) { *out << print_expression(node); }
 
 namespace testing {
-
-/// The rules that kernels are simplified with.
-inline std::vector<const Rule*> kernel_tables() {
-  return shipped_tables({"algebra", "logic", "index", "divmod", "reduction"});
-}
 
 /// A graph in which some names stand for leaves.
 class Sandbox {
