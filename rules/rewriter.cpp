@@ -153,7 +153,8 @@ struct Rewriter::State {
       }
       for (const auto& [rule, instance] :
            rules.entries[static_cast<size_t>(node.op())][static_cast<size_t>(node.dtype())]) {
-        const UOp result = attempt(*rule, *instance, node);
+        const UOp result =
+            profile != nullptr ? timed_attempt(*rule, *instance, node) : attempt(*rule, *instance, node);
         if (!result) continue;
         frame.fired = rule;
         if (firings_left-- == 0) fail_restless(last_firings());
@@ -164,6 +165,16 @@ struct Rewriter::State {
       return node;  // later rules may count on this step having been taken, so none is tried
     }
     return node;
+  }
+
+  UOp timed_attempt(const Rule& rule, const RuleInstance& instance, UOp node) {
+    RuleCost& cost = (*profile)[&rule];
+    ++cost.attempts;
+    const auto start = std::chrono::steady_clock::now();
+    const UOp result = attempt(rule, instance, node);
+    cost.time += std::chrono::steady_clock::now() - start;
+    if (result) ++cost.firings;
+    return result;
   }
 
   /// A proved rule never fails here, but the rewriter can be given one that is not.
@@ -203,6 +214,7 @@ struct Rewriter::State {
 
   const RuleSet::Index& rules;
   FiringListener listener;
+  Profile* profile;
   Matcher matcher;
   const Graph* graph = nullptr;
   std::vector<Progress> progress;  ///< by node id
@@ -212,8 +224,8 @@ struct Rewriter::State {
   size_t firings_left = 0;
 };
 
-Rewriter::Rewriter(const RuleSet& rules, FiringListener listener)
-    : state_(new State{.rules = *rules.index_, .listener = std::move(listener)}) {}
+Rewriter::Rewriter(const RuleSet& rules, FiringListener listener, Profile* profile)
+    : state_(new State{.rules = *rules.index_, .listener = std::move(listener), .profile = profile}) {}
 
 Rewriter::~Rewriter() = default;
 

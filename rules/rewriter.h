@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <span>
+#include <unordered_map>
 
 #include "ir/node.h"
 #include "rules/rule.h"
@@ -26,6 +28,16 @@ class RuleSet {
 /// Told of each firing, with the node that matched and what the rule made of it.
 using FiringListener = std::function<void(const Rule& rule, UOp before, UOp after)>;
 
+/// What a rule has cost. An attempt is a run of the matcher; the index rules most nodes out before that.
+struct RuleCost {
+  int64_t attempts = 0;
+  int64_t firings = 0;
+  std::chrono::nanoseconds time{0};
+};
+
+/// Holds only the rules that were attempted.
+using Profile = std::unordered_map<const Rule*, RuleCost>;
+
 /// Applies rules, sources first, until none matches, and folds elementwise ops on constants through the
 /// evaluator. It remembers its results, so one Rewriter serves many calls on one Graph.
 ///
@@ -35,7 +47,8 @@ using FiringListener = std::function<void(const Rule& rule, UOp before, UOp afte
 /// its ranges. A node whose constants would overflow `index` is left as it is.
 class Rewriter {
  public:
-  explicit Rewriter(const RuleSet& rules, FiringListener listener = nullptr);
+  /// Adds the cost of each attempt to `profile`, if there is one. It must outlive the Rewriter.
+  explicit Rewriter(const RuleSet& rules, FiringListener listener = nullptr, Profile* profile = nullptr);
   ~Rewriter();
 
   /// Throws InputError, naming the rules in the cycle, if they do not come to rest.
