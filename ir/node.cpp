@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
-#include <unordered_map>
+#include <forward_list>
+#include <memory_resource>
+#include <utility>
 
 #include "ir/typing.h"
 
@@ -36,18 +37,42 @@ Facts infer_facts(UOp node) {
   }
 }
 
-UOps infer_free_ranges(UOp node) {
-  if (node.op() == Op::Range) return {node};
-  UOps ranges;
-  if (node.op() == Op::Linear) return ranges;
-  for (const UOp source : node.operands()) {
-    ranges.insert(ranges.end(), source.free_ranges().begin(), source.free_ranges().end());
+/// Finds a node by the hash of its structure, by linear probing in one flat array.
+class NodeTable {
+ public:
+  UOp find(size_t hash, const auto& is_wanted) const {
+    for (size_t position = hash;; ++position) {
+      const Slot& slot = slots_[position & (slots_.size() - 1)];
+      if (!slot.node || (slot.hash == hash && is_wanted(slot.node))) return slot.node;
+    }
   }
-  std::sort(ranges.begin(), ranges.end());
-  ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
-  for (const UOp bound : node.bound_ranges()) std::erase(ranges, bound);
-  return ranges;
-}
+
+  void insert(size_t hash, UOp node) {
+    if (++size_ * 2 > slots_.size()) {
+      for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(slots_.size() * 4))) {
+        if (slot.node) place(slot);
+      }
+    }
+    place({hash, node});
+  }
+
+  size_t size() const { return size_; }
+
+ private:
+  struct Slot {
+    size_t hash = 0;
+    UOp node;
+  };
+
+  void place(const Slot& slot) {
+    size_t position = slot.hash;
+    while (slots_[position & (slots_.size() - 1)].node) ++position;
+    slots_[position & (slots_.size() - 1)] = slot;
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(256);  ///< a power of two, at most half full
+  size_t size_ = 0;
+};
 
 }  // namespace
 
@@ -55,50 +80,109 @@ bool UOp::depends_on(UOp range) const {
   return std::ranges::find(free_ranges(), range) != free_ranges().end();
 }
 
-std::span<const UOp> UOp::bound_ranges() const {
-  if (op() == Op::End) return sources().subspan(1);
-  if (op() == Op::Fold) return sources().subspan(1 + operand_count(arg_as<ReduceKind>()));
-  return {};
-}
-
 UOp UOp::with_sources(std::span<const UOp> sources) const {
   return std::ranges::equal(sources, this->sources()) ? *this : graph().make(op(), sources, arg());
 }
 
+/// A scalar op makes no call to the allocator: nodes and their lists go in an arena, and only arguments and
+/// shapes that own memory are kept apart, to be destroyed.
 struct Graph::Storage {
-  std::deque<Node> nodes;
-  std::unordered_multimap<size_t, UOp> by_hash;
+  UOp add(Graph& graph, size_t hash, Op op, std::span<const UOp> sources, Arg&& arg) {
+    TensorType type = infer_type(op, sources, arg);
+    Node& node =
+        *new (arena.allocate(sizeof(Node), alignof(Node))) Node{.graph = &graph,
+                                                                .id = static_cast<uint32_t>(table.size()),
+                                                                .op = op,
+                                                                .dtype = type.dtype,
+                                                                .sources = kept(sources),
+                                                                .arg = kept(std::move(arg)),
+                                                                .shape = &no_shape};
+    const UOp handle(&node);
+    if (!type.shape.empty()) node.shape = kept(std::move(type.shape), node.sources);
+    node.facts = infer_facts(handle);
+    node.free_ranges = free_ranges_of(handle);
+    table.insert(hash, handle);
+    return handle;
+  }
+
+  std::span<const UOp> kept(std::span<const UOp> nodes) {
+    if (nodes.empty()) return {};
+    auto* copy = static_cast<UOp*>(arena.allocate(nodes.size_bytes(), alignof(UOp)));
+    return {copy, std::uninitialized_copy(nodes.begin(), nodes.end(), copy)};
+  }
+
+  const Arg* kept(Arg&& arg) {
+    if (std::holds_alternative<std::monostate>(arg)) return &no_arg;
+    if (const auto* value = std::get_if<Scalar>(&arg))
+      return new (arena.allocate(sizeof(Arg), alignof(Arg))) Arg(*value);
+    return &args.emplace_front(std::move(arg));
+  }
+
+  const Shape* kept(Shape&& shape, std::span<const UOp> sources) {
+    const auto alike = std::ranges::find(sources, shape, &UOp::shape);
+    return alike != sources.end() ? &alike->shape() : &shapes.emplace_front(std::move(shape));
+  }
+
+  std::span<const UOp> free_ranges_of(UOp node) {
+    if (node.op() == Op::Range) return kept({&node, 1});
+    if (node.op() == Op::Linear) return {};
+    std::span<const UOp> longest;
+    size_t users = 0;
+    for (const UOp source : node.operands()) {
+      if (source.free_ranges().size() > longest.size()) longest = source.free_ranges();
+      if (!source.free_ranges().empty()) ++users;
+    }
+    if (users <= 1 && node.bound_ranges().empty()) return longest;
+
+    ranges.clear();
+    for (const UOp source : node.operands()) {
+      if (source.free_ranges().data() == longest.data()) continue;
+      std::set_difference(source.free_ranges().begin(), source.free_ranges().end(), longest.begin(),
+                          longest.end(), std::back_inserter(ranges));
+    }
+    if (ranges.empty() && node.bound_ranges().empty()) return longest;
+    ranges.insert(ranges.end(), longest.begin(), longest.end());
+    std::sort(ranges.begin(), ranges.end());
+    ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
+    for (const UOp bound : node.bound_ranges()) std::erase(ranges, bound);
+    return kept(ranges);
+  }
+
+  NodeTable table;
+  std::pmr::monotonic_buffer_resource arena{size_t{16} << 10};
+  std::forward_list<Arg> args;
+  std::forward_list<Shape> shapes;
+  const Arg no_arg;
+  const Shape no_shape;
+  UOps ranges;  ///< scratch
 };
 
 Graph::Graph() : storage_(std::make_unique<Storage>()) {}
 Graph::~Graph() = default;
 
-size_t Graph::size() const { return storage_->nodes.size(); }
+size_t Graph::size() const { return storage_->table.size(); }
 
 UOp Graph::make(Op op, std::span<const UOp> sources, Arg arg) {
-  size_t hash = hash_combine(hash_of(arg), static_cast<size_t>(op));
+  if (op == Op::Const && sources.empty() && std::holds_alternative<Scalar>(arg))
+    return constant(std::get<Scalar>(arg));
+  const bool is_bare = std::holds_alternative<std::monostate>(arg);
+  size_t hash = hash_combine(is_bare ? 0 : hash_of(arg), static_cast<size_t>(op));
   for (const UOp source : sources) {
     if (!source || &source.graph() != this) fail<InternalError>("a source of `{}` is not in its graph", op);
     hash = hash_combine(hash, source.id());
   }
-  for (auto [entry, last] = storage_->by_hash.equal_range(hash); entry != last; ++entry) {
-    const UOp known = entry->second;
-    if (known.op() == op && std::ranges::equal(known.sources(), sources) && known.arg() == arg) return known;
-  }
+  const UOp known = storage_->table.find(hash, [&](UOp node) {
+    return node.op() == op && std::ranges::equal(node.sources(), sources) &&
+           (is_bare ? &node.arg() == &storage_->no_arg : node.arg() == arg);
+  });
+  return known ? known : storage_->add(*this, hash, op, sources, std::move(arg));
+}
 
-  TensorType type = infer_type(op, sources, arg);
-  Node& node = storage_->nodes.emplace_back(Node{.graph = this,
-                                                 .id = static_cast<uint32_t>(size()),
-                                                 .op = op,
-                                                 .sources = {sources.begin(), sources.end()},
-                                                 .arg = std::move(arg),
-                                                 .dtype = type.dtype,
-                                                 .shape = std::move(type.shape)});
-  const UOp handle(&node);
-  node.facts = infer_facts(handle);
-  node.free_ranges = infer_free_ranges(handle);
-  storage_->by_hash.emplace(hash, handle);
-  return handle;
+UOp Graph::constant(Scalar value) {
+  const size_t hash = hash_combine(hash_combine(1, value.bits()), static_cast<size_t>(value.dtype()));
+  const UOp known =
+      storage_->table.find(hash, [&](UOp node) { return node.is_const() && node.value() == value; });
+  return known ? known : storage_->add(*this, hash, Op::Const, {}, value);
 }
 
 }  // namespace tenet

@@ -62,17 +62,18 @@ class UOp {
 
 using UOps = std::vector<UOp>;
 
-/// What a UOp points to. Everything after `arg` is inferred when the node is made.
+/// What a UOp points to. The type, shape, facts and free ranges are inferred when the node is made. All that
+/// it refers to belongs to its Graph, and is shared with its sources where it is the same.
 struct Node {
   Graph* graph;
   uint32_t id;
   Op op;
-  UOps sources;
-  Arg arg;
   DType dtype;
-  Shape shape;
+  std::span<const UOp> sources;
+  const Arg* arg;
+  const Shape* shape;
+  std::span<const UOp> free_ranges;
   Facts facts;
-  UOps free_ranges;
 };
 
 /// The arena that owns nodes. Use one graph from one thread at a time; reading alone is safe from many.
@@ -90,7 +91,7 @@ class Graph {
     return make(op, std::span(sources.begin(), sources.size()), std::move(arg));
   }
 
-  UOp constant(Scalar value) { return make(Op::Const, {}, value); }
+  UOp constant(Scalar value);
   UOp constant(DType type, Wide value) { return constant(Scalar::from_int(type, value)); }
   UOp index(int64_t value) { return constant(DType::Index, value); }
   UOp boolean(bool value) { return constant(Scalar::from_bool(value)); }
@@ -106,9 +107,14 @@ inline Graph& UOp::graph() const { return *node_->graph; }
 inline uint32_t UOp::id() const { return node_->id; }
 inline Op UOp::op() const { return node_->op; }
 inline DType UOp::dtype() const { return node_->dtype; }
-inline const Shape& UOp::shape() const { return node_->shape; }
+inline const Shape& UOp::shape() const { return *node_->shape; }
 inline std::span<const UOp> UOp::sources() const { return node_->sources; }
-inline const Arg& UOp::arg() const { return node_->arg; }
+inline const Arg& UOp::arg() const { return *node_->arg; }
+inline std::span<const UOp> UOp::bound_ranges() const {
+  if (op() == Op::End) return sources().subspan(1);
+  if (op() == Op::Fold) return sources().subspan(1 + operand_count(arg_as<ReduceKind>()));
+  return {};
+}
 inline const Facts& UOp::facts() const { return node_->facts; }
 inline std::span<const UOp> UOp::free_ranges() const { return node_->free_ranges; }
 
