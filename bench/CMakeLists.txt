@@ -2,3 +2,6 @@ find_package(benchmark REQUIRED)
 
 add_executable(microbench microbench.cpp)
 target_link_libraries(microbench PRIVATE tenet_front benchmark::benchmark_main)
+
+add_executable(rewriter_bench rewriter_bench.cpp index_expressions.cpp)
+target_link_libraries(rewriter_bench PRIVATE tenet_rules benchmark::benchmark)
