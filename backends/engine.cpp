@@ -34,7 +34,7 @@ class Pipeline {
   Pipeline(UOp sink, const CompileOptions& options)
       : sink_(sink),
         choose_(options.random_actions ? random_actions(*options.random_actions) : apply_heuristic),
-        context_({.target = host_target(options.threads),
+        context_({.target = options.target.value_or(host_target(options.threads)),
                   .licences = granted_by(options.math),
                   .extra_rules = options.extra_rules,
                   .disabled_rules = options.disabled_rules,

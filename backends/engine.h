@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/node.h"
+#include "passes/target.h"
 #include "rules/rewriter.h"
 
 namespace tenet {
@@ -26,6 +27,8 @@ struct CompileOptions {
   std::optional<uint64_t> random_actions;
   /// Checks every pass's result against its stage's spec.
   bool check_stages = false;
+  /// What to compile for in place of the host, `threads` included. The code still runs on the host.
+  std::optional<Target> target;
 };
 
 /// A program that is ready to run. The Graph that it was compiled from must outlive it.

@@ -20,6 +20,24 @@ bool compare(Op op, T a, T b) {
   return (a == b) == (op == Op::Eq);
 }
 
+/// Threefry-2x32 with 20 rounds. Word 0 of each argument and of the result is its low half.
+uint64_t threefry(uint64_t counter, uint64_t key) {
+  constexpr std::array kRotations = {13, 15, 26, 6, 17, 29, 16, 24};
+  constexpr uint32_t kParity = 0x1bd11bda;
+  const auto low = [](uint64_t x) { return static_cast<uint32_t>(x); };
+  const std::array<uint32_t, 3> keys = {low(key), low(key >> 32), low(key) ^ low(key >> 32) ^ kParity};
+  uint32_t a = low(counter) + keys[0];
+  uint32_t b = low(counter >> 32) + keys[1];
+  for (uint32_t round = 1; round <= 20; ++round) {
+    a += b;
+    b = std::rotl(b, kRotations[(round - 1) % 8]) ^ a;
+    if (round % 4 != 0) continue;
+    a += keys[round / 4 % 3];
+    b += keys[(round / 4 + 1) % 3] + round / 4;
+  }
+  return uint64_t{b} << 32 | a;
+}
+
 /// The exact result, which the caller wraps to the type. Only a u64 product can exceed 127 bits.
 Wide integer_result(Op op, std::span<const Scalar> operands) {
   const int width = bit_width(operands[0].dtype());
@@ -46,6 +64,7 @@ Wide integer_result(Op op, std::span<const Scalar> operands) {
     case Op::Xor: return a ^ b;
     case Op::Shl: return count >= width ? 0 : a << count;
     case Op::Shr: return a >> std::min<uint64_t>(count, width);
+    case Op::Threefry: return threefry(operands[0].bits(), operands[1].bits());
     default: fail<InternalError>("`{}` is not an integer op", op);
   }
 }

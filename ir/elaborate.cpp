@@ -54,7 +54,10 @@ struct Elaborator {
   UOp node(const Expr& expr, std::optional<DType> expected) const {
     return located(expr.where, [&] {
       if (expr.kind == Kind::Literal) return literal(expr, expected);
-      if (const std::optional<Op> op = plain_op(expr)) return operation(expr, *op, expected);
+      if (const std::optional<Op> op = plain_op(expr)) {
+        const UOp own = is_redefinable(*op) ? resolve(expr, expected) : UOp();
+        return own ? own : operation(expr, *op, expected);
+      }
       if (expr.kind == Kind::Call) {
         if (const std::optional<DType> type = dtype_named(expr.text)) return cast(expr, *type);
         if (expr.text == "bitcast") return bitcast(expr);

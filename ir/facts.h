@@ -9,14 +9,17 @@
 namespace tenet {
 
 /// What is known of every value that a node can take, in every element and wherever the node is used.
+/// The functions here take for granted, and keep, that the bounds lie within those of `of_type`, that `lo` is
+/// never +kUnbounded nor `hi` -kUnbounded, and that 0 <= remainder < modulus <= kMaxModulus.
 struct Facts {
   /// A bound of this magnitude is no bound. Only `index` values and floats have one.
   static constexpr Wide kUnbounded = Wide{1} << 100;
+  static constexpr int64_t kMaxModulus = int64_t{1} << 62;
 
   /// For bools and integers: lo <= value <= hi.
   Wide lo = -kUnbounded;
   Wide hi = kUnbounded;
-  /// For bools and integers: value % modulus == remainder, with modulus >= 1.
+  /// For bools and integers: value % modulus == remainder, where `%` rounds down.
   int64_t modulus = 1;
   int64_t remainder = 0;
   bool maybe_nan = false;
@@ -37,7 +40,7 @@ struct Facts {
 };
 
 /// The transfer function of an elementwise op: facts that hold of its result whenever `operands` hold of
-/// its operands. It accounts for wrapping.
+/// its operands. It accounts for wrapping. The text is in ir/transfer.h, and verify/facts/ proves it.
 Facts transfer(Op op, DType result, std::span<const Facts> operands);
 
 /// Facts that hold of a value that satisfies either argument.

@@ -137,7 +137,8 @@ class DefinitionParser {
 
   UOp resolve(const Expr& form, std::optional<DType> expected) {
     if (earlier_.is_call(form)) return call(form, 1, expected)[0];
-    if (form.kind == Expr::Kind::Subscript || (form.kind == Expr::Kind::Call && op_named(form.text))) {
+    const std::optional<Op> op = form.kind == Expr::Kind::Call ? op_named(form.text) : std::nullopt;
+    if (form.kind == Expr::Kind::Subscript || (op && !has_flag(*op, Elementwise))) {
       fail("a function can use elementwise ops only");
     }
     const auto found = form.kind == Expr::Kind::Name ? names_.find(form.text) : names_.end();
@@ -223,7 +224,8 @@ Scalar Function::run(std::span<const Scalar> arguments) const {
 void Functions::define(Tokens& statement) {
   statement.expect("fn");
   const Token& name = parse_new_name(statement, "the function's name");
-  if (op_named(name.text) || dtype_named(name.text) || reduce_kind_named(name.text)) {
+  const std::optional<Op> op = op_named(name.text);
+  if ((op && !is_redefinable(*op)) || dtype_named(name.text) || reduce_kind_named(name.text)) {
     fail_at(name.where, "`{}` is built in, so a function cannot take its name", name.text);
   }
   Function function = DefinitionParser(statement, *this).parse();

@@ -58,6 +58,7 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Xor, "bitxor", 2, kAnyOrder, kBits, "^"},
     {Op::Shl, "shl", 2, Elementwise, MachineInts, "<<"},
     {Op::Shr, "shr", 2, Elementwise, MachineInts, ">>"},
+    {Op::Threefry, "threefry", 2, Elementwise, OnlyU64},
     {Op::Lt, "lt", 2, kOrdering, AllTypes, "<"},
     {Op::Le, "le", 2, kOrdering, AllTypes, "<="},
     {Op::Eq, "eq", 2, kEquality, AllTypes, "=="},
@@ -99,7 +100,8 @@ static_assert(std::ranges::all_of(kOps, [](const OpInfo& row) { return &row == &
 
 constexpr std::array<std::string_view, 5> kReduceNames = {"sum", "product", "maximum", "minimum", "dot"};
 
-uint8_t class_of(DType type) {
+uint8_t classes_of(DType type) {
+  if (type == DType::U64) return MachineInts | OnlyU64;
   if (type == DType::Bool) return Bools;
   if (type == DType::Index) return Indices;
   if (is_float(type)) return Floats;
@@ -129,7 +131,7 @@ std::optional<Op> op_named(std::string_view name) {
   return row == kOps.end() ? std::nullopt : std::optional(row->op);
 }
 
-bool accepts(Op op, DType type) { return (info(op).types & class_of(type)) != 0; }
+bool accepts(Op op, DType type) { return (info(op).types & classes_of(type)) != 0; }
 
 bool is_associative(Op op, DType type) {
   return has_flag(op, Associative) && (!is_float(type) || op == Op::Max || op == Op::Min);

@@ -24,7 +24,7 @@ enum class Op : uint8_t {
   // clang-format off
   Neg, Abs, Not, Sqrt, Floor, Ceil, Trunc, Round, Exp, Log, Sin, Cos, Tanh, Erf, Cast, Bitcast,
   Add, Sub, Mul, Div, FloorDiv, FloorMod, TruncDiv, TruncMod, MulHi, Pow, Max, Min, And, Or, Xor, Shl, Shr,
-  Lt, Le, Eq, Ne, Where, Fma,
+  Threefry, Lt, Le, Eq, Ne, Where, Fma,
   // clang-format on
 
   // Movement.
@@ -63,8 +63,8 @@ enum class Op : uint8_t {
 
 inline constexpr size_t kOpCount = static_cast<size_t>(Op::Linear) + 1;
 
-/// A set of operand types, as bits.
-enum TypeClass : uint8_t { Bools = 1, MachineInts = 2, Indices = 4, Floats = 8, AllTypes = 15 };
+/// A set of operand types, as bits. `OnlyU64` is a part of `MachineInts`.
+enum TypeClass : uint8_t { Bools = 1, MachineInts = 2, Indices = 4, Floats = 8, AllTypes = 15, OnlyU64 = 16 };
 
 enum OpFlag : uint8_t {
   Elementwise = 1,
@@ -90,6 +90,9 @@ const OpInfo& info(Op op);
 inline bool has_flag(Op op, OpFlag flag) { return (info(op).flags & flag) != 0; }
 inline std::string_view format_as(Op op) { return info(op).name; }
 std::optional<Op> op_named(std::string_view name);
+
+/// Whether a `.tenet` file may define a function of the op's name, which then hides the op.
+constexpr bool is_redefinable(Op op) { return op == Op::Threefry; }
 
 /// Whether an elementwise op takes operands of this type.
 bool accepts(Op op, DType type);

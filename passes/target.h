@@ -10,6 +10,9 @@ struct Target {
   int vector_bytes = 16;
   int vector_registers = 16;
   int64_t l2_bytes = int64_t{512} << 10;  ///< per core
+  /// Whether the back end has these conversions. Rules spell out, on bits, those that it lacks.
+  bool converts_f16 = false;  ///< to and from f32
+  bool widens_bf16 = false;   ///< to f32
 };
 
 }  // namespace tenet

@@ -33,6 +33,8 @@ class Checker {
     instance_.pattern = check(syntax_.pattern, scope_.rule_type());
     part_ = Part::Guard;
     for (const ProposalSyntax& proposal : syntax_.proposals) instance_.proposals.push_back(propose(proposal));
+    part_ = Part::Let;
+    for (const LetSyntax& let : syntax_.lets) define(let);
     part_ = Part::Result;
     instance_.result = check_as(syntax_.result, instance_.pattern.dtype, "the result, like the pattern,");
     part_ = Part::Guard;
@@ -45,7 +47,7 @@ class Checker {
   }
 
  private:
-  enum class Part : uint8_t { Pattern, Result, Guard };
+  enum class Part : uint8_t { Pattern, Result, Guard, Let };
 
   [[noreturn]] void type_error(const Location& where, std::string_view message) const {
     fail_at(where, "{} (with the rule at {})", message, instance_.types);
@@ -134,12 +136,14 @@ class Checker {
   }
 
   /// Whether the current place computes elements, rather than something that the matcher must decide.
-  bool computes_elements() const { return part_ != Part::Guard && !in_argument_; }
+  bool computes_elements() const { return part_ <= Part::Result && !in_argument_; }
 
   void expect_elements(const Expr& expr) const {
     if (!computes_elements()) {
       fail_at(expr.where, "`{}` cannot stand {}", expr.text,
-              in_argument_ ? "in a list or an extent" : "in a guard");
+              in_argument_         ? "in a list or an extent"
+              : part_ == Part::Let ? "in a `let`"
+                                   : "in a guard");
     }
   }
 
@@ -157,6 +161,7 @@ class Checker {
         expect_elements(expr);
         break;
       case Variable::Kind::Any:
+      case Variable::Kind::Let:
         if (in_argument_) expect_elements(expr);
         break;
       case Variable::Kind::Constant: break;
@@ -346,14 +351,39 @@ class Checker {
               proposer->results);
     }
     Proposal proposal{.proposer = call.text};
-    for (const Expr& operand : call.operands) {
-      proposal.arguments.push_back(check_as(operand, DType::Index, "a proposer's argument"));
-    }
-    for (const Token& result : syntax.results) {
-      if (scope_.find(result.text) >= 0) fail_at(result.where, "`{}` is already bound", result.text);
-      proposal.results.push_back(scope_.add(result.text, kind_by_name(result.text), DType::Index));
-    }
+    const DType type = own_type(call.operands).value_or(scope_.rule_type());
+    if (!proposer->takes(type))
+      type_error(call.where, fmt::format("`{}` is not defined on {}", call.text, type));
+    for (const Expr& operand : call.operands)
+      proposal.arguments.push_back(check_as(operand, type, "a proposer's argument"));
+    for (const Token& result : syntax.results)
+      proposal.results.push_back(introduce(result, kind_by_name(result.text), type));
     return proposal;
+  }
+
+  void define(const LetSyntax& let) {
+    Term value = check(let.value, scope_.rule_type());
+    let_heights_.push_back(height_of(value));
+    if (let_heights_.back() > kMaxExpressionHeight) {
+      fail_at(let.name.where, "with the names in it written out, `{}` is nested more than {} deep",
+              let.name.text, kMaxExpressionHeight);
+    }
+    const int variable = introduce(let.name, Variable::Kind::Let, value.dtype);
+    instance_.lets.push_back({variable, std::move(value)});
+  }
+
+  /// Counts through definitions, since code that recurses over a term follows them.
+  int height_of(const Term& term) const {
+    if (term.variable >= 0 && scope_[term.variable].kind == Variable::Kind::Let)
+      return 1 + let_heights_[term.variable - instance_.lets[0].variable];
+    int below = 0;
+    for (const Term& operand : term.operands) below = std::max(below, height_of(operand));
+    return 1 + below;
+  }
+
+  int introduce(const Token& name, Variable::Kind kind, DType type) {
+    if (scope_.find(name.text) >= 0) fail_at(name.where, "`{}` is already bound", name.text);
+    return scope_.add(name.text, kind, type);
   }
 
   const RuleSyntax& syntax_;
@@ -363,6 +393,7 @@ class Checker {
   bool in_argument_ = false;
   int axes_ = -1;              ///< the rank class of the enclosing list or guard clause
   std::vector<int> counters_;  ///< of the enclosing reductions
+  std::vector<int> let_heights_;
   bool moves_ = false;
   bool reduces_ = false;
 };

@@ -13,10 +13,17 @@ struct ProposalSyntax {
   Expr call;
 };
 
+/// `let name = value`.
+struct LetSyntax {
+  Token name;
+  Expr value;
+};
+
 struct RuleSyntax {
   Expr pattern;
   Expr result;
   std::vector<ProposalSyntax> proposals;
+  std::vector<LetSyntax> lets;
   std::vector<Expr> guard;
   Licences needs;
 };

@@ -211,21 +211,29 @@ bool Matcher::run_proposers() {
   return true;
 }
 
+bool Matcher::bind_lets() {
+  return std::ranges::all_of(match_.rule->lets, [&](const Definition& let) {
+    return static_cast<bool>(match_.bindings[let.variable].node = instantiate(let.value, match_));
+  });
+}
+
 bool Matcher::finish() {
   const RuleInstance& rule = *match_.rule;
   for (const Proposal& proposal : rule.proposals) {
     for (const int variable : proposal.results) match_.bindings[variable] = {};
   }
+  for (const Definition& let : rule.lets) match_.bindings[let.variable] = {};
   if (!counters_are_respected()) return false;
-  // Clauses that need no proposal come first, since they may spare the search.
-  const auto all_established = [&](bool proposed) {
+  // Clauses that need no proposal or `let` come first, since they may spare making those.
+  const int first_made = !rule.proposals.empty() ? rule.proposals[0].results[0]
+                         : !rule.lets.empty()    ? rule.lets[0].variable
+                                                 : -1;
+  const auto all_established = [&](bool made) {
     return std::ranges::all_of(rule.guard, [&](const Term& clause) {
-      const bool needs_proposal =
-          !rule.proposals.empty() && mentions_from(clause, rule.proposals[0].results[0]);
-      return needs_proposal != proposed || is_established(clause, match_);
+      return (first_made >= 0 && mentions_from(clause, first_made)) != made || is_established(clause, match_);
     });
   };
-  if (!all_established(false) || !run_proposers() || !all_established(true)) return false;
+  if (!all_established(false) || !run_proposers() || !bind_lets() || !all_established(true)) return false;
 
   result_ = instantiate(rule.result, match_);
   if (result_ && result_.shape().empty()) result_ = broadcast_to(result_, root_.shape());

@@ -35,6 +35,7 @@ class Matcher {
 
   bool counters_are_respected() const;
   bool run_proposers();
+  bool bind_lets();
   bool finish();
 
   Match match_;

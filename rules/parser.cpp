@@ -92,13 +92,19 @@ ProposalSyntax parse_proposal(Tokens& tokens) {
   return proposal;
 }
 
+LetSyntax parse_let(Tokens& tokens) {
+  const Token& name = tokens.expect_name("a name");
+  tokens.expect("=");
+  return {name, parse_expression(tokens)};
+}
+
 size_t term_count(const Expr& expr) {
   size_t count = 1;
   for (const Expr& operand : expr.operands) count += term_count(operand);
   return count;
 }
 
-/// Reads from the pattern on. `if`, `with` and `needs` may come in any order.
+/// Reads from the pattern on. `if`, `with`, `let` and `needs` may come in any order.
 RuleSyntax parse_body(Tokens& tokens) {
   RuleSyntax syntax{.pattern = parse_expression(tokens)};
   if (term_count(syntax.pattern) > kMaxPatternTerms) {
@@ -107,13 +113,14 @@ RuleSyntax parse_body(Tokens& tokens) {
   tokens.expect("=>");
   syntax.result = parse_expression(tokens);
   while (!tokens.at_end()) {
-    if (!tokens.at("if") && !tokens.at("with") && !tokens.at("needs")) {
-      tokens.fail_expecting("`if`, `with`, `needs` or the end of the rule");
+    if (!tokens.at("if") && !tokens.at("with") && !tokens.at("let") && !tokens.at("needs")) {
+      tokens.fail_expecting("`if`, `with`, `let`, `needs` or the end of the rule");
     }
     const std::string& keyword = tokens.next().text;
     do {
       if (keyword == "if") syntax.guard.push_back(parse_expression(tokens));
       if (keyword == "with") syntax.proposals.push_back(parse_proposal(tokens));
+      if (keyword == "let") syntax.lets.push_back(parse_let(tokens));
       if (keyword == "needs") syntax.needs.add(parse_licence(tokens));
     } while (tokens.accept(","));
   }

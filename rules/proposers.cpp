@@ -89,7 +89,10 @@ UOps factor(std::span<const UOp> arguments) {
   return {};
 }
 
-constexpr std::array<Proposer, 2> kProposers = {{{"split", 2, 2, split}, {"factor", 2, 3, factor}}};
+bool is_index(DType type) { return type == DType::Index; }
+
+constexpr std::array kProposers = {Proposer{"split", 2, 2, is_index, split},
+                                   Proposer{"factor", 2, 3, is_index, factor}};
 
 }  // namespace
 

@@ -8,11 +8,12 @@
 
 namespace tenet {
 
-/// Arguments and results are all of type `index`.
+/// The arguments and results of one call are all of one type.
 struct Proposer {
   std::string_view name;
   size_t arguments;
   size_t results;
+  bool (*takes)(DType type);
   /// Gives no nodes if it has nothing to propose.
   UOps (*propose)(std::span<const UOp> arguments);
 };

@@ -20,6 +20,7 @@ struct Variable {
     PerAxis,   ///< the `a` of `[a]`: a known value for each axis; bool in a flip, else index
     Counter,   ///< the `i` of `sum(i < n, ...)`
     Function,  ///< the `f` of `f[i]`: any term, which may use the counter
+    Let,       ///< the `a` of `let a = e`: the value of its Definition, so neither matched nor arbitrary
   };
 
   std::string name;
@@ -67,6 +68,12 @@ struct Proposal {
   std::vector<int> results;
 };
 
+/// `let a = e`. The value is a scalar term, which may use proposals and earlier definitions.
+struct Definition {
+  int variable;
+  Term value;
+};
+
 /// A rule at one choice of its types. It claims that wherever `pattern` is well formed and every clause
 /// of `guard` holds, `result` is well formed and has the same type, shape and value. A clause that has a
 /// rank class holds on every axis. The pattern's extents are never negative.
@@ -78,6 +85,10 @@ struct RuleInstance {
   Term result;
   std::vector<Proposal> proposals;
   std::vector<Term> guard;
+  std::vector<Definition> lets;  ///< their variables are consecutive, and follow those of the proposals
+
+  /// What a Let variable stands for.
+  const Term& definition_of(int variable) const { return lets[variable - lets[0].variable].value; }
 };
 
 /// Only the parser can make one, so whatever takes a Rule takes checked text.

@@ -36,7 +36,7 @@ std::vector<const Rule*> shipped_rules_of(Phase phase) {
 
   if (phase == Phase::Kernels) return shipped_tables({"algebra", "logic", "index", "divmod", "reduction"});
 
-  return shipped_tables({"lowering"});
+  return shipped_tables({"lowering", "random"});
 }
 
 }  // namespace tenet

@@ -21,6 +21,7 @@ void for_each_term(const RuleInstance& instance, const TermVisitor& visit) {
   for_each_term(instance.pattern, visit);
   for_each_term(instance.result, visit);
   for (const Term& clause : instance.guard) for_each_term(clause, visit);
+  for (const Definition& let : instance.lets) for_each_term(let.value, visit);
 }
 
 bool any_term(const RuleInstance& instance, const TermPredicate& test) {
@@ -33,6 +34,7 @@ RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(
   change_terms(instance.pattern, change);
   change_terms(instance.result, change);
   for (Term& clause : instance.guard) change_terms(clause, change);
+  for (Definition& let : instance.lets) change_terms(let.value, change);
   return instance;
 }
 

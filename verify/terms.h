@@ -11,7 +11,7 @@ namespace tenet {
 using TermVisitor = std::function<void(const Term&)>;
 using TermPredicate = std::function<bool(const Term&)>;
 
-/// Of an instance, these cover the pattern, the result and the guard.
+/// Of an instance, these cover the pattern, the result, the guard and each `let` once.
 void for_each_term(const Term& term, const TermVisitor& visit);
 void for_each_term(const RuleInstance& instance, const TermVisitor& visit);
 bool any_term(const RuleInstance& instance, const TermPredicate& test);

@@ -6,7 +6,7 @@
 namespace tenet {
 
 Target host_target(int threads) {
-  Target target{.cores = threads > 0 ? threads : omp_get_num_procs()};
+  Target target{.cores = threads > 0 ? threads : omp_get_num_procs(), .widens_bf16 = true};
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512bw")) {
     target.vector_bytes = 64;
@@ -14,7 +14,9 @@ Target host_target(int threads) {
   } else if (__builtin_cpu_supports("avx")) {
     target.vector_bytes = 32;
   }
+  target.converts_f16 = __builtin_cpu_supports("f16c");
 #elif defined(__aarch64__)
+  target.converts_f16 = true;
   target.vector_registers = 32;
 #endif
 #ifdef _SC_LEVEL2_CACHE_SIZE

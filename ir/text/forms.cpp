@@ -204,7 +204,7 @@ TensorType tensor_type(const Expr& expr) {
 UOp built_in_call(Graph& graph, const Expr& call, const Resolver& resolve, std::optional<DType> expected) {
   const std::optional<ReduceKind> reduction = reduce_kind_named(call.text);
   const std::optional<Op> op = reduction ? Op::Reduce : op_named(call.text);
-  if (!op) return {};
+  if (!op || has_flag(*op, Elementwise)) return {};
   Operands in(graph, call, resolve, usage_of(*op));
   const bool moves = has_flag(*op, View) || op == Op::Pad || op == Op::Gather || op == Op::Scatter;
   const UOp node = info(*op).arity == 0 ? graph.make(*op, {}, leaf_argument(*op, in))

@@ -19,6 +19,7 @@ struct Case {
 };
 
 /// Each line of tests/cases/firings/TABLE.txt is `rule: before  =>  after`, over the names of a Sandbox.
+/// `...` stands for a result whose shared parts make it too long to write out.
 std::vector<Case> read_cases() {
   std::vector<Case> cases;
   for (const auto& file : std::filesystem::directory_iterator("tests/cases/firings")) {
@@ -56,7 +57,9 @@ TEST(Tables, EveryShippedRuleFires) {
       const UOp input = box.node(before);
       const UOp output =
           Rewriter(rules, [&](const Rule& one, UOp, UOp) { fired.insert(one.name()); }).rewrite(input);
-      EXPECT_EQ(output, box.node(after, input.dtype())) << name;
+      if (after != "...") {
+        EXPECT_EQ(output, box.node(after, input.dtype())) << name;
+      }
       EXPECT_THAT(fired, ::testing::Contains(name));
       ++cases_run;
     }

@@ -39,6 +39,7 @@ Evaluation::Evaluation(const RuleInstance& instance, const Assignment& assignmen
 Array Evaluation::value(const Term& term, std::vector<Step>* steps) {
   steps_ = steps;
   repeats_ = 0;
+  lets_.clear();
   try {
     return tensor(term);
   } catch (const IndexOverflow&) {
@@ -114,6 +115,7 @@ Scalar Evaluation::computed(const Term& term, std::vector<Scalar>& operands) {
     case Term::Kind::Variable:
     case Term::Kind::Rest: {
       const Variable::Kind kind = instance_.variables[term.variable].kind;
+      if (kind == Variable::Kind::Let) return defined(term.variable);
       if (kind == Variable::Kind::Counter) return index(counters_[term.variable]);
       return assignment_.variables[term.variable].values.at(kind == Variable::Kind::PerAxis ? axis_ : 0);
     }
@@ -130,6 +132,13 @@ Scalar Evaluation::computed(const Term& term, std::vector<Scalar>& operands) {
       return apply(term.op, term.dtype, operands);
     default: throw OutOfReach();
   }
+}
+
+Scalar Evaluation::defined(int variable) {
+  lets_.resize(instance_.variables.size());
+  std::optional<Scalar>& value = lets_[variable];
+  if (!value) value = scalar(instance_.definition_of(variable));
+  return *value;
 }
 
 Scalar Evaluation::element_at(const Term& term, Wide position) const {

@@ -40,12 +40,14 @@ class Evaluation {
   Arg argument_of(const Term& move);
   Ints on_each_axis(const Term& term, int rank_class);
   Scalar computed(const Term& term, std::vector<Scalar>& operands);
+  Scalar defined(int variable);
   Scalar element_at(const Term& term, Wide position) const;
   Scalar reduced(const Term& term);
 
   const RuleInstance& instance_;
   const Assignment& assignment_;
-  Ints counters_;  ///< by variable
+  Ints counters_;                            ///< by variable
+  std::vector<std::optional<Scalar>> lets_;  ///< by variable: those met since `value` was last called
   int64_t axis_ = 0;
   int repeats_ = 0;  ///< how many reductions and lists enclose the current term
   int64_t iterations_ = 0;

@@ -46,12 +46,16 @@ bool wrapped(const Step& step) {
   }
 }
 
+bool is_let(const Term& term, const RuleInstance& instance) {
+  return is_variable(term) && instance.variables[term.variable].kind == Variable::Kind::Let;
+}
+
 /// The steps that compute something, each once. The last shows its operands by value.
 std::vector<Entry> entries_of(std::span<const Step> steps, const RuleInstance& instance, bool completed) {
   std::vector<Entry> entries;
   for (const Step& step : steps) {
     const bool is_last = completed && &step == &steps.back();
-    if (!is_last && (step.repeated || step.term->operands.empty())) continue;
+    if (!is_last && (step.repeated || step.term->operands.empty()) && !is_let(*step.term, instance)) continue;
     Term shown = *step.term;
     if (is_last && shown.kind == Term::Kind::Apply) {
       std::ranges::transform(step.operands, shown.operands.begin(), literal_term);
@@ -79,7 +83,7 @@ void add_values(const RuleInstance& instance, int position, const Assigned& assi
     }
   } else if (variable.kind == Variable::Kind::PerAxis) {
     entries.push_back({variable.name, text_of(assigned.values)});
-  } else if (variable.kind != Variable::Kind::Counter) {
+  } else if (variable.kind != Variable::Kind::Counter && variable.kind != Variable::Kind::Let) {
     const TensorType type = {variable.dtype, assigned.shape};
     entries.push_back({variable.name, type.shape.empty()
                                           ? assigned.values[0].to_string()

@@ -97,7 +97,8 @@ Assignment Sampler::next() {
 
 int Sampler::affordable(int count) const {
   constexpr int64_t kOrdinaryCost = 100;
-  const int64_t cost = cost_of(instance_.pattern) + cost_of(instance_.result);
+  int64_t cost = cost_of(instance_.pattern) + cost_of(instance_.result);
+  for (const Definition& let : instance_.lets) cost += cost_of(let.value);
   return static_cast<int>(std::clamp<int64_t>(count * kOrdinaryCost / cost, std::min(count, 8), count));
 }
 
@@ -120,6 +121,7 @@ Assigned Sampler::draw(int variable, const Ints& ranks) {
   if (assigned.hi) assigned.hi = draw(type);
   int64_t count = 1;
   switch (kind) {
+    case Variable::Kind::Let: return assigned;
     case Variable::Kind::PerAxis:
       while (std::ssize(assigned.values) < ranks[rank_class]) {
         assigned.values.push_back(Scalar::from_int(type, below(3)));

@@ -1,5 +1,8 @@
 // Machine integers as bit-vectors.
 
+#include <algorithm>
+#include <array>
+
 #include "verify/smt/theory.h"
 
 namespace tenet::smt {
@@ -16,6 +19,25 @@ z3::expr divided_bits(Op op, bool is_signed, const z3::expr& a, const z3::expr& 
   }
   return op == Op::FloorDiv || op == Op::TruncDiv ? z3::ite(b == zero, zero, quotient)
                                                   : z3::ite(b == zero, a, remainder);
+}
+
+/// Five groups of four rounds, with a subkey added before the first and after each.
+z3::expr threefry(const z3::expr& counter, const z3::expr& key) {
+  constexpr std::array<std::array<unsigned, 4>, 2> kRotations = {{{13, 15, 26, 6}, {17, 29, 16, 24}}};
+  Exprs schedule = {key.extract(31, 0), key.extract(63, 32)};
+  schedule.push_back(schedule[0] ^ schedule[1] ^ 0x1bd11bda);
+  z3::expr first = counter.extract(31, 0) + schedule[0];
+  z3::expr second = counter.extract(63, 32) + schedule[1];
+  for (int group = 0; group < 5; ++group) {
+    for (const unsigned by : kRotations[group % 2]) {
+      first = first + second;
+      second = z3::concat(second.extract(31 - by, 0), second.extract(31, 32 - by)) ^ first;
+    }
+    std::ranges::rotate(schedule, schedule.begin() + 1);
+    first = first + schedule[0];
+    second = second + (schedule[1] + (group + 1));
+  }
+  return z3::concat(second, first);
 }
 
 }  // namespace
@@ -47,6 +69,7 @@ z3::expr Theory::bit_vector_op(Op op, DType type, const z3::expr& a, const z3::e
     // The solver's shifts already read the count as unsigned, and shift everything out beyond the width.
     case Op::Shl: return z3::shl(a, b);
     case Op::Shr: return sign ? z3::ashr(a, b) : z3::lshr(a, b);
+    case Op::Threefry: return threefry(a, b);
     case Op::Lt: return less(a, b);
     case Op::Le: return !less(b, a);
     default: fail<InternalError>("the prover has no `{}` on {}", op, type);

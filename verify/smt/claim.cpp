@@ -184,6 +184,8 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
     case Term::Kind::Literal: return leaf(theory_.literal(term.value));
     case Term::Kind::Variable:
     case Term::Kind::Rest:
+      if (instance_.variables[term.variable].kind == Variable::Kind::Let)
+        return defined(term.variable, scope);
       if (term.rank_class < 0) return leaf(scope.scalars[term.variable]);
       [[fallthrough]];
     case Term::Kind::Dim: return leaf(lists_[term.variable].at(scope.axis));
@@ -210,6 +212,19 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
     }
     default: fail<InternalError>("`{}` is not a scalar", print_term(term, instance_));
   }
+}
+
+/// Encodes a `let` once for each choice of the scalars, which an induction varies.
+Claim::Value Claim::defined(int variable, const Scope& scope) {
+  Exprs scalars;
+  for (size_t other = 0; other < instance_.variables.size(); ++other) {
+    if (is_scalar(instance_.variables[other])) scalars.push_back(scope.scalars[other]);
+  }
+  const Exprs value = query_.remember(fmt::format("let {}", variable), scalars, [&] {
+    const auto [term, undefined] = scalar(instance_.definition_of(variable), scope);
+    return Exprs{term, undefined};
+  });
+  return {value[0], value[1]};
 }
 
 Claim::Value Claim::applied(const Term& term, const std::vector<Value>& operands) {

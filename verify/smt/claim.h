@@ -52,6 +52,7 @@ class Claim {
   z3::expr any_value(int variable);
   Scope with_extent(const z3::expr& extent) const;
   Value scalar(const Term& term, const Scope& scope);
+  Value defined(int variable, const Scope& scope);
   Value applied(const Term& term, const std::vector<Value>& operands);
   Value input(DType type, const z3::expr& term) const;
   z3::expr bound(Term::Kind kind, int variable);

@@ -39,7 +39,8 @@ z3::expr Theory::integer_op(Op op, DType type, const z3::expr& a, const z3::expr
     case Op::Mul: return a * b;
     case Op::And:
     case Op::Or:
-    case Op::Xor: return from_bits(type, bit_vector_op(op, type, bits_of(type, a), bits_of(type, b)));
+    case Op::Xor:
+    case Op::Threefry: return from_bits(type, bit_vector_op(op, type, bits_of(type, a), bits_of(type, b)));
     default: break;
   }
   const z3::expr x = reduced(type, a);
