@@ -1,0 +1,22 @@
+#include "rules/lint/lint.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "rules/lint/checks.h"
+
+namespace tenet {
+
+std::vector<RuleWarning> lint_rules(std::span<const Rule* const> rules) {
+  std::vector<RuleWarning> warnings = lint::find_dead_rules(rules);
+  std::vector<const Rule*> live;
+  std::ranges::copy_if(rules, std::back_inserter(live), [&](const Rule* rule) {
+    return std::ranges::count(warnings, rule, &RuleWarning::rule) == 0;
+  });
+  std::ranges::move(lint::find_restless_rules(live), std::back_inserter(warnings));
+  std::ranges::sort(warnings, {},
+                    [&](const RuleWarning& warning) { return std::ranges::find(rules, warning.rule); });
+  return warnings;
+}
+
+}  // namespace tenet

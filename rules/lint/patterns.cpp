@@ -1,0 +1,70 @@
+#include "rules/lint/patterns.h"
+
+#include <algorithm>
+
+namespace tenet::lint {
+namespace {
+
+void add_chain_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
+  if (!is_application(term, op) || has_rest(term)) return terms.push_back(&term);
+  for (const Term& operand : term.operands) add_chain_terms(operand, op, terms);
+}
+
+/// Whether the pattern would be folded away if `variable` were a constant.
+bool folds_without(const Term& pattern, int variable, const RuleInstance& instance) {
+  if (pattern.kind == Term::Kind::Variable && pattern.variable == variable) return true;
+  if (pattern.kind != Term::Kind::Apply) return is_constant(pattern, instance);
+  return std::ranges::all_of(pattern.operands,
+                             [&](const Term& operand) { return folds_without(operand, variable, instance); });
+}
+
+}  // namespace
+
+bool is_constant(const Term& term, const RuleInstance& instance) {
+  switch (term.kind) {
+    case Term::Kind::Literal:
+    case Term::Kind::Lo:
+    case Term::Kind::Hi: return true;
+    case Term::Kind::Variable: return instance.variables[term.variable].kind == Variable::Kind::Constant;
+    case Term::Kind::Apply:
+      return std::ranges::all_of(term.operands,
+                                 [&](const Term& operand) { return is_constant(operand, instance); });
+    default: return false;
+  }
+}
+
+std::vector<const Term*> matched_parts(const Term& pattern) {
+  std::vector<const Term*> parts;
+  if (has_rest(pattern)) {
+    add_chain_terms(pattern.operands[0], pattern.op, parts);
+  } else if (pattern.kind == Term::Kind::Move) {
+    parts.push_back(pattern.operands.data());
+  } else if (pattern.kind != Term::Kind::At) {
+    const size_t extents = pattern.kind == Term::Kind::Reduction ? 1 : 0;
+    for (const Term& operand : std::span(pattern.operands).subspan(extents)) parts.push_back(&operand);
+  }
+  return parts;
+}
+
+bool is_never_constant(int variable, const RuleInstance& instance) {
+  // Wherever else the variable stands, it may be bound to a constant, and then `-x` matches a constant too.
+  const auto binds_constants = [&](const auto& self, const Term& term) -> bool {
+    if (term.kind == Term::Kind::Apply && folds_without(term, variable, instance)) return false;
+    if (term.variable == variable || (has_rest(term) && term.operands.back().variable == variable))
+      return true;
+    return std::ranges::any_of(matched_parts(term), [&](const Term* part) { return self(self, *part); });
+  };
+  return instance.variables[variable].kind == Variable::Kind::Any && mentions(instance.pattern, variable) &&
+         !binds_constants(binds_constants, instance.pattern);
+}
+
+bool same_head(const Term& a, const Term& b) {
+  return a.kind == b.kind && a.dtype == b.dtype && a.op == b.op && a.reduction == b.reduction &&
+         a.operands.size() == b.operands.size() && (a.kind != Term::Kind::Literal || a.value == b.value);
+}
+
+bool same_term(const Term& a, const Term& b) {
+  return same_head(a, b) && a.variable == b.variable && std::ranges::equal(a.operands, b.operands, same_term);
+}
+
+}  // namespace tenet::lint
