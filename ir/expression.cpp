@@ -138,7 +138,8 @@ class Parser {
       return inner;
     }
     if (tokens_.accept("[")) return branch(Expr::Kind::List, token, list("]"));
-    if (tokens_.accept("..")) return branch(Expr::Kind::Rest, tokens_.expect_name("a name after `..`"), {});
+    if (tokens_.accept(".."))
+      return annotated(branch(Expr::Kind::Rest, tokens_.expect_name("a name after `..`"), {}));
     if (token.kind == Token::Kind::String) return branch(Expr::Kind::String, tokens_.next(), {});
     const bool name = token.kind == Token::Kind::Name && !is_one_of(token.text, kKeywords);
     if (token.kind == Token::Kind::Number || (name && is_one_of(token.text, kNamedLiterals))) {
@@ -147,8 +148,11 @@ class Parser {
     if (!name) tokens_.fail_expecting("an expression");
     tokens_.next();
     if (tokens_.accept("(")) return branch(Expr::Kind::Call, token, list(")"));
-    if (tokens_.accept("[")) return branch(Expr::Kind::Subscript, token, list("]"));
-    Expr variable = branch(Expr::Kind::Name, token, {});
+    if (tokens_.accept("[")) return annotated(branch(Expr::Kind::Subscript, token, list("]")));
+    return annotated(branch(Expr::Kind::Name, token, {}));
+  }
+
+  Expr annotated(Expr variable) {
     if (tokens_.accept(":")) variable.annotation = tokens_.expect_name("a type").text;
     return variable;
   }
