@@ -54,9 +54,7 @@ std::vector<Encoding> encodings_for(const Reading& reading, bool for_examples) {
     }
   };
 
-  const bool has_structure =
-      instance.rank_classes > 0 || has([](const Term& term) { return term.kind == Term::Kind::Reduction; });
-  if (has_structure && !only_moves && !for_examples && !reading.over_reals &&
+  if (!only_moves && !for_examples && !reading.over_reals &&
       has([](const Term& term) { return is_float(term.dtype); })) {
     encodings.push_back({.opaque_floats = true});
   }

@@ -55,8 +55,18 @@ z3::expr Theory::float_op(Op op, DType type, const Exprs& operands) {
 }
 
 z3::expr Theory::float_cast(DType from, DType to, const z3::expr& x) {
-  if (encoding_.opaque_floats)
-    return opaque(Op::Cast, from, to, {is_mathematical(from) ? reduced(from, x) : x});
+  if (encoding_.opaque_floats) {
+    const z3::expr value = opaque(Op::Cast, from, to, {is_mathematical(from) ? reduced(from, x) : x});
+    if (from != DType::Index) return value;
+    // Counting is exact while the significand holds the count. The solver can prove that of a machine
+    // integer, as a test does, but not of an unbounded one.
+    const auto plus = [&](int step) {
+      return opaque(Op::Add, to, to, {value, literal(Scalar::from_int(to, step))});
+    };
+    query_.define(z3::implies(0 <= x && x < number(Wide{2} << fraction_bits(to)),
+                              plus(0) == value && plus(1) == opaque(Op::Cast, from, to, {x + 1})));
+    return value;
+  }
   if (!is_float(to)) return float_to_integer(from, to, x);
   if (from == DType::Index) {
     // The solver cannot round an unbounded integer, and no index beyond 64 bits is ever computed.

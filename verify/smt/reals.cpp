@@ -21,6 +21,16 @@ z3::expr nearest_even(const z3::expr& x) {
   return z3::ite(up == raised && !z3::is_int(up / 2), up - 1, up);
 }
 
+/// What `power` is at the exponents that have a cheaper form.
+z3::expr small_powers(const z3::expr& base, const z3::expr& exponent, const z3::expr& power) {
+  return z3::implies(exponent == 0 || base == 1, power == 1) && z3::implies(exponent == 1, power == base) &&
+         z3::implies(exponent == 2, power == base * base) &&
+         z3::implies(exponent == 3, power == base * base * base) &&
+         z3::implies(exponent == -1 && base != 0, power * base == 1) &&
+         z3::implies(2 * exponent == 1 && base >= 0, power >= 0 && power * power == base) &&
+         z3::implies(2 * exponent == -1 && base > 0, power > 0 && power * power * base == 1);
+}
+
 }  // namespace
 
 z3::expr Theory::real_literal(Scalar value) {
@@ -36,7 +46,8 @@ z3::expr Theory::outside_domain(Op op, const Exprs& operands) {
     case Op::Div: return operands[1] == 0;
     case Op::Sqrt: return operands[0] < 0;
     case Op::Log: return operands[0] <= 0;
-    case Op::Pow: return operands[0] <= 0 && query_.call("pow.undefined", operands, context_.bool_sort());
+    case Op::Pow:
+      return (operands[0] == 0 && operands[1] < 0) || (operands[0] < 0 && !z3::is_int(operands[1]));
     default: return query_.truth(false);
   }
 }
@@ -67,6 +78,7 @@ z3::expr Theory::real_op(Op op, DType type, const Exprs& operands) {
   z3::expr value = opaque(op, type, type, operands);
   if (op == Op::Sqrt) query_.define(z3::implies(a >= 0, value >= 0 && value * value == a));
   if (op == Op::Log) query_.define(z3::implies(a > 0, exponential(value) == a));
+  if (op == Op::Pow) query_.define(small_powers(a, b, value));
   return value;
 }
 
