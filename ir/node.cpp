@@ -19,6 +19,8 @@ Facts counter_facts(int64_t count) {
 Facts infer_facts(UOp node) {
   const DType type = node.dtype();
   if (has_flag(node.op(), Elementwise)) {
+    if (node.sources().size() == 2)
+      return transfer(node.op(), type, std::array{node[0].facts(), node[1].facts()});
     std::array<Facts, 3> operands;
     std::ranges::transform(node.sources(), operands.begin(), &UOp::facts);
     return transfer(node.op(), type, std::span(operands).first(node.sources().size()));
@@ -88,7 +90,7 @@ UOp UOp::with_sources(std::span<const UOp> sources) const {
 /// shapes that own memory are kept apart, to be destroyed.
 struct Graph::Storage {
   UOp add(Graph& graph, size_t hash, Op op, std::span<const UOp> sources, Arg&& arg) {
-    TensorType type = infer_type(op, sources, arg);
+    TensorType type = type_of(op, sources, arg);
     Node& node =
         *new (arena.allocate(sizeof(Node), alignof(Node))) Node{.graph = &graph,
                                                                 .id = static_cast<uint32_t>(table.size()),
@@ -103,6 +105,19 @@ struct Graph::Storage {
     node.free_ranges = free_ranges_of(handle);
     table.insert(hash, handle);
     return handle;
+  }
+
+  /// Most nodes are binary ops on two scalar indices, so each op is checked on those only once.
+  TensorType type_of(Op op, std::span<const UOp> sources, const Arg& arg) {
+    const auto is_scalar_index = [](UOp node) {
+      return node.dtype() == DType::Index && node.shape().empty();
+    };
+    const bool is_common = sources.size() == 2 && has_flag(op, Elementwise) && is_scalar_index(sources[0]) &&
+                           is_scalar_index(sources[1]) && std::holds_alternative<std::monostate>(arg);
+    if (!is_common) return infer_type(op, sources, arg);
+    std::optional<DType>& known = index_results[static_cast<size_t>(op)];
+    if (!known) known = infer_type(op, sources, arg).dtype;
+    return {*known};
   }
 
   std::span<const UOp> kept(std::span<const UOp> nodes) {
@@ -124,28 +139,46 @@ struct Graph::Storage {
   }
 
   std::span<const UOp> free_ranges_of(UOp node) {
-    if (node.op() == Op::Range) return kept({&node, 1});
+    if (node.op() == Op::Range) return kept_with_room({&node, 1});
     if (node.op() == Op::Linear) return {};
     std::span<const UOp> longest;
-    size_t users = 0;
     for (const UOp source : node.operands()) {
       if (source.free_ranges().size() > longest.size()) longest = source.free_ranges();
-      if (!source.free_ranges().empty()) ++users;
     }
-    if (users <= 1 && node.bound_ranges().empty()) return longest;
-
+    if (longest.empty()) return {};
     ranges.clear();
     for (const UOp source : node.operands()) {
       if (source.free_ranges().data() == longest.data()) continue;
-      std::set_difference(source.free_ranges().begin(), source.free_ranges().end(), longest.begin(),
-                          longest.end(), std::back_inserter(ranges));
+      for (const UOp range : source.free_ranges()) {
+        if (!std::binary_search(longest.begin(), longest.end(), range)) ranges.push_back(range);
+      }
     }
-    if (ranges.empty() && node.bound_ranges().empty()) return longest;
+    if (node.bound_ranges().empty()) {
+      if (ranges.empty()) return longest;
+      if (ranges.size() == 1 && extend(longest, ranges[0])) return {longest.data(), longest.size() + 1};
+    }
     ranges.insert(ranges.end(), longest.begin(), longest.end());
     std::sort(ranges.begin(), ranges.end());
     ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
     for (const UOp bound : node.bound_ranges()) std::erase(ranges, bound);
-    return kept(ranges);
+    return kept_with_room(ranges);
+  }
+
+  /// A list of ranges is followed by as many null slots, and then by its first range as an end mark. A sum
+  /// that gains a newer range with each term then shares one list among its prefixes.
+  std::span<const UOp> kept_with_room(std::span<const UOp> list) {
+    if (list.empty()) return {};
+    auto* copy = static_cast<UOp*>(arena.allocate(2 * list.size_bytes() + sizeof(UOp), alignof(UOp)));
+    UOp* room = std::uninitialized_copy(list.begin(), list.end(), copy);
+    std::construct_at(std::uninitialized_fill_n(room, list.size(), UOp()), list[0]);
+    return {copy, room};
+  }
+
+  /// Whether the slot after the list holds `range`, or was free to.
+  static bool extend(std::span<const UOp> list, UOp range) {
+    UOp& next = *const_cast<UOp*>(list.data() + list.size());
+    if (!next && list.back() < range) next = range;
+    return next == range;
   }
 
   NodeTable table;
@@ -154,6 +187,7 @@ struct Graph::Storage {
   std::forward_list<Shape> shapes;
   const Arg no_arg;
   const Shape no_shape;
+  std::array<std::optional<DType>, kOpCount> index_results;
   UOps ranges;  ///< scratch
 };
 

@@ -1,22 +1,24 @@
 #include "rules/chain.h"
 
-#include <bit>
+#include <array>
 
 #include "ir/build.h"
 
 namespace tenet {
 
 Chain::Chain(Op op, UOp root) : op_(op) {
-  entries_[0].node = root;
-  for (size_t position = 0; position < size_ && size_ < entries_.size(); ++position) {
-    Entry& entry = entries_[position];
-    if (entry.node.op() != op) continue;
-    entry.left = size_;
-    for (const UOp operand : entry.node.sources()) entries_[size_++].node = operand;
+  entries_.push_back({root});
+  for (size_t position = 0; position < entries_.size(); ++position) {
+    const UOp node = entries_[position].node;
+    if (node.op() != op || entries_.size() == 2 * kMaxTerms - 1) {
+      terms_ |= uint64_t{1} << position;
+      continue;
+    }
+    entries_[position].left = entries_.size();
+    entries_.push_back({node[0]});
+    entries_.push_back({node[1]});
   }
 }
-
-size_t Chain::remaining() const { return (size_ + 1) / 2 - std::popcount(taken_); }
 
 /// Folds what is left of a subtree, calling `whole` on the parts that lost nothing.
 template <class T>

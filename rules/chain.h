@@ -1,8 +1,9 @@
 #pragma once
 
-#include <array>
+#include <bit>
 
 #include "ir/node.h"
+#include "rules/small_vector.h"
 
 namespace tenet {
 
@@ -13,18 +14,33 @@ class Chain {
   /// In a longer sum, whole subtrees count as terms. That bounds the work at each node.
   static constexpr size_t kMaxTerms = 32;
 
+  /// A set of positions, which is also its own iterator.
+  struct Positions {
+    uint64_t bits;
+
+    Positions begin() const { return *this; }
+    static Positions end() { return {0}; }
+    size_t operator*() const { return std::countr_zero(bits); }
+    void operator++() { bits &= bits - 1; }
+    bool operator==(const Positions&) const = default;
+  };
+
   /// A root that is not an `op` is the only term.
   Chain(Op op, UOp root);
 
   Op op() const { return op_; }
-  /// Positions run below this. Some are not terms.
-  size_t size() const { return size_; }
+  /// Of the terms that are not taken.
+  Positions available() const { return {terms_ & ~taken_}; }
   UOp operator[](size_t position) const { return entries_[position].node; }
-  bool is_available(size_t position) const { return entries_[position].left == 0 && !is_taken(position); }
   void take(size_t position) { taken_ |= uint64_t{1} << position; }
   void put_back(size_t position) { taken_ &= ~(uint64_t{1} << position); }
 
-  size_t remaining() const;
+  /// Whether at least this many terms are not taken.
+  bool has_left(int count) const {
+    Positions left = available();
+    for (; count > 1; --count) ++left;
+    return left.bits != 0;
+  }
   /// The terms not taken, as one node. There must be some.
   UOp rest() const;
   /// The facts that `rest` would have, without making it.
@@ -41,8 +57,8 @@ class Chain {
   std::optional<T> pruned(size_t position, const auto& whole, const auto& combine, bool& changed) const;
 
   Op op_;
-  std::array<Entry, 2 * kMaxTerms - 1> entries_;
-  size_t size_ = 1;
+  SmallVector<Entry, 2 * kMaxTerms - 1> entries_;
+  uint64_t terms_ = 0;
   uint64_t taken_ = 0;
 };
 

@@ -7,155 +7,228 @@
 namespace tenet {
 namespace {
 
-struct Known {
-  Facts facts;
-  std::optional<Scalar> value;
-  UOp node;  ///< if the term is a variable
-};
+/// How many sums and products a clause may take apart. A proposal and its argument must both fit.
+constexpr size_t kMaxLinearSteps = 512;
 
-Known exactly(Scalar value) { return {Facts::of_value(value), value}; }
-Known anything(DType type) { return {Facts::of_type(type)}; }
+Facts truth(bool value) { return Facts::of_value(Scalar::from_bool(value)); }
+
+bool compare(Op op, Wide a, Wide b) {
+  return op == Op::Lt ? a < b : op == Op::Le ? a <= b : (a == b) == (op == Op::Eq);
+}
+
+bool is_applied(const Term& term, std::same_as<Op> auto... ops) {
+  return term.kind == Term::Kind::Apply && ((term.op == ops) || ...);
+}
+
+bool is_comparison(const Term& term) { return is_applied(term, Op::Lt, Op::Le, Op::Eq, Op::Ne); }
 
 class Knowledge {
  public:
   Knowledge(const Match& match, size_t axis) : match_(match), axis_(axis) {}
 
-  Known of(const Term& term) const {
+  /// Nearly every clause compares indices, and those are decided without going through Facts if they can be.
+  bool shows(const Term& clause) const {
+    if (!is_comparison(clause) || clause.operands[0].dtype != DType::Index) return facts(clause).is_true();
+    const Term& left = clause.operands[0];
+    const Term& right = clause.operands[1];
+    int64_t a = 0;
+    int64_t b = 0;
+    const bool knows_left = small_index(left, a);
+    const bool knows_right = small_index(right, b);
+    if (knows_left && knows_right) return compare(clause.op, a, b);
+    if (clause.op == Op::Lt || clause.op == Op::Le) {
+      if (const UOp node = knows_left ? node_of(right) : UOp()) return compare(clause.op, a, node.facts().lo);
+      if (const UOp node = knows_right ? node_of(left) : UOp()) return compare(clause.op, node.facts().hi, b);
+    }
+    if (clause.op == Op::Eq && knows_right && b == 0 && is_zero_remainder(left)) return true;
+    if (!knows_left && !knows_right) {
+      const std::optional<LinearForm> difference = linear(left, right, -1);
+      if (difference && difference->summands.empty()) return compare(clause.op, difference->constant, 0);
+    }
+    return facts(clause).is_true();
+  }
+
+  /// Of a term that is made of constants alone.
+  std::optional<Scalar> value(const Term& term) const {
     switch (term.kind) {
-      case Term::Kind::Literal: return exactly(term.value);
-      case Term::Kind::Variable: return variable(term);
-      case Term::Kind::Apply: return application(term);
+      case Term::Kind::Literal: return term.value;
+      case Term::Kind::Variable: {
+        if (binding(term).axes != nullptr) return entry(term, *binding(term).axes, axis_);
+        const UOp node = node_of(term);
+        return node && node.is_const() ? std::optional(node.value()) : std::nullopt;
+      }
+      case Term::Kind::Apply: return applied(term);
       case Term::Kind::Lo:
-      case Term::Kind::Hi: return bound(term);
-      case Term::Kind::Axis: return exactly(Scalar::from_int(DType::Index, axis_));
+      case Term::Kind::Hi: {
+        const Facts facts = facts_of_variable(term);
+        const Wide bound = term.kind == Term::Kind::Lo ? facts.lo : facts.hi;
+        if (term.dtype == DType::Index && bound != static_cast<int64_t>(bound)) return std::nullopt;
+        return Scalar::from_int(term.dtype, bound);
+      }
+      case Term::Kind::Axis: return Scalar::from_int(DType::Index, axis_);
       case Term::Kind::Dim: return entry(term, binding(term).node.shape(), axis_);
       case Term::Kind::At: {
-        const std::optional<Scalar> axis = of(term.operands[0]).value;
         const Ints* values = binding(term).axes;
-        return axis && values != nullptr ? entry(term, *values, axis->as_int()) : anything(term.dtype);
+        const std::optional<Scalar> axis = values != nullptr ? value(term.operands[0]) : std::nullopt;
+        return axis ? entry(term, *values, axis->as_int()) : std::nullopt;
       }
-      default: return anything(term.dtype);
+      default: return std::nullopt;
     }
   }
 
  private:
   const Binding& binding(const Term& term) const { return match_.bindings[term.variable]; }
 
-  static Known entry(const Term& term, const Ints& values, Wide axis) {
-    if (axis < 0 || axis >= std::ssize(values)) return anything(term.dtype);
-    return exactly(Scalar::from_int(term.dtype, values[static_cast<size_t>(axis)]));
+  /// The node that is the value of the term's variable, if it has one.
+  UOp bound_node(const Term& term) const {
+    const UOp node = binding(term).node;
+    const bool counts = node && node.op() == Op::Fold &&
+                        match_.rule->variables[term.variable].kind == Variable::Kind::Counter;
+    return counts ? UOp() : node;
+  }
+  UOp node_of(const Term& term) const { return term.kind == Term::Kind::Variable ? bound_node(term) : UOp(); }
+
+  static std::optional<Scalar> entry(const Term& term, const Ints& values, Wide axis) {
+    if (axis < 0 || axis >= std::ssize(values)) return std::nullopt;
+    return Scalar::from_int(term.dtype, values[static_cast<size_t>(axis)]);
   }
 
-  Known variable(const Term& term) const {
-    const Binding& bound = binding(term);
-    if (bound.axes != nullptr) return entry(term, *bound.axes, axis_);
-    if (bound.rest != nullptr) return {bound.rest->rest_facts()};
-    if (!is_plain(term)) return anything(term.dtype);
-    return {bound.node.facts(), bound.node.is_const() ? std::optional(bound.node.value()) : std::nullopt,
-            bound.node};
-  }
-
-  /// Whether a variable is bound to the node that is its value.
-  bool is_plain(const Term& term) const {
-    return binding(term).node && match_.rule->variables[term.variable].kind != Variable::Kind::Counter;
-  }
-
-  Known bound(const Term& term) const {
-    const Facts facts = variable(term).facts;
-    const Wide value = term.kind == Term::Kind::Lo ? facts.lo : facts.hi;
-    if (term.dtype == DType::Index && value != static_cast<int64_t>(value)) return anything(term.dtype);
-    return exactly(Scalar::from_int(term.dtype, value));
-  }
-
-  Known application(const Term& term) const {
-    const size_t count = term.operands.size();
-    std::array<Facts, 3> facts;
+  std::optional<Scalar> applied(const Term& term) const {
     std::array<Scalar, 3> values;
-    std::array<UOp, 3> nodes;
-    size_t constants = 0;
-    for (size_t position = 0; position < count; ++position) {
-      const Known operand = of(term.operands[position]);
-      facts[position] = operand.facts;
-      nodes[position] = operand.node;
-      if (operand.value) values[constants++] = *operand.value;
+    for (size_t position = 0; position < term.operands.size(); ++position) {
+      const std::optional<Scalar> operand = value(term.operands[position]);
+      if (!operand) return std::nullopt;
+      values[position] = *operand;
     }
-    if (constants == count) {
-      try {
-        return exactly(apply(term.op, term.dtype, std::span(values).first(count)));
-      } catch (const IndexOverflow&) {
-        return {transfer(term.op, term.dtype, std::span(facts).first(count))};  // facts reach beyond 64 bits
-      }
+    try {
+      return apply(term.op, term.dtype, std::span(values).first(term.operands.size()));
+    } catch (const IndexOverflow&) {
+      return std::nullopt;  // facts reach beyond 64 bits
     }
-    const bool compares = has_flag(term.op, Comparison);
-    if (compares && nodes[0] && nodes[0] == nodes[1] && !facts[0].maybe_nan) {
-      return exactly(Scalar::from_bool(term.op == Op::Eq || term.op == Op::Le));
-    }
-    const Facts result = transfer(term.op, term.dtype, std::span(facts).first(count));
-    // Only between two unknowns can something cancel.
-    const bool may_cancel = constants == 0 && term.operands[0].dtype == DType::Index &&
-                            (compares || term.op == Op::Add || term.op == Op::Sub);
-    if (!may_cancel || !uses_linear_forms_ || result.is_point()) return {result};
-    const std::optional<Facts> total =
-        linear_facts(term.operands[0], term.operands[1], term.op == Op::Add ? 1 : -1);
-    if (!total) return {result};
-    return {compares ? transfer(term.op, DType::Bool, std::array{*total, Facts::between(DType::Index, 0, 0)})
-                     : *total};
   }
 
-  struct Sum {
-    std::vector<LinearForm::Summand> nodes;
-    int64_t constant = 0;
-  };
+  /// A shortcut for `value` on the commonest `index` terms. Where it gives false, `value` may still succeed.
+  bool small_index(const Term& term, int64_t& result) const {
+    if (term.kind == Term::Kind::Literal) {
+      result = static_cast<int64_t>(term.value.bits());
+      return true;
+    }
+    if (term.kind == Term::Kind::Apply) return small_application(term, result);
+    const bool is_bound = term.kind == Term::Kind::Lo || term.kind == Term::Kind::Hi;
+    const UOp node = is_bound ? bound_node(term) : node_of(term);
+    if (!node || (!is_bound && !node.is_const())) return false;
+    const Wide bound = term.kind == Term::Kind::Hi ? node.facts().hi : node.facts().lo;
+    result = static_cast<int64_t>(bound);
+    return result == bound;
+  }
 
-  /// The facts of `a + sign * b`, by its linear form.
-  std::optional<Facts> linear_facts(const Term& a, const Term& b, int64_t sign) const {
-    Sum sum;
+  bool small_application(const Term& term, int64_t& result) const {
+    int64_t a = 0;
+    int64_t b = 0;
+    if (!is_applied(term, Op::Add, Op::Sub, Op::Mul, Op::FloorDiv, Op::FloorMod)) return false;
+    if (!small_index(term.operands[0], a) || !small_index(term.operands[1], b)) return false;
+    switch (term.op) {
+      case Op::Add: return !__builtin_add_overflow(a, b, &result);
+      case Op::Sub: return !__builtin_sub_overflow(a, b, &result);
+      case Op::Mul: return !__builtin_mul_overflow(a, b, &result);
+      default:
+        if (b <= 0) return false;
+        result = term.op == Op::FloorDiv ? a / b - (a % b < 0 ? 1 : 0) : a % b + (a % b < 0 ? b : 0);
+        return true;
+    }
+  }
+
+  /// Whether the term is `(a - b) % c`, and the linear form of the difference shows that to be 0.
+  bool is_zero_remainder(const Term& term) const {
+    if (!is_applied(term, Op::FloorMod) || !is_applied(term.operands[0], Op::Sub)) return false;
+    int64_t divisor = 0;
+    if (!small_index(term.operands[1], divisor) || divisor <= 0) return false;
+    const std::optional<LinearForm> form =
+        linear(term.operands[0].operands[0], term.operands[0].operands[1], -1);
+    return form && is_multiple(*form, divisor, kMaxLinearSteps);
+  }
+
+  Facts facts_of_variable(const Term& term) const {
+    const Binding& bound = binding(term);
+    if (bound.rest != nullptr) return bound.rest->rest_facts();
+    if (bound.axes != nullptr) {
+      if (const std::optional<Scalar> known = entry(term, *bound.axes, axis_)) return Facts::of_value(*known);
+    }
+    const UOp node = bound_node(term);
+    return node ? node.facts() : Facts::of_type(term.dtype);
+  }
+
+  Facts facts(const Term& term) const {
+    if (term.kind == Term::Kind::Variable) return facts_of_variable(term);
+    if (const std::optional<Scalar> known = value(term)) return Facts::of_value(*known);
+    if (term.kind != Term::Kind::Apply) return Facts::of_type(term.dtype);
+
+    std::array<Facts, 3> operands;
+    for (size_t position = 0; position < term.operands.size(); ++position)
+      operands[position] = facts(term.operands[position]);
+    const Term& a = term.operands.front();
+    const Term& b = term.operands.back();
+    const bool compares = is_comparison(term);
+    if (compares && node_of(a) && node_of(a) == node_of(b) && !operands[0].maybe_nan)
+      return truth(term.op == Op::Eq || term.op == Op::Le);
+    const Facts result = transfer(term.op, term.dtype, std::span(operands).first(term.operands.size()));
+
+    // Only between two unknowns can something cancel.
+    const bool may_cancel = a.dtype == DType::Index &&
+                            (compares || term.op == Op::Add || term.op == Op::Sub) &&
+                            !operands[0].is_point() && !operands[1].is_point();
+    if (!may_cancel || result.is_point()) return result;
+    const std::optional<LinearForm> form = linear(a, b, term.op == Op::Add ? 1 : -1);
+    if (!form) return result;
+    const Facts total = facts_of(*form);
+    return compares ? transfer(term.op, DType::Bool, std::array{total, Facts::between(DType::Index, 0, 0)})
+                    : total;
+  }
+
+  /// The linear form of `a + sign * b`.
+  std::optional<LinearForm> linear(const Term& a, const Term& b, int64_t sign) const {
+    LinearForm sum;
     if (!add_to(sum, a, 1) || !add_to(sum, b, sign)) return std::nullopt;
-    const std::optional<LinearForm> form = linear_form(std::move(sum.nodes), sum.constant);
-    return form ? std::optional(facts_of(*form)) : std::nullopt;
+    return linear_form(sum.summands, sum.constant, kMaxLinearSteps);
   }
 
   /// Gives false if the term is not linear in its variables, or its numbers leave 64 bits.
-  bool add_to(Sum& sum, const Term& term, Wide wide_scale) const {
+  bool add_to(LinearForm& sum, const Term& term, Wide wide_scale) const {
     const auto scale = static_cast<int64_t>(wide_scale);
     if (scale != wide_scale) return false;
-    if (const std::optional<Scalar> value = constant(term)) {
-      return !__builtin_add_overflow(sum.constant, value->as_int() * scale, &sum.constant);
-    }
-    if (term.kind == Term::Kind::Variable) {
-      const Chain* rest = binding(term).rest;
-      if (rest == nullptr && is_plain(term)) sum.nodes.push_back({binding(term).node, scale});
-      if (rest == nullptr || rest->op() != Op::Add) return is_plain(term);
-      for (size_t position = 0; position < rest->size(); ++position) {
-        if (rest->is_available(position)) sum.nodes.push_back({(*rest)[position], scale});
-      }
+    if (const UOp node = node_of(term)) {
+      sum.summands.push_back({node, scale});
       return true;
     }
-    if (term.kind != Term::Kind::Apply) return false;
-    const Term& a = term.operands.front();
-    const Term& b = term.operands.back();
-    switch (term.op) {
-      case Op::Neg: return add_to(sum, a, -wide_scale);
-      case Op::Add: return add_to(sum, a, scale) && add_to(sum, b, scale);
-      case Op::Sub: return add_to(sum, a, scale) && add_to(sum, b, -wide_scale);
-      case Op::Mul:
-        if (const std::optional<Scalar> factor = constant(b)) return add_to(sum, a, factor->as_int() * scale);
-        if (const std::optional<Scalar> factor = constant(a)) return add_to(sum, b, factor->as_int() * scale);
-        return false;
-      default: return false;
+    if (term.kind == Term::Kind::Variable && binding(term).rest != nullptr) {
+      const Chain& rest = *binding(term).rest;
+      if (rest.op() != Op::Add) return false;
+      for (const size_t position : rest.available()) sum.summands.push_back({rest[position], scale});
+      return true;
     }
+    if (is_applied(term, Op::Neg, Op::Add, Op::Sub, Op::Mul)) {
+      const Term& a = term.operands.front();
+      const Term& b = term.operands.back();
+      if (term.op == Op::Neg) return add_to(sum, a, -wide_scale);
+      if (term.op == Op::Add) return add_to(sum, a, scale) && add_to(sum, b, scale);
+      if (term.op == Op::Sub) return add_to(sum, a, scale) && add_to(sum, b, -wide_scale);
+      if (term.op == Op::Mul) {
+        if (const std::optional<Wide> factor = index_value(b)) return add_to(sum, a, *factor * scale);
+        if (const std::optional<Wide> factor = index_value(a)) return add_to(sum, b, *factor * scale);
+      }
+    }
+    const std::optional<Wide> constant = index_value(term);
+    return constant && !__builtin_add_overflow(sum.constant, *constant * scale, &sum.constant);
   }
 
-  /// Starts on no linear form within this one, as they would nest exponentially.
-  std::optional<Scalar> constant(const Term& term) const {
-    Knowledge plain = *this;
-    plain.uses_linear_forms_ = false;
-    return plain.of(term).value;
+  std::optional<Wide> index_value(const Term& term) const {
+    if (int64_t small = 0; small_index(term, small)) return small;
+    const std::optional<Scalar> known = value(term);
+    return known ? std::optional(known->as_int()) : std::nullopt;
   }
 
   const Match& match_;
   size_t axis_;
-  bool uses_linear_forms_ = true;
 };
 
 }  // namespace
@@ -163,13 +236,13 @@ class Knowledge {
 bool is_established(const Term& clause, const Match& match) {
   const size_t axes = clause.rank_class < 0 ? 1 : match.ranks[clause.rank_class];
   for (size_t axis = 0; axis < axes; ++axis) {
-    if (!Knowledge(match, axis).of(clause).facts.is_true()) return false;
+    if (!Knowledge(match, axis).shows(clause)) return false;
   }
   return true;
 }
 
 std::optional<Scalar> known_value(const Term& term, const Match& match, size_t axis) {
-  return Knowledge(match, axis).of(term).value;
+  return Knowledge(match, axis).value(term);
 }
 
 }  // namespace tenet

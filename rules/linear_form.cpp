@@ -10,78 +10,109 @@ namespace {
 
 using Summand = LinearForm::Summand;
 
-/// Takes sums apart, newest node first. A node's users are all newer, so by its turn its coefficient is
+bool is_older(const Summand& a, const Summand& b) { return a.atom < b.atom; }
+
+/// Takes sums apart, newest first. A node's users are all newer, so by its turn its coefficient is
 /// complete, and it is opened once however many paths reach it.
 class Expansion {
  public:
-  Expansion(std::vector<Summand> nodes, int64_t constant)
-      : heap_(std::move(nodes)), form_{.constant = constant} {
-    std::ranges::make_heap(heap_, is_older);
-  }
+  Expansion(LinearForm& form, size_t max_steps) : form_(form), steps_left_(max_steps) {}
 
-  std::optional<LinearForm> run() {
-    while (!heap_.empty() && !overflowed_) {
+  /// Gives false if it overflows or runs out of steps.
+  bool run(std::span<const Summand> nodes) {
+    for (const auto& [node, coefficient] : nodes) add(node, coefficient);
+    while (!sums_.empty() && !failed_) {
       Summand next = pop();
-      while (!heap_.empty() && heap_.front().atom == next.atom) {
+      while (!sums_.empty() && sums_[0].atom == next.atom)
         next.coefficient = sum(next.coefficient, pop().coefficient);
-      }
-      if (next.coefficient != 0) open(next.atom, next.coefficient);
+      if (next.coefficient == 0 || !step()) continue;
+      add(next.atom[0], next.coefficient);
+      add(next.atom[1], next.atom.op() == Op::Add ? next.coefficient : product(next.coefficient, -1));
     }
-    if (overflowed_) return std::nullopt;
-    std::ranges::reverse(form_.summands);
-    return std::move(form_);
+    if (!failed_) merge_atoms();
+    return !failed_;
   }
 
  private:
-  static bool is_older(const Summand& a, const Summand& b) { return a.atom < b.atom; }
+  /// A Const's bounds are its value.
+  static int64_t value_of(UOp constant) { return static_cast<int64_t>(constant.facts().lo); }
 
-  void open(UOp node, int64_t coefficient) {
-    const Op op = node.dtype() == DType::Index ? node.op() : Op::Var;
-    if (op == Op::Const) {
-      form_.constant = sum(form_.constant, product(coefficient, node.value().as_int()));
-    } else if (op == Op::Add || op == Op::Sub) {
-      push(node[0], coefficient);
-      push(node[1], op == Op::Add ? coefficient : product(coefficient, -1));
-    } else if (op == Op::Neg) {
-      push(node[0], product(coefficient, -1));
-    } else if (op == Op::Mul && (node[0].is_const() || node[1].is_const())) {
-      const size_t scale = node[1].is_const() ? 1 : 0;
-      push(node[1 - scale], product(coefficient, node[scale].value().as_int()));
-    } else {
-      form_.summands.push_back({node, coefficient});
-    }
+  void add(UOp node, int64_t coefficient) {
+    do {
+      const Op op = node.dtype() == DType::Index ? node.op() : Op::Var;
+      if (op == Op::Const) {
+        form_.constant = sum(form_.constant, product(coefficient, value_of(node)));
+        return;
+      }
+      if (op == Op::Add || op == Op::Sub) return push({node, coefficient});
+      if (op == Op::Neg) {
+        coefficient = product(coefficient, -1);
+        node = node[0];
+      } else if (op == Op::Mul && (node[1].is_const() || node[0].is_const())) {
+        const size_t scale = node[1].is_const() ? 1 : 0;
+        coefficient = product(coefficient, value_of(node[scale]));
+        node = node[1 - scale];
+      } else {
+        return form_.summands.push_back({node, coefficient});
+      }
+    } while (step());
   }
 
-  void push(UOp node, int64_t coefficient) {
-    heap_.push_back({node, coefficient});
-    std::ranges::push_heap(heap_, is_older);
+  void merge_atoms() {
+    LinearForm::Summands& summands = form_.summands;
+    if (summands.size() > 1)
+      std::sort(summands.begin(), summands.end(), [](auto a, auto b) { return is_older(a, b); });
+    size_t kept = 0;
+    for (size_t position = 0; position < summands.size();) {
+      Summand next = summands[position++];
+      for (; position < summands.size() && summands[position].atom == next.atom; ++position)
+        next.coefficient = sum(next.coefficient, summands[position].coefficient);
+      if (next.coefficient != 0) summands[kept++] = next;
+    }
+    summands.truncate(kept);
+  }
+
+  void push(Summand summand) {
+    sums_.push_back(summand);
+    if (sums_.size() > 1) std::ranges::push_heap(sums_, is_older);
   }
 
   Summand pop() {
-    std::ranges::pop_heap(heap_, is_older);
-    const Summand newest = heap_.back();
-    heap_.pop_back();
+    if (sums_.size() > 1) std::ranges::pop_heap(sums_, is_older);
+    const Summand newest = sums_.back();
+    sums_.pop_back();
     return newest;
   }
 
-  int64_t sum(int64_t a, int64_t b) { return narrowed(Wide{a} + b); }
-  int64_t product(int64_t a, Wide b) { return narrowed(a * b); }
-  int64_t narrowed(Wide value) {
-    overflowed_ |= value != static_cast<int64_t>(value);
-    return static_cast<int64_t>(value);
+  bool step() {
+    failed_ |= steps_left_-- == 0;
+    return !failed_;
+  }
+  int64_t sum(int64_t a, int64_t b) {
+    failed_ |= __builtin_add_overflow(a, b, &a);
+    return a;
+  }
+  int64_t product(int64_t a, int64_t b) {
+    failed_ |= __builtin_mul_overflow(a, b, &a);
+    return a;
   }
 
-  std::vector<Summand> heap_;
-  LinearForm form_;
-  bool overflowed_ = false;
+  LinearForm& form_;
+  LinearForm::Summands sums_;  ///< a heap
+  size_t steps_left_;
+  bool failed_ = false;
 };
 
 }  // namespace
 
-std::optional<LinearForm> linear_form(UOp node) { return linear_form({{node, 1}}, 0); }
+std::optional<LinearForm> linear_form(UOp node) {
+  return linear_form(std::array{Summand{node, 1}}, 0, SIZE_MAX);
+}
 
-std::optional<LinearForm> linear_form(std::vector<Summand> nodes, int64_t constant) {
-  return Expansion(std::move(nodes), constant).run();
+std::optional<LinearForm> linear_form(std::span<const Summand> nodes, int64_t constant, size_t max_steps) {
+  std::optional<LinearForm> form = LinearForm{.constant = constant};
+  if (!Expansion(*form, max_steps).run(nodes)) form.reset();
+  return form;
 }
 
 Facts facts_of(const LinearForm& form) {
@@ -94,6 +125,21 @@ Facts facts_of(const LinearForm& form) {
     total = transfer(Op::Add, DType::Index, std::array{total, scaled});
   }
   return total;
+}
+
+bool is_multiple(const LinearForm& form, int64_t divisor, size_t max_steps) {
+  LinearForm::Summands left;
+  for (const Summand& summand : form.summands) {
+    if (summand.coefficient % divisor != 0) left.push_back(summand);
+  }
+  if (left.empty()) return form.constant % divisor == 0;
+  // The newest atom cannot come out of another, so nothing will cancel it unless it is opened.
+  auto& [atom, coefficient] = left.back();
+  if (atom.op() != Op::FloorMod || !atom[1].is_const() || max_steps == 0) return false;
+  if (atom[1].value().as_int() * coefficient % divisor != 0) return false;
+  atom = atom[0];
+  const std::optional<LinearForm> opened = linear_form(left, form.constant, max_steps);
+  return opened && is_multiple(*opened, divisor, max_steps / 2);
 }
 
 UOp to_node(Graph& graph, const LinearForm& form) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "ir/node.h"
+#include "rules/small_vector.h"
 
 namespace tenet {
 
@@ -16,7 +16,9 @@ struct LinearForm {
     bool operator==(const Summand&) const = default;
   };
 
-  std::vector<Summand> summands;  ///< oldest atom first, each once, none with coefficient 0
+  using Summands = SmallVector<Summand, 12>;
+
+  Summands summands;  ///< oldest atom first, each once, none with coefficient 0
   int64_t constant = 0;
 
   bool operator==(const LinearForm&) const = default;
@@ -25,11 +27,18 @@ struct LinearForm {
 /// Gives nothing if a coefficient or the constant would leave 64 bits.
 std::optional<LinearForm> linear_form(UOp node);
 
-/// The same for `constant + sum of coefficient * node`, where the nodes need not be atoms.
-std::optional<LinearForm> linear_form(std::vector<LinearForm::Summand> nodes, int64_t constant);
+/// The same for `constant + sum of coefficient * node`, where the nodes need not be atoms. It also gives
+/// nothing rather than take more than `max_steps` nodes apart, so that asking at every node of a long sum
+/// takes linear time.
+std::optional<LinearForm> linear_form(std::span<const LinearForm::Summand> nodes, int64_t constant,
+                                      size_t max_steps);
 
 /// What the facts of the atoms say about the whole.
 Facts facts_of(const LinearForm& form);
+
+/// Whether the form's numbers show that `divisor`, which is positive, divides its value. Where the divisor
+/// divides `m * k`, a summand `x % m * k` counts as `x * k`.
+bool is_multiple(const LinearForm& form, int64_t divisor, size_t max_steps);
 
 /// The sum from left to right, with the constant last.
 UOp to_node(Graph& graph, const LinearForm& form);

@@ -26,7 +26,15 @@ struct Match {
 };
 
 /// The rank-0 Const that the node is or broadcasts, or null.
-UOp constant_behind(UOp node);
+inline UOp constant_behind(UOp node) {
+  // As much as `broadcast_to` makes.
+  if (node.op() == Op::Expand) node = node[0];
+  if (node.op() == Op::Reshape) node = node[0];
+  return node.is_const() ? node : UOp();
+}
+
+/// Whether an Apply ends in `..r`.
+inline bool has_rest(const Term& term) { return term.operands.back().kind == Term::Kind::Rest; }
 
 /// The op on these operands, computed if all are constants. Gives null if any is not. Throws IndexOverflow.
 UOp folded(Op op, DType result, std::span<const UOp> operands);

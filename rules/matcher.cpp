@@ -5,7 +5,6 @@
 
 #include "ir/arithmetic.h"
 #include "ir/build.h"
-#include "rules/proposers.h"
 #include "rules/rank_bound.h"
 
 namespace tenet {
@@ -14,8 +13,6 @@ namespace {
 /// A pattern that takes many terms from a long sum can match in factorially many ways. Past this many
 /// steps the rule does not fire.
 constexpr size_t kMaxSteps = 100'000;
-
-bool has_rest(const Term& term) { return term.operands.back().kind == Term::Kind::Rest; }
 
 bool is_same(const Binding& a, const Binding& b) {
   if (a.axes != nullptr) return *a.axes == *b.axes;
@@ -37,11 +34,25 @@ bool mentions_from(const Term& term, int first_variable) {
 
 }  // namespace
 
-UOp Matcher::apply(const RuleInstance& rule, UOp node) {
+MatchPlan::MatchPlan(const RuleInstance& instance)
+    : rule(&instance),
+      has_counters(std::ranges::count(instance.variables, Variable::Kind::Counter, &Variable::kind) != 0) {
+  const int first_made = !instance.proposals.empty() ? instance.proposals[0].results[0]
+                         : !instance.lets.empty()    ? instance.lets[0].variable
+                                                     : -1;
+  for (const Term& clause : instance.guard)
+    (first_made >= 0 && mentions_from(clause, first_made) ? late_clauses : early_clauses).push_back(&clause);
+  for (const Proposal& proposal : instance.proposals) proposers.push_back(proposer_named(proposal.proposer));
+}
+
+UOp Matcher::apply(const MatchPlan& plan, UOp node) {
+  const RuleInstance& rule = *plan.rule;
+  plan_ = &plan;
   match_.rule = &rule;
   match_.graph = &node.graph();
-  match_.bindings.assign(rule.variables.size(), {});
-  match_.ranks.assign(rule.rank_classes, -1);
+  if (match_.bindings.size() < rule.variables.size()) match_.bindings.resize(rule.variables.size());
+  std::fill_n(match_.bindings.begin(), rule.variables.size(), Binding());
+  if (rule.rank_classes > 0) match_.ranks.assign(rule.rank_classes, -1);
   root_ = node;
   steps_left_ = kMaxSteps;
   return match(rule.pattern, node, nullptr) ? result_ : UOp();
@@ -109,6 +120,12 @@ bool Matcher::match_application(const Term& term, UOp node, const Goal* next) {
   }
   const std::vector<Term>& operands = term.operands;
   if (operands.size() == 1) return match(operands[0], node[0], next);
+  // A search among the terms of a dividend is quicker once it knows the divisor.
+  if (operands.size() == 2 && operands[1].kind == Term::Kind::Variable && !has_flag(term.op, Commutative) &&
+      operands[0].kind == Term::Kind::Apply && has_rest(operands[0])) {
+    const Goal first{operands[0], node[0], nullptr, next};
+    return match(operands[1], node[1], &first);
+  }
   const Goal last{operands.back(), node.sources().back(), nullptr, next};
   const Goal middle{operands[1], node[1], nullptr, &last};
   if (match(operands[0], node[0], operands.size() == 3 ? &middle : &last)) return true;
@@ -123,14 +140,25 @@ bool Matcher::match_chain(const Term& term, UOp node, const Goal* next) {
   return match_among(term.operands[0], chain, &rest);
 }
 
+/// A quick look at the op, or at a variable that is bound already, which turns most terms of a chain away.
+bool Matcher::may_match(const Term& term, UOp node) const {
+  if (term.kind == Term::Kind::Variable) {
+    const Binding& bound = match_.bindings[term.variable];
+    return !bound.node || bound.node == node || bound.node.op() == Op::Fold ||
+           constant_behind(node) == bound.node;
+  }
+  if (term.kind != Term::Kind::Apply || node.op() == term.op || constant_behind(node)) return true;
+  return has_rest(term) && may_match(term.operands[0], node);
+}
+
 bool Matcher::match_among(const Term& term, Chain& chain, const Goal* next) {
   if (term.kind == Term::Kind::Rest) return match_rest(term, chain, next);
   if (term.kind == Term::Kind::Apply && term.op == chain.op() && !has_rest(term)) {
     const Goal second{term.operands[1], {}, &chain, next};
     return match_among(term.operands[0], chain, &second);
   }
-  for (size_t position = 0; position < chain.size(); ++position) {
-    if (!chain.is_available(position)) continue;
+  for (const size_t position : chain.available()) {
+    if (!may_match(term, chain[position])) continue;
     chain.take(position);
     const bool matched = match(term, chain[position], next);
     chain.put_back(position);
@@ -140,11 +168,11 @@ bool Matcher::match_among(const Term& term, Chain& chain, const Goal* next) {
 }
 
 bool Matcher::match_rest(const Term& term, const Chain& chain, const Goal* next) {
-  if (chain.remaining() == 0) {
+  if (!chain.has_left(1)) {
     const std::optional<Scalar> neutral = neutral_element(chain.op(), term.dtype);
     return neutral && match(term, match_.graph->constant(*neutral), next);
   }
-  if (chain.remaining() == 1 || term.rank_class >= 0) return match(term, chain.rest(), next);
+  if (!chain.has_left(2) || term.rank_class >= 0) return match(term, chain.rest(), next);
   return with_binding(term.variable, {.rest = &chain}, [&] { return solve(next); });
 }
 
@@ -192,12 +220,14 @@ bool Matcher::counters_are_respected() const {
 }
 
 bool Matcher::run_proposers() {
-  for (const Proposal& proposal : match_.rule->proposals) {
-    UOps arguments;
-    arguments.reserve(proposal.arguments.size());
-    for (const Term& argument : proposal.arguments) arguments.push_back(instantiate(argument, match_));
-    if (std::ranges::count(arguments, UOp()) != 0) return false;
-    const UOps results = proposer_named(proposal.proposer)->propose(arguments);
+  for (size_t number = 0; number < plan_->proposers.size(); ++number) {
+    const Proposal& proposal = match_.rule->proposals[number];
+    SmallVector<UOp, 4> arguments;
+    for (const Term& argument : proposal.arguments) {
+      arguments.push_back(instantiate(argument, match_));
+      if (!arguments.back()) return false;
+    }
+    const UOps results = plan_->proposers[number]->propose(arguments);
     if (results.empty()) return false;
     for (size_t position = 0; position < results.size(); ++position) {
       const int variable = proposal.results[position];
@@ -223,20 +253,17 @@ bool Matcher::finish() {
     for (const int variable : proposal.results) match_.bindings[variable] = {};
   }
   for (const Definition& let : rule.lets) match_.bindings[let.variable] = {};
-  if (!counters_are_respected()) return false;
-  // Clauses that need no proposal or `let` come first, since they may spare making those.
-  const int first_made = !rule.proposals.empty() ? rule.proposals[0].results[0]
-                         : !rule.lets.empty()    ? rule.lets[0].variable
-                                                 : -1;
-  const auto all_established = [&](bool made) {
-    return std::ranges::all_of(rule.guard, [&](const Term& clause) {
-      return (first_made >= 0 && mentions_from(clause, first_made)) != made || is_established(clause, match_);
-    });
+  if (plan_->has_counters && !counters_are_respected()) return false;
+  const auto all_established = [&](const std::vector<const Term*>& clauses) {
+    return std::ranges::all_of(clauses, [&](const Term* clause) { return is_established(*clause, match_); });
   };
-  if (!all_established(false) || !run_proposers() || !bind_lets() || !all_established(true)) return false;
+  if (!all_established(plan_->early_clauses) || !run_proposers() || !bind_lets() ||
+      !all_established(plan_->late_clauses))
+    return false;
 
   result_ = instantiate(rule.result, match_);
-  if (result_ && result_.shape().empty()) result_ = broadcast_to(result_, root_.shape());
+  if (result_ && result_.shape().empty() && !root_.shape().empty())
+    result_ = broadcast_to(result_, root_.shape());
   return result_ && result_ != root_;
 }
 

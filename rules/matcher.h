@@ -1,15 +1,28 @@
 #pragma once
 
 #include "rules/match.h"
+#include "rules/proposers.h"
 
 namespace tenet {
+
+/// What is worked out about a rule once, to spare each attempt. The rule must outlive it.
+struct MatchPlan {
+  explicit MatchPlan(const RuleInstance& instance);
+
+  const RuleInstance* rule;
+  /// The clauses that need no proposal or `let` come first, since they may spare making those.
+  std::vector<const Term*> early_clauses;
+  std::vector<const Term*> late_clauses;
+  std::vector<const Proposer*> proposers;
+  bool has_counters;
+};
 
 /// Tries rules on nodes. It keeps its storage from one attempt to the next.
 class Matcher {
  public:
   /// What the rule makes of the node, in the node's shape. Gives null if no match has an established guard
   /// and a result that differs from the node. Throws IndexOverflow if the result's constants overflow.
-  UOp apply(const RuleInstance& rule, UOp node);
+  UOp apply(const MatchPlan& plan, UOp node);
 
  private:
   /// Something that remains to be matched. Goals form a list on the stack, so to backtrack is to return.
@@ -26,6 +39,7 @@ class Matcher {
   bool match_variable(const Term& term, UOp node, const Goal* next);
   bool match_application(const Term& term, UOp node, const Goal* next);
   bool match_chain(const Term& term, UOp node, const Goal* next);
+  bool may_match(const Term& term, UOp node) const;
   bool match_among(const Term& term, Chain& chain, const Goal* next);
   bool match_rest(const Term& term, const Chain& chain, const Goal* next);
   bool match_movement(const Term& term, UOp node, const Goal* next);
@@ -38,6 +52,7 @@ class Matcher {
   bool bind_lets();
   bool finish();
 
+  const MatchPlan* plan_ = nullptr;
   Match match_;
   UOp root_;
   UOp result_;

@@ -34,6 +34,7 @@ class Builder {
 
   UOp build(const Term& term) {
     switch (term.kind) {
+      case Term::Kind::Literal: return graph_.constant(term.value);
       case Term::Kind::Variable: return variable(term);
       case Term::Kind::Apply: return application(term);
       case Term::Kind::Move: return movement(term);
@@ -130,13 +131,6 @@ class Builder {
 };
 
 }  // namespace
-
-UOp constant_behind(UOp node) {
-  // As much as `broadcast_to` makes.
-  if (node.op() == Op::Expand) node = node[0];
-  if (node.op() == Op::Reshape) node = node[0];
-  return node.is_const() ? node : UOp();
-}
 
 UOp folded(Op op, DType result, std::span<const UOp> operands) {
   std::array<Scalar, 3> values;

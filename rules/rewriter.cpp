@@ -3,22 +3,20 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "ir/build.h"
 #include "ir/typing.h"
 #include "rules/matcher.h"
+#include "rules/sieve.h"
 
 namespace tenet {
 namespace {
 
-constexpr size_t kTypeCount = static_cast<size_t>(DType::Void) + 1;
-
 /// One call may fire this often, and this much more for each node of its input.
 constexpr size_t kBaseFirings = 100'000;
 constexpr size_t kFiringsPerNode = 200;
-/// How many of the last firings are searched for the rules to blame when that is not enough.
-constexpr size_t kFiringsBlamed = 100;
 
 /// Whether nodes of this op are values, rather than places or effects.
 bool gives_value(Op op) { return op == Op::Load || (op <= Op::Fold && op != Op::Buffer); }
@@ -42,7 +40,8 @@ bool accumulates_halves(const Term& term) {
 }
 
 /// Whether a source is there for its value or its effect, and so may be replaced.
-bool is_rewritable(UOp node, size_t position) {
+inline bool is_rewritable(UOp node, size_t position) {
+  if (node.op() < Op::Fold) return true;
   if (node.op() == Op::Call) return position > 0;
   if (node.op() == Op::After) return node[position].op() != Op::Range;
   return position < node.operands().size();
@@ -52,10 +51,13 @@ bool is_rewritable(UOp node, size_t position) {
 
 struct RuleSet::Index {
   struct Entry {
+    Sketch sketch;
     const Rule* rule;
-    const RuleInstance* instance;
+    const MatchPlan* plan;
   };
 
+  Sieve sieve;
+  std::deque<MatchPlan> plans;
   /// By the op and the type of the pattern's root.
   std::array<std::array<std::vector<Entry>, kTypeCount>, kOpCount> entries;
 };
@@ -66,9 +68,10 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
     if (!granted.covers(rule->needs())) continue;
     for (const RuleInstance& instance : rule->instances()) {
       if (accumulates_halves(instance.pattern) || accumulates_halves(instance.result)) continue;
+      const Index::Entry entry{index->sieve.add(instance), rule, &index->plans.emplace_back(instance)};
       for (size_t op = 0; op < kOpCount; ++op) {
         if (!can_be_root(instance.pattern, instance, static_cast<Op>(op))) continue;
-        index->entries[op][static_cast<size_t>(instance.pattern.dtype)].push_back({rule, &instance});
+        index->entries[op][static_cast<size_t>(instance.pattern.dtype)].push_back(entry);
       }
     }
   }
@@ -83,8 +86,10 @@ struct Rewriter::State {
   struct Frame {
     UOp node;
     size_t next_source = 0;
+    bool has_new_sources = false;
     UOp replacement;
     const Rule* fired = nullptr;
+    size_t fired_at = 0;  ///< how many firings came before
   };
 
   struct Progress {
@@ -98,24 +103,31 @@ struct Rewriter::State {
     // An earlier call may have thrown.
     for (const Frame& frame : stack) progress_of(frame.node).is_open = false;
     stack.clear();
+    stack.reserve(32);
     input_size = graph->size();
-    firings_left = kBaseFirings;
+    firings = 0;
+    budget = kBaseFirings;
 
+    make_room(root);
     if (!progress_of(root).final) open(root);
     while (!stack.empty()) advance(stack.back());
     return progress_of(root).final;
   }
 
-  Progress& progress_of(UOp node) {
-    if (node.id() >= progress.size()) progress.resize(graph->size() + graph->size() / 4);
-    return progress[node.id()];
+  Progress& progress_of(UOp node) { return progress[node.id()]; }
+
+  /// For `node` and all that is older.
+  void make_room(UOp node) {
+    if (node.id() < progress.size()) return;
+    progress.resize(graph->size() + std::max<size_t>(graph->size() / 2, 64));
+    marks.resize(progress.size());
   }
 
   void open(UOp node) {
     if (std::exchange(progress_of(node).is_open, true)) {
       fail_restless({std::ranges::find(stack, node, &Frame::node), stack.end()});
     }
-    if (node.id() < input_size) firings_left += kFiringsPerNode;
+    if (node.id() < input_size) budget += kFiringsPerNode;
     stack.push_back({node});
   }
 
@@ -124,10 +136,14 @@ struct Rewriter::State {
     const UOp node = frame.node;
     if (!frame.replacement) {
       for (size_t& position = frame.next_source; position < node.sources().size(); ++position) {
-        if (is_rewritable(node, position) && !progress_of(node[position]).final) return open(node[position]);
+        if (!is_rewritable(node, position)) continue;
+        const UOp final = progress_of(node[position]).final;
+        if (!final) return open(node[position]);
+        frame.has_new_sources |= final != node[position];
       }
-      frame.replacement = with_final_sources(node);
-      if (frame.replacement == node) frame.replacement = step(frame);
+      frame.replacement = frame.has_new_sources ? with_final_sources(node) : step(frame);
+
+      make_room(frame.replacement);
     }
     const UOp final = frame.replacement == node ? node : progress_of(frame.replacement).final;
     if (!final) return open(frame.replacement);
@@ -136,9 +152,9 @@ struct Rewriter::State {
   }
 
   UOp with_final_sources(UOp node) {
-    sources.assign(node.sources().begin(), node.sources().end());
-    for (size_t position = 0; position < sources.size(); ++position) {
-      if (is_rewritable(node, position)) sources[position] = progress_of(sources[position]).final;
+    SmallVector<UOp, 8> sources;
+    for (size_t position = 0; position < node.sources().size(); ++position) {
+      sources.push_back(is_rewritable(node, position) ? progress_of(node[position]).final : node[position]);
     }
     return node.with_sources(sources);
   }
@@ -146,18 +162,22 @@ struct Rewriter::State {
   /// What folding or the first rule that fires makes of the frame's node; else the node itself.
   UOp step(Frame& frame) {
     const UOp node = frame.node;
+    const MarkedNode marked = rules.sieve.mark(node, marks);
+    marks[node.id()] = marked.marks;
     try {
-      if (has_flag(node.op(), Elementwise)) {
+      if (!node.sources().empty() && constant_behind(node[0]) && has_flag(node.op(), Elementwise)) {
         if (const UOp value = folded(node.op(), node.dtype(), node.sources()))
           return broadcast_to(value, node.shape());
       }
-      for (const auto& [rule, instance] :
+      for (const auto& [sketch, rule, plan] :
            rules.entries[static_cast<size_t>(node.op())][static_cast<size_t>(node.dtype())]) {
+        if (!marked.fits(sketch)) continue;
         const UOp result =
-            profile != nullptr ? timed_attempt(*rule, *instance, node) : attempt(*rule, *instance, node);
+            profile != nullptr ? timed_attempt(*rule, *plan, node) : attempt(*rule, *plan, node);
         if (!result) continue;
         frame.fired = rule;
-        if (firings_left-- == 0) fail_restless(last_firings());
+        frame.fired_at = firings;
+        if (firings++ == budget) fail_restless(lasting_frames());
         if (listener) listener(*rule, node, result);
         return result;
       }
@@ -167,20 +187,20 @@ struct Rewriter::State {
     return node;
   }
 
-  UOp timed_attempt(const Rule& rule, const RuleInstance& instance, UOp node) {
+  UOp timed_attempt(const Rule& rule, const MatchPlan& plan, UOp node) {
     RuleCost& cost = (*profile)[&rule];
     ++cost.attempts;
     const auto start = std::chrono::steady_clock::now();
-    const UOp result = attempt(rule, instance, node);
+    const UOp result = attempt(rule, plan, node);
     cost.time += std::chrono::steady_clock::now() - start;
     if (result) ++cost.firings;
     return result;
   }
 
   /// A proved rule never fails here, but the rewriter can be given one that is not.
-  UOp attempt(const Rule& rule, const RuleInstance& instance, UOp node) {
+  UOp attempt(const Rule& rule, const MatchPlan& plan, UOp node) {
     try {
-      const UOp result = matcher.apply(instance, node);
+      const UOp result = matcher.apply(plan, node);
       if (result && result.shape() != node.shape())
         fail("it turns {} into {}", type_of(node), type_of(result));
       return result;
@@ -191,12 +211,17 @@ struct Rewriter::State {
     }
   }
 
-  std::span<const Frame> last_firings() const {
-    size_t count = 0;
-    for (size_t firings = 0; count < stack.size() && firings < kFiringsBlamed; ++count) {
-      firings += stack[stack.size() - 1 - count].fired != nullptr ? 1 : 0;
-    }
-    return std::span(stack).last(count);
+  /// The frames of a cycle that grows, and so never meets a node twice. Its firings stay open. Those that led
+  /// into it came early, and those that only tidy up after it are either closed or recent.
+  std::vector<Frame> lasting_frames() const {
+    const size_t start = std::ranges::find_if(stack, &Frame::fired)->fired_at;
+    const size_t length = firings - start;
+    std::vector<Frame> lasting;
+    std::ranges::copy_if(stack, std::back_inserter(lasting), [&](const Frame& frame) {
+      return frame.fired != nullptr && frame.fired_at - start >= length / 8 &&
+             frame.fired_at - start <= length / 2;
+    });
+    return lasting.empty() ? stack : lasting;
   }
 
   /// At least one of the frames has fired a rule.
@@ -218,10 +243,11 @@ struct Rewriter::State {
   Matcher matcher;
   const Graph* graph = nullptr;
   std::vector<Progress> progress;  ///< by node id
+  std::vector<Marks> marks;        ///< by node id, of the nodes whose sources are final
   std::vector<Frame> stack;
-  UOps sources;
   size_t input_size = 0;
-  size_t firings_left = 0;
+  size_t firings = 0;
+  size_t budget = 0;
 };
 
 Rewriter::Rewriter(const RuleSet& rules, FiringListener listener, Profile* profile)

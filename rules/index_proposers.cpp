@@ -1,0 +1,165 @@
+#include "rules/index_proposers.h"
+
+#include <numeric>
+
+#include "ir/arithmetic.h"
+#include "rules/linear_form.h"
+
+namespace tenet {
+namespace {
+
+/// Larger numbers are left alone, so that nothing here overflows.
+constexpr int64_t kLargest = int64_t{1} << 60;
+/// So are sums that take more steps to open, which is about two for each term.
+constexpr size_t kMaxSteps = 128;
+
+bool is_modest(Wide value) { return -kLargest < value && value < kLargest; }
+
+int64_t quotient_down(int64_t dividend, int64_t divisor) {
+  return dividend / divisor - (dividend % divisor < 0 ? 1 : 0);
+}
+
+/// The least and greatest values of a sum, while they are modest.
+struct Span {
+  int64_t least;
+  int64_t greatest;
+  bool is_known = true;
+
+  void add(UOp atom, int64_t coefficient) {
+    if (coefficient == 0) return;
+    const Facts& facts = atom.facts();
+    is_known = is_known && is_modest(facts.lo) && is_modest(facts.hi);
+    if (!is_known) return;
+    const auto [low, high] = std::minmax({facts.lo * coefficient, facts.hi * coefficient});
+    is_known = is_modest(least + low) && is_modest(greatest + high);
+    least = static_cast<int64_t>(least + low);
+    greatest = static_cast<int64_t>(greatest + high);
+  }
+
+  bool is_shorter_than(int64_t period) const { return is_known && greatest - least < period; }
+  bool is_in_one_period(int64_t period) const {
+    return is_shorter_than(period) && quotient_down(least, period) == quotient_down(greatest, period);
+  }
+};
+
+/// What stays of a coefficient once multiples of the divisor have left it.
+enum class Residue : uint8_t { Whole, TowardZero, Positive, Negative, Nearest };
+
+int64_t residue_of(int64_t coefficient, int64_t divisor, Residue kind) {
+  const int64_t left = std::abs(coefficient) < divisor ? coefficient : coefficient % divisor;
+  if (left == 0 || kind == Residue::TowardZero) return left;
+  if (kind == Residue::Whole) return coefficient;
+  const int64_t positive = left < 0 ? left + divisor : left;
+  const bool goes_down = kind == Residue::Negative || (kind == Residue::Nearest && 2 * positive > divisor);
+  return goes_down ? positive - divisor : positive;
+}
+
+Span span_of(const LinearForm& form, int64_t divisor, Residue kind) {
+  Span span{form.constant, form.constant};
+  for (const auto& [atom, coefficient] : form.summands)
+    span.add(atom, residue_of(coefficient, divisor, kind));
+  return span;
+}
+
+/// A way to write a form as `quotient * divisor + remainder`.
+struct Division {
+  int64_t divisor;
+  Residue kind;
+  int64_t carried;  ///< the quotient's constant
+
+  bool changes(const LinearForm& form) const {
+    return carried != 0 || std::ranges::any_of(form.summands, [&](const auto& summand) {
+             return residue_of(summand.coefficient, divisor, kind) != summand.coefficient;
+           });
+  }
+
+  UOp quotient(Graph& graph, const LinearForm& form) const {
+    LinearForm part{.constant = carried};
+    for (const auto& [atom, coefficient] : form.summands) {
+      const int64_t left = residue_of(coefficient, divisor, kind);
+      if (left != coefficient) part.summands.push_back({atom, (coefficient - left) / divisor});
+    }
+    return to_node(graph, part);
+  }
+
+  UOp remainder(Graph& graph, const LinearForm& form) const {
+    LinearForm part{.constant = form.constant - carried * divisor};
+    for (const auto& [atom, coefficient] : form.summands) {
+      if (const int64_t left = residue_of(coefficient, divisor, kind)) part.summands.push_back({atom, left});
+    }
+    return to_node(graph, part);
+  }
+};
+
+/// Best of all is a remainder that stays within one period, for then no division is left. Failing that, a
+/// coefficient that the divisor does not divide stays whole. To split it would put its term in both parts of
+/// a quotient, and to reduce it in a remainder alone would leave the two without a sum to share.
+Division best_division(const LinearForm& form, int64_t divisor, bool keeps_quotient) {
+  for (const Residue kind : {Residue::Nearest, Residue::Positive, Residue::Negative}) {
+    const Span span = span_of(form, divisor, kind);
+    if (span.is_in_one_period(divisor)) return {divisor, kind, quotient_down(span.least, divisor)};
+    // No other residues spread less than the nearest.
+    if (kind == Residue::Nearest && !span.is_shorter_than(divisor)) break;
+  }
+  const Residue kind = !keeps_quotient && form.summands.size() == 1 ? Residue::TowardZero : Residue::Whole;
+  if (form.constant % divisor == 0) return {divisor, kind, form.constant / divisor};
+  if (0 < form.constant && form.constant < divisor) return {divisor, kind, 0};
+  // A constant that has to change starts the remainder in the first period, so that it is never negative.
+  const Span span = span_of(form, divisor, kind);
+  return {divisor, kind, quotient_down(span.is_known ? span.least : form.constant, divisor)};
+}
+
+/// The form of the first argument, if the second is a constant and all their numbers are modest.
+std::optional<LinearForm> dividend_of(std::span<const UOp> arguments) {
+  const bool has_divisor = arguments[1].is_const() && is_modest(arguments[1].facts().lo);
+  std::optional<LinearForm> form =
+      linear_form(std::array{LinearForm::Summand{arguments[0], 1}}, 0, has_divisor ? kMaxSteps : 0);
+  if (form && (!has_divisor || !is_modest(form->constant) ||
+               !std::ranges::all_of(form->summands, is_modest, &LinearForm::Summand::coefficient))) {
+    form.reset();
+  }
+  return form;
+}
+
+}  // namespace
+
+UOps propose_split(std::span<const UOp> arguments) {
+  const std::optional<LinearForm> form = dividend_of(arguments);
+  const auto divisor = static_cast<int64_t>(arguments[1].facts().lo);
+  if (!form || divisor <= 0) return {};
+  const Division division = best_division(*form, divisor, true);
+  if (!division.changes(*form)) return {};
+  return {division.quotient(arguments[0].graph(), *form), division.remainder(arguments[0].graph(), *form)};
+}
+
+UOps propose_residue(std::span<const UOp> arguments) {
+  const std::optional<LinearForm> form = dividend_of(arguments);
+  const auto divisor = static_cast<int64_t>(arguments[1].facts().lo);
+  if (!form || divisor <= 0) return {};
+  const Division division = best_division(*form, divisor, false);
+  if (!division.changes(*form)) return {};
+  return {division.remainder(arguments[0].graph(), *form)};
+}
+
+UOps propose_factor(std::span<const UOp> arguments) {
+  const std::optional<LinearForm> form = dividend_of(arguments);
+  if (!form) return {};
+  // The terms that go to r are smaller than g, so those that g divides are some of the largest.
+  SmallVector<int64_t, 12> coefficients;
+  for (const auto& summand : form->summands) coefficients.push_back(std::abs(summand.coefficient));
+  std::sort(coefficients.begin(), coefficients.end(), std::greater());
+  auto common = static_cast<int64_t>(arguments[1].facts().lo);
+  for (const int64_t coefficient : coefficients) {
+    if (coefficient == 1) break;
+    common = std::gcd(common, coefficient);
+    if (common == 1) break;
+    const Span span = span_of(*form, common, Residue::Whole);
+    if (!span.is_in_one_period(common)) continue;
+    Graph& graph = arguments[0].graph();
+    const Division division{common, Residue::Whole, quotient_down(span.least, common)};
+    return {graph.index(common), division.quotient(graph, *form), division.remainder(graph, *form)};
+  }
+  return {};
+}
+
+}  // namespace tenet

@@ -1,0 +1,203 @@
+#include "rules/sieve.h"
+
+#include <algorithm>
+
+namespace tenet {
+namespace {
+
+using Kind = Sketch::Kind;
+
+bool is_variable(const Term& term, const RuleInstance& rule, Variable::Kind kind) {
+  return term.kind == Term::Kind::Variable && rule.variables[term.variable].kind == kind;
+}
+
+bool is_constant(const Term& term, const RuleInstance& rule) {
+  return term.kind == Term::Kind::Literal || is_variable(term, rule, Variable::Kind::Constant);
+}
+
+bool mentions(const Term& term, int variable) {
+  return term.variable == variable ||
+         std::ranges::any_of(term.operands, [&](const Term& operand) { return mentions(operand, variable); });
+}
+
+bool all_variables(const Term& term, const auto& holds) {
+  return (term.variable < 0 || holds(term.variable)) &&
+         std::ranges::all_of(term.operands,
+                             [&](const Term& operand) { return all_variables(operand, holds); });
+}
+
+/// Whether `term` can bind the variable while all the variables of `constants` are constants. An op on
+/// those alone cannot, since it would have been folded.
+bool can_bind(const Term& term, int variable, const Term& constants) {
+  const auto is_constant = [&](int other) { return mentions(constants, other); };
+  if (term.kind == Term::Kind::Apply && all_variables(term, is_constant)) return false;
+  return term.variable == variable || std::ranges::any_of(term.operands, [&](const Term& operand) {
+           return can_bind(operand, variable, constants);
+         });
+}
+
+/// Whether the rest of the pattern can give the term a value.
+bool may_be_folded(const Term& term, const Term& pattern) {
+  return all_variables(term, [&](int variable) { return can_bind(pattern, variable, term); });
+}
+
+bool keeps_base(Op op) {
+  return op == Op::Mul || op == Op::Lt || op == Op::Le || op == Op::Eq || op == Op::Ne;
+}
+
+/// The variable whose base every match of the term has, or -1.
+int base_of(const Term& term, const RuleInstance& rule) {
+  if (is_variable(term, rule, Variable::Kind::Any)) return term.variable;
+  if (term.kind != Term::Kind::Apply || !keeps_base(term.op) || may_be_folded(term, rule.pattern)) return -1;
+  if (is_constant(term.operands[1], rule)) return base_of(term.operands[0], rule);
+  return is_constant(term.operands[0], rule) ? base_of(term.operands[1], rule) : -1;
+}
+
+void collect_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
+  if (term.kind != Term::Kind::Apply || term.op != op || has_rest(term)) return terms.push_back(&term);
+  for (const Term& operand : term.operands) collect_terms(operand, op, terms);
+}
+
+/// `x => lo(x) if lo(x) == hi(x)` would otherwise be tried on every node.
+bool asks_for_point(const RuleInstance& rule) {
+  const auto is_bound = [&](const Term& term, Term::Kind kind) {
+    return term.kind == kind && term.variable == rule.pattern.variable;
+  };
+  return is_bound(rule.result, Term::Kind::Lo) && std::ranges::any_of(rule.guard, [&](const Term& clause) {
+           return clause.kind == Term::Kind::Apply && clause.op == Op::Eq &&
+                  is_bound(clause.operands[0], Term::Kind::Lo) &&
+                  is_bound(clause.operands[1], Term::Kind::Hi);
+         });
+}
+
+/// Whether the rule is `c + ..r => r + c`, for any op. It would otherwise be tried on all of its own results.
+bool moves_a_term_last(const RuleInstance& rule) {
+  const Term& before = rule.pattern;
+  const Term& after = rule.result;
+  const auto stands_for = [](const Term& term, const Term& variable) {
+    return term.kind == Term::Kind::Variable && term.variable == variable.variable;
+  };
+  return after.kind == Term::Kind::Apply && after.op == before.op &&
+         before.operands[0].kind == Term::Kind::Variable &&
+         stands_for(after.operands[0], before.operands[1]) &&
+         stands_for(after.operands[1], before.operands[0]);
+}
+
+bool repeats_a_base(UOp node, std::span<const Marks> marks) {
+  const Chain chain(node.op(), node);
+  SmallVector<uint32_t, Chain::kMaxTerms> bases;
+  for (const size_t position : chain.available()) {
+    const uint32_t base = marks[chain[position].id()].base;
+    if (std::ranges::find(bases, base) != bases.end()) return true;
+    bases.push_back(base);
+  }
+  return false;
+}
+
+void mark_chain(MarkedNode& marked, std::span<const Marks> marks) {
+  const UOp node = marked.node;
+  Marks& whole = marked.marks;
+  bool may_repeat = false;
+  for (const UOp operand : node.sources()) {
+    const Marks& part = marks[operand.id()];
+    const bool is_term = operand.op() != node.op();
+    const Parts in_a_term = is_term ? part.parts : part.in_a_term;
+    const uint64_t bases = is_term ? uint64_t{1} << part.base % 64 : part.bases;
+    whole.in_two_terms |= (whole.in_a_term & in_a_term) | (is_term ? 0 : part.in_two_terms);
+    marked.before_last_term = whole.in_a_term | (is_term ? 0 : in_a_term);
+    whole.in_a_term |= in_a_term;
+    may_repeat |= (whole.bases & bases) != 0 || (!is_term && part.repeats_a_base);
+    whole.bases |= bases;
+  }
+  whole.repeats_a_base = may_repeat && repeats_a_base(node, marks);
+}
+
+}  // namespace
+
+Sketch Sieve::add(const RuleInstance& rule) {
+  if (is_variable(rule.pattern, rule, Variable::Kind::Any) && asks_for_point(rule))
+    return {.kind = Kind::Point};
+  Sketch sketch = sketch_of(rule.pattern, rule);
+  sketch.moves_a_term_last = sketch.kind == Kind::Chain && moves_a_term_last(rule);
+  return sketch;
+}
+
+Sketch Sieve::sketch_of(const Term& term, const RuleInstance& rule) {
+  if (term.kind == Term::Kind::Literal) return {.kind = Kind::Literal, .literal = term.value};
+  if (is_constant(term, rule)) return {.kind = Kind::Constant};
+  // Movement ops and reductions are asked for their op alone.
+  if (term.kind == Term::Kind::Move) return {.kind = Kind::Apply, .op = term.op};
+  if (term.kind == Term::Kind::Reduction) return {.kind = Kind::Apply, .op = Op::Fold};
+  if (term.kind != Term::Kind::Apply) return {};
+  if (has_rest(term)) return sketch_of_chain(term, rule);
+
+  Sketch sketch{.kind = Kind::Apply,
+                .operand_type = term.operands.back().dtype,
+                .op = term.op,
+                .commutes = has_flag(term.op, Commutative),
+                .may_be_folded = may_be_folded(term, rule.pattern)};
+  for (size_t position = 0; position < term.operands.size(); ++position)
+    sketch.operands[position] = bit_of(term.operands[position], rule);
+  return sketch;
+}
+
+Sketch Sieve::sketch_of_chain(const Term& term, const RuleInstance& rule) {
+  std::vector<const Term*> terms;
+  collect_terms(term.operands[0], term.op, terms);
+  Sketch sketch{.kind = Kind::Chain, .op = term.op, .has_one_term = terms.size() == 1};
+  std::vector<int> bases;
+  for (const Term* part : terms) {
+    const Parts bit = bit_of(*part, rule);
+    sketch.operands[1] |= sketch.operands[0] & bit;
+    sketch.operands[0] |= bit;
+    const int base = base_of(*part, rule);
+    sketch.repeats_a_base |= base >= 0 && std::ranges::count(bases, base) != 0;
+    bases.push_back(base);
+  }
+  return sketch.has_one_term && sketch.operands[0] == 0 ? Sketch{} : sketch;
+}
+
+Parts Sieve::bit_of(const Term& term, const RuleInstance& rule) {
+  const Sketch sketch = sketch_of(term, rule);
+  if (sketch.kind == Kind::Anything) return 0;
+  const auto bit_at = [](size_t number) { return Parts{1} << number % 64; };
+  std::vector<Numbered>& numbered = numbered_[static_cast<size_t>(term.dtype)];
+  const size_t number = std::ranges::find(numbered, sketch, &Numbered::sketch) - numbered.begin();
+  if (number < numbered.size()) return bit_at(number);
+
+  std::bitset<kOpCount> ops;
+  ops.set(static_cast<size_t>(sketch.op));
+  if (sketch.op == Op::Const || sketch.may_be_folded) {
+    for (const Op op : {Op::Const, Op::Reshape, Op::Expand}) ops.set(static_cast<size_t>(op));
+  }
+  for (size_t other = 0; sketch.has_one_term && other < number; ++other) {
+    if (bit_at(other) == sketch.operands[0]) ops |= numbered[other].ops;
+  }
+  numbered.push_back({sketch, ops});
+  for (size_t op = 0; op < kOpCount; ++op) {
+    if (ops[op]) parts_[static_cast<size_t>(term.dtype)][op].push_back({sketch, bit_at(number)});
+  }
+  return bit_at(number);
+}
+
+MarkedNode Sieve::mark(UOp node, std::span<const Marks> marks) const {
+  MarkedNode marked{.node = node, .marks = {.base = node.id()}, .constant = constant_behind(node)};
+  const uint8_t flags = node.sources().empty() ? 0 : info(node.op()).flags;
+  if ((flags & Elementwise) != 0) {
+    marked.operand_type = node.sources().back().dtype();
+    for (size_t position = 0; position < node.sources().size(); ++position)
+      marked.operands[position] = marks[node[position].id()].parts;
+  }
+  if (keeps_base(node.op())) {
+    if (constant_behind(node[0])) marked.marks.base = marks[node[1].id()].base;
+    if (constant_behind(node[1])) marked.marks.base = marks[node[0].id()].base;
+  }
+  if ((flags & Associative) != 0) mark_chain(marked, marks);
+  for (const auto& [sketch, bit] :
+       parts_[static_cast<size_t>(node.dtype())][static_cast<size_t>(node.op())]) {
+    if (marked.fits(sketch)) marked.marks.parts |= bit;
+  }
+  return marked;
+}
+
+}  // namespace tenet
