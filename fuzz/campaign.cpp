@@ -94,9 +94,10 @@ class Runner {
 
 std::string command_for(const Campaign& campaign, int64_t number) {
   const CompileOptions& options = campaign.compile;
-  return fmt::format(
-      "tenet fuzz --backend {} --math {}{} --seed {} --case {}", options.backend, name_of(options.math),
-      options.threads == 0 ? "" : fmt::format(" --threads {}", options.threads), campaign.seed, number);
+  std::string flags = options.threads == 0 ? "" : fmt::format(" --threads {}", options.threads);
+  for (const Rule* rule : options.disabled_rules) flags += " --disable " + rule->name();
+  return fmt::format("tenet fuzz --backend {} --math {}{} --seed {} --case {}", options.backend,
+                     name_of(options.math), flags, campaign.seed, number);
 }
 
 CampaignReport run_campaign(const Campaign& campaign) { return Runner(campaign).run(); }
