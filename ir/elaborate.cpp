@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/build.h"
+#include "ir/suggest.h"
 
 namespace tenet {
 namespace {
@@ -36,9 +37,23 @@ void check_arity(const Expr& call, size_t arity) {
   }
 }
 
+std::vector<std::string_view> type_names() {
+  std::vector<std::string_view> names = {name_of(DType::Index)};
+  for (const DType type : kMachineTypes) names.push_back(name_of(type));
+  return names;
+}
+
+std::vector<std::string_view> function_names() {
+  std::vector<std::string_view> names = type_names();
+  for (const OpInfo& row : op_table()) names.push_back(row.name);
+  return names;
+}
+
 [[noreturn]] void fail_unknown(const Expr& form) {
   switch (form.kind) {
-    case Kind::Call: fail_at(form.where, "there is no function `{}`", form.text);
+    case Kind::Call:
+      fail_at(form.where, "there is no function `{}`{}", form.text,
+              did_you_mean(form.text, function_names()));
     case Kind::Name:
     case Kind::Subscript: fail_at(form.where, "`{}` is not defined", form.text);
     case Kind::List: fail_at(form.where, "expected a value, found a list");
@@ -168,7 +183,7 @@ Scalar literal_value(const Expr& expr, DType type) {
 DType parse_dtype(Tokens& tokens) {
   const Token& name = tokens.expect_name("a type");
   const std::optional<DType> type = dtype_named(name.text);
-  if (!type) fail_at(name.where, "`{}` is not a type", name.text);
+  if (!type) fail_at(name.where, "`{}` is not a type{}", name.text, did_you_mean(name.text, type_names()));
   return *type;
 }
 

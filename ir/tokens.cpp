@@ -14,6 +14,14 @@ constexpr std::array<std::string_view, 11> kPairs = {"=>", "==", "!=", "<=", ">=
                                                      ">>", "//", "**", "..", "->"};
 constexpr std::string_view kSingles = "+-*/%&|^~<>()[]{},:;=";
 
+/// How other languages spell things, and what to say of each.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kForeignSpellings = {{
+    {"&&", "write `and` for `&&`"},
+    {"||", "write `or` for `||`"},
+    {"!", "write `not` for `!`"},
+    {"?", "write `where(c, a, b)` for `c ? a : b`"},
+}};
+
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool is_word(char c) { return is_letter(c) || is_digit(c); }
@@ -71,11 +79,21 @@ Lexeme scan(std::string_view rest) {
   if (is_digit(first) || (first == '.' && rest.size() > 1 && is_digit(rest[1]))) return scan_number(rest);
   if (first == '"') return scan_string(rest);
   if (std::ranges::find(kPairs, rest.substr(0, 2)) != kPairs.end()) return verbatim(Kind::Symbol, rest, 2);
+  for (const auto& [spelling, advice] : kForeignSpellings) {
+    if (rest.starts_with(spelling)) return {Kind::Invalid, rest.size(), std::string(advice)};
+  }
   if (kSingles.find(first) != std::string_view::npos) return verbatim(Kind::Symbol, rest, 1);
   const bool printable = first > ' ' && first <= '~';
   return {Kind::Invalid, rest.size(),
           printable ? fmt::format("unexpected character `{}`", first)
                     : fmt::format("unexpected byte 0x{:02x}", static_cast<unsigned char>(first))};
+}
+
+std::string_view advice_on(const Token& found, std::string_view expected) {
+  if (found.kind != Kind::Symbol) return "";
+  if (found.text == "->") return "; a rule is written `pattern => result`";
+  const bool may_compare = found.text == "=" && !expected.starts_with("`:`") && !expected.starts_with("a ");
+  return may_compare ? "; equality is written `==`" : "";
 }
 
 }  // namespace
@@ -118,7 +136,7 @@ void Tokens::expect_end() const {
 
 void Tokens::fail_expecting(std::string_view what) const {
   if (at_end()) fail_at(peek().where, "expected {}, found the end of the statement", what);
-  fail_at(peek().where, "expected {}, found `{}`", what, peek().text);
+  fail_at(peek().where, "expected {}, found `{}`{}", what, peek().text, advice_on(peek(), what));
 }
 
 std::vector<Tokens> split_statements(SourceFile file) {
