@@ -1,0 +1,212 @@
+#include "verify/infer/infer.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+#include "verify/infer/learner.h"
+#include "verify/terms.h"
+
+namespace tenet {
+namespace infer {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kMostCandidates = 200;
+constexpr int kMostUndecided = 3;
+constexpr size_t kFailuresPerCandidate = 64;
+constexpr unsigned kTrialsPerProof = 8;
+
+enum class Effort : uint8_t { Trial, Full };
+
+/// The sets of licences worth trying on the rule, mildest first.
+std::vector<std::vector<Licence>> licences_for(const Rule& rule) {
+  using enum Licence;
+  bool has_floats = false;
+  bool divides = false;
+  for (const RuleInstance& instance : rule.instances()) {
+    for_each_term(instance.pattern, [&](const Term& term) { has_floats |= is_float(term.dtype); });
+    divides |= any_term(instance, [](const Term& term) { return applies(term, Op::Div); });
+  }
+  if (!has_floats) return {};
+  const Licence over_reals = divides ? Reciprocal : Reassoc;
+  std::vector<std::vector<Licence>> sets = {
+      {NoSignedZeros},     {NoNans},     {NoNans, NoSignedZeros}, {Contract}, {Reorder},
+      {Reorder, Contract}, {over_reals}, {over_reals, NoNans}};
+  for (std::vector<Licence>& set : sets)
+    std::erase_if(set, [&](Licence licence) { return rule.needs().has(licence); });
+  std::erase(sets, std::vector<Licence>());
+  return sets;
+}
+
+/// Learns a guard from examples, tests it, has it proved, and learns from whatever refutes it.
+class Inquiry {
+ public:
+  Inquiry(const Rule& rule, const ProverOptions& options) : rule_(rule), options_(options), text_(rule) {}
+
+  Inference run() {
+    result_.judgement = prove(rule_, Effort::Full);
+    if (result_.judgement.verdict != Verdict::Refuted) return result_;
+
+    Explorer explorer(rule_);
+    const Evidence evidence = explorer.survey(explorer.examples_in(result_.judgement));
+    result_.examples = evidence.holding.size();
+    find_licences(evidence.failing);
+    if (evidence.holding.empty()) {
+      result_.reason = "it is false on every example that was tried";
+      return result_;
+    }
+    Learner learner(rule_, conditions_for(rule_, text_, explorer.boundaries(evidence.failing)), evidence);
+    find_guard(learner);
+    if (result_.guard.empty()) result_.reason = why_no_guard();
+    return result_;
+  }
+
+ private:
+  double seconds_left() const {
+    return options_.timeout - std::chrono::duration<double>(Clock::now() - start_).count();
+  }
+
+  /// A trial is one of several, so it gets only a part of the resources and of the time.
+  Judgement prove(const Rule& rule, Effort effort) const {
+    ProverOptions options = options_;
+    if (effort == Effort::Trial) options.resource_limit /= kTrialsPerProof;
+    // The prover's limit is for each type, so a rule that is hard at several would overrun.
+    const bool has_many_types = rule.instances().size() > options.threads;
+    options.timeout =
+        std::max(seconds_left(), 0.0) / (effort == Effort::Trial ? 3 : 1) / (has_many_types ? 2 : 1);
+    return prove_rules({&rule, 1}, options)[0];
+  }
+
+  void find_licences(const Examples& failing) {
+    for (const std::vector<Licence>& licences : licences_for(rule_)) {
+      std::string needs;
+      for (const Licence licence : licences) needs += fmt::format(" needs {}", name_of(licence));
+      const std::optional<Rule> licensed = text_.ending_in(needs);
+      if (!licensed || seconds_left() <= 0) continue;
+      const Explorer explorer(*licensed);
+      if (std::ranges::any_of(failing, [&](const Example& example) { return explorer.fails_on(example); }))
+        continue;
+      if (prove(*licensed, Effort::Trial).verdict > Verdict::Bounded) continue;
+      result_.licences = licences;
+      return;
+    }
+  }
+
+  std::optional<Rule> guarded_by(const std::vector<std::string>& clauses) const {
+    return text_.ending_in(fmt::format("if {}", fmt::join(clauses, ", ")));
+  }
+
+  /// Judges a candidate, and teaches the learner not to propose it again unless it is true.
+  Verdict attempt(const Guard& candidate, Learner& learner) const {
+    const std::optional<Rule> guarded = guarded_by(learner.clauses_of(candidate));
+    Verdict verdict = Verdict::Refuted;
+    Examples failures;
+    if (guarded) {
+      Explorer explorer(*guarded);
+      failures = explorer.failures_near(learner.admitted_by(candidate), kFailuresPerCandidate);
+      if (failures.empty()) {
+        const Judgement judgement = prove(*guarded, Effort::Trial);
+        verdict = judgement.verdict;
+        failures = explorer.failures_near(explorer.examples_in(judgement), kFailuresPerCandidate);
+      }
+    }
+    if (!failures.empty()) {
+      learner.learn_failures(failures);
+    } else if (verdict > Verdict::Bounded) {
+      learner.avoid(candidate.back());
+    }
+    return verdict;
+  }
+
+  void find_guard(Learner& learner) {
+    Guard proved;
+    Guard undecided;  // the first, which admits the most
+    int undecided_count = 0;
+    for (int turn = 0; turn < kMostCandidates && undecided_count < kMostUndecided && seconds_left() > 0;
+         ++turn) {
+      const std::optional<Guard> candidate = learner.widened(proved);
+      if (!candidate) break;
+      const Verdict verdict = attempt(*candidate, learner);
+      if (verdict <= Verdict::Bounded) proved = *candidate;
+      if (verdict != Verdict::Unknown) continue;
+      if (undecided_count++ == 0) undecided = *candidate;
+      if (!proved.empty()) break;
+    }
+    if (learner.admitted_by(undecided).size() > learner.admitted_by(proved).size()) {
+      const std::vector<std::string> clauses = learner.clauses_of(undecided);
+      // An alternative that is hard to prove would make the rule slow to prove for ever after.
+      const Verdict verdict =
+          undecided.size() > 1 ? Verdict::Unknown : prove(guarded_by(clauses).value(), Effort::Full).verdict;
+      if (verdict <= Verdict::Bounded) proved = undecided;
+      if (verdict == Verdict::Unknown) result_.unproved = clauses;
+    }
+    if (proved.empty()) return;
+    result_.added = learner.clauses_of(proved);
+    result_.guard = text_.clauses();
+    result_.guard.insert(result_.guard.end(), result_.added.begin(), result_.added.end());
+    result_.admitted = learner.admitted_by(proved).size();
+  }
+
+  std::string why_no_guard() const {
+    if (seconds_left() <= 0) return fmt::format("none was proved in {} s", options_.timeout);
+    if (!result_.unproved.empty()) return "the prover could not decide the guards that passed the tests";
+    return "none was found that does more than pin a variable to one value or restate the rule";
+  }
+
+  const Rule& rule_;
+  const ProverOptions& options_;
+  Clock::time_point start_ = Clock::now();
+  RuleText text_;
+  Inference result_;
+};
+
+}  // namespace
+}  // namespace infer
+
+std::vector<Inference> infer_guards(std::span<const Rule> rules, const ProverOptions& options,
+                                    const InferenceListener& listener) {
+  const size_t cores =
+      options.threads != 0 ? options.threads : std::max(std::thread::hardware_concurrency(), 1U);
+  const size_t workers = std::clamp<size_t>(rules.size(), 1, cores);
+  ProverOptions for_one_rule = options;
+  for_one_rule.threads = static_cast<unsigned>(cores / workers);
+
+  std::mutex mutex;  // guards the four below
+  size_t next = 0;
+  std::vector<std::optional<Inference>> finished(rules.size());
+  std::vector<Inference> published;
+  std::exception_ptr failure;
+  const auto work = [&] {
+    std::unique_lock lock(mutex);
+    try {
+      while (next < rules.size() && !failure) {
+        const size_t rule = next++;
+        lock.unlock();
+        Inference inference = infer::Inquiry(rules[rule], for_one_rule).run();
+        lock.lock();
+        finished[rule] = std::move(inference);
+        while (published.size() < rules.size() && finished[published.size()]) {
+          published.push_back(std::move(*finished[published.size()]));
+          if (listener) listener(rules[published.size() - 1], published.back());
+        }
+      }
+    } catch (...) {
+      if (!lock) lock.lock();
+      failure = std::current_exception();
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    while (others.size() + 1 < workers) others.emplace_back(work);
+    work();
+  }
+  if (failure) std::rethrow_exception(failure);
+  return published;
+}
+
+}  // namespace tenet
