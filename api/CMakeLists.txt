@@ -7,5 +7,6 @@ tenet_embed(tenet example_programs ${PROJECT_SOURCE_DIR}/examples/*.tenet)
 target_link_libraries(tenet PRIVATE tenet_fuzz tenet_verify CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # This runs once per process, and optimising CLI11 would double its time to compile.
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0
-                            COMPILE_DEFINITIONS TENET_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/arguments.cpp cli/proof_sarif.cpp
+                            PROPERTIES COMPILE_DEFINITIONS TENET_VERSION="${PROJECT_VERSION}")

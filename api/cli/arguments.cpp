@@ -4,18 +4,24 @@
 #include "api/cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <memory>
 
 #include "api/cli/bench.h"
 #include "api/cli/check.h"
 #include "api/cli/compile.h"
 #include "api/cli/fuzz.h"
+#include "api/cli/infer.h"
 #include "api/cli/prove.h"
 #include "api/cli/run.h"
+#include "api/cli/simplify.h"
 #include "ir/error.h"
+#include "ir/suggest.h"
 
 namespace tenet::cli {
 namespace {
+
+constexpr int kMostJobs = 1024;
 
 /// The commands, and the status of the one that ran.
 class Commands {
@@ -49,16 +55,20 @@ void declare_absent(CLI::App& command, const char* flag, const char* part) {
       ->group("");
 }
 
+void declare_math(CLI::App& command, MathMode& math) {
+  const auto choose_math = [&math](const std::string& name) {
+    math = name == "exact" ? MathMode::Exact : name == "fast" ? MathMode::Fast : MathMode::Default;
+  };
+  command.add_option_function<std::string>("--math", choose_math, "How far float results may move")
+      ->check(CLI::IsMember({"exact", "default", "fast"}));
+}
+
 void declare_backend(CLI::App& command, CompileOptions& options) {
   declare_absent(command, "--simulate", "PTX simulator");
   constexpr int kMostThreads = 1024;
   command.add_option("--backend", options.backend, "What runs the program (default llvm)")
       ->check(CLI::IsMember({"eval", "llvm", "c", "cuda", "ptx"}));
-  const auto choose_math = [&options](const std::string& name) {
-    options.math = name == "exact" ? MathMode::Exact : name == "fast" ? MathMode::Fast : MathMode::Default;
-  };
-  command.add_option_function<std::string>("--math", choose_math, "How far float results may move")
-      ->check(CLI::IsMember({"exact", "default", "fast"}));
+  declare_math(command, options.math);
   command.add_option("--threads", options.threads, "Threads to run on (default 0, one for each core)")
       ->check(CLI::Range(0, kMostThreads));
 }
@@ -68,12 +78,17 @@ void declare_repeated(CLI::App& command, const char* flag, const char* form, std
   command.add_option(flag, values, summary)->type_name(form)->allow_extra_args(false);
 }
 
+void declare_disable(CLI::App& command, std::vector<std::string>& globs) {
+  declare_repeated(command, "--disable", "RULE", globs, "Turn off the rules that match this name or glob");
+}
+
 void declare_model(CLI::App& command, ModelOptions& options) {
   command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
   declare_repeated(command, "--input", "NAME=FILE", options.inputs, "An input, from a .npy or .pb file");
   declare_backend(command, options.compile);
   declare_repeated(command, "--rules", "FILE", options.rule_files,
                    "Prove these rules, then compile with them");
+  declare_disable(command, options.disabled);
   declare_report(command, options.report);
 }
 
@@ -102,18 +117,49 @@ void declare_bench(CLI::App& command, BenchOptions& options) {
   command.add_flag("--no-cache", "Use nothing that an earlier command compiled");
 }
 
+void declare_prover(CLI::App& command, ProverFlags& flags, const char* timeout_summary) {
+  declare_repeated(command, "--only", "GLOB", flags.only, "Take only the rules whose names match");
+  command.add_option("--timeout", flags.timeout, timeout_summary)->type_name("S")->capture_default_str();
+  command.add_option("--jobs", flags.jobs, "Threads to work on (default 0, one for each core)")
+      ->check(CLI::Range(0, kMostJobs));
+  command.add_flag("--no-cache", flags.no_cache, "Neither use nor keep earlier proofs");
+}
+
 void declare_prove(CLI::App& command, ProveOptions& options) {
   command.add_option("files", options.files, "Rule files; with none, the shipped rules")->type_name("FILE");
-  command.add_option("--timeout", options.timeout, "The most seconds for one rule at one type")
-      ->type_name("S")
-      ->capture_default_str();
-  command.add_flag("--no-cache", options.no_cache, "Neither use nor keep earlier proofs");
+  declare_prover(command, options.prover, "The most seconds for one rule at one type");
+  command.add_option("--shard", options.shard, "Take only part I of N, counting from 1")->type_name("I/N");
   command.add_flag("--strict", options.strict, "Count a rule that is only bounded as undecided");
+  command.add_flag("--no-lint", options.no_lint, "Do not warn of rules that may loop or never fire");
+  declare_report(command, options.report);
+  command.add_option("--junit", options.junit, "Write a JUnit XML report")->type_name("FILE");
+  command.add_option("--sarif", options.sarif, "Write a SARIF 2.1.0 report")->type_name("FILE");
+  command.add_option("--markdown", options.markdown, "List the rules, with the scope of each proof")
+      ->type_name("FILE");
+}
+
+void declare_infer(CLI::App& command, InferOptions& options) {
+  command.add_option("files", options.files, "Rule files")->type_name("FILE")->required();
+  declare_prover(command, options.prover, "The most seconds for one rule");
+  declare_report(command, options.report);
+}
+
+void declare_simplify(CLI::App& command, SimplifyOptions& options) {
+  command.add_option("expression", options.expression, "As in \"(x * 4 + 2) // 4\"")
+      ->type_name("EXPR")
+      ->required();
+  declare_repeated(command, "--var", "NAME:TYPE=MIN..MAX", options.variables,
+                   "A variable's type, its range, or both");
+  declare_math(command, options.math);
+  command.add_flag("--lower", options.lower, "Then run the lowering rules");
+  declare_repeated(command, "--rules", "FILE", options.rule_files, "Prove these rules, then try them first");
+  declare_disable(command, options.disabled);
+  command.add_flag("--trace", options.trace, "List each rule that fires, with the term before and after");
+  command.add_flag("--profile", options.profile, "List each rule's attempts, firings and time");
   declare_report(command, options.report);
 }
 
 void declare_fuzz(CLI::App& command, FuzzOptions& options) {
-  constexpr int kMostJobs = 1024;
   command.add_option("--seed", options.campaign.seed, "Which programs to try (default 0)")
       ->check(CLI::NonNegativeNumber);
   CLI::Option* cases =
@@ -127,12 +173,55 @@ void declare_fuzz(CLI::App& command, FuzzOptions& options) {
       ->check(CLI::Range(0, kMostJobs));
   command.add_option("--output-dir", options.output_dir, "Write each failing program here")->type_name("DIR");
   declare_backend(command, options.campaign.compile);
+  declare_disable(command, options.disabled);
   declare_report(command, options.report);
 }
 
 void declare_check(CLI::App& command, CheckOptions& options) {
   command.add_flag("--no-cache", options.no_cache, "Neither use nor keep earlier proofs");
   declare_report(command, options.report);
+}
+
+/// Whether it is spelt like a long flag, known or not. `--x` is a double negation.
+bool looks_like_flag(std::string_view argument) {
+  const std::string_view name = argument.substr(0, argument.find('='));
+  return name.starts_with("--") && name.size() != 3 &&
+         name.find_first_not_of("-abcdefghijklmnopqrstuvwxyz") == std::string_view::npos;
+}
+
+/// Puts a space before an expression such as `-x + 1`, which would pass for a flag.
+void shield_expression(std::vector<std::string>& arguments, const CLI::App& command) {
+  for (size_t at = 1; at < arguments.size(); ++at) {
+    const CLI::Option* flag =
+        arguments[at].starts_with('-') ? command.get_option_no_throw(arguments[at]) : nullptr;
+    if (flag != nullptr) {
+      at += flag->get_expected_min() > 0 ? 1 : 0;
+    } else if (arguments[at].starts_with('-') && !looks_like_flag(arguments[at])) {
+      arguments[at].insert(0, " ");
+    }
+  }
+}
+
+/// Throws InputError if the first argument is a word, but not a command. Gives null if it is a flag.
+const CLI::App* command_named(const std::string& word, const CLI::App& app) {
+  std::vector<std::string_view> names;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (command->get_name() == word) return command;
+    names.emplace_back(command->get_name());
+  }
+  if (word.starts_with('-')) return nullptr;
+  fail("there is no command `{}`{}\nRun with --help to see the usage.", word, did_you_mean(word, names));
+}
+
+std::string suggest_flag(const CLI::App& command) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) flags.push_back(option->get_name());
+  for (const std::string& extra : command.remaining()) {
+    if (!extra.starts_with("--")) continue;
+    return did_you_mean(extra.substr(0, extra.find('=')),
+                        std::vector<std::string_view>(flags.begin(), flags.end()));
+  }
+  return "";
 }
 
 }  // namespace
@@ -147,18 +236,26 @@ Status run_command_line(int argc, const char* const* argv) {
   commands.add("compile", "Print a model at one stage of its compilation", declare_compile, emit_model);
   commands.add("bench", "Time a model", declare_bench, bench_model);
   commands.add("prove", "Prove rewrite rules, or show where they are false", declare_prove, prove);
+  commands.add("infer", "Suggest guards that make false rules true", declare_infer, suggest_guards);
+  commands.add("simplify", "Rewrite one expression", declare_simplify, simplify);
   commands.add("fuzz", "Compare a back end with the evaluator on random programs", declare_fuzz,
                fuzz_backend);
   commands.add("check", "Prove the shipped rules, fuzz briefly and run the examples", declare_check,
                check_installation);
 
+  std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  const CLI::App* command = arguments.empty() ? nullptr : command_named(arguments[0], app);
+  if (command != nullptr && command->get_name() == "simplify") shield_expression(arguments, *command);
+  std::ranges::reverse(arguments);  // as CLI11 takes them
+
   try {
-    app.parse(argc, argv);
+    app.parse(arguments);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return Status::Ok;
   } catch (const CLI::ParseError& error) {
-    fail("{}\nRun with --help to see the usage.", error.what());
+    fail("{}{}\nRun with --help to see the usage.", error.what(),
+         suggest_flag(command != nullptr ? *command : app));
   }
   if (app.get_subcommands().empty()) fail("no command was given\n{}", app.help());
   return commands.status();

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "api/cli/rule_files.h"
 #include "ir/source.h"
 
 namespace tenet::cli {
@@ -45,6 +46,7 @@ CampaignSummary run_and_print(fuzz::Campaign campaign, const std::string& output
 
 Status fuzz_backend(const FuzzOptions& options) {
   fuzz::Campaign campaign = options.campaign;
+  campaign.compile.disabled_rules = rules_to_disable(options.disabled);
   if (options.seconds) {
     if (!std::isfinite(*options.seconds) || *options.seconds < 0) fail("--seconds needs a time of 0 or more");
     campaign.seconds = *options.seconds;

@@ -11,6 +11,7 @@ struct FuzzOptions {
   std::optional<int64_t> cases;
   std::optional<double> seconds;
   std::optional<int64_t> only_case;
+  std::vector<std::string> disabled;
   std::string output_dir;
   std::string report;
 };

@@ -38,7 +38,8 @@ Compilation::Compilation(const ModelOptions& options) : options_(options.compile
                        fmt::join(backends, ", "));
   }
   if (!options.rule_files.empty()) rules_ = load_proved_rules(options.rule_files);
-  for (const Rule& rule : rules_) options_.extra_rules.push_back(&rule);
+  options_.extra_rules = addresses_of(rules_);
+  options_.disabled_rules = rules_to_disable(options.disabled, rules_);
 }
 
 Bindings read_bindings(const ModelOptions& options) {

@@ -15,6 +15,7 @@ struct ModelOptions {
   std::vector<std::string> inputs;      ///< each NAME=FILE
   std::vector<std::string> dimensions;  ///< each NAME=SIZE
   std::vector<std::string> rule_files;
+  std::vector<std::string> disabled;
   CompileOptions compile;
   std::string report;
 };

@@ -1,45 +1,14 @@
 #include "api/cli/prove.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <cstdlib>
+#include <charconv>
 #include <map>
 
-#include "api/cli/report.h"
+#include "api/cli/progress.h"
+#include "api/cli/warnings.h"
 
 namespace tenet::cli {
 namespace {
-
-/// Follows the XDG convention, which ignores relative paths.
-std::string proof_cache_directory() {
-  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), std::pair("HOME", "/.cache")}) {
-    const char* base = std::getenv(variable);
-    if (base != nullptr && *base == '/') return fmt::format("{}{}/tenet/proofs", base, below);
-  }
-  return "";
-}
-
-ProverOptions prover_options(bool no_cache) {
-  return {.cache_directory = no_cache ? "" : proof_cache_directory()};
-}
-
-/// Reports the errors of every file together.
-std::vector<Rule> read_rules(std::span<const std::string> files) {
-  std::vector<Rule> rules;
-  std::vector<std::string> errors;
-  for (const std::string& file : files) {
-    try {
-      std::vector<Rule> parsed = parse_rules({file, read_file(file)});
-      if (parsed.empty()) fail("{}: it holds no rules", file);
-      std::ranges::move(parsed, std::back_inserter(rules));
-    } catch (const InputError& error) {
-      errors.emplace_back(error.what());
-    }
-  }
-  if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
-  return rules;
-}
 
 Status status_of(Verdict verdict, bool strict) {
   if (verdict >= Verdict::Vacuous) return Status::Wrong;
@@ -59,48 +28,53 @@ ProofSummary summary_of(std::span<const Judgement> judgements, bool strict) {
   return summary;
 }
 
-void print_judgement(const Rule& rule, const Judgement& judgement) {
-  fmt::print("{}", describe(rule, judgement));
-  std::fflush(stdout);
+/// Deals the rules out in turn, so that a table's hard ones are spread over the shards.
+std::vector<Rule> shard_of(std::vector<Rule> rules, std::string_view shard) {
+  const auto number = [](std::string_view digits) {
+    size_t value = 0;
+    const char* end = digits.data() + digits.size();
+    return std::from_chars(digits.data(), end, value).ptr == end ? value : 0;
+  };
+  const size_t slash = shard.find('/');
+  const size_t own = number(shard.substr(0, slash));
+  const size_t count = slash == std::string_view::npos ? 0 : number(shard.substr(slash + 1));
+  if (own < 1 || own > count) fail("--shard needs I/N with I from 1 to N, not {:?}", shard);
+  std::vector<Rule> chosen;
+  for (size_t rule = 0; rule < rules.size(); ++rule) {
+    if (rule % count == own - 1) chosen.push_back(std::move(rules[rule]));
+  }
+  return chosen;
 }
 
-Json to_json(const Counterexample& example) {
-  Json::Object values;
-  for (const Counterexample::Entry& entry : example.values)
-    values.emplace_back(entry.expression, entry.value);
-  return Json::Object{
-      {"values", values}, {"source", example.source.back().value}, {"result", example.result.back().value}};
-}
-
-Json to_json(const Rule& rule, const Judgement& judgement) {
-  const auto unless_empty = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return Json::Object{
-      {"name", rule.name()},
-      {"file", rule.where().file->name},
-      {"line", rule.where().line()},
-      {"verdict", name_of(judgement.verdict)},
-      {"types", unless_empty(judgement.types)},
-      {"max_rank", judgement.max_rank ? Json(*judgement.max_rank) : Json()},
-      {"over_reals", judgement.over_reals},
-      {"reason", unless_empty(judgement.reason)},
-      {"counterexample", judgement.counterexample ? to_json(*judgement.counterexample) : Json()}};
+void write_reports(const ProveOptions& options, std::span<const ProofResult> results) {
+  write_report(options.report, json_report(results));
+  if (!options.junit.empty()) write_file(options.junit, junit_report(results));
+  if (!options.sarif.empty()) write_json(options.sarif, sarif_report(results));
+  if (!options.markdown.empty()) write_file(options.markdown, markdown_report(results));
 }
 
 }  // namespace
 
 Status prove(const ProveOptions& options) {
-  if (!(options.timeout > 0)) fail("--timeout must be a positive number of seconds");
+  const ProverOptions limits = options.prover.options();
   const std::vector<Rule> own = read_rules(options.files);
-  const std::span<const Rule> rules = options.files.empty() ? shipped_rules() : own;
-  ProverOptions limits = prover_options(options.no_cache);
-  limits.timeout = options.timeout;
-  const std::vector<Judgement> judgements = prove_rules(rules, limits, print_judgement);
+  const std::vector<Rule> rules =
+      shard_of(options.prover.select(options.files.empty() ? shipped_rules() : own), options.shard);
 
+  std::vector<ProofResult> results;
+  std::vector<Judgement> judgements;
+  {
+    Progress progress(rules.size());
+    judgements = prove_rules(rules, limits, [&](const Rule& rule, const Judgement& judgement) {
+      progress.finish_one(describe(rule, judgement));
+      results.push_back({&rule, judgement, status_of(judgement.verdict, options.strict)});
+    });
+  }
+  if (!options.no_lint) add_warnings(own, results);
+  print_warnings(results);
   const ProofSummary summary = summary_of(judgements, options.strict);
   fmt::print("{}\n", summary.text);
-  Json::List entries;
-  for (size_t i = 0; i < rules.size(); ++i) entries.push_back(to_json(rules[i], judgements[i]));
-  write_report(options.report, {{"rules", std::move(entries)}});
+  write_reports(options, results);
   return summary.status;
 }
 
@@ -110,16 +84,18 @@ std::vector<Rule> load_proved_rules(std::span<const std::string> files) {
   const auto note_failure = [&](const Rule& rule, const Judgement& judgement) {
     if (judgement.verdict > Verdict::Bounded) failures += describe(rule, judgement);
   };
-  const ProofSummary summary = summary_of(prove_rules(rules, prover_options(false), note_failure), false);
+  const ProofSummary summary = summary_of(prove_rules(rules, ProverFlags().options(), note_failure), false);
   if (summary.status == Status::Ok) return rules;
   throw Refusal(summary.status, fmt::format("only proved rules can be used\n{}{}", failures, summary.text));
 }
 
 ProofSummary prove_shipped_rules(bool no_cache) {
   const auto print_failure = [](const Rule& rule, const Judgement& judgement) {
-    if (judgement.verdict > Verdict::Bounded) print_judgement(rule, judgement);
+    if (judgement.verdict > Verdict::Bounded) fmt::print("{}", describe(rule, judgement));
+    std::fflush(stdout);
   };
-  return summary_of(prove_rules(shipped_rules(), prover_options(no_cache), print_failure), false);
+  return summary_of(prove_rules(shipped_rules(), ProverFlags{.no_cache = no_cache}.options(), print_failure),
+                    false);
 }
 
 }  // namespace tenet::cli

@@ -1,20 +1,21 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "api/cli/rule_files.h"
 #include "api/cli/status.h"
-#include "rules/rule.h"
-#include "verify/prover.h"
 
 namespace tenet::cli {
 
 struct ProveOptions {
   std::vector<std::string> files;  ///< if there are none, the shipped rules are proved
-  double timeout = ProverOptions().timeout;
-  bool no_cache = false;
+  ProverFlags prover;
+  std::string shard = "1/1";
   bool strict = false;
+  bool no_lint = false;
+  // Where to write each report. One with no path is not written.
   std::string report;
+  std::string junit;
+  std::string sarif;
+  std::string markdown;
 };
 
 /// `tenet prove`.

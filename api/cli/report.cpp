@@ -25,11 +25,15 @@ struct ToDocument {
 
 }  // namespace
 
+void write_json(const std::string& path, const Json::Object& fields) {
+  // Names come from users' files, which need not be valid UTF-8.
+  write_file(path, ToDocument()(fields).dump(2, ' ', false, Document::error_handler_t::replace) + "\n");
+}
+
 void write_report(const std::string& path, Json::Object fields) {
   if (path.empty()) return;
   fields.emplace(fields.begin(), "format", kReportFormat);
-  // Names come from users' files, which need not be valid UTF-8.
-  write_file(path, ToDocument()(fields).dump(2, ' ', false, Document::error_handler_t::replace) + "\n");
+  write_json(path, fields);
 }
 
 }  // namespace tenet::cli

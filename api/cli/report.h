@@ -30,6 +30,11 @@ struct Json {
   std::variant<std::nullptr_t, bool, int64_t, uint64_t, double, std::string, List, Object> value;
 };
 
+inline Json unless_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+/// Throws InputError.
+void write_json(const std::string& path, const Json::Object& fields);
+
 /// Rises only if a field is removed or changes its meaning.
 inline constexpr int kReportFormat = 1;
 

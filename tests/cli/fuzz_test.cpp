@@ -31,6 +31,11 @@ TEST_F(Fuzz, StopsAtTheFirstLimit) {
               HasSubstr("0 of 1 "));
 }
 
+TEST_F(Fuzz, ProgramsAreRightWithNoRulesAtAll) {
+  const testing::Outcome outcome = tenet({"fuzz", "--cases", testing::effort("10", "200"), "--disable", "*"});
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+}
+
 TEST_F(Fuzz, RefusesWhatItCannotDo) {
   const std::vector<std::string> bad_usage[] = {
       {"fuzz", "--math", "fast"}, {"fuzz", "--cases", "0"}, {"fuzz", "--seconds", "nan"},

@@ -31,6 +31,22 @@ CommandTest::~CommandTest() {
 }
 
 Outcome CommandTest::tenet(std::vector<std::string> arguments, std::vector<std::string> environment) const {
+  Outcome outcome = run(std::move(arguments), std::move(environment), ".stderr");
+  outcome.err = read_file(path(".stderr"));
+  return outcome;
+}
+
+Outcome CommandTest::tenet_on_terminal(std::vector<std::string> arguments) const {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  if (terminal < 0 || unlockpt(terminal) != 0) fail<MissingError>("cannot open a terminal");
+  Outcome outcome = run(std::move(arguments), {}, ptsname(terminal));
+  for (char byte = 0; read(terminal, &byte, 1) == 1;) outcome.err += byte;
+  close(terminal);
+  return outcome;
+}
+
+Outcome CommandTest::run(std::vector<std::string> arguments, std::vector<std::string> environment,
+                         const char* err_path) const {
   arguments.insert(arguments.begin(), TENET_BINARY);
   environment.push_back("HOME=" + folder_.string());
   const std::vector<char*> argv = null_terminated(arguments);
@@ -39,15 +55,14 @@ Outcome CommandTest::tenet(std::vector<std::string> arguments, std::vector<std::
   const pid_t child = fork();
   if (child == 0) {
     if (chdir(folder_.c_str()) == 0 && dup2(creat(".stdout", 0600), STDOUT_FILENO) >= 0 &&
-        dup2(creat(".stderr", 0600), STDERR_FILENO) >= 0) {
+        dup2(creat(err_path, 0600), STDERR_FILENO) >= 0) {
       execve(TENET_BINARY, argv.data(), envp.data());
     }
     _exit(127);
   }
   int ending = 0;
   if (child < 0 || waitpid(child, &ending, 0) != child) fail<MissingError>("cannot run {}", TENET_BINARY);
-  return {WIFEXITED(ending) ? WEXITSTATUS(ending) : -WTERMSIG(ending), read_file(path(".stdout")),
-          read_file(path(".stderr"))};
+  return {WIFEXITED(ending) ? WEXITSTATUS(ending) : -WTERMSIG(ending), read_file(path(".stdout")), ""};
 }
 
 void CommandTest::write(const std::string& name, std::string_view text) const {

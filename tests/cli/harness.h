@@ -24,6 +24,9 @@ class CommandTest : public ::testing::Test {
   /// `environment` holds further NAME=VALUE entries.
   Outcome tenet(std::vector<std::string> arguments, std::vector<std::string> environment = {}) const;
 
+  /// The same, with a terminal as its standard error. It must write little there.
+  Outcome tenet_on_terminal(std::vector<std::string> arguments) const;
+
   /// The full path of a file in the folder, and of one in the repository.
   std::string path(const std::string& name) const { return folder_ / name; }
   static std::string in_repository(const std::string& name) { return std::filesystem::absolute(name); }
@@ -33,6 +36,9 @@ class CommandTest : public ::testing::Test {
   nlohmann::json report(const std::string& name) const;
 
  private:
+  /// Leaves `err` empty.
+  Outcome run(std::vector<std::string> arguments, std::vector<std::string> environment,
+              const char* err_path) const;
   std::filesystem::path folder_;
 };
 

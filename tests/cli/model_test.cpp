@@ -166,6 +166,20 @@ TEST_F(ModelCommands, RulesAreProvedBeforeTheyAreUsed) {
   }
 }
 
+TEST_F(ModelCommands, DisabledRulesDoNotFire) {
+  write("same.tenet", "input x: i32[3] = [1, 2, 3]\noutput y = x * 1 + 7\n");
+  const Arguments compile = {"compile", "same.tenet", "--emit", "kernel-graph"};
+  EXPECT_THAT(succeeds(compile).out, ::testing::Not(HasSubstr("* 1")));
+  Arguments without = compile;
+  without.insert(without.end(), {"--disable", "*"});
+  EXPECT_THAT(succeeds(without).out, HasSubstr("* 1"));
+  succeeds({"run", "same.tenet", "--check", "--disable", "algebra.*", "--disable", "index.*"});
+
+  const Outcome outcome = tenet({"bench", "same.tenet", "--disable", "algebar.*"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("--disable: no rule matches `algebar.*`; did you mean `algebra.*`?"));
+}
+
 TEST_F(ModelCommands, CompileNeedsOnlyShapes) {
   EXPECT_THAT(succeeds({"compile", "scale.tenet", "--emit", "source"}).out, HasSubstr("define "));
   EXPECT_THAT(succeeds({"compile", "negate.onnx", "--emit", "tensor", "--dim", "n=5"}).out,

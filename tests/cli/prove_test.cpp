@@ -60,7 +60,11 @@ TEST_F(Prove, ReportsEveryRuleInOrder) {
       verdicts,
       "mine.wraps refuted, mine.nested proved, mine.still bounded, mine.never vacuous, mine.huge unknown, "
       "more.cancel proved, ");
-  EXPECT_EQ(rules[0]["counterexample"].dump(), R"({"result":"false","source":"true","values":{"x":"56"}})");
+  EXPECT_EQ(rules[0]["counterexample"], nlohmann::json::parse(R"({
+    "values": {"x": "56"}, "source": "true", "result": "false",
+    "source_steps": [{"expression": "x + 200", "value": "0", "wrapped": true},
+                     {"expression": "0 < 200", "value": "true", "wrapped": false}],
+    "result_steps": [{"expression": "false", "value": "false", "wrapped": false}]})"));
   EXPECT_EQ(rules[2]["max_rank"], 4);
   EXPECT_EQ(rules[5]["over_reals"], true);
 }
@@ -72,6 +76,9 @@ TEST_F(Prove, BadInputIsLocatedAndNothingIsProved) {
   EXPECT_EQ(outcome.out, "");
   EXPECT_THAT(outcome.err, HasSubstr("mine.rules:3:13"));
   EXPECT_THAT(outcome.err, HasSubstr("absent.rules"));
+
+  write_rules({"arrow: x + 0 -> x\n"});
+  EXPECT_THAT(tenet({"prove", "mine.rules"}).err, HasSubstr("a rule is written `pattern => result`"));
 
   write_rules({kProved});
   for (const char* seconds : {"0", "-1", "nan", "soon"}) {

@@ -19,7 +19,10 @@ TEST_F(Usage, VersionAndHelpGoToTheStandardOutput) {
 
 TEST_F(Usage, MistakesAreNamedAndGiveStatusTwo) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
-      {{}, "no command"}, {{"frobnicate"}, "frobnicate"}, {{"--frob"}, "--frob"}};
+      {{}, "no command"},
+      {{"frobnicate"}, "frobnicate"},
+      {{"--frob"}, "--frob"},
+      {{"porve"}, "did you mean `prove`?"}};
   for (const auto& [arguments, complaint] : cases) {
     const Outcome outcome = tenet(arguments);
     EXPECT_EQ(outcome.status, 2);

@@ -1,0 +1,149 @@
+#include "api/cli/free_expression.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/elaborate.h"
+#include "ir/text/spelling.h"
+#include "ir/traverse.h"
+
+namespace tenet::cli {
+namespace {
+
+constexpr size_t kLongestText = 1 << 20;
+
+/// An argument is one statement, however many lines it has.
+Tokens tokens_of(const char* name, std::string text) {
+  std::string statement;
+  text.erase(0, text.find_first_not_of(" \t\r\n"));
+  for (const char c : text) statement += c == '\n' || c == '\r' ? "\n " : std::string(1, c);
+  std::vector<Tokens> statements = split_statements({name, statement});
+  if (statements.empty()) fail("{} is empty", name);
+  return std::move(statements[0]);
+}
+
+bool has_fraction(const Expr& expr) {
+  if (expr.kind == Expr::Kind::Literal) {
+    return !Scalar::parse(DType::Index, expr.text) && Scalar::parse(DType::F32, expr.text) &&
+           expr.text.find_first_not_of("-0123456789") != std::string::npos;
+  }
+  return std::ranges::any_of(expr.operands, has_fraction);
+}
+
+/// For literals that nothing else gives a type.
+DType default_type(const Expr& expr) { return has_fraction(expr) ? DType::F32 : DType::Index; }
+
+void type_bare_comparisons(Expr& expr) {
+  std::ranges::for_each(expr.operands, type_bare_comparisons);
+  if (!has_flag(expr.op, Comparison) || !std::ranges::all_of(expr.operands, is_untyped)) return;
+  const std::string type(name_of(default_type(expr)));
+  expr.operands[0] = {
+      .kind = Expr::Kind::Call, .where = expr.where, .text = type, .operands = {expr.operands[0]}};
+}
+
+class Variables {
+ public:
+  void declare(const std::string& declaration) {
+    Tokens tokens = tokens_of("--var", declaration);
+    const Token& name = tokens.expect_name("a name, as in `i:index=0..15`");
+    if (known_.contains(name.text)) fail_at(name.where, "`{}` is declared twice", name.text);
+    Known& known = known_[name.text];
+    if (tokens.accept(":")) known.type = parse_dtype(tokens);
+    if (tokens.accept("=")) {
+      known.range = tokens.peek().where;
+      if (!tokens.at("..")) known.min = read_bound(tokens);
+      if (!tokens.accept("..")) tokens.fail_expecting("`..`, as in `0..15`");
+      if (!tokens.at_end()) known.max = read_bound(tokens);
+      if (known.min && known.max && *known.min > *known.max) fail_at(*known.range, "this range is empty");
+    }
+    if (!tokens.at_end()) tokens.fail_expecting("NAME:TYPE=MIN..MAX");
+  }
+
+  /// Notes the annotations, and the names that stand as conditions.
+  void look_through(const Expr& expr, bool is_condition) {
+    if (expr.kind == Expr::Kind::Name) {
+      Known& known = known_[expr.text];
+      known.is_condition |= is_condition;
+      if (expr.annotation.empty()) return;
+      const DType type = expect_dtype(expr.annotation, expr.where);
+      if (!known.type) known.type = type;
+      return;
+    }
+    const bool chooses = expr.kind == Expr::Kind::Call && expr.text == "where";
+    const bool keeps_type =
+        chooses || expr.op == Op::And || expr.op == Op::Or || expr.op == Op::Xor || expr.op == Op::Not;
+    for (const Expr& operand : expr.operands) {
+      const bool is_choice = chooses && &operand == expr.operands.data();
+      look_through(operand, expr.is_logical() || is_choice || (is_condition && keeps_type));
+    }
+  }
+
+  /// Makes the nodes of those with ranges, so that even an unused one is checked.
+  void check_ranges(Graph& graph) const {
+    for (const auto& [name, known] : known_) {
+      if (known.range) located(*known.range, [&] { return node(graph, name); });
+    }
+  }
+
+  UOp node(Graph& graph, const std::string& name) const {
+    const Known& known = known_.at(name);
+    const DType type = known.type.value_or(known.is_condition ? DType::Bool : DType::Index);
+    if (known.range && !is_integer(type))
+      fail("only an integer can have a range, and `{}` is {}", name, type);
+    for (const std::optional<int64_t>& bound : {known.min, known.max}) {
+      if (bound && !Scalar::parse(type, fmt::to_string(*bound)))
+        fail("{} is not a value of {}", *bound, type);
+    }
+    return graph.make(Op::Var, {}, VarArg{name, type, known.min, known.max});
+  }
+
+ private:
+  struct Known {
+    std::optional<DType> type;
+    bool is_condition = false;
+    std::optional<Location> range;
+    std::optional<int64_t> min;
+    std::optional<int64_t> max;
+  };
+
+  static DType expect_dtype(const std::string& name, const Location& where) {
+    Tokens tokens({{Token::Kind::Name, name, where}, {Token::Kind::End, "", where}});
+    return parse_dtype(tokens);
+  }
+
+  static int64_t read_bound(Tokens& tokens) {
+    return static_cast<int64_t>(literal_value(parse_expression(tokens), DType::Index).as_int());
+  }
+
+  std::map<std::string, Known> known_;
+};
+
+}  // namespace
+
+UOp read_expression(Graph& graph, const std::string& text, std::span<const std::string> declarations) {
+  Variables variables;
+  for (const std::string& declaration : declarations) variables.declare(declaration);
+  Tokens tokens = tokens_of("expression", text);
+  Expr expr = parse_expression(tokens);
+  if (!tokens.at_end()) tokens.fail_expecting("an operator or the end of the expression");
+  variables.look_through(expr, false);
+  variables.check_ranges(graph);
+  type_bare_comparisons(expr);
+  const Resolver resolve = [&](const Expr& form, std::optional<DType>) {
+    return form.kind == Expr::Kind::Name ? variables.node(graph, form.text) : UOp();
+  };
+  return elaborate(graph, expr, resolve, default_type(expr));
+}
+
+std::string write_expression(UOp root) {
+  if (root.is_const()) return root.value().to_string();
+  text::Phrases phrases;
+  for (const UOp node : toposort(root)) {
+    phrases[node] =
+        node.op() == Op::Var ? text::Phrase{text::own_name(node)} : text::spell(node, phrases, {});
+    if (phrases[node].text.size() > kLongestText) fail("the result is too long to print");
+  }
+  return phrases[root].text;
+}
+
+}  // namespace tenet::cli
