@@ -1,4 +1,6 @@
-#include <fmt/format.h>
+#include <set>
+
+#include "rules/rule.h"
 
 #include "tests/cli/harness.h"
 #include "tests/support/effort.h"
@@ -84,17 +86,20 @@ TEST_F(SlowInfer, GivesTheSameAnswersOnAnyNumberOfThreads) {
   EXPECT_EQ(tenet({"infer", "mine.rules", "--jobs", "3", "--timeout", "600"}).out, alone.out);
 }
 
-TEST_F(SlowInfer, MendsMostOfTheMistakesThatCompilersHaveShipped) {
-  std::vector<std::string> arguments = {"infer", in_repository("tests/cases/wrong.rules"), "--json",
-                                        "r.json"};
-  const bool is_full = effort(0, 1) == 1;
-  if (!is_full)
-    arguments.insert(arguments.end(),
-                     {"--only", "*.nested_div", "--only", "*.drop_mod", "--only", "*.add_zero"});
-  tenet(arguments);
-  const nlohmann::json rules = report("r.json")["rules"];
-  const auto has_guard = [](const nlohmann::json& rule) { return rule["guard"].is_string(); };
-  EXPECT_GE(std::ranges::count_if(rules, has_guard), is_full ? 20 : 3);
+TEST_F(SlowInfer, MendsTheMistakesThatCompilersHaveShipped) {
+  // No guard makes the first true, and the prover spends its whole limit on the others.
+  const std::set<std::string> beyond_reach = {"sub_parity", "div_by_float", "root_of_square"};
+  const std::set<std::string> quick = {"nested_div", "drop_mod", "negate_order", "add_zero"};
+  std::vector<std::string> arguments = {"infer", in_repository("tests/cases/wrong.rules"), "--timeout",
+                                        "600"};
+  for (const Rule& rule : parse_rules({"wrong", read_file("tests/cases/wrong.rules")})) {
+    const std::string name = rule.name().substr(rule.name().find('.') + 1);
+    if (effort(quick.contains(name), !beyond_reach.contains(name)))
+      arguments.push_back("--only=" + rule.name());
+  }
+  const Outcome outcome = tenet(arguments);
+  EXPECT_EQ(outcome.status, 0) << outcome.out;
+  EXPECT_THAT(outcome.out, HasSubstr(effort(" 4 given a guard", " 21 given a guard")));
 }
 
 using Infer = CommandTest;

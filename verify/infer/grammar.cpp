@@ -192,7 +192,7 @@ class Grammar {
       if (side->op == Op::Lt || side->op == Op::Le)
         forbid(side->operands[0], side->operands[1], {"<", "<=", ">", ">="});
       if (side->op == Op::Eq || side->op == Op::Ne)
-        forbid(side->operands[0], side->operands[1], {"==", "!="});
+        forbid(side->operands[0], side->operands[1], {"==", "!=", "<=", ">="});
     }
   }
 
