@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "ir/arithmetic.h"
+#include "ir/build.h"
 #include "rules/linear_form.h"
 
 namespace tenet {
@@ -121,25 +121,21 @@ std::optional<LinearForm> dividend_of(std::span<const UOp> arguments) {
   return form;
 }
 
+UOps propose_division(std::span<const UOp> arguments, bool keeps_quotient) {
+  const std::optional<LinearForm> form = dividend_of(arguments);
+  const auto divisor = static_cast<int64_t>(arguments[1].facts().lo);
+  if (!form || divisor == 0) return {};
+  const Division division = best_division(*form, std::abs(divisor), keeps_quotient);
+  if (!division.changes(*form)) return {};
+  Graph& graph = arguments[0].graph();
+  const UOp quotient = division.quotient(graph, *form);
+  return {divisor < 0 ? quotient * -1 : quotient, division.remainder(graph, *form)};
+}
+
 }  // namespace
 
-UOps propose_split(std::span<const UOp> arguments) {
-  const std::optional<LinearForm> form = dividend_of(arguments);
-  const auto divisor = static_cast<int64_t>(arguments[1].facts().lo);
-  if (!form || divisor <= 0) return {};
-  const Division division = best_division(*form, divisor, true);
-  if (!division.changes(*form)) return {};
-  return {division.quotient(arguments[0].graph(), *form), division.remainder(arguments[0].graph(), *form)};
-}
-
-UOps propose_residue(std::span<const UOp> arguments) {
-  const std::optional<LinearForm> form = dividend_of(arguments);
-  const auto divisor = static_cast<int64_t>(arguments[1].facts().lo);
-  if (!form || divisor <= 0) return {};
-  const Division division = best_division(*form, divisor, false);
-  if (!division.changes(*form)) return {};
-  return {division.remainder(arguments[0].graph(), *form)};
-}
+UOps propose_split(std::span<const UOp> arguments) { return propose_division(arguments, true); }
+UOps propose_residue(std::span<const UOp> arguments) { return propose_division(arguments, false); }
 
 UOps propose_factor(std::span<const UOp> arguments) {
   const std::optional<LinearForm> form = dividend_of(arguments);

@@ -10,7 +10,7 @@ namespace tenet {
 /// 0.
 UOps propose_split(std::span<const UOp> arguments);
 
-/// `r = residue(x, c)`: (x - r) % c == 0, where r is simpler than x.
+/// `q, r = residue(x, c)`: the same for a remainder, which drops q and so can let it grow.
 UOps propose_residue(std::span<const UOp> arguments);
 
 /// `g, q, r = factor(x, c)`: x == q * g + r with 0 <= r < g, for a large g > 1 that divides c.

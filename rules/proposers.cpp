@@ -11,7 +11,7 @@ namespace {
 bool is_index(DType type) { return type == DType::Index; }
 
 constexpr std::array kProposers = {Proposer{"split", 2, 2, is_index, propose_split},
-                                   Proposer{"residue", 2, 1, is_index, propose_residue},
+                                   Proposer{"residue", 2, 2, is_index, propose_residue},
                                    Proposer{"factor", 2, 3, is_index, propose_factor}};
 
 }  // namespace
