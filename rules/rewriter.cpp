@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_set>
 #include <utility>
 
 #include "ir/build.h"
@@ -216,12 +217,16 @@ struct Rewriter::State {
   std::vector<Frame> lasting_frames() const {
     const size_t start = std::ranges::find_if(stack, &Frame::fired)->fired_at;
     const size_t length = firings - start;
-    std::vector<Frame> lasting;
-    std::ranges::copy_if(stack, std::back_inserter(lasting), [&](const Frame& frame) {
-      return frame.fired != nullptr && frame.fired_at - start >= length / 8 &&
-             frame.fired_at - start <= length / 2;
-    });
-    return lasting.empty() ? stack : lasting;
+    std::unordered_set<const Rule*> lasting;
+    for (const Frame& frame : stack) {
+      if (frame.fired != nullptr && frame.fired_at - start >= length / 8 &&
+          frame.fired_at - start <= length / 2)
+        lasting.insert(frame.fired);
+    }
+    std::vector<Frame> frames = stack;
+    if (!lasting.empty())
+      std::erase_if(frames, [&](const Frame& frame) { return !lasting.contains(frame.fired); });
+    return frames;
   }
 
   /// At least one of the frames has fired a rule.

@@ -7,13 +7,15 @@
 #include "ir/traverse.h"
 #include "rules/linear_form.h"
 #include "tests/rules/sandbox.h"
+#include "tests/rules/values.h"
 #include "tests/support/effort.h"
 #include "tests/support/property.h"
 
 namespace tenet {
 namespace {
 
-using Values = std::unordered_map<UOp, Scalar>;
+using testing::value_of;
+using testing::Values;
 
 int64_t between(int64_t least, int64_t most) {
   return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
@@ -26,16 +28,6 @@ T one_of(const std::vector<T>& choices) {
 
 void check(const std::function<void()>& property) {
   testing::expect_property(testing::effort(300, 20'000), property);
-}
-
-Scalar value_of(UOp root, Values values) {
-  for (const UOp node : toposort(root)) {
-    std::vector<Scalar> operands;
-    for (const UOp source : node.sources()) operands.push_back(values.at(source));
-    if (node.is_const()) values[node] = node.value();
-    if (!operands.empty()) values[node] = apply(node.op(), node.dtype(), operands);
-  }
-  return values.at(root);
 }
 
 Scalar any_value(DType type) {

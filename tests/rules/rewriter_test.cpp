@@ -163,18 +163,49 @@ TEST(Rewriter, NamesTheRulesThatDoNotComeToRest) {
           "a.rules:3:1: error: rewriting does not come to rest; these rules keep firing: t.there, t.back\n"));
   EXPECT_THAT(error("wrap: -a => -a + 0", "-x"), HasSubstr("keep firing: t.wrap\n"));
   EXPECT_THAT(error("grow: a + c => a + (c + 1) - 1", "x + 0"), HasSubstr("keep firing: t.grow\n"));
+  // Neither the rules that lead into a growing cycle are named, nor those that tidy up within it.
+  const std::string grow =
+      "first: abs(a) => max(a, 0)\nup: max(a, c) => min(-a, c + 1)\ndown: min(a, c) => max(a, c)\n";
+  EXPECT_THAT(error(grow + "tidy: --a => a", "abs(x)"), HasSubstr("keep firing: t.up, t.down\n"));
+  // Here the tidying walks the whole term, which grows, so that it makes nearly all of the firings.
+  EXPECT_THAT(
+      error("grow: max(a, c) => max((a - 1) // 2, c)\ntidy: (a - c) // 2 => a // 2 - (c + 1)", "max(x, 0)"),
+      HasSubstr("keep firing: t.grow\n"));
+  std::string ring;
+  std::string names;
+  for (int step = 0; step < 150; ++step) {
+    ring += fmt::format("r{0:03}: max(a, {0}) => max(abs(a), {1})\n", step, (step + 1) % 150);
+    names += fmt::format("{}t.r{:03}", step == 0 ? "" : ", ", step);
+  }
+  EXPECT_THAT(error(ring, "max(x, 0)"), HasSubstr("keep firing: " + names + "\n"));
   EXPECT_THAT(error("r for f32: pad(t, [a], [b]) => t", "pad(t, [1, 0], [0, 0])"),
               HasSubstr("a.rules:2:1: error: `t.r` gave an ill-formed result"));
 }
 
-TEST(Rewriter, CopesWithDeepAndWideGraphs) {
+TEST(Rewriter, AChainAHundredThousandDeepDoesNotOverflowTheStack) {
   testing::Sandbox box;
   const RuleSet rules(shipped_rules_of(Phase::Kernels), {});
   const UOp x = box.node("x");
-  UOp deep = x;
-  for (int step = 0; step < 30'000; ++step) deep = deep + 1;
-  EXPECT_EQ(Rewriter(rules).rewrite(deep), x + 30'000);
+  const UOp y = box.node("y");
+  constexpr int kDepth = 100'000;
+  // The first comes down to one node. In the second, every level changes and every level stays.
+  UOp steps = x;
+  UOp padded = x;
+  UOp plain = x;
+  for (int step = 0; step < kDepth; ++step) {
+    steps = steps + 1;
+    const auto level = [&](UOp below) { return step % 2 == 0 ? floor_div(below, 7) : below * y; };
+    padded = level(padded + 0);
+    plain = level(plain);
+  }
+  EXPECT_TRUE(Rewriter(rules).rewrite(steps) == x + kDepth);
+  EXPECT_TRUE(Rewriter(rules).rewrite(padded) == plain);
+}
 
+TEST(Rewriter, CopesWithLongSumsAndSharedTerms) {
+  testing::Sandbox box;
+  const RuleSet rules(shipped_rules_of(Phase::Kernels), {});
+  const UOp x = box.node("x");
   UOp wide = x;
   for (int term = 2; term < 100; ++term) wide = wide + floor_div(x, term);
   EXPECT_EQ(Rewriter(rules).rewrite(wide), wide);
