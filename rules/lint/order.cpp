@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/scalar.h"
+#include "rules/lint/divisors.h"
 #include "rules/lint/polynomial.h"
 
 namespace tenet::lint {
@@ -66,8 +67,9 @@ class MeasureSearch {
       Role& role = roles_[symbol];
       role.commutes = has_flag(op, Commutative);
       role.multiplies = op == seed.multiplying;
-      role.is_free = broadcasts && (op == Op::Reshape || op == Op::Expand);
+      role.is_free = broadcasts && is_broadcast(op);
       parameters_[symbol * kSlots] = role.is_free ? 0 : seed.weight;
+      if (is_division(op)) parameters_[symbol * kSlots + 3] = 0;  // a mark is no term, so it need not count
     }
     for (size_t step = 0; step < steps.size(); ++step) {
       for (const size_t symbol : steps[step]->regrouped) roles_[symbol].regroups = true;

@@ -35,6 +35,7 @@ std::string why_not_smaller(const Step& step) {
   const Parts after = parts_of(step.after, step.lets);
   for (const auto& part : after) {
     if (part.first != Sketch::Kind::Variable || after.count(part) <= before.count(part)) continue;
+    if (part.second >= step.instance->variables.size()) continue;
     const std::string& name = step.instance->variables[part.second].name;
     if (before.contains(part))
       return fmt::format("its result repeats `{}`, and loses no op that could outweigh that", name);

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
 
 #include "ir/arithmetic.h"
+#include "rules/lint/divisors.h"
 #include "rules/lint/patterns.h"
 
 namespace tenet::lint {
@@ -11,8 +14,8 @@ namespace {
 
 using Rules = std::span<const Rule* const>;
 
-/// A rule with more rests than this has too many cases to weigh.
-constexpr size_t kMostRests = 10;
+/// A rule with more two-way choices than this has too many cases to weigh.
+constexpr size_t kMostChoices = 10;
 
 bool is_plain(const Term& term, const RuleInstance& instance) {
   return term.kind == Term::Kind::Variable && !is_constant(term, instance);
@@ -48,10 +51,16 @@ class Precedence {
  public:
   explicit Precedence(Rules rules) {
     for (const Rule* rule : rules) {
-      for (const RuleInstance& instance : rule->instances())
+      for (const RuleInstance& instance : rule->instances()) {
         by_type_[instance.pattern.dtype].emplace_back(rule, &instance);
+        makes_broadcasts_ |=
+            contains(instance.result, [](const Term& term) { return is_broadcast(term.op); });
+      }
     }
   }
+
+  /// Such a rule may turn a broadcast constant into a view that does not fold, at no cost in any measure.
+  bool makes_broadcasts() const { return makes_broadcasts_; }
 
   /// Whether, after a firing of `rule`, `x op neutral` can only become `x` or a constant.
   bool neutral_vanishes(Op op, DType type, const Rule& rule) const {
@@ -93,46 +102,111 @@ class Precedence {
   }
 
   std::map<DType, Entries> by_type_;
+  bool makes_broadcasts_ = false;
 };
+
+/// The variables of a sketch, as often as they occur. A leaf counts as one that no rule has.
+void add_variables(const Sketch& sketch, std::vector<size_t>& variables) {
+  if (sketch.kind == Sketch::Kind::Variable) variables.push_back(sketch.id);
+  if (sketch.kind == Sketch::Kind::Leaf) variables.push_back(SIZE_MAX);
+  for (const Sketch& operand : sketch.operands) add_variables(operand, variables);
+}
+
+size_t mentions_in(const Term& term, int variable) {
+  size_t count = term.variable == variable ? 1 : 0;
+  for (const Term& operand : term.operands) count += mentions_in(operand, variable);
+  return count;
+}
 
 /// Makes the steps of one rule at one type. A sketch of the pattern is never more than what it matches, and
 /// a sketch of the result is never less than what it makes.
 class Sketcher {
  public:
   Sketcher(const Rule& rule, const RuleInstance& instance, const Precedence& precedence, Steps& out)
-      : rule_(rule), instance_(instance), precedence_(precedence), out_(out) {}
+      : rule_(rule), instance_(instance), precedence_(precedence), bounds_(instance), out_(out) {}
 
   void add_steps() {
-    find_rests(instance_.pattern);
-    if (rests_.size() > kMostRests) return out_.steps.push_back({&rule_, &instance_});
-    for (empty_ = 0; empty_ < size_t{1} << rests_.size(); ++empty_) {
-      const Term& pattern = instance_.pattern;
-      // The root is the op itself, so it has two terms or more.
-      if (has_rest(pattern) && emptied(pattern.operands[1]) != nullptr && matched_parts(pattern).size() == 1)
-        continue;
-      lets_.clear();
-      for (const Definition& let : instance_.lets) lets_.push_back(sketch(let.value, false));
-      Step step{&rule_, &instance_, sketch(pattern, true), sketch(instance_.result, false), lets_};
-      if (step.after.kind == Sketch::Kind::Constant && step.before.kind != Sketch::Kind::Constant) continue;
-      for (const Term* chain : rests_) step.regrouped.push_back(symbol_of(*chain));
-      out_.steps.push_back(std::move(step));
-    }
+    survey(instance_.pattern);
+    const size_t choices = rests_.size() + foldable_.size();
+    if (choices > kMostChoices) return out_.steps.push_back({&rule_, &instance_});
+    for (chosen_ = 0; chosen_ < size_t{1} << choices; ++chosen_) add_step();
   }
 
  private:
-  void find_rests(const Term& term) {
+  enum class Side : uint8_t { Pattern, Result };
+
+  void add_step() {
+    const Term& pattern = instance_.pattern;
+    // The root is the op itself, so it has two terms or more.
+    if (has_rest(pattern) && emptied(pattern.operands[1]) != nullptr && matched_parts(pattern).size() == 1)
+      return;
+    unfolded_.clear();
+    marks_divisors_ = false;
+    const Sketch bare = sketch(pattern, Side::Pattern);
+    if (bare.kind == Sketch::Kind::Constant && pattern.kind == Term::Kind::Apply) return;
+    find_unfolded(bare);
+    marks_divisors_ = true;
+
+    lets_.clear();
+    for (const Definition& let : instance_.lets) lets_.push_back(sketch(let.value, Side::Result));
+    Step step{&rule_, &instance_, sketch(pattern, Side::Pattern), sketch(instance_.result, Side::Result),
+              lets_};
+    if (step.after.kind == Sketch::Kind::Constant && step.before.kind != Sketch::Kind::Constant) return;
+    for (const Term* chain : rests_) step.regrouped.push_back(symbol_of(*chain));
+    out_.steps.push_back(std::move(step));
+  }
+
+  void survey(const Term& term) {
     if (has_rest(term)) rests_.push_back(&term);
-    for (const Term& operand : term.operands) find_rests(operand);
+    if (is_division(term.op) && term.operands[1].kind == Term::Kind::Variable)
+      divisors_.insert(term.operands[1].variable);
+    for (const Term* part : matched_parts(term)) {
+      note_if_foldable(*part);
+      survey(*part);
+    }
+  }
+
+  /// In `x + -x`, the `-x` also matches a constant, if `x` is one.
+  void note_if_foldable(const Term& part) {
+    if (part.kind != Term::Kind::Apply || has_rest(part)) return;
+    std::set<int> variables;
+    const bool binds = contains(part, [&](const Term& term) {
+      if (term.variable < 0 || is_constant(term, instance_)) return false;
+      variables.insert(term.variable);
+      return mentions_in(part, term.variable) == mentions_in(instance_.pattern, term.variable);
+    });
+    for (const int variable : variables) {
+      const bool is_any = instance_.variables[variable].kind == Variable::Kind::Any;
+      if (!binds && is_any && std::ranges::count(foldable_, variable) == 0) foldable_.push_back(variable);
+    }
+  }
+
+  /// An elementwise op on one variable and constants has not been folded, so that variable is no constant.
+  void find_unfolded(const Sketch& sketch) {
+    for (const Sketch& operand : sketch.operands) find_unfolded(operand);
+    if (sketch.kind != Sketch::Kind::Node || !has_flag(out_.symbols[sketch.id].op, Elementwise)) return;
+    std::vector<size_t> variables;
+    add_variables(sketch, variables);
+    if (variables.empty() || variables[0] == SIZE_MAX ||
+        std::ranges::count(variables, variables[0]) != std::ssize(variables))
+      return;
+    const bool is_scalar = instance_.variables[variables[0]].dtype == DType::Index;
+    if (is_scalar || !precedence_.makes_broadcasts()) unfolded_.insert(variables[0]);
   }
 
   /// The chain whose rest this variable is, if that rest is empty in the current case.
   const Term* emptied(const Term& term) const {
     if (term.kind != Term::Kind::Variable && term.kind != Term::Kind::Rest) return nullptr;
     for (size_t position = 0; position < rests_.size(); ++position) {
-      if ((empty_ >> position & 1) != 0 && rests_[position]->operands[1].variable == term.variable)
+      if ((chosen_ >> position & 1) != 0 && rests_[position]->operands[1].variable == term.variable)
         return rests_[position];
     }
     return nullptr;
+  }
+
+  bool is_taken_as_constant(int variable) const {
+    const auto position = static_cast<size_t>(std::ranges::find(foldable_, variable) - foldable_.begin());
+    return position < foldable_.size() && (chosen_ >> (rests_.size() + position) & 1) != 0;
   }
 
   size_t symbol_of(const Term& term) {
@@ -149,75 +223,113 @@ class Sketcher {
     return term.variable >= 0 && instance_.variables[term.variable].kind == Variable::Kind::Let;
   }
 
-  /// The `q * c + r` of a clause `x == q * c + r` that checks proposed terms.
-  const Term* proposed_form(int variable) const {
-    const auto is_proposed_term = [&](const Term& term) {
-      return is_plain(term, instance_) && is_proposed(term.variable, instance_);
+  /// What a clause that checks proposed terms says the variable is: `q * c + r` by `x == q * c + r`, and `r`
+  /// and something more by `(x - r) % c == 0`.
+  std::optional<Sketch> proposed_form(int variable) {
+    const auto is_subject = [&](const Term& term) {
+      return is_plain(term, instance_) && term.variable == variable;
     };
-    if (is_proposed(variable, instance_)) return nullptr;
+    const auto is_form = [&](const Term& term) {
+      return !contains(term, [&](const Term& part) { return is_let(part); }) &&
+             contains(term, [&](const Term& part) {
+               return is_plain(part, instance_) && is_proposed(part.variable, instance_);
+             });
+    };
+    if (in_proposed_form_ || is_proposed(variable, instance_)) return std::nullopt;
     for (const Term& clause : instance_.guard) {
       if (!is_application(clause, Op::Eq)) continue;
-      for (const size_t side : {0, 1}) {
-        const Term& name = clause.operands[side];
-        const Term& form = clause.operands[1 - side];
-        if (is_plain(name, instance_) && name.variable == variable && contains(form, is_proposed_term) &&
-            !contains(form, [&](const Term& part) { return is_let(part); })) {
-          return &form;
-        }
-      }
+      const Term& left = clause.operands[0];
+      const bool is_congruence =
+          is_application(left, Op::FloorMod) && is_application(left.operands[0], Op::Sub);
+      const std::vector<Term>& sides = is_congruence ? left.operands[0].operands : clause.operands;
+      const size_t form = is_subject(sides[0]) ? 1 : 0;
+      if (!is_subject(sides[1 - form]) || !is_form(sides[form])) continue;
+      in_proposed_form_ = true;
+      Sketch regrouped = sketch(sides[form], Side::Pattern);
+      in_proposed_form_ = false;
+      return is_congruence ? more_than(std::move(regrouped)) : regrouped;
     }
-    return nullptr;
+    return std::nullopt;
+  }
+
+  static Sketch more_than(Sketch sketch) {
+    return {Sketch::Kind::Together, 0, {std::move(sketch), {Sketch::Kind::Leaf}}};
   }
 
   Sketch variable(const Term& term) {
-    if (emptied(term) != nullptr) return {};
+    if (emptied(term) != nullptr || is_taken_as_constant(term.variable)) return {};
     if (instance_.variables[term.variable].kind == Variable::Kind::Counter) return {Sketch::Kind::Leaf};
     if (is_let(term)) {
       const auto position = static_cast<size_t>(term.variable - instance_.lets[0].variable);
       return lets_[position].kind == Sketch::Kind::Constant ? Sketch() : Sketch{Sketch::Kind::Let, position};
     }
-    if (const Term* form = in_proposed_form_ ? nullptr : proposed_form(term.variable)) {
-      in_proposed_form_ = true;
-      Sketch regrouped = sketch(*form, true);
-      in_proposed_form_ = false;
-      return regrouped;
-    }
-    Sketch any{Sketch::Kind::Variable, static_cast<size_t>(term.variable)};
-    // A tensor that is not a constant can still be a view of one, but no tensor holds an `index`.
-    if (term.dtype != DType::Index || !is_never_constant(term.variable, instance_)) return any;
-    return {Sketch::Kind::Together, 0, {std::move(any), {Sketch::Kind::Leaf}}};
+    if (std::optional<Sketch> form = proposed_form(term.variable)) return std::move(*form);
+    const Sketch any{Sketch::Kind::Variable, static_cast<size_t>(term.variable)};
+    return unfolded_.contains(any.id) ? more_than(any) : any;
+  }
+
+  /// 0 for a divisor that is a constant and not negative, and 1 for any other.
+  Sketch mark_of(const Term& divisor, const Sketch& sketched, Side side) const {
+    const Facts facts = bounds_.of(divisor);
+    if (sketched.kind == Sketch::Kind::Constant && facts.lo >= 0) return {};
+    if (facts.hi < 0) return {Sketch::Kind::Leaf};
+    const auto own_mark = [&](int variable) {
+      const auto position = static_cast<size_t>(std::distance(divisors_.begin(), divisors_.find(variable)));
+      return Sketch{Sketch::Kind::Variable, instance_.variables.size() + position};
+    };
+    if (divisor.kind == Term::Kind::Variable && divisors_.contains(divisor.variable))
+      return own_mark(divisor.variable);
+    if (side == Side::Pattern)
+      return {sketched.kind == Sketch::Kind::Node ? Sketch::Kind::Leaf : Sketch::Kind::Constant};
+
+    // A divisor that is made of the pattern's divisors is a constant if they all are.
+    Sketch marks{Sketch::Kind::Together};
+    const bool has_others = contains(divisor, [&](const Term& term) {
+      if (term.variable < 0 || is_constant(term, instance_)) return false;
+      if (divisors_.contains(term.variable)) marks.operands.push_back(own_mark(term.variable));
+      return !divisors_.contains(term.variable);
+    });
+    return has_others || facts.lo < 0 ? Sketch{Sketch::Kind::Leaf} : marks;
   }
 
   Sketch chain(const Term& term) {
     std::vector<const Term*> parts = matched_parts(term);
     if (emptied(term.operands[1]) == nullptr) parts.push_back(&term.operands[1]);
-    Sketch whole = sketch(*parts[0], true);
+    Sketch whole = sketch(*parts[0], Side::Pattern);
     for (const Term* part : std::span(parts).subspan(1))
-      whole = {Sketch::Kind::Node, symbol_of(term), {std::move(whole), sketch(*part, true)}};
-    return whole;
+      whole = {Sketch::Kind::Node, symbol_of(term), {std::move(whole), sketch(*part, Side::Pattern)}};
+    std::vector<size_t> variables;
+    add_variables(whole, variables);
+    return variables.empty() ? Sketch() : whole;
   }
 
-  Sketch sketch(const Term& term, bool in_pattern) {
+  Sketch sketch(const Term& term, Side side) {
     if (is_constant(term, instance_)) return {};
     if (term.kind == Term::Kind::Variable || term.kind == Term::Kind::Rest) return variable(term);
     if (term.kind == Term::Kind::At) {
       Sketch body{Sketch::Kind::Variable, static_cast<size_t>(term.variable)};
-      Sketch index = sketch(term.operands[0], in_pattern);
+      Sketch index = sketch(term.operands[0], side);
       if (index.kind == Sketch::Kind::Leaf) return body;
       return {Sketch::Kind::Together, 0, {std::move(body), std::move(index)}};
     }
     if (has_rest(term)) return chain(term);
 
     Sketch node{Sketch::Kind::Node, symbol_of(term)};
-    for (const Term* part : matched_parts(term)) node.operands.push_back(sketch(*part, in_pattern));
-    if (in_pattern || term.kind != Term::Kind::Apply) return node;
+    for (const Term* part : matched_parts(term)) node.operands.push_back(sketch(*part, side));
+    if (term.kind != Term::Kind::Apply) {
+      // Its ranges or lists keep it from being a constant, whatever its operand.
+      if (!is_broadcast(term.op)) node.operands.push_back({Sketch::Kind::Leaf});
+      return node;
+    }
     if (std::ranges::count(node.operands, Sketch::Kind::Constant, &Sketch::kind) == std::ssize(node.operands))
       return {};
-    for (size_t side = 0; side < node.operands.size(); ++side) {
-      const Term* source = emptied(term.operands[side]);
+    if (marks_divisors_ && is_division(term.op))
+      node.operands.push_back(mark_of(term.operands[1], node.operands[1], side));
+    for (size_t position = 0; position < term.operands.size() && side == Side::Result; ++position) {
+      const Term* source = emptied(term.operands[position]);
       if (source != nullptr && source->op == term.op &&
           precedence_.neutral_vanishes(term.op, term.dtype, rule_))
-        return std::move(node.operands[1 - side]);
+        return std::move(node.operands[1 - position]);
     }
     return node;
   }
@@ -225,10 +337,17 @@ class Sketcher {
   const Rule& rule_;
   const RuleInstance& instance_;
   const Precedence& precedence_;
+  GuardBounds bounds_;
   Steps& out_;
   std::vector<const Term*> rests_;  ///< the chains of the pattern
-  size_t empty_ = 0;                ///< one bit for each of them
+  std::vector<int> foldable_;       ///< variables that change the pattern's shape by being constants
+  std::set<int> divisors_;          ///< variables that the pattern divides by
+
+  size_t chosen_ =
+      0;  ///< the current case: a bit for each rest that is empty, then for each constant `foldable_`
+  std::set<size_t> unfolded_;
   std::vector<Sketch> lets_;
+  bool marks_divisors_ = false;
   bool in_proposed_form_ = false;
 };
 

@@ -18,11 +18,16 @@ struct Symbol {
   auto operator<=>(const Symbol&) const = default;
 };
 
+/// The ops with which the rewriter gives a scalar result the shape of the node that it replaces.
+inline bool is_broadcast(Op op) { return op == Op::Reshape || op == Op::Expand; }
+
+/// A division has a third operand, its mark: 0 if the divisor is a constant and not negative, and else 1.
+/// Rewriting within the divisor can only clear the mark.
 struct Sketch {
   enum class Kind : uint8_t {
     Constant,
     Leaf,      ///< the least term that is not a constant
-    Variable,  ///< any term; `id` is its position in the rule's variables
+    Variable,  ///< any term; `id` is its position in the rule's variables, or beyond them for a mark
     Let,       ///< `id` is a position in Step::lets
     Node,      ///< `id` is a position in Steps::symbols
     Together,  ///< as much as its operands, and no more
@@ -33,7 +38,8 @@ struct Sketch {
   std::vector<Sketch> operands;
 };
 
-/// One way in which a rule fires: at one choice of its types, and of which of its `..r` are empty.
+/// One way in which a rule fires: at one choice of its types, of which of its `..r` are empty, and of which
+/// parts of its pattern have been folded.
 struct Step {
   const Rule* rule;
   const RuleInstance* instance;

@@ -83,6 +83,8 @@ TEST(Lint, RulesThatLoopByThemselvesAreFlagged) {
            {"abs(x) => abs(-x)", "abs(n)", "and more"},
            {"abs(x) => abs(max(x, x))", "abs(n)", "repeats `x`"},
            {"x * y * ..r => (x * y) * r", "n * m", ""},
+           {"x // c => -x // -c if c != 0", "n // 3", ""},
+           {"max(y - x, ----x) => max(--y - x, x)", "max(n - 3, 3)", ""},
        }) {
     const Table table(fmt::format("a: {}", rule));
     EXPECT_THAT(table.warnings(), ElementsAre(loops("a", why))) << rule;
@@ -112,6 +114,8 @@ TEST(Lint, AnOrderIsFoundForRulesThatMakeTermsLarger) {
   for (const char* text : {
            "a: (x + y) * z => x * z + y * z",
            "a: -x => ~x + 1",
+           "a: x * c + x + ..r => r + x * (c + 1)",
+           "a: x <= c => x < c + 1 if c < 9\nb: c < x => c + 1 <= x if c < 9",
            "a: max(x, y) => where(x < y, y, x)\nb: abs(x) => max(x, -x)",
            "a: ~(x & y) => ~x | ~y\nb: ~(x | y) => ~x & ~y\nc: ~~x => x",
            "a: min(x, y) + c => min(x + c, y + c)",
@@ -121,6 +125,16 @@ TEST(Lint, AnOrderIsFoundForRulesThatMakeTermsLarger) {
        }) {
     EXPECT_THAT(Table(text).warnings(), IsEmpty()) << text;
   }
+}
+
+TEST(Lint, ARuleMayStopByMakingItsDivisorPositive) {
+  const std::string positive = "a: x // c => -x // -c if c < 0\n";
+  EXPECT_THAT(Table(positive, "index").warnings(), IsEmpty());
+  const Table both_ways(positive + "b: x // c => -x // -c if c > 0", "index");
+  EXPECT_THAT(both_ways.warnings(), ElementsAre(loops("b")));
+  EXPECT_THROW(both_ways.fired_on("x // 3"), InputError);
+  // The least i32 is its own negation.
+  EXPECT_THAT(Table(positive).warnings(), ElementsAre(loops("a")));
 }
 
 TEST(Lint, AProposalIsWeighedByTheClauseThatChecksIt) {

@@ -1,0 +1,27 @@
+#pragma once
+
+// The one thing that the reduction order takes from a guard: the sign of a divisor.
+
+#include <vector>
+
+#include "ir/facts.h"
+#include "rules/rule.h"
+
+namespace tenet::lint {
+
+inline bool is_division(Op op) {
+  return op == Op::FloorDiv || op == Op::FloorMod || op == Op::TruncDiv || op == Op::TruncMod;
+}
+
+/// What the `<` and `<=` clauses of a guard say about the integers of its rule.
+class GuardBounds {
+ public:
+  explicit GuardBounds(const RuleInstance& instance);
+
+  Facts of(const Term& term) const;
+
+ private:
+  std::vector<Facts> variables_;
+};
+
+}  // namespace tenet::lint
