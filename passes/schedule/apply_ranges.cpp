@@ -24,6 +24,12 @@ Position checked_position(UOp value, int64_t size) {
   return {cast(clamped, DType::Index), binary(Op::Eq, clamped, value)};
 }
 
+/// A float is converted from 32 bits where it can be, which is cheaper and is the form that the tables know.
+UOp iota_element(UOp iota, UOp index) {
+  const bool narrows = is_float(iota.dtype()) && index.facts().fits(DType::I32);
+  return cast(narrows ? cast(index, DType::I32) : index, iota.dtype());
+}
+
 class NestBuilder {
  public:
   NestBuilder(FreshIds& ids, PassContext& context) : ids_(ids), context_(context) {}
@@ -96,7 +102,7 @@ class NestBuilder {
       case Op::Const: return tensor;
       case Op::Param:
       case Op::Data: return load(element(tensor, indices));
-      case Op::Iota: return cast(indices[0], tensor.dtype());
+      case Op::Iota: return iota_element(tensor, indices[0]);
       case Op::Pad: return try_pad(tensor, indices);
       case Op::Gather: return try_gather(tensor, indices);
       case Op::Reduce: return try_reduce(wanted);

@@ -12,7 +12,7 @@
 namespace tenet {
 namespace {
 
-/// The most ops that a tensor made of constants and iotas may take and still be recomputed at every use.
+/// The most ops that a tensor made of scalars and iotas may take and still be recomputed at every use.
 constexpr int kLargestFormula = 16;
 
 /// A chain of reshapes and permutes nests divisions, which past this many nodes cost more than a copy.
@@ -33,7 +33,8 @@ NodeSet find_formulas(const UOps& order) {
   std::unordered_map<UOp, int> sizes;
   for (const UOp node : order) {
     const Op op = node.op();
-    const bool cheap = op == Op::Const || op == Op::Iota || op == Op::Pad ||
+    const bool is_scalar = node.sources().empty() && element_count(node.shape()) == 1;
+    const bool cheap = is_scalar || op == Op::Iota || op == Op::Pad ||
                        (has_flag(op, Elementwise) && !has_flag(op, Transcendental));
     int size = has_flag(op, View) ? 0 : cheap ? 1 : kLargestFormula + 1;
     for (const UOp source : node.sources()) size += sizes.at(source);
@@ -43,12 +44,33 @@ NodeSet find_formulas(const UOps& order) {
   return formulas;
 }
 
+/// Masks that hold at one position of an iota. A sum over one collapses to a single term, but only if the
+/// comparison stays in sight, so they are recomputed at every use.
+NodeSet find_one_hots(const UOps& order, const NodeSet& formulas, Licences licences) {
+  // Otherwise the zeros must still be multiplied, and a buffer of them makes for a faster contraction.
+  const bool floats_collapse = licences.covers({Licence::NoNans, Licence::NoSignedZeros});
+  NodeSet positions;
+  NodeSet one_hots;
+  for (const UOp node : order) {
+    const auto any_source_in = [&](const NodeSet& set) {
+      return std::ranges::any_of(node.sources(), [&](UOp source) { return set.contains(source); });
+    };
+    const Op op = node.op();
+    if (op == Op::Iota || (formulas.contains(node) && any_source_in(positions))) positions.insert(node);
+    const bool compares = (op == Op::Eq || op == Op::Ne) && any_source_in(positions);
+    const bool converts = op == Op::Cast && (!is_float(node.dtype()) || floats_collapse);
+    if (compares || ((converts || has_flag(op, View)) && any_source_in(one_hots))) one_hots.insert(node);
+  }
+  return one_hots;
+}
+
 class RangeAnalysis {
  public:
   RangeAnalysis(UOp sink, PassContext& context)
       : context_(context), ids_(sink.graph()), buffered_(sink.sources().begin(), sink.sources().end()) {
     const UOps order = toposort(sink.sources());
     formulas_ = find_formulas(order);
+    one_hots_ = find_one_hots(order, formulas_, context.licences());
     for (const UOp node : std::views::reverse(order)) visit(node);
   }
 
@@ -75,6 +97,7 @@ class RangeAnalysis {
       return node.op() != Op::Expand && size_of(node) <= uses.begin()->second.trips &&
              std::ranges::any_of(uses, is_tangled);
     }
+    if (one_hots_.contains(node)) return false;
     if (node.op() == Op::Scatter || uses.size() != 1) return true;
     const auto& [key, site] = *uses.begin();
     if (site.trips > size_of(node)) return true;
@@ -123,6 +146,7 @@ class RangeAnalysis {
   FreshIds ids_;
   NodeSet buffered_;
   NodeSet formulas_;
+  NodeSet one_hots_;
   NodeSet reducing_;
   std::unordered_map<UOp, Uses> uses_;
 };
