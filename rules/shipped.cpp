@@ -32,9 +32,11 @@ std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> 
 }
 
 std::vector<const Rule*> shipped_rules_of(Phase phase) {
-  if (phase == Phase::Tensors) return shipped_tables({"movement", "algebra"});
+  if (phase == Phase::Tensors) return shipped_tables({"movement", "algebra", "select", "cast", "power"});
 
-  if (phase == Phase::Kernels) return shipped_tables({"algebra", "logic", "index", "divmod", "reduction"});
+  if (phase == Phase::Kernels)
+    return shipped_tables({"algebra", "logic", "select", "cast", "bits", "sums", "power", "compare",
+                           "position", "index", "divmod", "collapse", "reduction"});
 
   return shipped_tables({"lowering", "random"});
 }
