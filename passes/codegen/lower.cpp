@@ -91,7 +91,13 @@ UOp vectorize(UOp kernel, PassContext& context) {
 }
 
 UOp simplify(UOp kernel, PassContext& context) { return context.simplify(kernel); }
-UOp select_cheap_ops(UOp kernel, PassContext& context) { return context.select_cheap_ops(kernel); }
+UOp select_cheap_ops(UOp kernel, PassContext& context) {
+  const UOp lowered = context.select_cheap_ops(kernel);
+  // The one op that only a rule can remove.
+  if (!find_all(lowered, Op::Threefry).empty())
+    fail("this program uses `threefry`, so the table `random` must not be disabled");
+  return lowered;
+}
 
 void check_indices_fit(UOp linear) {
   for (const UOp node : linear.sources()) {
