@@ -10,6 +10,7 @@
 #include "ir/evaluator.h"
 #include "ir/function.h"
 #include "ir/spec.h"
+#include "ir/suggest.h"
 #include "ir/text.h"
 #include "ir/text/constants.h"
 #include "ir/text/forms.h"
@@ -125,7 +126,7 @@ class Parser {
     const Token& name = new_name(tokens);
     if (!tokens.at_end()) bind(tokens, name);
     const UOp node = lookup(name.text);
-    if (!node) fail_at(name.where, "`{}` is not defined", name.text);
+    if (!node) fail_at(name.where, "`{}` is not defined{}", name.text, suggestion_for(name.text));
     if (std::ranges::count(output_names_, name.text) != 0) {
       fail_at(name.where, "there is already an output `{}`", name.text);
     }
@@ -190,12 +191,20 @@ class Parser {
     return found == names_.end() ? UOp() : found->second;
   }
 
+  std::string suggestion_for(std::string_view word) const {
+    std::vector<std::string_view> known;
+    known.reserve(names_.size());
+    for (const auto& [name, node] : names_) known.emplace_back(name);
+    std::ranges::sort(known);
+    return did_you_mean(word, known);
+  }
+
   UOp resolve(const Expr& form, std::optional<DType> expected) {
     switch (form.kind) {
       case Kind::Name:
       case Kind::String: {
         const UOp node = lookup(form.text);
-        if (!node) fail("`{}` is not defined", form.text);
+        if (!node) fail("`{}` is not defined{}", form.text, suggestion_for(form.text));
         return node;
       }
       case Kind::List: return list(form, is_untyped(form) ? expected : DType::Bool);
