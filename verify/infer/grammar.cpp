@@ -10,6 +10,7 @@ namespace tenet::infer {
 namespace {
 
 constexpr size_t kMostSubjects = 16;
+constexpr size_t kMostOperators = 48;
 constexpr int kLargestSubject = 7;  ///< in operators and leaves
 
 // What a condition costs, before its subjects' sizes are added.
@@ -81,7 +82,10 @@ class Grammar {
         if (&a != &b && a.types == b.types && !a.shares_variables_with(b)) add_relations(a, b);
       }
     }
-    for_each_subterm([&](const Expr& expr) { add_no_overflow(expr); });
+    size_t operators = 0;
+    for_each_subterm([&](const Expr& expr) {
+      if (!expr.operands.empty() && operators++ < kMostOperators) add_no_overflow(expr);
+    });
     return std::move(conditions_);
   }
 
@@ -112,20 +116,28 @@ class Grammar {
     const std::vector<Term> terms = parsed(fmt::format("({0}) == ({0})", subject.text));
     if (terms.empty()) return std::nullopt;
     for (const Term& term : terms) subject.types.push_back(term.operands[0].dtype);
-    subject.is_constant = is_constant(terms[0]);
-    for_each_term(terms[0], [&](const Term& part) {
-      if (part.variable >= 0) subject.variables.insert(part.variable);
-    });
+    subject.variables = inputs_of(terms[0]);
+    subject.is_constant = are_constants(subject.variables);
     return subject.variables.empty() ? std::nullopt : std::optional(subject);
   }
 
-  /// Whether the matcher knows its value.
-  bool is_constant(const Term& term) const {
-    if (!is_variable(term))
-      return std::ranges::all_of(term.operands, [&](const Term& part) { return is_constant(part); });
-    const Variable::Kind kind = variables()[term.variable].kind;
-    if (kind == Variable::Kind::Let) return is_constant(rule_.instances()[0].definition_of(term.variable));
-    return kind != Variable::Kind::Any;
+  /// The variables that the term mentions, with each `let` name replaced by those that it stands for.
+  std::set<int> inputs_of(const Term& term) const {
+    std::set<int> mentioned;
+    const TermVisitor note = [&](const Term& part) {
+      if (part.variable < 0 || !mentioned.insert(part.variable).second || !is_let(part.variable)) return;
+      for_each_term(rule_.instances()[0].definition_of(part.variable), note);
+    };
+    for_each_term(term, note);
+    std::erase_if(mentioned, [&](int variable) { return is_let(variable); });
+    return mentioned;
+  }
+
+  bool is_let(int variable) const { return variables()[variable].kind == Variable::Kind::Let; }
+
+  bool are_constants(const std::set<int>& inputs) const {
+    return std::ranges::none_of(inputs,
+                                [&](int input) { return variables()[input].kind == Variable::Kind::Any; });
   }
 
   const std::vector<Variable>& variables() const { return rule_.instances()[0].variables; }
@@ -202,7 +214,8 @@ class Grammar {
     if (!taken_.insert(clause).second) return;
     std::vector<Term> terms = parsed(clause);
     if (terms.empty()) return;
-    conditions_.push_back({std::move(clause), cost, is_constant(terms[0]), std::move(terms)});
+    const std::set<int> inputs = inputs_of(terms[0]);
+    conditions_.push_back({std::move(clause), cost, inputs, are_constants(inputs), std::move(terms)});
   }
 
   void compare(int cost, std::string_view a, std::string_view symbol, std::string_view b) {
@@ -278,6 +291,7 @@ class Grammar {
     const int cost = kRelation + kPerOperator * (a.size + b.size);
     const bool is_first = &a < &b;
     const int opacity = std::max(a.opacity(), b.opacity());
+    if (std::ranges::all_of(a.types, is_bool)) return add(cost, "(not {} or {})", a.text, b.text);
     compare(cost, a.text, "<", b.text);
     compare(cost, a.text, "<=", b.text);
     if (a.is_ever(is_integer) && b.size == 0 && divides_) {
@@ -292,7 +306,6 @@ class Grammar {
   }
 
   void add_no_overflow(const Expr& expr) {
-    if (expr.operands.empty()) return;
     const std::optional<Subject> whole = subject_for(expr);
     if (!whole || !whole->is_ever(is_machine_int)) return;
     const int cost = kBound + whole->size;

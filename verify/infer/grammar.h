@@ -11,6 +11,7 @@ struct Condition {
   std::string text;  ///< it binds at least as tightly as `not`
   /// Greater for what is harder to read, or harder for the matcher to establish.
   int cost;
+  std::set<int> variables;  ///< those on which it depends, directly or through a `let`
   bool is_constant;         ///< it speaks only of constants, so the matcher can always decide it
   std::vector<Term> terms;  ///< by instance
 };

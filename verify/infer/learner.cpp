@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "verify/infer/truth.h"
-#include "verify/terms.h"
 
 namespace tenet::infer {
 namespace {
@@ -76,17 +75,10 @@ bool Learner::varies(size_t variable, const Bits& admitted) const {
 }
 
 bool Learner::pins_a_variable(const Conjunction& conjunction, const Bits& admitted) const {
-  bool pins = false;
-  const TermVisitor check = [&](const Term& term) {
-    if (!is_variable(term) || pins) return;
-    const RuleInstance& instance = rule_.instances()[0];
-    if (instance.variables[term.variable].kind == Variable::Kind::Let) {
-      return for_each_term(instance.definition_of(term.variable), check);
-    }
-    pins = varies_[term.variable] && !varies(term.variable, admitted);
-  };
-  for (const size_t condition : conjunction) for_each_term(conditions_[condition].terms[0], check);
-  return pins;
+  const auto is_pinned = [&](int variable) { return varies_[variable] && !varies(variable, admitted); };
+  return std::ranges::any_of(conjunction, [&](size_t condition) {
+    return std::ranges::any_of(conditions_[condition].variables, is_pinned);
+  });
 }
 
 Bits Learner::left_out_by(const Guard& guard) const {
