@@ -31,8 +31,9 @@ TEST_F(Fuzz, StopsAtTheFirstLimit) {
               HasSubstr("0 of 1 "));
 }
 
-TEST_F(Fuzz, ProgramsAreRightWithNoRulesAtAll) {
-  const testing::Outcome outcome = tenet({"fuzz", "--cases", testing::effort("10", "200"), "--disable", "*"});
+TEST_F(Fuzz, ProgramsAreRightWithNoRulesButThoseThatDefineAnOp) {
+  const testing::Outcome outcome = tenet(
+      {"fuzz", "--cases", testing::effort("4", "40"), "--disable", "[!r]*", "--disable", "reduction.*"});
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
 }
 

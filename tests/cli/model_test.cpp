@@ -175,9 +175,20 @@ TEST_F(ModelCommands, DisabledRulesDoNotFire) {
   EXPECT_THAT(succeeds(without).out, HasSubstr("* 1"));
   succeeds({"run", "same.tenet", "--check", "--disable", "algebra.*", "--disable", "index.*"});
 
+  write("noise.tenet", "input x: u64[2] = [1, 2]\noutput y = threefry(x, x)\n");
+  const Outcome needed = tenet({"run", "noise.tenet", "--disable", "random.*"});
+  EXPECT_EQ(needed.status, 2);
+  EXPECT_THAT(needed.err, HasSubstr("the table `random` must not be disabled"));
+
   const Outcome outcome = tenet({"bench", "same.tenet", "--disable", "algebar.*"});
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, HasSubstr("--disable: no rule matches `algebar.*`; did you mean `algebra.*`?"));
+}
+
+TEST_F(ModelCommands, AMisspeltNameGetsASuggestion) {
+  write("slip.tenet", "input weights: f32[3]\noutput y = wieghts * 2.0\n");
+  EXPECT_THAT(tenet({"run", "slip.tenet"}).err,
+              HasSubstr("`wieghts` is not defined; did you mean `weights`?"));
 }
 
 TEST_F(ModelCommands, CompileNeedsOnlyShapes) {
