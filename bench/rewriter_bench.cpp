@@ -121,6 +121,13 @@ UOp long_sum(Graph& graph, size_t nodes) {
   return sum;
 }
 
+/// Each term has all of the earlier ones subtracted from it, so each step turns every sign.
+UOp alternating_sum(Graph& graph, size_t nodes) {
+  UOp sum = graph.index(1);
+  for (size_t term = 0; graph.size() < nodes; ++term) sum = variable(graph, term) - sum;
+  return sum;
+}
+
 /// Every prefix of a long sum is divided and compared, so each asks for a linear form.
 UOp divided_sums(Graph& graph, size_t nodes) {
   UOps results;
@@ -159,12 +166,13 @@ void register_benchmarks(const RuleSet& rules, const Options& options) {
   for (const auto& [name, make] : {std::pair{"wide_graph", &wide_graph},
                                    {"deep_chain", &deep_chain},
                                    {"long_sum", &long_sum},
+                                   {"alternating_sum", &alternating_sum},
                                    {"divided_sums", &divided_sums},
                                    {"sum_of_ranges", &sum_of_ranges}}) {
     benchmark::RegisterBenchmark(fmt::format("scale/{}", name), scale, std::cref(rules), make)
         ->RangeMultiplier(10)
         ->Range(1'000, 1'000'000)
-        ->Complexity()
+        ->Complexity(benchmark::oN)
         ->Unit(benchmark::kMillisecond);
   }
 }

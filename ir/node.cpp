@@ -51,7 +51,7 @@ class NodeTable {
 
   void insert(size_t hash, UOp node) {
     if (++size_ * 2 > slots_.size()) {
-      for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(slots_.size() * 4))) {
+      for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(slots_.size() * 2))) {
         if (slot.node) place(slot);
       }
     }
@@ -72,7 +72,7 @@ class NodeTable {
     slots_[position & (slots_.size() - 1)] = slot;
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(256);  ///< a power of two, at most half full
+  std::vector<Slot> slots_ = std::vector<Slot>(512);  ///< a power of two, at most half full
   size_t size_ = 0;
 };
 
