@@ -223,8 +223,7 @@ class Sketcher {
     return term.variable >= 0 && instance_.variables[term.variable].kind == Variable::Kind::Let;
   }
 
-  /// What a clause that checks proposed terms says the variable is: `q * c + r` by `x == q * c + r`, and `r`
-  /// and something more by `(x - r) % c == 0`.
+  /// The `q * c + r` of a clause `x == q * c + r` that checks proposed terms.
   std::optional<Sketch> proposed_form(int variable) {
     const auto is_subject = [&](const Term& term) {
       return is_plain(term, instance_) && term.variable == variable;
@@ -238,22 +237,15 @@ class Sketcher {
     if (in_proposed_form_ || is_proposed(variable, instance_)) return std::nullopt;
     for (const Term& clause : instance_.guard) {
       if (!is_application(clause, Op::Eq)) continue;
-      const Term& left = clause.operands[0];
-      const bool is_congruence =
-          is_application(left, Op::FloorMod) && is_application(left.operands[0], Op::Sub);
-      const std::vector<Term>& sides = is_congruence ? left.operands[0].operands : clause.operands;
+      const std::vector<Term>& sides = clause.operands;
       const size_t form = is_subject(sides[0]) ? 1 : 0;
       if (!is_subject(sides[1 - form]) || !is_form(sides[form])) continue;
       in_proposed_form_ = true;
       Sketch regrouped = sketch(sides[form], Side::Pattern);
       in_proposed_form_ = false;
-      return is_congruence ? more_than(std::move(regrouped)) : regrouped;
+      return regrouped;
     }
     return std::nullopt;
-  }
-
-  static Sketch more_than(Sketch sketch) {
-    return {Sketch::Kind::Together, 0, {std::move(sketch), {Sketch::Kind::Leaf}}};
   }
 
   Sketch variable(const Term& term) {
@@ -265,7 +257,7 @@ class Sketcher {
     }
     if (std::optional<Sketch> form = proposed_form(term.variable)) return std::move(*form);
     const Sketch any{Sketch::Kind::Variable, static_cast<size_t>(term.variable)};
-    return unfolded_.contains(any.id) ? more_than(any) : any;
+    return unfolded_.contains(any.id) ? Sketch{Sketch::Kind::Together, 0, {any, {Sketch::Kind::Leaf}}} : any;
   }
 
   /// 0 for a divisor that is a constant and not negative, and 1 for any other.

@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "tests/rules/sandbox.h"
+#include "tests/support/effort.h"
 
 namespace tenet {
 namespace {
@@ -190,6 +193,67 @@ TEST(Lint, RulesThatOnlyLookDeadAreNot) {
     EXPECT_THAT(table.warnings(), ::testing::Not(::testing::Contains(HasSubstr(" dead")))) << rules;
     EXPECT_THAT(table.fired_on(input), ::testing::Contains("t.b")) << rules;
   }
+}
+
+/// Rules that need not be true, and the terms that their patterns were cut from.
+class RandomRules {
+ public:
+  explicit RandomRules(unsigned seed) : random_(seed) {}
+
+  std::string rule(int number) {
+    const std::string pattern = term(2, {"x", "y", "x", "c", "0", "1"}, true);
+    std::vector<std::string> leaves = {"0", "1", "2"};
+    for (const char* name : {"x", "y", "c", "r"}) {
+      if (pattern.find(name) != std::string::npos) leaves.insert(leaves.end(), 2, name);
+    }
+    return fmt::format("a{}: {} => {}\n", number, pattern, term(2, leaves));
+  }
+
+  std::string input() { return term(3, {"n", "m", "n", "i32(0)", "i32(1)", "i32(-2)"}, true, false); }
+
+ private:
+  size_t below(size_t count) { return random_() % count; }
+
+  std::string term(int depth, const std::vector<std::string>& leaves, bool is_root = false,
+                   bool has_rests = true) {
+    if (depth == 0 || (!is_root && below(3) == 0)) return leaves[below(leaves.size())];
+    const std::string first = term(depth - 1, leaves);
+    const size_t choice = below(6);
+    if (choice == 0) return fmt::format("-({})", first);
+    const char* symbol = std::array{"+", "+", "*", "-", "//"}[choice - 1];
+    const bool ends_in_rest = is_root && has_rests && choice <= 3 && below(2) == 0;
+    const std::string second = term(depth - 1, leaves);
+    return fmt::format("({} {} {}{})", first, symbol, second,
+                       ends_in_rest ? fmt::format(" {} ..r", symbol) : "");
+  }
+
+  std::mt19937 random_;
+};
+
+TEST(Lint, ItsVerdictsOnRandomRulesHoldInTheRewriter) {
+  size_t firings = 0;
+  size_t dead_rules = 0;
+  for (unsigned seed = 0; seed < testing::effort(600U, 20'000U); ++seed) {
+    RandomRules random(seed);
+    std::string text;
+    for (int number = 0; number < 4; ++number) text += random.rule(number);
+    const Table table(text);
+    const std::vector<std::string> warnings = table.warnings();
+    if (std::ranges::any_of(warnings,
+                            [](const std::string& line) { return line.find(" loops") != std::string::npos; }))
+      continue;
+    dead_rules += warnings.size();
+    for (int count = 0; count < 20; ++count) {
+      const std::string input = random.input();
+      std::vector<std::string> fired;
+      ASSERT_NO_THROW(fired = table.fired_on(input)) << text << input;
+      firings += fired.size();
+      for (const std::string& name : fired)
+        ASSERT_THAT(warnings, ::testing::Not(::testing::Contains(StartsWith(name)))) << text << input;
+    }
+  }
+  EXPECT_GT(firings, 1000);
+  EXPECT_GT(dead_rules, 100);
 }
 
 }  // namespace
