@@ -38,7 +38,7 @@ class Cover {
     }
     if (has_rest(*general)) return match_chain(*general, *specific, goals);
     if (!same_head(*general, *specific) || has_rest(*specific)) return false;
-    if (general->kind == Term::Kind::Apply && is_constant(*specific, specific_)) return false;
+    if (may_match_folded(*specific, specific_)) return false;
 
     for (size_t position = 0; position < general->operands.size(); ++position)
       goals.emplace_back(&general->operands[position], &specific->operands[position]);
@@ -84,7 +84,7 @@ class Cover {
 
   /// The rest stays unbound, so a guard that speaks of it does not follow.
   bool match_chain(const Term& general, const Term& specific, const Goals& goals) {
-    if (!is_application(specific, general.op) || is_constant(specific, specific_)) return false;
+    if (!is_application(specific, general.op) || may_match_folded(specific, specific_)) return false;
     const int rest = general.operands.back().variable;
     if (contains(general_.pattern, [&](const Term& part) {
           return part.variable == rest && &part != &general.operands.back();
@@ -171,7 +171,8 @@ class Cover {
   /// Whether a part of the general result is never the node that this part of the specific pattern matches.
   bool differs(const Term& result, const Term& matched) const {
     if (matched.kind == Term::Kind::Variable || matched.kind == Term::Kind::At ||
-        is_constant(matched, specific_) || (has_rest(matched) && &matched != &specific_.pattern)) {
+        is_constant(matched, specific_) || may_match_folded(matched, specific_) ||
+        (has_rest(matched) && &matched != &specific_.pattern)) {
       return false;
     }
     if (is_constant(result, general_)) return true;
@@ -291,7 +292,7 @@ class DeadRules {
   Reason rewritten_first(size_t position, const RuleInstance& instance, const Term& part) const {
     const bool is_root = &part == &instance.pattern;
     const auto rivals = by_type_.find(part.dtype);
-    if (rivals != by_type_.end() && (is_root || (!has_rest(part) && !is_constant(part, instance)))) {
+    if (rivals != by_type_.end() && (is_root || !has_rest(part))) {
       for (const auto& [rival, general] : rivals->second) {
         if (is_root && rival >= position) break;
         if (general->pattern.op != part.op || rival == position) continue;

@@ -18,6 +18,12 @@ bool folds_without(const Term& pattern, int variable, const RuleInstance& instan
                              [&](const Term& operand) { return folds_without(operand, variable, instance); });
 }
 
+size_t mentions_in(const Term& term, int variable) {
+  size_t count = term.variable == variable ? 1 : 0;
+  for (const Term& operand : term.operands) count += mentions_in(operand, variable);
+  return count;
+}
+
 }  // namespace
 
 bool is_constant(const Term& term, const RuleInstance& instance) {
@@ -44,6 +50,13 @@ std::vector<const Term*> matched_parts(const Term& pattern) {
     for (const Term& operand : std::span(pattern.operands).subspan(extents)) parts.push_back(&operand);
   }
   return parts;
+}
+
+bool may_match_folded(const Term& part, const RuleInstance& instance) {
+  return part.kind == Term::Kind::Apply && !has_rest(part) && !contains(part, [&](const Term& term) {
+           return term.variable >= 0 && !is_constant(term, instance) &&
+                  mentions_in(part, term.variable) == mentions_in(instance.pattern, term.variable);
+         });
 }
 
 bool is_never_constant(int variable, const RuleInstance& instance) {

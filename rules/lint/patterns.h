@@ -43,6 +43,9 @@ bool is_constant(const Term& term, const RuleInstance& instance);
 /// The parts of a pattern that each match a node: its operands, or the terms that come before its `..r`.
 std::vector<const Term*> matched_parts(const Term& pattern);
 
+/// Whether an op of the pattern may match a constant, as the `-x` of `x + -x` does if `x` is one.
+bool may_match_folded(const Term& part, const RuleInstance& instance);
+
 /// Whether the variable cannot match a constant, because the op above it would then have been folded.
 bool is_never_constant(int variable, const RuleInstance& instance);
 

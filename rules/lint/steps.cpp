@@ -112,12 +112,6 @@ void add_variables(const Sketch& sketch, std::vector<size_t>& variables) {
   for (const Sketch& operand : sketch.operands) add_variables(operand, variables);
 }
 
-size_t mentions_in(const Term& term, int variable) {
-  size_t count = term.variable == variable ? 1 : 0;
-  for (const Term& operand : term.operands) count += mentions_in(operand, variable);
-  return count;
-}
-
 /// Makes the steps of one rule at one type. A sketch of the pattern is never more than what it matches, and
 /// a sketch of the result is never less than what it makes.
 class Sketcher {
@@ -166,18 +160,12 @@ class Sketcher {
     }
   }
 
-  /// In `x + -x`, the `-x` also matches a constant, if `x` is one.
   void note_if_foldable(const Term& part) {
-    if (part.kind != Term::Kind::Apply || has_rest(part)) return;
-    std::set<int> variables;
-    const bool binds = contains(part, [&](const Term& term) {
-      if (term.variable < 0 || is_constant(term, instance_)) return false;
-      variables.insert(term.variable);
-      return mentions_in(part, term.variable) == mentions_in(instance_.pattern, term.variable);
-    });
-    for (const int variable : variables) {
+    if (!may_match_folded(part, instance_)) return;
+    for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
       const bool is_any = instance_.variables[variable].kind == Variable::Kind::Any;
-      if (!binds && is_any && std::ranges::count(foldable_, variable) == 0) foldable_.push_back(variable);
+      if (is_any && mentions(part, variable) && std::ranges::count(foldable_, variable) == 0)
+        foldable_.push_back(variable);
     }
   }
 

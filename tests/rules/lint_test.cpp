@@ -183,6 +183,7 @@ TEST(Lint, RulesThatOnlyLookDeadAreNot) {
            {"a: x * 0 => 0\nb for i32, u8: x * 0 => 0", "u * 0"},
            {"a for f32: x * c => x needs reassoc\nb for f32: x * 1.0 => x", "a * 1.0"},
            {"a: x - y => y - x if x == y\nb: x - y => 0 if x == y", "n - n"},
+           {"a: -x => ~x + 1\nb: (y + x) + -x => y", "n + 3 + -3"},
            {"b: x * c + -c => (x - 1) * c", "n * 3 + -3"},
            {"b for f32: max(x, y) => x if y < -3e38, x == x", "max(f32(n), -inf)"},
            {"b for f32: x != x => false if x == x", "f32(n) != f32(n)"},
