@@ -21,3 +21,21 @@ function(tenet_embed target function glob)
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# tenet_fingerprint(TARGET FUNCTION FOLDER...)
+# Defines `std::string_view tenet::FUNCTION()` in TARGET: a hash of the sources under these top-level folders.
+function(tenet_fingerprint target function)
+  foreach(folder IN LISTS ARGN)
+    set(base ${PROJECT_SOURCE_DIR}/${folder})
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS ${base}/*.cpp ${base}/*.h ${base}/*.tenet)
+    list(APPEND files ${found})
+  endforeach()
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} -DOUTPUT=${output} "-DFILES=${files}"
+            -P ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
+    DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

@@ -2,35 +2,67 @@
 
 #include <unistd.h>
 
-#include "ir/source.h"
+#include <cstdlib>
+
+#include "verify/plan.h"
+#include "verify/smt/solver.h"
 
 namespace tenet {
 
-std::filesystem::path ProofCache::file_of(const std::string& query) const {
-  return directory_ / fmt::format("{:016x}", std::hash<std::string>()(query));
+/// A hash of the sources that a verdict depends on. Defined by tenet_fingerprint.
+std::string_view prover_fingerprint();
+
+namespace {
+
+std::string claim_of(const Rule& rule) {
+  std::string claim = rule.text() + "\n";
+  for (const RuleInstance& instance : rule.instances()) claim += fmt::format("at {}\n", instance.types);
+  return claim;
 }
 
-bool ProofCache::contains(const std::string& query) {
-  if (const std::lock_guard lock(mutex_); queries_.contains(query)) return true;
-  if (directory_.empty()) return false;
-  const std::filesystem::path file = file_of(query);
-  std::error_code absent;
-  if (std::filesystem::file_size(file, absent) != query.size()) return false;
+std::string entry_of(const Rule& rule, const Judgement& judgement) {
+  return fmt::format("{}prover {}, {}\n{}{}\n", claim_of(rule), prover_fingerprint(), smt::version(),
+                     judgement.verdict, judgement.over_reals ? " over the reals" : " exactly");
+}
+
+}  // namespace
+
+std::filesystem::path ProofCache::file_of(const Rule& rule) const {
+  return directory_ / fmt::format("{:016x}", std::hash<std::string>()(claim_of(rule)));
+}
+
+std::optional<Judgement> ProofCache::find(const Rule& rule) const {
+  if (directory_.empty()) return std::nullopt;
+  std::string entry;
   try {
-    return read_file(file) == query;
+    entry = read_file(file_of(rule));
   } catch (const InputError&) {
-    return false;
+    return std::nullopt;
   }
+  for (const Verdict verdict : {Verdict::Proved, Verdict::Bounded}) {
+    for (const bool over_reals : {false, true}) {
+      Judgement judgement = {.verdict = verdict, .over_reals = over_reals};
+      if (verdict == Verdict::Bounded) judgement.max_rank = rank_bound(rule.instances()[0]);
+      if (entry == entry_of(rule, judgement)) return judgement;
+    }
+  }
+  return std::nullopt;
 }
 
-void ProofCache::insert(const std::string& query) {
-  const std::lock_guard lock(mutex_);
-  if (!queries_.insert(query).second || directory_.empty()) return;
-  const std::filesystem::path draft = directory_ / fmt::format("draft-{}", getpid());
+void ProofCache::insert(const Rule& rule, const Judgement& judgement) const {
+  if (directory_.empty() || judgement.verdict > Verdict::Bounded) return;
   std::error_code ignored;
+  std::filesystem::create_directories(directory_, ignored);
+  // Process ids would not do for a name: containers that share a cache repeat them.
+  std::string draft = directory_ / "draft-XXXXXX";
+  const int descriptor = mkstemp(draft.data());
+  if (descriptor < 0) return;
+  close(descriptor);
   try {
-    write_file(draft, query);
-    std::filesystem::rename(draft, file_of(query));
+    write_file(draft, entry_of(rule, judgement));
+    using enum std::filesystem::perms;
+    std::filesystem::permissions(draft, group_read | others_read, std::filesystem::perm_options::add);
+    std::filesystem::rename(draft, file_of(rule));
   } catch (const std::runtime_error&) {
     std::filesystem::remove(draft, ignored);
   }

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
+#include "verify/attempts.h"
+#include "verify/narrow.h"
 #include "verify/replay/replay.h"
 #include "verify/replay/sampler.h"
 #include "verify/replay/shrink.h"
-#include "verify/smt/solver.h"
+
 #include "verify/terms.h"
 
 namespace tenet {
@@ -21,6 +24,9 @@ constexpr int kFirstSamples = 400;
 constexpr int kFurtherSamples = 20'000;
 /// The solver is asked for examples within each of these limits in turn.
 constexpr std::array<int64_t, 4> kExampleLimits = {2, 4, 64, int64_t{1} << 31};
+
+/// The share of the time that is kept for trying an undecided rule at narrower types.
+constexpr double kNarrowShare = 0.1;
 
 /// `(x op y) op z => x op (y op z)` and `x op y => y op x`.
 std::array<RuleInstance, 2> regrouping_laws(Op op, DType type) {
@@ -55,42 +61,104 @@ class InstanceProver {
     }
     const bool proved = finding_ != Finding::Refutes && prove();
     if (proved && finding_ != Finding::Refutes) return accepted();
-    if (finding_ <= Finding::Holds) return unknown();
+    if (finding_ <= Finding::Holds) {
+      return unknown(solver_.is_out_of_time()
+                         ? fmt::format("undecided after {} s", options_.timeout)
+                         : "found neither a proof nor a counterexample that the evaluator confirms");
+    }
     const Assignment smallest = shrink(example_, [&](const Assignment& simpler) {
       return replay(instance_, readings_, simpler) >= finding_;
     });
     return {.verdict = Verdict::Refuted, .counterexample = explain(instance_, smallest)};
   }
 
- private:
-  /// Each round gives every query more resources. The first only asks the cache.
-  std::array<unsigned, 4> rounds() const {
-    const unsigned most = options_.resource_limit;
-    return {0, most / 64, most / 8, most};
+  bool prove_at(const Case& whole, size_t round_count = kRounds) {
+    for (size_t round = 0; round < round_count; ++round) {
+      const unsigned limit = rounds()[round];
+      // Only a proof over the reals can overturn FarApart, and one is too unlikely to be worth a long search.
+      if (finding_ == Finding::Refutes || (finding_ == Finding::FarApart && round > 0)) break;
+      for (const Reading& reading : readings_) {
+        if (finding_ == Finding::FarApart && !reading.over_reals) continue;
+        if (!is_meaningful(reading, limit) || !prove_under(reading, whole, limit)) continue;
+        over_reals_ |= reading.over_reals;
+        return true;
+      }
+      if (is_at_any_rank(whole)) continue;
+      if (round == 0) sample(kFurtherSamples);
+      if (round == 1 || (round == 0 && has_solutions_)) search_for_failures(whole.ranks, limit);
+    }
+    return false;
   }
 
-  void consider(const Assignment& assignment) {
+  /// The queries of the proof or, failing that, the whole claim.
+  std::vector<Obligation> obligations(Verdict verdict) {
+    std::vector<Obligation> found = laws_;
+    const auto add = [&](const Question& question, const char* status) {
+      const std::string part = describe(question.part, instance_);
+      const Obligation obligation = {
+          fmt::format("{}{}{}",
+                      question.kind == Question::Kind::CanFail ? "a counterexample" : "a use of the rule",
+                      part.empty() ? "" : ", in this case: ", part),
+          status, solver_.script(question)};
+      if (!obligation.script.empty()) found.push_back(obligation);
+    };
+    const auto add_whole = [&](const Ints& ranks, const char* status) {
+      const Encoding exact = smt::encodings_for(readings_[0], {.limit = 0}).back();
+      add({Question::Kind::CanFail, readings_[0], {.ranks = ranks}, exact}, status);
+    };
+    if (verdict == Verdict::Refuted) {
+      add_whole(example_.ranks, readings_[0].over_reals ? "unknown" : "sat");
+    } else if (verdict == Verdict::Unknown) {
+      for (const Ints& ranks : rank_choices(instance_, 0)) add_whole(ranks, "unknown");
+    } else {
+      for (const Question& question : proof_) add(question, "unsat");
+    }
+    return found;
+  }
+
+ private:
+  static constexpr size_t kRounds = 3;
+
+  /// Each round gives every query more resources.
+  std::array<unsigned, kRounds> rounds() const {
+    const unsigned most = std::max(options_.resource_limit, 64U);
+    return {most / 64, most / 8, most};
+  }
+
+  Finding consider(const Assignment& assignment) {
     const Finding finding = replay(instance_, readings_, assignment);
     // At rank 0 every guard about axes holds, so that shows nothing.
     applies_somewhere_ |= finding != Finding::Inapplicable && std::ranges::count(assignment.ranks, 0) == 0;
-    if (finding <= finding_) return;
-    finding_ = finding;
-    example_ = assignment;
+    if (finding > finding_) {
+      finding_ = finding;
+      example_ = assignment;
+    }
+    return finding;
   }
 
   void sample(int count) {
     count = sampler_.affordable(count);
-    for (; count > 0 && finding_ != Finding::Refutes && !solver_.is_out_of_time(); --count)
-      consider(sampler_.next());
+    for (; count > 0 && finding_ != Finding::Refutes && !solver_.is_out_of_time(); --count) {
+      ++attempts_.samples;
+      attempts_.applicable_samples += consider(sampler_.next()) == Finding::Inapplicable ? 0 : 1;
+    }
   }
 
-  /// Puts the question in each encoding until one settles it. Every solution is replayed.
-  Answer::Kind ask(Question::Kind kind, const Reading& reading, const Case& part, unsigned limit) {
-    for (const Encoding encoding : smt::encodings_for(reading, part.limit.has_value())) {
-      const Answer answer = solver_.ask({kind, reading, part, encoding}, limit);
-      if (answer.kind == Answer::Kind::No) return answer.kind;
+  /// Puts the question in each encoding until one settles it. Every solution is replayed. If the answer is
+  /// No, the question that got it is added to `proof`.
+  Answer::Kind ask(Question::Kind kind, const Reading& reading, const Case& part, unsigned limit,
+                   std::vector<Question>* proof = nullptr) {
+    for (const Encoding encoding : smt::encodings_for(reading, part)) {
+      if (solver_.is_out_of_time()) break;
+      const Question question = {kind, reading, part, encoding};
+      const Answer answer = solver_.ask(question, limit);
+      Attempts::note(attempts_.encodings, describe(encoding, reading));
+      if (answer.kind == Answer::Kind::No) {
+        if (proof != nullptr) proof->push_back(question);
+        return answer.kind;
+      }
       if (answer.kind == Answer::Kind::Undecided) {
-        if (!answer.reason.empty()) obstacle_ = answer.reason;
+        if (!answer.reason.empty() && !is_at_any_rank(part)) attempts_.obstacle = answer.reason;
       } else if (!encoding.opaque_floats) {
         has_solutions_ |= kind == Question::Kind::CanFail;
         if (answer.solution && (part.limit || part.ranks.empty())) consider(*answer.solution);
@@ -100,13 +168,25 @@ class InstanceProver {
     return Answer::Kind::Undecided;
   }
 
-  /// Asks for small solutions, until `found`.
-  void search(Question::Kind kind, const Reading& reading, const Ints& ranks, unsigned limit,
-              const auto& found) {
+  /// Asks for small solutions, until `found`. Gives the greatest limit within which there is none.
+  std::optional<int64_t> search(Question::Kind kind, const Reading& reading, const Ints& ranks,
+                                unsigned limit, const auto& found) {
+    std::optional<int64_t> clear;
     for (const int64_t magnitude : kExampleLimits) {
-      if (found() ||
-          ask(kind, reading, {.ranks = ranks, .limit = magnitude}, limit) == Answer::Kind::Undecided)
-        return;
+      if (found()) break;
+      const Answer::Kind answer = ask(kind, reading, {.ranks = ranks, .limit = magnitude}, limit);
+      if (answer == Answer::Kind::Undecided) break;
+      if (answer == Answer::Kind::No) clear = magnitude;
+    }
+    return clear;
+  }
+
+  void search_for_failures(const Ints& ranks, unsigned limit) {
+    for (const Reading& reading : readings_) {
+      const std::optional<int64_t> clear =
+          search(Question::Kind::CanFail, reading, ranks, limit, [&] { return finding_ > Finding::Holds; });
+      if (ranks.empty() && !reading.over_reals)
+        attempts_.clear_within = std::max(attempts_.clear_within, clear);
     }
   }
 
@@ -116,13 +196,17 @@ class InstanceProver {
     const std::vector<Ints> choices = rank_choices(instance_, 1);
     for (const unsigned limit : rounds()) {
       bool never = !choices.empty();
+      std::vector<Question> proof;
       for (const Ints& ranks : choices) {
-        if (ask(Question::Kind::CanApply, reading, {.ranks = ranks}, limit) == Answer::Kind::No) continue;
+        if (ask(Question::Kind::CanApply, reading, {.ranks = ranks}, limit, &proof) == Answer::Kind::No)
+          continue;
         never = false;
         search(Question::Kind::CanApply, reading, ranks, limit, [&] { return applies_somewhere_; });
         if (applies_somewhere_) return false;
       }
-      if (never) return true;
+      if (!never) continue;
+      proof_ = std::move(proof);
+      return true;
     }
     sample(kFurtherSamples);
     return false;
@@ -144,46 +228,37 @@ class InstanceProver {
     });
   }
 
-  bool prove_under(const Reading& reading, const Ints& ranks, unsigned limit) {
-    return std::ranges::any_of(plans_for(instance_, ranks), [&](const Plan& plan) {
-      return std::ranges::all_of(plan, [&](const Case& part) {
+  bool prove_under(const Reading& reading, const Case& whole, unsigned limit) {
+    for (const Plan& plan : plans_for(instance_, whole)) {
+      const auto name = [&](int variable) { return instance_.variables[variable].name; };
+      if (plan[0].induction)
+        Attempts::note(attempts_.plans, "induction on " + name(plan[0].induction->variable));
+      if (plan[0].split) Attempts::note(attempts_.plans, "cases of " + name(plan[0].split->variable));
+      std::vector<Question> proof;
+      const auto holds = [&](const Case& part) {
         return finding_ != Finding::Refutes &&
-               ask(Question::Kind::CanFail, reading, part, limit) == Answer::Kind::No;
-      });
-    });
-  }
-
-  bool prove_at(const Ints& ranks) {
-    const auto [cached, quick, middling, thorough] = rounds();
-    for (const unsigned limit : rounds()) {
-      // Only a proof over the reals can overturn FarApart, and one is too unlikely to be worth a long search.
-      if (finding_ == Finding::Refutes || (finding_ == Finding::FarApart && limit > quick)) break;
-      for (const Reading& reading : readings_) {
-        if (finding_ == Finding::FarApart && !reading.over_reals) continue;
-        if (!prove_under(reading, ranks, limit) || !is_meaningful(reading, limit)) continue;
-        over_reals_ |= reading.over_reals;
-        return true;
-      }
-      if (limit == quick) sample(kFurtherSamples);
-      if (limit != middling && !(limit == quick && has_solutions_)) continue;
-      for (const Reading& reading : readings_) {
-        search(Question::Kind::CanFail, reading, ranks, limit, [&] { return finding_ > Finding::Holds; });
-      }
+               ask(Question::Kind::CanFail, reading, part, limit, &proof) == Answer::Kind::No;
+      };
+      if (!std::ranges::all_of(plan, holds)) continue;
+      std::ranges::copy(proof, std::back_inserter(proof_));
+      return true;
     }
     return false;
   }
 
   bool prove() {
+    if (instance_.rank_classes > 0 &&
+        prove_at({.ranks = Ints(instance_.rank_classes, kAnyRank)}, kRounds - 1))
+      return true;
+    is_bounded_ = instance_.rank_classes > 0;
     return std::ranges::all_of(rank_choices(instance_, 0),
-                               [&](const Ints& ranks) { return prove_at(ranks); });
+                               [&](const Ints& ranks) { return prove_at({.ranks = ranks}); });
   }
 
   /// The verdict of a rule whose two sides are proved equal.
   Judgement accepted() {
-    if (!applies_somewhere_) {
-      return {.verdict = Verdict::Unknown,
-              .reason = "the sides agree, but no values were found that satisfy the guard"};
-    }
+    if (!applies_somewhere_)
+      return unknown("the sides agree, but no values were found that satisfy the guard");
     std::set<std::pair<Op, DType>> regrouped;
     for_each_term(instance_.pattern, [&](const Term& term) {
       if (term.operands.empty() || term.operands.back().kind != Term::Kind::Rest) return;
@@ -195,23 +270,28 @@ class InstanceProver {
       const Licences granted =
           needs_reals && readings_[0].over_reals ? Licences{Licence::Reassoc} : Licences{};
       for (const RuleInstance& law : regrouping_laws(op, type)) {
-        if (InstanceProver(law, granted, options_, solver_).prove()) continue;
-        return {.verdict = Verdict::Unknown,
-                .reason =
-                    fmt::format("`..` regroups `{}`, which was not proved associative and commutative", op)};
+        InstanceProver prover(law, granted, options_, solver_);
+        if (!prover.prove()) {
+          return unknown(
+              fmt::format("`..` regroups `{}`, which was not proved associative and commutative", op));
+        }
+        if (options_.export_directory.empty()) continue;
+        for (Obligation& obligation : prover.obligations(Verdict::Proved)) {
+          obligation.subject += fmt::format(" to {} == {}, which `..` relies on",
+                                            print_term(law.pattern, law), print_term(law.result, law));
+          laws_.push_back(std::move(obligation));
+        }
       }
     }
-    if (instance_.rank_classes == 0) return {.over_reals = over_reals_};
+    if (!is_bounded_) return {.over_reals = over_reals_};
     return {.verdict = Verdict::Bounded, .max_rank = rank_bound(instance_), .over_reals = over_reals_};
   }
 
-  Judgement unknown() const {
-    if (solver_.is_out_of_time()) {
-      return {.verdict = Verdict::Unknown, .reason = fmt::format("undecided after {} s", options_.timeout)};
-    }
-    return {.verdict = Verdict::Unknown,
-            .reason = fmt::format("found neither a proof nor a counterexample that the evaluator confirms{}",
-                                  obstacle_.empty() ? "" : fmt::format(" ({})", obstacle_))};
+  Judgement unknown(const std::string& summary) const {
+    Attempts attempts = attempts_;
+    const auto is_index = [](const Variable& variable) { return variable.dtype == DType::Index; };
+    if (std::ranges::none_of(instance_.variables, is_index)) attempts.clear_within.reset();
+    return {.verdict = Verdict::Unknown, .reason = summary + describe(attempts)};
   }
 
   const RuleInstance& instance_;
@@ -225,17 +305,49 @@ class InstanceProver {
   bool applies_somewhere_ = false;
   bool has_solutions_ = false;  ///< whether the solver has said that the rule may fail
   bool over_reals_ = false;
-  std::string obstacle_;  ///< why a query was last left undecided
+  bool is_bounded_ = false;
+  std::vector<Question> proof_;   ///< the questions whose answer, No, gave the verdict
+  std::vector<Obligation> laws_;  ///< of the ops that `..` regroups, if they are to be exported
+  Attempts attempts_;
 };
+
+/// What becomes of the rule at narrower types, as lines for a reason.
+std::string narrower_verdicts(const RuleInstance& instance, Licences licences, ProverOptions options,
+                              smt::ProvedQueries& proved) {
+  options.resource_limit /= 8;
+  smt::Solver solver(proved, options.timeout * kNarrowShare);
+  std::string text;
+  std::string last_types;
+  for (const int width : {8, 16}) {
+    const std::optional<RuleInstance> narrow = narrowed(instance, width);
+    if (!narrow || narrow->types == std::exchange(last_types, narrow->types)) continue;
+    const Verdict verdict = InstanceProver(*narrow, licences, options, solver).judge().verdict;
+    text += fmt::format("\nnarrower: {} with {}", verdict, narrow->types);
+    if (verdict == Verdict::Unknown) break;
+  }
+  return text;
+}
 
 }  // namespace
 
 Judgement prove_instance(const RuleInstance& instance, Licences licences, const ProverOptions& options,
-                         ProofCache& cache) {
-  smt::Solver solver(cache, options.timeout);
-  Judgement judgement = InstanceProver(instance, licences, options, solver).judge();
+                         smt::ProvedQueries& proved, std::vector<Obligation>* obligations) {
+  smt::Solver solver(
+      proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1));
+  InstanceProver prover(instance, licences, options, solver);
+  Judgement judgement = prover.judge();
   if (judgement.verdict > Verdict::Bounded) judgement.types = instance.types;
+  if (judgement.verdict == Verdict::Unknown)
+    judgement.reason += narrower_verdicts(instance, licences, options, proved);
+  if (obligations != nullptr) *obligations = prover.obligations(judgement.verdict);
   return judgement;
+}
+
+bool prove_case(const RuleInstance& instance, Licences licences, const Case& part,
+                const ProverOptions& options) {
+  smt::ProvedQueries proved;
+  smt::Solver solver(proved, options.timeout);
+  return InstanceProver(instance, licences, options, solver).prove_at(part);
 }
 
 }  // namespace tenet

@@ -1,5 +1,7 @@
 #include "verify/plan.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -9,19 +11,19 @@
 namespace tenet {
 namespace {
 
-Plan by_induction(const Ints& ranks, int variable, int64_t last_base, bool reductions_only) {
-  Plan plan = {{.ranks = ranks, .induction = Induction{variable, last_base, true, reductions_only}}};
+Plan by_induction(const Case& whole, int variable, int64_t last_base, bool reductions_only) {
+  Plan plan = {whole};
+  plan[0].induction = {variable, last_base, true, reductions_only};
   for (int64_t base = 0; base <= last_base; ++base) {
-    plan.push_back({.ranks = ranks, .induction = Induction{variable, base, false, reductions_only}});
+    plan.emplace_back(whole).induction = {variable, base, false, reductions_only};
   }
   return plan;
 }
 
-Plan by_cases(const Ints& ranks, int variable, const std::vector<Scalar>& values) {
-  Plan plan = {{.ranks = ranks, .split = Case::Split{variable, values, true}}};
-  for (const Scalar value : values) {
-    plan.push_back({.ranks = ranks, .split = Case::Split{variable, {value}, false}});
-  }
+Plan by_cases(const Case& whole, int variable, const std::vector<Scalar>& values) {
+  Plan plan = {whole};
+  plan[0].split = {variable, values, true};
+  for (const Scalar value : values) plan.emplace_back(whole).split = {variable, {value}, false};
   return plan;
 }
 
@@ -48,19 +50,37 @@ std::map<int, std::vector<Scalar>> exponent_cases(const RuleInstance& instance) 
 
 }  // namespace
 
-std::vector<Plan> plans_for(const RuleInstance& instance, const Ints& ranks) {
+std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole) {
   std::vector<Plan> plans;
   for (const int extent : extent_variables(instance)) {
-    plans.push_back(by_induction(ranks, extent, 0, false));
-    plans.push_back(by_induction(ranks, extent, 0, true));
+    plans.push_back(by_induction(whole, extent, 0, false));
+    plans.push_back(by_induction(whole, extent, 0, true));
     // For guards that pin the extent, or that hold only from some extent on.
-    plans.push_back(by_induction(ranks, extent, kMaxUnrolled, false));
+    plans.push_back(by_induction(whole, extent, kMaxUnrolled, false));
   }
-  plans.push_back({{.ranks = ranks}});
+  plans.push_back({whole});
   for (const auto& [variable, values] : exponent_cases(instance)) {
-    plans.push_back(by_cases(ranks, variable, values));
+    plans.push_back(by_cases(whole, variable, values));
   }
   return plans;
+}
+
+std::string describe(const Case& part, const RuleInstance& instance) {
+  const auto name = [&](int variable) { return instance.variables[variable].name; };
+  std::vector<std::string> parts;
+  if (!part.ranks.empty())
+    parts.push_back(is_at_any_rank(part) ? "any rank" : fmt::format("ranks {}", part.ranks));
+  if (part.induction) {
+    const auto [variable, start, is_step, reductions_only] = *part.induction;
+    parts.push_back(fmt::format("the {} of an induction on {} from {}", is_step ? "step" : "base",
+                                name(variable), start));
+  }
+  if (part.split) {
+    const auto& [variable, values, excluded] = *part.split;
+    parts.push_back(
+        fmt::format("{} {} {}", name(variable), excluded ? "is none of" : "is", fmt::join(values, ", ")));
+  }
+  return fmt::format("{}", fmt::join(parts, "; "));
 }
 
 std::vector<Ints> rank_choices(const RuleInstance& instance, int least) {

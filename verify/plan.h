@@ -20,9 +20,14 @@ struct Induction {
   bool reductions_only;
 };
 
+/// In place of a rank: all of them.
+inline constexpr int64_t kAnyRank = -1;
+
 /// A part of a claim: all of it, but for what these fields narrow.
 struct Case {
-  Ints ranks;  ///< of each rank class
+  Ints ranks;  ///< of each rank class: all known, or all kAnyRank
+  /// If there are any, by variable: the entries of each list and the sizes of each tensor.
+  std::vector<Ints> lists;
   /// The variable has the one value in `values` or, with `excluded`, none of them.
   struct Split {
     int variable;
@@ -35,11 +40,16 @@ struct Case {
   std::optional<int64_t> limit;
 };
 
-/// Cases that together imply the claim at their ranks.
+inline bool is_at_any_rank(const Case& part) { return !part.ranks.empty() && part.ranks[0] == kAnyRank; }
+
+/// For people, as in "the step of an induction on n". It is empty for the whole of a scalar claim.
+std::string describe(const Case& part, const RuleInstance& instance);
+
+/// Cases that together imply a larger one.
 using Plan = std::vector<Case>;
 
-/// The plans worth trying, cheapest first.
-std::vector<Plan> plans_for(const RuleInstance& instance, const Ints& ranks);
+/// The plans worth trying for `whole`, cheapest first.
+std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole);
 
 /// Every choice of a rank, from `least` to the bound, for each class. A scalar rule has one, which is empty.
 std::vector<Ints> rank_choices(const RuleInstance& instance, int least);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "verify/cache.h"
 #include "verify/instance_prover.h"
 
 namespace tenet {
@@ -27,9 +28,10 @@ class Batch {
   Batch(std::span<const Rule> rules, const ProverOptions& options, const JudgementListener& listener)
       : rules_(rules), options_(options), listener_(listener), cache_(options.cache_directory) {
     for (size_t rule = 0; rule < rules.size(); ++rule) {
+      const std::optional<Judgement> known = is_exporting() ? std::nullopt : cache_.find(rules[rule]);
       const size_t count = rules[rule].instances().size();
-      judged_.emplace_back(count);
-      for (size_t instance = 0; instance < count; ++instance) jobs_.push_back({rule, instance});
+      judged_.emplace_back(count, known);
+      for (size_t instance = 0; !known && instance < count; ++instance) jobs_.push_back({rule, instance});
     }
   }
 
@@ -43,11 +45,11 @@ class Batch {
         Judgement judgement;
         if (!is_refuted(rule)) {
           lock.unlock();
-          judgement =
-              prove_instance(rules_[rule].instances()[instance], rules_[rule].needs(), options_, cache_);
+          judgement = judge(rules_[rule], rules_[rule].instances()[instance]);
           lock.lock();
         }
         judged_[rule][instance] = std::move(judgement);
+        if (is_judged(rule)) cache_.insert(rules_[rule], worst_of(judged_[rule]));
         publish_finished_rules();
       }
     } catch (...) {
@@ -68,6 +70,20 @@ class Batch {
     size_t instance;
   };
 
+  bool is_exporting() const { return !options_.export_directory.empty(); }
+
+  Judgement judge(const Rule& rule, const RuleInstance& instance) {
+    std::vector<Obligation> obligations;
+    Judgement judgement =
+        prove_instance(instance, rule.needs(), options_, proved_, is_exporting() ? &obligations : nullptr);
+    export_obligations(options_.export_directory, rule, instance, obligations);
+    return judgement;
+  }
+
+  bool is_judged(size_t rule) const {
+    return std::ranges::all_of(judged_[rule], &std::optional<Judgement>::has_value);
+  }
+
   bool is_refuted(size_t rule) const {
     return std::ranges::any_of(judged_[rule],
                                [](const auto& done) { return done && done->verdict == Verdict::Refuted; });
@@ -75,7 +91,7 @@ class Batch {
 
   void publish_finished_rules() {
     for (size_t rule = results_.size(); rule < rules_.size(); ++rule) {
-      if (!std::ranges::all_of(judged_[rule], &std::optional<Judgement>::has_value)) return;
+      if (!is_judged(rule)) return;
       results_.push_back(worst_of(judged_[rule]));
       if (listener_) listener_(rules_[rule], results_.back());
     }
@@ -85,6 +101,7 @@ class Batch {
   const ProverOptions& options_;
   const JudgementListener& listener_;
   ProofCache cache_;
+  smt::ProvedQueries proved_;
   std::vector<Job> jobs_;
 
   std::mutex mutex_;  ///< guards the members below

@@ -36,7 +36,7 @@ struct Counterexample {
 struct Judgement {
   Verdict verdict = Verdict::Proved;
   std::string types;            ///< of the first instance with this verdict, if it is worse than Bounded
-  std::string reason;           ///< of Unknown and Vacuous
+  std::string reason;           ///< of Unknown and Vacuous; it may have several lines
   std::optional<int> max_rank;  ///< of Bounded
   bool over_reals = false;      ///< of Proved and Bounded: rounding was ignored
   std::optional<Counterexample> counterexample;  ///< of Refuted
@@ -47,8 +47,10 @@ struct ProverOptions {
   unsigned resource_limit = 16'000'000;
   /// The most wall-clock seconds for one rule at one choice of its types.
   double timeout = 60;
-  /// Where proved queries are kept between runs. If it is empty or unusable, none are.
+  /// Where proofs are kept between runs. If it is empty or unusable, none are.
   std::string cache_directory;
+  /// If it is not empty, each obligation is written there as an SMT-LIB script, and the cache is not read.
+  std::string export_directory;
   /// 0 for one on each core.
   unsigned threads = 0;
 };

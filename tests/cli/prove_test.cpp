@@ -7,7 +7,7 @@ namespace {
 using ::testing::HasSubstr;
 
 constexpr std::string_view kProved = "nested: (x // c1) // c2 => x // (c1 * c2) if c1 > 0, c2 > 0\n";
-constexpr std::string_view kBounded = "still for f32: flip(t, [f]) => t if not f\n";
+constexpr std::string_view kBounded = "still for f32: flip(flip(t, [f]), [f]) => flip(t, [axis > 4])\n";
 constexpr std::string_view kUnknown = "huge: x <= 9223372036854775807 => true\n";
 constexpr std::string_view kVacuous = "never: x => 0 if x < x\n";
 constexpr std::string_view kRefuted = "wraps for u8: x + 200 < 200 => false\n";

@@ -56,9 +56,7 @@ TEST(SlowProver, JudgesMovement) { expect_verdicts_of_tables("movement.rules"); 
 TEST(SlowProver, ProvesEveryShippedRule) {
   ASSERT_FALSE(shipped_rules().empty());
   prove_rules(shipped_rules(), kPatient, [](const Rule& rule, const Judgement& judgement) {
-    const bool has_tensors = rule.instances()[0].rank_classes > 0;
-    EXPECT_EQ(judgement.verdict, has_tensors ? Verdict::Bounded : Verdict::Proved)
-        << describe(rule, judgement);
+    EXPECT_EQ(judgement.verdict, Verdict::Proved) << describe(rule, judgement);
   });
 }
 

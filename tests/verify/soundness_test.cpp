@@ -39,11 +39,11 @@ std::optional<Ints> ranks_where_false(const RuleInstance& instance, std::span<co
 }
 
 bool solver_proves(const Reading& reading, const Ints& ranks) {
-  ProofCache cache("");
-  smt::Solver solver(cache, 3600);
-  return std::ranges::any_of(plans_for(reading.instance, ranks), [&](const Plan& plan) {
+  smt::ProvedQueries proved;
+  smt::Solver solver(proved, 3600);
+  return std::ranges::any_of(plans_for(reading.instance, {.ranks = ranks}), [&](const Plan& plan) {
     return std::ranges::all_of(plan, [&](const Case& part) {
-      return std::ranges::any_of(smt::encodings_for(reading, false), [&](smt::Encoding encoding) {
+      return std::ranges::any_of(smt::encodings_for(reading, part), [&](smt::Encoding encoding) {
         const smt::Question question = {smt::Question::Kind::CanFail, reading, part, encoding};
         return solver.ask(question, kResourceLimit).kind == smt::Answer::Kind::No;
       });

@@ -18,15 +18,19 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
       case_(part),
       query_(context),
       theory_(query_, encoding, reading.over_reals),
+      axes_(query_, part.ranks),
       lists_(instance_.variables.size()),
-      by_offset_(any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })),
+      by_offset_(is_at_any_rank(part) ||
+                 any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })),
       opaque_elements_(encoding.opaque_elements) {
   for (size_t position = 0; position < instance_.variables.size(); ++position) {
     const Variable& variable = instance_.variables[position];
     scope_.scalars.push_back(is_scalar(variable) ? any_value(position) : z3::expr(context));
     const DType entry_type = variable.kind == Variable::Kind::Tensor ? DType::Index : variable.dtype;
     for (int64_t axis = 0; variable.rank_class >= 0 && axis < part.ranks[variable.rank_class]; ++axis) {
-      lists_[position].push_back(theory_.unknown(fmt::format("{}.{}", variable.name, axis), entry_type));
+      lists_[position].push_back(
+          part.lists.empty() ? theory_.unknown(fmt::format("{}.{}", variable.name, axis), entry_type)
+                             : theory_.literal(Scalar::from_int(entry_type, part.lists[position][axis])));
     }
   }
   if (part.split && !part.split->excluded) {
@@ -74,7 +78,7 @@ z3::expr Claim::application() {
 z3::expr Claim::finished(const z3::expr& formula) {
   theory_.add_exponential_laws();
   assumed_.push_back(within_limit());
-  return assumptions() && formula;
+  return query_.definitions() && query_.all(assumed_) && formula;
 }
 
 z3::expr Claim::scope_of_case() {
@@ -120,12 +124,15 @@ z3::expr Claim::premise(const Scope& scope) {
     }
   }
   for (const Term& clause : instance_.guard) {
-    Scope on_axis = scope;
-    for (; on_axis.axis < (clause.rank_class < 0 ? 1 : case_.ranks[clause.rank_class]); ++on_axis.axis) {
-      const Value holds = scalar(clause, on_axis);
+    const auto holds = [&](const z3::expr& axis) {
+      Scope on_axis = scope;
+      on_axis.axis = axis;
+      const Value truth = scalar(clause, on_axis);
       // The matcher decides a guard in IEEE arithmetic, where one that has no real value may well be true.
-      parts.push_back(reading_.over_reals ? either(holds.term, holds.undefined) : holds.term);
-    }
+      return reading_.over_reals ? either(truth.term, truth.undefined) : truth.term;
+    };
+    parts.push_back(clause.rank_class < 0 ? holds(query_.integer(0))
+                                          : axes_.on_every(clause.rank_class, holds));
   }
   return query_.all(parts);
 }
@@ -188,19 +195,15 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
         return defined(term.variable, scope);
       if (term.rank_class < 0) return leaf(scope.scalars[term.variable]);
       [[fallthrough]];
-    case Term::Kind::Dim: return leaf(lists_[term.variable].at(scope.axis));
+    case Term::Kind::Dim: return leaf(list_of(term.variable).at(scope.axis.value()));
     case Term::Kind::Lo:
     case Term::Kind::Hi: return leaf(bound(term.kind, term.variable));
-    case Term::Kind::Axis: return leaf(query_.integer(scope.axis));
+    case Term::Kind::Axis: return leaf(scope.axis.value());
     case Term::Kind::At: {
       const Value position = scalar(term.operands[0], scope);
-      // Beyond a list's ends, its entries could be anything.
-      z3::expr entry = function_at(term.variable, position.term);
-      if (term.rank_class >= 0) {
-        entry = entry_at(lists_[term.variable], position.term, entry);
-      } else {
-        lists_[term.variable].push_back(position.term);
-      }
+      if (term.rank_class < 0) lists_[term.variable].push_back(position.term);
+      const z3::expr entry = term.rank_class < 0 ? function_at(term.variable, position.term)
+                                                 : list_of(term.variable).at(position.term);
       return {entry, either(position.undefined, leaf(entry).undefined)};
     }
     case Term::Kind::Reduction: return reduction(term, scope);
@@ -247,7 +250,7 @@ Claim::Value Claim::applied(const Term& term, const std::vector<Value>& operands
 }
 
 std::optional<Assignment> Claim::read(const z3::model& model) {
-  if (opaque_elements_) return std::nullopt;
+  if (opaque_elements_ || is_at_any_rank(case_)) return std::nullopt;
   Assignment assignment = {.ranks = case_.ranks};
   for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
     std::optional<Assigned> assigned = read(model, variable);
@@ -289,10 +292,12 @@ std::optional<Assigned> Claim::read(const z3::model& model, int variable) {
     }
     const Ints strides = row_major_strides(assigned.shape);
     for (int64_t offset = 0; offset < element_count(assigned.shape); ++offset) {
-      Position position = {Exprs(), query_.integer(offset)};
+      Exprs indices;
       for (size_t axis = 0; axis < strides.size(); ++axis) {
-        position.indices->push_back(query_.integer(offset / strides[axis] % assigned.shape[axis]));
+        indices.push_back(query_.integer(offset / strides[axis] % assigned.shape[axis]));
       }
+      const Position position = {axes_.listed(declared.rank_class, indices, std::identity()),
+                                 query_.integer(offset)};
       terms.push_back(tensor_at(variable, position));
     }
   }

@@ -3,6 +3,7 @@
 #include "verify/plan.h"
 #include "verify/reading.h"
 #include "verify/replay/assignment.h"
+#include "verify/smt/axes.h"
 #include "verify/smt/theory.h"
 
 namespace tenet::smt {
@@ -18,10 +19,9 @@ class Claim {
   /// Has no solution only if the rule never applies: its guard is false or its pattern has no value.
   z3::expr application();
 
-  /// After either: what the formula takes for granted, and equations that might follow from that.
-  z3::expr assumptions() const { return query_.definitions() && query_.all(assumed_); }
-  std::vector<Theory::Guess> guesses() const { return theory_.guesses(); }
+  /// After either.
   std::string declarations() const { return query_.declarations(); }
+  const std::vector<Division>& divisions() const { return query_.divisions(); }
 
   /// The values of the rule's variables in a solution. Gives nothing if they are too large to replay.
   std::optional<Assignment> read(const z3::model& model);
@@ -38,7 +38,7 @@ class Claim {
     Exprs scalars;  ///< by variable, for those that have one value here
     /// The extent of the reductions that the induction is about.
     std::optional<z3::expr> inducted;
-    int64_t axis = 0;
+    std::optional<z3::expr> axis;
     bool in_reduction = false;
   };
 
@@ -61,26 +61,27 @@ class Claim {
 
   // tensors.cpp
   struct Layout {
-    Exprs sizes;
+    List sizes;
     z3::expr well_formed;
   };
   /// Where an element is, given in one or both ways.
   struct Position {
-    std::optional<Exprs> indices;
+    std::optional<List> indices;
     std::optional<z3::expr> offset;  ///< in row-major order
   };
   Layout layout(const Term& term, const Scope& scope);
   Layout moved_layout(const Term& move, const Scope& scope);
   Value element(const Term& term, const Position& position, const Scope& scope);
-  Value moved_element(const Term& move, const Exprs& indices, const Scope& scope);
+  Value moved_element(const Term& move, const List& indices, const Scope& scope);
   DType element_type(const Term& term) const { return opaque_elements_ ? DType::Index : term.dtype; }
   z3::expr tensor_at(int variable, const Position& position);
   z3::expr tensors_agree(const Scope& scope);
-  Position any_position(const Exprs& sizes);
-  Exprs on_each_axis(const Term& term, int rank_class, Scope scope);
-  z3::expr entry_at(const Exprs& list, const z3::expr& position, const z3::expr& otherwise) const;
-  z3::expr offset_of(const Position& position, const Exprs& sizes) const;
-  Exprs indices_of(const Position& position, const Exprs& sizes);
+  Position any_position(const List& sizes);
+  List list_of(const Term& list, const Scope& scope);
+  /// The entries of a PerAxis variable, or the sizes of a Tensor.
+  List list_of(int variable);
+  z3::expr offset_of(const Position& position, const List& sizes);
+  List indices_of(const Position& position, const List& sizes);
 
   // folds.cpp
   /// A reduction in a scope, as a function of how many terms it has taken in.
@@ -108,10 +109,11 @@ class Claim {
   const Case& case_;
   Query query_;
   Theory theory_;
+  Axes axes_;
   Scope scope_;
   /// By variable: the entries of a list, the sizes of a tensor, or the positions at which a function is read.
   std::vector<Exprs> lists_;
-  /// In a rule that reshapes, a tensor is a function of the row-major offset, which a reshape leaves alone.
+  /// In a rule that reshapes, and at any rank, a tensor is a function of the row-major offset.
   bool by_offset_;
   bool opaque_elements_;
   Exprs assumed_;

@@ -1,5 +1,7 @@
 #include "verify/smt/encoding.h"
 
+#include <algorithm>
+
 #include "verify/terms.h"
 
 namespace tenet::smt {
@@ -10,6 +12,13 @@ bool meets_an_index(const Term& term) {
   const DType from = term.operands[0].dtype;
   return (from == DType::Index && is_machine_int(term.dtype)) ||
          (is_machine_int(from) && term.dtype == DType::Index);
+}
+
+/// Whether the term multiplies or divides by something that varies.
+bool has_unknown_scale(const Term& term) {
+  const auto varies = [](const Term& operand) { return operand.kind != Term::Kind::Literal; };
+  if (is_division(term)) return varies(term.operands[1]);
+  return (applies(term, Op::Mul) || applies(term, Op::MulHi)) && std::ranges::all_of(term.operands, varies);
 }
 
 /// For each encoding of machine integers that is worth trying, in order, whether it is the wrapped one.
@@ -33,7 +42,8 @@ std::vector<bool> integer_encodings(const RuleInstance& instance) {
 
 }  // namespace
 
-std::vector<Encoding> encodings_for(const Reading& reading, bool for_examples) {
+std::vector<Encoding> encodings_for(const Reading& reading, const Case& part) {
+  const bool for_examples = part.limit.has_value();
   const RuleInstance& instance = reading.instance;
   const auto has = [&](const TermPredicate& test) { return any_term(instance, test); };
   const bool only_moves =
@@ -43,15 +53,21 @@ std::vector<Encoding> encodings_for(const Reading& reading, bool for_examples) {
 
   std::vector<Encoding> encodings;
   const auto add = [&](bool wrapped) {
+    const auto is_integral = [&](const Term& term) {
+      return term.dtype == DType::Index || (wrapped && is_machine_int(term.dtype));
+    };
     const bool divides = has([&](const Term& term) {
-      return (is_division(term) || applies(term, Op::MulHi)) && (wrapped || term.dtype == DType::Index);
+      return (is_division(term) || applies(term, Op::MulHi)) && is_integral(term);
     });
-    using enum Encoding::Division;
-    for (const Encoding::Division division : {Witnesses, Euclidean, Hinted}) {
-      if (division != Witnesses && (!divides || (for_examples && division == Hinted))) continue;
+    const bool is_nonlinear =
+        has([&](const Term& term) { return has_unknown_scale(term) && is_integral(term); });
+    const auto add_with = [&](Encoding::Division division) {
       encodings.push_back(
           {.wrapped_integers = wrapped, .division = division, .opaque_elements = opaque_elements});
-    }
+    };
+    if (is_nonlinear && !is_at_any_rank(part)) add_with(Encoding::Division::Eliminated);
+    add_with(Encoding::Division::Witnesses);
+    if (divides) add_with(Encoding::Division::Euclidean);
   };
 
   if (!only_moves && !for_examples && !reading.over_reals &&
@@ -60,6 +76,22 @@ std::vector<Encoding> encodings_for(const Reading& reading, bool for_examples) {
   }
   for (const bool wrapped : integer_encodings(instance)) add(wrapped);
   return encodings;
+}
+
+std::string describe(Encoding encoding, const Reading& reading) {
+  const auto has = [&](bool (*test)(DType)) {
+    return any_term(reading.instance, [&](const Term& term) { return test(term.dtype); });
+  };
+  if (encoding.opaque_floats) return "floats as unknown functions";
+  std::string text = has(is_float) ? (reading.over_reals ? "reals" : "IEEE floats") : "";
+  if (has(is_machine_int) || text.empty()) {
+    text += text.empty() ? "" : " and ";
+    text += !has(is_machine_int)        ? "integers"
+            : encoding.wrapped_integers ? "wrapped integers"
+                                        : "bit-vectors";
+  }
+  if (encoding.division == Encoding::Division::Eliminated) return text + " by cases and substitution";
+  return encoding.division == Encoding::Division::Euclidean ? text + " with Z3's division" : text;
 }
 
 }  // namespace tenet::smt

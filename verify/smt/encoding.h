@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "verify/plan.h"
 #include "verify/reading.h"
 
 namespace tenet::smt {
@@ -9,9 +10,9 @@ namespace tenet::smt {
 /// One way of putting a claim to the solver. All are sound; each is quick on claims that others are not.
 struct Encoding {
   enum class Division : uint8_t {
-    Witnesses,  ///< a fresh quotient and remainder with `a == q * b + r`
-    Hinted,     ///< the same, after finding out which quotients equal other terms
-    Euclidean,  ///< the solver's own `div`, corrected
+    Witnesses,   ///< a fresh quotient and remainder with `a == q * b + r`
+    Euclidean,   ///< the solver's own `div`, corrected
+    Eliminated,  ///< witnesses, which algebra/elimination.h then removes
   };
 
   /// Machine integers are mathematical integers that wrap, rather than bit-vectors.
@@ -24,7 +25,11 @@ struct Encoding {
   bool opaque_elements = false;
 };
 
-/// The encodings worth trying, likeliest first. With `for_examples`, only those whose solutions can be read.
-std::vector<Encoding> encodings_for(const Reading& reading, bool for_examples);
+/// The encodings worth trying, likeliest first. For a case with a limit, only those whose solutions can be
+/// read.
+std::vector<Encoding> encodings_for(const Reading& reading, const Case& part);
+
+/// For people, as in "wrapped integers with named quotients".
+std::string describe(Encoding encoding, const Reading& reading);
 
 }  // namespace tenet::smt

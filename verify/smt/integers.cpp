@@ -5,8 +5,6 @@
 namespace tenet::smt {
 namespace {
 
-constexpr size_t kMaxHintedQuotients = 12;
-
 std::string range_topic(DType type) { return fmt::format("fits in {}", type); }
 
 }  // namespace
@@ -89,37 +87,18 @@ Exprs Theory::divided(const z3::expr& a, const z3::expr& b, bool floors) {
   return query_.remember(floors ? "floor" : "trunc", {a, b}, [&] {
     const z3::expr q = query_.fresh("q", context_.int_sort());
     const z3::expr r = query_.fresh("r", context_.int_sort());
-    query_.define(a == q * b + r);
-    query_.define(z3::implies(b == 0, q == 0));
+    Exprs laws = {a == q * b + r, z3::implies(b == 0, q == 0)};
     if (floors) {
-      query_.define(z3::implies(b > 0, 0 <= r && r < b));
-      query_.define(z3::implies(b < 0, b < r && r <= 0));
-      quotients_.push_back({a, b, q});
+      laws.push_back(z3::implies(b > 0, 0 <= r && r < b));
+      laws.push_back(z3::implies(b < 0, b < r && r <= 0));
     } else {
-      query_.define(z3::implies(b > 0, -b < r && r < b));
-      query_.define(z3::implies(b < 0, b < r && r < -b));
-      query_.define(z3::ite(a >= 0, r >= 0, r <= 0));
+      laws.push_back(z3::implies(b > 0, -b < r && r < b));
+      laws.push_back(z3::implies(b < 0, b < r && r < -b));
+      laws.push_back(z3::ite(a >= 0, r >= 0, r <= 0));
     }
+    query_.define({a, b, q, r, query_.all(laws)});
     return Exprs{q, r};
   });
-}
-
-// The solver can check that a term is a quotient, but it cannot think of the term.
-std::vector<Theory::Guess> Theory::guesses() const {
-  std::vector<Guess> guesses;
-  if (quotients_.size() > kMaxHintedQuotients) return guesses;
-  for (const Quotient& quotient : quotients_) {
-    const auto guess = [&](const z3::expr& term) {
-      const auto& [a, b, q] = quotient;
-      guesses.push_back({q == term, z3::implies(within(a - term * b, b), q == term)});
-    };
-    guess(query_.integer(0));
-    for (const Quotient& other : quotients_) {
-      if (&other < &quotient) guess(other.value);
-      if (&other != &quotient) guess(other.dividend);
-    }
-  }
-  return guesses;
 }
 
 }  // namespace tenet::smt

@@ -18,6 +18,16 @@ class Unsupported : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A quotient and a remainder that are fresh symbols. Their definition includes
+/// `dividend == quotient * divisor + remainder`.
+struct Division {
+  z3::expr dividend;
+  z3::expr divisor;
+  z3::expr quotient;
+  z3::expr remainder;
+  z3::expr definition;
+};
+
 /// The symbols that a query introduces, and what defines them.
 class Query {
  public:
@@ -41,7 +51,12 @@ class Query {
   /// Adds a fact that constrains fresh symbols. Whatever values the rule's variables have, some values of
   /// the fresh symbols must satisfy it: a fact that cannot hold would prove anything.
   void define(const z3::expr& fact) { definitions_.push_back(fact); }
+  void define(const Division& division) { define(divisions_.emplace_back(division).definition); }
+  /// Innermost first.
+  const std::vector<Division>& divisions() const { return divisions_; }
   z3::expr definitions() const { return all(definitions_); }
+  /// Rises with each fresh symbol and each definition.
+  size_t additions() const { return fresh_count_ + definitions_.size(); }
 
   z3::expr all(std::span<const z3::expr> conditions) const;
 
@@ -56,6 +71,7 @@ class Query {
   z3::context& context_;
   std::map<std::string, z3::func_decl> symbols_;
   Exprs definitions_;
+  std::vector<Division> divisions_;
   std::map<Key, Memory> memories_;
   int fresh_count_ = 0;
 };

@@ -1,9 +1,11 @@
 #include "verify/smt/solver.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <unordered_map>
 
+#include "verify/smt/algebra/elimination.h"
 #include "verify/smt/claim.h"
 #include "verify/terms.h"
 
@@ -11,12 +13,6 @@ namespace tenet::smt {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-/// Part of each key in the cache. Change it whenever `tactic` changes.
-constexpr std::string_view kTacticVersion = "1";
-
-/// A guess gets this fraction of its query's resources.
-constexpr unsigned kGuessesPerQuery = 8;
 
 /// Z3's default strategies switch on wall-clock time, so they would not repeat.
 z3::tactic tactic(z3::context& context, bool rounds_floats) {
@@ -34,10 +30,32 @@ z3::tactic tactic(z3::context& context, bool rounds_floats) {
          z3::cond(only_bits, blast & named("sat"), (blast | named("skip")) & named("smt"));
 }
 
+z3::expr translated(const z3::expr& term, z3::context& into) {
+  return checked(into, Z3_translate(term.ctx(), term, into));
+}
+
+z3::expr formula_of(Claim& claim, Question::Kind kind) {
+  return kind == Question::Kind::CanFail ? claim.failure() : claim.application();
+}
+
+std::string script_of(const Claim& claim, const z3::expr& formula) {
+  return fmt::format("{}(assert {})\n(check-sat)\n", claim.declarations(), formula.to_string());
+}
+
 }  // namespace
 
+bool ProvedQueries::contains(const std::string& query) {
+  const std::lock_guard lock(mutex_);
+  return queries_.contains(query);
+}
+
+void ProvedQueries::insert(const std::string& query) {
+  const std::lock_guard lock(mutex_);
+  queries_.insert(query);
+}
+
 struct Solver::State {
-  ProofCache& cache;
+  ProvedQueries& proved;
   Clock::time_point start;
   double seconds;
   z3::context context;
@@ -53,49 +71,50 @@ struct Solver::State {
     bool rounds_floats;
   };
 
+  using Outcome = std::pair<z3::check_result, std::optional<z3::model>>;
+
   /// Uses a new context, so that the outcome depends on the query alone and not on those before it.
-  std::pair<z3::check_result, std::optional<z3::model>> check(const z3::expr& formula, Effort effort) {
+  Outcome check(const z3::expr& formula, Effort effort) const {
     z3::context own;
     z3::solver solver = tactic(own, effort.rounds_floats).mk_solver();
     solver.set("rlimit", effort.resource_limit);
     solver.set("timeout", static_cast<unsigned>(std::clamp(std::ceil(seconds_left() * 1000), 1.0, 2e9)));
     // Z3's own handler would swallow the user's interrupt, and is not safe with several threads.
     solver.set("ctrl_c", false);
-    solver.add(checked(own, Z3_translate(context, formula, own)));
+    solver.add(translated(formula, own));
     const z3::check_result result = solver.check();
     if (result != z3::sat) return {result, std::nullopt};
     z3::model model = solver.get_model();
-    return {result, z3::model(model, context, z3::model::translate())};
+    return {result, z3::model(model, formula.ctx(), z3::model::translate())};
   }
 
-  /// Those of the claim's guesses that can be proved from its assumptions, each with the help of the last.
-  z3::expr proved_guesses(const Claim& claim, Effort effort) {
-    effort.resource_limit = std::max(effort.resource_limit / kGuessesPerQuery, 1U);
-    z3::expr proved = context.bool_val(true);
-    std::vector<z3::model> objections;
-    for (const Theory::Guess& guess : claim.guesses()) {
-      const auto objects = [&](const z3::model& model) {
-        return model.eval(guess.equation, true).is_false();
-      };
-      if (std::ranges::any_of(objections, objects) || seconds_left() <= 0) continue;
-      const auto [result, model] =
-          check(claim.assumptions() && proved && guess.hint && !guess.equation, effort);
-      if (result == z3::unsat) proved = proved && guess.equation;
-      if (model) objections.push_back(*model);
+  Outcome check_by_algebra(const Claim& claim, const z3::expr& formula, Effort effort) {
+    z3::context own;
+    std::vector<Division> divisions;
+    for (const auto& [a, b, q, r, definition] : claim.divisions()) {
+      divisions.push_back({translated(a, own), translated(b, own), translated(q, own), translated(r, own),
+                           translated(definition, own)});
     }
-    return proved;
+    const Checker check_case = [&](const z3::expr& part, unsigned limit) {
+      return check(part, {limit, effort.rounds_floats});
+    };
+    const Elimination found = eliminate_divisions(translated(formula, own), divisions, effort.resource_limit,
+                                                  check_case, [&] { return seconds_left() <= 0; });
+    if (!found.values) return {found.result, std::nullopt};
+    const Outcome confirmed = check(formula && translated(*found.values, context), effort);
+    return confirmed.second ? confirmed : Outcome(z3::unknown, std::nullopt);
   }
 
-  Answer solve(Claim& claim, const z3::expr& formula, bool with_guesses, Effort effort) {
+  Answer solve(Claim& claim, const z3::expr& formula, bool by_algebra, Effort effort) {
     const auto [result, model] =
-        check(with_guesses ? formula && proved_guesses(claim, effort) : formula, effort);
+        by_algebra ? check_by_algebra(claim, formula, effort) : check(formula, effort);
     if (model) return {Answer::Kind::Maybe, claim.read(*model)};
     if (result == z3::unsat) return {Answer::Kind::No};
-    return {Answer::Kind::Undecided, {}, "the solver reached its limit"};
+    return {Answer::Kind::Undecided};
   }
 };
 
-Solver::Solver(ProofCache& cache, double seconds) : state_(new State{cache, Clock::now(), seconds}) {}
+Solver::Solver(ProvedQueries& proved, double seconds) : state_(new State{proved, Clock::now(), seconds}) {}
 Solver::~Solver() = default;
 
 bool Solver::is_out_of_time() const { return state_->seconds_left() <= 0; }
@@ -104,26 +123,23 @@ Answer Solver::ask(const Question& question, unsigned resource_limit) {
   if (is_out_of_time()) return {Answer::Kind::Undecided};
   try {
     Claim claim(state_->context, question.reading, question.part, question.encoding);
-    const z3::expr formula = question.kind == Question::Kind::CanFail ? claim.failure() : claim.application();
+    const z3::expr formula = formula_of(claim, question.kind);
     if (formula.simplify().is_false()) return {Answer::Kind::No};
-    const bool with_guesses = question.encoding.division == Encoding::Division::Hinted;
-    const std::string key =
-        fmt::format("; {}, tactic {}{}\n{}(assert {})\n", Z3_get_full_version(), kTacticVersion,
-                    with_guesses ? " with guesses" : "", claim.declarations(), formula.to_string());
-    if (state_->cache.contains(key)) return {Answer::Kind::No};
+    const bool by_algebra = question.encoding.division == Encoding::Division::Eliminated;
+    const std::string key = script_of(claim, formula) + (by_algebra ? "; by algebra" : "");
+    if (state_->proved.contains(key)) return {Answer::Kind::No};
     if (const auto failure = state_->failures.find(key); failure != state_->failures.end()) {
       const auto& [limit, answer] = failure->second;
       if (answer.kind == Answer::Kind::Maybe || limit >= resource_limit) return answer;
     }
-    if (resource_limit == 0) return {Answer::Kind::Undecided};
 
     const bool rounds_floats =
         !question.reading.over_reals && !question.encoding.opaque_elements &&
         !question.encoding.opaque_floats &&
         any_term(question.reading.instance, [](const Term& term) { return is_float(term.dtype); });
-    Answer answer = state_->solve(claim, formula, with_guesses, {resource_limit, rounds_floats});
+    Answer answer = state_->solve(claim, formula, by_algebra, {resource_limit, rounds_floats});
     if (answer.kind == Answer::Kind::No) {
-      state_->cache.insert(key);
+      state_->proved.insert(key);
     } else {
       state_->failures[key] = {resource_limit, answer};
     }
@@ -134,5 +150,17 @@ Answer Solver::ask(const Question& question, unsigned resource_limit) {
     return {Answer::Kind::Undecided, {}, fmt::format("the solver failed: {}", error.msg())};
   }
 }
+
+std::string Solver::script(const Question& question) {
+  try {
+    Claim claim(state_->context, question.reading, question.part, question.encoding);
+    const z3::expr formula = formula_of(claim, question.kind);
+    return script_of(claim, formula);
+  } catch (const Unsupported&) {
+    return "";
+  }
+}
+
+std::string version() { return Z3_get_full_version(); }
 
 }  // namespace tenet::smt

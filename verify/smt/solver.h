@@ -2,10 +2,10 @@
 
 // The door to Z3: no header outside smt/ names its types.
 
-#include <chrono>
 #include <memory>
+#include <mutex>
+#include <unordered_set>
 
-#include "verify/cache.h"
 #include "verify/plan.h"
 #include "verify/reading.h"
 #include "verify/replay/assignment.h"
@@ -21,7 +21,7 @@ struct Question {
 
   Kind kind;
   const Reading& reading;
-  const Case& part;
+  Case part;
   Encoding encoding;
 };
 
@@ -37,15 +37,30 @@ struct Answer {
   std::string reason;                  ///< of Undecided
 };
 
+/// The queries found to have no solution. A rule often makes the same one at each of its types.
+/// Threads may share one.
+class ProvedQueries {
+ public:
+  bool contains(const std::string& query);
+  void insert(const std::string& query);
+
+ private:
+  std::mutex mutex_;
+  std::unordered_set<std::string> queries_;
+};
+
 /// Answers the questions about one rule instance, on one thread.
 class Solver {
  public:
   /// Every question is Undecided once `seconds` have passed.
-  Solver(ProofCache& cache, double seconds);
+  Solver(ProvedQueries& proved, double seconds);
   ~Solver();
 
-  /// With a `resource_limit` of 0, this only simplifies the query and looks in the cache.
+  /// `resource_limit` is in the solver's own units, and positive.
   Answer ask(const Question& question, unsigned resource_limit);
+
+  /// The question as an SMT-LIB script, whose answer is `unsat` for No. It is empty if there is no encoding.
+  std::string script(const Question& question);
 
   bool is_out_of_time() const;
 
@@ -53,5 +68,8 @@ class Solver {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// The solver's name and version.
+std::string version();
 
 }  // namespace tenet::smt

@@ -40,20 +40,7 @@ class Theory {
   /// Defines what relates the query's exponentials to one another. Call it last.
   void add_exponential_laws();
 
-  /// That a quotient equals another term. `hint` is always true, and helps to prove it.
-  struct Guess {
-    z3::expr equation;
-    z3::expr hint;
-  };
-  std::vector<Guess> guesses() const;
-
  private:
-  struct Quotient {
-    z3::expr dividend;
-    z3::expr divisor;
-    z3::expr value;
-  };
-
   bool is_mathematical(DType type) const {
     return type == DType::Index || (is_machine_int(type) && encoding_.wrapped_integers);
   }
@@ -92,7 +79,7 @@ class Theory {
   z3::context& context_;
   Encoding encoding_;
   bool over_reals_;
-  std::vector<Quotient> quotients_;  ///< that round down
+
   Exprs exponents_;
 };
 
