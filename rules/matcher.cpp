@@ -5,7 +5,6 @@
 
 #include "ir/arithmetic.h"
 #include "ir/build.h"
-#include "rules/rank_bound.h"
 
 namespace tenet {
 namespace {
@@ -26,6 +25,16 @@ std::pair<const Ints*, const Ints*> lists_of(UOp node) {
   return {&node.arg_as<Ints>(), &node.arg_as<Ints>()};
 }
 
+TensorUse tensor_use(const Match& match) {
+  TensorUse use = {{match.ranks.begin(), match.ranks.end()}, std::vector<Ints>(match.rule->variables.size())};
+  for (size_t variable = 0; variable < use.lists.size(); ++variable) {
+    const Binding& bound = match.bindings[variable];
+    if (match.rule->variables[variable].rank_class >= 0)
+      use.lists[variable] = bound.axes != nullptr ? *bound.axes : bound.node.shape();
+  }
+  return use;
+}
+
 bool mentions_from(const Term& term, int first_variable) {
   return term.variable >= first_variable || std::ranges::any_of(term.operands, [&](const Term& part) {
            return mentions_from(part, first_variable);
@@ -34,8 +43,9 @@ bool mentions_from(const Term& term, int first_variable) {
 
 }  // namespace
 
-MatchPlan::MatchPlan(const RuleInstance& instance)
+MatchPlan::MatchPlan(const RuleInstance& instance, UseValidator validator)
     : rule(&instance),
+      validator(std::move(validator)),
       has_counters(std::ranges::count(instance.variables, Variable::Kind::Counter, &Variable::kind) != 0) {
   const int first_made = !instance.proposals.empty() ? instance.proposals[0].results[0]
                          : !instance.lets.empty()    ? instance.lets[0].variable
@@ -78,7 +88,7 @@ bool Matcher::with_binding(int variable, const Binding& binding, const auto& res
 bool Matcher::match(const Term& term, UOp node, const Goal* next) {
   if (node.dtype() != term.dtype) return false;
   if (term.rank_class < 0) return match_structure(term, node, next);
-  if (node.shape().size() > rank_bound(*match_.rule)) return false;
+
   int& rank = match_.ranks[term.rank_class];
   if (rank >= 0 && rank != node.shape().size()) return false;
   const int before = std::exchange(rank, static_cast<int>(node.shape().size()));
@@ -260,6 +270,7 @@ bool Matcher::finish() {
   if (!all_established(plan_->early_clauses) || !run_proposers() || !bind_lets() ||
       !all_established(plan_->late_clauses))
     return false;
+  if (plan_->validator && rule.rank_classes > 0 && !plan_->validator(rule, tensor_use(match_))) return false;
 
   result_ = instantiate(rule.result, match_);
   if (result_ && result_.shape().empty() && !root_.shape().empty())

@@ -7,9 +7,10 @@ namespace tenet {
 
 /// What is worked out about a rule once, to spare each attempt. The rule must outlive it.
 struct MatchPlan {
-  explicit MatchPlan(const RuleInstance& instance);
+  explicit MatchPlan(const RuleInstance& instance, UseValidator validator = nullptr);
 
   const RuleInstance* rule;
+  UseValidator validator;
   /// The clauses that need no proposal or `let` come first, since they may spare making those.
   std::vector<const Term*> early_clauses;
   std::vector<const Term*> late_clauses;

@@ -69,7 +69,8 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
     if (!granted.covers(rule->needs())) continue;
     for (const RuleInstance& instance : rule->instances()) {
       if (accumulates_halves(instance.pattern) || accumulates_halves(instance.result)) continue;
-      const Index::Entry entry{index->sieve.add(instance), rule, &index->plans.emplace_back(instance)};
+      const Index::Entry entry{index->sieve.add(instance), rule,
+                               &index->plans.emplace_back(instance, rule->validator())};
       for (size_t op = 0; op < kOpCount; ++op) {
         if (!can_be_root(instance.pattern, instance, static_cast<Op>(op))) continue;
         index->entries[op][static_cast<size_t>(instance.pattern.dtype)].push_back(entry);

@@ -2,12 +2,14 @@
 
 // A parsed, type-checked rule. The matcher, the prover, the fuzzer and the docs all read this one form.
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "ir/licence.h"
 #include "ir/op.h"
 #include "ir/scalar.h"
+#include "ir/shape.h"
 #include "ir/source.h"
 
 namespace tenet {
@@ -91,6 +93,15 @@ struct RuleInstance {
   const Term& definition_of(int variable) const { return lets[variable - lets[0].variable].value; }
 };
 
+/// What a match has bound, of the things that have an entry for each axis.
+struct TensorUse {
+  Ints ranks;               ///< by rank class
+  std::vector<Ints> lists;  ///< by variable: the sizes of a Tensor, the entries of a PerAxis, else nothing
+};
+
+/// Whether a tensor rule may fire on this match. Threads may call it at once.
+using UseValidator = std::function<bool(const RuleInstance&, const TensorUse&)>;
+
 /// Only the parser can make one, so whatever takes a Rule takes checked text.
 class Rule {
  public:
@@ -102,6 +113,14 @@ class Rule {
   Licences needs() const { return needs_; }
   std::span<const RuleInstance> instances() const { return instances_; }
 
+  /// The same rule, which fires only where the validator agrees. For one that is not proved at every rank.
+  Rule validated_by(const UseValidator& validator) const {
+    Rule rule = *this;
+    rule.validator_ = validator;
+    return rule;
+  }
+  const UseValidator& validator() const { return validator_; }
+
  private:
   friend class RuleParser;
   Rule() = default;
@@ -111,6 +130,7 @@ class Rule {
   std::string text_;
   Licences needs_;
   std::vector<RuleInstance> instances_;
+  UseValidator validator_;
 };
 
 /// Reads a `.rules` file. Throws InputError with the place of every error in it.

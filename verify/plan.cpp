@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -81,6 +82,15 @@ std::string describe(const Case& part, const RuleInstance& instance) {
         fmt::format("{} {} {}", name(variable), excluded ? "is none of" : "is", fmt::join(values, ", ")));
   }
   return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+int rank_bound(const RuleInstance& instance) {
+  // The proof takes every combination of ranks, so a rule with many classes gets a lower bound.
+  constexpr int kMostCombinations = 1024;
+  for (int bound = 4; bound > 0; --bound) {
+    if (std::pow(bound + 1, instance.rank_classes) <= kMostCombinations) return bound;
+  }
+  return 0;
 }
 
 std::vector<Ints> rank_choices(const RuleInstance& instance, int least) {

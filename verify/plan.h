@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "ir/shape.h"
-#include "rules/rank_bound.h"
+#include "rules/rule.h"
 
 namespace tenet {
 
@@ -50,6 +50,9 @@ using Plan = std::vector<Case>;
 
 /// The plans worth trying for `whole`, cheapest first.
 std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole);
+
+/// The greatest rank that is tried for a tensor rule that cannot be proved at every rank.
+int rank_bound(const RuleInstance& instance);
 
 /// Every choice of a rank, from `least` to the bound, for each class. A scalar rule has one, which is empty.
 std::vector<Ints> rank_choices(const RuleInstance& instance, int least);

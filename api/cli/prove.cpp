@@ -6,6 +6,7 @@
 
 #include "api/cli/progress.h"
 #include "api/cli/warnings.h"
+#include "verify/validation.h"
 
 namespace tenet::cli {
 namespace {
@@ -84,9 +85,13 @@ std::vector<Rule> load_proved_rules(std::span<const std::string> files) {
   const auto note_failure = [&](const Rule& rule, const Judgement& judgement) {
     if (judgement.verdict > Verdict::Bounded) failures += describe(rule, judgement);
   };
-  const ProofSummary summary = summary_of(prove_rules(rules, ProverFlags().options(), note_failure), false);
-  if (summary.status == Status::Ok) return rules;
-  throw Refusal(summary.status, fmt::format("only proved rules can be used\n{}{}", failures, summary.text));
+  const std::vector<Judgement> judgements = prove_rules(rules, ProverFlags().options(), note_failure);
+  const ProofSummary summary = summary_of(judgements, false);
+  if (summary.status != Status::Ok) {
+    throw Refusal(summary.status, fmt::format("only proved rules can be used\n{}{}", failures, summary.text));
+  }
+  for (size_t i = 0; i < rules.size(); ++i) rules[i] = fit_for_use(rules[i], judgements[i]);
+  return rules;
 }
 
 ProofSummary prove_shipped_rules(bool no_cache) {

@@ -32,12 +32,19 @@ void expect_cases(const std::vector<Case>& cases) {
   }
 }
 
-TEST(Rewriter, ATensorRuleFiresOnlyAtRanksWhereItIsProved) {
-  for (const size_t rank : {4, 5}) {
+TEST(Rewriter, ATensorRuleFiresOnlyWhereItsValidatorAgrees) {
+  const Rule rule = parse_rules({"test", "table t for f32\nr: reshape(t, [n]) => t if n == dim(t)"})[0];
+  for (const bool agrees : {false, true}) {
     Graph graph;
-    const UOp tensor = graph.make(Op::Param, {}, ParamArg{"t", DType::F32, Shape(rank, 2)});
-    const UOp same = reshape(tensor, tensor.shape());
-    EXPECT_EQ(rewritten("r for f32: reshape(t, [n]) => t if n == dim(t)", same), rank == 4 ? tensor : same);
+    const Shape shape = {2, 1, 3, 1, 5};
+    const UOp tensor = graph.make(Op::Param, {}, ParamArg{"t", DType::F32, shape});
+    const Rule validated = rule.validated_by([&](const RuleInstance& /*instance*/, const TensorUse& use) {
+      EXPECT_EQ(use.ranks, Ints{5});
+      EXPECT_EQ(use.lists, (std::vector{shape, shape}));
+      return agrees;
+    });
+    const UOp same = reshape(tensor, shape);
+    EXPECT_EQ(Rewriter(RuleSet(std::vector{&validated}, {})).rewrite(same), agrees ? tensor : same);
   }
 }
 

@@ -1,9 +1,19 @@
 #include "verify/prover.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+#include <unistd.h>
+#include <z3++.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "rules/rewriter.h"
+#include "verify/validation.h"
 
 namespace tenet {
 namespace {
+
+using ::testing::HasSubstr;
 
 std::vector<Rule> rules_in(const std::string& name) {
   const std::string path = "tests/cases/" + name;
@@ -49,6 +59,7 @@ TEST(Prover, RefutesTheWrongRules) {
 }
 
 TEST(SlowProver, JudgesScalarRules) { expect_verdicts_of_tables("scalars.rules"); }
+TEST(SlowProver, JudgesDivisionByUnknowns) { expect_verdicts_of_tables("division.rules"); }
 TEST(SlowProver, LicencesAdmitOnlyWhatTheyName) { expect_verdicts_of_tables("licences.rules"); }
 TEST(SlowProver, JudgesReductions) { expect_verdicts_of_tables("reductions.rules"); }
 TEST(SlowProver, JudgesMovement) { expect_verdicts_of_tables("movement.rules"); }
@@ -111,6 +122,96 @@ TEST(Prover, ALimitGivesUnknown) {
   EXPECT_EQ(judge(rule).verdict, Verdict::Proved);
   EXPECT_EQ(judge(rule, {.resource_limit = 100}).verdict, Verdict::Unknown);
   EXPECT_EQ(judge(rule, {.timeout = 1e-9}).verdict, Verdict::Unknown);
+}
+
+TEST(SlowProver, UnknownSaysWhatWasTriedAndWhatSmallerCasesShowed) {
+  // False, but only beyond what the evaluator can hold.
+  const Judgement wide = judge("r for u64: index(x) <= 9223372036854775807 => true");
+  EXPECT_THAT(wide.reason, HasSubstr("tested: 20400 samples"));
+  EXPECT_THAT(wide.reason, HasSubstr("tried: wrapped integers"));
+  EXPECT_THAT(wide.reason, HasSubstr("narrower: proved with u8 for u64\nnarrower: proved with u16 for u64"));
+  EXPECT_THAT(judge("r: x <= 9223372036854775807 => true").reason,
+              HasSubstr("true where every index and extent is between -2147483648 and 2147483648"));
+}
+
+TEST(Prover, ABoundedRuleIsValidatedAboveItsBound) {
+  const Rule rule =
+      parse_rules({"mine.rules", "table mine for f32\nr: flip(flip(t, [f]), [f]) => flip(t, [axis > 4])"})[0];
+  const Judgement judgement = prove_rules({&rule, 1})[0];
+  ASSERT_EQ(judgement.max_rank, 4);
+  const Rule usable = fit_for_use(rule, judgement);
+  const RuleSet rules(std::vector{&usable}, {});
+  const auto fires_on = [&](const Shape& shape) {
+    Graph graph;
+    UOp node = graph.make(Op::Param, {}, ParamArg{"t", DType::F32, shape});
+    for (int times = 0; times < 2; ++times) node = graph.make(Op::Flip, {node}, Ints(shape.size(), 1));
+    return Rewriter(rules).rewrite(node) != node;
+  };
+  EXPECT_TRUE(fires_on({2, 2}));
+  EXPECT_TRUE(fires_on({2, 2, 2, 2, 2}));
+  EXPECT_TRUE(fires_on({2, 2, 2, 2, 2, 1}));
+  EXPECT_FALSE(fires_on({2, 2, 2, 2, 2, 2}));
+}
+
+class ProverFiles : public ::testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove_all(folder_); }
+
+  const std::string folder_ =
+      std::filesystem::temp_directory_path() / fmt::format("tenet-prover-{}", getpid());
+};
+
+TEST_F(ProverFiles, ExportedObligationsHaveTheStatusThatTheyState) {
+  const std::vector<Rule> rules = parse_rules({"mine.rules", R"(table mine for i8
+rest:   x + x + ..r  =>  r + x * 2
+wrong:  x + 1 < x  =>  false
+never:  x  =>  0  if x < x
+count for index:  sum(i < n, k)  =>  k * n
+moved for f16:    pad(t, [a], [b])  =>  t  if a == 0, b == 0
+halves for f16:   x + x  =>  x * 2.0
+)"});
+  prove_rules(rules, {.export_directory = folder_});
+  std::map<std::string, std::string> statuses;
+  for (const auto& file : std::filesystem::directory_iterator(folder_)) {
+    const std::string script = read_file(file.path());
+    z3::context context;
+    std::string answer = Z3_eval_smtlib2_string(context, script.c_str());
+    answer.pop_back();
+    EXPECT_THAT(script, HasSubstr(fmt::format("(set-info :status {})", answer)));
+    statuses[file.path().stem()] = answer;
+  }
+  const std::map<std::string, std::string> expected = {
+      {"mine.rest.i8.1", "unsat"},     {"mine.rest.i8.2", "unsat"},   {"mine.rest.i8.3", "unsat"},
+      {"mine.wrong.i8.1", "sat"},      {"mine.never.i8.1", "unsat"},  {"mine.count.index.1", "unsat"},
+      {"mine.count.index.2", "unsat"}, {"mine.moved.f16.1", "unsat"}, {"mine.halves.f16.1", "unsat"}};
+  EXPECT_EQ(statuses, expected);
+}
+
+TEST_F(ProverFiles, RunsShareACacheThatHoldsOnlyWhatTheyProved) {
+  const std::vector<Rule> rules = parse_rules({"mine.rules", R"(table mine for i8, index
+right:  x * c // c  =>  x  if c == 1
+wrong:  x + 1 < x  =>  false
+twin for index:  x + 1 < x  =>  false
+reals for f32:   (x + y) - y  =>  x  needs reassoc
+)"});
+  const auto output = [&](const ProverOptions& options) {
+    std::string text;
+    prove_rules(rules, options,
+                [&](const Rule& rule, const Judgement& judgement) { text += describe(rule, judgement); });
+    return text;
+  };
+  const std::string expected = output({});
+  {
+    std::vector<std::jthread> runs(4);
+    for (std::jthread& run : runs)
+      run = std::jthread([&] { EXPECT_EQ(output({.cache_directory = folder_}), expected); });
+  }
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_), {}), 3);
+  // With no time to prove anything, only the cache can give these verdicts.
+  const std::vector<Judgement> cached = prove_rules(rules, {.timeout = 1e-9, .cache_directory = folder_});
+  EXPECT_EQ(cached[0].verdict, Verdict::Proved);
+  EXPECT_EQ(cached[1].verdict, Verdict::Unknown);
+  EXPECT_TRUE(cached[3].over_reals);
 }
 
 TEST(SlowProver, SurvivesDeeplyNestedReductions) {

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "tests/support/effort.h"
+#include "tests/verify/mutants.h"
 #include "verify/replay/replay.h"
 #include "verify/replay/sampler.h"
 #include "verify/smt/solver.h"
@@ -15,37 +16,47 @@
 namespace tenet {
 namespace {
 
-constexpr unsigned kResourceLimit = 30'000;
+/// Enough for most true rules, and for elimination to reach its last step.
+unsigned resource_limit(smt::Encoding encoding) {
+  return encoding.division == smt::Encoding::Division::Eliminated ? 250'000 : 30'000;
+}
 
 std::vector<Rule> case_rules() {
   std::vector<Rule> rules;
-  for (const char* name : {"right", "wrong", "scalars", "licences", "reductions", "movement"}) {
+  for (const char* name : {"right", "wrong", "scalars", "division", "licences", "reductions", "movement"}) {
     const std::string path = fmt::format("tests/cases/{}.rules", name);
     std::ranges::move(parse_rules({path, read_file(path)}), std::back_inserter(rules));
   }
   return rules;
 }
 
-/// The ranks of a counterexample, if testing finds one. Over the reals, a proof leaves out where the pattern
-/// has no value, so only sides that are both defined and far apart contradict it.
-std::optional<Ints> ranks_where_false(const RuleInstance& instance, std::span<const Reading> readings) {
+/// The ranks of a counterexample, if the evaluator confirms one. Over the reals, a proof leaves out where the
+/// pattern has no value, so only sides that are both defined and far apart contradict it.
+std::optional<Ints> ranks_where_false(const RuleInstance& instance, std::span<const Reading> readings,
+                                      smt::Solver& solver) {
+  const auto is_false_at = [&](const Assignment& assignment) {
+    return replay(instance, readings, assignment) ==
+           (readings[0].over_reals ? Finding::FarApart : Finding::Refutes);
+  };
   Sampler sampler(instance, readings[0].over_reals);
-  for (int trial = 0; trial < 1000; ++trial) {
+  for (int trial = sampler.affordable(1000); trial > 0; --trial) {
     const Assignment assignment = sampler.next();
-    const Finding wanted = readings[0].over_reals ? Finding::FarApart : Finding::Refutes;
-    if (replay(instance, readings, assignment) == wanted) return assignment.ranks;
+    if (is_false_at(assignment)) return assignment.ranks;
   }
-  return std::nullopt;
+  // Few samples satisfy a guard that is an equation.
+  const Case part = {.ranks = Ints(instance.rank_classes, 1), .limit = int64_t{1} << 31};
+  const smt::Encoding encoding = smt::encodings_for(readings[0], part)[0];
+  const smt::Answer answer =
+      solver.ask({smt::Question::Kind::CanFail, readings[0], part, encoding}, resource_limit(encoding));
+  return answer.solution && is_false_at(*answer.solution) ? std::optional(part.ranks) : std::nullopt;
 }
 
-bool solver_proves(const Reading& reading, const Ints& ranks) {
-  smt::ProvedQueries proved;
-  smt::Solver solver(proved, 3600);
-  return std::ranges::any_of(plans_for(reading.instance, {.ranks = ranks}), [&](const Plan& plan) {
+bool proves(smt::Solver& solver, const Reading& reading, const Case& whole) {
+  return std::ranges::any_of(plans_for(reading.instance, whole), [&](const Plan& plan) {
     return std::ranges::all_of(plan, [&](const Case& part) {
       return std::ranges::any_of(smt::encodings_for(reading, part), [&](smt::Encoding encoding) {
         const smt::Question question = {smt::Question::Kind::CanFail, reading, part, encoding};
-        return solver.ask(question, kResourceLimit).kind == smt::Answer::Kind::No;
+        return solver.ask(question, resource_limit(encoding)).kind == smt::Answer::Kind::No;
       });
     });
   });
@@ -53,51 +64,33 @@ bool solver_proves(const Reading& reading, const Ints& ranks) {
 
 /// Gives whether the instance was found to be false.
 bool expect_no_proof_if_false(const Rule& rule, const RuleInstance& instance) {
+  smt::ProvedQueries proved;
+  smt::Solver solver(proved, 3600);
   const std::vector<Reading> readings = readings_of(instance, rule.needs());
-  const std::optional<Ints> ranks = ranks_where_false(instance, readings);
+  const std::optional<Ints> ranks = ranks_where_false(instance, readings, solver);
   if (!ranks) return false;
   std::string text =
-      fmt::format("{} => {}", print_term(instance.pattern, instance), print_term(instance.result, instance));
+      fmt::format("{} at {}: {} => {}", rule.name(), instance.types, print_term(instance.pattern, instance),
+                  print_term(instance.result, instance));
   for (const Term& clause : instance.guard) text += " if " + print_term(clause, instance);
   for (const Reading& reading : readings) {
-    EXPECT_FALSE(solver_proves(reading, *ranks)) << rule.name() << " at " << instance.types << ": " << text;
+    EXPECT_FALSE(proves(solver, reading, {.ranks = *ranks})) << text;
+    if (ranks->empty()) continue;
+    EXPECT_FALSE(proves(solver, reading, {.ranks = Ints(ranks->size(), kAnyRank)})) << text;
   }
   return true;
 }
 
-/// Changes one term and keeps its type: into a literal, one of its operands, or a neighbouring op.
-void mutate(Term& term, std::mt19937& random) {
-  const size_t way = random() % 4;
-  if (term.kind == Term::Kind::Literal) {
-    term.value = Scalar::from_int(term.dtype, static_cast<int>(way) - 1);
-  } else if (term.kind == Term::Kind::Reduction && term.reduction != ReduceKind::Dot &&
-             term.dtype != DType::Bool) {
-    term.reduction = term.reduction == ReduceKind::Sum ? ReduceKind::Product : ReduceKind::Sum;
-  } else if (term.kind == Term::Kind::Apply && term.operands.size() == 2 && way == 0) {
-    std::swap(term.operands[0], term.operands[1]);
-  } else if (term.kind == Term::Kind::Apply && term.operands.size() == 2 && way < 3) {
-    const OpInfo& other = op_table()[static_cast<size_t>(Op::Add) + random() % 21];
-    if (accepts(other.op, term.operands[0].dtype) &&
-        has_flag(other.op, Comparison) == has_flag(term.op, Comparison)) {
-      term.op = other.op;
-    }
-  } else if (term.kind == Term::Kind::Apply || term.kind == Term::Kind::Move) {
-    Term operand = term.operands[term.kind == Term::Kind::Move ? 0 : random() % term.operands.size()];
-    if (operand.dtype == term.dtype && operand.rank_class == term.rank_class) term = std::move(operand);
-  } else if (term.dtype == DType::Index && term.kind != Term::Kind::List && !is_variable(term)) {
-    term = literal_term(Scalar::from_int(DType::Index, way));
-  }
-}
-
-RuleInstance mutant_of(const RuleInstance& instance, std::mt19937& random) {
+/// Tries the mutants of the rule at one of its types, in a random order, until `most` were false.
+int false_mutants_of(const Rule& rule, int most) {
+  std::mt19937 random(std::hash<std::string>()(rule.name()));
+  std::vector<RuleInstance> mutants =
+      testing::mutants_of(rule.instances()[random() % rule.instances().size()]);
+  std::ranges::shuffle(mutants, random);
   int count = 0;
-  for_each_term(instance, [&](const Term& /*any*/) { ++count; });
-  int chosen = static_cast<int>(random() % count);
-  RuleInstance mutant = with_changed_terms(instance, [&](Term& term) {
-    if (chosen-- == 0) mutate(term, random);
-  });
-  if (!mutant.guard.empty() && random() % 4 == 0) mutant.guard.pop_back();
-  return mutant;
+  for (size_t i = 0; i < mutants.size() && count < most; ++i)
+    count += expect_no_proof_if_false(rule, mutants[i]) ? 1 : 0;
+  return count;
 }
 
 TEST(SlowSoundness, TheSolverProvesNoFalseRule) {
@@ -107,19 +100,30 @@ TEST(SlowSoundness, TheSolverProvesNoFalseRule) {
   EXPECT_GE(false_rules, 60);
 }
 
-TEST(SlowSoundness, TheSolverProvesNoFalseNeighbourOfATrueRule) {
-  std::mt19937 random(testing::effort(1, 2));
+TEST(SlowSoundness, TheSolverProvesNoFalseMutantOfACaseRule) {
   int false_rules = 0;
   for (const Rule& rule : case_rules()) {
     if (rule.name().starts_with("refuted.") || rule.name().starts_with("wrong.")) continue;
-    for (int round = 0; round < testing::effort(2, 40); ++round) {
-      const RuleInstance& instance = rule.instances()[random() % rule.instances().size()];
-      false_rules += expect_no_proof_if_false(rule, mutant_of(instance, random)) ? 1 : 0;
-    }
+    false_rules += false_mutants_of(rule, testing::effort(1, INT_MAX));
   }
-  EXPECT_GE(false_rules, 40);
-  RecordProperty("false_rules", false_rules);
+  EXPECT_GE(false_rules, 80);
+  fmt::print("{} false mutants\n", false_rules);
 }
+
+/// The rules are dealt out to this many tests, which can run side by side.
+constexpr int kShares = 4;
+class SlowMutation : public ::testing::TestWithParam<int> {};
+
+TEST_P(SlowMutation, TheSolverProvesNoFalseMutantOfAShippedRule) {
+  int false_rules = 0;
+  for (size_t i = GetParam(); i < shipped_rules().size(); i += kShares) {
+    const int count = false_mutants_of(shipped_rules()[i], testing::effort(1, INT_MAX));
+    EXPECT_GT(count, 0) << shipped_rules()[i].name();
+    false_rules += count;
+  }
+  fmt::print("{} false mutants\n", false_rules);
+}
+INSTANTIATE_TEST_SUITE_P(Slow, SlowMutation, ::testing::Range(0, kShares));
 
 }  // namespace
 }  // namespace tenet

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "ir/arithmetic.h"
 #include "tests/support/effort.h"
@@ -121,19 +122,81 @@ void compare_on_edges(Encoding encoding, size_t most, const auto& is_wanted) {
   Comparer comparer(encoding, false);
   for (const Signature& signature : signatures()) {
     if (!is_wanted(signature)) continue;
-    // Bit-vectors fold to constants, which is quick enough for every 8-bit operand; witnesses need the
-    // solver.
-    const bool exhaustive = testing::effort(
-        false, !encoding.wrapped_integers && bit_width(signature.type) == 8 && signature.op != Op::Where);
-    const std::vector<Scalar> values = exhaustive ? every_value(signature.type) : edge_values(signature.type);
     for (const Operands& operands :
-         tuples_of(signature, values, exhaustive ? SIZE_MAX : testing::effort(most, 20 * most))) {
+         tuples_of(signature, edge_values(signature.type), testing::effort(most, 10 * most))) {
       const bool overflows = signature.type == DType::U64 && signature.result == DType::Index &&
                              operands[0].as_int() > INT64_MAX;
       if (!overflows) comparer.compare(signature, operands);
     }
     if (::testing::Test::HasFailure()) return;
   }
+}
+
+/// Encodes an op once, on unknowns, and evaluates that at each tuple of operands.
+class Table {
+ public:
+  Table(z3::context& context, Encoding encoding, const Signature& signature)
+      : query_(context), theory_(query_, encoding, false), signature_(signature), result_(context) {
+    for (int position = 0; position < info(signature.op).arity; ++position) {
+      unknowns_.push_back(theory_.unknown(fmt::format("x{}", position), signature.type));
+    }
+    result_ = theory_.apply(signature.op, signature.type, signature.result, unknowns_);
+  }
+
+  /// The results that the encoding admits. A quotient's witness is tried at each value near the right one.
+  std::set<std::string> results_at(const Operands& operands) {
+    z3::model model(query_.context());
+    for (size_t i = 0; i < operands.size(); ++i) assign(model, unknowns_[i], theory_.literal(operands[i]));
+    if (query_.divisions().empty())
+      return {theory_.read(model, signature_.result, result_).value().to_string()};
+    const Division& division = query_.divisions()[0];
+    const int64_t a = model.eval(division.dividend).get_numeral_int64();
+    const int64_t b = model.eval(division.divisor).get_numeral_int64();
+    std::set<std::string> results;
+    for (int off = -1; off <= 1; ++off) {
+      const int64_t quotient = (b == 0 ? 0 : a / b) + off;
+      z3::model guess(model, query_.context(), z3::model::translate());
+      assign(guess, division.quotient, query_.integer(quotient));
+      assign(guess, division.remainder, query_.integer(a - quotient * b));
+      if (guess.eval(division.definition).is_true())
+        results.insert(theory_.read(guess, signature_.result, result_).value().to_string());
+    }
+    return results;
+  }
+
+ private:
+  static void assign(z3::model& model, const z3::expr& unknown, z3::expr value) {
+    z3::func_decl symbol = unknown.decl();
+    model.add_const_interp(symbol, value);
+  }
+
+  Query query_;
+  Theory theory_;
+  Signature signature_;
+  Exprs unknowns_;
+  z3::expr result_;
+};
+
+void compare_at_eight_bits(Encoding encoding) {
+  z3::context context;
+  for (const Signature& signature : signatures()) {
+    if (bit_width(signature.type) != 8 || signature.op == Op::Where) continue;
+    const bool divides = signature.op >= Op::FloorDiv && signature.op <= Op::MulHi;
+    if (encoding.division == Encoding::Division::Euclidean && !divides) continue;
+    Table table(context, encoding, signature);
+    for (const Operands& operands :
+         tuples_of(signature, every_value(signature.type), testing::effort(256, 65536))) {
+      ASSERT_EQ(table.results_at(operands),
+                std::set{apply(signature.op, signature.result, operands).to_string()})
+          << text_of(signature, operands);
+    }
+  }
+}
+
+TEST(SlowTheory, BitVectorsAgreeAtEightBits) { compare_at_eight_bits({}); }
+TEST(SlowTheory, WrappedIntegersAgreeAtEightBits) { compare_at_eight_bits({.wrapped_integers = true}); }
+TEST(SlowTheory, EuclideanDivisionAgreesAtEightBits) {
+  compare_at_eight_bits({.wrapped_integers = true, .division = Encoding::Division::Euclidean});
 }
 
 TEST(SlowTheory, AgreesWithTheEvaluator) {
