@@ -1,10 +1,23 @@
 #include "passes/schedule/schedule.h"
 
+#include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/schedule/nests.h"
 
 namespace tenet {
 namespace {
+
+/// A constant tensor that holds one value becomes a broadcast of it, which rules can match.
+UOp fold_uniform_data(UOp sink) {
+  return transform(sink, [](UOp node, std::span<const UOp> sources) {
+    if (node.op() != Op::Data) return node.with_sources(sources);
+    const auto& data = node.arg_as<Array>();
+    for (int64_t i = 1; i < data.size(); ++i) {
+      if (data.at(i) != data.at(0)) return node;
+    }
+    return data.size() == 0 ? node : broadcast_to(node.graph().constant(data.at(0)), node.shape());
+  });
+}
 
 UOp split_into_calls(Graph& graph, const Nests& program, PassContext& context) {
   NodeMap states;
@@ -32,7 +45,8 @@ NodeSet intermediate_buffers(const Nests& program) {
 
 UOp get_kernel_graph(UOp sink, PassContext& context) {
   FreshIds ids(sink.graph());
-  sink = context.checked("simplify_tensors", context.simplify_tensors(sink), Stage::Tensor);
+  sink =
+      context.checked("simplify_tensors", context.simplify_tensors(fold_uniform_data(sink)), Stage::Tensor);
   const NodeSet buffered = choose_buffers(sink, context);
   Nests program = apply_ranges(sink, buffered, ids, context);
   choose_layouts(program, ids, context);

@@ -88,6 +88,8 @@ TEST(Collapse, HoweverTheTriangleIsSpelt) {
 TEST(Collapse, RunningSumsOfOnesAreAnArange) {
   expect_collapse_at_every_type(
       [](const char* type) { return running_sums(fmt::format("expand({}(1), [6])", type)); });
+  EXPECT_FALSE(reduces(running_sums("f32([1, 1, 1, 1, 1, 1])"), MathMode::Exact));
+  EXPECT_TRUE(reduces(running_sums("f32([1, 1, 1, 1, 1, 2])"), MathMode::Exact));
   EXPECT_FALSE(reduces(running_sums("pad(expand(f32(1), [5]), [1], [0])"), MathMode::Exact));
 }
 
