@@ -33,8 +33,7 @@ ProofSummary summary_of(std::span<const Judgement> judgements, bool strict) {
 std::vector<Rule> shard_of(std::vector<Rule> rules, std::string_view shard) {
   const auto number = [](std::string_view digits) {
     size_t value = 0;
-    const char* end = digits.data() + digits.size();
-    return std::from_chars(digits.data(), end, value).ptr == end ? value : 0;
+    return std::from_chars(digits.begin(), digits.end(), value).ptr == digits.end() ? value : 0;
   };
   const size_t slash = shard.find('/');
   const size_t own = number(shard.substr(0, slash));

@@ -124,7 +124,7 @@ std::optional<Guard> Learner::widened(Guard guard) const {
     constants.most_conditions = 2;
     std::erase_if(constants.options,
                   [&](const Option& option) { return !conditions_[option.condition].is_constant; });
-    const Guard first = {best_conjunction(constants)};
+    Guard first = {best_conjunction(constants)};
     if (!first[0].empty() && 1 - share(left_out_by(first).count(), holding_.size()) >= kShareForConstants)
       return first;
   }
