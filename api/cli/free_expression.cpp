@@ -27,16 +27,18 @@ bool has_fraction(const Expr& expr) {
     return !Scalar::parse(DType::Index, expr.text) && Scalar::parse(DType::F32, expr.text) &&
            expr.text.find_first_not_of("-0123456789") != std::string::npos;
   }
-  return std::ranges::any_of(expr.operands, has_fraction);
+  return !has_flag(expr.op, Comparison) && std::ranges::any_of(expr.operands, has_fraction);
 }
 
 /// For literals that nothing else gives a type.
-DType default_type(const Expr& expr) { return has_fraction(expr) ? DType::F32 : DType::Index; }
+DType default_type(std::span<const Expr> exprs) {
+  return std::ranges::any_of(exprs, has_fraction) ? DType::F32 : DType::Index;
+}
 
 void type_bare_comparisons(Expr& expr) {
   std::ranges::for_each(expr.operands, type_bare_comparisons);
   if (!has_flag(expr.op, Comparison) || !std::ranges::all_of(expr.operands, is_untyped)) return;
-  const std::string type(name_of(default_type(expr)));
+  const std::string type(name_of(default_type(expr.operands)));
   expr.operands[0] = {
       .kind = Expr::Kind::Call, .where = expr.where, .text = type, .operands = {expr.operands[0]}};
 }
@@ -132,15 +134,24 @@ UOp read_expression(Graph& graph, const std::string& text, std::span<const std::
   const Resolver resolve = [&](const Expr& form, std::optional<DType>) {
     return form.kind == Expr::Kind::Name ? variables.node(graph, form.text) : UOp();
   };
-  return elaborate(graph, expr, resolve, default_type(expr));
+  return elaborate(graph, expr, resolve, default_type({&expr, 1}));
 }
 
 std::string write_expression(UOp root) {
   if (root.is_const()) return root.value().to_string();
   text::Phrases phrases;
+  // Bare literals are read as `index`, unless a cast is there to give them its own type.
+  const bool has_casts = !find_all(root, Op::Cast).empty();
   for (const UOp node : toposort(root)) {
-    phrases[node] =
-        node.op() == Op::Var ? text::Phrase{text::own_name(node)} : text::spell(node, phrases, {});
+    const bool chooses_a_literal = node.op() == Op::Where && node[1].is_const() && node[2].is_const();
+    if (node.op() == Op::Var) {
+      phrases[node] = {text::own_name(node)};
+    } else if (chooses_a_literal && node.dtype() == DType::Index && !has_casts) {
+      phrases[node] = {
+          fmt::format("where({}, {}, {})", phrases[node[0]].text, node[1].value(), node[2].value())};
+    } else {
+      phrases[node] = text::spell(node, phrases, {});
+    }
     if (phrases[node].text.size() > kLongestText) fail("the result is too long to print");
   }
   return phrases[root].text;

@@ -26,6 +26,7 @@ TEST_F(Simplify, PrintsTheResultAlone) {
       {{"where(p, x, x)"}, "x"},
       {{"p and 1 < 2"}, "p"},
       {{"7 // 2"}, "3"},
+      {{"where(x:f32 < 0.5, 3, 7)"}, "where(x < 0.5, 3, 7)"},
       {{"0.5 +\n1"}, "1.5"},
       {{"-7 // 2"}, "-4"},
       {{"--math", "exact", "-x:f32"}, "-x"},
