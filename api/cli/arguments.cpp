@@ -136,6 +136,8 @@ void declare_prove(CLI::App& command, ProveOptions& options) {
   command.add_option("--sarif", options.sarif, "Write a SARIF 2.1.0 report")->type_name("FILE");
   command.add_option("--markdown", options.markdown, "List the rules, with the scope of each proof")
       ->type_name("FILE");
+  command.add_option("--smt-lib", options.smt_lib, "Write each proof obligation here, as SMT-LIB")
+      ->type_name("DIR");
 }
 
 void declare_infer(CLI::App& command, InferOptions& options) {

@@ -56,7 +56,8 @@ void write_reports(const ProveOptions& options, std::span<const ProofResult> res
 }  // namespace
 
 Status prove(const ProveOptions& options) {
-  const ProverOptions limits = options.prover.options();
+  ProverOptions limits = options.prover.options();
+  limits.export_directory = options.smt_lib;
   const std::vector<Rule> own = read_rules(options.files);
   const std::vector<Rule> rules =
       shard_of(options.prover.select(options.files.empty() ? shipped_rules() : own), options.shard);

@@ -16,6 +16,7 @@ struct ProveOptions {
   std::string junit;
   std::string sarif;
   std::string markdown;
+  std::string smt_lib;
 };
 
 /// `tenet prove`.

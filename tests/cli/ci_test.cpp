@@ -137,6 +137,15 @@ zeros for i8, index: sum(i < n, 0) => 0
   EXPECT_THAT(page, HasSubstr("| i8, index |  | proved by induction |\n"));
 }
 
+TEST_F(Ci, ObligationsAreExportedAsSmtLib) {
+  EXPECT_EQ(tenet({"prove", "mine.rules", "--only", "same", "--smt-lib", "queries"}).status, 0);
+  std::string queries;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(path("queries"))) {
+    if (entry.is_regular_file()) queries += read_file(entry.path());
+  }
+  EXPECT_THAT(queries, HasSubstr("(check-sat"));
+}
+
 TEST_F(Ci, TheProgressBarIsForTerminalsAlone) {
   const std::vector<std::string> arguments = {"prove", "mine.rules", "--only", "other.*", "--no-lint"};
   const Outcome piped = tenet(arguments);
