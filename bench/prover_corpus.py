@@ -2,6 +2,7 @@
 """Measure how many integer rules `tenet prove` decides with no hints.
 
 The rules are those of prover_corpus.txt, each under several meanings of division, and mutants of them.
+All are on `index`; those under the two plain meanings are also on `i32`, where overflow makes most false.
 Python checks every verdict apart from Tenet: it replays each counterexample, and tests each proved rule.
 The status is 1 if a verdict is wrong, or fewer than 99% are decided.
 """
@@ -24,6 +25,7 @@ from types import CodeType
 
 GOAL = 0.99
 TESTS_PER_RULE = 2000
+TEST_VALUES = [*range(-4, 9), *range(1, 5), -(2**31), 2**31 - 1]
 
 # How each meaning spells a quotient and a remainder of a by b.
 MEANINGS = {
@@ -54,6 +56,7 @@ FUNCTIONS: dict[str, Callable[..., int]] = {
     "truncdiv": truncated_quotient,
     "truncmod": lambda a, b: a - b * truncated_quotient(a, b),
     "where": lambda p, a, b: a if p else b,
+    "wrap": lambda a: (a + 2**31) % 2**32 - 2**31,
 }
 
 
@@ -75,10 +78,21 @@ class Respell(ast.NodeTransformer):
         return parse(self.templates[type(node.op)].format(a=a, b=b))
 
 
+class Wrap(ast.NodeTransformer):
+    """Makes every step wrap to 32 bits."""
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call):
+            return ast.Call(ast.Name("wrap"), [node], [])
+        return node
+
+
 @dataclass
 class Rule:
     name: str
     parts: list[ast.expr]  # the pattern, the result, then the clauses
+    dtype: str = "index"
 
     def respelt(self, templates: dict[type[ast.operator], str], suffix: str = "") -> "Rule":
         return Rule(self.name + suffix, [Respell(templates).visit(deepcopy(part)) for part in self.parts])
@@ -95,7 +109,8 @@ class Rule:
     @cached_property
     def failure(self) -> CodeType:
         total = self.respelt({ast.FloorDiv: "floordiv({a}, {b})", ast.Mod: "floormod({a}, {b})"})
-        pattern, result, *guard = (f"({ast.unparse(part)})" for part in total.parts)
+        parts = total.parts if self.dtype == "index" else map(Wrap().visit, total.parts)
+        pattern, result, *guard = (f"({ast.unparse(part)})" for part in parts)
         return compile(" and ".join([*guard, f"{pattern} != {result}"]), self.name, "eval")
 
     def fails_at(self, values: dict[str, int]) -> bool:
@@ -135,14 +150,15 @@ def make_corpus(seed: int) -> list[Rule]:
             for rule in [identity, mutant_of(identity, draw)] if meaning == mutated else [identity]:
                 spelt = rule.respelt({ast.Div: quotient, ast.Mod: remainder}, f"_{meaning}")
                 rules.setdefault(spelt.body(), spelt)
-    return list(rules.values())
+    plain = [rule for rule in rules.values() if rule.name.endswith(("_floor", "_trunc"))]
+    return [*rules.values(), *(Rule(f"{rule.name}_i32", rule.parts, "i32") for rule in plain)]
 
 
 def is_contradicted(rule: Rule, verdict: str, example: dict[str, str], draw: random.Random) -> bool:
     if verdict == "refuted":
         return not rule.fails_at({name: json.loads(value) for name, value in example.items()})
     names = rule.variables()
-    trials = ({name: draw.randint(-4, 8) for name in names} for _ in range(TESTS_PER_RULE))
+    trials = ({name: draw.choice(TEST_VALUES) for name in names} for _ in range(TESTS_PER_RULE))
     return verdict != "unknown" and any(map(rule.fails_at, trials))
 
 
@@ -154,12 +170,12 @@ def main() -> int:
     args = parser.parse_args()
 
     rules = make_corpus(args.seed)
-    text = "table corpus for index\n" + "".join(f"{rule.name}: {rule.body()}\n" for rule in rules)
+    text = "table corpus\n" + "".join(f"{rule.name} for {rule.dtype}: {rule.body()}\n" for rule in rules)
     with tempfile.TemporaryDirectory() as folder:
         source, report = args.keep or Path(folder, "corpus.rules"), Path(folder, "report.json")
         source.write_text(text)
         start = time.monotonic()
-        command = [args.tenet, "prove", source, "--no-cache", "--json", report]
+        command = [args.tenet, "prove", source, "--no-cache", "--no-lint", "--json", report]
         finished = subprocess.run(command, capture_output=True, text=True, check=False)
         seconds = time.monotonic() - start
         if not report.exists():

@@ -9,6 +9,8 @@
 namespace tenet {
 namespace {
 
+/// In this many first draws, all values are of one kind: small, or from the edges.
+constexpr int64_t kPlainDraws = 400;
 constexpr int64_t kFirstPosition = -2;
 constexpr int64_t kPositionCount = 12;
 
@@ -84,12 +86,15 @@ Sampler::Sampler(const RuleInstance& instance, bool tame_floats)
 }
 
 Assignment Sampler::next() {
-  small_ = below(2) == 0;
+  // Guards mostly speak of constants, and hold mostly of small ones, while it is large terms that overflow.
+  const bool all_small = below(2) == 0;
+  const bool small_constants = ++drawn_ > kPlainDraws && below(2) == 0;
   Assignment assignment;
   for (int rank_class = 0; rank_class < instance_.rank_classes; ++rank_class) {
     assignment.ranks.push_back(1 + below(2));
   }
   for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
+    small_ = all_small || (small_constants && instance_.variables[variable].kind == Variable::Kind::Constant);
     assignment.variables.push_back(draw(variable, assignment.ranks));
   }
   return assignment;

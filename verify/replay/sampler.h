@@ -33,7 +33,8 @@ class Sampler {
   std::vector<std::vector<Scalar>> pools_;
   std::vector<Assigned> blanks_;  ///< by variable, with the bounds that the rule mentions
   std::mt19937_64 random_;
-  bool small_ = true;  ///< of the current assignment
+  int64_t drawn_ = 0;
+  bool small_ = true;  ///< of the current variable
 };
 
 }  // namespace tenet
