@@ -116,9 +116,18 @@ bool Matcher::match_variable(const Term& term, UOp node, const Goal* next) {
     const std::span<const UOp> ranges = match_.bindings[term.variable].node.bound_ranges();
     return ranges.size() == 1 && ranges[0] == node && solve(next);
   }
-  Binding binding{.node = kind == Variable::Kind::Constant ? constant_behind(node) : node};
-  if (kind == Variable::Kind::Function) binding.counter = term.operands[0].variable;
-  return binding.node && with_binding(term.variable, binding, [&] { return solve(next); });
+  if (kind == Variable::Kind::Function)
+    return with_binding(term.variable, {.node = node, .counter = term.operands[0].variable},
+                        [&] { return solve(next); });
+
+  // As `with_binding`, for the commonest case, without the cost of copying a Binding.
+  if (kind == Variable::Kind::Constant) node = constant_behind(node);
+  Binding& slot = match_.bindings[term.variable];
+  if (!node || slot.is_bound()) return node && slot.to_node() == node && solve(next);
+  slot.node = node;
+  const bool matched = solve(next);
+  slot.node = {};
+  return matched;
 }
 
 bool Matcher::match_application(const Term& term, UOp node, const Goal* next) {

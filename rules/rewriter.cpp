@@ -52,7 +52,7 @@ inline bool is_rewritable(UOp node, size_t position) {
 
 struct RuleSet::Index {
   struct Entry {
-    Sketch sketch;
+    Features asked;
     const Rule* rule;
     const MatchPlan* plan;
   };
@@ -69,11 +69,12 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
     if (!granted.covers(rule->needs())) continue;
     for (const RuleInstance& instance : rule->instances()) {
       if (accumulates_halves(instance.pattern) || accumulates_halves(instance.result)) continue;
-      const Index::Entry entry{index->sieve.add(instance), rule,
-                               &index->plans.emplace_back(instance, rule->validator())};
+      const Sketch sketch = index->sieve.add(instance);
+      const MatchPlan& plan = index->plans.emplace_back(instance, rule->validator());
       for (size_t op = 0; op < kOpCount; ++op) {
         if (!can_be_root(instance.pattern, instance, static_cast<Op>(op))) continue;
-        index->entries[op][static_cast<size_t>(instance.pattern.dtype)].push_back(entry);
+        index->entries[op][static_cast<size_t>(instance.pattern.dtype)].push_back(
+            {features_asked(sketch, static_cast<Op>(op)), rule, &plan});
       }
     }
   }
@@ -164,16 +165,15 @@ struct Rewriter::State {
   /// What folding or the first rule that fires makes of the frame's node; else the node itself.
   UOp step(Frame& frame) {
     const UOp node = frame.node;
-    const MarkedNode marked = rules.sieve.mark(node, marks);
-    marks[node.id()] = marked.marks;
+    const Features features = rules.sieve.mark(node, marks);
     try {
       if (!node.sources().empty() && constant_behind(node[0]) && has_flag(node.op(), Elementwise)) {
         if (const UOp value = folded(node.op(), node.dtype(), node.sources()))
           return broadcast_to(value, node.shape());
       }
-      for (const auto& [sketch, rule, plan] :
+      for (const auto& [asked, rule, plan] :
            rules.entries[static_cast<size_t>(node.op())][static_cast<size_t>(node.dtype())]) {
-        if (!marked.fits(sketch)) continue;
+        if (!features.covers(asked)) continue;
         const UOp result =
             profile != nullptr ? timed_attempt(*rule, *plan, node) : attempt(*rule, *plan, node);
         if (!result) continue;

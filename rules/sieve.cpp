@@ -94,25 +94,46 @@ bool repeats_a_base(UOp node, std::span<const Marks> marks) {
   return false;
 }
 
-void mark_chain(MarkedNode& marked, std::span<const Marks> marks) {
-  const UOp node = marked.node;
-  Marks& whole = marked.marks;
+void mark_chain(UOp node, std::span<Marks> marks, Features& features) {
+  uint64_t all_bases = 0;
   bool may_repeat = false;
   for (const UOp operand : node.sources()) {
     const Marks& part = marks[operand.id()];
     const bool is_term = operand.op() != node.op();
     const Parts in_a_term = is_term ? part.parts : part.in_a_term;
     const uint64_t bases = is_term ? uint64_t{1} << part.base % 64 : part.bases;
-    whole.in_two_terms |= (whole.in_a_term & in_a_term) | (is_term ? 0 : part.in_two_terms);
-    marked.before_last_term = whole.in_a_term | (is_term ? 0 : in_a_term);
-    whole.in_a_term |= in_a_term;
-    may_repeat |= (whole.bases & bases) != 0 || (!is_term && part.repeats_a_base);
-    whole.bases |= bases;
+    features.in_two_terms |= (features.in_a_term & in_a_term) | (is_term ? 0 : part.in_two_terms);
+    features.before_last_term = features.in_a_term | (is_term ? 0 : in_a_term);
+    features.in_a_term |= in_a_term;
+    may_repeat |= (all_bases & bases) != 0 || (!is_term && part.repeats_a_base);
+    all_bases |= bases;
   }
+  Marks& whole = marks[node.id()];
+  whole.in_a_term = features.in_a_term;
+  whole.in_two_terms = features.in_two_terms;
+  whole.bases = all_bases;
   whole.repeats_a_base = may_repeat && repeats_a_base(node, marks);
+  if (whole.repeats_a_base) features.traits |= Features::RepeatsABase;
 }
 
+uint32_t trait_of(DType type) { return 1U << static_cast<unsigned>(type); }
+
 }  // namespace
+
+Features features_asked(const Sketch& sketch, Op op) {
+  const auto& [first, second, third] = sketch.operands;
+  if (sketch.kind == Kind::Anything) return {};
+  if (sketch.kind == Kind::Point) return {.traits = Features::IsPoint};
+  if (sketch.kind == Kind::Apply && op == sketch.op)
+    return {
+        .traits = trait_of(sketch.operand_type), .commutes = sketch.commutes, .operands = sketch.operands};
+  if (sketch.kind != Kind::Chain) return {.traits = Features::IsConstant};
+  if (op != sketch.op) return {.own = first};
+  return {.traits = sketch.repeats_a_base ? Features::RepeatsABase : 0U,
+          .in_a_term = first,
+          .in_two_terms = second,
+          .before_last_term = sketch.moves_a_term_last ? first : 0};
+}
 
 Sketch Sieve::add(const RuleInstance& rule) {
   if (is_variable(rule.pattern, rule, Variable::Kind::Any) && asks_for_point(rule))
@@ -174,30 +195,43 @@ Parts Sieve::bit_of(const Term& term, const RuleInstance& rule) {
     if (bit_at(other) == sketch.operands[0]) ops |= numbered[other].ops;
   }
   numbered.push_back({sketch, ops});
+  const auto type = static_cast<size_t>(term.dtype);
+  if (sketch.kind == Kind::Literal)
+    return literals_[type].emplace_back(sketch.literal, bit_at(number)).second;
   for (size_t op = 0; op < kOpCount; ++op) {
-    if (ops[op]) parts_[static_cast<size_t>(term.dtype)][op].push_back({sketch, bit_at(number)});
+    if (ops[op]) parts_[type][op].push_back({features_asked(sketch, static_cast<Op>(op)), bit_at(number)});
   }
   return bit_at(number);
 }
 
-MarkedNode Sieve::mark(UOp node, std::span<const Marks> marks) const {
-  MarkedNode marked{.node = node, .marks = {.base = node.id()}, .constant = constant_behind(node)};
-  const uint8_t flags = node.sources().empty() ? 0 : info(node.op()).flags;
-  if ((flags & Elementwise) != 0) {
-    marked.operand_type = node.sources().back().dtype();
-    for (size_t position = 0; position < node.sources().size(); ++position)
-      marked.operands[position] = marks[node[position].id()].parts;
+Features Sieve::mark(UOp node, std::span<Marks> marks) const {
+  const auto type = static_cast<size_t>(node.dtype());
+  const std::span<const UOp> sources = node.sources();
+  const uint8_t flags = sources.empty() ? 0 : info(node.op()).flags;
+  const size_t operands = (flags & Elementwise) != 0 ? sources.size() : 0;
+  const auto parts_of = [&](size_t position) {
+    return position < operands ? marks[sources[position].id()].parts : 0;
+  };
+  Features features{.traits = trait_of(operands > 0 ? sources.back().dtype() : DType::Void),
+                    .operands = {parts_of(0), parts_of(1), parts_of(2)}};
+  if (node.facts().is_point() && !node.is_const()) features.traits |= Features::IsPoint;
+  if (const UOp constant = constant_behind(node)) {
+    features.traits |= Features::IsConstant;
+    const Scalar value = constant.value();
+    for (const auto& [literal, bit] : literals_[type])
+      features.own |= literal.bits() == value.bits() ? bit : 0;
   }
-  if (keeps_base(node.op())) {
-    if (constant_behind(node[0])) marked.marks.base = marks[node[1].id()].base;
-    if (constant_behind(node[1])) marked.marks.base = marks[node[0].id()].base;
-  }
-  if ((flags & Associative) != 0) mark_chain(marked, marks);
-  for (const auto& [sketch, bit] :
-       parts_[static_cast<size_t>(node.dtype())][static_cast<size_t>(node.op())]) {
-    if (marked.fits(sketch)) marked.marks.parts |= bit;
-  }
-  return marked;
+
+  UOp based_on;
+  if (keeps_base(node.op()))
+    based_on = constant_behind(node[1]) ? node[0] : constant_behind(node[0]) ? node[1] : UOp();
+  marks[node.id()].base = based_on ? marks[based_on.id()].base : node.id();
+  if ((flags & Associative) != 0) mark_chain(node, marks, features);
+
+  for (const auto& [asked, bit] : parts_[type][static_cast<size_t>(node.op())])
+    features.own |= features.covers(asked) ? bit : 0;
+  marks[node.id()].parts = features.own;
+  return features;
 }
 
 }  // namespace tenet

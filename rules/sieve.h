@@ -3,6 +3,7 @@
 // Rules out most attempts to match without walking a pattern. The parts of all patterns are numbered, and
 // each node is marked with the parts that it may match, from the marks of its operands alone.
 
+#include <algorithm>
 #include <bitset>
 
 #include "rules/match.h"
@@ -43,30 +44,47 @@ struct Sketch {
   bool operator==(const Sketch&) const = default;
 };
 
-/// A node with its marks, and the parts that its operands may match.
-struct MarkedNode {
-  UOp node;
-  Marks marks;
-  Parts before_last_term = 0;  ///< `in_a_term`, without a term that is the last operand
-  UOp constant;                ///< behind the node, if there is one
-  DType operand_type = DType::Void;
-  std::array<Parts, 3> operands{};
+/// All that a Sketch asks, as bits, or all that a node offers. To compare the two takes no branch, and nearly
+/// every comparison would be a mispredicted one.
+struct Features {
+  enum Trait : uint32_t {
+    IsConstant = 1U << kTypeCount,
+    IsPoint = IsConstant * 2,
+    RepeatsABase = IsPoint * 2
+  };
 
-  /// Unless the sketch allows something else in its place, the node must have the sketch's op.
-  bool fits(const Sketch& sketch) const;
+  uint32_t traits;  ///< with a bit for the type of the last operand
+  bool commutes;    ///< of what is asked
+  Parts own;
+  std::array<Parts, 3> operands;
+  Parts in_a_term;
+  Parts in_two_terms;
+  Parts before_last_term;  ///< `in_a_term`, without a term that is the last operand
+
+  bool covers(const Features& asked) const {
+    const Parts in_order = (asked.operands[0] & ~operands[0]) | (asked.operands[1] & ~operands[1]);
+    const Parts swapped = (asked.operands[0] & ~operands[1]) | (asked.operands[1] & ~operands[0]);
+    return (std::min(in_order, asked.commutes ? swapped : in_order) | (asked.operands[2] & ~operands[2]) |
+            (asked.traits & ~traits) | (asked.own & ~own) | (asked.in_a_term & ~in_a_term) |
+            (asked.in_two_terms & ~in_two_terms) | (asked.before_last_term & ~before_last_term)) == 0;
+  }
 };
+
+/// What the sketch asks of a node with this op, which must be one that can match it.
+Features features_asked(const Sketch& sketch, Op op);
 
 class Sieve {
  public:
   /// Numbers the parts of the rule's pattern, and gives the sketch of the whole.
   Sketch add(const RuleInstance& rule);
 
-  /// `marks` is by node id, and must hold those of the node's operands, and of the terms of its Chain.
-  MarkedNode mark(UOp node, std::span<const Marks> marks) const;
+  /// Sets the node's marks, and gives its features. `marks` is by node id, and must hold those of the node's
+  /// operands and of the terms of its Chain.
+  Features mark(UOp node, std::span<Marks> marks) const;
 
  private:
   struct Part {
-    Sketch sketch;
+    Features asked;
     Parts bit;
   };
   struct Numbered {
@@ -79,28 +97,9 @@ class Sieve {
   Parts bit_of(const Term& term, const RuleInstance& rule);
 
   std::array<std::vector<Numbered>, kTypeCount> numbered_;
-  /// By the type and op of a node that may match them. Each comes after its own parts.
+  std::array<std::vector<std::pair<Scalar, Parts>>, kTypeCount> literals_;
+  /// The other parts, by the type and op of a node that may match them. Each comes after its own parts.
   std::array<std::array<std::vector<Part>, kOpCount>, kTypeCount> parts_;
 };
-
-inline bool MarkedNode::fits(const Sketch& sketch) const {
-  const auto has = [](Parts present, Parts wanted) { return (wanted & ~present) == 0; };
-  const auto& [first, second, third] = sketch.operands;
-  switch (sketch.kind) {
-    case Sketch::Kind::Apply:
-      if (node.op() != sketch.op) return static_cast<bool>(constant);
-      return operand_type == sketch.operand_type &&
-             ((has(operands[0], first) && has(operands[1], second) && has(operands[2], third)) ||
-              (sketch.commutes && has(operands[1], first) && has(operands[0], second)));
-    case Sketch::Kind::Chain:
-      if (node.op() != sketch.op) return has(marks.parts, first);
-      return has(sketch.moves_a_term_last ? before_last_term : marks.in_a_term, first) &&
-             has(marks.in_two_terms, second) && (marks.repeats_a_base || !sketch.repeats_a_base);
-    case Sketch::Kind::Literal: return constant && constant.value() == sketch.literal;
-    case Sketch::Kind::Constant: return static_cast<bool>(constant);
-    case Sketch::Kind::Point: return node.facts().is_point() && !node.is_const();
-    default: return true;
-  }
-}
 
 }  // namespace tenet
