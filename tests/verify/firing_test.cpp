@@ -265,6 +265,9 @@ class RuleTrial {
     const std::optional<Firing> firing = first_firing(rules, rule_, root);
     if (!firing) return firing;
     const auto [before, after] = *firing;
+    // A guard may allow millions of steps, which is more than there is time to take.
+    const auto is_long = [](UOp range) { return range.extent() > kMaxExampleSize; };
+    if (std::ranges::any_of(find_all(before, Op::Range), is_long)) return firing;
     const auto expect_same = [&](Scalar a, Scalar b) {
       EXPECT_TRUE(agree(a, b, !rule_.needs().empty()))
           << print_expression(before) << " is " << a.to_string() << ", but " << print_expression(after)
