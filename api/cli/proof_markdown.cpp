@@ -20,7 +20,7 @@ for bit, unless its row says otherwise.
 |---|---|
 | at any rank | for tensors of every rank and size |
 | up to rank N | for tensors of every size up to that rank |
-| by induction | for reductions of every extent, from 0 |
+| at any extent | for reductions of every extent that the guard allows, by induction where that is needed |
 | over the reals | rounding is ignored, as the rule's licence allows |
 )";
 
@@ -78,7 +78,7 @@ std::string scope_of(const Rule& rule, const Judgement& judgement) {
   } else if (instance.rank_classes > 0) {
     scope += " at any rank";
   }
-  if (!extent_variables(instance).empty()) scope += " by induction";
+  if (!extent_variables(instance).empty()) scope += " at any extent";
   return judgement.over_reals ? scope + " over the reals" : scope;
 }
 

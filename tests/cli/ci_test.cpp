@@ -134,7 +134,7 @@ zeros for i8, index: sum(i < n, 0) => 0
   EXPECT_THAT(page, HasSubstr("| u8 |  | **refuted** |\n"));
   EXPECT_THAT(page, HasSubstr("| T in ints; U in i64 |"));
   EXPECT_THAT(page, HasSubstr("| f32 | reassoc | proved over the reals |\n"));
-  EXPECT_THAT(page, HasSubstr("| i8, index |  | proved by induction |\n"));
+  EXPECT_THAT(page, HasSubstr("| i8, index |  | proved at any extent |\n"));
 }
 
 TEST_F(Ci, ObligationsAreExportedAsSmtLib) {
