@@ -48,16 +48,19 @@ struct Batch {
   UOps roots;
 };
 
-/// Making the input is not timed. Making the Rewriter and freeing the graphs are.
+/// Making the input is not timed. Making the Rewriter and freeing each graph once it is done are.
 void simplify(benchmark::State& state, const RuleSet& rules, const Workload& workload,
               const Options& options) {
   int64_t nodes = 0;
   while (state.KeepRunning()) {
     state.PauseTiming();
-    const Batch batch(workload, options);
+    Batch batch(workload, options);
     for (const Graph& graph : batch.graphs) nodes += static_cast<int64_t>(graph.size());
     state.ResumeTiming();
-    for (const UOp root : batch.roots) benchmark::DoNotOptimize(Rewriter(rules).rewrite(root));
+    for (const UOp root : batch.roots) {
+      benchmark::DoNotOptimize(Rewriter(rules).rewrite(root));
+      batch.graphs.pop_front();
+    }
   }
   state.SetItemsProcessed(nodes);
 }
