@@ -10,6 +10,7 @@ namespace tenet::smt {
 namespace {
 
 bool is_choice(const z3::expr& term) { return term.is_ite() && term.is_int(); }
+bool is_integer_equation(const z3::expr& term) { return term.is_eq() && term.arg(0).is_int(); }
 bool is_integer_unknown(const z3::expr& term) {
   return term.is_const() && term.is_int() && has_kind(term, Z3_OP_UNINTERPRETED);
 }
@@ -90,8 +91,7 @@ bool Branch::is_pending(const z3::expr& term) const {
 Exprs Branch::equations() const {
   Exprs zeros;
   for (const z3::expr& conjunct : conjuncts_of(formula_)) {
-    if (conjunct.is_eq() && conjunct.arg(0).is_int())
-      zeros.push_back(expanded(conjunct.arg(0) - conjunct.arg(1)));
+    if (is_integer_equation(conjunct)) zeros.push_back(expanded(conjunct.arg(0) - conjunct.arg(1)));
   }
   return zeros;
 }
@@ -160,7 +160,18 @@ std::optional<z3::expr> Branch::condition_within(const z3::expr& term) const {
   return std::nullopt;
 }
 
+// A divisibility guard that is one of several alternatives is of use only once it is taken.
+std::optional<z3::expr> Branch::alternative_equation() const {
+  for (const z3::expr& conjunct : conjuncts_of(formula_)) {
+    for (const z3::expr& alternative : conjunct.is_or() ? operands_of(conjunct) : Exprs()) {
+      if (is_integer_equation(alternative) && is_pending(alternative)) return alternative;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<z3::expr> Branch::next_condition() {
+  if (std::optional<z3::expr> equation = alternative_equation()) return equation;
   Exprs obscured = equations();
   const std::optional<size_t> next = next_division();
   if (next) {

@@ -44,6 +44,7 @@ class Branch {
   std::vector<Division> needed() const;
   std::optional<size_t> next_division() const;
   bool is_pending(const z3::expr& term) const;
+  std::optional<z3::expr> alternative_equation() const;
   /// The first atom of a choice within the term that has no choice or pending division in its condition.
   std::optional<z3::expr> condition_within(const z3::expr& term) const;
 
