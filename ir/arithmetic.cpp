@@ -177,7 +177,9 @@ std::optional<Scalar> neutral_element(Op op, DType type) {
 }
 
 Wide floor_div(Wide dividend, Wide divisor) {
-  return divisor == 0 ? 0 : (dividend - floor_mod(dividend, divisor)) / divisor;
+  if (divisor == 0) return 0;
+  const Wide quotient = dividend / divisor;
+  return (dividend < 0) != (divisor < 0) && quotient * divisor != dividend ? quotient - 1 : quotient;
 }
 
 Wide floor_mod(Wide dividend, Wide divisor) {
