@@ -1,8 +1,11 @@
 #include "rules/checker.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "ir/suggest.h"
 #include "rules/proposers.h"
 #include "rules/scope.h"
 
@@ -24,6 +27,30 @@ DType unsigned_like(DType type) {
   return bytes == 1 ? DType::U8 : bytes == 2 ? DType::U16 : bytes == 4 ? DType::U32 : DType::U64;
 }
 
+/// What a rule can call, apart from types.
+std::vector<std::string_view> function_names() {
+  std::vector<std::string_view> names;
+  for (const OpInfo& row : op_table()) {
+    if (has_flag(row.op, Elementwise) || is_movement(row.op)) names.push_back(row.name);
+  }
+  using enum ReduceKind;
+  for (const ReduceKind kind : {Sum, Product, Maximum, Minimum, Dot}) names.push_back(name_of(kind));
+  names.insert(names.end(), {"lo", "hi", "dim"});
+  return names;
+}
+
+/// The end of the message about an op that does not take operands of these types.
+std::string advice_on(Op op, std::span<const DType> types) {
+  if (types.size() != info(op).arity) return "";
+  if (op == Op::Where && types[0] != DType::Bool) return "; compare it, as in `x != 0`";
+  const std::span values = types.subspan(op == Op::Where ? 1 : 0);
+  if (std::ranges::count(values, values[0]) != values.size())
+    return fmt::format("; cast one, as in `{}(x)`", values[0]);
+  if (op == Op::Div && is_integer(values[0])) return "; did you mean `//`?";
+  if (op == Op::FloorDiv && is_float(values[0])) return "; did you mean `/`?";
+  return "";
+}
+
 class Checker {
  public:
   Checker(const RuleSyntax& syntax, std::span<const TypeChoice> types)
@@ -35,13 +62,25 @@ class Checker {
     for (const ProposalSyntax& proposal : syntax_.proposals) instance_.proposals.push_back(propose(proposal));
     part_ = Part::Let;
     for (const LetSyntax& let : syntax_.lets) define(let);
-    part_ = Part::Result;
-    instance_.result = check_as(syntax_.result, instance_.pattern.dtype, "the result, like the pattern,");
-    part_ = Part::Guard;
-    for (const Expr& clause : syntax_.guard) {
-      axes_ = scope_.new_rank_class();
-      instance_.guard.push_back(check_as(clause, DType::Bool, "a guard"));
-    }
+    // Nothing depends on the result or on a clause, so an error in one need not hide those in the others.
+    std::vector<std::string> errors;
+    const auto check_part = [&](Part part, const Expr& expr, DType type, std::string_view what) {
+      part_ = part;
+      in_argument_ = false;
+      counters_.clear();
+      axes_ = part == Part::Guard ? scope_.new_rank_class() : -1;
+      try {
+        return check_as(expr, type, what);
+      } catch (const LocatedError& error) {
+        errors.emplace_back(error.what());
+        return Term{};
+      }
+    };
+    instance_.result =
+        check_part(Part::Result, syntax_.result, instance_.pattern.dtype, "the result, like the pattern,");
+    for (const Expr& clause : syntax_.guard)
+      instance_.guard.push_back(check_part(Part::Guard, clause, DType::Bool, "a guard"));
+    if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
     scope_.finish(instance_);
     return std::move(instance_);
   }
@@ -49,8 +88,9 @@ class Checker {
  private:
   enum class Part : uint8_t { Pattern, Result, Guard, Let };
 
-  [[noreturn]] void type_error(const Location& where, std::string_view message) const {
-    fail_at(where, "{} (with the rule at {})", message, instance_.types);
+  [[noreturn]] void type_error(const Location& where, std::string_view message,
+                               std::string_view advice = "") const {
+    fail_at(where, "{} (with the rule at {}){}", message, instance_.types, advice);
   }
 
   /// The type that an expression has of itself. One made of literals alone has none.
@@ -84,8 +124,11 @@ class Checker {
 
   Term check_as(const Expr& expr, DType type, std::string_view what) {
     Term term = check(expr, type);
-    if (term.dtype != type)
-      type_error(expr.where, fmt::format("{} must be {}, not {}", what, type, term.dtype));
+    if (term.dtype != type) {
+      type_error(expr.where, fmt::format("{} must be {}, not {}", what, type, term.dtype),
+                 type == DType::Bool ? "; compare it, as in `x != 0`"
+                                     : fmt::format("; cast it, as in `{}(x)`", type));
+    }
     return term;
   }
 
@@ -115,7 +158,15 @@ class Checker {
   /// A term of this kind about the variable that `expr` names.
   Term mention(Term::Kind kind, const Expr& expr) const {
     const int position = scope_.find(expr.text);
-    if (position < 0) fail_at(expr.where, "the pattern does not bind `{}`", expr.text);
+    if (position < 0 &&
+        std::ranges::any_of(syntax_.lets, [&](const LetSyntax& let) { return let.name.text == expr.text; })) {
+      fail_at(expr.where, "`{}` is not yet defined: a `let` serves the result, the guard and later `let`s",
+              expr.text);
+    }
+    if (position < 0) {
+      fail_at(expr.where, "the pattern does not bind `{}`{}", expr.text,
+              did_you_mean(expr.text, scope_.value_names()));
+    }
     const Variable& variable = scope_[position];
     if (!expr.annotation.empty() && scope_.expect_type(expr.annotation, expr.where) != variable.dtype) {
       type_error(expr.where, fmt::format("`{}` is {}, not {}", expr.text, variable.dtype, expr.annotation));
@@ -207,7 +258,8 @@ class Checker {
     if (has_flag(op, Comparison)) hint = in_argument_ ? DType::Index : scope_.rule_type();
     const DType type = own_type(operands.subspan(conditions)).value_or(hint);
     if (expr.is_logical() && type != DType::Bool) {
-      type_error(expr.where, fmt::format("`{}` takes bools, not {}", expr.text, type));
+      type_error(expr.where, fmt::format("`{}` takes bools, not {}", expr.text, type),
+                 accepts(op, type) ? fmt::format("; did you mean `{}`?", info(op).symbol) : "");
     }
     Term term{.kind = Term::Kind::Apply, .op = op, .where = expr.where};
     term.operands.reserve(operands.size());
@@ -223,7 +275,7 @@ class Checker {
     try {
       term.dtype = elementwise_type(op, types, target);
     } catch (const InputError& error) {
-      type_error(expr.where, error.what());
+      type_error(expr.where, error.what(), advice_on(op, types));
     }
     return term;
   }
@@ -235,7 +287,13 @@ class Checker {
     if (expr.text == "lo" || expr.text == "hi" || expr.text == "dim") return property(expr);
     if (const auto op = movement_called(expr)) return movement(expr, *op, hint);
     const std::optional<Op> op = op_named(expr.text);
-    if (!op || !has_flag(*op, Elementwise)) fail_at(expr.where, "rules have no function `{}`", expr.text);
+    if (!op || !has_flag(*op, Elementwise)) {
+      if (proposer_named(expr.text) != nullptr)
+        fail_at(expr.where, "`{}` is a proposer, so it can only be called by `with`", expr.text);
+      std::vector<std::string_view> names = function_names();
+      std::ranges::copy(scope_.type_names(), std::back_inserter(names));
+      fail_at(expr.where, "rules have no function `{}`{}", expr.text, did_you_mean(expr.text, names));
+    }
     if (op != Op::Bitcast && op != Op::Cast) return operation(expr, *op, expr.operands, hint);
     if (expr.operands.size() != 2 || expr.operands[0].kind != Expr::Kind::Name) {
       fail_at(expr.where, "write this as `{}(TYPE, x)`", expr.text);
@@ -345,7 +403,8 @@ class Checker {
     const Expr& call = syntax.call;
     const Proposer* proposer = proposer_named(call.text);
     if (proposer == nullptr)
-      fail_at(call.where, "there is no proposer `{}`; there are {}", call.text, proposer_names());
+      fail_at(call.where, "there is no proposer `{}`{}", call.text,
+              nearest_or_all(call.text, proposer_names()));
     if (call.operands.size() != proposer->arguments || syntax.results.size() != proposer->results) {
       fail_at(call.where, "`{}` takes {} arguments and gives {} results", call.text, proposer->arguments,
               proposer->results);
@@ -399,6 +458,11 @@ class Checker {
 };
 
 }  // namespace
+
+std::string nearest_or_all(std::string_view word, std::span<const std::string_view> names) {
+  const std::string nearest = did_you_mean(word, names);
+  return nearest.empty() ? fmt::format("; there are {}", fmt::join(names, ", ")) : nearest;
+}
 
 RuleInstance check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types) {
   return Checker(syntax, types).run();

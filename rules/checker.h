@@ -35,7 +35,10 @@ struct TypeChoice {
 };
 
 /// Resolves names, and infers types and rank classes. The first choice is the rule's type.
-/// Throws LocatedError.
+/// Throws InputError with the place of each error.
 RuleInstance check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types);
+
+/// The end of a message about a word that is not one of a few names: the nearest of them, or else them all.
+std::string nearest_or_all(std::string_view word, std::span<const std::string_view> names);
 
 }  // namespace tenet

@@ -3,8 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
+#include "ir/suggest.h"
 #include "rules/checker.h"
 
 namespace tenet {
@@ -59,8 +61,10 @@ TypeRanges parse_for(Tokens& tokens) {
     const Token& word = tokens.expect_name("a type");
     const std::vector<DType> named = types_named(word.text);
     if (named.empty()) {
-      fail_at(word.where, "`{}` is neither a type nor one of ints, signed, unsigned, floats and any",
-              word.text);
+      std::vector<std::string_view> names = {"ints", "signed", "unsigned", "floats", "any"};
+      for (const DType type : types_named("any")) names.push_back(name_of(type));
+      fail_at(word.where, "`{}` is neither a type nor one of ints, signed, unsigned, floats and any{}",
+              word.text, did_you_mean(word.text, names));
     }
     std::vector<DType>& types = ranges.back().types;
     for (const DType type : named) {
@@ -77,7 +81,30 @@ Licence parse_licence(Tokens& tokens) {
   names.reserve(kLicenceCount);
   for (size_t known = 0; known < kLicenceCount; ++known)
     names.push_back(name_of(static_cast<Licence>(known)));
-  fail_at(word.where, "there is no licence `{}`; there are {}", word.text, fmt::join(names, ", "));
+  fail_at(word.where, "there is no licence `{}`{}", word.text, nearest_or_all(word.text, names));
+}
+
+/// Reads an expression, and explains a `=` that stands in it or after it. `meant` is what would fit after it.
+Expr parse_value(Tokens& tokens, std::string_view meant = "==") {
+  const auto refuse_equals = [&](std::string_view other) {
+    if (tokens.at("=")) fail_at(tokens.peek().where, "`=` only defines a name; did you mean `{}`?", other);
+  };
+  Expr value;
+  try {
+    value = parse_expression(tokens);
+  } catch (const LocatedError&) {
+    refuse_equals("==");
+    throw;
+  }
+  refuse_equals(meant);
+  return value;
+}
+
+bool has_arrow(const Tokens& tokens) {
+  for (size_t ahead = 0;; ++ahead) {
+    if (tokens.at("=>", ahead)) return true;
+    if (tokens.peek(ahead).kind == Token::Kind::End) return false;
+  }
 }
 
 ProposalSyntax parse_proposal(Tokens& tokens) {
@@ -86,7 +113,7 @@ ProposalSyntax parse_proposal(Tokens& tokens) {
     proposal.results.push_back(tokens.expect_name("a name"));
   } while (tokens.accept(","));
   tokens.expect("=");
-  proposal.call = parse_expression(tokens);
+  proposal.call = parse_value(tokens);
   if (proposal.call.kind != Expr::Kind::Call)
     fail_at(proposal.call.where, "expected a call, as in `split(x, c)`");
   return proposal;
@@ -95,7 +122,7 @@ ProposalSyntax parse_proposal(Tokens& tokens) {
 LetSyntax parse_let(Tokens& tokens) {
   const Token& name = tokens.expect_name("a name");
   tokens.expect("=");
-  return {name, parse_expression(tokens)};
+  return {name, parse_value(tokens)};
 }
 
 size_t term_count(const Expr& expr) {
@@ -106,19 +133,23 @@ size_t term_count(const Expr& expr) {
 
 /// Reads from the pattern on. `if`, `with`, `let` and `needs` may come in any order.
 RuleSyntax parse_body(Tokens& tokens) {
-  RuleSyntax syntax{.pattern = parse_expression(tokens)};
+  RuleSyntax syntax{.pattern = parse_value(tokens, has_arrow(tokens) ? "==" : "=>")};
   if (term_count(syntax.pattern) > kMaxPatternTerms) {
     fail_at(syntax.pattern.where, "this pattern has more than {} terms", kMaxPatternTerms);
   }
   tokens.expect("=>");
-  syntax.result = parse_expression(tokens);
+  syntax.result = parse_value(tokens);
   while (!tokens.at_end()) {
-    if (!tokens.at("if") && !tokens.at("with") && !tokens.at("let") && !tokens.at("needs")) {
+    constexpr std::array<std::string_view, 4> kKeywords = {"if", "with", "let", "needs"};
+    if (std::ranges::none_of(kKeywords, [&](std::string_view keyword) { return tokens.at(keyword); })) {
+      const Token& word = tokens.peek();
+      const std::string nearest = word.kind == Token::Kind::Name ? did_you_mean(word.text, kKeywords) : "";
+      if (!nearest.empty()) fail_at(word.where, "a rule has no clause `{}`{}", word.text, nearest);
       tokens.fail_expecting("`if`, `with`, `let`, `needs` or the end of the rule");
     }
     const std::string& keyword = tokens.next().text;
     do {
-      if (keyword == "if") syntax.guard.push_back(parse_expression(tokens));
+      if (keyword == "if") syntax.guard.push_back(parse_value(tokens));
       if (keyword == "with") syntax.proposals.push_back(parse_proposal(tokens));
       if (keyword == "let") syntax.lets.push_back(parse_let(tokens));
       if (keyword == "needs") syntax.needs.add(parse_licence(tokens));
@@ -156,16 +187,15 @@ void instantiate(const RuleSyntax& syntax, const TypeRanges& ranges, std::vector
 class RuleParser {
  public:
   std::vector<Rule> parse(SourceFile file) {
-    std::vector<std::string> errors;
     for (Tokens& tokens : split_statements(std::move(file))) {
       try {
         const bool is_header = tokens.at("table") && !tokens.at(":", 1);
         is_header ? header(tokens) : rule(tokens);
-      } catch (const LocatedError& error) {
-        errors.emplace_back(error.what());
+      } catch (const InputError& error) {
+        errors_.emplace_back(error.what());
       }
     }
-    if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
+    if (!errors_.empty()) fail("{}", fmt::join(errors_, "\n"));
     return std::move(rules_);
   }
 
@@ -199,7 +229,9 @@ class RuleParser {
     rule.text_ = one_line(start, tokens.peek().where);
     rule.needs_ = syntax.needs;
     if (const auto [first, is_new] = places_.emplace(rule.name_, name.where); !is_new) {
-      fail_at(name.where, "`{}` is already defined on line {}", rule.name_, first->second.line());
+      const std::string message =
+          fmt::format("`{}` is already defined on line {}", rule.name_, first->second.line());
+      errors_.emplace_back(LocatedError(name.where, message).what());
     }
     std::vector<TypeChoice> chosen;
     instantiate(syntax, types, chosen, rule.instances_);
@@ -216,6 +248,7 @@ class RuleParser {
   bool header_failed_ = false;
   std::unordered_map<std::string, Location> places_;
   std::vector<Rule> rules_;
+  std::vector<std::string> errors_;
 };
 
 std::vector<Rule> parse_rules(SourceFile file) { return RuleParser().parse(std::move(file)); }

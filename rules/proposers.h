@@ -2,7 +2,8 @@
 
 // The searches that a `with` clause can call. None is trusted: the rule's guard checks what it proposes.
 
-#include <string>
+#include <string_view>
+#include <vector>
 
 #include "ir/node.h"
 
@@ -22,6 +23,6 @@ struct Proposer {
 const Proposer* proposer_named(std::string_view name);
 
 /// For messages.
-std::string proposer_names();
+std::vector<std::string_view> proposer_names();
 
 }  // namespace tenet

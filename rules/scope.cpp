@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/suggest.h"
+
 namespace tenet {
 namespace {
 
@@ -64,8 +66,25 @@ std::optional<DType> Scope::type_named(std::string_view name) const {
 
 DType Scope::expect_type(std::string_view name, const Location& where) const {
   const std::optional<DType> type = name.empty() ? std::nullopt : type_named(name);
-  if (!type) fail_at(where, "`{}` is not a type", name);
+  if (!type) fail_at(where, "`{}` is not a type{}", name, did_you_mean(name, type_names()));
   return *type;
+}
+
+std::vector<std::string_view> Scope::type_names() const {
+  std::vector<std::string_view> names = {name_of(DType::Index)};
+  for (const DType type : kMachineTypes) names.push_back(name_of(type));
+  for (const TypeChoice& choice : types_) {
+    if (!choice.name.empty()) names.push_back(choice.name);
+  }
+  return names;
+}
+
+std::vector<std::string_view> Scope::value_names() const {
+  std::vector<std::string_view> names;
+  names.reserve(variables_.size());
+  for (const Variable& variable : variables_) names.push_back(variable.name);
+  names.insert(names.end(), {"true", "false", "inf", "nan"});
+  return names;
 }
 
 int Scope::find(std::string_view name) const {

@@ -28,6 +28,10 @@ class Scope {
   const Variable& operator[](int position) const { return variables_[position]; }
   int add(const std::string& name, Variable::Kind kind, DType dtype);
 
+  /// What a misspelt name may have been meant as.
+  std::vector<std::string_view> type_names() const;
+  std::vector<std::string_view> value_names() const;
+
   int new_rank_class();
   /// Makes two classes one, and gives it. Either may be -1, for none.
   int merge(int a, int b);

@@ -116,6 +116,13 @@ TEST(Parser, SaysWhatIsWrongAndWhere) {
       {"r for index: x => q with q = guess(x)", "2:30: error: there is no proposer `guess`"},
       {"r for index: x => q with q = split(x)", "2:30: error: `split` takes 2 arguments"},
       {"r for index: x => q with q, x = split(x, 2)", "2:29: error: `x` is already bound"},
+      {"r: x => q with q, r = split(x, 2)", "2:23: error: `split` is not defined on i32"},
+      {"r: x => split(x, 2)", "2:9: error: `split` is a proposer"},
+      {"r: x => a let a = b, b = x", "2:19: error: `b` is not yet defined"},
+      {"r: x => a let a = a", "2:19: error: `a` is not yet defined"},
+      {"r: x => x let x = 1", "2:15: error: `x` is already bound"},
+      {"r: x => a let a = sum(i < 2, x)", "2:19: error: `sum` cannot stand in a `let`"},
+      {"r: flip(t, [f]) => a let a = t", "2:30: error: `t` cannot stand in a `let`"},
       {"r: pad(t, [a]) => t", "2:4: error: write this as `pad(t, [a], [b])`"},
       {"r: flip(t, [true]) => t", "2:12: error: in a pattern a list is one name"},
       {"r: flip(c, [f]) => c", "2:9: error: `flip` needs a tensor"},
@@ -144,6 +151,56 @@ TEST(Parser, ReportsEachErrorOfAFileOnce) {
   EXPECT_THAT(errors, ::testing::AllOf(HasSubstr("a.rules:1:13"), HasSubstr("a.rules:4:9"),
                                        HasSubstr("a.rules:5:9")));
   EXPECT_EQ(std::ranges::count(errors, '^'), 3);
+}
+
+TEST(Parser, ReportsEachIndependentErrorOfARule) {
+  const std::string errors = error_of("table a for i8\nr: x => x\nr: x => y if x / 2 > 0, x > 0, x\n");
+  EXPECT_THAT(errors, ::testing::AllOf(HasSubstr("a.rules:3:1:"), HasSubstr("a.rules:3:9:"),
+                                       HasSubstr("a.rules:3:16:"), HasSubstr("a.rules:3:32:")));
+  EXPECT_EQ(std::ranges::count(errors, '^'), 4);
+}
+
+TEST(Parser, SuggestsWhatWasMeant) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"r: truncdvi(x, 2) => x", "did you mean `truncdiv`?"},
+      {"r: x => i32(indx(x))", "did you mean `index`?"},
+      {"r: x:bol => x", "did you mean `bool`?"},
+      {"r for unsinged: x => x", "did you mean `unsigned`?"},
+      {"r: x => x needs reasoc", "did you mean `reassoc`?"},
+      {"r: x => x needs speed", "there are reorder, "},
+      {"r for index: x => q with q, r = spilt(x, 2)", "did you mean `split`?"},
+      {"r: value + 0 => vlaue", "did you mean `value`?"},
+      {"r: x < x => False", "did you mean `false`?"},
+      {"r: x => x need reassoc", "did you mean `needs`?"},
+      {"r: x / 2 => x", "did you mean `//`?"},
+      {"r for f32: x // 2.0 => x", "did you mean `/`?"},
+      {"r: x => x or x", "did you mean `|`?"},
+      {"r: x + y:i64 => x", "cast one, as in `i32(x)`"},
+      {"r: i64(x) => x", "cast it, as in `i64(x)`"},
+      {"r: x => x if x", "compare it, as in `x != 0`"},
+      {"r: x => x if x = 0", "2:16: error: `=` only defines a name; did you mean `==`?"},
+      {"r: where(x = 0, x, 0) => 0", "2:12: error: `=` only defines a name; did you mean `==`?"},
+      {"r: x = x => true", "did you mean `==`?"},
+      {"r: x + 0 = x", "did you mean `=>`?"},
+  };
+  for (const auto& [rule, message] : cases)
+    EXPECT_THAT(error_of("table t for i32\n" + rule), HasSubstr(message)) << rule;
+  EXPECT_THAT(error_of("table t for i32\nr: frobnicate(x) => x"), ::testing::Not(HasSubstr("did you mean")));
+}
+
+TEST(Parser, LetIsNotAReservedWord) {
+  const std::vector<Rule> rules = parse("let: let + 0 => same let same = let");
+  EXPECT_EQ(print_term(rules[0].instances()[0].lets.at(0).value, rules[0].instances()[0]), "let");
+}
+
+TEST(Parser, BoundsTheDepthOfAChainOfLets) {
+  const auto chain = [](int length) {
+    std::string rule = "r: a0 => a0";
+    for (int i = 0; i < length; ++i) rule += fmt::format(" let a{0} = a{1} + a{1}", i + 1, i);
+    return rule;
+  };
+  EXPECT_EQ(parse(chain(90))[0].instances()[0].lets.size(), 90);
+  EXPECT_THAT(error_of("table t for i32\n" + chain(110)), HasSubstr("is nested more than 200 deep"));
 }
 
 TEST(Parser, RefusesAHugePattern) {
