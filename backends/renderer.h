@@ -7,7 +7,9 @@
 
 namespace tenet {
 
-/// Writes a Stage::Linear program in a language that something else compiles.
+/// Writes a Stage::Linear program in a language that something else compiles. The program comes from
+/// `full_rewrite`, so it has no `//`, `%`, `threefry` or transcendental op, and casts halves to and from f32
+/// alone.
 class Renderer {
  public:
   virtual ~Renderer() = default;

@@ -30,8 +30,9 @@ class PassContext {
   UOp simplify_tensors(UOp root) { return tensors_.rewriter.rewrite(root); }
   /// For kernels and the index expressions in them.
   UOp simplify(UOp root) { return kernels_.rewriter.rewrite(root); }
-  /// Picks the cheapest form of each op. No other simplification may follow.
-  UOp select_cheap_ops(UOp root) { return lowering_.rewriter.rewrite(root); }
+  /// Rewrites the ops that the target lacks, and picks the cheapest form of the others. No other
+  /// simplification may follow.
+  UOp select_cheap_ops(UOp root) { return machine_.rewriter.rewrite(lowering_.rewriter.rewrite(root)); }
 
   /// Gives back `result`. Under `check_stages`, throws InternalError, naming the pass, if it is invalid.
   UOp checked(std::string_view pass, UOp result, Stage stage) const;
@@ -48,6 +49,7 @@ class PassContext {
   Tables tensors_;
   Tables kernels_;
   Tables lowering_;
+  Tables machine_;
 };
 
 }  // namespace tenet

@@ -38,7 +38,9 @@ std::vector<const Rule*> shipped_rules_of(Phase phase) {
     return shipped_tables({"algebra", "logic", "select", "cast", "bits", "sums", "power", "compare",
                            "position", "index", "divmod", "collapse", "reduction"});
 
-  return shipped_tables({"lowering", "random"});
+  if (phase == Phase::Lowering) return shipped_tables({"shifts", "lowering", "narrowing", "half", "random"});
+
+  return shipped_tables({"division", "narrowing", "shifts", "bf16", "soft_bf16", "soft_f16"});
 }
 
 }  // namespace tenet

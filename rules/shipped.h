@@ -9,8 +9,9 @@ namespace tenet {
 /// The shipped rules of these tables, in the order of the names. Throws InternalError on an unknown table.
 std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables);
 
-/// A point in the pipeline at which one set of rules runs until it comes to rest.
-enum class Phase : uint8_t { Tensors, Kernels, Lowering };
+/// A point in the pipeline at which one set of rules runs until it comes to rest. Lowering makes divisions
+/// truncate and Machine makes some round down again, so those two cannot run together.
+enum class Phase : uint8_t { Tensors, Kernels, Lowering, Machine };
 
 /// In the order in which they are tried.
 std::vector<const Rule*> shipped_rules_of(Phase phase);

@@ -53,7 +53,10 @@ Status simplify(const SimplifyOptions& options) {
                .rewrite(node);
   };
   run(Phase::Kernels, addresses_of(own));
-  if (options.lower) run(Phase::Lowering, {});
+  if (options.lower) {
+    run(Phase::Lowering, {});
+    run(Phase::Machine, {});
+  }
 
   const std::string result = write_expression(node);
   Json::Object fields = {{"result", result}, {"dtype", name_of(node.dtype())}};

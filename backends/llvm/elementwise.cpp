@@ -22,10 +22,14 @@ std::string_view predicate(Op op, DType type) {
 Value cast(Builder& out, const Operand& operand, DType to) {
   const DType from = operand.facts.dtype;
   if (from == to) return operand.value;
-  Value x = widen_half(out, operand.value, from);
+  const Value& x = operand.value;
+  if (is_half(from)) return widen_half(out, x, from);
   if (to == DType::Bool)
     return out.compare(predicate(Op::Ne, from), x, is_float(from) ? real(x.type, 0) : integer(x.type, 0));
-  if (is_float(to)) return is_float(from) ? round_to(out, x, to) : integer_to_float(out, x, from, to);
+  if (is_float(to)) {
+    return is_float(from) ? round_to(out, x, to)
+                          : out.convert(has_sign(from) ? "sitofp" : "uitofp", x, element_type(to));
+  }
   if (is_float(from))
     return out.intrinsic(x.type.with(element_type(to)), has_sign(to) ? "fptosi.sat" : "fptoui.sat", {x});
   if (bit_width(from) == bit_width(to)) return x;
@@ -39,9 +43,11 @@ Value bitcast(Builder& out, const Operand& operand, DType to) {
   const DType from = operand.facts.dtype;
   Value bits = out.convert("bitcast", operand.value, integer_type(bit_width(from)));
   if (operand.facts.maybe_nan) {
-    const Value x = widen_half(out, operand.value, from);
-    const Value quiet = integer(bits.type, Scalar::parse(from, "nan")->bits());
-    bits = out.select(out.compare("fcmp uno", x, x), quiet, bits);
+    // A half is held as its bits, and a NaN's are above infinity's.
+    const Value is_nan = is_half(from) ? out.compare("icmp sgt", out.binary("and", bits, 0x7fff),
+                                                     Scalar::parse(from, "inf")->bits())
+                                       : out.compare("fcmp uno", operand.value, operand.value);
+    bits = out.select(is_nan, integer(bits.type, Scalar::parse(from, "nan")->bits()), bits);
   }
   return out.convert("bitcast", bits, element_type(to));
 }
@@ -50,7 +56,7 @@ Value divide(Builder& out, Op op, const Operand& dividend, const Operand& diviso
   const Value& a = dividend.value;
   const Value& b = divisor.value;
   const bool signs = has_sign(dividend.facts.dtype) && (dividend.facts.lo < 0 || divisor.facts.lo < 0);
-  const bool wants_quotient = op == Op::FloorDiv || op == Op::TruncDiv;
+  const bool wants_quotient = op == Op::TruncDiv;
 
   // The machine traps on 0, and on -1 under the least integer. Dividing by 1 instead leaves no remainder.
   std::optional<Value> by_zero;
@@ -62,13 +68,6 @@ Value divide(Builder& out, Op op, const Operand& dividend, const Operand& diviso
     safe = out.select(*(by_minus_one = out.compare("icmp eq", b, -1)), integer(b.type, 1), safe);
 
   Value result = out.binary(wants_quotient ? (signs ? "sdiv" : "udiv") : (signs ? "srem" : "urem"), a, safe);
-  if (signs && (op == Op::FloorDiv || op == Op::FloorMod)) {
-    const Value remainder = wants_quotient ? out.binary("srem", a, safe) : result;
-    const Value signs_differ = out.compare("icmp slt", out.binary("xor", remainder, b), 0);
-    const Value rounded_up = out.binary("and", out.compare("icmp ne", remainder, 0), signs_differ);
-    result =
-        out.select(rounded_up, out.binary("add", result, wants_quotient ? integer(b.type, -1) : b), result);
-  }
   if (by_minus_one && wants_quotient)
     result = out.select(*by_minus_one, out.binary("sub", integer(a.type, 0), a), result);
   if (by_zero) result = out.select(*by_zero, wants_quotient ? integer(a.type, 0) : a, result);
@@ -93,7 +92,10 @@ Value multiply_high(Builder& out, DType type, const Value& a, const Value& b) {
     return out.convert(has_sign(type) ? "sext" : "zext", x, integer_type(2 * width));
   };
   const Value left = wide(a);
-  return out.convert("trunc", out.binary("lshr", out.binary("mul", left, wide(b)), width), a.type.element);
+  const Value product = out.binary("mul", left, wide(b));
+  // Either shift gives the same bits, but LLVM finds the machine's own instruction only from the matching
+  // one.
+  return out.convert("trunc", out.binary(has_sign(type) ? "ashr" : "lshr", product, width), a.type.element);
 }
 
 Value integer_op(Builder& out, Op op, const Operand& first, const Operand& last) {
@@ -108,8 +110,6 @@ Value integer_op(Builder& out, Op op, const Operand& first, const Operand& last)
     case Op::Sub: return out.binary("sub", a, b);
     case Op::Mul: return out.binary("mul", a, b);
     case Op::MulHi: return multiply_high(out, type, a, b);
-    case Op::FloorDiv:
-    case Op::FloorMod:
     case Op::TruncDiv:
     case Op::TruncMod: return divide(out, op, first, last);
     case Op::Max: return out.intrinsic(a.type, has_sign(type) ? "smax" : "umax", {a, b});
@@ -124,6 +124,8 @@ Value integer_op(Builder& out, Op op, const Operand& first, const Operand& last)
 }
 
 /// A half is computed as a float, which has over twice its precision, so the second rounding is harmless.
+/// Rules do that for other ops, but proving it of + - * / fma and sqrt takes too long, and folds step after
+/// they run.
 Value float_op(Builder& out, Op op, DType type, const std::vector<Value>& x) {
   const Value& a = x.front();
   const Value& b = x.back();

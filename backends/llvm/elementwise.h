@@ -13,7 +13,7 @@ struct Operand {
   Facts facts;  ///< gives the type, and lets checks for cases that cannot occur be left out
 };
 
-/// Writes any elementwise op but a transcendental one. The operands have equally many lanes.
+/// Writes any elementwise op that a Renderer can be given. The operands have equally many lanes.
 /// The code has no undefined behaviour and makes no poison, whatever the operands' values.
 Value write_elementwise(Builder& out, Op op, DType result, std::span<const Operand> operands);
 

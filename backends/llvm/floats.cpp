@@ -25,17 +25,6 @@ Value float_to_bf16(Builder& out, const Value& x) {
                      "i16");
 }
 
-/// Folds the bits of a 64-bit integer that a double cannot hold into the lowest one that it can.
-Value to_odd_53_bits(Builder& out, const Value& x, bool is_signed) {
-  constexpr Wide kExact = Wide{1} << 53;
-  constexpr Wide kLowBits = 0x7ff;
-  const Value sticky = out.binary("add", out.binary("and", x, kLowBits), kLowBits);
-  const Value odd = out.binary("and", out.binary("or", x, sticky), ~kLowBits);
-  const Value fits = is_signed ? out.compare("icmp ult", out.binary("add", x, kExact), 2 * kExact)
-                               : out.compare("icmp ult", x, kExact);
-  return out.select(fits, x, odd);
-}
-
 }  // namespace
 
 Value widen_half(Builder& out, const Value& x, DType type) {
@@ -52,15 +41,6 @@ Value round_to(Builder& out, const Value& x, DType type) {
   if (is_double) single = to_odd(out, single, out.binary("fsub", x, out.convert("fpext", single, "double")));
   if (type == DType::BF16) return float_to_bf16(out, single);
   return out.convert("bitcast", out.convert("fptrunc", single, "half"), "i16");
-}
-
-Value integer_to_float(Builder& out, const Value& x, DType from, DType to) {
-  const bool signs = is_signed(from) || from == DType::Index;
-  const std::string_view opcode = signs ? "sitofp" : "uitofp";
-  if (!is_half(to)) return out.convert(opcode, x, element_type(to));
-  if (bit_width(from) <= 16) return round_to(out, out.convert(opcode, x, "float"), to);
-  return round_to(
-      out, out.convert(opcode, bit_width(from) == 64 ? to_odd_53_bits(out, x, signs) : x, "double"), to);
 }
 
 Value half_fma(Builder& out, const Value& a, const Value& b, const Value& c) {

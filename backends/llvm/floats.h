@@ -12,9 +12,6 @@ Value widen_half(Builder& out, const Value& x, DType type);
 /// A float or a double, rounded to nearest in the float type `type`.
 Value round_to(Builder& out, const Value& x, DType type);
 
-/// An integer of type `from`, rounded to nearest in the float type `to`.
-Value integer_to_float(Builder& out, const Value& x, DType from, DType to);
-
 /// `a * b + c` on widened halves, as a double that `round_to` turns into the correctly rounded half.
 Value half_fma(Builder& out, const Value& a, const Value& b, const Value& c);
 

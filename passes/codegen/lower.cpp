@@ -91,13 +91,7 @@ UOp vectorize(UOp kernel, PassContext& context) {
 }
 
 UOp simplify(UOp kernel, PassContext& context) { return context.simplify(kernel); }
-UOp select_cheap_ops(UOp kernel, PassContext& context) {
-  const UOp lowered = context.select_cheap_ops(kernel);
-  // The one op that only a rule can remove.
-  if (!find_all(lowered, Op::Threefry).empty())
-    fail("this program uses `threefry`, so the table `random` must not be disabled");
-  return lowered;
-}
+UOp select_cheap_ops(UOp kernel, PassContext& context) { return context.select_cheap_ops(kernel); }
 
 void check_indices_fit(UOp linear) {
   for (const UOp node : linear.sources()) {
@@ -105,6 +99,21 @@ void check_indices_fit(UOp linear) {
       fail("the tensors are too large: an index could overflow 64 bits");
     }
   }
+}
+
+/// Whether renderers leave the node to the lowering rules.
+bool needs_lowering(UOp node) {
+  if (node.op() == Op::FloorDiv || node.op() == Op::FloorMod || node.op() == Op::Threefry) return true;
+  if (node.op() != Op::Cast || node.dtype() == node[0].dtype()) return false;
+  return (is_half(node.dtype()) && node[0].dtype() != DType::F32) ||
+         (is_half(node[0].dtype()) && node.dtype() != DType::F32);
+}
+
+void check_lowered(UOp linear) {
+  const auto left = std::ranges::find_if(linear.sources(), needs_lowering);
+  if (left == linear.sources().end()) return;
+  fail("`{}` on {} cannot be compiled while the rule that lowers it is disabled", left->op(),
+       (*left)[0].dtype());
 }
 
 struct Pass {
@@ -130,6 +139,7 @@ UOp full_rewrite(UOp kernel, PassContext& context) {
     kernel = context.checked(pass.name, pass.run(kernel, context), Stage::Kernel);
   const UOp linear = linearize(kernel);
   check_indices_fit(linear);
+  check_lowered(linear);
   return context.checked("linearize", linear, Stage::Linear);
 }
 

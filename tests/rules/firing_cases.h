@@ -33,7 +33,7 @@ inline std::vector<Case> read_cases() {
 
 /// The rules that run together with this one.
 inline std::vector<const Rule*> company_of(const Rule& rule) {
-  for (const Phase phase : {Phase::Kernels, Phase::Tensors, Phase::Lowering}) {
+  for (const Phase phase : {Phase::Kernels, Phase::Tensors, Phase::Lowering, Phase::Machine}) {
     std::vector<const Rule*> rules = shipped_rules_of(phase);
     if (std::ranges::count(rules, &rule) != 0) return rules;
   }

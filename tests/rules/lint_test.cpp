@@ -60,7 +60,7 @@ auto dead(const std::string& rule, const std::string& why = "") {
 }
 
 TEST(Lint, EachShippedPhaseIsClean) {
-  for (const Phase phase : {Phase::Tensors, Phase::Kernels, Phase::Lowering})
+  for (const Phase phase : {Phase::Tensors, Phase::Kernels, Phase::Lowering, Phase::Machine})
     EXPECT_THAT(described(shipped_rules_of(phase)), IsEmpty());
 }
 
