@@ -223,9 +223,8 @@ def main() -> int:
         our_total += our_time
         their_total += their_time
     print_row("all", all_cases, all_theirs, our_total, their_total)
-    print(
-        f"\n{2 * len(all_cases) - wrong} of {2 * len(all_cases)} results agree with their input at {SAMPLES} points."
-    )
+    results = 2 * len(all_cases)
+    print(f"\n{results - wrong} of {results} results agree with their input at {SAMPLES} points.")
     return 1 if wrong else 0
 
 
