@@ -21,6 +21,7 @@ std::string text_of(UOp node) {
 }
 
 /// Expressions over `x`, which has no bounds, and `y` and `z`, which have.
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat
 class Expressions {
  public:
   int64_t between(int64_t least, int64_t most) {
@@ -64,7 +65,7 @@ class Expressions {
   Graph graph;
 
  private:
-  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+  std::mt19937_64 random_;
   UOps variables_ = {graph.make(Op::Var, {}, VarArg{"x", DType::Index}),
                      graph.make(Op::Var, {}, VarArg{"y", DType::Index, 0, 7}),
                      graph.make(Op::Var, {}, VarArg{"z", DType::Index, -3, 2})};
