@@ -124,8 +124,7 @@ Value integer_op(Builder& out, Op op, const Operand& first, const Operand& last)
 }
 
 /// A half is computed as a float, which has over twice its precision, so the second rounding is harmless.
-/// Rules do that for other ops, but proving it of + - * / fma and sqrt takes too long, and folds step after
-/// they run.
+/// That is not a rule, because proving it of + - * / takes too long.
 Value float_op(Builder& out, Op op, DType type, const std::vector<Value>& x) {
   const Value& a = x.front();
   const Value& b = x.back();

@@ -105,8 +105,8 @@ TEST_F(Lowering, HalvesConvertOnATargetThatCannot) {
   std::vector<Scalar> singles;
   UOps results;
   for (const DType type : {DType::F16, DType::BF16}) {
-    std::vector<Scalar> every;
-    for (uint64_t bits = 0; bits < 0x10000; ++bits) every.push_back(Scalar::from_bits(type, bits));
+    std::vector<Scalar> every(0x10000);
+    for (uint64_t bits = 0; bits < every.size(); ++bits) every[bits] = Scalar::from_bits(type, bits);
     results.push_back(cast(input(every), DType::F32));
     // Each tie between two neighbours, and the floats on either side of it.
     for (size_t i = 0; i + 1 < every.size(); i += 7) {
