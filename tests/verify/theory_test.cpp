@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -213,6 +214,24 @@ TEST(SlowTheory, EuclideanDivisionAgreesWithTheEvaluator) {
   compare_on_edges(
       {.wrapped_integers = true, .division = Encoding::Division::Euclidean}, 200,
       [](const Signature& signature) { return signature.op >= Op::FloorDiv && signature.op <= Op::MulHi; });
+}
+
+TEST(Theory, RealPowersAgreeWithTheEvaluator) {
+  Comparer comparer({}, true);
+  for (const double base : {-2.0, 0.0, 0.25, 1.0, 4.0}) {
+    for (const double exponent : {-1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 3.0}) {
+      const Operands operands = {Scalar::from_double(DType::F64, base),
+                                 Scalar::from_double(DType::F64, exponent)};
+      const bool has_value = std::isfinite(apply(Op::Pow, DType::F64, operands).as_double());
+      z3::context context;
+      Query query(context);
+      Theory theory(query, {}, true);
+      const z3::expr outside =
+          theory.outside_domain(Op::Pow, {theory.literal(operands[0]), theory.literal(operands[1])});
+      EXPECT_EQ(outside.simplify().is_false(), has_value) << base << " ** " << exponent;
+      if (has_value) comparer.compare({Op::Pow, DType::F64, DType::F64}, operands);
+    }
+  }
 }
 
 TEST(Theory, RealsAgreeWithTheEvaluatorWhereNothingRounds) {
