@@ -91,7 +91,7 @@ class InstanceProver {
   }
 
   /// The queries of the proof or, failing that, the whole claim.
-  std::vector<Obligation> obligations(Verdict verdict) {
+  std::vector<Obligation> obligations(Verdict verdict) const {
     std::vector<Obligation> found = laws_;
     const auto add = [&](const Question& question, const char* status) {
       const std::string part = describe(question.part, instance_);
@@ -99,7 +99,7 @@ class InstanceProver {
           fmt::format("{}{}{}",
                       question.kind == Question::Kind::CanFail ? "a counterexample" : "a use of the rule",
                       part.empty() ? "" : ", in this case: ", part),
-          status, solver_.script(question)};
+          status, smt::script(question)};
       if (!obligation.script.empty()) found.push_back(obligation);
     };
     const auto add_whole = [&](const Ints& ranks, const char* status) {

@@ -26,10 +26,12 @@ std::optional<RuleInstance> narrowed(const RuleInstance& instance, int width) {
     if (is_machine_int(term.dtype)) widest = std::max(widest, bit_width(term.dtype));
   });
   std::map<DType, DType> changes;
+  std::map<DType, DType> originals;
   bool fits = true;
   RuleInstance narrow = with_changed_terms(instance, [&](Term& term) {
     const DType type = narrowed(term.dtype, widest, width);
     if (type != term.dtype) changes.emplace(term.dtype, type);
+    fits &= originals.emplace(type, term.dtype).first->second == term.dtype;
     term.dtype = type;
     if (applies(term, Op::Bitcast)) fits &= bit_width(type) == bit_width(term.operands[0].dtype);
     if (term.kind != Term::Kind::Literal) return;

@@ -45,8 +45,20 @@ class Commands {
   Status status_ = Status::Ok;
 };
 
+/// A flag whose file was forgotten, as in `--junit *.rules`, would otherwise overwrite an input.
+void declare_written_file(CLI::App& command, const char* flag, std::string& path, const char* summary) {
+  const auto refuse_inputs = [](const std::string& name) -> std::string {
+    for (const char* ending : {".rules", ".tenet", ".onnx", ".npy", ".pb"}) {
+      if (name.ends_with(ending))
+        return fmt::format("{} looks like an input, and would be overwritten", name);
+    }
+    return "";
+  };
+  command.add_option(flag, path, summary)->type_name("FILE")->check(refuse_inputs);
+}
+
 void declare_report(CLI::App& command, std::string& path) {
-  command.add_option("--json", path, "Write a report to this file")->type_name("FILE");
+  declare_written_file(command, "--json", path, "Write a report to this file");
 }
 
 /// A reserved flag, which says what this build lacks rather than pass for a spelling mistake.
@@ -132,10 +144,10 @@ void declare_prove(CLI::App& command, ProveOptions& options) {
   command.add_flag("--strict", options.strict, "Count a rule that is only bounded as undecided");
   command.add_flag("--no-lint", options.no_lint, "Do not warn of rules that may loop or never fire");
   declare_report(command, options.report);
-  command.add_option("--junit", options.junit, "Write a JUnit XML report")->type_name("FILE");
-  command.add_option("--sarif", options.sarif, "Write a SARIF 2.1.0 report")->type_name("FILE");
-  command.add_option("--markdown", options.markdown, "List the rules, with the scope of each proof")
-      ->type_name("FILE");
+  declare_written_file(command, "--junit", options.junit, "Write a JUnit XML report");
+  declare_written_file(command, "--sarif", options.sarif, "Write a SARIF 2.1.0 report");
+  declare_written_file(command, "--markdown", options.markdown,
+                       "List the rules, with the scope of each proof");
   command.add_option("--smt-lib", options.smt_lib, "Write each proof obligation here, as SMT-LIB")
       ->type_name("DIR");
 }

@@ -66,6 +66,7 @@ class Variables {
     if (expr.kind == Expr::Kind::Name) {
       Known& known = known_[expr.text];
       known.is_condition |= is_condition;
+      known.is_used = true;
       if (expr.annotation.empty()) return;
       const DType type = expect_dtype(expr.annotation, expr.where);
       if (!known.type) known.type = type;
@@ -87,6 +88,14 @@ class Variables {
     }
   }
 
+  /// A misspelt declaration would otherwise look like a missing rule.
+  void warn_of_unused() const {
+    for (const auto& [name, known] : known_) {
+      if (!known.is_used)
+        fmt::print(stderr, "warning: --var declares `{}`, which the expression does not use\n", name);
+    }
+  }
+
   UOp node(Graph& graph, const std::string& name) const {
     const Known& known = known_.at(name);
     const DType type = known.type.value_or(known.is_condition ? DType::Bool : DType::Index);
@@ -103,6 +112,7 @@ class Variables {
   struct Known {
     std::optional<DType> type;
     bool is_condition = false;
+    bool is_used = false;
     std::optional<Location> range;
     std::optional<int64_t> min;
     std::optional<int64_t> max;
@@ -114,7 +124,11 @@ class Variables {
   }
 
   static int64_t read_bound(Tokens& tokens) {
-    return static_cast<int64_t>(literal_value(parse_expression(tokens), DType::Index).as_int());
+    const Expr bound = parse_expression(tokens);
+    if (Scalar::parse(DType::U64, bound.text) && !Scalar::parse(DType::I64, bound.text)) {
+      fail_at(bound.where, "a bound must fit in 64 signed bits; leave it out for the type's own");
+    }
+    return static_cast<int64_t>(literal_value(bound, DType::Index).as_int());
   }
 
   std::map<std::string, Known> known_;
@@ -130,6 +144,7 @@ UOp read_expression(Graph& graph, const std::string& text, std::span<const std::
   if (!tokens.at_end()) tokens.fail_expecting("an operator or the end of the expression");
   variables.look_through(expr, false);
   variables.check_ranges(graph);
+  variables.warn_of_unused();
   type_bare_comparisons(expr);
   const Resolver resolve = [&](const Expr& form, std::optional<DType>) {
     return form.kind == Expr::Kind::Name ? variables.node(graph, form.text) : UOp();

@@ -1,6 +1,7 @@
 // The one place that turns errors into messages and exit statuses.
 
 #include <cstdio>
+#include <cstring>
 #include <new>
 
 #include "api/cli/arguments.h"
@@ -12,7 +13,14 @@ namespace {
 /// Allocates nothing, since it also reports that memory ran out.
 Status complain(Status status, const char* message) noexcept {
   std::fflush(stdout);
-  std::fprintf(stderr, "%s: %s\n", status == Status::Bug ? "internal error" : "error", message);
+  // Editors and CI find an error by the place at the start of its line.
+  const std::string_view first_line(message, std::strcspn(message, "\n"));
+  const bool has_place = first_line.find(": error: ") != std::string_view::npos;
+  std::fprintf(stderr, "%s%s\n",
+               status == Status::Bug ? "internal error: "
+               : has_place           ? ""
+                                     : "error: ",
+               message);
   if (status == Status::Bug) {
     std::fputs("This is a bug in Tenet. Please report it, with the command and its inputs.\n", stderr);
   }

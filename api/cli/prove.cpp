@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <map>
+#include <set>
 
 #include "api/cli/progress.h"
 #include "api/cli/warnings.h"
@@ -46,6 +48,27 @@ std::vector<Rule> shard_of(std::vector<Rule> rules, std::string_view shard) {
   return chosen;
 }
 
+/// Throws InputError if one of the files to be written would replace an input or another of them.
+void check_nothing_is_lost(const ProveOptions& options, std::span<const Rule> rules) {
+  const auto identity = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  std::set<std::filesystem::path> files;
+  for (const std::string& file : options.files) files.insert(identity(file));
+  for (const std::string& report : {options.report, options.junit, options.sarif, options.markdown}) {
+    if (report.empty() || report.starts_with("/dev/")) continue;
+    if (!files.insert(identity(report)).second)
+      fail("{}: a report would overwrite an input or another report", report);
+  }
+  std::set<std::string_view> names;
+  for (const Rule& rule : rules) {
+    if (options.smt_lib.empty() || names.insert(rule.name()).second) continue;
+    fail_at(rule.where(), "another file has a rule `{}`, and --smt-lib names its scripts by rule",
+            rule.name());
+  }
+}
+
 void write_reports(const ProveOptions& options, std::span<const ProofResult> results) {
   write_report(options.report, json_report(results));
   if (!options.junit.empty()) write_file(options.junit, junit_report(results));
@@ -61,6 +84,8 @@ Status prove(const ProveOptions& options) {
   const std::vector<Rule> own = read_rules(options.files);
   const std::vector<Rule> rules =
       shard_of(options.prover.select(options.files.empty() ? shipped_rules() : own), options.shard);
+
+  check_nothing_is_lost(options, rules);
 
   std::vector<ProofResult> results;
   std::vector<Judgement> judgements;

@@ -41,7 +41,10 @@ double lowered_size(UOp kernel) {
     double copies = has_flag(node.op(), Transcendental) ? 50 : 1;
     for (const UOp range : node.free_ranges()) {
       if (range.role() == Role::Unrolled) copies *= static_cast<double>(range.extent());
-      if (range.role() == Role::Vector) copies *= 1 + static_cast<double>(range.extent()) / 16;
+      if (range.role() != Role::Vector) continue;
+      // A machine that cannot gather or scatter under a mask takes a branch for each lane.
+      const double lanes_per_op = node.op() == Op::Load || node.op() == Op::Store ? 0.5 : 16;
+      copies *= 1 + static_cast<double>(range.extent()) / lanes_per_op;
     }
     size += copies;
   }

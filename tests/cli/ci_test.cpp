@@ -155,5 +155,34 @@ TEST_F(Ci, TheProgressBarIsForTerminalsAlone) {
   EXPECT_EQ(watched.out, piped.out);
 }
 
+TEST_F(Ci, AReportNeverReplacesAnInputOrAnotherReport) {
+  write("more.rules", kRules);
+  write("plain", kRules);
+  const std::vector<std::string> mistakes[] = {{"prove", "--junit", "mine.rules", "more.rules"},
+                                               {"infer", "mine.rules", "--json", "mine.rules"},
+                                               {"prove", "plain", "--sarif", "./plain"},
+                                               {"prove", "mine.rules", "--json", "out", "--junit", "out"},
+                                               {"prove", "mine.rules", "more.rules", "--smt-lib", "out"}};
+  for (const auto& arguments : mistakes) EXPECT_EQ(tenet(arguments).status, 2) << arguments[2];
+  EXPECT_EQ(read_file(path("mine.rules")), kRules);
+  EXPECT_EQ(read_file(path("plain")), kRules);
+}
+
+TEST_F(Ci, EveryErrorStartsItsLineWithItsPlace) {
+  write("bad.rules", "table bad for u8\none: x + => x\ntwo: x => y\n");
+  EXPECT_THAT(tenet({"prove", "bad.rules"}).err,
+              ::testing::AllOf(::testing::StartsWith("bad.rules:2:10: error: "),
+                               HasSubstr("\nbad.rules:3:11: error: ")));
+}
+
+using SlowCi = Ci;
+
+TEST_F(SlowCi, EveryShippedRuleIsProvedAtEveryRankAndListed) {
+  const Outcome outcome = tenet({"prove", "--strict", "--timeout", "3600", "--markdown", "list.md"});
+  EXPECT_EQ(outcome.status, 0) << outcome.out;
+  EXPECT_TRUE(read_file(path("list.md")) == read_file("docs/rule-list.md"))
+      << "run `./run tenet prove --markdown docs/rule-list.md`";
+}
+
 }  // namespace
 }  // namespace tenet::testing

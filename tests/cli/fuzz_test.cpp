@@ -1,3 +1,4 @@
+#include "rules/shipped.h"
 #include "tests/cli/harness.h"
 #include "tests/support/effort.h"
 
@@ -32,8 +33,13 @@ TEST_F(Fuzz, StopsAtTheFirstLimit) {
 }
 
 TEST_F(Fuzz, ProgramsAreRightWithNoRulesButThoseThatDefineAnOp) {
-  const testing::Outcome outcome = tenet(
-      {"fuzz", "--cases", testing::effort("4", "40"), "--disable", "[!r]*", "--disable", "reduction.*"});
+  std::vector<std::string> arguments = {"fuzz", "--cases", testing::effort("4", "40")};
+  for (const Phase phase : {Phase::Tensors, Phase::Kernels}) {
+    for (const Rule* rule : shipped_rules_of(phase))
+      arguments.insert(arguments.end(), {"--disable", rule->name()});
+  }
+  arguments.insert(arguments.end(), {"--disable", "division.*", "--disable", "shifts.*"});
+  const testing::Outcome outcome = tenet(arguments);
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
 }
 

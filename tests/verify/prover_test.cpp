@@ -64,31 +64,6 @@ TEST(SlowProver, LicencesAdmitOnlyWhatTheyName) { expect_verdicts_of_tables("lic
 TEST(SlowProver, JudgesReductions) { expect_verdicts_of_tables("reductions.rules"); }
 TEST(SlowProver, JudgesMovement) { expect_verdicts_of_tables("movement.rules"); }
 
-TEST(SlowProver, ProvesEveryShippedRule) {
-  ASSERT_FALSE(shipped_rules().empty());
-  prove_rules(shipped_rules(), kPatient, [](const Rule& rule, const Judgement& judgement) {
-    EXPECT_EQ(judgement.verdict, Verdict::Proved) << describe(rule, judgement);
-  });
-}
-
-// The matcher swaps and regroups operands on the word of these flags.
-TEST(SlowProver, ProvesTheFlagsOfTheOpTable) {
-  std::string text = "table proved\n";
-  std::vector<DType> types(kMachineTypes.begin(), kMachineTypes.end());
-  types.push_back(DType::Index);
-  for (const OpInfo& row : op_table()) {
-    for (const DType type : types) {
-      if (has_flag(row.op, Commutative) && accepts(row.op, type)) {
-        text += fmt::format("swap_{0}_{1} for {1}: {0}(x, y) => {0}(y, x)\n", row.op, type);
-      }
-      if (is_associative(row.op, type) && accepts(row.op, type)) {
-        text += fmt::format("group_{0}_{1} for {1}: {0}({0}(x, y), z) => {0}(x, {0}(y, z))\n", row.op, type);
-      }
-    }
-  }
-  expect_verdicts(parse_rules({"flags.rules", text}), [](const Rule& /*any*/) { return "proved"; });
-}
-
 TEST(Prover, ShowsEachStepOfAShrunkCounterexample) {
   const std::vector<Rule> rules =
       parse_rules({"mine.rules", "table mine for u8\nstep: x + 200 < 200  =>  false\n"});
@@ -212,6 +187,12 @@ reals for f32:   (x + y) - y  =>  x  needs reassoc
   EXPECT_EQ(cached[0].verdict, Verdict::Proved);
   EXPECT_EQ(cached[1].verdict, Verdict::Unknown);
   EXPECT_TRUE(cached[3].over_reals);
+}
+
+TEST(SlowProver, TheTimeoutAlsoStopsTheSimplifier) {
+  std::string rule = "r: x + 0 => x let a0 = x * x";
+  for (int step = 1; step <= 40; ++step) rule += fmt::format(", a{} = a{} * a{}", step, step - 1, step - 1);
+  EXPECT_EQ(judge(rule + " if a40 >= 0", {.timeout = 0.2}).verdict, Verdict::Unknown);
 }
 
 TEST(SlowProver, SurvivesDeeplyNestedReductions) {

@@ -116,7 +116,7 @@ class SlowMutation : public ::testing::TestWithParam<int> {};
 
 TEST_P(SlowMutation, TheSolverProvesNoFalseMutantOfAShippedRule) {
   int false_rules = 0;
-  for (size_t i = GetParam(); i < shipped_rules().size(); i += kShares) {
+  for (size_t i = GetParam(); i < shipped_rules().size(); i += testing::effort(kShares * 5, kShares)) {
     const int count = false_mutants_of(shipped_rules()[i], testing::effort(1, INT_MAX));
     EXPECT_GT(count, 0) << shipped_rules()[i].name();
     false_rules += count;

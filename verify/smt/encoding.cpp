@@ -82,6 +82,7 @@ std::string describe(Encoding encoding, const Reading& reading) {
   const auto has = [&](bool (*test)(DType)) {
     return any_term(reading.instance, [&](const Term& term) { return test(term.dtype); });
   };
+  if (encoding.opaque_elements) return "elements as unknown integers";
   if (encoding.opaque_floats) return "floats as unknown functions";
   std::string text = has(is_float) ? (reading.over_reals ? "reals" : "IEEE floats") : "";
   if (has(is_machine_int) || text.empty()) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <condition_variable>
+#include <thread>
 #include <unordered_map>
 
 #include "verify/smt/algebra/elimination.h"
@@ -29,6 +31,23 @@ z3::tactic tactic(z3::context& context, bool rounds_floats) {
   return prepare & named("reduce-args") & named("fpa2bv") & propagate &
          z3::cond(only_bits, blast & named("sat"), (blast | named("skip")) & named("smt"));
 }
+
+/// Interrupts a context at a deadline. A check has a time limit of its own, but the simplifier has none.
+class Alarm {
+ public:
+  Alarm(z3::context& context, double seconds)
+      : thread_([&context, seconds](const std::stop_token& stop) {
+          constexpr double kLongest = 1e7;
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          const std::chrono::duration<double> wait(std::min(seconds, kLongest));
+          std::condition_variable_any().wait_for(lock, stop, wait, [] { return false; });
+          if (!stop.stop_requested()) context.interrupt();
+        }) {}
+
+ private:
+  std::jthread thread_;
+};
 
 z3::expr translated(const z3::expr& term, z3::context& into) {
   return checked(into, Z3_translate(term.ctx(), term, into));
@@ -59,6 +78,7 @@ struct Solver::State {
   Clock::time_point start;
   double seconds;
   z3::context context;
+  Alarm alarm{context, seconds};
   /// What the solver has already said of each query that it did not prove, and at what limit.
   std::unordered_map<std::string, std::pair<unsigned, Answer>> failures;
 
@@ -90,6 +110,7 @@ struct Solver::State {
 
   Outcome check_by_algebra(const Claim& claim, const z3::expr& formula, Effort effort) {
     z3::context own;
+    const Alarm own_alarm(own, seconds_left());
     std::vector<Division> divisions;
     for (const auto& [a, b, q, r, definition] : claim.divisions()) {
       divisions.push_back({translated(a, own), translated(b, own), translated(q, own), translated(r, own),
@@ -147,13 +168,15 @@ Answer Solver::ask(const Question& question, unsigned resource_limit) {
   } catch (const Unsupported& error) {
     return {Answer::Kind::Undecided, {}, error.what()};
   } catch (const z3::exception& error) {
+    if (is_out_of_time()) return {Answer::Kind::Undecided};
     return {Answer::Kind::Undecided, {}, fmt::format("the solver failed: {}", error.msg())};
   }
 }
 
-std::string Solver::script(const Question& question) {
+std::string script(const Question& question) {
   try {
-    Claim claim(state_->context, question.reading, question.part, question.encoding);
+    z3::context context;
+    Claim claim(context, question.reading, question.part, question.encoding);
     const z3::expr formula = formula_of(claim, question.kind);
     return script_of(claim, formula);
   } catch (const Unsupported&) {

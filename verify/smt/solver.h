@@ -59,15 +59,15 @@ class Solver {
   /// `resource_limit` is in the solver's own units, and positive.
   Answer ask(const Question& question, unsigned resource_limit);
 
-  /// The question as an SMT-LIB script, whose answer is `unsat` for No. It is empty if there is no encoding.
-  std::string script(const Question& question);
-
   bool is_out_of_time() const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// The question as an SMT-LIB script, whose answer is `unsat` for No. It is empty if there is no encoding.
+std::string script(const Question& question);
 
 /// The solver's name and version.
 std::string version();
