@@ -42,9 +42,10 @@ double lowered_size(UOp kernel) {
     for (const UOp range : node.free_ranges()) {
       if (range.role() == Role::Unrolled) copies *= static_cast<double>(range.extent());
       if (range.role() != Role::Vector) continue;
-      // A machine that cannot gather or scatter under a mask takes a branch for each lane.
-      const double lanes_per_op = node.op() == Op::Load || node.op() == Op::Store ? 0.5 : 16;
-      copies *= 1 + static_cast<double>(range.extent()) / lanes_per_op;
+      // Where a machine cannot gather or scatter under a mask, LLVM makes a branch for each lane, and takes
+      // quadratic time over them.
+      const auto lanes = static_cast<double>(range.extent());
+      copies *= 1 + (node.op() == Op::Load || node.op() == Op::Store ? lanes * lanes : lanes) / 16;
     }
     size += copies;
   }

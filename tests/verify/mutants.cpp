@@ -55,12 +55,17 @@ std::vector<Term> variants_of(const Term& term, const RuleInstance& instance) {
 
 }  // namespace
 
-std::vector<RuleInstance> mutants_of(const RuleInstance& instance) {
+std::vector<RuleInstance> without_each_clause(const RuleInstance& instance) {
   std::vector<RuleInstance> mutants;
   for (size_t clause = 0; clause < instance.guard.size(); ++clause) {
     std::vector<Term>& guard = mutants.emplace_back(instance).guard;
     guard.erase(guard.begin() + static_cast<ptrdiff_t>(clause));
   }
+  return mutants;
+}
+
+std::vector<RuleInstance> with_each_change(const RuleInstance& instance) {
+  std::vector<RuleInstance> mutants;
   std::vector<std::vector<Term>> variants;
   with_changed_terms(instance, [&](const Term& term) { variants.push_back(variants_of(term, instance)); });
   for (size_t place = 0; place < variants.size(); ++place) {

@@ -4,7 +4,10 @@
 
 namespace tenet::testing {
 
-/// Every well-typed rule that differs in one place: an op, a constant, a variable, or a dropped clause.
-std::vector<RuleInstance> mutants_of(const RuleInstance& instance);
+/// The rule with each clause of its guard dropped in turn.
+std::vector<RuleInstance> without_each_clause(const RuleInstance& instance);
+
+/// Well-typed rules that differ in one op, constant or variable.
+std::vector<RuleInstance> with_each_change(const RuleInstance& instance);
 
 }  // namespace tenet::testing

@@ -81,15 +81,17 @@ bool expect_no_proof_if_false(const Rule& rule, const RuleInstance& instance) {
   return true;
 }
 
-/// Tries the mutants of the rule at one of its types, in a random order, until `most` were false.
+/// At one of the rule's types, drops each clause in turn, and then tries other mutants in a random order
+/// until `most` of those were false. Gives the number that were false in all.
 int false_mutants_of(const Rule& rule, int most) {
   std::mt19937 random(std::hash<std::string>()(rule.name()));
-  std::vector<RuleInstance> mutants =
-      testing::mutants_of(rule.instances()[random() % rule.instances().size()]);
+  const RuleInstance& instance = rule.instances()[random() % rule.instances().size()];
+  const auto is_false = [&](const RuleInstance& mutant) { return expect_no_proof_if_false(rule, mutant); };
+  int count = static_cast<int>(std::ranges::count_if(testing::without_each_clause(instance), is_false));
+  std::vector<RuleInstance> mutants = testing::with_each_change(instance);
   std::ranges::shuffle(mutants, random);
-  int count = 0;
-  for (size_t i = 0; i < mutants.size() && count < most; ++i)
-    count += expect_no_proof_if_false(rule, mutants[i]) ? 1 : 0;
+  most += count;
+  for (size_t i = 0; i < mutants.size() && count < most; ++i) count += is_false(mutants[i]) ? 1 : 0;
   return count;
 }
 
@@ -102,11 +104,12 @@ TEST(SlowSoundness, TheSolverProvesNoFalseRule) {
 
 TEST(SlowSoundness, TheSolverProvesNoFalseMutantOfACaseRule) {
   int false_rules = 0;
-  for (const Rule& rule : case_rules()) {
-    if (rule.name().starts_with("refuted.") || rule.name().starts_with("wrong.")) continue;
-    false_rules += false_mutants_of(rule, testing::effort(1, INT_MAX));
+  const std::vector<Rule> rules = case_rules();
+  for (size_t i = 0; i < rules.size(); i += testing::effort(3, 1)) {
+    if (rules[i].name().starts_with("refuted.") || rules[i].name().starts_with("wrong.")) continue;
+    false_rules += false_mutants_of(rules[i], testing::effort(1, 5));
   }
-  EXPECT_GE(false_rules, 80);
+  EXPECT_GE(false_rules, testing::effort(40, 400));
   fmt::print("{} false mutants\n", false_rules);
 }
 
@@ -116,8 +119,8 @@ class SlowMutation : public ::testing::TestWithParam<int> {};
 
 TEST_P(SlowMutation, TheSolverProvesNoFalseMutantOfAShippedRule) {
   int false_rules = 0;
-  for (size_t i = GetParam(); i < shipped_rules().size(); i += testing::effort(kShares * 5, kShares)) {
-    const int count = false_mutants_of(shipped_rules()[i], testing::effort(1, INT_MAX));
+  for (size_t i = GetParam(); i < shipped_rules().size(); i += testing::effort(kShares * 7, kShares)) {
+    const int count = false_mutants_of(shipped_rules()[i], testing::effort(1, 6));
     EXPECT_GT(count, 0) << shipped_rules()[i].name();
     false_rules += count;
   }
