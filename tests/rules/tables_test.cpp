@@ -56,5 +56,22 @@ TEST(Tables, UnrolledCopiesOfAnAddressShareTheirTerms) {
   for (int step = 1; step < 4; ++step) EXPECT_EQ(copy(step), copy(0) + step * 8);
 }
 
+TEST(Tables, APositionStaysWholeForItsUsersToShare) {
+  testing::Sandbox box;
+  const RuleSet rules(shipped_rules_of(Phase::Kernels), {});
+  for (const char* text : {"(j * 16 + i) % 5", "(j // 8 + i * 8) // 3", "(j % 6 * 8 + i) % 6",
+                           "(j % 6 * 10 + i) % 12", "1 <= j * 8 + i", "j * 8 + i < 1"}) {
+    EXPECT_EQ(Rewriter(rules).rewrite(box.node(text)), box.node(text)) << text;
+  }
+}
+
+TEST(Tables, ADivisionIsNotTradedForMoreMultiplications) {
+  testing::Sandbox box;
+  const RuleSet rules(shipped_rules_of(Phase::Kernels), {});
+  for (const char* text : {"(x // 4 + y + j) // 3", "((x + y + j) % 6 * 2 + i) % 4"}) {
+    EXPECT_EQ(Rewriter(rules).rewrite(box.node(text)), box.node(text)) << text;
+  }
+}
+
 }  // namespace
 }  // namespace tenet
