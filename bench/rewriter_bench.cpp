@@ -38,9 +38,10 @@ bool read_option(std::string_view argument, Options& options) {
 /// A workload's expressions, each in a graph of its own so that nothing is shared between them.
 struct Batch {
   Batch(const Workload& workload, const Options& options) {
+    // Mixed first, or nearby seeds would give the same expressions in another order.
+    const uint64_t seed = hash_combine(options.seed, 0) + 1;
     for (int number = 0; number < options.count; ++number) {
-      roots.push_back(
-          index_expression(graphs.emplace_back(), workload, hash_combine(options.seed + 1, number)));
+      roots.push_back(index_expression(graphs.emplace_back(), workload, hash_combine(seed, number)));
     }
   }
 
