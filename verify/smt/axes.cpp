@@ -59,7 +59,7 @@ z3::expr Axes::none_negative(const List& list) {
 }
 
 z3::expr Axes::equal(const List& a, const List& b) {
-  const z3::expr same_rank = (rank(a.rank_class) == rank(b.rank_class)).simplify();
+  z3::expr same_rank = (rank(a.rank_class) == rank(b.rank_class)).simplify();
   if (same_rank.is_false() || !a.at || !b.at) return same_rank;
   return same_rank && on_every(a.rank_class, [&](const z3::expr& axis) { return a.at(axis) == b.at(axis); });
 }

@@ -134,7 +134,7 @@ Claim::Position Claim::any_position(const List& sizes) {
 z3::expr Claim::tensors_agree(const Scope& scope) {
   const List sizes = layout(instance_.pattern, scope).sizes;
   const Layout result = layout(instance_.result, scope);
-  const z3::expr same_shape = axes_.equal(sizes, result.sizes);
+  z3::expr same_shape = axes_.equal(sizes, result.sizes);
   if (same_shape.is_false()) return same_shape;
   const Position position = any_position(sizes);
   const Value source = element(instance_.pattern, position, scope);
