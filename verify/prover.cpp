@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <mutex>
-#include <thread>
 
 #include "verify/cache.h"
 #include "verify/instance_prover.h"
+#include "verify/jobs.h"
 
 namespace tenet {
 namespace {
@@ -35,31 +35,8 @@ class Batch {
     }
   }
 
-  size_t job_count() const { return jobs_.size(); }
-
-  void work() noexcept {
-    std::unique_lock lock(mutex_);
-    try {
-      while (next_job_ < jobs_.size() && !failure_) {
-        const auto [rule, instance] = jobs_[next_job_++];
-        Judgement judgement;
-        if (!is_refuted(rule)) {
-          lock.unlock();
-          judgement = judge(rules_[rule], rules_[rule].instances()[instance]);
-          lock.lock();
-        }
-        judged_[rule][instance] = std::move(judgement);
-        if (is_judged(rule)) cache_.insert(rules_[rule], worst_of(judged_[rule]));
-        publish_finished_rules();
-      }
-    } catch (...) {
-      if (!lock) lock.lock();
-      failure_ = std::current_exception();
-    }
-  }
-
-  std::vector<Judgement> finish() {
-    if (failure_) std::rethrow_exception(failure_);
+  std::vector<Judgement> run() {
+    run_jobs(jobs_.size(), options_.threads, [&](size_t job) { work(jobs_[job]); });
     publish_finished_rules();
     return std::move(results_);
   }
@@ -69,6 +46,16 @@ class Batch {
     size_t rule;
     size_t instance;
   };
+
+  void work(Job job) {
+    const auto [rule, instance] = job;
+    Judgement judgement =
+        is_already_refuted(job) ? Judgement() : judge(rules_[rule], rules_[rule].instances()[instance]);
+    const std::lock_guard lock(mutex_);
+    judged_[rule][instance] = std::move(judgement);
+    if (is_judged(rule)) cache_.insert(rules_[rule], worst_of(judged_[rule]));
+    publish_finished_rules();
+  }
 
   bool is_exporting() const { return !options_.export_directory.empty(); }
 
@@ -84,8 +71,10 @@ class Batch {
     return std::ranges::all_of(judged_[rule], &std::optional<Judgement>::has_value);
   }
 
-  bool is_refuted(size_t rule) const {
-    return std::ranges::any_of(judged_[rule],
+  /// At an earlier type, so that the first at which the rule fails is always judged.
+  bool is_already_refuted(Job job) {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::any_of(std::span(judged_[job.rule]).first(job.instance),
                                [](const auto& done) { return done && done->verdict == Verdict::Refuted; });
   }
 
@@ -105,25 +94,15 @@ class Batch {
   std::vector<Job> jobs_;
 
   std::mutex mutex_;  ///< guards the members below
-  size_t next_job_ = 0;
   std::vector<std::vector<std::optional<Judgement>>> judged_;
   std::vector<Judgement> results_;
-  std::exception_ptr failure_;
 };
 
 }  // namespace
 
 std::vector<Judgement> prove_rules(std::span<const Rule> rules, const ProverOptions& options,
                                    const JudgementListener& listener) {
-  Batch batch(rules, options, listener);
-  const size_t threads = options.threads != 0 ? options.threads : std::thread::hardware_concurrency();
-  {
-    std::vector<std::jthread> others;
-    while (others.size() + 1 < std::min(threads, batch.job_count()))
-      others.emplace_back([&] { batch.work(); });
-    batch.work();
-  }
-  return batch.finish();
+  return Batch(rules, options, listener).run();
 }
 
 }  // namespace tenet

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "rules/rule.h"
+#include "rules/term_kinds.h"
 
 namespace tenet {
 
@@ -21,11 +21,6 @@ RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(
 
 inline bool is_variable(const Term& term) {
   return term.kind == Term::Kind::Variable || term.kind == Term::Kind::Rest;
-}
-inline bool applies(const Term& term, Op op) { return term.kind == Term::Kind::Apply && term.op == op; }
-
-inline bool is_division(const Term& term) {
-  return term.kind == Term::Kind::Apply && term.op >= Op::FloorDiv && term.op <= Op::TruncMod;
 }
 
 /// Whether the variable stands for one value.

@@ -84,7 +84,7 @@ class Cover {
 
   /// The rest stays unbound, so a guard that speaks of it does not follow.
   bool match_chain(const Term& general, const Term& specific, const Goals& goals) {
-    if (!is_application(specific, general.op) || may_match_folded(specific, specific_)) return false;
+    if (!applies(specific, general.op) || may_match_folded(specific, specific_)) return false;
     const int rest = general.operands.back().variable;
     if (contains(general_.pattern, [&](const Term& part) {
           return part.variable == rest && &part != &general.operands.back();

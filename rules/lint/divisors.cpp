@@ -9,8 +9,8 @@ namespace tenet::lint {
 GuardBounds::GuardBounds(const RuleInstance& instance) {
   for (const Variable& variable : instance.variables) variables_.push_back(Facts::of_type(variable.dtype));
   for (const Term& clause : instance.guard) {
-    const bool is_strict = is_application(clause, Op::Lt);
-    if ((!is_strict && !is_application(clause, Op::Le)) || is_float(clause.operands[0].dtype)) continue;
+    const bool is_strict = applies(clause, Op::Lt);
+    if ((!is_strict && !applies(clause, Op::Le)) || is_float(clause.operands[0].dtype)) continue;
     const Term& low = clause.operands[0];
     const Term& high = clause.operands[1];
     const auto narrow = [&](const Term& side, Wide lo, Wide hi) {

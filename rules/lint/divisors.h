@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "ir/facts.h"
-#include "rules/rule.h"
+#include "rules/term_kinds.h"
 
 namespace tenet::lint {
-
-inline bool is_division(Op op) {
-  return op == Op::FloorDiv || op == Op::FloorMod || op == Op::TruncDiv || op == Op::TruncMod;
-}
 
 /// What the `<` and `<=` clauses of a guard say about the integers of its rule.
 class GuardBounds {

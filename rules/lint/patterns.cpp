@@ -6,7 +6,7 @@ namespace tenet::lint {
 namespace {
 
 void add_chain_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
-  if (!is_application(term, op) || has_rest(term)) return terms.push_back(&term);
+  if (!applies(term, op) || has_rest(term)) return terms.push_back(&term);
   for (const Term& operand : term.operands) add_chain_terms(operand, op, terms);
 }
 

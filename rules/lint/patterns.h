@@ -4,13 +4,9 @@
 
 #include <vector>
 
-#include "rules/rule.h"
+#include "rules/term_kinds.h"
 
 namespace tenet::lint {
-
-inline bool is_application(const Term& term, Op op) {
-  return term.kind == Term::Kind::Apply && term.op == op;
-}
 
 /// Whether the term is a sum or the like that ends in `..r`.
 inline bool has_rest(const Term& term) {

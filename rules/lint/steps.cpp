@@ -26,7 +26,7 @@ bool drops_neutral(const RuleInstance& instance) {
   const Term& pattern = instance.pattern;
   const auto is_neutral = [&](const Term& term) {
     const std::optional<Scalar> neutral = neutral_element(pattern.op, pattern.dtype);
-    if (is_application(term, Op::Not) && term.operands[0].kind == Term::Kind::Literal)
+    if (applies(term, Op::Not) && term.operands[0].kind == Term::Kind::Literal)
       return apply(Op::Not, term.dtype, {&term.operands[0].value, 1}) == neutral;
     return term.kind == Term::Kind::Literal && term.value == neutral;
   };
@@ -65,7 +65,7 @@ class Precedence {
   /// Whether, after a firing of `rule`, `x op neutral` can only become `x` or a constant.
   bool neutral_vanishes(Op op, DType type, const Rule& rule) const {
     for (const auto& [other, instance] : at(type)) {
-      const bool same_op = is_application(instance->pattern, op);
+      const bool same_op = applies(instance->pattern, op);
       if (same_op && drops_neutral(*instance) && rule.needs().covers(other->needs())) return true;
       if ((same_op || is_plain(instance->pattern, *instance)) && !is_constant(instance->result, *instance))
         break;
@@ -77,7 +77,7 @@ class Precedence {
   bool moves_only_constant(const Rule& rule, const RuleInstance& instance) const {
     const Term& pattern = instance.pattern;
     const Term& result = instance.result;
-    if (constants_taken(instance) != 1 || !is_application(result, pattern.op) ||
+    if (constants_taken(instance) != 1 || !applies(result, pattern.op) ||
         result.operands[0].kind != Term::Kind::Variable ||
         result.operands[0].variable != pattern.operands[1].variable ||
         !same_term(result.operands[1], pattern.operands[0])) {
@@ -85,8 +85,8 @@ class Precedence {
     }
     for (const auto& [other, earlier] : at(pattern.dtype)) {
       if (other == &rule) break;
-      if (is_application(earlier->pattern, pattern.op) && constants_taken(*earlier) == 2 &&
-          earlier->guard.empty() && rule.needs().covers(other->needs())) {
+      if (applies(earlier->pattern, pattern.op) && constants_taken(*earlier) == 2 && earlier->guard.empty() &&
+          rule.needs().covers(other->needs())) {
         return true;
       }
     }
@@ -207,24 +207,20 @@ class Sketcher {
     return position;
   }
 
-  bool is_let(const Term& term) const {
-    return term.variable >= 0 && instance_.variables[term.variable].kind == Variable::Kind::Let;
-  }
-
   /// The `q * c + r` of a clause `x == q * c + r` that checks proposed terms.
   std::optional<Sketch> proposed_form(int variable) {
     const auto is_subject = [&](const Term& term) {
       return is_plain(term, instance_) && term.variable == variable;
     };
     const auto is_form = [&](const Term& term) {
-      return !contains(term, [&](const Term& part) { return is_let(part); }) &&
+      return !contains(term, [&](const Term& part) { return is_let(part, instance_); }) &&
              contains(term, [&](const Term& part) {
                return is_plain(part, instance_) && is_proposed(part.variable, instance_);
              });
     };
     if (in_proposed_form_ || is_proposed(variable, instance_)) return std::nullopt;
     for (const Term& clause : instance_.guard) {
-      if (!is_application(clause, Op::Eq)) continue;
+      if (!applies(clause, Op::Eq)) continue;
       const std::vector<Term>& sides = clause.operands;
       const size_t form = is_subject(sides[0]) ? 1 : 0;
       if (!is_subject(sides[1 - form]) || !is_form(sides[form])) continue;
@@ -239,7 +235,7 @@ class Sketcher {
   Sketch variable(const Term& term) {
     if (emptied(term) != nullptr || is_taken_as_constant(term.variable)) return {};
     if (instance_.variables[term.variable].kind == Variable::Kind::Counter) return {Sketch::Kind::Leaf};
-    if (is_let(term)) {
+    if (is_let(term, instance_)) {
       const auto position = static_cast<size_t>(term.variable - instance_.lets[0].variable);
       return lets_[position].kind == Sketch::Kind::Constant ? Sketch() : Sketch{Sketch::Kind::Let, position};
     }

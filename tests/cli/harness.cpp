@@ -65,6 +65,13 @@ Outcome CommandTest::run(std::vector<std::string> arguments, std::vector<std::st
   return {WIFEXITED(ending) ? WEXITSTATUS(ending) : -WTERMSIG(ending), read_file(path(".stdout")), ""};
 }
 
+void CommandTest::expect_bad_input(std::vector<std::string> arguments, const std::string& complaint) const {
+  const Outcome outcome = tenet(std::move(arguments));
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_EQ(outcome.out, "");
+  EXPECT_THAT(outcome.err, ::testing::HasSubstr(complaint));
+}
+
 void CommandTest::write(const std::string& name, std::string_view text) const {
   write_file(path(name), text);
 }

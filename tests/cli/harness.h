@@ -27,6 +27,9 @@ class CommandTest : public ::testing::Test {
   /// The same, with a terminal as its standard error. It must write little there.
   Outcome tenet_on_terminal(std::vector<std::string> arguments) const;
 
+  /// Expects status 2, no results, and the complaint among the errors.
+  void expect_bad_input(std::vector<std::string> arguments, const std::string& complaint) const;
+
   /// The full path of a file in the folder, and of one in the repository.
   std::string path(const std::string& name) const { return folder_ / name; }
   static std::string in_repository(const std::string& name) { return std::filesystem::absolute(name); }

@@ -113,12 +113,7 @@ TEST_F(Infer, BadInputGivesStatusTwo) {
       {{"infer", "good.rules", "bad.rules"}, "bad.rules:2:8"},
       {{"infer", "good.rules", "--timeout", "0"}, "--timeout"},
       {{"infer", "good.rules", "--only", "mine.b"}, "did you mean `mine.a`?"}};
-  for (const auto& [arguments, complaint] : cases) {
-    const Outcome outcome = tenet(arguments);
-    EXPECT_EQ(outcome.status, 2);
-    EXPECT_EQ(outcome.out, "");
-    EXPECT_THAT(outcome.err, HasSubstr(complaint));
-  }
+  for (const auto& [arguments, complaint] : cases) expect_bad_input(arguments, complaint);
 }
 
 }  // namespace

@@ -23,12 +23,7 @@ TEST_F(Usage, MistakesAreNamedAndGiveStatusTwo) {
       {{"frobnicate"}, "frobnicate"},
       {{"--frob"}, "--frob"},
       {{"porve"}, "did you mean `prove`?"}};
-  for (const auto& [arguments, complaint] : cases) {
-    const Outcome outcome = tenet(arguments);
-    EXPECT_EQ(outcome.status, 2);
-    EXPECT_EQ(outcome.out, "");
-    EXPECT_THAT(outcome.err, HasSubstr(complaint));
-  }
+  for (const auto& [arguments, complaint] : cases) expect_bad_input(arguments, complaint);
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <chrono>
 #include <mutex>
-#include <thread>
 
 #include "verify/infer/learner.h"
+#include "verify/jobs.h"
 #include "verify/terms.h"
 
 namespace tenet {
@@ -170,42 +170,23 @@ class Inquiry {
 
 std::vector<Inference> infer_guards(std::span<const Rule> rules, const ProverOptions& options,
                                     const InferenceListener& listener) {
-  const size_t cores =
-      options.threads != 0 ? options.threads : std::max(std::thread::hardware_concurrency(), 1U);
+  const size_t cores = thread_count(options.threads);
   const size_t workers = std::clamp<size_t>(rules.size(), 1, cores);
   ProverOptions for_one_rule = options;
   for_one_rule.threads = static_cast<unsigned>(cores / workers);
 
-  std::mutex mutex;  // guards the four below
-  size_t next = 0;
+  std::mutex mutex;  // guards the two below
   std::vector<std::optional<Inference>> finished(rules.size());
   std::vector<Inference> published;
-  std::exception_ptr failure;
-  const auto work = [&] {
-    std::unique_lock lock(mutex);
-    try {
-      while (next < rules.size() && !failure) {
-        const size_t rule = next++;
-        lock.unlock();
-        Inference inference = infer::Inquiry(rules[rule], for_one_rule).run();
-        lock.lock();
-        finished[rule] = std::move(inference);
-        while (published.size() < rules.size() && finished[published.size()]) {
-          published.push_back(std::move(*finished[published.size()]));
-          if (listener) listener(rules[published.size() - 1], published.back());
-        }
-      }
-    } catch (...) {
-      if (!lock) lock.lock();
-      failure = std::current_exception();
+  run_jobs(rules.size(), options.threads, [&](size_t rule) {
+    Inference inference = infer::Inquiry(rules[rule], for_one_rule).run();
+    const std::lock_guard lock(mutex);
+    finished[rule] = std::move(inference);
+    while (published.size() < rules.size() && finished[published.size()]) {
+      published.push_back(std::move(*finished[published.size()]));
+      if (listener) listener(rules[published.size() - 1], published.back());
     }
-  };
-  {
-    std::vector<std::jthread> others;
-    while (others.size() + 1 < workers) others.emplace_back(work);
-    work();
-  }
-  if (failure) std::rethrow_exception(failure);
+  });
   return published;
 }
 

@@ -46,10 +46,6 @@ bool wrapped(const Step& step) {
   }
 }
 
-bool is_let(const Term& term, const RuleInstance& instance) {
-  return is_variable(term) && instance.variables[term.variable].kind == Variable::Kind::Let;
-}
-
 /// The steps that compute something, each once. The last shows its operands by value.
 std::vector<Entry> entries_of(std::span<const Step> steps, const RuleInstance& instance, bool completed) {
   std::vector<Entry> entries;
