@@ -38,7 +38,7 @@ class Pipeline {
                   .licences = granted_by(options.math),
                   .extra_rules = options.extra_rules,
                   .disabled_rules = options.disabled_rules,
-                  .on_firing = options.on_firing,
+                  .observers = options.observers,
                   .check_stages = options.check_stages}) {}
 
   UOp scheduled() { return get_kernel_graph(sink_, context_); }

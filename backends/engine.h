@@ -13,6 +13,8 @@
 
 namespace tenet {
 
+class Observer;
+
 struct CompileOptions {
   std::string backend = "llvm";
   MathMode math = MathMode::Default;
@@ -21,14 +23,18 @@ struct CompileOptions {
   std::vector<const Rule*> extra_rules;
   /// Shipped or extra rules that never fire.
   std::vector<const Rule*> disabled_rules;
-  /// Told of every rule firing, from the thread that compiles.
-  FiringListener on_firing;
+  /// Told of every step, so with any the passes run whatever the cache holds.
+  std::vector<Observer*> observers;
   /// Draws each kernel's loop actions at random from this seed, in place of the heuristic: for fuzzing.
   std::optional<uint64_t> random_actions;
   /// Checks every pass's result against its stage's spec.
   bool check_stages = false;
   /// What to compile for in place of the host, `threads` included. The code still runs on the host.
   std::optional<Target> target;
+  /// Classes of fusion that do not happen, whatever the target runs.
+  std::vector<std::string> disabled_fusions;
+  /// Where compiled code is kept between processes. If it is empty or unusable, none is.
+  std::string cache_directory;
 };
 
 /// A program that is ready to run. The Graph that it was compiled from must outlive it.

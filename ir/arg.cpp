@@ -20,6 +20,7 @@ struct Hasher {
   void add(std::monostate /*unused*/) {}
   void add(const std::string& text) { add(std::hash<std::string>()(text)); }
   void add(const Scalar& value) { add_all(value.dtype(), value.bits()); }
+  void add(const Size& size) { add_all(size.constant(), size.terms().size()); }
   void add(const ParamArg& arg) { add_all(arg.name, arg.dtype, arg.shape); }
   void add(const IotaArg& arg) { add_all(arg.dtype, arg.size); }
   void add(const VarArg& arg) { add_all(arg.name, arg.dtype); }

@@ -6,6 +6,7 @@
 
 #include "ir/array.h"
 #include "ir/op.h"
+#include "ir/size.h"
 
 namespace tenet {
 
@@ -13,6 +14,9 @@ struct ParamArg {
   std::string name;
   DType dtype;
   Shape shape;
+  Sizes sizes;  ///< empty unless one is symbolic, and then `shape` holds their bounds
+  /// It keeps its value between runs, and the result of the same name is its next value. Never symbolic.
+  bool is_state = false;
   bool operator==(const ParamArg&) const = default;
 };
 
@@ -32,7 +36,7 @@ struct VarArg {
 
 enum class Space : uint8_t {
   Global,    ///< passes values between the kernels of a kernel graph
-  Argument,  ///< a kernel's view of the buffer that its call passes in position `id`
+  Argument,  ///< what a call of this kernel or function passes in position `id`
   Local,     ///< private to one task of a kernel
   Register,  ///< private, and addressed by constants only: an accumulator
 };
@@ -42,6 +46,9 @@ struct BufferArg {
   int64_t id;
   DType dtype;
   Shape shape;
+  /// Empty unless one is symbolic. The buffer is laid out for their bounds, which `shape` holds, and an
+  /// element beyond them has an arbitrary value.
+  Sizes sizes;
   bool operator==(const BufferArg&) const = default;
 };
 
@@ -79,11 +86,14 @@ struct ReduceArg {
   bool operator==(const ReduceArg&) const = default;
 };
 
+/// In place of the Ints, PadArg or ShrinkArg of a Reshape, Expand, Pad or Shrink, if an entry is symbolic.
+using SizeLists = std::vector<Sizes>;
+
 using Names = std::vector<std::string>;
 
 /// What a node holds besides its sources. ir/op.h says which op takes which.
 using Arg = std::variant<std::monostate, Scalar, DType, int64_t, Ints, Array, ParamArg, IotaArg, VarArg,
-                         BufferArg, RangeArg, PadArg, ShrinkArg, ReduceArg, ReduceKind, Names>;
+                         BufferArg, RangeArg, PadArg, ShrinkArg, ReduceArg, ReduceKind, Names, SizeLists>;
 
 /// Equal arguments have equal hashes.
 size_t hash_of(const Arg& arg);

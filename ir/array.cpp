@@ -57,6 +57,14 @@ Array Array::reshaped(Shape shape) const {
   return result;
 }
 
+Array Array::prefix(Shape shape) const {
+  Array result = *this;
+  result.size_ = element_count(shape);
+  if (result.size_ > size_) fail("{} has no prefix of shape {}", to_string(shape_), to_string(shape));
+  result.shape_ = std::move(shape);
+  return result;
+}
+
 Array Array::clone() const {
   Array result(dtype_, shape_);
   std::memcpy(result.data(), data(), byte_count());

@@ -34,6 +34,8 @@ class Array {
 
   /// The same storage under another shape with as many elements.
   Array reshaped(Shape shape) const;
+  /// The first elements of the same storage, under a shape with no more of them.
+  Array prefix(Shape shape) const;
   /// The same values in storage of their own.
   Array clone() const;
 

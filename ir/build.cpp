@@ -2,19 +2,11 @@
 
 #include <array>
 
+#include "ir/symbolic.h"
+
 namespace tenet {
 
-UOp broadcast_to(UOp tensor, const Shape& shape) {
-  if (tensor.shape().size() > shape.size()) {
-    fail("cannot broadcast {} to {}", to_string(tensor.shape()), to_string(shape));
-  }
-  if (tensor.shape().size() < shape.size()) {
-    Shape aligned(shape.size() - tensor.shape().size(), 1);
-    aligned.insert(aligned.end(), tensor.shape().begin(), tensor.shape().end());
-    tensor = reshape(tensor, std::move(aligned));
-  }
-  return tensor.shape() == shape ? tensor : expand(tensor, shape);
-}
+UOp broadcast_to(UOp tensor, const Shape& shape) { return broadcast_to_sizes(tensor, sizes_of(shape)); }
 
 UOp element(UOp buffer, std::span<const UOp> indices) {
   return buffer.graph().make(Op::Index, concatenated(std::array{buffer}, indices));

@@ -78,6 +78,8 @@ class NodeTable {
 
 }  // namespace
 
+Sizes UOp::sizes() const { return is_symbolic() ? *node_->sizes : sizes_of(shape()); }
+
 bool UOp::depends_on(UOp range) const {
   return std::ranges::find(free_ranges(), range) != free_ranges().end();
 }
@@ -101,6 +103,7 @@ struct Graph::Storage {
                                                                 .shape = &no_shape};
     const UOp handle(&node);
     if (!type.shape.empty()) node.shape = kept(std::move(type.shape), node.sources);
+    if (!type.sizes.empty()) node.sizes = &sizes.emplace_front(std::move(type.sizes));
     node.facts = infer_facts(handle);
     node.free_ranges = free_ranges_of(handle);
     table.insert(hash, handle);
@@ -185,6 +188,7 @@ struct Graph::Storage {
   std::pmr::monotonic_buffer_resource arena{size_t{16} << 10};
   std::forward_list<Arg> args;
   std::forward_list<Shape> shapes;
+  std::forward_list<Sizes> sizes;
   const Arg no_arg;
   const Shape no_shape;
   std::array<std::optional<DType>, kOpCount> index_results;

@@ -29,7 +29,10 @@ class UOp {
   uint32_t id() const;
   Op op() const;
   DType dtype() const;
+  /// The size of each axis or, where that is symbolic, its greatest value.
   const Shape& shape() const;
+  bool is_symbolic() const;
+  Sizes sizes() const;
   std::span<const UOp> sources() const;
   UOp operator[](size_t position) const { return sources()[position]; }
   const Arg& arg() const;
@@ -72,6 +75,7 @@ struct Node {
   std::span<const UOp> sources;
   const Arg* arg;
   const Shape* shape;
+  const Sizes* sizes;  ///< null unless one is symbolic
   std::span<const UOp> free_ranges;
   Facts facts;
 };
@@ -108,6 +112,7 @@ inline uint32_t UOp::id() const { return node_->id; }
 inline Op UOp::op() const { return node_->op; }
 inline DType UOp::dtype() const { return node_->dtype; }
 inline const Shape& UOp::shape() const { return *node_->shape; }
+inline bool UOp::is_symbolic() const { return node_->sizes != nullptr; }
 inline std::span<const UOp> UOp::sources() const { return node_->sources; }
 inline const Arg& UOp::arg() const { return *node_->arg; }
 inline std::span<const UOp> UOp::bound_ranges() const {

@@ -74,6 +74,7 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Flip, "flip", 1, View},
     {Op::Gather, "gather", 2},
     {Op::Scatter, "scatter", 3},
+    {Op::Put, "put", 3},
 
     {Op::Reduce, "reduce", 1},
     {Op::Fold, "fold", -1},

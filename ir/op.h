@@ -36,6 +36,7 @@ enum class Op : uint8_t {
   Flip,     ///< t; Ints: 1 for each axis that is reversed, else 0
   Gather,   ///< t, positions; int64_t axis. t[.., positions[.., i, ..], ..], or 0 out of range.
   Scatter,  ///< t, positions, updates; int64_t axis. The reverse of Gather; of duplicates the last wins.
+  Put,      ///< t, positions, values. As Scatter, but the positions are i64 and count in row-major order.
 
   // Reduction.
   Reduce,  ///< t; ReduceArg. Removes the axes.
@@ -55,8 +56,11 @@ enum class Op : uint8_t {
   EndIf,  ///< the If that it closes
 
   // Execution.
-  Sink,    ///< results...; Names. The root of a program. A kernel's results are effects, and unnamed.
-  Call,    ///< kernel Sink, one buffer per argument
+  Sink,  ///< results...; Names. The root of a program. A kernel's results are effects, and unnamed.
+  /// kernel Sink, one buffer per argument. Or a function's Sink of named tensors over Argument buffers, and
+  /// one
+  /// tensor per argument; int64_t: which of its results this is.
+  Call,
   After,   ///< buffer, anything... The buffer, as it is once the other sources have run.
   Linear,  ///< nodes... in the order in which they run
 };
@@ -92,7 +96,7 @@ inline std::string_view format_as(Op op) { return info(op).name; }
 std::optional<Op> op_named(std::string_view name);
 
 /// Whether a `.tenet` file may define a function of the op's name, which then hides the op.
-constexpr bool is_redefinable(Op op) { return op == Op::Threefry; }
+constexpr bool is_redefinable(Op op) { return op == Op::Threefry || op == Op::Put; }
 
 /// Whether an elementwise op takes operands of this type.
 bool accepts(Op op, DType type);

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "ir/evaluator.h"
+#include "ir/symbolic.h"
 #include "ir/text.h"
 #include "ir/text/words.h"
 #include "ir/traverse.h"
@@ -18,14 +19,10 @@ constexpr size_t kLongestQuote = 240;
 
 bool is_one_of(UOp node, std::initializer_list<Op> ops) { return std::ranges::count(ops, node.op()) != 0; }
 
-bool is_in(UOp node, Space space) {
-  return node.op() == Op::Buffer && node.arg_as<BufferArg>().space == space;
-}
-
-/// The buffer behind any number of Afters.
-UOp underlying(UOp buffer) {
-  while (buffer.op() == Op::After) buffer = buffer[0];
-  return buffer;
+/// Whether the node is a buffer as a call has left it, rather than one that only waits for other calls.
+bool is_written(UOp node) {
+  return node.op() == Op::After && node.sources().size() == 2 && node[1].op() == Op::Call &&
+         node[1].sources().size() > 1 && node[1][1] == node[0];
 }
 
 /// The checks of one program. Types and shapes were checked when its nodes were made.
@@ -35,32 +32,40 @@ class Checker {
 
   void tensor(UOp root) {
     named_results(root);
-    for (const UOp node : toposort(root.sources())) {
-      require(is_tensor_op(node.op()), node, "this op has no place here");
-      require(node.dtype() != DType::Index, node, "a tensor needs a machine type");
-      if (node.op() == Op::Param) unique(node.arg_as<ParamArg>().name, node, "two inputs have this name");
+    for (const UOp node : tensors_of(root)) {
+      require(node.op() != Op::Buffer, node, "this op has no place here");
+      if (node.op() == Op::Param) input(node, root);
     }
+    for (const UOp node : find_all(root, Op::Call)) function_call(node);
+    variables(root);
   }
 
   void kernel_graph(UOp root) {
     named_results(root);
     for (const UOp result : root.sources()) {
-      require(result.op() == Op::After, result, "a result must be a buffer after the call that writes it");
+      require(is_written(result) || is_state(result), result,
+              "a result must be a buffer after the call that writes it");
     }
     std::unordered_set<UOp> written;
     for (const UOp node : toposort(root.sources(), [](UOp next) { return next.op() != Op::Sink; })) {
-      require(is_one_of(node, {Op::Param, Op::Data, Op::After, Op::Call}) || is_in(node, Space::Global), node,
-              "this op has no place here");
-      if (node.op() == Op::Param) unique(node.arg_as<ParamArg>().name, node, "two inputs have this name");
+      require(is_one_of(node, {Op::Param, Op::Data, Op::After, Op::Call}) || in_space(node, Space::Global),
+              node, "this op has no place here");
+      if (node.op() == Op::Param) input(node, root);
       if (node.op() == Op::Call) {
         call(node);
-        require(written.insert(node[1]).second, node, "another call writes the same state of this buffer");
+        const bool waits = node[1].op() == Op::After && !is_written(node[1]);
+        require(written.insert(waits ? node[1][0] : node[1]).second, node,
+                "another call writes the same state of this buffer");
       }
-      if (node.op() == Op::After) {
-        require(node.sources().size() == 2 && node[1].op() == Op::Call && node[1][1] == node[0], node,
-                "`after` takes a buffer and the call that writes it");
+      if (node.op() == Op::After && !is_written(node)) {
+        const auto only_reads = [&](UOp call) {
+          return call.op() == Op::Call && storage_of(call[1]) != storage_of(node);
+        };
+        require(node.sources().size() > 1 && std::ranges::all_of(node.sources().subspan(1), only_reads), node,
+                "`after` takes a buffer, and the call that writes it or calls that write other buffers");
       }
     }
+    variables(root);
   }
 
   void kernel(UOp root) {
@@ -68,15 +73,7 @@ class Checker {
             "the root must be a sink of effects");
     for (const UOp range : root.free_ranges()) require(false, range, "nothing closes this range");
     const UOps nodes = toposort(root.sources());
-    std::unordered_set<UOp> stored;
-    for (const UOp node : nodes) {
-      kernel_node(node);
-      if (node.op() == Op::Store) stored.insert(node[0][0]);
-    }
-    for (const UOp node : nodes) {
-      require(node.op() != Op::Load || !stored.contains(node[0][0]), node,
-              "the kernel also writes this buffer");
-    }
+    for (const UOp node : nodes) kernel_node(node);
     stores_stay_in_their_stage(root, nodes);
     loops_do_not_shadow(nodes);
   }
@@ -127,22 +124,70 @@ class Checker {
     }
   }
 
+  /// The nodes of a program or a function, without those of the functions that it calls.
+  UOps tensors_of(UOp root) const {
+    UOps nodes = toposort(root.sources(), [](UOp next) { return next.op() != Op::Sink; });
+    for (const UOp node : nodes) {
+      require(is_tensor_op(node.op()) || in_space(node, Space::Argument), node, "this op has no place here");
+      require(node.dtype() != DType::Index && node.dtype() != DType::Void, node,
+              "a tensor needs a machine type");
+      if (node.op() != Op::Var) continue;
+      const auto& var = node.arg_as<VarArg>();
+      require(var.dtype == DType::I64 && var.min && var.max && *var.min >= 0 && *var.max <= kMaxElements,
+              node, "a variable must be a size: an i64 with bounds from 0 to 2^48");
+    }
+    return nodes;
+  }
+
+  void input(UOp param, UOp root) {
+    const std::string& name = param.arg_as<ParamArg>().name;
+    unique(name, param, "two inputs have this name");
+    if (!is_state(param)) return;
+    const Names& results = root.arg_as<Names>();
+    const size_t next = std::ranges::find(results, name) - results.begin();
+    require(next < results.size() && type_of(root[next]) == type_of(param), param,
+            "a state needs an output of the same name and type, which is its next value");
+  }
+
+  void variables(UOp root) const {
+    const std::vector<SizeVar> all = size_variables(root);
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (all[i].name == kCoreId || by_key_.contains(all[i].name))
+        require(false, root, fmt::format("the name `{}` is taken, so no size may have it", all[i].name));
+      if (i > 0 && all[i].name == all[i - 1].name)
+        require(false, root, fmt::format("two sizes are called `{}`", all[i].name));
+    }
+  }
+
+  void function_call(UOp node) {
+    const auto [entry, is_new] = parameters_.try_emplace(node[0]);
+    for (const UOp inner : is_new ? tensors_of(node[0]) : UOps()) {
+      require(inner.op() != Op::Param, inner, "a function sees only its arguments");
+      if (inner.op() == Op::Buffer) entry->second.push_back(inner);
+    }
+    for (const UOp parameter : entry->second) passes(node, parameter);
+  }
+
+  void passes(UOp call, UOp parameter) const {
+    const int64_t id = parameter.arg_as<BufferArg>().id;
+    require(id >= 0 && id + 1 < std::ssize(call.sources()) && type_of(call[id + 1]) == type_of(parameter),
+            parameter, "the call passes no argument of this type and shape in this position");
+  }
+
   void call(UOp node) const {
     Checker(Stage::Kernel).kernel(node[0]);
     const std::span<const UOp> arguments = node.sources().subspan(1);
-    require(!arguments.empty() && is_in(underlying(arguments[0]), Space::Global), node,
-            "its first argument must be the global buffer that it writes");
+    const UOp written = arguments.empty() ? UOp() : storage_of(arguments[0]);
+    require(written && (in_space(written, Space::Global) || is_state(written)), node,
+            "its first argument must be the global buffer or the state that it writes");
     for (const UOp read : arguments.subspan(1)) {
       require(read.op() != Op::Buffer, node, "it reads a buffer that no call has written");
     }
     for (const UOp inner : toposort(node[0])) {
-      if (inner.op() == Op::Store && is_in(inner[0][0], Space::Argument)) {
+      if (inner.op() == Op::Store && in_space(inner[0][0], Space::Argument)) {
         require(inner[0][0].arg_as<BufferArg>().id == 0, inner, "a kernel may write only its first argument");
       }
-      if (!is_in(inner, Space::Argument)) continue;
-      const int64_t id = inner.arg_as<BufferArg>().id;
-      require(id < std::ssize(arguments) && type_of(arguments[id]) == type_of(inner), inner,
-              "the call passes no argument of this type and shape in this position");
+      if (in_space(inner, Space::Argument)) passes(node, inner);
     }
   }
 
@@ -160,7 +205,7 @@ class Checker {
     if (node.op() == Op::Reduce) {
       require(node.arg_as<ReduceArg>().axes == Ints{0}, node, "only a vector can be reduced");
     }
-    if (is_in(node, Space::Argument)) {
+    if (in_space(node, Space::Argument)) {
       const int64_t id = node.arg_as<BufferArg>().id;
       require(id >= 0, node, "arguments are numbered from 0");
       unique(fmt::to_string(id), node, "two arguments have this position");
@@ -179,11 +224,13 @@ class Checker {
     instruction(node, {Op::Index, Op::Fold, Op::Stage});
     switch (node.op()) {
       case Op::Buffer:
-        return require(is_in(node, Space::Argument) || is_in(node, Space::Local), node,
+        return require(in_space(node, Space::Argument) || in_space(node, Space::Local), node,
                        "a buffer must be an argument or local");
-      case Op::Stage: return require(is_in(node[0], Space::Local), node, "only a local buffer can be staged");
+      case Op::Stage:
+        return require(in_space(node[0], Space::Local), node, "only a local buffer can be staged");
       case Op::Load:
-        return require(!is_in(node[0][0], Space::Local), node, "a local buffer is read through its `stage`");
+        return require(!in_space(node[0][0], Space::Local), node,
+                       "a local buffer is read through its `stage`");
       case Op::Store: return require(node[0][0].op() == Op::Buffer, node, "a staged buffer is read-only");
       case Op::Fold:
         for (const UOp range : node.bound_ranges()) {
@@ -202,7 +249,7 @@ class Checker {
       }
     };
     each_store(root.sources(), [&](UOp store, UOp buffer) {
-      require(is_in(buffer, Space::Argument), store, "a local buffer is written only by its `stage`");
+      require(in_space(buffer, Space::Argument), store, "a local buffer is written only by its `stage`");
     });
     for (const UOp node : nodes) {
       if (node.op() != Op::Stage) continue;
@@ -235,7 +282,7 @@ class Checker {
                 node.facts().fits(DType::I64),
             node, "it is not known to fit in 64 bits");
     switch (node.op()) {
-      case Op::Buffer: return require(!is_in(node, Space::Global), node, "a kernel sees no global buffer");
+      case Op::Buffer: return require(!in_space(node, Space::Global), node, "a kernel sees no global buffer");
       case Op::Range:
         return require(node.role() == Role::Serial || node.role() == Role::Ordered, node,
                        "a loop must be serial or ordered");
@@ -253,6 +300,7 @@ class Checker {
 
   Stage stage_;
   std::map<std::string, UOp> by_key_;
+  std::unordered_map<UOp, UOps> parameters_;  ///< of each function
 };
 
 }  // namespace
@@ -260,8 +308,8 @@ class Checker {
 std::string_view name_of(Stage stage) { return text::kStageWords[static_cast<size_t>(stage)]; }
 
 bool is_tensor_op(Op op) {
-  constexpr std::array kOthers = {Op::Const, Op::Param,  Op::Data,    Op::Iota,
-                                  Op::Pad,   Op::Gather, Op::Scatter, Op::Reduce};
+  constexpr std::array kOthers = {Op::Const, Op::Param, Op::Data,   Op::Iota,    Op::Var,   Op::Put,
+                                  Op::Call,  Op::Pad,   Op::Gather, Op::Scatter, Op::Reduce};
   return has_flag(op, Elementwise) || has_flag(op, View) || std::ranges::count(kOthers, op) != 0;
 }
 

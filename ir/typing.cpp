@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/symbolic.h"
+
 namespace tenet {
 namespace {
 
@@ -15,24 +17,37 @@ const T& expect(Op op, const Arg& arg) {
   return *value;
 }
 
-/// The shape that all the nodes share, apart from those of rank 0.
-Shape common_shape(Op op, Sources nodes) {
-  Shape shape;
+/// This type under the sizes that all the nodes share, apart from those of rank 0.
+TensorType shaped_like(Op op, Sources nodes, DType dtype) {
+  TensorType type{dtype};
   for (const UOp node : nodes) {
-    if (node.shape().empty() || node.shape() == shape) continue;
-    if (!shape.empty()) {
-      fail("`{}` needs operands of one shape, not {} and {}", op, to_string(shape), to_string(node.shape()));
+    if (node.shape().empty()) continue;
+    if (type.shape.empty()) {
+      type = type_of(node);
+    } else if (node.shape() != type.shape || (node.is_symbolic() ? node.sizes() : Sizes()) != type.sizes) {
+      fail("`{}` needs operands of one shape, not {} and {}", op, to_string(type.all_sizes()),
+           to_string(node.sizes()));
     }
-    shape = node.shape();
   }
-  return shape;
+  type.dtype = dtype;
+  return type;
+}
+
+TensorType declared(const auto& leaf) {
+  TensorType type{leaf.dtype, leaf.shape, leaf.sizes};
+  if (!leaf.sizes.empty() && type != TensorType::of_sizes(leaf.dtype, leaf.sizes))
+    fail("{} are not the bounds of symbolic sizes {}", to_string(leaf.shape), to_string(leaf.sizes));
+  return type;
 }
 
 TensorType leaf_type(Op op, const Arg& arg) {
-  const auto declared = [](const auto& leaf) { return TensorType{leaf.dtype, leaf.shape}; };
   switch (op) {
     case Op::Const: return {expect<Scalar>(op, arg).dtype()};
-    case Op::Param: return declared(expect<ParamArg>(op, arg));
+    case Op::Param: {
+      const auto& param = expect<ParamArg>(op, arg);
+      if (param.is_state && !param.sizes.empty()) fail("the state `{}` needs fixed sizes", param.name);
+      return declared(param);
+    }
     case Op::Buffer: return declared(expect<BufferArg>(op, arg));
     case Op::Data: return type_of(expect<Array>(op, arg));
     case Op::Iota: return {expect<IotaArg>(op, arg).dtype, {expect<IotaArg>(op, arg).size}};
@@ -56,51 +71,57 @@ TensorType elementwise(Op op, Sources sources, const Arg& arg) {
   } else {
     expect<std::monostate>(op, arg);
   }
-  return {elementwise_type(op, std::span(types).first(sources.size()), target), common_shape(op, sources)};
+  return shaped_like(op, sources, elementwise_type(op, std::span(types).first(sources.size()), target));
 }
 
 /// Checks that `values` has one entry per axis of `from`, and that `valid(axis)` holds of each.
-void check_axes(Op op, const Shape& from, const Ints& values, const auto& valid) {
+void check_axes(Op op, const Sizes& from, const Sizes& values, const auto& valid) {
   bool ok = values.size() == from.size();
   for (size_t axis = 0; ok && axis < from.size(); ++axis) {
-    ok = values[axis] >= 0 && values[axis] <= kMaxElements && valid(axis);
+    ok = values[axis].least() >= 0 && values[axis].greatest() <= kMaxElements && valid(axis);
   }
-  if (!ok) fail("cannot {} a tensor of shape {} with {}", op, to_string(from), to_string(values));
+  if (ok) return;
+  fail("cannot {} a tensor of shape {} with {}{}", op, to_string(from), to_string(values),
+       all_fixed(from) && all_fixed(values) ? "" : " at every value of its sizes");
 }
 
-Shape moved_shape(Op op, const Shape& from, const Arg& arg) {
+Sizes reordered_sizes(Op op, const Sizes& from, const Ints& values) {
+  const auto valid = [&](size_t axis) {
+    return op == Op::Flip ? values[axis] <= 1 : std::ranges::count(values, axis) == 1;
+  };
+  check_axes(op, from, sizes_of(values), valid);
+  Sizes sizes = from;
+  for (size_t axis = 0; op == Op::Permute && axis < from.size(); ++axis) sizes[axis] = from[values[axis]];
+  return sizes;
+}
+
+Sizes moved_sizes(Op op, const Sizes& from, const Arg& arg) {
+  if (op == Op::Permute || op == Op::Flip) return reordered_sizes(op, from, expect<Ints>(op, arg));
+  const SizeLists lists = size_lists(op, arg);
+  const Sizes& first = lists.front();
+  const Sizes& last = lists.back();
   const auto any = [](size_t /*axis*/) { return true; };
-  Shape shape = from;
-  if (op == Op::Pad) {
-    const auto& pad = expect<PadArg>(op, arg);
-    check_axes(op, from, pad.before, any);
-    check_axes(op, from, pad.after, any);
-    for (size_t axis = 0; axis < from.size(); ++axis) shape[axis] += pad.before[axis] + pad.after[axis];
-    return shape;
-  }
-  if (op == Op::Shrink) {
-    const auto& box = expect<ShrinkArg>(op, arg);
-    check_axes(op, from, box.start, any);
-    check_axes(op, from, box.size,
-               [&](size_t axis) { return box.start[axis] + box.size[axis] <= from[axis]; });
-    return box.size;
-  }
-  const Ints& values = expect<Ints>(op, arg);
   switch (op) {
-    case Op::Reshape:
-      if (element_count(values) != element_count(from)) {
-        fail("cannot reshape a tensor of shape {} to {}", to_string(from), to_string(values));
-      }
-      return values;
+    case Op::Pad: {
+      check_axes(op, from, first, any);
+      check_axes(op, from, last, any);
+      Sizes sizes = from;
+      for (size_t axis = 0; axis < from.size(); ++axis) sizes[axis] = first[axis] + from[axis] + last[axis];
+      return sizes;
+    }
+    case Op::Shrink:
+      check_axes(op, from, first, any);
+      check_axes(op, from, last,
+                 [&](size_t axis) { return never_exceeds(first[axis] + last[axis], from[axis]); });
+      return last;
     case Op::Expand:
-      check_axes(op, from, values,
-                 [&](size_t axis) { return from[axis] == 1 || from[axis] == values[axis]; });
-      return values;
-    case Op::Flip: check_axes(op, from, values, [&](size_t axis) { return values[axis] <= 1; }); return from;
+      check_axes(op, from, last, [&](size_t axis) { return from[axis] == 1 || from[axis] == last[axis]; });
+      return last;
     default:
-      check_axes(op, from, values, [&](size_t axis) { return std::ranges::count(values, axis) == 1; });
-      for (size_t axis = 0; axis < from.size(); ++axis) shape[axis] = from[values[axis]];
-      return shape;
+      element_count(bounds_of(last));
+      if (product_of(last) != product_of(from))
+        fail("cannot reshape a tensor of shape {} to {}", to_string(from), to_string(last));
+      return last;
   }
 }
 
@@ -109,17 +130,31 @@ TensorType indexed_type(Op op, Sources sources, int64_t axis) {
   const UOp positions = sources[1];
   if (axis < 0 || axis >= std::ssize(tensor.shape())) fail("{} has no axis {}", type_of(tensor), axis);
   if (!is_machine_int(positions.dtype())) fail("`{}` needs integer positions, not {}", op, positions.dtype());
-  Shape expected = tensor.shape();
-  if (positions.shape().size() == expected.size()) expected[axis] = positions.shape()[axis];
-  if (positions.shape() != expected) {
-    fail("`{}` needs positions shaped like {} apart from axis {}, not {}", op, to_string(tensor.shape()),
-         axis, to_string(positions.shape()));
+  Sizes expected = tensor.sizes();
+  if (positions.shape().size() == expected.size()) expected[axis] = positions.sizes()[axis];
+  if (positions.sizes() != expected) {
+    fail("`{}` needs positions shaped like {} apart from axis {}, not {}", op, to_string(tensor.sizes()),
+         axis, to_string(positions.sizes()));
   }
-  TensorType picked{tensor.dtype(), expected};
+  TensorType picked = TensorType::of_sizes(tensor.dtype(), expected);
   if (op == Op::Gather) return picked;
   if (type_of(sources[2]) != picked)
     fail("`scatter` needs updates of {}, not {}", picked, type_of(sources[2]));
   return type_of(tensor);
+}
+
+TensorType put_type(UOp tensor, UOp positions, UOp values) {
+  if (positions.dtype() != DType::I64) fail("`put` needs positions of i64, not {}", positions.dtype());
+  const TensorType placed = TensorType::of_sizes(tensor.dtype(), positions.sizes());
+  if (type_of(values) != placed) fail("`put` needs values of {}, not {}", placed, type_of(values));
+  return type_of(tensor);
+}
+
+/// The arguments are held against the body by the stage's spec, since that takes a walk of the body.
+TensorType result_type(UOp function, int64_t result) {
+  if (function.op() != Op::Sink || result < 0 || result >= std::ssize(function.arg_as<Names>()))
+    fail("`call` needs a function that has a result {}", result);
+  return type_of(function[result]);
 }
 
 void check_reducible(ReduceKind kind, DType type) {
@@ -131,7 +166,7 @@ void check_reducible(ReduceKind kind, DType type) {
 TensorType reduced_type(UOp tensor, const ReduceArg& reduce) {
   if (reduce.kind == ReduceKind::Dot) fail("`dot` takes two operands, so it cannot reduce one tensor");
   check_reducible(reduce.kind, tensor.dtype());
-  Shape shape = tensor.shape();
+  Sizes shape = tensor.sizes();
   int64_t limit = std::ssize(shape);
   for (auto axis = reduce.axes.rbegin(); axis != reduce.axes.rend(); limit = *axis++) {
     if (*axis < 0 || *axis >= limit) {
@@ -139,7 +174,7 @@ TensorType reduced_type(UOp tensor, const ReduceArg& reduce) {
     }
     shape.erase(shape.begin() + *axis);
   }
-  return {tensor.dtype(), shape};
+  return TensorType::of_sizes(tensor.dtype(), shape);
 }
 
 void check_each(Op op, Sources nodes, std::string_view wanted, const auto& valid) {
@@ -169,7 +204,7 @@ TensorType fold_type(Sources sources, ReduceKind kind) {
   check_reducible(kind, type);
   check_each(Op::Fold, values, "operands of one type", [&](UOp node) { return node.dtype() == type; });
   check_ranges(Op::Fold, sources.subspan(values.size()));
-  return {type, common_shape(Op::Fold, values)};
+  return shaped_like(Op::Fold, values, type);
 }
 
 TensorType pointer_type(Op op, Sources sources, const Arg& arg) {
@@ -180,7 +215,7 @@ TensorType pointer_type(Op op, Sources sources, const Arg& arg) {
   if (op == Op::Index && indices.size() != buffer.shape().size()) {
     fail("{} takes {} indices, not {}", type_of(buffer), buffer.shape().size(), indices.size());
   }
-  const Shape shape = common_shape(op, indices);
+  const Shape shape = shaped_like(op, indices, DType::Index).shape;
   const int64_t run = op == Op::Address ? expect<int64_t>(op, arg) : 1;
   if (run < 1 || (run > 1 && !shape.empty()))
     fail("a run of {} cannot start at {}", run, type_of(sources[1]));
@@ -191,7 +226,7 @@ TensorType access_type(Op op, Sources sources) {
   check_each(op, sources.first(1), "an address",
              [](UOp node) { return node.op() == Op::Index || node.op() == Op::Address; });
   check_each(op, sources.last(1), "a bool gate", [](UOp node) { return node.dtype() == DType::Bool; });
-  TensorType accessed{sources[0].dtype(), common_shape(op, sources)};
+  TensorType accessed = shaped_like(op, sources, sources[0].dtype());
   if (op == Op::Load) return accessed;
   if (sources[1].dtype() != accessed.dtype) fail("cannot store {} in {}", sources[1].dtype(), accessed.dtype);
   return {};
@@ -213,6 +248,8 @@ TensorType structure_type(Op op, Sources sources, const Arg& arg) {
       break;
     case Op::EndIf: check_each(op, sources, "a `when`", [](UOp node) { return node.op() == Op::If; }); break;
     case Op::Call:
+      if (const auto* result = std::get_if<int64_t>(&arg))
+        return result_type(leading(op, sources, 1)[0], *result);
       check_each(op, leading(op, sources, 1), "a kernel", [](UOp node) { return node.op() == Op::Sink; });
       check_each(op, sources.subspan(1), "a buffer", is_buffer);
       break;
@@ -231,10 +268,11 @@ TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
   if (info(op).arity == 0) return leaf_type(op, arg);
   if (has_flag(op, Elementwise)) return elementwise(op, sources, arg);
   if (has_flag(op, View) || op == Op::Pad)
-    return {sources[0].dtype(), moved_shape(op, sources[0].shape(), arg)};
+    return TensorType::of_sizes(sources[0].dtype(), moved_sizes(op, sources[0].sizes(), arg));
   switch (op) {
     case Op::Gather:
     case Op::Scatter: return indexed_type(op, sources, expect<int64_t>(op, arg));
+    case Op::Put: return put_type(sources[0], sources[1], sources[2]);
     case Op::Reduce: return reduced_type(sources[0], expect<ReduceArg>(op, arg));
     case Op::Fold: return fold_type(sources, expect<ReduceKind>(op, arg));
     case Op::Index:
@@ -247,8 +285,15 @@ TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
 
 }  // namespace
 
+TensorType TensorType::of_sizes(DType dtype, Sizes sizes) {
+  if (all_fixed(sizes)) return {dtype, bounds_of(sizes)};
+  if (std::ranges::any_of(sizes, [](const Size& size) { return size.least() < 0; }))
+    fail("the shape {} may have a negative size", to_string(sizes));
+  return {dtype, bounds_of(sizes), std::move(sizes)};
+}
+
 std::string format_as(const TensorType& type) {
-  return fmt::format("{}{}", type.dtype, to_string(type.shape));
+  return fmt::format("{}{}", type.dtype, to_string(type.all_sizes()));
 }
 
 TensorType infer_type(Op op, std::span<const UOp> sources, const Arg& arg) {
@@ -264,5 +309,16 @@ bool is_buffer(UOp node) {
   const Op op = node.op();
   return op == Op::Buffer || op == Op::Param || op == Op::Data || op == Op::Stage || op == Op::After;
 }
+
+bool in_space(UOp node, Space space) {
+  return node.op() == Op::Buffer && node.arg_as<BufferArg>().space == space;
+}
+
+UOp storage_of(UOp buffer) {
+  while (buffer.op() == Op::After || buffer.op() == Op::Stage) buffer = buffer[0];
+  return buffer;
+}
+
+bool is_state(UOp node) { return node.op() == Op::Param && node.arg_as<ParamArg>().is_state; }
 
 }  // namespace tenet

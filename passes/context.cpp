@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/observer.h"
 #include "rules/shipped.h"
 
 namespace tenet {
@@ -24,7 +25,17 @@ std::vector<const Rule*> rules_for(Phase phase, const PassOptions& options) {
   return rules;
 }
 
+FiringListener listener_for(const std::vector<Observer*>& observers) {
+  if (observers.empty()) return nullptr;
+  return [observers](const Rule& rule, UOp before, UOp after) {
+    for (Observer* observer : observers) observer->rule_fired(rule, before, after);
+  };
+}
+
 }  // namespace
+
+PassContext::Tables::Tables(std::span<const Rule* const> rules, const PassOptions& options)
+    : set(rules, options.licences), rewriter(set, listener_for(options.observers)) {}
 
 PassContext::PassContext(PassOptions options)
     : options_(std::move(options)),

@@ -6,6 +6,8 @@
 
 namespace tenet {
 
+class Observer;
+
 struct PassOptions {
   Target target;
   Licences licences;
@@ -13,7 +15,7 @@ struct PassOptions {
   std::vector<const Rule*> extra_rules;
   /// Shipped or extra rules that never fire.
   std::vector<const Rule*> disabled_rules;
-  FiringListener on_firing;
+  std::vector<Observer*> observers;
   /// Checks every pass's result against its stage's spec.
   bool check_stages = false;
 };
@@ -34,13 +36,18 @@ class PassContext {
   /// simplification may follow.
   UOp select_cheap_ops(UOp root) { return machine_.rewriter.rewrite(lowering_.rewriter.rewrite(root)); }
 
+  bool is_observed() const { return !options_.observers.empty(); }
+  /// Calls a member of each Observer.
+  void notify(auto event, const auto&... arguments) const {
+    for (Observer* observer : options_.observers) (observer->*event)(arguments...);
+  }
+
   /// Gives back `result`. Under `check_stages`, throws InternalError, naming the pass, if it is invalid.
   UOp checked(std::string_view pass, UOp result, Stage stage) const;
 
  private:
   struct Tables {
-    Tables(std::span<const Rule* const> rules, const PassOptions& options)
-        : set(rules, options.licences), rewriter(set, options.on_firing) {}
+    Tables(std::span<const Rule* const> rules, const PassOptions& options);
     RuleSet set;
     Rewriter rewriter;
   };

@@ -18,8 +18,8 @@ UOp FreshIds::range(int64_t extent, Role role) {
   return graph_.make(Op::Range, {}, RangeArg{next_range_++, extent, role});
 }
 
-UOp FreshIds::buffer(Space space, DType dtype, Shape shape) {
-  return graph_.make(Op::Buffer, {}, BufferArg{space, next_buffer_++, dtype, std::move(shape)});
+UOp FreshIds::buffer(Space space, const TensorType& type) {
+  return graph_.make(Op::Buffer, {}, BufferArg{space, next_buffer_++, type.dtype, type.shape, type.sizes});
 }
 
 UOps FreshIds::indices(const Shape& shape) {
@@ -46,16 +46,7 @@ double trip_count(std::span<const UOp> ranges) {
   return trips;
 }
 
-UOp storage_of(UOp buffer) {
-  while (buffer.op() == Op::After || buffer.op() == Op::Stage) buffer = buffer[0];
-  return buffer;
-}
-
 int64_t byte_count(UOp buffer) { return element_count(buffer.shape()) * byte_size(buffer.dtype()); }
-
-bool in_space(UOp node, Space space) {
-  return node.op() == Op::Buffer && node.arg_as<BufferArg>().space == space;
-}
 
 UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape) {
   const Ints strides = row_major_strides(shape);
@@ -83,7 +74,8 @@ UOp call_kernel(std::span<const UOp> effects, UOp written, const std::function<U
   UOps call(1);
   const auto pass = [&](UOp buffer) {
     call.push_back(state_of(buffer));
-    const BufferArg slot{Space::Argument, std::ssize(call) - 2, buffer.dtype(), buffer.shape()};
+    const BufferArg slot{Space::Argument, std::ssize(call) - 2, buffer.dtype(), buffer.shape(),
+                         type_of(buffer).sizes};
     return graph.make(Op::Buffer, {}, slot);
   };
   const UOp result = pass(written);
@@ -92,7 +84,7 @@ UOp call_kernel(std::span<const UOp> effects, UOp written, const std::function<U
   call[0] = transform(graph.make(Op::Sink, effects, Names{}), [&](UOp node, std::span<const UOp> sources) {
     if (node == written) return result;
     if (node.op() == Op::Range) return ids.range(node.extent(), node.role());
-    if (in_space(node, Space::Local)) return ids.buffer(Space::Local, node.dtype(), node.shape());
+    if (in_space(node, Space::Local)) return ids.buffer(Space::Local, type_of(node));
     const bool outside = node.op() == Op::Buffer || node.op() == Op::Param || node.op() == Op::Data;
     return outside ? pass(node) : node.with_sources(sources);
   });

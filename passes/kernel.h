@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "ir/node.h"
+#include "ir/typing.h"
 
 namespace tenet {
 
@@ -18,7 +18,7 @@ class FreshIds {
   explicit FreshIds(UOp root);
 
   UOp range(int64_t extent, Role role = Role::Serial);
-  UOp buffer(Space space, DType dtype, Shape shape);
+  UOp buffer(Space space, const TensorType& type);
   /// One index for each axis: a new range, or 0 where the size is 1.
   UOps indices(const Shape& shape);
 
@@ -36,10 +36,7 @@ Shape extents_of(std::span<const UOp> ranges);
 /// The product of the extents.
 double trip_count(std::span<const UOp> ranges);
 
-/// The Buffer, Param or Data beneath any After and Stage.
-UOp storage_of(UOp buffer);
 int64_t byte_count(UOp buffer);
-bool in_space(UOp node, Space space);
 
 /// The row-major position of `indices` in `shape`, not simplified.
 UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape);

@@ -5,6 +5,7 @@
 
 #include "ir/arithmetic.h"
 #include "ir/build.h"
+#include "ir/symbolic.h"
 
 namespace tenet {
 namespace {
@@ -104,7 +105,10 @@ bool Matcher::match_structure(const Term& term, UOp node, const Goal* next) {
       return constant && constant.value() == term.value && solve(next);
     }
     case Term::Kind::Apply: return match_application(term, node, next);
-    case Term::Kind::Move: return match_movement(term, node, next);
+    case Term::Kind::Move:
+      // A list's entries are constants, and `dim` would give only the bound of a symbolic size.
+      if (node.is_symbolic() || std::holds_alternative<SizeLists>(node.arg())) return false;
+      return std::ranges::none_of(node.sources(), &UOp::is_symbolic) && match_movement(term, node, next);
     case Term::Kind::Reduction: return match_reduction(term, node, next);
     default: return match_variable(term, node, next);
   }
@@ -283,7 +287,7 @@ bool Matcher::finish() {
 
   result_ = instantiate(rule.result, match_);
   if (result_ && result_.shape().empty() && !root_.shape().empty())
-    result_ = broadcast_to(result_, root_.shape());
+    result_ = broadcast_to_sizes(result_, root_.sizes());
   return result_ && result_ != root_;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ir/build.h"
+#include "ir/symbolic.h"
 #include "ir/typing.h"
 #include "rules/matcher.h"
 #include "rules/sieve.h"
@@ -169,7 +170,7 @@ struct Rewriter::State {
     try {
       if (!node.sources().empty() && constant_behind(node[0]) && has_flag(node.op(), Elementwise)) {
         if (const UOp value = folded(node.op(), node.dtype(), node.sources()))
-          return broadcast_to(value, node.shape());
+          return node.shape().empty() ? value : broadcast_to_sizes(value, node.sizes());
       }
       for (const auto& [asked, rule, plan] :
            rules.entries[static_cast<size_t>(node.op())][static_cast<size_t>(node.dtype())]) {

@@ -13,13 +13,16 @@ function(discover_tests name)
 endfunction()
 
 # One executable per layer, from the folder of the same name.
-foreach(layer ir rules passes backends verify front fuzz)
+foreach(layer ir rules passes backends verify validate front fuzz)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(NOT sources)
     continue()
   endif()
   add_executable(${layer}_test ${sources})
-  target_link_libraries(${layer}_test PRIVATE tenet_${layer} GTest::gtest_main GTest::gmock rapidcheck)
+  if(TARGET tenet_${layer})
+    target_link_libraries(${layer}_test PRIVATE tenet_${layer})
+  endif()
+  target_link_libraries(${layer}_test PRIVATE GTest::gtest_main GTest::gmock rapidcheck)
   # Test bodies only call the libraries; optimising them would double the build for nothing.
   target_compile_options(${layer}_test PRIVATE -O0)
   discover_tests(${layer})
@@ -29,6 +32,8 @@ target_include_directories(ir_test SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
 target_link_libraries(ir_test PRIVATE ${MPFR_LIBRARY})
 
 target_link_libraries(verify_test PRIVATE z3::libz3)
+# The validators watch whole compilations, and share no code with the tests of the prover.
+target_link_libraries(validate_test PRIVATE tenet_verify tenet_fuzz)
 
 # The importer is tested on the cases that the onnx Python package installs.
 if(NOT ONNX_TEST_DATA)

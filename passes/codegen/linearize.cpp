@@ -148,7 +148,7 @@ class Linearizer {
   /// Peeling and unrolling copy a Stage, and the copies may be live together, so each gets its own buffer.
   void lower_stage(UOp stage) {
     Scope* scope = scope_of(stage);
-    const UOp buffer = place(ids_.buffer(Space::Local, stage.dtype(), stage.shape()));
+    const UOp buffer = place(ids_.buffer(Space::Local, type_of(stage)));
     const UOp fill = substitute(stage[1], {{stage[0], buffer}});
     remember(stage, does_nothing(fill) ? buffer : after(buffer, lower_effect(fill, scope)), scope);
   }
@@ -164,7 +164,8 @@ class Linearizer {
 
     UOps accumulators;
     for (const UOp fold : folds) {
-      const UOp registers = place(ids_.buffer(Space::Register, fold.dtype(), {element_count(fold.shape())}));
+      const UOp registers =
+          place(ids_.buffer(Space::Register, {fold.dtype(), {element_count(fold.shape())}}));
       accumulators.push_back(after(registers, write(registers, lowered_.at(fold[0]), scope)));
     }
     UOp done;

@@ -8,6 +8,7 @@
 #include "ir/traverse.h"
 #include "passes/codegen/linearize.h"
 #include "passes/kernel.h"
+#include "passes/observer.h"
 #include "rules/linear_form.h"
 
 namespace tenet {
@@ -135,11 +136,13 @@ constexpr std::array kPasses = {
 }  // namespace
 
 UOp full_rewrite(UOp kernel, PassContext& context) {
+  const UOp original = kernel;
   for (const Pass& pass : kPasses)
     kernel = context.checked(pass.name, pass.run(kernel, context), Stage::Kernel);
   const UOp linear = linearize(kernel);
   check_indices_fit(linear);
   check_lowered(linear);
+  context.notify(&Observer::kernel_lowered, original, linear);
   return context.checked("linearize", linear, Stage::Linear);
 }
 

@@ -5,6 +5,7 @@
 
 #include "ir/traverse.h"
 #include "passes/kernel.h"
+#include "passes/observer.h"
 #include "passes/opt/loop_edits.h"
 
 namespace tenet {
@@ -187,6 +188,7 @@ std::optional<std::string> KernelEditor::try_apply(const Action& action) {
     require(std::ranges::count(ranges, UOp()) == 0, "there is no such loop");
     const UOp result = edited(kernel_, action, ranges, context_.licences());
     check_roles(result);
+    context_.notify(&Observer::action_applied, kernel_, action, result);
     kernel_ = context_.checked(format_as(action), context_.simplify(result), Stage::Kernel);
   } catch (const IllegalAction& refusal) {
     return refusal.what();

@@ -117,7 +117,7 @@ UOp stage_value(UOp kernel, UOp value, const UOps& ranges) {
     const bool in_registers = range.role() == Role::Vector || range.role() == Role::Unrolled;
     indices.push_back(own[range] = ids.range(range.extent(), in_registers ? range.role() : Role::Serial));
   }
-  const UOp buffer = ids.buffer(Space::Local, value.dtype(), extents_of(ranges));
+  const UOp buffer = ids.buffer(Space::Local, {value.dtype(), extents_of(ranges)});
   const UOp fill = loop(store(element(buffer, indices), substitute(value, own)), indices);
   return substitute(kernel, {{value, load(element(kernel.graph().make(Op::Stage, {buffer, fill}), ranges))}});
 }

@@ -43,12 +43,13 @@ class GraphOptimizer {
     };
     const UOp kernel = transform(optimized.ast, [&](UOp node, std::span<const UOp> sources) {
       if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
-      const UOp buffer = ids_.buffer(Space::Global, node.dtype(), node.shape());
+      const UOp buffer = ids_.buffer(Space::Global, type_of(node));
       const UOp filled = call_kernel(UOps{substitute(sources[1], {{node[0], buffer}})}, buffer, state_of);
       states[buffer] = optimize_call(filled[1], only_spread_);
       return buffer;
     });
-    const BufferArg written{Space::Argument, 0, arguments[0].dtype(), arguments[0].shape()};
+    const BufferArg written{Space::Argument, 0, arguments[0].dtype(), arguments[0].shape(),
+                            type_of(arguments[0]).sizes};
     const UOp state = call_kernel(kernel.sources(), kernel.graph().make(Op::Buffer, {}, written), state_of);
     kernels_.try_emplace(state[1][0], state[1][0], optimized.actions, optimized.operations);
     return state;

@@ -4,8 +4,9 @@
 #include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "ir/traverse.h"
+#include "passes/observer.h"
 #include "passes/schedule/index_maps.h"
-#include "passes/schedule/nests.h"
+#include "passes/schedule/passes.h"
 
 namespace tenet {
 namespace {
@@ -36,7 +37,7 @@ class NestBuilder {
 
   /// Adds the nests that compute `tensor`, whose later users then load it.
   void add_buffer(UOp tensor) {
-    const UOp buffer = ids_.buffer(Space::Global, tensor.dtype(), tensor.shape());
+    const UOp buffer = ids_.buffer(Space::Global, type_of(tensor));
     const UOps indices = ids_.indices(tensor.shape());
     const bool scatters = tensor.op() == Op::Scatter;
     add_nest(store(element(buffer, indices), value_of(scatters ? tensor[0] : tensor, indices)), indices);
@@ -49,6 +50,8 @@ class NestBuilder {
   Nests finish(UOp sink) {
     Nests program{.nests = std::move(nests_), .names = sink.arg_as<Names>()};
     for (const UOp result : sink.sources()) program.results.push_back(buffers_.at(result));
+    context_.notify(&Observer::ranges_applied, sink, buffers_, program);
+    for (UOp& nest : program.nests) nest = context_.simplify(nest);
     return program;
   }
 
@@ -56,9 +59,7 @@ class NestBuilder {
   /// One element of a tensor.
   using Element = std::pair<UOp, UOps>;
 
-  void add_nest(UOp effect, const UOps& indices) {
-    nests_.push_back(context_.simplify(loop(effect, ranges_among(indices))));
-  }
+  void add_nest(UOp effect, const UOps& indices) { nests_.push_back(loop(effect, ranges_among(indices))); }
 
   void add_updates(UOp scatter, UOp buffer) {
     const int64_t axis = scatter.arg_as<int64_t>();

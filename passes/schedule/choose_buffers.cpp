@@ -7,7 +7,7 @@
 
 #include "ir/traverse.h"
 #include "passes/schedule/index_maps.h"
-#include "passes/schedule/nests.h"
+#include "passes/schedule/passes.h"
 
 namespace tenet {
 namespace {

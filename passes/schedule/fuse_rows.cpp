@@ -4,7 +4,7 @@
 #include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/accesses.h"
-#include "passes/schedule/nests.h"
+#include "passes/schedule/passes.h"
 
 namespace tenet {
 namespace {
@@ -47,7 +47,7 @@ UOp try_fuse(UOp producer, UOp consumer, FreshIds& ids, const Target& target) {
   }
   UOp row = substitute(stored_value(producer), same_row);
   if (row_size != 1) {
-    const UOp local = ids.buffer(Space::Local, buffer.dtype(), row_shape);
+    const UOp local = ids.buffer(Space::Local, {buffer.dtype(), row_shape});
     const auto indices = place.sources().subspan(1 + shared);
     row = row.graph().make(Op::Stage,
                            {local, loop(store(element(local, indices), row), ranges_among(indices))});

@@ -7,7 +7,7 @@
 #include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/accesses.h"
-#include "passes/schedule/nests.h"
+#include "passes/schedule/passes.h"
 
 namespace tenet {
 namespace {
@@ -42,6 +42,16 @@ class LayoutChooser {
     return nest;
   }
 
+  Relocations relocations() const {
+    Relocations all;
+    for (const auto& [old, layout] : layouts_) {
+      Ints axes;
+      while (axes.size() < old.shape().size()) axes.push_back(std::ssize(axes));
+      all[old] = {layout.buffer, moved_last(axes, layout.axis)};
+    }
+    return all;
+  }
+
  private:
   bool is_constant(UOp buffer) const { return buffer.op() == Op::Data || constants_.contains(buffer); }
 
@@ -60,7 +70,7 @@ class LayoutChooser {
     const UOp buffer = written_buffer(nest);
     const std::span<const UOp> indices = stored_place(nest).sources().subspan(1);
     const size_t axis = std::ranges::find(indices, range) - indices.begin();
-    layouts_[buffer] = {ids_.buffer(Space::Global, buffer.dtype(), moved_last(buffer.shape(), axis)), axis};
+    layouts_[buffer] = {ids_.buffer(Space::Global, {buffer.dtype(), moved_last(buffer.shape(), axis)}), axis};
     return loop(with_layouts(nest[0]), moved_last(ranges, std::ranges::find(ranges, range) - ranges.begin()));
   }
 
@@ -94,9 +104,10 @@ class LayoutChooser {
 
 }  // namespace
 
-void choose_layouts(Nests& program, FreshIds& ids, PassContext& context) {
+Relocations choose_layouts(Nests& program, FreshIds& ids, PassContext& context) {
   LayoutChooser chooser(program, ids, context);
   for (UOp& nest : program.nests) nest = chooser.place(nest);
+  return chooser.relocations();
 }
 
 }  // namespace tenet

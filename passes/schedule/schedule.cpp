@@ -2,7 +2,8 @@
 
 #include "ir/build.h"
 #include "ir/traverse.h"
-#include "passes/schedule/nests.h"
+#include "passes/observer.h"
+#include "passes/schedule/passes.h"
 
 namespace tenet {
 namespace {
@@ -23,12 +24,14 @@ UOp split_into_calls(Graph& graph, const Nests& program, PassContext& context) {
   NodeMap states;
   const auto state_of = [&](UOp buffer) { return states.try_emplace(buffer, buffer).first->second; };
   for (const UOp nest : program.nests) {
-    const UOp written = call_kernel(UOps{context.simplify(nest)}, written_buffer(nest), state_of);
+    const UOp written = call_kernel(UOps{nest}, written_buffer(nest), state_of);
     states[written_buffer(nest)] = written;
   }
   UOps results;
   for (const UOp buffer : program.results) results.push_back(state_of(buffer));
-  return graph.make(Op::Sink, results, program.names);
+  const UOp sink = graph.make(Op::Sink, results, program.names);
+  context.notify(&Observer::calls_made, program, states, sink);
+  return sink;
 }
 
 }  // namespace
@@ -49,8 +52,13 @@ UOp get_kernel_graph(UOp sink, PassContext& context) {
       context.checked("simplify_tensors", context.simplify_tensors(fold_uniform_data(sink)), Stage::Tensor);
   const NodeSet buffered = choose_buffers(sink, context);
   Nests program = apply_ranges(sink, buffered, ids, context);
-  choose_layouts(program, ids, context);
+  Nests before = program;
+  const Relocations relocations = choose_layouts(program, ids, context);
+  context.notify(&Observer::nests_changed, "choose_layouts", before, program, relocations);
+  before = program;
   fuse_rows(program, ids, context);
+  context.notify(&Observer::nests_changed, "fuse_rows", before, program, Relocations());
+  for (UOp& nest : program.nests) nest = context.simplify(nest);
   return context.checked("get_kernel_graph", split_into_calls(sink.graph(), program, context),
                          Stage::KernelGraph);
 }

@@ -10,6 +10,7 @@
 #include "ir/build.h"
 #include "ir/evaluator.h"
 #include "ir/text.h"
+#include "passes/observer.h"
 #include "tests/support/programs.h"
 
 namespace tenet {
@@ -19,7 +20,7 @@ using ::testing::Contains;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-class Lowering : public ::testing::Test {
+class Lowering : public ::testing::Test, Observer {
  protected:
   UOp input(const std::vector<Scalar>& values) {
     const std::string name = fmt::format("x{}", inputs.size());
@@ -34,12 +35,11 @@ class Lowering : public ::testing::Test {
     return graph.make(Op::Sink, results, names);
   }
 
+  void rule_fired(const Rule& rule, UOp /*before*/, UOp /*after*/) override { fired.insert(rule.name()); }
+
   void expect_agreement(UOp sink, const Target& target = host_target()) {
     const CompileOptions options = {
-        .math = MathMode::Exact,
-        .on_firing = [&](const Rule& rule, UOp, UOp) { fired.insert(rule.name()); },
-        .check_stages = true,
-        .target = target};
+        .math = MathMode::Exact, .observers = {this}, .check_stages = true, .target = target};
     const std::vector<Array> expected = evaluate(sink, inputs);
     const std::vector<Array> actual = compile(sink, options)->run(inputs);
     for (size_t k = 0; k < expected.size(); ++k)

@@ -9,28 +9,13 @@
 
 #include "verify/smt/algebra/elimination.h"
 #include "verify/smt/claim.h"
+#include "verify/smt/tactic.h"
 #include "verify/terms.h"
 
 namespace tenet::smt {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-/// Z3's default strategies switch on wall-clock time, so they would not repeat.
-z3::tactic tactic(z3::context& context, bool rounds_floats) {
-  const auto named = [&](const char* name) { return z3::tactic(context, name); };
-  z3::params expand(context);
-  expand.set("som", true);
-  const z3::tactic propagate = named("simplify") & named("propagate-values");
-  const z3::tactic prepare =
-      propagate & named("solve-eqs") & z3::with(named("simplify"), expand) & named("propagate-values");
-  const z3::probe only_bits(context, "is-qfbv");
-  if (!rounds_floats) return prepare & z3::cond(only_bits, named("qfbv"), named("smt"));
-  // Circuits that are built at once are far quicker to refute than those that `smt` builds on demand.
-  const z3::tactic blast = named("simplify") & named("bit-blast");
-  return prepare & named("reduce-args") & named("fpa2bv") & propagate &
-         z3::cond(only_bits, blast & named("sat"), (blast | named("skip")) & named("smt"));
-}
 
 /// Interrupts a context at a deadline. A check has a time limit of its own, but the simplifier has none.
 class Alarm {
@@ -96,11 +81,8 @@ struct Solver::State {
   /// Uses a new context, so that the outcome depends on the query alone and not on those before it.
   Outcome check(const z3::expr& formula, Effort effort) const {
     z3::context own;
-    z3::solver solver = tactic(own, effort.rounds_floats).mk_solver();
-    solver.set("rlimit", effort.resource_limit);
+    z3::solver solver = limited_solver(own, effort.resource_limit, effort.rounds_floats);
     solver.set("timeout", static_cast<unsigned>(std::clamp(std::ceil(seconds_left() * 1000), 1.0, 2e9)));
-    // Z3's own handler would swallow the user's interrupt, and is not safe with several threads.
-    solver.set("ctrl_c", false);
     solver.add(translated(formula, own));
     const z3::check_result result = solver.check();
     if (result != z3::sat) return {result, std::nullopt};

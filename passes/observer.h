@@ -1,0 +1,43 @@
+#pragma once
+
+#include "passes/schedule/nests.h"
+
+namespace tenet {
+
+class Rule;
+struct Action;
+struct FusionNote;
+struct MemoryPlan;
+
+/// Is told of each step of a compilation, on the thread that compiles. A step is shown before the rules
+/// simplify its result, so between one step and the next only rules fire and constants fold.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void rule_fired(const Rule& /*rule*/, UOp /*before*/, UOp /*after*/) {}
+
+  /// A pass put one tensor in place of another. The two share the tensors that they are made from.
+  virtual void tensor_replaced(std::string_view /*pass*/, UOp /*before*/, UOp /*after*/) {}
+  /// `buffer_of` gives the buffer of `program` that holds each tensor of `sink` that has one.
+  virtual void ranges_applied(UOp /*sink*/, const NodeMap& /*buffer_of*/, const Nests& /*program*/) {}
+  /// A buffer that both programs write holds the same values in both, and so does one that was relocated.
+  /// Others were computed in their readers, or taken out of them.
+  virtual void nests_changed(std::string_view /*pass*/, const Nests& /*before*/, const Nests& /*after*/,
+                             const Relocations& /*relocations*/) {}
+  /// `state_of` gives the state in `kernel_graph` of each buffer that `program` writes, once it is complete.
+  virtual void calls_made(const Nests& /*program*/, const NodeMap& /*state_of*/, UOp /*kernel_graph*/) {}
+  /// The same calls, with those that overwrite a buffer made to wait for its readers.
+  virtual void writes_ordered(UOp /*before*/, UOp /*after*/) {}
+
+  virtual void action_applied(UOp /*before*/, const Action& /*action*/, UOp /*after*/) {}
+  /// Each Stage that uses no loop became a call of its own. `call` has the kernel that held them all.
+  virtual void stages_hoisted(UOp /*call*/, UOp /*state*/) {}
+  virtual void kernel_lowered(UOp /*kernel*/, UOp /*linear*/) {}
+  virtual void memory_planned(UOp /*kernel_graph*/, const MemoryPlan& /*plan*/) {}
+
+  /// Whether a fusion happened, and why.
+  virtual void fusion_decided(const FusionNote& /*note*/) {}
+};
+
+}  // namespace tenet

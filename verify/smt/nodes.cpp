@@ -1,0 +1,49 @@
+#include "verify/smt/nodes.h"
+
+#include "ir/traverse.h"
+#include "verify/smt/tactic.h"
+
+namespace tenet::smt {
+
+z3::expr NodeEncoder::encode(UOp node) {
+  const auto enter = [&](UOp reached) {
+    if (terms_.contains(reached)) return false;
+    if (!has_flag(reached.op(), Elementwise)) terms_.emplace(reached, encode_one(reached));
+    return has_flag(reached.op(), Elementwise);
+  };
+  for (const UOp part : toposort(node, enter)) terms_.emplace(part, encode_one(part));
+  return terms_.at(node);
+}
+
+z3::expr NodeEncoder::encode_one(UOp node) {
+  if (node.is_const()) return theory_.literal(node.value());
+  if (has_flag(node.op(), Elementwise)) {
+    Exprs operands;
+    for (const UOp source : node.sources()) operands.push_back(terms_.at(source));
+    return theory_.apply(node.op(), node.sources().back().dtype(), node.dtype(), operands);
+  }
+  z3::expr value = theory_.unknown(fmt::format("{}{}", node.op(), terms_.size()), node.dtype());
+  const auto at_most = [&](const z3::expr& a, const z3::expr& b) {
+    query_.define(theory_.apply(Op::Le, node.dtype(), DType::Bool, {a, b}));
+  };
+  const auto number = [&](int64_t bound) { return theory_.literal(Scalar::from_int(node.dtype(), bound)); };
+  if (node.op() == Op::Range) {
+    // An empty loop's counter counts as 0, since a definition that cannot hold would prove anything.
+    at_most(number(0), value);
+    at_most(value, number(std::max<int64_t>(node.extent() - 1, 0)));
+  } else if (const auto* var = std::get_if<VarArg>(&node.arg())) {
+    const Facts whole = Facts::of_type(node.dtype());
+    if (var->min && *var->min > whole.lo) at_most(number(*var->min), value);
+    if (var->max && *var->max < whole.hi) at_most(value, number(*var->max));
+  }
+  return value;
+}
+
+Decision decide(const Query& query, const z3::expr& claim, unsigned resource_limit, bool rounds_floats) {
+  z3::solver solver = limited_solver(query.context(), resource_limit, rounds_floats);
+  solver.add(query.definitions() && !claim);
+  const z3::check_result result = solver.check();
+  return {result, result == z3::sat ? std::optional(solver.get_model()) : std::nullopt};
+}
+
+}  // namespace tenet::smt

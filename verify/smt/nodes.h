@@ -1,0 +1,46 @@
+#pragma once
+
+// Nodes of the IR as terms for the solver.
+
+#include "ir/node.h"
+#include "verify/smt/theory.h"
+
+namespace tenet::smt {
+
+/// The terms of one query, or of several that share them.
+class NodeEncoder {
+ public:
+  NodeEncoder(z3::context& context, Encoding encoding, bool over_reals = false)
+      : query_(context), theory_(query_, encoding, over_reals) {}
+  NodeEncoder(const NodeEncoder&) = delete;
+
+  Query& query() { return query_; }
+  Theory& theory() { return theory_; }
+
+  /// Makes `term` stand for a node that has not been encoded yet.
+  void bind(UOp node, const z3::expr& term) { terms_.insert_or_assign(node, term); }
+
+  /// The node's value or, if it has a shape, that of any one element. Constants and elementwise ops have
+  /// their meaning, a Range or Var is any value within its bounds, and every other node is any value of its
+  /// type. It uses no Facts. Throws Unsupported.
+  z3::expr encode(UOp node);
+
+ private:
+  z3::expr encode_one(UOp node);
+
+  Query query_;
+  Theory theory_;
+  std::unordered_map<UOp, z3::expr> terms_;
+};
+
+struct Decision {
+  z3::check_result result;         ///< `unsat` if the claim is proved
+  std::optional<z3::model> model;  ///< if it is `sat`
+};
+
+/// Looks for values at which the query's definitions hold and the claim does not. The limit is in the
+/// solver's own units. Set `rounds_floats` if the terms hold IEEE arithmetic.
+Decision decide(const Query& query, const z3::expr& claim, unsigned resource_limit,
+                bool rounds_floats = false);
+
+}  // namespace tenet::smt

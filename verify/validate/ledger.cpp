@@ -1,0 +1,64 @@
+#include "verify/validate/ledger.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "verify/jobs.h"
+
+namespace tenet {
+
+std::string_view format_as(Check check) {
+  constexpr std::array<std::string_view, kCheckCount> kNames = {"firing", "schedule", "action",   "reduction",
+                                                                "bounds", "overflow", "coverage", "race",
+                                                                "order",  "memory"};
+  return kNames[static_cast<size_t>(check)];
+}
+
+void Ledger::proved(Check check, int64_t count) {
+  const std::lock_guard lock(mutex_);
+  tallies_[static_cast<size_t>(check)].proved += count;
+}
+
+void Ledger::unknown(Check check, std::string subject, std::string detail) {
+  const std::lock_guard lock(mutex_);
+  ++tallies_[static_cast<size_t>(check)].unknown;
+  findings_.push_back({check, Verdict::Unknown, std::move(subject), std::move(detail)});
+}
+
+void Ledger::refuted(Check check, std::string subject, std::string detail) {
+  const std::lock_guard lock(mutex_);
+  ++tallies_[static_cast<size_t>(check)].refuted;
+  findings_.push_back({check, Verdict::Refuted, std::move(subject), std::move(detail)});
+}
+
+void Ledger::defer(Check check, std::string subject, std::function<void()> job) {
+  const std::lock_guard lock(mutex_);
+  jobs_.push_back({check, std::move(subject), std::move(job)});
+}
+
+void Ledger::settle(unsigned threads) {
+  while (!jobs_.empty()) {
+    const std::vector<Job> jobs = std::exchange(jobs_, {});
+    run_jobs(jobs.size(), threads, [&](size_t position) {
+      const Job& job = jobs[position];
+      try {
+        job.run();
+      } catch (const std::exception& error) {
+        unknown(job.check, job.subject, error.what());
+      }
+    });
+  }
+  std::ranges::sort(findings_);
+}
+
+Tally Ledger::total() const {
+  Tally sum;
+  for (const Tally& part : tallies_) {
+    sum.proved += part.proved;
+    sum.unknown += part.unknown;
+    sum.refuted += part.refuted;
+  }
+  return sum;
+}
+
+}  // namespace tenet
