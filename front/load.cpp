@@ -1,28 +1,94 @@
 #include "front/load.h"
 
 #include <algorithm>
+#include <set>
 
 #include "front/context.h"
 #include "front/npy.h"
 #include "front/onnx/import.h"
+#include "ir/build.h"
 #include "ir/spec.h"
+#include "ir/specialize.h"
+#include "ir/symbolic.h"
 #include "ir/text.h"
 #include "ir/traverse.h"
 
 namespace tenet {
 namespace {
 
-/// An input that has a default, or that no output uses, may be left out.
-std::vector<InputSpec> specs_of(std::span<const DeclaredInput> declared, UOp sink) {
+/// An input that has a default, that is a state, or that no output uses, may be left out. So may a dim.
+std::vector<InputSpec> specs_of(std::span<const DeclaredInput> declared, UOp sink, const Bindings& bindings) {
   const UOps used = find_all(sink, Op::Param);
   std::vector<InputSpec> specs;
-  for (const auto& [param, default_value] : declared) {
-    specs.push_back({.name = param.arg_as<ParamArg>().name,
-                     .dtype = param.dtype(),
-                     .shape = std::vector<Dimension>(param.shape().begin(), param.shape().end()),
-                     .optional = default_value || std::ranges::count(used, param) == 0});
+  for (const DeclaredInput& input : declared) {
+    if (input.is_dim() && !bindings.inputs.contains(input.name())) continue;
+    std::vector<Dimension> shape;
+    for (const Size& size : input.param.sizes())
+      shape.push_back(size.is_fixed() ? Dimension(size.constant()) : Dimension(format_as(size)));
+    const bool is_needed = !input.default_value && !is_state(input.param) && !bindings.shapes_suffice &&
+                           std::ranges::count(used, input.param) != 0;
+    specs.push_back(
+        {.name = input.name(), .dtype = input.param.dtype(), .shape = shape, .optional = !is_needed});
   }
   return specs;
+}
+
+/// The variables that are alone in the size of an axis of one of these inputs.
+std::set<std::string> dims_in_shapes(std::span<const UOp> params) {
+  std::set<std::string> names;
+  for (const UOp param : params) {
+    for (const Size& size : param.sizes()) {
+      const std::vector<SizeVar> variables = size.variables();
+      if (variables.size() == 1) names.insert(variables[0].name);
+    }
+  }
+  return names;
+}
+
+/// Holds the sizes against all of `given`, and names each value that the inputs which `sink` uses leave open.
+void settle_sizes(UOp sink, std::span<const UOp> given, Inputs& inputs) {
+  const UOps everything = concatenated(sink.sources(), given);
+  const UOp whole = sink.graph().make(Op::Sink, everything, Names(everything.size()));
+  const std::set<std::string> evident = dims_in_shapes(find_all(sink, Op::Param));
+  for (const auto& [name, value] : bind_sizes(whole, inputs)) {
+    if (!evident.contains(name)) inputs[name] = size_entry(value);
+  }
+}
+
+/// Gives the dims the values that `bindings` has for them. One that is in an input's shape is then fixed.
+UOp apply_dimensions(UOp sink, std::span<const DeclaredInput> declared, Bindings& bindings) {
+  SizeValues fixed;
+  for (const auto& [name, value] : bindings.dimensions) {
+    const auto dim = std::ranges::find(declared, name, &DeclaredInput::name);
+    if (dim == declared.end() || !dim->is_dim()) fail("the model has no dimension {:?}", name);
+    bind_sizes(dim->param, {{name, size_entry(value)}});
+    if (!bindings.inputs.emplace(name, size_entry(value)).second) fail("the size `{}` was given twice", name);
+    const auto is_shaped_by_it = [&](const DeclaredInput& input) {
+      return !input.is_dim() &&
+             std::ranges::count(size_variables(input.param), dim->name(), &SizeVar::name) != 0;
+    };
+    if (std::ranges::any_of(declared, is_shaped_by_it)) fixed.emplace(name, value);
+  }
+  return fixed.empty() ? sink : specialize(sink.graph(), sink, fixed);
+}
+
+UOp bind_text(UOp sink, std::span<const DeclaredInput> declared, Bindings& bindings) {
+  check_stage(sink, Stage::Tensor);
+  bind_inputs(specs_of(declared, sink, bindings), {.inputs = bindings.inputs});
+  const UOp program = apply_dimensions(sink, declared, bindings);
+  UOps given;
+  for (const DeclaredInput& input : declared) {
+    if (input.is_dim()) continue;
+    if (input.default_value) bindings.inputs.try_emplace(input.name(), *input.default_value);
+    if (bindings.inputs.contains(input.name())) given.push_back(input.param);
+  }
+  const std::set<std::string> evident = dims_in_shapes(given);
+  for (const DeclaredInput& dim : declared) {
+    if (dim.is_dim() && dim.default_value && !evident.contains(dim.name()))
+      bindings.inputs.try_emplace(dim.name(), *dim.default_value);
+  }
+  if (!bindings.shapes_suffice) settle_sizes(sink, given, bindings.inputs);
+  return program;
 }
 
 }  // namespace
@@ -41,14 +107,7 @@ UOp load_program(Graph& graph, const std::string& path, Bindings& bindings) {
   if (!path.ends_with(".tenet")) fail("{}: a model's name must end in .onnx or .tenet", path);
   std::vector<DeclaredInput> declared;
   const UOp sink = parse_program(graph, {path, read_file(path)}, &declared);
-  in_context(path, [&] {
-    check_stage(sink, Stage::Tensor);
-    bind_inputs(specs_of(declared, sink), bindings);
-  });
-  for (const auto& [param, default_value] : declared) {
-    if (default_value) bindings.inputs.try_emplace(param.arg_as<ParamArg>().name, *default_value);
-  }
-  return sink;
+  return in_context(path, [&] { return bind_text(sink, declared, bindings); });
 }
 
 }  // namespace tenet

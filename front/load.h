@@ -10,7 +10,8 @@ namespace tenet {
 Array load_tensor(const std::string& path);
 
 /// Reads a .onnx or .tenet file as a Stage::Tensor program, and holds `bindings` against its inputs.
-/// Where a .tenet input is not given and has a default, that is added to them.
+/// Where a .tenet input is not given and has a default, that is added to them. So is the value of each
+/// size that the shapes of the inputs in use would not give to a run.
 UOp load_program(Graph& graph, const std::string& path, Bindings& bindings);
 
 }  // namespace tenet

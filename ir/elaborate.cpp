@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
 #include "ir/suggest.h"
+#include "ir/symbolic.h"
 
 namespace tenet {
 namespace {
@@ -145,23 +145,10 @@ UOp elaborate_as(Graph& graph, const Expr& expr, const Resolver& resolve, DType 
 }
 
 void broadcast_together(std::span<UOp> operands) {
-  Shape shape;
-  for (const UOp operand : operands) {
-    const Shape& own = operand.shape();
-    Shape merged = shape;
-    if (merged.size() < own.size()) merged.insert(merged.begin(), own.size() - merged.size(), 1);
-    for (size_t back = 1; back <= own.size(); ++back) {
-      int64_t& size = merged[merged.size() - back];
-      const int64_t own_size = own[own.size() - back];
-      if (size == 1) size = own_size;
-      if (own_size != 1 && own_size != size) {
-        fail("the shapes {} and {} do not broadcast together", to_string(shape), to_string(own));
-      }
-    }
-    shape = std::move(merged);
-  }
+  Sizes sizes;
+  for (const UOp operand : operands) sizes = broadcast_sizes(sizes, operand.sizes());
   for (UOp& operand : operands) {
-    if (!operand.shape().empty()) operand = broadcast_to(operand, shape);
+    if (!operand.shape().empty()) operand = broadcast_to_sizes(operand, sizes);
   }
 }
 

@@ -4,8 +4,10 @@
 
 #include "ir/build.h"
 #include "ir/eval/columns.h"
+#include "ir/eval/kernel_graph.h"
 #include "ir/eval/kernels.h"
 #include "ir/eval/tensors.h"
+#include "ir/specialize.h"
 #include "ir/traverse.h"
 
 namespace tenet {
@@ -31,13 +33,14 @@ Arg widened(const Arg& arg) {
 }
 
 /// Evaluates a copy of the program in which every float type is f64.
-std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs) {
+std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs, const SizeValues& sizes) {
   Graph graph;
   Inputs wide_inputs;
+  for (const auto& [name, value] : sizes) wide_inputs[name] = size_entry(value);
   const UOp wide = transform(sink, [&](UOp node, std::span<const UOp> sources) {
     if (node.op() == Op::Param) {
       wide_inputs[node.arg_as<ParamArg>().name] =
-          eval::converted(eval::input_of(node, inputs), widened(node.dtype()));
+          eval::converted(eval::input_of(node, inputs, sizes), widened(node.dtype()));
     }
     if (node.op() != Op::Bitcast) return graph.make(node.op(), sources, widened(node.arg()));
     // Bits have a meaning only at the written width.
@@ -50,20 +53,28 @@ std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs) {
 }  // namespace
 
 std::vector<Array> evaluate(UOp sink, const Inputs& inputs, const EvaluateOptions& options) {
-  if (options.in_f64) return evaluate_in_f64(sink, inputs);
+  const SizeValues sizes = bind_sizes(sink, inputs);
+  if (options.in_f64) return evaluate_in_f64(sink, inputs, sizes);
   const bool scheduled =
       std::ranges::any_of(sink.sources(), [](UOp result) { return result.op() == Op::After; });
-  return scheduled ? eval::run_kernel_graph(sink, inputs) : eval::evaluate_tensors(sink.sources(), inputs);
+  if (scheduled) return eval::run_kernel_graph(sink, inputs, sizes);
+  if (sizes.empty()) return eval::evaluate_tensors(sink.sources(), inputs);
+  Graph graph;
+  return eval::evaluate_tensors(specialize(graph, sink, sizes).sources(), inputs);
 }
 
 Array evaluate_tensor(UOp node, const Inputs& inputs) {
-  return eval::evaluate_tensors({&node, 1}, inputs)[0];
+  const SizeValues sizes = bind_sizes(node, inputs);
+  if (sizes.empty()) return eval::evaluate_tensors({&node, 1}, inputs)[0];
+  Graph graph;
+  const UOp fixed = specialize(graph, node, sizes);
+  return eval::evaluate_tensors({&fixed, 1}, inputs)[0];
 }
 
-void interpret_kernel(UOp kernel, std::span<Array> arguments) {
+void interpret_kernel(UOp kernel, std::span<Array> arguments, const SizeValues& sizes) {
   eval::Memories memories;
   for (const Array& argument : arguments) memories.push_back(eval::Memory::holding(argument));
-  eval::run_kernel(kernel, memories);
+  eval::run_kernel(kernel, memories, sizes);
 }
 
 }  // namespace tenet

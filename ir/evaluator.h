@@ -13,8 +13,9 @@ struct EvaluateOptions {
   bool in_f64 = false;
 };
 
-/// The results of a Stage::Tensor or Stage::KernelGraph program, in the Sink's order.
-/// Throws InputError if an input that it uses is missing or has another type or shape.
+/// The results of a Stage::Tensor or Stage::KernelGraph program, in the Sink's order and at their live
+/// sizes. A state that `inputs` lacks is zeros. Throws InputError if another input that it uses is missing or
+/// has another type or shape, or if its sizes cannot be bound (ir/specialize.h).
 std::vector<Array> evaluate(UOp sink, const Inputs& inputs, const EvaluateOptions& options = {});
 
 /// The value of one tensor-stage node.
@@ -26,6 +27,7 @@ inline constexpr std::string_view kCoreId = "core_id";
 /// Runs a Stage::Kernel or Stage::Linear program, with `arguments[i]` as its Argument buffer i. A Linear
 /// runs once for each value of its `core_id`, or once if it has none. Throws InternalError on an Address
 /// that is out of bounds where its gate is true, or a read of a private element that was never written.
-void interpret_kernel(UOp kernel, std::span<Array> arguments);
+/// Other Vars take their values from `sizes`, and a symbolic argument has the shape of its bounds.
+void interpret_kernel(UOp kernel, std::span<Array> arguments, const SizeValues& sizes = {});
 
 }  // namespace tenet

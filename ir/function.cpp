@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "ir/arithmetic.h"
-#include "ir/build.h"
+#include "ir/symbolic.h"
 #include "ir/traverse.h"
 
 namespace tenet {
@@ -139,7 +139,7 @@ class DefinitionParser {
     if (earlier_.is_call(form)) return call(form, 1, expected)[0];
     const std::optional<Op> op = form.kind == Expr::Kind::Call ? op_named(form.text) : std::nullopt;
     if (form.kind == Expr::Kind::Subscript || (op && !has_flag(*op, Elementwise))) {
-      fail("a function can use elementwise ops only");
+      fail("a function can use elementwise ops only, unless its signature has a shape");
     }
     const auto found = form.kind == Expr::Kind::Name ? names_.find(form.text) : names_.end();
     return found == names_.end() ? UOp() : found->second;
@@ -185,12 +185,12 @@ const Function& choose(const Expr& call, std::span<const Function> overloads, st
 }  // namespace
 
 UOps Function::expand(Graph& graph, std::span<const UOp> arguments) const {
-  Shape shape;
+  Sizes sizes;
   for (const UOp argument : arguments) {
-    if (shape.empty()) shape = argument.shape();
-    if (!argument.shape().empty() && argument.shape() != shape) {
-      fail("a function needs arguments of one shape, not {} and {}", to_string(shape),
-           to_string(argument.shape()));
+    if (sizes.empty()) sizes = argument.sizes();
+    if (!argument.shape().empty() && argument.sizes() != sizes) {
+      fail("a function needs arguments of one shape, not {} and {}", to_string(sizes),
+           to_string(argument.sizes()));
     }
   }
   UOps values(arguments.begin(), arguments.end());
@@ -202,7 +202,7 @@ UOps Function::expand(Graph& graph, std::span<const UOp> arguments) const {
         graph.make(step.op, std::span(sources).first(step.arity), converts ? step.dtype : Arg()));
   }
   UOps expanded;
-  for (const uint32_t result : results) expanded.push_back(broadcast_to(values[result], shape));
+  for (const uint32_t result : results) expanded.push_back(broadcast_to_sizes(values[result], sizes));
   return expanded;
 }
 

@@ -52,10 +52,9 @@ class Functions {
   /// The overload with exactly these parameters, or null.
   const Function* find(std::string_view name, std::span<const DType> parameters) const;
 
+  bool has(std::string_view name) const { return by_name_.contains(name); }
   /// Whether `expr` is a call of one of these functions.
-  bool is_call(const Expr& expr) const {
-    return expr.kind == Expr::Kind::Call && by_name_.contains(expr.text);
-  }
+  bool is_call(const Expr& expr) const { return expr.kind == Expr::Kind::Call && has(expr.text); }
 
   /// Expands a call that gives `count` results. Literal arguments take the types of the one overload that
   /// the other arguments allow; `expected`, the first result's type, breaks ties. Throws LocatedError.

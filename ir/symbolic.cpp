@@ -41,6 +41,19 @@ UOp broadcast_to_sizes(UOp tensor, const Sizes& sizes) {
   return own == sizes ? tensor : moved(Op::Expand, tensor, {sizes});
 }
 
+Sizes broadcast_sizes(const Sizes& a, const Sizes& b) {
+  Sizes merged = a;
+  if (merged.size() < b.size()) merged.insert(merged.begin(), b.size() - merged.size(), 1);
+  for (size_t back = 1; back <= b.size(); ++back) {
+    Size& size = merged[merged.size() - back];
+    const Size& other = b[b.size() - back];
+    if (size == 1) size = other;
+    if (other != 1 && other != size)
+      fail("the shapes {} and {} do not broadcast together", to_string(a), to_string(b));
+  }
+  return merged;
+}
+
 UOp iota(Graph& graph, DType type, const Size& size) {
   const UOp longest = graph.make(Op::Iota, {}, IotaArg{type, size.greatest()});
   return size.is_fixed() ? longest : moved(Op::Shrink, longest, {Sizes{0}, Sizes{size}});

@@ -16,6 +16,10 @@ UOp moved(Op op, UOp tensor, SizeLists lists);
 /// `tensor` under `sizes` by NumPy's rule, through a reshape and an expand where they are needed.
 UOp broadcast_to_sizes(UOp tensor, const Sizes& sizes);
 
+/// The sizes of the result of an elementwise op by NumPy's rule. A symbolic size broadcasts only with itself
+/// and with 1. Throws InputError.
+Sizes broadcast_sizes(const Sizes& a, const Sizes& b);
+
 /// The vector 0, 1, ... size - 1.
 UOp iota(Graph& graph, DType type, const Size& size);
 

@@ -12,7 +12,7 @@ namespace tenet {
 struct PrintOptions {
   /// Constant tensors with more elements are elided, after which the text no longer parses.
   int64_t longest_data = kMaxElements;
-  /// Written as the default values of the inputs that they name.
+  /// Written as the default values of the inputs, states and dims that they name.
   const Inputs* defaults = nullptr;
 };
 
@@ -23,13 +23,17 @@ std::string print_program(UOp root, const PrintOptions& options = {});
 /// those that run to thousands of characters are elided.
 std::string print_expression(UOp node);
 
+/// An `input`, `state` or `dim` statement.
 struct DeclaredInput {
-  UOp param;
+  UOp param;  ///< a Param, or a dim's Var
   std::optional<Array> default_value;
+
+  bool is_dim() const { return param.op() == Op::Var; }
+  std::string name() const;
 };
 
 /// Reads a program of any stage. Throws InputError with the place of every error in the file.
-/// Its `input` statements, even those that no output uses, are added to `inputs`.
+/// Its inputs, states and dims, even those that no output uses, are added to `inputs`.
 UOp parse_program(Graph& graph, SourceFile file, std::vector<DeclaredInput>* inputs = nullptr);
 
 }  // namespace tenet

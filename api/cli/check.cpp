@@ -3,6 +3,7 @@
 #include "api/cli/fuzz.h"
 #include "api/cli/prove.h"
 #include "fuzz/values.h"
+#include "ir/specialize.h"
 #include "ir/text.h"
 
 namespace tenet {
@@ -22,10 +23,20 @@ std::optional<std::string> fault_in(const EmbeddedFile& example, const std::stri
   const UOp sink = parse_program(graph, {std::string(example.path), std::string(example.text)}, &declared);
   fuzz::Random random(0, 0);
   Inputs inputs;
-  for (const auto& [param, default_value] : declared) {
+  SizeValues sizes;
+  for (const DeclaredInput& input : declared) {
+    const UOp param = input.param;
+    if (input.is_dim()) {
+      const Wide middle = (param.facts().lo + param.facts().hi) / 2;
+      sizes[input.name()] =
+          static_cast<int64_t>(input.default_value ? input.default_value->at(0).as_int() : middle);
+      inputs[input.name()] = size_entry(sizes[input.name()]);
+      continue;
+    }
     const fuzz::Style style = is_float(param.dtype()) ? fuzz::Style::Ordinary : fuzz::Style::Whole;
-    inputs[param.arg_as<ParamArg>().name] =
-        default_value ? *default_value : fuzz::random_array(random, param.dtype(), param.shape(), style);
+    inputs[input.name()] = input.default_value ? *input.default_value
+                                               : fuzz::random_array(random, param.dtype(),
+                                                                    shape_at(param.sizes(), sizes), style);
   }
   return fuzz::find_fault(sink, inputs, {.backend = backend, .math = MathMode::Exact, .check_stages = true});
 }

@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "ir/arithmetic.h"
-#include "ir/eval/tensors.h"
 #include "ir/evaluator.h"
 #include "ir/spec.h"
 #include "ir/traverse.h"
@@ -154,18 +153,9 @@ void run_linear(Machine& machine, UOp linear) {
   }
 }
 
-/// The memory that a call leaves in its first argument. Earlier states stay as they were.
-std::shared_ptr<Memory> run_call(UOp call, const std::unordered_map<UOp, std::shared_ptr<Memory>>& states) {
-  Memories arguments;
-  for (const UOp argument : call.sources().subspan(1)) arguments.push_back(states.at(argument));
-  arguments[0] = std::make_shared<Memory>(Memory{arguments[0]->array.clone(), arguments[0]->written});
-  run_kernel(call[0], arguments);
-  return arguments[0];
-}
-
 }  // namespace
 
-void run_kernel(UOp kernel, const Memories& arguments) {
+void run_kernel(UOp kernel, const Memories& arguments, const SizeValues& sizes) {
   const bool linear = kernel.op() == Op::Linear;
   check_stage(kernel, linear ? Stage::Linear : Stage::Kernel);
   Graph graph;
@@ -176,49 +166,13 @@ void run_kernel(UOp kernel, const Memories& arguments) {
   }
   if (!tasks.fits(DType::I32)) fail("`{}` needs bounds", kCoreId);
   for (Wide task = tasks.lo; task <= tasks.hi; ++task) {
-    Machine machine(graph, arguments, static_cast<int64_t>(task));
+    Machine machine(graph, arguments, sizes, static_cast<int64_t>(task));
     if (linear) {
       run_linear(machine, program);
     } else {
       KernelRun(machine, program).run();
     }
   }
-}
-
-std::vector<Array> run_kernel_graph(UOp sink, const Inputs& inputs) {
-  check_stage(sink, Stage::KernelGraph);
-  const UOps order = toposort(sink.sources(), [](UOp node) { return node.op() != Op::Sink; });
-  NodeMap last_user;
-  for (const UOp node : order) {
-    for (const UOp source : node.sources()) last_user[source] = node;
-  }
-  for (const UOp result : sink.sources()) last_user[result] = sink;
-
-  std::unordered_map<UOp, std::shared_ptr<Memory>> states;
-  for (const UOp node : order) {
-    switch (node.op()) {
-      case Op::Param: states[node] = Memory::holding(input_of(node, inputs)); break;
-      case Op::Data: states[node] = Memory::holding(node.arg_as<Array>()); break;
-      case Op::Buffer: states[node] = Memory::unwritten(node); break;
-      case Op::Call: states[node] = run_call(node, states); break;
-      default: states[node] = states.at(node[1]);
-    }
-    for (const UOp source : node.sources()) {
-      if (last_user.at(source) == node) states.erase(source);
-    }
-  }
-
-  std::vector<Array> results;
-  for (const UOp result : sink.sources()) {
-    const Memory& memory = *states.at(result);
-    const auto gap = std::ranges::find(memory.written, false);
-    if (gap != memory.written.end()) {
-      fail<InternalError>("no kernel wrote element {} of `{}`", gap - memory.written.begin(),
-                          sink.arg_as<Names>()[results.size()]);
-    }
-    results.push_back(memory.array);
-  }
-  return results;
 }
 
 }  // namespace tenet::eval

@@ -55,8 +55,10 @@ Scalar Machine::lane_value(UOp node, size_t position) {
     case Op::Load: return load(node, position);
     case Op::Var: {
       const std::string& name = node.arg_as<VarArg>().name;
-      if (name != kCoreId) fail("the variable `{}` has no value", name);
-      return Scalar::from_int(node.dtype(), core_id_);
+      if (name == kCoreId) return Scalar::from_int(node.dtype(), core_id_);
+      const auto found = sizes_.find(name);
+      if (found == sizes_.end()) fail("the variable `{}` has no value", name);
+      return Scalar::from_int(node.dtype(), found->second);
     }
     default: {
       std::array<Scalar, 3> operands;

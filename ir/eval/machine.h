@@ -27,8 +27,12 @@ inline Scalar lane(const Lanes& lanes, size_t position) { return lanes[lanes.siz
 class Machine {
  public:
   /// Values are kept by node id, so `graph` should hold little but the program.
-  Machine(const Graph& graph, const Memories& arguments, int64_t core_id)
-      : arguments_(arguments), core_id_(core_id), lanes_(graph.size()), memories_(graph.size()) {}
+  Machine(const Graph& graph, const Memories& arguments, const SizeValues& sizes, int64_t core_id)
+      : arguments_(arguments),
+        sizes_(sizes),
+        core_id_(core_id),
+        lanes_(graph.size()),
+        memories_(graph.size()) {}
 
   /// Runs a leaf, elementwise, vector or memory op whose sources have their values. A Range keeps its
   /// value, and a private Buffer gets new memory.
@@ -52,6 +56,7 @@ class Machine {
   std::optional<int64_t> touched(UOp access, size_t position);
 
   const Memories& arguments_;
+  const SizeValues& sizes_;
   int64_t core_id_;
   std::vector<Lanes> lanes_;
   Memories memories_;

@@ -129,6 +129,15 @@ Array scattered(UOp node, const Strided& tensor, const Strided& positions, const
   return result;
 }
 
+Array put(const Strided& tensor, const Array& positions, const Array& values) {
+  Array result = copied(tensor);
+  for (int64_t i = 0; i < positions.size(); ++i) {
+    const Wide place = positions.at(i).as_int();
+    if (place >= 0 && place < result.size()) result.set(static_cast<int64_t>(place), values.at(i));
+  }
+  return result;
+}
+
 }  // namespace
 
 int64_t Strided::locate(int64_t position) const {
@@ -161,6 +170,7 @@ Strided move(UOp node, std::span<const Strided> sources) {
     case Op::Pad: return Strided::of(padded(node, tensor));
     case Op::Gather: return Strided::of(gathered(node, tensor, sources[1]));
     case Op::Scatter: return Strided::of(scattered(node, tensor, sources[1], sources[2].dense()));
+    case Op::Put: return Strided::of(put(tensor, sources[1].dense(), sources[2].dense()));
     default: fail("`{}` is not a tensor op", node.op());
   }
 }

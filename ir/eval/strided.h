@@ -54,7 +54,7 @@ struct Strided {
   Array dense() const;
 };
 
-/// The result of the movement op `node`, Gather and Scatter included, on the values of its sources.
+/// The result of the movement op `node`, Gather, Scatter and Put included, on the values of its sources.
 Strided move(UOp node, std::span<const Strided> sources);
 
 }  // namespace tenet::eval

@@ -1,8 +1,10 @@
 #include "ir/eval/tensors.h"
 
 #include <ranges>
+#include <utility>
 
 #include "ir/eval/columns.h"
+#include "ir/specialize.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
 
@@ -28,68 +30,114 @@ NodeMap find_deferred(std::span<const UOp> order, std::span<const UOp> roots) {
   return deferred;
 }
 
-Array leaf_value(UOp node, const Inputs& inputs) {
-  if (node.op() == Op::Param) return input_of(node, inputs);
-  if (node.op() == Op::Data) return node.arg_as<Array>();
-  if (node.op() != Op::Const && node.op() != Op::Iota) fail("`{}` is not a tensor op", node.op());
-  Array result(node.dtype(), node.shape());
-  for (int64_t i = 0; i < result.size(); ++i) {
-    result.set(i, node.is_const() ? node.value() : Scalar::from_int(node.dtype(), i));
-  }
-  return result;
-}
+/// The evaluation of a program, or of one call of a function.
+class Frame {
+ public:
+  Frame(const Inputs& inputs, std::vector<Strided> arguments)
+      : inputs_(inputs), arguments_(std::move(arguments)) {}
 
-Strided value_of(UOp node, std::span<const UOp> deferred, const TensorValues& values, const Inputs& inputs) {
-  if (node.sources().empty()) return Strided::of(leaf_value(node, inputs));
-  if (has_flag(node.op(), Elementwise)) return map_elements(node, values);
-  if (node.op() == Op::Reduce) return Strided::of(reduce_elements(node, deferred, values));
-  std::vector<Strided> sources;
-  for (const UOp source : node.sources()) sources.push_back(values.at(source));
-  return move(node, sources);
-}
+  std::vector<Strided> run(std::span<const UOp> roots) {
+    const UOps order = toposort(roots, [](UOp node) { return node.op() != Op::Sink; });
+    const NodeMap deferred = find_deferred(order, roots);
+    for (const UOp root : roots) ++uses_left_[root];
+    for (const UOp node : order) {
+      if (node.op() == Op::Param) input_of(node, inputs_);  // a bad input should not wait behind long work
+      if (node.op() == Op::Call)
+        results_of_call_[{node.sources().begin(), node.sources().end()}].push_back(node);
+      for (const UOp source : node.sources()) ++uses_left_[source];
+    }
+
+    std::unordered_map<UOp, UOps> waiting;
+    for (const UOp node : order) {
+      if (const auto found = deferred.find(node); found != deferred.end()) {
+        waiting[found->second].push_back(node);
+        continue;
+      }
+      const UOps& members = waiting[node];
+      if (node.op() == Op::Call) {
+        call(node);
+      } else {
+        values_.emplace(node, value_of(node, members));
+      }
+      for (const UOp member : members) release_sources(member);
+      release_sources(node);
+    }
+    return values_of(roots);
+  }
+
+ private:
+  std::vector<Strided> values_of(std::span<const UOp> nodes) const {
+    std::vector<Strided> values;
+    for (const UOp node : nodes) values.push_back(values_.at(node));
+    return values;
+  }
+
+  void release_sources(UOp node) {
+    for (const UOp source : node.sources()) {
+      if (--uses_left_[source] == 0) values_.erase(source);
+    }
+  }
+
+  /// Runs the function once, for all of its results that are used. The recursion is as deep as calls nest.
+  void call(UOp node) {
+    const UOps wanted =
+        std::exchange(results_of_call_.at({node.sources().begin(), node.sources().end()}), {});
+    UOps results;
+    for (const UOp each : wanted) results.push_back(node[0][each.arg_as<int64_t>()]);
+    const std::vector<Strided> values = Frame(inputs_, values_of(node.sources().subspan(1))).run(results);
+    for (size_t i = 0; i < wanted.size(); ++i) values_.emplace(wanted[i], values[i]);
+  }
+
+  Strided value_of(UOp node, std::span<const UOp> deferred) const {
+    if (in_space(node, Space::Argument)) return argument(node);
+    if (node.sources().empty()) return Strided::of(leaf_value(node));
+    if (has_flag(node.op(), Elementwise)) return map_elements(node, values_);
+    if (node.op() == Op::Reduce) return Strided::of(reduce_elements(node, deferred, values_));
+    return move(node, values_of(node.sources()));
+  }
+
+  Strided argument(UOp parameter) const {
+    const size_t id = parameter.arg_as<BufferArg>().id;
+    if (id >= arguments_.size() ||
+        type_of(parameter) != TensorType{arguments_[id].storage.dtype(), arguments_[id].layout.shape})
+      fail("a function was given no {} as its argument {}", type_of(parameter), id);
+    return arguments_[id];
+  }
+
+  Array leaf_value(UOp node) const {
+    if (node.op() == Op::Param) return input_of(node, inputs_);
+    if (node.op() == Op::Data) return node.arg_as<Array>();
+    if (node.op() != Op::Const && node.op() != Op::Iota) fail("`{}` is not a tensor op", node.op());
+    Array result(node.dtype(), node.shape());
+    for (int64_t i = 0; i < result.size(); ++i) {
+      result.set(i, node.is_const() ? node.value() : Scalar::from_int(node.dtype(), i));
+    }
+    return result;
+  }
+
+  const Inputs& inputs_;
+  std::vector<Strided> arguments_;
+  TensorValues values_;
+  std::unordered_map<UOp, int64_t> uses_left_;
+  std::map<UOps, UOps> results_of_call_;  ///< by their sources, until the call is made
+};
 
 }  // namespace
 
 std::vector<Array> evaluate_tensors(std::span<const UOp> roots, const Inputs& inputs) {
-  const UOps order = toposort(roots);
-  const NodeMap deferred = find_deferred(order, roots);
-  std::unordered_map<UOp, int64_t> uses_left;
-  for (const UOp root : roots) ++uses_left[root];
-  for (const UOp node : order) {
-    if (node.op() == Op::Param) input_of(node, inputs);  // a bad input should not wait behind long work
-    for (const UOp source : node.sources()) ++uses_left[source];
-  }
-
-  TensorValues values;
-  const auto release_sources = [&](UOp node) {
-    for (const UOp source : node.sources()) {
-      if (--uses_left[source] == 0) values.erase(source);
-    }
-  };
-  std::unordered_map<UOp, UOps> waiting;
-  for (const UOp node : order) {
-    if (const auto found = deferred.find(node); found != deferred.end()) {
-      waiting[found->second].push_back(node);
-      continue;
-    }
-    const UOps& members = waiting[node];
-    values.emplace(node, value_of(node, members, values, inputs));
-    for (const UOp member : members) release_sources(member);
-    release_sources(node);
-  }
-
   std::vector<Array> results;
-  for (const UOp root : roots) results.push_back(values.at(root).dense());
+  for (const Strided& value : Frame(inputs, {}).run(roots)) results.push_back(value.dense());
   return results;
 }
 
-const Array& input_of(UOp param, const Inputs& inputs) {
+Array input_of(UOp param, const Inputs& inputs, const SizeValues& sizes) {
   const std::string& name = param.arg_as<ParamArg>().name;
+  const TensorType type{param.dtype(), shape_at(param.sizes(), sizes)};
   const auto found = inputs.find(name);
-  if (found == inputs.end()) fail("the input `{}`, of type {}, is missing", name, type_of(param));
-  if (type_of(found->second) != type_of(param)) {
-    fail("the input `{}` must be {}, not {}", name, type_of(param), type_of(found->second));
-  }
+  if (found == inputs.end() && is_state(param)) return {type.dtype, type.shape};
+  if (found == inputs.end()) fail("the input `{}`, of type {}, is missing", name, type);
+  if (type_of(found->second) != type)
+    fail("the input `{}` must be {}, not {}", name, type, type_of(found->second));
   return found->second;
 }
 

@@ -4,10 +4,11 @@
 
 namespace tenet::eval {
 
-/// The values of tensor-stage nodes.
+/// The values of tensor-stage nodes whose sizes are fixed.
 std::vector<Array> evaluate_tensors(std::span<const UOp> roots, const Inputs& inputs);
 
-/// The input that a Param names. Throws InputError if it is missing or has another type or shape.
-const Array& input_of(UOp param, const Inputs& inputs);
+/// The input that a Param names; for a state that has none, zeros. Throws InputError if it is missing, or has
+/// another type or shape than the Param has at these sizes.
+Array input_of(UOp param, const Inputs& inputs, const SizeValues& sizes = {});
 
 }  // namespace tenet::eval

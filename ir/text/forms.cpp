@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/build.h"
+#include "ir/symbolic.h"
 #include "ir/text/constants.h"
 #include "ir/text/words.h"
 
@@ -24,11 +24,18 @@ Ints integers(std::span<const Expr> items, DType type = DType::I64) {
   return values;
 }
 
+Sizes sizes_in(std::span<const Expr> items, const SizeReader& read_size) {
+  Sizes sizes;
+  std::ranges::transform(items, std::back_inserter(sizes), read_size);
+  return sizes;
+}
+
 /// Hands out a call's operands in order. Errors quote the call's `usage`.
 class Operands {
  public:
-  Operands(Graph& graph, const Expr& call, const Resolver& resolve, std::string_view usage)
-      : graph_(graph), call_(call), resolve_(resolve), usage_(usage) {}
+  Operands(Graph& graph, const Expr& call, const Resolver& resolve, const SizeReader& read_size,
+           std::string_view usage)
+      : graph_(graph), call_(call), resolve_(resolve), read_size_(read_size), usage_(usage) {}
 
   bool done() const { return position_ == call_.operands.size(); }
   void finish() const {
@@ -63,7 +70,10 @@ class Operands {
     return operand.text == absent ? std::nullopt : std::optional(integer(operand));
   }
 
-  DType dtype() { return tensor_type(next(Kind::Name, "a type")).dtype; }
+  Size size() { return read_size_(next()); }
+  Sizes sizes() { return sizes_in(next(Kind::List, "a list").operands, read_size_); }
+  TensorType type() { return tensor_type(next(), read_size_); }
+  DType dtype() { return tensor_type(next(Kind::Name, "a type"), read_size_).dtype; }
 
   template <class Enum>
   Enum word(std::span<const std::string_view> words) {
@@ -81,6 +91,7 @@ class Operands {
   Graph& graph_;
   const Expr& call_;
   const Resolver& resolve_;
+  const SizeReader& read_size_;
   std::string_view usage_;
   size_t position_ = 0;
 };
@@ -101,6 +112,7 @@ std::string_view usage_of(Op op) {
     case Op::Flip: return "tensor, [true or false for each axis]";
     case Op::Gather: return "tensor, positions, axis";
     case Op::Scatter: return "tensor, positions, updates, axis";
+    case Op::Put: return "tensor, positions, values";
     case Op::Fold: return "kind, initial, operands..., ranges...";
     case Op::Index: return "buffer, indices...";
     case Op::Address: return "buffer, offset, run";
@@ -111,7 +123,8 @@ std::string_view usage_of(Op op) {
 }
 
 Array data_of(Operands& in) {
-  const TensorType type = tensor_type(in.next());
+  const TensorType type = in.type();
+  if (!type.sizes.empty()) fail("a constant needs fixed sizes, not {}", to_string(type.sizes));
   const Expr& contents = in.next();
   return located(contents.where, [&] {
     if (contents.kind == Kind::String) return array_from_base64(contents.text, type);
@@ -123,7 +136,6 @@ Array data_of(Operands& in) {
 Arg leaf_argument(Op op, Operands& in) {
   switch (op) {
     case Op::Data: return data_of(in);
-    case Op::Iota: return IotaArg{in.dtype(), in.number()};
     case Op::Var:
       return VarArg{in.next(Kind::String, "a string").text, in.dtype(), in.bound("-inf"), in.bound("inf")};
     case Op::Range:
@@ -131,23 +143,36 @@ Arg leaf_argument(Op op, Operands& in) {
     case Op::Buffer: {
       const auto space = in.word<Space>(kSpaceWords);
       const int64_t id = in.number();
-      const TensorType type = tensor_type(in.next());
-      return BufferArg{space, id, type.dtype, type.shape};
+      const TensorType type = in.type();
+      return BufferArg{space, id, type.dtype, type.shape, type.sizes};
     }
     case Op::Param: fail("declare an input on a line of its own, as in `input x: f32[2, 3]`");
     default: fail("write a constant with its type's name, as in f32(1)");
   }
 }
 
-UOp moved(Op op, UOp tensor, Operands& in) {
+UOp leaf(Graph& graph, Op op, Operands& in) {
+  if (op != Op::Iota) return graph.make(op, {}, leaf_argument(op, in));
+  const DType type = in.dtype();
+  return iota(graph, type, in.size());
+}
+
+UOp movement(Op op, UOp tensor, Operands& in) {
   Graph& graph = tensor.graph();
   switch (op) {
-    case Op::Pad: return graph.make(op, {tensor}, PadArg{in.list(), in.list()});
-    case Op::Shrink: return graph.make(op, {tensor}, ShrinkArg{in.list(), in.list()});
+    case Op::Reshape: return moved(op, tensor, {in.sizes()});
+    case Op::Pad:
+    case Op::Shrink: return moved(op, tensor, {in.sizes(), in.sizes()});
     case Op::Flip: return graph.make(op, {tensor}, in.list(DType::Bool));
     case Op::Expand: {
-      const Shape shape = in.list();
-      return shape.size() == tensor.shape().size() ? expand(tensor, shape) : broadcast_to(tensor, shape);
+      const Sizes sizes = in.sizes();
+      return sizes.size() == tensor.shape().size() ? moved(op, tensor, {sizes})
+                                                   : broadcast_to_sizes(tensor, sizes);
+    }
+    case Op::Put: {
+      const UOp positions = in.node(DType::I64);
+      return graph.make(op,
+                        {tensor, positions, broadcast_to_sizes(in.node(tensor.dtype()), positions.sizes())});
     }
     case Op::Gather:
     case Op::Scatter: {
@@ -192,24 +217,28 @@ UOp structure(Graph& graph, Op op, Operands& in) {
 
 }  // namespace
 
-TensorType tensor_type(const Expr& expr) {
+TensorType tensor_type(const Expr& expr, const SizeReader& read_size) {
   const bool named = (expr.kind == Kind::Name && expr.annotation.empty()) || expr.kind == Kind::Subscript;
   const std::optional<DType> dtype = named ? dtype_named(expr.text) : std::nullopt;
   if (!dtype) fail_at(expr.where, "expected a type, such as f32[2, 3]");
-  TensorType type{*dtype, integers(expr.operands)};
-  located(expr.where, [&] { return element_count(type.shape); });
-  return type;
+  return located(expr.where, [&] {
+    TensorType type = TensorType::of_sizes(*dtype, sizes_in(expr.operands, read_size));
+    element_count(type.shape);
+    return type;
+  });
 }
 
-UOp built_in_call(Graph& graph, const Expr& call, const Resolver& resolve, std::optional<DType> expected) {
+UOp built_in_call(Graph& graph, const Expr& call, const Resolver& resolve, const SizeReader& read_size,
+                  std::optional<DType> expected) {
   const std::optional<ReduceKind> reduction = reduce_kind_named(call.text);
   const std::optional<Op> op = reduction ? Op::Reduce : op_named(call.text);
   if (!op || has_flag(*op, Elementwise)) return {};
-  Operands in(graph, call, resolve, usage_of(*op));
-  const bool moves = has_flag(*op, View) || op == Op::Pad || op == Op::Gather || op == Op::Scatter;
-  const UOp node = info(*op).arity == 0 ? graph.make(*op, {}, leaf_argument(*op, in))
+  Operands in(graph, call, resolve, read_size, usage_of(*op));
+  const bool moves =
+      has_flag(*op, View) || op == Op::Pad || op == Op::Gather || op == Op::Scatter || op == Op::Put;
+  const UOp node = info(*op).arity == 0 ? leaf(graph, *op, in)
                    : reduction          ? reduced(*reduction, in.node(expected), in)
-                   : moves              ? moved(*op, in.node(expected), in)
+                   : moves              ? movement(*op, in.node(expected), in)
                                         : structure(graph, *op, in);
   in.finish();
   return node;

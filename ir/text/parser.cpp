@@ -6,14 +6,11 @@
 #include <set>
 #include <unordered_set>
 
-#include "ir/build.h"
 #include "ir/evaluator.h"
-#include "ir/function.h"
-#include "ir/spec.h"
-#include "ir/suggest.h"
+#include "ir/specialize.h"
+#include "ir/symbolic.h"
 #include "ir/text.h"
-#include "ir/text/constants.h"
-#include "ir/text/forms.h"
+#include "ir/text/tensor_functions.h"
 #include "ir/text/words.h"
 #include "ir/traverse.h"
 
@@ -21,12 +18,22 @@ namespace tenet {
 namespace text {
 namespace {
 
-using Kind = Expr::Kind;
-
 constexpr size_t kMostErrors = 100;
 
-/// Abandons a statement that uses a name whose definition has already been reported as wrong.
-struct FollowOnError : std::exception {};
+int64_t parse_count(Tokens& tokens) {
+  if (tokens.peek().kind != Token::Kind::Number) tokens.fail_expecting("a number of 0 or more");
+  const Token& number = tokens.next();
+  const Expr literal{.kind = Expr::Kind::Literal, .where = number.where, .text = number.text};
+  return static_cast<int64_t>(literal_value(literal, DType::I64).as_int());
+}
+
+/// Whether an input of type `wanted` could be given this value, at some values of its sizes.
+bool could_fit(const TensorType& wanted, UOp value) {
+  const auto fits = [](const Size& size, int64_t given) {
+    return size.least() <= given && given <= size.greatest();
+  };
+  return value.dtype() == wanted.dtype && std::ranges::equal(wanted.all_sizes(), value.shape(), fits);
+}
 
 class Parser {
  public:
@@ -36,21 +43,25 @@ class Parser {
     const std::string path = file.name;
     Names errors;
     for (Tokens& tokens : split_statements(std::move(file))) {
-      defining_.reset();
+      bool failed = true;
       try {
         located(tokens.peek().where, [&] { statement(tokens); });
-        defining_.reset();
+        failed = false;
       } catch (const LocatedError& error) {
         errors.emplace_back(error.what());
       } catch (const FollowOnError&) {
         if (errors.empty()) throw;
       }
-      if (defining_) broken_.insert(*defining_);
+      scope_.end_statement(failed);
+      if (failed && defining_) file_.broken.insert(*defining_);
+      defining_.reset();
       if (errors.size() == kMostErrors) break;
       ++statements_;
     }
     if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
     if (root_) return root_;
+    for (const auto& [param, where] : states_)
+      located(where, [this, state = param] { output_final_value(state); });
     if (outputs_.empty()) fail("{}:1:1: error: the program has no `output`", path);
     return graph_.make(Op::Sink, outputs_, output_names_);
   }
@@ -58,23 +69,27 @@ class Parser {
  private:
   void statement(Tokens& tokens) {
     if (root_) fail("nothing may follow the program's `{}`", root_.op());
-    if (tokens.at("=", 1)) {
-      bind(tokens, new_name(tokens));
-    } else if (tokens.accept("input")) {
+    if (tokens.at("=", 1) || tokens.at(",", 1)) {
+      scope_.binding(tokens);
+    } else if (tokens.at("input") || tokens.at("state")) {
       input(tokens);
+    } else if (tokens.accept("dim")) {
+      dim(tokens);
+    } else if (tokens.accept("assign")) {
+      scope_.assignment(tokens);
     } else if (tokens.accept("output")) {
       output(tokens);
     } else if (tokens.at("fn")) {
-      defining_ = tokens.peek(1).text;
-      functions_.define(tokens);
+      function(tokens);
     } else if (tokens.accept("tenet")) {
       version(tokens);
     } else if (tokens.accept("stage")) {
       stage(tokens);
-    } else if (stage_ != Stage::Tensor && outputs_.empty() && (tokens.at("sink") || tokens.at("linear"))) {
-      root_ = tokens.at(":", 1) ? linear(tokens) : value(tokens);
+    } else if (file_.stage != Stage::Tensor && outputs_.empty() &&
+               (tokens.at("sink") || tokens.at("linear"))) {
+      root_ = tokens.at(":", 1) ? linear(tokens) : scope_.value(parse_expression(tokens));
     } else {
-      tokens.fail_expecting("`input`, `output`, `fn` or `name = ...`");
+      tokens.fail_expecting("`input`, `output`, `state`, `dim`, `assign`, `fn` or `name = ...`");
     }
     tokens.expect_end();
   }
@@ -90,48 +105,91 @@ class Parser {
   }
 
   void stage(Tokens& tokens) {
-    if (!names_.empty()) fail("the stage must come before every definition");
+    if (!scope_.is_empty() || !file_.dims.empty()) fail("the stage must come before every definition");
     const auto* found =
         std::ranges::find_if(kStageWords, [&](std::string_view word) { return tokens.at(word); });
     if (found == kStageWords.end())
       tokens.fail_expecting(fmt::format("one of {}", fmt::join(kStageWords, ", ")));
     tokens.next();
-    stage_ = static_cast<Stage>(found - kStageWords.begin());
+    file_.stage = static_cast<Stage>(found - kStageWords.begin());
+  }
+
+  void function(Tokens& tokens) {
+    const Token& name = tokens.peek(1);
+    defining_ = name.text;
+    if (defines_tensor_function(tokens)) return tensor_functions_.define(tokens);
+    if (file_.tensor_functions.contains(name.text)) fail_at(name.where, "`{}` is already defined", name.text);
+    file_.elementwise_functions.define(tokens);
+  }
+
+  void dim(Tokens& tokens) {
+    const Token& name = scope_.new_name(tokens);
+    defining_ = name.text;
+    if (scope_.lookup(name.text)) fail_at(name.where, "`{}` is already defined", name.text);
+    tokens.expect(":");
+    SizeVar variable{name.text, parse_count(tokens)};
+    tokens.expect("..");
+    variable.greatest = parse_count(tokens);
+    const Size size(variable);
+    DeclaredInput declared{size_node(graph_, size, DType::I64)};
+    if (tokens.accept("=")) declared.default_value = size_entry(size.at({{name.text, parse_count(tokens)}}));
+    file_.dims.emplace(name.text, variable);
+    if (inputs_ != nullptr) inputs_->push_back(std::move(declared));
   }
 
   void input(Tokens& tokens) {
-    const Token& name = new_name(tokens);
+    const bool is_state = tokens.next().text == "state";
+    const Token& name = scope_.new_name(tokens);
     if (!input_names_.insert(name.text).second)
       fail_at(name.where, "there is already an input `{}`", name.text);
     tokens.expect(":");
     const Expr written = parse_expression(tokens);
-    const TensorType type = tensor_type(written);
-    if (type.dtype == DType::Index && stage_ == Stage::Tensor)
+    const TensorType type = scope_.type(written);
+    if (type.dtype == DType::Index && file_.stage == Stage::Tensor)
       fail_at(written.where, "an input needs a machine type, such as i64");
-    DeclaredInput declared{graph_.make(Op::Param, {}, ParamArg{name.text, type.dtype, type.shape})};
+    DeclaredInput declared{
+        graph_.make(Op::Param, {}, ParamArg{name.text, type.dtype, type.shape, type.sizes, is_state})};
     if (tokens.accept("=")) declared.default_value = default_value(tokens, type);
-    names_[name.text] = declared.param;
+    scope_.bind(name.text, declared.param);
+    if (is_state) states_.emplace_back(declared.param, name.where);
     if (inputs_ != nullptr) inputs_->push_back(std::move(declared));
   }
 
   Array default_value(Tokens& tokens, const TensorType& type) {
     const Location where = tokens.peek().where;
-    const UOp node = value(tokens, type.dtype);
-    if (type_of(node) != type) fail_at(where, "expected {}, found {}", type, type_of(node));
+    const UOp node = scope_.value(parse_expression(tokens), type.dtype);
+    if (!could_fit(type, node)) fail_at(where, "expected {}, found {}", type, type_of(node));
     if (!find_all(node, Op::Param).empty()) fail_at(where, "a default value cannot use an input");
+    if (!size_variables(node).empty()) fail_at(where, "a default value cannot use a dim");
     return evaluate_tensor(node);
   }
 
   void output(Tokens& tokens) {
-    const Token& name = new_name(tokens);
-    if (!tokens.at_end()) bind(tokens, name);
-    const UOp node = lookup(name.text);
-    if (!node) fail_at(name.where, "`{}` is not defined{}", name.text, suggestion_for(name.text));
+    const Token& name = scope_.new_name(tokens);
+    const bool is_new = !tokens.at_end();
+    if (is_new) tokens.expect("=");
+    const UOp node = is_new ? scope_.value(parse_expression(tokens))
+                            : located(name.where, [&] { return scope_.defined(name.text); });
+    if (!file_.dims.contains(name.text)) scope_.bind(name.text, node);
     if (std::ranges::count(output_names_, name.text) != 0) {
       fail_at(name.where, "there is already an output `{}`", name.text);
     }
     outputs_.push_back(node);
     output_names_.push_back(name.text);
+  }
+
+  /// An `output` statement for a state gives only its place among the outputs.
+  void output_final_value(UOp state) {
+    const std::string& name = state.arg_as<ParamArg>().name;
+    const UOp last = scope_.defined(name);
+    if (type_of(last) != type_of(state))
+      fail("the state `{}` is {}, but its final value is {}", name, type_of(state), type_of(last));
+    const size_t place = std::ranges::find(output_names_, name) - output_names_.begin();
+    if (place == outputs_.size()) {
+      outputs_.emplace_back();
+      output_names_.push_back(name);
+    }
+    outputs_[place] = last;
   }
 
   /// Each entry lists the nodes that its expression adds, sources first.
@@ -141,7 +199,7 @@ class Parser {
     UOps order;
     std::unordered_set<UOp> listed;
     while (!tokens.at_end()) {
-      const UOp entry = tokens.at("=", 1) ? bind(tokens, new_name(tokens)) : value(tokens);
+      const UOp entry = tokens.at("=", 1) ? scope_.binding(tokens) : scope_.value(parse_expression(tokens));
       tokens.accept(",");
       for (const UOp node : toposort(entry, [&](UOp next) { return listed.insert(next).second; })) {
         order.push_back(node);
@@ -150,100 +208,16 @@ class Parser {
     return graph_.make(Op::Linear, order);
   }
 
-  const Token& new_name(Tokens& tokens) {
-    const Token& name = tokens.peek();
-    if (name.kind == Token::Kind::Name && std::ranges::count(kReservedWords, name.text) != 0) {
-      fail_at(name.where, "`{0}` is a reserved word; as a name it is written \"{0}\"", name.text);
-    }
-    if (name.kind != Token::Kind::Name && name.kind != Token::Kind::String) tokens.fail_expecting("a name");
-    defining_ = name.text;
-    return tokens.next();
-  }
-
-  UOp bind(Tokens& tokens, const Token& name) {
-    tokens.expect("=");
-    const UOp node = value(tokens);
-    broken_.erase(name.text);
-    return names_[name.text] = node;
-  }
-
-  UOp value(Tokens& tokens, std::optional<DType> expected = std::nullopt) {
-    const Expr expr = parse_expression(tokens);
-    if (stage_ == Stage::Tensor) check_tensor_forms(expr);
-    return elaborate(graph_, expr, resolver_, expected);
-  }
-
-  static void check_tensor_forms(const Expr& expr) {
-    if (expr.kind == Kind::Subscript && !dtype_named(expr.text)) {
-      fail_at(expr.where, "a tensor has no subscripts; take part of it with `shrink` or `gather`");
-    }
-    if ((expr.kind == Kind::Call || expr.kind == Kind::Subscript) && expr.text == name_of(DType::Index)) {
-      fail_at(expr.where, "a tensor needs a machine type, such as i64");
-    }
-    const std::optional<Op> op = expr.kind == Kind::Call ? op_named(expr.text) : std::nullopt;
-    if (op && !is_tensor_op(*op)) fail_at(expr.where, "`{}` has no place in a tensor program", expr.text);
-    for (const Expr& operand : expr.operands) check_tensor_forms(operand);
-  }
-
-  UOp lookup(const std::string& name) const {
-    if (broken_.contains(name)) throw FollowOnError();
-    const auto found = names_.find(name);
-    return found == names_.end() ? UOp() : found->second;
-  }
-
-  std::string suggestion_for(std::string_view word) const {
-    std::vector<std::string_view> known;
-    known.reserve(names_.size());
-    for (const auto& [name, node] : names_) known.emplace_back(name);
-    std::ranges::sort(known);
-    return did_you_mean(word, known);
-  }
-
-  UOp resolve(const Expr& form, std::optional<DType> expected) {
-    switch (form.kind) {
-      case Kind::Name:
-      case Kind::String: {
-        const UOp node = lookup(form.text);
-        if (!node) fail("`{}` is not defined{}", form.text, suggestion_for(form.text));
-        return node;
-      }
-      case Kind::List: return list(form, is_untyped(form) ? expected : DType::Bool);
-      case Kind::Subscript: return subscript(form);
-      case Kind::Call: {
-        if (functions_.is_call(form)) return functions_.call(graph_, form, resolver_, 1, expected)[0];
-        const UOp node = built_in_call(graph_, form, resolver_, expected);
-        if (!node && broken_.contains(form.text)) throw FollowOnError();
-        return node;
-      }
-      default: return {};
-    }
-  }
-
-  UOp list(const Expr& form, std::optional<DType> type) {
-    if (!type) fail("nothing gives this list a type; name one, as in f32([1, 2])");
-    return graph_.make(Op::Data, {}, array_from_lists(form, *type));
-  }
-
-  UOp subscript(const Expr& form) {
-    if (stage_ == Stage::Tensor) fail("expected a value, found a type");
-    const UOp buffer = lookup(form.text);
-    if (!buffer) return {};
-    UOps indices;
-    for (const Expr& index : form.operands)
-      indices.push_back(elaborate(graph_, index, resolver_, DType::Index));
-    return element(buffer, indices);
-  }
-
   Graph& graph_;
   std::vector<DeclaredInput>* inputs_;
-  const Resolver resolver_ = std::bind_front(&Parser::resolve, this);
-  Stage stage_ = Stage::Tensor;
+  Definitions file_;
+  Scope scope_{graph_, file_};
+  TensorFunctionParser tensor_functions_{graph_, file_};
   size_t statements_ = 0;
-  Functions functions_;
-  std::unordered_map<std::string, UOp> names_;
   std::set<std::string> input_names_;
-  std::optional<std::string> defining_;  ///< the name that the current statement is about to bind
-  std::set<std::string> broken_;         ///< names whose statements failed
+  std::vector<std::pair<UOp, Location>> states_;
+  std::optional<std::string>
+      defining_;  ///< the dim or function that the current statement is about to define
   UOps outputs_;
   Names output_names_;
   UOp root_;  ///< of a kernel or a linear program
@@ -251,6 +225,10 @@ class Parser {
 
 }  // namespace
 }  // namespace text
+
+std::string DeclaredInput::name() const {
+  return is_dim() ? param.arg_as<VarArg>().name : param.arg_as<ParamArg>().name;
+}
 
 UOp parse_program(Graph& graph, SourceFile file, std::vector<DeclaredInput>* inputs) {
   return text::Parser(graph, inputs).parse(std::move(file));

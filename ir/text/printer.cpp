@@ -7,7 +7,9 @@
 
 #include "ir/spec.h"
 #include "ir/text/constants.h"
+#include "ir/text/outline.h"
 #include "ir/text/spelling.h"
+#include "ir/text/tensor_functions.h"
 #include "ir/text/words.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
@@ -20,28 +22,7 @@ namespace {
 /// expression well under kMaxExpressionHeight.
 constexpr size_t kLongestInline = 64;
 constexpr size_t kLongestLine = 100;
-constexpr size_t kLongestQuoted = 2000;
 constexpr size_t kDeepestIndent = 32;
-
-bool has_outputs(UOp root) { return root.op() == Op::Sink && !root.arg_as<Names>().empty(); }
-
-/// Whether a Linear lists nodes once each and after their sources, which its block form relies on.
-bool is_in_order(UOp linear) {
-  std::unordered_set<UOp> listed;
-  return std::ranges::all_of(linear.sources(), [&](UOp node) {
-    return std::ranges::all_of(node.sources(), [&](UOp source) { return listed.contains(source); }) &&
-           listed.insert(node).second;
-  });
-}
-
-Stage apparent_stage(UOp root, std::span<const UOp> nodes) {
-  if (root.op() == Op::Linear) return Stage::Linear;
-  if (!has_outputs(root)) return Stage::Kernel;
-  const auto fits = [&](UOp node) {
-    return node == root || (is_tensor_op(node.op()) && node.dtype() != DType::Index);
-  };
-  return std::ranges::all_of(nodes, fits) ? Stage::Tensor : Stage::KernelGraph;
-}
 
 class Printer {
  public:
@@ -49,22 +30,27 @@ class Printer {
 
   void program(UOp root) {
     const UOps nodes = toposort(root);
-    const Stage stage = apparent_stage(root, nodes);
+    stage_ = apparent_stage(root, nodes);
     line("tenet {}", kFormatVersion);
-    if (stage != Stage::Tensor) line("stage {}", name_of(stage));
+    if (stage_ != Stage::Tensor) line("stage {}", name_of(stage_));
     line("");
+    declare_dims(nodes);
     declare_inputs(root, nodes);
-    if (stage == Stage::Linear && is_in_order(root)) return linear(root);
+    if (stage_ == Stage::Linear && is_in_order(root)) return linear(root);
 
     // Kernels share their leaves, but each reads better with names of its own.
     for (const UOp node : nodes) {
-      if (node.op() == Op::Call && !phrases_.contains(node[0])) kernel(node[0]);
+      if (is_function_call(node)) {
+        function(node);
+      } else if (node.op() == Op::Call && !phrases_.contains(node[0])) {
+        kernel(node[0]);
+      }
     }
-    define_sources(root, toposort(root, [&](UOp node) { return !phrases_.contains(node); }));
+    define_sources(root);
     if (!has_outputs(root)) return line("{}", spelled(root).text);
     for (size_t i = 0; i < root.sources().size(); ++i) {
       const std::string name = spell_name(root.arg_as<Names>()[i]);
-      const std::string value = root[i].is_const() ? spelled(root[i]).text : phrases_.at(root[i]).text;
+      const std::string value = spell_operand(root[i], phrases_);
       line("output {}{}", name, value == name ? "" : " = " + value);
     }
   }
@@ -78,6 +64,17 @@ class Printer {
 
   Phrase spelled(UOp node) const { return spell(node, phrases_, options_); }
 
+  void declare_dims(std::span<const UOp> nodes) {
+    const std::set<SizeVar> dims = dims_to_declare(nodes, stage_);
+    for (const auto& [name, least, greatest] : dims) {
+      if (stage_ == Stage::Tensor) taken_.insert(name);
+      const Array* value = default_of(name);
+      line("dim {}: {}..{}{}", spell_name(name), least, greatest,
+           value != nullptr ? " = " + value->at(0).to_string() : "");
+    }
+    if (!dims.empty()) line("");
+  }
+
   void declare_inputs(UOp root, std::span<const UOp> nodes) {
     std::unordered_map<std::string, UOp> outputs;
     for (size_t i = 0; has_outputs(root) && i < root.sources().size(); ++i) {
@@ -89,7 +86,10 @@ class Printer {
     for (const UOp param : params) {
       taken_.insert(own_name(param));
       phrases_[param] = spelled(param);
-      line("input {}: {}{}", phrases_[param].text, type_of(param), default_clause(own_name(param)));
+      const Array* value = default_of(own_name(param));
+      line("{} {}: {}{}", is_state(param) ? "state" : "input", phrases_[param].text,
+           spell_type(type_of(param)),
+           value != nullptr ? " = " + spell_array(*value, options_.longest_data) : "");
     }
     for (const UOp param : params) {
       // An output takes over its name, so the input needs another.
@@ -99,27 +99,93 @@ class Printer {
     if (!params.empty()) line("");
   }
 
-  std::string default_clause(const std::string& input) const {
-    if (options_.defaults == nullptr || !options_.defaults->contains(input)) return "";
-    return " = " + spell_array(options_.defaults->at(input), options_.longest_data);
+  const Array* default_of(const std::string& name) const {
+    return options_.defaults != nullptr && options_.defaults->contains(name) ? &options_.defaults->at(name)
+                                                                             : nullptr;
+  }
+
+  Printer nested() const {
+    Printer inner(options_, out_);
+    inner.outer_ = this;
+    inner.stage_ = stage_;
+    return inner;
+  }
+
+  /// Defines the function that `call` calls, unless an earlier call passed it the same types.
+  void function(UOp call) {
+    const auto [entry, is_new] = functions_.try_emplace(callee_of(call));
+    if (!is_new) return;
+    const UOp body = call[0];
+    std::string name = written_name(body);
+    while (!is_function_name(name) || !function_names_.insert(name).second)
+      name = fmt::format("function{}", next_number_["function"]++);
+    entry->second = name;
+
+    Printer inner = nested();
+    Names parameters;
+    Names declarations;
+    for (const UOp argument : call.sources().subspan(1)) {
+      parameters.push_back(inner.numbered("arg"));
+      declarations.push_back(fmt::format("{}: {}", parameters.back(), spell_type(type_of(argument))));
+    }
+    for (const UOp node : toposort(body.sources(), [](UOp next) { return next.op() != Op::Sink; })) {
+      const size_t id = in_space(node, Space::Argument) ? node.arg_as<BufferArg>().id : parameters.size();
+      if (id < parameters.size()) inner.phrases_[node] = {parameters[id]};
+    }
+    line("fn {}({}) -> {}:", name, fmt::join(declarations, ", "), spell_result_types(body, name));
+    inner.depth_ = 1;
+    inner.define_sources(body);
+    inner.line("return {}", inner.operands(body.sources()));
+    line("");
   }
 
   void kernel(UOp sink) {
-    Printer inner(options_, out_);
-    inner.outer_ = this;
-    inner.define_sources(sink, toposort(sink));
+    Printer inner = nested();
+    inner.define_sources(sink);
     phrases_[sink] = inner.spelled(sink);
     // The kernel's own names are dead by now, so this one may be among them.
     bind(sink, numbered("kernel"));
     line("");
   }
 
-  /// Gives a phrase to each of `nodes` but `root`, and writes statements for those that need a name.
-  void define_sources(UOp root, std::span<const UOp> nodes) {
+  std::string operands(std::span<const UOp> nodes) const {
+    Names items;
+    for (const UOp node : nodes) items.push_back(spell_operand(node, phrases_));
+    return fmt::to_string(fmt::join(items, ", "));
+  }
+
+  std::string spelled_call(UOp call) const {
+    const std::string& name = (outer_ != nullptr ? outer_ : this)->functions_.at(callee_of(call));
+    return fmt::format("{}({})", name, operands(call.sources().subspan(1)));
+  }
+
+  /// One statement binds all the results of a call that has several.
+  const std::string& result_name(UOp call) {
+    Names& names = results_of_call_[{call.sources().begin(), call.sources().end()}];
+    if (names.empty()) {
+      while (names.size() < call[0].sources().size()) names.push_back(numbered("t"));
+      line("{} = {}", fmt::join(names, ", "), spelled_call(call));
+    }
+    return names[call.arg_as<int64_t>()];
+  }
+
+  /// Gives a phrase to each node below `root` that has none, and writes statements for those that need a
+  /// name.
+  void define_sources(UOp root) {
+    const UOps nodes = toposort(
+        root, [&](UOp node) { return node == root || (!phrases_.contains(node) && !has_outputs(node)); });
     count_uses(nodes);
     for (const UOp node : nodes) {
       if (node == root || node.is_const()) continue;
-      phrases_[node] = node.op() == Op::Param ? outer_->phrases_.at(node) : spelled(node);
+      if (node.op() == Op::Param || (node.op() == Op::Var && stage_ == Stage::Tensor)) {
+        phrases_[node] = {spell_name(own_name(node))};
+        continue;
+      }
+      if (is_function_call(node) && node[0].sources().size() > 1) {
+        phrases_[node] = {result_name(node)};
+        continue;
+      }
+      phrases_[node] = is_function_call(node) ? Phrase{spelled_call(node)} : spelled(node);
       const bool is_output =
           has_outputs(root) && uses_[node] == 1 && std::ranges::count(root.sources(), node) == 1;
       if (!is_output && !can_inline(node)) bind(node, name_for(node));
@@ -217,7 +283,11 @@ class Printer {
 
   const PrintOptions& options_;
   std::string& out_;
-  const Printer* outer_ = nullptr;  ///< of the kernel graph, while one of its kernels is printed
+  const Printer* outer_ = nullptr;  ///< of the program, while one of its kernels or functions is printed
+  Stage stage_ = Stage::Tensor;
+  std::map<Callee, std::string> functions_;
+  std::unordered_set<std::string> function_names_;
+  std::map<UOps, Names> results_of_call_;  ///< by the call's sources
   size_t depth_ = 0;
   Phrases phrases_;
   std::unordered_map<UOp, int64_t> uses_;
@@ -232,18 +302,6 @@ std::string print_program(UOp root, const PrintOptions& options) {
   std::string out;
   text::Printer(options, out).program(root);
   return out;
-}
-
-std::string print_expression(UOp node) {
-  text::Phrases phrases;
-  for (const UOp part : toposort(node)) {
-    const std::string name = text::own_name(part);
-    text::Phrase phrase = name.empty() ? text::spell(part, phrases, {.longest_data = 16})
-                                       : text::Phrase{text::spell_name(name)};
-    if (part != node && phrase.text.size() > text::kLongestQuoted) phrase = {"..."};
-    phrases.emplace(part, std::move(phrase));
-  }
-  return phrases.at(node).text;
 }
 
 }  // namespace tenet

@@ -4,11 +4,16 @@
 
 #include <algorithm>
 
+#include "ir/symbolic.h"
 #include "ir/text/constants.h"
 #include "ir/text/words.h"
+#include "ir/traverse.h"
 
-namespace tenet::text {
+namespace tenet {
+namespace text {
 namespace {
+
+constexpr size_t kLongestQuoted = 2000;
 
 /// The type that the parser gives to a bare literal in this position.
 std::optional<DType> implied_type(UOp node, size_t position) {
@@ -46,6 +51,21 @@ std::string spell_bound(std::optional<int64_t> bound, std::string_view absent) {
   return bound ? fmt::to_string(*bound) : std::string(absent);
 }
 
+/// As `to_string` gives them, but with names in quotes where they need them.
+std::string spell_sizes(const Sizes& sizes) {
+  Sizes quoted;
+  for (const Size& size : sizes) {
+    Size& total = quoted.emplace_back(size.constant());
+    for (const auto& [factors, coefficient] : size.terms()) {
+      Size product = coefficient;
+      for (const SizeVar& x : factors)
+        product = product * Size(SizeVar{spell_name(x.name), x.least, x.greatest});
+      total = total + product;
+    }
+  }
+  return to_string(quoted);
+}
+
 /// What follows the sources in a call. A default is left out.
 std::string spell_argument(UOp node) {
   switch (node.op()) {
@@ -57,7 +77,8 @@ std::string spell_argument(UOp node) {
     }
     case Op::Buffer: {
       const auto& buffer = node.arg_as<BufferArg>();
-      return fmt::format("{}, {}, {}", kSpaceWords[size_t(buffer.space)], buffer.id, type_of(node));
+      return fmt::format("{}, {}, {}", kSpaceWords[size_t(buffer.space)], buffer.id,
+                         spell_type(type_of(node)));
     }
     case Op::Range: {
       const std::string loop = fmt::format("{}, {}", node.arg_as<RangeArg>().id, node.extent());
@@ -65,16 +86,19 @@ std::string spell_argument(UOp node) {
                                          : fmt::format("{}, {}", loop, kRoleWords[size_t(node.role())]);
     }
     case Op::Reshape:
-    case Op::Permute:
-    case Op::Expand: return to_string(node.arg_as<Ints>());
+    case Op::Expand: return spell_sizes(node.sizes());
+    case Op::Permute: return to_string(node.arg_as<Ints>());
     case Op::Flip: {
       std::vector<std::string_view> reversed;
       for (const int64_t flag : node.arg_as<Ints>()) reversed.emplace_back(flag != 0 ? "true" : "false");
       return fmt::format("[{}]", fmt::join(reversed, ", "));
     }
     case Op::Pad:
-      return to_string(node.arg_as<PadArg>().before) + ", " + to_string(node.arg_as<PadArg>().after);
-    case Op::Shrink: return to_string(node.arg_as<ShrinkArg>().start) + ", " + to_string(node.shape());
+    case Op::Shrink: {
+      const SizeLists lists = size_lists(node);
+      return spell_sizes(lists[0]) + ", " + spell_sizes(lists[1]);
+    }
+    case Op::Call: return node.dtype() == DType::Void ? "" : fmt::to_string(node.arg_as<int64_t>());
     case Op::Gather:
     case Op::Scatter: return fmt::to_string(node.arg_as<int64_t>());
     case Op::Address: return node.arg_as<int64_t>() == 1 ? "" : fmt::to_string(node.arg_as<int64_t>());
@@ -92,7 +116,7 @@ Phrase spell_call(UOp node, std::span<const Phrase> operands) {
   if ((op == Op::Load || op == Op::Store) && items.back() == "true") items.pop_back();
   if (std::string argument = spell_argument(node); !argument.empty()) items.push_back(std::move(argument));
 
-  if (op == Op::Index && items[0].find_first_of("(\"") == std::string::npos) {
+  if (op == Op::Index && items[0].find_first_of("([\"") == std::string::npos) {
     return {fmt::format("{}[{}]", items[0], fmt::join(std::span(items).subspan(1), ", "))};
   }
   const std::string_view callee = op == Op::Cast     ? name_of(node.dtype())
@@ -114,6 +138,14 @@ Phrase spell(UOp node, const Phrases& sources, const PrintOptions& options) {
                                          : sources.at(source));
   }
   return info(node.op()).symbol.empty() ? spell_call(node, operands) : spell_operator(node, operands);
+}
+
+std::string spell_operand(UOp source, const Phrases& sources) {
+  return (source.is_const() ? spell_constant(source.value(), std::nullopt) : sources.at(source)).text;
+}
+
+std::string spell_type(const TensorType& type) {
+  return fmt::format("{}{}", type.dtype, spell_sizes(type.all_sizes()));
 }
 
 std::string spell_name(std::string_view name) {
@@ -138,4 +170,18 @@ std::string own_name(UOp node) {
   }
 }
 
-}  // namespace tenet::text
+}  // namespace text
+
+std::string print_expression(UOp node) {
+  text::Phrases phrases;
+  for (const UOp part : toposort(node)) {
+    const std::string name = text::own_name(part);
+    text::Phrase phrase = name.empty() ? text::spell(part, phrases, {.longest_data = 16})
+                                       : text::Phrase{text::spell_name(name)};
+    if (part != node && phrase.text.size() > text::kLongestQuoted) phrase = {"..."};
+    phrases.emplace(part, std::move(phrase));
+  }
+  return phrases.at(node).text;
+}
+
+}  // namespace tenet

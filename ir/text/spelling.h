@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "ir/text.h"
+#include "ir/typing.h"
 
 namespace tenet::text {
 
@@ -20,6 +21,11 @@ using Phrases = std::unordered_map<UOp, Phrase>;
 
 /// The expression that makes `node`.
 Phrase spell(UOp node, const Phrases& sources, const PrintOptions& options);
+
+/// The text of a source that stands where nothing implies its type.
+std::string spell_operand(UOp source, const Phrases& sources);
+
+std::string spell_type(const TensorType& type);
 
 /// `name`, quoted unless it is a plain identifier.
 std::string spell_name(std::string_view name);

@@ -1,0 +1,207 @@
+#include "ir/text/scope.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/build.h"
+#include "ir/suggest.h"
+#include "ir/symbolic.h"
+#include "ir/text/constants.h"
+#include "ir/text/forms.h"
+#include "ir/text/words.h"
+
+namespace tenet::text {
+namespace {
+
+using Kind = Expr::Kind;
+
+bool is_name(const Expr& expr) { return expr.kind == Kind::Name || expr.kind == Kind::String; }
+
+/// Whether this is a call of an op that picks no element twice, so that its result can be assigned to.
+bool is_assignable_view(const Expr& expr) {
+  const std::optional<Op> op = expr.kind == Kind::Call ? op_named(expr.text) : std::nullopt;
+  return op && has_flag(*op, View) && op != Op::Expand && !expr.operands.empty();
+}
+
+void check_tensor_forms(const Expr& expr) {
+  if (expr.kind == Kind::Subscript && !dtype_named(expr.text)) {
+    fail_at(expr.where, "a tensor has no subscripts; take part of it with `shrink` or `gather`");
+  }
+  if ((expr.kind == Kind::Call || expr.kind == Kind::Subscript) && expr.text == name_of(DType::Index)) {
+    fail_at(expr.where, "a tensor needs a machine type, such as i64");
+  }
+  const std::optional<Op> op = expr.kind == Kind::Call ? op_named(expr.text) : std::nullopt;
+  if (op && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call))
+    fail_at(expr.where, "`{}` has no place in a tensor program", expr.text);
+  for (const Expr& operand : expr.operands) check_tensor_forms(operand);
+}
+
+std::string suggestion(std::string_view word, const auto& by_name) {
+  std::vector<std::string_view> known;
+  known.reserve(by_name.size());
+  for (const auto& entry : by_name) known.emplace_back(entry.first);
+  std::ranges::sort(known);
+  return did_you_mean(word, known);
+}
+
+}  // namespace
+
+UOp Scope::binding(Tokens& tokens) {
+  Names names{new_name(tokens).text};
+  while (tokens.accept(",")) names.push_back(new_name(tokens).text);
+  tokens.expect("=");
+  const Expr expr = parse_expression(tokens);
+  const UOps values = names.size() == 1 ? UOps{value(expr)} : results(expr, names.size());
+  for (size_t i = 0; i < names.size(); ++i) bind(names[i], values[i]);
+  return values[0];
+}
+
+void Scope::assignment(Tokens& tokens) {
+  const Expr target = parse_expression(tokens);
+  UOps views{value(target)};
+  const Expr* base = &target;
+  for (; is_assignable_view(*base); base = base->operands.data()) views.push_back(views.back()[0]);
+  if (!is_name(*base))
+    fail_at(base->where, "expected a name, or a `reshape`, `permute`, `shrink` or `flip` of one");
+  const UOp tensor = views.back();
+  views.pop_back();
+  UOp positions = positions_in(graph_, tensor.sizes());
+  for (const UOp view : std::views::reverse(views)) positions = view.with_sources({&positions, 1});
+
+  tokens.expect("=");
+  const Expr written = parse_expression(tokens);
+  const UOp values = value(written, tensor.dtype());
+  if (values.dtype() != tensor.dtype())
+    fail_at(written.where, "expected {}, found {}", tensor.dtype(), values.dtype());
+  const UOp spread = located(written.where, [&] { return broadcast_to_sizes(values, positions.sizes()); });
+  bind(base->text, graph_.make(Op::Put, {tensor, positions, spread}));
+}
+
+const Token& Scope::new_name(Tokens& tokens) {
+  const Token& name = tokens.peek();
+  if (name.kind == Token::Kind::Name && std::ranges::count(kReservedWords, name.text) != 0) {
+    fail_at(name.where, "`{0}` is a reserved word; as a name it is written \"{0}\"", name.text);
+  }
+  if (name.kind != Token::Kind::Name && name.kind != Token::Kind::String) tokens.fail_expecting("a name");
+  pending_.push_back(name.text);
+  return tokens.next();
+}
+
+void Scope::bind(const std::string& name, UOp node) {
+  if (file_.stage == Stage::Tensor && file_.dims.contains(name))
+    fail("`{}` is a dim, so it cannot be bound again", name);
+  broken_.erase(name);
+  names_[name] = node;
+}
+
+void Scope::end_statement(bool failed) {
+  if (failed) broken_.insert(pending_.begin(), pending_.end());
+  pending_.clear();
+}
+
+UOp Scope::lookup(const std::string& name) const {
+  if (broken_.contains(name)) throw FollowOnError();
+  if (const auto found = names_.find(name); found != names_.end()) return found->second;
+  if (const auto dim = file_.dims.find(name); dim != file_.dims.end())
+    return size_node(graph_, Size(dim->second), file_.stage == Stage::Tensor ? DType::I64 : DType::Index);
+  if (file_.broken.contains(name)) throw FollowOnError();
+  return {};
+}
+
+UOp Scope::defined(const std::string& name) const {
+  const UOp node = lookup(name);
+  if (!node) fail("`{}` is not defined{}", name, suggestion(name, names_));
+  return node;
+}
+
+UOp Scope::value(const Expr& expr, std::optional<DType> expected) {
+  if (file_.stage == Stage::Tensor) check_tensor_forms(expr);
+  return elaborate(graph_, expr, resolver_, expected);
+}
+
+UOps Scope::results(const Expr& call, size_t count, std::optional<DType> expected) {
+  if (file_.stage == Stage::Tensor) check_tensor_forms(call);
+  const auto found = file_.tensor_functions.find(call.text);
+  if (call.kind == Kind::Call && found != file_.tensor_functions.end())
+    return call_of(found->second, call, count);
+  if (call.kind == Kind::Call && file_.broken.contains(call.text)) throw FollowOnError();
+  return file_.elementwise_functions.call(graph_, call, resolver_, count, expected);
+}
+
+Size Scope::size(const Expr& expr) const {
+  if (expr.kind == Kind::Literal) return static_cast<int64_t>(literal_value(expr, DType::I64).as_int());
+  if (is_name(expr)) {
+    if (const auto dim = file_.dims.find(expr.text); dim != file_.dims.end()) return Size(dim->second);
+    if (file_.broken.contains(expr.text)) throw FollowOnError();
+    fail_at(expr.where, "`{}` is not a dim{}", expr.text, suggestion(expr.text, file_.dims));
+  }
+  return located(expr.where, [&] {
+    switch (expr.op) {
+      case Op::Neg: return size(expr.operands[0]) * -1;
+      case Op::Add: return size(expr.operands[0]) + size(expr.operands[1]);
+      case Op::Sub: return size(expr.operands[0]) - size(expr.operands[1]);
+      case Op::Mul: return size(expr.operands[0]) * size(expr.operands[1]);
+      default: fail("a size is made of integers, dims, `+`, `-` and `*`");
+    }
+  });
+}
+
+TensorType Scope::type(const Expr& expr) const {
+  return tensor_type(expr, std::bind_front(&Scope::size, this));
+}
+
+UOp Scope::resolve(const Expr& form, std::optional<DType> expected) {
+  switch (form.kind) {
+    case Kind::Name:
+    case Kind::String: return defined(form.text);
+    case Kind::List: {
+      const std::optional<DType> type = is_untyped(form) ? expected : DType::Bool;
+      if (!type) fail("nothing gives this list a type; name one, as in f32([1, 2])");
+      return graph_.make(Op::Data, {}, array_from_lists(form, *type));
+    }
+    case Kind::Subscript: return subscript(form);
+    case Kind::Call: {
+      if (file_.elementwise_functions.is_call(form))
+        return file_.elementwise_functions.call(graph_, form, resolver_, 1, expected)[0];
+      if (const auto found = file_.tensor_functions.find(form.text); found != file_.tensor_functions.end())
+        return call_of(found->second, form, 1)[0];
+      const UOp node = built_in_call(graph_, form, resolver_, std::bind_front(&Scope::size, this), expected);
+      if (!node && file_.broken.contains(form.text)) throw FollowOnError();
+      return node;
+    }
+    default: return {};
+  }
+}
+
+UOp Scope::subscript(const Expr& form) {
+  if (file_.stage == Stage::Tensor) fail("expected a value, found a type");
+  const UOp buffer = lookup(form.text);
+  if (!buffer) return {};
+  UOps indices;
+  for (const Expr& index : form.operands)
+    indices.push_back(elaborate(graph_, index, resolver_, DType::Index));
+  return element(buffer, indices);
+}
+
+UOps Scope::call_of(const TensorFunction& function, const Expr& call, size_t count) {
+  const size_t given = function.body.sources().size();
+  if (given != count) fail_at(call.where, "`{}` gives {} result(s), not {}", call.text, given, count);
+  if (call.operands.size() != function.parameters.size()) {
+    fail_at(call.where, "`{}` takes {} operand(s), not {}", call.text, function.parameters.size(),
+            call.operands.size());
+  }
+  UOps sources{function.body};
+  for (size_t i = 0; i < call.operands.size(); ++i) {
+    const TensorType& wanted = function.parameters[i];
+    sources.push_back(elaborate(graph_, call.operands[i], resolver_, wanted.dtype));
+    if (type_of(sources.back()) != wanted)
+      fail_at(call.operands[i].where, "`{}` takes {} here, not {}", call.text, wanted,
+              type_of(sources.back()));
+  }
+  UOps values;
+  for (size_t k = 0; k < count; ++k)
+    values.push_back(graph_.make(Op::Call, sources, static_cast<int64_t>(k)));
+  return values;
+}
+
+}  // namespace tenet::text

@@ -1,0 +1,74 @@
+#pragma once
+
+// What names mean in a `.tenet` file, and the statements that bind them.
+
+#include <set>
+#include <unordered_map>
+
+#include "ir/function.h"
+#include "ir/spec.h"
+#include "ir/typing.h"
+
+namespace tenet::text {
+
+/// Abandons a statement that uses a name whose definition has already been reported as wrong.
+struct FollowOnError : std::exception {};
+
+struct TensorFunction {
+  UOp body;  ///< a Sink of named tensors over Argument buffers
+  std::vector<TensorType> parameters;
+};
+
+/// What the top level of a file shares with the bodies of its functions.
+struct Definitions {
+  Stage stage = Stage::Tensor;
+  std::map<std::string, SizeVar> dims;
+  Functions elementwise_functions;
+  std::map<std::string, TensorFunction> tensor_functions;
+  std::set<std::string> broken;  ///< dims and functions whose statements failed
+};
+
+/// The top level of a file, or the body of a tensor function. Every method throws InputError.
+class Scope {
+ public:
+  Scope(Graph& graph, const Definitions& file) : graph_(graph), file_(file) {}
+  Scope(const Scope&) = delete;
+
+  /// Reads `NAME = EXPR` or `NAME, NAME = CALL`, and gives the first value.
+  UOp binding(Tokens& tokens);
+  /// Reads the `VIEW = EXPR` that follows `assign`.
+  void assignment(Tokens& tokens);
+
+  /// Reads a name that is about to be bound.
+  const Token& new_name(Tokens& tokens);
+  void bind(const std::string& name, UOp node);
+  /// Ends a statement. If it failed, a use of a name that it was to bind throws FollowOnError.
+  void end_statement(bool failed);
+
+  /// The value of a bound name or a dim, or null.
+  UOp lookup(const std::string& name) const;
+  /// The same, but null is an error.
+  UOp defined(const std::string& name) const;
+  bool is_empty() const { return names_.empty(); }
+
+  UOp value(const Expr& expr, std::optional<DType> expected = std::nullopt);
+  /// The results of a call of a function that has `count`.
+  UOps results(const Expr& call, size_t count, std::optional<DType> expected = std::nullopt);
+  /// A polynomial in dims.
+  Size size(const Expr& expr) const;
+  TensorType type(const Expr& expr) const;
+
+ private:
+  UOp resolve(const Expr& form, std::optional<DType> expected);
+  UOp subscript(const Expr& form);
+  UOps call_of(const TensorFunction& function, const Expr& call, size_t count);
+
+  Graph& graph_;
+  const Definitions& file_;
+  const Resolver resolver_ = std::bind_front(&Scope::resolve, this);
+  std::unordered_map<std::string, UOp> names_;
+  Names pending_;  ///< what the current statement is about to bind
+  std::set<std::string> broken_;
+};
+
+}  // namespace tenet::text
