@@ -97,6 +97,17 @@ std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   return Pipeline(sink, options).linked();
 }
 
+std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
+  check_request(sink, options);
+  if (options.backend == "eval")
+    fail("the evaluator runs a program as written, so its only stage is `tensor`");
+  Pipeline pipeline(sink, options);
+  std::vector<ProgramSpec> programs;
+  for (auto& [kernel, program] : pipeline.programs(pipeline.optimized()))
+    programs.push_back(std::move(program));
+  return programs;
+}
+
 std::vector<std::string> emit_stages() {
   return {"tensor", "kernel-graph", "optimized", "linear", "source", "spec", "assembly"};
 }

@@ -14,6 +14,7 @@
 namespace tenet {
 
 class Observer;
+struct ProgramSpec;
 
 struct CompileOptions {
   std::string backend = "llvm";
@@ -52,6 +53,9 @@ std::vector<std::string> available_backends();
 
 /// Compiles a Stage::Tensor program. Throws MissingError if the back end is not available.
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options = {});
+
+/// The distinct kernels of a Stage::Tensor program, in the order of their first calls (backends/program.h).
+std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options = {});
 
 /// What `emit` can print, in pipeline order.
 std::vector<std::string> emit_stages();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/text.h"
+#include "passes/codegen/linear.h"
 #include "passes/codegen/lower.h"
 #include "passes/kernel.h"
 
@@ -21,19 +23,50 @@ std::set<UOp> accessed_arguments(UOp linear, Op op) {
   return buffers;
 }
 
+std::string size_text(const std::array<Formula, 3>& size, std::span<const SizeVar> variables) {
+  return fmt::format("[{}, {}, {}]", size[0].text(variables), size[1].text(variables),
+                     size[2].text(variables));
+}
+
+std::string indented(std::string_view text) {
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if ((i == 0 || text[i - 1] == '\n') && text[i] != '\n') result += "    ";
+    result += text[i];
+  }
+  return result;
+}
+
 }  // namespace
+
+ProgramSpec ProgramSpec::with_source(std::string text) const {
+  ProgramSpec copy = *this;
+  copy.source = std::move(text);
+  copy.binary.reset();
+  return copy;
+}
+
+ProgramSpec ProgramSpec::with_binary(std::string code) const {
+  ProgramSpec copy = *this;
+  copy.binary = std::move(code);
+  return copy;
+}
 
 ProgramSpec get_program(const OptimizedKernel& kernel, std::string name, const Renderer& renderer,
                         PassContext& context) {
-  ProgramSpec program{.name = std::move(name),
-                      .device = std::string(renderer.device()),
-                      .linear = full_rewrite(kernel.ast, context),
-                      .actions = kernel.actions,
-                      .operations = kernel.operations};
+  ProgramSpec program;
+  program.name = std::move(name);
+  program.device = renderer.device();
+  program.linear = full_rewrite(kernel.ast, context);
   program.source = renderer.render(program.linear, program.name);
+  program.actions = kernel.actions;
+  program.operations = kernel.operations;
+  program.variables = variables_of(program.linear);
+  program.global_size[0] = Formula::of(task_count(program.linear), program.variables);
   program.scratch_bytes = scratch_layout(program.linear).bytes;
-  for (const UOp node : program.linear.sources()) {
-    if (node.op() == Op::Var && !node.facts().is_point()) program.core_id = node;
+  if (const UOp core_id = core_id_of(program.linear); core_id && !core_id.facts().is_point()) {
+    program.core_id = core_id;
+    program.kind = LaunchKind::Threads;
   }
   for (const auto& [op, positions] :
        {std::pair(Op::Load, &program.reads), std::pair(Op::Store, &program.writes)}) {
@@ -47,14 +80,29 @@ ProgramSpec get_program(const OptimizedKernel& kernel, std::string name, const R
 }
 
 std::string describe(const ProgramSpec& program) {
-  return fmt::format(
-      "{}\n  device      {}\n  launch      {}\n  reads       {}\n  writes      {}\n  scratch     {} bytes\n"
-      "  operations  {:.0f}\n  bytes       {}\n  actions     {}\n",
-      program.name, program.device,
-      program.launch() == ProgramSpec::Launch::Serial ? "serial"
-                                                      : fmt::format("{} tasks", program.global_size()),
-      to_string(program.reads), to_string(program.writes), program.scratch_bytes, program.operations,
-      program.bytes, fmt::join(program.actions, " "));
+  std::vector<std::string> variables;
+  variables.reserve(program.variables.size());
+  for (const auto& [name, least, greatest] : program.variables)
+    variables.push_back(fmt::format("{} from {} to {}", name, least, greatest));
+  std::string text = program.name + "\n";
+  const auto line = [&](std::string_view label, const std::string& value) {
+    text += fmt::format("  {:<12}{}\n", label, value.empty() ? "none" : value);
+  };
+  line("device", program.device);
+  line("launch", fmt::to_string(program.kind));
+  line("variables", fmt::to_string(fmt::join(variables, ", ")));
+  line("core_id", program.core_id ? fmt::format("from 0 to {}", program.core_id.facts().hi) : "");
+  line("global", size_text(program.global_size, program.variables));
+  line("local", size_text(program.local_size, program.variables));
+  line("reads", to_string(program.reads));
+  line("writes", to_string(program.writes));
+  line("scratch", fmt::format("{} bytes", program.scratch_bytes));
+  line("operations", fmt::format("{:.0f}", program.operations));
+  line("bytes", fmt::to_string(program.bytes));
+  line("actions", fmt::to_string(fmt::join(program.actions, " ")));
+  line("binary", program.binary ? fmt::format("{} bytes", program.binary->size()) : "");
+  return fmt::format("{}  linear\n{}  source\n{}", text, indented(print_program(program.linear)),
+                     indented(program.source));
 }
 
 }  // namespace tenet

@@ -1,6 +1,7 @@
 #include "api/cli/compile.h"
 
 #include "api/cli/report.h"
+#include "api/cli/spec_report.h"
 #include "front/load.h"
 
 namespace tenet::cli {
@@ -11,9 +12,11 @@ Status emit_model(const EmitOptions& options) {
   bindings.shapes_suffice = true;
   Graph graph;
   const UOp sink = load_program(graph, options.model.path, bindings);
-  const std::string text = emit(sink, options.stage, compilation.options());
+  Json::Object report{{"stage", options.stage}};
+  const std::string text = options.stage == "spec" ? emit_specs(sink, compilation.options(), report)
+                                                   : emit(sink, options.stage, compilation.options());
   fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
-  write_report(options.model.report, {{"stage", options.stage}});
+  write_report(options.model.report, std::move(report));
   return Status::Ok;
 }
 

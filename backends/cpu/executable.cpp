@@ -90,7 +90,8 @@ class CpuExecutable final : public Executable {
 
   Step prepare(UOp call, const Programs& programs) {
     const ProgramSpec& program = programs.at(call[0]);
-    Step step{reinterpret_cast<CpuKernel>(jit_.function(program.name)), program.global_size()};
+    Step step{reinterpret_cast<CpuKernel>(jit_.function(program.name)),
+              program.launch_dims(program.values_from({})).tasks()};
     for (const UOp state : call.sources().subspan(1)) {
       const UOp buffer = storage_of(state);
       if (buffer.op() == Op::Data) memory_.emplace(buffer, buffer.arg_as<Array>());
@@ -100,7 +101,7 @@ class CpuExecutable final : public Executable {
     return step;
   }
 
-  void launch(const Step& step) { runtime_.launch(step.kernel, step.arguments.data(), step.tasks); }
+  void launch(const Step& step) { runtime_.launch(step.kernel, step.arguments.data(), nullptr, step.tasks); }
 
   void release_unread_constants(const UOps& every_run) {
     NodeSet used;

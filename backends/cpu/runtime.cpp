@@ -23,10 +23,12 @@ CpuRuntime::CpuRuntime(int threads, int64_t scratch_bytes) {
 }
 
 // A thread starts on the same part of every kernel's tasks, which is often what its cache still holds.
-void CpuRuntime::launch(CpuKernel kernel, std::byte* const* arguments, int64_t tasks) {
+void CpuRuntime::launch(CpuKernel kernel, std::byte* const* arguments, const int64_t* variables,
+                        int64_t tasks) {
+  if (tasks == 0) return;
   const int64_t threads = std::min(std::ssize(scratch_), tasks);
   if (threads == 1) {
-    kernel(arguments, scratch_[0].data(), 0, tasks);
+    kernel(arguments, variables, scratch_[0].data(), 0, tasks);
     return;
   }
   const int64_t pieces = std::min(tasks, threads * kPiecesPerThread);
@@ -43,7 +45,7 @@ void CpuRuntime::launch(CpuKernel kernel, std::byte* const* arguments, int64_t t
       const int64_t end = boundary(owner + 1, threads, pieces);
       for (int64_t piece = 0;
            (piece = first + shares[owner].taken.fetch_add(1, std::memory_order_relaxed)) < end;) {
-        kernel(arguments, scratch_[thread].data(), boundary(piece, pieces, tasks),
+        kernel(arguments, variables, scratch_[thread].data(), boundary(piece, pieces, tasks),
                boundary(piece + 1, pieces, tasks));
       }
     }

@@ -7,9 +7,10 @@
 namespace tenet {
 
 /// Runs the tasks from `first_task` up to `end_task`, of which there is at least one. Every pointer is
-/// aligned like an Array, and a buffer that the kernel writes overlaps no other.
-using CpuKernel = void (*)(std::byte* const* arguments, std::byte* scratch, int64_t first_task,
-                           int64_t end_task);
+/// aligned like an Array, and a buffer that the kernel writes overlaps no other. `variables` has the value of
+/// each of its LaunchSpec's variables, in their order.
+using CpuKernel = void (*)(std::byte* const* arguments, const int64_t* variables, std::byte* scratch,
+                           int64_t first_task, int64_t end_task);
 
 /// Shares the tasks of a kernel between threads, and owns each thread's scratch memory.
 class CpuRuntime {
@@ -17,7 +18,7 @@ class CpuRuntime {
   CpuRuntime(int threads, int64_t scratch_bytes);
 
   /// Returns once every task has run.
-  void launch(CpuKernel kernel, std::byte* const* arguments, int64_t tasks);
+  void launch(CpuKernel kernel, std::byte* const* arguments, const int64_t* variables, int64_t tasks);
 
  private:
   std::vector<Array> scratch_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "backends/llvm/elementwise.h"
+#include "ir/evaluator.h"
+#include "passes/codegen/linear.h"
 #include "passes/kernel.h"
 
 namespace tenet {
@@ -20,10 +22,11 @@ Type stored_type(DType type, int64_t lanes) {
   return {type == DType::Bool ? "i8" : element_type(type), lanes};
 }
 
-/// Writes the body of a function of `%scratch`, `%first_task`, `%end_task` and each `%argument<id>`.
+/// Writes the body of a function of `%scratch`, `%first_task`, `%end_task`, each `%argument<id>` and each
+/// `%variable<position>`.
 class BodyWriter {
  public:
-  explicit BodyWriter(UOp linear) : scratch_(scratch_layout(linear)) {
+  explicit BodyWriter(UOp linear) : scratch_(scratch_layout(linear)), variables_(variables_of(linear)) {
     // Loop counters and accumulators are variables on the stack, which LLVM then keeps in registers.
     out_.statement("%zero = alloca i64");
     out_.statement("store i64 0, ptr %zero");
@@ -80,7 +83,7 @@ class BodyWriter {
   Value compute(UOp node) {
     switch (node.op()) {
       case Op::Const: return constant(node.value());
-      case Op::Var: return task_;
+      case Op::Var: return variable(node.arg_as<VarArg>());
       case Op::Iota: return Builder::sequence({element_type(node.dtype()), lanes_of(node)}, 0);
       case Op::Reshape:
       case Op::Expand: return widened(node[0], lanes_of(node));
@@ -93,6 +96,13 @@ class BodyWriter {
     for (const UOp source : node.sources())
       operands.push_back({widened(source, lanes_of(node)), source.facts()});
     return write_elementwise(out_, node.op(), node.dtype(), operands);
+  }
+
+  Value variable(const VarArg& var) {
+    if (var.name == kCoreId) return task_;
+    const auto position = std::ranges::find(variables_, var.name, &SizeVar::name) - variables_.begin();
+    const Value value{kCounter, fmt::format("%variable{}", position)};
+    return bit_width(var.dtype) == 64 ? value : out_.convert("trunc", value, element_type(var.dtype));
   }
 
   Value widened(UOp node, int64_t lanes) { return out_.broadcast(values_.at(node), lanes); }
@@ -181,6 +191,7 @@ class BodyWriter {
   }
 
   ScratchLayout scratch_;
+  std::vector<SizeVar> variables_;
   Builder out_;
   Value task_;
   std::unordered_map<UOp, Value> values_;
@@ -202,9 +213,15 @@ std::string LlvmRenderer::render(UOp linear, std::string_view name) const {
                     entry.emit(kPointer, "getelementptr ptr, ptr %arguments, i64 {}", id));
     parameters += fmt::format(", ptr noalias align 64 %argument{}", id);
   }
+  for (size_t i = 0, count = variables_of(linear).size(); i < count; ++i) {
+    entry.statement("%variable{} = load i64, {}", i,
+                    entry.emit(kPointer, "getelementptr i64, ptr %variables, i64 {}", i));
+    parameters += fmt::format(", i64 %variable{}", i);
+  }
   return fmt::format(
       "define internal void @{0}.body({1}) nounwind {{\n{2}}}\n\n"
-      "define void @{0}(ptr %arguments, ptr %scratch, i64 %first_task, i64 %end_task) nounwind {{\n"
+      "define void @{0}(ptr %arguments, ptr %variables, ptr %scratch, i64 %first_task, i64 %end_task) "
+      "nounwind {{\n"
       "{3}  call void @{0}.body({1})\n  ret void\n}}\n",
       name, parameters, BodyWriter(linear).text(), entry.text());
 }

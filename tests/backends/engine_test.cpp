@@ -104,15 +104,15 @@ TEST(Engine, RendersVectorsAtTheHostsWidthAndContractsOnlyUnderTheLicence) {
 }
 
 TEST(CpuRuntime, RunsEachTaskOnce) {
-  const CpuKernel count = [](std::byte* const* arguments, std::byte* /*scratch*/, int64_t first,
-                             int64_t end) {
+  const CpuKernel count = [](std::byte* const* arguments, const int64_t* /*variables*/,
+                             std::byte* /*scratch*/, int64_t first, int64_t end) {
     for (int64_t task = first; task < end; ++task) ++reinterpret_cast<uint8_t*>(arguments[0])[task];
   };
   CpuRuntime runtime(3, 0);
-  for (const int64_t tasks : {1, 2, 3, 47, 1000}) {
+  for (const int64_t tasks : {0, 1, 2, 3, 47, 1000}) {
     std::vector<uint8_t> runs(tasks);
     auto* const argument = reinterpret_cast<std::byte*>(runs.data());
-    runtime.launch(count, &argument, tasks);
+    runtime.launch(count, &argument, nullptr, tasks);
     EXPECT_THAT(runs, ::testing::Each(1));
   }
 }

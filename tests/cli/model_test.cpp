@@ -199,6 +199,17 @@ TEST_F(ModelCommands, CompileNeedsOnlyShapes) {
   EXPECT_EQ(succeeds({"run", "dump.tenet", "--input", "x=x.npy"}).out, "y: f32[3] = [-1.0, -2.0, -3.0]\n");
 }
 
+TEST_F(ModelCommands, CompileReportsEachProgramSpec) {
+  const Outcome outcome = succeeds({"compile", "scale.tenet", "--emit", "spec", "--json", "report.json"});
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("launch      serial"), HasSubstr("linear:"), HasSubstr("define ")));
+  const nlohmann::json program = report("report.json")["programs"].at(0);
+  EXPECT_EQ(program["device"], "cpu");
+  EXPECT_EQ(program["global_size"], nlohmann::json({1, 1, 1}));
+  EXPECT_EQ(program["writes"], nlohmann::json::array({0}));
+  EXPECT_THAT(program["source"].get<std::string>(), HasSubstr(program["name"].get<std::string>()));
+}
+
 TEST_F(ModelCommands, BenchReportsItsTimes) {
   succeeds(
       {"bench", "scale.tenet", "--input", "x=x.npy", "--runs", "7", "--no-cache", "--json", "report.json"});

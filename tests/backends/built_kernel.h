@@ -1,0 +1,38 @@
+#pragma once
+
+#include "backends/cpu/host.h"
+#include "backends/cpu/runtime.h"
+#include "backends/llvm/jit.h"
+#include "backends/llvm/renderer.h"
+#include "backends/program.h"
+
+namespace tenet::testing {
+
+/// One Stage::Kernel program, compiled as it stands.
+class BuiltKernel {
+ public:
+  BuiltKernel(UOp kernel, PassContext& context)
+      : program_(get_program({kernel}, "kernel", LlvmRenderer(), context)), jit_({&program_.source, 1}, 1) {}
+
+  const ProgramSpec& program() const { return program_; }
+
+  int64_t tasks(const SizeValues& sizes) const {
+    return program_.launch_dims(program_.values_from(sizes)).tasks();
+  }
+
+  /// Runs the tasks one at a time, from the last to the first.
+  void run(std::vector<Array> arguments, const SizeValues& sizes = {}) const {
+    std::vector<std::byte*> pointers;
+    for (Array& argument : arguments) pointers.push_back(argument.data());
+    Array scratch(DType::U8, {program_.scratch_bytes});
+    const auto entry = reinterpret_cast<CpuKernel>(jit_.function(program_.name));
+    for (int64_t task = tasks(sizes); task-- > 0;)
+      entry(pointers.data(), program_.values_from(sizes).data(), scratch.data(), task, task + 1);
+  }
+
+ private:
+  ProgramSpec program_;
+  Jit jit_;
+};
+
+}  // namespace tenet::testing
