@@ -19,6 +19,7 @@ namespace tenet {
 struct Contents {
   UOps indices;
   UOp value;
+  UOp gate = UOp();  ///< if there is one, an element is arbitrary where it is false
 };
 
 using Definitions = std::unordered_map<UOp, Contents>;

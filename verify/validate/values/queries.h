@@ -1,0 +1,44 @@
+#pragma once
+
+// Puts terms to the solver. A Closure is an unknown function of its operands, and so is a float op.
+
+#include <memory>
+
+#include "verify/validate/values/terms.h"
+
+namespace tenet::values {
+
+/// Values of symbols.
+using Point = std::unordered_map<Term, int64_t>;
+
+struct Reply {
+  enum class Kind : uint8_t { Same, MayDiffer, Undecided };
+  Kind kind;
+  Point point;  ///< at which they may differ
+};
+
+/// Whether the ops of machine integers, other than casts, comparisons and extremes, have their meaning. The
+/// solver is much quicker if they are unknown functions, and few proofs need more.
+enum class Integers : uint8_t { Opaque, Exact };
+
+bool has_integer_arithmetic(const TermList& roots);
+
+class Queries {
+ public:
+  Queries();
+  ~Queries();
+
+  /// Whether `a` and `b` are the same wherever `given` holds. It is bounded by work, not by time.
+  Reply ask(Term a, Term b, Term given, Integers integers);
+  /// The same question in SMT-LIB. `unsat` means that they are.
+  std::string script(Term a, Term b, Term given, Integers integers);
+
+ private:
+  struct State;
+  /// Made on first use, since most claims need no solver.
+  State& state();
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tenet::values
