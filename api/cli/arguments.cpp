@@ -104,19 +104,22 @@ void declare_model(CLI::App& command, ModelOptions& options) {
   declare_report(command, options.report);
 }
 
+void declare_validate(CLI::App& command, bool& validate) {
+  command.add_flag("--validate", validate, "Check each step of the compilation with Z3");
+}
+
 void declare_run(CLI::App& command, RunOptions& options) {
   declare_model(command, options.model);
   command.add_option("--output-dir", options.output_dir, "Write each output here, as .npy")->type_name("DIR");
   command.add_flag("--check", options.check, "Compare the outputs with the evaluator's");
-  declare_absent(command, "--validate", "validator");
+  declare_validate(command, options.validate);
 }
 
 void declare_compile(CLI::App& command, EmitOptions& options) {
   declare_model(command, options.model);
   declare_repeated(command, "--dim", "NAME=SIZE", options.model.dimensions, "The size of a named dimension");
-  command.add_option("--emit", options.stage, "The stage to print")
-      ->required()
-      ->check(CLI::IsMember(emit_stages()));
+  command.add_option("--emit", options.stage, "The stage to print")->check(CLI::IsMember(emit_stages()));
+  declare_validate(command, options.validate);
 }
 
 void declare_bench(CLI::App& command, BenchOptions& options) {

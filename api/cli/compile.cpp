@@ -2,22 +2,30 @@
 
 #include "api/cli/report.h"
 #include "api/cli/spec_report.h"
+#include "api/cli/validation.h"
 #include "front/load.h"
 
 namespace tenet::cli {
 
 Status emit_model(const EmitOptions& options) {
+  if (options.stage.empty() && !options.validate) fail("say what to do, with --emit STAGE or --validate");
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   bindings.shapes_suffice = true;
   Graph graph;
   const UOp sink = load_program(graph, options.model.path, bindings);
-  Json::Object report{{"stage", options.stage}};
-  const std::string text = options.stage == "spec" ? emit_specs(sink, compilation.options(), report)
-                                                   : emit(sink, options.stage, compilation.options());
-  fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
+  ValidatedCompilation validated(compilation.options(), options.validate);
+  if (options.validate) compile(sink, validated.options());
+  Json::Object report{{"stage", unless_empty(options.stage)}};
+  if (!options.stage.empty()) {
+    const std::string text = options.stage == "spec" ? emit_specs(sink, compilation.options(), report)
+                                                     : emit(sink, options.stage, compilation.options());
+    fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
+  }
+  // A printed stage stays a file that parses.
+  const Status status = validated.finish(options.stage.empty() ? stdout : stderr, report);
   write_report(options.model.report, std::move(report));
-  return Status::Ok;
+  return status;
 }
 
 }  // namespace tenet::cli

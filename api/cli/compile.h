@@ -7,7 +7,8 @@ namespace tenet::cli {
 
 struct EmitOptions {
   ModelOptions model;
-  std::string stage;
+  std::string stage;  ///< if empty, none is printed
+  bool validate = false;
 };
 
 Status emit_model(const EmitOptions& options);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "api/cli/report.h"
+#include "api/cli/validation.h"
 #include "front/compare.h"
 #include "front/load.h"
 #include "front/npy.h"
@@ -118,7 +119,16 @@ Status run_model(const RunOptions& options) {
   Bindings bindings = read_bindings(options.model);
   Graph graph;
   const UOp sink = load_program(graph, options.model.path, bindings);
-  const std::unique_ptr<Executable> executable = compile(sink, compilation.options());
+  ValidatedCompilation validated(compilation.options(), options.validate);
+  const std::unique_ptr<Executable> executable = compile(sink, validated.options());
+  Json::Object report;
+  Status status = validated.finish(stdout, report);
+  if (status == Status::Wrong) {
+    // Code that is known to be wrong may write anywhere, so it is not run.
+    report.emplace_back("outputs", Json::List());
+    write_report(options.model.report, std::move(report));
+    return status;
+  }
   const std::vector<Array> results = executable->run(bindings.inputs);
 
   const Names& names = sink.arg_as<Names>();
@@ -133,7 +143,6 @@ Status run_model(const RunOptions& options) {
 
   std::vector<Agreement> agreements;
   if (options.check) agreements = check_results(sink, bindings.inputs, results, compilation.options().math);
-  Status status = Status::Ok;
   Json::List outputs;
   for (size_t i = 0; i < results.size(); ++i) {
     const Shape& shape = results[i].shape();
@@ -148,7 +157,8 @@ Status run_model(const RunOptions& options) {
     }
     outputs.emplace_back(std::move(fields));
   }
-  write_report(options.model.report, {{"outputs", std::move(outputs)}});
+  report.emplace(report.begin(), "outputs", std::move(outputs));
+  write_report(options.model.report, std::move(report));
   return status;
 }
 

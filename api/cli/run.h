@@ -9,6 +9,7 @@ struct RunOptions {
   ModelOptions model;
   std::string output_dir;  ///< if empty, the first values of each output are printed instead
   bool check = false;
+  bool validate = false;
 };
 
 Status run_model(const RunOptions& options);
