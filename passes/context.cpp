@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/fusion/registry.h"
 #include "passes/observer.h"
 #include "rules/shipped.h"
 
@@ -20,7 +21,9 @@ std::vector<const Rule*> rules_for(Phase phase, const PassOptions& options) {
     rules.insert(rules.begin(), options.extra_rules.begin(), options.extra_rules.end());
   }
   std::erase_if(rules, [&](const Rule* rule) {
-    return std::ranges::count(options.disabled_rules, rule) != 0 || is_needless(*rule, options.target);
+    const FusionClass* fusion = fusion_of(*rule);
+    return std::ranges::count(options.disabled_rules, rule) != 0 || is_needless(*rule, options.target) ||
+           (fusion != nullptr && !runs_whole(options.target, fusion->id));
   });
   return rules;
 }

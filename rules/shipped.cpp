@@ -36,7 +36,7 @@ std::vector<const Rule*> shipped_rules_of(Phase phase) {
 
   if (phase == Phase::Kernels)
     return shipped_tables({"algebra", "logic", "select", "cast", "bits", "sums", "power", "compare",
-                           "position", "index", "divmod", "collapse", "reduction"});
+                           "position", "index", "divmod", "collapse", "reduction", "fusion"});
 
   if (phase == Phase::Lowering) return shipped_tables({"shifts", "lowering", "narrowing", "half", "random"});
 

@@ -74,7 +74,7 @@ void Scope::assignment(Tokens& tokens) {
   if (values.dtype() != tensor.dtype())
     fail_at(written.where, "expected {}, found {}", tensor.dtype(), values.dtype());
   const UOp spread = located(written.where, [&] { return broadcast_to_sizes(values, positions.sizes()); });
-  bind(base->text, graph_.make(Op::Put, {tensor, positions, spread}));
+  bind(base->text, views.empty() ? spread : graph_.make(Op::Put, {tensor, positions, spread}));
 }
 
 const Token& Scope::new_name(Tokens& tokens) {

@@ -3,7 +3,7 @@
 
 #include "ir/arithmetic.h"
 #include "ir/build.h"
-#include "ir/traverse.h"
+#include "ir/symbolic.h"
 #include "passes/observer.h"
 #include "passes/schedule/index_maps.h"
 #include "passes/schedule/passes.h"
@@ -18,11 +18,13 @@ struct Position {
 };
 
 /// Clamps in the position's own type, so that the index has small bounds whatever the data.
-Position checked_position(UOp value, int64_t size) {
-  const Wide last = std::clamp<Wide>(size - 1, 0, max_value(value.dtype()));
+Position checked_position(UOp value, const Size& size) {
+  const Wide last = std::clamp<Wide>(size.greatest() - 1, 0, max_value(value.dtype()));
   const UOp clamped =
       binary(Op::Min, binary(Op::Max, value, constant_like(value, 0)), constant_like(value, last));
-  return {cast(clamped, DType::Index), binary(Op::Eq, clamped, value)};
+  const UOp index = cast(clamped, DType::Index);
+  const UOp below_bound = binary(Op::Eq, clamped, value);
+  return {index, size.is_fixed() ? below_bound : below_bound & live_gate(value.graph(), {&index, 1}, {size})};
 }
 
 /// A float is converted from 32 bits where it can be, which is cheaper and is the form that the tables know.
@@ -39,9 +41,10 @@ class NestBuilder {
   void add_buffer(UOp tensor) {
     const UOp buffer = ids_.buffer(Space::Global, type_of(tensor));
     const UOps indices = ids_.indices(tensor.shape());
-    const bool scatters = tensor.op() == Op::Scatter;
-    add_nest(store(element(buffer, indices), value_of(scatters ? tensor[0] : tensor, indices)), indices);
-    if (scatters) add_updates(tensor, buffer);
+    const bool updates = tensor.op() == Op::Scatter || tensor.op() == Op::Put;
+    nests_.push_back(defining_nest(buffer, indices, value_of(updates ? tensor[0] : tensor, indices)));
+    if (tensor.op() == Op::Scatter) add_scatter(tensor, buffer);
+    if (tensor.op() == Op::Put) add_put(tensor, buffer);
     buffers_.emplace(tensor, buffer);
     values_.clear();
     reduced_indices_.clear();
@@ -49,27 +52,45 @@ class NestBuilder {
 
   Nests finish(UOp sink) {
     Nests program{.nests = std::move(nests_), .names = sink.arg_as<Names>()};
-    for (const UOp result : sink.sources()) program.results.push_back(buffers_.at(result));
-    context_.notify(&Observer::ranges_applied, sink, buffers_, program);
-    for (UOp& nest : program.nests) nest = context_.simplify(nest);
+    for (size_t i = 0; i < sink.sources().size(); ++i)
+      program.results.push_back(is_unchanged_state(sink, i) ? sink[i] : buffers_.at(sink[i]));
     return program;
   }
+
+  const NodeMap& buffers() const { return buffers_; }
 
  private:
   /// One element of a tensor.
   using Element = std::pair<UOp, UOps>;
 
-  void add_nest(UOp effect, const UOps& indices) { nests_.push_back(loop(effect, ranges_among(indices))); }
+  /// Stores the values of a Scatter or Put, each from `indices` to `place`, where `gate` holds.
+  void add_update(UOp update, const UOps& indices, UOp place, UOp gate) {
+    Graph& graph = update.graph();
+    if (update[1].is_symbolic()) gate = gate & live_gate(graph, indices, update[1].sizes());
+    nests_.push_back(
+        loop(graph.make(Op::Store, {place, value_of(update[2], indices), gate}), ranges_among(indices)));
+  }
 
-  void add_updates(UOp scatter, UOp buffer) {
+  void add_scatter(UOp scatter, UOp buffer) {
     const int64_t axis = scatter.arg_as<int64_t>();
     UOps indices = ids_.indices(scatter[1].shape());
     indices[axis] = ids_.range(scatter[1].shape()[axis], Role::Ordered);
-    const Position position = checked_position(value_of(scatter[1], indices), scatter.shape()[axis]);
+    const Position position = checked_position(value_of(scatter[1], indices), scatter.sizes()[axis]);
     UOps place = indices;
     place[axis] = position.index;
-    const UOps sources{element(buffer, place), value_of(scatter[2], indices), position.in_range};
-    add_nest(scatter.graph().make(Op::Store, sources), indices);
+    add_update(scatter, indices, element(buffer, place), position.in_range);
+  }
+
+  void add_put(UOp put, UOp buffer) {
+    UOps indices;
+    if (counter_behind(put)) {
+      indices = ids_.indices(put[1].shape());
+      return add_update(put, indices, element(buffer, put_indices(put, indices, context_)),
+                        put.graph().boolean(true));
+    }
+    for (const int64_t size : put[1].shape()) indices.push_back(ids_.range(size, Role::Ordered));
+    const Position position = checked_position(value_of(put[1], indices), product_of(put.sizes()));
+    add_update(put, indices, element(buffer, indices_at(position.index, put.sizes())), position.in_range);
   }
 
   /// Retries an element once the elements that it asked for are known, in place of recursing.
@@ -103,6 +124,11 @@ class NestBuilder {
       case Op::Const: return tensor;
       case Op::Param:
       case Op::Data: return load(element(tensor, indices));
+      case Op::Var: {
+        VarArg size = tensor.arg_as<VarArg>();
+        size.dtype = DType::Index;
+        return cast(tensor.graph().make(Op::Var, {}, size), tensor.dtype());
+      }
       case Op::Iota: return iota_element(tensor, indices[0]);
       case Op::Pad: return try_pad(tensor, indices);
       case Op::Gather: return try_gather(tensor, indices);
@@ -125,16 +151,15 @@ class NestBuilder {
     UOp inside = pad.graph().boolean(true);
     for (size_t axis = 0; axis < inner.size(); ++axis)
       inside = inside & within(inner[axis], pad[0].shape()[axis]);
+    if (pad[0].is_symbolic()) inside = inside & live_gate(pad.graph(), inner, pad[0].sizes());
     return where(inside, value, constant_like(pad, 0));
   }
 
   UOp try_gather(UOp gather, UOps indices) {
     const int64_t axis = gather.arg_as<int64_t>();
-    const int64_t size = gather[0].shape()[axis];
-    if (size == 0) return constant_like(gather, 0);
     const UOp held = known(gather[1], indices);
     if (!held) return {};
-    const Position position = checked_position(held, size);
+    const Position position = checked_position(held, gather[0].sizes()[axis]);
     indices[axis] = position.index;
     const UOp value = known(gather[0], indices);
     return value ? where(position.in_range, value, constant_like(gather, 0)) : UOp();
@@ -149,7 +174,13 @@ class NestBuilder {
     const ReduceKind kind = reduce.arg_as<ReduceArg>().kind;
     const DType type = kind == ReduceKind::Sum && is_half(reduce.dtype()) ? DType::F32 : reduce.dtype();
     const UOp initial = reduce.graph().constant(identity(kind, type));
-    return cast(fold(kind, initial, UOps{cast(value, type)}, ranges_among(entry->second)), reduce.dtype());
+    UOp term = cast(value, type);
+    if (const Sizes sizes = reduced_sizes(reduce); !all_fixed(sizes)) {
+      Graph& graph = reduce.graph();
+      term = where(live_gate(graph, entry->second, sizes), term,
+                   graph.constant(neutral_element(combiner(kind), type).value()));
+    }
+    return cast(fold(kind, initial, {&term, 1}, ranges_among(entry->second)), reduce.dtype());
   }
 
   FreshIds& ids_;
@@ -163,12 +194,15 @@ class NestBuilder {
 
 }  // namespace
 
-Nests apply_ranges(UOp sink, const NodeSet& buffered, FreshIds& ids, PassContext& context) {
-  NestBuilder builder(ids, context);
-  for (const UOp tensor : toposort(sink.sources())) {
-    if (buffered.contains(tensor)) builder.add_buffer(tensor);
+void apply_ranges(Schedule& schedule, PassContext& context) {
+  NestBuilder builder(schedule.ids, context);
+  for (const UOp tensor : toposort(schedule.tensors.sources())) {
+    if (schedule.buffered.contains(tensor)) builder.add_buffer(tensor);
   }
-  return builder.finish(sink);
+  Nests& program = schedule.program.emplace(builder.finish(schedule.tensors));
+  context.notify(&Observer::ranges_applied, schedule.tensors, builder.buffers(), program);
+  for (UOp& nest : program.nests) nest = context.simplify(nest);
+  follow(schedule, builder.buffers());
 }
 
 }  // namespace tenet

@@ -4,6 +4,7 @@
 #include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/accesses.h"
+#include "passes/fusion/registry.h"
 #include "passes/schedule/passes.h"
 
 namespace tenet {
@@ -16,8 +17,9 @@ constexpr int kMostFusedProducers = 8;
 size_t shared_axes(UOp producer, UOp consumer) {
   const UOp buffer = written_buffer(producer);
   const UOp own = stored_place(consumer);
-  const Shape& shape = buffer.shape();
-  size_t count = std::ranges::mismatch(shape, own[0].shape()).in1 - shape.begin();
+  const Sizes sizes = buffer.sizes();
+  const Sizes own_sizes = own[0].sizes();
+  size_t count = std::ranges::mismatch(sizes, own_sizes).in1 - sizes.begin();
   for (const UOp access : find_all(consumer, Op::Index)) {
     if (access[0] != buffer) continue;
     const auto indices = access.sources().subspan(1);
@@ -27,19 +29,26 @@ size_t shared_axes(UOp producer, UOp consumer) {
   return count;
 }
 
-/// The consumer with the producer inside it, or null if that would not pay.
-UOp try_fuse(UOp producer, UOp consumer, FreshIds& ids, const Target& target) {
-  const auto is_ordered = [](UOp range) { return range.role() == Role::Ordered; };
-  if (std::ranges::any_of(consumer.bound_ranges(), is_ordered)) return {};
+Judged judge_rows(UOp producer, UOp consumer, const Target& target) {
+  if (std::ranges::count(consumer.bound_ranges(), Role::Ordered, &UOp::role) > 0)
+    return {false, "the consumer's loops must stay in order"};
   const UOp buffer = written_buffer(producer);
   const size_t shared = shared_axes(producer, consumer);
-  const Shape row_shape(buffer.shape().begin() + shared, buffer.shape().end());
-  const int64_t row_size = element_count(row_shape);
-  const int64_t rows = element_count(std::span(buffer.shape()).first(shared));
+  if (shared == 0) return {false, "it is not used a row at a time"};
   // Rows are all that is left to share between cores, and a row must stay in cache until it is used.
-  if (rows < std::max(2, target.cores) || row_size * byte_size(buffer.dtype()) > target.l2_bytes / 16)
-    return {};
+  const int64_t rows = element_count(std::span(buffer.shape()).first(shared));
+  if (rows < std::max(2, target.cores)) return {false, "there are too few rows for the cores"};
+  if (byte_count(buffer) / rows > target.l2_bytes / 16) return {false, "a row is too large for the cache"};
+  return {true, "each row is used while it is in cache"};
+}
 
+/// The consumer with the producer inside it.
+UOp fused(UOp producer, UOp consumer, FreshIds& ids) {
+  const UOp buffer = written_buffer(producer);
+  const size_t shared = shared_axes(producer, consumer);
+  const Sizes sizes = buffer.sizes();
+  const TensorType row_type = TensorType::of_sizes(buffer.dtype(), {sizes.begin() + shared, sizes.end()});
+  const int64_t row_size = element_count(row_type.shape);
   const UOp place = stored_place(producer);
   NodeMap same_row;
   for (size_t axis = 1; axis <= shared; ++axis) {
@@ -47,10 +56,9 @@ UOp try_fuse(UOp producer, UOp consumer, FreshIds& ids, const Target& target) {
   }
   UOp row = substitute(stored_value(producer), same_row);
   if (row_size != 1) {
-    const UOp local = ids.buffer(Space::Local, {buffer.dtype(), row_shape});
-    const auto indices = place.sources().subspan(1 + shared);
+    const UOp local = ids.buffer(Space::Local, row_type);
     row = row.graph().make(Op::Stage,
-                           {local, loop(store(element(local, indices), row), ranges_among(indices))});
+                           {local, defining_nest(local, stored_indices(producer).subspan(shared), row)});
   }
   return transform(consumer, [&](UOp node, std::span<const UOp> sources) {
     if (node.op() != Op::Load || node[0][0] != buffer) return node.with_sources(sources);
@@ -61,33 +69,38 @@ UOp try_fuse(UOp producer, UOp consumer, FreshIds& ids, const Target& target) {
 
 }  // namespace
 
-void fuse_rows(Nests& program, FreshIds& ids, PassContext& context) {
+Relocations fuse_rows(Nests& program, FreshIds& ids, PassContext& context) {
   const NodeSet intermediates = intermediate_buffers(program);
   std::unordered_map<UOp, std::set<size_t>> readers;
-  // Contractions get no room, since they need their loops free for tiling.
-  std::vector<int> room(program.nests.size());
+  std::vector<int> producers_in(program.nests.size());
+  // Contractions need their loops free for tiling.
+  std::vector<bool> contracts(program.nests.size());
 
   for (size_t position = program.nests.size(); position-- > 0;) {
     const UOp nest = program.nests[position];
     const UOp buffer = written_buffer(nest);
-    const bool empty = element_count(buffer.shape()) == 0;
-    room[position] = empty || contraction_in(nest) ? 0 : kMostFusedProducers;
+    contracts[position] = static_cast<bool>(contraction_in(nest));
     size_t host = position;
-    if (room[position] > 0 && intermediates.contains(buffer) && readers[buffer].size() == 1) {
+    if (intermediates.contains(buffer) && !readers[buffer].empty()) {
       const size_t reader = *readers[buffer].begin();
-      if (const UOp fused =
-              room[reader] > 0 ? try_fuse(nest, program.nests[reader], ids, context.target()) : UOp()) {
-        program.nests[reader] = fused;
+      UOp& consumer = program.nests[reader];
+      const bool is_shared = readers[buffer].size() > 1;
+      const Judged judged =
+          is_shared                                     ? Judged{false, "several kernels use it"}
+          : contracts[position] || contracts[reader]    ? Judged{false, "a contraction is tiled by itself"}
+          : producers_in[reader] == kMostFusedProducers ? Judged{false, "that kernel is full"}
+                                                        : judge_rows(nest, consumer, context.target());
+      if (decide_fusion(Fusion::Row, nest, is_shared ? UOp() : consumer, judged, context)) {
+        consumer = fused(nest, consumer, ids);
         program.nests[position] = UOp();
-        --room[reader];
+        ++producers_in[reader];
         host = reader;
       }
     }
-    for (const UOp access : own_accesses(nest)) {
-      if (access != stored_place(nest)) readers[access[0]].insert(host);
-    }
+    for (const UOp source : buffers_read(nest)) readers[source].insert(host);
   }
   std::erase(program.nests, UOp());
+  return {};
 }
 
 }  // namespace tenet

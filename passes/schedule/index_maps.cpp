@@ -1,55 +1,70 @@
 #include "passes/schedule/index_maps.h"
 
 #include "ir/build.h"
+#include "ir/symbolic.h"
 #include "passes/kernel.h"
 
 namespace tenet {
 namespace {
 
+/// The row-major position of `indices`, not simplified.
+UOp position_of(Graph& graph, std::span<const UOp> indices, std::span<const Size> sizes) {
+  UOp position;
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    const UOp term = indices[axis] * size_node(graph, product_of(sizes.subspan(axis + 1)));
+    position = position ? position + term : term;
+  }
+  return position ? position : graph.index(0);
+}
+
+/// The lengths of the shortest runs, the first not empty, with which two shapes start and hold equally many.
+std::pair<size_t, size_t> shortest_equal_runs(std::span<const Size> from, std::span<const Size> to) {
+  for (size_t length = 1; length <= from.size(); ++length) {
+    const Size count = product_of(from.first(length));
+    Size other_count = 1;
+    for (size_t other = 0; other <= to.size(); ++other) {
+      if (other_count == count) return {length, other};
+      if (other < to.size()) other_count = other_count * to[other];
+    }
+  }
+  fail<InternalError>("{} is no reshape of {}", to_string(to), to_string(from));
+}
+
 /// Maps each shortest run of axes that has the same size on both sides by itself, so that the axes that a
 /// reshape leaves alone never meet a division.
-UOps reshaped_indices(UOp node, std::span<const UOp> indices) {
-  Graph& graph = node.graph();
-  const Shape& from = node[0].shape();
-  const Shape& to = node.shape();
-  UOps result(from.size(), graph.index(0));
-  if (element_count(from) == 0) return result;
-
-  size_t to_end = 0;
-  for (size_t first = 0, end = 0; first < from.size(); first = end) {
-    const size_t to_first = to_end;
-    int64_t from_size = from[end++];
-    for (int64_t to_size = 1; to_size != from_size;) {
-      if (to_size < from_size) {
-        to_size *= to[to_end++];
-      } else {
-        from_size *= from[end++];
-      }
-    }
-    const UOp flat = flat_offset(graph, indices.subspan(to_first, to_end - to_first),
-                                 Shape(to.begin() + to_first, to.begin() + to_end));
-    for (size_t axis = first; axis < end; ++axis) {
-      from_size /= from[axis];
-      const UOp quotient = floor_div(flat, from_size);
-      result[axis] = axis == first ? quotient : floor_mod(quotient, from[axis]);
-    }
+UOps reshaped_indices(Graph& graph, std::span<const UOp> indices, std::span<const Size> from,
+                      std::span<const Size> to) {
+  UOps result;
+  if (element_count(bounds_of(from)) == 0) result.assign(from.size(), graph.index(0));
+  while (result.size() < from.size()) {
+    const std::span<const Size> rest = from.subspan(result.size());
+    const auto [length, other] = shortest_equal_runs(rest, to);
+    const UOp position = position_of(graph, indices.first(other), to.first(other));
+    result = concatenated(result, indices_at(position, {rest.begin(), rest.begin() + length}));
+    indices = indices.subspan(other);
+    to = to.subspan(other);
   }
   return result;
 }
 
 UOps moved_indices(UOp node, std::span<const UOp> indices) {
-  if (node.op() == Op::Reshape) return reshaped_indices(node, indices);
-  const Shape& from = node[0].shape();
+  Graph& graph = node.graph();
+  const Op op = node.op();
+  const Sizes from = node[0].sizes();
+  if (op == Op::Reshape) return reshaped_indices(graph, indices, from, node.sizes());
+  const Sizes offsets = op == Op::Pad || op == Op::Shrink ? size_lists(node)[0] : Sizes();
   UOps result(from.size());
   for (size_t axis = 0; axis < from.size(); ++axis) {
     const UOp index = indices[axis];
-    switch (node.op()) {
+    switch (op) {
       case Op::Permute: result[node.arg_as<Ints>()[axis]] = index; break;
-      case Op::Expand: result[axis] = from[axis] == 1 ? node.graph().index(0) : index; break;
-      case Op::Pad: result[axis] = index + -node.arg_as<PadArg>().before[axis]; break;
-      case Op::Shrink: result[axis] = index + node.arg_as<ShrinkArg>().start[axis]; break;
-      case Op::Flip: result[axis] = node.arg_as<Ints>()[axis] != 0 ? -index + (from[axis] - 1) : index; break;
-      default: fail<InternalError>("`{}` is not a movement op", node.op());
+      case Op::Expand: result[axis] = from[axis] == 1 ? graph.index(0) : index; break;
+      case Op::Pad: result[axis] = index + size_node(graph, offsets[axis] * -1); break;
+      case Op::Shrink: result[axis] = index + size_node(graph, offsets[axis]); break;
+      case Op::Flip:
+        result[axis] = node.arg_as<Ints>()[axis] != 0 ? -index + size_node(graph, from[axis] - 1) : index;
+        break;
+      default: fail<InternalError>("`{}` is not a movement op", op);
     }
   }
   return result;
@@ -70,10 +85,42 @@ UOps reduce_source_indices(UOp reduce, std::span<const UOp> indices, std::span<c
   return result;
 }
 
-Shape reduced_shape(UOp reduce) {
-  Shape shape;
-  for (const int64_t axis : reduce.arg_as<ReduceArg>().axes) shape.push_back(reduce[0].shape()[axis]);
-  return shape;
+Sizes reduced_sizes(UOp reduce) {
+  const Sizes all = reduce[0].sizes();
+  Sizes sizes;
+  for (const int64_t axis : reduce.arg_as<ReduceArg>().axes) sizes.push_back(all[axis]);
+  return sizes;
+}
+
+Shape reduced_shape(UOp reduce) { return bounds_of(reduced_sizes(reduce)); }
+
+UOp counter_behind(UOp put) {
+  const UOp counter = iota(put.graph(), DType::I64, product_of(put.sizes()));
+  UOp view = put[1];
+  while (view != counter && has_flag(view.op(), View) && view.op() != Op::Expand) view = view[0];
+  return view == counter ? counter : UOp();
+}
+
+UOps put_indices(UOp put, UOps indices, PassContext& context) {
+  const UOp counter = counter_behind(put);
+  UOp view = put[1];
+  // The last reshape and the one back to the tensor's shape are taken as one, which spares divisions.
+  for (; view != counter && (view.op() != Op::Reshape || view[0] != counter); view = view[0])
+    indices = source_indices(view, indices, context);
+  UOps place = reshaped_indices(put.graph(), indices, put.sizes(), view.sizes());
+  for (UOp& index : place) index = context.simplify(index);
+  return place;
+}
+
+UOps indices_at(UOp position, const Sizes& sizes) {
+  Graph& graph = position.graph();
+  UOps indices;
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const UOp stride = size_node(graph, product_of(std::span(sizes).subspan(axis + 1)));
+    const UOp quotient = binary(Op::FloorDiv, position, stride);
+    indices.push_back(axis == 0 ? quotient : binary(Op::FloorMod, quotient, size_node(graph, sizes[axis])));
+  }
+  return indices;
 }
 
 }  // namespace tenet

@@ -15,8 +15,19 @@ UOps source_indices(UOp node, std::span<const UOp> indices, PassContext& context
 /// For a Reduce, where `reduced` has an index for each axis that it removes.
 UOps reduce_source_indices(UOp reduce, std::span<const UOp> indices, std::span<const UOp> reduced);
 
-/// The sizes of the axes that a Reduce removes.
+/// The sizes of the axes that a Reduce removes, and their bounds.
+Sizes reduced_sizes(UOp reduce);
 Shape reduced_shape(UOp reduce);
+
+/// The vector of all positions in a Put's tensor, if its own are a view of that which repeats none. Such a
+/// Put needs neither checks nor an order. Null for any other.
+UOp counter_behind(UOp put);
+
+/// For a Put that has a `counter_behind`: where its value at `indices` goes. The results are simplified.
+UOps put_indices(UOp put, UOps indices, PassContext& context);
+
+/// The indices of the element at a row-major position. The results are not simplified.
+UOps indices_at(UOp position, const Sizes& sizes);
 
 /// An operand of an elementwise op shares its indices, unless it has rank 0.
 inline UOps operand_indices(UOp operand, const UOps& indices) {

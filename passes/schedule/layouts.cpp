@@ -12,12 +12,6 @@
 namespace tenet {
 namespace {
 
-/// A new buffer, in which one axis of the old has moved to the end.
-struct Layout {
-  UOp buffer;
-  size_t axis;
-};
-
 template <class T>
 std::vector<T> moved_last(std::vector<T> values, size_t position) {
   std::rotate(values.begin() + position, values.begin() + position + 1, values.end());
@@ -30,7 +24,7 @@ class LayoutChooser {
       : intermediates_(intermediate_buffers(program)), ids_(ids), context_(context) {}
 
   UOp place(UOp nest) {
-    nest = with_layouts(nest);
+    nest = relocated(nest, layouts_);
     const UOp buffer = written_buffer(nest);
     if (const UOp range = intermediates_.contains(buffer) ? best_vector_range(nest) : UOp()) {
       nest = with_innermost(nest, range);
@@ -42,36 +36,20 @@ class LayoutChooser {
     return nest;
   }
 
-  Relocations relocations() const {
-    Relocations all;
-    for (const auto& [old, layout] : layouts_) {
-      Ints axes;
-      while (axes.size() < old.shape().size()) axes.push_back(std::ssize(axes));
-      all[old] = {layout.buffer, moved_last(axes, layout.axis)};
-    }
-    return all;
-  }
+  const Relocations& relocations() const { return layouts_; }
 
  private:
   bool is_constant(UOp buffer) const { return buffer.op() == Op::Data || constants_.contains(buffer); }
-
-  UOp with_layouts(UOp nest) const {
-    return transform(nest, [&](UOp node, std::span<const UOp> sources) {
-      const auto found = node.op() == Op::Index ? layouts_.find(node[0]) : layouts_.end();
-      if (found == layouts_.end()) return node.with_sources(sources);
-      return element(found->second.buffer,
-                     moved_last(UOps(sources.begin() + 1, sources.end()), found->second.axis));
-    });
-  }
 
   UOp with_innermost(UOp nest, UOp range) {
     const UOps ranges(nest.bound_ranges().begin(), nest.bound_ranges().end());
     if (range == ranges.back()) return nest;
     const UOp buffer = written_buffer(nest);
-    const std::span<const UOp> indices = stored_place(nest).sources().subspan(1);
+    const std::span<const UOp> indices = stored_indices(nest);
     const size_t axis = std::ranges::find(indices, range) - indices.begin();
-    layouts_[buffer] = {ids_.buffer(Space::Global, {buffer.dtype(), moved_last(buffer.shape(), axis)}), axis};
-    return loop(with_layouts(nest[0]), moved_last(ranges, std::ranges::find(ranges, range) - ranges.begin()));
+    layouts_[buffer] = relocation_of(buffer, moved_last(all_axes(buffer), axis), ids_);
+    return loop(relocated(nest[0], layouts_),
+                moved_last(ranges, std::ranges::find(ranges, range) - ranges.begin()));
   }
 
   /// Null if no range is both suitable and long enough.
@@ -97,7 +75,7 @@ class LayoutChooser {
 
   NodeSet intermediates_;
   NodeSet constants_;
-  std::unordered_map<UOp, Layout> layouts_;
+  Relocations layouts_;
   FreshIds& ids_;
   PassContext& context_;
 };

@@ -1,66 +1,109 @@
 #include "passes/schedule/schedule.h"
 
-#include "ir/build.h"
-#include "ir/traverse.h"
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "ir/text.h"
 #include "passes/observer.h"
 #include "passes/schedule/passes.h"
 
 namespace tenet {
 namespace {
 
-/// A constant tensor that holds one value becomes a broadcast of it, which rules can match.
-UOp fold_uniform_data(UOp sink) {
-  return transform(sink, [](UOp node, std::span<const UOp> sources) {
-    if (node.op() != Op::Data) return node.with_sources(sources);
-    const auto& data = node.arg_as<Array>();
-    for (int64_t i = 1; i < data.size(); ++i) {
-      if (data.at(i) != data.at(0)) return node;
-    }
-    return data.size() == 0 ? node : broadcast_to(node.graph().constant(data.at(0)), node.shape());
-  });
+constexpr std::array kPasses = {
+    SchedulePass{"place_on_devices", place_on_devices}, SchedulePass{"fold_moved_puts", fold_moved_puts},
+    SchedulePass{"early_rewrites", early_rewrites},     SchedulePass{"analyze_ranges", analyze_ranges},
+    SchedulePass{"apply_ranges", apply_ranges},         SchedulePass{"clean_up", clean_up},
+    SchedulePass{"limit_buffers", limit_buffers},       SchedulePass{"assign_storage", assign_storage},
+    SchedulePass{"split_into_calls", split_into_calls}, SchedulePass{"order_writes", order_writes},
+};
+
+/// Weights would bury the rest of a dump.
+constexpr PrintOptions kBrief{.longest_data = 64};
+
+void run_passes(std::span<const SchedulePass> passes, Schedule& schedule, PassContext& context) {
+  for (const SchedulePass& pass : passes) {
+    pass.run(schedule, context);
+    if (context.is_observed())
+      context.checked(pass.name, as_program(schedule), schedule.program ? Stage::KernelGraph : Stage::Tensor);
+  }
 }
 
-UOp split_into_calls(Graph& graph, const Nests& program, PassContext& context) {
-  NodeMap states;
-  const auto state_of = [&](UOp buffer) { return states.try_emplace(buffer, buffer).first->second; };
-  for (const UOp nest : program.nests) {
-    const UOp written = call_kernel(UOps{nest}, written_buffer(nest), state_of);
-    states[written_buffer(nest)] = written;
+/// The tensor program, with an output for each tensor that is to have a buffer.
+UOp with_buffers_named(const Schedule& schedule) {
+  UOps results(schedule.tensors.sources().begin(), schedule.tensors.sources().end());
+  Names names = schedule.tensors.arg_as<Names>();
+  const NodeSet outputs(results.begin(), results.end());
+  for (const UOp tensor : toposort(schedule.tensors.sources())) {
+    if (!schedule.buffered.contains(tensor) || outputs.contains(tensor)) continue;
+    names.push_back(fmt::format("buffer {}", names.size() - outputs.size()));
+    results.push_back(tensor);
   }
-  UOps results;
-  for (const UOp buffer : program.results) results.push_back(state_of(buffer));
-  const UOp sink = graph.make(Op::Sink, results, program.names);
-  context.notify(&Observer::calls_made, program, states, sink);
-  return sink;
+  return schedule.tensors.graph().make(Op::Sink, results, names);
+}
+
+std::string print_nests(Graph& graph, const Nests& program) {
+  std::string text = print_program(graph.make(Op::Sink, program.nests, Names()), kBrief) + "\n";
+  for (const UOp nest : program.nests) {
+    const auto found = program.takes_over.find(written_buffer(nest));
+    if (found == program.takes_over.end()) continue;
+    const std::string line =
+        fmt::format("# {} overwrites {}\n", print_expression(found->first), print_expression(found->second));
+    if (!text.ends_with(line)) text += line;
+  }
+  for (size_t i = 0; i < program.results.size(); ++i)
+    text += fmt::format("# output {:?} is {}\n", program.names[i], print_expression(program.results[i]));
+  return text;
 }
 
 }  // namespace
 
-NodeSet intermediate_buffers(const Nests& program) {
-  NodeSet buffers;
-  UOps fixed = program.results;
-  for (const UOp nest : program.nests) {
-    if (!buffers.insert(written_buffer(nest)).second) fixed.push_back(written_buffer(nest));
-  }
-  for (const UOp buffer : fixed) buffers.erase(buffer);
-  return buffers;
-}
+std::span<const SchedulePass> schedule_passes() { return kPasses; }
 
 UOp get_kernel_graph(UOp sink, PassContext& context) {
-  FreshIds ids(sink.graph());
-  sink =
-      context.checked("simplify_tensors", context.simplify_tensors(fold_uniform_data(sink)), Stage::Tensor);
-  const NodeSet buffered = choose_buffers(sink, context);
-  Nests program = apply_ranges(sink, buffered, ids, context);
-  Nests before = program;
-  const Relocations relocations = choose_layouts(program, ids, context);
-  context.notify(&Observer::nests_changed, "choose_layouts", before, program, relocations);
-  before = program;
-  fuse_rows(program, ids, context);
-  context.notify(&Observer::nests_changed, "fuse_rows", before, program, Relocations());
-  for (UOp& nest : program.nests) nest = context.simplify(nest);
-  return context.checked("get_kernel_graph", split_into_calls(sink.graph(), program, context),
-                         Stage::KernelGraph);
+  Schedule schedule(sink);
+  run_passes(kPasses, schedule, context);
+  return schedule.kernel_graph;
+}
+
+KernelizeMap get_kernelize_map(UOp sink, PassContext& context) {
+  Schedule schedule(sink);
+  for (const UOp tensor : toposort(sink.sources(), [](UOp node) { return node.op() != Op::Sink; }))
+    schedule.followed[tensor] = {tensor, all_axes(tensor)};
+  run_passes(kPasses, schedule, context);
+  return {schedule.kernel_graph, std::move(schedule.followed)};
+}
+
+Schedule schedule_until(std::string_view last, UOp sink, PassContext& context) {
+  const auto* found = std::ranges::find(kPasses, last, &SchedulePass::name);
+  if (found == kPasses.end()) fail("the schedule has no pass `{}`", last);
+  Schedule schedule(sink);
+  run_passes({kPasses.begin(), found + 1}, schedule, context);
+  return schedule;
+}
+
+std::string print_schedule(const Schedule& schedule) {
+  if (schedule.kernel_graph) return print_program(schedule.kernel_graph, kBrief);
+  if (schedule.program) return print_nests(schedule.tensors.graph(), *schedule.program);
+  return print_program(with_buffers_named(schedule), kBrief);
+}
+
+UOp as_program(const Schedule& schedule) {
+  if (schedule.kernel_graph) return schedule.kernel_graph;
+  NodeMap states;
+  return schedule.program ? make_calls(schedule.tensors.graph(), *schedule.program, states)
+                          : schedule.tensors;
+}
+
+void place_on_devices(Schedule& /*schedule*/, PassContext& /*context*/) {}
+
+void clean_up(Schedule& schedule, PassContext& context) {
+  change_nests("drop_dead_axes", drop_dead_axes, schedule, context);
+  change_nests("remove_cheap_buffers", remove_cheap_buffers, schedule, context);
+  change_nests("choose_layouts", choose_layouts, schedule, context);
+  change_nests("fuse_rows", fuse_rows, schedule, context);
 }
 
 }  // namespace tenet

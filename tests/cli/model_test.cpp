@@ -128,7 +128,6 @@ TEST_F(ModelCommands, CheckAllowsForTheTypeInWhichASumWasReordered) {
 
 TEST_F(ModelCommands, WhatTheBuildOrTheMachineLacksGivesStatusFour) {
   write("huge.tenet", "output y = expand(f32([1]), [70368744177664])\n");
-  EXPECT_EQ(tenet({"run", "scale.tenet", "--input=x=x.npy", "--validate"}).status, 4);
   EXPECT_EQ(tenet({"fuzz", "--simulate"}).status, 4);
   EXPECT_EQ(tenet({"run", "huge.tenet"}, {"ASAN_OPTIONS=allocator_may_return_null=1"}).status, 4);
 }

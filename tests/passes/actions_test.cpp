@@ -17,9 +17,9 @@ namespace {
 using Kind = Action::Kind;
 using ::testing::HasSubstr;
 
-constexpr Target kSse{.cores = 1, .vector_bytes = 16, .vector_registers = 16};
-constexpr Target kAvx2{.cores = 2, .vector_bytes = 32, .vector_registers = 16};
-constexpr Target kAvx512{.cores = 4, .vector_bytes = 64, .vector_registers = 32};
+const Target kSse{.cores = 1, .vector_bytes = 16, .vector_registers = 16};
+const Target kAvx2{.cores = 2, .vector_bytes = 32, .vector_registers = 16};
+const Target kAvx512{.cores = 4, .vector_bytes = 64, .vector_registers = 32};
 
 /// The last kernel of a program, to edit and to run at each stage.
 class Subject {

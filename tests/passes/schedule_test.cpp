@@ -6,70 +6,56 @@
 #include "ir/evaluator.h"
 #include "passes/kernel.h"
 #include "passes/memory_plan.h"
-#include "tests/support/programs.h"
+#include "tests/passes/scheduling.h"
 
 namespace tenet {
 namespace {
 
 using testing::matmul_text;
 
-class Schedule : public ::testing::Test {
- protected:
-  /// The calls, after checking that they compute what the program does.
-  UOps calls(UOp sink) {
-    kernel_graph = get_kernel_graph(sink, context);
-    const Inputs inputs = testing::patterned_inputs(sink);
-    EXPECT_EQ(evaluate(kernel_graph, inputs), evaluate(sink, inputs));
-    return calls_of(kernel_graph);
-  }
-  UOps calls(const std::string& text) { return calls(testing::program(graph, text)); }
+using Kernels = testing::Scheduling;
 
-  Graph graph;
-  PassContext context{{.target = {.cores = 2}, .check_stages = true}};
-  UOp kernel_graph;
-};
-
-TEST_F(Schedule, FusesElementwiseOpsAndMovementIntoOneKernel) {
+TEST_F(Kernels, FusesElementwiseOpsAndMovementIntoOneKernel) {
   EXPECT_EQ(
       calls("input x: f32[4, 6]\nt = permute(x * x + 1.0, [1, 0])\noutput y = reshape(t * t - t, [3, 8])")
           .size(),
       1);
 }
 
-TEST_F(Schedule, FusesAnEpilogueIntoItsContraction) {
+TEST_F(Kernels, FusesAnEpilogueIntoItsContraction) {
   EXPECT_EQ(calls("input a: f32[5, 7]\ninput b: f32[7, 3]\nt = " + matmul_text("a", "b", 5, 7, 3) +
                   "\noutput y = where(t < 0.0, 0.0, t)")
                 .size(),
             1);
 }
 
-TEST_F(Schedule, DoesNotRecomputeWhatAContractionReadsManyTimes) {
-  EXPECT_EQ(calls("input a: f32[5, 7]\ninput b: f32[7, 3]\noutput y = " + matmul_text("a * a", "b", 5, 7, 3))
+TEST_F(Kernels, DoesNotRecomputeWhatAContractionReadsManyTimes) {
+  EXPECT_EQ(calls("input a: f32[5, 7]\ninput b: f32[7, 9]\noutput y = " + matmul_text("a * a", "b", 5, 7, 9))
                 .size(),
             2);
 }
 
-TEST_F(Schedule, SoftmaxIsOneKernelThatComputesEachExponentialOnce) {
+TEST_F(Kernels, SoftmaxIsOneKernelThatComputesEachExponentialOnce) {
   const UOps list = calls(testing::softmax_program(6, 9));
   ASSERT_EQ(list.size(), 1);
   EXPECT_EQ(find_all(list[0], Op::Exp).size(), 1);
   EXPECT_EQ(find_all(list[0], Op::Stage).size(), 1);
 }
 
-TEST_F(Schedule, APadZeroesTheResultOfTheOpBeneathIt) {
+TEST_F(Kernels, APadZeroesTheResultOfTheOpBeneathIt) {
   calls("input x: f32[1]\noutput y = pad(1.0 / (x * 0.0 + 2.0), [1], [2])");
   const Array y = evaluate(kernel_graph, {{"x", Array(DType::F32, {1})}})[0];
   for (int i = 0; i < 4; ++i) EXPECT_EQ(y.at(i).as_double(), i == 1 ? 0.5 : 0);
 }
 
-TEST_F(Schedule, EqualComputationsShareAKernel) {
+TEST_F(Kernels, EqualComputationsShareAKernel) {
   const UOps list =
       calls("input a: i32[4, 5]\ninput b: i32[4, 5]\noutput p = sum(a, [1])\noutput q = sum(b, [1])");
   ASSERT_EQ(list.size(), 2);
   EXPECT_EQ(list[0][0], list[1][0]);
 }
 
-TEST_F(Schedule, AResultIsLaidOutAlongItsConstantOperand) {
+TEST_F(Kernels, AResultIsLaidOutAlongItsConstantOperand) {
   const UOp sink = testing::program(
       graph, "input w: f32[8, 3]\ninput x: f32[3, 5]\nt = " + matmul_text("w", "x", 8, 3, 5) +
                  "\noutput y = t + flip(t, [true, true])");
@@ -77,27 +63,28 @@ TEST_F(Schedule, AResultIsLaidOutAlongItsConstantOperand) {
   EXPECT_EQ(calls(testing::with_constant(sink, "w"))[0][1].shape(), (Shape{5, 8}));
 }
 
-TEST_F(Schedule, AScatterIsACopyAndThenOrderedUpdates) {
+TEST_F(Kernels, AScatterIsACopyAndThenOrderedUpdates) {
   const UOps list =
       calls("input x: f32[3, 4]\ninput at: i8[3, 9]\ninput u: f32[3, 9]\noutput y = scatter(x, at, u, 1)");
   ASSERT_EQ(list.size(), 2);
   EXPECT_EQ(storage_of(list[0][1]), storage_of(list[1][1]));
 }
 
-TEST_F(Schedule, ALongChainOfViewsIsCutBeforeItsIndicesGrowHuge) {
+TEST_F(Kernels, ALongChainOfViewsIsCutBeforeItsIndicesGrowHuge) {
   UOp chain = graph.make(Op::Param, {}, ParamArg{"x", DType::F32, {6, 35}});
   for (int i = 0; i < 40; ++i) chain = reshape(permute(reshape(chain, {10, 21}), {1, 0}), {6, 35});
   for (const UOp call : calls(graph.make(Op::Sink, {chain}, Names{"y"})))
     EXPECT_LT(toposort(call[0]).size(), 120);
 }
 
-TEST_F(Schedule, ADeepChainDoesNotOverflowTheStack) {
+TEST_F(Kernels, ADeepChainDoesNotOverflowTheStack) {
   UOp chain = graph.make(Op::Param, {}, ParamArg{"x", DType::F32, {2}});
   for (int i = 0; i < 20'000; ++i) chain = unary(Op::Sqrt, chain);
+  PassContext context(options);
   EXPECT_EQ(calls_of(get_kernel_graph(graph.make(Op::Sink, {chain}, Names{"y"}), context)).size(), 1);
 }
 
-TEST_F(Schedule, BuffersThatAreNeverLiveTogetherShareMemory) {
+TEST_F(Kernels, BuffersThatAreNeverLiveTogetherShareMemory) {
   std::string text = "input t0: i32[16]\n";
   for (int i = 0; i < 6; ++i) text += fmt::format("t{1} = t{0} - flip(t{0}, [true])\n", i, i + 1);
   const UOps list = calls(text + "output y = t6");

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "ir/traverse.h"
+#include "passes/fusion/registry.h"
 #include "passes/schedule/index_maps.h"
 #include "passes/schedule/passes.h"
 
@@ -17,6 +18,9 @@ constexpr int kLargestFormula = 16;
 
 /// A chain of reshapes and permutes nests divisions, which past this many nodes cost more than a copy.
 constexpr size_t kLargestIndex = 64;
+
+/// A pad may have a tensor computed at this many times its size before a buffer is cheaper.
+constexpr double kMostWaste = 1.125;
 
 /// Where a tensor is wanted.
 struct Site {
@@ -66,8 +70,10 @@ NodeSet find_one_hots(const UOps& order, const NodeSet& formulas, Licences licen
 
 class RangeAnalysis {
  public:
-  RangeAnalysis(UOp sink, PassContext& context)
-      : context_(context), ids_(sink.graph()), buffered_(sink.sources().begin(), sink.sources().end()) {
+  RangeAnalysis(UOp sink, PassContext& context) : context_(context), ids_(sink.graph()) {
+    for (size_t i = 0; i < sink.sources().size(); ++i) {
+      if (!is_unchanged_state(sink, i)) buffered_.insert(sink[i]);
+    }
     const UOps order = toposort(sink.sources());
     formulas_ = find_formulas(order);
     one_hots_ = find_one_hots(order, formulas_, context.licences());
@@ -80,7 +86,7 @@ class RangeAnalysis {
   void visit(UOp node) {
     const Uses uses = std::move(uses_[node]);
     uses_.erase(node);
-    if (buffered_.contains(node) || needs_buffer(node, uses)) {
+    if (buffered_.contains(node) || (!uses.empty() && needs_buffer(node, uses))) {
       buffered_.insert(node);
       want_sources(node, ids_.indices(node.shape()), {node, size_of(node)});
     } else if (!formulas_.contains(node)) {
@@ -98,14 +104,29 @@ class RangeAnalysis {
              std::ranges::any_of(uses, is_tangled);
     }
     if (one_hots_.contains(node)) return false;
-    if (node.op() == Op::Scatter || uses.size() != 1) return true;
+    if (node.op() == Op::Scatter || node.op() == Op::Put) return true;
+    const Site& site = uses.begin()->second;
+    const Fusion fusion = node.op() == Op::Reduce ? Fusion::Epilogue
+                          : site.in_reduction     ? Fusion::Prologue
+                                                  : Fusion::Elementwise;
+    const bool in_one_kernel = site.kernel == uses.rbegin()->second.kernel;
+    return !decide_fusion(fusion, node, in_one_kernel ? site.kernel : UOp(), judge(node, uses), context_);
+  }
+
+  Judged judge(UOp node, const Uses& uses) const {
     const auto& [key, site] = *uses.begin();
-    if (site.trips > size_of(node)) return true;
-    if (node.op() != Op::Reduce) return false;
-    // A kernel is tiled for one reduction, over loops that are that reduction's own axes.
-    const auto is_axis = [](UOp index) { return index.op() == Op::Range || index.is_const(); };
-    return site.in_reduction || reducing_.contains(site.kernel) ||
-           !std::all_of(key.begin() + 1, key.end(), is_axis);
+    if (site.kernel != uses.rbegin()->second.kernel) return {false, "several kernels use it"};
+    if (uses.size() != 1) return {false, "it is used at several indices"};
+    if (site.trips > size_of(node) * kMostWaste)
+      return {false, "each element would be computed several times"};
+    if (node.op() == Op::Reduce) {
+      // A kernel is tiled for one reduction, over loops that are that reduction's own axes.
+      const auto is_axis = [](UOp index) { return index.op() == Op::Range || index.is_const(); };
+      if (site.in_reduction || reducing_.contains(site.kernel)) return {false, "that kernel has a reduction"};
+      if (!std::all_of(key.begin() + 1, key.end(), is_axis))
+        return {false, "a view hides its axes from that kernel's loops"};
+    }
+    return {true, "each element is used once"};
   }
 
   void want_sources(UOp node, const UOps& indices, const Site& site) {
@@ -123,10 +144,12 @@ class RangeAnalysis {
       picked[node.arg_as<int64_t>()] =
           node.graph().make(Op::Var, {}, VarArg{std::to_string(node.id()), DType::Index});
       want(node[0], picked, site);
-    } else if (node.op() == Op::Scatter) {
+    } else if (node.op() == Op::Scatter || node.op() == Op::Put) {
       want(node[0], indices, site);
       const UOps updated = ids_.indices(node[1].shape());
-      for (const UOp source : {node[1], node[2]}) want(source, updated, {site.kernel, size_of(source)});
+      const Site updates{site.kernel, size_of(node[1])};
+      if (node.op() == Op::Scatter || !counter_behind(node)) want(node[1], updated, updates);
+      want(node[2], updated, updates);
     } else if (!node.sources().empty()) {
       want(node[0], source_indices(node, indices, context_), site);
     }
@@ -153,6 +176,13 @@ class RangeAnalysis {
 
 }  // namespace
 
-NodeSet choose_buffers(UOp sink, PassContext& context) { return RangeAnalysis(sink, context).take(); }
+void analyze_ranges(Schedule& schedule, PassContext& context) {
+  schedule.buffered = RangeAnalysis(schedule.tensors, context).take();
+}
+
+bool is_unchanged_state(UOp sink, size_t position) {
+  const UOp result = sink[position];
+  return is_state(result) && result.arg_as<ParamArg>().name == sink.arg_as<Names>()[position];
+}
 
 }  // namespace tenet
