@@ -6,3 +6,5 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 tenet_library(backends PUBLIC tenet_passes PRIVATE LLVM OpenMP::OpenMP_CXX)
 target_include_directories(tenet_backends SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+# Cached code counts only for the compiler that made it.
+tenet_fingerprint(tenet_backends compiler_fingerprint ir rules passes backends)

@@ -4,13 +4,15 @@
 
 #include <algorithm>
 
+#include "backends/cache/compile_cache.h"
 #include "backends/cpu/executable.h"
 #include "backends/cpu/host.h"
+#include "backends/evaluation.h"
 #include "backends/llvm/jit.h"
 #include "backends/llvm/renderer.h"
-#include "ir/evaluator.h"
 #include "ir/text.h"
 #include "passes/kernel.h"
+#include "passes/observer.h"
 #include "passes/schedule/schedule.h"
 
 namespace tenet {
@@ -19,14 +21,23 @@ namespace {
 /// Weights would bury the rest of a dump.
 constexpr PrintOptions kBrief{.longest_data = 64};
 
-class Evaluation final : public Executable {
- public:
-  explicit Evaluation(UOp sink) : sink_(sink) {}
-  std::vector<Array> run(const Inputs& inputs) override { return evaluate(sink_, inputs); }
+/// Setting LLVM up costs about as much as compiling a tenth of this, so small kernels share a module.
+constexpr size_t kModuleBytes = 20'000;
 
- private:
-  UOp sink_;
-};
+/// The longest come first, so that no core is left with one at the end.
+std::vector<std::string> join_into_modules(std::span<const std::pair<UOp, ProgramSpec>> programs) {
+  std::vector<std::string> modules;
+  for (const auto& [kernel, program] : programs) {
+    if (modules.empty() || modules.back().size() > kModuleBytes) modules.emplace_back();
+    modules.back() += program.source;
+  }
+  std::ranges::stable_sort(modules, std::greater(), &std::string::size);
+  return modules;
+}
+
+Target target_of(const CompileOptions& options) {
+  return options.target.value_or(host_target(options.threads));
+}
 
 /// The stages of one compilation. Each runs those before it.
 class Pipeline {
@@ -34,7 +45,7 @@ class Pipeline {
   Pipeline(UOp sink, const CompileOptions& options)
       : sink_(sink),
         choose_(options.random_actions ? random_actions(*options.random_actions) : apply_heuristic),
-        context_({.target = options.target.value_or(host_target(options.threads)),
+        context_({.target = target_of(options),
                   .licences = granted_by(options.math),
                   .extra_rules = options.extra_rules,
                   .disabled_rules = options.disabled_rules,
@@ -58,12 +69,13 @@ class Pipeline {
     return result;
   }
 
-  std::unique_ptr<Executable> linked() {
+  /// An image that lacks its objects, and the modules to make them of.
+  std::pair<Image, std::vector<std::string>> rendered() {
     const OptimizedGraph graph = optimized();
-    std::vector<std::pair<UOp, ProgramSpec>> list = programs(graph);
-    return link_for_cpu(graph.kernel_graph,
-                        {std::move_iterator(list.begin()), std::move_iterator(list.end())},
-                        context_.target().cores);
+    const std::vector<std::pair<UOp, ProgramSpec>> list = programs(graph);
+    const MemoryPlan plan = plan_memory(graph.kernel_graph);
+    context_.notify(&Observer::memory_planned, graph.kernel_graph, plan);
+    return {image_of(Leaves(sink_), graph.kernel_graph, plan, list), join_into_modules(list)};
   }
 
  private:
@@ -71,6 +83,15 @@ class Pipeline {
   ActionChooser choose_;
   PassContext context_;
 };
+
+Image image_for(UOp sink, const CompileOptions& options) {
+  const CompileCache cache(sink, options, target_of(options));
+  if (std::optional<Image> kept = cache.find_image()) return std::move(*kept);
+  auto [image, modules] = Pipeline(sink, options).rendered();
+  image.objects = cache.objects_of(modules);
+  cache.keep(image);
+  return std::move(image);
+}
 
 void check_request(UOp sink, const CompileOptions& options) {
   const std::vector<std::string> backends = available_backends();
@@ -93,8 +114,8 @@ std::vector<std::string> available_backends() { return {"eval", "llvm"}; }
 
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   check_request(sink, options);
-  if (options.backend == "eval") return std::make_unique<Evaluation>(sink);
-  return Pipeline(sink, options).linked();
+  if (options.backend == "eval") return load_on_evaluator(sink);
+  return load_on_cpu(sink, image_for(sink, options), target_of(options).cores);
 }
 
 std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {

@@ -36,16 +36,21 @@ struct CompileOptions {
   std::vector<std::string> disabled_fusions;
   /// Where compiled code is kept between processes. If it is empty or unusable, none is.
   std::string cache_directory;
+  /// Beyond this size, the cache drops what was used longest ago.
+  int64_t cache_bytes = int64_t{256} << 20;
 };
 
-/// A program that is ready to run. The Graph that it was compiled from must outlive it.
+/// A program that is ready to run, with its states. It does not need the Graph that it was compiled from, and
+/// if that is destroyed before the first run, weights that get packed are not held twice.
 class Executable {
  public:
   virtual ~Executable() = default;
 
-  /// The results, in the Sink's order. The next run may overwrite them, so clone what you keep. One run
-  /// at a time. Throws InputError if an input that is used is missing or has another type or shape.
-  virtual std::vector<Array> run(const Inputs& inputs) = 0;
+  /// The results, in the Sink's order. The next run may overwrite them, so clone what you keep. One run at a
+  /// time. A state starts as zeros, and an entry under its name sets it. No input is written to.
+  /// Throws InputError, and leaves the states as they were, if an input that is used is missing or does not
+  /// fit, or a symbolic size has no value within its bounds.
+  virtual const std::vector<Array>& run(const Inputs& inputs) = 0;
 };
 
 /// The back ends that this build can run. "eval" is the evaluator.

@@ -1,8 +1,10 @@
 #include "passes/kernel.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/build.h"
+#include "ir/symbolic.h"
 #include "ir/traverse.h"
 
 namespace tenet {
@@ -92,20 +94,33 @@ UOp call_kernel(std::span<const UOp> effects, UOp written, const std::function<U
 }
 
 NodeSet constant_buffers(UOp kernel_graph) {
-  NodeSet varying;
-  for (const UOp result : kernel_graph.sources()) varying.insert(storage_of(result));
   NodeSet constant;
+  UOps varying;
+  for (const UOp result : kernel_graph.sources()) varying.push_back(storage_of(result));
+  // A buffer that varies makes these vary too.
+  std::unordered_map<UOp, UOps> followers;
+  // What was computed from each buffer since it was last written.
+  std::unordered_map<UOp, UOps> readers;
+  std::unordered_map<UOp, bool> is_sized;
   for (const UOp call : calls_of(kernel_graph)) {
     const UOp written = storage_of(call[1]);
-    const auto varies = [&](UOp state) {
-      return state.op() == Op::Param || varying.contains(storage_of(state));
-    };
-    if (std::ranges::any_of(call.sources().subspan(1), varies)) {
-      varying.insert(written);
-      constant.erase(written);
-    } else {
-      constant.insert(written);
+    constant.insert(written);
+    const auto [sized, is_new] = is_sized.try_emplace(call[0]);
+    if (is_new) sized->second = !size_variables(call[0]).empty();
+    if (sized->second || written.op() == Op::Param) varying.push_back(written);
+    // A state that is overwritten has to be made again whenever its readers run.
+    for (const UOp reader : std::exchange(readers[written], {})) followers[reader].push_back(written);
+    for (const UOp state : call.sources().subspan(2)) {
+      const UOp read = storage_of(state);
+      if (read.op() == Op::Param) varying.push_back(written);
+      followers[read].push_back(written);
+      readers[read].push_back(written);
     }
+  }
+  while (!varying.empty()) {
+    const UOp buffer = varying.back();
+    varying.pop_back();
+    if (constant.erase(buffer) != 0) std::ranges::copy(followers[buffer], std::back_inserter(varying));
   }
   return constant;
 }

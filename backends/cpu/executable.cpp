@@ -1,127 +1,238 @@
 #include "backends/cpu/executable.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "backends/binder.h"
+#include "backends/cpu/memory.h"
 #include "backends/cpu/runtime.h"
 #include "backends/llvm/jit.h"
-#include "ir/eval/tensors.h"
-#include "passes/memory_plan.h"
 
 namespace tenet {
 namespace {
 
-using Programs = std::unordered_map<UOp, ProgramSpec>;
-
-/// Setting LLVM up costs about as much as compiling a tenth of this, so small kernels share a module.
-constexpr size_t kModuleBytes = 20'000;
-
-std::vector<std::string> join_into_modules(const UOps& calls, const Programs& programs) {
-  std::vector<std::string> modules;
-  NodeSet seen;
-  for (const UOp call : calls) {
-    if (!seen.insert(call[0]).second) continue;
-    if (modules.empty() || modules.back().size() > kModuleBytes) modules.emplace_back();
-    modules.back() += programs.at(call[0]).source;
-  }
-  std::ranges::stable_sort(modules, std::greater(), &std::string::size);
-  return modules;
-}
-
-int64_t most_scratch(const Programs& programs) {
+int64_t most_scratch(const Image& image) {
   int64_t bytes = 0;
-  for (const auto& [kernel, program] : programs) bytes = std::max(bytes, program.scratch_bytes);
+  for (const LaunchSpec& kernel : image.kernels) bytes = std::max(bytes, kernel.scratch_bytes);
   return bytes;
 }
 
+Array bytes_of(std::string_view text) {
+  Array array(DType::U8, {std::ssize(text)});
+  std::memcpy(array.data(), text.data(), text.size());
+  return array;
+}
+
+/// Every vector has its final size after the first run, so later ones allocate nothing.
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(UOp kernel_graph, const UOps& calls, const Programs& programs, int threads)
-      : jit_(join_into_modules(calls, programs), threads), runtime_(threads, most_scratch(programs)) {
-    NodeSet kept = constant_buffers(kernel_graph);
-    UOps every_run;
-    for (const UOp call : calls) {
-      const UOp written = storage_of(call[1]);
-      if (!kept.contains(written)) {
-        every_run.push_back(call);
-        continue;
-      }
-      allocate(written);
-      launch(prepare(call, programs));
+  CpuExecutable(UOp sink, const Leaves& leaves, Image image, int threads)
+      : binder_(sink, leaves.params),
+        jit_(image.objects),
+        runtime_(threads, most_scratch(image)),
+        arena_(image.arena_bytes, binder_.variables().empty() ? Pages::Use::Whole : Pages::Use::Part),
+        once_(std::move(image.once)),
+        every_run_(std::move(image.every_run)),
+        buffers_(image.slots.size()),
+        copies_(leaves.params.size()) {
+    for (LaunchSpec& spec : image.kernels) add_kernel(std::move(spec));
+    for (size_t slot = 0; slot < buffers_.size(); ++slot)
+      place(buffers_[slot], image.slots[slot], leaves, image);
+    for (size_t step = 0; step < once_.size(); ++step) {
+      for (const size_t slot : once_[step].arguments) buffers_[slot].last_step = step;
     }
-    for (const UOp result : kernel_graph.sources()) {
-      kept.insert(storage_of(result));
-      results_.push_back(allocate(storage_of(result)));
+    for (const Launch& launch : every_run_) {
+      for (const size_t slot : launch.arguments) buffers_[slot].last_step = SIZE_MAX;
     }
-
-    const MemoryPlan plan = plan_memory(every_run, kept);
-    std::vector<Array> blocks;
-    for (const int64_t bytes : plan.block_bytes) blocks.emplace_back(DType::U8, Shape{bytes});
-    for (const auto& [buffer, block] : plan.block_of) memory_.emplace(buffer, blocks[block]);
-    for (const UOp call : every_run) steps_.push_back(prepare(call, programs));
-    release_unread_constants(every_run);
+    add_results(sink, image.results);
   }
 
-  std::vector<Array> run(const Inputs& inputs) override {
-    std::vector<Array> held;
-    for (Step& step : steps_) {
-      for (const auto& [position, param] : step.inputs) {
-        const Array& input = eval::input_of(param, inputs);
-        // A result of the last run may come back as an input, and is about to be overwritten.
-        const auto is_input = [&](const Array& result) { return result.data() == input.data(); };
-        step.arguments[position] =
-            held.emplace_back(std::ranges::any_of(results_, is_input) ? input.clone() : input).data();
-      }
+  const std::vector<Array>& run(const Inputs& inputs) override {
+    binder_.bind(inputs);
+    compute_constants();
+    take_inputs();
+    // Nothing from here on can fail, so a run changes the state wholly or not at all.
+    set_states();
+    for (Kernel& kernel : kernels_) {
+      if (!kernel.values.empty()) size_launch(kernel);
     }
-    for (const Step& step : steps_) launch(step);
-    return results_;
+    for (const Launch& launch : every_run_) start(launch);
+    give_results();
+    return values_;
   }
 
  private:
-  struct Step {
-    CpuKernel kernel;
-    int64_t tasks;
-    std::vector<std::byte*> arguments;
-    std::vector<std::pair<size_t, UOp>> inputs;  ///< the arguments that are Params, by position
+  struct Kernel {
+    CpuKernel entry;
+    LaunchSpec spec;
+    std::vector<size_t> variables;  ///< where the binder has each of the spec's
+    Ints values;
+    int64_t tasks = 0;
   };
 
-  Array allocate(UOp buffer) {
-    return memory_.try_emplace(buffer, buffer.dtype(), buffer.shape()).first->second;
-  }
+  struct Buffer {
+    std::byte* address = nullptr;
+    std::optional<Array> memory;  ///< unless it is an input, is in the arena, or is not needed now
+    int64_t constant_bytes = 0;
+    size_t last_step = SIZE_MAX;  ///< of `once_`, if no later call takes it
+    bool is_result = false;
 
-  Step prepare(UOp call, const Programs& programs) {
-    const ProgramSpec& program = programs.at(call[0]);
-    Step step{reinterpret_cast<CpuKernel>(jit_.function(program.name)),
-              program.launch_dims(program.values_from({})).tasks()};
-    for (const UOp state : call.sources().subspan(1)) {
-      const UOp buffer = storage_of(state);
-      if (buffer.op() == Op::Data) memory_.emplace(buffer, buffer.arg_as<Array>());
-      if (buffer.op() == Op::Param) step.inputs.emplace_back(step.arguments.size(), buffer);
-      step.arguments.push_back(buffer.op() == Op::Param ? nullptr : memory_.at(buffer).data());
+    void hold(Array array) { address = memory.emplace(std::move(array)).data(); }
+  };
+
+  struct Result {
+    size_t slot;
+    TensorType type;
+    Shape live;
+    bool owns_slot;               ///< no earlier result is the same buffer
+    std::optional<size_t> state;  ///< the slot of the state that it is to be copied to
+  };
+
+  void add_kernel(LaunchSpec spec) {
+    Kernel kernel{reinterpret_cast<CpuKernel>(jit_.function(spec.name)), std::move(spec)};
+    const std::vector<SizeVar>& known = binder_.variables();
+    for (const SizeVar& variable : kernel.spec.variables) {
+      const auto found = std::ranges::find(known, variable);
+      if (found == known.end()) fail<InternalError>("a pass added the size `{}`", variable.name);
+      kernel.variables.push_back(found - known.begin());
     }
-    return step;
+    kernel.values.resize(kernel.variables.size());
+    if (kernel.values.empty()) size_launch(kernel);
+    kernels_.push_back(std::move(kernel));
   }
 
-  void launch(const Step& step) { runtime_.launch(step.kernel, step.arguments.data(), nullptr, step.tasks); }
-
-  void release_unread_constants(const UOps& every_run) {
-    NodeSet used;
-    for (const UOp call : every_run) {
-      for (const UOp state : call.sources().subspan(1)) used.insert(storage_of(state));
+  void place(Buffer& buffer, Slot slot, const Leaves& leaves, const Image& image) {
+    switch (slot.kind) {
+      case Slot::Kind::Param:
+        if (const UOp param = leaves.params[slot.number]; is_state(param))
+          buffer.hold(Array(param.dtype(), param.shape()));
+        break;
+      case Slot::Kind::Data: buffer.hold(leaves.data[slot.number].arg_as<Array>()); break;
+      case Slot::Kind::Literal: buffer.hold(bytes_of(image.literals[slot.number])); break;
+      case Slot::Kind::Own: buffer.constant_bytes = slot.number; break;
+      case Slot::Kind::Arena: buffer.address = arena_.data() + slot.number; break;
     }
-    std::erase_if(memory_, [&](const auto& entry) { return !used.contains(entry.first); });
   }
 
+  void add_results(UOp sink, std::span<const size_t> slots) {
+    std::map<std::string_view, size_t> states;
+    for (size_t slot = 0; slot < copies_.size(); ++slot) {
+      if (binder_.param(slot).is_state) states.emplace(binder_.param(slot).name, slot);
+    }
+    for (size_t i = 0; i < slots.size(); ++i) {
+      Buffer& buffer = buffers_[slots[i]];
+      if (!buffer.memory) buffer.hold(Array(sink[i].dtype(), sink[i].shape()));
+      buffer.last_step = SIZE_MAX;
+      Result& result = results_.emplace_back(slots[i], type_of(sink[i]), sink[i].shape(), !buffer.is_result);
+      buffer.is_result = true;
+      values_.push_back(buffer.memory->reshaped(result.live));
+      result_addresses_.push_back(buffer.address);
+      const auto state = states.find(sink.arg_as<Names>()[i]);
+      if (state != states.end() && state->second != result.slot) result.state = state->second;
+    }
+    std::ranges::sort(result_addresses_, std::less());
+    for (const Result& result : results_) {
+      if (result.slot < copies_.size() &&
+          std::ranges::count(results_, std::optional(result.slot), &Result::state) != 0)
+        fail<InternalError>("the state `{}` is both a result and replaced", binder_.param(result.slot).name);
+    }
+  }
+
+  /// This waits for the first run so that, if the Graph has gone by then, each weight is freed as soon as
+  /// it has been packed.
+  void compute_constants() {
+    for (; steps_done_ < once_.size(); ++steps_done_) {
+      const Launch& launch = once_[steps_done_];
+      Buffer& written = buffers_[launch.arguments[0]];
+      if (!written.memory) written.hold(Array(DType::U8, {written.constant_bytes}));
+      start(launch);
+      for (const size_t slot : launch.arguments) {
+        if (buffers_[slot].last_step == steps_done_) buffers_[slot] = {};
+      }
+    }
+  }
+
+  /// Kernels read the caller's memory, unless its layout differs or it is a result that this run overwrites.
+  void take_inputs() {
+    for (size_t slot = 0; slot < copies_.size(); ++slot) {
+      const Array* given = binder_.given(slot);
+      Copy& copy = copies_[slot];
+      copy.source = given == nullptr ? nullptr : given->data();
+      if (given == nullptr) continue;
+      const ParamArg& param = binder_.param(slot);
+      const bool unchanged = param.is_state && copy.source == buffers_[slot].address;
+      if (unchanged) {
+        copy.source = nullptr;
+      } else if (given->shape() != param.shape ||
+                 std::ranges::binary_search(result_addresses_, copy.source, std::less())) {
+        const int64_t width = byte_size(param.dtype);
+        if (copy.pages.data() == nullptr)
+          copy.pages = Pages(element_count(param.shape) * width, Pages::Use::Part);
+        spread_to_bounds(copy.source, copy.pages.data(), given->shape(), param.shape, width);
+        copy.source = copy.pages.data();
+      }
+      if (!param.is_state) buffers_[slot].address = const_cast<std::byte*>(copy.source);
+    }
+  }
+
+  void set_states() {
+    for (size_t slot = 0; slot < copies_.size(); ++slot) {
+      if (binder_.param(slot).is_state && copies_[slot].source != nullptr)
+        std::memcpy(buffers_[slot].address, copies_[slot].source, binder_.given(slot)->byte_count());
+    }
+  }
+
+  void size_launch(Kernel& kernel) const {
+    for (size_t i = 0; i < kernel.values.size(); ++i)
+      kernel.values[i] = binder_.values()[kernel.variables[i]];
+    kernel.tasks = kernel.spec.launch_dims(kernel.values).tasks();
+  }
+
+  void start(const Launch& launch) {
+    arguments_.clear();
+    for (const size_t slot : launch.arguments) arguments_.push_back(buffers_[slot].address);
+    const Kernel& kernel = kernels_[launch.kernel];
+    runtime_.launch(kernel.entry, arguments_.data(), kernel.values.data(), kernel.tasks);
+  }
+
+  void give_results() {
+    for (size_t i = 0; i < results_.size(); ++i) {
+      auto& [slot, type, live, owns_slot, state] = results_[i];
+      const Buffer& buffer = buffers_[slot];
+      if (state) std::memcpy(buffers_[*state].address, buffer.address, values_[i].byte_count());
+      if (type.sizes.empty()) continue;
+      for (size_t axis = 0; axis < live.size(); ++axis) live[axis] = binder_.value_of(type.sizes[axis]);
+      if (owns_slot) close_gaps(buffer.address, live, type.shape, byte_size(type.dtype));
+      if (values_[i].shape() != live) values_[i] = buffer.memory->prefix(live);
+    }
+  }
+
+  /// Where this run finds what was given for a Param.
+  struct Copy {
+    const std::byte* source = nullptr;
+    Pages pages;
+  };
+
+  Binder binder_;
   Jit jit_;
   CpuRuntime runtime_;
-  std::unordered_map<UOp, Array> memory_;
-  std::vector<Step> steps_;
-  std::vector<Array> results_;
+  Pages arena_;
+  std::vector<Launch> once_;
+  std::vector<Launch> every_run_;
+  std::vector<Buffer> buffers_;  ///< by slot
+  std::vector<Copy> copies_;     ///< by the slot of a Param
+  std::vector<Kernel> kernels_;
+  std::vector<Result> results_;
+  std::vector<Array> values_;
+  std::vector<const std::byte*> result_addresses_;  ///< ascending
+  std::vector<std::byte*> arguments_;
+  size_t steps_done_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Executable> link_for_cpu(UOp kernel_graph, const Programs& programs, int threads) {
-  return std::make_unique<CpuExecutable>(kernel_graph, calls_of(kernel_graph), programs, threads);
+std::unique_ptr<Executable> load_on_cpu(UOp sink, Image image, int threads) {
+  return std::make_unique<CpuExecutable>(sink, Leaves(sink), std::move(image), threads);
 }
 
 }  // namespace tenet

@@ -3,7 +3,6 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <atomic>
 
 namespace tenet {
 namespace {
@@ -11,14 +10,9 @@ namespace {
 /// More pieces even out a slow core; fewer keep each thread's reads in long runs.
 constexpr int64_t kPiecesPerThread = 16;
 
-/// The pieces that one thread starts with. Others take them only once they have run out of their own.
-struct alignas(Array::kAlignment) Share {
-  std::atomic<int64_t> taken = 0;
-};
-
 }  // namespace
 
-CpuRuntime::CpuRuntime(int threads, int64_t scratch_bytes) {
+CpuRuntime::CpuRuntime(int threads, int64_t scratch_bytes) : shares_(threads) {
   for (int i = 0; i < threads; ++i) scratch_.emplace_back(DType::U8, Shape{scratch_bytes});
 }
 
@@ -35,7 +29,7 @@ void CpuRuntime::launch(CpuKernel kernel, std::byte* const* arguments, const int
   const auto boundary = [](int64_t part, int64_t parts, int64_t total) {
     return static_cast<int64_t>(Wide{total} * part / parts);
   };
-  std::vector<Share> shares(threads);
+  for (Share& share : shares_) share.taken.store(0, std::memory_order_relaxed);
 #pragma omp parallel num_threads(scratch_.size())
   {
     const int thread = omp_get_thread_num();
@@ -44,7 +38,7 @@ void CpuRuntime::launch(CpuKernel kernel, std::byte* const* arguments, const int
       const int64_t first = boundary(owner, threads, pieces);
       const int64_t end = boundary(owner + 1, threads, pieces);
       for (int64_t piece = 0;
-           (piece = first + shares[owner].taken.fetch_add(1, std::memory_order_relaxed)) < end;) {
+           (piece = first + shares_[owner].taken.fetch_add(1, std::memory_order_relaxed)) < end;) {
         kernel(arguments, variables, scratch_[thread].data(), boundary(piece, pieces, tasks),
                boundary(piece + 1, pieces, tasks));
       }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <vector>
 
 #include "ir/array.h"
@@ -21,7 +22,13 @@ class CpuRuntime {
   void launch(CpuKernel kernel, std::byte* const* arguments, const int64_t* variables, int64_t tasks);
 
  private:
+  /// The pieces that one thread starts with. Others take them only once they have run out of their own.
+  struct alignas(Array::kAlignment) Share {
+    std::atomic<int64_t> taken = 0;
+  };
+
   std::vector<Array> scratch_;
+  std::vector<Share> shares_;
 };
 
 }  // namespace tenet

@@ -1,5 +1,7 @@
 #include "backends/llvm/jit.h"
 
+#include <llvm-c/Core.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -9,6 +11,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <algorithm>
 #include <exception>
 
 #include "ir/error.h"
@@ -87,11 +90,7 @@ struct Jit::Session {
   std::unique_ptr<llvm::orc::LLJIT> jit;
 };
 
-Jit::Jit(std::span<const std::string> modules, int threads) : session_(std::make_unique<Session>()) {
-  session_->jit = checked(llvm::orc::LLJITBuilder()
-                              .setJITTargetMachineBuilder(host_machine())
-                              .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
-                              .create());
+std::vector<std::string> compile_modules(std::span<const std::string> modules, int threads) {
   std::vector<std::string> objects(modules.size());
   std::vector<std::exception_ptr> errors(modules.size());
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (modules.size() > 1)
@@ -102,10 +101,32 @@ Jit::Jit(std::span<const std::string> modules, int threads) : session_(std::make
       errors[i] = std::current_exception();
     }
   }
-  for (size_t i = 0; i < modules.size(); ++i) {
-    if (errors[i]) std::rethrow_exception(errors[i]);
-    check(session_->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(objects[i])));
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
   }
+  return objects;
+}
+
+std::string code_generator_version() {
+  const llvm::orc::JITTargetMachineBuilder machine = host_machine();
+  std::vector<std::string> features = machine.getFeatures().getFeatures();
+  std::ranges::sort(features);
+  // The shared library's version, which may be newer than its headers'.
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  LLVMGetVersion(&major, &minor, &patch);
+  return fmt::format("LLVM {}.{}.{} {} {} {}", major, minor, patch, machine.getTargetTriple().str(),
+                     machine.getCPU(), llvm::join(features, ","));
+}
+
+Jit::Jit(std::span<const std::string> objects) : session_(std::make_unique<Session>()) {
+  session_->jit = checked(llvm::orc::LLJITBuilder()
+                              .setJITTargetMachineBuilder(host_machine())
+                              .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                              .create());
+  for (const std::string& object : objects)
+    check(session_->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
 }
 
 Jit::~Jit() = default;

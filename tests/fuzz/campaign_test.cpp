@@ -60,16 +60,17 @@ class Tampered : public Executable {
   using Tamper = std::function<void(std::vector<Array>& results, Inputs& inputs, int run)>;
   Tampered(UOp sink, Tamper tamper) : sink_(sink), tamper_(std::move(tamper)) {}
 
-  std::vector<Array> run(const Inputs& inputs) override {
-    std::vector<Array> results = evaluate(sink_, inputs);
+  const std::vector<Array>& run(const Inputs& inputs) override {
+    results_ = evaluate(sink_, inputs);
     Inputs same_storage = inputs;
-    tamper_(results, same_storage, ++runs_);
-    return results;
+    tamper_(results_, same_storage, ++runs_);
+    return results_;
   }
 
  private:
   UOp sink_;
   Tamper tamper_;
+  std::vector<Array> results_;
   int runs_ = 0;
 };
 

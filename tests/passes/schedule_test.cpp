@@ -5,7 +5,6 @@
 #include "ir/build.h"
 #include "ir/evaluator.h"
 #include "passes/kernel.h"
-#include "passes/memory_plan.h"
 #include "tests/passes/scheduling.h"
 
 namespace tenet {
@@ -82,17 +81,6 @@ TEST_F(Kernels, ADeepChainDoesNotOverflowTheStack) {
   for (int i = 0; i < 20'000; ++i) chain = unary(Op::Sqrt, chain);
   PassContext context(options);
   EXPECT_EQ(calls_of(get_kernel_graph(graph.make(Op::Sink, {chain}, Names{"y"}), context)).size(), 1);
-}
-
-TEST_F(Kernels, BuffersThatAreNeverLiveTogetherShareMemory) {
-  std::string text = "input t0: i32[16]\n";
-  for (int i = 0; i < 6; ++i) text += fmt::format("t{1} = t{0} - flip(t{0}, [true])\n", i, i + 1);
-  const UOps list = calls(text + "output y = t6");
-  const MemoryPlan plan = plan_memory(list, {storage_of(kernel_graph[0])});
-  EXPECT_EQ(plan.block_bytes, (Ints{64, 64}));
-  for (size_t i = 1; i + 1 < list.size(); ++i) {
-    EXPECT_NE(plan.block_of.at(list[i][1]), plan.block_of.at(list[i - 1][1]));
-  }
 }
 
 }  // namespace

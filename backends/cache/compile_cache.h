@@ -1,0 +1,31 @@
+#pragma once
+
+#include "backends/cache/store.h"
+#include "backends/engine.h"
+#include "backends/image.h"
+
+namespace tenet {
+
+/// What earlier compilations kept in `CompileOptions::cache_directory`, at two levels. An Image spares every
+/// pass. An object file spares LLVM alone, but also serves a program whose weights have changed, and one
+/// whose passes have to run because they are observed.
+class CompileCache {
+ public:
+  /// `target` is the one that the options resolve to.
+  CompileCache(UOp sink, const CompileOptions& options, const Target& target);
+
+  /// Nothing if the compilation has observers.
+  std::optional<Image> find_image() const;
+  /// An object file for each module, in no particular order. Only those that were not kept are compiled.
+  std::vector<std::string> objects_of(std::span<const std::string> modules) const;
+  /// Also brings the cache back within its size.
+  void keep(const Image& image) const;
+
+ private:
+  DiskStore store_;
+  int threads_;
+  Digest compiler_{};
+  std::optional<Digest> image_key_;
+};
+
+}  // namespace tenet
