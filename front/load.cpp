@@ -57,6 +57,7 @@ void settle_sizes(UOp sink, std::span<const UOp> given, Inputs& inputs) {
 
 /// Gives the dims the values that `bindings` has for them. One that is in an input's shape is then fixed.
 UOp apply_dimensions(UOp sink, std::span<const DeclaredInput> declared, Bindings& bindings) {
+  if (!bindings.ranges.empty()) fail("a .tenet file gives the bounds of its own dims, so none can be given");
   SizeValues fixed;
   for (const auto& [name, value] : bindings.dimensions) {
     const auto dim = std::ranges::find(declared, name, &DeclaredInput::name);
@@ -91,6 +92,16 @@ UOp bind_text(UOp sink, std::span<const DeclaredInput> declared, Bindings& bindi
   return program;
 }
 
+UOp bind_onnx(Graph& graph, const onnx::Model& model, Bindings& bindings) {
+  const UOp sink = onnx::import_model(graph, model, bindings);
+  if (bindings.ranges.empty() || bindings.shapes_suffice) return sink;
+  UOps given;
+  for (const auto& [name, type] : bind_inputs(model.inputs, bindings))
+    given.push_back(graph.make(Op::Param, {}, ParamArg{name, type.dtype, type.shape, type.sizes}));
+  settle_sizes(sink, given, bindings.inputs);
+  return sink;
+}
+
 }  // namespace
 
 Array load_tensor(const std::string& path) {
@@ -102,7 +113,7 @@ Array load_tensor(const std::string& path) {
 UOp load_program(Graph& graph, const std::string& path, Bindings& bindings) {
   if (path.ends_with(".onnx")) {
     const onnx::Model model = onnx::read_model(path);
-    return in_context(path, [&] { return onnx::import_model(graph, model, bindings); });
+    return in_context(path, [&] { return bind_onnx(graph, model, bindings); });
   }
   if (!path.ends_with(".tenet")) fail("{}: a model's name must end in .onnx or .tenet", path);
   std::vector<DeclaredInput> declared;

@@ -14,7 +14,16 @@ class Binder {
   Binder(std::span<const InputSpec> specs, const Bindings& bindings) : specs_(specs), bindings_(bindings) {}
 
   std::map<std::string, TensorType> bind() {
-    for (const auto& [name, size] : bindings_.dimensions) bind_dimension(name, size);
+    for (const auto& [name, size] : bindings_.dimensions) {
+      check_mentioned(name);
+      sizes_.emplace(name, Known{size, "as given"});
+    }
+    for (const SizeVar& range : bindings_.ranges) {
+      check_mentioned(range.name);
+      if (std::ranges::count(specs_, range.name, &InputSpec::name) != 0)
+        note("dimension {:?} has the name of an input, so it cannot be symbolic", range.name);
+      symbolic_.emplace(range.name, Size(range));
+    }
     for (const auto& [name, array] : bindings_.inputs) {
       if (std::ranges::count(specs_, name, &InputSpec::name) == 0) note("the model has no input {:?}", name);
     }
@@ -31,7 +40,7 @@ class Binder {
   }
 
  private:
-  struct Size {
+  struct Known {
     int64_t value;
     std::string origin;
   };
@@ -41,16 +50,15 @@ class Binder {
     problems_.push_back(fmt::format(format, std::forward<Args>(args)...));
   }
 
-  void bind_dimension(const std::string& name, int64_t size) {
+  void check_mentioned(const std::string& name) {
     const auto mentions = [&](const InputSpec& spec) {
       return spec.shape && std::ranges::count(*spec.shape, Dimension(name)) != 0;
     };
     if (name.empty() || std::ranges::none_of(specs_, mentions)) note("the model has no dimension {:?}", name);
-    sizes_.emplace(name, Size{size, "as given"});
   }
 
   void bind_given(const InputSpec& spec, const TensorType& type) {
-    types_.emplace(spec.name, type);
+    Sizes sizes = type.all_sizes();
     bool fits = type.dtype == spec.dtype && (!spec.shape || spec.shape->size() == type.shape.size());
     for (size_t axis = 0; fits && spec.shape && axis < type.shape.size(); ++axis) {
       const int64_t size = type.shape[axis];
@@ -59,31 +67,40 @@ class Binder {
         fits = (*spec.shape)[axis] == Dimension(size);
       } else if (!name->empty()) {
         const std::string origin = fmt::format("in input {:?}", spec.name);
-        const Size& known = sizes_.emplace(*name, Size{size, origin}).first->second;
+        const Known& known = sizes_.emplace(*name, Known{size, origin}).first->second;
         if (known.value != size) {
           note("dimension {:?} is {} {}, but {} {}", *name, known.value, known.origin, size, origin);
         }
+        if (symbolic_.contains(*name)) sizes[axis] = symbolic_.at(*name);
+        if (size < sizes[axis].least() || size > sizes[axis].greatest()) {
+          note("dimension {:?} is {} on axis {} of input {:?}, but it must be from {} to {}", *name, size,
+               axis, spec.name, sizes[axis].least(), sizes[axis].greatest());
+        }
       }
     }
+    types_.emplace(spec.name, TensorType::of_sizes(type.dtype, sizes));
     if (!fits) note("input {:?} is {}, which does not fit", spec.name, type);
   }
 
   void bind_absent(const InputSpec& spec) {
     if (!bindings_.shapes_suffice) return note("input {:?} is missing", spec.name);
     if (!spec.shape) return note("input {:?} is missing, and its shape is not known without it", spec.name);
-    TensorType& type = types_[spec.name] = {spec.dtype};
+    Sizes sizes;
     for (const Dimension& dimension : *spec.shape) {
       const std::string* name = std::get_if<std::string>(&dimension);
       if (name == nullptr) {
-        type.shape.push_back(std::get<int64_t>(dimension));
+        sizes.emplace_back(std::get<int64_t>(dimension));
+      } else if (symbolic_.contains(*name)) {
+        sizes.push_back(symbolic_.at(*name));
       } else if (const auto known = sizes_.find(*name); known != sizes_.end()) {
-        type.shape.push_back(known->second.value);
+        sizes.emplace_back(known->second.value);
       } else if (name->empty()) {
         return note("input {:?} is missing, and its shape is not known without it", spec.name);
       } else {
         return note("give input {:?}, or the size of its dimension {:?}", spec.name, *name);
       }
     }
+    types_.emplace(spec.name, TensorType::of_sizes(spec.dtype, sizes));
   }
 
   /// Old models list every weight as an input with a default, which would bury the real ones.
@@ -101,7 +118,8 @@ class Binder {
 
   std::span<const InputSpec> specs_;
   const Bindings& bindings_;
-  std::map<std::string, Size> sizes_;
+  std::map<std::string, Known> sizes_;
+  std::map<std::string, Size> symbolic_;
   std::map<std::string, TensorType> types_;
   std::vector<std::string> problems_;
 };

@@ -28,6 +28,8 @@ struct Bindings {
   std::map<std::string, int64_t, std::less<>> dimensions;
   /// The program will not be run, so an input whose shape is known may be left out.
   bool shapes_suffice = false;
+  /// The dimensions that stay symbolic, with their bounds.
+  std::vector<SizeVar> ranges;
 };
 
 /// The type of each input, apart from optional ones that are left out. Throws InputError, showing

@@ -88,7 +88,7 @@ UOp elu(UOp x, UOp alpha) { return select(is_negative(x), (unary(Op::Exp, x) + -
 UOps dropout(const Call& call) {
   if (call.optional(2) && call.scalar(2).bits() != 0) fail("training mode is not supported");
   const DType mask = call.opset < 10 ? call[0].dtype() : DType::Bool;
-  return {call[0], full(call.graph, call[0].shape(), Scalar::from_int(mask, 1))};
+  return {call[0], full(call.graph, call[0].sizes(), Scalar::from_int(mask, 1))};
 }
 
 constexpr Operator kOperators[] = {

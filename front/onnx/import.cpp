@@ -15,11 +15,11 @@ namespace {
 class Importer {
  public:
   Importer(Graph& graph, const Model& model, const Bindings& bindings)
-      : graph_(graph), model_(model), bindings_(bindings) {}
+      : graph_(graph), model_(model), bindings_(bindings), known_(bindings.inputs) {}
 
   UOp build() {
     for (const auto& [name, type] : bind_inputs(model_.inputs, bindings_)) {
-      values_.emplace(name, graph_.make(Op::Param, {}, ParamArg{name, type.dtype, type.shape}));
+      values_.emplace(name, graph_.make(Op::Param, {}, ParamArg{name, type.dtype, type.shape, type.sizes}));
     }
     // An input that was supplied keeps its place.
     for (const auto& [name, array] : model_.initializers) values_.emplace(name, ops::constant(graph_, array));
@@ -44,7 +44,7 @@ class Importer {
     if (std::ssize(node.inputs) > known.most_inputs) {
       fail("it takes at most {} input(s), not {}", known.most_inputs, node.inputs.size());
     }
-    Call call{.graph = graph_, .node = node, .opset = model_.opset, .supplied = bindings_.inputs};
+    Call call{.graph = graph_, .node = node, .opset = model_.opset, .known = known_};
     for (const std::string& name : node.inputs) {
       if (!name.empty() && !values_.contains(name)) fail("nothing before it gives its input {:?}", name);
       call.inputs.push_back(name.empty() ? UOp() : values_.at(name));
@@ -55,13 +55,15 @@ class Importer {
       const std::string& name = node.outputs[i];
       if (name.empty()) continue;
       if (i >= results.size()) fail("it gives at most {} outputs", results.size());
-      if (!values_.emplace(name, results[i]).second) fail("its output {:?} is already defined", name);
+      if (!values_.emplace(name, known_.simplified(results[i])).second)
+        fail("its output {:?} is already defined", name);
     }
   }
 
   Graph& graph_;
   const Model& model_;
   const Bindings& bindings_;
+  ShapeValues known_;
   std::unordered_map<std::string, UOp> values_;
 };
 

@@ -10,8 +10,8 @@ inline constexpr int64_t kNewestOpset = 27;
 /// One line for each operator, attribute and type in the model that Tenet lacks, saying where it is used.
 std::vector<std::string> unsupported_features(const Model& model);
 
-/// The model as a Stage::Tensor program, for the shapes that `bindings` gives. An input whose values decide
-/// a shape, such as the second of a Reshape, is read now, so the program holds for those values alone.
+/// The model as a Stage::Tensor program, for the shapes and bounds in `bindings`. An input whose values
+/// decide a shape, such as the second of a Reshape, is read now, so the program holds for those values alone.
 /// Throws InputError, naming the node at fault.
 UOp import_model(Graph& graph, const Model& model, const Bindings& bindings);
 

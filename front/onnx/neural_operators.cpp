@@ -48,18 +48,19 @@ Window window_of(const Call& call, const Ints& kernel) {
   Window window;
   for (size_t i = 0; i < count; ++i) {
     WindowAxis axis{sizes[i], strides[i], dilations[i], pads[i], pads[count + i]};
-    const int64_t length = call[0].shape()[2 + i];
+    // With a stride of 1 the padding does not depend on the length, which may then be symbolic.
+    const auto length = [&] { return axis.stride == 1 ? 1 : dim(call[0], 2 + std::ssize(window)); };
     const int64_t reach = (axis.size - 1) * axis.dilation + 1;
     if (auto_pad.starts_with("SAME")) {
       const int64_t total =
-          std::max<int64_t>((ceil_div(length, axis.stride) - 1) * axis.stride + reach - length, 0);
+          std::max<int64_t>((ceil_div(length(), axis.stride) - 1) * axis.stride + reach - length(), 0);
       axis.before = auto_pad == "SAME_UPPER" ? total / 2 : total - total / 2;
       axis.after = total - axis.before;
     } else if (call.flag("ceil_mode")) {
       // A last, partial window is kept unless it would start in the padding at the end.
-      const int64_t slack = axis.before + length + axis.after - reach;
+      const int64_t slack = axis.before + length() + axis.after - reach;
       const auto overhang = static_cast<int64_t>(floor_mod(Wide{-slack}, axis.stride));
-      if (slack + overhang < axis.before + length) axis.overhang = overhang;
+      if (slack + overhang < axis.before + length()) axis.overhang = overhang;
     }
     window.push_back(axis);
   }

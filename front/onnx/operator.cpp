@@ -1,9 +1,17 @@
 #include "front/onnx/operator.h"
 
-#include "ir/evaluator.h"
-#include "ir/traverse.h"
+#include "front/ops/sizes.h"
 
 namespace tenet::onnx {
+namespace {
+
+Ints fixed_values(const Sizes& values, size_t position) {
+  if (!all_fixed(values))
+    ops::fail_symbolic(fmt::format("input {} must be fixed, not {}", position, to_string(values)));
+  return bounds_of(values);
+}
+
+}  // namespace
 
 UOp Call::operator[](size_t position) const {
   if (!optional(position)) fail("input {} is missing", position);
@@ -15,39 +23,36 @@ const UOps& Call::all() const {
   return inputs;
 }
 
-Array Call::value(size_t position) const {
-  const UOp tensor = (*this)[position];
-  for (const UOp param : find_all(tensor, Op::Param)) {
-    const std::string& name = param.arg_as<ParamArg>().name;
-    if (!supplied.contains(name))
-      fail("what it builds depends on the values of input {:?}: give that input", name);
-  }
-  return evaluate_tensor(tensor, supplied);
-}
-
-Ints Call::ints(size_t position) const {
+Sizes Call::sizes(size_t position) const {
   const TensorType type = type_of((*this)[position]);
   // These lists have an entry for each axis or output, so a long one is a mistake, and may be endless.
   constexpr int64_t kLongest = 1 << 16;
   if (!is_signed(type.dtype) || element_count(type.shape) > kLongest) {
     fail("input {} must be a short list of signed integers, not {}", position, type);
   }
-  const Array array = value(position);
-  Ints values;
-  for (int64_t i = 0; i < array.size(); ++i) values.push_back(static_cast<int64_t>(array.at(i).as_int()));
-  return values;
+  return known.symbolic((*this)[position]);
 }
+
+Ints Call::ints(size_t position) const { return fixed_values(sizes(position), position); }
 
 Scalar Call::scalar(size_t position) const {
   const TensorType type = type_of((*this)[position]);
   if (element_count(type.shape) != 1) fail("input {} must be one value, not {}", position, type);
-  return value(position).at(0);
+  return known.fixed((*this)[position]).at(0);
+}
+
+std::optional<Sizes> Call::sizes(std::string_view name, size_t position) const {
+  if (!optional(position)) {
+    const std::optional<Ints> values = attribute<Ints>(name);
+    return values ? std::optional(sizes_of(*values)) : std::nullopt;
+  }
+  if (node.attributes.contains(name)) fail("`{}` is given both as an attribute and as an input", name);
+  return sizes(position);
 }
 
 std::optional<Ints> Call::ints(std::string_view name, size_t position) const {
-  if (!optional(position)) return attribute<Ints>(name);
-  if (node.attributes.contains(name)) fail("`{}` is given both as an attribute and as an input", name);
-  return ints(position);
+  const std::optional<Sizes> values = sizes(name, position);
+  return values ? std::optional(fixed_values(*values, position)) : std::nullopt;
 }
 
 int64_t Call::integer(std::string_view name, int64_t otherwise) const {

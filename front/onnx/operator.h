@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "front/onnx/model.h"
+#include "front/onnx/shape_values.h"
 
 namespace tenet::onnx {
 
@@ -14,7 +15,7 @@ struct Call {
   const Operation& node;
   UOps inputs;  ///< null where an optional one is left out
   int64_t opset;
-  const Inputs& supplied;
+  ShapeValues& known;
 
   /// An input that must be there.
   UOp operator[](size_t position) const;
@@ -23,13 +24,14 @@ struct Call {
   /// One or more inputs, none left out.
   const UOps& all() const;
 
-  /// The value of an input, worked out now. It may depend on the model's inputs only if they are supplied.
-  Array value(size_t position) const;
-  /// The values of an integer input, whatever its shape.
+  /// These work out an input's values now, so they may depend on the model's inputs only if those are
+  /// supplied. Only `sizes` gives values that vary with a symbolic size.
+  Sizes sizes(size_t position) const;
   Ints ints(size_t position) const;
   /// The value of an input with one element.
   Scalar scalar(size_t position) const;
   /// A list that early opsets give as this attribute, and later ones as this input.
+  std::optional<Sizes> sizes(std::string_view name, size_t position) const;
   std::optional<Ints> ints(std::string_view name, size_t position) const;
 
   template <class T>

@@ -42,7 +42,7 @@ UOp locating(const Call& call) {
   const bool keepdims = call.flag("keepdims", true);
   if (!call.flag("select_last_index")) return position(x, axis, keepdims);
   const UOp from_end = position(flip(x, axis), axis, keepdims);
-  return constant_like(from_end, dim(x, axis) - 1) - from_end;
+  return size_as(call.graph, size_of(x, axis) - 1, DType::I64) - from_end;
 }
 
 UOp running_sums(const Call& call) {
@@ -51,7 +51,7 @@ UOp running_sums(const Call& call) {
   const int64_t axis = axes.front();
   const auto oriented = [&](UOp x) { return call.flag("reverse") ? flip(x, axis) : x; };
   UOp x = oriented(call[0]);
-  if (call.flag("exclusive")) x = narrow(pad(x, widths_on_axis(x, axis, 1, 0)), axis, 0, dim(x, axis));
+  if (call.flag("exclusive")) x = narrow(pad(x, widths_on_axis(x, axis, 1, 0)), axis, 0, size_of(x, axis));
   return oriented(cumsum(x, axis));
 }
 
@@ -71,7 +71,7 @@ UOp gemm(const Call& call) {
   };
   UOp result = scaled(matmul(operand(0, "transA"), operand(1, "transB")), "alpha");
   if (call.optional(2) && call.real("beta", 1) != 0) {
-    result = result + broadcast_to(scaled(widen(call[2]), "beta"), result.shape());
+    result = result + broadcast_to_sizes(scaled(widen(call[2]), "beta"), result.sizes());
   }
   return astype(result, call[0].dtype());
 }

@@ -33,15 +33,32 @@ UOp constant_node(const Call& call) {
 UOp constant_of_shape(const Call& call) {
   const Array value = call.attribute<Array>("value").value_or(Array(DType::F32, {1}));
   if (value.size() != 1) fail("`value` must be one value, not {}", type_of(value));
-  return full(call.graph, call.ints(0), value.at(0));
+  return full(call.graph, call.sizes(0), value.at(0));
+}
+
+/// A Range whose start or limit varies with a symbolic size.
+UOp symbolic_range(const Call& call, const Size& start, const Size& limit) {
+  const Ints delta = call.ints(2);
+  if (delta[0] == 0) fail("there is no range from {} to {} in steps of 0", start, limit);
+  const int64_t stride = std::abs(std::clamp(delta[0], -kMaxElements, kMaxElements));
+  const Size count = ceil_quotient(larger(delta[0] > 0 ? limit - start : start - limit, 0), stride);
+  const DType type = call[0].dtype();
+  return size_as(call.graph, start, type) + arange(call.graph, type, count) * delta[0];
 }
 
 UOp range(const Call& call) {
+  const DType type = call[0].dtype();
+  for (const UOp input : {call[0], call[1], call[2]}) {
+    if (input.dtype() != type) fail("its three inputs must have one type");
+    if (product_of(input.sizes()) != 1) fail("each input must be one value, not {}", type_of(input));
+  }
+  if (is_signed(type)) {
+    const Sizes ends = {call.sizes(0)[0], call.sizes(1)[0]};
+    if (!all_fixed(ends)) return symbolic_range(call, ends[0], ends[1]);
+  }
   const Scalar start = call.scalar(0);
   const Scalar limit = call.scalar(1);
   const Scalar delta = call.scalar(2);
-  const DType type = start.dtype();
-  if (limit.dtype() != type || delta.dtype() != type) fail("its three inputs must have one type");
   const double count = is_float(type)
                            ? std::ceil((limit.as_double() - start.as_double()) / delta.as_double())
                            : static_cast<double>(-floor_div(start.as_int() - limit.as_int(), delta.as_int()));
@@ -54,37 +71,42 @@ UOp range(const Call& call) {
 }
 
 UOp shape_of(const Call& call) {
-  const Shape& shape = call[0].shape();
+  const Sizes shape = call[0].sizes();
   const int64_t axes = std::ssize(shape);
   const auto clamped = [&](int64_t axis) {
     return std::clamp<int64_t>(axis < 0 ? axis + axes : axis, 0, axes);
   };
   const int64_t start = clamped(call.integer("start", 0));
   const int64_t end = std::max(start, clamped(call.integer("end", axes)));
-  return int_vector(call.graph, Ints(shape.begin() + start, shape.begin() + end));
+  return tensor_of_sizes(call.graph, DType::I64, {end - start},
+                         Sizes(shape.begin() + start, shape.begin() + end));
 }
 
 UOp reshaped(const Call& call) {
-  Shape shape = call.ints(1);
-  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] == 0 && !call.flag("allowzero")) shape[axis] = dim(call[0], axis);
+  const UOp x = call[0];
+  Sizes sizes = call.sizes(1);
+  for (int64_t axis = 0; axis < std::ssize(sizes) && !call.flag("allowzero"); ++axis) {
+    Size& size = sizes[axis];
+    if (size == 0) size = size_of(x, axis);
+    if (!size.is_fixed() && size.least() <= 0 && (axis >= rank(x) || size != size_of(x, axis)))
+      fail_symbolic(fmt::format("the size {} may be 0, which would stand for the input's own size", size));
   }
-  return view(call[0], shape);
+  return view(x, sizes);
 }
 
 UOp flatten(const Call& call) {
   const UOp x = call[0];
   int64_t axis = call.integer("axis", 1);
   if (axis != rank(x)) axis = resolve_axis(axis, rank(x));
-  const std::span sizes(x.shape());
-  return view(x, {element_count(sizes.first(axis)), element_count(sizes.subspan(axis))});
+  const Sizes sizes = x.sizes();
+  return view(x, {product_of(std::span(sizes).first(axis)), product_of(std::span(sizes).subspan(axis))});
 }
 
 UOp squeezed(const Call& call) {
   if (const std::optional<Ints> axes = call.ints("axes", 1)) return squeeze(call[0], *axes);
-  Shape shape = call[0].shape();
-  std::erase(shape, 1);
-  return view(call[0], shape);
+  Sizes sizes = call[0].sizes();
+  std::erase_if(sizes, [](const Size& size) { return is_at_most(size, 1) && is_at_most(1, size); });
+  return view(call[0], sizes);
 }
 
 UOp transposed(const Call& call) {
@@ -95,8 +117,8 @@ UOp transposed(const Call& call) {
 
 UOp sliced(const Call& call) {
   UOp x = call[0];
-  const Ints starts = Call::present(call.ints("starts", 1), "starts");
-  const Ints ends = Call::present(call.ints("ends", 2), "ends");
+  const Sizes starts = Call::present(call.sizes("starts", 1), "starts");
+  const Sizes ends = Call::present(call.sizes("ends", 2), "ends");
   const Ints axes = resolve_axes(call.ints("axes", 3).value_or(axis_range(0, std::ssize(starts))), rank(x));
   const Ints steps = call.optional(4) ? call.ints(4) : Ints(starts.size(), 1);
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
@@ -104,25 +126,26 @@ UOp sliced(const Call& call) {
   }
   for (size_t i = 0; i < axes.size(); ++i) {
     // Unlike Python, ONNX begins a backward slice at element 0 when its start lies before that.
-    x = slice(x, axes[i], std::max(starts[i], -dim(x, axes[i])), ends[i], steps[i]);
+    const bool is_early = steps[i] < 0 && !is_at_most(size_of(x, axes[i]) * -1, starts[i]);
+    x = slice(x, axes[i], is_early ? 0 : starts[i], ends[i], steps[i]);
   }
   return x;
 }
 
 UOps split(const Call& call) {
   const int64_t axis = call.integer("axis", 0);
-  const int64_t length = dim(call[0], axis);
+  const Size length = size_of(call[0], axis);
   const int64_t count = std::ssize(call.node.outputs);
-  Ints even(count, ceil_div(length, count));
-  if (call.opset >= 18) even.back() = length - even.back() * (count - 1);
-  const Ints sizes = call.ints("split", 1).value_or(even);
+  const std::optional<Sizes> given = call.sizes("split", 1);
+  Sizes sizes = given ? *given : Sizes(count, ceil_quotient(length, count));
+  if (!given && call.opset >= 18) sizes.back() = length - sizes.back() * (count - 1);
 
   UOps parts;
-  int64_t start = 0;
-  for (const int64_t size : sizes) {
-    if (size < 0 || size > length - start) break;
+  Size start;
+  for (const Size& size : sizes) {
+    if (!is_at_most(0, size) || !is_at_most(size, length - start)) break;
     parts.push_back(narrow(call[0], axis, start, size));
-    start += size;
+    start = start + size;
   }
   if (start != length || parts.size() != sizes.size() || std::ssize(parts) != count ||
       call.integer("num_outputs", count) != count) {
@@ -132,11 +155,12 @@ UOps split(const Call& call) {
 }
 
 /// Pads one axis with its own elements: the nearest, those mirrored about it, or those from the far end.
-UOp pad_from_self(UOp x, int64_t axis, int64_t before, int64_t after, std::string_view mode) {
+UOp pad_from_self(UOp x, int64_t axis, const Size& before, const Size& after, std::string_view mode) {
   if (before == 0 && after == 0) return x;
   const int64_t size = dim(x, axis);
   if (size == 0) fail("cannot pad the empty axis {} from its own elements", axis);
-  UOp places = arange(x.graph(), DType::I64, before + size + after) + -before;
+  UOp places =
+      arange(x.graph(), DType::I64, before + size + after) + size_as(x.graph(), before * -1, DType::I64);
   if (mode == "wrap") {
     places = floor_mod(places, size);
   } else if (mode == "edge" || size == 1) {
@@ -149,21 +173,23 @@ UOp pad_from_self(UOp x, int64_t axis, int64_t before, int64_t after, std::strin
 
 UOp padded(const Call& call) {
   UOp x = call[0];
-  const Ints pads = Call::present(call.ints("pads", 1), "pads");
+  const Sizes pads = Call::present(call.sizes("pads", 1), "pads");
   const Ints axes = call.optional(3) ? resolve_axes(call.ints(3), rank(x)) : axis_range(0, rank(x));
-  const auto is_huge = [](int64_t width) { return width < -kMaxElements || width > kMaxElements; };
+  const auto is_huge = [](const Size& width) {
+    return width.least() < -kMaxElements || width.greatest() > kMaxElements;
+  };
   if (pads.size() != 2 * axes.size() || std::ranges::any_of(pads, is_huge)) {
     fail("cannot pad {} axes by {}", axes.size(), to_string(pads));
   }
   const std::string mode = call.text("mode", "constant");
-  PadArg widths{Ints(rank(x), 0), Ints(rank(x), 0)};
+  Widths widths{Sizes(rank(x)), Sizes(rank(x))};
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t axis = axes[i];
-    const int64_t before = widths.before[axis] = std::max<int64_t>(pads[i], 0);
-    const int64_t after = widths.after[axis] = std::max<int64_t>(pads[axes.size() + i], 0);
+    const Size before = widths.before[axis] = larger(pads[i], 0);
+    const Size after = widths.after[axis] = larger(pads[axes.size() + i], 0);
     // A negative width removes elements.
-    const int64_t dropped = before - pads[i];
-    x = narrow(x, axis, dropped, dim(x, axis) - dropped - (after - pads[axes.size() + i]));
+    const Size dropped = before - pads[i];
+    x = narrow(x, axis, dropped, size_of(x, axis) - dropped - (after - pads[axes.size() + i]));
     if (mode != "constant") x = pad_from_self(x, axis, before, after, mode);
   }
   if (mode != "constant") return x;
@@ -174,8 +200,8 @@ UOp padded(const Call& call) {
 
 UOp trilu(const Call& call) {
   const UOp x = call[0];
-  const UOp rows = unsqueeze(arange(call.graph, DType::I64, dim(x, -2)), {1});
-  const UOp offsets = subtract(arange(call.graph, DType::I64, dim(x, -1)), rows);
+  const UOp rows = unsqueeze(arange(call.graph, DType::I64, size_of(x, -2)), {1});
+  const UOp offsets = subtract(arange(call.graph, DType::I64, size_of(x, -1)), rows);
   const UOp diagonal = call.optional(1) ? view(call[1], {}) : constant_like(offsets, 0);
   const UOp kept =
       call.flag("upper", true) ? binary(Op::Le, diagonal, offsets) : binary(Op::Le, offsets, diagonal);
@@ -189,7 +215,7 @@ constexpr Operator kOperators[] = {
     {"ConstantOfShape", 1, "value", constant_of_shape},
     {"Range", 3, "stash_type=1", range},
     {"Shape", 1, "start end", shape_of},
-    {"Size", 1, "", [](const Call& c) { return c.graph.constant(DType::I64, element_count(c[0].shape())); }},
+    {"Size", 1, "", [](const Call& c) { return size_as(c.graph, product_of(c[0].sizes()), DType::I64); }},
 
     {"Reshape", 2, "allowzero", reshaped},
     {"Flatten", 1, "axis", flatten},
@@ -198,8 +224,8 @@ constexpr Operator kOperators[] = {
      [](const Call& c) { return unsqueeze(c[0], Call::present(c.ints("axes", 1), "axes")); }},
     {"Transpose", 1, "perm", transposed},
     {"Expand", 2, "",
-     [](const Call& c) { return broadcast_to(c[0], broadcast_shapes(c[0].shape(), c.ints(1))); }},
-    {"Tile", 2, "", [](const Call& c) { return tile(c[0], c.ints(1)); }},
+     [](const Call& c) { return broadcast_to_sizes(c[0], broadcast_sizes(c[0].sizes(), c.sizes(1))); }},
+    {"Tile", 2, "", [](const Call& c) { return tile(c[0], c.sizes(1)); }},
     {"Slice", 5, "starts ends axes", sliced},
     {"Split", 2, "axis split num_outputs", split},
     {"Concat", kVariadic, "axis",

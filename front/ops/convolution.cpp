@@ -18,10 +18,10 @@ constexpr int64_t kFirstSpatial = 2;
 UOp patches(UOp x, const Window& window, UOp fill) {
   const int64_t count = std::ssize(window);
   if (rank(x) != kFirstSpatial + count) fail("{} does not have {} spatial axes", type_of(x), count);
-  PadArg widths{{0, 0}, {0, 0}};
+  Widths widths{{0, 0}, {0, 0}};
   for (const WindowAxis& axis : window) {
-    widths.before.push_back(axis.before);
-    widths.after.push_back(axis.after + axis.overhang);
+    widths.before.emplace_back(axis.before);
+    widths.after.emplace_back(axis.after + axis.overhang);
   }
   x = pad(x, widths, fill);
   Ints order = axis_range(0, kFirstSpatial + 2 * count);
@@ -41,17 +41,17 @@ UOp pool(ReduceKind kind, UOp x, const Window& window) {
 
 /// How many elements count toward the average at each place of the window.
 UOp population(UOp x, Window window, bool count_padding) {
-  Shape counted = {1, 1};
+  Sizes counted = {1, 1};
   int64_t whole = 1;
   bool always_whole = true;
   for (WindowAxis& axis : window) {
-    counted.push_back(x.shape()[counted.size()]);
-    if (count_padding) counted.back() += std::exchange(axis.before, 0) + std::exchange(axis.after, 0);
+    const int64_t padding = count_padding ? std::exchange(axis.before, 0) + std::exchange(axis.after, 0) : 0;
+    counted.push_back(size_of(x, std::ssize(counted)) + padding);
     always_whole &= axis.before + axis.after + axis.overhang == 0;
     whole *= axis.size;
   }
   if (always_whole) return constant_like(x, whole);
-  return pool(ReduceKind::Sum, broadcast_to(scalar_like(x, 1), counted), window);
+  return pool(ReduceKind::Sum, broadcast_to_sizes(scalar_like(x, 1), counted), window);
 }
 
 }  // namespace
@@ -66,8 +66,9 @@ UOp convolve(UOp x, UOp weights, const Window& window, int64_t groups) {
   const UOp wide = widen(x);
   UOp inputs = patches(wide, window, scalar_like(wide, 0));
   UOp filters = widen(weights);
-  Shape shape(inputs.shape().begin(), inputs.shape().begin() + rank(x));
-  shape[1] = dim(weights, 0);
+  Sizes sizes = inputs.sizes();
+  sizes.resize(rank(x));
+  sizes[1] = dim(weights, 0);
   int64_t channel = 1;
   if (groups > 1) {
     inputs = split_axis(inputs, 1, {groups, dim(weights, 1)});
@@ -81,7 +82,7 @@ UOp convolve(UOp x, UOp weights, const Window& window, int64_t groups) {
   inputs = unsqueeze(transpose(inputs, order), {channel});
   Ints absent = axis_range(channel + 1, channel + 1 + count);
   absent.push_back(0);
-  return astype(view(contract(inputs, unsqueeze(filters, absent), 1 + count), shape), x.dtype());
+  return astype(view(contract(inputs, unsqueeze(filters, absent), 1 + count), sizes), x.dtype());
 }
 
 UOp max_pool(UOp x, const Window& window) { return pool(ReduceKind::Maximum, x, window); }

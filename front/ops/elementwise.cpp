@@ -36,12 +36,13 @@ UOp integer_power(UOp base, UOp exponent) {
 
 }  // namespace
 
-UOp full(Graph& graph, const Shape& shape, Scalar value) {
-  return broadcast_to(graph.constant(value), shape);
+UOp full(Graph& graph, const Sizes& sizes, Scalar value) {
+  return broadcast_to_sizes(graph.constant(value), sizes);
 }
 
 UOp constant(Graph& graph, const Array& values) {
-  return values.size() == 1 ? full(graph, values.shape(), values.at(0)) : graph.make(Op::Data, {}, values);
+  return values.size() == 1 ? full(graph, sizes_of(values.shape()), values.at(0))
+                            : graph.make(Op::Data, {}, values);
 }
 
 UOp int_vector(Graph& graph, const Ints& values) {
@@ -50,7 +51,7 @@ UOp int_vector(Graph& graph, const Ints& values) {
   return constant(graph, array);
 }
 
-UOp arange(Graph& graph, DType type, int64_t size) { return graph.make(Op::Iota, {}, IotaArg{type, size}); }
+UOp arange(Graph& graph, DType type, const Size& size) { return iota(graph, type, size); }
 
 UOp scalar_like(UOp x, double value) { return x.graph().constant(Scalar::from_double(x.dtype(), value)); }
 
@@ -60,40 +61,27 @@ std::optional<Scalar> uniform_value(UOp x) {
   return x.is_const() ? std::optional(x.value()) : std::nullopt;
 }
 
-Shape broadcast_shapes(const Shape& a, const Shape& b) {
-  Shape shape = a.size() >= b.size() ? a : b;
-  const Shape& shorter = a.size() >= b.size() ? b : a;
-  auto size = shape.end() - std::ssize(shorter);
-  for (const int64_t other : shorter) {
-    if (*size == 1) *size = other;
-    if (other != 1 && other != *size) {
-      fail("the shapes {} and {} do not broadcast together", to_string(a), to_string(b));
-    }
-    ++size;
-  }
-  return shape;
-}
-
 UOp elementwise(Op op, std::initializer_list<UOp> operands) {
   Graph& graph = operands.begin()->graph();
-  Shape shape;
-  for (const UOp operand : operands) shape = broadcast_shapes(shape, operand.shape());
+  Sizes sizes;
+  for (const UOp operand : operands) sizes = broadcast_sizes(sizes, operand.sizes());
   UOps sources;
   for (const UOp operand : operands) {
     if (const std::optional<Scalar> value = uniform_value(operand)) {
       sources.push_back(graph.constant(*value));
     } else {
-      sources.push_back(operand.shape().empty() ? operand : broadcast_to(operand, shape));
+      sources.push_back(operand.shape().empty() ? operand : broadcast_to_sizes(operand, sizes));
     }
   }
-  return broadcast_to(graph.make(op, sources), shape);
+  return broadcast_to_sizes(graph.make(op, sources), sizes);
 }
 
 UOp divide(UOp a, UOp b) { return elementwise(is_float(a.dtype()) ? Op::Div : Op::TruncDiv, {a, b}); }
 
 UOp power(UOp base, UOp exponent) {
   if (const std::optional<int> count = small_exponent(exponent)) {
-    return broadcast_to(repeated_product(base, *count), broadcast_shapes(base.shape(), exponent.shape()));
+    return broadcast_to_sizes(repeated_product(base, *count),
+                              broadcast_sizes(base.sizes(), exponent.sizes()));
   }
   if (is_machine_int(base.dtype()) && is_machine_int(exponent.dtype())) return integer_power(base, exponent);
   return elementwise(Op::Pow, {base, astype(exponent, base.dtype())});

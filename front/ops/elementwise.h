@@ -5,23 +5,22 @@
 // Like all of front/ops/, these build tensor-stage graphs, and throw InputError on operands that do not suit.
 
 #include "ir/build.h"
+#include "ir/symbolic.h"
 
 namespace tenet::ops {
 
 /// A tensor of one value: a broadcast Const.
-UOp full(Graph& graph, const Shape& shape, Scalar value);
+UOp full(Graph& graph, const Sizes& sizes, Scalar value);
 /// A tensor of these values, sharing their storage. A single element is held as a Const.
 UOp constant(Graph& graph, const Array& values);
 /// A constant i64 tensor of rank 1.
 UOp int_vector(Graph& graph, const Ints& values);
 /// 0, 1, ... size-1.
-UOp arange(Graph& graph, DType type, int64_t size);
+UOp arange(Graph& graph, DType type, const Size& size);
 /// A rank-0 constant of `x`'s type.
 UOp scalar_like(UOp x, double value);
 /// The value of a tensor that `full` or `constant` holds as a Const.
 std::optional<Scalar> uniform_value(UOp x);
-
-Shape broadcast_shapes(const Shape& a, const Shape& b);
 
 /// Any elementwise op but a cast. A scalar takes part as it is, and is never expanded.
 UOp elementwise(Op op, std::initializer_list<UOp> operands);

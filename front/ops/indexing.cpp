@@ -7,22 +7,23 @@
 namespace tenet::ops {
 namespace {
 
-UOp counted_from_front(UOp positions, int64_t size) {
+UOp counted_from_front(UOp positions, const Size& size) {
   if (!is_machine_int(positions.dtype())) fail("positions must be integers, not {}", positions.dtype());
   if (is_unsigned(positions.dtype())) return positions;
-  if (size > max_value(positions.dtype())) positions = astype(positions, DType::I64);
-  return where(is_negative(positions), positions + size, positions);
+  if (size.greatest() > max_value(positions.dtype())) positions = astype(positions, DType::I64);
+  return where(is_negative(positions), positions + size_as(positions.graph(), size, positions.dtype()),
+               positions);
 }
 
 /// How much smaller than `x` the positions are on every other axis.
-PadArg shortfall(UOp x, UOp positions, int64_t axis) {
-  PadArg widths{Ints(rank(x), 0), Ints(rank(x), 0)};
+Widths shortfall(UOp x, UOp positions, int64_t axis) {
+  Widths widths{Sizes(rank(x)), Sizes(rank(x))};
   bool fits = rank(positions) == rank(x);
   for (int64_t other = 0; fits && other < rank(x); ++other) {
-    if (other != axis) widths.after[other] = dim(x, other) - dim(positions, other);
-    fits = widths.after[other] >= 0;
+    if (other != axis) widths.after[other] = size_of(x, other) - size_of(positions, other);
+    fits = widths.after[other].least() >= 0;
   }
-  if (!fits) fail("positions of shape {} do not fit {}", to_string(positions.shape()), type_of(x));
+  if (!fits) fail("positions of shape {} do not fit {}", to_string(positions.sizes()), type_of(x));
   return widths;
 }
 
@@ -30,27 +31,28 @@ PadArg shortfall(UOp x, UOp positions, int64_t axis) {
 
 UOp take(UOp x, UOp positions, int64_t axis) {
   axis = resolve_axis(axis, rank(x));
-  const UOp list = along_axis(counted_from_front(positions, dim(x, axis)), axis, rank(x));
-  Shape shape = x.shape();
-  shape[axis] = dim(list, axis);
-  return split_axis(x.graph().make(Op::Gather, {x, broadcast_to(list, shape)}, axis), axis,
-                    positions.shape());
+  const UOp list = along_axis(counted_from_front(positions, size_of(x, axis)), axis, rank(x));
+  Sizes sizes = x.sizes();
+  sizes[axis] = size_of(list, axis);
+  return split_axis(x.graph().make(Op::Gather, {x, broadcast_to_sizes(list, sizes)}, axis), axis,
+                    positions.sizes());
 }
 
 UOp gather(UOp x, UOp positions, int64_t axis) {
   axis = resolve_axis(axis, rank(x));
-  const Ints excess = shortfall(x, positions, axis).after;
-  for (int64_t other = 0; other < rank(x); ++other) x = narrow(x, other, 0, dim(x, other) - excess[other]);
-  return x.graph().make(Op::Gather, {x, counted_from_front(positions, dim(x, axis))}, axis);
+  const Sizes excess = shortfall(x, positions, axis).after;
+  for (int64_t other = 0; other < rank(x); ++other)
+    x = narrow(x, other, 0, size_of(x, other) - excess[other]);
+  return x.graph().make(Op::Gather, {x, counted_from_front(positions, size_of(x, axis))}, axis);
 }
 
 UOp scatter(UOp x, UOp positions, UOp updates, int64_t axis) {
   axis = resolve_axis(axis, rank(x));
-  const PadArg widths = shortfall(x, positions, axis);
-  if (updates.shape() != positions.shape()) {
-    fail("positions of shape {} cannot place {}", to_string(positions.shape()), type_of(updates));
+  const Widths widths = shortfall(x, positions, axis);
+  if (updates.sizes() != positions.sizes()) {
+    fail("positions of shape {} cannot place {}", to_string(positions.sizes()), type_of(updates));
   }
-  const UOp places = astype(counted_from_front(positions, dim(x, axis)), DType::I64);
+  const UOp places = astype(counted_from_front(positions, size_of(x, axis)), DType::I64);
   const UOp nowhere = constant_like(places, -1);
   return x.graph().make(Op::Scatter, {x, pad(places, widths, nowhere), pad(updates, widths)}, axis);
 }

@@ -5,53 +5,50 @@
 #include <numeric>
 
 #include "front/ops/elementwise.h"
+#include "front/ops/indexing.h"
 #include "ir/arithmetic.h"
+#include "ir/symbolic.h"
 #include "ir/typing.h"
 
 namespace tenet::ops {
 namespace {
 
-Shape with_size(Shape shape, int64_t axis, int64_t size) {
-  shape[axis] = size;
-  return shape;
+Sizes with_size(Sizes sizes, int64_t axis, const Size& size) {
+  sizes[axis] = size;
+  return sizes;
 }
 
 /// Replaces the axes `axis` and `axis + 1` by one.
 UOp merge_with_next(UOp x, int64_t axis) {
-  Shape shape = x.shape();
-  shape[axis] *= shape[axis + 1];
-  shape.erase(shape.begin() + axis + 1);
-  return reshape(x, shape);
+  Sizes sizes = x.sizes();
+  sizes[axis] = sizes[axis] * sizes[axis + 1];
+  sizes.erase(sizes.begin() + axis + 1);
+  return moved(Op::Reshape, x, {sizes});
 }
 
 /// The whole axis, `count` times over.
-UOp repeat_axis(UOp x, int64_t axis, int64_t count) {
-  const UOp once = split_axis(x, axis, {1, dim(x, axis)});
-  return merge_with_next(expand(once, with_size(once.shape(), axis, count)), axis);
+UOp repeat_axis(UOp x, int64_t axis, const Size& count) {
+  const UOp once = split_axis(x, axis, {1, size_of(x, axis)});
+  return merge_with_next(moved(Op::Expand, once, {with_size(once.sizes(), axis, count)}), axis);
 }
 
 /// The elements start, start + step, ... of an axis, `count` in all. `step` is positive.
-UOp strided(UOp x, int64_t axis, int64_t start, int64_t count, int64_t step) {
-  if (step == 1 || count <= 1) return narrow(x, axis, start, count);
-  const int64_t span = count * step;
-  x = pad(x, widths_on_axis(x, axis, 0, std::max<int64_t>(span - dim(x, axis), 0)));
+UOp strided(UOp x, int64_t axis, const Size& start, const Size& count, int64_t step) {
+  if (step == 1 || count.greatest() <= 1) return narrow(x, axis, start, count);
+  const Size span = count * step;
+  x = pad(x, widths_on_axis(x, axis, 0, larger(span - size_of(x, axis), 0)));
   // Starting the rows early keeps the last one inside the axis.
-  const int64_t first = std::min(start, dim(x, axis) - span);
+  const Size first = smaller(start, size_of(x, axis) - span);
   const UOp rows = split_axis(narrow(x, axis, first, span), axis, {count, step});
   return merge_with_next(narrow(rows, axis + 1, start - first, 1), axis);
 }
 
 /// True where `pad(x, widths)` holds an element of `x`.
-UOp inside(UOp x, const PadArg& widths) {
-  return pad(full(x.graph(), x.shape(), Scalar::from_bool(true)), widths);
+UOp inside(UOp x, const Widths& widths) {
+  return pad(full(x.graph(), x.sizes(), Scalar::from_bool(true)), widths);
 }
 
 }  // namespace
-
-int64_t resolve_axis(int64_t axis, int64_t rank) {
-  if (axis < -rank || axis >= rank) fail("a tensor of rank {} has no axis {}", rank, axis);
-  return axis < 0 ? axis + rank : axis;
-}
 
 Ints resolve_axes(const Ints& axes, int64_t rank) {
   Ints resolved;
@@ -70,17 +67,17 @@ Ints axis_range(int64_t first, int64_t last) {
   return axes;
 }
 
-UOp view(UOp x, Shape shape) {
-  if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
-    Shape others = shape;
-    others.erase(others.begin() + (open - shape.begin()));
-    const int64_t known = std::ranges::count(others, -1) == 0 ? element_count(others) : 0;
-    if (known == 0 || element_count(x.shape()) % known != 0) {
-      fail("cannot reshape a tensor of shape {} to {}", to_string(x.shape()), to_string(shape));
-    }
-    *open = element_count(x.shape()) / known;
+UOp view(UOp x, Sizes sizes) {
+  if (const auto open = std::ranges::find(sizes, Size(-1)); open != sizes.end()) {
+    Sizes others = sizes;
+    others.erase(others.begin() + (open - sizes.begin()));
+    const std::optional<Size> rest = std::ranges::count(others, Size(-1)) == 0
+                                         ? product_of(x.sizes()).divided_by(product_of(others))
+                                         : std::nullopt;
+    if (!rest) fail("cannot reshape a tensor of shape {} to {}", to_string(x.sizes()), to_string(sizes));
+    *open = *rest;
   }
-  return shape == x.shape() ? x : reshape(x, std::move(shape));
+  return sizes == x.sizes() ? x : moved(Op::Reshape, x, {sizes});
 }
 
 UOp transpose(UOp x, const Ints& order) {
@@ -97,71 +94,73 @@ UOp swap_axes(UOp x, int64_t a, int64_t b) {
 UOp unsqueeze(UOp x, const Ints& axes) {
   Ints places = resolve_axes(axes, rank(x) + std::ssize(axes));
   std::ranges::sort(places);
-  Shape shape = x.shape();
-  for (const int64_t axis : places) shape.insert(shape.begin() + axis, 1);
-  return view(x, shape);
+  Sizes sizes = x.sizes();
+  for (const int64_t axis : places) sizes.insert(sizes.begin() + axis, 1);
+  return view(x, sizes);
 }
 
 UOp squeeze(UOp x, const Ints& axes) {
-  Shape shape = x.shape();
+  Sizes sizes = x.sizes();
   for (const int64_t axis : resolve_axes(axes, rank(x))) {
-    if (shape[axis] != 1) fail("cannot squeeze axis {} of {}: its size is not 1", axis, type_of(x));
-    shape[axis] = -1;
+    if (sizes[axis] != 1) fail("cannot squeeze axis {} of {}: its size is not 1", axis, type_of(x));
+    sizes[axis] = -1;
   }
-  std::erase(shape, -1);
-  return view(x, shape);
+  std::erase(sizes, Size(-1));
+  return view(x, sizes);
 }
 
-UOp split_axis(UOp x, int64_t axis, const Shape& sizes) {
-  Shape shape = x.shape();
-  shape.insert(shape.erase(shape.begin() + resolve_axis(axis, rank(x))), sizes.begin(), sizes.end());
-  return view(x, shape);
+UOp split_axis(UOp x, int64_t axis, const Sizes& parts) {
+  Sizes sizes = x.sizes();
+  sizes.insert(sizes.erase(sizes.begin() + resolve_axis(axis, rank(x))), parts.begin(), parts.end());
+  return view(x, sizes);
 }
 
 UOp along_axis(UOp vector, int64_t axis, int64_t rank) {
-  return view(vector, with_size(Shape(rank, 1), resolve_axis(axis, rank), element_count(vector.shape())));
+  return view(vector, with_size(Sizes(rank, 1), resolve_axis(axis, rank), product_of(vector.sizes())));
 }
 
 UOp flip(UOp x, int64_t axis) {
-  return x.graph().make(Op::Flip, {x}, with_size(Ints(rank(x), 0), resolve_axis(axis, rank(x)), 1));
+  Ints reversed(rank(x), 0);
+  reversed[resolve_axis(axis, rank(x))] = 1;
+  return x.graph().make(Op::Flip, {x}, reversed);
 }
 
-UOp narrow(UOp x, int64_t axis, int64_t start, int64_t size) {
+UOp narrow(UOp x, int64_t axis, const Size& start, const Size& size) {
   axis = resolve_axis(axis, rank(x));
-  if (start == 0 && size == dim(x, axis)) return x;
-  return x.graph().make(
-      Op::Shrink, {x}, ShrinkArg{with_size(Ints(rank(x), 0), axis, start), with_size(x.shape(), axis, size)});
+  if (start == 0 && size == size_of(x, axis)) return x;
+  return moved(Op::Shrink, x, {with_size(Sizes(rank(x)), axis, start), with_size(x.sizes(), axis, size)});
 }
 
-UOp slice(UOp x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
+UOp slice(UOp x, int64_t axis, const Size& start, const Size& stop, int64_t step) {
   if (step == 0) fail("a slice cannot have a step of 0");
   axis = resolve_axis(axis, rank(x));
-  const int64_t size = dim(x, axis);
+  const Size size = size_of(x, axis);
   const bool backward = step < 0;
   // Measures a bound from the end at which the slice begins.
-  const auto distance = [&](int64_t bound) {
-    const int64_t place = std::clamp<int64_t>(bound < 0 ? bound + size : bound, -1, size);
-    return std::clamp<int64_t>(backward ? size - 1 - place : place, 0, size);
+  const auto distance = [&](const Size& bound) {
+    const Size place =
+        is_at_most(0, bound) ? smaller(bound, kMaxElements) : larger(bound, -kMaxElements - 1) + size;
+    return smaller(larger(backward ? size - 1 - place : place, 0), size);
   };
   const int64_t stride = std::abs(std::clamp(step, -kMaxElements, kMaxElements));
-  const int64_t count = ceil_div(std::max<int64_t>(distance(stop) - distance(start), 0), stride);
+  const Size count = ceil_quotient(larger(distance(stop) - distance(start), 0), stride);
   return strided(backward ? flip(x, axis) : x, axis, distance(start), count, stride);
 }
 
-UOp pad(UOp x, const PadArg& widths) {
-  const Ints none(rank(x), 0);
-  return widths == PadArg{none, none} ? x : x.graph().make(Op::Pad, {x}, widths);
+UOp pad(UOp x, const Widths& widths) {
+  const Sizes none(rank(x));
+  return widths.before == none && widths.after == none ? x : moved(Op::Pad, x, {widths.before, widths.after});
 }
 
-UOp pad(UOp x, const PadArg& widths, UOp fill) {
+UOp pad(UOp x, const Widths& widths, UOp fill) {
   if (type_of(fill) != TensorType{x.dtype()}) fail("cannot pad {} with {}", type_of(x), type_of(fill));
   const UOp padded = pad(x, widths);
   if (padded == x || (fill.is_const() && fill.value().bits() == 0)) return padded;
   return where(inside(x, widths), padded, fill);
 }
 
-PadArg widths_on_axis(UOp x, int64_t axis, int64_t before, int64_t after) {
-  const Ints none(rank(x), 0);
+Widths widths_on_axis(UOp x, int64_t axis, const Size& before, const Size& after) {
+  const Sizes none(rank(x));
   axis = resolve_axis(axis, rank(x));
   return {with_size(none, axis, before), with_size(none, axis, after)};
 }
@@ -170,23 +169,23 @@ UOp concatenate(std::span<const UOp> parts, int64_t axis) {
   if (parts.empty()) fail("there is nothing to concatenate");
   const UOp first = parts.front();
   axis = resolve_axis(axis, rank(first));
-  int64_t total = 0;
+  Size total;
   for (const UOp part : parts) {
     if (part.dtype() != first.dtype() || rank(part) != rank(first) ||
-        with_size(part.shape(), axis, dim(first, axis)) != first.shape()) {
+        with_size(part.sizes(), axis, size_of(first, axis)) != first.sizes()) {
       fail("cannot concatenate {} and {} along axis {}", type_of(first), type_of(part), axis);
     }
-    total = element_count(std::array{total + dim(part, axis)});
+    total = total + size_of(part, axis);
   }
 
   // Selecting, unlike adding the padded parts, keeps every bit: -0.0 + 0.0 is 0.0.
   UOp joined;
-  int64_t start = 0;
+  Size start;
   for (const UOp part : parts) {
-    if (dim(part, axis) == 0) continue;
-    const PadArg widths = widths_on_axis(part, axis, start, total - start - dim(part, axis));
+    if (size_of(part, axis) == 0) continue;
+    const Widths widths = widths_on_axis(part, axis, start, total - start - size_of(part, axis));
     joined = joined ? where(inside(part, widths), pad(part, widths), joined) : pad(part, widths);
-    start += dim(part, axis);
+    start = start + size_of(part, axis);
   }
   return joined ? joined : first;
 }
@@ -197,7 +196,7 @@ UOp stack(std::span<const UOp> parts, int64_t axis) {
   return concatenate(layers, axis);
 }
 
-UOp tile(UOp x, const Ints& repeats) {
+UOp tile(UOp x, const Sizes& repeats) {
   if (std::ssize(repeats) != rank(x)) fail("cannot tile {} by {}", type_of(x), to_string(repeats));
   for (int64_t axis = 0; axis < rank(x); ++axis) {
     if (repeats[axis] != 1) x = repeat_axis(x, axis, repeats[axis]);
@@ -207,14 +206,22 @@ UOp tile(UOp x, const Ints& repeats) {
 
 UOp sliding_window(UOp x, int64_t axis, int64_t size, int64_t stride, int64_t dilation) {
   axis = resolve_axis(axis, rank(x));
-  const int64_t length = dim(x, axis);
+  const Size live = size_of(x, axis);
   if (std::min({size, stride, dilation}) < 1 || std::max(stride, dilation) > kMaxElements) {
     fail("there is no window of size {}, stride {} and dilation {}", size, stride, dilation);
   }
-  if (Wide{size - 1} * dilation >= length) {
-    fail("a window of size {} and dilation {} does not fit in an axis of size {}", size, dilation, length);
+  if (Wide{size - 1} * dilation >= live.least()) {
+    fail("a window of size {} and dilation {} does not fit in an axis of size {}{}", size, dilation, live,
+         live.is_fixed() ? "" : " at its least");
   }
-  const int64_t count = (length - 1 - (size - 1) * dilation) / stride + 1;
+  const Size places = floor_quotient(live - 1 - (size - 1) * dilation, stride) + 1;
+  if (!live.is_fixed()) {
+    // Cutting it into rows, as below, would have every kernel divide by a variable.
+    const UOp offsets = unsqueeze(arange(x.graph(), DType::I64, size) * dilation, {1});
+    return take(x, add(offsets, arange(x.graph(), DType::I64, places) * stride), axis);
+  }
+  const int64_t length = live.constant();
+  const int64_t count = places.constant();
   if (size == 1) return split_axis(strided(x, axis, 0, count, stride), axis, {1, count});
 
   // Repeat the axis and cut it into rows that are `dilation` longer than a multiple of its length, so

@@ -2,23 +2,24 @@
 
 // Operations that move elements without changing them. An axis may count from the end, as in NumPy.
 
+#include "front/ops/sizes.h"
 #include "ir/build.h"
 
 namespace tenet::ops {
 
-inline int64_t rank(UOp x) { return std::ssize(x.shape()); }
+/// How many elements to add on each side of each axis.
+struct Widths {
+  Sizes before;
+  Sizes after;
+};
 
-/// `axis` counted from the front.
-int64_t resolve_axis(int64_t axis, int64_t rank);
 /// The axes counted from the front, in the order given. None may repeat.
 Ints resolve_axes(const Ints& axes, int64_t rank);
 /// first, first + 1, ... last - 1.
 Ints axis_range(int64_t first, int64_t last);
 
-inline int64_t dim(UOp x, int64_t axis) { return x.shape()[resolve_axis(axis, rank(x))]; }
-
 /// A reshape in which one size may be -1, for whatever is left.
-UOp view(UOp x, Shape shape);
+UOp view(UOp x, Sizes sizes);
 /// Axis i of the result is axis order[i] of `x`.
 UOp transpose(UOp x, const Ints& order);
 UOp swap_axes(UOp x, int64_t a, int64_t b);
@@ -27,27 +28,27 @@ UOp unsqueeze(UOp x, const Ints& axes);
 /// Removes axes of size 1.
 UOp squeeze(UOp x, const Ints& axes);
 /// Replaces one axis by several with as many elements.
-UOp split_axis(UOp x, int64_t axis, const Shape& sizes);
+UOp split_axis(UOp x, int64_t axis, const Sizes& parts);
 /// A vector laid along one axis of a tensor of this rank, ready to broadcast.
 UOp along_axis(UOp vector, int64_t axis, int64_t rank);
 UOp flip(UOp x, int64_t axis);
 
 /// `size` elements from `start` on one axis, all of which must exist.
-UOp narrow(UOp x, int64_t axis, int64_t start, int64_t size);
+UOp narrow(UOp x, int64_t axis, const Size& start, const Size& size);
 /// Python's `x[start:stop:step]` on one axis: negative bounds count from the end, and all are clamped.
-UOp slice(UOp x, int64_t axis, int64_t start, int64_t stop, int64_t step = 1);
+UOp slice(UOp x, int64_t axis, const Size& start, const Size& stop, int64_t step = 1);
 
 /// Adds zeros on each side of each axis.
-UOp pad(UOp x, const PadArg& widths);
+UOp pad(UOp x, const Widths& widths);
 /// Adds copies of the rank-0 `fill`.
-UOp pad(UOp x, const PadArg& widths, UOp fill);
+UOp pad(UOp x, const Widths& widths, UOp fill);
 /// The widths that pad one axis of `x` alone.
-PadArg widths_on_axis(UOp x, int64_t axis, int64_t before, int64_t after);
+Widths widths_on_axis(UOp x, int64_t axis, const Size& before, const Size& after);
 
 UOp concatenate(std::span<const UOp> parts, int64_t axis);
 UOp stack(std::span<const UOp> parts, int64_t axis);
 /// Repeats the whole of each axis.
-UOp tile(UOp x, const Ints& repeats);
+UOp tile(UOp x, const Sizes& repeats);
 
 /// Replaces an axis by two, [size, count], whose element [j, i] is element j * dilation + i * stride of it.
 /// `count` is as many windows as fit, and at least one must.

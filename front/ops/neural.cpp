@@ -73,7 +73,7 @@ Standardized standardize(UOp x, const Ints& axes, double epsilon) {
 UOp affine(UOp values, UOp scale, UOp bias, DType type) {
   UOp result = multiply(values, astype(scale, values.dtype()));
   if (bias) result = add(result, astype(bias, values.dtype()));
-  if (result.shape() != values.shape()) fail("the scale or bias is larger than {}", type_of(values));
+  if (result.sizes() != values.sizes()) fail("the scale or bias is larger than {}", type_of(values));
   return astype(result, type);
 }
 
@@ -87,7 +87,7 @@ UOp rms_norm(UOp x, UOp scale, const Ints& axes, double epsilon) {
 }
 
 UOp per_channel(UOp vector, UOp x) {
-  if (vector.shape() != Shape{dim(x, 1)}) {
+  if (vector.sizes() != Sizes{size_of(x, 1)}) {
     fail("{} does not hold one value for each channel of {}", type_of(vector), type_of(x));
   }
   return along_axis(vector, 1, rank(x));

@@ -10,13 +10,16 @@ namespace tenet::ops {
 namespace {
 
 UOp position_of_extreme(ReduceKind kind, UOp x, int64_t axis, bool keepdims) {
-  const int64_t size = dim(x, axis);
-  if (size == 0) fail("axis {} of {} is empty, so no position holds its {}", axis, type_of(x), kind);
+  const Size size = size_of(x, axis);
+  if (size.least() == 0) {
+    fail("axis {} of {} {} empty, so no position holds its {}", axis, type_of(x),
+         size.is_fixed() ? "is" : "may be", kind);
+  }
   // If there is a NaN, the extreme is NaN and equals nothing.
   UOp found = equal(x, reduce(kind, x, {axis}, true));
   if (is_float(x.dtype())) found = found | is_nan(x);
   const UOp positions = along_axis(arange(x.graph(), DType::I64, size), axis, rank(x));
-  return amin(select(found, positions, constant_like(positions, size)), {axis}, keepdims);
+  return amin(select(found, positions, constant_like(positions, size.greatest())), {axis}, keepdims);
 }
 
 }  // namespace
@@ -34,9 +37,9 @@ UOp mean(UOp x, const Ints& axes, bool keepdims) {
   // A narrow integer type may hold neither the sum nor the count.
   const bool narrow_int = is_machine_int(x.dtype()) && byte_size(x.dtype()) < 8;
   const UOp total = sum(narrow_int ? astype(x, DType::I64) : widen(x), axes, keepdims);
-  int64_t count = 1;
-  for (const int64_t axis : axes) count *= dim(x, axis);
-  return astype(divide(total, constant_like(total, count)), x.dtype());
+  Size count = 1;
+  for (const int64_t axis : axes) count = count * size_of(x, axis);
+  return astype(divide(total, size_as(x.graph(), count, total.dtype())), x.dtype());
 }
 
 UOp argmax(UOp x, int64_t axis, bool keepdims) {
@@ -48,20 +51,26 @@ UOp argmin(UOp x, int64_t axis, bool keepdims) {
 }
 
 UOp cumsum(UOp x, int64_t axis) {
-  const int64_t size = dim(x, axis);
+  const Size size = size_of(x, axis);
   if (size == 0) return x;
   axis = resolve_axis(axis, rank(x));
-  return sum(sliding_window(pad(x, widths_on_axis(x, axis, size - 1, 0)), axis, size), {axis});
+  if (size.is_fixed())
+    return sum(sliding_window(pad(x, widths_on_axis(x, axis, size - 1, 0)), axis, size.constant()), {axis});
+  const UOp places = arange(x.graph(), DType::I64, size);
+  const UOp is_later =
+      less_than(along_axis(places, axis + 1, rank(x) + 1), along_axis(places, axis, rank(x) + 1));
+  return sum(select(is_later, constant_like(x, 0), unsqueeze(x, {axis + 1})), {axis});
 }
 
 UOp contract(UOp a, UOp b, int64_t count) {
-  const Shape shape = broadcast_shapes(a.shape(), b.shape());
-  const UOp products = broadcast_to(a, shape) * broadcast_to(b, shape);
+  const Sizes sizes = broadcast_sizes(a.sizes(), b.sizes());
+  const UOp products = broadcast_to_sizes(a, sizes) * broadcast_to_sizes(b, sizes);
   return sum(products, axis_range(rank(products) - count, rank(products)));
 }
 
 UOp matmul(UOp a, UOp b) {
-  if (a.dtype() != b.dtype() || rank(a) == 0 || rank(b) == 0 || dim(a, -1) != dim(b, rank(b) == 1 ? 0 : -2)) {
+  if (a.dtype() != b.dtype() || rank(a) == 0 || rank(b) == 0 ||
+      size_of(a, -1) != size_of(b, rank(b) == 1 ? 0 : -2)) {
     fail("cannot take the matrix product of {} and {}", type_of(a), type_of(b));
   }
   UOp rows = widen(a);

@@ -35,8 +35,9 @@ bool is_close(Scalar actual, Scalar expected) {
   return std::isfinite(difference) && difference <= 1e-7 + relative * std::abs(expected.as_double());
 }
 
-void check_case(const onnx::Model& model, const fs::path& data, const std::string& backend) {
-  Bindings bindings;
+void check_case(const onnx::Model& model, const fs::path& data, const std::string& backend,
+                std::vector<SizeVar> ranges = {}) {
+  Bindings bindings{.ranges = std::move(ranges)};
   for (const InputSpec& input : model.inputs) {
     const fs::path file = data / fmt::format("input_{}.pb", bindings.inputs.size());
     if (!input.optional) bindings.inputs.emplace(input.name, load_tensor(file));
@@ -95,6 +96,44 @@ TEST_P(Conformance, EverySupportedCasePasses) {
 
 INSTANTIATE_TEST_SUITE_P(On, Conformance, ::testing::ValuesIn(available_backends()),
                          [](const auto& test) { return test.param; });
+
+/// The model, with every axis of this size in its inputs called `n`.
+onnx::Model with_size_named(onnx::Model model, int64_t size) {
+  for (InputSpec& input : model.inputs) {
+    if (input.shape && !input.optional) std::ranges::replace(*input.shape, Dimension(size), Dimension("n"));
+  }
+  return model;
+}
+
+// The live size is below the bound, so an operator that takes one for the other gives a wrong result.
+TEST(SlowConformance, ACaseWithASymbolicSizePassesOrIsRefused) {
+  int passed = 0;
+  int refused = 0;
+  for (const fs::path& folder : entries_of("node")) {
+    const std::string name = folder.filename();
+    const onnx::Model model = onnx::read_model(folder / "model.onnx");
+    if (!unsupported_features(model).empty() || is_refused_later(name) ||
+        name.ends_with("_stride_padding_dilation"))
+      continue;
+    std::set<int64_t> sizes;
+    for (const InputSpec& input : model.inputs) {
+      for (const Dimension& size : input.shape.value_or(std::vector<Dimension>())) {
+        if (std::holds_alternative<int64_t>(size) && !input.optional) sizes.insert(std::get<int64_t>(size));
+      }
+    }
+    for (const int64_t size : sizes) {
+      SCOPED_TRACE(fmt::format("{}, with {} symbolic", name, size));
+      try {
+        check_case(with_size_named(model, size), folder / "test_data_set_0", "eval", {{"n", size, size + 3}});
+        ++passed;
+      } catch (const InputError&) {
+        ++refused;
+      }
+    }
+  }
+  fmt::print("{} passed, and {} were refused\n", passed, refused);
+  EXPECT_GT(passed, 2 * refused);
+}
 
 TEST(LightModels, ImportWithTheRecordedOutputType) {
   int count = 0;

@@ -94,6 +94,28 @@ TEST_F(KnownTraps, AScatterReadsTheOldValues) {
   expect(scatter(a, arange(graph, DType::I64, 5), flip(a, 0), 0), {4, 3, 2, 1, 0});
 }
 
+/// Checks the first result of the statements, when the state `a` counts from 0.
+void expect_assigned(int64_t size, const std::string& statements, const std::string& right) {
+  Graph graph;
+  const auto parsed = [&](const std::string& text) { return parse_program(graph, {"test.tenet", text}); };
+  const UOp sink = parsed(fmt::format("state a: i32[{}]\n{}", size, statements));
+  const Array start = evaluate_tensor(arange(graph, DType::I32, size));
+  for (const std::string& backend : available_backends())
+    EXPECT_TRUE(run_on(backend, sink, {{"a", start}})[0] == evaluate(parsed("output y = " + right), {})[0])
+        << backend;
+}
+
+TEST_F(KnownTraps, AnAssignmentMayOverlapWhatItReads) {
+  expect_assigned(5, "assign shrink(a, [1], [4]) = shrink(a, [0], [4])", "i32([0, 0, 1, 2, 3])");
+  expect_assigned(2000001, "assign shrink(a, [1], [2000000]) = shrink(a, [0], [2000000])",
+                  "max(iota(i32, 2000001) - 1, 0)");
+  expect_assigned(4, "assign a = flip(a, [true])", "i32([3, 2, 1, 0])");
+}
+
+TEST_F(KnownTraps, AWriteWaitsForEarlierReads) {
+  expect_assigned(3, "state d: i32[3]\nassign d = a\nassign a = a + 1\noutput d", "i32([0, 1, 2])");
+}
+
 TEST_F(KnownTraps, EmptyAxes) {
   const UOp x = input({2, 0, 4}, {});
   expect(cumsum(x, 1), {2, 0, 4}, {});

@@ -1,0 +1,213 @@
+#include "front/onnx/shape_values.h"
+
+#include <algorithm>
+
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+#include "ir/arithmetic.h"
+#include "ir/evaluator.h"
+#include "ir/traverse.h"
+#include "ir/typing.h"
+
+namespace tenet::onnx {
+namespace {
+
+using namespace ops;
+using Element = std::optional<Size>;
+
+/// These tensors have an element for each axis or output.
+constexpr int64_t kMostElements = 256;
+
+bool is_followed(UOp node) {
+  return !is_float(node.dtype()) && !node.is_symbolic() && element_count(node.shape()) <= kMostElements;
+}
+
+Element element_of(Scalar value) {
+  return value.as_int() <= INT64_MAX ? Element(static_cast<int64_t>(value.as_int())) : std::nullopt;
+}
+
+Element truth(std::optional<bool> known) { return known ? Element(int64_t{*known}) : std::nullopt; }
+std::optional<bool> negated(std::optional<bool> known) {
+  return known ? std::optional(!*known) : std::nullopt;
+}
+
+std::optional<bool> compare_equal(const Size& a, const Size& b) {
+  if (a == b) return true;
+  if (compare_at_most(a, b) == false || compare_at_most(b, a) == false) return false;
+  return std::nullopt;
+}
+
+/// Over the integers, where an operand is symbolic.
+Element polynomial_result(Op op, DType type, const Size& a, const Size& b) {
+  switch (op) {
+    case Op::Cast: return type == DType::Bool ? truth(negated(compare_equal(a, 0))) : a;
+    case Op::Neg: return a * -1;
+    case Op::Abs: return a.least() >= 0 ? a : a.greatest() <= 0 ? Element(a * -1) : std::nullopt;
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::Eq: return truth(compare_equal(a, b));
+    case Op::Ne: return truth(negated(compare_equal(a, b)));
+    case Op::Le: return truth(compare_at_most(a, b));
+    case Op::Lt: return truth(negated(compare_at_most(b, a)));
+    case Op::Max: return larger(a, b);
+    case Op::Min: return smaller(a, b);
+    case Op::FloorDiv:
+    case Op::TruncDiv:
+    case Op::FloorMod:
+    case Op::TruncMod: {
+      if (a.least() < 0 || b.least() <= 0) return std::nullopt;
+      const Element quotient = b.is_fixed() ? floor_quotient(a, b.constant()) : a.divided_by(b);
+      return !quotient || op == Op::FloorDiv || op == Op::TruncDiv ? quotient : a - *quotient * b;
+    }
+    default: return std::nullopt;
+  }
+}
+
+/// The result, of `type`, of an elementwise op whose last operand is of `operand_type`.
+Element result_of(Op op, DType type, DType operand_type, std::span<const Element> operands) {
+  if (op == Op::Where) {
+    if (operands[0]) return operands[*operands[0] == 0 ? 2 : 1];
+    return operands[1] == operands[2] ? operands[1] : std::nullopt;
+  }
+  if (std::ranges::count(operands, Element()) != 0) return std::nullopt;
+  if (std::ranges::all_of(operands, [](const Element& x) { return x->is_fixed(); })) {
+    std::vector<Scalar> values;
+    for (const Element& x : operands) values.push_back(Scalar::from_int(operand_type, x->constant()));
+    return element_of(apply(op, type, values));
+  }
+  try {
+    Element result = polynomial_result(op, type, *operands.front(), *operands.back());
+    const bool wraps = result && (result->least() < min_value(type) || result->greatest() > max_value(type));
+    return wraps ? std::nullopt : result;
+  } catch (const InputError&) {
+    return std::nullopt;  // it is too large, or an order or a remainder varies
+  }
+}
+
+/// 1, 2, 3 ... in the shape of `tensor`. A movement of this says where each element goes, and 0 is none.
+UOp labels_for(UOp tensor) {
+  return reshape(arange(tensor.graph(), DType::I64, element_count(tensor.shape())) + 1, tensor.shape());
+}
+
+}  // namespace
+
+UOp tensor_of_sizes(Graph& graph, DType type, const Shape& shape, const Sizes& values) {
+  Array constants(type, shape);
+  for (size_t i = 0; i < values.size(); ++i) constants.set(i, Scalar::from_int(type, values[i].constant()));
+  if (all_fixed(values)) return constant(graph, constants);
+  if (values.size() == 1) return view(size_as(graph, values[0], type), sizes_of(shape));
+  UOp tensor = constant(graph, constants);
+  const UOp places = view(arange(graph, DType::I64, constants.size()), sizes_of(shape));
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i].is_fixed()) continue;
+    tensor = where(equal(places, constant_like(places, i)), size_as(graph, values[i], type), tensor);
+  }
+  return tensor;
+}
+
+Array ShapeValues::fixed(UOp tensor) {
+  if (origins_of(tensor).sizes)
+    fail_symbolic("it needs a fixed value where it gets one that varies with a size");
+  for (const UOp param : find_all(tensor, Op::Param)) {
+    const std::string& name = param.arg_as<ParamArg>().name;
+    if (!supplied_.contains(name))
+      fail("what it builds depends on the values of input {:?}: give that input", name);
+  }
+  return evaluate_tensor(tensor, supplied_);
+}
+
+Sizes ShapeValues::symbolic(UOp tensor) {
+  Sizes values;
+  if (!origins_of(tensor).sizes) {
+    const Array array = fixed(tensor);
+    for (int64_t i = 0; i < array.size(); ++i)
+      values.emplace_back(static_cast<int64_t>(array.at(i).as_int()));
+    return values;
+  }
+  const Elements* elements = elements_of(tensor);
+  if (elements == nullptr || std::ranges::count(*elements, Element()) != 0)
+    fail_symbolic("it needs a value that is not a sum of products of the sizes");
+  for (const Element& element : *elements) values.push_back(*element);
+  return values;
+}
+
+UOp ShapeValues::simplified(UOp tensor) {
+  const Origins origins = origins_of(tensor);
+  const Elements* elements = origins.sizes && !origins.inputs ? elements_of(tensor) : nullptr;
+  if (elements == nullptr || std::ranges::count(*elements, Element()) != 0) return tensor;
+  return tensor_of_sizes(tensor.graph(), tensor.dtype(), tensor.shape(), symbolic(tensor));
+}
+
+ShapeValues::Origins ShapeValues::origins_of(UOp tensor) {
+  for (const UOp node : toposort(tensor, [&](UOp next) { return !origins_.contains(next); })) {
+    Origins own{
+        .sizes = node.op() == Op::Var || node.is_symbolic() || std::holds_alternative<SizeLists>(node.arg()),
+        .inputs = node.op() == Op::Param};
+    for (const UOp source : node.sources()) {
+      own.sizes |= origins_.at(source).sizes;
+      own.inputs |= origins_.at(source).inputs;
+    }
+    origins_.emplace(node, own);
+  }
+  return origins_.at(tensor);
+}
+
+const ShapeValues::Elements* ShapeValues::elements_of(UOp tensor) {
+  const auto is_wanted = [&](UOp node) { return is_followed(node) && !elements_.contains(node); };
+  const auto varies = [&](UOp node) { return is_wanted(node) && origins_.at(node).sizes; };
+  for (const UOp node : toposort(tensor, varies)) {
+    for (const UOp source : node.sources()) {
+      if (!is_wanted(source)) continue;
+      const Array array = fixed(source);
+      Elements& known = elements_[source];
+      for (int64_t i = 0; i < array.size(); ++i) known.push_back(element_of(array.at(i)));
+    }
+    elements_.emplace(node, derived(node));
+  }
+  return is_followed(tensor) ? &elements_.at(tensor) : nullptr;
+}
+
+ShapeValues::Elements ShapeValues::derived(UOp node) const {
+  Elements result(element_count(node.shape()));
+  if (!std::ranges::all_of(node.sources(), is_followed) || std::holds_alternative<SizeLists>(node.arg()))
+    return result;
+  if (const auto* var = std::get_if<VarArg>(&node.arg()))
+    return {Size(SizeVar{var->name, *var->min, *var->max})};
+  if (has_flag(node.op(), View) || node.op() == Op::Pad || node.op() == Op::Gather)
+    return moved_elements(node);
+  if (node.op() == Op::Reduce) return reduced_elements(node);
+  for (size_t i = 0; has_flag(node.op(), Elementwise) && i < result.size(); ++i) {
+    Elements operands;
+    for (const UOp source : node.sources())
+      operands.push_back(elements_.at(source)[source.shape().empty() ? 0 : i]);
+    result[i] = result_of(node.op(), node.dtype(), node.sources().back().dtype(), operands);
+  }
+  return result;
+}
+
+ShapeValues::Elements ShapeValues::moved_elements(UOp node) const {
+  Elements result(element_count(node.shape()));
+  UOps sources(node.sources().begin(), node.sources().end());
+  sources[0] = labels_for(node[0]);
+  if (node.op() == Op::Gather && origins_.at(node[1]).sizes) return result;
+  const Array labels = evaluate_tensor(node.with_sources(sources), supplied_);
+  for (int64_t i = 0; i < labels.size(); ++i) {
+    const auto label = static_cast<size_t>(labels.at(i).as_int());
+    result[i] = label == 0 ? Size(0) : elements_.at(node[0])[label - 1];
+  }
+  return result;
+}
+
+ShapeValues::Elements ShapeValues::reduced_elements(UOp node) const {
+  const auto& [kind, axes] = node.arg_as<ReduceArg>();
+  Elements totals(element_count(node.shape()), element_of(identity(kind, node.dtype())));
+  const Array labels = evaluate_tensor(broadcast_to(unsqueeze(labels_for(node), axes), node[0].shape()));
+  for (int64_t i = 0; i < labels.size(); ++i) {
+    Element& total = totals[static_cast<size_t>(labels.at(i).as_int()) - 1];
+    total = result_of(combiner(kind), node.dtype(), node.dtype(), Elements{total, elements_.at(node[0])[i]});
+  }
+  return totals;
+}
+
+}  // namespace tenet::onnx

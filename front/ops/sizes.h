@@ -1,0 +1,37 @@
+#pragma once
+
+// Decisions about sizes that may be symbolic. Each holds at every value within their bounds, and throws
+// InputError if no answer does. A `shape()` holds bounds, so operations read sizes through these.
+
+#include "ir/node.h"
+
+namespace tenet::ops {
+
+inline int64_t rank(UOp x) { return std::ssize(x.shape()); }
+
+/// `axis` counted from the front.
+int64_t resolve_axis(int64_t axis, int64_t rank);
+
+Size size_of(UOp x, int64_t axis);
+/// The size of an axis that must be fixed.
+int64_t dim(UOp x, int64_t axis);
+
+/// Whether `a <= b`, if that is the same at every value. Either may be any i64.
+std::optional<bool> compare_at_most(const Size& a, const Size& b);
+bool is_at_most(const Size& a, const Size& b);
+Size larger(const Size& a, const Size& b);
+Size smaller(const Size& a, const Size& b);
+
+/// Rounded down, and rounded up. `divisor` is positive.
+Size floor_quotient(const Size& size, int64_t divisor);
+inline Size ceil_quotient(const Size& size, int64_t divisor) {
+  return floor_quotient(size * -1, divisor) * -1;
+}
+
+/// The size as a rank-0 tensor of a numeric type.
+UOp size_as(Graph& graph, const Size& size, DType type);
+
+/// Says that `problem` is about symbolic sizes, and what the user can do.
+[[noreturn]] void fail_symbolic(std::string_view problem);
+
+}  // namespace tenet::ops
