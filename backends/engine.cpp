@@ -11,7 +11,9 @@
 #include "backends/llvm/jit.h"
 #include "backends/llvm/renderer.h"
 #include "ir/text.h"
+#include "passes/fusion/registry.h"
 #include "passes/kernel.h"
+#include "passes/link.h"
 #include "passes/observer.h"
 #include "passes/schedule/schedule.h"
 
@@ -35,8 +37,11 @@ std::vector<std::string> join_into_modules(std::span<const std::pair<UOp, Progra
   return modules;
 }
 
-Target target_of(const CompileOptions& options) {
-  return options.target.value_or(host_target(options.threads));
+/// The name by which `emit` knows a pass of the schedule.
+std::string stage_after(const SchedulePass& pass) {
+  std::string stage(pass.name);
+  std::ranges::replace(stage, '_', '-');
+  return stage;
 }
 
 /// The stages of one compilation. Each runs those before it.
@@ -50,10 +55,19 @@ class Pipeline {
                   .extra_rules = options.extra_rules,
                   .disabled_rules = options.disabled_rules,
                   .observers = options.observers,
-                  .check_stages = options.check_stages}) {}
+                  .check_stages = options.check_stages}) {
+    if (options.backend == "eval")
+      fail("the evaluator runs a program as written, so its only stage is `tensor`");
+  }
 
+  Schedule scheduled_until(const SchedulePass& last) { return schedule_until(last.name, sink_, context_); }
   UOp scheduled() { return get_kernel_graph(sink_, context_); }
-  OptimizedGraph optimized() { return optimize_kernels(scheduled(), choose_, context_); }
+
+  OptimizedGraph optimized() {
+    const UOp kernel_graph = scheduled();
+    link(kernel_graph, context_);
+    return optimize_kernels(kernel_graph, choose_, context_);
+  }
 
   /// One for each distinct kernel, with the kernel, in the order of their first calls.
   std::vector<std::pair<UOp, ProgramSpec>> programs(const OptimizedGraph& graph) {
@@ -112,6 +126,13 @@ std::string print_stage(const ProgramSpec& program, std::string_view stage) {
 
 std::vector<std::string> available_backends() { return {"eval", "llvm"}; }
 
+Target target_of(const CompileOptions& options) {
+  Target target = options.target.value_or(host_target(options.threads));
+  for (const std::string& name : options.disabled_fusions)
+    target.fusions[std::string(fusion_named(name).name)] = Support::Decomposed;
+  return target;
+}
+
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   check_request(sink, options);
   if (options.backend == "eval") return load_on_evaluator(sink);
@@ -120,8 +141,6 @@ std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
 
 std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
   check_request(sink, options);
-  if (options.backend == "eval")
-    fail("the evaluator runs a program as written, so its only stage is `tensor`");
   Pipeline pipeline(sink, options);
   std::vector<ProgramSpec> programs;
   for (auto& [kernel, program] : pipeline.programs(pipeline.optimized()))
@@ -130,7 +149,10 @@ std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
 }
 
 std::vector<std::string> emit_stages() {
-  return {"tensor", "kernel-graph", "optimized", "linear", "source", "spec", "assembly"};
+  std::vector<std::string> stages{"tensor"};
+  std::ranges::transform(schedule_passes(), std::back_inserter(stages), stage_after);
+  stages.insert(stages.end(), {"kernel-graph", "optimized", "linear", "source", "spec", "assembly"});
+  return stages;
 }
 
 std::string emit(UOp sink, std::string_view stage, const CompileOptions& options) {
@@ -139,9 +161,10 @@ std::string emit(UOp sink, std::string_view stage, const CompileOptions& options
     fail("there is no stage `{}`; the stages are {}", stage, fmt::join(emit_stages(), ", "));
   }
   if (stage == "tensor") return print_program(sink);
-  if (options.backend == "eval")
-    fail("the evaluator runs a program as written, so its only stage is `tensor`");
   Pipeline pipeline(sink, options);
+  for (const SchedulePass& pass : schedule_passes()) {
+    if (stage == stage_after(pass)) return print_schedule(pipeline.scheduled_until(pass));
+  }
   if (stage == "kernel-graph") return print_program(pipeline.scheduled(), kBrief);
   const OptimizedGraph graph = pipeline.optimized();
   if (stage == "optimized") return print_program(graph.kernel_graph, kBrief);

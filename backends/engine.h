@@ -56,7 +56,11 @@ class Executable {
 /// The back ends that this build can run. "eval" is the evaluator.
 std::vector<std::string> available_backends();
 
-/// Compiles a Stage::Tensor program. Throws MissingError if the back end is not available.
+/// What the passes are told of the chip. Throws InputError if a disabled class of fusion does not exist.
+Target target_of(const CompileOptions& options);
+
+/// Compiles a Stage::Tensor program. Throws MissingError if the back end is not available, and InputError if
+/// the target refuses any of it.
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options = {});
 
 /// The distinct kernels of a Stage::Tensor program, in the order of their first calls (backends/program.h).

@@ -22,6 +22,8 @@ Formula Formula::of(UOp expression, std::span<const SizeVar> variables) {
     } else if (node.op() == Op::Var) {
       const auto found = std::ranges::find(variables, node.arg_as<VarArg>().name, &SizeVar::name);
       steps.push_back({Op::Var, found - variables.begin()});
+    } else if (node.op() == Op::Cast) {
+      pending.push_back(node[0]);
     } else if (has_flag(node.op(), Elementwise) && node.sources().size() == 2) {
       steps.push_back({node.op()});
       pending.insert(pending.end(), {node[0], node[1]});

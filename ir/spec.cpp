@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "ir/evaluator.h"
+#include "ir/places.h"
 #include "ir/symbolic.h"
 #include "ir/text.h"
 #include "ir/text/words.h"
@@ -184,8 +185,9 @@ class Checker {
       require(read.op() != Op::Buffer, node, "it reads a buffer that no call has written");
     }
     for (const UOp inner : toposort(node[0])) {
-      if (inner.op() == Op::Store && in_space(inner[0][0], Space::Argument)) {
-        require(inner[0][0].arg_as<BufferArg>().id == 0, inner, "a kernel may write only its first argument");
+      if (inner.op() == Op::Store && in_space(buffer_beneath(inner[0]), Space::Argument)) {
+        require(buffer_beneath(inner[0]).arg_as<BufferArg>().id == 0, inner,
+                "a kernel may write only its first argument");
       }
       if (in_space(inner, Space::Argument)) passes(node, inner);
     }
@@ -198,40 +200,40 @@ class Checker {
         is_one_of(node, {Op::Const, Op::Range, Op::Var, Op::Iota, Op::Reshape, Op::Expand, Op::Reduce,
                          Op::Buffer, Op::Address, Op::Load, Op::Store, Op::End, Op::Group});
     require(shared || is_one_of(node, own_ops), node, "this op has no place here");
-    require(is_buffer(node) || node.shape().size() <= 1, node, "a value must be a scalar or a vector");
-    if (is_one_of(node, {Op::Reshape, Op::Expand})) {
-      require(element_count(node[0].shape()) == 1, node, "only a single value can be broadcast");
-    }
-    if (node.op() == Op::Reduce) {
-      require(node.arg_as<ReduceArg>().axes == Ints{0}, node, "only a vector can be reduced");
-    }
     if (in_space(node, Space::Argument)) {
       const int64_t id = node.arg_as<BufferArg>().id;
       require(id >= 0, node, "arguments are numbered from 0");
       unique(fmt::to_string(id), node, "two arguments have this position");
     }
-    if (is_one_of(node, {Op::After, Op::Stage})) return;
-    for (size_t i = 0; i < node.sources().size(); ++i) {
-      const bool wants_buffer = i == 0 && is_one_of(node, {Op::Index, Op::Address});
-      const bool wants_place = i == 0 && is_one_of(node, {Op::Load, Op::Store});
-      require(wants_buffer || !is_buffer(node[i]), node, "it uses a buffer as a value");
-      require(wants_place || !is_one_of(node[i], {Op::Index, Op::Address}), node,
-              "it uses a place as a value");
+    if (node.op() == Op::After) return;
+    const bool takes_place =
+        is_movement(node) || is_one_of(node, {Op::Index, Op::Address, Op::Load, Op::Store, Op::Stage});
+    for (const UOp source : node.sources().subspan(takes_place ? 1 : 0)) {
+      require(!is_buffer(source), node, "it uses a buffer as a value");
+      require(!is_place(source), node, "it uses a place as a value");
     }
+    for (size_t i = is_one_of(node, {Op::Load, Op::Store}) ? 1 : 0; i < node.sources().size(); ++i)
+      require(node[i].op() != Op::Address, node, "it uses a place as a value");
   }
 
   void kernel_node(UOp node) {
-    instruction(node, {Op::Index, Op::Fold, Op::Stage});
+    instruction(node, {Op::Index, Op::Fold, Op::Stage, Op::Permute, Op::Pad, Op::Shrink, Op::Flip});
+    const bool takes_whole = is_movement(node) || is_one_of(node, {Op::Load, Op::Store});
+    require(is_buffer(node) || (!node.is_symbolic() && !(takes_whole && node[0].is_symbolic()) &&
+                                !std::holds_alternative<SizeLists>(node.arg())),
+            node, "a view or a shaped value needs fixed sizes");
     switch (node.op()) {
       case Op::Buffer:
         return require(in_space(node, Space::Argument) || in_space(node, Space::Local), node,
                        "a buffer must be an argument or local");
       case Op::Stage:
-        return require(in_space(node[0], Space::Local), node, "only a local buffer can be staged");
+        return require(in_space(buffer_beneath(node[0]), Space::Local), node,
+                       "only a local buffer can be staged");
       case Op::Load:
-        return require(!in_space(node[0][0], Space::Local), node,
+        return require(!in_space(buffer_beneath(node[0]), Space::Local), node,
                        "a local buffer is read through its `stage`");
-      case Op::Store: return require(node[0][0].op() == Op::Buffer, node, "a staged buffer is read-only");
+      case Op::Store:
+        return require(buffer_beneath(node[0]).op() == Op::Buffer, node, "a staged buffer is read-only");
       case Op::Fold:
         for (const UOp range : node.bound_ranges()) {
           require(!node[0].depends_on(range), node, "its initial value uses its own range");
@@ -245,7 +247,7 @@ class Checker {
   void stores_stay_in_their_stage(UOp root, std::span<const UOp> nodes) const {
     const auto each_store = [](std::span<const UOp> effects, const auto& check) {
       for (const UOp effect : toposort(effects, [](UOp node) { return node.dtype() == DType::Void; })) {
-        if (effect.op() == Op::Store) check(effect, effect[0][0]);
+        if (effect.op() == Op::Store) check(effect, buffer_beneath(effect[0]));
       }
     };
     each_store(root.sources(), [&](UOp store, UOp buffer) {
@@ -254,7 +256,7 @@ class Checker {
     for (const UOp node : nodes) {
       if (node.op() != Op::Stage) continue;
       each_store(node.sources().last(1), [&](UOp store, UOp buffer) {
-        require(buffer == node[0], store, "a `stage` may write only its own buffer");
+        require(buffer == buffer_beneath(node[0]), store, "a `stage` may write only its own buffer");
       });
     }
   }
@@ -278,6 +280,17 @@ class Checker {
 
   void linear_node(UOp node) {
     instruction(node, {Op::If, Op::EndIf, Op::After});
+    require(is_buffer(node) || node.shape().size() <= 1, node, "a value must be a scalar or a vector");
+    if (is_one_of(node, {Op::Reshape, Op::Expand})) {
+      require(!is_buffer(node[0]) && element_count(node[0].shape()) == 1, node,
+              "only a single value can be broadcast");
+    }
+    if (node.op() == Op::Reduce) {
+      require(node.arg_as<ReduceArg>().axes == Ints{0}, node, "only a vector can be reduced");
+    }
+    if (is_one_of(node, {Op::Load, Op::Store})) {
+      require(node[0].op() == Op::Address, node, "it must go through an address");
+    }
     require(node.dtype() != DType::Index || is_buffer(node) || is_one_of(node, {Op::Address, Op::Load}) ||
                 node.facts().fits(DType::I64),
             node, "it is not known to fit in 64 bits");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/places.h"
 #include "ir/symbolic.h"
 
 namespace tenet {
@@ -208,14 +209,19 @@ TensorType fold_type(Sources sources, ReduceKind kind) {
 }
 
 TensorType pointer_type(Op op, Sources sources, const Arg& arg) {
-  check_each(op, leading(op, sources, 1), "a buffer", is_buffer);
+  check_each(op, leading(op, sources, 1), "a buffer", op == Op::Index ? is_place : is_buffer);
   const UOp buffer = sources[0];
   const Sources indices = sources.subspan(1);
   check_each(op, indices, "an integer", [](UOp node) { return is_integer(node.dtype()); });
-  if (op == Op::Index && indices.size() != buffer.shape().size()) {
+  if (op == Op::Index && indices.size() > buffer.shape().size()) {
     fail("{} takes {} indices, not {}", type_of(buffer), buffer.shape().size(), indices.size());
   }
   const Shape shape = shaped_like(op, indices, DType::Index).shape;
+  if (op == Op::Index && indices.size() < buffer.shape().size()) {
+    if (!shape.empty()) fail("{} takes {} indices, or fewer scalars", type_of(buffer), buffer.shape().size());
+    const Sizes all = buffer.sizes();
+    return TensorType::of_sizes(buffer.dtype(), {all.begin() + std::ssize(indices), all.end()});
+  }
   const int64_t run = op == Op::Address ? expect<int64_t>(op, arg) : 1;
   if (run < 1 || (run > 1 && !shape.empty()))
     fail("a run of {} cannot start at {}", run, type_of(sources[1]));
@@ -224,7 +230,7 @@ TensorType pointer_type(Op op, Sources sources, const Arg& arg) {
 
 TensorType access_type(Op op, Sources sources) {
   check_each(op, sources.first(1), "an address",
-             [](UOp node) { return node.op() == Op::Index || node.op() == Op::Address; });
+             [](UOp node) { return is_place(node) || node.op() == Op::Address; });
   check_each(op, sources.last(1), "a bool gate", [](UOp node) { return node.dtype() == DType::Bool; });
   TensorType accessed = shaped_like(op, sources, sources[0].dtype());
   if (op == Op::Load) return accessed;
@@ -236,7 +242,7 @@ TensorType structure_type(Op op, Sources sources, const Arg& arg) {
   switch (op) {
     case Op::Stage: check_effects(op, sources.last(1)); [[fallthrough]];
     case Op::After:
-      check_each(op, leading(op, sources, 1), "a buffer", is_buffer);
+      check_each(op, leading(op, sources, 1), "a buffer", op == Op::Stage ? is_place : is_buffer);
       return type_of(sources[0]);
     case Op::End:
       check_effects(op, leading(op, sources, 1));

@@ -36,6 +36,7 @@ class PassContext {
   /// simplification may follow.
   UOp select_cheap_ops(UOp root) { return machine_.rewriter.rewrite(lowering_.rewriter.rewrite(root)); }
 
+  bool checks_stages() const { return options_.check_stages; }
   bool is_observed() const { return !options_.observers.empty(); }
   /// Calls a member of each Observer.
   void notify(auto event, const auto&... arguments) const {

@@ -15,6 +15,9 @@ Target host_target(int threads) {
     target.vector_bytes = 32;
   }
   target.converts_f16 = __builtin_cpu_supports("f16c");
+  // Without the instruction, each `fma` is a call into the C library.
+  if (!__builtin_cpu_supports("fma"))
+    target.fusions = {{"multiply_add", Support::Decomposed}, {"fma", Support::Decomposed}};
 #elif defined(__aarch64__)
   target.converts_f16 = true;
   target.vector_registers = 32;

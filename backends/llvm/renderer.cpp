@@ -26,7 +26,10 @@ Type stored_type(DType type, int64_t lanes) {
 /// `%variable<position>`.
 class BodyWriter {
  public:
-  explicit BodyWriter(UOp linear) : scratch_(scratch_layout(linear)), variables_(variables_of(linear)) {
+  explicit BodyWriter(UOp linear)
+      : scratch_(scratch_layout(linear)),
+        variables_(variables_of(linear)),
+        shortened_(shortened_loops(linear)) {
     // Loop counters and accumulators are variables on the stack, which LLVM then keeps in registers.
     out_.statement("%zero = alloca i64");
     out_.statement("store i64 0, ptr %zero");
@@ -65,37 +68,76 @@ class BodyWriter {
       case Op::Address:
       case Op::After:
       case Op::Group: break;
-      case Op::Range:
-        if (node.extent() == 0) fail<InternalError>("an empty loop reached the LLVM renderer");
-        values_[node] = loops_.emplace_back(open_loop(counters_.at(node), integer(kCounter, 0))).counter;
+      case Op::Range: open_range(node); break;
+      case Op::End: close_range(node[1]); break;
+      case Op::If:
+        if (!ends_loop(node)) open_branch(values_.at(node[0]));
         break;
-      case Op::End:
-        close_loop(loops_.back(), integer(kCounter, node[1].extent()));
-        loops_.pop_back();
+      case Op::EndIf:
+        if (!ends_loop(node[0])) close_branch();
         break;
-      case Op::If: open_branch(values_.at(node[0])); break;
-      case Op::EndIf: close_branch(); break;
       case Op::Store: write_store(node); break;
       default: values_[node] = compute(node);
     }
   }
 
+  bool ends_loop(UOp branch) const {
+    const auto found = branch[0].op() == Op::Lt ? shortened_.find(branch[0][0]) : shortened_.end();
+    return found != shortened_.end() && found->second == branch;
+  }
+
+  Value trips(UOp range) {
+    const auto found = shortened_.find(range);
+    return found == shortened_.end() ? integer(kCounter, range.extent())
+                                     : index_as(found->second[0][1], DType::I64);
+  }
+
+  void open_range(UOp range) {
+    if (range.extent() == 0) fail<InternalError>("an empty loop reached the LLVM renderer");
+    if (shortened_.contains(range)) open_branch(out_.compare("icmp sgt", trips(range), 0));
+    values_[range] = loops_.emplace_back(open_loop(counters_.at(range), integer(kCounter, 0))).counter;
+  }
+
+  void close_range(UOp range) {
+    close_loop(loops_.back(), trips(range));
+    loops_.pop_back();
+    if (shortened_.contains(range)) close_branch();
+  }
+
   Value compute(UOp node) {
+    const DType index = index_type(node);
+    const DType type = node.dtype() == DType::Index ? index : node.dtype();
     switch (node.op()) {
       case Op::Const: return constant(node.value());
       case Op::Var: return variable(node.arg_as<VarArg>());
-      case Op::Iota: return Builder::sequence({element_type(node.dtype()), lanes_of(node)}, 0);
+      case Op::Iota: return Builder::sequence({element_type(type), lanes_of(node)}, 0);
       case Op::Reshape:
-      case Op::Expand: return widened(node[0], lanes_of(node));
+      case Op::Expand: return operand(node[0], index, lanes_of(node)).value;
       case Op::Reduce:
-        return combine_lanes(combiner(node.arg_as<ReduceArg>().kind), node.dtype(), values_.at(node[0]));
+        return combine_lanes(combiner(node.arg_as<ReduceArg>().kind), type,
+                             operand(node[0], index, lanes_of(node[0])).value);
       case Op::Load: return write_load(node);
       default: break;
     }
     std::vector<Operand> operands;
-    for (const UOp source : node.sources())
-      operands.push_back({widened(source, lanes_of(node)), source.facts()});
-    return write_elementwise(out_, node.op(), node.dtype(), operands);
+    for (const UOp source : node.sources()) operands.push_back(operand(source, index, lanes_of(node)));
+    return write_elementwise(out_, node.op(), type, operands);
+  }
+
+  /// A value for an instruction that computes with indices as `index`.
+  Operand operand(UOp node, DType index, int64_t lanes) {
+    if (node.dtype() != DType::Index) return {widened(node, lanes), node.facts()};
+    Facts facts = node.facts();
+    facts.dtype = index;
+    return {out_.broadcast(index_as(node, index), lanes), facts};
+  }
+
+  Value index_as(UOp node, DType type) {
+    const Value& held = values_.at(node);
+    const std::string_view wanted = element_type(type);
+    if (held.type.element == wanted) return held;
+    if (node.is_const()) return integer({wanted}, node.value().as_int());
+    return out_.convert(type == DType::I32 ? "trunc" : "sext", held, wanted);
   }
 
   Value variable(const VarArg& var) {
@@ -145,6 +187,13 @@ class BodyWriter {
     return load.dtype() == DType::Bool ? out_.compare("icmp ne", loaded, 0) : loaded;
   }
 
+  /// The same mask, which LLVM can no longer see to be a constant. On AVX-512, version 22 turns a truncating
+  /// store whose mask has one lane into a store of the wide value, which overwrites what follows.
+  Value hidden(const Value& mask) {
+    const Value has_tasks = out_.compare("icmp ne", {kCounter, "%first_task"}, {kCounter, "%end_task"});
+    return out_.binary("and", mask, out_.broadcast(has_tasks, mask.type.lanes));
+  }
+
   void write_store(UOp store) {
     const int64_t lanes = std::max({lanes_of(store[0]), lanes_of(store[1]), lanes_of(store[2])});
     const int alignment = byte_size(store[1].dtype());
@@ -153,9 +202,11 @@ class BodyWriter {
     Value value = widened(store[1], lanes);
     if (store[1].dtype() == DType::Bool) value = out_.convert("zext", value, "i8");
     if (pointer.type.lanes > 1 || (gated && lanes > 1)) {
+      const Value gate = widened(store[2], lanes);
+      const bool is_float_value = !value.type.element.starts_with('i');
       out_.statement("call void @llvm.masked.{}({}, {} align {} {}, {})",
                      pointer.type.lanes > 1 ? "scatter" : "store", value, pointer.type, alignment,
-                     pointer.name, widened(store[2], lanes));
+                     pointer.name, is_float_value ? gate : hidden(gate));
       return;
     }
     if (gated) open_branch(values_.at(store[2]));
@@ -192,6 +243,7 @@ class BodyWriter {
 
   ScratchLayout scratch_;
   std::vector<SizeVar> variables_;
+  NodeMap shortened_;
   Builder out_;
   Value task_;
   std::unordered_map<UOp, Value> values_;

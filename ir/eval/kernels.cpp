@@ -6,6 +6,7 @@
 
 #include "ir/arithmetic.h"
 #include "ir/evaluator.h"
+#include "ir/places.h"
 #include "ir/spec.h"
 #include "ir/traverse.h"
 
@@ -58,10 +59,12 @@ class KernelRun {
   /// Each filling gets new memory, which the buffer names only while the effect runs.
   UOp advance_stage(Frame& frame) {
     const UOp node = frame.node;
-    const bool starting = frame.next_source++ == 0;
-    if (starting) machine_.memory(node) = Memory::unwritten(node);
-    std::swap(machine_.memory(node), machine_.memory(node[0]));
-    set_at_[node[0].id()] = ++clock_;
+    if (frame.next_source++ == 0) return node[0];
+    const bool starting = frame.next_source == 2;
+    const UOp buffer = buffer_beneath(node[0]);
+    if (starting) machine_.memory(node) = Memory::unwritten(buffer);
+    std::swap(machine_.memory(node), machine_.memory(buffer));
+    set_at_[buffer.id()] = ++clock_;
     return starting ? node[1] : UOp();
   }
 

@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "ir/arithmetic.h"
 #include "ir/eval/columns.h"
+#include "ir/eval/positions.h"
 #include "ir/evaluator.h"
+#include "ir/places.h"
 #include "ir/text.h"
 #include "ir/typing.h"
 
 namespace tenet::eval {
 namespace {
 
-size_t lane_count(UOp node) { return node.shape().empty() ? 1 : node.shape()[0]; }
+size_t lane_count(UOp node) { return element_count(node.shape()); }
 
 Scalar cast(Scalar value, DType type) { return apply(Op::Cast, type, {&value, 1}); }
 
@@ -38,6 +41,7 @@ void Machine::execute(UOp node) {
     case Op::Group:
     case Op::Sink: return;
     default: {
+      if (is_place(node)) return;
       Lanes& result = lanes(node);
       result.resize(lane_count(node));
       for (size_t i = 0; i < result.size(); ++i) result[i] = lane_value(node, i);
@@ -46,12 +50,14 @@ void Machine::execute(UOp node) {
 }
 
 Scalar Machine::lane_value(UOp node, size_t position) {
+  if (is_movement(node)) {
+    const std::optional<int64_t> source = source_position(node, static_cast<int64_t>(position));
+    return source ? lanes(node[0])[*source] : Scalar::from_int(node.dtype(), 0);
+  }
   switch (node.op()) {
     case Op::Const: return node.value();
     case Op::Iota: return Scalar::from_int(node.dtype(), position);
-    case Op::Reshape:
-    case Op::Expand: return lanes(node[0])[0];
-    case Op::Reduce: return reduce(node);
+    case Op::Reduce: return reduce(node, position);
     case Op::Load: return load(node, position);
     case Op::Var: {
       const std::string& name = node.arg_as<VarArg>().name;
@@ -69,20 +75,24 @@ Scalar Machine::lane_value(UOp node, size_t position) {
   }
 }
 
-Scalar Machine::reduce(UOp node) {
+Scalar Machine::reduce(UOp node, size_t position) {
   const ReduceKind kind = node.arg_as<ReduceArg>().kind;
   const DType type = accumulator_type(node);
   Scalar total = identity(kind, type);
-  for (const Scalar term : lanes(node[0]))
-    total = apply(combiner(kind), type, std::array{total, cast(term, type)});
+  for (const int64_t term : reduced_positions(node, static_cast<int64_t>(position)))
+    total = apply(combiner(kind), type, std::array{total, cast(lanes(node[0])[term], type)});
   return cast(total, node.dtype());
 }
 
 Scalar Machine::load(UOp node, size_t position) {
   const std::optional<int64_t> element = touched(node, position);
   if (!element) return Scalar::from_int(node.dtype(), 0);
-  const Memory& from = *memory(node[0][0]);
+  const Memory& from = *memory(buffer_beneath(node[0]));
   if (!from.written[*element]) {
+    // Beyond the live sizes a stage need not be filled, so this is a value that would spoil a result.
+    if (!sizes_.empty() && in_space(storage_of(buffer_beneath(node[0])), Space::Local))
+      return is_float(node.dtype()) ? Scalar::from_double(node.dtype(), NAN)
+                                    : Scalar::from_int(node.dtype(), 0x5d);
     fail<InternalError>("{} reads element {}, which was never written", print_expression(node), *element);
   }
   return from.array.at(*element);
@@ -93,7 +103,7 @@ void Machine::store(UOp node) {
   for (const UOp source : node.sources()) {
     if (!source.shape().empty()) count = lane_count(source);
   }
-  Memory& to = *memory(node[0][0]);
+  Memory& to = *memory(buffer_beneath(node[0]));
   for (size_t i = 0; i < count; ++i) {
     const std::optional<int64_t> element = touched(node, i);
     if (!element) continue;
@@ -116,22 +126,36 @@ std::shared_ptr<Memory> Machine::allocate(UOp buffer) const {
 std::optional<int64_t> Machine::touched(UOp access, size_t position) {
   if (lane(lanes(access.sources().back()), position).bits() == 0) return std::nullopt;
   const UOp place = access[0];
-  const Shape& shape = place[0].shape();
-  Wide element = 0;
-  if (place.op() == Op::Index) {
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      const Wide index = lane(lanes(place[axis + 1]), position).as_int();
-      if (index < 0 || index >= shape[axis]) return std::nullopt;
-      element = element * shape[axis] + index;
-    }
-    return element;
-  }
-  element = lane(lanes(place[1]), position).as_int() + (place.arg_as<int64_t>() > 1 ? position : 0);
+  if (place.op() != Op::Address)
+    return element_of(place, place.shape().empty() ? 0 : static_cast<int64_t>(position));
+  const Wide element =
+      lane(lanes(place[1]), position).as_int() + (place.arg_as<int64_t>() > 1 ? position : 0);
   if (element < 0 || element >= memory(place[0])->array.size()) {
     fail<InternalError>("{} is out of bounds: element {} of {}", print_expression(place), element,
                         type_of(place[0]));
   }
   return element;
+}
+
+std::optional<int64_t> Machine::element_of(UOp place, int64_t position) {
+  for (; place.op() != Op::Buffer; place = place[0]) {
+    if (is_movement(place)) {
+      const std::optional<int64_t> source = source_position(place, position);
+      if (!source) return std::nullopt;
+      position = *source;
+    } else if (place.op() == Op::Index) {
+      const Shape& shape = place[0].shape();
+      const size_t given = place.sources().size() - 1;
+      int64_t leading = 0;
+      for (size_t axis = 0; axis < given; ++axis) {
+        const Wide index = lane(lanes(place[axis + 1]), position).as_int();
+        if (index < 0 || index >= shape[axis]) return std::nullopt;
+        leading = leading * shape[axis] + static_cast<int64_t>(index);
+      }
+      position = given == shape.size() ? leading : leading * element_count(place.shape()) + position;
+    }
+  }
+  return position;
 }
 
 }  // namespace tenet::eval

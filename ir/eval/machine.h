@@ -48,12 +48,14 @@ class Machine {
 
  private:
   Scalar lane_value(UOp node, size_t position);
-  Scalar reduce(UOp node);
+  Scalar reduce(UOp node, size_t position);
   Scalar load(UOp node, size_t position);
   void store(UOp node);
   std::shared_ptr<Memory> allocate(UOp buffer) const;
   /// The element that one lane of a Load or Store touches, if any.
   std::optional<int64_t> touched(UOp access, size_t position);
+  /// The element of its buffer that is at this position of a place, if any.
+  std::optional<int64_t> element_of(UOp place, int64_t position);
 
   const Memories& arguments_;
   const SizeValues& sizes_;

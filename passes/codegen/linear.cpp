@@ -12,8 +12,8 @@ namespace {
 bool is_core_id(UOp node) { return node.op() == Op::Var && node.arg_as<VarArg>().name == kCoreId; }
 
 bool is_size_arithmetic(UOp node) {
-  if (node.dtype() != DType::Index || is_core_id(node)) return false;
-  return node.is_const() || node.op() == Op::Var ||
+  if ((node.dtype() != DType::Index && node.dtype() != DType::I64) || is_core_id(node)) return false;
+  return node.is_const() || node.op() == Op::Var || node.op() == Op::Cast ||
          (has_flag(node.op(), Elementwise) && node.sources().size() == 2);
 }
 
@@ -49,6 +49,36 @@ UOp task_count(UOp linear) {
     }
   }
   return linear.graph().index(static_cast<int64_t>(core_id.facts().hi) + 1);
+}
+
+NodeMap shortened_loops(UOp linear) {
+  const std::span<const UOp> all = linear.sources();
+  NodeMap branches;
+  NodeMap candidates;
+  for (size_t i = 2; i < all.size(); ++i) {
+    const UOp node = all[i];
+    if (node.op() == Op::If) {
+      const UOp test = node[0];
+      if (test == all[i - 1] && test.op() == Op::Lt && test[0] == all[i - 2] && test[0].op() == Op::Range &&
+          test[1] != test[0] && test[1].facts().hi <= test[0].extent()) {
+        candidates[node] = test[0];
+      }
+    } else if (node.op() == Op::End && all[i - 1].op() == Op::EndIf) {
+      const auto found = candidates.find(all[i - 1][0]);
+      if (found != candidates.end()) branches[found->second] = found->first;
+    }
+  }
+  return branches;
+}
+
+DType index_type(UOp instruction) {
+  const Op op = instruction.op();
+  const bool gains = !instruction.shape().empty() || op == Op::TruncDiv || op == Op::TruncMod;
+  const auto fits = [](UOp node) { return node.dtype() != DType::Index || node.facts().fits(DType::I32); };
+  const bool computes = has_flag(op, Elementwise) || op == Op::Iota || op == Op::Reshape || op == Op::Expand;
+  return gains && computes && fits(instruction) && std::ranges::all_of(instruction.sources(), fits)
+             ? DType::I32
+             : DType::I64;
 }
 
 }  // namespace tenet

@@ -5,6 +5,7 @@
 
 #include "ir/build.h"
 #include "ir/evaluator.h"
+#include "passes/codegen/tasks.h"
 #include "passes/kernel.h"
 
 namespace tenet {
@@ -18,15 +19,8 @@ struct Scope {
   UOp opener;
   UOps instructions;
   UOps lowered_here;  ///< kernel nodes whose instructions are out of reach once it closes
+  Limits known;       ///< what holds wherever it runs
 };
-
-UOps parallel_ranges(UOp nest) {
-  const std::span<const UOp> ranges = nest.bound_ranges();
-  return {ranges.begin(),
-          std::ranges::find_if(ranges, [](UOp range) { return range.role() != Role::Parallel; })};
-}
-
-int64_t task_count(UOp nest) { return element_count(extents_of(parallel_ranges(nest))); }
 
 bool has_empty_range(UOp binder) { return trip_count(binder.bound_ranges()) == 0; }
 
@@ -37,57 +31,84 @@ bool does_nothing(UOp effect) {
 
 class Linearizer {
  public:
-  explicit Linearizer(UOp kernel) : graph_(kernel.graph()), ids_(kernel), program_(&scopes_.emplace_back()) {}
+  explicit Linearizer(UOp kernel)
+      : graph_(kernel.graph()),
+        ids_(kernel),
+        has_variables_(!find_all(kernel, Op::Var).empty()),
+        program_(&scopes_.emplace_back()) {}
 
   UOp run(UOp kernel) {
-    int64_t tasks = 0;
-    for (const UOp nest : kernel.sources()) tasks += task_count(nest);
-    const UOp core_id = graph_.make(
-        Op::Var, {}, VarArg{std::string(kCoreId), DType::Index, 0, std::max<int64_t>(tasks - 1, 0)});
-    int64_t first = 0;
+    std::vector<std::pair<UOp, Tasks>> nests;
+    UOps firsts{graph_.index(0)};
+    int64_t most = 0;
     for (const UOp nest : kernel.sources()) {
-      if (!does_nothing(nest)) lower_tasks(nest, core_id, first, kernel.sources().size() > 1);
-      first += task_count(nest);
+      if (does_nothing(nest)) continue;
+      const Tasks& tasks = nests.emplace_back(nest, Tasks(nest, limits(nest))).second;
+      firsts.push_back(sum_of_counts(firsts.back(), tasks.count));
+      most += tasks.most;
     }
+    const UOp core_id = graph_.make(
+        Op::Var, {}, VarArg{std::string(kCoreId), DType::Index, 0, std::max<int64_t>(most - 1, 0)});
+    Scope* launched = program_;
+    if (const UOp total = firsts.back(); !nests.empty() && total != graph_.index(most)) {
+      launched = open_branch(program_, place_all(binary(Op::Lt, core_id, total)));
+      homes_[core_id] = launched;
+    }
+    for (size_t i = 0; i < nests.size(); ++i) {
+      const auto& [nest, tasks] = nests[i];
+      outermost_ = launched;
+      lower_tasks(nest, tasks,
+                  nests.size() > 1 ? enter_nest(nest, core_id, firsts[i], firsts[i + 1]) : core_id);
+      close_branches(outermost_, launched, {});
+    }
+    close_branches(launched, program_, {});
     return graph_.make(Op::Linear, program_->instructions);
   }
 
  private:
-  /// The nest runs as the tasks from `first` on.
-  void lower_tasks(UOp nest, UOp core_id, int64_t first, bool branches) {
-    task_ = program_;
-    UOp task = core_id;
-    if (branches) {
-      const UOp mine = place_all(within(core_id + -first, task_count(nest)));
-      task_ = open(program_, graph_.make(Op::If, {mine}));
-      // What does not vary within the nest must still stay in its branch.
-      task = append(core_id - place(graph_.index(first)), task_);
-      for (const UOp buffer : find_all(nest, Op::Buffer)) {
-        if (!in_space(buffer, Space::Argument)) continue;
-        remember(buffer, place(graph_.make(Op::After, {place(buffer), task_->opener})), task_);
-      }
+  /// Opens the branch for the tasks from `first` up to `end`, and gives their number within it.
+  UOp enter_nest(UOp nest, UOp core_id, UOp first, UOp end) {
+    outermost_ =
+        open_branch(outermost_, place_all(binary(Op::Le, first, core_id) & binary(Op::Lt, core_id, end)));
+    // What does not vary within the nest must still stay in its branch.
+    for (const UOp buffer : find_all(nest, Op::Buffer)) {
+      if (in_space(buffer, Space::Argument))
+        remember(buffer, after(place(buffer), outermost_->opener), outermost_);
     }
-    const UOps ranges = parallel_ranges(nest);
-    const Ints strides = row_major_strides(extents_of(ranges));
-    for (size_t i = 0; i < ranges.size(); ++i) {
-      UOp value = strides[i] == 1 ? task : binary(Op::TruncDiv, task, graph_.index(strides[i]));
-      if (i > 0) value = binary(Op::TruncMod, value, graph_.index(ranges[i].extent()));
-      bind(ranges[i], place_all(value), task_);
-    }
-    lower_loops(nest.bound_ranges().subspan(ranges.size()), task_,
-                [&](Scope* scope) { return lower_effect(nest.op() == Op::End ? nest[0] : nest, scope); });
-    if (branches) close(task_, graph_.make(Op::EndIf, {task_->opener}));
+    return append(core_id - first, outermost_);
+  }
+
+  void lower_tasks(UOp nest, const Tasks& tasks, UOp task) {
+    outermost_->known = tasks.known;
+    const UOps counters = tasks.counters(task);
+    for (size_t i = 0; i < counters.size(); ++i) bind(tasks.ranges[i], place_all(counters[i]), outermost_);
+    const bool loops = nest.op() == Op::End;
+    lower_nest(loops ? nest[0] : nest, nest.bound_ranges().subspan(counters.size()), limits(nest),
+               outermost_);
+  }
+
+  Limits limits(UOp effect) const { return has_variables_ ? limits_of_effect(effect) : Limits(); }
+
+  /// Repeats the effect over the ranges. It is skipped whole where the limits show that it stores nothing.
+  UOp lower_nest(UOp effect, std::span<const UOp> ranges, const Limits& limits, Scope* scope) {
+    Limits untested = relaxed(limits, [&](UOp range) { return std::ranges::count(ranges, range) == 0; });
+    std::erase_if(untested, [&](const Limit& limit) { return implies(scope->known, limit); });
+    Scope* inner = scope;
+    Scope* const outermost = outermost_;
+    if (!untested.empty()) outermost_ = inner = open_under(untested, condition_of(graph_, untested), scope);
+    const UOp done =
+        lower_loops(ranges, limits, inner, [&](Scope* body) { return lower_effect(effect, body); });
+    outermost_ = outermost;
+    return close_branches(inner, scope, done);
   }
 
   /// Gives an instruction that comes after all that the effect does.
   UOp lower_effect(UOp effect, Scope* scope) {
-    if (effect.op() == Op::End) {
-      return lower_loops(effect.bound_ranges(), scope,
-                         [&](Scope* inner) { return lower_effect(effect[0], inner); });
-    }
+    if (effect.op() == Op::End) return lower_nest(effect[0], effect.bound_ranges(), limits(effect), scope);
     if (effect.op() == Op::Store) {
-      lower_values(effect.sources());
-      return append_store(lowered_.at(effect[0]), lowered_.at(effect[1]), lowered_.at(effect[2]), scope);
+      const UOp gate = gate_given(effect[2], scope->known);
+      lower_values(std::array{effect[0], effect[1], gate});
+      return append_store(lowered_.at(effect[0]), lowered_.at(effect[1]), lowered_.at(gate), scope);
     }
     UOps parts(effect.sources().begin(), effect.sources().end());
     std::erase_if(parts, does_nothing);
@@ -100,15 +121,44 @@ class Linearizer {
     return group(parts);
   }
 
-  UOp lower_loops(std::span<const UOp> ranges, Scope* scope, const std::function<UOp(Scope*)>& body) {
+  /// The body runs only on the trips that the limits leave.
+  UOp lower_loops(std::span<const UOp> ranges, const Limits& limits, Scope* scope,
+                  const std::function<UOp(Scope*)>& body) {
     if (ranges.empty()) return body(scope);
     const UOp range = ranges[0];
     if (range.role() == Role::Unrolled) return body(scope);
-    Scope* inner =
-        open(scope, ids_.range(range.extent(), range.role() == Role::Ordered ? Role::Ordered : Role::Serial));
-    bind(range, inner->opener, inner);
-    const UOp done = lower_loops(ranges.subspan(1), inner, body);
-    return close(inner, loop(done.op() == Op::Group ? done : group({done}), UOps{inner->opener}));
+    Limits ending;
+    Limits skipping;
+    for (const Limit& limit :
+         relaxed(limits, [&](UOp other) { return std::ranges::count(ranges.subspan(1), other) == 0; })) {
+      const auto moves = [&](const auto& summand) { return summand.atom.depends_on(range); };
+      if (std::ranges::any_of(limit.summands, moves))
+        (ends(limit, range) ? ending : skipping).push_back(limit);
+    }
+
+    const UOp trips = ending.empty() ? UOp() : live_trips(range, ending);
+    if (trips) lower_values({&trips, 1});
+    const UOp counter =
+        ids_.range(range.extent(), range.role() == Role::Ordered ? Role::Ordered : Role::Serial);
+    Scope* const looping = open(scope, counter);
+    Scope* inner = looping;
+    // All that uses the counter from here on goes inside the branch.
+    const auto enter = [&](Scope* branch) { bind(range, counter, homes_[counter] = inner = branch); };
+    enter(looping);
+    if (trips) enter(open_under(ending, binary(Op::Lt, range, trips), inner));
+    if (!skipping.empty()) enter(open_under(skipping, condition_of(graph_, skipping), inner));
+
+    const UOp done = close_branches(inner, looping, lower_loops(ranges.subspan(1), limits, inner, body));
+    const bool is_closed = done.op() == Op::Group || done.op() == Op::EndIf;
+    return close(looping, loop(is_closed ? done : group({done}), UOps{counter}));
+  }
+
+  /// Opens a branch on a kernel's bool, which implies the limits.
+  Scope* open_under(const Limits& limits, UOp condition, Scope* scope) {
+    lower_values({&condition, 1});
+    Scope* branch = open_branch(scope, lowered_.at(condition));
+    branch->known.insert(branch->known.end(), limits.begin(), limits.end());
+    return branch;
   }
 
   void lower_values(std::span<const UOp> roots) {
@@ -170,7 +220,10 @@ class Linearizer {
     }
     UOp done;
     if (!has_empty_range(folds[0])) {
-      done = lower_loops(folds[0].bound_ranges(), scope,
+      Limits limits = has_variables_ ? limits_of_steps(folds[0]) : Limits();
+      for (size_t i = 1; i < folds.size() && !limits.empty(); ++i)
+        limits = shared(limits, limits_of_steps(folds[i]));
+      done = lower_loops(folds[0].bound_ranges(), limits, scope,
                          [&](Scope* inner) { return lower_steps(folds, accumulators, inner); });
     }
     for (size_t i = 0; i < folds.size(); ++i) {
@@ -189,7 +242,7 @@ class Linearizer {
         const auto kind = folds[i].arg_as<ReduceKind>();
         UOps operands;
         for (const UOp operand : folds[i].operands().subspan(1))
-          operands.push_back(substitute(operand, trip));
+          operands.push_back(value_given(substitute(operand, trip), scope->known));
         lower_values(operands);
         const UOp x = lowered_.at(operands[0]);
         const UOp total = read(accumulators[i]);
@@ -221,9 +274,23 @@ class Linearizer {
   }
 
   Scope* open(Scope* parent, UOp opener) {
-    Scope* scope = &scopes_.emplace_back(Scope{parent, parent->depth + 1, opener});
+    Scope* scope = &scopes_.emplace_back(Scope{parent, parent->depth + 1, opener, {}, {}, parent->known});
     append(opener, scope);
     return scope;
+  }
+
+  Scope* open_branch(Scope* parent, UOp condition) {
+    // A second branch on one condition has to be told apart from the first.
+    while (homes_.contains(graph_.make(Op::If, {condition})))
+      condition = place_all(condition & graph_.boolean(true));
+    return open(parent, graph_.make(Op::If, {condition}));
+  }
+
+  /// Closes the branches from `inner` out to `outer`. Gives the last EndIf or, if there is none, `done`.
+  UOp close_branches(Scope* inner, const Scope* outer, UOp done) {
+    for (; inner != outer; inner = inner->parent)
+      done = close(inner, graph_.make(Op::EndIf, {inner->opener}));
+    return done;
   }
 
   UOp close(Scope* scope, UOp closer) {
@@ -263,7 +330,7 @@ class Linearizer {
 
   /// The innermost scope whose loop a kernel node uses.
   Scope* scope_of(UOp node) const {
-    Scope* scope = task_;
+    Scope* scope = outermost_;
     for (const UOp range : node.free_ranges()) scope = deeper(scope, range_scopes_.at(range));
     return scope;
   }
@@ -272,9 +339,10 @@ class Linearizer {
 
   Graph& graph_;
   FreshIds ids_;
+  bool has_variables_;
   std::deque<Scope> scopes_;
   Scope* program_;
-  Scope* task_ = nullptr;
+  Scope* outermost_ = nullptr;                    ///< no fold or stage is hoisted out of it
   NodeMap lowered_;                               ///< kernel node to instruction
   std::unordered_map<UOp, Scope*> homes_;         ///< of each instruction
   std::unordered_map<UOp, Scope*> range_scopes_;  ///< of each open kernel range

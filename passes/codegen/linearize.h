@@ -6,7 +6,9 @@ namespace tenet {
 
 /// Puts a kernel in the order in which it runs. Each value goes in the outermost loop that can hold it,
 /// folds over the same ranges share their loops, and parallel loops become the tasks of `core_id`.
-/// The kernel has Addresses in place of Indexes, no vector loops, and unrolled loops only in Folds.
+/// Trips and tasks that conditions on size variables leave with nothing to do are skipped, in the forms that
+/// passes/codegen/linear.h reads. The kernel has Addresses in place of Indexes, no vector loops, and unrolled
+/// loops only in Folds.
 UOp linearize(UOp kernel);
 
 /// For each trip of a binder's unrolled loops, in order, the value of each of those loops.

@@ -6,8 +6,10 @@
 #include "ir/build.h"
 #include "ir/math.h"
 #include "ir/traverse.h"
+#include "passes/codegen/gate_fills.h"
 #include "passes/codegen/linearize.h"
 #include "passes/kernel.h"
+#include "passes/link.h"
 #include "passes/observer.h"
 #include "rules/linear_form.h"
 
@@ -102,19 +104,13 @@ void check_indices_fit(UOp linear) {
   }
 }
 
-/// Whether renderers leave the node to the lowering rules.
-bool needs_lowering(UOp node) {
-  if (node.op() == Op::FloorDiv || node.op() == Op::FloorMod || node.op() == Op::Threefry) return true;
-  if (node.op() != Op::Cast || node.dtype() == node[0].dtype()) return false;
-  return (is_half(node.dtype()) && node[0].dtype() != DType::F32) ||
-         (is_half(node[0].dtype()) && node.dtype() != DType::F32);
-}
-
-void check_lowered(UOp linear) {
-  const auto left = std::ranges::find_if(linear.sources(), needs_lowering);
-  if (left == linear.sources().end()) return;
-  fail("`{}` on {} cannot be compiled while the rule that lowers it is disabled", left->op(),
-       (*left)[0].dtype());
+/// Linking tries each op by itself, and a rule may make another that needs a disabled rule in turn.
+void check_lowered(UOp linear, const Target& target) {
+  for (const UOp node : linear.sources()) {
+    if (has_flag(node.op(), Elementwise) && support_of(node, target) != Support::Native)
+      fail("`{}` on {} cannot be compiled while the rule that lowers it is disabled", node.op(),
+           node[0].dtype());
+  }
 }
 
 struct Pass {
@@ -123,11 +119,11 @@ struct Pass {
 };
 
 constexpr std::array kPasses = {
+    Pass{"gate_fills", gate_fills},
     Pass{"flatten_addresses", flatten_addresses},
     Pass{"simplify", simplify},
     Pass{"unroll_stores", unroll_stores},
     Pass{"simplify", simplify},
-
     Pass{"vectorize", vectorize},
     Pass{"inline_transcendentals", inline_transcendentals},
     Pass{"select_cheap_ops", select_cheap_ops},
@@ -141,7 +137,7 @@ UOp full_rewrite(UOp kernel, PassContext& context) {
     kernel = context.checked(pass.name, pass.run(kernel, context), Stage::Kernel);
   const UOp linear = linearize(kernel);
   check_indices_fit(linear);
-  check_lowered(linear);
+  check_lowered(linear, context.target());
   context.notify(&Observer::kernel_lowered, original, linear);
   return context.checked("linearize", linear, Stage::Linear);
 }

@@ -99,6 +99,11 @@ UOp checked_stage(UOp kernel, int64_t position, const UOps& ranges) {
     require(value.depends_on(range) && std::ranges::count(ranges, range) == 1,
             "it must name loops that the value uses, once each");
   }
+  const auto reads_result = [](UOp load) {
+    return in_space(load[0][0], Space::Argument) && load[0][0].arg_as<BufferArg>().id == 0;
+  };
+  require(std::ranges::none_of(find_all(value, Op::Load), reads_result),
+          "the value reads the buffer that the kernel overwrites");
   // A stage that uses no loop gets a kernel and a buffer of its own.
   const bool closed = ranges.size() == value.free_ranges().size();
   const double bytes = trip_count(ranges) * byte_size(value.dtype());
@@ -181,13 +186,15 @@ UOp KernelEditor::binder(int64_t id) const {
   return binders.empty() ? UOp() : binders[0];
 }
 
-std::optional<std::string> KernelEditor::try_apply(const Action& action) {
+std::optional<std::string> KernelEditor::try_apply(const Action& action,
+                                                   const std::function<bool(UOp)>& wanted) {
   try {
     UOps ranges;
     for (const int64_t id : action.loops) ranges.push_back(range(id));
     require(std::ranges::count(ranges, UOp()) == 0, "there is no such loop");
     const UOp result = edited(kernel_, action, ranges, context_.licences());
     check_roles(result);
+    require(!wanted || wanted(result), "the result is not wanted");
     context_.notify(&Observer::action_applied, kernel_, action, result);
     kernel_ = context_.checked(format_as(action), context_.simplify(result), Stage::Kernel);
   } catch (const IllegalAction& refusal) {

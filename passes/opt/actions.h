@@ -48,8 +48,10 @@ class KernelEditor {
   /// The first End or Fold that closes this loop. Null if there is none.
   UOp binder(int64_t id) const;
 
-  /// Applies the action and simplifies. If it is not legal, changes nothing and gives the reason.
-  std::optional<std::string> try_apply(const Action& action);
+  /// Applies the action and simplifies. If it is not legal, or the kernel that it gives is not `wanted`,
+  /// changes nothing, tells no Observer, and gives the reason.
+  std::optional<std::string> try_apply(const Action& action,
+                                       const std::function<bool(UOp)>& wanted = nullptr);
   /// Throws InternalError if the action is not legal.
   void apply(const Action& action);
   /// Applies a Split, and gives the id of the inner loop.

@@ -1,9 +1,13 @@
 #include "passes/opt/optimize.h"
 
+#include <algorithm>
 #include <map>
 
+#include "ir/build.h"
 #include "ir/traverse.h"
+#include "passes/codegen/clean_movement.h"
 #include "passes/kernel.h"
+#include "passes/observer.h"
 #include "passes/opt/heuristics.h"
 
 namespace tenet {
@@ -25,7 +29,7 @@ class GraphOptimizer {
   GraphOptimizer(UOp kernel_graph, PassContext& context)
       : constants_(constant_buffers(kernel_graph)), ids_(kernel_graph), context_(context) {}
 
-  /// The state of the buffer that a call writes, once its kernel is optimised.
+  /// The call with its kernel optimised. It writes the same state.
   UOp optimize_call(UOp call, const ActionChooser& choose) {
     const std::span<const UOp> arguments = call.sources().subspan(1);
     std::vector<bool> constant;
@@ -36,28 +40,44 @@ class GraphOptimizer {
     if (is_new) entry->second = get_optimized_ast(call[0], constant, choose, context_);
     const OptimizedKernel& optimized = entry->second;
 
-    NodeMap states;
-    const auto state_of = [&](UOp buffer) {
-      if (in_space(buffer, Space::Argument)) return arguments[buffer.arg_as<BufferArg>().id];
-      return states.try_emplace(buffer, buffer).first->second;
+    const UOp hoisted = hoist_stages(call.with_sources(concatenated(UOps{optimized.ast}, arguments)))[1];
+    const auto is_new_call = [&](UOp node) {
+      return node.op() != Op::Sink && std::ranges::count(arguments, node) == 0;
     };
-    const UOp kernel = transform(optimized.ast, [&](UOp node, std::span<const UOp> sources) {
-      if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
-      const UOp buffer = ids_.buffer(Space::Global, type_of(node));
-      const UOp filled = call_kernel(UOps{substitute(sources[1], {{node[0], buffer}})}, buffer, state_of);
-      states[buffer] = optimize_call(filled[1], only_spread_);
-      return buffer;
-    });
-    const BufferArg written{Space::Argument, 0, arguments[0].dtype(), arguments[0].shape(),
-                            type_of(arguments[0]).sizes};
-    const UOp state = call_kernel(kernel.sources(), kernel.graph().make(Op::Buffer, {}, written), state_of);
-    kernels_.try_emplace(state[1][0], state[1][0], optimized.actions, optimized.operations);
-    return state;
+    const UOp result = transform(
+        hoisted,
+        [&](UOp node, std::span<const UOp> sources) {
+          const bool fills = node.op() == Op::Call && node != hoisted;
+          return fills ? optimize_call(node.with_sources(sources), only_spread_) : node.with_sources(sources);
+        },
+        is_new_call);
+    kernels_.try_emplace(result[0], result[0], optimized.actions, optimized.operations);
+    return result;
   }
 
   std::unordered_map<UOp, OptimizedKernel> take_kernels() { return std::move(kernels_); }
 
  private:
+  /// The state that the call leaves, with a call of its own before it for each Stage that uses no loop.
+  UOp hoist_stages(UOp call) {
+    NodeMap states;
+    const auto state_of = [&](UOp buffer) {
+      if (in_space(buffer, Space::Argument)) return call[1 + buffer.arg_as<BufferArg>().id];
+      return states.try_emplace(buffer, buffer).first->second;
+    };
+    const UOp kernel = transform(call[0], [&](UOp node, std::span<const UOp> sources) {
+      if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
+      const UOp buffer = ids_.buffer(Space::Global, type_of(node));
+      const UOp filled = call_kernel(UOps{substitute(sources[1], {{node[0], buffer}})}, buffer, state_of);
+      states[buffer] = filled;
+      return buffer;
+    });
+    const BufferArg written{Space::Argument, 0, call[1].dtype(), call[1].shape(), type_of(call[1]).sizes};
+    const UOp state = call_kernel(kernel.sources(), kernel.graph().make(Op::Buffer, {}, written), state_of);
+    context_.notify(&Observer::stages_hoisted, call, state);
+    return state;
+  }
+
   NodeSet constants_;
   FreshIds ids_;
   PassContext& context_;
@@ -71,6 +91,7 @@ class GraphOptimizer {
 
 OptimizedKernel get_optimized_ast(UOp ast, const std::vector<bool>& constant, const ActionChooser& choose,
                                   PassContext& context) {
+  ast = clean_movement(ast, context);
   KernelEditor editor(ast, context);
   choose(editor, constant);
   return {editor.kernel(), editor.applied(), count_operations(ast)};
@@ -81,8 +102,8 @@ OptimizedGraph optimize_kernels(UOp kernel_graph, const ActionChooser& choose, P
   const UOp optimized = transform(
       kernel_graph,
       [&](UOp node, std::span<const UOp> sources) {
-        return node.op() == Op::After ? optimizer.optimize_call(sources[1], choose)
-                                      : node.with_sources(sources);
+        const UOp rebuilt = node.with_sources(sources);
+        return node.op() == Op::Call ? optimizer.optimize_call(rebuilt, choose) : rebuilt;
       },
       [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; });
   return {context.checked("optimize_kernels", optimized, Stage::KernelGraph), optimizer.take_kernels()};

@@ -102,11 +102,9 @@ ActionChooser random_actions(uint64_t seed) {
     for (int64_t attempts = dice.below(kMostAttempts + 1); attempts > 0; --attempts) {
       const UOps ranges = find_all(editor.kernel(), Op::Range);
       if (ranges.empty()) return;
-      const Action action = draw(editor, ranges, dice);
-      KernelEditor trial = editor;
-      if (trial.try_apply(action)) continue;
-      if (lowered_size(trial.kernel()) <= kMostLoweredNodes && most_trips(trial.kernel()) <= trip_limit)
-        editor.apply(action);
+      editor.try_apply(draw(editor, ranges, dice), [&](UOp kernel) {
+        return lowered_size(kernel) <= kMostLoweredNodes && most_trips(kernel) <= trip_limit;
+      });
     }
   };
 }

@@ -25,6 +25,20 @@ constexpr double kStreamStartCycles = 40;
 constexpr int64_t kMostVectors = 8;
 /// Each row is an address stream, and the first-level cache has about this many ways.
 constexpr int64_t kMostRows = 8;
+/// This few rows cost little more than one, since the loads of the vector operand set the pace.
+constexpr int64_t kMostIdleRows = 4;
+
+/// The outermost loop of the nest that a size variable cuts short. It is likely a batch, and so often 1.
+UOp batch_loop(UOp nest) {
+  for (const UOp range : nest.bound_ranges()) {
+    const auto cuts_short = [&](UOp test) {
+      return has_flag(test.op(), Comparison) && test[0].dtype() == DType::Index && test.depends_on(range) &&
+             !find_all(test, Op::Var).empty();
+    };
+    if (std::ranges::any_of(toposort(nest[0].sources().back()), cuts_short)) return range;
+  }
+  return {};
+}
 
 /// How one access meets a choice of columns.
 struct Operand {
@@ -53,6 +67,7 @@ class TileModel {
       : nest_(nest),
         fold_(fold),
         columns_(columns),
+        batch_(batch_loop(nest)),
         target_(context.target()),
         lanes_(lanes_for(own_nodes(fold), target_)),
         depth_(trip_count(fold.bound_ranges())) {
@@ -90,7 +105,7 @@ class TileModel {
         if (rows == columns_ || !fold_.depends_on(rows)) continue;
         // Besides the accumulators, registers hold one row of vectors and one broadcast value.
         const int64_t most =
-            std::min({kMostRows, rows.extent(), (target_.vector_registers - vectors - 1) / vectors});
+            std::min({most_rows(rows), rows.extent(), (target_.vector_registers - vectors - 1) / vectors});
         for (int64_t count = most; count >= 2; --count)
           consider({columns_, rows, lanes_, vectors, count}, best);
       }
@@ -98,6 +113,16 @@ class TileModel {
   }
 
  private:
+  /// Rows of a batch may all be idle but one, so they are few, and the last resort.
+  int64_t most_rows(UOp rows) const {
+    if (rows != batch_) return kMostRows;
+    const auto shares_vectors = [&](UOp other) {
+      return other != rows && other != columns_ && other.extent() >= kMostIdleRows &&
+             fold_.depends_on(other) && std::ranges::count(panel_loops_, other) == 0;
+    };
+    return std::ranges::any_of(nest_.bound_ranges(), shares_vectors) ? 1 : kMostIdleRows;
+  }
+
   /// Whether copying an operand into tile order repays the copy.
   bool packs(const Operand& x, int64_t vectors) const {
     if (!x.streams || !x.is_vector) return false;
@@ -211,6 +236,7 @@ class TileModel {
   UOp nest_;
   UOp fold_;
   UOp columns_;
+  UOp batch_;
   const Target& target_;
   int64_t lanes_;
   double depth_;
@@ -222,7 +248,10 @@ class TileModel {
 
 std::optional<Tile> choose_tile(UOp nest, UOp fold, const std::vector<bool>& constant, PassContext& context) {
   Estimate best{{}, HUGE_VAL};
-  for (const UOp columns : nest.bound_ranges()) {
+  UOps choices(nest.bound_ranges().begin(), nest.bound_ranges().end());
+  // The lanes along a batch would be as idle as its rows.
+  std::erase(choices, batch_loop(nest));
+  for (const UOp columns : choices) {
     const TileModel model(nest, fold, columns, constant, context);
     if (model.is_suitable()) model.improve(best);
   }

@@ -26,7 +26,7 @@ constexpr PrintOptions kBrief{.longest_data = 64};
 void run_passes(std::span<const SchedulePass> passes, Schedule& schedule, PassContext& context) {
   for (const SchedulePass& pass : passes) {
     pass.run(schedule, context);
-    if (context.is_observed())
+    if (context.checks_stages())
       context.checked(pass.name, as_program(schedule), schedule.program ? Stage::KernelGraph : Stage::Tensor);
   }
 }

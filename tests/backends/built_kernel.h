@@ -12,7 +12,8 @@ namespace tenet::testing {
 class BuiltKernel {
  public:
   BuiltKernel(UOp kernel, PassContext& context)
-      : program_(get_program({kernel}, "kernel", LlvmRenderer(), context)), jit_({&program_.source, 1}, 1) {}
+      : program_(get_program({kernel}, "kernel", LlvmRenderer(), context)),
+        jit_(compile_modules({&program_.source, 1}, 1)) {}
 
   const ProgramSpec& program() const { return program_; }
 
@@ -20,10 +21,14 @@ class BuiltKernel {
     return program_.launch_dims(program_.values_from(sizes)).tasks();
   }
 
-  /// Runs the tasks one at a time, from the last to the first.
   void run(std::vector<Array> arguments, const SizeValues& sizes = {}) const {
     std::vector<std::byte*> pointers;
     for (Array& argument : arguments) pointers.push_back(argument.data());
+    run_on(pointers, sizes);
+  }
+
+  /// Runs the tasks one at a time, from the last to the first.
+  void run_on(const std::vector<std::byte*>& pointers, const SizeValues& sizes = {}) const {
     Array scratch(DType::U8, {program_.scratch_bytes});
     const auto entry = reinterpret_cast<CpuKernel>(jit_.function(program_.name));
     for (int64_t task = tasks(sizes); task-- > 0;)

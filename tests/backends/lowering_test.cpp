@@ -148,8 +148,9 @@ TEST_F(Lowering, AFileMayDefineItsOwnThreefry) {
 TEST_F(Lowering, SaysWhenARuleThatItNeedsIsDisabled) {
   const UOp sink = testing::program(graph, "input x: i32[2]\ninput n: i32[2]\noutput y = x // n");
   const Rule& rule = *std::ranges::find(shipped_rules(), "lowering.div_signed", &Rule::name);
-  EXPECT_THAT([&] { compile(sink, {.disabled_rules = {&rule}}); },
-              ::testing::ThrowsMessage<InputError>(HasSubstr("`floordiv` on i32 cannot be compiled")));
+  EXPECT_THAT(
+      [&] { compile(sink, {.disabled_rules = {&rule}}); },
+      ::testing::ThrowsMessage<InputError>(HasSubstr("`floordiv` on i32, which no enabled rule lowers")));
 }
 
 }  // namespace

@@ -48,9 +48,12 @@ class Sandbox {
 
   /// The node for an expression in the text form. Bare literals are `index` unless `type` says otherwise.
   UOp node(const std::string& text, DType type = DType::Index) {
+    const auto read_size = [](const Expr& size) {
+      return static_cast<int64_t>(literal_value(size, DType::I64).as_int());
+    };
     const Resolver resolve = [&](const Expr& form, std::optional<DType> expected) {
       return form.kind == Expr::Kind::Name ? names_.at(form.text)
-                                           : text::built_in_call(graph, form, resolve, expected);
+                                           : text::built_in_call(graph, form, resolve, read_size, expected);
     };
     return elaborate(graph, parse_expression(split_statements({"test", text})[0]), resolve, type);
   }

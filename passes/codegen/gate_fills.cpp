@@ -1,0 +1,114 @@
+#include "passes/codegen/gate_fills.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/build.h"
+#include "passes/codegen/limits.h"
+#include "passes/kernel.h"
+
+namespace tenet {
+namespace {
+
+constexpr size_t kMostSteps = 1000;
+
+/// The limits, written as far as they can be in `to` in place of `from`. The two lists have equal values.
+Limits respelled(const Limits& limits, std::span<const UOp> from, std::span<const UOp> to) {
+  Limits result;
+  for (Limit limit : limits) {
+    for (size_t axis = 0; axis < from.size(); ++axis) {
+      const std::optional<LinearForm> index = linear_form(from[axis]);
+      if (!index || index->summands.empty()) continue;
+      const auto& [atom, step] = index->summands[0];
+      const auto found = std::ranges::find(limit.summands, atom, &LinearForm::Summand::atom);
+      if (found == limit.summands.end() || found->coefficient % step != 0) continue;
+      std::vector<LinearForm::Summand> terms(limit.summands.begin(), limit.summands.end());
+      terms.push_back({to[axis], found->coefficient / step});
+      terms.push_back({from[axis], -found->coefficient / step});
+      limit = linear_form(terms, limit.constant, kMostSteps).value_or(limit);
+    }
+    result.push_back(std::move(limit));
+  }
+  return result;
+}
+
+/// Works out, from the results back, limits that hold wherever each node's value matters.
+class Demand {
+ public:
+  explicit Demand(UOp kernel) : ids_(kernel) {
+    wanted_[kernel];
+    const UOps nodes = toposort(kernel);
+    for (const UOp node : std::views::reverse(nodes)) pass_on(node);
+  }
+
+  const Limits& of(UOp node) const { return wanted_.at(node); }
+
+ private:
+  void pass_on(UOp node) {
+    const Limits own = wanted_[node];
+    const auto under = [&](UOp condition) {
+      Limits all = limits_of(condition);
+      all.insert(all.end(), own.begin(), own.end());
+      return all;
+    };
+    if (node.op() == Op::Stage) return pass_to_stores(node, own);
+    for (size_t i = 0; i < node.sources().size(); ++i) {
+      const UOp source = node[i];
+      if (source.dtype() == DType::Void || source.op() == Op::Buffer) continue;
+      if (source.op() == Op::Stage) {
+        const UOps& axes = axes_of(source);
+        want(source, respelled(own, node.sources().subspan(1), axes), axes);
+      } else if (node.op() == Op::Where && i == 1) {
+        want(source, under(node[0]));
+      } else {
+        want(source, node.op() == Op::Store && i < 2 ? under(node[2]) : own);
+      }
+    }
+  }
+
+  void pass_to_stores(UOp stage, const Limits& limits) {
+    for (const UOp store : toposort(stage[1], [](UOp node) { return node.dtype() == DType::Void; })) {
+      if (store.op() != Op::Store) continue;
+      // Whole vectors and tiles are filled, since a mask would cost more than it saves.
+      const auto is_loop = [](UOp range) {
+        return range.role() != Role::Vector && range.role() != Role::Unrolled;
+      };
+      want(store, relaxed(respelled(limits, axes_of(stage), store[0].sources().subspan(1)), is_loop));
+    }
+  }
+
+  void want(UOp node, const Limits& limits, const UOps& axes = {}) {
+    const Limits own = relaxed(
+        limits, [&](UOp range) { return node.depends_on(range) || std::ranges::count(axes, range) > 0; });
+    const auto [entry, is_new] = wanted_.try_emplace(node, own);
+    if (!is_new) entry->second = shared(entry->second, own);
+  }
+
+  /// Ranges that stand for the indices of the element in question.
+  const UOps& axes_of(UOp stage) {
+    const auto [entry, is_new] = axes_.try_emplace(stage);
+    for (const int64_t size : is_new ? stage.shape() : Shape()) entry->second.push_back(ids_.range(size));
+    return entry->second;
+  }
+
+  FreshIds ids_;
+  std::unordered_map<UOp, Limits> wanted_;
+  std::unordered_map<UOp, UOps> axes_;
+};
+
+}  // namespace
+
+UOp gate_fills(UOp kernel, PassContext& /*context*/) {
+  if (find_all(kernel, Op::Var).empty() || find_all(kernel, Op::Stage).empty()) return kernel;
+  const Demand demand(kernel);
+  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
+    if (node.op() != Op::Store) return node.with_sources(sources);
+    Limits added = demand.of(node);
+    const Limits present = limits_of(node[2]);
+    std::erase_if(added, [&](const Limit& limit) { return implies(present, limit); });
+    if (added.empty()) return node.with_sources(sources);
+    return node.with_sources(UOps{sources[0], sources[1], sources[2] & condition_of(node.graph(), added)});
+  });
+}
+
+}  // namespace tenet

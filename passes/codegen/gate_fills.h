@@ -1,0 +1,12 @@
+#pragma once
+
+#include "passes/context.h"
+
+namespace tenet {
+
+/// Gates the stores of each Stage by the size conditions under which their elements are wanted, so that its
+/// loops can be shortened like any others. What is then left unwritten is read only into values that a gate
+/// or a `where` discards.
+UOp gate_fills(UOp kernel, PassContext& context);
+
+}  // namespace tenet
