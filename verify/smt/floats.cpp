@@ -18,6 +18,9 @@ z3::expr extreme(Op op, const z3::expr& a, const z3::expr& b) {
   return z3::ite(a.mk_is_nan(), a, z3::ite(b.mk_is_nan(), b, ordered));
 }
 
+/// Whether it is a choice between some value and a constant.
+bool is_masked(const z3::expr& x) { return x.is_ite() && Z3_is_numeral_ast(x.ctx(), x.arg(2)); }
+
 }  // namespace
 
 z3::expr Theory::float_op(Op op, DType type, const Exprs& operands) {
@@ -41,9 +44,14 @@ z3::expr Theory::float_op(Op op, DType type, const Exprs& operands) {
     if (is(b, -0.0)) return float_op(Op::Mul, type, {a, operands[1]});
     if (is(a, 1) || is(operands[1], 1)) return float_op(Op::Add, type, {is(a, 1) ? operands[1] : a, b});
   }
+  const z3::expr nearest = mode(context_, Z3_mk_fpa_rne);
+  if (op == Op::Mul && is_masked(a) && is_masked(b) && z3::eq(a.arg(0), b.arg(0))) {
+    // The constants' product is worked out, which an unknown function would leave open.
+    const z3::expr idle = checked(context_, Z3_mk_fpa_mul(context_, nearest, a.arg(2), b.arg(2))).simplify();
+    return z3::ite(a.arg(0), float_op(op, type, {a.arg(1), b.arg(1)}), idle);
+  }
   if (encoding_.opaque_floats || has_flag(op, Transcendental)) return opaque(op, type, type, operands);
 
-  const z3::expr nearest = mode(context_, Z3_mk_fpa_rne);
   const auto whole = [&](RoundingMode direction) {
     return checked(context_, Z3_mk_fpa_round_to_integral(context_, mode(context_, direction), a));
   };

@@ -19,7 +19,7 @@ enum class Check : uint8_t {
   Bounds,     ///< an access is in bounds under its gate
   Overflow,   ///< an index fits the type that it is computed in
   Coverage,   ///< every element of a kernel's result is written
-  Race,       ///< no element that one task or iteration writes is touched by another that may run with it
+  Race,       ///< no element that one task writes is touched by another
   Order,      ///< a call runs after those that it depends on, and before its operands are overwritten
   Memory,     ///< no two live buffers share memory
 };

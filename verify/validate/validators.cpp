@@ -1,27 +1,19 @@
 #include "verify/validate/validators.h"
 
-// firings
-
-// tensors
-
-// values
-
-// safety
-
-// order
+#include "verify/validate/firings.h"
+#include "verify/validate/order/validator.h"
+#include "verify/validate/safety/validator.h"
+#include "verify/validate/tensors.h"
+#include "verify/validate/values/validator.h"
 
 namespace tenet {
 
-Validation::Validation([[maybe_unused]] Licences licences) {
-  // firings
-
-  // tensors
-
-  // values
-
-  // safety
-
-  // order
+Validation::Validation(Licences licences) {
+  validators_.push_back(firing_validator(ledger_, licences));
+  validators_.push_back(tensor_validator(ledger_, licences));
+  validators_.push_back(std::make_unique<ValueValidator>(ledger_, licences));
+  validators_.push_back(safety_validator(ledger_));
+  validators_.push_back(order_validator(ledger_));
 }
 
 std::vector<Observer*> Validation::observers() const {

@@ -127,10 +127,10 @@ Term Comparer::collide(Term first, Term second) {
 
 bool Comparer::prove_writes_once(Term effect) {
   const Parts parts = reader_.open_effect(effect);
+  if (parts.empty()) return true;
   if (parts.size() != 1 || !is_store(parts[0].body))
     return fail("an effect is not one loop nest over one store");
   const Part& nest = parts[0];
-  if (nest.trips() == 0) return true;
   const Grouping itself = groupings(nest, nest, false).front();
   const Trip one = paired_trips(terms_, nest, nest, itself).first;
   const Trip other = paired_trips(terms_, nest, nest, itself).first;

@@ -22,6 +22,13 @@ const typename Map::mapped_type* entry_of(const Map* map, UOp key) {
   return found == map->end() ? nullptr : &found->second;
 }
 
+/// It recurses only as deep as loops nest.
+bool never_runs(UOp effect) {
+  if (effect.op() != Op::End && effect.op() != Op::Group) return false;
+  return std::ranges::count(effect.bound_ranges(), 0, &UOp::extent) > 0 ||
+         std::ranges::all_of(effect.operands(), never_runs);
+}
+
 bool has_meaning(const Frame& frame, UOp buffer) {
   return entry_of(frame.definitions, buffer) != nullptr || entry_of(frame.relocations, buffer) != nullptr ||
          frame.renamed.contains(buffer) || frame.filled.contains(buffer);
@@ -248,6 +255,7 @@ Parts Reader::open_effect(Term closure) {
   for (const UOp effect : is_list ? node.sources() : std::span(&node, 1)) {
     if (effect.op() != Op::End && effect.op() != Op::Group && effect.op() != Op::Store)
       throw GaveUp(fmt::format("`{}` has no place in a kernel", effect.op()));
+    if (never_runs(effect)) continue;
     Bindings bindings = bindings_of(closure);
     std::vector<Loop> loops = bind_loops(effect, bindings);
     parts.push_back(

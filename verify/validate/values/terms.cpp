@@ -104,7 +104,8 @@ Term Terms::where(Term condition, Term a, Term b) {
 
 Term Terms::apply(Op op, DType result, TermList operands) {
   if (op == Op::Where) return where(operands[0], operands[1], operands[2]);
-  if (std::ranges::all_of(operands, &TermNode::is_constant)) {
+  // A product of indices may have more factors than the op takes.
+  if (std::ssize(operands) == info(op).arity && std::ranges::all_of(operands, &TermNode::is_constant)) {
     std::vector<Scalar> scalars;
     std::ranges::transform(operands, std::back_inserter(scalars), &TermNode::value);
     return constant(tenet::apply(op, result, scalars));

@@ -1,0 +1,314 @@
+#include "verify/validate/firings/instance.h"
+
+#include <algorithm>
+
+#include "ir/arithmetic.h"
+#include "ir/build.h"
+#include "ir/traverse.h"
+#include "rules/proposers.h"
+#include "verify/validate/firings/step_prover.h"
+
+namespace tenet {
+namespace {
+
+using Next = std::function<bool()>;
+using Kind = Term::Kind;
+
+constexpr int64_t kMostSteps = 1'000'000;
+/// A sum is taken apart at most this often. What is left over counts as terms.
+constexpr int kMostJoints = 64;
+
+/// One term of a sum or product, and what remains without it, which is null if nothing does.
+struct Pick {
+  UOp term;
+  UOp remainder;
+};
+
+std::vector<Pick> picks_from(UOp node, Op op, int& joints_left) {
+  if (node.op() != op || joints_left-- <= 0) return {{node}};
+  std::vector<Pick> picks;
+  for (const auto& [term, remainder] : picks_from(node[0], op, joints_left))
+    picks.push_back({term, remainder ? binary(op, remainder, node[1]) : node[1]});
+  for (const auto& [term, remainder] : picks_from(node[1], op, joints_left))
+    picks.push_back({term, remainder ? binary(op, node[0], remainder) : node[0]});
+  return picks;
+}
+
+bool ends_in_rest(const Term& term) { return term.operands.back().kind == Kind::Rest; }
+
+void add_summands(const Term& term, Op op, std::vector<const Term*>& summands) {
+  if (term.kind != Kind::Apply || term.op != op || ends_in_rest(term)) return summands.push_back(&term);
+  for (const Term& operand : term.operands) add_summands(operand, op, summands);
+}
+
+Wide steps_of(UOp fold) {
+  Wide steps = 1;
+  for (const UOp range : fold.bound_ranges()) steps = std::min<Wide>(steps * range.extent(), INT64_MAX);
+  return steps;
+}
+
+bool uses_any(UOp node, std::span<const UOp> ranges) {
+  return std::ranges::any_of(ranges, [&](UOp range) { return node.depends_on(range); });
+}
+
+/// The language sums half floats in f32, and a Fold does not.
+bool is_a_fold(const Term& reduction) {
+  return !is_half(reduction.dtype) || is_associative(combiner(reduction.reduction), reduction.dtype);
+}
+
+/// The parser bounds the height of a rule's terms, so this recurses on them.
+class Search {
+ public:
+  Search(const RuleInstance& rule, UOp after, const GuardProver& prove, Ruling& failure)
+      : rule_(rule),
+        graph_(after.graph()),
+        after_(after),
+        prove_(prove),
+        failure_(failure),
+        bound_(rule.variables.size()),
+        counter_of_(rule.variables.size(), -1) {}
+
+  bool finds(UOp before) {
+    return match(rule_.pattern, before, [&] { return finish(); });
+  }
+
+ private:
+  Variable::Kind kind_of(int variable) const { return rule_.variables[variable].kind; }
+
+  bool bind(int variable, UOp node, const Next& next) {
+    if (!node || bound_[variable]) return node && bound_[variable] == node && next();
+    bound_[variable] = node;
+    const bool matched = next();
+    bound_[variable] = {};
+    return matched;
+  }
+
+  bool match(const Term& term, UOp node, const Next& next) {
+    if (node.dtype() != term.dtype || ++steps_ > kMostSteps) return false;
+    const UOp constant = constant_beneath(node);
+    switch (term.kind) {
+      case Kind::Literal: return constant && constant.value() == term.value && next();
+      case Kind::Rest:
+      case Kind::Variable:
+        if (kind_of(term.variable) == Variable::Kind::Counter)
+          return std::ranges::equal(bound_[term.variable].bound_ranges(), UOps{node}) && next();
+        return bind(term.variable, kind_of(term.variable) == Variable::Kind::Constant ? constant : node,
+                    next);
+      case Kind::At: {
+        const int counter = term.operands[0].variable;
+        if (bound_[term.variable] && counter_of_[term.variable] != counter) return false;
+        counter_of_[term.variable] = counter;
+        return bind(term.variable, node, next);
+      }
+      case Kind::Reduction: return match_fold(term, node, next);
+      case Kind::Apply: break;
+      default: return false;
+    }
+    if (ends_in_rest(term)) {
+      std::vector<const Term*> summands;
+      add_summands(term.operands[0], term.op, summands);
+      return match_chain(term, summands, node, next);
+    }
+    if (node.op() != term.op) return constant && build(term) == constant && next();
+    return match_each(term.operands, node.sources(), next) ||
+           (has_flag(term.op, Commutative) && match_each(term.operands, UOps{node[1], node[0]}, next));
+  }
+
+  bool match_each(std::span<const Term> terms, std::span<const UOp> nodes, const Next& next) {
+    if (terms.empty()) return next();
+    return match(terms[0], nodes[0], [&] { return match_each(terms.subspan(1), nodes.subspan(1), next); });
+  }
+
+  bool match_chain(const Term& chain, std::span<const Term* const> summands, UOp left, const Next& next) {
+    if (summands.empty()) {
+      const std::optional<Scalar> neutral = neutral_element(chain.op, chain.dtype);
+      return (left || neutral) && match(chain.operands.back(), left ? left : graph_.constant(*neutral), next);
+    }
+    int joints = kMostJoints;
+    return left && std::ranges::any_of(picks_from(left, chain.op, joints), [&](const Pick& pick) {
+             return match(*summands[0], pick.term,
+                          [&] { return match_chain(chain, summands.subspan(1), pick.remainder, next); });
+           });
+  }
+
+  bool match_fold(const Term& term, UOp node, const Next& next) {
+    if (node.op() != Op::Fold || node.arg_as<ReduceKind>() != term.reduction || !is_a_fold(term))
+      return false;
+    const UOp initial = constant_beneath(node[0]);
+    if (!initial || initial.value() != identity(term.reduction, term.dtype)) return false;
+    const UOp earlier = bound_[term.variable];
+    if (earlier && !std::ranges::equal(earlier.bound_ranges(), node.bound_ranges())) return false;
+    UOps parts(node.operands().begin(), node.operands().end());
+    parts[0] = graph_.constant(DType::Index, steps_of(node));
+    return bind(term.variable, earlier ? earlier : node,
+                [&] { return match_each(term.operands, parts, next); });
+  }
+
+  /// The node that a term stands for, or null.
+  UOp build(const Term& term) {
+    switch (term.kind) {
+      case Kind::Literal: return graph_.constant(term.value);
+      case Kind::Variable: {
+        if (kind_of(term.variable) != Variable::Kind::Counter) return bound_[term.variable];
+        const UOps& ranges = open_.at(term.variable);
+        return ranges.empty() ? graph_.index(0) : ranges.size() == 1 ? ranges[0] : UOp();
+      }
+      case Kind::Lo:
+      case Kind::Hi: return build_bound(term);
+      case Kind::Apply: return build_application(term);
+      case Kind::At: return build_element(term);
+      case Kind::Reduction: return build_fold(term);
+      default: return {};
+    }
+  }
+
+  /// The Facts propose the bound, and it joins what is to be proved.
+  UOp build_bound(const Term& term) {
+    const UOp node = bound_[term.variable];
+    const Wide value = term.kind == Kind::Lo ? node.facts().lo : node.facts().hi;
+    if (term.dtype == DType::Index && value != static_cast<int64_t>(value)) return {};
+    const UOp bound = constant_like(node, value);
+    conditions_.push_back(term.kind == Kind::Lo ? binary(Op::Le, bound, node) : binary(Op::Le, node, bound));
+    return bound;
+  }
+
+  UOp build_application(const Term& term) {
+    UOps operands;
+    std::vector<Scalar> values;
+    for (const Term& operand : term.operands) {
+      const UOp node = operands.emplace_back(build(operand));
+      if (!node) return {};
+      if (node.is_const()) values.push_back(node.value());
+    }
+    const bool converts = term.op == Op::Cast || term.op == Op::Bitcast;
+    const UOp unfolded = graph_.make(term.op, operands, converts ? Arg(term.dtype) : Arg());
+    try {
+      return values.size() == operands.size() ? graph_.constant(apply(term.op, term.dtype, values))
+                                              : unfolded;
+    } catch (const IndexOverflow&) {
+      return unfolded;
+    }
+  }
+
+  UOp build_element(const Term& term) {
+    const UOp body = bound_[term.variable];
+    const std::span<const UOp> ranges = bound_[counter_of_[term.variable]].bound_ranges();
+    const Term& position = term.operands[0];
+    const auto loop = position.kind == Kind::Variable ? open_.find(position.variable) : open_.end();
+    if (!uses_any(body, ranges) || (loop != open_.end() && std::ranges::equal(loop->second, ranges)))
+      return body;
+    const UOp index = ranges.size() == 1 ? build(position) : UOp();
+    const auto captures = [&](UOp node) { return uses_any(index, node.bound_ranges()); };
+    if (!index ||
+        std::ranges::any_of(toposort(body, [&](UOp node) { return uses_any(node, ranges); }), captures))
+      return {};
+    return substitute(body, {{ranges[0], index}});
+  }
+
+  /// A loop that the pattern lacks takes its range from the step's own result.
+  std::optional<UOps> ranges_for(int counter, Wide steps) const {
+    const UOp matched = bound_[counter];
+    if (matched && steps_of(matched) == steps)
+      return UOps(matched.bound_ranges().begin(), matched.bound_ranges().end());
+    UOps ranges = find_all(after_, Op::Range);
+    std::ranges::sort(ranges, {}, [](UOp range) { return range.arg_as<RangeArg>().id; });
+    for (const UOp range : ranges) {
+      const auto reaches = [&](UOp node) { return node && std::ranges::count(toposort(node), range) != 0; };
+      const auto counts = [&](const auto& loop) { return std::ranges::count(loop.second, range) != 0; };
+      if (range.extent() == steps && std::ranges::none_of(bound_, reaches) &&
+          std::ranges::none_of(open_, counts))
+        return UOps{range};
+    }
+    return std::nullopt;
+  }
+
+  UOp build_fold(const Term& term) {
+    const UOp extent = build(term.operands[0]);
+    if (!extent || !extent.is_const() || !is_a_fold(term)) return {};
+    const std::optional<UOps> ranges = ranges_for(term.variable, extent.value().as_int());
+    if (!ranges || !open_.emplace(term.variable, *ranges).second) return {};
+    UOps operands;
+    for (const Term& operand : std::span(term.operands).subspan(1)) operands.push_back(build(operand));
+    open_.erase(term.variable);
+    if (std::ranges::count(operands, UOp()) != 0) return {};
+    return fold(term.reduction, graph_.constant(identity(term.reduction, term.dtype)), operands, *ranges);
+  }
+
+  /// Whether only a counter's own Functions use its ranges, and no other counter has them.
+  bool respects_counters() const {
+    for (int counter = 0; counter < std::ssize(bound_); ++counter) {
+      if (kind_of(counter) != Variable::Kind::Counter || !bound_[counter]) continue;
+      const std::span<const UOp> ranges = bound_[counter].bound_ranges();
+      for (int other = 0; other < std::ssize(bound_); ++other) {
+        if (other == counter || !bound_[other] || counter_of_[other] == counter) continue;
+        const std::span<const UOp> used = kind_of(other) == Variable::Kind::Counter
+                                              ? bound_[other].bound_ranges()
+                                              : bound_[other].free_ranges();
+        if (std::ranges::find_first_of(used, ranges) != used.end()) return false;
+      }
+    }
+    return true;
+  }
+
+  bool bind_the_rest() {
+    for (const auto& [proposer, terms, results] : rule_.proposals) {
+      UOps arguments;
+      for (const Term& term : terms) arguments.push_back(build(term));
+      if (std::ranges::count(arguments, UOp()) != 0) return false;
+      const UOps proposed = proposer_named(proposer)->propose(arguments);
+      if (proposed.size() != results.size()) return false;
+      for (size_t position = 0; position < results.size(); ++position) {
+        const UOp node = bound_[results[position]] = proposed[position];
+        if (kind_of(results[position]) == Variable::Kind::Constant && !node.is_const()) return false;
+      }
+    }
+    return std::ranges::all_of(rule_.lets, [&](const Definition& let) {
+      return static_cast<bool>(bound_[let.variable] = build(let.value));
+    });
+  }
+
+  bool gives_the_step() {
+    conditions_.clear();
+    const UOp result = respects_counters() && bind_the_rest() ? build(rule_.result) : UOp();
+    if (!result) return false;
+    UOp given = after_;
+    while (given != result && result.shape().empty() && has_flag(given.op(), View)) given = given[0];
+    if (given != result) return false;
+    for (const Term& clause : rule_.guard) conditions_.push_back(build(clause));
+    return std::ranges::all_of(conditions_, [&](UOp condition) {
+      const Ruling ruling = condition ? prove_(condition) : Ruling::unknown("it has no value");
+      if (!ruling.is_proved()) failure_ = ruling.about("the guard");
+      return ruling.is_proved();
+    });
+  }
+
+  bool finish() {
+    const UOps matched = bound_;
+    const bool succeeded = gives_the_step();
+    bound_ = matched;
+    return succeeded;
+  }
+
+  const RuleInstance& rule_;
+  Graph& graph_;
+  UOp after_;
+  const GuardProver& prove_;
+  Ruling& failure_;
+  UOps bound_;                   ///< by variable; for a Counter, its Fold
+  std::vector<int> counter_of_;  ///< by Function
+  std::map<int, UOps> open_;     ///< the ranges of each counter of the result that is in scope
+  UOps conditions_;
+  int64_t steps_ = 0;
+};
+
+}  // namespace
+
+Ruling is_instance(const Rule& rule, UOp before, UOp after, const GuardProver& prove) {
+  Ruling failure = Ruling::unknown("it is not an instance of the rule");
+  for (const RuleInstance& instance : rule.instances()) {
+    if (instance.rank_classes == 0 && Search(instance, after, prove, failure).finds(before)) return {};
+  }
+  return failure;
+}
+
+}  // namespace tenet

@@ -1,0 +1,182 @@
+#include "verify/validate/firings/term_solver.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "ir/arithmetic.h"
+#include "ir/traverse.h"
+#include "verify/smt/nodes.h"
+
+namespace tenet {
+namespace {
+
+using smt::Encoding;
+
+/// The solver counts its steps in nonlinear real arithmetic sparingly.
+constexpr unsigned kRealLimit = 200'000;
+
+struct Attempt {
+  Encoding encoding;
+  /// Tactics cost a millisecond to set up, but bit-level and IEEE arithmetic need them.
+  bool uses_tactics = false;
+  bool rounds_floats = false;
+};
+
+bool is_one_of(UOp node, std::same_as<Op> auto... ops) { return ((node.op() == ops) || ...); }
+
+bool rounds(UOp node) {
+  if (node.op() == Op::Cast) return is_float(node.dtype()) || is_float(node[0].dtype());
+  return is_float(node.dtype()) && !node.sources().empty() &&
+         !is_one_of(node, Op::Where, Op::Neg, Op::Abs, Op::Max, Op::Min, Op::Bitcast);
+}
+
+/// Likeliest first.
+std::vector<Attempt> attempts_for(const UOps& nodes) {
+  const auto has = [&](const auto& test) { return std::ranges::any_of(nodes, test); };
+  const auto is_word = [](UOp node) { return is_machine_int(node.dtype()); };
+  const bool divides = has([](UOp node) {
+    return is_one_of(node, Op::FloorDiv, Op::FloorMod, Op::TruncDiv, Op::TruncMod, Op::MulHi);
+  });
+  const bool uses_bits = has([&](UOp node) {
+    return node.op() == Op::Bitcast ||
+           (is_word(node) && is_one_of(node, Op::And, Op::Or, Op::Xor, Op::Threefry));
+  });
+  const bool has_indices = has([](UOp node) { return node.dtype() == DType::Index; });
+  const bool has_floats = has([](UOp node) { return is_float(node.dtype()); });
+
+  const Encoding integers{.wrapped_integers = true, .opaque_floats = true};
+  const Encoding bits{.opaque_floats = true};
+  std::vector<Attempt> attempts;
+  const bool bits_first = has(is_word) && (uses_bits || (!divides && !has_indices));
+  if (bits_first) attempts.push_back({bits, uses_bits});
+  if (!uses_bits || has_indices) attempts.push_back({integers});
+  if (divides && !uses_bits) {
+    attempts.push_back(
+        {{.wrapped_integers = true, .division = Encoding::Division::Euclidean, .opaque_floats = true}, true});
+  }
+  if (has(is_word) && !uses_bits) attempts.push_back({bits, true});
+  if (has(rounds) || (has_floats && uses_bits)) attempts.push_back({{}, true, true});
+  return attempts;
+}
+
+}  // namespace
+
+struct TermSolver::State {
+  State(unsigned limit, std::vector<std::string>* list) : resource_limit(limit), scripts(list) {
+    incremental.set("rlimit", limit);
+    incremental.set("ctrl_c", false);
+    expand.set("som", true);
+  }
+
+  smt::Decision check(const smt::Query& query, const z3::expr& claim, const Attempt& attempt) {
+    if (claim.simplify(expand).is_true()) return {z3::unsat};
+    if (attempt.uses_tactics) return smt::decide(query, claim, resource_limit, attempt.rounds_floats);
+    incremental.push();
+    incremental.add(query.definitions() && !claim);
+    smt::Decision decision{incremental.check()};
+    if (decision.result == z3::sat) decision.model = incremental.get_model();
+    incremental.pop();
+    return decision;
+  }
+
+  /// A solution counts only if the evaluator's arithmetic agrees, since an encoding may leave an op open.
+  static TermAnswer replay(UOp a, UOp b, const UOps& nodes, smt::NodeEncoder& encoder,
+                           const z3::model& model) {
+    TermAnswer answer{TermAnswer::Kind::Differ};
+    for (const UOp node : nodes) {
+      std::vector<Scalar> operands;
+      for (const UOp source : node.sources()) operands.push_back(answer.values.at(source));
+      const std::optional<Scalar> value =
+          node.is_const()    ? node.value()
+          : operands.empty() ? encoder.theory().read(model, node.dtype(), encoder.encode(node))
+                             : apply(node.op(), node.dtype(), operands);
+      if (!value) return {};
+      answer.values.emplace(node, *value);
+    }
+    if (answer.values.at(a) == answer.values.at(b)) return {};
+    return answer;
+  }
+
+  void keep_script(const smt::Query& query, const z3::expr& claim, bool holds) const {
+    if (scripts == nullptr) return;
+    scripts->push_back(fmt::format("(set-info :status {})\n{}(assert {})\n(check-sat)\n",
+                                   holds ? "unsat" : "sat", query.declarations(),
+                                   (query.definitions() && !claim).to_string()));
+  }
+
+  TermAnswer solve(UOp a, UOp b) {
+    const UOps nodes = toposort(std::array{a, b});
+    for (const Attempt& attempt : attempts_for(nodes)) {
+      try {
+        smt::NodeEncoder encoder(context, attempt.encoding);
+        const z3::expr left = encoder.encode(a);
+        const z3::expr claim = encoder.theory().same(a.dtype(), left, encoder.encode(b));
+        const smt::Query& query = encoder.query();
+        const smt::Decision decision = check(query, claim, attempt);
+        TermAnswer answer = decision.result == z3::unsat ? TermAnswer{TermAnswer::Kind::Same}
+                            : decision.model             ? replay(a, b, nodes, encoder, *decision.model)
+                                                         : TermAnswer();
+        if (answer.kind == TermAnswer::Kind::Undecided) continue;
+        keep_script(query, claim, !decision.model);
+        return answer;
+      } catch (const smt::Unsupported&) {
+        continue;
+      } catch (const IndexOverflow&) {
+        continue;
+      }
+    }
+    return {};
+  }
+
+  unsigned resource_limit;
+  std::vector<std::string>* scripts;
+  z3::context context;
+  z3::solver incremental{context, z3::solver::simple()};
+  z3::params expand{context};
+  std::map<std::pair<UOp, UOp>, TermAnswer> answers;
+};
+
+TermSolver::TermSolver(unsigned resource_limit, std::vector<std::string>* scripts)
+    : state_(std::make_unique<State>(resource_limit, scripts)) {}
+TermSolver::~TermSolver() = default;
+
+const TermAnswer& TermSolver::compare(UOp a, UOp b) {
+  auto found = state_->answers.find({a, b});
+  if (found == state_->answers.end())
+    found = state_->answers.emplace(std::pair(a, b), state_->solve(a, b)).first;
+  return found->second;
+}
+
+bool TermSolver::same_over_reals(UOp a, UOp b) {
+  try {
+    smt::NodeEncoder encoder(state_->context, {.wrapped_integers = true}, true);
+    std::unordered_map<UOp, z3::expr> has_no_value;
+    for (const UOp node : toposort(std::array{a, b})) {
+      z3::expr lacks = encoder.query().truth(false);
+      smt::Exprs operands;
+      for (const UOp source : node.sources()) {
+        operands.push_back(encoder.encode(source));
+        lacks = smt::either(lacks, has_no_value.at(source));
+      }
+      if (node.op() == Op::Where) {
+        lacks = has_no_value.at(node[0]) ||
+                z3::ite(operands[0], has_no_value.at(node[1]), has_no_value.at(node[2]));
+      } else if (!operands.empty() && is_float(node[0].dtype())) {
+        lacks = smt::either(lacks, encoder.theory().outside_domain(node.op(), operands));
+      }
+      has_no_value.emplace(node, lacks);
+    }
+    const z3::expr left = encoder.encode(a);
+    const z3::expr same = encoder.theory().same(a.dtype(), left, encoder.encode(b));
+    const z3::expr claim = has_no_value.at(a) || (!has_no_value.at(b) && same);
+    encoder.theory().add_exponential_laws();
+    if (smt::decide(encoder.query(), claim, kRealLimit).result != z3::unsat) return false;
+    state_->keep_script(encoder.query(), claim, true);
+    return true;
+  } catch (const smt::Unsupported&) {
+    return false;
+  }
+}
+
+}  // namespace tenet

@@ -1,0 +1,38 @@
+#pragma once
+
+// Many small questions to Z3, through one context.
+
+#include <memory>
+
+#include "ir/node.h"
+
+namespace tenet {
+
+struct TermAnswer {
+  enum class Kind : uint8_t { Same, Differ, Undecided };
+
+  Kind kind = Kind::Undecided;
+  /// Of Differ: the value of every node of both terms, as the evaluator's arithmetic gives it.
+  std::unordered_map<UOp, Scalar> values;
+};
+
+class TermSolver {
+ public:
+  /// `resource_limit` bounds each query, in the solver's own units. If there is a list of `scripts`, each
+  /// query that gives an answer is added to it as SMT-LIB.
+  TermSolver(unsigned resource_limit, std::vector<std::string>* scripts);
+  ~TermSolver();
+
+  /// Whether two rank-0 terms of Vars, constants and elementwise ops have the same bits at all values of the
+  /// Vars. It remembers its answers, so the terms must outlive it.
+  const TermAnswer& compare(UOp a, UOp b);
+
+  /// Whether it can show that, as real numbers, `b` has the value of `a` wherever that has one.
+  bool same_over_reals(UOp a, UOp b);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tenet

@@ -1,0 +1,44 @@
+#include "verify/validate/order/states.h"
+
+#include <algorithm>
+
+#include "ir/typing.h"
+
+namespace tenet::order {
+
+States::States(UOp kernel_graph)
+    : nodes_(
+          toposort(kernel_graph, [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; })) {
+  for (const UOp node : nodes_) {
+    if (node.op() == Op::Call) {
+      calls_.push_back(node);
+    } else if (node.op() == Op::After) {
+      State state = of(node[0]);
+      if (node.sources().size() > 1 && node[1].op() == Op::Call && of(node[1][1]).buffer == state.buffer)
+        state.writer = node[1];
+      states_.emplace(node, state);
+    } else if (node != kernel_graph) {
+      states_.emplace(node, State{node, UOp()});
+    }
+  }
+}
+
+std::string States::buffer_name(UOp buffer) {
+  if (buffer.op() == Op::Data) return fmt::format("a constant ({})", type_of(buffer));
+  if (buffer.op() == Op::Buffer)
+    return fmt::format("buffer {} ({})", buffer.arg_as<BufferArg>().id, type_of(buffer));
+  return fmt::format("the {} `{}`", is_state(buffer) ? "state" : "input", buffer.arg_as<ParamArg>().name);
+}
+
+std::string States::call_name(UOp call) const {
+  return fmt::format("call {}, which writes {},", position_of(call), buffer_name(of(call[1]).buffer));
+}
+
+std::string States::state_name(const State& state) const {
+  if (!state.writer) return buffer_name(state.buffer) + " as it is at the start";
+  return fmt::format("{} as call {} leaves it", buffer_name(state.buffer), position_of(state.writer));
+}
+
+size_t States::position_of(UOp call) const { return std::ranges::find(calls_, call) - calls_.begin(); }
+
+}  // namespace tenet::order

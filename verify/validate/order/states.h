@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ir/traverse.h"
+
+namespace tenet::order {
+
+/// What one argument or result of a kernel graph names.
+struct State {
+  UOp buffer;  ///< a Buffer, Param or Data
+  UOp writer;  ///< the call that left it so, or null for what it holds when a run starts
+
+  /// A node that no other state has.
+  UOp key() const { return writer ? writer : buffer; }
+};
+
+/// A kernel graph as it is written, whatever order its calls are later given.
+class States {
+ public:
+  explicit States(UOp kernel_graph);
+
+  UOp root() const { return nodes_.back(); }
+  /// Those outside the kernels, sources first.
+  const UOps& nodes() const { return nodes_; }
+  const UOps& calls() const { return calls_; }
+  const State& of(UOp argument) const { return states_.at(argument); }
+
+  /// As in "buffer 3 (f32[4])".
+  static std::string buffer_name(UOp buffer);
+  /// As in "call 2, which writes buffer 3 (f32[4]),". Calls count from 0, in the order of `calls`.
+  std::string call_name(UOp call) const;
+  /// As in "buffer 3 (f32[4]) as call 2 leaves it".
+  std::string state_name(const State& state) const;
+
+ private:
+  size_t position_of(UOp call) const;
+
+  UOps nodes_;
+  UOps calls_;
+  std::unordered_map<UOp, State> states_;
+};
+
+}  // namespace tenet::order

@@ -1,0 +1,32 @@
+#pragma once
+
+// The claims that are made of a traced program. Each function records its obligations.
+
+#include "verify/validate/ruling.h"
+#include "verify/validate/safety/trace.h"
+#include "verify/validate/safety/validator.h"
+
+namespace tenet::safety {
+
+struct Subject {
+  const Trace& trace;
+  Symbols& symbols;
+  Ledger& ledger;
+  const std::string& name;
+
+  /// `fault` says what is wrong if the claim is false. It is called only if that is not proved.
+  void record(Check check, const Answer& answer, const std::function<std::string()>& fault) const;
+};
+
+// accesses.cpp
+void check_bounds(const Subject& subject);
+void check_overflow(const Subject& subject, const IndexTypes& index_type);
+
+// races.cpp
+void check_races(const Subject& subject);
+
+// coverage.cpp
+/// That every task with work is launched, and that the program stores to each element that `kernel` does.
+void check_coverage(const Subject& subject, UOp kernel);
+
+}  // namespace tenet::safety

@@ -1,0 +1,125 @@
+// Tasks share only the arguments, and nothing orders two of them. So no element that one stores to may be
+// loaded or stored by another.
+
+#include <algorithm>
+
+#include "passes/kernel.h"
+#include "verify/validate/safety/checks.h"
+
+namespace tenet::safety {
+namespace {
+
+using values::Kind;
+using values::TermMap;
+
+/// The symbols that a sum holds directly, by weight.
+std::map<int64_t, Term> symbols_by_weight(Term sum) {
+  if (sum->kind == Kind::Symbol) return {{1, sum}};
+  std::map<int64_t, Term> found;
+  for (size_t i = 0; sum->kind == Kind::Linear && i < sum->operands.size(); ++i) {
+    if (sum->operands[i]->kind == Kind::Symbol) found.emplace(sum->weights[i], sum->operands[i]);
+  }
+  return found;
+}
+
+/// An access as a second task makes it, in symbols of its own.
+struct Rival {
+  const Access* access;
+  Term happens;
+  Term offset;
+};
+
+class RaceCheck {
+ public:
+  explicit RaceCheck(const Subject& subject)
+      : subject_(subject), symbols_(subject.symbols), terms_(symbols_.terms()) {}
+
+  Rival rival(const Access& access) {
+    return {&access, of_second_task(access.happens), of_second_task(access.offset)};
+  }
+
+  /// Whether the store and the rival never meet, unless they are made by one task.
+  Answer are_apart(const Access& store, const Rival& rival) {
+    Term differ = terms_.truth(store.tasks != rival.access->tasks);
+    for (const Term digit : subject_.trace.task_runs[store.tasks].digits)
+      differ = terms_.either(differ, terms_.apply(Op::Ne, DType::Bool, {digit, of_second_task(digit)}));
+    const Term meet = terms_.apply(Op::Eq, DType::Bool, {store.offset, rival.offset});
+    if (differ->is_false() || meet->is_false()) return {Verdict::Proved};
+    const Term race = terms_.both(terms_.both(differ, meet), terms_.both(store.happens, rival.happens));
+    const Answer answer = symbols_.never(by_distances(race, store.offset, rival.offset));
+    return answer.verdict == Verdict::Proved ? answer : symbols_.never(race);
+  }
+
+ private:
+  Term of_second_task(Term term) {
+    return terms_.rewrite(term, [&](Term part) -> Term {
+      if (part->kind != Kind::Symbol || symbols_.is_size(part)) return nullptr;
+      const auto [entry, is_new] = twins_.try_emplace(part);
+      if (is_new) entry->second = symbols_.twin(part);
+      return entry->second;
+    });
+  }
+
+  /// Spells each symbol of `theirs` as that of `ours` with the same weight, plus a distance. The solver then
+  /// has a few distances to try, in place of every pair of values.
+  Term by_distances(Term condition, Term ours, Term theirs) {
+    const std::map<int64_t, Term> partners = symbols_by_weight(ours);
+    TermMap respelled;
+    Term in_range = terms_.truth(true);
+    for (const auto& [weight, symbol] : symbols_by_weight(theirs)) {
+      const auto partner = partners.find(weight);
+      if (partner == partners.end() || symbols_.is_size(symbol) || symbols_.is_size(partner->second))
+        continue;
+      const auto size = static_cast<int64_t>(symbol->bounds.hi + 1);
+      const auto [entry, is_new] = distances_.try_emplace({partner->second, symbol});
+      if (is_new) entry->second = terms_.symbol(static_cast<int64_t>(-partner->second->bounds.hi), size - 1);
+      respelled[symbol] = terms_.apply(Op::Add, partner->second, entry->second);
+      in_range = terms_.both(in_range, terms_.within(respelled[symbol], size));
+    }
+    return terms_.both(in_range, terms_.substitute(condition, respelled));
+  }
+
+  const Subject& subject_;
+  Symbols& symbols_;
+  Terms& terms_;
+  TermMap twins_;
+  std::map<std::pair<Term, Term>, Term> distances_;
+};
+
+}  // namespace
+
+void check_races(const Subject& subject) {
+  const auto is_shared_store = [](const Access& access) {
+    return access.stores() && in_space(access.buffer, Space::Argument);
+  };
+  NodeSet written;
+  for (const Access& access : subject.trace.accesses) {
+    if (is_shared_store(access)) written.insert(access.buffer);
+  }
+  RaceCheck check(subject);
+  std::vector<Rival> rivals;
+  for (const Access& access : subject.trace.accesses) {
+    if (written.contains(access.buffer)) rivals.push_back(check.rival(access));
+  }
+
+  for (const Access& store : subject.trace.accesses) {
+    if (!is_shared_store(store)) continue;
+    Answer answer{Verdict::Proved};
+    const auto met = std::ranges::find_if(rivals, [&](const Rival& rival) {
+      // An earlier store has been set against this one already.
+      if (rival.access->buffer != store.buffer || (rival.access->stores() && rival.access < &store))
+        return false;
+      answer = check.are_apart(store, rival);
+      return answer.verdict != Verdict::Proved;
+    });
+    subject.record(Check::Race, answer, [&] {
+      const std::optional<Wide> element =
+          answer.point.empty() ? std::nullopt : subject.symbols.value_at(store.offset, answer.point);
+      return fmt::format("one task stores to {} of {} while another {}s it",
+                         element ? fmt::format("element {}", *element) : "an element", type_of(store.buffer),
+                         met->access->instruction.op());
+    });
+  }
+}
+
+}  // namespace tenet::safety

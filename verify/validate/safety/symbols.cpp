@@ -1,0 +1,96 @@
+#include "verify/validate/safety/symbols.h"
+
+#include <algorithm>
+
+#include "passes/kernel.h"
+
+namespace tenet::safety {
+namespace {
+
+using values::Kind;
+using values::Reply;
+
+/// Counted, not timed, so that verdicts repeat.
+constexpr int64_t kMostCases = 1024;
+constexpr int64_t kCasesPerUndecided = 256;
+
+Wide width(Term symbol) { return symbol->bounds.hi - symbol->bounds.lo + 1; }
+
+/// An argument may hold anything. Any other unknown stands in for a value that is not followed.
+bool is_stand_in(Term term) { return term->kind == Kind::Memory && !in_space(term->node, Space::Argument); }
+
+}  // namespace
+
+TermList symbols_in(const TermList& roots) {
+  TermList found = values::subterms(roots);
+  std::erase_if(found, [](Term term) { return term->kind != Kind::Symbol; });
+  return found;
+}
+
+Term Symbols::counter(std::string name, Wide count) {
+  const Term symbol = terms().symbol(0, static_cast<int64_t>(std::clamp<Wide>(count, 1, INT64_MAX) - 1));
+  if (!symbol->is_constant()) names_.emplace(symbol, std::move(name));
+  return symbol;
+}
+
+Term Symbols::twin(Term symbol) { return counter(names_.at(symbol) + "'", width(symbol)); }
+
+bool Symbols::is_size(Term symbol) const {
+  return std::ranges::any_of(reader_.inputs(), [&](const auto& input) { return input.second == symbol; });
+}
+
+Answer Symbols::holds(Term claim, Term given) {
+  if (claim->is_true() || claim == given || given->is_false()) return {Verdict::Proved};
+  if (const auto found = answers_.find({claim, given}); found != answers_.end()) return found->second;
+  int64_t cases = kMostCases;
+  Answer answer = solve(claim, given, cases);
+  if (answer.verdict == Verdict::Refuted &&
+      std::ranges::any_of(values::subterms({claim, given}), is_stand_in))
+    answer.verdict = Verdict::Unknown;
+  return answers_.emplace(std::pair(claim, given), std::move(answer)).first->second;
+}
+
+/// Where the solver gives up, one symbol takes each of its values in turn: a size first, since that removes
+/// the products that it is in. It recurses at most once for each symbol.
+Answer Symbols::solve(Term claim, Term given, int64_t& cases) {
+  if (claim->is_true() || given->is_false()) return {Verdict::Proved};
+  Reply reply = queries_.ask(claim, terms().truth(true), given, values::Integers::Exact);
+  if (reply.kind == Reply::Kind::Same) return {Verdict::Proved};
+  if (reply.kind == Reply::Kind::MayDiffer) return {Verdict::Refuted, std::move(reply.point)};
+
+  cases -= kCasesPerUndecided;
+  TermList choices = symbols_in({claim, given});
+  std::erase_if(choices, [&](Term symbol) { return width(symbol) > cases; });
+  if (choices.empty()) return {Verdict::Unknown};
+  const Term symbol =
+      std::ranges::max(choices, {}, [&](Term choice) { return std::pair(is_size(choice), width(choice)); });
+  for (Wide value = symbol->bounds.lo; value <= symbol->bounds.hi; ++value) {
+    const values::TermMap fixed{{symbol, terms().index(value)}};
+    Answer answer = solve(terms().substitute(claim, fixed), terms().substitute(given, fixed), --cases);
+    if (answer.verdict == Verdict::Refuted) answer.point[symbol] = static_cast<int64_t>(value);
+    if (answer.verdict != Verdict::Proved) return answer;
+  }
+  return {Verdict::Proved};
+}
+
+std::optional<Wide> Symbols::value_at(Term term, const values::Point& point) {
+  const Term value = terms().rewrite(term, [&](Term part) -> Term {
+    if (part->kind != Kind::Symbol) return nullptr;
+    return terms().index(point.contains(part) ? point.at(part) : part->bounds.lo);
+  });
+  return value->is_constant() ? std::optional(value->value.as_int()) : std::nullopt;
+}
+
+std::string Symbols::describe(const values::Point& point) const {
+  std::map<size_t, std::string> by_age;
+  const auto show = [&](Term symbol, std::string_view name) {
+    if (point.contains(symbol)) by_age[symbol->id] = fmt::format("{} = {}", name, point.at(symbol));
+  };
+  for (const auto& [size, symbol] : reader_.inputs()) show(symbol, size.arg_as<VarArg>().name);
+  for (const auto& [symbol, name] : names_) show(symbol, name);
+  std::string text;
+  for (const auto& [age, entry] : by_age) text += (text.empty() ? " at " : ", ") + entry;
+  return text;
+}
+
+}  // namespace tenet::safety

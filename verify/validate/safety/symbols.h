@@ -1,0 +1,49 @@
+#pragma once
+
+// The unknowns of one linear program, and the questions that are put about them.
+
+#include "verify/validate/safety/integers.h"
+#include "verify/validate/values/queries.h"
+#include "verify/validate/values/reader.h"
+
+namespace tenet::safety {
+
+struct Answer {
+  Verdict verdict;      ///< Proved, Refuted or Unknown
+  values::Point point;  ///< where the claim fails, if it was seen to
+};
+
+class Symbols {
+ public:
+  values::Reader& reader() { return reader_; }
+  Terms& terms() { return reader_.terms(); }
+
+  /// A new one, from 0 to `count - 1`, which an answer shows under this name.
+  Term counter(std::string name, Wide count);
+  /// Another with the same bounds, for a second task.
+  Term twin(Term symbol);
+  /// Whether it is a size variable, and so the same in every task.
+  bool is_size(Term symbol) const;
+
+  /// Whether `claim` holds wherever `given` does. It is Refuted only if no value in them is a stand-in.
+  Answer holds(Term claim, Term given);
+  Answer never(Term condition) { return holds(terms().truth(false), condition); }
+
+  /// What an index comes to at the point. Empty if it depends on memory.
+  std::optional<Wide> value_at(Term term, const values::Point& point);
+  /// As in " at r3 = 7, lane = 2".
+  std::string describe(const values::Point& point) const;
+
+ private:
+  Answer solve(Term claim, Term given, int64_t& cases);
+
+  values::Reader reader_;
+  values::Queries queries_;
+  std::unordered_map<Term, std::string> names_;
+  std::map<std::pair<Term, Term>, Answer> answers_;
+};
+
+/// The symbols that the roots reach.
+TermList symbols_in(const TermList& roots);
+
+}  // namespace tenet::safety

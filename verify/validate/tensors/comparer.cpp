@@ -1,0 +1,87 @@
+#include "verify/validate/tensors/comparer.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+#include "ir/typing.h"
+#include "rules/shipped.h"
+#include "verify/validate/values/same_value.h"
+
+namespace tenet {
+
+Comparer::Comparer(Licences licences, std::vector<std::string>* scripts)
+    : licences_(licences),
+      scripts_(scripts),
+      rechecker_(licences),
+      rules_(shipped_rules_of(Phase::Kernels), licences),
+      rewriter_(rules_, [this](const Rule& rule, UOp before, UOp after) {
+        const Ruling ruling = rechecker_.recheck(rule, before, after);
+        if (!ruling.is_proved())
+          fail<InternalError>("a firing of `{}` is {}: {}", rule.name(), ruling.verdict, ruling.detail);
+      }) {}
+
+Elements Comparer::elements(Elements::Cut cut) {
+  return {graph_, std::move(cut), [this](UOp index) { return simplified(index); }};
+}
+
+Ruling Comparer::same(UOp left, UOp right, UOp assumption) {
+  const UOps key{left, right, assumption};
+  if (const auto found = answers_.find(key); found != answers_.end()) return found->second;
+  Ruling ruling = decide(left, right, assumption);
+  if (!ruling.is_proved()) {
+    // Float ops have no meaning for `same_value`, but the tables know some of their laws.
+    const UOp simple_left = simplified(left);
+    const UOp simple_right = simplified(right);
+    if (simple_left != left || simple_right != right) {
+      const Ruling again = decide(simple_left, simple_right, assumption);
+      if (again.is_proved() || !ruling.is_refuted()) ruling = again;
+    }
+  }
+  answers_.emplace(key, ruling);
+  return ruling;
+}
+
+Ruling Comparer::decide(UOp left, UOp right, UOp assumption) {
+  if (left == right && scripts_ == nullptr) return {};
+  ValueVerdict verdict = same_value({.left = left,
+                                     .right = right,
+                                     .assumptions = {assumption},
+                                     .licences = licences_,
+                                     .wants_scripts = scripts_ != nullptr});
+  if (verdict.verdict == Verdict::Proved && scripts_ != nullptr)
+    std::ranges::move(verdict.scripts, std::back_inserter(*scripts_));
+  return {verdict.verdict, std::move(verdict.detail)};
+}
+
+UOp Renaming::buffer_for(UOp memory) {
+  const auto [entry, is_new] = copies_.try_emplace(memory);
+  if (!is_new) return entry->second;
+  const auto& [dtype, shape, sizes] = type_of(memory);
+  entry->second =
+      graph_.make(Op::Buffer, {}, BufferArg{Space::Argument, std::ssize(memories_), dtype, shape, sizes});
+  memories_.push_back(memory);
+  return entry->second;
+}
+
+UOp Renaming::load_from(UOp memory, const UOps& indices) {
+  return load(element(buffer_for(memory), indices));
+}
+
+UOp Renaming::copy(UOp node) {
+  const auto is_new = [&](UOp reached) {
+    if (is_buffer(reached)) buffer_for(reached);
+    return !copies_.contains(reached);
+  };
+  UOps sources;
+  for (const UOp part : toposort(node, is_new)) {
+    sources.clear();
+    for (const UOp source : part.sources()) sources.push_back(copies_.at(source));
+    copies_.emplace(part, part.op() == Op::Range
+                              ? graph_.make(Op::Range, {}, RangeArg{ranges_++, part.extent()})
+                          : part.op() == Op::Var ? index_variable(graph_, part)
+                                                 : graph_.make(part.op(), sources, part.arg()));
+  }
+  return copies_.at(node);
+}
+
+}  // namespace tenet

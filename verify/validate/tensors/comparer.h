@@ -1,0 +1,60 @@
+#pragma once
+
+// Compares expressions that `Elements` has made with one another, or with a scheduler's.
+
+#include "rules/rewriter.h"
+#include "verify/validate/firings/rechecker.h"
+#include "verify/validate/tensors/elements.h"
+
+namespace tenet {
+
+/// The proved tables serve as a tactic here, and each of their firings is rechecked.
+class Comparer {
+ public:
+  /// Values count as the same if they differ only as the licences allow. If there is a list of `scripts`, the
+  /// queries that each comparison rests on are added to it.
+  explicit Comparer(Licences licences, std::vector<std::string>* scripts = nullptr);
+
+  Graph& graph() { return graph_; }
+  Licences licences() const { return licences_; }
+
+  Elements elements(Elements::Cut cut);
+  /// Throws InternalError if a firing does not pass.
+  UOp simplified(UOp node) { return rewriter_.rewrite(node); }
+
+  /// Whether two expressions of `graph` have one value wherever `assumption` holds. It remembers its answers.
+  Ruling same(UOp left, UOp right, UOp assumption);
+
+ private:
+  Ruling decide(UOp left, UOp right, UOp assumption);
+
+  Licences licences_;
+  std::vector<std::string>* scripts_;
+  Graph graph_;
+  Rechecker rechecker_;
+  RuleSet rules_;
+  Rewriter rewriter_;
+  std::map<UOps, Ruling> answers_;
+};
+
+/// Numbers the loops and memory of one claim as it meets them, so that the claims of equal layers are one.
+class Renaming {
+ public:
+  explicit Renaming(Graph& graph) : graph_(graph) {}
+
+  /// A buffer that stands for a tensor, or for another buffer.
+  UOp buffer_for(UOp memory);
+  UOp load_from(UOp memory, const UOps& indices);
+  /// A scalar expression or effect of the kernel stage, in the new Graph.
+  UOp copy(UOp node);
+  /// What each buffer stands for, by its id.
+  const UOps& memories() const { return memories_; }
+
+ private:
+  Graph& graph_;
+  NodeMap copies_;
+  UOps memories_;
+  int64_t ranges_ = 0;
+};
+
+}  // namespace tenet

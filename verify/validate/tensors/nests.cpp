@@ -1,0 +1,191 @@
+#include "verify/validate/tensors/nests.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+
+namespace tenet {
+namespace {
+
+constexpr std::string_view kPass = "apply_ranges";
+
+bool is_updated(UOp tensor) { return tensor.op() == Op::Scatter || tensor.op() == Op::Put; }
+
+bool is_a_nest(UOp nest) {
+  return nest.op() == Op::End && nest[0].op() == Op::Store && stored_place(nest).op() == Op::Index &&
+         nest.free_ranges().empty();
+}
+
+NodeSet buffers_read(UOp nest) {
+  NodeSet buffers;
+  for (const UOp node : find_all(nest, Op::Load)) buffers.insert(node[0][0]);
+  return buffers;
+}
+
+/// The index that each axis gets from these loops, if they run over the shape once, in row-major order.
+std::optional<UOps> indices_from(std::span<const UOp> loops, const Shape& shape, Graph& graph) {
+  UOps indices;
+  UOps counters(loops.begin(), loops.end());
+  std::erase_if(counters, [](UOp range) { return range.extent() == 1; });
+  auto next = counters.begin();
+  for (const int64_t size : shape) {
+    if (size != 1 && (next == counters.end() || next->extent() != size)) return std::nullopt;
+    indices.push_back(size == 1 ? graph.index(0) : *next++);
+  }
+  return next == counters.end() ? std::optional(indices) : std::nullopt;
+}
+
+/// One nest against one tensor.
+class NestCheck {
+ public:
+  NestCheck(Comparer& comparer, const NodeMap& buffer_of, UOp tensor, UOp nest)
+      : comparer_(comparer),
+        buffer_of_(buffer_of),
+        tensor_(tensor),
+        read_(buffers_read(nest)),
+        renaming_(comparer.graph()),
+        nest_(renaming_.copy(nest)),
+        elements_(
+            comparer.elements([this](UOp source, const UOps& indices) { return cut(source, indices); })) {}
+
+  /// The nest stores every live element of the tensor or, if that is updated, of its base.
+  Ruling defines() {
+    const std::span<const UOp> place = stored_place(nest_).sources().subspan(1);
+    const UOps indices(place.begin(), place.end());
+    if (!covers(indices)) return Ruling::unknown("it does not store at its loop counters");
+    const UOp live = elements_.is_live(indices, tensor_.sizes());
+    const Ruling gate = comparer_.same(stored_gate(nest_), comparer_.graph().boolean(true), live);
+    if (!gate.is_proved()) return gate.about("its gate leaves an element out");
+    const UOp wanted = elements_.at(is_updated(tensor_) ? tensor_[0] : tensor_, indices);
+    return comparer_.same(stored_value(nest_), wanted, live).about("its value");
+  }
+
+  /// The nest makes the same updates as the tensor, in the same order.
+  Ruling updates() {
+    const std::optional<UOps> indices =
+        indices_from(nest_.bound_ranges(), tensor_[1].shape(), comparer_.graph());
+    if (!indices) return Ruling::unknown("its loops do not take the updates in order");
+    const Elements::Update update = elements_.update(tensor_, *indices);
+    const UOp place = stored_place(nest_);
+    UOp stores = stored_gate(nest_);
+    for (size_t axis = 0; axis < update.place.size(); ++axis)
+      stores = stores & within(place[axis + 1], tensor_.shape()[axis]);
+    const UOp lands = elements_.is_live(*indices, tensor_[1].sizes()) & update.lands;
+    Ruling ruling = comparer_.same(stores, lands, comparer_.graph().boolean(true)).about("an update's gate");
+    for (size_t axis = 0; axis < update.place.size() && ruling.is_proved(); ++axis)
+      ruling = comparer_.same(place[axis + 1], update.place[axis], lands).about("an update's place");
+    if (!ruling.is_proved()) return ruling;
+    return comparer_.same(stored_value(nest_), update.value, lands).about("an update's value");
+  }
+
+ private:
+  bool covers(const UOps& indices) const {
+    UOps counters;
+    for (size_t axis = 0; axis < indices.size(); ++axis) {
+      const UOp index = indices[axis];
+      const bool counts = index.op() == Op::Range;
+      if (counts) counters.push_back(index);
+      if (!counts && index != comparer_.graph().index(0)) return false;
+      if ((counts ? index.extent() : 1) != tensor_.shape()[axis]) return false;
+    }
+    return std::ranges::is_permutation(counters, nest_.bound_ranges());
+  }
+
+  /// A cheap tensor may have a buffer and still be computed again, so that is a cut only if it is loaded.
+  UOp cut(UOp source, const UOps& indices) {
+    const auto found = buffer_of_.find(source);
+    const bool has_buffer = found != buffer_of_.end() && source != tensor_;
+    if (has_buffer && (read_.contains(found->second) || source.op() == Op::Reduce || is_updated(source)))
+      return renaming_.load_from(found->second, indices);
+    return is_buffer(source) ? renaming_.load_from(source, indices) : UOp();
+  }
+
+  Comparer& comparer_;
+  const NodeMap& buffer_of_;
+  UOp tensor_;
+  NodeSet read_;
+  Renaming renaming_;
+  UOp nest_;
+  Elements elements_;
+};
+
+std::string name_of(UOp buffer, UOp tensor) {
+  return fmt::format("buffer {}, a `{}` of {}", buffer.arg_as<BufferArg>().id, tensor.op(), type_of(tensor));
+}
+
+/// A buffer has one tensor, and all its nests have run before any other reads it.
+Ruling check_order(const Nests& program, const NodeMap& tensor_of,
+                   const std::unordered_map<UOp, UOps>& nests_of) {
+  NodeSet complete;
+  for (const UOp nest : program.nests) {
+    const UOp written = written_buffer(nest);
+    if (!tensor_of.contains(written)) return Ruling::refuted("a nest writes a buffer that holds no tensor");
+    for (const UOp buffer : buffers_read(nest)) {
+      if (buffer.op() != Op::Buffer || complete.contains(buffer) || element_count(buffer.shape()) == 0)
+        continue;
+      return Ruling::refuted(fmt::format("the nest of {} reads buffer {} before that is complete",
+                                         name_of(written, tensor_of.at(written)),
+                                         buffer.arg_as<BufferArg>().id));
+    }
+    if (nest == nests_of.at(written).back()) complete.insert(written);
+  }
+  return {};
+}
+
+Ruling check_results(UOp sink, const NodeMap& buffer_of, const Nests& program) {
+  const Names& names = sink.arg_as<Names>();
+  if (program.names != names || program.results.size() != names.size())
+    return Ruling::refuted("the results have other names");
+  for (size_t position = 0; position < names.size(); ++position) {
+    const UOp result = program.results[position];
+    const auto found = buffer_of.find(sink[position]);
+    if (result != sink[position] && (found == buffer_of.end() || found->second != result))
+      return Ruling::refuted(fmt::format("the result `{}` is not the buffer of its tensor", names[position]));
+  }
+  return {};
+}
+
+Ruling check_buffer(Comparer& comparer, const NodeMap& buffer_of, UOp tensor, const UOps& nests) {
+  if (type_of(buffer_of.at(tensor)) != type_of(tensor))
+    return Ruling::refuted(fmt::format("it has the type {}", type_of(buffer_of.at(tensor))));
+  if (element_count(tensor.shape()) == 0) return {};
+  const size_t needed = is_updated(tensor) && element_count(tensor[1].shape()) != 0 ? 2 : 1;
+  if (nests.size() < needed || nests.size() > (is_updated(tensor) ? 2 : 1))
+    return Ruling::refuted(fmt::format("it has {} nests, not {}", nests.size(), needed));
+  try {
+    Ruling ruling = NestCheck(comparer, buffer_of, tensor, nests[0]).defines();
+    if (!ruling.is_proved() || nests.size() == 1) return ruling;
+    const auto is_empty = [](UOp range) { return range.extent() == 0; };
+    if (needed == 1 && std::ranges::any_of(nests[1].bound_ranges(), is_empty)) return ruling;
+    return NestCheck(comparer, buffer_of, tensor, nests[1]).updates();
+  } catch (const std::exception& error) {
+    return Ruling::unknown(error.what());
+  }
+}
+
+}  // namespace
+
+void check_nests(Comparer& comparer, UOp sink, const NodeMap& buffer_of, const Nests& program,
+                 Ledger& ledger) {
+  const auto note = [&](const Ruling& ruling) {
+    record(ledger, Check::Schedule, std::string(kPass), ruling);
+  };
+  if (!std::ranges::all_of(program.nests, is_a_nest)) return note(Ruling::unknown("a nest is not one store"));
+  std::unordered_map<UOp, UOps> nests_of;
+  for (const UOp nest : program.nests) nests_of[written_buffer(nest)].push_back(nest);
+
+  NodeMap tensor_of;
+  for (const auto& [tensor, buffer] : std::map<UOp, UOp>(buffer_of.begin(), buffer_of.end())) {
+    if (buffer == tensor) continue;
+    if (buffer.op() != Op::Buffer || !tensor_of.emplace(buffer, tensor).second) {
+      note(Ruling::refuted(
+          fmt::format("a `{}` of {} has no buffer of its own", tensor.op(), type_of(tensor))));
+      continue;
+    }
+    note(check_buffer(comparer, buffer_of, tensor, nests_of[buffer]).about(name_of(buffer, tensor)));
+  }
+  note(check_order(program, tensor_of, nests_of));
+  note(check_results(sink, buffer_of, program));
+}
+
+}  // namespace tenet

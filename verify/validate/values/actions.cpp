@@ -1,0 +1,63 @@
+// A loop action must leave a kernel the same effect. The Action itself only names the obligation.
+
+#include "passes/opt/actions.h"
+
+#include <algorithm>
+
+#include "verify/validate/values/comparer.h"
+#include "verify/validate/values/decide.h"
+#include "verify/validate/values/kernels.h"
+#include "verify/validate/values/validator.h"
+
+namespace tenet {
+namespace {
+
+using namespace values;
+
+/// A role does not change what a kernel means, but it does tell lowering what it may do.
+std::optional<std::string> misused_role(UOp before, UOp after, Licences licences) {
+  std::map<int64_t, Role> old_roles;
+  for (const UOp range : find_all(before, Op::Range)) old_roles[range_id(range)] = range.role();
+  for (const UOp node : toposort(after)) {
+    bool was_ordered = false;
+    for (const UOp range : node.bound_ranges()) {
+      // A new loop is a piece of the one before it.
+      const auto old = old_roles.find(range_id(range));
+      if (old != old_roles.end()) was_ordered = old->second == Role::Ordered;
+      if (was_ordered && range.role() != Role::Ordered)
+        return fmt::format("the trips of r{} no longer have to stay in order", range_id(range));
+      const bool splits_fold = node.op() == Op::Fold && range.role() == Role::Vector && range.extent() > 1;
+      if (splits_fold && !is_reorderable(combiner(node.arg_as<ReduceKind>()), node.dtype(), licences))
+        return fmt::format("the lanes of r{} reorder a reduction that must keep its order", range_id(range));
+    }
+  }
+  return std::nullopt;
+}
+
+ValueVerdict check_action(UOp before, UOp after, Licences licences) {
+  const UOp written = first_argument(before);
+  if (!writes_only(before, written)) return {.detail = "the kernel writes more than its first argument"};
+  if (!writes_only(after, written)) return {Verdict::Refuted, "it makes the kernel write another buffer"};
+  if (const auto misuse = misused_role(before, after, licences)) return {Verdict::Refuted, *misuse};
+  // The proof reads that buffer as it was before the kernel, and a stage is filled after some of the stores.
+  const auto reads_written = [&](UOp stage) { return loads_from(stage, written); };
+  if (std::ranges::any_of(find_all(after, Op::Stage), reads_written))
+    return {Verdict::Refuted, "a stage reads the buffer that the kernel overwrites"};
+
+  Reader reader(staged_in_both(before, after));
+  return decide(reader, [&] { return Goal{reader.read(before, 0), reader.read(after, 0)}; }, licences);
+}
+
+}  // namespace
+
+void ValueValidator::action_applied(UOp before, const Action& action, UOp after) {
+  if (!seen_actions_.emplace(before, after).second) return;
+  const UOp written = first_argument(before);
+  const std::string subject =
+      fmt::format("{} in a kernel of {}", action, written ? format_as(type_of(written)) : "no result");
+  ledger_.defer(Check::Action, subject, [=, this] {
+    record(ledger_, Check::Action, subject, check_action(before, after, licences_));
+  });
+}
+
+}  // namespace tenet

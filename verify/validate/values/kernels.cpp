@@ -1,0 +1,50 @@
+#include "verify/validate/values/kernels.h"
+
+#include <algorithm>
+
+namespace tenet::values {
+
+void record(Ledger& ledger, Check check, const std::string& subject, const ValueVerdict& verdict) {
+  if (verdict.verdict == Verdict::Refuted) return ledger.refuted(check, subject, verdict.detail);
+  if (verdict.verdict != Verdict::Proved) return ledger.unknown(check, subject, verdict.detail);
+  ledger.proved(check);
+  ledger.proved(Check::Reduction, verdict.reductions);
+}
+
+std::string name_of_buffer(UOp buffer) {
+  if (const auto* own = std::get_if<BufferArg>(&buffer.arg()))
+    return fmt::format("buffer {} ({})", own->id, type_of(buffer));
+  return fmt::format("a `{}` of {}", buffer.op(), type_of(buffer));
+}
+
+std::unordered_map<UOp, UOps> nests_by_buffer(const Nests& program) {
+  std::unordered_map<UOp, UOps> nests;
+  for (const UOp nest : program.nests) nests[written_buffer(nest)].push_back(nest);
+  return nests;
+}
+
+NodeSet staged_buffers(UOp root) {
+  NodeSet buffers;
+  for (const UOp stage : find_all(root, Op::Stage)) buffers.insert(stage[0]);
+  return buffers;
+}
+
+NodeSet staged_in_both(UOp a, UOp b) {
+  NodeSet buffers = staged_buffers(a);
+  const NodeSet others = staged_buffers(b);
+  std::erase_if(buffers, [&](UOp buffer) { return !others.contains(buffer); });
+  return buffers;
+}
+
+UOp first_argument(UOp kernel) {
+  for (const UOp buffer : find_all(kernel, Op::Buffer)) {
+    if (in_space(buffer, Space::Argument) && buffer.arg_as<BufferArg>().id == 0) return buffer;
+  }
+  return {};
+}
+
+bool loads_from(UOp root, UOp buffer) {
+  return std::ranges::any_of(find_all(root, Op::Load), [&](UOp load) { return load[0][0] == buffer; });
+}
+
+}  // namespace tenet::values

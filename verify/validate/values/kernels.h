@@ -1,0 +1,29 @@
+#pragma once
+
+// What the checks of ValueValidator share.
+
+#include "passes/schedule/nests.h"
+#include "verify/validate/ledger.h"
+#include "verify/validate/values/same_value.h"
+
+namespace tenet::values {
+
+/// Records one obligation, and the reductions that its proof matched.
+void record(Ledger& ledger, Check check, const std::string& subject, const ValueVerdict& verdict);
+
+/// As in "buffer 7 (f32[2, 3])".
+std::string name_of_buffer(UOp buffer);
+
+/// The nests that write each buffer, in order.
+std::unordered_map<UOp, UOps> nests_by_buffer(const Nests& program);
+
+/// The Local buffers of the Stages that `root` reaches.
+NodeSet staged_buffers(UOp root);
+/// Those that both reach.
+NodeSet staged_in_both(UOp a, UOp b);
+
+/// A kernel's argument 0. Null if it does not use it.
+UOp first_argument(UOp kernel);
+bool loads_from(UOp root, UOp buffer);
+
+}  // namespace tenet::values
