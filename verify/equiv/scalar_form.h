@@ -1,0 +1,48 @@
+#pragma once
+
+// Kernel expressions as terms of Vars, constants and elementwise ops, which Z3 can take with their real
+// meaning.
+
+#include "verify/equiv/search.h"
+#include "verify/validate/tensors/comparer.h"
+
+namespace tenet::equiv {
+
+using Values = std::unordered_map<UOp, Scalar>;
+
+/// Adds the value of each of the nodes, which are sorted sources first. `free` gives that of a Var which has
+/// none. Throws IndexOverflow.
+void evaluate_terms(const UOps& nodes, Values& values, const std::function<Scalar(UOp var)>& free);
+
+class ScalarForm {
+ public:
+  /// The expressions load from the buffers of `renaming`, and use no variables but `sizes`.
+  ScalarForm(Comparer& comparer, const Renaming& renaming, std::vector<SizeVar> sizes)
+      : comparer_(comparer), renaming_(renaming), sizes_(std::move(sizes)) {}
+
+  /// With short folds and small constant tensors written out, and a Var for each loop counter and for each
+  /// other element of memory. Throws InputError if that would be too large.
+  UOp of(UOp expression);
+
+  /// The input that these values of the Vars describe, unless some Var stands for a computed tensor.
+  std::optional<Lead> lead_from(Values values) const;
+
+ private:
+  struct Read {
+    UOp memory;
+    UOps indices;
+    UOp value;
+  };
+
+  /// A Var that is none of the sizes.
+  UOp own(VarArg variable);
+  UOp read(UOp memory, const UOps& indices);
+
+  Comparer& comparer_;
+  const Renaming& renaming_;
+  std::vector<SizeVar> sizes_;
+  std::unordered_set<UOp> own_;
+  std::vector<Read> reads_;
+};
+
+}  // namespace tenet::equiv

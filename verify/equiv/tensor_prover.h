@@ -1,0 +1,40 @@
+#pragma once
+
+#include "verify/equiv/scalar_prover.h"
+
+namespace tenet::equiv {
+
+enum class Effort : uint8_t {
+  Quick,     ///< float ops are unknown functions, and the tensors that both sides share are unknown values
+  Thorough,  ///< then the ops get their meaning, if little is left
+  Final,     ///< then what the sides share is opened too
+};
+
+/// Proves two tensors of one Graph equal, at a symbolic index.
+class TensorProver {
+ public:
+  TensorProver(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts)
+      : deadline_(deadline), comparer_(licences, scripts), scalars_(licences, deadline, scripts) {}
+
+  /// They have one type. The ruling is never Refuted: only the evaluator may say that.
+  Ruling same(UOp a, UOp b, Effort effort);
+
+  /// Inputs on which some tensors that were compared may differ.
+  const std::vector<Lead>& leads() const { return leads_; }
+
+ private:
+  using Cuts = std::unordered_set<UOp>;
+
+  Ruling same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort);
+  Ruling same_operands(UOp a, UOp b, Effort effort);
+
+  const Deadline& deadline_;
+  Comparer comparer_;
+  ScalarProver scalars_;
+  std::vector<Lead> leads_;
+};
+
+/// Whether each element of the node is an element of its source, or zero.
+inline bool is_movement(UOp node) { return has_flag(node.op(), View) || node.op() == Op::Pad; }
+
+}  // namespace tenet::equiv
