@@ -16,7 +16,7 @@ struct Case {
 /// the evaluator's bits. Throws InputError for MathMode::Fast, under which no result has certain bits.
 Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math = MathMode::Exact);
 
-/// The nodes that compute or move something: neither the leaves nor the Sink.
+/// The nodes that compute or move something: neither the leaves nor a Sink.
 int64_t op_count(UOp sink);
 
 }  // namespace tenet::fuzz

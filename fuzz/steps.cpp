@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "fuzz/axes.h"
 #include "ir/build.h"
 
 namespace tenet::fuzz {
@@ -12,63 +13,8 @@ namespace {
 /// A contraction does at most this many multiply-adds for each element of a tensor's budget.
 constexpr int64_t kWorkPerElement = 40;
 
-int64_t rank(UOp x) { return std::ssize(x.shape()); }
-
 /// By what factor `x` can grow within `budget`.
 int64_t room(UOp x, int64_t budget) { return budget / std::max<int64_t>(element_count(x.shape()), 1); }
-
-Shape with_size(Shape shape, int64_t axis, int64_t size) {
-  shape[axis] = size;
-  return shape;
-}
-
-Shape with_new_axis(Shape shape, int64_t axis, int64_t size) {
-  shape.insert(shape.begin() + axis, size);
-  return shape;
-}
-
-/// `x` repeated along a new axis.
-UOp repeated(UOp x, int64_t axis, int64_t count) {
-  return expand(reshape(x, with_new_axis(x.shape(), axis, 1)), with_new_axis(x.shape(), axis, count));
-}
-
-UOp at_least_rank(UOp x, int64_t least) {
-  Shape shape = x.shape();
-  if (rank(x) < least) shape.insert(shape.begin(), least - rank(x), 1);
-  return rank(x) < least ? reshape(x, shape) : x;
-}
-
-UOp sliced(UOp x, int64_t axis, int64_t start, int64_t size) {
-  return x.graph().make(Op::Shrink, {x},
-                        ShrinkArg{with_size(Ints(rank(x)), axis, start), with_size(x.shape(), axis, size)});
-}
-
-UOp padded(UOp x, int64_t axis, int64_t before, int64_t after) {
-  return x.graph().make(
-      Op::Pad, {x}, PadArg{with_size(Ints(rank(x)), axis, before), with_size(Ints(rank(x)), axis, after)});
-}
-
-/// Each element's position along `axis`.
-UOp counter(Graph& graph, DType type, const Shape& shape, int64_t axis) {
-  const UOp iota = graph.make(Op::Iota, {}, IotaArg{type, shape[axis]});
-  return broadcast_to(reshape(iota, with_size(Shape(shape.size(), 1), axis, shape[axis])), shape);
-}
-
-/// Turns `axis` into two: the place within a window of `width`, and which window. Rows that are one
-/// longer than the period of a repeated axis each start one element further on.
-UOp windows(UOp x, int64_t axis, int64_t width, int64_t stride) {
-  const int64_t size = x.shape()[axis];
-  const auto split = [&](int64_t rows, int64_t length) {
-    return with_new_axis(with_size(x.shape(), axis, length), axis, rows);
-  };
-  const UOp tiled = reshape(repeated(x, axis, width + 1), with_size(x.shape(), axis, (width + 1) * size));
-  const UOp rows = reshape(sliced(tiled, axis, 0, width * (size + 1)), split(width, size + 1));
-  const int64_t count = (size - width) / stride + 1;
-  const UOp starts = sliced(rows, axis + 1, 0, count * stride);
-  if (stride == 1) return starts;
-  const UOp grouped = reshape(starts, with_new_axis(split(width, count), axis + 2, stride));
-  return reshape(sliced(grouped, axis + 2, 0, 1), split(width, count));
-}
 
 class Steps {
  public:
@@ -103,15 +49,21 @@ class Steps {
     return graph_.make(Op::Bitcast, {x}, random_.pick(types));
   }
 
-  /// Deals the prime factors of the element count out to new axes.
+  /// Deals the symbolic sizes, and the prime factors of the others, out to new axes.
   UOp regroup(UOp x) {
-    int64_t left = element_count(x.shape());
-    Shape shape(random_.between(left == 1 ? 0 : 1, random_.pick({2, 3, 5})), 1);
-    if (left == 0) shape[random_.below(std::ssize(shape))] = 0;
-    for (int64_t factor = 2; left > 1; ++factor) {
-      for (; left % factor == 0; left /= factor) shape[random_.below(std::ssize(shape))] *= factor;
+    Sizes factors;
+    for (const Size& size : x.sizes()) {
+      if (!size.is_fixed() || size == 0) factors.push_back(size);
+      for (int64_t left = size.is_fixed() ? size.constant() : 1, factor = 2; left > 1; ++factor) {
+        for (; left % factor == 0; left /= factor) factors.emplace_back(factor);
+      }
     }
-    return reshape(x, shape);
+    Sizes shape(random_.between(factors.empty() ? 0 : 1, random_.pick({2, 3, 6})), 1);
+    for (const Size& factor : factors) {
+      Size& size = shape[random_.below(std::ssize(shape))];
+      size = size * factor;
+    }
+    return reshaped(x, shape);
   }
 
   UOp transpose(UOp x) {
@@ -127,19 +79,25 @@ class Steps {
   }
 
   UOp pad(UOp x) {
-    PadArg margins{Ints(rank(x)), Ints(rank(x))};
-    for (int64_t& margin : margins.before) margin = random_.pick({0, 0, 0, 1, 1, 2, 5});
-    for (int64_t& margin : margins.after) margin = random_.pick({0, 0, 0, 1, 1, 3, 8});
-    return graph_.make(Op::Pad, {x}, margins);
+    SizeLists margins(2, Sizes(rank(x)));
+    for (Size& margin : margins[0])
+      margin = random_.percent(8) ? draft_.size(9) : random_.pick({0, 0, 0, 1, 1, 2, 5});
+    for (Size& margin : margins[1]) margin = random_.pick({0, 0, 0, 1, 1, 3, 8});
+    return moved(Op::Pad, x, margins);
   }
 
   UOp shrink(UOp x) {
-    ShrinkArg box;
-    for (const int64_t size : x.shape()) {
-      box.size.push_back(random_.percent(40) ? size : std::min(size, draft_.size(size)));
-      box.start.push_back(random_.between(0, size - box.size.back()));
+    SizeLists box(2);
+    for (const Size& whole : x.sizes()) {
+      Size size = random_.percent(40) ? whole : draft_.size(whole.greatest());
+      if (!never_exceeds(size, whole)) size = whole - random_.between(0, whole.least());
+      const Size slack = whole - size;
+      Size start = random_.percent(15) ? slack : draft_.size(slack.least());
+      if (start.is_fixed() || !never_exceeds(start, slack)) start = random_.between(0, slack.least());
+      box[0].push_back(start);
+      box[1].push_back(size);
     }
-    return graph_.make(Op::Shrink, {x}, box);
+    return moved(Op::Shrink, x, box);
   }
 
   UOp flip(UOp x) {
@@ -151,10 +109,43 @@ class Steps {
   UOp gather_or_scatter(UOp x) {
     x = at_least_rank(x, 1);
     const int64_t axis = random_.below(rank(x));
-    const int64_t count = draft_.size(room(x, draft_.budget() * x.shape()[axis]));
-    const UOp picks = positions(with_size(x.shape(), axis, count), axis, x.shape()[axis]);
+    const Size count = draft_.size(room(x, draft_.budget() * x.shape()[axis]));
+    const UOp picks = positions(with_size(x.sizes(), axis, count), axis, x.shape()[axis]);
     if (random_.percent(55)) return graph_.make(Op::Gather, {x, picks}, axis);
-    return graph_.make(Op::Scatter, {x, picks, draft_.partner(x.dtype(), picks.shape())}, axis);
+    return graph_.make(Op::Scatter, {x, picks, draft_.partner(x.dtype(), picks.sizes())}, axis);
+  }
+
+  /// Writes through a view, often from another view of the same tensor.
+  UOp assign(UOp x) {
+    UOp places = positions_in(graph_, x.sizes());
+    for (int64_t views = random_.between(0, 3); views > 0; --views) {
+      places = (this->*random_.pick({&Steps::shrink, &Steps::shrink, &Steps::flip, &Steps::transpose,
+                                     &Steps::regroup}))(places);
+    }
+    if (random_.percent(12)) {
+      const UOp anywhere = positions({draft_.size(draft_.budget())}, 0, element_count(x.shape()));
+      places = cast(anywhere, DType::I64);
+    }
+    const Size count = product_of(places.sizes());
+    const Size total = product_of(x.sizes());
+    if (!never_exceeds(count, total) || random_.percent(60))
+      return graph_.make(Op::Put, {x, places, draft_.partner(x.dtype(), places.sizes())});
+    UOp own = reshaped(random_.percent(50) ? flip(x) : x, {total});
+    own = reshaped(sliced(own, 0, random_.between(0, (total - count).least()), count), places.sizes());
+    return graph_.make(Op::Put,
+                       {x, places, random_.percent(50) ? own : binary(Op::Max, own, operand_for(own))});
+  }
+
+  UOp call(UOp x) {
+    x = random_step(draft_, x);
+    return draft_.outlined(random_.percent(50) ? elementwise(x) : x);
+  }
+
+  /// A dim as a value.
+  UOp measure(UOp x) {
+    if (draft_.dims().empty()) return elementwise(x);
+    const UOp size = cast(size_node(graph_, Size(random_.pick(draft_.dims())), DType::I64), x.dtype());
+    return binary(accepts(Op::Add, x.dtype()) ? Op::Add : Op::Xor, x, size);
   }
 
   UOp reduce(UOp x) {
@@ -168,24 +159,25 @@ class Steps {
 
   UOp matmul(UOp x) {
     x = at_least_rank(suited_to(Op::Mul, x), 2);
+    const Sizes sizes = x.sizes();
     const int64_t last = rank(x) - 1;
-    const int64_t depth = x.shape()[last];
-    const int64_t columns = draft_.size(room(x, draft_.budget() * std::min(depth, kWorkPerElement)));
-    Shape shape = random_.percent(50) ? Shape(x.shape().begin(), x.shape().end() - 2) : Shape();
-    shape.insert(shape.end(), {columns, depth});
+    const Size columns = draft_.size(room(x, draft_.budget() * std::min(x.shape()[last], kWorkPerElement)));
+    Sizes shape = random_.percent(50) ? Sizes(sizes.begin(), sizes.end() - 2) : Sizes();
+    shape.insert(shape.end(), {columns, sizes[last]});
     const UOp weights =
         random_.percent(50) ? draft_.partner(x.dtype(), shape) : transposed_leaf(x.dtype(), shape);
-    return contract(reshape(x, with_new_axis(x.shape(), last, 1)),
-                    reshape(weights, with_new_axis(shape, std::ssize(shape) - 2, 1)),
-                    with_new_axis(x.shape(), last, columns), {last + 1});
+    return contract(reshaped(x, with_new_axis(sizes, last, 1)),
+                    reshaped(weights, with_new_axis(shape, std::ssize(shape) - 2, 1)),
+                    with_new_axis(sizes, last, columns), {last + 1});
   }
 
   /// A pooling or a convolution over the last two axes.
   UOp slide(UOp x) {
     x = at_least_rank(x, 2);
-    if (element_count(x.shape()) == 0) return x;
-    x = reshape(x, {element_count(x.shape()) / x.shape()[rank(x) - 2] / x.shape().back(),
-                    x.shape()[rank(x) - 2], x.shape().back()});
+    const Sizes sizes = x.sizes();
+    if (element_count(x.shape()) == 0 || !all_fixed(std::span(sizes).last(2))) return matmul(x);
+    const Size channels = product_of(std::span(sizes).first(sizes.size() - 2));
+    x = reshaped(x, {channels, sizes[sizes.size() - 2], sizes.back()});
     for (const int64_t axis : {2, 1}) {
       if (random_.percent(40)) x = padded(x, axis, 1, 1);
       const int64_t width = random_.between(1, std::min<int64_t>(x.shape()[axis], 3));
@@ -193,24 +185,24 @@ class Steps {
     }
     if (random_.percent(40)) return reduce_somehow(x, {1, 3});
     x = suited_to(Op::Mul, x);
-    const int64_t filters = draft_.size(room(x, draft_.budget() * kWorkPerElement));
-    const UOp weights = draft_.leaf(x.dtype(), {filters, x.shape()[0], x.shape()[1], 1, x.shape()[3], 1});
-    return contract(x, weights, with_new_axis(x.shape(), 0, filters), {1, 2, 4});
+    const Size filters = draft_.size(room(x, draft_.budget() * kWorkPerElement));
+    const UOp weights = draft_.leaf(x.dtype(), {filters, channels, x.shape()[1], 1, x.shape()[3], 1});
+    return contract(x, weights, with_new_axis(x.sizes(), 0, filters), {1, 2, 4});
   }
 
   /// Softmax, normalisation and argmax: each row meets its own reduction.
   UOp by_rows(UOp x) {
     x = at_least_rank(x, 1);
     const int64_t axis = random_.percent(75) ? rank(x) - 1 : random_.below(rank(x));
-    const int64_t size = x.shape()[axis];
+    const Size size = x.sizes()[axis];
     const auto spread = [&](ReduceKind kind, UOp rows) {
       return repeated(draft_.reduce(kind, rows, {axis}), axis, size);
     };
     if (random_.percent(20)) {
       const UOp is_greatest = binary(Op::Eq, x, spread(ReduceKind::Maximum, x));
-      const UOp places = counter(graph_, DType::I64, x.shape(), axis);
-      return draft_.reduce(ReduceKind::Minimum, where(is_greatest, places, constant_like(places, size)),
-                           {axis});
+      const UOp places = counter(graph_, DType::I64, x.sizes(), axis);
+      return draft_.reduce(ReduceKind::Minimum,
+                           where(is_greatest, places, size_node(graph_, size, DType::I64)), {axis});
     }
     x = suited_to(Op::Sub, x);
     const bool softmax = random_.percent(50);
@@ -224,10 +216,11 @@ class Steps {
   UOp concatenate(UOp x) {
     x = at_least_rank(x, 1);
     const int64_t axis = random_.below(rank(x));
-    const int64_t size = x.shape()[axis];
-    const int64_t more = draft_.size(size + 1);
-    const UOp back = padded(draft_.partner(x.dtype(), with_size(x.shape(), axis, more)), axis, size, 0);
-    const UOp in_front = less(counter(graph_, DType::I64, back.shape(), axis), size);
+    const Size size = x.sizes()[axis];
+    const Size more = draft_.size(size.greatest() + 1);
+    const UOp back = padded(draft_.partner(x.dtype(), with_size(x.sizes(), axis, more)), axis, size, 0);
+    const UOp in_front =
+        binary(Op::Lt, counter(graph_, DType::I64, back.sizes(), axis), size_node(graph_, size, DType::I64));
     return where(in_front, padded(x, axis, 0, more), back);
   }
 
@@ -239,21 +232,21 @@ class Steps {
   }
 
   UOp operand_for(UOp x) {
-    if (random_.percent(70)) return draft_.partner(x.dtype(), random_.percent(92) ? x.shape() : Shape());
+    if (random_.percent(70)) return draft_.partner(x.dtype(), random_.percent(92) ? x.sizes() : Sizes());
     const Style style = random_.pick({Style::Whole, Style::Whole, Style::Ordinary, Style::Edges});
     return graph_.constant(random_scalar(random_, x.dtype(), style));
   }
 
   UOp condition_for(UOp x) {
-    if (random_.percent(25)) return draft_.partner(DType::Bool, x.shape());
+    if (random_.percent(25)) return draft_.partner(DType::Bool, x.sizes());
     const Op op = random_.pick({Op::Lt, Op::Lt, Op::Le, Op::Ne});
     if (rank(x) == 0 || random_.percent(70)) return binary(op, x, operand_for(x));
-    const UOp rows = counter(graph_, DType::I32, x.shape(), random_.below(rank(x)));
-    return binary(op, rows, counter(graph_, DType::I32, x.shape(), rank(x) - 1) + random_.between(-1, 2));
+    const UOp rows = counter(graph_, DType::I32, x.sizes(), random_.below(rank(x)));
+    return binary(op, rows, counter(graph_, DType::I32, x.sizes(), rank(x) - 1) + random_.between(-1, 2));
   }
 
   /// Mostly within `size`, and sometimes just or far outside.
-  UOp positions(const Shape& shape, int64_t axis, int64_t size) {
+  UOp positions(const Sizes& shape, int64_t axis, int64_t size) {
     DType type = DType::Bool;
     while (!is_machine_int(type)) type = random_.percent(50) ? DType::I64 : random_.pick(kMachineTypes);
     if (random_.percent(25)) return floor_mod(draft_.partner(type, shape), size + 1);
@@ -261,12 +254,15 @@ class Steps {
       const UOp scaled = counter(graph_, type, shape, axis) * random_.between(-1, 2);
       return scaled + random_.between(-1, size);
     }
-    Array values(type, random_.percent(40) ? with_size(Shape(shape.size(), 1), axis, shape[axis]) : shape);
+    const Sizes stored = random_.percent(40) ? with_size(Sizes(shape.size(), 1), axis, shape[axis]) : shape;
+    Array values(type, bounds_of(stored));
     for (int64_t i = 0; i < values.size(); ++i) {
       values.set(i, random_.percent(4) ? random_scalar(random_, type, Style::Edges)
                                        : Scalar::from_int(type, random_.between(-1, size)));
     }
-    return broadcast_to(draft_.leaf(values), shape);
+    const UOp picks = draft_.leaf(values);
+    return broadcast_to_sizes(
+        all_fixed(stored) ? picks : moved(Op::Shrink, picks, {Sizes(stored.size()), stored}), shape);
   }
 
   UOp reduce_somehow(UOp x, const Ints& axes) {
@@ -276,7 +272,7 @@ class Steps {
   }
 
   /// A leaf that is stored with its last two axes exchanged.
-  UOp transposed_leaf(DType type, Shape shape) {
+  UOp transposed_leaf(DType type, Sizes shape) {
     Ints order(shape.size());
     std::iota(order.begin(), order.end(), 0);
     std::iter_swap(order.rbegin(), order.rbegin() + 1);
@@ -285,10 +281,10 @@ class Steps {
   }
 
   /// As the front end does, this mostly widens halves before it multiplies them.
-  UOp contract(UOp a, UOp b, const Shape& shape, const Ints& axes) {
+  UOp contract(UOp a, UOp b, const Sizes& shape, const Ints& axes) {
     const bool widens = is_half(a.dtype()) && random_.percent(70);
-    const UOp left = broadcast_to(widens ? cast(a, DType::F32) : a, shape);
-    const UOp right = broadcast_to(widens ? cast(b, DType::F32) : b, shape);
+    const UOp left = broadcast_to_sizes(widens ? cast(a, DType::F32) : a, shape);
+    const UOp right = broadcast_to_sizes(widens ? cast(b, DType::F32) : b, shape);
     const UOp total = draft_.reduce(ReduceKind::Sum, left * right, axes);
     return widens ? cast(total, a.dtype()) : total;
   }
@@ -303,7 +299,7 @@ struct WeightedStep {
   UOp (Steps::*make)(UOp);
 };
 
-constexpr std::array<WeightedStep, 15> kSteps = {{
+constexpr std::array<WeightedStep, 18> kSteps = {{
     {42, &Steps::elementwise},
     {4, &Steps::select},
     {8, &Steps::convert},
@@ -319,9 +315,14 @@ constexpr std::array<WeightedStep, 15> kSteps = {{
     {2, &Steps::slide},
     {3, &Steps::by_rows},
     {2, &Steps::concatenate},
+    {3, &Steps::assign},
+    {2, &Steps::call},
+    {2, &Steps::measure},
 }};
 
 }  // namespace
+
+UOp random_assignment(Draft& draft, UOp x) { return Steps(draft).assign(x); }
 
 UOp random_step(Draft& draft, UOp x) {
   int total = 0;

@@ -118,7 +118,7 @@ TEST(Campaign, FindsAPlantedFaultAndReproducesIt) {
   std::vector<DeclaredInput> declared;
   const UOp sink = parse_program(graph, {"reproducer.tenet", failure.reproducer}, &declared);
   Inputs inputs;
-  for (const auto& [param, value] : declared) inputs[param.arg_as<ParamArg>().name] = value.value();
+  for (const DeclaredInput& input : declared) inputs[input.name()] = input.default_value.value();
   EXPECT_EQ(find_fault(sink, inputs, {}, compile_with_naive_max), failure.message);
 }
 

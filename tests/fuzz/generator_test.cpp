@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "fuzz/values.h"
+#include "fuzz/draft.h"
 #include "ir/evaluator.h"
 #include "ir/spec.h"
+#include "ir/symbolic.h"
 #include "ir/text.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
@@ -40,6 +41,8 @@ TEST(Generator, ProgramsAreValidAndVaried) {
   std::vector<int64_t> op_counts;
   int with_reductions = 0;
   int with_actions = 0;
+  int with_states = 0;
+  int with_dims = 0;
   int outputs = 0;
   int empty = 0;
   int collapsed = 0;
@@ -47,7 +50,9 @@ TEST(Generator, ProgramsAreValidAndVaried) {
     Graph graph;
     const Case sample = generate_case(graph, 0, number);
     check_stage(sample.sink, Stage::Tensor);
-    for (const UOp node : toposort(sample.sink.sources())) ops.insert(node.op());
+    for (const UOp node : Draft::reached_by(sample.sink.sources())) ops.insert(node.op());
+    with_states += std::ranges::any_of(find_all(sample.sink, Op::Param), is_state) ? 1 : 0;
+    with_dims += size_variables(sample.sink).empty() ? 0 : 1;
     for (const Array& result : evaluate(sample.sink, sample.inputs)) {
       types.insert(result.dtype());
       ranks.insert(result.shape().size());
@@ -61,11 +66,13 @@ TEST(Generator, ProgramsAreValidAndVaried) {
   }
   for (const OpInfo& row : op_table()) EXPECT_EQ(ops.contains(row.op), is_tensor_op(row.op)) << row.name;
   EXPECT_EQ(types.size(), kMachineTypes.size());
-  EXPECT_TRUE(std::ranges::includes(ranks, std::set<size_t>{0, 1, 2, 3, 4, 5}));
+  EXPECT_TRUE(std::ranges::includes(ranks, std::set<size_t>{0, 1, 2, 3, 4, 5, 6}));
   std::ranges::sort(op_counts);
   EXPECT_GE(op_counts[cases / 2], 12);
   EXPECT_GT(with_reductions, cases / 2);
   EXPECT_NEAR(with_actions, cases * 0.5, cases * 0.1);
+  EXPECT_GT(with_states, cases / 10);
+  EXPECT_GT(with_dims, cases / 10);
   EXPECT_GT(outputs, cases * 1.2);
   EXPECT_GT(empty, 0);
   EXPECT_LT(empty + collapsed, outputs / 10);
@@ -79,7 +86,8 @@ TEST(Generator, UnderDefaultMathNoReductionDependsOnItsOrder) {
   const auto order_matters = [&](MathMode math, int number) {
     Graph graph;
     const Case sample = generate_case(graph, 0, number, math);
-    return std::ranges::any_of(find_all(sample.sink, Op::Reduce), [&](UOp reduce) {
+    return std::ranges::any_of(Draft::reached_by(sample.sink.sources()), [&](UOp reduce) {
+      if (reduce.op() != Op::Reduce) return false;
       const UOp backwards =
           graph.make(Op::Flip, {reversed(reduce, reduce.sources())}, Ints(reduce.shape().size(), 1));
       return evaluate_tensor(backwards, sample.inputs) != evaluate_tensor(reduce, sample.inputs);

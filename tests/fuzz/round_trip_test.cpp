@@ -17,9 +17,7 @@ void assert_round_trip(UOp root, const Inputs& inputs = {}) {
   RC_LOG(text);
   std::vector<DeclaredInput> declared;
   RC_ASSERT(bool{parse_program(root.graph(), {"printed.tenet", text}, &declared) == root});
-  for (const auto& [param, value] : declared) {
-    RC_ASSERT(bool{value == inputs.at(param.arg_as<ParamArg>().name)});
-  }
+  for (const DeclaredInput& input : declared) RC_ASSERT(bool{input.default_value == inputs.at(input.name())});
 }
 
 /// Scalar nodes, sources first: one attempt for each draw. They are dense in constants, operators and

@@ -1,0 +1,68 @@
+// All the validators together, on whole compilations.
+
+#include <gmock/gmock.h>
+
+#include "backends/engine.h"
+#include "backends/program.h"
+#include "bench/encoder.h"
+#include "fuzz/generator.h"
+#include "ir/text.h"
+#include "tests/support/effort.h"
+#include "verify/validate/validators.h"
+
+namespace tenet {
+namespace {
+
+struct Validated {
+  Tally total;
+  std::string findings;
+};
+
+Validated validated(UOp sink, CompileOptions options) {
+  Validation validation(granted_by(options.math));
+  options.observers = validation.observers();
+  options.check_stages = true;
+  get_programs(sink, options);
+  const Ledger& ledger = validation.settle(1);
+  Validated result{ledger.total()};
+  for (const Finding& finding : ledger.findings())
+    result.findings +=
+        fmt::format("{} {} {}: {}\n", finding.verdict, finding.check, finding.subject, finding.detail);
+  return result;
+}
+
+TEST(SlowCompilation, AnEncoderValidatesOnEachKindOfCore) {
+  for (const Target& target : {Target{.cores = 2, .vector_bytes = 32},
+                               Target{.cores = 16, .vector_bytes = 64, .vector_registers = 32}}) {
+    Graph graph;
+    const Validated result = validated(bench::Encoder::build(graph, 1), {.target = target});
+    EXPECT_EQ(result.findings, "");
+    EXPECT_GT(result.total.proved, 1000);
+  }
+}
+
+class RandomPrograms : public ::testing::TestWithParam<MathMode> {};
+
+// A false alarm is a fault. An unknown is not, but it must stay rare.
+TEST_P(RandomPrograms, AreNeverRefutedAndSeldomUnknown) {
+  const int cases = testing::effort(40, 1000);
+  int undecided = 0;
+  std::string unknowns;
+  for (int number = 0; number < cases; ++number) {
+    Graph graph;
+    const fuzz::Case sample = fuzz::generate_case(graph, 11, number, GetParam());
+    const Validated result =
+        validated(sample.sink, {.math = GetParam(), .threads = 2, .random_actions = sample.random_actions});
+    EXPECT_EQ(result.total.refuted, 0)
+        << number << ": " << result.findings << print_program(sample.sink, {8});
+    undecided += result.total.unknown > 0 ? 1 : 0;
+    if (result.total.unknown > 0) unknowns += fmt::format("{}: {}", number, result.findings);
+  }
+  EXPECT_LE(undecided, cases / 10) << unknowns;
+}
+
+INSTANTIATE_TEST_SUITE_P(Slow, RandomPrograms, ::testing::Values(MathMode::Exact, MathMode::Default),
+                         [](const auto& test) { return std::string(name_of(test.param)); });
+
+}  // namespace
+}  // namespace tenet
