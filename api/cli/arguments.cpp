@@ -8,8 +8,10 @@
 #include <memory>
 
 #include "api/cli/bench.h"
+#include "api/cli/cache_directory.h"
 #include "api/cli/check.h"
 #include "api/cli/compile.h"
+#include "api/cli/equiv.h"
 #include "api/cli/fuzz.h"
 #include "api/cli/infer.h"
 #include "api/cli/prove.h"
@@ -61,6 +63,10 @@ void declare_report(CLI::App& command, std::string& path) {
   declare_written_file(command, "--json", path, "Write a report to this file");
 }
 
+void declare_smt_lib(CLI::App& command, std::string& folder) {
+  command.add_option("--smt-lib", folder, "Write each proof obligation here, as SMT-LIB")->type_name("DIR");
+}
+
 /// A reserved flag, which says what this build lacks rather than pass for a spelling mistake.
 void declare_absent(CLI::App& command, const char* flag, const char* part) {
   command.add_flag_callback(flag, [=] { fail<MissingError>("{}: this build has no {}", flag, part); })
@@ -94,10 +100,18 @@ void declare_disable(CLI::App& command, std::vector<std::string>& globs) {
   declare_repeated(command, "--disable", "RULE", globs, "Turn off the rules that match this name or glob");
 }
 
+void declare_dimensions(CLI::App& command, std::vector<std::string>& dimensions) {
+  declare_repeated(command, "--dim", "NAME=SIZE", dimensions,
+                   "The size of a named dimension, or LO..HI to keep it symbolic");
+}
+
 void declare_model(CLI::App& command, ModelOptions& options) {
   command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
   declare_repeated(command, "--input", "NAME=FILE", options.inputs, "An input, from a .npy or .pb file");
+  declare_dimensions(command, options.dimensions);
   declare_backend(command, options.compile);
+  declare_repeated(command, "--no-fusion", "CLASS", options.compile.disabled_fusions,
+                   "Turn off a class of fusion");
   declare_repeated(command, "--rules", "FILE", options.rule_files,
                    "Prove these rules, then compile with them");
   declare_disable(command, options.disabled);
@@ -108,8 +122,15 @@ void declare_validate(CLI::App& command, bool& validate) {
   command.add_flag("--validate", validate, "Check each step of the compilation with Z3");
 }
 
+void declare_cache(CLI::App& command, CompileOptions& options) {
+  options.cache_directory = cache_directory("compiled");
+  command.add_flag_callback(
+      "--no-cache", [&options] { options.cache_directory.clear(); }, "Neither use nor keep compiled code");
+}
+
 void declare_run(CLI::App& command, RunOptions& options) {
   declare_model(command, options.model);
+  declare_cache(command, options.model.compile);
   command.add_option("--output-dir", options.output_dir, "Write each output here, as .npy")->type_name("DIR");
   command.add_flag("--check", options.check, "Compare the outputs with the evaluator's");
   declare_validate(command, options.validate);
@@ -117,8 +138,8 @@ void declare_run(CLI::App& command, RunOptions& options) {
 
 void declare_compile(CLI::App& command, EmitOptions& options) {
   declare_model(command, options.model);
-  declare_repeated(command, "--dim", "NAME=SIZE", options.model.dimensions, "The size of a named dimension");
   command.add_option("--emit", options.stage, "The stage to print")->check(CLI::IsMember(emit_stages()));
+  command.add_flag("--explain", options.explain, "Say whether each fusion happened, and why");
   declare_validate(command, options.validate);
 }
 
@@ -129,7 +150,23 @@ void declare_bench(CLI::App& command, BenchOptions& options) {
   command.add_option("--runs", options.runs, "Time exactly this many runs")
       ->check(CLI::Range(1, INT_MAX))
       ->excludes(seconds);
-  command.add_flag("--no-cache", "Use nothing that an earlier command compiled");
+  declare_cache(command, options.model.compile);
+}
+
+void declare_equiv(CLI::App& command, CompareOptions& options) {
+  command.add_option("first", options.first, "A .onnx or .tenet file")->type_name("FILE")->required();
+  command.add_option("second", options.second, "The program to compare it with")
+      ->type_name("FILE")
+      ->required();
+  declare_dimensions(command, options.dimensions);
+  declare_math(command, options.math);
+  command.add_option("--timeout", options.timeout, "Start no further step after this many seconds")
+      ->type_name("S")
+      ->capture_default_str();
+  command.add_option("--output-dir", options.output_dir, "Write an input on which they differ here, as .npy")
+      ->type_name("DIR");
+  declare_smt_lib(command, options.smt_lib);
+  declare_report(command, options.report);
 }
 
 void declare_prover(CLI::App& command, ProverFlags& flags, const char* timeout_summary) {
@@ -151,8 +188,7 @@ void declare_prove(CLI::App& command, ProveOptions& options) {
   declare_written_file(command, "--sarif", options.sarif, "Write a SARIF 2.1.0 report");
   declare_written_file(command, "--markdown", options.markdown,
                        "List the rules, with the scope of each proof");
-  command.add_option("--smt-lib", options.smt_lib, "Write each proof obligation here, as SMT-LIB")
-      ->type_name("DIR");
+  declare_smt_lib(command, options.smt_lib);
 }
 
 void declare_infer(CLI::App& command, InferOptions& options) {
@@ -252,6 +288,8 @@ Status run_command_line(int argc, const char* const* argv) {
   commands.add("run", "Run a model", declare_run, run_model);
   commands.add("compile", "Print a model at one stage of its compilation", declare_compile, emit_model);
   commands.add("bench", "Time a model", declare_bench, bench_model);
+  commands.add("equiv", "Prove that two programs agree, or show where they differ", declare_equiv,
+               compare_programs);
   commands.add("prove", "Prove rewrite rules, or show where they are false", declare_prove, prove);
   commands.add("infer", "Suggest guards that make false rules true", declare_infer, suggest_guards);
   commands.add("simplify", "Rewrite one expression", declare_simplify, simplify);

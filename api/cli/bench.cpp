@@ -7,6 +7,7 @@
 
 #include "api/cli/report.h"
 #include "front/load.h"
+#include "ir/state.h"
 
 namespace tenet::cli {
 namespace {
@@ -50,16 +51,19 @@ Status bench_model(const BenchOptions& options) {
   Bindings bindings = read_bindings(options.model);
 
   Stopwatch watch;
-  Graph graph;
-  const UOp sink = load_program(graph, options.model.path, bindings);
+  auto graph = std::make_unique<Graph>();
+  const UOp sink = load_program(*graph, options.model.path, bindings);
   const double loading = watch.lap();
   const std::unique_ptr<Executable> executable = compile(sink, compilation.options());
+  // A state is set once, and the timed runs carry it on.
+  const Inputs later_inputs = without_states(sink, bindings.inputs);
+  graph.reset();
   const double compiling = watch.lap();
   executable->run(bindings.inputs);
   const double running = watch.lap();
   const double first = loading + compiling + running;
 
-  const std::vector<double> times = time_runs(*executable, bindings.inputs, options);
+  const std::vector<double> times = time_runs(*executable, later_inputs, options);
   const double median_ms = 1e3 * (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   fmt::print("first result  {:.3f} s (load {:.3f}, compile {:.3f}, run {:.3f})\n", first, loading, compiling,
              running);

@@ -1,5 +1,6 @@
 #include "api/cli/compile.h"
 
+#include "api/cli/explain.h"
 #include "api/cli/report.h"
 #include "api/cli/spec_report.h"
 #include "api/cli/validation.h"
@@ -8,7 +9,8 @@
 namespace tenet::cli {
 
 Status emit_model(const EmitOptions& options) {
-  if (options.stage.empty() && !options.validate) fail("say what to do, with --emit STAGE or --validate");
+  if (options.stage.empty() && !options.explain && !options.validate)
+    fail("say what to do, with --emit STAGE, --explain or --validate");
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   bindings.shapes_suffice = true;
@@ -23,7 +25,9 @@ Status emit_model(const EmitOptions& options) {
     fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
   }
   // A printed stage stays a file that parses.
-  const Status status = validated.finish(options.stage.empty() ? stdout : stderr, report);
+  std::FILE* remarks = options.stage.empty() ? stdout : stderr;
+  if (options.explain) explain_fusions(sink, compilation.options(), remarks, report);
+  const Status status = validated.finish(remarks, report);
   write_report(options.model.report, std::move(report));
   return status;
 }

@@ -8,6 +8,7 @@ namespace tenet::cli {
 struct EmitOptions {
   ModelOptions model;
   std::string stage;  ///< if empty, none is printed
+  bool explain = false;
   bool validate = false;
 };
 

@@ -37,6 +37,7 @@ Compilation::Compilation(const ModelOptions& options) : options_(options.compile
     fail<MissingError>("the back end `{}` is not available; this build has {}", options_.backend,
                        fmt::join(backends, ", "));
   }
+  target_of(options_);  // a misspelt class of fusion is refused before any work is done
   if (!options.rule_files.empty()) rules_ = load_proved_rules(options.rule_files);
   options_.extra_rules = addresses_of(rules_);
   options_.disabled_rules = rules_to_disable(options.disabled, rules_);
@@ -45,7 +46,16 @@ Compilation::Compilation(const ModelOptions& options) : options_(options.compile
 Bindings read_bindings(const ModelOptions& options) {
   Bindings bindings;
   read_entries("--input NAME=FILE", options.inputs, bindings.inputs, load_tensor);
-  read_entries("--dim NAME=SIZE", options.dimensions, bindings.dimensions, read_size);
+  std::map<std::string, std::string> dimensions;
+  read_entries("--dim NAME=SIZE", options.dimensions, dimensions, [](std::string text) { return text; });
+  for (const auto& [name, text] : dimensions) {
+    const size_t dots = text.find("..");
+    if (dots == std::string::npos) {
+      bindings.dimensions.emplace(name, read_size(text));
+    } else {
+      bindings.ranges.push_back({name, read_size(text.substr(0, dots)), read_size(text.substr(dots + 2))});
+    }
+  }
   return bindings;
 }
 

@@ -13,7 +13,7 @@ namespace tenet::cli {
 struct ModelOptions {
   std::string path;
   std::vector<std::string> inputs;      ///< each NAME=FILE
-  std::vector<std::string> dimensions;  ///< each NAME=SIZE
+  std::vector<std::string> dimensions;  ///< each NAME=SIZE or NAME=LO..HI
   std::vector<std::string> rule_files;
   std::vector<std::string> disabled;
   CompileOptions compile;

@@ -4,22 +4,13 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
+#include "api/cli/cache_directory.h"
 #include "ir/suggest.h"
 
 namespace tenet::cli {
 namespace {
-
-/// Follows the XDG convention, which ignores relative paths.
-std::string proof_cache_directory() {
-  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), std::pair("HOME", "/.cache")}) {
-    const char* base = std::getenv(variable);
-    if (base != nullptr && *base == '/') return fmt::format("{}{}/tenet/proofs", base, below);
-  }
-  return "";
-}
 
 const char* full_name(const Rule& rule) { return rule.name().c_str(); }
 const char* short_name(const Rule& rule) { return full_name(rule) + table_of(rule).size() + 1; }
@@ -95,7 +86,7 @@ ProverOptions ProverFlags::options() const {
   ProverOptions options;
   options.timeout = timeout;
   options.threads = jobs;
-  if (!no_cache) options.cache_directory = proof_cache_directory();
+  if (!no_cache) options.cache_directory = cache_directory("proofs");
   return options;
 }
 

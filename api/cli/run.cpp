@@ -1,12 +1,9 @@
 #include "api/cli/run.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
-#include <set>
 
+#include "api/cli/arrays.h"
 #include "api/cli/report.h"
 #include "api/cli/validation.h"
 #include "front/compare.h"
@@ -17,45 +14,6 @@
 
 namespace tenet::cli {
 namespace {
-
-constexpr size_t kLongestStem = 100;
-constexpr int64_t kValuesShown = 8;
-
-/// A name that stays inside its folder, is not hidden, and is not mistaken for a flag.
-std::string safe_stem(const std::string& name) {
-  std::string stem = name.empty() ? "_" : name.substr(0, kLongestStem);
-  const auto is_unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; };
-  std::ranges::replace_if(stem, is_unsafe, '_');
-  if (stem.front() == '.' || stem.front() == '-') stem.front() = '_';
-  return stem;
-}
-
-/// One file for each output, distinct even where case is ignored.
-Names file_names(const Names& outputs) {
-  std::set<std::string> taken;
-  const auto claim = [&](std::string stem) {
-    std::ranges::transform(stem, stem.begin(), [](unsigned char c) { return std::tolower(c); });
-    return taken.insert(stem).second;
-  };
-  Names files(outputs.size());
-  // An output whose name is safe keeps it, whatever the others turn into.
-  for (const bool unchanged : {true, false}) {
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const std::string wanted = safe_stem(outputs[i]);
-      if ((wanted == outputs[i]) != unchanged) continue;
-      std::string stem = wanted;
-      for (int copy = 2; !claim(stem); ++copy) stem = fmt::format("{}-{}", wanted, copy);
-      files[i] = stem + ".npy";
-    }
-  }
-  return files;
-}
-
-std::string first_values(const Array& array) {
-  std::vector<Scalar> values;
-  for (int64_t i = 0; i < std::min(array.size(), kValuesShown); ++i) values.push_back(array.at(i));
-  return fmt::format("[{}{}]", fmt::join(values, ", "), array.size() > kValuesShown ? ", ..." : "");
-}
 
 /// A result is no more precise than the coarsest sum or product that it comes from.
 double tolerance_of(UOp result) {
@@ -117,8 +75,8 @@ std::vector<Agreement> check_results(UOp sink, const Inputs& inputs, const std::
 Status run_model(const RunOptions& options) {
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
-  Graph graph;
-  const UOp sink = load_program(graph, options.model.path, bindings);
+  auto graph = std::make_unique<Graph>();
+  const UOp sink = load_program(*graph, options.model.path, bindings);
   ValidatedCompilation validated(compilation.options(), options.validate);
   const std::unique_ptr<Executable> executable = compile(sink, validated.options());
   Json::Object report;
@@ -129,9 +87,11 @@ Status run_model(const RunOptions& options) {
     write_report(options.model.report, std::move(report));
     return status;
   }
-  const std::vector<Array> results = executable->run(bindings.inputs);
+  const Names names = sink.arg_as<Names>();
+  // The Graph would keep every weight beside its packed copy.
+  if (!options.check && !options.validate) graph.reset();
+  const std::vector<Array>& results = executable->run(bindings.inputs);
 
-  const Names& names = sink.arg_as<Names>();
   const Names files = file_names(names);
   const bool writes = !options.output_dir.empty();
   for (size_t i = 0; i < results.size(); ++i) {

@@ -177,7 +177,7 @@ TEST_F(ModelCommands, DisabledRulesDoNotFire) {
   write("noise.tenet", "input x: u64[2] = [1, 2]\noutput y = threefry(x, x)\n");
   const Outcome needed = tenet({"run", "noise.tenet", "--disable", "random.*"});
   EXPECT_EQ(needed.status, 2);
-  EXPECT_THAT(needed.err, HasSubstr("`threefry` on u64 cannot be compiled"));
+  EXPECT_THAT(needed.err, HasSubstr("`threefry` on u64, which no enabled rule lowers"));
 
   const Outcome outcome = tenet({"bench", "same.tenet", "--disable", "algebar.*"});
   EXPECT_EQ(outcome.status, 2);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "api/cli/report.h"
+#include "backends/engine.h"
+
+namespace tenet::cli {
+
+/// Schedules the program, prints to `out` whether each fusion happened and why, and adds `fusions` to the
+/// report.
+void explain_fusions(UOp sink, const CompileOptions& options, std::FILE* out, Json::Object& report);
+
+}  // namespace tenet::cli
