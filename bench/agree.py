@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Check that Tenet agrees with ONNX Runtime on the workloads and on published models."""
+"""Check that the workloads and published models agree with ONNX Runtime, and that they validate."""
 
 import argparse
 import sys
@@ -12,6 +12,8 @@ from make_workloads import WORKLOADS, write_workload
 from real_models import write_minilm, write_resnet50
 from runtimes import TOLERANCE, OnnxRuntime, Tenet, TenetError, disagreement
 
+MINILM_BOUNDS = ("--dim=batch_size=1..8", "--dim=sequence_length=1..512")
+
 
 def cases(out: Path, seeds: list[int]) -> Iterator[tuple[str, Path]]:
     for seed in seeds:
@@ -22,9 +24,9 @@ def cases(out: Path, seeds: list[int]) -> Iterator[tuple[str, Path]]:
     yield "resnet50, logits", write_resnet50(out / "resnet50", seeds[0])
 
 
-def agrees_with_peer(tenet: Tenet, label: str, folder: Path) -> bool:
+def agrees_with_peer(tenet: Tenet, label: str, folder: Path, *flags: str) -> bool:
     try:
-        error = disagreement(tenet.run(folder), OnnxRuntime().run(folder))
+        error = disagreement(tenet.run(folder, *flags), OnnxRuntime().run(folder))
     except TenetError as failure:
         print(f"{label:32}FAILED: {failure}", flush=True)
         return False
@@ -43,6 +45,18 @@ def agrees_with_evaluator(tenet: Tenet, label: str, folder: Path) -> bool:
     return True
 
 
+def validates(tenet: Tenet, label: str, folder: Path, *flags: str) -> bool:
+    start = time.perf_counter()
+    try:
+        # Any obligation that is not proved gives a status other than 0.
+        proved = tenet.call("run", folder, "--validate", *flags)["validation"]["proved"]
+    except TenetError as failure:
+        print(f"{label:32}FAILED: {failure}")
+        return False
+    print(f"{label:32}{proved:8} proved, in {time.perf_counter() - start:.1f} s", flush=True)
+    return True
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tenet", type=Path, required=True, help="the tenet binary")
@@ -55,7 +69,18 @@ def main() -> int:
         out = Path(scratch)
         passed = [agrees_with_peer(tenet, label, folder) for label, folder in cases(out, args.seeds)]
         passed.append(agrees_with_evaluator(tenet, "resnet18, --check", write_workload("resnet18", 0, out)))
-    print(f"{sum(passed)} of {len(passed)} agree")
+        for lengths in ([1], [37, 5, 20], [512]):
+            folder = write_minilm(out / "minilm", lengths, 0)
+            passed.append(agrees_with_peer(tenet, f"symbolic minilm, {lengths}", folder, *MINILM_BOUNDS))
+
+        print("--validate")
+        passed += [validates(tenet, name, write_workload(name, 0, out)) for name in WORKLOADS]
+        folder = write_minilm(out / "minilm", [128], 0)
+        passed += [
+            validates(tenet, "minilm", folder),
+            validates(tenet, "symbolic minilm", folder, *MINILM_BOUNDS),
+        ]
+    print(f"{sum(passed)} of {len(passed)} pass")
     return 0 if all(passed) else 1
 
 

@@ -2,12 +2,19 @@
 
 #include <benchmark/benchmark.h>
 
+#include <malloc.h>
+
+#include "backends/cpu/host.h"
 #include "backends/engine.h"
+#include "bench/encoder.h"
 #include "front/ops/convolution.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
+#include "passes/context.h"
+#include "passes/memory_plan.h"
+#include "passes/schedule/schedule.h"
 #include "rules/rewriter.h"
 #include "rules/shipped.h"
 
@@ -69,6 +76,47 @@ void compile_model(benchmark::State& state, UOp (*model)(Graph&)) {
 }
 BENCHMARK_CAPTURE(compile_model, attention, attention)->Unit(benchmark::kMillisecond)->UseRealTime();
 BENCHMARK_CAPTURE(compile_model, convolution, convolution)->Unit(benchmark::kMillisecond)->UseRealTime();
+
+double heap_bytes() {
+  const auto heap = mallinfo();  // the pinned C library has no mallinfo2
+  return static_cast<double>(heap.uordblks) + heap.hblkhd;
+}
+
+/// Times `step` on an encoder of as many layers as the argument says. `heap` is what the Graph has grown by
+/// and what `step` gives, which holds its tables.
+void on_encoder(benchmark::State& state, const auto& step) {
+  while (state.KeepRunning()) {
+    state.PauseTiming();
+    Graph graph;
+    const UOp sink = bench::Encoder::build(graph, static_cast<int>(state.range()));
+    const double before = heap_bytes();
+    state.ResumeTiming();
+    const auto kept = step(sink);
+    state.counters["heap"] = {heap_bytes() - before, benchmark::Counter::kDefaults,
+                              benchmark::Counter::kIs1024};
+    state.counters["nodes"] = static_cast<double>(graph.size());
+  }
+}
+
+void schedule_encoder(benchmark::State& state) {
+  shipped_rules();  // parsed once for each process
+  on_encoder(state, [](UOp sink) {
+    auto context = std::make_unique<PassContext>(
+        PassOptions{.target = host_target(), .licences = granted_by(MathMode::Default)});
+    MemoryPlan plan = plan_memory(get_kernel_graph(sink, *context));
+    return std::pair(std::move(context), std::move(plan));
+  });
+}
+
+void compile_encoder(benchmark::State& state) {
+  on_encoder(state, [](UOp sink) { return compile(sink); });
+}
+
+void by_layers(benchmark::Benchmark* runs) {
+  runs->Arg(4)->Arg(10)->Arg(20)->Arg(40)->Unit(benchmark::kMillisecond)->MeasureProcessCPUTime();
+}
+BENCHMARK(schedule_encoder)->Apply(by_layers);
+BENCHMARK(compile_encoder)->Apply(by_layers);
 
 }  // namespace
 }  // namespace tenet

@@ -38,25 +38,27 @@ class Tenet:
     binary: Path
     threads: int = 0
 
+    def arguments(self, command: str, folder: Path) -> list[str]:
+        inputs = [f"--input={name}={path}" for name, path in input_files(folder).items()]
+        return [str(self.binary), command, str(folder / "model.onnx"), *inputs, f"--threads={self.threads}"]
+
     def call(self, command: str, folder: Path, *flags: str) -> Any:
-        """Run a command on the folder's model and inputs, and return its report."""
+        """Run a command on the folder's model and inputs, with no cache, and return its report."""
         with tempfile.TemporaryDirectory() as scratch:
             report = Path(scratch, "report.json")
-            arguments = [str(self.binary), command, str(folder / "model.onnx"), *flags]
-            arguments += [f"--input={name}={path}" for name, path in input_files(folder).items()]
-            arguments += [f"--threads={self.threads}", f"--json={report}"]
+            arguments = [*self.arguments(command, folder), *flags, "--no-cache", f"--json={report}"]
             done = subprocess.run(arguments, capture_output=True, text=True, check=False)
             if done.returncode != 0:
                 raise TenetError(f"tenet {command} gave status {done.returncode}\n{done.stdout}{done.stderr}")
             return json.loads(report.read_text())
 
-    def run(self, folder: Path) -> Arrays:
+    def run(self, folder: Path, *flags: str) -> Arrays:
         with tempfile.TemporaryDirectory() as out:
-            report = self.call("run", folder, f"--output-dir={out}")
+            report = self.call("run", folder, f"--output-dir={out}", *flags)
             return [np.load(Path(out, output["file"])) for output in report["outputs"]]
 
     def time(self, folder: Path, seconds: float) -> Timing:
-        report = self.call("bench", folder, f"--seconds={seconds}", "--no-cache")
+        report = self.call("bench", folder, f"--seconds={seconds}")
         return Timing(report["first_s"], report["ms"])
 
 
