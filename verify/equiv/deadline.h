@@ -8,7 +8,10 @@ class Deadline {
  public:
   explicit Deadline(double seconds) : seconds_(seconds) {}
 
-  bool has_passed() const { return std::chrono::duration<double>(Clock::now() - start_).count() >= seconds_; }
+  double seconds_left() const {
+    return seconds_ - std::chrono::duration<double>(Clock::now() - start_).count();
+  }
+  bool has_passed() const { return seconds_left() <= 0; }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/calls.h"
 #include "ir/symbolic.h"
 #include "ir/typing.h"
 #include "rules/shipped.h"
@@ -50,18 +51,6 @@ void check_inputs(UOp first, UOp second) {
     fail("`{}` is {} in the first program, but {} in the second", found->first, describe(found->second),
          describe(param));
   }
-}
-
-/// A function's own calls are inlined before it is, so no argument meets another function's body.
-UOp with_calls_inlined(UOp sink) {
-  return transform(sink, [](UOp node, std::span<const UOp> sources) {
-    if (node.op() != Op::Call) return node.with_sources(sources);
-    const UOp body = sources[0][node.arg_as<int64_t>()];
-    NodeMap arguments;
-    for (const UOp leaf : find_all(body, Op::Buffer))
-      arguments[leaf] = sources[1 + leaf.arg_as<BufferArg>().id];
-    return arguments.empty() ? body : substitute(body, arguments);
-  });
 }
 
 }  // namespace

@@ -35,7 +35,10 @@ std::vector<Values> simulate(const UOps& nodes) {
 }  // namespace
 
 ScalarProver::ScalarProver(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts)
-    : licences_(licences), deadline_(deadline), steps_(kStepLimit, scripts), solver_(kWholeLimit, scripts) {}
+    : licences_(licences),
+      deadline_(deadline),
+      steps_(kStepLimit, scripts, [&deadline] { return deadline.seconds_left(); }),
+      solver_(kWholeLimit, scripts, [&deadline] { return deadline.seconds_left(); }) {}
 
 UOp ScalarProver::merged(UOp left, UOp right, std::span<const Values> trials) {
   const auto signature = [&](UOp node) {

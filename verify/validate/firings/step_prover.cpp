@@ -91,7 +91,7 @@ StepProver::Sketch StepProver::draw(std::span<const UOp> roots, const Opened& op
 }
 
 const TermAnswer& StepProver::compare(UOp a, UOp b) {
-  if (!solver_) solver_.emplace(resource_limit_, scripts_);
+  if (!solver_) solver_.emplace(resource_limit_, scripts_, seconds_left_);
   return solver_->compare(a, b);
 }
 

@@ -28,8 +28,9 @@ UOp constant_beneath(UOp node);
 class StepProver {
  public:
   /// The arguments are as for a TermSolver.
-  explicit StepProver(unsigned resource_limit = 200'000, std::vector<std::string>* scripts = nullptr)
-      : resource_limit_(resource_limit), scripts_(scripts) {}
+  explicit StepProver(unsigned resource_limit = 200'000, std::vector<std::string>* scripts = nullptr,
+                      SecondsLeft seconds_left = nullptr)
+      : resource_limit_(resource_limit), scripts_(scripts), seconds_left_(std::move(seconds_left)) {}
 
   /// Whether two nodes of one type have the same bits in every element. A Range or Var is any value within
   /// its bounds, and any other node that is not elementwise is any value of its type.
@@ -62,6 +63,7 @@ class StepProver {
 
   unsigned resource_limit_;
   std::vector<std::string>* scripts_;
+  SecondsLeft seconds_left_;
   Graph sketches_;
   std::optional<TermSolver> solver_;
   std::unordered_map<UOp, Bounds> bounds_;

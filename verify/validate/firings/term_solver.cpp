@@ -16,6 +16,9 @@ using smt::Encoding;
 /// The solver counts its steps in nonlinear real arithmetic sparingly.
 constexpr unsigned kRealLimit = 200'000;
 
+/// The resource limit does not cover the building of their circuits.
+constexpr int64_t kMostRoundings = 48;
+
 struct Attempt {
   Encoding encoding;
   /// Tactics cost a millisecond to set up, but bit-level and IEEE arithmetic need them.
@@ -56,20 +59,31 @@ std::vector<Attempt> attempts_for(const UOps& nodes) {
         {{.wrapped_integers = true, .division = Encoding::Division::Euclidean, .opaque_floats = true}, true});
   }
   if (has(is_word) && !uses_bits) attempts.push_back({bits, true});
-  if (has(rounds) || (has_floats && uses_bits)) attempts.push_back({{}, true, true});
+  const bool is_small = std::ranges::count_if(nodes, rounds) <= kMostRoundings;
+  if (is_small && (has(rounds) || (has_floats && uses_bits))) attempts.push_back({{}, true, true});
   return attempts;
 }
 
 }  // namespace
 
 struct TermSolver::State {
-  State(unsigned limit, std::vector<std::string>* list) : resource_limit(limit), scripts(list) {
+  State(unsigned limit, std::vector<std::string>* list, SecondsLeft time)
+      : resource_limit(limit), scripts(list), seconds_left(std::move(time)) {
     incremental.set("rlimit", limit);
     incremental.set("ctrl_c", false);
     expand.set("som", true);
   }
 
+  /// Gives whether there is any.
+  bool limit_time() {
+    if (!seconds_left) return true;
+    const int milliseconds = static_cast<int>(std::clamp(1000 * seconds_left(), 0.0, 1e9));
+    context.set("timeout", std::max(milliseconds, 1));
+    return milliseconds > 0;
+  }
+
   smt::Decision check(const smt::Query& query, const z3::expr& claim, const Attempt& attempt) {
+    if (!limit_time()) return {z3::unknown};
     if (claim.simplify(expand).is_true()) return {z3::unsat};
     if (attempt.uses_tactics) return smt::decide(query, claim, resource_limit, attempt.rounds_floats);
     incremental.push();
@@ -124,6 +138,8 @@ struct TermSolver::State {
         continue;
       } catch (const IndexOverflow&) {
         continue;
+      } catch (const z3::exception&) {
+        if (limit_time()) throw;
       }
     }
     return {};
@@ -131,14 +147,15 @@ struct TermSolver::State {
 
   unsigned resource_limit;
   std::vector<std::string>* scripts;
+  SecondsLeft seconds_left;
   z3::context context;
   z3::solver incremental{context, z3::solver::simple()};
   z3::params expand{context};
   std::map<std::pair<UOp, UOp>, TermAnswer> answers;
 };
 
-TermSolver::TermSolver(unsigned resource_limit, std::vector<std::string>* scripts)
-    : state_(std::make_unique<State>(resource_limit, scripts)) {}
+TermSolver::TermSolver(unsigned resource_limit, std::vector<std::string>* scripts, SecondsLeft seconds_left)
+    : state_(std::make_unique<State>(resource_limit, scripts, std::move(seconds_left))) {}
 TermSolver::~TermSolver() = default;
 
 const TermAnswer& TermSolver::compare(UOp a, UOp b) {
@@ -171,7 +188,8 @@ bool TermSolver::same_over_reals(UOp a, UOp b) {
     const z3::expr same = encoder.theory().same(a.dtype(), left, encoder.encode(b));
     const z3::expr claim = has_no_value.at(a) || (!has_no_value.at(b) && same);
     encoder.theory().add_exponential_laws();
-    if (smt::decide(encoder.query(), claim, kRealLimit).result != z3::unsat) return false;
+    if (!state_->limit_time() || smt::decide(encoder.query(), claim, kRealLimit).result != z3::unsat)
+      return false;
     state_->keep_script(encoder.query(), claim, true);
     return true;
   } catch (const smt::Unsupported&) {

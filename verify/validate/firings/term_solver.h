@@ -2,6 +2,7 @@
 
 // Many small questions to Z3, through one context.
 
+#include <functional>
 #include <memory>
 
 #include "ir/node.h"
@@ -16,11 +17,14 @@ struct TermAnswer {
   std::unordered_map<UOp, Scalar> values;
 };
 
+/// A further bound on each query, for those who need an answer in time more than one that repeats.
+using SecondsLeft = std::function<double()>;
+
 class TermSolver {
  public:
   /// `resource_limit` bounds each query, in the solver's own units. If there is a list of `scripts`, each
   /// query that gives an answer is added to it as SMT-LIB.
-  TermSolver(unsigned resource_limit, std::vector<std::string>* scripts);
+  TermSolver(unsigned resource_limit, std::vector<std::string>* scripts, SecondsLeft seconds_left = nullptr);
   ~TermSolver();
 
   /// Whether two rank-0 terms of Vars, constants and elementwise ops have the same bits at all values of the

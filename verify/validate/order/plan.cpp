@@ -84,7 +84,9 @@ class LiveBytes {
     if (!inside || bytes == 0) return;
     // The live ranges are disjoint, so if any meets this one, the last that starts before its end does.
     auto other = live_.lower_bound(start + bytes);
-    const bool clashes = other != live_.begin() && (--other)->second.end > start;
+    const bool has_earlier = other != live_.begin();
+    if (has_earlier) --other;
+    const bool clashes = has_earlier && other->second.end > start;
     claims_.require(!clashes, [&] {
       return fmt::format("memory is reused early: {} needs {} while {} is still live", graph_.call_name(call),
                          place(buffer, start, start + bytes),
