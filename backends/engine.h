@@ -14,7 +14,10 @@
 namespace tenet {
 
 class Observer;
+class Registry;
+class Renderer;
 struct ProgramSpec;
+struct Rendering;
 
 struct CompileOptions {
   std::string backend = "llvm";
@@ -38,6 +41,12 @@ struct CompileOptions {
   std::string cache_directory;
   /// Beyond this size, the cache drops what was used longest ago.
   int64_t cache_bytes = int64_t{256} << 20;
+  /// Loop actions as they are printed, in place of any others. Each kernel takes those that are legal for it.
+  std::optional<std::string> actions;
+  /// Where `backend` is looked up (backends/backend.h). Null stands for the built-in ones.
+  std::shared_ptr<const Registry> registry;
+  /// Puts guard pages around each buffer, and poisons results before each run. It is slow: for fuzzing.
+  bool guards_memory = false;
 };
 
 /// A program that is ready to run, with its states. It does not need the Graph that it was compiled from, and
@@ -53,18 +62,22 @@ class Executable {
   virtual const std::vector<Array>& run(const Inputs& inputs) = 0;
 };
 
-/// The back ends that this build can run. "eval" is the evaluator.
-std::vector<std::string> available_backends();
+/// The back ends that this machine can run. "eval" is the evaluator.
+std::vector<std::string> available_backends(const CompileOptions& options = {});
 
-/// What the passes are told of the chip. Throws InputError if a disabled class of fusion does not exist.
+/// What the passes are told of the chip. Throws InputError if a disabled class of fusion does not exist, and
+/// MissingError if the back end is not available.
 Target target_of(const CompileOptions& options);
 
-/// Compiles a Stage::Tensor program. Throws MissingError if the back end is not available, and InputError if
-/// the target refuses any of it.
+/// Compiles a Stage::Tensor or Stage::KernelGraph program. Throws MissingError if the back end is not
+/// available, and InputError if the target refuses any of it.
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options = {});
 
 /// The distinct kernels of a Stage::Tensor program, in the order of their first calls (backends/program.h).
 std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options = {});
+
+/// The whole program in the language of this renderer (backends/program.h).
+Rendering render(UOp sink, const Renderer& renderer, const CompileOptions& options = {});
 
 /// What `emit` can print, in pipeline order.
 std::vector<std::string> emit_stages();

@@ -8,7 +8,7 @@ class SlotTable {
   SlotTable(const Leaves& leaves, const MemoryPlan& plan, Image& image) : plan_(plan), image_(image) {
     for (size_t i = 0; i < leaves.params.size(); ++i) {
       slots_.emplace(leaves.params[i], i);
-      image.slots.push_back({Slot::Kind::Param, static_cast<int64_t>(i)});
+      image.slots.push_back({Slot::Kind::Param, static_cast<int64_t>(i), byte_count(leaves.params[i])});
     }
     for (size_t i = 0; i < leaves.data.size(); ++i) data_.emplace(extent_of(leaves.data[i]), i);
   }
@@ -33,13 +33,13 @@ class SlotTable {
     if (buffer.op() == Op::Data) {
       const Extent extent = extent_of(buffer);
       if (const auto found = data_.find(extent); found != data_.end())
-        return {Slot::Kind::Data, found->second};
+        return {Slot::Kind::Data, found->second, byte_count(buffer)};
       image_.literals.emplace_back(reinterpret_cast<const char*>(extent.first), extent.second);
-      return {Slot::Kind::Literal, std::ssize(image_.literals) - 1};
+      return {Slot::Kind::Literal, std::ssize(image_.literals) - 1, byte_count(buffer)};
     }
     const auto offset = plan_.offsets.find(buffer);
-    if (offset != plan_.offsets.end()) return {Slot::Kind::Arena, offset->second};
-    return {Slot::Kind::Own, byte_count(buffer)};
+    if (offset != plan_.offsets.end()) return {Slot::Kind::Arena, offset->second, byte_count(buffer)};
+    return {Slot::Kind::Own, 0, byte_count(buffer)};
   }
 
   const MemoryPlan& plan_;
@@ -57,8 +57,8 @@ Leaves::Leaves(UOp sink) {
   }
 }
 
-Image image_of(const Leaves& leaves, UOp kernel_graph, const MemoryPlan& plan,
-               std::span<const std::pair<UOp, ProgramSpec>> programs) {
+Image image_of(const Leaves& leaves, const Rendering& rendering) {
+  const auto& [kernel_graph, plan, programs] = rendering;
   Image image{.arena_bytes = plan.arena_bytes};
   std::unordered_map<UOp, size_t> kernel_of;
   for (const auto& [kernel, program] : programs) {

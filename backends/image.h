@@ -4,7 +4,6 @@
 
 #include "backends/launch.h"
 #include "backends/program.h"
-#include "passes/memory_plan.h"
 
 namespace tenet {
 
@@ -22,12 +21,13 @@ struct Slot {
     Param,    ///< `number` is its position among the Leaves
     Data,     ///< likewise
     Literal,  ///< Data that a pass made; `number` is its position among the literals
-    Own,      ///< a result or a constant buffer; `number` is its size in bytes
+    Own,      ///< a result or a constant buffer
     Arena,    ///< `number` is its offset
   };
 
   Kind kind;
   int64_t number;
+  int64_t bytes;
 };
 
 struct Launch {
@@ -47,8 +47,7 @@ struct Image {
   std::vector<size_t> results;  ///< slots
 };
 
-/// The image of a planned kernel graph, without its objects. `programs` has each of its distinct kernels.
-Image image_of(const Leaves& leaves, UOp kernel_graph, const MemoryPlan& plan,
-               std::span<const std::pair<UOp, ProgramSpec>> programs);
+/// It lacks its objects.
+Image image_of(const Leaves& leaves, const Rendering& rendering);
 
 }  // namespace tenet

@@ -2,6 +2,7 @@
 
 #include "backends/launch.h"
 #include "backends/renderer.h"
+#include "passes/memory_plan.h"
 #include "passes/opt/optimize.h"
 
 namespace tenet {
@@ -24,6 +25,14 @@ struct ProgramSpec : LaunchSpec {
   /// A binary was made of the old source, so the copy has none.
   [[nodiscard]] ProgramSpec with_source(std::string text) const;
   [[nodiscard]] ProgramSpec with_binary(std::string code) const;
+};
+
+/// A whole program, taken as far as source text.
+struct Rendering {
+  UOp kernel_graph;  ///< optimised
+  MemoryPlan plan;
+  /// Each distinct kernel, in the order of their first calls.
+  std::vector<std::pair<UOp, ProgramSpec>> programs;
 };
 
 /// Lowers and renders a kernel.

@@ -1,12 +1,11 @@
 #include "ir/evaluator.h"
 
-#include <algorithm>
-
 #include "ir/build.h"
 #include "ir/eval/columns.h"
 #include "ir/eval/kernel_graph.h"
 #include "ir/eval/kernels.h"
 #include "ir/eval/tensors.h"
+#include "ir/spec.h"
 #include "ir/specialize.h"
 #include "ir/traverse.h"
 
@@ -55,9 +54,7 @@ std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs, const SizeVal
 std::vector<Array> evaluate(UOp sink, const Inputs& inputs, const EvaluateOptions& options) {
   const SizeValues sizes = bind_sizes(sink, inputs);
   if (options.in_f64) return evaluate_in_f64(sink, inputs, sizes);
-  const bool scheduled =
-      std::ranges::any_of(sink.sources(), [](UOp result) { return result.op() == Op::After; });
-  if (scheduled) return eval::run_kernel_graph(sink, inputs, sizes);
+  if (is_scheduled(sink)) return eval::run_kernel_graph(sink, inputs, sizes);
   if (sizes.empty()) return eval::evaluate_tensors(sink.sources(), inputs);
   Graph graph;
   return eval::evaluate_tensors(specialize(graph, sink, sizes).sources(), inputs);

@@ -326,6 +326,8 @@ bool is_tensor_op(Op op) {
   return has_flag(op, Elementwise) || has_flag(op, View) || std::ranges::count(kOthers, op) != 0;
 }
 
+bool is_scheduled(UOp sink) { return std::ranges::count(sink.sources(), Op::After, &UOp::op) > 0; }
+
 void check_stage(UOp root, Stage stage) {
   Checker checker(stage);
   switch (stage) {

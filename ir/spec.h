@@ -20,4 +20,7 @@ bool is_tensor_op(Op op);
 /// Throws InputError, naming the first node at fault, unless `root` is a valid program of this stage.
 void check_stage(UOp root, Stage stage);
 
+/// Whether a Sink of named results is a kernel graph rather than a tensor program.
+bool is_scheduled(UOp sink);
+
 }  // namespace tenet

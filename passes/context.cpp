@@ -1,6 +1,8 @@
 #include "passes/context.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "passes/fusion/registry.h"
 #include "passes/observer.h"
@@ -20,12 +22,21 @@ std::vector<const Rule*> rules_for(Phase phase, const PassOptions& options) {
   if (phase == Phase::Tensors || phase == Phase::Kernels) {
     rules.insert(rules.begin(), options.extra_rules.begin(), options.extra_rules.end());
   }
-  std::erase_if(rules, [&](const Rule* rule) {
-    const FusionClass* fusion = fusion_of(*rule);
-    return std::ranges::count(options.disabled_rules, rule) != 0 || is_needless(*rule, options.target) ||
-           (fusion != nullptr && !runs_whole(options.target, fusion->id));
-  });
+  std::erase_if(rules, [&](const Rule* rule) { return !may_fire(*rule, options); });
   return rules;
+}
+
+/// Indexing takes longer than compiling a small program does, so the few sets of shipped rules that targets
+/// and math modes choose are kept.
+std::shared_ptr<const RuleSet> indexed(const std::vector<const Rule*>& rules, const PassOptions& options) {
+  const auto index = [&] { return std::make_shared<const RuleSet>(rules, options.licences); };
+  if (!options.extra_rules.empty() || !options.disabled_rules.empty()) return index();
+  static std::mutex mutex;
+  static std::map<std::vector<const Rule*>, std::shared_ptr<const RuleSet>> kept;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<const RuleSet>& set = kept[rules];
+  if (!set) set = index();
+  return set;
 }
 
 FiringListener listener_for(const std::vector<Observer*>& observers) {
@@ -37,8 +48,14 @@ FiringListener listener_for(const std::vector<Observer*>& observers) {
 
 }  // namespace
 
-PassContext::Tables::Tables(std::span<const Rule* const> rules, const PassOptions& options)
-    : set(rules, options.licences), rewriter(set, listener_for(options.observers)) {}
+bool may_fire(const Rule& rule, const PassOptions& options) {
+  const FusionClass* fusion = fusion_of(rule);
+  return options.licences.covers(rule.needs()) && std::ranges::count(options.disabled_rules, &rule) == 0 &&
+         !is_needless(rule, options.target) && (fusion == nullptr || runs_whole(options.target, fusion->id));
+}
+
+PassContext::Tables::Tables(const std::vector<const Rule*>& rules, const PassOptions& options)
+    : set(indexed(rules, options)), rewriter(*set, listener_for(options.observers)) {}
 
 PassContext::PassContext(PassOptions options)
     : options_(std::move(options)),
@@ -49,6 +66,7 @@ PassContext::PassContext(PassOptions options)
 
 UOp PassContext::checked(std::string_view pass, UOp result, Stage stage) const {
   if (!options_.check_stages) return result;
+  notify(&Observer::pass_finished, pass, result, stage);
   try {
     check_stage(result, stage);
   } catch (const InputError& error) {

@@ -20,6 +20,9 @@ struct PassOptions {
   bool check_stages = false;
 };
 
+/// Whether a compilation uses the rule: it has its licences, is not disabled, and suits the target.
+bool may_fire(const Rule& rule, const PassOptions& options);
+
 /// What the passes of one compilation share. All their pattern rewriting goes through here, so it all
 /// comes from proved tables. It serves one Graph.
 class PassContext {
@@ -48,8 +51,8 @@ class PassContext {
 
  private:
   struct Tables {
-    Tables(std::span<const Rule* const> rules, const PassOptions& options);
-    RuleSet set;
+    Tables(const std::vector<const Rule*>& rules, const PassOptions& options);
+    std::shared_ptr<const RuleSet> set;
     Rewriter rewriter;
   };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/spec.h"
 #include "passes/schedule/nests.h"
 
 namespace tenet {
@@ -35,6 +36,10 @@ class Observer {
   virtual void stages_hoisted(UOp /*call*/, UOp /*state*/) {}
   virtual void kernel_lowered(UOp /*kernel*/, UOp /*linear*/) {}
   virtual void memory_planned(UOp /*kernel_graph*/, const MemoryPlan& /*plan*/) {}
+
+  /// Under `check_stages`: a pass or a loop action has run, and the rules after it. The result is a whole
+  /// program or one kernel.
+  virtual void pass_finished(std::string_view /*pass*/, UOp /*result*/, Stage /*stage*/) {}
 
   /// Whether a fusion happened, and why.
   virtual void fusion_decided(const FusionNote& /*note*/) {}

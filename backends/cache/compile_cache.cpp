@@ -1,7 +1,6 @@
 #include "backends/cache/compile_cache.h"
 
 #include "backends/cache/encoding.h"
-#include "backends/llvm/jit.h"
 
 namespace tenet {
 
@@ -26,8 +25,9 @@ void add_rules(Encoder& key, std::span<const Rule* const> rules) {
 void add_options(Encoder& key, const CompileOptions& options, const Target& resolved) {
   // A binding must name every field, so a new one cannot be left out. `resolved` covers threads and target.
   const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
-               target, disabled_fusions, cache_directory, cache_bytes] = options;
-  key.add_all(backend, math, random_actions, check_stages, disabled_fusions, format_as(resolved));
+               target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory] =
+      options;
+  key.add_all(backend, math, random_actions, actions, check_stages, disabled_fusions, format_as(resolved));
   add_rules(key, extra_rules);
   add_rules(key, disabled_rules);
   key.add(rule_table_files().size());
@@ -65,10 +65,11 @@ void add_program(Encoder& key, UOp sink, int threads) {
 
 }  // namespace
 
-CompileCache::CompileCache(UOp sink, const CompileOptions& options, const Target& target)
-    : store_(options.cache_directory, options.cache_bytes), threads_(target.cores) {
+CompileCache::CompileCache(UOp sink, const CompileOptions& options, const Backend& backend,
+                           const Target& target)
+    : store_(options.cache_directory, options.cache_bytes), backend_(backend), threads_(target.cores) {
   if (!store_.is_usable()) return;
-  compiler_ = digest_of({compiler_fingerprint(), code_generator_version()});
+  compiler_ = digest_of({compiler_fingerprint(), backend.version()});
   if (!options.observers.empty()) return;
   Encoder key;
   add_options(key, options, target);
@@ -85,7 +86,7 @@ std::optional<Image> CompileCache::find_image() const {
 }
 
 std::vector<std::string> CompileCache::objects_of(std::span<const std::string> modules) const {
-  if (!store_.is_usable()) return compile_modules(modules, threads_);
+  if (!store_.is_usable()) return build_modules(backend_, modules, threads_);
   const auto key_of = [&](const std::string& module) {
     return digest_of({bytes_of(compiler_), "object", module});
   };
@@ -98,7 +99,7 @@ std::vector<std::string> CompileCache::objects_of(std::span<const std::string> m
       missing.push_back(module);
     }
   }
-  std::vector<std::string> compiled = compile_modules(missing, threads_);
+  std::vector<std::string> compiled = build_modules(backend_, missing, threads_);
   for (size_t i = 0; i < missing.size(); ++i) {
     store_.insert(key_of(missing[i]), compiled[i]);
     objects.push_back(std::move(compiled[i]));

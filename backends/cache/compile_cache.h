@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/backend.h"
 #include "backends/cache/store.h"
 #include "backends/engine.h"
 #include "backends/image.h"
@@ -7,12 +8,12 @@
 namespace tenet {
 
 /// What earlier compilations kept in `CompileOptions::cache_directory`, at two levels. An Image spares every
-/// pass. An object file spares LLVM alone, but also serves a program whose weights have changed, and one
-/// whose passes have to run because they are observed.
+/// pass. An object file spares the back end's compiler alone, but also serves a program whose weights have
+/// changed, and one whose passes have to run because they are observed.
 class CompileCache {
  public:
-  /// `target` is the one that the options resolve to.
-  CompileCache(UOp sink, const CompileOptions& options, const Target& target);
+  /// The back end and the target are those that the options resolve to.
+  CompileCache(UOp sink, const CompileOptions& options, const Backend& backend, const Target& target);
 
   /// Nothing if the compilation has observers.
   std::optional<Image> find_image() const;
@@ -23,6 +24,7 @@ class CompileCache {
 
  private:
   DiskStore store_;
+  const Backend& backend_;
   int threads_;
   Digest compiler_{};
   std::optional<Digest> image_key_;

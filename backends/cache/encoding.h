@@ -3,7 +3,6 @@
 // Values as bytes, for keys and entries. Different values of one type have different bytes, and neither's
 // are a prefix of the other's. Only the build that wrote them reads them, so the format is free to change.
 
-#include <cstring>
 #include <tuple>
 
 #include "backends/image.h"
@@ -13,17 +12,18 @@ namespace tenet {
 template <class T, class... Types>
 concept OneOf = (std::same_as<std::remove_const_t<T>, Types> || ...);
 
-/// A binding must name every field, so a new one cannot be left out.
+/// A binding must name every field, so a new one cannot be left out. Other types may list their own.
 template <class T>
 auto fields_of(T& value) {
-  if constexpr (OneOf<T, Formula>) {
+  if constexpr (requires { value.fields(); }) {
+    return value.fields();
+  } else if constexpr (OneOf<T, Formula>) {
     auto& [a] = value;
     return std::tie(a);
-  } else if constexpr (OneOf<T, IotaArg, PadArg, ShrinkArg, ReduceArg, Size::Term, Formula::Step, Slot,
-                             Launch>) {
+  } else if constexpr (OneOf<T, IotaArg, PadArg, ShrinkArg, ReduceArg, Size::Term, Formula::Step, Launch>) {
     auto& [a, b] = value;
     return std::tie(a, b);
-  } else if constexpr (OneOf<T, RangeArg, SizeVar>) {
+  } else if constexpr (OneOf<T, RangeArg, SizeVar, Slot>) {
     auto& [a, b, c] = value;
     return std::tie(a, b, c);
   } else if constexpr (OneOf<T, VarArg>) {
@@ -66,7 +66,7 @@ class Encoder {
     } else if constexpr (OneOf<T, Size>) {
       add_all(value.constant(), value.terms());
     } else if constexpr (!OneOf<T, std::monostate>) {
-      std::apply([this](const auto&... fields) { add_all(fields...); }, fields_of(value));
+      std::apply([this](const auto&... fields) { this->add_all(fields...); }, fields_of(value));
     }
   }
 
@@ -74,7 +74,7 @@ class Encoder {
   std::string bytes_;
 };
 
-/// Reads what an Encoder wrote of an Image.
+/// Reads what an Encoder wrote of numbers, strings, lists and structs of them.
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : rest_(bytes) {}
@@ -82,7 +82,7 @@ class Decoder {
   template <class T>
   void read(T& value) {
     if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+      take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     } else if constexpr (OneOf<T, std::string>) {
       value = take(length());
     } else if constexpr (std::ranges::sized_range<T>) {
@@ -90,7 +90,7 @@ class Decoder {
       if constexpr (requires { value.resize(count); }) value.resize(count);
       for (auto& element : value) read(element);
     } else {
-      std::apply([this](auto&... fields) { (read(fields), ...); }, fields_of(value));
+      std::apply([this](auto&... fields) { (this->read(fields), ...); }, fields_of(value));
     }
   }
 
@@ -102,7 +102,7 @@ class Decoder {
   }
 
   std::string_view take(size_t count) {
-    if (count > rest_.size()) fail<InternalError>("an entry of the compile cache ends early");
+    if (count > rest_.size()) fail<InternalError>("an encoded value ends early");
     const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;

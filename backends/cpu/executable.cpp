@@ -4,9 +4,8 @@
 #include <cstring>
 
 #include "backends/binder.h"
+#include "backends/cpu/fences.h"
 #include "backends/cpu/memory.h"
-#include "backends/cpu/runtime.h"
-#include "backends/llvm/jit.h"
 
 namespace tenet {
 namespace {
@@ -26,15 +25,17 @@ Array bytes_of(std::string_view text) {
 /// Every vector has its final size after the first run, so later ones allocate nothing.
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(UOp sink, const Leaves& leaves, Image image, int threads)
+  CpuExecutable(UOp sink, const Leaves& leaves, Image image, const Backend& backend, int threads,
+                bool guards_memory)
       : binder_(sink, leaves.params),
-        jit_(image.objects),
+        library_(backend.load(image.objects)),
         runtime_(threads, most_scratch(image)),
         arena_(image.arena_bytes, binder_.variables().empty() ? Pages::Use::Whole : Pages::Use::Part),
         once_(std::move(image.once)),
         every_run_(std::move(image.every_run)),
         buffers_(image.slots.size()),
         copies_(leaves.params.size()) {
+    if (guards_memory) fences_.emplace();
     for (LaunchSpec& spec : image.kernels) add_kernel(std::move(spec));
     for (size_t slot = 0; slot < buffers_.size(); ++slot)
       place(buffers_[slot], image.slots[slot], leaves, image);
@@ -51,13 +52,16 @@ class CpuExecutable final : public Executable {
     binder_.bind(inputs);
     compute_constants();
     take_inputs();
-    // Nothing from here on can fail, so a run changes the state wholly or not at all.
+    // Unless memory is guarded nothing from here on can fail, so a run changes the state wholly or not at
+    // all.
     set_states();
+    if (fences_) poison();
     for (Kernel& kernel : kernels_) {
       if (!kernel.values.empty()) size_launch(kernel);
     }
     for (const Launch& launch : every_run_) start(launch);
     give_results();
+    ++runs_;
     return values_;
   }
 
@@ -73,7 +77,8 @@ class CpuExecutable final : public Executable {
   struct Buffer {
     std::byte* address = nullptr;
     std::optional<Array> memory;  ///< unless it is an input, is in the arena, or is not needed now
-    int64_t constant_bytes = 0;
+    int64_t bytes = 0;
+    bool is_fresh = false;        ///< it is a result or in the arena, so each run writes it anew
     size_t last_step = SIZE_MAX;  ///< of `once_`, if no later call takes it
     bool is_result = false;
 
@@ -89,7 +94,7 @@ class CpuExecutable final : public Executable {
   };
 
   void add_kernel(LaunchSpec spec) {
-    Kernel kernel{reinterpret_cast<CpuKernel>(jit_.function(spec.name)), std::move(spec)};
+    Kernel kernel{library_->kernel(spec.name), std::move(spec)};
     const std::vector<SizeVar>& known = binder_.variables();
     for (const SizeVar& variable : kernel.spec.variables) {
       const auto found = std::ranges::find(known, variable);
@@ -102,6 +107,8 @@ class CpuExecutable final : public Executable {
   }
 
   void place(Buffer& buffer, Slot slot, const Leaves& leaves, const Image& image) {
+    buffer.bytes = slot.bytes;
+    buffer.is_fresh = slot.kind == Slot::Kind::Arena;
     switch (slot.kind) {
       case Slot::Kind::Param:
         if (const UOp param = leaves.params[slot.number]; is_state(param))
@@ -109,7 +116,7 @@ class CpuExecutable final : public Executable {
         break;
       case Slot::Kind::Data: buffer.hold(leaves.data[slot.number].arg_as<Array>()); break;
       case Slot::Kind::Literal: buffer.hold(bytes_of(image.literals[slot.number])); break;
-      case Slot::Kind::Own: buffer.constant_bytes = slot.number; break;
+      case Slot::Kind::Own: break;
       case Slot::Kind::Arena: buffer.address = arena_.data() + slot.number; break;
     }
   }
@@ -121,7 +128,10 @@ class CpuExecutable final : public Executable {
     }
     for (size_t i = 0; i < slots.size(); ++i) {
       Buffer& buffer = buffers_[slots[i]];
-      if (!buffer.memory) buffer.hold(Array(sink[i].dtype(), sink[i].shape()));
+      if (!buffer.memory) {
+        buffer.hold(Array(sink[i].dtype(), sink[i].shape()));
+        buffer.is_fresh = true;
+      }
       buffer.last_step = SIZE_MAX;
       Result& result = results_.emplace_back(slots[i], type_of(sink[i]), sink[i].shape(), !buffer.is_result);
       buffer.is_result = true;
@@ -144,7 +154,7 @@ class CpuExecutable final : public Executable {
     for (; steps_done_ < once_.size(); ++steps_done_) {
       const Launch& launch = once_[steps_done_];
       Buffer& written = buffers_[launch.arguments[0]];
-      if (!written.memory) written.hold(Array(DType::U8, {written.constant_bytes}));
+      if (!written.memory) written.hold(Array(DType::U8, {written.bytes}));
       start(launch);
       for (const size_t slot : launch.arguments) {
         if (buffers_[slot].last_step == steps_done_) buffers_[slot] = {};
@@ -188,11 +198,26 @@ class CpuExecutable final : public Executable {
     kernel.tasks = kernel.spec.launch_dims(kernel.values).tasks();
   }
 
+  void poison() {
+    for (const Buffer& buffer : buffers_) {
+      if (buffer.is_fresh) std::fill_n(buffer.address, buffer.bytes, poison_for(runs_));
+    }
+  }
+
   void start(const Launch& launch) {
+    const Kernel& kernel = kernels_[launch.kernel];
+    if (fences_) {
+      std::vector<std::span<std::byte>> arguments;
+      arguments.reserve(launch.arguments.size());
+      for (const size_t slot : launch.arguments)
+        arguments.emplace_back(buffers_[slot].address, buffers_[slot].bytes);
+      fences_->launch(runtime_, kernel.entry, arguments, kernel.values.data(), kernel.tasks,
+                      kernel.spec.scratch_bytes, runs_);
+      return;
+    }
     arguments_.clear();
     for (const size_t slot : launch.arguments) arguments_.push_back(buffers_[slot].address);
-    const Kernel& kernel = kernels_[launch.kernel];
-    runtime_.launch(kernel.entry, arguments_.data(), kernel.values.data(), kernel.tasks);
+    runtime_.launch({kernel.entry, arguments_.data(), kernel.values.data(), kernel.tasks});
   }
 
   void give_results() {
@@ -214,7 +239,7 @@ class CpuExecutable final : public Executable {
   };
 
   Binder binder_;
-  Jit jit_;
+  std::unique_ptr<Library> library_;
   CpuRuntime runtime_;
   Pages arena_;
   std::vector<Launch> once_;
@@ -227,12 +252,16 @@ class CpuExecutable final : public Executable {
   std::vector<const std::byte*> result_addresses_;  ///< ascending
   std::vector<std::byte*> arguments_;
   size_t steps_done_ = 0;
+  std::optional<Fences> fences_;
+  int64_t runs_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Executable> load_on_cpu(UOp sink, Image image, int threads) {
-  return std::make_unique<CpuExecutable>(sink, Leaves(sink), std::move(image), threads);
+std::unique_ptr<Executable> load_on_cpu(UOp sink, Image image, const Backend& backend, int threads,
+                                        bool guards_memory) {
+  return std::make_unique<CpuExecutable>(sink, Leaves(sink), std::move(image), backend, threads,
+                                         guards_memory);
 }
 
 }  // namespace tenet

@@ -28,4 +28,6 @@ Target host_target(int threads) {
   return target;
 }
 
+void leave_thread_pool_idle() { omp_set_max_active_levels(0); }
+
 }  // namespace tenet

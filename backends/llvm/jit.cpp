@@ -6,13 +6,13 @@
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/Pass.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <algorithm>
-#include <exception>
 
 #include "ir/error.h"
 
@@ -32,14 +32,36 @@ T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
-llvm::orc::JITTargetMachineBuilder host_machine() {
-  static const bool unsupported = llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
-  if (unsupported) fail<MissingError>("this build of LLVM cannot generate code for this machine");
+llvm::orc::JITTargetMachineBuilder detect_host() {
+  if (llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter())
+    fail<MissingError>("this build of LLVM cannot generate code for this machine");
   llvm::orc::JITTargetMachineBuilder builder = checked(llvm::orc::JITTargetMachineBuilder::detectHost());
   builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   return builder;
 }
+
+llvm::orc::JITTargetMachineBuilder host_machine() {
+  static const llvm::orc::JITTargetMachineBuilder kHost = detect_host();
+  return kHost;
+}
+
+/// Making one takes longer than compiling a small kernel does, and threads cannot share one.
+llvm::TargetMachine& machine_of_this_thread() {
+  thread_local const std::unique_ptr<llvm::TargetMachine> kMachine =
+      checked(host_machine().createTargetMachine());
+  return *kMachine;
+}
+
+/// Leaves out the pass that shortens AVX-512 encodings. In version 22 it also turns mask moves into older
+/// instructions, which then read the wrong register or lose a mask that is still in use.
+class CodeGenerator final : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    if (!pass->getPassName().starts_with("Compressing EVEX")) PassManager::add(owned.release());
+  }
+};
 
 void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   llvm::LoopAnalysisManager loops;
@@ -58,7 +80,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
 }
 
 std::string generate(const std::string& source, llvm::CodeGenFileType output) {
-  const std::unique_ptr<llvm::TargetMachine> machine = checked(host_machine().createTargetMachine());
+  llvm::TargetMachine& machine = machine_of_this_thread();
   llvm::LLVMContext context;
   llvm::SMDiagnostic diagnostic;
   const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(source, diagnostic, context);
@@ -70,44 +92,50 @@ std::string generate(const std::string& source, llvm::CodeGenFileType output) {
   if (llvm::raw_string_ostream stream(complaint); llvm::verifyModule(*module, &stream)) {
     fail<InternalError>("LLVM rejects a kernel: {}", complaint);
   }
-  module->setTargetTriple(machine->getTargetTriple());
-  module->setDataLayout(machine->createDataLayout());
-  optimize(*module, *machine);
+  module->setTargetTriple(machine.getTargetTriple());
+  module->setDataLayout(machine.createDataLayout());
+  optimize(*module, machine);
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager code_generator;
-  if (machine->addPassesToEmitFile(code_generator, stream, nullptr, output)) {
+  CodeGenerator code_generator;
+  if (machine.addPassesToEmitFile(code_generator, stream, nullptr, output)) {
     fail<MissingError>("this build of LLVM cannot write machine code");
   }
   code_generator.run(*module);
   return std::string(bytes);
 }
 
-}  // namespace
-
-struct Jit::Session {
-  std::unique_ptr<llvm::orc::LLJIT> jit;
-};
-
-std::vector<std::string> compile_modules(std::span<const std::string> modules, int threads) {
-  std::vector<std::string> objects(modules.size());
-  std::vector<std::exception_ptr> errors(modules.size());
-#pragma omp parallel for schedule(dynamic) num_threads(threads) if (modules.size() > 1)
-  for (size_t i = 0; i < modules.size(); ++i) {
-    try {
-      objects[i] = generate(modules[i], llvm::CodeGenFileType::ObjectFile);
-    } catch (...) {
-      errors[i] = std::current_exception();
-    }
-  }
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
-  return objects;
+/// The JIT only links objects, but would make a TargetMachine of its own for want of this.
+std::unique_ptr<llvm::orc::IRCompileLayer::IRCompiler> idle_compiler(
+    const llvm::orc::JITTargetMachineBuilder& host) {
+  return std::make_unique<llvm::orc::ConcurrentIRCompiler>(host);
 }
 
-std::string code_generator_version() {
+class Jit final : public Library {
+ public:
+  explicit Jit(std::span<const std::string> objects)
+      : jit_(checked(llvm::orc::LLJITBuilder()
+                         .setJITTargetMachineBuilder(host_machine())
+                         .setDataLayout(machine_of_this_thread().createDataLayout())
+                         .setCompileFunctionCreator(idle_compiler)
+                         .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                         .create())) {
+    for (const std::string& object : objects)
+      check(jit_->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
+  }
+
+  CpuKernel kernel(const std::string& name) const override {
+    return checked(jit_->lookup(name)).toPtr<CpuKernel>();
+  }
+
+ private:
+  std::unique_ptr<llvm::orc::LLJIT> jit_;
+};
+
+}  // namespace
+
+std::string LlvmBackend::version() const {
   const llvm::orc::JITTargetMachineBuilder machine = host_machine();
   std::vector<std::string> features = machine.getFeatures().getFeatures();
   std::ranges::sort(features);
@@ -120,23 +148,16 @@ std::string code_generator_version() {
                      machine.getCPU(), llvm::join(features, ","));
 }
 
-Jit::Jit(std::span<const std::string> objects) : session_(std::make_unique<Session>()) {
-  session_->jit = checked(llvm::orc::LLJITBuilder()
-                              .setJITTargetMachineBuilder(host_machine())
-                              .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
-                              .create());
-  for (const std::string& object : objects)
-    check(session_->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
+std::string LlvmBackend::build(const std::string& module) const {
+  return generate(module, llvm::CodeGenFileType::ObjectFile);
 }
 
-Jit::~Jit() = default;
-
-void* Jit::function(const std::string& name) const {
-  return checked(session_->jit->lookup(name)).toPtr<void*>();
-}
-
-std::string host_assembly(const std::string& module) {
+std::string LlvmBackend::assembly(const std::string& module) const {
   return generate(module, llvm::CodeGenFileType::AssemblyFile);
+}
+
+std::unique_ptr<Library> LlvmBackend::load(std::span<const std::string> objects) const {
+  return std::make_unique<Jit>(objects);
 }
 
 }  // namespace tenet

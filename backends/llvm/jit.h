@@ -2,34 +2,25 @@
 
 // The only part of Tenet that uses LLVM's code generator.
 
-#include <memory>
-#include <span>
-#include <string>
-#include <vector>
+#include "backends/backend.h"
+#include "backends/llvm/renderer.h"
 
 namespace tenet {
 
-/// An object file for this machine from each module of LLVM IR, made on up to `threads` threads. Throws
-/// InternalError if one is not valid.
-std::vector<std::string> compile_modules(std::span<const std::string> modules, int threads);
-
-/// What the objects depend on besides Tenet and the modules: LLVM's version, and this CPU and its features.
-std::string code_generator_version();
-
-/// Object files, linked into this process until the Jit is destroyed.
-class Jit {
+/// Compiles in this process, and links with ORC.
+class LlvmBackend : public Backend {
  public:
-  explicit Jit(std::span<const std::string> objects);
-  ~Jit();
-
-  void* function(const std::string& name) const;
+  const Renderer& renderer() const override { return renderer_; }
+  /// LLVM's version, and this CPU and its features.
+  std::string version() const override;
+  /// Setting LLVM up costs about as much as compiling a tenth of this.
+  size_t module_bytes() const override { return 20'000; }
+  std::string build(const std::string& module) const override;
+  std::string assembly(const std::string& module) const override;
+  std::unique_ptr<Library> load(std::span<const std::string> objects) const override;
 
  private:
-  struct Session;
-  std::unique_ptr<Session> session_;
+  LlvmRenderer renderer_;
 };
-
-/// The assembly that `compile_modules` would make of this module.
-std::string host_assembly(const std::string& module);
 
 }  // namespace tenet

@@ -42,11 +42,11 @@ std::shared_ptr<Memory> first_state(UOp buffer, const std::optional<Array>& cont
 }
 
 /// The memory that a call leaves in its first argument. Earlier states stay as they were.
-std::shared_ptr<Memory> run_call(UOp call, const States& states, const SizeValues& sizes) {
+std::shared_ptr<Memory> run_call(UOp call, UOp kernel, const States& states, const SizeValues& sizes) {
   Memories arguments;
   for (const UOp argument : call.sources().subspan(1)) arguments.push_back(states.at(argument));
   arguments[0] = std::make_shared<Memory>(Memory{arguments[0]->array.clone(), arguments[0]->written});
-  run_kernel(call[0], arguments, sizes);
+  run_kernel(kernel, arguments, sizes);
   return arguments[0];
 }
 
@@ -63,7 +63,8 @@ Array live_result(const Memory& memory, const Layout& live, const std::string& n
 
 }  // namespace
 
-std::vector<Array> run_kernel_graph(UOp sink, const Inputs& inputs, const SizeValues& sizes) {
+std::vector<Array> run_kernel_graph(UOp sink, const Inputs& inputs, const SizeValues& sizes,
+                                    const NodeMap& stand_ins) {
   check_stage(sink, Stage::KernelGraph);
   const UOps order = toposort(sink.sources(), [](UOp node) { return node.op() != Op::Sink; });
   NodeMap last_user;
@@ -78,7 +79,10 @@ std::vector<Array> run_kernel_graph(UOp sink, const Inputs& inputs, const SizeVa
       case Op::Param: states[node] = first_state(node, input_of(node, inputs, sizes), sizes); break;
       case Op::Data: states[node] = Memory::holding(node.arg_as<Array>()); break;
       case Op::Buffer: states[node] = first_state(node, std::nullopt, sizes); break;
-      case Op::Call: states[node] = run_call(node, states, sizes); break;
+      case Op::Call:
+        states[node] =
+            run_call(node, stand_ins.contains(node[0]) ? stand_ins.at(node[0]) : node[0], states, sizes);
+        break;
       default: states[node] = states.at(holder_of(node));
     }
     for (const UOp source : node.sources()) {

@@ -17,9 +17,6 @@ constexpr int64_t kMostLanes = 256;
 constexpr int64_t kMostCopies = 64;
 constexpr int64_t kMostPrivateBytes = int64_t{16} << 20;
 
-constexpr std::array<std::string_view, 8> kNames = {"split",     "merge",  "reorder",     "peel",
-                                                    "vectorize", "unroll", "parallelize", "stage"};
-
 class IllegalAction : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -158,7 +155,7 @@ std::string format_as(const Action& action) {
   std::string operands = action.kind == Kind::Stage ? fmt::format("value {}", action.amount) : "";
   for (const int64_t id : action.loops) operands += fmt::format("{}r{}", operands.empty() ? "" : ", ", id);
   if (action.kind == Kind::Split) operands += fmt::format(", {}", action.amount);
-  return fmt::format("{}({})", kNames[static_cast<size_t>(action.kind)], operands);
+  return fmt::format("{}({})", kActionNames[static_cast<size_t>(action.kind)], operands);
 }
 
 UOps stageable_values(UOp kernel) {

@@ -2,6 +2,8 @@
 
 // Loop actions: general steps that change how a kernel runs and not what it computes.
 
+#include <array>
+
 #include "passes/context.h"
 
 namespace tenet {
@@ -24,6 +26,10 @@ struct Action {
   int64_t amount = 0;
   bool operator==(const Action&) const = default;
 };
+
+/// By Kind.
+inline constexpr std::array<std::string_view, 8> kActionNames = {
+    "split", "merge", "reorder", "peel", "vectorize", "unroll", "parallelize", "stage"};
 
 /// As in "split(r2, 16)".
 std::string format_as(const Action& action);

@@ -13,7 +13,7 @@ class BuiltKernel {
  public:
   BuiltKernel(UOp kernel, PassContext& context)
       : program_(get_program({kernel}, "kernel", LlvmRenderer(), context)),
-        jit_(compile_modules({&program_.source, 1}, 1)) {}
+        library_(LlvmBackend().load(std::array{LlvmBackend().build(program_.source)})) {}
 
   const ProgramSpec& program() const { return program_; }
 
@@ -23,6 +23,7 @@ class BuiltKernel {
 
   void run(std::vector<Array> arguments, const SizeValues& sizes = {}) const {
     std::vector<std::byte*> pointers;
+    pointers.reserve(arguments.size());
     for (Array& argument : arguments) pointers.push_back(argument.data());
     run_on(pointers, sizes);
   }
@@ -30,14 +31,14 @@ class BuiltKernel {
   /// Runs the tasks one at a time, from the last to the first.
   void run_on(const std::vector<std::byte*>& pointers, const SizeValues& sizes = {}) const {
     Array scratch(DType::U8, {program_.scratch_bytes});
-    const auto entry = reinterpret_cast<CpuKernel>(jit_.function(program_.name));
+    const CpuKernel entry = library_->kernel(program_.name);
     for (int64_t task = tasks(sizes); task-- > 0;)
       entry(pointers.data(), program_.values_from(sizes).data(), scratch.data(), task, task + 1);
   }
 
  private:
   ProgramSpec program_;
-  Jit jit_;
+  std::unique_ptr<Library> library_;
 };
 
 }  // namespace tenet::testing

@@ -112,7 +112,7 @@ TEST(CpuRuntime, RunsEachTaskOnce) {
   for (const int64_t tasks : {0, 1, 2, 3, 47, 1000}) {
     std::vector<uint8_t> runs(tasks);
     auto* const argument = reinterpret_cast<std::byte*>(runs.data());
-    runtime.launch(count, &argument, nullptr, tasks);
+    runtime.launch({count, &argument, nullptr, tasks});
     EXPECT_THAT(runs, ::testing::Each(1));
   }
 }

@@ -56,8 +56,8 @@ TEST(CleanMovement, KernelsWithViewsAndShapedStoresCompile) {
            "store(shrink(y, [1, 1], [2, 3]), shrink(pad(load(x) + 9, [1, 0], [0, 0]), [0, 0], [2, 3]))",
            "store(pad(y, [1, 0], [1, 0]), load(pad(x, [0, 1], [0, 1])))",
            "end(store(element(y, i), load(element(permute(x, [1, 0]), 3 - i)) + iota(i32, 6)), i)",
-           "end(store(element(element(y, i), j), load(element(element(reshape(x, [4, 6]), i), j - 1))), i, "
-           "j)",
+           ("end(store(element(element(y, i), j), "
+            "load(element(element(reshape(x, [4, 6]), i), j - 1))), i, j)"),
            "store(element(y, 2), sum(load(x), [1]))",
            "store(expand(reshape(element(y, 0), [6, 1]), [6, 4]), load(x))",
            "store(element(element(y, 1), load(element(x, 2))), iota(i32, 4))",
@@ -66,7 +66,7 @@ TEST(CleanMovement, KernelsWithViewsAndShapedStoresCompile) {
     SCOPED_TRACE(effect);
     Graph graph;
     PassContext context({.check_stages = true});
-    const UOp kernel = testing::program(graph, kViews + "sink(" + effect + ")\n");
+    const UOp kernel = testing::program(graph, fmt::format("{}sink({})\n", kViews, effect));
     const UOp clean = clean_movement(kernel, context);
     for (const UOp node : toposort(clean)) EXPECT_TRUE(is_buffer(node) || node.shape().empty());
     EXPECT_EQ(clean_movement(clean, context), clean);

@@ -24,7 +24,7 @@ const Target kAvx512{.cores = 4, .vector_bytes = 64, .vector_registers = 32};
 /// The last kernel of a program, to edit and to run at each stage.
 class Subject {
  public:
-  explicit Subject(const std::string& text, MathMode math = MathMode::Exact, Target target = kAvx2)
+  explicit Subject(const std::string& text, MathMode math = MathMode::Exact, const Target& target = kAvx2)
       : context_({.target = target, .licences = granted_by(math), .check_stages = true}),
         call_(calls_of(get_kernel_graph(testing::program(graph_, text), context_)).back()),
         editor_(call_[0], context_) {}
@@ -126,6 +126,17 @@ TEST(Actions, IllegalOnesAreRefusedAndChangeNothing) {
   const int64_t inner = scatter.editor().split(updates, 2);
   EXPECT_THAT(scatter.refusal({Kind::Reorder, {scatter.loop_of(3), inner, updates}}),
               HasSubstr("stay in order"));
+}
+
+TEST(Actions, AreReadOnlyAsTheyArePrinted) {
+  const char* text = "split(r0, 4) reorder(r1, r0) stage(value 2) stage(value 0, r1, r0) vectorize(r1)";
+  std::string printed;
+  for (const Action& action : parse_actions(text))
+    printed += (printed.empty() ? "" : " ") + format_as(action);
+  EXPECT_EQ(printed, text);
+  for (const char* bad :
+       {"split(81)", "split(r0)", "unroll()", "unroll(r0, 4)", "stage(r0)", "merge(r0 r1)", "fuse(r0)"})
+    EXPECT_THROW(parse_actions(bad), InputError) << bad;
 }
 
 TEST(Actions, RandomSequencesKeepEveryValue) {

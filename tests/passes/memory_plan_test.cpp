@@ -58,7 +58,7 @@ TEST_F(Planner, AConstantThatIsOverwrittenIsMadeAgainIfAnyRunNeedsIt) {
 }
 
 TEST_F(Planner, StaysNearThePeakOfLiveBytesAndNeverOverlaps) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (const size_t reach : {3, 10, 100}) {
     UOps states = {input("x")};
     for (int i = 0; i < 300; ++i) {
@@ -91,7 +91,7 @@ TEST_F(Planner, StaysNearThePeakOfLiveBytesAndNeverOverlaps) {
 }
 
 TEST_F(Planner, ThousandsOfBuffersThatAreAllLiveAreStacked) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   UOps forward = {input("x")};
   int64_t total = 0;
   for (int i = 0; i < 5000; ++i) {

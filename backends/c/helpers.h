@@ -1,0 +1,31 @@
+#pragma once
+
+// The C functions that kernels call for what C has no operator for.
+
+#include <string>
+#include <vector>
+
+#include "ir/dtype.h"
+
+namespace tenet::c {
+
+/// What holds a value, in a variable and in memory. A bool is 0 or 1, and a half is its bits.
+std::string_view type_name(DType type);
+
+/// The helpers that one kernel uses.
+class Helpers {
+ public:
+  /// A call, as in "tn_max_f32(a, b)". Throws InternalError if there is no such helper.
+  std::string call(const std::string& name, const std::string& arguments);
+
+  /// The checks of the compiler, then each helper after those that it calls. All may be repeated in a file.
+  std::string definitions() const;
+
+ private:
+  void add(const std::string& name);
+
+  std::vector<std::string> names_;
+  std::string text_;
+};
+
+}  // namespace tenet::c

@@ -1,0 +1,19 @@
+#include "ir/calls.h"
+
+#include "ir/traverse.h"
+
+namespace tenet {
+
+// A function's own calls are inlined before it is, so no argument meets another function's body.
+UOp with_calls_inlined(UOp sink) {
+  return transform(sink, [](UOp node, std::span<const UOp> sources) {
+    if (node.op() != Op::Call) return node.with_sources(sources);
+    const UOp body = sources[0][node.arg_as<int64_t>()];
+    NodeMap arguments;
+    for (const UOp leaf : find_all(body, Op::Buffer))
+      arguments[leaf] = sources[1 + leaf.arg_as<BufferArg>().id];
+    return arguments.empty() ? body : substitute(body, arguments);
+  });
+}
+
+}  // namespace tenet

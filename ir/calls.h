@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/node.h"
+
+namespace tenet {
+
+/// A Stage::Tensor program with the body of each function in place of its calls. The scheduler has its own,
+/// so that what checks it shares no code with it.
+UOp with_calls_inlined(UOp sink);
+
+}  // namespace tenet
