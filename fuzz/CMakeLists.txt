@@ -1,3 +1,4 @@
 find_package(Threads REQUIRED)
 
-tenet_library(fuzz PUBLIC tenet_front PRIVATE Threads::Threads)
+tenet_library(fuzz PUBLIC tenet_front tenet_verify PRIVATE Threads::Threads)
+tenet_embed(tenet_fuzz conformance_programs ${CMAKE_CURRENT_SOURCE_DIR}/conformance/*.tenet)

@@ -1,105 +1,182 @@
 #include "fuzz/campaign.h"
 
 #include <algorithm>
-#include <chrono>
-#include <mutex>
-#include <thread>
 
-#include "fuzz/generator.h"
-#include "ir/text.h"
-#include "ir/traverse.h"
+#include "backends/cpu/host.h"
+#include "fuzz/coverage.h"
+#include "fuzz/plan.h"
+#include "fuzz/worker.h"
 
 namespace tenet::fuzz {
 namespace {
 
-class Runner {
+constexpr int kPollMilliseconds = 100;
+/// An outside command's own limits come first. This one only stops a worker that is itself stuck.
+constexpr double kSecondsToStartACommand = 300;
+/// Each trial of an examination has a limit of its own too.
+constexpr double kTimeoutsPerExamination = 100;
+
+std::string quoted_for_shell(const std::string& text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+}
+
+class Coordinator {
  public:
-  explicit Runner(const Campaign& campaign) : campaign_(campaign) {}
+  explicit Coordinator(const Campaign& campaign)
+      : campaign_(campaign),
+        goals_(goals_within_reach(campaign.subject)),
+        plan_(campaign, campaign.subject.is_outside() ? std::span<const size_t>() : goals_),
+        workers_(std::min<int64_t>(host_target(campaign.jobs).cores, campaign.cases)) {
+    for (const size_t goal : goals_) hits_of(goal) = 0;
+  }
 
-  CampaignReport run() {
-    const int64_t jobs = campaign_.jobs > 0 ? campaign_.jobs : std::thread::hardware_concurrency();
-    {
-      std::vector<std::jthread> others;
-      for (int64_t job = 1; job < std::min(jobs, campaign_.cases); ++job)
-        others.emplace_back([this] { work(); });
-      work();
+  CampaignReport run() && {
+    for (double told = 0; assign_jobs();) {
+      std::vector<Child*> busy;
+      for (Worker& worker : workers_) {
+        if (worker.job) busy.push_back(&*worker.child);
+      }
+      Child::wait_for_any(busy, kPollMilliseconds);
+      for (Worker& worker : workers_) collect(worker);
+      if (!campaign_.on_progress || 1000 * (elapsed() - told) < kPollMilliseconds) continue;
+      told = elapsed();
+      if (!campaign_.on_progress(report_)) {
+        keep_unexamined();
+        break;
+      }
     }
-    if (error_) std::rethrow_exception(error_);
-
-    report_.seconds = elapsed();
-    std::ranges::sort(report_.failures, {}, &Failure::number);
-    std::ranges::sort(op_counts_);
-    if (report_.cases > 0) {
-      report_.median_ops = op_counts_[(op_counts_.size() - 1) / 2];
-      report_.share_with_reductions = static_cast<double>(with_reductions_) / report_.cases;
-    }
+    elapsed();
     return std::move(report_);
   }
 
  private:
-  double elapsed() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
+  struct Worker {
+    std::optional<Child> child;
+    std::optional<Job> job;
+    int64_t slot = 0;
+  };
 
-  void work() {
-    try {
-      while (const std::optional<int64_t> number = claim_case()) run_case(*number);
-    } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      error_ = std::current_exception();
+  static std::vector<size_t> goals_within_reach(const Subject& subject) {
+    std::vector<size_t> goals;
+    for (size_t position = 0; const Goal& goal : all_goals()) {
+      if (subject.is_outside() ? goal.kind == Goal::Kind::Op : is_reachable(goal, subject.compile))
+        goals.push_back(position);
+      ++position;
     }
+    return goals;
   }
 
-  std::optional<int64_t> claim_case() {
-    const std::scoped_lock lock(mutex_);
-    const bool spent =
-        report_.cases >= campaign_.cases || (report_.cases > 0 && elapsed() >= campaign_.seconds);
-    if (spent || error_ || report_.failures.size() >= campaign_.most_failures) return std::nullopt;
-    return campaign_.first_case + report_.cases++;
+  int64_t& hits_of(size_t position) {
+    const Goal& goal = all_goals()[position];
+    return report_.coverage[static_cast<size_t>(goal.kind)][goal.name];
   }
 
-  void run_case(int64_t number) {
-    Graph graph;
-    const Case sample = generate_case(graph, campaign_.seed, number, campaign_.compile.math);
-    CompileOptions options = campaign_.compile;
-    options.check_stages = true;
-    options.random_actions = sample.random_actions;
-    const std::optional<std::string> fault =
-        find_fault(sample.sink, sample.inputs, options, campaign_.compiler);
-
-    const std::scoped_lock lock(mutex_);
-    op_counts_.push_back(op_count(sample.sink));
-    with_reductions_ += find_all(sample.sink, Op::Reduce).empty() ? 0 : 1;
-    if (!fault) return;
-    report_.failures.push_back({number, *fault, reproducer(sample, number)});
-    if (campaign_.on_failure) campaign_.on_failure(report_.failures.back());
+  double elapsed() {
+    return report_.seconds = std::chrono::duration<double>(Child::Clock::now() - start_).count();
   }
 
-  std::string reproducer(const Case& sample, int64_t number) const {
-    return fmt::format("# {}\n{}{}", command_for(campaign_, number),
-                       sample.random_actions ? "# That command also draws the loop actions at random.\n" : "",
-                       print_program(sample.sink, {.defaults = &sample.inputs}));
+  /// Gives whether any worker now has one.
+  bool assign_jobs() {
+    for (Worker& worker : workers_) {
+      if (worker.job) continue;
+      const bool is_over =
+          failed_ >= campaign_.most_failures || (started_ > 0 && elapsed() >= campaign_.seconds);
+      if (!unexamined_.empty()) {
+        start(worker, {true, std::move(unexamined_.front())});
+        unexamined_.pop_front();
+      } else if (const std::optional<Plan::Entry> entry = is_over ? std::nullopt : plan_.next()) {
+        ++started_;
+        worker.slot = entry->slot;
+        start(worker, {false, {.number = entry->number}});
+      }
+    }
+    return std::ranges::any_of(workers_, [](const Worker& worker) { return worker.job.has_value(); });
+  }
+
+  void start(Worker& worker, Job job) {
+    if (!worker.child) worker.child.emplace([&] { return worker_service(campaign_); });
+    const Subject& subject = campaign_.subject;
+    const double seconds = subject.timeout + (subject.is_outside() ? kSecondsToStartACommand : 0);
+    worker.child->send(encoded(job), seconds * (job.examines ? kTimeoutsPerExamination : 1));
+    worker.job = std::move(job);
+  }
+
+  void collect(Worker& worker) {
+    const std::optional<Child::Reply> reply = worker.job ? worker.child->reply() : std::nullopt;
+    if (!reply) return;
+    const Job job = *std::exchange(worker.job, std::nullopt);
+    Outcome outcome{.kind = Outcome::Kind::Failed, .failure = job.failure};
+    if (const auto* answer = std::get_if<std::string>(&*reply)) {
+      outcome = decoded<Outcome>(*answer);
+    } else if (const auto& [kind, message] = std::get<Fault>(*reply); !job.examines) {
+      outcome.failure = {.number = job.failure.number,
+                         .kind = kind,
+                         .message = message,
+                         .group = fmt::format("{} that was not examined", kind),
+                         .command = command_for(campaign_, job.failure.number)};
+    }
+    // Faulty code may have damaged the process without ending it.
+    if (outcome.kind == Outcome::Kind::Failed && (!campaign_.subject.is_outside() || reply->index() != 0))
+      worker.child.reset();
+    if (outcome.kind == Outcome::Kind::Missing) throw MissingError(outcome.failure.message);
+    if (outcome.kind == Outcome::Kind::Broken)
+      fail<InternalError>("the fuzzer failed on `{}`: {}", command_for(campaign_, job.failure.number),
+                          outcome.failure.message);
+    if (job.examines) return record(std::move(outcome.failure));
+    count(outcome, worker.slot);
+  }
+
+  void count(Outcome& outcome, int64_t slot) {
+    plan_.finish(slot, outcome.reached);
+    ++report_.cases;
+    if (outcome.ops > 0 || outcome.kind != Outcome::Kind::Failed) ++report_.op_counts[outcome.ops];
+    report_.with_reductions += outcome.reduces ? 1 : 0;
+    report_.declined += outcome.kind == Outcome::Kind::Declined ? 1 : 0;
+    for (const uint32_t goal : outcome.reached) ++hits_of(goal);
+    if (outcome.kind != Outcome::Kind::Failed) return;
+    ++failed_;
+    unexamined_.push_back(std::move(outcome.failure));
+  }
+
+  void record(Failure failure) {
+    const auto place = std::ranges::upper_bound(report_.failures, failure.number, {}, &Failure::number);
+    const Failure& recorded = *report_.failures.insert(place, std::move(failure));
+    elapsed();
+    if (campaign_.on_failure) campaign_.on_failure(recorded, report_);
+  }
+
+  void keep_unexamined() {
+    report_.was_interrupted = true;
+    for (const Worker& worker : workers_) {
+      if (worker.job && worker.job->examines) record(worker.job->failure);
+    }
+    for (Failure& failure : unexamined_) record(std::move(failure));
   }
 
   const Campaign& campaign_;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::mutex mutex_;  ///< guards everything below
+  const Child::Clock::time_point start_ = Child::Clock::now();
+  std::vector<size_t> goals_;
+  Plan plan_;
+  std::vector<Worker> workers_;
+  std::deque<Failure> unexamined_;
+  int64_t started_ = 0;
+  size_t failed_ = 0;
   CampaignReport report_;
-  std::vector<int64_t> op_counts_;
-  int64_t with_reductions_ = 0;
-  std::exception_ptr error_;
 };
 
 }  // namespace
 
 std::string command_for(const Campaign& campaign, int64_t number) {
-  const CompileOptions& options = campaign.compile;
-  std::string flags = options.threads == 0 ? "" : fmt::format(" --threads {}", options.threads);
+  const CompileOptions& options = campaign.subject.compile;
+  std::string flags = fmt::format("--backend {} --math {}", options.backend, name_of(options.math));
+  if (options.threads != 0) flags += fmt::format(" --threads {}", options.threads);
   for (const Rule* rule : options.disabled_rules) flags += " --disable " + rule->name();
-  return fmt::format("tenet fuzz --backend {} --math {}{} --seed {} --case {}", options.backend,
-                     name_of(options.math), flags, campaign.seed, number);
+  if (campaign.subject.is_outside()) flags = "--exec " + quoted_for_shell(campaign.subject.command);
+  return fmt::format("tenet fuzz {} --seed {} --case {}", flags, campaign.seed, number);
 }
 
-CampaignReport run_campaign(const Campaign& campaign) { return Runner(campaign).run(); }
+CampaignReport run_campaign(const Campaign& campaign) { return Coordinator(campaign).run(); }
 
 }  // namespace tenet::fuzz

@@ -1,48 +1,44 @@
 #pragma once
 
-// Many random cases, on several threads.
+// Many random cases, in worker processes.
 
 #include <limits>
 
-#include "fuzz/differential.h"
+#include "fuzz/report.h"
+#include "fuzz/subject.h"
 
 namespace tenet::fuzz {
 
-struct Failure {
-  int64_t number;
-  std::string message;
-  /// A `.tenet` program whose inputs have the case's values as their defaults.
-  std::string reproducer;
+/// One of `count` parts, from 0.
+struct Shard {
+  int64_t index = 0;
+  int64_t count = 1;
 };
 
 struct Campaign {
   uint64_t seed = 0;
   int64_t first_case = 0;
-  int64_t cases = 1000;
+  int64_t cases = 1000;  ///< in all the shards together
+  Shard shard;
   /// No case but the first is started after this long.
   double seconds = std::numeric_limits<double>::infinity();
   /// No case is started once this many have failed.
   size_t most_failures = 100;
   int jobs = 0;  ///< how many cases run at once; 0 is one for each core
-  /// Each case sets `check_stages` and `random_actions` itself.
-  CompileOptions compile = {.math = MathMode::Exact};
-  Compiler compiler = tenet::compile;
-  /// Told of each failure as it is found, by one thread at a time.
-  std::function<void(const Failure&)> on_failure;
-};
+  bool shrinks = true;
+  Subject subject;
 
-struct CampaignReport {
-  int64_t cases = 0;  ///< they are numbered from `first_case` without a gap
-  double seconds = 0;
-  int64_t median_ops = 0;
-  double share_with_reductions = 0;
-  std::vector<Failure> failures;  ///< by number
+  /// Told of each failure once it has been examined, with the report that now holds it.
+  std::function<void(const Failure&, const CampaignReport&)> on_failure;
+  /// Told of the report so far, a few times a second. If it gives false the campaign ends at once.
+  std::function<bool(const CampaignReport&)> on_progress;
 };
 
 /// The command line that runs one case of the campaign again.
 std::string command_for(const Campaign& campaign, int64_t number);
 
-/// Throws InputError for MathMode::Fast, and MissingError if the back end is not available.
+/// Which cases run depends on the seed, the shard and what they reach, and not on `jobs` or on timing. Throws
+/// MissingError if the subject cannot run. It forks, so no other thread may be at work.
 CampaignReport run_campaign(const Campaign& campaign);
 
 }  // namespace tenet::fuzz

@@ -36,8 +36,8 @@ target_link_libraries(verify_test PRIVATE z3::libz3)
 target_link_libraries(validate_test PRIVATE tenet_verify tenet_fuzz)
 
 # The importer is tested on the cases that the onnx Python package installs.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 if(NOT ONNX_TEST_DATA)
-  find_package(Python3 REQUIRED COMPONENTS Interpreter)
   execute_process(COMMAND ${Python3_EXECUTABLE} -c "import onnx; print(onnx.__path__[0], end='')"
                   OUTPUT_VARIABLE onnx_package COMMAND_ERROR_IS_FATAL ANY)
   set(ONNX_TEST_DATA ${onnx_package}/backend/test/data CACHE PATH "The onnx package's test cases")
@@ -58,3 +58,9 @@ target_link_libraries(cli_test PRIVATE tenet_front GTest::gtest_main GTest::gmoc
 target_compile_options(cli_test PRIVATE -O0)
 target_compile_definitions(cli_test PRIVATE TENET_BINARY="$<TARGET_FILE:tenet>")
 discover_tests(cli)
+
+add_test(NAME checked_c COMMAND checked_c 30)
+set_tests_properties(checked_c PROPERTIES LABELS slow)
+add_test(NAME planted_faults_apply COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/planted_faults.py --dry-run)
+# Outside commands are tested with the onnx package's own evaluator.
+target_compile_definitions(cli_test PRIVATE PYTHON_BINARY="${Python3_EXECUTABLE}")

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "api/cli/backends.h"
 #include "api/cli/bench.h"
 #include "api/cli/cache_directory.h"
 #include "api/cli/check.h"
@@ -83,6 +84,7 @@ void declare_math(CLI::App& command, MathMode& math) {
 
 void declare_backend(CLI::App& command, CompileOptions& options) {
   declare_absent(command, "--simulate", "PTX simulator");
+  options.registry = registry_from_environment();
   constexpr int kMostThreads = 1024;
   command.add_option("--backend", options.backend, "What runs the program (default llvm)")
       ->check(CLI::IsMember({"eval", "llvm", "c", "cuda", "ptx"}));
@@ -114,6 +116,10 @@ void declare_model(CLI::App& command, ModelOptions& options) {
                    "Turn off a class of fusion");
   declare_repeated(command, "--rules", "FILE", options.rule_files,
                    "Prove these rules, then compile with them");
+  command
+      .add_option("--actions", options.compile.actions,
+                  "Try these loop actions on each kernel, and no others")
+      ->type_name("TEXT");
   declare_disable(command, options.disabled);
   declare_report(command, options.report);
 }
@@ -139,6 +145,8 @@ void declare_run(CLI::App& command, RunOptions& options) {
 void declare_compile(CLI::App& command, EmitOptions& options) {
   declare_model(command, options.model);
   command.add_option("--emit", options.stage, "The stage to print")->check(CLI::IsMember(emit_stages()));
+  command.add_option("--standalone", options.standalone, "Write the model as C, to PATH.c and PATH.h")
+      ->type_name("PATH");
   command.add_flag("--explain", options.explain, "Say whether each fusion happened, and why");
   declare_validate(command, options.validate);
 }
@@ -212,6 +220,26 @@ void declare_simplify(CLI::App& command, SimplifyOptions& options) {
   declare_report(command, options.report);
 }
 
+void declare_fuzz_modes(CLI::App& command, FuzzOptions& options) {
+  CLI::Option* exec =
+      command
+          .add_option("--exec", options.campaign.subject.command, "Test this shell command, on ONNX models")
+          ->type_name("COMMAND");
+  CLI::Option* replay =
+      command.add_option("--replay", options.replayed, "Run these programs, and no campaign")
+          ->type_name("FILE");
+  CLI::Option* merge = command.add_option("--merge", options.merged, "Merge these reports, and run nothing")
+                           ->type_name("FILE")
+                           ->excludes(replay)
+                           ->excludes(exec);
+  for (const char* flag : {"--seed", "--cases", "--seconds", "--case", "--shard", "--output-dir"})
+    command.get_option(flag)->excludes(replay)->excludes(merge);
+  for (const char* flag : {"--backend", "--math", "--threads", "--disable"}) {
+    command.get_option(flag)->excludes(exec)->excludes(merge)->each(
+        [&options, flag](const std::string& /*value*/) { options.given.insert(flag); });
+  }
+}
+
 void declare_fuzz(CLI::App& command, FuzzOptions& options) {
   command.add_option("--seed", options.campaign.seed, "Which programs to try (default 0)")
       ->check(CLI::NonNegativeNumber);
@@ -225,9 +253,24 @@ void declare_fuzz(CLI::App& command, FuzzOptions& options) {
   command.add_option("--jobs", options.campaign.jobs, "Cases to run at once (default 0, one for each core)")
       ->check(CLI::Range(0, kMostJobs));
   command.add_option("--output-dir", options.output_dir, "Write each failing program here")->type_name("DIR");
-  declare_backend(command, options.campaign.compile);
+  command.add_option("--shard", options.shard, "Run only part I of N; MPI and Slurm give it unasked")
+      ->type_name("I/N")
+      ->excludes("--case");
+  command.add_option("--max-failures", options.campaign.most_failures, "Stop after this many have failed")
+      ->check(CLI::Range(1, INT_MAX))
+      ->capture_default_str();
+  command.add_option("--timeout", options.campaign.subject.timeout, "A case that takes longer is a hang")
+      ->type_name("S")
+      ->capture_default_str();
+  command.add_flag_callback(
+      "--no-shrink", [&options] { options.campaign.shrinks = false; }, "Leave failures whole");
+  command.add_flag("--coverage", options.shows_coverage,
+                   "List the ops, actions and rules that were not reached");
+  declare_backend(command, options.campaign.subject.compile);
   declare_disable(command, options.disabled);
+  declare_fuzz_modes(command, options);
   declare_report(command, options.report);
+  declare_written_file(command, "--junit", options.junit, "Write a JUnit XML report");
 }
 
 void declare_check(CLI::App& command, CheckOptions& options) {

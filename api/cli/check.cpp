@@ -1,10 +1,11 @@
 #include "api/cli/check.h"
 
+#include "api/cli/backends.h"
 #include "api/cli/fuzz.h"
 #include "api/cli/prove.h"
-#include "fuzz/values.h"
-#include "ir/specialize.h"
-#include "ir/text.h"
+#include "backends/backend.h"
+#include "fuzz/conformance.h"
+#include "fuzz/triage/reproducer.h"
 
 namespace tenet {
 
@@ -16,43 +17,48 @@ namespace {
 
 constexpr int64_t kCasesPerMode = 50;
 
-/// Inputs with no default are drawn at random. Integers are kept small, as they are often positions.
-std::optional<std::string> fault_in(const EmbeddedFile& example, const std::string& backend) {
-  Graph graph;
-  std::vector<DeclaredInput> declared;
-  const UOp sink = parse_program(graph, {std::string(example.path), std::string(example.text)}, &declared);
-  fuzz::Random random(0, 0);
-  Inputs inputs;
-  SizeValues sizes;
-  for (const DeclaredInput& input : declared) {
-    const UOp param = input.param;
-    if (input.is_dim()) {
-      const Wide middle = (param.facts().lo + param.facts().hi) / 2;
-      sizes[input.name()] =
-          static_cast<int64_t>(input.default_value ? input.default_value->at(0).as_int() : middle);
-      inputs[input.name()] = size_entry(sizes[input.name()]);
-      continue;
-    }
-    const fuzz::Style style = is_float(param.dtype()) ? fuzz::Style::Ordinary : fuzz::Style::Whole;
-    inputs[input.name()] = input.default_value ? *input.default_value
-                                               : fuzz::random_array(random, param.dtype(),
-                                                                    shape_at(param.sizes(), sizes), style);
+/// Some named checks of one back end.
+class Checks {
+ public:
+  Checks(const fuzz::Subject& subject, Json::List& entries)
+      : backend_(subject.compile.backend), entries_(entries) {}
+
+  void note(std::string_view name, const std::optional<fuzz::Fault>& fault) {
+    if (fault) fmt::print("{}: {}\n", name, fault->message);
+    ++count_;
+    passed_ += fault ? 0 : 1;
+    entries_.emplace_back(Json::Object{
+        {"name", name}, {"backend", backend_}, {"failure", fault ? Json(fault->message) : Json()}});
   }
-  return fuzz::find_fault(sink, inputs, {.backend = backend, .math = MathMode::Exact, .check_stages = true});
+
+  Status finish(std::string_view claim) const {
+    fmt::print("{}: {} of {} {}\n", backend_, passed_, count_, claim);
+    return passed_ == count_ ? Status::Ok : Status::Wrong;
+  }
+
+ private:
+  std::string backend_;
+  Json::List& entries_;
+  int count_ = 0;
+  int passed_ = 0;
+};
+
+Status run_examples(fuzz::Subject subject, Json::List& entries) {
+  Checks checks(subject, entries);
+  for (const EmbeddedFile& example : example_programs()) {
+    Graph graph;
+    const fuzz::Case sample =
+        fuzz::read_reproducer(graph, {std::string(example.path), std::string(example.text)}, subject.compile);
+    checks.note(example.path, fuzz::Trials(subject).run_safely(sample, subject.timeout));
+  }
+  return checks.finish("examples agree with the evaluator");
 }
 
-Status run_examples(const std::string& backend, Json::List& entries) {
-  size_t agreeing = 0;
-  for (const EmbeddedFile& example : example_programs()) {
-    const std::optional<std::string> fault = fault_in(example, backend);
-    if (fault) fmt::print("{}: {}\n", example.path, *fault);
-    agreeing += fault ? 0 : 1;
-    entries.emplace_back(Json::Object{
-        {"name", example.path}, {"backend", backend}, {"failure", fault ? Json(*fault) : Json()}});
-  }
-  fmt::print("{}: {} of {} examples agree with the evaluator\n", backend, agreeing,
-             example_programs().size());
-  return agreeing == example_programs().size() ? Status::Ok : Status::Wrong;
+Status run_conformance(const fuzz::Subject& subject, Json::List& entries) {
+  Checks checks(subject, entries);
+  for (const std::string& check : fuzz::conformance_checks())
+    checks.note(check, fuzz::check_conformance(check, subject));
+  return checks.finish("conformance checks pass");
 }
 
 }  // namespace
@@ -64,22 +70,30 @@ Status check_installation(const CheckOptions& options) {
 
   Status status = proofs.status;
   Json::List campaigns;
+  Json::List conformance;
   Json::List examples;
-  for (const std::string& backend : available_backends()) {
-    if (backend == "eval") continue;  // it would be compared with itself
+  const std::shared_ptr<const Registry> registry = registry_from_environment();
+  for (const std::string& backend : registry->available()) {
+    if (backend == kEvaluator) continue;  // it would be compared with itself
+    const auto subject_for = [&](MathMode math) {
+      return fuzz::Subject{{.backend = backend, .math = math, .registry = registry}};
+    };
     for (const MathMode math : {MathMode::Exact, MathMode::Default}) {
-      CampaignSummary summary =
-          run_and_print({.cases = kCasesPerMode, .compile = {.backend = backend, .math = math}});
-      status = worst(status, summary.status);
-      campaigns.emplace_back(std::move(summary.fields));
+      const FuzzResult result = run_and_print({.cases = kCasesPerMode, .subject = subject_for(math)});
+      if (result.report.was_interrupted)
+        throw Refusal(worst(status, status_of(result.report)), "the check was interrupted");
+      status = worst(status, status_of(result.report));
+      campaigns.emplace_back(json_of(result));
     }
-    status = worst(status, run_examples(backend, examples));
+    status = worst(status, run_conformance(subject_for(MathMode::Exact), conformance));
+    status = worst(status, run_examples(subject_for(MathMode::Exact), examples));
   }
   fmt::print("{}\n", status == Status::Ok ? "all checks passed" : "some checks did not pass");
   write_report(options.report,
                {{"ok", status == Status::Ok},
                 {"proofs", Json::Object{{"ok", proofs.status == Status::Ok}, {"summary", proofs.text}}},
                 {"fuzz", std::move(campaigns)},
+                {"conformance", std::move(conformance)},
                 {"examples", std::move(examples)}});
   return status;
 }

@@ -1,23 +1,31 @@
 #include "api/cli/compile.h"
 
+#include <filesystem>
+
 #include "api/cli/explain.h"
 #include "api/cli/report.h"
 #include "api/cli/spec_report.h"
 #include "api/cli/validation.h"
+#include "backends/c/standalone.h"
 #include "front/load.h"
 
 namespace tenet::cli {
 
 Status emit_model(const EmitOptions& options) {
-  if (options.stage.empty() && !options.explain && !options.validate)
-    fail("say what to do, with --emit STAGE, --explain or --validate");
+  if (options.stage.empty() && options.standalone.empty() && !options.explain && !options.validate)
+    fail("say what to do, with --emit STAGE, --standalone PATH, --explain or --validate");
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   bindings.shapes_suffice = true;
   Graph graph;
   const UOp sink = load_program(graph, options.model.path, bindings);
   ValidatedCompilation validated(compilation.options(), options.validate);
-  if (options.validate) compile(sink, validated.options());
+  std::optional<CFiles> files;
+  if (!options.standalone.empty()) {
+    files = standalone_c(sink, std::filesystem::path(options.standalone).filename(), validated.options());
+  } else if (options.validate) {
+    compile(sink, validated.options());
+  }
   Json::Object report{{"stage", unless_empty(options.stage)}};
   if (!options.stage.empty()) {
     const std::string text = options.stage == "spec" ? emit_specs(sink, compilation.options(), report)
@@ -28,6 +36,10 @@ Status emit_model(const EmitOptions& options) {
   std::FILE* remarks = options.stage.empty() ? stdout : stderr;
   if (options.explain) explain_fusions(sink, compilation.options(), remarks, report);
   const Status status = validated.finish(remarks, report);
+  if (files && status != Status::Wrong) {
+    write_file(options.standalone + ".h", files->header);
+    write_file(options.standalone + ".c", files->source);
+  }
   write_report(options.model.report, std::move(report));
   return status;
 }

@@ -7,7 +7,8 @@ namespace tenet::cli {
 
 struct EmitOptions {
   ModelOptions model;
-  std::string stage;  ///< if empty, none is printed
+  std::string stage;       ///< if empty, none is printed
+  std::string standalone;  ///< the path of a .c and a .h file to write, less the extension
   bool explain = false;
   bool validate = false;
 };

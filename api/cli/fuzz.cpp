@@ -1,52 +1,165 @@
 #include "api/cli/fuzz.h"
 
+#include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <filesystem>
 
+#include "api/cli/progress.h"
 #include "api/cli/rule_files.h"
-#include "ir/source.h"
+#include "api/cli/shard.h"
+#include "front/onnx/export.h"
+#include "fuzz/triage/reproducer.h"
+#include "fuzz/triage/triage.h"
+#include "ir/evaluator.h"
 
 namespace tenet::cli {
+namespace {
 
-CampaignSummary run_and_print(fuzz::Campaign campaign, const std::string& output_dir) {
-  campaign.on_failure = [&](const fuzz::Failure& failure) {
-    fmt::print("case {}: {}\n  run it again with: {}\n", failure.number, failure.message,
-               fuzz::command_for(campaign, failure.number));
-    if (!output_dir.empty()) {
-      const std::string name = fmt::format("seed-{}-case-{}.tenet", campaign.seed, failure.number);
-      const std::string path = std::filesystem::path(output_dir) / name;
-      write_file(path, failure.reproducer);
-      fmt::print("  the program is in {}\n", path);
-    }
-    std::fflush(stdout);
-  };
-  const fuzz::CampaignReport report = fuzz::run_campaign(campaign);
-  fmt::print(
-      "{}, {} math, seed {}: {} of {} programs failed, in {:.1f} s (median {} ops, {:.0f}% with "
-      "reductions)\n",
-      campaign.compile.backend, name_of(campaign.compile.math), campaign.seed, report.failures.size(),
-      report.cases, report.seconds, report.median_ops, 100 * report.share_with_reductions);
-  std::fflush(stdout);
+volatile std::sig_atomic_t is_interrupted = 0;
 
-  Json::List failures;
-  for (const fuzz::Failure& failure : report.failures) {
-    failures.emplace_back(Json::Object{
-        {"case", failure.number}, {"message", failure.message}, {"reproducer", failure.reproducer}});
+/// While it lives, an interrupt ends the campaign and not the process, so that the reports are still written.
+class InterruptCatcher {
+ public:
+  InterruptCatcher() {
+    for (size_t i = 0; i < kSignals.size(); ++i)
+      earlier_[i] = std::signal(kSignals[i], [](int) { is_interrupted = 1; });
   }
-  return {report.failures.empty() ? Status::Ok : Status::Wrong,
-          {{"backend", campaign.compile.backend},
-           {"math", name_of(campaign.compile.math)},
-           {"seed", campaign.seed},
-           {"cases", report.cases},
-           {"seconds", report.seconds},
-           {"median_ops", report.median_ops},
-           {"share_with_reductions", report.share_with_reductions},
-           {"failures", std::move(failures)}}};
+  InterruptCatcher(const InterruptCatcher&) = delete;
+  ~InterruptCatcher() {
+    for (size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], earlier_[i]);
+  }
+
+ private:
+  static constexpr std::array kSignals = {SIGINT, SIGTERM};
+  std::array<void (*)(int), kSignals.size()> earlier_{};
+};
+
+void write_reports(const FuzzResult& result, const FuzzOptions& options) {
+  write_report(options.report, json_of(result));
+  if (!options.junit.empty()) write_file(options.junit, junit_of(result));
 }
 
-Status fuzz_backend(const FuzzOptions& options) {
-  fuzz::Campaign campaign = options.campaign;
-  campaign.compile.disabled_rules = rules_to_disable(options.disabled);
+std::string described(const fuzz::Failure& failure) {
+  return fmt::format("{}\n{}", failure.message,
+                     failure.blame.empty()
+                         ? ""
+                         : fmt::format("  blamed on {}, in a program of {} op{}\n", failure.blame,
+                                       failure.ops, failure.ops == 1 ? "" : "s"));
+}
+
+std::string progress_of(const fuzz::Campaign& campaign, const fuzz::CampaignReport& report) {
+  const int64_t total = campaign.cases / campaign.shard.count;
+  return fmt::format("{} programs, {:.0f} a second, {} failed",
+                     campaign.cases == INT64_MAX ? fmt::to_string(report.cases)
+                                                 : progress_bar(report.cases, std::max(total, report.cases)),
+                     static_cast<double>(report.cases) / report.seconds, report.failures.size());
+}
+
+/// Several ranks are given one command line, so each needs a name of its own.
+std::string for_shard(const std::string& path, fuzz::Shard shard) {
+  std::filesystem::path own = path;
+  const std::string extension =
+      fmt::format(".{}-of-{}{}", shard.index + 1, shard.count, own.extension().string());
+  return path.empty() ? path : own.replace_extension(extension).string();
+}
+
+Status merge_reports(const FuzzOptions& options) {
+  FuzzResult all;
+  for (const std::string& path : options.merged) {
+    const FuzzResult part = read_fuzz_report(path);
+    for (const Json::Object& campaign : part.campaigns) {
+      if (std::ranges::count(all.campaigns, campaign) > 0)
+        fail("{}: an earlier report has the same campaign and shard", path);
+      all.campaigns.push_back(campaign);
+    }
+    all.report.merge(part.report);
+  }
+  fmt::print("{}", summary_of(all, options.shows_coverage));
+  write_reports(all, options);
+  return status_of(all.report);
+}
+
+std::optional<fuzz::Failure> replay(const std::string& path, const FuzzOptions& options,
+                                    fuzz::Subject& subject) {
+  const CompileOptions flags = subject.compile;
+  Graph graph;
+  fuzz::Case sample = fuzz::read_reproducer(graph, {path, read_file(path)}, subject.compile);
+  if (options.given.contains("--backend")) subject.compile.backend = flags.backend;
+  if (options.given.contains("--threads")) subject.compile.threads = flags.threads;
+  if (options.given.contains("--math")) sample.math = subject.compile.math = flags.math;
+  // What is wrong with the file must not pass for a fault of the compiler.
+  evaluate(sample.sink, sample.inputs);
+  if (subject.is_outside()) onnx::export_model(sample.sink);
+  const fuzz::Trials trials(subject);
+  const std::optional<fuzz::Fault> fault = trials.run_safely(sample, subject.timeout);
+  if (!fault) return std::nullopt;
+  return fuzz::examined({.command = "tenet fuzz --replay " + path}, sample, *fault, trials, false);
+}
+
+Status replay_files(const FuzzOptions& options) {
+  FuzzResult result;
+  for (const std::string& path : options.replayed) {
+    fuzz::Campaign campaign = options.campaign;
+    std::optional<fuzz::Failure> failure = replay(path, options, campaign.subject);
+    fmt::print("{}: {}", path, failure ? described(*failure) : "it passes\n");
+    result.campaigns.push_back(identity_of(campaign));
+    if (failure) result.report.failures.emplace_back(std::move(*failure)).number = result.report.cases;
+    ++result.report.cases;
+  }
+  write_reports(result, options);
+  return status_of(result.report);
+}
+
+}  // namespace
+
+Status status_of(const fuzz::CampaignReport& report) {
+  const bool has_judged_nothing = report.cases > 0 && report.declined == report.cases;
+  return !report.failures.empty()                       ? Status::Wrong
+         : report.was_interrupted || has_judged_nothing ? Status::Undecided
+                                                        : Status::Ok;
+}
+
+FuzzResult run_and_print(fuzz::Campaign campaign, const FuzzOptions& options) {
+  FuzzResult result{{identity_of(campaign)}};
+  {
+    const InterruptCatcher catcher;
+    StatusLine line;
+    campaign.on_progress = [&](const fuzz::CampaignReport& report) {
+      line.show(progress_of(campaign, report));
+      return is_interrupted == 0;
+    };
+    campaign.on_failure = [&](const fuzz::Failure& failure, const fuzz::CampaignReport& report) {
+      std::string text = fmt::format("case {}: {}  run it again with: {}\n", failure.number,
+                                     described(failure), failure.command);
+      if (!options.output_dir.empty() && !failure.reproducer.empty()) {
+        const std::string path = std::filesystem::path(options.output_dir) /
+                                 fmt::format("seed-{}-case-{}.tenet", campaign.seed, failure.number);
+        write_file(path, failure.reproducer);
+        text += fmt::format("  the program is in {}\n", path);
+      }
+      if (std::ranges::count(report.failures, failure.group, &fuzz::Failure::group) == 1) line.print(text);
+      // In case the process is killed outright.
+      FuzzResult so_far{result.campaigns, report};
+      so_far.report.was_interrupted = true;
+      write_reports(so_far, options);
+    };
+    result.report = fuzz::run_campaign(campaign);
+  }
+  fmt::print("{}", summary_of(result, options.shows_coverage));
+  std::fflush(stdout);
+  write_reports(result, options);
+  return result;
+}
+
+Status fuzz_backend(const FuzzOptions& given) {
+  FuzzOptions options = given;
+  if (!options.merged.empty()) return merge_reports(options);
+  fuzz::Campaign& campaign = options.campaign;
+  if (!(campaign.subject.timeout > 0)) fail("--timeout needs a positive number of seconds");
+  campaign.subject.compile.disabled_rules = rules_to_disable(options.disabled);
+  if (!options.replayed.empty()) return replay_files(options);
+
   if (options.seconds) {
     if (!std::isfinite(*options.seconds) || *options.seconds < 0) fail("--seconds needs a time of 0 or more");
     campaign.seconds = *options.seconds;
@@ -54,9 +167,15 @@ Status fuzz_backend(const FuzzOptions& options) {
   }
   campaign.cases = options.only_case ? 1 : options.cases.value_or(campaign.cases);
   campaign.first_case = options.only_case.value_or(0);
-  CampaignSummary summary = run_and_print(campaign, options.output_dir);
-  write_report(options.report, std::move(summary.fields));
-  return summary.status;
+  if (!options.shard.empty()) {
+    campaign.shard = parse_shard(options.shard);
+  } else if (const std::optional<fuzz::Shard> shard =
+                 options.only_case ? std::nullopt : shard_from_launcher()) {
+    campaign.shard = *shard;
+    options.report = for_shard(options.report, *shard);
+    options.junit = for_shard(options.junit, *shard);
+  }
+  return status_of(run_and_print(campaign, options).report);
 }
 
 }  // namespace tenet::cli

@@ -1,11 +1,8 @@
 #include "api/cli/model.h"
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
-
 #include "api/cli/prove.h"
 #include "front/load.h"
+#include "passes/opt/optimize.h"
 
 namespace tenet::cli {
 namespace {
@@ -32,12 +29,9 @@ int64_t read_size(const std::string& text) {
 }  // namespace
 
 Compilation::Compilation(const ModelOptions& options) : options_(options.compile) {
-  const std::vector<std::string> backends = available_backends();
-  if (std::ranges::count(backends, options_.backend) == 0) {
-    fail<MissingError>("the back end `{}` is not available; this build has {}", options_.backend,
-                       fmt::join(backends, ", "));
-  }
-  target_of(options_);  // a misspelt class of fusion is refused before any work is done
+  // A missing back end, a misspelt class of fusion and bad actions are refused before any work is done.
+  target_of(options_);
+  parse_actions(options_.actions.value_or(""));
   if (!options.rule_files.empty()) rules_ = load_proved_rules(options.rule_files);
   options_.extra_rules = addresses_of(rules_);
   options_.disabled_rules = rules_to_disable(options.disabled, rules_);

@@ -1,12 +1,12 @@
 #include "api/cli/prove.h"
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <map>
 #include <set>
 
 #include "api/cli/progress.h"
+#include "api/cli/shard.h"
 #include "api/cli/warnings.h"
 #include "verify/validation.h"
 
@@ -33,17 +33,10 @@ ProofSummary summary_of(std::span<const Judgement> judgements, bool strict) {
 
 /// Deals the rules out in turn, so that a table's hard ones are spread over the shards.
 std::vector<Rule> shard_of(std::vector<Rule> rules, std::string_view shard) {
-  const auto number = [](std::string_view digits) {
-    size_t value = 0;
-    return std::from_chars(digits.begin(), digits.end(), value).ptr == digits.end() ? value : 0;
-  };
-  const size_t slash = shard.find('/');
-  const size_t own = number(shard.substr(0, slash));
-  const size_t count = slash == std::string_view::npos ? 0 : number(shard.substr(slash + 1));
-  if (own < 1 || own > count) fail("--shard needs I/N with I from 1 to N, not {:?}", shard);
+  const auto [own, count] = parse_shard(shard);
   std::vector<Rule> chosen;
   for (size_t rule = 0; rule < rules.size(); ++rule) {
-    if (rule % count == own - 1) chosen.push_back(std::move(rules[rule]));
+    if (rule % count == own) chosen.push_back(std::move(rules[rule]));
   }
   return chosen;
 }

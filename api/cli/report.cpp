@@ -23,7 +23,37 @@ struct ToDocument {
   }
 };
 
+Json from_document(const Document& document, int depth) {
+  constexpr int kDeepest = 64;
+  if (depth > kDeepest) fail("it nests more than {} deep", kDeepest);
+  if (document.is_array()) {
+    Json::List items;
+    for (const Document& item : document) items.push_back(from_document(item, depth + 1));
+    return items;
+  }
+  if (document.is_object()) {
+    Json::Object fields;
+    for (const auto& [name, field] : document.items())
+      fields.emplace_back(name, from_document(field, depth + 1));
+    return fields;
+  }
+  if (document.is_boolean()) return document.get<bool>();
+  if (document.is_number_unsigned()) return document.get<uint64_t>();
+  if (document.is_number_integer()) return document.get<int64_t>();
+  if (document.is_number()) return document.get<double>();
+  return document.is_string() ? Json(document.get<std::string>()) : Json();
+}
+
 }  // namespace
+
+Json read_json(const std::string& path) {
+  const std::string text = read_file(path);
+  try {
+    return from_document(Document::parse(text), 0);
+  } catch (const std::exception& error) {
+    fail("{}: it cannot be read as JSON: {}", path, error.what());
+  }
+}
 
 void write_json(const std::string& path, const Json::Object& fields) {
   // Names come from users' files, which need not be valid UTF-8.

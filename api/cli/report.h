@@ -27,12 +27,15 @@ struct Json {
   Json(List items) : value(std::move(items)) {}
   Json(Object fields) : value(std::move(fields)) {}
 
+  bool operator==(const Json&) const = default;
+
   std::variant<std::nullptr_t, bool, int64_t, uint64_t, double, std::string, List, Object> value;
 };
 
 inline Json unless_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-/// Throws InputError.
+/// These two throw InputError. A whole number is read as unsigned unless it is negative.
+Json read_json(const std::string& path);
 void write_json(const std::string& path, const Json::Object& fields);
 
 /// Rises only if a field is removed or changes its meaning.

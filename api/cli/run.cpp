@@ -87,6 +87,7 @@ Status run_model(const RunOptions& options) {
     write_report(options.model.report, std::move(report));
     return status;
   }
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): they outlive the Graph
   const Names names = sink.arg_as<Names>();
   // The Graph would keep every weight beside its packed copy.
   if (!options.check && !options.validate) graph.reset();

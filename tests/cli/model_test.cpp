@@ -222,7 +222,8 @@ TEST_F(ModelCommands, BenchReportsItsTimes) {
 
 TEST_F(ModelCommands, AnAbsentBackEndGivesStatusFour) {
   for (const std::string backend : {"c", "cuda", "ptx"}) {
-    const Outcome outcome = tenet({"run", "scale.tenet", "--input", "x=x.npy", "--backend", backend});
+    const Outcome outcome =
+        tenet({"run", "scale.tenet", "--input", "x=x.npy", "--backend", backend}, {"CC=no-such-compiler"});
     EXPECT_EQ(outcome.status, 4);
     EXPECT_THAT(outcome.err, HasSubstr("`" + backend + "`"));
   }

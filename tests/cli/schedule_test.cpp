@@ -69,7 +69,7 @@ TEST_F(ScheduleCommands, APrintedStageIsKeptApartFromWhatIsSaidOfIt) {
 }
 
 TEST_F(ScheduleCommands, RefusesWhatItCannotDo) {
-  expect_bad_input({"compile", "norm.tenet"}, "--emit STAGE, --explain or --validate");
+  expect_bad_input({"compile", "norm.tenet"}, "--emit STAGE, --standalone PATH, --explain or --validate");
   expect_bad_input({"run", "norm.tenet", "--no-fusion", "rows"}, "did you mean `row`?");
   expect_bad_input({"run", "norm.tenet", "--validate", "--backend", "eval"}, "runs a program as written");
   write("lowered.tenet", "input a: i32[4]\ninput b: u64[2]\noutput p = 7 // a\noutput q = threefry(b, b)\n");

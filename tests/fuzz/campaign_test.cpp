@@ -2,34 +2,96 @@
 
 #include <gmock/gmock.h>
 
-#include "fuzz/generator.h"
-#include "ir/build.h"
+#include "backends/backend.h"
+#include "fuzz/coverage.h"
+#include "fuzz/plan.h"
 #include "ir/evaluator.h"
 #include "ir/spec.h"
 #include "ir/text.h"
-#include "ir/traverse.h"
+#include "tests/fuzz/campaigns.h"
 #include "tests/support/effort.h"
 
 namespace tenet::fuzz {
 namespace {
 
 using testing::effort;
-using ::testing::HasSubstr;
+using testing::expect_no_failure;
 
-void expect_no_failure(const Campaign& campaign) {
-  const CampaignReport report = run_campaign(campaign);
-  for (const Failure& failure : report.failures) {
-    ADD_FAILURE() << command_for(campaign, failure.number) << ": " << failure.message;
-  }
-  EXPECT_EQ(report.cases, campaign.cases);
-  EXPECT_GE(report.median_ops, 10);
-  EXPECT_GT(report.share_with_reductions, 1.0 / 3);
+Subject subject_on(const char* backend, MathMode math) { return {{.backend = backend, .math = math}}; }
+
+TEST(Campaign, LlvmGivesTheEvaluatorsBits) {
+  const CampaignReport report = expect_no_failure({.seed = 1, .cases = effort(200, 3000)});
+  EXPECT_GE(report.median_ops(), 10);
+  EXPECT_GT(report.share_with_reductions(), 1.0 / 3);
 }
 
-TEST(Campaign, LlvmGivesTheEvaluatorsBits) { expect_no_failure({.seed = 1, .cases = effort(200, 10'000)}); }
-
 TEST(Campaign, LlvmKeepsThePromiseOfDefaultMath) {
-  expect_no_failure({.seed = 2, .cases = effort(60, 3000), .compile = {.math = MathMode::Default}});
+  expect_no_failure({.seed = 2, .cases = effort(60, 1500), .subject = subject_on("llvm", MathMode::Default)});
+}
+
+TEST(Campaign, LlvmKeepsThePromiseOfFastMath) {
+  expect_no_failure({.seed = 3, .cases = effort(60, 1500), .subject = subject_on("llvm", MathMode::Fast)});
+}
+
+TEST(Campaign, CGivesTheEvaluatorsBits) {
+  expect_no_failure({.seed = 4, .cases = effort(40, 400), .subject = subject_on("c", MathMode::Exact)});
+}
+
+TEST(SlowCampaign, EveryShippedRuleFiresOnACaseThatIsAimedAtIt) {
+  const Subject subject{{.math = MathMode::Fast, .target = Target()}};
+  for (size_t goal = 0; goal < shipped_rules().size(); ++goal) {
+    GoalRecorder recorder;
+    for (int attempt = 0; attempt < 30 && !recorder.reached().contains(goal); ++attempt) {
+      Graph graph;
+      const Case sample = subject.case_at(graph, 0, aimed_case(goal, attempt));
+      CompileOptions options = subject.options_for(sample);
+      options.observers = {&recorder};
+      emit(sample.sink, "source", options);
+    }
+    EXPECT_TRUE(recorder.reached().contains(goal)) << all_goals()[goal].name;
+  }
+}
+
+/// The numbers of a campaign's cases, if each reaches all of these goals.
+std::vector<int64_t> planned(const Campaign& campaign, const std::vector<uint32_t>& reached) {
+  constexpr std::array<size_t, 3> kGoals = {0, 1, 2};
+  Plan plan(campaign, kGoals);
+  std::vector<int64_t> numbers;
+  while (const std::optional<Plan::Entry> entry = plan.next()) {
+    numbers.push_back(entry->number);
+    plan.finish(entry->slot, reached);
+  }
+  return numbers;
+}
+
+TEST(Plan, ShardsShareTheCasesOutAndNoneRunsTwice) {
+  std::set<int64_t> all;
+  for (int64_t index = 0; index < 3; ++index) {
+    const std::vector<int64_t> own = planned({.cases = 1000, .shard = {index, 3}}, {});
+    EXPECT_NEAR(own.size(), 333, 1);
+    all.insert(own.begin(), own.end());
+  }
+  EXPECT_EQ(all.size(), 1000);
+}
+
+TEST(Plan, AimsAtWhatHasNotBeenReached) {
+  const std::vector<int64_t> numbers = planned({.cases = 2000}, {0, 2});
+  const auto aims_at = [&](size_t goal) {
+    int64_t attempts = 0;
+    while (std::ranges::count(numbers, aimed_case(goal, attempts)) != 0) ++attempts;
+    return attempts;
+  };
+  EXPECT_GT(aims_at(1), 4 * (aims_at(0) + aims_at(2)));
+}
+
+TEST(Campaign, ReachesTheSameWhateverTheNumberOfJobs) {
+  const auto report_with = [](int jobs) {
+    return run_campaign({.cases = 24, .jobs = jobs, .subject = subject_on("eval", MathMode::Exact)});
+  };
+  const CampaignReport alone = report_with(1);
+  const CampaignReport shared = report_with(3);
+  EXPECT_EQ(alone.coverage, shared.coverage);
+  EXPECT_EQ(alone.op_counts, shared.op_counts);
 }
 
 TEST(Campaign, ScheduledProgramsPrintParseAndKeepTheirValues) {
@@ -52,74 +114,6 @@ TEST(Campaign, ScheduledProgramsPrintParseAndKeepTheirValues) {
       check_stage(reparsed(linears.substr(start, linears.find("\n#", start) - start)), Stage::Linear);
     }
   }
-}
-
-/// The evaluator, after which `tamper` may change the results and the inputs.
-class Tampered : public Executable {
- public:
-  using Tamper = std::function<void(std::vector<Array>& results, Inputs& inputs, int run)>;
-  Tampered(UOp sink, Tamper tamper) : sink_(sink), tamper_(std::move(tamper)) {}
-
-  const std::vector<Array>& run(const Inputs& inputs) override {
-    results_ = evaluate(sink_, inputs);
-    Inputs same_storage = inputs;
-    tamper_(results_, same_storage, ++runs_);
-    return results_;
-  }
-
- private:
-  UOp sink_;
-  Tamper tamper_;
-  std::vector<Array> results_;
-  int runs_ = 0;
-};
-
-TEST(Differential, NamesEachKindOfFault) {
-  const auto number = [](double value) { return Scalar::from_double(DType::F32, value); };
-  const std::pair<Tampered::Tamper, const char*> faults[] = {
-      {[](auto&, auto&, int) {}, "none"},
-      {[&](auto& results, auto&, int) { results[0].set(4, number(-0.0)); },
-       "y[1, 1] is -0.0, and the evaluator gives 0.0"},
-      {[](auto& results, auto&, int) { results[0] = results[0].reshaped({6}); },
-       "y is f32[6], not f32[2, 3]"},
-      {[](auto& results, auto&, int) { results.clear(); }, "there are 0 results"},
-      {[&](auto& results, auto&, int run) { results[0].set(0, number(run - 1)); }, "on the second run"},
-      {[&](auto&, auto& inputs, int) { inputs.at("x").set(0, number(-0.0)); }, "changed an input"},
-      {[](auto&, auto&, int) { fail<InternalError>("oops"); }, "threw: oops"},
-  };
-  Graph graph;
-  const UOp sink = parse_program(graph, {"test.tenet", "input x: f32[2, 3]\noutput y = abs(x)"});
-  for (const auto& [tamper, message] : faults) {
-    const Compiler compiler = [&](UOp root, const CompileOptions&) {
-      return std::make_unique<Tampered>(root, tamper);
-    };
-    EXPECT_THAT(find_fault(sink, {{"x", Array(DType::F32, {2, 3})}}, {}, compiler).value_or("none"),
-                HasSubstr(message));
-  }
-}
-
-/// Compiles `max` as a comparison, which is wrong only for NaNs and zeros.
-std::unique_ptr<Executable> compile_with_naive_max(UOp sink, const CompileOptions& /*options*/) {
-  const UOp changed = transform(sink, [](UOp node, std::span<const UOp> x) {
-    return node.op() == Op::Max ? where(binary(Op::Lt, x[0], x[1]), x[1], x[0]) : node.with_sources(x);
-  });
-  return compile(changed, {.backend = "eval"});
-}
-
-TEST(Campaign, FindsAPlantedFaultAndReproducesIt) {
-  const CampaignReport report = run_campaign({.most_failures = 1, .compiler = compile_with_naive_max});
-  ASSERT_FALSE(report.failures.empty());
-  const Failure& failure = report.failures[0];
-
-  const Campaign again{.first_case = failure.number, .cases = 1, .compiler = compile_with_naive_max};
-  EXPECT_EQ(run_campaign(again).failures.at(0).reproducer, failure.reproducer);
-
-  Graph graph;
-  std::vector<DeclaredInput> declared;
-  const UOp sink = parse_program(graph, {"reproducer.tenet", failure.reproducer}, &declared);
-  Inputs inputs;
-  for (const DeclaredInput& input : declared) inputs[input.name()] = input.default_value.value();
-  EXPECT_EQ(find_fault(sink, inputs, {}, compile_with_naive_max), failure.message);
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
-#include "fuzz/generator.h"
+#include "fuzz/generate/generator.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <set>
 
-#include "fuzz/draft.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/generate/steps.h"
 #include "ir/evaluator.h"
 #include "ir/spec.h"
 #include "ir/symbolic.h"
@@ -78,27 +79,35 @@ TEST(Generator, ProgramsAreValidAndVaried) {
   EXPECT_LT(empty + collapsed, outputs / 10);
 }
 
-TEST(Generator, UnderDefaultMathNoReductionDependsOnItsOrder) {
+TEST(Generator, WithExactSumsNoReductionDependsOnItsOrder) {
   const auto reversed = [](UOp node, std::span<const UOp> sources) {
     if (node.op() != Op::Reduce) return node.with_sources(sources);
     return node.with_sources(UOps{node.graph().make(Op::Flip, sources, Ints(sources[0].shape().size(), 1))});
   };
-  const auto order_matters = [&](MathMode math, int number) {
+  const auto order_matters = [&](bool has_exact_sums, int number) {
     Graph graph;
-    const Case sample = generate_case(graph, 0, number, math);
-    return std::ranges::any_of(Draft::reached_by(sample.sink.sources()), [&](UOp reduce) {
+    Random random(0, number);
+    Draft draft(graph, random, {.has_exact_sums = has_exact_sums});
+    for (int step = 0; step < 12; ++step) {
+      try {
+        if (const UOp tensor = random_step(draft, draft.subject())) draft.offer(tensor);
+      } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the bounds of a size were not tight
+      }
+    }
+    return std::ranges::any_of(Draft::reached_by(draft.tensors()), [&](UOp reduce) {
       if (reduce.op() != Op::Reduce) return false;
       const UOp backwards =
           graph.make(Op::Flip, {reversed(reduce, reduce.sources())}, Ints(reduce.shape().size(), 1));
-      return evaluate_tensor(backwards, sample.inputs) != evaluate_tensor(reduce, sample.inputs);
+      const Inputs inputs = draft.inputs_of(reduce);
+      return evaluate_tensor(backwards, inputs) != evaluate_tensor(reduce, inputs);
     });
   };
-  int exact_cases_that_notice = 0;
+  int other_cases_that_notice = 0;
   for (int number = 0; number < testing::effort(60, 2000); ++number) {
-    EXPECT_FALSE(order_matters(MathMode::Default, number)) << number;
-    exact_cases_that_notice += order_matters(MathMode::Exact, number) ? 1 : 0;
+    EXPECT_FALSE(order_matters(true, number)) << number;
+    other_cases_that_notice += order_matters(false, number) ? 1 : 0;
   }
-  EXPECT_GT(exact_cases_that_notice, 0);
+  EXPECT_GT(other_cases_that_notice, 0);
 }
 
 }  // namespace

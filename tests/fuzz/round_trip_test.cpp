@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "fuzz/generator.h"
-#include "fuzz/values.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/generate/values.h"
 #include "ir/build.h"
 #include "ir/text.h"
 #include "tests/support/effort.h"

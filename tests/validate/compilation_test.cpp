@@ -5,7 +5,7 @@
 #include "backends/engine.h"
 #include "backends/program.h"
 #include "bench/encoder.h"
-#include "fuzz/generator.h"
+#include "fuzz/generate/generator.h"
 #include "ir/text.h"
 #include "tests/support/effort.h"
 #include "verify/validate/validators.h"

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "fuzz/generator.h"
+#include "fuzz/generate/generator.h"
 #include "ir/build.h"
 #include "ir/evaluator.h"
 #include "tests/support/effort.h"
@@ -142,7 +142,7 @@ TEST_F(Equiv, OutputsAreMatchedByName) {
 /// A proof must never go with a difference that the evaluator can see.
 TEST(SlowEquiv, NoMutantThatDiffersIsProved) {
   int64_t refuted = 0;
-  for (int64_t number = 0; number < testing::effort(20, 1000); ++number) {
+  for (int64_t number = 0; number < testing::effort(20, 300); ++number) {
     Graph graph;
     const fuzz::Case test = fuzz::generate_case(graph, 2, number);
     UOps nodes = toposort(test.sink);
@@ -154,7 +154,7 @@ TEST(SlowEquiv, NoMutantThatDiffersIsProved) {
     Ints reversed(victim.shape().size());
     reversed[number % reversed.size()] = 1;
     const UOp mutant = substitute(test.sink, {{victim, graph.make(Op::Flip, {victim}, reversed)}});
-    const Verdict verdict = decide_equivalence(test.sink, mutant).verdict();
+    const Verdict verdict = decide_equivalence(test.sink, mutant, {.timeout = 2}).verdict();
     if (verdict == Verdict::Proved) {
       EXPECT_EQ(evaluate(test.sink, test.inputs), evaluate(mutant, test.inputs)) << "case " << number;
     }

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "backends/engine.h"
-#include "fuzz/generator.h"
+#include "fuzz/generate/generator.h"
 #include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "rules/shipped.h"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "backends/engine.h"
-#include "fuzz/generator.h"
+#include "fuzz/generate/generator.h"
 #include "ir/symbolic.h"
 #include "passes/memory_plan.h"
 #include "tests/support/effort.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fuzz/generator.h"
+#include "fuzz/generate/generator.h"
 #include "ir/build.h"
 #include "passes/opt/loop_edits.h"
 #include "passes/opt/optimize.h"

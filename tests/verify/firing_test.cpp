@@ -10,8 +10,9 @@
 #include "ir/traverse.h"
 #include "tests/rules/firing_cases.h"
 #include "tests/rules/first_firing.h"
+#include "tests/rules/values.h"
 #include "tests/support/effort.h"
-#include "tests/verify/drawing.h"
+#include "verify/replay/drawing.h"
 #include "verify/terms.h"
 
 namespace tenet::testing {

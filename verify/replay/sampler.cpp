@@ -66,13 +66,13 @@ std::vector<Scalar> edge_values(DType type) {
   return values;
 }
 
-// NOLINTNEXTLINE(bugprone-random-generator-seed): verdicts must repeat
-Sampler::Sampler(const RuleInstance& instance, bool tame_floats)
+Sampler::Sampler(const RuleInstance& instance, bool tame_floats, uint64_t seed)
     : instance_(instance),
       tame_floats_(tame_floats),
       extents_(extent_variables(instance)),
       pools_(static_cast<size_t>(DType::Void)),
-      blanks_(instance.variables.size()) {
+      blanks_(instance.variables.size()),
+      random_(seed) {
   for (size_t type = 0; type < pools_.size(); ++type) pools_[type] = edge_values(static_cast<DType>(type));
   for_each_term(instance, [&](const Term& term) {
     if (term.kind == Term::Kind::Lo) blanks_[term.variable].lo.emplace();

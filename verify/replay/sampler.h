@@ -10,11 +10,11 @@ namespace tenet {
 /// The values of a type at which arithmetic changes its behaviour, and a few plain ones.
 std::vector<Scalar> edge_values(DType type);
 
-/// Draws assignments for a rule, the same ones in every run. They ignore the guard.
+/// Draws assignments for a rule, which depend only on the seed. They ignore the guard.
 class Sampler {
  public:
   /// With `tame_floats`, every float is small and round, so that rounding hardly shows.
-  Sampler(const RuleInstance& instance, bool tame_floats);
+  Sampler(const RuleInstance& instance, bool tame_floats, uint64_t seed = std::mt19937_64::default_seed);
 
   Assignment next();
 

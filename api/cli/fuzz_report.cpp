@@ -1,0 +1,236 @@
+#include "api/cli/fuzz_report.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "api/cli/xml.h"
+
+namespace tenet::cli {
+namespace {
+
+using fuzz::CampaignReport;
+using fuzz::Failure;
+
+/// By Goal::Kind.
+constexpr std::array kGoalFields = {"ops", "actions", "rules"};
+constexpr std::array kGoalWords = {"ops at their types", "loop actions", "rules"};
+constexpr std::array kIdentityFields = {"backend", "math", "seed", "shard", "exec"};
+
+const Json& field_of(const Json::Object& fields, std::string_view name) {
+  static const Json kNull;
+  const auto found = std::ranges::find(fields, name, &Json::Object::value_type::first);
+  return found == fields.end() ? kNull : found->second;
+}
+
+/// A field that an earlier release did not write is empty.
+template <class T>
+T value_of(const Json& json) {
+  return std::visit(
+      [](const auto& value) -> T {
+        using Held = std::decay_t<decltype(value)>;
+        if constexpr (std::is_same_v<Held, T> || (std::is_arithmetic_v<Held> && std::is_arithmetic_v<T>)) {
+          return static_cast<T>(value);
+        } else if constexpr (std::is_null_pointer_v<Held>) {
+          return T();
+        } else {
+          fail("a field has the wrong type");
+        }
+      },
+      json.value);
+}
+
+template <class T>
+T get(const Json::Object& fields, std::string_view name) {
+  return value_of<T>(field_of(fields, name));
+}
+
+/// Null unless every campaign has the same.
+Json common_field(const FuzzResult& result, std::string_view name) {
+  const Json& first = field_of(result.campaigns.at(0), name);
+  const auto agrees = [&](const Json::Object& campaign) { return field_of(campaign, name) == first; };
+  return std::ranges::all_of(result.campaigns, agrees) ? first : Json();
+}
+
+std::string title_of(const FuzzResult& result) {
+  if (result.campaigns.size() > 1) return fmt::format("{} campaigns", result.campaigns.size());
+  const Json::Object& only = result.campaigns.at(0);
+  const auto command = get<std::string>(only, "exec");
+  const auto shard = get<std::string>(only, "shard");
+  return fmt::format("{}, seed {}{}",
+                     command.empty() ? fmt::format("{}, {} math", get<std::string>(only, "backend"),
+                                                   get<std::string>(only, "math"))
+                                     : command,
+                     get<uint64_t>(only, "seed"), shard.empty() || shard == "1/1" ? "" : ", shard " + shard);
+}
+
+Json json_of(const Failure& failure) {
+  return Json::Object{
+      {"case", failure.number},          {"message", failure.message}, {"reproducer", failure.reproducer},
+      {"kind", format_as(failure.kind)}, {"ops", failure.ops},         {"blame", unless_empty(failure.blame)},
+      {"group", failure.group},          {"command", failure.command}};
+}
+
+Failure failure_from(const Json::Object& fields) {
+  Failure failure{.number = get<int64_t>(fields, "case"),
+                  .message = get<std::string>(fields, "message"),
+                  .reproducer = get<std::string>(fields, "reproducer"),
+                  .ops = get<int64_t>(fields, "ops"),
+                  .blame = get<std::string>(fields, "blame"),
+                  .group = get<std::string>(fields, "group"),
+                  .command = get<std::string>(fields, "command")};
+  using enum fuzz::FaultKind;
+  for (const fuzz::FaultKind kind : {Error, Crash, Hang}) {
+    if (format_as(kind) == get<std::string>(fields, "kind")) failure.kind = kind;
+  }
+  if (failure.group.empty()) failure.group = failure.message;
+  return failure;
+}
+
+FuzzResult result_from(const Json::Object& fields) {
+  if (field_of(fields, "failures") == Json() || field_of(fields, "cases") == Json())
+    fail("it is not a report of `tenet fuzz`");
+  if (get<int64_t>(fields, "format") > kReportFormat) fail("its format is that of a later release");
+  FuzzResult result;
+  for (const Json& campaign : get<Json::List>(fields, "campaigns"))
+    result.campaigns.push_back(value_of<Json::Object>(campaign));
+  if (result.campaigns.empty()) {
+    Json::Object& only = result.campaigns.emplace_back();
+    for (const char* name : kIdentityFields) only.emplace_back(name, field_of(fields, name));
+  }
+  CampaignReport& report = result.report;
+  report.cases = get<int64_t>(fields, "cases");
+  report.seconds = get<double>(fields, "seconds");
+  report.with_reductions =
+      std::llround(get<double>(fields, "share_with_reductions") * static_cast<double>(report.cases));
+  report.declined = get<int64_t>(fields, "unsupported");
+  report.was_interrupted = get<bool>(fields, "interrupted");
+  for (const auto& [digits, count] : get<Json::Object>(fields, "op_counts")) {
+    int64_t ops = 0;
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), ops).ec != std::errc())
+      fail("{:?} is not a number of ops", digits);
+    report.op_counts[ops] = value_of<int64_t>(count);
+  }
+  if (report.op_counts.empty()) report.op_counts[get<int64_t>(fields, "median_ops")] = report.cases;
+  for (size_t kind = 0; kind < kGoalFields.size(); ++kind) {
+    for (const auto& [name, count] :
+         get<Json::Object>(get<Json::Object>(fields, "coverage"), kGoalFields[kind]))
+      report.coverage[kind][name] = value_of<int64_t>(count);
+  }
+  for (const Json& failure : get<Json::List>(fields, "failures"))
+    report.failures.push_back(failure_from(value_of<Json::Object>(failure)));
+  return result;
+}
+
+}  // namespace
+
+Json::Object identity_of(const fuzz::Campaign& campaign) {
+  const fuzz::Subject& subject = campaign.subject;
+  return {{"backend", subject.is_outside() ? "exec" : subject.compile.backend},
+          {"math", subject.is_outside() ? Json() : Json(name_of(subject.compile.math))},
+          {"seed", campaign.seed},
+          {"shard", fmt::format("{}/{}", campaign.shard.index + 1, campaign.shard.count)},
+          {"exec", unless_empty(subject.command)}};
+}
+
+Json::Object json_of(const FuzzResult& result) {
+  const CampaignReport& report = result.report;
+  Json::List failures;
+  for (const Failure& failure : report.failures) failures.push_back(json_of(failure));
+  Json::List groups;
+  for (const std::vector<size_t>& group : report.groups()) {
+    Json::List numbers;
+    for (const size_t position : group) numbers.emplace_back(report.failures[position].number);
+    groups.emplace_back(
+        Json::Object{{"group", report.failures[group[0]].group}, {"cases", std::move(numbers)}});
+  }
+  Json::Object coverage;
+  for (size_t kind = 0; kind < kGoalFields.size(); ++kind)
+    coverage.emplace_back(kGoalFields[kind],
+                          Json::Object(report.coverage[kind].begin(), report.coverage[kind].end()));
+  Json::Object op_counts;
+  for (const auto& [ops, count] : report.op_counts) op_counts.emplace_back(fmt::to_string(ops), count);
+  return {{"backend", common_field(result, "backend")},
+          {"math", common_field(result, "math")},
+          {"seed", common_field(result, "seed")},
+          {"campaigns", Json::List(result.campaigns.begin(), result.campaigns.end())},
+          {"cases", report.cases},
+          {"seconds", report.seconds},
+          {"interrupted", report.was_interrupted},
+          {"unsupported", report.declined},
+          {"median_ops", report.median_ops()},
+          {"share_with_reductions", report.share_with_reductions()},
+          {"failures", std::move(failures)},
+          {"groups", std::move(groups)},
+          {"coverage", std::move(coverage)},
+          {"op_counts", std::move(op_counts)}};
+}
+
+FuzzResult read_fuzz_report(const std::string& path) {
+  const Json document = read_json(path);
+  try {
+    return result_from(value_of<Json::Object>(document));
+  } catch (const InputError& error) {
+    fail("{}: {}", path, error.what());
+  }
+}
+
+std::string junit_of(const FuzzResult& result) {
+  const CampaignReport& report = result.report;
+  const std::vector<std::vector<size_t>> groups = report.groups();
+  const std::string title = xml_escaped(title_of(result));
+  const std::string counts =
+      fmt::format(R"(tests="{}" failures="{}" errors="{:d}" time="{:.3f}")", groups.size() + 1, groups.size(),
+                  report.was_interrupted, report.seconds);
+  std::string xml = fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tenet fuzz\" {0}>\n  <testsuite "
+      "name=\"{1}\" {0}>\n"
+      "    <testcase name=\"campaign\" classname=\"{1}\">\n{2}      <system-out>{3}</system-out>\n    "
+      "</testcase>\n",
+      counts, title, report.was_interrupted ? "      <error message=\"it was interrupted\"/>\n" : "",
+      xml_escaped(summary_of(result, false)));
+  for (const std::vector<size_t>& group : groups) {
+    const Failure& failure = report.failures[group[0]];
+    xml += fmt::format(
+        "    <testcase name=\"{}\" classname=\"{}\">\n      <failure type=\"{}\" "
+        "message=\"{}\">{}</failure>\n    </testcase>\n",
+        xml_escaped(failure.group), title, failure.kind,
+        xml_escaped(failure.message.substr(0, failure.message.find('\n'))),
+        xml_escaped(failure.reproducer.empty() ? failure.command : failure.reproducer));
+  }
+  return xml + "  </testsuite>\n</testsuites>\n";
+}
+
+std::string summary_of(const FuzzResult& result, bool lists_goals) {
+  const CampaignReport& report = result.report;
+  std::string text =
+      fmt::format("{}: {} of {} programs failed, in {:.1f} s (median {} ops, {:.0f}% with reductions){}{}\n",
+                  title_of(result), report.failures.size(), report.cases, report.seconds, report.median_ops(),
+                  100 * report.share_with_reductions(),
+                  report.declined > 0 ? fmt::format("; {} were unsupported", report.declined) : "",
+                  report.was_interrupted ? "; it was interrupted" : "");
+  for (const std::vector<size_t>& group : report.groups()) {
+    const Failure& smallest = report.failures[group[0]];
+    text += fmt::format("  {:>3} x {} (case {}, {} op{})\n", group.size(), smallest.group, smallest.number,
+                        smallest.ops, smallest.ops == 1 ? "" : "s");
+  }
+  std::vector<std::string> shares;
+  std::string lists;
+  for (size_t kind = 0; kind < kGoalWords.size(); ++kind) {
+    const fuzz::Hits& hits = report.coverage[kind];
+    std::vector<std::string_view> missed;
+    for (const auto& [name, count] : hits) {
+      if (count == 0) missed.push_back(name);
+    }
+    if (!hits.empty())
+      shares.push_back(
+          fmt::format("{} of {} {}", hits.size() - missed.size(), hits.size(), kGoalWords[kind]));
+    if (lists_goals && !missed.empty())
+      lists += fmt::format("  {} not reached: {}\n", kGoalWords[kind], fmt::join(missed, ", "));
+  }
+  return shares.empty() ? text : fmt::format("{}  reached {}\n{}", text, fmt::join(shares, ", "), lists);
+}
+
+}  // namespace tenet::cli

@@ -1,0 +1,243 @@
+#include "front/onnx/export.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <set>
+
+#include "front/onnx/model.h"
+#include "ir/evaluator.h"
+#include "ir/traverse.h"
+#include "ir/typing.h"
+
+namespace tenet::onnx {
+namespace {
+
+using ::onnx::AttributeProto;
+using ::onnx::NodeProto;
+
+constexpr int64_t kOpset = 18;
+constexpr int64_t kIrVersion = 8;
+
+/// Empty if ONNX has none at this type.
+std::string_view elementwise_operator(Op op, DType type) {
+  const bool is_bool = type == DType::Bool;
+  const auto only_if = [](bool allowed, std::string_view name) {
+    return allowed ? name : std::string_view();
+  };
+  switch (op) {
+    case Op::Neg: return only_if(!is_unsigned(type), "Neg");
+    case Op::Abs: return "Abs";
+    case Op::Not: return is_bool ? "Not" : "BitwiseNot";
+    case Op::Sqrt: return "Sqrt";
+    case Op::Floor: return "Floor";
+    case Op::Ceil: return "Ceil";
+    case Op::Round: return "Round";
+    case Op::Exp: return "Exp";
+    case Op::Log: return "Log";
+    case Op::Sin: return "Sin";
+    case Op::Cos: return "Cos";
+    case Op::Tanh: return "Tanh";
+    case Op::Erf: return "Erf";
+    case Op::Cast: return "Cast";
+    case Op::Add: return "Add";
+    case Op::Sub: return "Sub";
+    case Op::Mul: return "Mul";
+    case Op::Div:
+    case Op::TruncDiv: return "Div";
+    case Op::FloorMod:
+    case Op::TruncMod: return "Mod";
+    case Op::Pow: return "Pow";
+    case Op::Max: return only_if(!is_bool, "Max");
+    case Op::Min: return only_if(!is_bool, "Min");
+    case Op::And: return is_bool ? "And" : "BitwiseAnd";
+    case Op::Or: return is_bool ? "Or" : "BitwiseOr";
+    case Op::Xor: return is_bool ? "Xor" : "BitwiseXor";
+    case Op::Shl:
+    case Op::Shr: return only_if(is_unsigned(type), "BitShift");
+    case Op::Lt: return only_if(!is_bool, "Less");
+    case Op::Le: return only_if(!is_bool, "LessOrEqual");
+    case Op::Eq:
+    case Op::Ne: return "Equal";
+    case Op::Where: return "Where";
+    default: return {};
+  }
+}
+
+int data_type_of(DType type) {
+  int number = 0;
+  while (dtype_of(number) != type) ++number;
+  return number;
+}
+
+void set_attribute(NodeProto& node, const char* name, int64_t value) {
+  AttributeProto& attribute = *node.add_attribute();
+  attribute.set_name(name);
+  attribute.set_type(AttributeProto::INT);
+  attribute.set_i(value);
+}
+
+void describe(::onnx::ValueInfoProto& value, const std::string& name, UOp tensor) {
+  value.set_name(name);
+  auto& type = *value.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(data_type_of(tensor.dtype()));
+  auto& shape = *type.mutable_shape();
+  for (const int64_t size : tensor.shape()) shape.add_dim()->set_dim_value(size);
+}
+
+class Exporter {
+ public:
+  Exporter(::onnx::GraphProto& graph, UOp sink) : graph_(graph) {
+    const Names& outputs = sink.arg_as<Names>();
+    taken_.insert(outputs.begin(), outputs.end());
+    for (const UOp param : find_all(sink, Op::Param)) {
+      const std::string& name = names_[param] = param.arg_as<ParamArg>().name;
+      if (!taken_.insert(name).second) fail("an input and an output are both called `{}`", name);
+      describe(*graph.add_input(), name, param);
+    }
+    for (const UOp node : toposort(sink.sources())) {
+      if (!can_export(node)) fail("ONNX has no operator for a `{}` of {}", node.op(), type_of(node));
+      if (node.op() != Op::Param) names_[node] = exported(node);
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      add("Identity", {names_.at(sink[i])}).set_output(0, outputs[i]);
+      describe(*graph.add_output(), outputs[i], sink[i]);
+    }
+  }
+
+ private:
+  std::string fresh_name() {
+    std::string name = fmt::format("t{}", taken_.size());
+    while (!taken_.insert(name).second) name += "_";
+    return name;
+  }
+
+  NodeProto& add(std::string_view type, const Names& inputs) {
+    NodeProto& node = *graph_.add_node();
+    node.set_op_type(std::string(type));
+    for (const std::string& input : inputs) node.add_input(input);
+    node.add_output(fresh_name());
+    return node;
+  }
+
+  std::string constant(const Array& array) {
+    ::onnx::TensorProto& tensor = *graph_.add_initializer();
+    tensor.set_name(fresh_name());
+    tensor.set_data_type(data_type_of(array.dtype()));
+    for (const int64_t size : array.shape()) tensor.add_dims(size);
+    tensor.set_raw_data(std::string(reinterpret_cast<const char*>(array.data()), array.byte_count()));
+    return tensor.name();
+  }
+
+  std::string list(const Ints& values) {
+    Array array(DType::I64, {std::ssize(values)});
+    for (int64_t i = 0; i < array.size(); ++i) array.set(i, Scalar::from_int(DType::I64, values[i]));
+    return constant(array);
+  }
+
+  std::string elementwise(UOp node, const Names& inputs) {
+    const Op op = node.op();
+    NodeProto& made = add(elementwise_operator(op, node.sources().back().dtype()), inputs);
+    if (op == Op::Cast) set_attribute(made, "to", data_type_of(node.dtype()));
+    if (op == Op::TruncMod) set_attribute(made, "fmod", 1);
+    if (op == Op::Shl || op == Op::Shr) {
+      AttributeProto& direction = *made.add_attribute();
+      direction.set_name("direction");
+      direction.set_type(AttributeProto::STRING);
+      direction.set_s(op == Op::Shl ? "LEFT" : "RIGHT");
+    }
+    return op == Op::Ne ? add("Not", {made.output(0)}).output(0) : made.output(0);
+  }
+
+  std::string sliced(UOp node, const std::string& input) {
+    Ints starts;
+    Ints ends;
+    Ints axes;
+    Ints steps;
+    for (size_t axis = 0; axis < node.shape().size(); ++axis) {
+      const auto* box = std::get_if<ShrinkArg>(&node.arg());
+      const bool reverses = box == nullptr && node.arg_as<Ints>()[axis] != 0;
+      starts.push_back(reverses ? -1 : box != nullptr ? box->start[axis] : 0);
+      ends.push_back(reverses ? INT64_MIN : starts.back() + node.shape()[axis]);
+      axes.push_back(static_cast<int64_t>(axis));
+      steps.push_back(reverses ? -1 : 1);
+    }
+    return add("Slice", {input, list(starts), list(ends), list(axes), list(steps)}).output(0);
+  }
+
+  std::string exported(UOp node) {
+    if (node.sources().empty()) return constant(evaluate_tensor(node));
+    Names inputs;
+    for (const UOp source : node.sources()) inputs.push_back(names_.at(source));
+    if (has_flag(node.op(), Elementwise)) return elementwise(node, inputs);
+    const auto* reduce = std::get_if<ReduceArg>(&node.arg());
+    if (reduce != nullptr ? reduce->axes.empty() : node.shape().empty() && node[0].shape().empty())
+      return inputs[0];
+    switch (node.op()) {
+      case Op::Reshape: return add("Reshape", {inputs[0], list(node.shape())}).output(0);
+      case Op::Expand: return add("Expand", {inputs[0], list(node.shape())}).output(0);
+      case Op::Permute: {
+        NodeProto& made = add("Transpose", inputs);
+        AttributeProto& order = *made.add_attribute();
+        order.set_name("perm");
+        order.set_type(AttributeProto::INTS);
+        for (const int64_t axis : node.arg_as<Ints>()) order.add_ints(axis);
+        return made.output(0);
+      }
+      case Op::Pad: {
+        auto [widths, after] = node.arg_as<PadArg>();
+        widths.insert(widths.end(), after.begin(), after.end());
+        return add("Pad", {inputs[0], list(widths)}).output(0);
+      }
+      case Op::Gather: {
+        NodeProto& made = add("GatherElements", inputs);
+        set_attribute(made, "axis", node.arg_as<int64_t>());
+        return made.output(0);
+      }
+      case Op::Reduce: {
+        constexpr std::array kOperators = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin"};
+        NodeProto& made =
+            add(kOperators.at(static_cast<size_t>(reduce->kind)), {inputs[0], list(reduce->axes)});
+        set_attribute(made, "keepdims", 0);
+        return made.output(0);
+      }
+      default: return sliced(node, inputs[0]);
+    }
+  }
+
+  ::onnx::GraphProto& graph_;
+  std::unordered_map<UOp, std::string> names_;
+  std::set<std::string> taken_;
+};
+
+}  // namespace
+
+bool can_export(UOp node) {
+  const Op op = node.op();
+  // In a Reshape, a size of 0 would stand for the input's own.
+  if (node.is_symbolic() || is_state(node) || std::holds_alternative<SizeLists>(node.arg()) ||
+      (op == Op::Reshape && element_count(node.shape()) == 0))
+    return false;
+  if (has_flag(op, Elementwise)) return !elementwise_operator(op, node.sources().back().dtype()).empty();
+  if (op == Op::Gather) return node[1].dtype() == DType::I32 || node[1].dtype() == DType::I64;
+  if (op == Op::Reduce) {
+    const bool is_extreme = combiner(node.arg_as<ReduceArg>().kind) == Op::Max ||
+                            combiner(node.arg_as<ReduceArg>().kind) == Op::Min;
+    return is_float(node.dtype()) || bit_width(node.dtype()) >= 32 ||
+           (is_extreme && bit_width(node.dtype()) == 8);
+  }
+  return has_flag(op, View) || op == Op::Pad || op == Op::Param || op == Op::Const || op == Op::Data ||
+         op == Op::Iota;
+}
+
+std::string export_model(UOp sink) {
+  ::onnx::ModelProto model;
+  model.set_ir_version(kIrVersion);
+  model.set_producer_name("tenet");
+  model.add_opset_import()->set_version(kOpset);
+  model.mutable_graph()->set_name("program");
+  const Exporter exporter(*model.mutable_graph(), sink);
+  return model.SerializeAsString();
+}
+
+}  // namespace tenet::onnx

@@ -1,0 +1,136 @@
+#include "fuzz/generate/generator.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "fuzz/coverage.h"
+#include "fuzz/generate/patterns.h"
+#include "fuzz/generate/steps.h"
+#include "ir/typing.h"
+
+namespace tenet::fuzz {
+namespace {
+
+constexpr size_t kMostOutputs = 4;
+constexpr int kMostAimedSteps = 2000;
+/// More than there are goals.
+constexpr int64_t kGoalStride = 10'000;
+
+/// The newest tensors that nothing else uses, and sometimes an inner one, an input or a repeat.
+UOps choose_outputs(Draft& draft) {
+  UOps outputs;
+  UOps reached;
+  for (const UOp tensor : std::views::reverse(draft.tensors())) {
+    if (outputs.size() == kMostOutputs || std::ranges::count(reached, tensor) != 0) continue;
+    outputs.push_back(tensor);
+    reached = Draft::reached_by(outputs);
+  }
+  std::erase_if(reached, [&](UOp node) { return element_count(node.shape()) > 2 * draft.budget(); });
+  if (draft.random().percent(20)) outputs.push_back(draft.random().pick(reached));
+  return outputs;
+}
+
+/// What `step` makes, or null. The bounds of a size that holds a square are not tight, so a step that is
+/// valid may still be refused.
+UOp attempted(Draft& draft, UOp (*step)(Draft&, UOp), UOp subject) {
+  try {
+    return step(draft, subject);
+  } catch (const InputError&) {
+    if (draft.dims().empty()) throw;
+    return {};
+  }
+}
+
+/// Any tensor of its type, which may be another state; or the state with a part changed.
+UOp next_value_of(Draft& draft, UOp state) {
+  UOps alike = Draft::reached_by(draft.tensors());
+  std::erase_if(alike, [&](UOp tensor) { return tensor == state || type_of(tensor) != type_of(state); });
+  if (!alike.empty() && draft.random().percent(60)) return draft.random().pick(alike);
+  const UOp changed = draft.random().percent(85) ? attempted(draft, random_assignment, state) : UOp();
+  return changed ? changed : state;
+}
+
+/// Adds random steps to whatever the draft holds, and gives it outputs.
+Case completed(Draft& draft, size_t tries_per_step = 4) {
+  Random& random = draft.random();
+  const size_t steps = random.percent(10) ? random.between(1, 3) : random.between(4, 12);
+  for (size_t tries = 0;
+       draft.tensors().empty() || (draft.tensors().size() < steps && tries < tries_per_step * steps);
+       ++tries) {
+    const UOps states = draft.states();
+    const bool assigns = !states.empty() && random.percent(12);
+    const UOp subject = assigns ? random.pick(states) : draft.subject();
+    if (const UOp tensor = attempted(draft, assigns ? random_assignment : random_step, subject))
+      draft.offer(tensor);
+  }
+
+  UOps outputs = choose_outputs(draft);
+  Names names;
+  for (size_t i = 0; i < outputs.size(); ++i) names.push_back(fmt::format("y{}", i));
+  draft.close_states();
+  for (const UOp state : draft.states()) {
+    names.push_back(state.arg_as<ParamArg>().name);
+    outputs.push_back(next_value_of(draft, state));
+  }
+  Case result;
+  result.sink = draft.graph().make(Op::Sink, outputs, names);
+  result.inputs = draft.inputs_of(result.sink);
+  return result;
+}
+
+/// Starts the draft with a step that has the goal's op and type, if one turns up.
+void aim_at_op(Draft& draft, size_t goal) {
+  for (int tries = 0; tries < kMostAimedSteps && draft.tensors().empty(); ++tries) {
+    const UOp subject = draft.leaf(all_goals()[goal].dtype, {draft.size(9), draft.size(9)});
+    const UOp tensor = attempted(draft, random_step, subject);
+    if (tensor && op_goals_of(tensor).contains(goal)) draft.offer(tensor);
+  }
+}
+
+}  // namespace
+
+CompileOptions Case::applied_to(CompileOptions options) const {
+  options.math = math;
+  options.random_actions = random_actions;
+  options.actions = actions;
+  return options;
+}
+
+int64_t aimed_case(size_t goal, int64_t attempt) {
+  return kFirstAimedCase + attempt * kGoalStride + static_cast<int64_t>(goal);
+}
+
+Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math) {
+  Random random(seed, number);
+  const size_t aim = number >= kFirstAimedCase ? number % kGoalStride % all_goals().size() : 0;
+  const Goal* goal = number >= kFirstAimedCase ? &all_goals()[aim] : nullptr;
+  if (goal != nullptr && goal->rule != nullptr && granted_by(math).covers(goal->rule->needs())) {
+    if (std::optional<Case> aimed = case_for_rule(graph, random, *goal->rule, math)) return std::move(*aimed);
+  }
+  std::optional<uint64_t> random_actions;
+  if (random.percent(50) || (goal != nullptr && goal->kind == Goal::Kind::Action))
+    random_actions = random.bits();
+  Draft draft(graph, random, {.has_exact_sums = math != MathMode::Exact && random.percent(50)});
+  if (goal != nullptr && goal->kind == Goal::Kind::Op) aim_at_op(draft, aim);
+  Case result = completed(draft);
+  result.math = math;
+  result.random_actions = random_actions;
+  return result;
+}
+
+Case generate_portable_case(Graph& graph, uint64_t seed, int64_t number) {
+  Random random(seed, number);
+  Draft draft(graph, random, {.has_exact_sums = random.percent(30), .is_portable = true});
+  // Most steps are refused.
+  return completed(draft, 30);
+}
+
+int64_t op_count(UOp sink) {
+  const auto counts = [is_kernel = is_scheduled(sink)](UOp node) {
+    if (is_kernel) return has_flag(node.op(), Elementwise) || node.op() == Op::Fold;
+    return !node.sources().empty() && node.op() != Op::Sink;
+  };
+  return std::ranges::count_if(toposort(sink.sources()), counts);
+}
+
+}  // namespace tenet::fuzz

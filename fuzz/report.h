@@ -1,0 +1,49 @@
+#pragma once
+
+// What campaigns have found.
+
+#include <array>
+#include <map>
+
+#include "fuzz/judge/differential.h"
+
+namespace tenet::fuzz {
+
+struct Failure {
+  int64_t number = 0;
+  FaultKind kind = FaultKind::Mismatch;
+  std::string message;
+  /// A `.tenet` file (fuzz/triage/reproducer.h). Empty if not even the case could be made again.
+  std::string reproducer;
+  int64_t ops = 0;      ///< in the reproducer
+  std::string blame;    ///< empty if the campaign ended before it was worked out
+  std::string group;    ///< the same for failures that look like one fault
+  std::string command;  ///< that runs the whole case again
+
+  auto fields() const { return std::tie(number, kind, message, reproducer, ops, blame, group, command); }
+  auto fields() { return std::tie(number, kind, message, reproducer, ops, blame, group, command); }
+};
+
+/// For each goal within reach, by name, how many cases reached it.
+using Hits = std::map<std::string, int64_t>;
+
+struct CampaignReport {
+  int64_t cases = 0;
+  double seconds = 0;
+  int64_t with_reductions = 0;
+  int64_t declined = 0;
+  bool was_interrupted = false;
+  std::map<int64_t, int64_t> op_counts;  ///< how many cases had each number of ops
+  std::array<Hits, 3> coverage;          ///< by Goal::Kind
+  std::vector<Failure> failures;         ///< by number
+
+  int64_t median_ops() const;
+  double share_with_reductions() const;
+  /// The positions of the failures in each group, with the one that has the fewest ops first.
+  std::vector<std::vector<size_t>> groups() const;
+
+  /// Adds another campaign's counts, time and failures.
+  void merge(const CampaignReport& other);
+};
+
+}  // namespace tenet::fuzz

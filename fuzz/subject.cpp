@@ -1,0 +1,58 @@
+#include "fuzz/subject.h"
+
+#include "fuzz/child.h"
+#include "fuzz/outside/command.h"
+
+namespace tenet::fuzz {
+namespace {
+
+/// The first byte of a reply, unless it is a FaultKind.
+constexpr char kNoFault = '-';
+constexpr char kMissing = '?';
+
+}  // namespace
+
+Case Subject::case_at(Graph& graph, uint64_t seed, int64_t number) const {
+  return is_outside() ? generate_portable_case(graph, seed, number)
+                      : generate_case(graph, seed, number, compile.math);
+}
+
+CompileOptions Subject::options_for(const Case& sample) const {
+  CompileOptions options = sample.applied_to(compile);
+  options.check_stages = options.guards_memory = true;
+  return options;
+}
+
+Trials::Trials(const Subject& subject)
+    : subject_(subject),
+      compiler_(subject.is_outside() ? outside_compiler(subject.command, subject.timeout)
+                                     : subject.compiler) {}
+
+std::optional<Fault> Trials::run(const Case& sample, Observer* observer) const {
+  CompileOptions options = subject_.options_for(sample);
+  if (observer != nullptr) options.observers.push_back(observer);
+  return find_fault(sample.sink, sample.inputs, options, compiler_,
+                    subject_.is_outside() ? std::optional(Standard::Foreign) : std::nullopt);
+}
+
+std::optional<Fault> Trials::run_safely(const Case& sample, double seconds) const {
+  const auto work = [&]() -> std::string {
+    try {
+      const std::optional<Fault> fault = run(sample);
+      return fault ? static_cast<char>(fault->kind) + fault->message : std::string(1, kNoFault);
+    } catch (const MissingError& error) {
+      return kMissing + std::string(error.what());
+    } catch (const Declined&) {
+      return {kNoFault};
+    }
+  };
+  // A command has a process of its own already.
+  const Child::Reply reply = subject_.is_outside() ? Child::Reply(work()) : isolated(work, seconds);
+  if (const auto* death = std::get_if<Fault>(&reply)) return *death;
+  const auto& text = std::get<std::string>(reply);
+  if (text[0] == kMissing) throw MissingError(text.substr(1));
+  return text[0] == kNoFault ? std::nullopt
+                             : std::optional(Fault{static_cast<FaultKind>(text[0]), text.substr(1)});
+}
+
+}  // namespace tenet::fuzz

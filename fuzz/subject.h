@@ -1,0 +1,40 @@
+#pragma once
+
+#include "fuzz/generate/generator.h"
+#include "fuzz/judge/differential.h"
+
+namespace tenet::fuzz {
+
+/// What is under test.
+struct Subject {
+  /// Each case sets the loop actions itself, and turns on `check_stages` and `guards_memory`.
+  CompileOptions compile = {.math = MathMode::Exact};
+  Compiler compiler = tenet::compile;
+  /// If there is one, it takes the place of both (fuzz/outside/command.h).
+  std::string command;
+  /// A case that takes longer is a hang.
+  double timeout = 60;
+
+  bool is_outside() const { return !command.empty(); }
+  Case case_at(Graph& graph, uint64_t seed, int64_t number) const;
+  CompileOptions options_for(const Case& sample) const;
+};
+
+/// Runs cases on a Subject, and keeps its command going between them.
+class Trials {
+ public:
+  explicit Trials(const Subject& subject);
+
+  const Subject& subject() const { return subject_; }
+
+  /// In this process. Throws as `find_fault` does.
+  std::optional<Fault> run(const Case& sample, Observer* observer = nullptr) const;
+  /// A crash is a Fault too, and so is taking longer than `seconds`. A case that is declined has none.
+  std::optional<Fault> run_safely(const Case& sample, double seconds) const;
+
+ private:
+  const Subject& subject_;
+  Compiler compiler_;
+};
+
+}  // namespace tenet::fuzz

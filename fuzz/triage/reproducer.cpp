@@ -1,0 +1,130 @@
+#include "fuzz/triage/reproducer.h"
+
+#include <algorithm>
+#include <charconv>
+#include <sstream>
+
+#include "fuzz/generate/values.h"
+#include "ir/spec.h"
+#include "ir/specialize.h"
+#include "ir/symbolic.h"
+#include "ir/text.h"
+#include "passes/opt/optimize.h"
+
+namespace tenet::fuzz {
+namespace {
+
+constexpr std::string_view kSetting = "#: ";
+constexpr uint64_t kMostThreads = 1024;
+
+uint64_t number_in(std::string_view text, uint64_t greatest = UINT64_MAX) {
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end() || value > greatest)
+    fail("expected a number up to {}, not {:?}", greatest, text);
+  return value;
+}
+
+void apply_setting(std::string_view key, const std::string& value, Case& sample, CompileOptions& options) {
+  if (key == "backend") {
+    options.backend = value;
+  } else if (key == "math") {
+    constexpr std::array kModes = {MathMode::Exact, MathMode::Default, MathMode::Fast};
+    const auto* mode = std::ranges::find(kModes, value, [](MathMode one) { return name_of(one); });
+    if (mode == kModes.end()) fail("there is no math mode {:?}", value);
+    options.math = *mode;
+  } else if (key == "threads") {
+    options.threads = static_cast<int>(number_in(value, kMostThreads));
+  } else if (key == "actions") {
+    parse_actions(value);
+    sample.actions = value;
+  } else if (key == "random-actions") {
+    sample.random_actions = number_in(value);
+  } else if (key == "disable") {
+    // A rule that a later release has dropped is as good as disabled.
+    const auto rule = std::ranges::find(shipped_rules(), value, &Rule::name);
+    if (rule != shipped_rules().end()) options.disabled_rules.push_back(&*rule);
+  } else {
+    fail("there is no setting {:?}", key);
+  }
+}
+
+/// Its default; or what the default of an input shows; or else the middle of its bounds.
+int64_t value_of_dim(const DeclaredInput& dim, std::span<const DeclaredInput> declared) {
+  if (dim.default_value) return static_cast<int64_t>(dim.default_value->at(0).as_int());
+  const Size size(size_variables(dim.param).at(0));
+  for (const DeclaredInput& input : declared) {
+    const Sizes sizes = input.param.sizes();
+    const auto axis = std::ranges::find(sizes, size);
+    if (input.default_value && axis != sizes.end()) return input.default_value->shape()[axis - sizes.begin()];
+  }
+  return (size.least() + size.greatest()) / 2;
+}
+
+Inputs inputs_for(std::span<const DeclaredInput> declared) {
+  Random random(0, 0);
+  Inputs inputs;
+  SizeValues sizes;
+  for (const DeclaredInput& input : declared) {
+    const UOp param = input.param;
+    if (input.is_dim()) {
+      inputs[input.name()] = size_entry(sizes[input.name()] = value_of_dim(input, declared));
+      continue;
+    }
+    const Style style = is_float(param.dtype()) ? Style::Ordinary : Style::Whole;
+    inputs[input.name()] = input.default_value
+                               ? *input.default_value
+                               : random_array(random, param.dtype(), shape_at(param.sizes(), sizes), style);
+  }
+  return inputs;
+}
+
+}  // namespace
+
+std::string write_reproducer(const Case& sample, const Subject& subject,
+                             const std::vector<std::string>& remarks) {
+  std::string text;
+  for (const std::string& remark : remarks) {
+    std::istringstream lines(remark);
+    for (std::string line; std::getline(lines, line);) text += fmt::format("# {}\n", line);
+  }
+  const auto set = [&](std::string_view key, const auto& value) {
+    text += fmt::format("{}{} {}\n", kSetting, key, value);
+  };
+  if (!subject.is_outside()) {
+    set("backend", subject.compile.backend);
+    set("math", name_of(sample.math));
+    set("threads", target_of(subject.compile).cores);
+    if (sample.actions) set("actions", *sample.actions);
+    if (sample.random_actions) set("random-actions", *sample.random_actions);
+    for (const Rule* rule : subject.compile.disabled_rules) set("disable", rule->name());
+  }
+  return text + print_program(sample.sink, {.defaults = &sample.inputs});
+}
+
+Case read_reproducer(Graph& graph, SourceFile file, CompileOptions& options) {
+  Case sample;
+  std::istringstream lines(file.text);
+  int number = 0;
+  for (std::string line; ++number, std::getline(lines, line) && line.starts_with('#');) {
+    if (!line.starts_with(kSetting)) continue;
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    const std::string setting = (line + "  ").substr(kSetting.size());
+    const size_t space = setting.find(' ');
+    std::string value = setting.substr(space + 1);
+    value.erase(value.find_last_not_of(' ') + 1);
+    try {
+      apply_setting(setting.substr(0, space), value, sample, options);
+    } catch (const InputError& error) {
+      fail("{}:{}:1: error: {}", file.name, number, error.what());
+    }
+  }
+  std::vector<DeclaredInput> declared;
+  sample.sink = parse_program(graph, std::move(file), &declared);
+  check_stage(sample.sink, is_scheduled(sample.sink) ? Stage::KernelGraph : Stage::Tensor);
+  sample.inputs = inputs_for(declared);
+  sample.math = options.math;
+  return sample;
+}
+
+}  // namespace tenet::fuzz

@@ -1,0 +1,18 @@
+#pragma once
+
+// A case as a .tenet file. Its inputs have their values as defaults, and comments say how it was compiled.
+
+#include "fuzz/subject.h"
+#include "ir/source.h"
+
+namespace tenet::fuzz {
+
+/// `remarks` head the file, as comments.
+std::string write_reproducer(const Case& sample, const Subject& subject,
+                             const std::vector<std::string>& remarks);
+
+/// Reads any .tenet program, and sets in `options` what its comments say. An input with no default gets
+/// random values, of which the integers are small, as they are often positions. Throws InputError.
+Case read_reproducer(Graph& graph, SourceFile file, CompileOptions& options);
+
+}  // namespace tenet::fuzz

@@ -1,0 +1,274 @@
+#include "fuzz/triage/shrink.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <sstream>
+
+#include "backends/program.h"
+#include "fuzz/child.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/outside/portable.h"
+#include "fuzz/triage/edits.h"
+#include "ir/calls.h"
+#include "ir/evaluator.h"
+#include "ir/state.h"
+#include "ir/symbolic.h"
+
+namespace tenet::fuzz {
+namespace {
+
+constexpr int kMostTrials = 600;
+/// A trial that hangs costs as much as this many others.
+constexpr int kTrialsPerHang = 30;
+constexpr double kSecondsPerTrial = 3;
+constexpr int64_t kMostPieces = 8;
+
+class Shrinker {
+ public:
+  Shrinker(FailingCase failing, const Trials& trials) : best_(std::move(failing)), trials_(trials) {}
+
+  FailingCase run() && {
+    if (!is_scheduled(sink())) make_plain();
+    shrink_program();
+    if (!trials_.subject().is_outside() && shrink_actions()) shrink_program();
+    shrink_values();
+    return std::move(best_);
+  }
+
+ private:
+  const Case& sample() const { return best_.sample; }
+  UOp sink() const { return best_.sample.sink; }
+
+  /// Throws InputError if the case is not one that may be run.
+  void check(Case& candidate) const {
+    check_stage(candidate.sink, is_scheduled(candidate.sink) ? Stage::KernelGraph : Stage::Tensor);
+    std::set<std::string> used;
+    for (const UOp param : find_all(candidate.sink, Op::Param)) used.insert(param.arg_as<ParamArg>().name);
+    for (const SizeVar& dim : size_variables(candidate.sink)) used.insert(dim.name);
+    std::erase_if(candidate.inputs, [&](const auto& input) { return !used.contains(input.first); });
+    evaluate(candidate.sink, candidate.inputs);
+    if (trials_.subject().is_outside() && !is_portable(candidate.sink.sources(), candidate.inputs))
+      fail("ONNX does not define it");
+  }
+
+  /// Keeps what `edit` makes, if that still fails.
+  bool attempt(const std::function<Case()>& edit) {
+    if (trials_left_ <= 0) return false;
+    Case candidate;
+    try {
+      check(candidate = edit());
+    } catch (const InputError&) {
+      return false;
+    }
+    const auto parts = [](const Case& one) {
+      return std::tie(one.sink, one.inputs, one.actions, one.random_actions);
+    };
+    if (parts(candidate) == parts(sample())) return false;
+    const double timeout = trials_.subject().timeout;
+    const std::optional<Fault> fault = trials_.run_safely(
+        candidate, best_.fault.kind == FaultKind::Hang ? std::min(timeout, kSecondsPerTrial) : timeout);
+    trials_left_ -= fault && fault->kind == FaultKind::Hang ? kTrialsPerHang : 1;
+    if (!fault || fault->kind != best_.fault.kind) return false;
+    best_ = {std::move(candidate), *fault};
+    return true;
+  }
+
+  bool attempt_change(const std::function<void(Case&)>& change) {
+    return attempt([&] {
+      Case changed = sample();
+      change(changed);
+      return changed;
+    });
+  }
+
+  /// Tries to do without later runs, calls, dims and states.
+  void make_plain() {
+    Inputs earlier = sample().inputs;
+    const UOp program = sink();
+    for (const std::vector<Inputs> runs = runs_of(program, earlier);
+         const Inputs& later : std::span(runs).subspan(1)) {
+      if (attempt([&] { return without_dims(sample()); })) break;
+      earlier = with_next_states(program, later, evaluate(program, earlier));
+      attempt_change([&](Case& one) { one.inputs = earlier; });
+    }
+    attempt([&] { return without_dims(sample()); });
+    attempt_change([](Case& one) { one.sink = with_calls_inlined(one.sink); });
+    for (const UOp param : find_all(sink(), Op::Param)) {
+      if (is_state(param)) attempt([&] { return without_state(sample(), param); });
+    }
+  }
+
+  void shrink_program() {
+    if (is_scheduled(sink())) {
+      while (bypass_an_op(toposort(sink()))) {
+      }
+      return;
+    }
+    while (take_fewer_outputs() || cut_a_tensor() || bypass_an_op(Draft::reached_by(sink().sources())) ||
+           shrink_a_size() || attempt([&] { return without_dims(sample()); })) {
+    }
+  }
+
+  /// The smallest part that fails by itself, or else all but one output.
+  bool take_fewer_outputs() {
+    const UOp program = sink();
+    for (const UOp tensor : Draft::reached_by(program.sources())) {
+      if (tensor.sources().empty() || !tried_as_output_.insert(tensor).second) continue;
+      Case alone = with_outputs(sample(), {tensor}, {"y"});
+      if (op_count(alone.sink) < op_count(program) && attempt([&] { return alone; })) return true;
+    }
+    for (size_t dropped = 0; program.sources().size() > 1 && dropped < program.sources().size(); ++dropped) {
+      UOps results(program.sources().begin(), program.sources().end());
+      Names names = program.arg_as<Names>();
+      results.erase(results.begin() + dropped);
+      names.erase(names.begin() + dropped);
+      Case fewer = with_outputs(sample(), results, names);
+      if (fewer.sink.sources().size() == results.size() && attempt([&] { return fewer; })) return true;
+    }
+    return false;
+  }
+
+  bool cut_a_tensor() {
+    const UOps tensors = Draft::reached_by(sink().sources());
+    return std::ranges::any_of(std::views::reverse(tensors), [&](UOp tensor) {
+      if (is_state(tensor)) return attempt([&] { return without_state(sample(), tensor); });
+      return tensor.op() != Op::Param && !tensor.is_const() &&
+             attempt([&] { return with_cut(sample(), tensor); });
+    });
+  }
+
+  /// Puts an operand in the place of its user.
+  bool bypass_an_op(const UOps& nodes) {
+    return std::ranges::any_of(std::views::reverse(nodes), [&](UOp node) {
+      if (!is_tensor_op(node.op()) || node.dtype() == DType::Void) return false;
+      UOps nearby(node.sources().begin(), node.sources().end());
+      // A cast and its inverse, or a broadcast and a reduction, only go together.
+      for (const UOp source : node.sources()) {
+        if (is_tensor_op(source.op())) std::ranges::copy(source.sources(), std::back_inserter(nearby));
+      }
+      return std::ranges::any_of(nearby, [&](UOp source) {
+        return type_of(source) == type_of(node) &&
+               attempt([&] { return with_replaced(sample(), node, source); });
+      });
+    });
+  }
+
+  static int64_t elements_in(UOp program) {
+    int64_t count = 0;
+    for (const UOp node : toposort(program)) count += element_count(node.shape());
+    return count;
+  }
+
+  bool shrink_a_size() {
+    std::set<int64_t, std::greater<>> sizes;
+    for (const UOp node : toposort(sink())) sizes.insert(node.shape().begin(), node.shape().end());
+    bool has_shrunk = false;
+    for (int64_t size : sizes) {
+      const auto shrinks_to = [&](int64_t smaller) {
+        return smaller >= 1 && smaller < size &&
+               std::ranges::any_of(
+                   std::array{false, true},
+                   [&](bool keeps_last) {
+                     return attempt([&] {
+                       Case resized = with_size_changed(sample(), size, smaller, keeps_last);
+                       return elements_in(resized.sink) < elements_in(sink()) ? resized : sample();
+                     });
+                   });
+      };
+      for (bool goes_on = true; goes_on; has_shrunk |= goes_on) {
+        const std::set<int64_t> steps{1, 2, (size + 1) / 2, size - size / 4, size - 1};
+        const auto taken = std::ranges::find_if(steps, shrinks_to);
+        goes_on = taken != steps.end();
+        if (goes_on) size = *taken;
+      }
+    }
+    return has_shrunk;
+  }
+
+  /// A line of actions for each kernel.
+  std::string actions_taken() const {
+    const auto work = [&] {
+      std::string lines;
+      for (const ProgramSpec& program : get_programs(sink(), trials_.subject().options_for(sample())))
+        lines += fmt::format("{}\n", fmt::join(program.actions, " "));
+      return lines;
+    };
+    const auto unless_thrown = [&] {
+      try {
+        return work();
+      } catch (const std::exception&) {
+        return std::string();
+      }
+    };
+    const Child::Reply reply = isolated(unless_thrown, trials_.subject().timeout);
+    return std::holds_alternative<std::string>(reply) ? std::get<std::string>(reply) : "";
+  }
+
+  bool take_actions(const std::string& script) {
+    return attempt_change([&](Case& one) {
+      one.actions = script;
+      one.random_actions.reset();
+    });
+  }
+
+  /// Gives whether the case now names its actions, so that a smaller program keeps them.
+  bool shrink_actions() {
+    if (take_actions("")) return true;
+    std::istringstream lines(actions_taken());
+    for (std::string line; std::getline(lines, line) && !(!line.empty() && take_actions(line));) {
+    }
+    if (!sample().actions) return false;
+    std::vector<Action> kept = parse_actions(*sample().actions);
+    for (size_t dropped = kept.size(); dropped-- > 0;) {
+      std::vector<Action> fewer = kept;
+      fewer.erase(fewer.begin() + dropped);
+      if (take_actions(fmt::to_string(fmt::join(fewer, " ")))) kept = std::move(fewer);
+    }
+    return true;
+  }
+
+  /// Makes whole inputs, and then parts of them, all zeros or all ones.
+  void shrink_values() {
+    for (const UOp param : find_all(sink(), Op::Param)) {
+      const std::string& name = param.arg_as<ParamArg>().name;
+      const int64_t size = sample().inputs.at(name).size();
+      const auto fill = [&](int64_t begin, int64_t end) {
+        const Array& now = sample().inputs.at(name);
+        const auto is_plain = [&](int64_t i) {
+          return now.at(i).bits() == 0 || now.at(i) == Scalar::from_int(now.dtype(), 1);
+        };
+        if (std::ranges::all_of(std::views::iota(begin, end), is_plain)) return true;
+        return std::ranges::any_of(std::array{0, 1}, [&](int value) {
+          return attempt_change([&](Case& one) {
+            Array& values = one.inputs.at(name) = one.inputs.at(name).clone();
+            for (int64_t i = begin; i < end; ++i) values.set(i, Scalar::from_int(values.dtype(), value));
+          });
+        });
+      };
+      if (fill(0, size)) continue;
+      const int64_t pieces = std::min(size, kMostPieces);
+      for (int64_t piece = 0; pieces > 1 && piece < pieces; ++piece)
+        fill(size * piece / pieces, size * (piece + 1) / pieces);
+    }
+  }
+
+  FailingCase best_;
+  const Trials& trials_;
+  int trials_left_ = kMostTrials;
+  std::set<UOp> tried_as_output_;
+};
+
+}  // namespace
+
+FailingCase shrink(const FailingCase& failing, const Trials& trials) {
+  FailingCase shrunk = Shrinker(failing, trials).run();
+  // Its trials had less time than a case has, so what they took for a hang may only be slow.
+  if (shrunk.fault.kind != FaultKind::Hang) return shrunk;
+  const std::optional<Fault> fault = trials.run_safely(shrunk.sample, trials.subject().timeout);
+  return fault && fault->kind == FaultKind::Hang ? FailingCase{std::move(shrunk.sample), *fault} : failing;
+}
+
+}  // namespace tenet::fuzz

@@ -1,0 +1,50 @@
+#pragma once
+
+// What a campaign asks of its worker processes, and what they answer.
+
+#include "backends/cache/encoding.h"
+#include "fuzz/campaign.h"
+#include "fuzz/child.h"
+
+namespace tenet::fuzz {
+
+struct Job {
+  /// Whether the case is known to fail, as `failure` says, and is to be examined rather than run.
+  bool examines = false;
+  Failure failure;  ///< otherwise it holds only the case's number
+
+  auto fields() const { return std::tie(examines, failure); }
+  auto fields() { return std::tie(examines, failure); }
+};
+
+struct Outcome {
+  enum class Kind : uint8_t { Passed, Declined, Failed, Missing, Broken };
+
+  Kind kind = Kind::Passed;
+  int64_t ops = 0;
+  bool reduces = false;
+  std::vector<uint32_t> reached;  ///< goals
+  /// If the machine lacks something, or the fuzzer itself is broken, only the message is set.
+  Failure failure;
+
+  auto fields() const { return std::tie(kind, ops, reduces, reached, failure); }
+  auto fields() { return std::tie(kind, ops, reduces, reached, failure); }
+};
+
+std::string encoded(const auto& message) {
+  Encoder encoder;
+  encoder.add(message);
+  return encoder.bytes();
+}
+
+template <class Message>
+Message decoded(std::string_view bytes) {
+  Message message;
+  Decoder(bytes).read(message);
+  return message;
+}
+
+/// Answers each Job with an Outcome. The campaign must outlive it.
+Child::Service worker_service(const Campaign& campaign);
+
+}  // namespace tenet::fuzz

@@ -1,0 +1,67 @@
+#pragma once
+
+// Draws instances of a rule from its guard, and makes them into graphs that its pattern should match.
+
+#include <random>
+#include <unordered_map>
+
+#include "rules/match.h"
+#include "verify/replay/sampler.h"
+
+namespace tenet {
+
+/// How much the matcher gets to know of the variables that are not constants.
+enum class Spread : uint8_t {
+  Point,     ///< an integer in the guard is a Var that has one value
+  Narrow,    ///< it has a few
+  Constant,  ///< a variable in the guard is a Const
+};
+
+/// The clauses that can be judged before anything is proposed.
+std::vector<Term> drawable_clauses(const RuleInstance& instance);
+
+/// Whether the guard reads nothing but constants and sizes, so that the matcher can always decide it.
+bool is_decidable(const RuleInstance& instance);
+
+/// Searches for values at which the drawable clauses are true. They depend only on the seed.
+class GuardSearch {
+ public:
+  GuardSearch(const RuleInstance& instance, bool tame_floats, uint64_t seed = std::mt19937_64::default_seed);
+
+  /// With `false_clause`, that one must be false instead. Gives nothing if the search runs out.
+  std::optional<Assignment> draw(Spread spread, int false_clause = -1);
+
+ private:
+  void set_bounds(Assignment& values, Spread spread);
+  std::vector<int> misses(const Assignment& values, int false_clause) const;
+  void change(Assignment& values, const Term& clause);
+
+  const RuleInstance& instance_;
+  std::vector<RuleInstance> clauses_;  ///< the instance with each clause alone
+  Sampler sampler_;
+  std::mt19937_64 random_;
+};
+
+/// A graph that holds a node for each variable of a rule.
+class Scene {
+ public:
+  Scene(const RuleInstance& instance, const Assignment& values, Spread spread);
+
+  /// The node for a term of the rule, or null if it is ill formed at these values.
+  UOp build(const Term& term);
+
+  /// The drawn value of each leaf.
+  const std::unordered_map<UOp, Scalar>& point() const { return point_; }
+
+ private:
+  UOp leaf(DType type, Scalar value, std::optional<Scalar> lo = {}, std::optional<Scalar> hi = {});
+  UOp scalar(int variable, const Assigned& assigned, Spread spread);
+  void bind_loops(const Term& term, const Assignment& values);
+
+  Graph graph_;
+  Match match_;
+  std::vector<Ints> lists_;
+  std::unordered_map<UOp, Scalar> point_;
+};
+
+}  // namespace tenet
