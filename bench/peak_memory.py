@@ -2,7 +2,7 @@
 """Measure the peak resident memory of one inference on Tenet and on ONNX Runtime, each in a new process.
 
 ONNX Runtime runs in Python, so its figure is also given less that of an interpreter that only imports NumPy.
-Tenet's is its whole process. The status is 1 if Tenet's, from a cold or a warm cache, exceeds that net figure.
+Tenet's is its whole process. The status is 1 if that, from a cold or a warm cache, exceeds the net figure.
 """
 
 import argparse

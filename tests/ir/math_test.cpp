@@ -76,7 +76,7 @@ double error_of(const Subject& subject, const Operands& operands) {
 void for_unary_inputs(const Subject& subject, DType type, const auto& check) {
   for (const Scalar& x : edge_values(type)) check({x});
   if (is_half(type)) {
-    for (uint64_t bits = 0; bits <= 0xffff; bits += effort(17, 1)) check({Scalar::from_bits(type, bits)});
+    for (uint64_t bits = 0; bits <= 0xffff; ++bits) check({Scalar::from_bits(type, bits)});
     return;
   }
   const auto around = [&](double centre) {

@@ -1,0 +1,11 @@
+#include <fmt/ranges.h>
+
+#include "passes/opt/optimize.h"
+#include "tests/libfuzzer/target.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose it
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
+  return tenet::testing::expect_refused_or_stable(bytes, count, [](const std::string& text) {
+    return fmt::to_string(fmt::join(tenet::parse_actions(text), " "));
+  });
+}
