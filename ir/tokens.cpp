@@ -139,12 +139,15 @@ void Tokens::fail_expecting(std::string_view what) const {
   fail_at(peek().where, "expected {}, found `{}`{}", what, peek().text, advice_on(peek(), what));
 }
 
-std::vector<Tokens> split_statements(SourceFile file) {
-  if (file.text.starts_with(kByteOrderMark)) file.text.erase(0, kByteOrderMark.size());
-  // A carriage return with no line feed after it also ends a line.
-  for (size_t at = 0; (at = file.text.find('\r', at)) != std::string::npos; ++at) {
-    if (file.text[at + 1] != '\n') file.text[at] = '\n';
+void normalize_text(std::string& text) {
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  for (size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
+    if (text[at + 1] != '\n') text[at] = '\n';
   }
+}
+
+std::vector<Tokens> split_statements(SourceFile file) {
+  normalize_text(file.text);
   const auto source = std::make_shared<const SourceFile>(std::move(file));
   const std::string_view text = source->text;
 

@@ -42,6 +42,9 @@ class Tokens {
   size_t position_ = 0;
 };
 
+/// Drops a byte-order mark, and ends a line at each carriage return that has no line feed after it.
+void normalize_text(std::string& text);
+
 /// Splits a file into statements. One starts at each line that is not indented, and `#` starts a comment.
 /// Names are ASCII; a "string" may hold any UTF-8 and the escapes `\\`, `\"` and `\xHH`.
 std::vector<Tokens> split_statements(SourceFile file);

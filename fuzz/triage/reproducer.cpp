@@ -9,6 +9,7 @@
 #include "ir/specialize.h"
 #include "ir/symbolic.h"
 #include "ir/text.h"
+#include "ir/tokens.h"
 #include "passes/opt/optimize.h"
 
 namespace tenet::fuzz {
@@ -104,9 +105,10 @@ std::string write_reproducer(const Case& sample, const Subject& subject,
 
 Case read_reproducer(Graph& graph, SourceFile file, CompileOptions& options) {
   Case sample;
+  normalize_text(file.text);
   std::istringstream lines(file.text);
   int number = 0;
-  for (std::string line; ++number, std::getline(lines, line) && line.starts_with('#');) {
+  for (std::string line; ++number, std::getline(lines, line);) {
     if (!line.starts_with(kSetting)) continue;
     line.erase(line.find_last_not_of(" \t\r") + 1);
     const std::string setting = (line + "  ").substr(kSetting.size());

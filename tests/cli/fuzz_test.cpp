@@ -112,8 +112,10 @@ TEST_F(Fuzz, ReplaysAFileWithTheSettingsInIt) {
   EXPECT_EQ(tenet({"fuzz", "--replay", "good.tenet"}).out, "good.tenet: it passes\n");
   write("bad.tenet", "#: colour red\ninput x: i32[5]\noutput y = x\n");
   expect_bad_input({"fuzz", "--replay", "bad.tenet"}, "bad.tenet:1:1: error: there is no setting");
-  write("gpu.tenet", "#: backend ptx\ninput x: i32[5]\noutput y = -x\n");
-  EXPECT_EQ(tenet({"fuzz", "--replay", "gpu.tenet"}).status, 4);
+  for (const std::string start : {"", "\xef\xbb\xbf", "# why\r", "\r\n"}) {
+    write("gpu.tenet", start + "#: backend ptx\r\ninput x: i32[5]\noutput y = -x\n");
+    EXPECT_EQ(tenet({"fuzz", "--replay", "gpu.tenet"}).status, 4) << start;
+  }
   EXPECT_EQ(tenet({"fuzz", "--replay", "gpu.tenet", "--backend", "llvm"}).status, 0);
 }
 
