@@ -169,7 +169,8 @@ std::string format_as(const Size& size) {
   std::string text;
   const auto append = [&](int64_t coefficient, std::span<const SizeVar> factors) {
     std::vector<std::string> parts;
-    if (std::abs(coefficient) != 1 || factors.empty()) parts.push_back(fmt::to_string(std::abs(coefficient)));
+    const Wide magnitude = std::max(Wide{coefficient}, -Wide{coefficient});
+    if (magnitude != 1 || factors.empty()) parts.push_back(fmt::to_string(magnitude));
     for (const SizeVar& factor : factors) parts.push_back(factor.name);
     const char* sign = coefficient < 0 ? (text.empty() ? "-" : " - ") : (text.empty() ? "" : " + ");
     text += fmt::format("{}{}", sign, fmt::join(parts, " * "));

@@ -36,6 +36,8 @@ Names results_of(const std::string& text, const Inputs& inputs = {}, Stage stage
   return shown;
 }
 
+TEST(Size, TheLeastIntegerPrints) { EXPECT_EQ(format_as(Size(INT64_MIN)), "-9223372036854775808"); }
+
 TEST(Dims, AProgramMeansItsSpecialisation) {
   const std::string text = R"(
 dim n: 0..1000000000000
