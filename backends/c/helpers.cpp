@@ -9,6 +9,7 @@ namespace tenet::c {
 namespace {
 
 /// GCC ignores the standard pragma, and contracts across statements unless it is in ISO mode.
+/// The vector code of version 12 reads past masks, loses the sign of a product, and misaligns the stack.
 constexpr std::string_view kPreamble = R"(#ifndef TN_PREAMBLE
 #define TN_PREAMBLE
 #include <float.h>
@@ -20,6 +21,9 @@ constexpr std::string_view kPreamble = R"(#ifndef TN_PREAMBLE
 #pragma STDC FP_CONTRACT OFF
 #elif !defined(__STRICT_ANSI__)
 #pragma GCC optimize("fp-contract=off")
+#endif
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 15
+#pragma GCC optimize("fp-contract=off", "no-tree-vectorize", "no-tree-loop-distribute-patterns")
 #endif
 _Static_assert((int8_t)0xc8u == -56 && -2 >> 1 == -1 && sizeof(int) <= 4,
                "This code needs integers that wrap when they are narrowed, and shift in their sign.");
