@@ -6,12 +6,17 @@
 #include <exception>
 
 #include "backends/c/backend.h"
+#include "backends/cpu/chips.h"
 #include "backends/cpu/host.h"
 #include "backends/llvm/jit.h"
 
 namespace tenet {
 
 Target Backend::target(int threads) const { return host_target(threads); }
+
+std::shared_ptr<const Backend> Backend::for_chip(const Chip& chip) const {
+  fail("this back end compiles only for the host, and not for `{}`", chip.name);
+}
 
 std::vector<std::string> build_modules(const Backend& backend, std::span<const std::string> modules,
                                        int threads) {

@@ -10,6 +10,8 @@
 
 namespace tenet {
 
+struct Chip;
+
 /// Machine code, linked into this process for as long as this lives.
 class Library {
  public:
@@ -26,6 +28,8 @@ class Backend {
   virtual const Renderer& renderer() const = 0;
   /// What the passes are told of the host. 0 threads are one for each core.
   virtual Target target(int threads) const;
+  /// The back end that compiles for this chip in place of the host. By default, throws InputError.
+  virtual std::shared_ptr<const Backend> for_chip(const Chip& chip) const;
   /// What this machine lacks to run it, if anything.
   virtual std::optional<std::string> lack() const { return std::nullopt; }
 

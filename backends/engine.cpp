@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "backends/cache/compile_cache.h"
+#include "backends/cpu/chips.h"
 #include "backends/cpu/executable.h"
 #include "backends/cpu/host.h"
 #include "backends/evaluation.h"
+#include "backends/tuning.h"
 #include "ir/text.h"
 #include "passes/fusion/registry.h"
 #include "passes/kernel.h"
@@ -26,10 +28,12 @@ const Registry& registry_of(const CompileOptions& options) {
   return options.registry ? *options.registry : kBuiltIn;
 }
 
-const Backend& backend_of(const CompileOptions& options) {
+std::shared_ptr<const Backend> backend_of(const CompileOptions& options) {
   if (options.backend == kEvaluator)
     fail("the evaluator runs a program as written, so its only stage is `tensor`");
-  return registry_of(options).at(options.backend);
+  const Backend& registered = registry_of(options).at(options.backend);
+  if (options.cpu != kHostCpu) return registered.for_chip(chip_named(options.cpu));
+  return {options.registry, &registered};
 }
 
 /// Small kernels share a module. The longest come first, so that no core is left with one at the end.
@@ -50,9 +54,20 @@ std::string stage_after(const SchedulePass& pass) {
   return stage;
 }
 
+PassOptions passes_of(const CompileOptions& options) {
+  return {.target = target_of(options),
+          .licences = granted_by(options.math),
+          .extra_rules = options.extra_rules,
+          .disabled_rules = options.disabled_rules,
+          .observers = options.observers,
+          .check_stages = options.check_stages};
+}
+
 ActionChooser chooser_of(const CompileOptions& options) {
   if (options.actions) return scripted_actions(parse_actions(*options.actions));
-  return options.random_actions ? random_actions(*options.random_actions) : apply_heuristic;
+  if (options.random_actions) return random_actions(*options.random_actions);
+  if (options.beam > 0) return searched_actions(options, *backend_of(options), passes_of(options));
+  return apply_heuristic;
 }
 
 void check_program(UOp sink) { check_stage(sink, is_scheduled(sink) ? Stage::KernelGraph : Stage::Tensor); }
@@ -61,14 +76,7 @@ void check_program(UOp sink) { check_stage(sink, is_scheduled(sink) ? Stage::Ker
 class Pipeline {
  public:
   Pipeline(UOp sink, const CompileOptions& options)
-      : sink_(sink),
-        choose_(chooser_of(options)),
-        context_({.target = target_of(options),
-                  .licences = granted_by(options.math),
-                  .extra_rules = options.extra_rules,
-                  .disabled_rules = options.disabled_rules,
-                  .observers = options.observers,
-                  .check_stages = options.check_stages}) {}
+      : sink_(sink), choose_(chooser_of(options)), context_(passes_of(options)) {}
 
   Schedule scheduled_until(const SchedulePass& last) {
     check_stage(sink_, Stage::Tensor);
@@ -133,6 +141,10 @@ std::string print_stage(const ProgramSpec& program, std::string_view stage, cons
 
 }  // namespace
 
+std::vector<KernelTime> Executable::profile(const Inputs& /*inputs*/) {
+  fail("this back end has no kernels to profile");
+}
+
 std::vector<std::string> available_backends(const CompileOptions& options) {
   return registry_of(options).available();
 }
@@ -140,7 +152,7 @@ std::vector<std::string> available_backends(const CompileOptions& options) {
 Target target_of(const CompileOptions& options) {
   Target target = options.target                  ? *options.target
                   : options.backend == kEvaluator ? host_target(options.threads)
-                                                  : backend_of(options).target(options.threads);
+                                                  : backend_of(options)->target(options.threads);
   for (const std::string& name : options.disabled_fusions)
     target.fusions[std::string(fusion_named(name).name)] = Support::Decomposed;
   return target;
@@ -149,8 +161,8 @@ Target target_of(const CompileOptions& options) {
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   check_program(sink);
   if (options.backend == kEvaluator) return load_on_evaluator(sink);
-  const Backend& backend = backend_of(options);
-  return load_on_cpu(sink, image_for(sink, backend, options), backend, target_of(options).cores,
+  const std::shared_ptr<const Backend> backend = backend_of(options);
+  return load_on_cpu(sink, image_for(sink, *backend, options), *backend, target_of(options).cores,
                      options.guards_memory);
 }
 
@@ -161,7 +173,8 @@ Rendering render(UOp sink, const Renderer& renderer, const CompileOptions& optio
 
 std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
   std::vector<ProgramSpec> programs;
-  for (auto& [kernel, program] : render(sink, backend_of(options).renderer(), options).programs)
+  const std::shared_ptr<const Backend> backend = backend_of(options);
+  for (auto& [kernel, program] : render(sink, backend->renderer(), options).programs)
     programs.push_back(std::move(program));
   return programs;
 }
@@ -179,7 +192,7 @@ std::string emit(UOp sink, std::string_view stage, const CompileOptions& options
     fail("there is no stage `{}`; the stages are {}", stage, fmt::join(emit_stages(), ", "));
   }
   if (stage == "tensor") return print_program(sink);
-  const Backend& backend = backend_of(options);
+  const std::shared_ptr<const Backend> backend = backend_of(options);
   Pipeline pipeline(sink, options);
   for (const SchedulePass& pass : schedule_passes()) {
     if (stage == stage_after(pass)) return print_schedule(pipeline.scheduled_until(pass));
@@ -187,8 +200,8 @@ std::string emit(UOp sink, std::string_view stage, const CompileOptions& options
   if (stage == "kernel-graph") return print_program(pipeline.scheduled(), kBrief);
   if (stage == "optimized") return print_program(pipeline.optimized().kernel_graph, kBrief);
   std::string text;
-  for (const auto& [kernel, program] : pipeline.rendered(backend.renderer()).programs)
-    text += (text.empty() ? "" : "\n") + print_stage(program, stage, backend);
+  for (const auto& [kernel, program] : pipeline.rendered(backend->renderer()).programs)
+    text += (text.empty() ? "" : "\n") + print_stage(program, stage, *backend);
   return text;
 }
 

@@ -47,6 +47,20 @@ struct CompileOptions {
   std::shared_ptr<const Registry> registry;
   /// Puts guard pages around each buffer, and poisons results before each run. It is slow: for fuzzing.
   bool guards_memory = false;
+  /// The Chip to compile for (backends/cpu/chips.h).
+  std::string cpu = "host";
+  /// Above 0, each kernel's loop actions are searched for by timing, in a beam this wide.
+  int beam = 0;
+};
+
+/// One call of a kernel.
+struct KernelTime {
+  std::string name;
+  double seconds;
+  /// As in its LaunchSpec.
+  double operations;
+  int64_t bytes;
+  bool is_symbolic;
 };
 
 /// A program that is ready to run, with its states. It does not need the Graph that it was compiled from, and
@@ -60,6 +74,9 @@ class Executable {
   /// Throws InputError, and leaves the states as they were, if an input that is used is missing or does not
   /// fit, or a symbolic size has no value within its bounds.
   virtual const std::vector<Array>& run(const Inputs& inputs) = 0;
+
+  /// A run that gives the time of each call, in order. Throws InputError if the back end has no kernels.
+  virtual std::vector<KernelTime> profile(const Inputs& inputs);
 };
 
 /// The back ends that this machine can run. "eval" is the evaluator.

@@ -23,6 +23,16 @@ std::set<UOp> accessed_arguments(UOp linear, Op op) {
   return buffers;
 }
 
+/// A gather, or an update in place, may reach only a small part of its buffer.
+int64_t bytes_reached(UOp kernel, UOp buffer, Op op) {
+  double elements = 0;
+  for (const UOp access : find_all(kernel, op)) {
+    if (access[0][0] == buffer) elements += trip_count(access[0].free_ranges());
+  }
+  return static_cast<int64_t>(
+      std::min(static_cast<double>(byte_count(buffer)), elements * byte_size(buffer.dtype())));
+}
+
 std::string size_text(const std::array<Formula, 3>& size, std::span<const SizeVar> variables) {
   return fmt::format("[{}, {}, {}]", size[0].text(variables), size[1].text(variables),
                      size[2].text(variables));
@@ -72,7 +82,7 @@ ProgramSpec get_program(const OptimizedKernel& kernel, std::string name, const R
        {std::pair(Op::Load, &program.reads), std::pair(Op::Store, &program.writes)}) {
     for (const UOp buffer : accessed_arguments(program.linear, op)) {
       positions->push_back(buffer.arg_as<BufferArg>().id);
-      program.bytes += byte_count(buffer);
+      program.bytes += bytes_reached(kernel.ast, buffer, op);
     }
     std::ranges::sort(*positions);
   }

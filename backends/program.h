@@ -18,9 +18,6 @@ struct ProgramSpec : LaunchSpec {
   Ints reads;                         ///< argument positions, ascending
   Ints writes;
   UOp core_id;  ///< the Var that tells each task which it is; null for a serial launch
-  /// Estimates, with every variable at its greatest.
-  double operations = 0;  ///< arithmetic on elements; a multiply-add counts as two
-  int64_t bytes = 0;      ///< traffic: the sizes of the arguments that it reads, and of those that it writes
 
   /// A binary was made of the old source, so the copy has none.
   [[nodiscard]] ProgramSpec with_source(std::string text) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/chips.h"
 #include "backends/cpu/host.h"
 #include "fuzz/coverage.h"
 #include "fuzz/plan.h"
@@ -171,6 +172,7 @@ class Coordinator {
 std::string command_for(const Campaign& campaign, int64_t number) {
   const CompileOptions& options = campaign.subject.compile;
   std::string flags = fmt::format("--backend {} --math {}", options.backend, name_of(options.math));
+  if (options.cpu != kHostCpu) flags += " --cpu " + options.cpu;
   if (options.threads != 0) flags += fmt::format(" --threads {}", options.threads);
   for (const Rule* rule : options.disabled_rules) flags += " --disable " + rule->name();
   if (campaign.subject.is_outside()) flags = "--exec " + quoted_for_shell(campaign.subject.command);

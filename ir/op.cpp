@@ -84,6 +84,7 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Load, "load", 2},
     {Op::Store, "store", 3},
     {Op::Stage, "stage", 2},
+    {Op::Prefetch, "prefetch", -1},
 
     {Op::End, "end", -1},
     {Op::Group, "group", -1},

@@ -48,6 +48,9 @@ enum class Op : uint8_t {
   Load,     ///< Index or Address, gate. Gives 0, and touches nothing, where the gate is false.
   Store,    ///< Index or Address, value, gate
   Stage,    ///< buffer, effect. A private buffer, filled afresh whenever a loop that it uses advances.
+  /// Address, and in a kernel a value, which it gives. A hint that the place will soon be accessed. It
+  /// touches nothing, so the offset may be out of range.
+  Prefetch,
 
   // Control.
   End,    ///< effect, ranges... Repeats the effect, outermost range first. In a Linear, closes one range.
@@ -96,7 +99,7 @@ inline std::string_view format_as(Op op) { return info(op).name; }
 std::optional<Op> op_named(std::string_view name);
 
 /// Whether a `.tenet` file may define a function of the op's name, which then hides the op.
-constexpr bool is_redefinable(Op op) { return op == Op::Threefry || op == Op::Put; }
+constexpr bool is_redefinable(Op op) { return op == Op::Threefry || op == Op::Put || op == Op::Prefetch; }
 
 /// Whether an elementwise op takes operands of this type.
 bool accepts(Op op, DType type);

@@ -198,7 +198,7 @@ class Checker {
     const bool shared =
         has_flag(node.op(), Elementwise) ||
         is_one_of(node, {Op::Const, Op::Range, Op::Var, Op::Iota, Op::Reshape, Op::Expand, Op::Reduce,
-                         Op::Buffer, Op::Address, Op::Load, Op::Store, Op::End, Op::Group});
+                         Op::Buffer, Op::Address, Op::Load, Op::Store, Op::Prefetch, Op::End, Op::Group});
     require(shared || is_one_of(node, own_ops), node, "this op has no place here");
     if (in_space(node, Space::Argument)) {
       const int64_t id = node.arg_as<BufferArg>().id;
@@ -212,7 +212,8 @@ class Checker {
       require(!is_buffer(source), node, "it uses a buffer as a value");
       require(!is_place(source), node, "it uses a place as a value");
     }
-    for (size_t i = is_one_of(node, {Op::Load, Op::Store}) ? 1 : 0; i < node.sources().size(); ++i)
+    for (size_t i = is_one_of(node, {Op::Load, Op::Store, Op::Prefetch}) ? 1 : 0; i < node.sources().size();
+         ++i)
       require(node[i].op() != Op::Address, node, "it uses a place as a value");
   }
 
@@ -234,6 +235,7 @@ class Checker {
                        "a local buffer is read through its `stage`");
       case Op::Store:
         return require(buffer_beneath(node[0]).op() == Op::Buffer, node, "a staged buffer is read-only");
+      case Op::Prefetch: return require(node.dtype() != DType::Void, node, "it must be given a value");
       case Op::Fold:
         for (const UOp range : node.bound_ranges()) {
           require(!node[0].depends_on(range), node, "its initial value uses its own range");
@@ -300,6 +302,9 @@ class Checker {
         return require(node.role() == Role::Serial || node.role() == Role::Ordered, node,
                        "a loop must be serial or ordered");
       case Op::End: return require(node.bound_ranges().size() == 1, node, "it must close exactly one range");
+      case Op::Prefetch:
+        return require(node.sources().size() == 1 && node[0].shape().empty(), node,
+                       "it takes one address, and no value");
       case Op::Address: return require(node[1].dtype() == DType::Index, node, "an offset must be an index");
       case Op::Var: {
         const auto& var = node.arg_as<VarArg>();

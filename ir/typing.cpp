@@ -244,6 +244,11 @@ TensorType structure_type(Op op, Sources sources, const Arg& arg) {
     case Op::After:
       check_each(op, leading(op, sources, 1), "a buffer", op == Op::Stage ? is_place : is_buffer);
       return type_of(sources[0]);
+    case Op::Prefetch:
+      check_each(op, leading(op, sources, 1), "an address",
+                 [](UOp node) { return node.op() == Op::Address; });
+      if (sources.size() > 2) fail("`prefetch` takes an address and at most one value");
+      return sources.size() == 2 ? type_of(sources[1]) : TensorType();
     case Op::End:
       check_effects(op, leading(op, sources, 1));
       check_ranges(op, sources.subspan(1));

@@ -34,6 +34,14 @@ UOp contraction_in(UOp nest) {
   return {};
 }
 
+UOps staging_loops(UOp nest) {
+  const UOps stages = find_all(nest, Op::Stage);
+  UOps loops(nest.bound_ranges().begin(), nest.bound_ranges().end());
+  const auto uses_last = [&](UOp stage) { return stage.depends_on(loops.back()); };
+  while (!loops.empty() && std::ranges::none_of(stages, uses_last)) loops.pop_back();
+  return loops;
+}
+
 UOps streamed_accesses(UOp fold) {
   UOps accesses = own_accesses(fold);
   std::erase_if(accesses, [&](UOp access) { return !depends_on_any(access, fold.bound_ranges()); });

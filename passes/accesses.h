@@ -19,6 +19,13 @@ std::optional<int64_t> stride_of(UOp index, UOp range, PassContext& context);
 /// product or a convolution. Null unless that is the nest's only Fold.
 UOp contraction_in(UOp nest);
 
+/// The outer loops of a nest, up to the last that one of its stages uses. Moving another loop outside them
+/// would fill that stage more often.
+UOps staging_loops(UOp nest);
+
+/// A contraction that is fused by rows takes at least this many at once, to fill its register tiles.
+inline constexpr int64_t kLeastBlockRows = 16;
+
 /// The Index nodes that move with a Fold's loops.
 UOps streamed_accesses(UOp fold);
 

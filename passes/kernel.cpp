@@ -64,6 +64,12 @@ UOp flat_offset(UOp index) {
   return flat_offset(index.graph(), index.sources().subspan(1), index[0].shape());
 }
 
+UOp without_prefetches(UOp root) {
+  return transform(root, [](UOp node, std::span<const UOp> sources) {
+    return node.op() == Op::Prefetch ? sources[1] : node.with_sources(sources);
+  });
+}
+
 UOps calls_of(UOp kernel_graph) {
   UOps nodes =
       toposort(kernel_graph, [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; });

@@ -43,6 +43,9 @@ UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape);
 /// The row-major position that an Index names, not simplified.
 UOp flat_offset(UOp index);
 
+/// Each Prefetch becomes its value.
+UOp without_prefetches(UOp root);
+
 /// The Calls of a kernel graph, each after those whose results it reads.
 UOps calls_of(UOp kernel_graph);
 

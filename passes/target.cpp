@@ -32,11 +32,11 @@ Support Target::support(std::string_view fusion) const { return listed(fusions, 
 std::string format_as(const Target& target) {
   // A binding must name every field, so a new one cannot be left out.
   const auto& [cores, vector_bytes, vector_registers, l2_bytes, buffer_limit, converts_f16, widens_bf16,
-               types, ops, fusions] = target;
+               prefetches, types, ops, fusions] = target;
   std::string text = fmt::format(
       "cores={} vector_bytes={} vector_registers={} l2_bytes={} buffer_limit={} converts_f16={} "
-      "widens_bf16={}",
-      cores, vector_bytes, vector_registers, l2_bytes, buffer_limit, converts_f16, widens_bf16);
+      "widens_bf16={} prefetches={}",
+      cores, vector_bytes, vector_registers, l2_bytes, buffer_limit, converts_f16, widens_bf16, prefetches);
   for (const auto& [type, support] : types) text += fmt::format(" {}={}", type, support);
   for (const auto& [key, support] : ops) text += fmt::format(" {}.{}={}", key.first, key.second, support);
   for (const auto& [name, support] : fusions) text += fmt::format(" {}={}", name, support);

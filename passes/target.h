@@ -28,6 +28,8 @@ struct Target {
   /// Whether the back end has these conversions. Rules spell out, on bits, those that it lacks.
   bool converts_f16 = false;  ///< to and from f32
   bool widens_bf16 = false;   ///< to f32
+  /// Whether the back end renders a `prefetch`. If not, lowering drops them.
+  bool prefetches = false;
 
   /// What differs from the defaults of `support`.
   std::map<DType, Support> types;

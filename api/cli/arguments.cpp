@@ -25,6 +25,7 @@ namespace tenet::cli {
 namespace {
 
 constexpr int kMostJobs = 1024;
+constexpr int kWidestBeam = 64;
 
 /// The commands, and the status of the one that ran.
 class Commands {
@@ -88,6 +89,8 @@ void declare_backend(CLI::App& command, CompileOptions& options) {
   constexpr int kMostThreads = 1024;
   command.add_option("--backend", options.backend, "What runs the program (default llvm)")
       ->check(CLI::IsMember({"eval", "llvm", "c", "cuda", "ptx"}));
+  command.add_option("--cpu", options.cpu, "What to compile for: host, sse2, avx2, avx512 or neon")
+      ->type_name("NAME");
   declare_math(command, options.math);
   command.add_option("--threads", options.threads, "Threads to run on (default 0, one for each core)")
       ->check(CLI::Range(0, kMostThreads));
@@ -116,10 +119,15 @@ void declare_model(CLI::App& command, ModelOptions& options) {
                    "Turn off a class of fusion");
   declare_repeated(command, "--rules", "FILE", options.rule_files,
                    "Prove these rules, then compile with them");
+  CLI::Option* actions = command
+                             .add_option("--actions", options.compile.actions,
+                                         "Try these loop actions on each kernel, and no others")
+                             ->type_name("TEXT");
   command
-      .add_option("--actions", options.compile.actions,
-                  "Try these loop actions on each kernel, and no others")
-      ->type_name("TEXT");
+      .add_option("--beam", options.compile.beam,
+                  "Search loop actions by timing, keeping this many at a time")
+      ->check(CLI::Range(0, kWidestBeam))
+      ->excludes(actions);
   declare_disable(command, options.disabled);
   declare_report(command, options.report);
 }
@@ -144,6 +152,7 @@ void declare_run(CLI::App& command, RunOptions& options) {
 
 void declare_compile(CLI::App& command, EmitOptions& options) {
   declare_model(command, options.model);
+  declare_cache(command, options.model.compile);
   command.add_option("--emit", options.stage, "The stage to print")->check(CLI::IsMember(emit_stages()));
   command.add_option("--standalone", options.standalone, "Write the model as C, to PATH.c and PATH.h")
       ->type_name("PATH");
@@ -158,6 +167,7 @@ void declare_bench(CLI::App& command, BenchOptions& options) {
   command.add_option("--runs", options.runs, "Time exactly this many runs")
       ->check(CLI::Range(1, INT_MAX))
       ->excludes(seconds);
+  command.add_flag("--profile", options.profile, "List each kernel's time, and its share of the roofline");
   declare_cache(command, options.model.compile);
 }
 
@@ -234,7 +244,7 @@ void declare_fuzz_modes(CLI::App& command, FuzzOptions& options) {
                            ->excludes(exec);
   for (const char* flag : {"--seed", "--cases", "--seconds", "--case", "--shard", "--output-dir"})
     command.get_option(flag)->excludes(replay)->excludes(merge);
-  for (const char* flag : {"--backend", "--math", "--threads", "--disable"}) {
+  for (const char* flag : {"--backend", "--cpu", "--math", "--threads", "--disable"}) {
     command.get_option(flag)->excludes(exec)->excludes(merge)->each(
         [&options, flag](const std::string& /*value*/) { options.given.insert(flag); });
   }

@@ -1,11 +1,12 @@
 #include "api/cli/bench.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <utility>
 
+#include "api/cli/profile.h"
 #include "api/cli/report.h"
+#include "backends/backend.h"
+#include "backends/stopwatch.h"
 #include "front/load.h"
 #include "ir/state.h"
 
@@ -14,19 +15,6 @@ namespace {
 
 constexpr size_t kFewestRuns = 3;
 constexpr size_t kMostRuns = 1'000'000;
-
-class Stopwatch {
- public:
-  /// The seconds since the last call, or since it was made.
-  double lap() {
-    const Clock::time_point before = std::exchange(last_, Clock::now());
-    return std::chrono::duration<double>(last_ - before).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point last_ = Clock::now();
-};
 
 /// The seconds that each run took, ascending.
 std::vector<double> time_runs(Executable& executable, const Inputs& inputs, const BenchOptions& options) {
@@ -47,6 +35,8 @@ std::vector<double> time_runs(Executable& executable, const Inputs& inputs, cons
 
 Status bench_model(const BenchOptions& options) {
   if (!std::isfinite(options.seconds) || options.seconds < 0) fail("--seconds needs a time of 0 or more");
+  if (options.profile && options.model.compile.backend == kEvaluator)
+    fail("--profile times kernels, and the evaluator has none");
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
 
@@ -64,12 +54,17 @@ Status bench_model(const BenchOptions& options) {
   const double first = loading + compiling + running;
 
   const std::vector<double> times = time_runs(*executable, later_inputs, options);
-  const double median_ms = 1e3 * (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+  const double median_ms = 1e3 * median_of(times);
   fmt::print("first result  {:.3f} s (load {:.3f}, compile {:.3f}, run {:.3f})\n", first, loading, compiling,
              running);
   fmt::print("steady        {:.3f} ms (median of {} runs, from {:.3f} to {:.3f})\n", median_ms, times.size(),
              1e3 * times.front(), 1e3 * times.back());
-  write_report(options.model.report, {{"first_s", first}, {"ms", median_ms}, {"runs", times.size()}});
+  Json::Object report{{"first_s", first}, {"ms", median_ms}, {"runs", times.size()}};
+  if (options.profile) {
+    report.emplace_back("profile",
+                        profile_kernels(*executable, later_inputs, times.size(), compilation.options()));
+  }
+  write_report(options.model.report, std::move(report));
   return Status::Ok;
 }
 

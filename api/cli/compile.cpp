@@ -6,7 +6,9 @@
 #include "api/cli/report.h"
 #include "api/cli/spec_report.h"
 #include "api/cli/validation.h"
+#include "backends/backend.h"
 #include "backends/c/standalone.h"
+#include "backends/program.h"
 #include "front/load.h"
 
 namespace tenet::cli {
@@ -23,8 +25,8 @@ Status emit_model(const EmitOptions& options) {
   std::optional<CFiles> files;
   if (!options.standalone.empty()) {
     files = standalone_c(sink, std::filesystem::path(options.standalone).filename(), validated.options());
-  } else if (options.validate) {
-    compile(sink, validated.options());
+  } else if (options.validate && compilation.options().backend != kEvaluator) {
+    get_programs(sink, validated.options());
   }
   Json::Object report{{"stage", unless_empty(options.stage)}};
   if (!options.stage.empty()) {

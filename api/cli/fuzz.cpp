@@ -86,6 +86,7 @@ std::optional<fuzz::Failure> replay(const std::string& path, const FuzzOptions& 
   Graph graph;
   fuzz::Case sample = fuzz::read_reproducer(graph, {path, read_file(path)}, subject.compile);
   if (options.given.contains("--backend")) subject.compile.backend = flags.backend;
+  if (options.given.contains("--cpu")) subject.compile.cpu = flags.cpu;
   if (options.given.contains("--threads")) subject.compile.threads = flags.threads;
   if (options.given.contains("--math")) sample.math = subject.compile.math = flags.math;
   // What is wrong with the file must not pass for a fault of the compiler.

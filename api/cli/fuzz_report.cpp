@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "api/cli/xml.h"
+#include "backends/cpu/chips.h"
 
 namespace tenet::cli {
 namespace {
@@ -128,11 +129,13 @@ FuzzResult result_from(const Json::Object& fields) {
 
 Json::Object identity_of(const fuzz::Campaign& campaign) {
   const fuzz::Subject& subject = campaign.subject;
-  return {{"backend", subject.is_outside() ? "exec" : subject.compile.backend},
-          {"math", subject.is_outside() ? Json() : Json(name_of(subject.compile.math))},
-          {"seed", campaign.seed},
-          {"shard", fmt::format("{}/{}", campaign.shard.index + 1, campaign.shard.count)},
-          {"exec", unless_empty(subject.command)}};
+  Json::Object identity{{"backend", subject.is_outside() ? "exec" : subject.compile.backend},
+                        {"math", subject.is_outside() ? Json() : Json(name_of(subject.compile.math))},
+                        {"seed", campaign.seed},
+                        {"shard", fmt::format("{}/{}", campaign.shard.index + 1, campaign.shard.count)},
+                        {"exec", unless_empty(subject.command)}};
+  if (subject.compile.cpu != kHostCpu) identity.emplace_back("cpu", subject.compile.cpu);
+  return identity;
 }
 
 Json::Object json_of(const FuzzResult& result) {

@@ -37,12 +37,13 @@ class SharedLibraries final : public Library {
 
 }  // namespace
 
-Target CBackend::target(int threads) const {
-  Target target = Backend::target(threads);
+Target target_for_c(Target target) {
   // C has no half floats, so proved rules spell the conversions out.
-  target.converts_f16 = target.widens_bf16 = false;
+  target.converts_f16 = target.widens_bf16 = target.prefetches = false;
   return target;
 }
+
+Target CBackend::target(int threads) const { return target_for_c(Backend::target(threads)); }
 
 std::optional<std::string> CBackend::lack() const {
   if (find_program(compiler_.at(0))) return std::nullopt;

@@ -5,6 +5,9 @@
 
 namespace tenet {
 
+/// What is left of a target when its code is written in C.
+Target target_for_c(Target target);
+
 /// Has a C compiler with GCC's flags make shared libraries, and loads them.
 class CBackend : public Backend {
  public:

@@ -8,6 +8,8 @@
 
 #include "backends/c/backend.h"
 #include "backends/c/elementwise.h"
+#include "backends/cpu/chips.h"
+#include "backends/cpu/host.h"
 #include "backends/program.h"
 #include "ir/arithmetic.h"
 #include "ir/symbolic.h"
@@ -264,7 +266,9 @@ CFiles standalone_c(UOp sink, const std::string& name, CompileOptions options) {
   if (name.empty() || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
       !std::ranges::all_of(name, is_word_character))
     fail("{:?} cannot name a model in C; use letters, digits and `_`, and start with a letter", name);
-  if (!options.target) options.target = CBackend({"cc"}).target(1);
+  if (!options.target)
+    options.target =
+        target_for_c(options.cpu == kHostCpu ? host_target(1) : chip_named(options.cpu).target(1));
   const Writer writer(sink, name, render(sink, CRenderer(CRenderer::Linkage::Internal), options));
   return {writer.header(), writer.source()};
 }

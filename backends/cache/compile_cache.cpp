@@ -25,9 +25,10 @@ void add_rules(Encoder& key, std::span<const Rule* const> rules) {
 void add_options(Encoder& key, const CompileOptions& options, const Target& resolved) {
   // A binding must name every field, so a new one cannot be left out. `resolved` covers threads and target.
   const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
-               target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory] =
-      options;
-  key.add_all(backend, math, random_actions, actions, check_stages, disabled_fusions, format_as(resolved));
+               target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory, cpu,
+               beam] = options;
+  key.add_all(backend, cpu, beam, math, random_actions, actions, check_stages, disabled_fusions,
+              format_as(resolved));
   add_rules(key, extra_rules);
   add_rules(key, disabled_rules);
   key.add(rule_table_files().size());
@@ -64,6 +65,13 @@ void add_program(Encoder& key, UOp sink, int threads) {
 }
 
 }  // namespace
+
+Digest digest_of_settings(const CompileOptions& options, const Backend& backend, const Target& target) {
+  Encoder key;
+  key.add_all(compiler_fingerprint(), backend.version());
+  add_options(key, options, target);
+  return digest_of({key.bytes()});
+}
 
 CompileCache::CompileCache(UOp sink, const CompileOptions& options, const Backend& backend,
                            const Target& target)

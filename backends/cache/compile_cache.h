@@ -7,6 +7,10 @@
 
 namespace tenet {
 
+/// Of all that a compilation depends on, besides its program. The back end and the target are those that the
+/// options resolve to.
+Digest digest_of_settings(const CompileOptions& options, const Backend& backend, const Target& target);
+
 /// What earlier compilations kept in `CompileOptions::cache_directory`, at two levels. An Image spares every
 /// pass. An object file spares the back end's compiler alone, but also serves a program whose weights have
 /// changed, and one whose passes have to run because they are observed.

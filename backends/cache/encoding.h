@@ -32,11 +32,8 @@ auto fields_of(T& value) {
   } else if constexpr (OneOf<T, ParamArg, BufferArg>) {
     auto& [a, b, c, d, e] = value;
     return std::tie(a, b, c, d, e);
-  } else if constexpr (OneOf<T, LaunchSpec>) {
-    auto& [a, b, c, d, e, f] = value;
-    return std::tie(a, b, c, d, e, f);
   } else {
-    static_assert(OneOf<T, Image>);
+    static_assert(OneOf<T, LaunchSpec, Image>);
     auto& [a, b, c, d, e, f, g, h] = value;
     return std::tie(a, b, c, d, e, f, g, h);
   }
@@ -50,7 +47,7 @@ class Encoder {
 
   template <class T>
   void add(const T& value) {
-    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
     } else if constexpr (OneOf<T, std::string, std::string_view>) {
       add(value.size());
@@ -81,7 +78,7 @@ class Decoder {
 
   template <class T>
   void read(T& value) {
-    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     } else if constexpr (OneOf<T, std::string>) {
       value = take(length());

@@ -6,6 +6,7 @@
 #include "backends/binder.h"
 #include "backends/cpu/fences.h"
 #include "backends/cpu/memory.h"
+#include "backends/stopwatch.h"
 
 namespace tenet {
 namespace {
@@ -49,6 +50,24 @@ class CpuExecutable final : public Executable {
   }
 
   const std::vector<Array>& run(const Inputs& inputs) override {
+    run_calls(inputs, [&](const Launch& launch) { start(launch); });
+    return values_;
+  }
+
+  std::vector<KernelTime> profile(const Inputs& inputs) override {
+    std::vector<KernelTime> times;
+    run_calls(inputs, [&](const Launch& launch) {
+      Stopwatch watch;
+      start(launch);
+      const double seconds = watch.lap();
+      const LaunchSpec& spec = kernels_[launch.kernel].spec;
+      times.push_back({spec.name, seconds, spec.operations, spec.bytes, !spec.variables.empty()});
+    });
+    return times;
+  }
+
+ private:
+  void run_calls(const Inputs& inputs, const auto& call) {
     binder_.bind(inputs);
     compute_constants();
     take_inputs();
@@ -59,13 +78,11 @@ class CpuExecutable final : public Executable {
     for (Kernel& kernel : kernels_) {
       if (!kernel.values.empty()) size_launch(kernel);
     }
-    for (const Launch& launch : every_run_) start(launch);
+    for (const Launch& launch : every_run_) call(launch);
     give_results();
     ++runs_;
-    return values_;
   }
 
- private:
   struct Kernel {
     CpuKernel entry;
     LaunchSpec spec;

@@ -15,9 +15,7 @@ Target host_target(int threads) {
     target.vector_bytes = 32;
   }
   target.converts_f16 = __builtin_cpu_supports("f16c");
-  // Without the instruction, each `fma` is a call into the C library.
-  if (!__builtin_cpu_supports("fma"))
-    target.fusions = {{"multiply_add", Support::Decomposed}, {"fma", Support::Decomposed}};
+  if (!__builtin_cpu_supports("fma")) do_without_fma(target);
 #elif defined(__aarch64__)
   target.converts_f16 = true;
   target.vector_registers = 32;
@@ -26,6 +24,10 @@ Target host_target(int threads) {
   if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;
 #endif
   return target;
+}
+
+void do_without_fma(Target& target) {
+  target.fusions = {{"multiply_add", Support::Decomposed}, {"fma", Support::Decomposed}};
 }
 
 void leave_thread_pool_idle() { omp_set_max_active_levels(0); }

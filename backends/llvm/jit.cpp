@@ -13,7 +13,9 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include <algorithm>
+#include <map>
 
+#include "backends/cpu/chips.h"
 #include "ir/error.h"
 
 namespace tenet {
@@ -32,25 +34,43 @@ T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
-llvm::orc::JITTargetMachineBuilder detect_host() {
-  if (llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter())
-    fail<MissingError>("this build of LLVM cannot generate code for this machine");
-  llvm::orc::JITTargetMachineBuilder builder = checked(llvm::orc::JITTargetMachineBuilder::detectHost());
+using MachineBuilder = llvm::orc::JITTargetMachineBuilder;
+
+MachineBuilder configured(MachineBuilder builder) {
   builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   return builder;
 }
 
-llvm::orc::JITTargetMachineBuilder host_machine() {
-  static const llvm::orc::JITTargetMachineBuilder kHost = detect_host();
-  return kHost;
+/// Threads must not register targets while others look them up, so all are registered at the first use.
+void register_targets() {
+  [[maybe_unused]] static const bool kDone = [] {
+    llvm::InitializeAllTargetInfos();
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+    return true;
+  }();
+}
+
+MachineBuilder builder_for(const Chip* chip) {
+  register_targets();
+  static const MachineBuilder kHost = configured(checked(MachineBuilder::detectHost()));
+  if (chip == nullptr) return kHost;
+  return configured(
+      MachineBuilder(llvm::Triple(llvm::StringRef(chip->triple))).setCPU(std::string(chip->llvm_cpu)));
 }
 
 /// Making one takes longer than compiling a small kernel does, and threads cannot share one.
-llvm::TargetMachine& machine_of_this_thread() {
-  thread_local const std::unique_ptr<llvm::TargetMachine> kMachine =
-      checked(host_machine().createTargetMachine());
-  return *kMachine;
+llvm::TargetMachine& machine_of_this_thread(const Chip* chip) {
+  thread_local std::map<const Chip*, std::unique_ptr<llvm::TargetMachine>> machines;
+  std::unique_ptr<llvm::TargetMachine>& machine = machines[chip];
+  if (machine) return *machine;
+  auto made = builder_for(chip).createTargetMachine();
+  if (!made)
+    fail<MissingError>("this build of LLVM cannot generate that code: {}", llvm::toString(made.takeError()));
+  machine = std::move(*made);
+  return *machine;
 }
 
 /// Leaves out the pass that shortens AVX-512 encodings. In version 22 it also turns mask moves into older
@@ -79,8 +99,8 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   passes.run(module, modules);
 }
 
-std::string generate(const std::string& source, llvm::CodeGenFileType output) {
-  llvm::TargetMachine& machine = machine_of_this_thread();
+std::string generate(const std::string& source, const Chip* chip, llvm::CodeGenFileType output) {
+  llvm::TargetMachine& machine = machine_of_this_thread(chip);
   llvm::LLVMContext context;
   llvm::SMDiagnostic diagnostic;
   const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(source, diagnostic, context);
@@ -107,8 +127,7 @@ std::string generate(const std::string& source, llvm::CodeGenFileType output) {
 }
 
 /// The JIT only links objects, but would make a TargetMachine of its own for want of this.
-std::unique_ptr<llvm::orc::IRCompileLayer::IRCompiler> idle_compiler(
-    const llvm::orc::JITTargetMachineBuilder& host) {
+std::unique_ptr<llvm::orc::IRCompileLayer::IRCompiler> idle_compiler(const MachineBuilder& host) {
   return std::make_unique<llvm::orc::ConcurrentIRCompiler>(host);
 }
 
@@ -116,8 +135,8 @@ class Jit final : public Library {
  public:
   explicit Jit(std::span<const std::string> objects)
       : jit_(checked(llvm::orc::LLJITBuilder()
-                         .setJITTargetMachineBuilder(host_machine())
-                         .setDataLayout(machine_of_this_thread().createDataLayout())
+                         .setJITTargetMachineBuilder(builder_for(nullptr))
+                         .setDataLayout(machine_of_this_thread(nullptr).createDataLayout())
                          .setCompileFunctionCreator(idle_compiler)
                          .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                          .create())) {
@@ -135,8 +154,18 @@ class Jit final : public Library {
 
 }  // namespace
 
+Target LlvmBackend::target(int threads) const {
+  Target target = chip_ != nullptr ? chip_->target(threads) : Backend::target(threads);
+  target.prefetches = true;
+  return target;
+}
+
+std::shared_ptr<const Backend> LlvmBackend::for_chip(const Chip& chip) const {
+  return std::make_shared<LlvmBackend>(&chip);
+}
+
 std::string LlvmBackend::version() const {
-  const llvm::orc::JITTargetMachineBuilder machine = host_machine();
+  const MachineBuilder machine = builder_for(chip_);
   std::vector<std::string> features = machine.getFeatures().getFeatures();
   std::ranges::sort(features);
   // The shared library's version, which may be newer than its headers'.
@@ -149,14 +178,16 @@ std::string LlvmBackend::version() const {
 }
 
 std::string LlvmBackend::build(const std::string& module) const {
-  return generate(module, llvm::CodeGenFileType::ObjectFile);
+  return generate(module, chip_, llvm::CodeGenFileType::ObjectFile);
 }
 
 std::string LlvmBackend::assembly(const std::string& module) const {
-  return generate(module, llvm::CodeGenFileType::AssemblyFile);
+  return generate(module, chip_, llvm::CodeGenFileType::AssemblyFile);
 }
 
 std::unique_ptr<Library> LlvmBackend::load(std::span<const std::string> objects) const {
+  if (chip_ != nullptr && !chip_->runs_here())
+    fail<MissingError>("this machine cannot run code for `{}`", chip_->name);
   return std::make_unique<Jit>(objects);
 }
 

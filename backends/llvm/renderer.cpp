@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "backends/llvm/elementwise.h"
+#include "backends/llvm/tiles.h"
 #include "ir/evaluator.h"
 #include "passes/codegen/linear.h"
+#include "passes/codegen/transposes.h"
 #include "passes/kernel.h"
+#include "rules/linear_form.h"
 
 namespace tenet {
 namespace {
@@ -29,7 +32,11 @@ class BodyWriter {
   explicit BodyWriter(UOp linear)
       : scratch_(scratch_layout(linear)),
         variables_(variables_of(linear)),
-        shortened_(shortened_loops(linear)) {
+        shortened_(shortened_loops(linear)),
+        transposes_(find_transposes(linear)) {
+    for (const Transpose& transpose : transposes_) {
+      for (const UOp access : transpose.accesses) transpose_of_[access] = &transpose;
+    }
     // Loop counters and accumulators are variables on the stack, which LLVM then keeps in registers.
     out_.statement("%zero = alloca i64");
     out_.statement("store i64 0, ptr %zero");
@@ -63,6 +70,10 @@ class BodyWriter {
   }
 
   void write(UOp node) {
+    if (const auto found = transpose_of_.find(node); found != transpose_of_.end()) {
+      if (found->second->place == node) write_transpose(*found->second);
+      return;
+    }
     switch (node.op()) {
       case Op::Buffer:
       case Op::Address:
@@ -77,6 +88,10 @@ class BodyWriter {
         if (!ends_loop(node[0])) close_branch();
         break;
       case Op::Store: write_store(node); break;
+      case Op::Prefetch:
+        // For reading, into the second-level cache.
+        out_.statement("call void @llvm.prefetch({}, i32 0, i32 2, i32 1)", pointer_for(node, 1));
+        break;
       default: values_[node] = compute(node);
     }
   }
@@ -184,7 +199,43 @@ class BodyWriter {
       if (gated) pointer = out_.select(values_.at(load[1]), pointer, {kPointer, "%zero"});
       loaded = out_.emit(type, "load {}, {}, align {}", type, pointer, alignment);
     }
+    return from_memory(load, loaded);
+  }
+
+  Value from_memory(UOp load, const Value& loaded) {
     return load.dtype() == DType::Bool ? out_.compare("icmp ne", loaded, 0) : loaded;
+  }
+
+  Value to_memory(UOp store, int64_t lanes) {
+    const Value value = widened(store[1], lanes);
+    return store[1].dtype() == DType::Bool ? out_.convert("zext", value, "i8") : value;
+  }
+
+  void write_transpose(const Transpose& transpose) {
+    const auto& [accesses, stride, place] = transpose;
+    const UOp address = place[0];
+    const Type vector = stored_type(address.dtype(), lanes_of(address));
+    const Value corner = out_.emit(kPointer, "getelementptr {}, {}, {}", vector.element,
+                                   values_.at(storage_of(address[0])), first_lane(accesses[0][0][1]));
+    const MemoryTile tile{corner, stride, vector, byte_size(address.dtype())};
+    std::vector<Value> columns;
+    if (place.op() == Op::Store) {
+      for (const UOp store : accesses) columns.push_back(to_memory(store, vector.lanes));
+      return store_columns(out_, tile, std::move(columns));
+    }
+    columns = load_columns(out_, tile, std::ssize(accesses));
+    for (size_t k = 0; k < accesses.size(); ++k) values_[accesses[k]] = from_memory(accesses[k], columns[k]);
+  }
+
+  /// Of an offset of a Transpose. It is made from scalars, which LLVM follows through a loop.
+  Value first_lane(UOp offset) {
+    const LinearForm form = *linear_form(offset);
+    Value sum = integer(kCounter, form.constant);
+    for (const auto& [atom, coefficient] : form.summands) {
+      if (atom.shape().empty())
+        sum = out_.binary("add", out_.binary("mul", index_as(atom, DType::I64), coefficient), sum);
+    }
+    return sum;
   }
 
   /// The same mask, which LLVM can no longer see to be a constant. On AVX-512, version 22 turns a truncating
@@ -199,8 +250,7 @@ class BodyWriter {
     const int alignment = byte_size(store[1].dtype());
     const bool gated = !store[2].facts().is_true();
     const Value pointer = pointer_for(store, lanes);
-    Value value = widened(store[1], lanes);
-    if (store[1].dtype() == DType::Bool) value = out_.convert("zext", value, "i8");
+    const Value value = to_memory(store, lanes);
     if (pointer.type.lanes > 1 || (gated && lanes > 1)) {
       const Value gate = widened(store[2], lanes);
       const bool is_float_value = !value.type.element.starts_with('i');
@@ -244,6 +294,8 @@ class BodyWriter {
   ScratchLayout scratch_;
   std::vector<SizeVar> variables_;
   NodeMap shortened_;
+  std::vector<Transpose> transposes_;
+  std::unordered_map<UOp, const Transpose*> transpose_of_;
   Builder out_;
   Value task_;
   std::unordered_map<UOp, Value> values_;

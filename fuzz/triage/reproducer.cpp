@@ -4,6 +4,7 @@
 #include <charconv>
 #include <sstream>
 
+#include "backends/cpu/chips.h"
 #include "fuzz/generate/values.h"
 #include "ir/spec.h"
 #include "ir/specialize.h"
@@ -29,6 +30,8 @@ uint64_t number_in(std::string_view text, uint64_t greatest = UINT64_MAX) {
 void apply_setting(std::string_view key, const std::string& value, Case& sample, CompileOptions& options) {
   if (key == "backend") {
     options.backend = value;
+  } else if (key == "cpu") {
+    options.cpu = value == kHostCpu ? kHostCpu : chip_named(value).name;
   } else if (key == "math") {
     constexpr std::array kModes = {MathMode::Exact, MathMode::Default, MathMode::Fast};
     const auto* mode = std::ranges::find(kModes, value, [](MathMode one) { return name_of(one); });
@@ -94,6 +97,7 @@ std::string write_reproducer(const Case& sample, const Subject& subject,
   };
   if (!subject.is_outside()) {
     set("backend", subject.compile.backend);
+    if (subject.compile.cpu != kHostCpu) set("cpu", subject.compile.cpu);
     set("math", name_of(sample.math));
     set("threads", target_of(subject.compile).cores);
     if (sample.actions) set("actions", *sample.actions);

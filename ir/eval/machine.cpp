@@ -35,6 +35,9 @@ void Machine::execute(UOp node) {
     case Op::Buffer: memory(node) = allocate(node); return;
     case Op::After: memory(node) = memory(node[0]); return;
     case Op::Store: return store(node);
+    case Op::Prefetch:
+      if (node.dtype() != DType::Void) lanes(node) = Lanes(lanes(node[1]));
+      return;
     case Op::Range:
     case Op::Index:
     case Op::Address:

@@ -118,6 +118,7 @@ std::string_view usage_of(Op op) {
     case Op::Address: return "buffer, offset, run";
     case Op::Load: return "place, gate";
     case Op::Store: return "place, value, gate";
+    case Op::Prefetch: return "address, value";
     default: return "operands...";
   }
 }

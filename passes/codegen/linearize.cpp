@@ -167,8 +167,15 @@ class Linearizer {
     for (const UOp node : toposort(roots, [&](UOp reached) { return !lowered_.contains(reached); })) {
       sources.clear();
       for (const UOp source : node.sources()) sources.push_back(lowered_.at(source));
-      remember(node, place(node.with_sources(sources)), scope_of(node));
+      remember(node, node.op() == Op::Prefetch ? prefetched(sources) : place(node.with_sources(sources)),
+               scope_of(node));
     }
+  }
+
+  /// Lists the hint by itself, once for all the copies that unrolling made, and gives its value.
+  UOp prefetched(const UOps& sources) {
+    if (sources[0].shape().empty()) place(graph_.make(Op::Prefetch, {sources[0]}));
+    return sources[1];
   }
 
   /// Lowers the outermost Folds and Stages that the roots need.

@@ -47,6 +47,10 @@ UOp flatten_addresses(UOp kernel, PassContext& /*context*/) {
   });
 }
 
+UOp drop_unwanted_prefetches(UOp kernel, PassContext& context) {
+  return context.target().prefetches ? kernel : without_prefetches(kernel);
+}
+
 /// An End's unrolled loops become copies of its body. The copies' folds keep the same ranges, which is how
 /// `linearize` knows to give them one loop.
 UOp unroll_stores(UOp kernel, PassContext& /*context*/) {
@@ -119,6 +123,7 @@ struct Pass {
 };
 
 constexpr std::array kPasses = {
+    Pass{"drop_unwanted_prefetches", drop_unwanted_prefetches},
     Pass{"gate_fills", gate_fills},
     Pass{"flatten_addresses", flatten_addresses},
     Pass{"simplify", simplify},

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/kernel.h"
 #include "passes/observer.h"
 #include "passes/opt/loop_edits.h"
+#include "passes/opt/prefetch.h"
 
 namespace tenet {
 namespace {
@@ -14,7 +16,6 @@ namespace {
 using Kind = Action::Kind;
 
 constexpr int64_t kMostLanes = 256;
-constexpr int64_t kMostCopies = 64;
 constexpr int64_t kMostPrivateBytes = int64_t{16} << 20;
 
 class IllegalAction : public std::runtime_error {
@@ -88,6 +89,16 @@ void check_reorder(const UOps& binders, const UOps& order, Licences licences) {
   check_reorderable(binders, licences);
 }
 
+/// Whether one Store, with no gate, fills the stage at its own counters.
+bool is_filled_plainly(UOp stage) {
+  const UOp store = stage[1].op() == Op::End ? stage[1][0] : stage[1];
+  if (store.op() != Op::Store || !store[2].facts().is_true()) return false;
+  const std::span<const UOp> indices = store[0].sources().subspan(1);
+  return std::ranges::all_of(indices,
+                             [](UOp index) { return index.op() == Op::Range || index.is_const(); }) &&
+         std::ranges::is_permutation(ranges_among(indices), stage[1].bound_ranges());
+}
+
 UOp checked_stage(UOp kernel, int64_t position, const UOps& ranges) {
   const UOps values = stageable_values(kernel);
   require(position >= 0 && position < std::ssize(values), "there is no such value");
@@ -101,16 +112,36 @@ UOp checked_stage(UOp kernel, int64_t position, const UOps& ranges) {
   };
   require(std::ranges::none_of(find_all(value, Op::Load), reads_result),
           "the value reads the buffer that the kernel overwrites");
+  const bool widens = value.op() == Op::Stage;
+  require(!widens || !ranges.empty(), "it names no loop");
+  require(!widens || is_filled_plainly(value),
+          "the stage's loops have been changed, or its sizes are symbolic");
   // A stage that uses no loop gets a kernel and a buffer of its own.
   const bool closed = ranges.size() == value.free_ranges().size();
-  const double bytes = trip_count(ranges) * byte_size(value.dtype());
+  const double bytes = trip_count(ranges) * static_cast<double>(byte_count(value));
   require(bytes <= static_cast<double>(closed ? kMaxElements : kMostPrivateBytes),
           "the stage would be too large");
-  return stage_value(kernel, value, ranges);
+  return widens ? widen_stage(kernel, value, ranges) : stage_value(kernel, value, ranges);
 }
 
-UOp edited(UOp kernel, const Action& action, const UOps& ranges, Licences licences) {
+UOp checked_prefetch(UOp kernel, const UOps& ranges, PassContext& context) {
+  const auto runs = [](UOp range) {
+    return range.extent() > 0 && (is_plain(range) || range.role() == Role::Parallel);
+  };
+  require(ranges.size() >= 2 && std::ranges::all_of(ranges, runs), "it takes at least two real loops");
+  std::vector<Block> blocks = upcoming_blocks(binders_of(kernel, ranges[0])[0], ranges[0], context);
+  std::erase_if(blocks, [&](const Block& block) { return !binders_of(block.buffer, ranges.back()).empty(); });
+  const UOps pace(ranges.begin() + 1, ranges.end());
+  const UOp result =
+      edit_binders(kernel, ranges.back(), [&](UOp binder) { return with_prefetches(binder, blocks, pace); });
+  require(result != kernel, "there is nothing to fetch in those loops");
+  return result;
+}
+
+UOp edited(UOp kernel, const Action& action, const UOps& ranges, PassContext& context) {
+  const Licences licences = context.licences();
   if (action.kind == Kind::Stage) return checked_stage(kernel, action.amount, ranges);
+  if (action.kind == Kind::Prefetch) return checked_prefetch(kernel, ranges, context);
   require(!ranges.empty(), "it names no loop");
   UOps binders;
   for (const UOp range : ranges) std::ranges::copy(binders_of(kernel, range), std::back_inserter(binders));
@@ -163,7 +194,7 @@ UOps stageable_values(UOp kernel) {
   std::erase_if(nodes, [](UOp node) {
     return (node.op() != Op::Load && node.op() != Op::Fold) || node.dtype() == DType::Index;
   });
-  return nodes;
+  return concatenated(nodes, find_all(kernel, Op::Stage));
 }
 
 bool may_reorder(UOp fold, Licences licences) {
@@ -189,7 +220,7 @@ std::optional<std::string> KernelEditor::try_apply(const Action& action,
     UOps ranges;
     for (const int64_t id : action.loops) ranges.push_back(range(id));
     require(std::ranges::count(ranges, UOp()) == 0, "there is no such loop");
-    const UOp result = edited(kernel_, action, ranges, context_.licences());
+    const UOp result = edited(kernel_, action, ranges, context_);
     check_roles(result);
     require(!wanted || wanted(result), "the result is not wanted");
     context_.notify(&Observer::action_applied, kernel_, action, result);

@@ -19,6 +19,8 @@ struct Action {
     Unroll,       ///< all trips become straight code; those of an End share the loops inside them
     Parallelize,  ///< an outermost loop becomes tasks for the cores
     Stage,  ///< computes `stageable_values()[amount]` ahead, for all trips of `loops`, laid out in that order
+    /// Fetches what the next trip of the first loop will access, a little on each trip of the other loops.
+    Prefetch,
   };
 
   Kind kind;
@@ -27,14 +29,17 @@ struct Action {
   bool operator==(const Action&) const = default;
 };
 
+/// Of any one value, by unrolling.
+inline constexpr int64_t kMostCopies = 96;
+
 /// By Kind.
-inline constexpr std::array<std::string_view, 8> kActionNames = {
-    "split", "merge", "reorder", "peel", "vectorize", "unroll", "parallelize", "stage"};
+inline constexpr std::array<std::string_view, 9> kActionNames = {
+    "split", "merge", "reorder", "peel", "vectorize", "unroll", "parallelize", "stage", "prefetch"};
 
 /// As in "split(r2, 16)".
 std::string format_as(const Action& action);
 
-/// The loads and folds of a kernel, sources first.
+/// The loads and folds of a kernel, sources first, and then its stages.
 UOps stageable_values(UOp kernel);
 
 /// Whether a Fold's terms may be combined in another order.

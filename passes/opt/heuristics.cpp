@@ -1,6 +1,7 @@
 #include "passes/opt/heuristics.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/traverse.h"
 #include "passes/accesses.h"
@@ -16,20 +17,6 @@ using Kind = Action::Kind;
 constexpr double kLeastSharedCycles = 20'000;
 /// With this many tasks each, cores finish at nearly the same time.
 constexpr int64_t kTasksPerCore = 16;
-
-double estimated_cycles(UOp kernel) {
-  double cycles = 0;
-  for (const UOp node : toposort(kernel)) {
-    if (node.dtype() == DType::Index || node.op() == Op::Index) continue;
-    double trips = trip_count(node.free_ranges()) * trip_count(node.bound_ranges());
-    for (const auto ranges : {node.free_ranges(), node.bound_ranges()}) {
-      for (const UOp range : ranges)
-        trips /= range.role() == Role::Vector ? static_cast<double>(range.extent()) : 1;
-    }
-    cycles += trips * (has_flag(node.op(), Transcendental) ? kTranscendentalCycles : 1);
-  }
-  return cycles;
-}
 
 /// Splits one loop that an address divides by a factor of its extent, which removes the division.
 bool split_one_divided_loop(KernelEditor& editor) {
@@ -76,15 +63,46 @@ bool merge_one_pair(KernelEditor& editor) {
   return false;
 }
 
+void finish(Tuning& tuning) {
+  // What runs only once is not worth the time that more code takes to compile.
+  if (std::count(tuning.constant.begin() + 1, tuning.constant.end(), false) > 0) unroll_transposes(tuning);
+  spread_over_cores(tuning);
+  for (const Action& prefetch : tuning.prefetches) {
+    if (tuning.target().prefetches && tuning.decisions.whether(true)) tuning.editor.try_apply(prefetch);
+  }
+  // Where a loop cannot be peeled, its gates stay and the kernel is only slower.
+  for (const int64_t id : tuning.ragged) tuning.editor.try_apply({Kind::Peel, {id}});
+}
+
 }  // namespace
+
+double estimated_cycles(const UOps& nodes) {
+  double cycles = 0;
+  for (const UOp node : nodes) {
+    if (node.dtype() == DType::Index || node.op() == Op::Index) continue;
+    double trips = trip_count(node.free_ranges()) * trip_count(node.bound_ranges());
+    for (const auto ranges : {node.free_ranges(), node.bound_ranges()}) {
+      for (const UOp range : ranges)
+        trips /= range.role() == Role::Vector ? static_cast<double>(range.extent()) : 1;
+    }
+    cycles += trips * (has_flag(node.op(), Transcendental) ? kTranscendentalCycles : 1);
+  }
+  return cycles;
+}
+
+double imbalance(double tasks, const Target& target) {
+  const double rounds = std::floor(tasks / target.cores);
+  return (rounds + std::min(tasks - rounds * target.cores, 1.0)) * target.cores / tasks;
+}
 
 bool worth_sharing(double cycles, const Target& target) {
   return target.cores > 1 && cycles >= kLeastSharedCycles;
 }
 
-void spread_over_cores(KernelEditor& editor) {
-  const Target& target = editor.context().target();
-  if (!worth_sharing(estimated_cycles(editor.kernel()), target)) return;
+void spread_over_cores(Tuning& tuning) {
+  KernelEditor& editor = tuning.editor;
+  const Target& target = tuning.target();
+  if (!worth_sharing(estimated_cycles(toposort(editor.kernel())), target)) return;
   const UOp nest = editor.kernel()[0];
   // What a task shares with others, each computes again: so tasks stop where stages and folds stop varying.
   UOps shared = toposort(nest);
@@ -97,6 +115,11 @@ void spread_over_cores(KernelEditor& editor) {
     const auto repeats = [&](UOp node) { return !node.depends_on(range); };
     if (range.role() != Role::Serial || tasks >= kTasksPerCore * target.cores) return;
     if (range.extent() > 1 && std::ranges::any_of(shared, repeats)) return;
+    // The tails of a peeled loop run after all other tasks, and fetch again what they share with those.
+    const bool has_tail = tasks > 1 && std::ranges::count(tuning.ragged, range_id(range)) > 0;
+    if (has_tail &&
+        !tuning.decisions.whether(imbalance(static_cast<double>(tasks), target) > kSlightImbalance))
+      return;
     editor.apply({Kind::Parallelize, {range_id(range)}});
     tasks *= range.extent();
   }
@@ -111,14 +134,15 @@ int64_t lanes_for(const UOps& nodes, const Target& target) {
   return target.vector_bytes / widest;
 }
 
-int64_t split_noting_tail(KernelEditor& editor, int64_t id, int64_t amount, RaggedLoops& ragged) {
-  const int64_t extent = editor.range(id).extent();
-  if (extent > amount && extent % amount != 0) ragged.push_back(id);
-  return editor.split(id, amount);
+int64_t split_noting_tail(Tuning& tuning, int64_t id, int64_t amount) {
+  const int64_t extent = tuning.editor.range(id).extent();
+  if (extent > amount && extent % amount != 0) tuning.ragged.push_back(id);
+  return tuning.editor.split(id, amount);
 }
 
-Ints split_into_vectors(KernelEditor& editor, int64_t id, int64_t lanes, int64_t count, RaggedLoops& ragged) {
-  Ints inner{split_noting_tail(editor, id, lanes * count, ragged)};
+Ints split_into_vectors(Tuning& tuning, int64_t id, int64_t lanes, int64_t count) {
+  KernelEditor& editor = tuning.editor;
+  Ints inner{split_noting_tail(tuning, id, lanes * count)};
   if (count > 1) {
     inner.push_back(editor.split(inner[0], lanes));
     editor.apply({Kind::Unroll, {inner[0]}});
@@ -146,17 +170,46 @@ Ints ids_of(std::span<const UOp> ranges) {
   return ids;
 }
 
-void apply_heuristic(KernelEditor& editor, const std::vector<bool>& constant) {
+Ints first_loops(UOp kernel, Op binder) {
+  Ints ids;
+  for (const UOp node : find_all(kernel, binder)) {
+    if (!node.bound_ranges().empty()) ids.push_back(range_id(node.bound_ranges()[0]));
+  }
+  return ids;
+}
+
+void finish_copy(KernelEditor& editor, const std::vector<bool>& constant) {
+  Decisions decisions;
+  Tuning tuning{editor, constant, decisions};
+  finish(tuning);
+}
+
+void apply_decisions(KernelEditor& editor, const std::vector<bool>& constant, Decisions& decisions) {
   if (trip_count(find_all(editor.kernel(), Op::Range)) == 0) return;
   while (split_one_divided_loop(editor)) {
   }
   while (merge_one_pair(editor)) {
   }
-  RaggedLoops ragged;
-  if (!tile_contraction(editor, constant, ragged)) vectorize_loops(editor, constant, ragged);
-  spread_over_cores(editor);
-  // Where a loop cannot be peeled, its gates stay and the kernel is only slower.
-  for (const int64_t id : ragged) editor.try_apply({Kind::Peel, {id}});
+  Tuning tuning{editor, constant, decisions};
+  block_rows(tuning);
+  const Ints folds = first_loops(editor.kernel(), Op::Fold);
+  bool has_tiles = false;
+  for (const int64_t id : first_loops(editor.kernel(), Op::End)) {
+    const UOp nest = editor.binder(id);
+    if (nest && tile_contraction(tuning, nest)) {
+      has_tiles = true;
+    } else {
+      vectorize_nest(tuning, id);
+    }
+  }
+  for (const int64_t id : folds) vectorize_fold(tuning, id);
+  if (!has_tiles) prefetch_rows(tuning);
+  finish(tuning);
+}
+
+void apply_heuristic(KernelEditor& editor, const std::vector<bool>& constant) {
+  Decisions decisions;
+  apply_decisions(editor, constant, decisions);
 }
 
 }  // namespace tenet

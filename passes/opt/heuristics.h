@@ -3,24 +3,59 @@
 // The parts of the default chooser of loop actions. Costs are rough counts of processor cycles.
 
 #include "passes/opt/actions.h"
+#include "passes/opt/decisions.h"
 
 namespace tenet {
 
 inline constexpr double kTranscendentalCycles = 15;
 inline constexpr double kGatherCyclesPerLane = 1.5;
+inline constexpr double kTransposeCyclesPerLane = 0.5;
+/// An imbalance that is not worth any cost to remove.
+inline constexpr double kSlightImbalance = 1.05;
 
-/// Loops that have a tail. They are peeled last, because peeling copies the code inside them.
-using RaggedLoops = Ints;
+/// What the parts share while they work on one kernel.
+struct Tuning {
+  KernelEditor& editor;
+  const std::vector<bool>& constant;
+  Decisions& decisions;
+  /// Loops that have a tail. They are peeled last, because peeling copies the code inside them.
+  Ints ragged;
+  /// They wait for the other actions, which they would hinder.
+  std::vector<Action> prefetches;
 
-/// Gives a contraction a register tile, and packs its operands. Does nothing, and gives false, unless the
-/// kernel is one that vectors across its results suit.
-bool tile_contraction(KernelEditor& editor, const std::vector<bool>& constant, RaggedLoops& ragged);
+  const Target& target() const { return editor.context().target(); }
+};
 
-/// Vectorises each loop nest and fold along its cheapest loop.
-void vectorize_loops(KernelEditor& editor, const std::vector<bool>& constant, RaggedLoops& ragged);
+/// In a kernel of row-wise stages that include a contraction, makes those that a register tile needs hold a
+/// block of rows.
+void block_rows(Tuning& tuning);
+
+/// Gives the contraction in an End a register tile, and packs its operands. Does nothing, and gives false,
+/// unless it has one that vectors across its results suit.
+bool tile_contraction(Tuning& tuning, UOp nest);
+
+/// Each vectorises the End or Fold that closes this loop, along its cheapest loop.
+void vectorize_nest(Tuning& tuning, int64_t any_loop);
+void vectorize_fold(Tuning& tuning, int64_t any_loop);
+
+/// Where vectors would be gathered or scattered, unrolls the loop along which those accesses are neighbours,
+/// so that together they transpose a tile.
+void unroll_transposes(Tuning& tuning);
+
+/// Plans to fetch a row-wise kernel's next row during its busiest loop.
+void prefetch_rows(Tuning& tuning);
 
 /// Makes tasks of the outer loops of a kernel that is large enough to repay waking the cores.
-void spread_over_cores(KernelEditor& editor);
+void spread_over_cores(Tuning& tuning);
+
+/// For a kernel that only fills what was a stage, and has that stage's vector loop already.
+void finish_copy(KernelEditor& editor, const std::vector<bool>& constant);
+
+/// Of the nodes, for all their runs.
+double estimated_cycles(const UOps& nodes);
+
+/// The most work that any core does, over the mean. A fraction of a task stands for a short last one.
+double imbalance(double tasks, const Target& target);
 
 /// Whether a kernel of this cost is worth sharing between the Target's cores.
 bool worth_sharing(double cycles, const Target& target);
@@ -29,10 +64,10 @@ bool worth_sharing(double cycles, const Target& target);
 int64_t lanes_for(const UOps& nodes, const Target& target);
 
 /// Splits `id` into a loop over groups of `count` vectors, and gives the new inner loops, outermost first.
-Ints split_into_vectors(KernelEditor& editor, int64_t id, int64_t lanes, int64_t count, RaggedLoops& ragged);
+Ints split_into_vectors(Tuning& tuning, int64_t id, int64_t lanes, int64_t count);
 
 /// Splits a loop by `amount`, noting if that leaves a tail, and gives the inner loop.
-int64_t split_noting_tail(KernelEditor& editor, int64_t id, int64_t amount, RaggedLoops& ragged);
+int64_t split_noting_tail(Tuning& tuning, int64_t id, int64_t amount);
 
 /// Whether an Index reads one of the kernel's constant arguments.
 bool reads_constant(UOp access, const std::vector<bool>& constant);
@@ -41,5 +76,8 @@ bool reads_constant(UOp access, const std::vector<bool>& constant);
 void pack_operand(KernelEditor& editor, UOp access, const Ints& loops);
 
 Ints ids_of(std::span<const UOp> ranges);
+
+/// One loop of each End or Fold, which names it through the edits to the others.
+Ints first_loops(UOp kernel, Op binder);
 
 }  // namespace tenet

@@ -10,14 +10,6 @@
 namespace tenet {
 namespace {
 
-/// Replaces each End or Fold that closes `range`.
-UOp edit_binders(UOp kernel, UOp range, const std::function<UOp(UOp binder)>& edit) {
-  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
-    const UOp rebuilt = node.with_sources(sources);
-    return std::ranges::count(node.bound_ranges(), range) > 0 ? edit(rebuilt) : rebuilt;
-  });
-}
-
 UOp resized(UOp range, int64_t extent) {
   return range.graph().make(Op::Range, {}, RangeArg{range_id(range), extent, range.role()});
 }
@@ -67,6 +59,13 @@ UOp peeled(UOp binder, UOp range) {
 }
 
 }  // namespace
+
+UOp edit_binders(UOp kernel, UOp range, const std::function<UOp(UOp binder)>& edit) {
+  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
+    const UOp rebuilt = node.with_sources(sources);
+    return std::ranges::count(node.bound_ranges(), range) > 0 ? edit(rebuilt) : rebuilt;
+  });
+}
 
 UOp split_loop(UOp kernel, UOp range, int64_t amount) {
   const UOp outer = resized(range, ceil_div(range.extent(), amount));
@@ -120,6 +119,30 @@ UOp stage_value(UOp kernel, UOp value, const UOps& ranges) {
   const UOp buffer = ids.buffer(Space::Local, {value.dtype(), extents_of(ranges)});
   const UOp fill = loop(store(element(buffer, indices), substitute(value, own)), indices);
   return substitute(kernel, {{value, load(element(kernel.graph().make(Op::Stage, {buffer, fill}), ranges))}});
+}
+
+UOp widen_stage(UOp kernel, UOp stage, const UOps& ranges) {
+  FreshIds ids(kernel);
+  NodeMap own;
+  UOps outer;
+  for (const UOp range : ranges) outer.push_back(own[range] = ids.range(range.extent()));
+  Sizes sizes = sizes_of(extents_of(ranges));
+  std::ranges::copy(stage.sizes(), std::back_inserter(sizes));
+  const UOp buffer = ids.buffer(Space::Local, TensorType::of_sizes(stage.dtype(), sizes));
+
+  const auto store_wider = [&](UOp node, std::span<const UOp> sources) {
+    if (node.op() != Op::Store) return node.with_sources(sources);
+    const UOp place = element(buffer, concatenated(outer, node[0].sources().subspan(1)));
+    return node.with_sources(UOps{place, node[1], node[2]});
+  };
+  const UOp one =
+      transform(substitute(stage[1], own), store_wider, [](UOp node) { return node.dtype() == DType::Void; });
+  const UOp all = loop(one.op() == Op::End ? one[0] : one, concatenated(outer, one.bound_ranges()));
+  const UOp wider = kernel.graph().make(Op::Stage, {buffer, all});
+  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
+    const bool reads = node.op() == Op::Index && node[0] == stage;
+    return reads ? element(wider, concatenated(ranges, sources.subspan(1))) : node.with_sources(sources);
+  });
 }
 
 }  // namespace tenet

@@ -2,6 +2,8 @@
 
 // The mechanics of the loop actions. Each gives the new kernel; actions.cpp checks that it is legal.
 
+#include <functional>
+
 #include "ir/node.h"
 
 namespace tenet {
@@ -13,5 +15,9 @@ UOp reorder_loops(UOp kernel, const UOps& order);
 UOp peel_loop(UOp kernel, UOp range);
 UOp assign_role(UOp kernel, UOp range, Role role);
 UOp stage_value(UOp kernel, UOp value, const UOps& ranges);
+/// Makes a Stage hold its contents for all trips of `ranges`, as further outer axes.
+UOp widen_stage(UOp kernel, UOp stage, const UOps& ranges);
+/// Replaces each End or Fold that closes `range`.
+UOp edit_binders(UOp kernel, UOp range, const std::function<UOp(UOp binder)>& edit);
 
 }  // namespace tenet

@@ -48,7 +48,7 @@ class GraphOptimizer {
         hoisted,
         [&](UOp node, std::span<const UOp> sources) {
           const bool fills = node.op() == Op::Call && node != hoisted;
-          return fills ? optimize_call(node.with_sources(sources), only_spread_) : node.with_sources(sources);
+          return fills ? optimize_call(node.with_sources(sources), finish_copy_) : node.with_sources(sources);
         },
         is_new_call);
     kernels_.try_emplace(result[0], result[0], optimized.actions, optimized.operations);
@@ -68,7 +68,9 @@ class GraphOptimizer {
     const UOp kernel = transform(call[0], [&](UOp node, std::span<const UOp> sources) {
       if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
       const UOp buffer = ids_.buffer(Space::Global, type_of(node));
-      const UOp filled = call_kernel(UOps{substitute(sources[1], {{node[0], buffer}})}, buffer, state_of);
+      // A hint may name the kernel's result, which this call has no business with.
+      const UOp fill = without_prefetches(substitute(sources[1], {{node[0], buffer}}));
+      const UOp filled = call_kernel(UOps{fill}, buffer, state_of);
       states[buffer] = filled;
       return buffer;
     });
@@ -81,7 +83,7 @@ class GraphOptimizer {
   NodeSet constants_;
   FreshIds ids_;
   PassContext& context_;
-  ActionChooser only_spread_ = [](KernelEditor& editor, const auto&) { spread_over_cores(editor); };
+  ActionChooser finish_copy_ = finish_copy;
   /// By chooser first: a hoisted copy can equal the kernel that it came from, and must not be staged again.
   std::map<const ActionChooser*, std::map<std::pair<UOp, std::vector<bool>>, OptimizedKernel>> optimized_;
   std::unordered_map<UOp, OptimizedKernel> kernels_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/opt/actions.h"
+#include "passes/opt/decisions.h"
 
 namespace tenet {
 
@@ -9,6 +10,8 @@ using ActionChooser = std::function<void(KernelEditor& editor, const std::vector
 
 /// The default chooser: tiles, vectorises and parallelises by a cost model of the Target.
 void apply_heuristic(KernelEditor& editor, const std::vector<bool>& constant);
+/// The same, taking other options where the decisions say so.
+void apply_decisions(KernelEditor& editor, const std::vector<bool>& constant, Decisions& decisions);
 
 /// Legal actions drawn at random, for fuzzing. They depend on the seed and the kernel alone.
 ActionChooser random_actions(uint64_t seed);

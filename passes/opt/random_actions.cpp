@@ -2,6 +2,7 @@
 #include <random>
 #include <ranges>
 
+#include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/kernel.h"
 #include "passes/opt/optimize.h"
@@ -75,7 +76,7 @@ class Dice {
 Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
   constexpr std::array kKinds = {Kind::Split,       Kind::Split,     Kind::Merge,     Kind::Reorder,
                                  Kind::Peel,        Kind::Vectorize, Kind::Vectorize, Kind::Unroll,
-                                 Kind::Parallelize, Kind::Stage};
+                                 Kind::Parallelize, Kind::Stage,     Kind::Prefetch};
   constexpr std::array kAmounts = {1, 2, 2, 3, 4, 4, 5, 8, 16};
   const Kind kind = kKinds[dice.below(kKinds.size())];
   const UOp range = ranges[dice.below(ranges.size())];
@@ -85,6 +86,11 @@ Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
   if (kind == Kind::Reorder) action.loops = dice.shuffled_ids(nest);
   if (kind == Kind::Merge && range != nest.back())
     action.loops.push_back(range_id(*(std::ranges::find(nest, range) + 1)));
+  if (kind == Kind::Prefetch) {
+    // The next trip of a loop around this one.
+    const UOps around = concatenated(editor.binder(range_id(range)).free_ranges(), nest);
+    action.loops.insert(action.loops.begin(), range_id(around[dice.below(around.size())]));
+  }
   if (const UOps values = stageable_values(editor.kernel()); kind == Kind::Stage && !values.empty()) {
     action.amount = dice.below(values.size());
     action.loops = dice.shuffled_ids(values[action.amount].free_ranges());

@@ -23,9 +23,21 @@ struct Tile {
   /// The buffers to copy into tile order: a panel at a time, or whole before the kernel starts.
   UOps packed_by_panel;
   UOps packed_ahead;
+  /// Whether the next panel is to be fetched while this one is in use.
+  bool prefetches = false;
 };
 
-/// The cheapest tile for `fold`, the contraction in `nest`. Gives nothing if no loop suits the columns.
-std::optional<Tile> choose_tile(UOp nest, UOp fold, const std::vector<bool>& constant, PassContext& context);
+struct Contraction {
+  UOp nest;
+  UOp fold;
+  /// The loops that have to stay around the tiling: the nest's `staging_loops`, and any that enclose it.
+  UOps outer_loops;
+  /// The nest's other loops.
+  UOps loops;
+};
+
+/// The few cheapest tiles, best first. There are none if no loop suits the columns.
+std::vector<Tile> cheapest_tiles(const Contraction& contraction, const std::vector<bool>& constant,
+                                 PassContext& context);
 
 }  // namespace tenet

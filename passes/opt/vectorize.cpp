@@ -27,8 +27,7 @@ struct Choice {
 
 class Vectorizer {
  public:
-  Vectorizer(KernelEditor& editor, const std::vector<bool>& constant, RaggedLoops& ragged)
-      : editor_(editor), constant_(constant), ragged_(ragged) {}
+  explicit Vectorizer(Tuning& tuning) : tuning_(tuning), editor_(tuning.editor), constant_(tuning.constant) {}
 
   void vectorize_nest(int64_t any_loop) {
     const UOp nest = editor_.binder(any_loop);
@@ -38,15 +37,14 @@ class Vectorizer {
     if (!range) return;
     const auto accumulates = [&](UOp node) { return node.op() == Op::Fold && node.depends_on(range); };
     const int64_t lanes = lanes_along(range);
-    const int64_t count = std::ranges::any_of(own_nodes(nest), accumulates)
-                              ? std::min(kAccumulators, ceil_div(range.extent(), lanes))
-                              : 1;
+    const Ints counts =
+        std::ranges::any_of(own_nodes(nest), accumulates) ? Ints{kAccumulators, 1, 2, 8} : Ints{1, 2};
+    const int64_t count = std::min(tuning_.decisions.among(counts), ceil_div(range.extent(), lanes));
 
     Ints order = ids_of(nest.bound_ranges());
     std::erase(order, range_id(range));
     order.push_back(range_id(range));
-    std::ranges::copy(split_into_vectors(editor_, range_id(range), lanes, count, ragged_),
-                      std::back_inserter(order));
+    std::ranges::copy(split_into_vectors(tuning_, range_id(range), lanes, count), std::back_inserter(order));
     editor_.apply({Kind::Reorder, order});
     pack_strided_constants(order);
   }
@@ -68,7 +66,7 @@ class Vectorizer {
     const int64_t registers = std::clamp<int64_t>(range.extent() / (2 * lanes_), 1, kAccumulators);
     const auto lanes =
         lanes_along(range) * static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(registers)));
-    split_into_vectors(editor_, range_id(range), lanes, 1, ragged_);
+    split_into_vectors(tuning_, range_id(range), lanes, 1);
   }
 
  private:
@@ -158,28 +156,15 @@ class Vectorizer {
     }
   }
 
+  Tuning& tuning_;
   KernelEditor& editor_;
   const std::vector<bool>& constant_;
-  RaggedLoops& ragged_;
   int64_t lanes_ = 1;
 };
 
-/// One loop of each End or Fold, which names it through the edits to the others.
-Ints first_loops(UOp kernel, Op binder) {
-  Ints ids;
-  for (const UOp node : find_all(kernel, binder)) {
-    if (!node.bound_ranges().empty()) ids.push_back(range_id(node.bound_ranges()[0]));
-  }
-  return ids;
-}
-
 }  // namespace
 
-void vectorize_loops(KernelEditor& editor, const std::vector<bool>& constant, RaggedLoops& ragged) {
-  Vectorizer vectorizer(editor, constant, ragged);
-  const Ints folds = first_loops(editor.kernel(), Op::Fold);
-  for (const int64_t id : first_loops(editor.kernel(), Op::End)) vectorizer.vectorize_nest(id);
-  for (const int64_t id : folds) vectorizer.vectorize_fold(id);
-}
+void vectorize_nest(Tuning& tuning, int64_t any_loop) { Vectorizer(tuning).vectorize_nest(any_loop); }
+void vectorize_fold(Tuning& tuning, int64_t any_loop) { Vectorizer(tuning).vectorize_fold(any_loop); }
 
 }  // namespace tenet

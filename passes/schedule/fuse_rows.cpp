@@ -2,6 +2,7 @@
 #include <set>
 
 #include "ir/build.h"
+#include "ir/symbolic.h"
 #include "ir/traverse.h"
 #include "passes/accesses.h"
 #include "passes/fusion/registry.h"
@@ -42,6 +43,32 @@ Judged judge_rows(UOp producer, UOp consumer, const Target& target) {
   return {true, "each row is used while it is in cache"};
 }
 
+/// A contraction is tiled over a block of rows, and passes over its other operand once for each block.
+Judged judge_contraction(UOp nest, UOp buffer, size_t shared, const Target& target) {
+  if (!size_variables(nest).empty()) return {false, "a contraction of symbolic size is tiled by itself"};
+  if (byte_count(buffer) <= target.l2_bytes * target.cores) return {false, "it stays in cache as it is"};
+  const int64_t row_bytes = byte_count(buffer) / element_count(std::span(buffer.shape()).first(shared));
+  if (row_bytes * kLeastBlockRows > target.l2_bytes / 4)
+    return {false, "a block of rows is too large for the cache"};
+  const std::span<const UOp> outer = stored_indices(nest).first(shared);
+  if (outer.back().op() != Op::Range || outer.back().extent() < 2 * kLeastBlockRows)
+    return {false, "there are too few rows for a contraction's tiles"};
+  double shared_bytes = 0;
+  for (const UOp access : streamed_accesses(contraction_in(nest))) {
+    UOps inner(access.free_ranges().begin(), access.free_ranges().end());
+    std::erase_if(inner, [&](UOp range) { return std::ranges::count(outer, range) > 0; });
+    if (!access.depends_on(outer.back())) shared_bytes += trip_count(inner) * byte_size(access.dtype());
+  }
+  if (shared_bytes == 0 || shared_bytes > static_cast<double>(target.l2_bytes))
+    return {false, "the contraction's rows share no operand that stays in cache"};
+  return {true, "each block of rows is used while it is in cache"};
+}
+
+size_t count_contractions(UOp nest) {
+  return std::ranges::count_if(find_all(nest, Op::End),
+                               [](UOp end) { return static_cast<bool>(contraction_in(end)); });
+}
+
 /// The consumer with the producer inside it.
 UOp fused(UOp producer, UOp consumer, FreshIds& ids) {
   const UOp buffer = written_buffer(producer);
@@ -67,29 +94,45 @@ UOp fused(UOp producer, UOp consumer, FreshIds& ids) {
   });
 }
 
+/// `is_first` says that the consumer has no producer inside it yet.
+Judged judge(UOp producer, UOp consumer, bool is_first, const Target& target) {
+  Judged judged = judge_rows(producer, consumer, target);
+  if (!judged.pays) return judged;
+  const size_t contractions = count_contractions(producer) + count_contractions(consumer);
+  if (contractions == 0) return judged;
+  const size_t shared = shared_axes(producer, consumer);
+  const UOps staging = staging_loops(consumer);
+  if (!staging.empty() && staging.back() != stored_indices(consumer)[shared - 1])
+    return {false, "its rows are not those of the contraction"};
+  for (const UOp nest : {producer, is_first ? consumer : UOp()}) {
+    if (judged.pays && nest && contraction_in(nest))
+      judged = judge_contraction(nest, written_buffer(producer), shared, target);
+  }
+  FreshIds ids(consumer);
+  if (judged.pays && count_contractions(fused(producer, consumer, ids)) != contractions)
+    return {false, "a contraction would lose its tiles"};
+  return judged;
+}
+
 }  // namespace
 
 Relocations fuse_rows(Nests& program, FreshIds& ids, PassContext& context) {
   const NodeSet intermediates = intermediate_buffers(program);
   std::unordered_map<UOp, std::set<size_t>> readers;
   std::vector<int> producers_in(program.nests.size());
-  // Contractions need their loops free for tiling.
-  std::vector<bool> contracts(program.nests.size());
 
   for (size_t position = program.nests.size(); position-- > 0;) {
     const UOp nest = program.nests[position];
     const UOp buffer = written_buffer(nest);
-    contracts[position] = static_cast<bool>(contraction_in(nest));
     size_t host = position;
     if (intermediates.contains(buffer) && !readers[buffer].empty()) {
       const size_t reader = *readers[buffer].begin();
       UOp& consumer = program.nests[reader];
       const bool is_shared = readers[buffer].size() > 1;
-      const Judged judged =
-          is_shared                                     ? Judged{false, "several kernels use it"}
-          : contracts[position] || contracts[reader]    ? Judged{false, "a contraction is tiled by itself"}
-          : producers_in[reader] == kMostFusedProducers ? Judged{false, "that kernel is full"}
-                                                        : judge_rows(nest, consumer, context.target());
+      const Judged judged = is_shared ? Judged{false, "several kernels use it"}
+                            : producers_in[reader] == kMostFusedProducers
+                                ? Judged{false, "that kernel is full"}
+                                : judge(nest, consumer, producers_in[reader] == 0, context.target());
       if (decide_fusion(Fusion::Row, nest, is_shared ? UOp() : consumer, judged, context)) {
         consumer = fused(nest, consumer, ids);
         program.nests[position] = UOp();

@@ -8,6 +8,8 @@
 #include "ir/evaluator.h"
 #include "ir/spec.h"
 #include "ir/text.h"
+#include "passes/opt/optimize.h"
+#include "passes/schedule/schedule.h"
 #include "tests/fuzz/campaigns.h"
 #include "tests/support/effort.h"
 
@@ -31,6 +33,13 @@ TEST(Campaign, LlvmKeepsThePromiseOfDefaultMath) {
 
 TEST(Campaign, LlvmKeepsThePromiseOfFastMath) {
   expect_no_failure({.seed = 3, .cases = effort(60, 1500), .subject = subject_on("llvm", MathMode::Fast)});
+}
+
+// Small programs then overflow the cache, and get the fusions, panels and prefetches of large ones.
+TEST(Campaign, LlvmGivesTheEvaluatorsBitsWithATinyCache) {
+  const Target target{.cores = 2, .vector_bytes = 32, .l2_bytes = 2048, .prefetches = true};
+  expect_no_failure(
+      {.seed = 5, .cases = effort(60, 1000), .subject = {{.math = MathMode::Exact, .target = target}}});
 }
 
 TEST(Campaign, CGivesTheEvaluatorsBits) {
@@ -92,6 +101,30 @@ TEST(Campaign, ReachesTheSameWhateverTheNumberOfJobs) {
   const CampaignReport shared = report_with(3);
   EXPECT_EQ(alone.coverage, shared.coverage);
   EXPECT_EQ(alone.op_counts, shared.op_counts);
+}
+
+// These are the kernels that a search may choose.
+TEST(Campaign, TheHeuristicsOtherOptionsKeepEveryValue) {
+  for (int number = 0; number < effort(60, 1000); ++number) {
+    Graph graph;
+    const MathMode math = number % 2 == 0 ? MathMode::Exact : MathMode::Default;
+    const Case sample = generate_case(graph, 6, number, math);
+    if (is_scheduled(sample.sink)) continue;
+    const ActionChooser choose = [&](KernelEditor& editor, const std::vector<bool>& constant) {
+      Picks picks(8);
+      for (size_t i = 0; i < picks.size(); ++i) picks[i] = hash_combine(number, i) % 4;
+      Decisions decisions(picks);
+      apply_decisions(editor, constant, decisions);
+    };
+    const Compiler compiler = [&](UOp sink, const CompileOptions& options) {
+      PassContext context({.target = target_of(options), .licences = granted_by(math), .check_stages = true});
+      return compile(optimize_kernels(get_kernel_graph(sink, context), choose, context).kernel_graph,
+                     options);
+    };
+    const std::optional<Fault> fault =
+        find_fault(sample.sink, sample.inputs, {.math = math, .actions = ""}, compiler);
+    EXPECT_FALSE(fault) << number << ": " << fault->message;
+  }
 }
 
 TEST(Campaign, ScheduledProgramsPrintParseAndKeepTheirValues) {

@@ -128,8 +128,40 @@ TEST(Actions, IllegalOnesAreRefusedAndChangeNothing) {
               HasSubstr("stay in order"));
 }
 
+TEST(Actions, AStageWidensToHoldABlockOfRows) {
+  Subject subject(testing::softmax_program(7, 5));
+  KernelEditor& editor = subject.editor();
+  const int64_t last = std::ssize(stageable_values(editor.kernel())) - 1;
+  EXPECT_THAT(subject.refusal({Kind::Stage, {}, last}), HasSubstr("names no loop"));
+  const int64_t blocks = subject.loop_of(7);
+  const int64_t rows = editor.split(blocks, 3);
+  editor.apply({Kind::Stage, {rows}, last});
+  EXPECT_EQ(find_all(editor.kernel(), Op::Stage).back().shape(), (Shape{3, 5}));
+  subject.expect_same_values();
+  editor.split(range_id(find_all(editor.kernel(), Op::Stage).back()[1].bound_ranges().back()), 2);
+  EXPECT_THAT(subject.refusal({Kind::Stage, {blocks}, last}), HasSubstr("have been changed"));
+}
+
+TEST(Actions, APrefetchWalksTheNextRowOfEachBuffer) {
+  Subject subject("input x: f32[6, 4, 16]\noutput y = -x", MathMode::Exact, {.prefetches = true});
+  const int64_t rows = subject.loop_of(6);
+  const int64_t lanes = subject.loop_of(16);
+  subject.editor().apply({Kind::Vectorize, {lanes}});
+  EXPECT_THAT(subject.refusal({Kind::Prefetch, {rows}}), HasSubstr("two real loops"));
+  EXPECT_THAT(subject.refusal({Kind::Prefetch, {rows, lanes}}), HasSubstr("two real loops"));
+  subject.editor().apply({Kind::Prefetch, {rows, subject.loop_of(4)}});
+  subject.expect_same_values();
+  const UOps hints = find_all(subject.linear(), Op::Prefetch);
+  ASSERT_EQ(hints.size(), 2);
+  for (const UOp hint : hints) {
+    EXPECT_EQ(static_cast<int64_t>(hint[0][1].facts().lo), 64);
+    EXPECT_EQ(static_cast<int64_t>(hint[0][1].facts().hi), 6 * 64 + 48);
+  }
+}
+
 TEST(Actions, AreReadOnlyAsTheyArePrinted) {
-  const char* text = "split(r0, 4) reorder(r1, r0) stage(value 2) stage(value 0, r1, r0) vectorize(r1)";
+  const char* text =
+      "split(r0, 4) reorder(r1, r0) stage(value 2) stage(value 0, r1, r0) vectorize(r1) prefetch(r0, r1)";
   std::string printed;
   for (const Action& action : parse_actions(text))
     printed += (printed.empty() ? "" : " ") + format_as(action);

@@ -49,6 +49,18 @@ inline std::string softmax_program(int rows, int columns) {
       rows, columns);
 }
 
+/// `softmax(q @ k.T + mask) @ v` for each head.
+inline std::string attention_program(int heads, int length, int depth) {
+  return fmt::format(
+      "input q: f32[{0}, {1}, {2}]\ninput k: f32[{0}, {1}, {2}]\ninput v: f32[{0}, {1}, {2}]\n"
+      "input mask: f32[{1}, {1}]\n"
+      "s = sum(reshape(q, [{0}, {1}, 1, {2}]) * reshape(k, [{0}, 1, {1}, {2}]), [3]) + mask\n"
+      "e = exp(s - reshape(maximum(s, [2]), [{0}, {1}, 1]))\n"
+      "p = e / reshape(sum(e, [2]), [{0}, {1}, 1])\n"
+      "output y = sum(reshape(p, [{0}, {1}, {1}, 1]) * reshape(v, [{0}, 1, {1}, {2}]), [2])\n",
+      heads, length, depth);
+}
+
 /// The program with the input `name` fixed to a constant.
 inline UOp with_constant(UOp sink, std::string_view name) {
   for (const UOp param : find_all(sink, Op::Param)) {

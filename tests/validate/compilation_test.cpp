@@ -8,6 +8,7 @@
 #include "fuzz/generate/generator.h"
 #include "ir/text.h"
 #include "tests/support/effort.h"
+#include "tests/support/programs.h"
 #include "verify/validate/validators.h"
 
 namespace tenet {
@@ -38,6 +39,14 @@ TEST(SlowCompilation, AnEncoderValidatesOnEachKindOfCore) {
     const Validated result = validated(bench::Encoder::build(graph, 1), {.target = target});
     EXPECT_EQ(result.findings, "");
     EXPECT_GT(result.total.proved, 1000);
+  }
+}
+
+TEST(SlowCompilation, FusedAttentionAndItsPrefetchesValidate) {
+  for (const std::string& text : {testing::attention_program(2, 67, 8), testing::softmax_program(40, 200)}) {
+    Graph graph;
+    const Target target{.vector_bytes = 32, .l2_bytes = 28 << 10, .prefetches = true};
+    EXPECT_EQ(validated(testing::program(graph, text), {.target = target}).findings, "");
   }
 }
 

@@ -1,4 +1,5 @@
-// A loop action must leave a kernel the same effect. The Action itself only names the obligation.
+// A loop action must leave a kernel the same effect. The Action only names the obligation, and hints at its
+// proof.
 
 #include "passes/opt/actions.h"
 
@@ -34,7 +35,16 @@ std::optional<std::string> misused_role(UOp before, UOp after, Licences licences
   return std::nullopt;
 }
 
-ValueVerdict check_action(UOp before, UOp after, Licences licences) {
+/// The stages that need not be unfolded. One that was widened must be, even if a copy of it is left.
+NodeSet stages_kept(UOp before, const Action& action, UOp after) {
+  NodeSet kept = staged_in_both(before, after);
+  const UOps values = action.kind == Action::Kind::Stage ? stageable_values(before) : UOps();
+  if (action.amount >= 0 && action.amount < std::ssize(values) && values[action.amount].op() == Op::Stage)
+    kept.erase(values[action.amount][0]);
+  return kept;
+}
+
+ValueVerdict check_action(UOp before, const Action& action, UOp after, Licences licences) {
   const UOp written = first_argument(before);
   if (!writes_only(before, written)) return {.detail = "the kernel writes more than its first argument"};
   if (!writes_only(after, written)) return {Verdict::Refuted, "it makes the kernel write another buffer"};
@@ -44,7 +54,7 @@ ValueVerdict check_action(UOp before, UOp after, Licences licences) {
   if (std::ranges::any_of(find_all(after, Op::Stage), reads_written))
     return {Verdict::Refuted, "a stage reads the buffer that the kernel overwrites"};
 
-  Reader reader(staged_in_both(before, after));
+  Reader reader(stages_kept(before, action, after));
   return decide(reader, [&] { return Goal{reader.read(before, 0), reader.read(after, 0)}; }, licences);
 }
 
@@ -56,7 +66,7 @@ void ValueValidator::action_applied(UOp before, const Action& action, UOp after)
   const std::string subject =
       fmt::format("{} in a kernel of {}", action, written ? format_as(type_of(written)) : "no result");
   ledger_.defer(Check::Action, subject, [=, this] {
-    record(ledger_, Check::Action, subject, check_action(before, after, licences_));
+    record(ledger_, Check::Action, subject, check_action(before, action, after, licences_));
   });
 }
 

@@ -160,6 +160,7 @@ Term Reader::try_value(Term closure) {
                    : terms_.read(var->dtype, terms_.memory(node), {});
   }
   const Bindings bindings = bindings_of(closure);
+  if (node.op() == Op::Prefetch) return known(node[1], closure->frame, bindings);
   if (node.op() == Op::Load) {
     const std::optional<Write> place = try_place(node, closure->frame, bindings);
     if (!place) return nullptr;

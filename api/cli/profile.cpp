@@ -1,0 +1,93 @@
+#include "api/cli/profile.h"
+
+#include <algorithm>
+
+#include "backends/roofline.h"
+
+namespace tenet::cli {
+namespace {
+
+constexpr size_t kMostRuns = 1000;
+
+/// All the calls of one kernel in a run.
+struct Row {
+  KernelTime kernel;
+  int calls = 0;
+  double seconds = 0;
+};
+
+/// The slowest first. Each call counts with its median time.
+std::vector<Row> time_kernels(Executable& executable, const Inputs& inputs, size_t runs) {
+  std::vector<std::vector<KernelTime>> samples(std::min(runs, kMostRuns));
+  for (std::vector<KernelTime>& sample : samples) sample = executable.profile(inputs);
+  std::vector<Row> rows;
+  for (size_t call = 0; call < samples[0].size(); ++call) {
+    std::vector<double> times;
+    times.reserve(samples.size());
+    for (const std::vector<KernelTime>& sample : samples) times.push_back(sample[call].seconds);
+    const KernelTime& kernel = samples[0][call];
+    auto row = std::ranges::find(rows, kernel.name, [](const Row& other) { return other.kernel.name; });
+    if (row == rows.end()) row = rows.insert(row, {kernel});
+    ++row->calls;
+    row->seconds += median_of(std::move(times));
+  }
+  std::ranges::stable_sort(rows, std::greater(), &Row::seconds);
+  return rows;
+}
+
+Json print_row(const Row& row, double all_seconds, const Roofline& roofline) {
+  const auto& [name, seconds, operations, bytes, is_symbolic] = row.kernel;
+  fmt::print("{:<36}{:>6}{:>10.3f}{:>6.0f}%", name, row.calls, 1e3 * row.seconds,
+             100 * row.seconds / all_seconds);
+  const double each = row.seconds / row.calls;
+  const double gflops = 1e-9 * operations / each;
+  const double gbytes = 1e-9 * static_cast<double>(bytes) / each;
+  const double share = roofline.least_seconds(operations, bytes) / each;
+  // The estimates are for the bounds of symbolic sizes, and the run may have been far smaller.
+  const bool has_rates = !is_symbolic && each > 0;
+  fmt::print("{}\n", has_rates ? fmt::format("{:>10.1f}{:>8.1f}{:>9.0f}%", gflops, gbytes, 100 * share) : "");
+  const auto rate = [&](double value) { return has_rates ? Json(value) : Json(); };
+  return Json::Object{{"name", name},
+                      {"calls", row.calls},
+                      {"ms", 1e3 * row.seconds},
+                      {"operations", operations},
+                      {"bytes", bytes},
+                      {"gflops", rate(gflops)},
+                      {"gbytes_per_s", rate(gbytes)},
+                      {"roofline_share", rate(share)}};
+}
+
+}  // namespace
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+Json profile_kernels(Executable& executable, const Inputs& inputs, size_t runs,
+                     const CompileOptions& options) {
+  const std::vector<Row> rows = time_kernels(executable, inputs, runs);
+  double seconds = 0;
+  int64_t bytes = 0;
+  for (const Row& row : rows) {
+    seconds += row.seconds;
+    bytes += row.calls * row.kernel.bytes;
+  }
+  const Roofline roofline = measure_roofline(options, bytes);
+
+  fmt::print("\n{:<36}{:>6}{:>10}{:>7}{:>10}{:>8}{:>10}\n", "kernel", "calls", "ms", "time", "GFLOP/s",
+             "GB/s", "roofline");
+  Json::List kernels;
+  for (const Row& row : rows) kernels.push_back(print_row(row, seconds, roofline));
+  Json::List bandwidths;
+  for (const auto& [size, rate] : roofline.bandwidths)
+    bandwidths.emplace_back(Json::Object{{"bytes", size}, {"gbytes_per_s", 1e-9 * rate}});
+  const auto& [widest, slowest] = roofline.bandwidths.back();
+  fmt::print("roofline: {:.0f} GFLOP/s, and {:.1f} GB/s over {} KiB\n", 1e-9 * roofline.operations_per_second,
+             1e-9 * slowest, widest >> 10);
+  return Json::Object{{"peak_gflops", 1e-9 * roofline.operations_per_second},
+                      {"bandwidths", std::move(bandwidths)},
+                      {"kernels", std::move(kernels)}};
+}
+
+}  // namespace tenet::cli
