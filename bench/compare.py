@@ -8,11 +8,14 @@ import argparse
 import os
 import statistics
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from make_workloads import WORKLOADS, write_workload
+from measures import Measures, measure, measure_scaling
+from plot import plot
 from real_models import write_minilm
-from runtimes import BUILD, TOLERANCE, OnnxRuntime, Tenet, TenetError, Timing, disagreement
+from runtimes import BUILD, TOLERANCE, OnnxRuntime, Tenet, TenetError, time_tinygrad
 
 MINILM_TOKENS = 128
 
@@ -32,53 +35,67 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME",
         help="any of %(choices)s; minilm is downloaded, and stays out of the mean",
     )
+    parser.add_argument("--beam", type=int, default=0, help="passed to tenet")
+    parser.add_argument("--cpu", default="host", help="passed to tenet; ONNX Runtime uses the host's")
+    parser.add_argument("--tinygrad", action="store_true", help="also time tinygrad, for one round")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the ratios, as .svg or .png")
     args = parser.parse_args()
     if min(args.threads, args.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")
     return args
 
 
-def median_of(rounds: tuple[Timing, ...]) -> Timing:
-    return Timing(statistics.median(t.first_s for t in rounds), statistics.median(t.ms for t in rounds))
+def print_header(args: argparse.Namespace) -> None:
+    print(f"seed {args.seed}, {args.threads} thread(s), {args.rounds} round(s) of {args.seconds} s")
+    print(f"{'':18}{'steady, ms':>18}{'tenet over':>25}{'first result, s':>24}")
+    names = f"{'tenet':>9}{'ort':>9}{'ort':>8}{'floor':>8}{'tinygrad':>9}{'cold':>8}{'warm':>8}{'ort':>8}"
+    print(f"{'workload':18}{names}{'error':>10}")
+
+
+def print_row(name: str, m: Measures) -> None:
+    over_tinygrad = f"{m.ms / m.tinygrad_ms:.3f}" if m.tinygrad_ms else "-"
+    print(
+        f"{name:18}{m.ms:9.3f}{m.peer_ms:9.3f}{m.ratio:8.2f}{m.ms / m.floor_ms:8.2f}{over_tinygrad:>9}"
+        f"{m.cold_s:8.3f}{m.warm_s:8.3f}{m.peer_first_s:8.3f}{m.error:10.1e}",
+        flush=True,
+    )
 
 
 def main() -> int:
     args = parse_arguments()
-    tenet, peer = Tenet(args.tenet.resolve(), args.threads), OnnxRuntime(args.threads)
-    out = BUILD / "workloads"
-    print(f"seed {args.seed}, {args.threads} thread(s), {args.rounds} round(s) of {args.seconds} s")
-    print(f"{'':18}{'steady, ms':>20}{'':8}{'first result, s':>18}")
-    print(f"{'workload':18}{'tenet':>10}{'ort':>10}{'ratio':>8}{'tenet':>9}{'ort':>9}{'error':>10}")
+    tenet = Tenet(args.tenet.resolve(), args.threads, (f"--beam={args.beam}", f"--cpu={args.cpu}"))
+    peer, out = OnnxRuntime(args.threads), BUILD / "workloads"
+    print_header(args)
 
-    ratios, failed = [], []
+    measured: dict[str, Measures] = {}
+    failed = []
     for name in args.only:
         if name in WORKLOADS:
             folder = write_workload(name, args.seed, out)
         else:
             folder = write_minilm(out / name, [MINILM_TOKENS], args.seed)
         try:
-            error = disagreement(tenet.run(folder), peer.run(folder))
-            rounds = [
-                (tenet.time(folder, args.seconds), peer.time(folder, args.seconds))
-                for _ in range(args.rounds)
-            ]
+            measures = measure(folder, tenet, peer, args.rounds, args.seconds)
         except TenetError as failure:
             print(f"{name:18}{failure}", flush=True)
             failed.append(name)
             continue
-        ours, theirs = map(median_of, zip(*rounds, strict=True))
-        print(
-            f"{name:18}{ours.ms:10.3f}{theirs.ms:10.3f}{ours.ms / theirs.ms:8.2f}"
-            f"{ours.first_s:9.3f}{theirs.first_s:9.3f}{error:10.1e}",
-            flush=True,
-        )
-        if not error < TOLERANCE:
+        if args.tinygrad:
+            measures = replace(measures, tinygrad_ms=time_tinygrad(folder, args.seconds, args.threads).ms)
+        measured[name] = measures
+        print_row(name, measures)
+        if not measures.error < TOLERANCE:
             failed.append(name)
-        if name in WORKLOADS:
-            ratios.append(ours.ms / theirs.ms)
 
-    if ratios:
-        print(f"{f'geometric mean of {len(ratios)}':38}{statistics.geometric_mean(ratios):8.2f}")
+    if ratios := [measures.ratio for name, measures in measured.items() if name in WORKLOADS]:
+        print(f"{f'geometric mean of {len(ratios)}':36}{statistics.geometric_mean(ratios):8.2f}")
+    if "gemm" in measured:
+        share, speed_up = measure_scaling(out / "gemm", tenet, args.rounds, args.seconds)
+        print(
+            f"gemm: {share:.0%} of the multiply-add peak, and {speed_up:.2f} times as fast as on one thread"
+        )
+    if args.plot:
+        plot(measured, args.plot)
     if failed:
         print(f"failed, or not within {TOLERANCE} of ONNX Runtime: {', '.join(failed)}")
     return 1 if failed else 0

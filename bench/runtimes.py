@@ -1,8 +1,10 @@
-"""Runs and times a workload's folder on Tenet and on ONNX Runtime."""
+"""Runs and times a workload's folder on Tenet, ONNX Runtime and tinygrad."""
 
 import json
+import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -37,17 +39,26 @@ def input_files(folder: Path) -> dict[str, Path]:
 class Tenet:
     binary: Path
     threads: int = 0
+    flags: tuple[str, ...] = ()
 
     def arguments(self, command: str, folder: Path) -> list[str]:
         inputs = [f"--input={name}={path}" for name, path in input_files(folder).items()]
-        return [str(self.binary), command, str(folder / "model.onnx"), *inputs, f"--threads={self.threads}"]
+        return [
+            str(self.binary),
+            command,
+            str(folder / "model.onnx"),
+            *inputs,
+            f"--threads={self.threads}",
+            *self.flags,
+        ]
 
-    def call(self, command: str, folder: Path, *flags: str) -> Any:
-        """Run a command on the folder's model and inputs, with no cache, and return its report."""
+    def call(self, command: str, folder: Path, *flags: str, cache: str | None = None) -> Any:
+        """Return the report of a command on the folder's model and inputs. The default cache is empty."""
         with tempfile.TemporaryDirectory() as scratch:
             report = Path(scratch, "report.json")
-            arguments = [*self.arguments(command, folder), *flags, "--no-cache", f"--json={report}"]
-            done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+            arguments = [*self.arguments(command, folder), *flags, f"--json={report}"]
+            environment = {**os.environ, "XDG_CACHE_HOME": cache or scratch}
+            done = subprocess.run(arguments, capture_output=True, text=True, check=False, env=environment)
             if done.returncode != 0:
                 raise TenetError(f"tenet {command} gave status {done.returncode}\n{done.stdout}{done.stderr}")
             return json.loads(report.read_text())
@@ -57,8 +68,8 @@ class Tenet:
             report = self.call("run", folder, f"--output-dir={out}", *flags)
             return [np.load(Path(out, output["file"])) for output in report["outputs"]]
 
-    def time(self, folder: Path, seconds: float) -> Timing:
-        report = self.call("bench", folder, f"--seconds={seconds}")
+    def time(self, folder: Path, seconds: float, cache: str | None = None) -> Timing:
+        report = self.call("bench", folder, f"--seconds={seconds}", cache=cache)
         return Timing(report["first_s"], report["ms"])
 
 
@@ -91,6 +102,16 @@ class OnnxRuntime:
             session.run(None, inputs)
             times.append(time.perf_counter() - start)
         return Timing(first_s, 1e3 * statistics.median(times))
+
+
+def time_tinygrad(folder: Path, seconds: float, threads: int) -> Timing:
+    """In a process of its own, so that its first result finds nothing compiled."""
+    script = Path(__file__).with_name("tinygrad_timer.py")
+    environment = {**os.environ, "DEV": "CPU", "CACHELEVEL": "0", "NUM_CPU_THREADS": str(threads)}
+    done = subprocess.run(
+        [sys.executable, script, folder, str(seconds)], stdout=subprocess.PIPE, check=True, env=environment
+    )
+    return Timing(**json.loads(done.stdout))
 
 
 def load_inputs(folder: Path) -> dict[str, NDArray[Any]]:
