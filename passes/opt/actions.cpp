@@ -129,12 +129,16 @@ UOp checked_prefetch(UOp kernel, const UOps& ranges, PassContext& context) {
     return range.extent() > 0 && (is_plain(range) || range.role() == Role::Parallel);
   };
   require(ranges.size() >= 2 && std::ranges::all_of(ranges, runs), "it takes at least two real loops");
-  std::vector<Block> blocks = upcoming_blocks(binders_of(kernel, ranges[0])[0], ranges[0], context);
-  std::erase_if(blocks, [&](const Block& block) { return !binders_of(block.buffer, ranges.back()).empty(); });
+  const std::vector<Block> blocks = upcoming_blocks(binders_of(kernel, ranges[0])[0], ranges[0], context);
   const UOps pace(ranges.begin() + 1, ranges.end());
   const UOp result =
       edit_binders(kernel, ranges.back(), [&](UOp binder) { return with_prefetches(binder, blocks, pace); });
   require(result != kernel, "there is nothing to fetch in those loops");
+  try {
+    check_stage(result, Stage::Kernel);
+  } catch (const InputError&) {
+    throw IllegalAction("a stage to be fetched has one of the loops around the hint");
+  }
   return result;
 }
 
