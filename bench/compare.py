@@ -90,9 +90,10 @@ def main() -> int:
     if ratios := [measures.ratio for name, measures in measured.items() if name in WORKLOADS]:
         print(f"{f'geometric mean of {len(ratios)}':36}{statistics.geometric_mean(ratios):8.2f}")
     if "gemm" in measured:
-        share, speed_up = measure_scaling(out / "gemm", tenet, args.rounds, args.seconds)
+        gemm = measure_scaling(out / "gemm", tenet, args.rounds, args.seconds)
         print(
-            f"gemm: {share:.0%} of the multiply-add peak, and {speed_up:.2f} times as fast as on one thread"
+            f"gemm: {gemm.share_of_peak:.0%} of the multiply-add peak ({gemm.best_share_of_peak:.0%} in its "
+            f"fastest run), and {gemm.speed_up:.2f} times as fast as on one thread"
         )
     if args.plot:
         plot(measured, args.plot)

@@ -57,14 +57,21 @@ def measure(folder: Path, tenet: Tenet, peer: OnnxRuntime, rounds: int, seconds:
     return Measures(error, ms, peer_ms, floor_ms(profile, size), cold_s, warm_s, peer_first_s)
 
 
-def measure_scaling(folder: Path, tenet: Tenet, rounds: int, seconds: float) -> tuple[float, float]:
-    """The share of the peak that is measured beside each round, and the speed-up over one thread."""
-    shares, speed_ups = [], []
+@dataclass(frozen=True)
+class Scaling:
+    """The peak is its probe's fastest run, so on a busy machine a median run falls further short of it."""
+
+    share_of_peak: float
+    best_share_of_peak: float
+    speed_up: float
+
+
+def measure_scaling(folder: Path, tenet: Tenet, rounds: int, seconds: float) -> Scaling:
+    """Against the peak that is measured beside each round, and against one thread."""
+    samples = []
     for _ in range(rounds):
         alone = replace(tenet, threads=1).time(folder, seconds)
         report = tenet.call("bench", folder, f"--seconds={seconds}", "--profile")
-        shares.append(
-            1e-6 * operations_of(report["profile"]) / report["ms"] / report["profile"]["peak_gflops"]
-        )
-        speed_ups.append(alone.ms / report["ms"])
-    return statistics.median(shares), statistics.median(speed_ups)
+        peak_ms = 1e-6 * operations_of(report["profile"]) / report["profile"]["peak_gflops"]
+        samples.append((peak_ms / report["ms"], peak_ms / report["least_ms"], alone.ms / report["ms"]))
+    return Scaling(*map(statistics.median, zip(*samples, strict=True)))

@@ -59,7 +59,8 @@ Status bench_model(const BenchOptions& options) {
              running);
   fmt::print("steady        {:.3f} ms (median of {} runs, from {:.3f} to {:.3f})\n", median_ms, times.size(),
              1e3 * times.front(), 1e3 * times.back());
-  Json::Object report{{"first_s", first}, {"ms", median_ms}, {"runs", times.size()}};
+  Json::Object report{
+      {"first_s", first}, {"ms", median_ms}, {"runs", times.size()}, {"least_ms", 1e3 * times.front()}};
   if (options.profile) {
     report.emplace_back("profile",
                         profile_kernels(*executable, later_inputs, times.size(), compilation.options()));

@@ -192,9 +192,11 @@ class BodyWriter {
     Value pointer = pointer_for(load, type.lanes);
     Value loaded;
     if (pointer.type.lanes > 1 || (gated && type.lanes > 1)) {
+      const bool gathers = pointer.type.lanes > 1;
+      const Value gate = widened(load[1], type.lanes);
       loaded = out_.emit(type, "call {0} @llvm.masked.{1}({2} align {3} {4}, {5}, {0} zeroinitializer)", type,
-                         pointer.type.lanes > 1 ? "gather" : "load", pointer.type, alignment, pointer.name,
-                         widened(load[1], type.lanes));
+                         gathers ? "gather" : "load", pointer.type, alignment, pointer.name,
+                         gathers ? gate : hidden(gate));
     } else {
       if (gated) pointer = out_.select(values_.at(load[1]), pointer, {kPointer, "%zero"});
       loaded = out_.emit(type, "load {}, {}, align {}", type, pointer, alignment);
@@ -238,8 +240,9 @@ class BodyWriter {
     return sum;
   }
 
-  /// The same mask, which LLVM can no longer see to be a constant. On AVX-512, version 22 turns a truncating
-  /// store whose mask has one lane into a store of the wide value, which overwrites what follows.
+  /// The same mask, which LLVM can no longer see to be a constant or another's. On AVX-512, version 22 turns
+  /// a truncating store whose mask has one lane into a store of the wide value. It also folds a load into an
+  /// op with the same mask, and may then take it out again with no mask.
   Value hidden(const Value& mask) {
     const Value has_tasks = out_.compare("icmp ne", {kCounter, "%first_task"}, {kCounter, "%end_task"});
     return out_.binary("and", mask, out_.broadcast(has_tasks, mask.type.lanes));
