@@ -4,7 +4,15 @@ if(LLVM_VERSION_MAJOR LESS 22)
 endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-tenet_library(backends PUBLIC tenet_passes PRIVATE LLVM OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+# A program with the property TENET_STATIC_LLVM takes only the parts of LLVM that it uses.
+llvm_map_components_to_libnames(llvm_parts orcjit passes asmparser X86 AArch64 NVPTX)
+add_library(tenet_llvm_parts INTERFACE)
+target_link_libraries(tenet_llvm_parts INTERFACE ${llvm_parts})
+set(llvm $<IF:$<BOOL:$<TARGET_PROPERTY:TENET_STATIC_LLVM>>,tenet_llvm_parts,LLVM>)
+
+add_subdirectory(simulator)
+tenet_library(backends EXCEPT simulator PUBLIC tenet_passes PRIVATE ${llvm} OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+add_dependencies(tenet_backends tenet_simulator)
 target_include_directories(tenet_backends SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Cached code counts only for the compiler that made it.
 tenet_fingerprint(tenet_backends compiler_fingerprint ir rules passes backends)

@@ -7,15 +7,39 @@
 
 #include "backends/c/backend.h"
 #include "backends/cpu/chips.h"
+#include "backends/cpu/executable.h"
 #include "backends/cpu/host.h"
+#include "backends/cuda/backend.h"
 #include "backends/llvm/jit.h"
 
 namespace tenet {
+namespace {
+
+std::shared_ptr<const Backend> on(const GpuChoice& gpu, const std::shared_ptr<const Backend>& backend) {
+  std::shared_ptr<const Backend> chosen = backend->for_gpu(gpu);
+  return chosen ? chosen : backend;
+}
+
+std::shared_ptr<const Backend> usable(std::string_view name, std::shared_ptr<const Backend> backend) {
+  if (const std::optional<std::string> lack = backend->lack())
+    fail<MissingError>("the back end `{}` is not available: {}", name, *lack);
+  return backend;
+}
+
+}  // namespace
 
 Target Backend::target(int threads) const { return host_target(threads); }
 
 std::shared_ptr<const Backend> Backend::for_chip(const Chip& chip) const {
   fail("this back end compiles only for the host, and not for `{}`", chip.name);
+}
+
+std::unique_ptr<Library> Backend::load(std::span<const std::string> /*objects*/) const {
+  fail<InternalError>("this back end makes no code for the CPU");
+}
+
+std::unique_ptr<Executable> Backend::instantiate(UOp sink, Image image, const CompileOptions& options) const {
+  return load_on_cpu(sink, std::move(image), *this, target_of(options).cores, options.guards_memory);
 }
 
 std::vector<std::string> build_modules(const Backend& backend, std::span<const std::string> modules,
@@ -39,6 +63,8 @@ std::vector<std::string> build_modules(const Backend& backend, std::span<const s
 Registry::Registry(std::vector<std::string> c_compiler) {
   add("llvm", std::make_shared<LlvmBackend>());
   add("c", std::make_shared<CBackend>(std::move(c_compiler)));
+  add("cuda", std::make_shared<CudaBackend>(GpuChoice()));
+  add("ptx", std::make_shared<PtxBackend>(GpuChoice()));
 }
 
 void Registry::add(std::string name, std::shared_ptr<const Backend> backend) {
@@ -48,23 +74,32 @@ void Registry::add(std::string name, std::shared_ptr<const Backend> backend) {
   backends_.emplace_back(std::move(name), std::move(backend));
 }
 
-std::vector<std::string> Registry::available() const {
+std::vector<std::string> Registry::available(GpuChoice gpu) const {
+  gpu.asks_in_child = true;
   std::vector<std::string> names{std::string(kEvaluator)};
   for (const auto& [name, backend] : backends_) {
-    if (!backend->lack()) names.push_back(name);
+    if (!on(gpu, backend)->lack()) names.push_back(name);
   }
   return names;
 }
 
-const Backend& Registry::at(std::string_view name) const {
+const std::shared_ptr<const Backend>& Registry::named(std::string_view name) const {
   for (const auto& [known, backend] : backends_) {
-    if (known != name) continue;
-    if (const std::optional<std::string> lack = backend->lack())
-      fail<MissingError>("the back end `{}` is not available: {}", name, *lack);
-    return *backend;
+    if (known == name) return backend;
   }
   fail<MissingError>("the back end `{}` is not available; this build has {}", name,
                      fmt::join(available(), ", "));
+}
+
+const Backend& Registry::at(std::string_view name) const { return *usable(name, named(name)); }
+
+std::shared_ptr<const Backend> Registry::at(std::string_view name, const GpuChoice& gpu) const {
+  return usable(name, on(gpu, named(name)));
+}
+
+bool Registry::uses_gpu(std::string_view name) const {
+  return std::ranges::any_of(
+      backends_, [&](const auto& entry) { return entry.first == name && entry.second->for_gpu({}); });
 }
 
 }  // namespace tenet

@@ -1,16 +1,20 @@
 #pragma once
 
-// What a back end for the CPU is, and the list of those that a compilation may name.
+// What a back end is, and the list of those that a compilation may name.
 
 #include <memory>
 
 #include "backends/cpu/runtime.h"
+#include "backends/cuda/choice.h"
 #include "backends/renderer.h"
 #include "passes/target.h"
 
 namespace tenet {
 
+class Executable;
 struct Chip;
+struct CompileOptions;
+struct Image;
 
 /// Machine code, linked into this process for as long as this lives.
 class Library {
@@ -30,6 +34,8 @@ class Backend {
   virtual Target target(int threads) const;
   /// The back end that compiles for this chip in place of the host. By default, throws InputError.
   virtual std::shared_ptr<const Backend> for_chip(const Chip& chip) const;
+  /// The back end that uses this GPU. By default null, which says that it uses none.
+  virtual std::shared_ptr<const Backend> for_gpu(const GpuChoice& /*choice*/) const { return nullptr; }
   /// What this machine lacks to run it, if anything.
   virtual std::optional<std::string> lack() const { return std::nullopt; }
 
@@ -40,7 +46,10 @@ class Backend {
   /// The bytes of an object that `load` takes. Throws InternalError if the module is not valid.
   virtual std::string build(const std::string& module) const = 0;
   virtual std::string assembly(const std::string& module) const = 0;
-  virtual std::unique_ptr<Library> load(std::span<const std::string> objects) const = 0;
+
+  /// A back end for the CPU overrides the first of these, and any other the second.
+  virtual std::unique_ptr<Library> load(std::span<const std::string> objects) const;
+  virtual std::unique_ptr<Executable> instantiate(UOp sink, Image image, const CompileOptions& options) const;
 };
 
 /// An object from each module, built on up to `threads` threads.
@@ -52,18 +61,24 @@ inline constexpr std::string_view kEvaluator = "eval";
 
 class Registry {
  public:
-  /// Holds "llvm", and "c" with this command as its compiler.
+  /// Holds "llvm", "c" with this command as its compiler, "cuda" and "ptx".
   explicit Registry(std::vector<std::string> c_compiler = {"cc"});
 
   /// Throws InputError if the name is taken.
   void add(std::string name, std::shared_ptr<const Backend> backend);
 
   /// The evaluator, then those that this machine can run, in the order in which they were added.
-  std::vector<std::string> available() const;
-  /// Throws MissingError, saying why, unless it is available.
+  std::vector<std::string> available(GpuChoice gpu = {}) const;
+  /// Each throws MissingError, saying why, unless it is available.
   const Backend& at(std::string_view name) const;
+  std::shared_ptr<const Backend> at(std::string_view name, const GpuChoice& gpu) const;
+  /// Whether there is one of this name that runs on a GPU.
+  bool uses_gpu(std::string_view name) const;
 
  private:
+  /// Throws MissingError if there is none.
+  const std::shared_ptr<const Backend>& named(std::string_view name) const;
+
   std::vector<std::pair<std::string, std::shared_ptr<const Backend>>> backends_;
 };
 

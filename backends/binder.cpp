@@ -1,5 +1,7 @@
 #include "backends/binder.h"
 
+#include <algorithm>
+
 #include "ir/symbolic.h"
 #include "ir/typing.h"
 
@@ -32,6 +34,30 @@ void Binder::bind(const Inputs& inputs) {
     }
   }
   values_ = sizes_.bind(inputs);
+}
+
+std::optional<size_t> Binder::state_named(std::string_view name) const {
+  for (size_t number = 0; number < given_.size(); ++number) {
+    if (param(number).is_state && param(number).name == name) return number;
+  }
+  return std::nullopt;
+}
+
+SizedLaunch::SizedLaunch(LaunchSpec spec, const Binder& binder)
+    : spec_(std::move(spec)), values_(spec_.variables.size()) {
+  const std::vector<SizeVar>& known = binder.variables();
+  for (const SizeVar& variable : spec_.variables) {
+    const auto found = std::ranges::find(known, variable);
+    if (found == known.end()) fail<InternalError>("a pass added the size `{}`", variable.name);
+    positions_.push_back(found - known.begin());
+  }
+  if (values_.empty()) dims_ = spec_.launch_dims(values_);
+}
+
+void SizedLaunch::update(const Binder& binder) {
+  if (values_.empty()) return;
+  for (size_t i = 0; i < values_.size(); ++i) values_[i] = binder.values()[positions_[i]];
+  dims_ = spec_.launch_dims(values_);
 }
 
 }  // namespace tenet

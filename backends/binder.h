@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/launch.h"
 #include "ir/specialize.h"
 
 namespace tenet {
@@ -15,6 +16,8 @@ class Binder {
   void bind(const Inputs& inputs);
 
   const ParamArg& param(size_t number) const { return leaves_[number].arg_as<ParamArg>(); }
+  /// The number of the state that has this name, if one does.
+  std::optional<size_t> state_named(std::string_view name) const;
   const std::vector<SizeVar>& variables() const { return sizes_.variables(); }
 
   /// These three tell of the last `bind`. Only a state may be given nothing.
@@ -28,6 +31,25 @@ class Binder {
   SizeBinder sizes_;
   std::vector<const Array*> given_;
   std::span<const int64_t> values_;
+};
+
+/// A kernel's launch, at the sizes of one run.
+class SizedLaunch {
+ public:
+  SizedLaunch(LaunchSpec spec, const Binder& binder);
+
+  /// To the sizes of its last `bind`. Allocates nothing. A kernel without variables does not need it.
+  void update(const Binder& binder);
+
+  const LaunchSpec& spec() const { return spec_; }
+  const Ints& values() const { return values_; }
+  const LaunchDims& dims() const { return dims_; }
+
+ private:
+  LaunchSpec spec_;
+  std::vector<size_t> positions_;  ///< where the binder has each of the spec's variables
+  Ints values_;
+  LaunchDims dims_{};
 };
 
 }  // namespace tenet

@@ -6,7 +6,6 @@
 
 #include "backends/cache/compile_cache.h"
 #include "backends/cpu/chips.h"
-#include "backends/cpu/executable.h"
 #include "backends/cpu/host.h"
 #include "backends/evaluation.h"
 #include "backends/tuning.h"
@@ -31,9 +30,10 @@ const Registry& registry_of(const CompileOptions& options) {
 std::shared_ptr<const Backend> backend_of(const CompileOptions& options) {
   if (options.backend == kEvaluator)
     fail("the evaluator runs a program as written, so its only stage is `tensor`");
-  const Backend& registered = registry_of(options).at(options.backend);
-  if (options.cpu != kHostCpu) return registered.for_chip(chip_named(options.cpu));
-  return {options.registry, &registered};
+  if (options.cpu != kHostCpu && uses_gpu(options))
+    fail("the back end `{}` compiles for no CPU", options.backend);
+  std::shared_ptr<const Backend> registered = registry_of(options).at(options.backend, options.gpu);
+  return options.cpu == kHostCpu ? registered : registered->for_chip(chip_named(options.cpu));
 }
 
 /// Small kernels share a module. The longest come first, so that no core is left with one at the end.
@@ -66,6 +66,8 @@ PassOptions passes_of(const CompileOptions& options) {
 ActionChooser chooser_of(const CompileOptions& options) {
   if (options.actions) return scripted_actions(parse_actions(*options.actions));
   if (options.random_actions) return random_actions(*options.random_actions);
+  if (options.beam > 0 && is_simulated(options))
+    fail("a search times kernels, and the simulator's times are not a GPU's");
   if (options.beam > 0) return searched_actions(options, *backend_of(options), passes_of(options));
   return apply_heuristic;
 }
@@ -146,8 +148,10 @@ std::vector<KernelTime> Executable::profile(const Inputs& /*inputs*/) {
 }
 
 std::vector<std::string> available_backends(const CompileOptions& options) {
-  return registry_of(options).available();
+  return registry_of(options).available(options.gpu);
 }
+
+bool uses_gpu(const CompileOptions& options) { return registry_of(options).uses_gpu(options.backend); }
 
 Target target_of(const CompileOptions& options) {
   Target target = options.target                  ? *options.target
@@ -162,8 +166,7 @@ std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   check_program(sink);
   if (options.backend == kEvaluator) return load_on_evaluator(sink);
   const std::shared_ptr<const Backend> backend = backend_of(options);
-  return load_on_cpu(sink, image_for(sink, *backend, options), *backend, target_of(options).cores,
-                     options.guards_memory);
+  return backend->instantiate(sink, image_for(sink, *backend, options), options);
 }
 
 Rendering render(UOp sink, const Renderer& renderer, const CompileOptions& options) {

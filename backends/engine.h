@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "backends/cuda/api.h"
+#include "backends/cuda/choice.h"
 #include "ir/node.h"
 #include "passes/target.h"
 #include "rules/rewriter.h"
@@ -51,6 +53,7 @@ struct CompileOptions {
   std::string cpu = "host";
   /// Above 0, each kernel's loop actions are searched for by timing, in a beam this wide.
   int beam = 0;
+  GpuChoice gpu;
 };
 
 /// One call of a kernel.
@@ -61,6 +64,7 @@ struct KernelTime {
   double operations;
   int64_t bytes;
   bool is_symbolic;
+  std::optional<cuda::Counts> counts;  ///< if it was simulated
 };
 
 /// A program that is ready to run, with its states. It does not need the Graph that it was compiled from, and
@@ -77,10 +81,17 @@ class Executable {
 
   /// A run that gives the time of each call, in order. Throws InputError if the back end has no kernels.
   virtual std::vector<KernelTime> profile(const Inputs& inputs);
+
+  /// How long a device spent on the kernels of the last `run`, without the copies to it and from it.
+  virtual std::optional<double> device_seconds() const { return std::nullopt; }
 };
 
 /// The back ends that this machine can run. "eval" is the evaluator.
 std::vector<std::string> available_backends(const CompileOptions& options = {});
+
+/// Whether the back end runs on a GPU, and whether that is the simulator's.
+bool uses_gpu(const CompileOptions& options);
+inline bool is_simulated(const CompileOptions& options) { return options.gpu.simulate && uses_gpu(options); }
 
 /// What the passes are told of the chip. Throws InputError if a disabled class of fusion does not exist, and
 /// MissingError if the back end is not available.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ir/build.h"
+#include "ir/compare.h"
 #include "ir/specialize.h"
 #include "ir/symbolic.h"
 #include "ir/traverse.h"
@@ -17,9 +18,6 @@ namespace {
 constexpr double kSecondsPerTrial = 0.02;
 constexpr int kFewestRuns = 3;
 constexpr int kMostRuns = 30;
-/// Of the largest element, as `tenet run --check` allows.
-constexpr double kSingleTolerance = 1e-4;
-constexpr double kHalfTolerance = 2e-2;
 
 /// Whole numbers from -2 to 5, so that most sums are exact in any order, and positions are mostly in range.
 Array made_up(DType type, const Shape& shape, size_t seed) {
@@ -29,21 +27,6 @@ Array made_up(DType type, const Shape& shape, size_t seed) {
     array.set(i, type == DType::Bool ? Scalar::from_bool(value > 0) : Scalar::from_int(type, value));
   }
   return array;
-}
-
-bool is_near(const Array& actual, const Array& expected, double tolerance) {
-  if (!is_float(expected.dtype())) return false;
-  double largest = 0;
-  double worst = 0;
-  for (int64_t i = 0; i < expected.size(); ++i) {
-    const double wanted = expected.at(i).as_double();
-    if (std::isfinite(wanted)) largest = std::max(largest, std::abs(wanted));
-    if (actual.at(i) == expected.at(i)) continue;
-    const double error = std::abs(actual.at(i).as_double() - wanted);
-    if (!std::isfinite(error)) return false;
-    worst = std::max(worst, error);
-  }
-  return worst <= tolerance * largest;
 }
 
 bool may_round_differently(UOp kernel, Licences licences) {
@@ -84,9 +67,10 @@ KernelTrials::KernelTrials(UOp kernel, const std::vector<bool>& constant, Compil
   const UOp call = graph.make(Op::Call, concatenated(UOps{kernel}, arguments));
   program_ = graph.make(Op::Sink, {graph.make(Op::After, {arguments[0], call})}, Names{result});
   if (may_round_differently(kernel, granted_by(options_.math)))
-    tolerance_ = is_half(arguments[0].dtype()) ? kHalfTolerance : kSingleTolerance;
+    tolerance_ = std::max(tolerance_for(arguments[0].dtype()), tolerance_for(DType::F32));
 
   const Target target = target_of(options_);
+  if (target.has_groups()) return;
   const Shape rows{2 * target.cores * target.l2_bytes / 4096, 1024};
   const UOp sums = graph.make(Op::Reduce, {graph.make(Op::Param, {}, ParamArg{"x", DType::I32, rows})},
                               ReduceArg{ReduceKind::Sum, {1}});
@@ -105,7 +89,7 @@ double KernelTrials::seconds(const std::vector<Action>& actions) {
   double least = HUGE_VAL;
   double spent = 0;
   for (int runs = 0; runs < kFewestRuns || (runs < kMostRuns && spent < kSecondsPerTrial); ++runs) {
-    sweep_->run(swept_);
+    if (sweep_) sweep_->run(swept_);
     double taken = 0;
     for (const KernelTime& call : executable->profile(inputs_)) taken += call.seconds;
     least = std::min(least, taken);
@@ -120,7 +104,7 @@ bool KernelTrials::is_right(const std::vector<Action>& actions) {
   if (actual == *expected_) return true;
   if (tolerance_ == 0)
     fail<InternalError>("these actions change a kernel's result: {}", fmt::join(actions, " "));
-  return is_near(actual, *expected_, tolerance_);
+  return !compare(actual, *expected_, tolerance_).mismatch;
 }
 
 }  // namespace tenet

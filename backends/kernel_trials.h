@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "backends/engine.h"
 #include "passes/opt/actions.h"
 

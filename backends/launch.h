@@ -56,8 +56,9 @@ struct LaunchSpec {
   std::array<Formula, 3> local_size;
   int64_t scratch_bytes = 0;  ///< of each thread
   /// Estimates, with every variable at its greatest.
-  double operations = 0;  ///< arithmetic on elements; a multiply-add counts as two
-  int64_t bytes = 0;      ///< traffic: what it reads of its arguments, and what it writes, each once
+  double operations = 0;     ///< arithmetic on elements; a multiply-add counts as two
+  int64_t bytes = 0;         ///< traffic: what it reads of its arguments, and what it writes, each once
+  int64_t shared_bytes = 0;  ///< of each group of threads
 
   /// The value of each of `variables`. Throws InputError if one is missing or outside its bounds.
   Ints values_from(const SizeValues& named) const;

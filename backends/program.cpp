@@ -78,6 +78,12 @@ ProgramSpec get_program(const OptimizedKernel& kernel, std::string name, const R
     program.core_id = core_id;
     program.kind = LaunchKind::Threads;
   }
+  if (context.target().has_groups()) {
+    const auto [lanes, warps] = group_shape(program.linear);
+    program.kind = LaunchKind::ThreadGroups;
+    program.local_size = {Formula{{{Op::Const, lanes}}}, Formula{{{Op::Const, warps}}}};
+    program.shared_bytes = shared_layout(program.linear).bytes;
+  }
   for (const auto& [op, positions] :
        {std::pair(Op::Load, &program.reads), std::pair(Op::Store, &program.writes)}) {
     for (const UOp buffer : accessed_arguments(program.linear, op)) {
@@ -107,6 +113,7 @@ std::string describe(const ProgramSpec& program) {
   line("reads", to_string(program.reads));
   line("writes", to_string(program.writes));
   line("scratch", fmt::format("{} bytes", program.scratch_bytes));
+  if (program.kind == LaunchKind::ThreadGroups) line("shared", fmt::format("{} bytes", program.shared_bytes));
   line("operations", fmt::format("{:.0f}", program.operations));
   line("bytes", fmt::to_string(program.bytes));
   line("actions", fmt::to_string(fmt::join(program.actions, " ")));

@@ -1,19 +1,25 @@
 #include "backends/renderer.h"
 
 #include "ir/arithmetic.h"
+#include "passes/codegen/threads.h"
 #include "passes/kernel.h"
 
 namespace tenet {
+namespace {
 
-ScratchLayout scratch_layout(UOp linear) {
-  constexpr int64_t kAlignment = Array::kAlignment;
+ScratchLayout layout_of(UOp linear, Space space, int64_t alignment) {
   ScratchLayout layout;
   for (const UOp node : linear.sources()) {
-    if (!in_space(node, Space::Local)) continue;
+    if (!in_space(node, space)) continue;
     layout.offsets[node] = layout.bytes;
-    layout.bytes += ceil_div(byte_count(node), kAlignment) * kAlignment;
+    layout.bytes += ceil_div(byte_count(node), alignment) * alignment;
   }
   return layout;
 }
+
+}  // namespace
+
+ScratchLayout scratch_layout(UOp linear) { return layout_of(linear, Space::Local, Array::kAlignment); }
+ScratchLayout shared_layout(UOp linear) { return layout_of(linear, Space::Shared, kSharedAlignment); }
 
 }  // namespace tenet

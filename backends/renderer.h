@@ -28,5 +28,7 @@ struct ScratchLayout {
 };
 
 ScratchLayout scratch_layout(UOp linear);
+/// The same for the Shared buffers, which are aligned to 16 bytes.
+ScratchLayout shared_layout(UOp linear);
 
 }  // namespace tenet

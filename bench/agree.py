@@ -10,7 +10,8 @@ from pathlib import Path
 
 from make_workloads import WORKLOADS, write_workload
 from real_models import write_minilm, write_resnet50
-from runtimes import TOLERANCE, OnnxRuntime, Tenet, TenetError, disagreement
+from runtimes import TOLERANCE, OnnxRuntime, disagreement
+from tenet_command import Tenet, TenetError
 
 MINILM_BOUNDS = ("--dim=batch_size=1..8", "--dim=sequence_length=1..512")
 

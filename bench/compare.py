@@ -15,7 +15,8 @@ from make_workloads import WORKLOADS, write_workload
 from measures import Measures, measure, measure_scaling
 from plot import plot
 from real_models import write_minilm
-from runtimes import BUILD, TOLERANCE, OnnxRuntime, Tenet, TenetError, time_tinygrad
+from runtimes import TOLERANCE, OnnxRuntime, time_tinygrad
+from tenet_command import BUILD, Tenet, TenetError
 
 MINILM_TOKENS = 128
 

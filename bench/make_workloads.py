@@ -20,18 +20,24 @@ from onnx import TensorProto, helper, numpy_helper
 class Net:
     """A model under construction. Its methods take and give the names of tensors."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, divisor: int = 1, period: int | None = None) -> None:
+        """The divisor makes the sizes smaller. Values that repeat with a period compress well."""
         self.seed = seed
+        self.divisor = divisor
+        self.period = period
         self.rng = np.random.default_rng(seed)
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[TensorProto] = []
         self.inputs: dict[str, NDArray[np.float32]] = {}
 
     def size(self, round_size: int) -> int:
-        return int(round_size * self.rng.uniform(0.7, 1.2)) if self.seed else round_size
+        return (int(round_size * self.rng.uniform(0.7, 1.2)) if self.seed else round_size) // self.divisor
+
+    def normal(self, shape: tuple[int, ...]) -> NDArray[np.float32]:
+        return np.resize(self.rng.standard_normal(self.period or shape, dtype=np.float32), shape)
 
     def input(self, name: str, *shape: int) -> str:
-        self.inputs[name] = self.rng.standard_normal(shape, dtype=np.float32)
+        self.inputs[name] = self.normal(shape)
         return name
 
     def const(self, array: ArrayLike) -> str:
@@ -43,7 +49,7 @@ class Net:
         return self.const(np.array(values, dtype=np.int64))
 
     def weight(self, *shape: int, fan_in: int) -> str:
-        return self.const(self.rng.standard_normal(shape, dtype=np.float32) / np.float32(fan_in**0.5))
+        return self.const(self.normal(shape) / np.float32(fan_in**0.5))
 
     def op(self, kind: str, *args: str, **attributes: Any) -> str:
         name = f"t{len(self.nodes)}"
@@ -154,9 +160,9 @@ WORKLOADS: dict[str, Callable[[Net], str]] = {
 }
 
 
-def write_workload(name: str, seed: int, out: Path) -> Path:
+def write_workload(name: str, seed: int, out: Path, divisor: int = 1, period: int | None = None) -> Path:
     """Write one workload under `out`, and return its folder."""
-    net = Net(seed)
+    net = Net(seed, divisor, period)
     net.save(out / name, WORKLOADS[name](net))
     return out / name
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from runtimes import OnnxRuntime, Tenet, disagreement
+from runtimes import OnnxRuntime, disagreement
+from tenet_command import Tenet
 
 
 @dataclass(frozen=True)

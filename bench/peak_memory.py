@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from make_workloads import WORKLOADS, write_workload
-from runtimes import BUILD, Tenet, input_files
+from tenet_command import BUILD, Tenet, input_files
 
 PEER = """
 import sys, numpy, onnxruntime

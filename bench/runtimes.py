@@ -1,11 +1,10 @@
-"""Runs and times a workload's folder on Tenet, ONNX Runtime and tinygrad."""
+"""Runs and times a workload's folder on ONNX Runtime and tinygrad."""
 
 import json
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,63 +13,9 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
+from tenet_command import Arrays, Timing, input_files
 
 TOLERANCE = 1e-4
-BUILD = Path(__file__).resolve().parent.parent / "build"
-
-Arrays = list[NDArray[Any]]
-
-
-@dataclass(frozen=True)
-class Timing:
-    first_s: float
-    ms: float
-
-
-class TenetError(Exception):
-    pass
-
-
-def input_files(folder: Path) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(folder.glob("*.npy"))}
-
-
-@dataclass(frozen=True)
-class Tenet:
-    binary: Path
-    threads: int = 0
-    flags: tuple[str, ...] = ()
-
-    def arguments(self, command: str, folder: Path) -> list[str]:
-        inputs = [f"--input={name}={path}" for name, path in input_files(folder).items()]
-        return [
-            str(self.binary),
-            command,
-            str(folder / "model.onnx"),
-            *inputs,
-            f"--threads={self.threads}",
-            *self.flags,
-        ]
-
-    def call(self, command: str, folder: Path, *flags: str, cache: str | None = None) -> Any:
-        """Return the report of a command on the folder's model and inputs. The default cache is empty."""
-        with tempfile.TemporaryDirectory() as scratch:
-            report = Path(scratch, "report.json")
-            arguments = [*self.arguments(command, folder), *flags, f"--json={report}"]
-            environment = {**os.environ, "XDG_CACHE_HOME": cache or scratch}
-            done = subprocess.run(arguments, capture_output=True, text=True, check=False, env=environment)
-            if done.returncode != 0:
-                raise TenetError(f"tenet {command} gave status {done.returncode}\n{done.stdout}{done.stderr}")
-            return json.loads(report.read_text())
-
-    def run(self, folder: Path, *flags: str) -> Arrays:
-        with tempfile.TemporaryDirectory() as out:
-            report = self.call("run", folder, f"--output-dir={out}", *flags)
-            return [np.load(Path(out, output["file"])) for output in report["outputs"]]
-
-    def time(self, folder: Path, seconds: float, cache: str | None = None) -> Timing:
-        report = self.call("bench", folder, f"--seconds={seconds}", cache=cache)
-        return Timing(report["first_s"], report["ms"])
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,9 @@ class Coordinator {
 
   static std::vector<size_t> goals_within_reach(const Subject& subject) {
     std::vector<size_t> goals;
+    const Target target = subject.target();
     for (size_t position = 0; const Goal& goal : all_goals()) {
-      if (subject.is_outside() ? goal.kind == Goal::Kind::Op : is_reachable(goal, subject.compile))
+      if (subject.is_outside() ? goal.kind == Goal::Kind::Op : is_reachable(goal, subject.compile, target))
         goals.push_back(position);
       ++position;
     }
@@ -97,6 +98,8 @@ class Coordinator {
   }
 
   void start(Worker& worker, Job job) {
+    // An examination forks, and a process that has used a GPU cannot hand it on.
+    if (job.examines && uses_gpu(campaign_.subject.compile)) worker.child.reset();
     if (!worker.child) worker.child.emplace([&] { return worker_service(campaign_); });
     const Subject& subject = campaign_.subject;
     const double seconds = subject.timeout + (subject.is_outside() ? kSecondsToStartACommand : 0);
@@ -173,6 +176,9 @@ std::string command_for(const Campaign& campaign, int64_t number) {
   const CompileOptions& options = campaign.subject.compile;
   std::string flags = fmt::format("--backend {} --math {}", options.backend, name_of(options.math));
   if (options.cpu != kHostCpu) flags += " --cpu " + options.cpu;
+  if (is_simulated(options)) flags += " --simulate";
+  if (options.gpu.device != 0) flags += fmt::format(" --device {}", options.gpu.device);
+  if (!options.gpu.arch.empty()) flags += " --arch " + options.gpu.arch;
   if (options.threads != 0) flags += fmt::format(" --threads {}", options.threads);
   for (const Rule* rule : options.disabled_rules) flags += " --disable " + rule->name();
   if (campaign.subject.is_outside()) flags = "--exec " + quoted_for_shell(campaign.subject.command);

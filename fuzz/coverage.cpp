@@ -41,12 +41,15 @@ std::set<size_t> op_goals_of(UOp sink) {
   return reached;
 }
 
-bool is_reachable(const Goal& goal, const CompileOptions& options) {
+bool is_reachable(const Goal& goal, const CompileOptions& options, const Target& target) {
   if (goal.kind == Goal::Kind::Op) return true;
   if (options.backend == kEvaluator) return false;
-  return goal.rule == nullptr || may_fire(*goal.rule, {.target = target_of(options),
-                                                       .licences = granted_by(options.math),
-                                                       .disabled_rules = options.disabled_rules});
+  const Licences licences = granted_by(options.math);
+  if (goal.rule != nullptr)
+    return may_fire(*goal.rule,
+                    {.target = target, .licences = licences, .disabled_rules = options.disabled_rules});
+  const auto* name = std::ranges::find(kActionNames, goal.name);
+  return is_offered(static_cast<Action::Kind>(name - kActionNames.begin()), target, licences);
 }
 
 void GoalRecorder::rule_fired(const Rule& rule, UOp /*before*/, UOp /*after*/) {

@@ -27,8 +27,8 @@ std::span<const Goal> all_goals();
 /// The goals of Kind::Op that a tensor program reaches.
 std::set<size_t> op_goals_of(UOp sink);
 
-/// Whether a compilation with these options can reach it.
-bool is_reachable(const Goal& goal, const CompileOptions& options);
+/// Whether a compilation with these options, for this target, can reach it.
+bool is_reachable(const Goal& goal, const CompileOptions& options, const Target& target);
 
 /// Notes the goals that the passes reach.
 class GoalRecorder final : public Observer {

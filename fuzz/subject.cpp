@@ -19,9 +19,11 @@ Case Subject::case_at(Graph& graph, uint64_t seed, int64_t number) const {
 
 CompileOptions Subject::options_for(const Case& sample) const {
   CompileOptions options = sample.applied_to(compile);
-  options.check_stages = options.guards_memory = true;
+  options.check_stages = options.guards_memory = options.gpu.asks_in_child = true;
   return options;
 }
+
+Target Subject::target() const { return target_of(options_for({})); }
 
 Trials::Trials(const Subject& subject)
     : subject_(subject),

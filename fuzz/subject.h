@@ -18,6 +18,8 @@ struct Subject {
   bool is_outside() const { return !command.empty(); }
   Case case_at(Graph& graph, uint64_t seed, int64_t number) const;
   CompileOptions options_for(const Case& sample) const;
+  /// It leaves this process able to fork workers that use a GPU.
+  Target target() const;
 };
 
 /// Runs cases on a Subject, and keeps its command going between them.

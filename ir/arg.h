@@ -39,6 +39,7 @@ enum class Space : uint8_t {
   Argument,  ///< what a call of this kernel or function passes in position `id`
   Local,     ///< private to one task of a kernel
   Register,  ///< private, and addressed by constants only: an accumulator
+  Shared,    ///< in a Linear: common to the threads of one group
 };
 
 struct BufferArg {
@@ -59,7 +60,13 @@ enum class Role : uint8_t {
   Parallel,  ///< iterations are tasks for the cores
   Unrolled,
   Vector,
+  Lane,    ///< iterations are the threads of a warp
+  Warp,    ///< iterations are the warps of a group
+  Matrix,  ///< iterations are part of one step of a tensor core
 };
+
+inline constexpr int64_t kWarpLanes = 32;
+constexpr bool is_thread(Role role) { return role == Role::Lane || role == Role::Warp; }
 
 struct RangeArg {
   int64_t id;

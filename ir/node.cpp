@@ -28,7 +28,8 @@ Facts infer_facts(UOp node) {
   if (has_flag(node.op(), View)) return node[0].facts();
   switch (node.op()) {
     case Op::Const: return Facts::of_value(node.value());
-    case Op::Range: return counter_facts(node.extent());
+    case Op::Range:
+    case Op::Thread: return counter_facts(node.extent());
     case Op::Iota: return transfer(Op::Cast, type, std::array{counter_facts(node.shape()[0])});
     case Op::Var: {
       const auto& var = node.arg_as<VarArg>();

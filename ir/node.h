@@ -53,8 +53,8 @@ class UOp {
 
   bool is_const() const { return op() == Op::Const; }
   const Scalar& value() const { return arg_as<Scalar>(); }      ///< of a Const
-  int64_t extent() const { return arg_as<RangeArg>().extent; }  ///< of a Range
-  Role role() const { return arg_as<RangeArg>().role; }         ///< of a Range
+  int64_t extent() const { return arg_as<RangeArg>().extent; }  ///< of a Range or Thread
+  Role role() const { return arg_as<RangeArg>().role; }         ///< likewise
 
   /// The same op and argument over other sources.
   UOp with_sources(std::span<const UOp> sources) const;

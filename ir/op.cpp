@@ -24,6 +24,7 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Var, "var", 0},
     {Op::Buffer, "buffer", 0},
     {Op::Range, "range", 0},
+    {Op::Thread, "thread", 0},
 
     {Op::Neg, "neg", 1, Elementwise, kNumbers, "-"},
     {Op::Abs, "abs", 1, Elementwise, kNumbers},
@@ -90,6 +91,10 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Group, "group", -1},
     {Op::If, "when", 1},
     {Op::EndIf, "endwhen", 1},
+
+    {Op::Barrier, "barrier", 0},
+    {Op::Shuffle, "shuffle", 1},
+    {Op::Mma, "mma", -1},
 
     {Op::Sink, "sink", -1},
     {Op::Call, "call", -1},

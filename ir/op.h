@@ -19,6 +19,7 @@ enum class Op : uint8_t {
   Var,     ///< ; VarArg. A scalar that is supplied from outside, within stated bounds.
   Buffer,  ///< ; BufferArg
   Range,   ///< ; RangeArg. The counter of a loop, from 0 to its extent.
+  Thread,  ///< ; RangeArg. In a Linear: which Lane of its warp, or which Warp of its group, is running.
 
   // Elementwise. Sources have one shape, or rank 0. Cast and Bitcast take the DType as their argument.
   // clang-format off
@@ -57,6 +58,14 @@ enum class Op : uint8_t {
   Group,  ///< effects... Runs them in order.
   If,     ///< condition. In a Linear only.
   EndIf,  ///< the If that it closes
+
+  // What the threads of a group do together.
+  Barrier,  ///< ; int64_t, which tells it from others. Each thread waits here, and then sees all stores.
+  Shuffle,  ///< value; int64_t. The value in the lane whose number differs by an exclusive or with this.
+  /// Three vectors of four halves: a lane's share of two rows and of a column. Then, in a Linear, the four
+  /// f32
+  /// to add to; in a kernel, the two Lane loops. It gives four sums of 16 products (ir/eval/groups.h).
+  Mma,
 
   // Execution.
   Sink,  ///< results...; Names. The root of a program. A kernel's results are effects, and unnamed.
@@ -99,7 +108,10 @@ inline std::string_view format_as(Op op) { return info(op).name; }
 std::optional<Op> op_named(std::string_view name);
 
 /// Whether a `.tenet` file may define a function of the op's name, which then hides the op.
-constexpr bool is_redefinable(Op op) { return op == Op::Threefry || op == Op::Put || op == Op::Prefetch; }
+constexpr bool is_redefinable(Op op) {
+  return op == Op::Threefry || op == Op::Put || op == Op::Prefetch || op == Op::Thread || op == Op::Barrier ||
+         op == Op::Shuffle || op == Op::Mma;
+}
 
 /// Whether an elementwise op takes operands of this type.
 bool accepts(Op op, DType type);

@@ -83,9 +83,13 @@ class Checker {
     require(root.op() == Op::Linear, root, "the root must be a `linear`");
     std::unordered_map<UOp, UOp> block_of;  // the Range or If that was innermost; `root` at the top
     std::unordered_set<UOp> closed;
+    std::unordered_set<UOp> by_thread;
     UOps open;
     for (const UOp node : root.sources()) {
       linear_node(node);
+      const auto varies = [&](UOp source) { return by_thread.contains(source); };
+      if (node.op() == Op::Thread || std::ranges::any_of(node.sources(), varies)) by_thread.insert(node);
+      require(node.op() != Op::If || !varies(node), node, "the threads of a group must all take one branch");
       for (const UOp source : node.sources()) {
         require(block_of.contains(source), source, "it is used before it is listed");
         const bool only_orders = is_one_of(source, {Op::End, Op::EndIf});
@@ -218,7 +222,7 @@ class Checker {
   }
 
   void kernel_node(UOp node) {
-    instruction(node, {Op::Index, Op::Fold, Op::Stage, Op::Permute, Op::Pad, Op::Shrink, Op::Flip});
+    instruction(node, {Op::Index, Op::Fold, Op::Stage, Op::Permute, Op::Pad, Op::Shrink, Op::Flip, Op::Mma});
     const bool takes_whole = is_movement(node) || is_one_of(node, {Op::Load, Op::Store});
     require(is_buffer(node) || (!node.is_symbolic() && !(takes_whole && node[0].is_symbolic()) &&
                                 !std::holds_alternative<SizeLists>(node.arg())),
@@ -236,6 +240,7 @@ class Checker {
       case Op::Store:
         return require(buffer_beneath(node[0]).op() == Op::Buffer, node, "a staged buffer is read-only");
       case Op::Prefetch: return require(node.dtype() != DType::Void, node, "it must be given a value");
+      case Op::Mma: return require(node[3].op() == Op::Range, node, "it must be given its loops");
       case Op::Fold:
         for (const UOp range : node.bound_ranges()) {
           require(!node[0].depends_on(range), node, "its initial value uses its own range");
@@ -281,7 +286,7 @@ class Checker {
   }
 
   void linear_node(UOp node) {
-    instruction(node, {Op::If, Op::EndIf, Op::After});
+    instruction(node, {Op::If, Op::EndIf, Op::After, Op::Thread, Op::Barrier, Op::Shuffle, Op::Mma});
     require(is_buffer(node) || node.shape().size() <= 1, node, "a value must be a scalar or a vector");
     if (is_one_of(node, {Op::Reshape, Op::Expand})) {
       require(!is_buffer(node[0]) && element_count(node[0].shape()) == 1, node,
@@ -305,6 +310,13 @@ class Checker {
       case Op::Prefetch:
         return require(node.sources().size() == 1 && node[0].shape().empty(), node,
                        "it takes one address, and no value");
+      case Op::Thread:
+        return unique(std::string(text::kRoleWords[static_cast<size_t>(node.role())]), node,
+                      "two threads have this role");
+      case Op::Mma:
+        require(node[3].op() != Op::Range, node, "it must be given what it adds to");
+        [[fallthrough]];
+      case Op::Shuffle: return require(by_key_.contains("lane"), node, "no `thread` has named the lanes");
       case Op::Address: return require(node[1].dtype() == DType::Index, node, "an offset must be an index");
       case Op::Var: {
         const auto& var = node.arg_as<VarArg>();

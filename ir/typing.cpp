@@ -53,6 +53,13 @@ TensorType leaf_type(Op op, const Arg& arg) {
     case Op::Data: return type_of(expect<Array>(op, arg));
     case Op::Iota: return {expect<IotaArg>(op, arg).dtype, {expect<IotaArg>(op, arg).size}};
     case Op::Range: element_count(std::array{expect<RangeArg>(op, arg).extent}); return {DType::Index};
+    case Op::Thread: {
+      const auto& [id, count, role] = expect<RangeArg>(op, arg);
+      if (role == Role::Lane ? count != kWarpLanes : role != Role::Warp || count < 1 || count > kWarpLanes)
+        fail("a `thread` is one of {0} lanes, or one of at most {0} warps", kWarpLanes);
+      return {DType::Index};
+    }
+    case Op::Barrier: expect<int64_t>(op, arg); return {};
     default: {
       const auto& var = expect<VarArg>(op, arg);
       if ((var.min || var.max) && !is_integer(var.dtype)) fail("only an integer variable can have bounds");
@@ -238,6 +245,27 @@ TensorType access_type(Op op, Sources sources) {
   return {};
 }
 
+TensorType shuffle_type(UOp value, int64_t distance) {
+  if (value.dtype() == DType::Void || value.dtype() == DType::Index || distance < 1 || distance >= kWarpLanes)
+    fail("`shuffle` takes a value of a machine type, and a distance below {}", kWarpLanes);
+  return type_of(value);
+}
+
+TensorType mma_type(Sources sources) {
+  const Sources factors = leading(Op::Mma, sources, 3);
+  const TensorType sums{DType::F32, {4}};
+  check_each(Op::Mma, factors, "three vectors of four halves", [&](UOp node) {
+    return is_half(node.dtype()) && type_of(node) == TensorType{factors[0].dtype(), sums.shape};
+  });
+  const auto is_loop = [](UOp node, int64_t extent) {
+    return node.op() == Op::Range && node.extent() == extent;
+  };
+  if (sources.size() == 4 ? type_of(sources[3]) != sums
+                          : sources.size() != 5 || !is_loop(sources[3], 8) || !is_loop(sources[4], 4))
+    fail("`mma` ends with {}, or with loops of 8 and of 4 trips", sums);
+  return sums;
+}
+
 TensorType structure_type(Op op, Sources sources, const Arg& arg) {
   switch (op) {
     case Op::Stage: check_effects(op, sources.last(1)); [[fallthrough]];
@@ -290,6 +318,8 @@ TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
     case Op::Address: return pointer_type(op, sources, arg);
     case Op::Load:
     case Op::Store: return access_type(op, sources);
+    case Op::Shuffle: return shuffle_type(sources[0], expect<int64_t>(op, arg));
+    case Op::Mma: return mma_type(sources);
     default: return structure_type(op, sources, arg);
   }
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "ir/symbolic.h"
-#include "ir/traverse.h"
 
 namespace tenet {
 
@@ -36,6 +36,18 @@ UOps ranges_among(std::span<const UOp> nodes) {
   return ranges;
 }
 
+UOps with_role(std::span<const UOp> ranges, Role role) {
+  UOps chosen;
+  std::ranges::copy_if(ranges, std::back_inserter(chosen), [&](UOp range) { return range.role() == role; });
+  return chosen;
+}
+
+UOps without_role(std::span<const UOp> ranges, Role role) {
+  UOps rest;
+  std::ranges::copy_if(ranges, std::back_inserter(rest), [&](UOp range) { return range.role() != role; });
+  return rest;
+}
+
 Shape extents_of(std::span<const UOp> ranges) {
   Shape extents;
   std::ranges::transform(ranges, std::back_inserter(extents), &UOp::extent);
@@ -46,6 +58,15 @@ double trip_count(std::span<const UOp> ranges) {
   double trips = 1;
   for (const UOp range : ranges) trips *= static_cast<double>(range.extent());
   return trips;
+}
+
+UOp neutral_of(UOp fold) {
+  return fold.graph().constant(*neutral_element(combiner(fold.arg_as<ReduceKind>()), fold.dtype()));
+}
+
+ReduceKind merging_kind(UOp fold) {
+  const auto kind = fold.arg_as<ReduceKind>();
+  return kind == ReduceKind::Dot ? ReduceKind::Sum : kind;
 }
 
 int64_t byte_count(UOp buffer) { return element_count(buffer.shape()) * byte_size(buffer.dtype()); }
@@ -62,6 +83,16 @@ UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape) 
 
 UOp flat_offset(UOp index) {
   return flat_offset(index.graph(), index.sources().subspan(1), index[0].shape());
+}
+
+bool reads_result(UOp root) {
+  return std::ranges::any_of(find_all(root, Op::Load), [](UOp load) { return is_result(load[0][0]); });
+}
+
+UOp lower_each(UOp root, const NodePredicate& selects, const std::function<UOp(UOp)>& lower) {
+  return transform(root, [&](UOp node, std::span<const UOp> sources) {
+    return selects(node) ? lower(node.with_sources(sources)) : node.with_sources(sources);
+  });
 }
 
 UOp without_prefetches(UOp root) {

@@ -4,6 +4,7 @@
 
 #include <unordered_set>
 
+#include "ir/traverse.h"
 #include "ir/typing.h"
 
 namespace tenet {
@@ -32,9 +33,16 @@ inline int64_t range_id(UOp range) { return range.arg_as<RangeArg>().id; }
 
 /// Those of the nodes that are ranges.
 UOps ranges_among(std::span<const UOp> nodes);
+UOps with_role(std::span<const UOp> ranges, Role role);
+UOps without_role(std::span<const UOp> ranges, Role role);
+inline bool has_role(std::span<const UOp> ranges, Role role) { return !with_role(ranges, role).empty(); }
 Shape extents_of(std::span<const UOp> ranges);
 /// The product of the extents.
 double trip_count(std::span<const UOp> ranges);
+
+/// Of a Fold: the constant that a part of it starts from, and the kind of Fold that combines such parts.
+UOp neutral_of(UOp fold);
+ReduceKind merging_kind(UOp fold);
 
 int64_t byte_count(UOp buffer);
 
@@ -42,6 +50,16 @@ int64_t byte_count(UOp buffer);
 UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape);
 /// The row-major position that an Index names, not simplified.
 UOp flat_offset(UOp index);
+
+/// Whether it is a kernel's first argument, which the kernel writes.
+inline bool is_result(UOp buffer) {
+  return in_space(buffer, Space::Argument) && buffer.arg_as<BufferArg>().id == 0;
+}
+/// Whether a Load under `root` reads that.
+bool reads_result(UOp root);
+
+/// Rebuilds from the leaves up, passing each selected node through `lower`.
+UOp lower_each(UOp root, const NodePredicate& selects, const std::function<UOp(UOp)>& lower);
 
 /// Each Prefetch becomes its value.
 UOp without_prefetches(UOp root);

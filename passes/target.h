@@ -30,11 +30,17 @@ struct Target {
   bool widens_bf16 = false;   ///< to f32
   /// Whether the back end renders a `prefetch`. If not, lowering drops them.
   bool prefetches = false;
+  /// Of a chip that runs each task on a group of threads, such as a GPU. Others have no warps.
+  int most_warps = 0;
+  int64_t shared_bytes = 0;  ///< of a group
+  bool has_tensor_cores = false;
 
   /// What differs from the defaults of `support`.
   std::map<DType, Support> types;
   std::map<std::pair<Op, DType>, Support> ops;
   std::map<std::string, Support, std::less<>> fusions;
+
+  bool has_groups() const { return most_warps > 0; }
 
   /// Of an elementwise op on operands of this type. By default the ops that no renderer has are Decomposed.
   Support support(Op op, DType type) const;

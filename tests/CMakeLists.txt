@@ -13,7 +13,7 @@ function(discover_tests name)
 endfunction()
 
 # One executable per layer, from the folder of the same name.
-foreach(layer ir rules passes backends verify validate front fuzz)
+foreach(layer ir rules passes backends verify validate front fuzz gpu)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(NOT sources)
     continue()
@@ -34,6 +34,13 @@ target_link_libraries(ir_test PRIVATE ${MPFR_LIBRARY})
 target_link_libraries(verify_test PRIVATE z3::libz3)
 # The validators watch whole compilations, and share no code with the tests of the prover.
 target_link_libraries(validate_test PRIVATE tenet_verify tenet_fuzz)
+
+# These start the driver, and so cannot share a process with the tests that fork workers.
+target_link_libraries(gpu_test PRIVATE tenet_backends)
+find_path(CUDA_INCLUDE_DIR cuda.h PATH_SUFFIXES targets/x86_64-linux/include PATHS /usr/local/cuda)
+if(CUDA_INCLUDE_DIR)
+  target_include_directories(gpu_test SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+endif()
 
 # The importer is tested on the cases that the onnx Python package installs.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
@@ -62,5 +69,7 @@ discover_tests(cli)
 add_test(NAME checked_c COMMAND checked_c 30)
 set_tests_properties(checked_c PROPERTIES LABELS slow)
 add_test(NAME planted_faults_apply COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/planted_faults.py --dry-run)
+add_test(NAME gpu_workloads COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/gpu_checks.py --tenet $<TARGET_FILE:tenet> --quick)
+set_tests_properties(gpu_workloads PROPERTIES LABELS slow)
 # Outside commands are tested with the onnx package's own evaluator.
 target_compile_definitions(cli_test PRIVATE PYTHON_BINARY="${Python3_EXECUTABLE}")

@@ -69,12 +69,6 @@ void declare_smt_lib(CLI::App& command, std::string& folder) {
   command.add_option("--smt-lib", folder, "Write each proof obligation here, as SMT-LIB")->type_name("DIR");
 }
 
-/// A reserved flag, which says what this build lacks rather than pass for a spelling mistake.
-void declare_absent(CLI::App& command, const char* flag, const char* part) {
-  command.add_flag_callback(flag, [=] { fail<MissingError>("{}: this build has no {}", flag, part); })
-      ->group("");
-}
-
 void declare_math(CLI::App& command, MathMode& math) {
   const auto choose_math = [&math](const std::string& name) {
     math = name == "exact" ? MathMode::Exact : name == "fast" ? MathMode::Fast : MathMode::Default;
@@ -84,12 +78,15 @@ void declare_math(CLI::App& command, MathMode& math) {
 }
 
 void declare_backend(CLI::App& command, CompileOptions& options) {
-  declare_absent(command, "--simulate", "PTX simulator");
   options.registry = registry_from_environment();
   constexpr int kMostThreads = 1024;
   command.add_option("--backend", options.backend, "What runs the program (default llvm)")
       ->check(CLI::IsMember({"eval", "llvm", "c", "cuda", "ptx"}));
   command.add_option("--cpu", options.cpu, "What to compile for: host, sse2, avx2, avx512 or neon")
+      ->type_name("NAME");
+  command.add_flag("--simulate", options.gpu.simulate, "Run cuda or ptx on the PTX simulator");
+  command.add_option("--device", options.gpu.device, "Which GPU (default 0)")->check(CLI::NonNegativeNumber);
+  command.add_option("--arch", options.gpu.arch, "A GPU to compile for: sm_80, sm_86, sm_89 or sm_90")
       ->type_name("NAME");
   declare_math(command, options.math);
   command.add_option("--threads", options.threads, "Threads to run on (default 0, one for each core)")
@@ -244,7 +241,8 @@ void declare_fuzz_modes(CLI::App& command, FuzzOptions& options) {
                            ->excludes(exec);
   for (const char* flag : {"--seed", "--cases", "--seconds", "--case", "--shard", "--output-dir"})
     command.get_option(flag)->excludes(replay)->excludes(merge);
-  for (const char* flag : {"--backend", "--cpu", "--math", "--threads", "--disable"}) {
+  for (const char* flag :
+       {"--backend", "--cpu", "--simulate", "--device", "--arch", "--math", "--threads", "--disable"}) {
     command.get_option(flag)->excludes(exec)->excludes(merge)->each(
         [&options, flag](const std::string& /*value*/) { options.given.insert(flag); });
   }

@@ -1,5 +1,7 @@
 #include "api/cli/check.h"
 
+#include <algorithm>
+
 #include "api/cli/backends.h"
 #include "api/cli/fuzz.h"
 #include "api/cli/prove.h"
@@ -21,23 +23,26 @@ constexpr int64_t kCasesPerMode = 50;
 class Checks {
  public:
   Checks(const fuzz::Subject& subject, Json::List& entries)
-      : backend_(subject.compile.backend), entries_(entries) {}
+      : backend_(subject.compile.backend), is_simulated_(is_simulated(subject.compile)), entries_(entries) {}
 
   void note(std::string_view name, const std::optional<fuzz::Fault>& fault) {
     if (fault) fmt::print("{}: {}\n", name, fault->message);
     ++count_;
     passed_ += fault ? 0 : 1;
-    entries_.emplace_back(Json::Object{
-        {"name", name}, {"backend", backend_}, {"failure", fault ? Json(fault->message) : Json()}});
+    entries_.emplace_back(Json::Object{{"name", name},
+                                       {"backend", backend_},
+                                       {"simulated", is_simulated_},
+                                       {"failure", fault ? Json(fault->message) : Json()}});
   }
 
   Status finish(std::string_view claim) const {
-    fmt::print("{}: {} of {} {}\n", backend_, passed_, count_, claim);
+    fmt::print("{}{}: {} of {} {}\n", backend_, is_simulated_ ? " (simulated)" : "", passed_, count_, claim);
     return passed_ == count_ ? Status::Ok : Status::Wrong;
   }
 
  private:
   std::string backend_;
+  bool is_simulated_;
   Json::List& entries_;
   int count_ = 0;
   int passed_ = 0;
@@ -73,10 +78,16 @@ Status check_installation(const CheckOptions& options) {
   Json::List conformance;
   Json::List examples;
   const std::shared_ptr<const Registry> registry = registry_from_environment();
-  for (const std::string& backend : registry->available()) {
+  const std::vector<std::string> real = registry->available();
+  std::vector<std::string> backends = real;
+  for (const std::string& backend : registry->available({.simulate = true})) {
+    if (std::ranges::count(real, backend) == 0) backends.push_back(backend);
+  }
+  for (const std::string& backend : backends) {
     if (backend == kEvaluator) continue;  // it would be compared with itself
+    const GpuChoice gpu{.simulate = std::ranges::count(real, backend) == 0};
     const auto subject_for = [&](MathMode math) {
-      return fuzz::Subject{{.backend = backend, .math = math, .registry = registry}};
+      return fuzz::Subject{{.backend = backend, .math = math, .registry = registry, .gpu = gpu}};
     };
     for (const MathMode math : {MathMode::Exact, MathMode::Default}) {
       const FuzzResult result = run_and_print({.cases = kCasesPerMode, .subject = subject_for(math)});

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "api/cli/backends.h"
 #include "api/cli/explain.h"
 #include "api/cli/report.h"
 #include "api/cli/spec_report.h"
@@ -29,6 +30,7 @@ Status emit_model(const EmitOptions& options) {
     get_programs(sink, validated.options());
   }
   Json::Object report{{"stage", unless_empty(options.stage)}};
+  report_simulation(compilation.options(), report);
   if (!options.stage.empty()) {
     const std::string text = options.stage == "spec" ? emit_specs(sink, compilation.options(), report)
                                                      : emit(sink, options.stage, compilation.options());

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "api/cli/backends.h"
 #include "api/cli/progress.h"
 #include "api/cli/rule_files.h"
 #include "api/cli/shard.h"
@@ -87,6 +88,14 @@ std::optional<fuzz::Failure> replay(const std::string& path, const FuzzOptions& 
   fuzz::Case sample = fuzz::read_reproducer(graph, {path, read_file(path)}, subject.compile);
   if (options.given.contains("--backend")) subject.compile.backend = flags.backend;
   if (options.given.contains("--cpu")) subject.compile.cpu = flags.cpu;
+  GpuChoice& gpu = subject.compile.gpu;
+  // A file's GPU goes with its back end.
+  if (options.given.contains("--backend") || flags.gpu.simulate)
+    gpu = {.arch = uses_gpu(subject.compile) ? gpu.arch : ""};
+  gpu.simulate |= flags.gpu.simulate;
+  if (options.given.contains("--device")) gpu.device = flags.gpu.device;
+  if (options.given.contains("--arch")) gpu.arch = flags.gpu.arch;
+  check_gpu_flags(subject.compile);
   if (options.given.contains("--threads")) subject.compile.threads = flags.threads;
   if (options.given.contains("--math")) sample.math = subject.compile.math = flags.math;
   // What is wrong with the file must not pass for a fault of the compiler.
@@ -103,7 +112,8 @@ Status replay_files(const FuzzOptions& options) {
   for (const std::string& path : options.replayed) {
     fuzz::Campaign campaign = options.campaign;
     std::optional<fuzz::Failure> failure = replay(path, options, campaign.subject);
-    fmt::print("{}: {}", path, failure ? described(*failure) : "it passes\n");
+    fmt::print("{}{}: {}", path, is_simulated(campaign.subject.compile) ? " (simulated)" : "",
+               failure ? described(*failure) : "it passes\n");
     result.campaigns.push_back(identity_of(campaign));
     if (failure) result.report.failures.emplace_back(std::move(*failure)).number = result.report.cases;
     ++result.report.cases;
@@ -160,6 +170,7 @@ Status fuzz_backend(const FuzzOptions& given) {
   if (!(campaign.subject.timeout > 0)) fail("--timeout needs a positive number of seconds");
   campaign.subject.compile.disabled_rules = rules_to_disable(options.disabled);
   if (!options.replayed.empty()) return replay_files(options);
+  check_gpu_flags(campaign.subject.compile);
 
   if (options.seconds) {
     if (!std::isfinite(*options.seconds) || *options.seconds < 0) fail("--seconds needs a time of 0 or more");

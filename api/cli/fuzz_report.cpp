@@ -55,13 +55,19 @@ Json common_field(const FuzzResult& result, std::string_view name) {
   return std::ranges::all_of(result.campaigns, agrees) ? first : Json();
 }
 
+bool any_is_simulated(const FuzzResult& result) {
+  return std::ranges::any_of(result.campaigns,
+                             [](const Json::Object& campaign) { return get<bool>(campaign, "simulated"); });
+}
+
 std::string title_of(const FuzzResult& result) {
-  if (result.campaigns.size() > 1) return fmt::format("{} campaigns", result.campaigns.size());
+  const std::string_view mark = any_is_simulated(result) ? " (simulated)" : "";
+  if (result.campaigns.size() > 1) return fmt::format("{} campaigns{}", result.campaigns.size(), mark);
   const Json::Object& only = result.campaigns.at(0);
   const auto command = get<std::string>(only, "exec");
   const auto shard = get<std::string>(only, "shard");
   return fmt::format("{}, seed {}{}",
-                     command.empty() ? fmt::format("{}, {} math", get<std::string>(only, "backend"),
+                     command.empty() ? fmt::format("{}{}, {} math", get<std::string>(only, "backend"), mark,
                                                    get<std::string>(only, "math"))
                                      : command,
                      get<uint64_t>(only, "seed"), shard.empty() || shard == "1/1" ? "" : ", shard " + shard);
@@ -135,6 +141,11 @@ Json::Object identity_of(const fuzz::Campaign& campaign) {
                         {"shard", fmt::format("{}/{}", campaign.shard.index + 1, campaign.shard.count)},
                         {"exec", unless_empty(subject.command)}};
   if (subject.compile.cpu != kHostCpu) identity.emplace_back("cpu", subject.compile.cpu);
+  if (!uses_gpu(subject.compile)) return identity;
+  const GpuChoice& gpu = subject.compile.gpu;
+  identity.insert(identity.end(), {{"simulated", gpu.simulate},
+                                   {"device", static_cast<uint64_t>(gpu.device)},
+                                   {"arch", unless_empty(gpu.arch)}});
   return identity;
 }
 
@@ -158,6 +169,7 @@ Json::Object json_of(const FuzzResult& result) {
   return {{"backend", common_field(result, "backend")},
           {"math", common_field(result, "math")},
           {"seed", common_field(result, "seed")},
+          {"simulated", any_is_simulated(result)},
           {"campaigns", Json::List(result.campaigns.begin(), result.campaigns.end())},
           {"cases", report.cases},
           {"seconds", report.seconds},

@@ -1,5 +1,6 @@
 #include "api/cli/model.h"
 
+#include "api/cli/backends.h"
 #include "api/cli/prove.h"
 #include "front/load.h"
 #include "passes/opt/optimize.h"
@@ -30,6 +31,7 @@ int64_t read_size(const std::string& text) {
 
 Compilation::Compilation(const ModelOptions& options) : options_(options.compile) {
   // A missing back end, a misspelt class of fusion and bad actions are refused before any work is done.
+  check_gpu_flags(options_);
   target_of(options_);
   parse_actions(options_.actions.value_or(""));
   if (!options.rule_files.empty()) rules_ = load_proved_rules(options.rule_files);

@@ -35,17 +35,41 @@ std::vector<Row> time_kernels(Executable& executable, const Inputs& inputs, size
   return rows;
 }
 
-Json print_row(const Row& row, double all_seconds, const Roofline& roofline) {
-  const auto& [name, seconds, operations, bytes, is_symbolic] = row.kernel;
+/// What the simulator can say in place of times.
+Json print_counts(const std::vector<KernelTime>& calls) {
+  constexpr double kSectorBytes = 32;
+  fmt::print("\n{:<36}{:>14}{:>14}{:>7}{:>17}{:>11}\n", "call (simulated)", "instructions", "transactions",
+             "used", "shared accesses", "conflicts");
+  Json::List rows;
+  for (const KernelTime& call : calls) {
+    const auto [instructions, bytes, transactions, accesses, conflicts] = call.counts.value();
+    const double used = transactions == 0
+                            ? 1
+                            : static_cast<double>(bytes) / (kSectorBytes * static_cast<double>(transactions));
+    fmt::print("{:<36}{:>14}{:>14}{:>6.0f}%{:>17}{:>11}\n", call.name, instructions, transactions, 100 * used,
+               accesses, conflicts);
+    rows.emplace_back(Json::Object{{"name", call.name},
+                                   {"warp_instructions", instructions},
+                                   {"global_bytes", bytes},
+                                   {"global_transactions", transactions},
+                                   {"shared_accesses", accesses},
+                                   {"bank_conflicts", conflicts}});
+  }
+  return Json::Object{{"calls", std::move(rows)}};
+}
+
+Json print_row(const Row& row, double all_seconds, const std::optional<Roofline>& roofline) {
+  const auto& [name, seconds, operations, bytes, is_symbolic, counts] = row.kernel;
   fmt::print("{:<36}{:>6}{:>10.3f}{:>6.0f}%", name, row.calls, 1e3 * row.seconds,
              100 * row.seconds / all_seconds);
   const double each = row.seconds / row.calls;
   const double gflops = 1e-9 * operations / each;
   const double gbytes = 1e-9 * static_cast<double>(bytes) / each;
-  const double share = roofline.least_seconds(operations, bytes) / each;
+  const double share = roofline ? roofline->least_seconds(operations, bytes) / each : 0;
   // The estimates are for the bounds of symbolic sizes, and the run may have been far smaller.
   const bool has_rates = !is_symbolic && each > 0;
-  fmt::print("{}\n", has_rates ? fmt::format("{:>10.1f}{:>8.1f}{:>9.0f}%", gflops, gbytes, 100 * share) : "");
+  if (has_rates) fmt::print("{:>10.1f}{:>8.1f}", gflops, gbytes);
+  fmt::print("{}\n", has_rates && roofline ? fmt::format("{:>9.0f}%", 100 * share) : "");
   const auto rate = [&](double value) { return has_rates ? Json(value) : Json(); };
   return Json::Object{{"name", name},
                       {"calls", row.calls},
@@ -54,7 +78,7 @@ Json print_row(const Row& row, double all_seconds, const Roofline& roofline) {
                       {"bytes", bytes},
                       {"gflops", rate(gflops)},
                       {"gbytes_per_s", rate(gbytes)},
-                      {"roofline_share", rate(share)}};
+                      {"roofline_share", roofline ? rate(share) : Json()}};
 }
 
 }  // namespace
@@ -66,6 +90,7 @@ double median_of(std::vector<double> values) {
 
 Json profile_kernels(Executable& executable, const Inputs& inputs, size_t runs,
                      const CompileOptions& options) {
+  if (is_simulated(options)) return print_counts(executable.profile(inputs));
   const std::vector<Row> rows = time_kernels(executable, inputs, runs);
   double seconds = 0;
   int64_t bytes = 0;
@@ -73,19 +98,22 @@ Json profile_kernels(Executable& executable, const Inputs& inputs, size_t runs,
     seconds += row.seconds;
     bytes += row.calls * row.kernel.bytes;
   }
-  const Roofline roofline = measure_roofline(options, bytes);
+  // Its probes are for the CPU.
+  const std::optional<Roofline> roofline =
+      uses_gpu(options) ? std::nullopt : std::optional(measure_roofline(options, bytes));
 
   fmt::print("\n{:<36}{:>6}{:>10}{:>7}{:>10}{:>8}{:>10}\n", "kernel", "calls", "ms", "time", "GFLOP/s",
              "GB/s", "roofline");
   Json::List kernels;
   for (const Row& row : rows) kernels.push_back(print_row(row, seconds, roofline));
+  if (!roofline) return Json::Object{{"kernels", std::move(kernels)}};
   Json::List bandwidths;
-  for (const auto& [size, rate] : roofline.bandwidths)
+  for (const auto& [size, rate] : roofline->bandwidths)
     bandwidths.emplace_back(Json::Object{{"bytes", size}, {"gbytes_per_s", 1e-9 * rate}});
-  const auto& [widest, slowest] = roofline.bandwidths.back();
-  fmt::print("roofline: {:.0f} GFLOP/s, and {:.1f} GB/s over {} KiB\n", 1e-9 * roofline.operations_per_second,
-             1e-9 * slowest, widest >> 10);
-  return Json::Object{{"peak_gflops", 1e-9 * roofline.operations_per_second},
+  const auto& [widest, slowest] = roofline->bandwidths.back();
+  fmt::print("roofline: {:.0f} GFLOP/s, and {:.1f} GB/s over {} KiB\n",
+             1e-9 * roofline->operations_per_second, 1e-9 * slowest, widest >> 10);
+  return Json::Object{{"peak_gflops", 1e-9 * roofline->operations_per_second},
                       {"bandwidths", std::move(bandwidths)},
                       {"kernels", std::move(kernels)}};
 }

@@ -4,11 +4,12 @@
 #include <filesystem>
 
 #include "api/cli/arrays.h"
+#include "api/cli/backends.h"
 #include "api/cli/report.h"
 #include "api/cli/validation.h"
-#include "front/compare.h"
 #include "front/load.h"
 #include "front/npy.h"
+#include "ir/compare.h"
 #include "ir/evaluator.h"
 #include "ir/traverse.h"
 
@@ -80,6 +81,7 @@ Status run_model(const RunOptions& options) {
   ValidatedCompilation validated(compilation.options(), options.validate);
   const std::unique_ptr<Executable> executable = compile(sink, validated.options());
   Json::Object report;
+  report_simulation(compilation.options(), report);
   Status status = validated.finish(stdout, report);
   if (status == Status::Wrong) {
     // Code that is known to be wrong may write anywhere, so it is not run.

@@ -36,6 +36,7 @@ Json to_json(const ProgramSpec& program) {
       {"reads", list_of(program.reads, std::identity())},
       {"writes", list_of(program.writes, std::identity())},
       {"scratch_bytes", program.scratch_bytes},
+      {"shared_bytes", program.shared_bytes},
       {"operations", program.operations},
       {"bytes", program.bytes},
       {"actions", list_of(program.actions, [](const Action& action) { return format_as(action); })},

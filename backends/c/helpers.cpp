@@ -1,7 +1,6 @@
 #include "backends/c/helpers.h"
 
 #include <algorithm>
-#include <map>
 
 #include "ir/error.h"
 
@@ -31,11 +30,6 @@ float sqrtf(float), floorf(float), ceilf(float), truncf(float), rintf(float), fa
 double sqrt(double), floor(double), ceil(double), trunc(double), rint(double), fabs(double), fma(double, double, double);
 #endif
 )";
-
-struct Helper {
-  std::vector<std::string> calls;
-  std::string definition;
-};
 
 using Table = std::map<std::string, Helper>;
 
@@ -106,6 +100,11 @@ Table all_helpers() {
 
 }  // namespace
 
+const Dialect& c_dialect() {
+  static const Dialect kDialect{kPreamble, "static inline", all_helpers()};
+  return kDialect;
+}
+
 std::string_view type_name(DType type) {
   constexpr std::array<std::string_view, 14> kNames = {
       "uint8_t",  "int8_t",   "int16_t",  "int32_t",  "int64_t", "uint8_t", "uint16_t",
@@ -119,16 +118,15 @@ std::string Helpers::call(const std::string& name, const std::string& arguments)
 }
 
 void Helpers::add(const std::string& name) {
-  static const Table kHelpers = all_helpers();
   if (std::ranges::count(names_, name) > 0) return;
-  const auto found = kHelpers.find(name);
-  if (found == kHelpers.end()) fail<InternalError>("the C renderer has no helper `{}`", name);
+  const auto found = dialect_.helpers.find(name);
+  if (found == dialect_.helpers.end()) fail<InternalError>("the C renderer has no helper `{}`", name);
   for (const std::string& callee : found->second.calls) add(callee);
   names_.push_back(name);
-  text_ += fmt::format("#ifndef TN_HAS_{0}\n#define TN_HAS_{0}\nstatic inline {1}\n#endif\n", name,
+  text_ += fmt::format("#ifndef TN_HAS_{0}\n#define TN_HAS_{0}\n{1} {2}\n#endif\n", name, dialect_.qualifiers,
                        found->second.definition);
 }
 
-std::string Helpers::definitions() const { return std::string(kPreamble) + text_; }
+std::string Helpers::definitions() const { return std::string(dialect_.preamble) + text_; }
 
 }  // namespace tenet::c

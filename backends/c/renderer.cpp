@@ -72,11 +72,6 @@ class BodyWriter {
                                  : fmt::format("(scratch + {})", scratch.offsets.at(buffer))));
   }
 
-  bool ends_loop(UOp branch) const {
-    const auto found = branch[0].op() == Op::Lt ? shortened_.find(branch[0][0]) : shortened_.end();
-    return found != shortened_.end() && found->second == branch;
-  }
-
   void write(UOp node) {
     switch (node.op()) {
       case Op::Buffer:
@@ -88,9 +83,9 @@ class BodyWriter {
       case Op::End: return close();
       case Op::If:
         flush();
-        if (!ends_loop(node)) open(fmt::format("if ({})", names_.at(node[0])));
+        if (!ends_loop(shortened_, node)) open(fmt::format("if ({})", names_.at(node[0])));
         return;
-      case Op::EndIf: return ends_loop(node[0]) ? flush() : close();
+      case Op::EndIf: return ends_loop(shortened_, node[0]) ? flush() : close();
       case Op::Reduce: return combine_lanes(node);
       default: break;
     }

@@ -1,6 +1,7 @@
 #include "backends/cache/compile_cache.h"
 
 #include "backends/cache/encoding.h"
+#include "backends/cpu/host.h"
 
 namespace tenet {
 
@@ -14,6 +15,10 @@ namespace {
 /// Weights are hashed in pieces of this size, which the cores share out.
 constexpr size_t kPieceBytes = size_t{1} << 20;
 
+Digest digest_of_compiler(const Backend& backend) {
+  return digest_of({compiler_fingerprint(), backend.version()});
+}
+
 void add_rules(Encoder& key, std::span<const Rule* const> rules) {
   key.add(rules.size());
   for (const Rule* rule : rules) {
@@ -23,10 +28,11 @@ void add_rules(Encoder& key, std::span<const Rule* const> rules) {
 }
 
 void add_options(Encoder& key, const CompileOptions& options, const Target& resolved) {
-  // A binding must name every field, so a new one cannot be left out. `resolved` covers threads and target.
+  // A binding must name every field, so a new one cannot be left out. `resolved` covers threads and target,
+  // and with the back end's version the GPU.
   const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
                target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory, cpu,
-               beam] = options;
+               beam, gpu] = options;
   key.add_all(backend, cpu, beam, math, random_actions, actions, check_stages, disabled_fusions,
               format_as(resolved));
   add_rules(key, extra_rules);
@@ -68,16 +74,17 @@ void add_program(Encoder& key, UOp sink, int threads) {
 
 Digest digest_of_settings(const CompileOptions& options, const Backend& backend, const Target& target) {
   Encoder key;
-  key.add_all(compiler_fingerprint(), backend.version());
   add_options(key, options, target);
-  return digest_of({key.bytes()});
+  return digest_of({bytes_of(digest_of_compiler(backend)), key.bytes()});
 }
 
 CompileCache::CompileCache(UOp sink, const CompileOptions& options, const Backend& backend,
                            const Target& target)
-    : store_(options.cache_directory, options.cache_bytes), backend_(backend), threads_(target.cores) {
+    : store_(options.cache_directory, options.cache_bytes),
+      backend_(backend),
+      threads_(target.has_groups() ? host_target(options.threads).cores : target.cores) {
   if (!store_.is_usable()) return;
-  compiler_ = digest_of({compiler_fingerprint(), backend.version()});
+  compiler_ = digest_of_compiler(backend);
   if (!options.observers.empty()) return;
   Encoder key;
   add_options(key, options, target);

@@ -32,10 +32,13 @@ auto fields_of(T& value) {
   } else if constexpr (OneOf<T, ParamArg, BufferArg>) {
     auto& [a, b, c, d, e] = value;
     return std::tie(a, b, c, d, e);
-  } else {
-    static_assert(OneOf<T, LaunchSpec, Image>);
+  } else if constexpr (OneOf<T, Image>) {
     auto& [a, b, c, d, e, f, g, h] = value;
     return std::tie(a, b, c, d, e, f, g, h);
+  } else {
+    static_assert(OneOf<T, LaunchSpec>);
+    auto& [a, b, c, d, e, f, g, h, i] = value;
+    return std::tie(a, b, c, d, e, f, g, h, i);
   }
 }
 

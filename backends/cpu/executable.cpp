@@ -37,7 +37,10 @@ class CpuExecutable final : public Executable {
         buffers_(image.slots.size()),
         copies_(leaves.params.size()) {
     if (guards_memory) fences_.emplace();
-    for (LaunchSpec& spec : image.kernels) add_kernel(std::move(spec));
+    for (LaunchSpec& spec : image.kernels) {
+      const CpuKernel entry = library_->kernel(spec.name);
+      kernels_.push_back({entry, SizedLaunch(std::move(spec), binder_)});
+    }
     for (size_t slot = 0; slot < buffers_.size(); ++slot)
       place(buffers_[slot], image.slots[slot], leaves, image);
     for (size_t step = 0; step < once_.size(); ++step) {
@@ -60,7 +63,7 @@ class CpuExecutable final : public Executable {
       Stopwatch watch;
       start(launch);
       const double seconds = watch.lap();
-      const LaunchSpec& spec = kernels_[launch.kernel].spec;
+      const LaunchSpec& spec = kernels_[launch.kernel].sizes.spec();
       times.push_back({spec.name, seconds, spec.operations, spec.bytes, !spec.variables.empty()});
     });
     return times;
@@ -75,9 +78,7 @@ class CpuExecutable final : public Executable {
     // all.
     set_states();
     if (fences_) poison();
-    for (Kernel& kernel : kernels_) {
-      if (!kernel.values.empty()) size_launch(kernel);
-    }
+    for (Kernel& kernel : kernels_) kernel.sizes.update(binder_);
     for (const Launch& launch : every_run_) call(launch);
     give_results();
     ++runs_;
@@ -85,10 +86,7 @@ class CpuExecutable final : public Executable {
 
   struct Kernel {
     CpuKernel entry;
-    LaunchSpec spec;
-    std::vector<size_t> variables;  ///< where the binder has each of the spec's
-    Ints values;
-    int64_t tasks = 0;
+    SizedLaunch sizes;
   };
 
   struct Buffer {
@@ -110,19 +108,6 @@ class CpuExecutable final : public Executable {
     std::optional<size_t> state;  ///< the slot of the state that it is to be copied to
   };
 
-  void add_kernel(LaunchSpec spec) {
-    Kernel kernel{library_->kernel(spec.name), std::move(spec)};
-    const std::vector<SizeVar>& known = binder_.variables();
-    for (const SizeVar& variable : kernel.spec.variables) {
-      const auto found = std::ranges::find(known, variable);
-      if (found == known.end()) fail<InternalError>("a pass added the size `{}`", variable.name);
-      kernel.variables.push_back(found - known.begin());
-    }
-    kernel.values.resize(kernel.variables.size());
-    if (kernel.values.empty()) size_launch(kernel);
-    kernels_.push_back(std::move(kernel));
-  }
-
   void place(Buffer& buffer, Slot slot, const Leaves& leaves, const Image& image) {
     buffer.bytes = slot.bytes;
     buffer.is_fresh = slot.kind == Slot::Kind::Arena;
@@ -139,10 +124,6 @@ class CpuExecutable final : public Executable {
   }
 
   void add_results(UOp sink, std::span<const size_t> slots) {
-    std::map<std::string_view, size_t> states;
-    for (size_t slot = 0; slot < copies_.size(); ++slot) {
-      if (binder_.param(slot).is_state) states.emplace(binder_.param(slot).name, slot);
-    }
     for (size_t i = 0; i < slots.size(); ++i) {
       Buffer& buffer = buffers_[slots[i]];
       if (!buffer.memory) {
@@ -154,8 +135,8 @@ class CpuExecutable final : public Executable {
       buffer.is_result = true;
       values_.push_back(buffer.memory->reshaped(result.live));
       result_addresses_.push_back(buffer.address);
-      const auto state = states.find(sink.arg_as<Names>()[i]);
-      if (state != states.end() && state->second != result.slot) result.state = state->second;
+      if (const auto state = binder_.state_named(sink.arg_as<Names>()[i]); state != result.slot)
+        result.state = state;
     }
     std::ranges::sort(result_addresses_, std::less());
     for (const Result& result : results_) {
@@ -209,12 +190,6 @@ class CpuExecutable final : public Executable {
     }
   }
 
-  void size_launch(Kernel& kernel) const {
-    for (size_t i = 0; i < kernel.values.size(); ++i)
-      kernel.values[i] = binder_.values()[kernel.variables[i]];
-    kernel.tasks = kernel.spec.launch_dims(kernel.values).tasks();
-  }
-
   void poison() {
     for (const Buffer& buffer : buffers_) {
       if (buffer.is_fresh) std::fill_n(buffer.address, buffer.bytes, poison_for(runs_));
@@ -222,19 +197,19 @@ class CpuExecutable final : public Executable {
   }
 
   void start(const Launch& launch) {
-    const Kernel& kernel = kernels_[launch.kernel];
+    const auto& [entry, sizes] = kernels_[launch.kernel];
     if (fences_) {
       std::vector<std::span<std::byte>> arguments;
       arguments.reserve(launch.arguments.size());
       for (const size_t slot : launch.arguments)
         arguments.emplace_back(buffers_[slot].address, buffers_[slot].bytes);
-      fences_->launch(runtime_, kernel.entry, arguments, kernel.values.data(), kernel.tasks,
-                      kernel.spec.scratch_bytes, runs_);
+      fences_->launch(runtime_, entry, arguments, sizes.values().data(), sizes.dims().tasks(),
+                      sizes.spec().scratch_bytes, runs_);
       return;
     }
     arguments_.clear();
     for (const size_t slot : launch.arguments) arguments_.push_back(buffers_[slot].address);
-    runtime_.launch({kernel.entry, arguments_.data(), kernel.values.data(), kernel.tasks});
+    runtime_.launch({entry, arguments_.data(), sizes.values().data(), sizes.dims().tasks()});
   }
 
   void give_results() {

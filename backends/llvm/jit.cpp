@@ -1,28 +1,18 @@
 #include "backends/llvm/jit.h"
 
-#include <llvm-c/Core.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/AsmParser/Parser.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
-#include <llvm/IR/LegacyPassManager.h>
-#include <llvm/IR/Verifier.h>
-#include <llvm/Pass.h>
-#include <llvm/Passes/PassBuilder.h>
-#include <llvm/Support/SourceMgr.h>
-#include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <algorithm>
 #include <map>
 
 #include "backends/cpu/chips.h"
+#include "backends/llvm/generator.h"
 #include "ir/error.h"
 
 namespace tenet {
 namespace {
-
-/// Loops arrive tiled and vectorised, so little is left to do but to move variables into registers.
-constexpr const char* kPasses = "function(sroa,early-cse,simplifycfg,loop-mssa(licm))";
 
 void check(llvm::Error error) {
   if (error) fail<InternalError>("LLVM failed: {}", llvm::toString(std::move(error)));
@@ -40,17 +30,6 @@ MachineBuilder configured(MachineBuilder builder) {
   builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   return builder;
-}
-
-/// Threads must not register targets while others look them up, so all are registered at the first use.
-void register_targets() {
-  [[maybe_unused]] static const bool kDone = [] {
-    llvm::InitializeAllTargetInfos();
-    llvm::InitializeAllTargets();
-    llvm::InitializeAllTargetMCs();
-    llvm::InitializeAllAsmPrinters();
-    return true;
-  }();
 }
 
 MachineBuilder builder_for(const Chip* chip) {
@@ -71,59 +50,6 @@ llvm::TargetMachine& machine_of_this_thread(const Chip* chip) {
     fail<MissingError>("this build of LLVM cannot generate that code: {}", llvm::toString(made.takeError()));
   machine = std::move(*made);
   return *machine;
-}
-
-/// Leaves out the pass that shortens AVX-512 encodings. In version 22 it also turns mask moves into older
-/// instructions, which then read the wrong register or lose a mask that is still in use.
-class CodeGenerator final : public llvm::legacy::PassManager {
- public:
-  void add(llvm::Pass* pass) override {
-    std::unique_ptr<llvm::Pass> owned(pass);
-    if (!pass->getPassName().starts_with("Compressing EVEX")) PassManager::add(owned.release());
-  }
-};
-
-void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager call_graphs;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(call_graphs);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, call_graphs, modules);
-  llvm::ModulePassManager passes;
-  check(builder.parsePassPipeline(passes, kPasses));
-  passes.run(module, modules);
-}
-
-std::string generate(const std::string& source, const Chip* chip, llvm::CodeGenFileType output) {
-  llvm::TargetMachine& machine = machine_of_this_thread(chip);
-  llvm::LLVMContext context;
-  llvm::SMDiagnostic diagnostic;
-  const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(source, diagnostic, context);
-  if (!module) {
-    fail<InternalError>("LLVM rejects `{}`: {}", diagnostic.getLineContents().str(),
-                        diagnostic.getMessage().str());
-  }
-  std::string complaint;
-  if (llvm::raw_string_ostream stream(complaint); llvm::verifyModule(*module, &stream)) {
-    fail<InternalError>("LLVM rejects a kernel: {}", complaint);
-  }
-  module->setTargetTriple(machine.getTargetTriple());
-  module->setDataLayout(machine.createDataLayout());
-  optimize(*module, machine);
-
-  llvm::SmallString<0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  CodeGenerator code_generator;
-  if (machine.addPassesToEmitFile(code_generator, stream, nullptr, output)) {
-    fail<MissingError>("this build of LLVM cannot write machine code");
-  }
-  code_generator.run(*module);
-  return std::string(bytes);
 }
 
 /// The JIT only links objects, but would make a TargetMachine of its own for want of this.
@@ -168,21 +94,16 @@ std::string LlvmBackend::version() const {
   const MachineBuilder machine = builder_for(chip_);
   std::vector<std::string> features = machine.getFeatures().getFeatures();
   std::ranges::sort(features);
-  // The shared library's version, which may be newer than its headers'.
-  unsigned major = 0;
-  unsigned minor = 0;
-  unsigned patch = 0;
-  LLVMGetVersion(&major, &minor, &patch);
-  return fmt::format("LLVM {}.{}.{} {} {} {}", major, minor, patch, machine.getTargetTriple().str(),
-                     machine.getCPU(), llvm::join(features, ","));
+  return fmt::format("{} {} {} {}", llvm_version(), machine.getTargetTriple().str(), machine.getCPU(),
+                     llvm::join(features, ","));
 }
 
 std::string LlvmBackend::build(const std::string& module) const {
-  return generate(module, chip_, llvm::CodeGenFileType::ObjectFile);
+  return generate_for_cpu(module, machine_of_this_thread(chip_), true);
 }
 
 std::string LlvmBackend::assembly(const std::string& module) const {
-  return generate(module, chip_, llvm::CodeGenFileType::AssemblyFile);
+  return generate_for_cpu(module, machine_of_this_thread(chip_), false);
 }
 
 std::unique_ptr<Library> LlvmBackend::load(std::span<const std::string> objects) const {

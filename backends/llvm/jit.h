@@ -1,7 +1,5 @@
 #pragma once
 
-// The only part of Tenet that uses LLVM's code generator.
-
 #include "backends/backend.h"
 #include "backends/llvm/renderer.h"
 

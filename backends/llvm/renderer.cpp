@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "backends/llvm/elementwise.h"
+#include "backends/llvm/body_writer.h"
 #include "backends/llvm/tiles.h"
-#include "ir/evaluator.h"
-#include "passes/codegen/linear.h"
 #include "passes/codegen/transposes.h"
 #include "passes/kernel.h"
 #include "rules/linear_form.h"
@@ -15,53 +13,26 @@ namespace {
 
 using namespace llvm_ir;
 
-constexpr Type kPointer{"ptr"};
-constexpr Type kCounter{"i64"};
-
-int64_t lanes_of(UOp node) { return element_count(node.shape()); }
-
-/// In memory a bool is a byte.
-Type stored_type(DType type, int64_t lanes) {
-  return {type == DType::Bool ? "i8" : element_type(type), lanes};
-}
-
 /// Writes the body of a function of `%scratch`, `%first_task`, `%end_task`, each `%argument<id>` and each
 /// `%variable<position>`.
-class BodyWriter {
+class CpuBodyWriter final : public BodyWriter {
  public:
-  explicit BodyWriter(UOp linear)
-      : scratch_(scratch_layout(linear)),
-        variables_(variables_of(linear)),
-        shortened_(shortened_loops(linear)),
-        transposes_(find_transposes(linear)) {
+  explicit CpuBodyWriter(UOp linear)
+      : BodyWriter(linear), scratch_(scratch_layout(linear)), transposes_(find_transposes(linear)) {
     for (const Transpose& transpose : transposes_) {
       for (const UOp access : transpose.accesses) transpose_of_[access] = &transpose;
     }
-    // Loop counters and accumulators are variables on the stack, which LLVM then keeps in registers.
     out_.statement("%zero = alloca i64");
     out_.statement("store i64 0, ptr %zero");
-    for (const UOp node : linear.sources()) {
-      if (node.op() == Op::Range) counters_[node] = out_.emit(kPointer, "alloca i64");
-      if (node.op() == Op::Buffer) values_[node] = buffer_pointer(node);
-    }
+    declare_variables();
     const Loop tasks = open_loop(out_.emit(kPointer, "alloca i64"), {kCounter, "%first_task"});
-    task_ = tasks.counter;
-    for (const UOp node : linear.sources()) write(node);
+    write_task(tasks.counter);
     close_loop(tasks, {kCounter, "%end_task"});
     out_.statement("ret void");
   }
 
-  const std::string& text() const { return out_.text(); }
-
  private:
-  /// Runs at least once.
-  struct Loop {
-    Value variable;
-    Value counter;
-    std::string label;
-  };
-
-  Value buffer_pointer(UOp buffer) {
+  Value buffer_pointer(UOp buffer) override {
     const auto& arg = buffer.arg_as<BufferArg>();
     if (arg.space == Space::Argument) return {kPointer, fmt::format("%argument{}", arg.id)};
     if (arg.space == Space::Register)
@@ -69,112 +40,15 @@ class BodyWriter {
     return out_.emit(kPointer, "getelementptr i8, ptr %scratch, i64 {}", scratch_.offsets.at(buffer));
   }
 
-  void write(UOp node) {
+  bool write_special(UOp node) override {
     if (const auto found = transpose_of_.find(node); found != transpose_of_.end()) {
       if (found->second->place == node) write_transpose(*found->second);
-      return;
+      return true;
     }
-    switch (node.op()) {
-      case Op::Buffer:
-      case Op::Address:
-      case Op::After:
-      case Op::Group: break;
-      case Op::Range: open_range(node); break;
-      case Op::End: close_range(node[1]); break;
-      case Op::If:
-        if (!ends_loop(node)) open_branch(values_.at(node[0]));
-        break;
-      case Op::EndIf:
-        if (!ends_loop(node[0])) close_branch();
-        break;
-      case Op::Store: write_store(node); break;
-      case Op::Prefetch:
-        // For reading, into the second-level cache.
-        out_.statement("call void @llvm.prefetch({}, i32 0, i32 2, i32 1)", pointer_for(node, 1));
-        break;
-      default: values_[node] = compute(node);
-    }
-  }
-
-  bool ends_loop(UOp branch) const {
-    const auto found = branch[0].op() == Op::Lt ? shortened_.find(branch[0][0]) : shortened_.end();
-    return found != shortened_.end() && found->second == branch;
-  }
-
-  Value trips(UOp range) {
-    const auto found = shortened_.find(range);
-    return found == shortened_.end() ? integer(kCounter, range.extent())
-                                     : index_as(found->second[0][1], DType::I64);
-  }
-
-  void open_range(UOp range) {
-    if (range.extent() == 0) fail<InternalError>("an empty loop reached the LLVM renderer");
-    if (shortened_.contains(range)) open_branch(out_.compare("icmp sgt", trips(range), 0));
-    values_[range] = loops_.emplace_back(open_loop(counters_.at(range), integer(kCounter, 0))).counter;
-  }
-
-  void close_range(UOp range) {
-    close_loop(loops_.back(), trips(range));
-    loops_.pop_back();
-    if (shortened_.contains(range)) close_branch();
-  }
-
-  Value compute(UOp node) {
-    const DType index = index_type(node);
-    const DType type = node.dtype() == DType::Index ? index : node.dtype();
-    switch (node.op()) {
-      case Op::Const: return constant(node.value());
-      case Op::Var: return variable(node.arg_as<VarArg>());
-      case Op::Iota: return Builder::sequence({element_type(type), lanes_of(node)}, 0);
-      case Op::Reshape:
-      case Op::Expand: return operand(node[0], index, lanes_of(node)).value;
-      case Op::Reduce:
-        return combine_lanes(combiner(node.arg_as<ReduceArg>().kind), type,
-                             operand(node[0], index, lanes_of(node[0])).value);
-      case Op::Load: return write_load(node);
-      default: break;
-    }
-    std::vector<Operand> operands;
-    for (const UOp source : node.sources()) operands.push_back(operand(source, index, lanes_of(node)));
-    return write_elementwise(out_, node.op(), type, operands);
-  }
-
-  /// A value for an instruction that computes with indices as `index`.
-  Operand operand(UOp node, DType index, int64_t lanes) {
-    if (node.dtype() != DType::Index) return {widened(node, lanes), node.facts()};
-    Facts facts = node.facts();
-    facts.dtype = index;
-    return {out_.broadcast(index_as(node, index), lanes), facts};
-  }
-
-  Value index_as(UOp node, DType type) {
-    const Value& held = values_.at(node);
-    const std::string_view wanted = element_type(type);
-    if (held.type.element == wanted) return held;
-    if (node.is_const()) return integer({wanted}, node.value().as_int());
-    return out_.convert(type == DType::I32 ? "trunc" : "sext", held, wanted);
-  }
-
-  Value variable(const VarArg& var) {
-    if (var.name == kCoreId) return task_;
-    const auto position = std::ranges::find(variables_, var.name, &SizeVar::name) - variables_.begin();
-    const Value value{kCounter, fmt::format("%variable{}", position)};
-    return bit_width(var.dtype) == 64 ? value : out_.convert("trunc", value, element_type(var.dtype));
-  }
-
-  Value widened(UOp node, int64_t lanes) { return out_.broadcast(values_.at(node), lanes); }
-
-  /// A tree over halves. A vector loop in a fold is legal only where the order does not matter.
-  Value combine_lanes(Op op, DType type, const Value& x) {
-    const int64_t half = x.type.lanes / 2;
-    if (half == 0) return x;
-    const auto combine = [&](const Value& a, const Value& b) {
-      const Facts any = Facts::of_type(type);
-      return write_elementwise(out_, op, type, std::vector<Operand>{{a, any}, {b, any}});
-    };
-    const Value low = out_.slice(x, 0, half);
-    const Value paired = combine_lanes(op, type, combine(low, out_.slice(x, half, half)));
-    return x.type.lanes % 2 == 0 ? paired : combine(paired, out_.slice(x, 2 * half, 1));
+    if (node.op() != Op::Prefetch) return false;
+    // For reading, into the second-level cache.
+    out_.statement("call void @llvm.prefetch({}, i32 0, i32 2, i32 1)", pointer_for(node, 1));
+    return true;
   }
 
   /// One pointer for a run or a single element, else one for each lane.
@@ -185,7 +59,7 @@ class BodyWriter {
                      values_.at(storage_of(address[0])), offset);
   }
 
-  Value write_load(UOp load) {
+  Value write_load(UOp load) override {
     const Type type = stored_type(load.dtype(), lanes_of(load));
     const int alignment = byte_size(load.dtype());
     const bool gated = !load[1].facts().is_true();
@@ -202,15 +76,6 @@ class BodyWriter {
       loaded = out_.emit(type, "load {}, {}, align {}", type, pointer, alignment);
     }
     return from_memory(load, loaded);
-  }
-
-  Value from_memory(UOp load, const Value& loaded) {
-    return load.dtype() == DType::Bool ? out_.compare("icmp ne", loaded, 0) : loaded;
-  }
-
-  Value to_memory(UOp store, int64_t lanes) {
-    const Value value = widened(store[1], lanes);
-    return store[1].dtype() == DType::Bool ? out_.convert("zext", value, "i8") : value;
   }
 
   void write_transpose(const Transpose& transpose) {
@@ -242,13 +107,14 @@ class BodyWriter {
 
   /// The same mask, which LLVM can no longer see to be a constant or another's. On AVX-512, version 22 turns
   /// a truncating store whose mask has one lane into a store of the wide value. It also folds a load into an
-  /// op with the same mask, and may then take it out again with no mask.
+  /// op with the same mask, and may then take it out again with no mask. On AVX2, it can drop the mask of a
+  /// register whose lanes it knows all to be off, so those are hidden too.
   Value hidden(const Value& mask) {
-    const Value has_tasks = out_.compare("icmp ne", {kCounter, "%first_task"}, {kCounter, "%end_task"});
-    return out_.binary("and", mask, out_.broadcast(has_tasks, mask.type.lanes));
+    const Value never = out_.compare("icmp eq", {kCounter, "%first_task"}, {kCounter, "%end_task"});
+    return out_.binary("xor", mask, out_.broadcast(never, mask.type.lanes));
   }
 
-  void write_store(UOp store) {
+  void write_store(UOp store) override {
     const int64_t lanes = std::max({lanes_of(store[0]), lanes_of(store[1]), lanes_of(store[2])});
     const int alignment = byte_size(store[1].dtype());
     const bool gated = !store[2].facts().is_true();
@@ -267,44 +133,9 @@ class BodyWriter {
     if (gated) close_branch();
   }
 
-  Loop open_loop(const Value& variable, const Value& first) {
-    const std::string label = out_.fresh_name("loop");
-    out_.statement("store {}, {}", first, variable);
-    out_.statement("br label %{}", label);
-    out_.begin_block(label);
-    return {variable, out_.emit(kCounter, "load i64, {}", variable), label};
-  }
-
-  void close_loop(const Loop& loop, const Value& end) {
-    const Value next = out_.binary("add nuw nsw", loop.counter, 1);
-    out_.statement("store {}, {}", next, loop.variable);
-    out_.statement("br {0}, label %{1}, label %{1}.done", out_.compare("icmp ne", next, end), loop.label);
-    out_.begin_block(loop.label + ".done");
-  }
-
-  void open_branch(const Value& condition) {
-    const std::string& label = branches_.emplace_back(out_.fresh_name("branch"));
-    out_.statement("br {0}, label %{1}, label %{1}.done", condition, label);
-    out_.begin_block(label);
-  }
-
-  void close_branch() {
-    out_.statement("br label %{}.done", branches_.back());
-    out_.begin_block(branches_.back() + ".done");
-    branches_.pop_back();
-  }
-
   ScratchLayout scratch_;
-  std::vector<SizeVar> variables_;
-  NodeMap shortened_;
   std::vector<Transpose> transposes_;
   std::unordered_map<UOp, const Transpose*> transpose_of_;
-  Builder out_;
-  Value task_;
-  std::unordered_map<UOp, Value> values_;
-  std::unordered_map<UOp, Value> counters_;
-  std::vector<Loop> loops_;
-  std::vector<std::string> branches_;
 };
 
 }  // namespace
@@ -330,7 +161,7 @@ std::string LlvmRenderer::render(UOp linear, std::string_view name) const {
       "define void @{0}(ptr %arguments, ptr %variables, ptr %scratch, i64 %first_task, i64 %end_task) "
       "nounwind {{\n"
       "{3}  call void @{0}.body({1})\n  ret void\n}}\n",
-      name, parameters, BodyWriter(linear).text(), entry.text());
+      name, parameters, CpuBodyWriter(linear).text(), entry.text());
 }
 
 }  // namespace tenet

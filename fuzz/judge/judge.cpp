@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "front/compare.h"
+#include "ir/compare.h"
 #include "ir/evaluator.h"
 #include "ir/spec.h"
 #include "ir/typing.h"

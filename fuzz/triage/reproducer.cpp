@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "backends/cpu/chips.h"
+#include "backends/cuda/gpu.h"
 #include "fuzz/generate/values.h"
 #include "ir/spec.h"
 #include "ir/specialize.h"
@@ -32,6 +33,11 @@ void apply_setting(std::string_view key, const std::string& value, Case& sample,
     options.backend = value;
   } else if (key == "cpu") {
     options.cpu = value == kHostCpu ? kHostCpu : chip_named(value).name;
+  } else if (key == "simulated-device") {
+    options.gpu.simulate = true;
+    options.gpu.device = static_cast<int>(number_in(value, INT32_MAX));
+  } else if (key == "arch") {
+    options.gpu.arch = cuda::typical_gpu(value).name.data();
   } else if (key == "math") {
     constexpr std::array kModes = {MathMode::Exact, MathMode::Default, MathMode::Fast};
     const auto* mode = std::ranges::find(kModes, value, [](MathMode one) { return name_of(one); });
@@ -99,7 +105,10 @@ std::string write_reproducer(const Case& sample, const Subject& subject,
     set("backend", subject.compile.backend);
     if (subject.compile.cpu != kHostCpu) set("cpu", subject.compile.cpu);
     set("math", name_of(sample.math));
-    set("threads", target_of(subject.compile).cores);
+    const GpuChoice& gpu = subject.compile.gpu;
+    if (is_simulated(subject.compile)) set("simulated-device", gpu.device);
+    if (!gpu.arch.empty()) set("arch", gpu.arch);
+    if (!uses_gpu(subject.compile)) set("threads", subject.target().cores);
     if (sample.actions) set("actions", *sample.actions);
     if (sample.random_actions) set("random-actions", *sample.random_actions);
     for (const Rule* rule : subject.compile.disabled_rules) set("disable", rule->name());

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "ir/arithmetic.h"
+#include "ir/eval/groups.h"
 #include "ir/evaluator.h"
 #include "ir/places.h"
 #include "ir/spec.h"
@@ -37,6 +38,8 @@ class KernelRun {
     UOp node;
     size_t next_source = 0;
     bool looping = false;
+    int64_t own_lane = 0;  ///< of an Mma
+    std::vector<Share> shares;
   };
 
   bool is_current(UOp node) const {
@@ -51,6 +54,7 @@ class KernelRun {
     const UOp node = frame.node;
     if (node.op() == Op::End || node.op() == Op::Fold) return advance_loop(frame);
     if (node.op() == Op::Stage) return advance_stage(frame);
+    if (node.op() == Op::Mma) return advance_mma(frame);
     if (frame.next_source < node.sources().size()) return node[frame.next_source++];
     machine_.execute(node);
     return {};
@@ -66,6 +70,29 @@ class KernelRun {
     std::swap(machine_.memory(node), machine_.memory(buffer));
     set_at_[buffer.id()] = ++clock_;
     return starting ? node[1] : UOp();
+  }
+
+  /// Evaluates the factors in every lane. Its own comes last, which leaves all other values as they were.
+  UOp advance_mma(Frame& frame) {
+    const UOp node = frame.node;
+    const auto visit = static_cast<int64_t>(frame.next_source / 3);
+    const size_t factor = frame.next_source++ % 3;
+    if (factor != 0) return node[factor];
+    if (visit == 0) {
+      frame.own_lane = machine_.integer(node[3]) * 4 + machine_.integer(node[4]);
+      frame.shares.resize(kWarpLanes);
+    } else {
+      frame.shares[(frame.own_lane + visit) % kWarpLanes] = share_of(machine_, node);
+    }
+    if (visit == kWarpLanes) {
+      machine_.lanes(node) =
+          multiply_shares(frame.shares, frame.own_lane, {Scalar::from_double(DType::F32, -0.0)});
+      return {};
+    }
+    const int64_t next = (frame.own_lane + visit + 1) % kWarpLanes;
+    set_counter(node[3], next / 4);
+    set_counter(node[4], next % 4);
+    return node[0];
   }
 
   UOp advance_loop(Frame& frame) {
@@ -126,36 +153,6 @@ class KernelRun {
   std::vector<Frame> stack_;
 };
 
-void run_linear(Machine& machine, UOp linear) {
-  const std::span<const UOp> nodes = linear.sources();
-  // Where each block, by its Range or If, opens and closes.
-  std::vector<size_t> opens(linear.graph().size());
-  std::vector<size_t> closes(linear.graph().size());
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    opens[nodes[at].id()] = at;
-    if (nodes[at].op() == Op::End || nodes[at].op() == Op::EndIf)
-      closes[nodes[at].sources().back().id()] = at;
-  }
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    const UOp node = nodes[at];
-    switch (node.op()) {
-      case Op::Range:
-        machine.set_counter(node, 0);
-        if (node.extent() == 0) at = closes[node.id()];
-        break;
-      case Op::End:
-        machine.set_counter(node[1], machine.integer(node[1]) + 1);
-        if (machine.integer(node[1]) < node[1].extent()) at = opens[node[1].id()];
-        break;
-      case Op::If:
-        if (machine.integer(node[0]) == 0) at = closes[node.id()];
-        break;
-      case Op::EndIf: break;
-      default: machine.execute(node);
-    }
-  }
-}
-
 }  // namespace
 
 void run_kernel(UOp kernel, const Memories& arguments, const SizeValues& sizes) {
@@ -171,7 +168,7 @@ void run_kernel(UOp kernel, const Memories& arguments, const SizeValues& sizes) 
   for (Wide task = tasks.lo; task <= tasks.hi; ++task) {
     Machine machine(graph, arguments, sizes, static_cast<int64_t>(task));
     if (linear) {
-      run_linear(machine, program);
+      run_group(machine, program);
     } else {
       KernelRun(machine, program).run();
     }

@@ -39,6 +39,7 @@ void Machine::execute(UOp node) {
       if (node.dtype() != DType::Void) lanes(node) = Lanes(lanes(node[1]));
       return;
     case Op::Range:
+    case Op::Barrier:
     case Op::Index:
     case Op::Address:
     case Op::Group:
@@ -93,7 +94,8 @@ Scalar Machine::load(UOp node, size_t position) {
   const Memory& from = *memory(buffer_beneath(node[0]));
   if (!from.written[*element]) {
     // Beyond the live sizes a stage need not be filled, so this is a value that would spoil a result.
-    if (!sizes_.empty() && in_space(storage_of(buffer_beneath(node[0])), Space::Local))
+    const UOp buffer = storage_of(buffer_beneath(node[0]));
+    if (!sizes_.empty() && (in_space(buffer, Space::Local) || in_space(buffer, Space::Shared)))
       return is_float(node.dtype()) ? Scalar::from_double(node.dtype(), NAN)
                                     : Scalar::from_int(node.dtype(), 0x5d);
     fail<InternalError>("{} reads element {}, which was never written", print_expression(node), *element);

@@ -102,7 +102,10 @@ std::string_view usage_of(Op op) {
     case Op::Iota: return "type, size";
     case Op::Var: return R"("name", type, least, greatest)";
     case Op::Buffer: return "space, id, type[shape]";
-    case Op::Range: return "id, extent, role";
+    case Op::Range:
+    case Op::Thread: return "id, extent, role";
+    case Op::Barrier: return "id";
+    case Op::Shuffle: return "value, distance";
     case Op::Reshape:
     case Op::Expand: return "tensor, [shape]";
     case Op::Permute:
@@ -139,7 +142,9 @@ Arg leaf_argument(Op op, Operands& in) {
     case Op::Data: return data_of(in);
     case Op::Var:
       return VarArg{in.next(Kind::String, "a string").text, in.dtype(), in.bound("-inf"), in.bound("inf")};
+    case Op::Barrier: return in.number();
     case Op::Range:
+    case Op::Thread:
       return RangeArg{in.number(), in.number(), in.done() ? Role::Serial : in.word<Role>(kRoleWords)};
     case Op::Buffer: {
       const auto space = in.word<Space>(kSpaceWords);
@@ -210,6 +215,10 @@ UOp structure(Graph& graph, Op op, Operands& in) {
     case Op::Store: {
       const UOp place = in.node();
       return graph.make(op, {place, in.node(place.dtype()), in.gate()});
+    }
+    case Op::Shuffle: {
+      const UOp value = in.node();
+      return graph.make(op, {value}, in.number());
     }
     case Op::Sink: return graph.make(op, in.rest(), Names());
     default: return graph.make(op, in.rest());

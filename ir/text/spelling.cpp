@@ -80,7 +80,8 @@ std::string spell_argument(UOp node) {
       return fmt::format("{}, {}, {}", kSpaceWords[size_t(buffer.space)], buffer.id,
                          spell_type(type_of(node)));
     }
-    case Op::Range: {
+    case Op::Range:
+    case Op::Thread: {
       const std::string loop = fmt::format("{}, {}", node.arg_as<RangeArg>().id, node.extent());
       return node.role() == Role::Serial ? loop
                                          : fmt::format("{}, {}", loop, kRoleWords[size_t(node.role())]);
@@ -99,6 +100,8 @@ std::string spell_argument(UOp node) {
       return spell_sizes(lists[0]) + ", " + spell_sizes(lists[1]);
     }
     case Op::Call: return node.dtype() == DType::Void ? "" : fmt::to_string(node.arg_as<int64_t>());
+    case Op::Barrier:
+    case Op::Shuffle:
     case Op::Gather:
     case Op::Scatter: return fmt::to_string(node.arg_as<int64_t>());
     case Op::Address: return node.arg_as<int64_t>() == 1 ? "" : fmt::to_string(node.arg_as<int64_t>());

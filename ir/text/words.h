@@ -11,9 +11,10 @@ namespace tenet::text {
 inline constexpr std::string_view kFormatVersion = "1";
 
 inline constexpr std::array<std::string_view, 4> kStageWords = {"tensor", "kernel_graph", "kernel", "linear"};
-inline constexpr std::array<std::string_view, 4> kSpaceWords = {"global", "argument", "local", "register"};
-inline constexpr std::array<std::string_view, 5> kRoleWords = {"serial", "ordered", "parallel", "unrolled",
-                                                               "vector"};
+inline constexpr std::array<std::string_view, 5> kSpaceWords = {"global", "argument", "local", "register",
+                                                                "shared"};
+inline constexpr std::array<std::string_view, 8> kRoleWords = {"serial", "ordered", "parallel", "unrolled",
+                                                               "vector", "lane",    "warp",     "matrix"};
 
 /// Words that an expression would not read as a name.
 inline constexpr std::array<std::string_view, 11> kReservedWords = {

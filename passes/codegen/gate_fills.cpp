@@ -71,7 +71,7 @@ class Demand {
       if (store.op() != Op::Store) continue;
       // Whole vectors and tiles are filled, since a mask would cost more than it saves.
       const auto is_loop = [](UOp range) {
-        return range.role() != Role::Vector && range.role() != Role::Unrolled;
+        return range.role() != Role::Vector && range.role() != Role::Unrolled && range.role() != Role::Matrix;
       };
       want(store, relaxed(respelled(limits, axes_of(stage), store[0].sources().subspan(1)), is_loop));
     }

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "ir/evaluator.h"
-#include "ir/traverse.h"
+#include "passes/kernel.h"
 
 namespace tenet {
 namespace {
@@ -71,14 +71,38 @@ NodeMap shortened_loops(UOp linear) {
   return branches;
 }
 
+bool ends_loop(const NodeMap& shortened, UOp branch) {
+  const auto found = branch[0].op() == Op::Lt ? shortened.find(branch[0][0]) : shortened.end();
+  return found != shortened.end() && found->second == branch;
+}
+
+GroupShape GroupShape::within(std::span<const UOp> ranges) const {
+  const auto count = [&](Role role, int64_t otherwise) {
+    const UOps loops = with_role(ranges, role);
+    return loops.empty() ? otherwise : element_count(extents_of(loops));
+  };
+  return {count(Role::Lane, lanes), count(Role::Warp, warps)};
+}
+
+GroupShape group_shape(UOp linear) {
+  UOps numbers;
+  std::ranges::copy_if(linear.sources(), std::back_inserter(numbers),
+                       [](UOp node) { return node.op() == Op::Thread; });
+  return GroupShape().within(numbers);
+}
+
 DType index_type(UOp instruction) {
   const Op op = instruction.op();
   const bool gains = !instruction.shape().empty() || op == Op::TruncDiv || op == Op::TruncMod;
+  return gains ? narrow_index_type(instruction) : DType::I64;
+}
+
+DType narrow_index_type(UOp instruction) {
+  const Op op = instruction.op();
   const auto fits = [](UOp node) { return node.dtype() != DType::Index || node.facts().fits(DType::I32); };
   const bool computes = has_flag(op, Elementwise) || op == Op::Iota || op == Op::Reshape || op == Op::Expand;
-  return gains && computes && fits(instruction) && std::ranges::all_of(instruction.sources(), fits)
-             ? DType::I32
-             : DType::I64;
+  return computes && fits(instruction) && std::ranges::all_of(instruction.sources(), fits) ? DType::I32
+                                                                                           : DType::I64;
 }
 
 }  // namespace tenet

@@ -19,10 +19,31 @@ UOp task_count(UOp linear);
 /// For each Range whose whole body is `when(range < trips)`, with `trips` made before the loop and at most
 /// its extent, that If. Such a loop can stop after `trips`, which may be 0.
 NodeMap shortened_loops(UOp linear);
+/// Whether an If is one of those.
+bool ends_loop(const NodeMap& shortened, UOp branch);
+
+/// The threads that run each task.
+struct GroupShape {
+  int64_t lanes = 1;
+  int64_t warps = 1;
+
+  int64_t threads() const { return lanes * warps; }
+  /// With the counts that the Lane and Warp loops among these ranges give, where there are any.
+  GroupShape within(std::span<const UOp> ranges) const;
+};
+
+GroupShape group_shape(UOp linear);
 
 /// The machine type in which an instruction computes with indices: its own result if that is one, and each
 /// operand that is one. It is i32 where they are all known to fit and that is faster, which is in vectors and
 /// divisions. Otherwise it is i64.
 DType index_type(UOp instruction);
+/// The same in a program that has threads, where i32 is always faster.
+DType narrow_index_type(UOp instruction);
+
+/// Whichever of those two a program's renderers use.
+inline auto index_types_of(UOp linear) {
+  return group_shape(linear).threads() > 1 ? narrow_index_type : index_type;
+}
 
 }  // namespace tenet

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "ir/build.h"
 #include "ir/evaluator.h"
 #include "passes/codegen/tasks.h"
+#include "passes/codegen/threads.h"
 #include "passes/kernel.h"
 
 namespace tenet {
@@ -34,10 +36,12 @@ class Linearizer {
   explicit Linearizer(UOp kernel)
       : graph_(kernel.graph()),
         ids_(kernel),
+        threads_(kernel),
         has_variables_(!find_all(kernel, Op::Var).empty()),
         program_(&scopes_.emplace_back()) {}
 
   UOp run(UOp kernel) {
+    for (const UOp number : threads_.numbers()) place(number);
     std::vector<std::pair<UOp, Tasks>> nests;
     UOps firsts{graph_.index(0)};
     int64_t most = 0;
@@ -87,7 +91,30 @@ class Linearizer {
                outermost_);
   }
 
-  Limits limits(UOp effect) const { return has_variables_ ? limits_of_effect(effect) : Limits(); }
+  Limits limits(UOp effect) const { return has_variables_ ? uniform(limits_of_effect(effect)) : Limits(); }
+
+  /// What the limits imply in every thread of a group.
+  Limits uniform(const Limits& limits) const {
+    if (threads_.numbers().empty()) return limits;
+    return relaxed(limits, [](UOp range) { return !is_thread(range.role()); });
+  }
+
+  /// Runs `body` with the thread loops among the ranges bound.
+  UOp over_threads(std::span<const UOp> ranges, Scope* scope, const std::function<UOp()>& body) {
+    const std::vector<std::pair<UOp, UOp>> counters = threads_.counters(ranges);
+    for (const auto& [range, counter] : counters) bind(range, place_all(counter), scope);
+    const UOp done = body();
+    // They have no scope that would close, and another nest may deal them out differently.
+    for (const auto& [range, counter] : counters)
+      std::erase_if(lowered_, [&](const auto& entry) { return entry.first.depends_on(range); });
+    return done;
+  }
+
+  /// The gate of an access, closed in the threads that have no trip of the nest.
+  UOp in_busy_threads(UOp gate) {
+    const UOp busy = threads_.is_among(busy_);
+    return !busy ? gate : place_all(gate.facts().is_true() ? busy : gate & busy);
+  }
 
   /// Repeats the effect over the ranges. It is skipped whole where the limits show that it stores nothing.
   UOp lower_nest(UOp effect, std::span<const UOp> ranges, const Limits& limits, Scope* scope) {
@@ -96,8 +123,11 @@ class Linearizer {
     Scope* inner = scope;
     Scope* const outermost = outermost_;
     if (!untested.empty()) outermost_ = inner = open_under(untested, condition_of(graph_, untested), scope);
-    const UOp done =
-        lower_loops(ranges, limits, inner, [&](Scope* body) { return lower_effect(effect, body); });
+    const GroupShape busy = std::exchange(busy_, busy_.within(ranges));
+    const UOp done = over_threads(ranges, inner, [&] {
+      return lower_loops(ranges, limits, inner, [&](Scope* body) { return lower_effect(effect, body); });
+    });
+    busy_ = busy;
     outermost_ = outermost;
     return close_branches(inner, scope, done);
   }
@@ -108,7 +138,8 @@ class Linearizer {
     if (effect.op() == Op::Store) {
       const UOp gate = gate_given(effect[2], scope->known);
       lower_values(std::array{effect[0], effect[1], gate});
-      return append_store(lowered_.at(effect[0]), lowered_.at(effect[1]), lowered_.at(gate), scope);
+      return append_store(lowered_.at(effect[0]), lowered_.at(effect[1]), in_busy_threads(lowered_.at(gate)),
+                          scope);
     }
     UOps parts(effect.sources().begin(), effect.sources().end());
     std::erase_if(parts, does_nothing);
@@ -126,7 +157,8 @@ class Linearizer {
                   const std::function<UOp(Scope*)>& body) {
     if (ranges.empty()) return body(scope);
     const UOp range = ranges[0];
-    if (range.role() == Role::Unrolled) return body(scope);
+    if (range.role() == Role::Unrolled || is_thread(range.role()))
+      return lower_loops(ranges.subspan(1), limits, scope, body);
     Limits ending;
     Limits skipping;
     for (const Limit& limit :
@@ -167,9 +199,19 @@ class Linearizer {
     for (const UOp node : toposort(roots, [&](UOp reached) { return !lowered_.contains(reached); })) {
       sources.clear();
       for (const UOp source : node.sources()) sources.push_back(lowered_.at(source));
-      remember(node, node.op() == Op::Prefetch ? prefetched(sources) : place(node.with_sources(sources)),
-               scope_of(node));
+      remember(node, lower_value(node, sources), scope_of(node));
     }
+  }
+
+  UOp lower_value(UOp node, UOps& sources) {
+    if (node.op() == Op::Prefetch) return prefetched(sources);
+    // An idle thread would read what a busy one overwrites.
+    if (node.op() == Op::Load && is_result(node[0][0])) sources[1] = in_busy_threads(sources[1]);
+    if (node.op() == Op::Address) {
+      const auto own = warp_offsets_.find(storage_of(sources[0]));
+      if (own != warp_offsets_.end()) sources[1] = place_all(own->second + sources[1]);
+    }
+    return place(node.with_sources(sources));
   }
 
   /// Lists the hint by itself, once for all the copies that unrolling made, and gives its value.
@@ -190,7 +232,7 @@ class Linearizer {
     for (const UOp binder : binders) {
       if (lowered_.contains(binder)) continue;
       if (binder.op() == Op::Stage) {
-        lower_stage(binder);
+        is_shared(binder) ? lower_shared_stages(filled_with(binder, binders)) : lower_private_stage(binder);
         continue;
       }
       UOps siblings;
@@ -203,12 +245,55 @@ class Linearizer {
   }
 
   /// Peeling and unrolling copy a Stage, and the copies may be live together, so each gets its own buffer.
-  void lower_stage(UOp stage) {
-    Scope* scope = scope_of(stage);
+  void lower_private_stage(UOp stage) {
     const UOp buffer = place(ids_.buffer(Space::Local, type_of(stage)));
-    const UOp fill = substitute(stage[1], {{stage[0], buffer}});
-    remember(stage, does_nothing(fill) ? buffer : after(buffer, lower_effect(fill, scope)), scope);
+    const UOp filled = fill(stage, buffer, threads_.shape());
+    remember(stage, filled ? after(buffer, filled) : buffer, scope_of(stage));
   }
+
+  /// Gives null if there is nothing to do. `busy` are the threads that store where no loop says otherwise.
+  UOp fill(UOp stage, UOp buffer, GroupShape busy) {
+    const UOp effect = substitute(stage[1], {{stage[0], buffer}});
+    std::swap(busy_, busy);
+    const UOp done = does_nothing(effect) ? UOp() : lower_effect(effect, scope_of(stage));
+    busy_ = busy;
+    return done;
+  }
+
+  /// A shared stage, and those of the binders that can be filled between the same barriers.
+  UOps filled_with(UOp stage, const UOps& binders) const {
+    const auto can_join = [&](UOp other) {
+      const auto is_pending = [&](UOp inner) { return !lowered_.contains(inner); };
+      return other.op() == Op::Stage && is_pending(other) && is_shared(other) &&
+             scope_of(other) == scope_of(stage) &&
+             std::ranges::none_of(find_all(other[1], Op::Stage), is_pending);
+    };
+    UOps stages;
+    std::ranges::copy_if(binders, std::back_inserter(stages), can_join);
+    return can_join(stage) ? stages : UOps{stage};
+  }
+
+  /// One barrier waits for the fills. Another, before them, waits for whatever read the earlier contents.
+  void lower_shared_stages(const UOps& stages) {
+    Scope* scope = scope_of(stages[0]);
+    bool was_read = std::ranges::any_of(stages, [&](UOp stage) { return shared_buffers_.contains(stage); });
+    for (const Scope* outer = scope; outer != program_; outer = outer->parent)
+      was_read |= outer->opener.op() == Op::Range;
+    if (was_read) barrier(scope);
+    for (const UOp stage : stages) {
+      const int64_t copies = threads_.copies_of(stage);
+      const auto [entry, is_new] = shared_buffers_.try_emplace(stage);
+      if (is_new)
+        entry->second = place(ids_.buffer(Space::Shared, {stage.dtype(), {copies * padded_size(stage)}}));
+      const UOp buffer = entry->second;
+      if (copies > 1) warp_offsets_[buffer] = threads_.numbers().back() * padded_size(stage);
+      fill(stage, buffer, {.warps = copies});
+    }
+    const UOp filled = barrier(scope);
+    for (const UOp stage : stages) remember(stage, after(shared_buffers_.at(stage), filled), scope);
+  }
+
+  UOp barrier(Scope* scope) { return append(graph_.make(Op::Barrier, {}, barriers_++), scope); }
 
   /// The folds have the same ranges and scope.
   void lower_folds(UOps folds) {
@@ -219,22 +304,31 @@ class Linearizer {
     if (folds.empty()) return;
     Scope* scope = scope_of(folds[0]);
 
+    const std::span<const UOp> ranges = folds[0].bound_ranges();
+    const int64_t lanes = GroupShape().within(ranges).lanes;
     UOps accumulators;
     for (const UOp fold : folds) {
       const UOp registers =
           place(ids_.buffer(Space::Register, {fold.dtype(), {element_count(fold.shape())}}));
-      accumulators.push_back(after(registers, write(registers, lowered_.at(fold[0]), scope)));
+      const UOp initial = lanes > 1 ? place(neutral_of(fold)) : lowered_.at(fold[0]);
+      accumulators.push_back(after(registers, write(registers, initial, scope)));
     }
     UOp done;
     if (!has_empty_range(folds[0])) {
       Limits limits = has_variables_ ? limits_of_steps(folds[0]) : Limits();
       for (size_t i = 1; i < folds.size() && !limits.empty(); ++i)
         limits = shared(limits, limits_of_steps(folds[i]));
-      done = lower_loops(folds[0].bound_ranges(), limits, scope,
-                         [&](Scope* inner) { return lower_steps(folds, accumulators, inner); });
+      done = over_threads(ranges, scope, [&] {
+        return lower_loops(ranges, uniform(limits), scope,
+                           [&](Scope* inner) { return lower_steps(folds, accumulators, inner); });
+      });
     }
     for (size_t i = 0; i < folds.size(); ++i) {
-      remember(folds[i], read(done ? after(accumulators[i], done) : accumulators[i]), scope);
+      const UOp total = read(done ? after(accumulators[i], done) : accumulators[i]);
+      remember(
+          folds[i],
+          lanes > 1 ? place_all(threads_.combine_lanes(folds[i], lowered_.at(folds[i][0]), total)) : total,
+          scope);
     }
   }
 
@@ -250,11 +344,14 @@ class Linearizer {
         UOps operands;
         for (const UOp operand : folds[i].operands().subspan(1))
           operands.push_back(value_given(substitute(operand, trip), scope->known));
+        const bool is_mma = operands[0].op() == Op::Mma;
+        if (is_mma) operands = {operands[0][0], operands[0][1], operands[0][2]};
         lower_values(operands);
-        const UOp x = lowered_.at(operands[0]);
+        for (UOp& operand : operands) operand = lowered_.at(operand);
         const UOp total = read(accumulators[i]);
-        const UOp next = kind == ReduceKind::Dot ? graph_.make(Op::Fma, {x, lowered_.at(operands[1]), total})
-                                                 : binary(combiner(kind), total, x);
+        const UOp next = operands.size() == 1
+                             ? binary(combiner(kind), total, operands[0])
+                             : graph_.make(is_mma ? Op::Mma : Op::Fma, concatenated(operands, UOps{total}));
         writes[i] = write(accumulators[i], place(next), scope);
         accumulators[i] = after(accumulators[i], writes[i]);
       }
@@ -346,6 +443,11 @@ class Linearizer {
 
   Graph& graph_;
   FreshIds ids_;
+  Threads threads_;
+  GroupShape busy_;  ///< the threads that have a trip of the nest that is being lowered
+  int64_t barriers_ = 0;
+  NodeMap shared_buffers_;  ///< by Stage
+  NodeMap warp_offsets_;    ///< of each shared buffer that has a part for each warp
   bool has_variables_;
   std::deque<Scope> scopes_;
   Scope* program_;

@@ -2,36 +2,20 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "ir/math.h"
 #include "ir/traverse.h"
 #include "passes/codegen/gate_fills.h"
 #include "passes/codegen/linearize.h"
+#include "passes/codegen/tensor_cores.h"
+#include "passes/codegen/threads.h"
+#include "passes/codegen/vectors.h"
 #include "passes/kernel.h"
 #include "passes/link.h"
 #include "passes/observer.h"
-#include "rules/linear_form.h"
 
 namespace tenet {
 namespace {
-
-/// Rebuilds from the leaves up, passing each selected node through `lower`.
-UOp lower_each(UOp root, const NodePredicate& selects, const std::function<UOp(UOp)>& lower) {
-  return transform(root, [&](UOp node, std::span<const UOp> sources) {
-    return selects(node) ? lower(node.with_sources(sources)) : node.with_sources(sources);
-  });
-}
-
-NodePredicate closes(Role role) {
-  return [role](UOp node) { return std::ranges::count(node.bound_ranges(), role, &UOp::role) > 0; };
-}
-
-UOps without(std::span<const UOp> ranges, Role role) {
-  UOps rest;
-  std::ranges::copy_if(ranges, std::back_inserter(rest), [&](UOp range) { return range.role() != role; });
-  return rest;
-}
 
 /// Every Index becomes a flat Address, gated by its bounds. Simplifying then drops the gates that hold.
 UOp flatten_addresses(UOp kernel, PassContext& /*context*/) {
@@ -54,47 +38,18 @@ UOp drop_unwanted_prefetches(UOp kernel, PassContext& context) {
 /// An End's unrolled loops become copies of its body. The copies' folds keep the same ranges, which is how
 /// `linearize` knows to give them one loop.
 UOp unroll_stores(UOp kernel, PassContext& /*context*/) {
-  const auto selects = [](UOp node) { return node.op() == Op::End && closes(Role::Unrolled)(node); };
+  const auto selects = [](UOp node) {
+    return node.op() == Op::End && has_role(node.bound_ranges(), Role::Unrolled);
+  };
   return lower_each(kernel, selects, [](UOp nest) {
     UOps copies;
     for (const NodeMap& trip : unrolled_trips(nest)) copies.push_back(substitute(nest[0], trip));
-    return loop(nest.graph().make(Op::Group, copies), without(nest.bound_ranges(), Role::Unrolled));
+    return loop(nest.graph().make(Op::Group, copies), without_role(nest.bound_ranges(), Role::Unrolled));
   });
 }
 
 UOp inline_transcendentals(UOp kernel, PassContext& /*context*/) {
   return lower_each(kernel, [](UOp node) { return has_flag(node.op(), Transcendental); }, inline_math);
-}
-
-/// `root`, computed for all trips of `range` at once.
-UOp across_lanes(UOp root, UOp range, PassContext& context) {
-  Graph& graph = root.graph();
-  const auto widen = [&](UOp node, std::span<const UOp> sources) {
-    if (node == range) return graph.make(Op::Iota, {}, IotaArg{DType::Index, range.extent()});
-    if (node.op() != Op::Address || stride_along(node[1], range) != 1) return node.with_sources(sources);
-    const UOp first = context.simplify(substitute(node[1], {{range, graph.index(0)}}));
-    return graph.make(Op::Address, {sources[0], first}, range.extent());
-  };
-  return transform(root, widen, [&](UOp node) { return node.depends_on(range); });
-}
-
-/// Each lane of a Fold's vector loop accumulates by itself, and the lanes are combined at the end.
-UOp vectorize(UOp kernel, PassContext& context) {
-  return lower_each(kernel, closes(Role::Vector), [&](UOp binder) {
-    Graph& graph = binder.graph();
-    const UOp range = *std::ranges::find(binder.bound_ranges(), Role::Vector, &UOp::role);
-    const UOps others = without(binder.bound_ranges(), Role::Vector);
-    if (binder.op() == Op::End) return loop(across_lanes(binder[0], range, context), others);
-
-    const auto kind = binder.arg_as<ReduceKind>();
-    UOps operands;
-    for (const UOp operand : binder.operands().subspan(1))
-      operands.push_back(across_lanes(operand, range, context));
-    const UOp neutral = graph.constant(*neutral_element(combiner(kind), binder.dtype()));
-    const UOp partial = fold(kind, broadcast_to(neutral, {range.extent()}), operands, others);
-    const ReduceArg lanes{kind == ReduceKind::Dot ? ReduceKind::Sum : kind, {0}};
-    return binary(combiner(kind), binder[0], graph.make(Op::Reduce, {partial}, lanes));
-  });
 }
 
 UOp simplify(UOp kernel, PassContext& context) { return context.simplify(kernel); }
@@ -124,12 +79,15 @@ struct Pass {
 
 constexpr std::array kPasses = {
     Pass{"drop_unwanted_prefetches", drop_unwanted_prefetches},
+    Pass{"stage_partial_folds",
+         [](UOp kernel, PassContext& /*context*/) { return stage_partial_folds(kernel); }},
     Pass{"gate_fills", gate_fills},
     Pass{"flatten_addresses", flatten_addresses},
     Pass{"simplify", simplify},
     Pass{"unroll_stores", unroll_stores},
     Pass{"simplify", simplify},
     Pass{"vectorize", vectorize},
+    Pass{"use_tensor_cores", use_tensor_cores},
     Pass{"inline_transcendentals", inline_transcendentals},
     Pass{"select_cheap_ops", select_cheap_ops},
 };

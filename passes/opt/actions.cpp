@@ -5,10 +5,12 @@
 
 #include "ir/build.h"
 #include "ir/traverse.h"
+#include "passes/codegen/tensor_cores.h"
 #include "passes/kernel.h"
 #include "passes/observer.h"
 #include "passes/opt/loop_edits.h"
 #include "passes/opt/prefetch.h"
+#include "passes/opt/roles.h"
 
 namespace tenet {
 namespace {
@@ -16,46 +18,9 @@ namespace {
 using Kind = Action::Kind;
 
 constexpr int64_t kMostLanes = 256;
+/// There each lane is an instruction of its own.
+constexpr int64_t kMostLanesInAThread = 16;
 constexpr int64_t kMostPrivateBytes = int64_t{16} << 20;
-
-class IllegalAction : public std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-void require(bool holds, const char* reason) {
-  if (!holds) throw IllegalAction(reason);
-}
-
-UOps with_role(std::span<const UOp> ranges, Role role) {
-  UOps chosen;
-  std::ranges::copy_if(ranges, std::back_inserter(chosen), [&](UOp range) { return range.role() == role; });
-  return chosen;
-}
-
-bool is_plain(UOp range) { return range.role() == Role::Serial || range.role() == Role::Ordered; }
-
-/// What lowering relies on, whichever action came last.
-void check_roles(UOp kernel) {
-  for (const UOp node : toposort(kernel)) {
-    const std::span<const UOp> bound = node.bound_ranges();
-    const size_t vectors = with_role(node.free_ranges(), Role::Vector).size();
-    require(vectors + with_role(bound, Role::Vector).size() <= 1, "a value would need two vector loops");
-    require(node.op() != Op::Stage || vectors == 0, "a stage would be filled inside a vector loop");
-    require(trip_count(with_role(node.free_ranges(), Role::Unrolled)) *
-                    trip_count(with_role(bound, Role::Unrolled)) <=
-                kMostCopies,
-            "unrolling would make too many copies");
-
-    const UOps parallel = with_role(bound, Role::Parallel);
-    const bool outermost = std::ranges::count(kernel.sources(), node) > 0 &&
-                           std::ranges::equal(parallel, bound.first(parallel.size()));
-    require(parallel.empty() || outermost, "parallel loops must be outermost");
-    if (node.op() == Op::Fold) {
-      const auto unrolled = std::ranges::find(bound, Role::Unrolled, &UOp::role);
-      require(std::none_of(unrolled, bound.end(), is_plain), "a fold's unrolled loops must be innermost");
-    }
-  }
-}
 
 /// The Ends and Folds that close `range`. Peeling leaves several, side by side.
 UOps binders_of(UOp kernel, UOp range) {
@@ -107,11 +72,7 @@ UOp checked_stage(UOp kernel, int64_t position, const UOps& ranges) {
     require(value.depends_on(range) && std::ranges::count(ranges, range) == 1,
             "it must name loops that the value uses, once each");
   }
-  const auto reads_result = [](UOp load) {
-    return in_space(load[0][0], Space::Argument) && load[0][0].arg_as<BufferArg>().id == 0;
-  };
-  require(std::ranges::none_of(find_all(value, Op::Load), reads_result),
-          "the value reads the buffer that the kernel overwrites");
+  require(!reads_result(value), "the value reads the buffer that the kernel overwrites");
   const bool widens = value.op() == Op::Stage;
   require(!widens || !ranges.empty(), "it names no loop");
   require(!widens || is_filled_plainly(value),
@@ -142,8 +103,29 @@ UOp checked_prefetch(UOp kernel, const UOps& ranges, PassContext& context) {
   return result;
 }
 
+UOp checked_tensor_core(UOp kernel, const UOps& ranges) {
+  require(extents_of(ranges) == Shape{2, 2, kMatrixDepth} && ranges[0] != ranges[1] &&
+              with_role(ranges, Role::Serial) == ranges,
+          "it takes plain loops of 2, 2 and 16 trips");
+  for (const UOp range : ranges) kernel = assign_role(kernel, range, Role::Matrix);
+  const auto steps = [&](UOp nest) {
+    const auto is_its_step = [&](UOp fold) {
+      return std::ranges::count(fold.bound_ranges(), range_id(ranges[2]), range_id) > 0 &&
+             matrix_step(nest, fold);
+    };
+    return std::ranges::count(nest.bound_ranges(), range_id(ranges[0]), range_id) > 0 &&
+           std::ranges::any_of(find_all(nest, Op::Fold), is_its_step);
+  };
+  require(std::ranges::any_of(find_all(kernel, Op::End), steps),
+          "the loops do not make a product of halves whose rows and columns lie over 8 by 4 lanes");
+  return kernel;
+}
+
 UOp edited(UOp kernel, const Action& action, const UOps& ranges, PassContext& context) {
   const Licences licences = context.licences();
+  require(is_offered(action.kind, context.target(), licences),
+          "the target or the math mode does not allow it");
+  if (action.kind == Kind::TensorCore) return checked_tensor_core(kernel, ranges);
   if (action.kind == Kind::Stage) return checked_stage(kernel, action.amount, ranges);
   if (action.kind == Kind::Prefetch) return checked_prefetch(kernel, ranges, context);
   require(!ranges.empty(), "it names no loop");
@@ -176,15 +158,24 @@ UOp edited(UOp kernel, const Action& action, const UOps& ranges, PassContext& co
 
   require(range.role() == Role::Serial, "the loop already has a role");
   require(range.extent() >= 1, "the loop is empty");
-  if (action.kind != Kind::Vectorize) {
-    return assign_role(kernel, range, action.kind == Kind::Unroll ? Role::Unrolled : Role::Parallel);
-  }
-  require(range.extent() >= 2 && range.extent() <= kMostLanes, "a vector has 2 to 256 lanes");
+  if (action.kind == Kind::Unroll) return assign_role(kernel, range, Role::Unrolled);
+  if (action.kind == Kind::Parallelize) return assign_role(kernel, range, Role::Parallel);
+  require(range.extent() >= 2, "the loop has one trip");
   check_reorderable(binders, licences);
+  if (action.kind != Kind::Vectorize)
+    return assign_role(kernel, range, action.kind == Kind::OverLanes ? Role::Lane : Role::Warp);
+  require(range.extent() <= (context.target().has_groups() ? kMostLanesInAThread : kMostLanes),
+          "the vector would be too long");
   return assign_role(kernel, range, Role::Vector);
 }
 
 }  // namespace
+
+bool is_offered(Action::Kind kind, const Target& target, Licences licences) {
+  if (kind == Kind::TensorCore)
+    return target.has_tensor_cores && licences.has(Licence::Reorder) && licences.has(Licence::Contract);
+  return target.has_groups() || (kind != Kind::OverLanes && kind != Kind::OverWarps);
+}
 
 std::string format_as(const Action& action) {
   std::string operands = action.kind == Kind::Stage ? fmt::format("value {}", action.amount) : "";
@@ -225,7 +216,7 @@ std::optional<std::string> KernelEditor::try_apply(const Action& action,
     for (const int64_t id : action.loops) ranges.push_back(range(id));
     require(std::ranges::count(ranges, UOp()) == 0, "there is no such loop");
     const UOp result = edited(kernel_, action, ranges, context_);
-    check_roles(result);
+    check_roles(result, context_.target());
     require(!wanted || wanted(result), "the result is not wanted");
     context_.notify(&Observer::action_applied, kernel_, action, result);
     kernel_ = context_.checked(format_as(action), context_.simplify(result), Stage::Kernel);

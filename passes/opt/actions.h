@@ -21,6 +21,10 @@ struct Action {
     Stage,  ///< computes `stageable_values()[amount]` ahead, for all trips of `loops`, laid out in that order
     /// Fetches what the next trip of the first loop will access, a little on each trip of the other loops.
     Prefetch,
+    OverLanes,  ///< the trips become threads of a warp; those of a Fold then combine their totals
+    OverWarps,  ///< the same, for the warps of a group
+    /// Two loops of an End, of two trips each, and one of 16 of its Fold become steps of a tensor core.
+    TensorCore,
   };
 
   Kind kind;
@@ -33,8 +37,12 @@ struct Action {
 inline constexpr int64_t kMostCopies = 96;
 
 /// By Kind.
-inline constexpr std::array<std::string_view, 9> kActionNames = {
-    "split", "merge", "reorder", "peel", "vectorize", "unroll", "parallelize", "stage", "prefetch"};
+inline constexpr std::array<std::string_view, 12> kActionNames = {
+    "split",       "merge", "reorder",  "peel",       "vectorize",  "unroll",
+    "parallelize", "stage", "prefetch", "over_lanes", "over_warps", "tensor_core"};
+
+/// Whether an action of this kind can ever be legal.
+bool is_offered(Action::Kind kind, const Target& target, Licences licences);
 
 /// As in "split(r2, 16)".
 std::string format_as(const Action& action);

@@ -6,6 +6,7 @@
 #include "ir/traverse.h"
 #include "passes/accesses.h"
 #include "passes/kernel.h"
+#include "passes/opt/groups.h"
 #include "passes/opt/optimize.h"
 
 namespace tenet {
@@ -181,7 +182,7 @@ Ints first_loops(UOp kernel, Op binder) {
 void finish_copy(KernelEditor& editor, const std::vector<bool>& constant) {
   Decisions decisions;
   Tuning tuning{editor, constant, decisions};
-  finish(tuning);
+  tuning.target().has_groups() ? spread_over_groups(tuning) : finish(tuning);
 }
 
 void apply_decisions(KernelEditor& editor, const std::vector<bool>& constant, Decisions& decisions) {
@@ -192,6 +193,7 @@ void apply_decisions(KernelEditor& editor, const std::vector<bool>& constant, De
   }
   Tuning tuning{editor, constant, decisions};
   block_rows(tuning);
+  if (tuning.target().has_groups()) return spread_over_groups(tuning);
   const Ints folds = first_loops(editor.kernel(), Op::Fold);
   bool has_tiles = false;
   for (const int64_t id : first_loops(editor.kernel(), Op::End)) {

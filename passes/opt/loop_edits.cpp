@@ -31,9 +31,9 @@ UOp gated(UOp binder, UOp gate) {
   Graph& graph = binder.graph();
   UOps sources(binder.sources().begin(), binder.sources().end());
   if (binder.op() == Op::Fold) {
-    const auto kind = binder.arg_as<ReduceKind>();
-    sources[1] = where(gate, sources[1], graph.constant(*neutral_element(combiner(kind), binder.dtype())));
-    if (kind == ReduceKind::Dot) sources[2] = where(gate, sources[2], constant_like(binder, 0));
+    sources[1] = where(gate, sources[1], neutral_of(binder));
+    if (binder.arg_as<ReduceKind>() == ReduceKind::Dot)
+      sources[2] = where(gate, sources[2], constant_like(binder, 0));
     return binder.with_sources(sources);
   }
   const auto gate_store = [&](UOp node, std::span<const UOp> parts) {

@@ -4,6 +4,7 @@
 
 #include "ir/build.h"
 #include "ir/traverse.h"
+#include "passes/codegen/threads.h"
 #include "passes/kernel.h"
 #include "passes/opt/optimize.h"
 
@@ -18,9 +19,11 @@ constexpr double kMostLoweredNodes = 1500;
 
 /// Stops stages and folds from repeating their work until it takes minutes to run.
 constexpr double kMostAddedTrips = 1e6;
+/// Those may be simulated.
+constexpr double kMostAddedTripsInGroups = 2e4;
 
 /// How often the busiest loop's body runs. A loop runs on every trip of the innermost loop that it uses,
-/// and so of all the loops around that one, whether or not it uses them too.
+/// and so of all the loops around that one, whether or not it uses them too. Every warp runs it, busy or not.
 double most_trips(UOp kernel) {
   std::unordered_map<UOp, double> trips;
   double most = 0;
@@ -28,21 +31,23 @@ double most_trips(UOp kernel) {
     double count = 1;
     for (const UOp range : node.free_ranges()) count = std::max(count, trips[range]);
     for (const UOp range : node.bound_ranges()) {
-      count *= static_cast<double>(range.extent());
+      count *= is_thread(range.role()) ? 1 : static_cast<double>(range.extent());
       trips[range] = std::max(trips[range], count);
     }
     most = std::max(most, count);
   }
-  return most;
+  return most * static_cast<double>(Threads(kernel).shape().warps);
 }
 
-double lowered_size(UOp kernel) {
+double lowered_size(UOp kernel, const Target& target) {
   double size = 0;
   for (const UOp node : toposort(kernel)) {
     double copies = has_flag(node.op(), Transcendental) ? 50 : 1;
     for (const UOp range : node.free_ranges()) {
-      if (range.role() == Role::Unrolled) copies *= static_cast<double>(range.extent());
-      if (range.role() != Role::Vector) continue;
+      const bool is_vector = range.role() == Role::Vector;
+      if (range.role() == Role::Unrolled || (is_vector && target.has_groups()))
+        copies *= static_cast<double>(range.extent());
+      if (!is_vector || target.has_groups()) continue;
       // Where a machine cannot gather or scatter under a mask, LLVM makes a branch for each lane, and takes
       // quadratic time over them.
       const auto lanes = static_cast<double>(range.extent());
@@ -74,11 +79,14 @@ class Dice {
 };
 
 Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
-  constexpr std::array kKinds = {Kind::Split,       Kind::Split,     Kind::Merge,     Kind::Reorder,
-                                 Kind::Peel,        Kind::Vectorize, Kind::Vectorize, Kind::Unroll,
-                                 Kind::Parallelize, Kind::Stage,     Kind::Prefetch};
+  constexpr std::array kKinds = {
+      Kind::Split,     Kind::Split,     Kind::Merge,       Kind::Reorder,   Kind::Peel,     Kind::Vectorize,
+      Kind::Vectorize, Kind::Unroll,    Kind::Parallelize, Kind::Stage,     Kind::Prefetch, Kind::Stage,
+      Kind::OverLanes, Kind::OverLanes, Kind::OverLanes,   Kind::OverWarps, Kind::OverWarps};
+  constexpr size_t kKindsForCores = 11;
   constexpr std::array kAmounts = {1, 2, 2, 3, 4, 4, 5, 8, 16};
-  const Kind kind = kKinds[dice.below(kKinds.size())];
+  const Kind kind =
+      kKinds[dice.below(editor.context().target().has_groups() ? kKinds.size() : kKindsForCores)];
   const UOp range = ranges[dice.below(ranges.size())];
   const std::span<const UOp> nest = editor.binder(range_id(range)).bound_ranges();
   Action action{kind, {range_id(range)}};
@@ -102,14 +110,18 @@ Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
 }  // namespace
 
 ActionChooser random_actions(uint64_t seed) {
-  return [seed](KernelEditor& editor, const std::vector<bool>& /*constant*/) {
+  return [seed](KernelEditor& editor, const std::vector<bool>& constant) {
+    const Target& target = editor.context().target();
     Dice dice(hash_combine(seed, toposort(editor.kernel()).size()));
-    const double trip_limit = most_trips(editor.kernel()) + kMostAddedTrips;
+    // Chance alone would never make a shared tile, or a step of a tensor core, for other actions to disturb.
+    if (target.has_groups() && dice.below(4) == 0) apply_heuristic(editor, constant);
+    const double trip_limit =
+        most_trips(editor.kernel()) + (target.has_groups() ? kMostAddedTripsInGroups : kMostAddedTrips);
     for (int64_t attempts = dice.below(kMostAttempts + 1); attempts > 0; --attempts) {
       const UOps ranges = find_all(editor.kernel(), Op::Range);
       if (ranges.empty()) return;
       editor.try_apply(draw(editor, ranges, dice), [&](UOp kernel) {
-        return lowered_size(kernel) <= kMostLoweredNodes && most_trips(kernel) <= trip_limit;
+        return lowered_size(kernel, target) <= kMostLoweredNodes && most_trips(kernel) <= trip_limit;
       });
     }
   };

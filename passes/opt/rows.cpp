@@ -30,6 +30,7 @@ bool is_contracted(UOp stage) { return static_cast<bool>(contraction_in(stage[1]
 
 /// Heights that fit the cache, best first. The last block is computed whole, and a short tile is slow.
 Ints block_heights(int64_t rows, int64_t row_bytes, const Target& target) {
+  if (target.has_groups()) return {std::min(rows, kLeastBlockRows)};
   const int64_t fitting = std::clamp(target.l2_bytes / 4 / row_bytes, kLeastBlockRows, kMostBlockRows);
   const auto cost = [&](int64_t height) {
     const double idle = static_cast<double>(ceil_div(height, kTileRows) * kTileRows - height) / 4;

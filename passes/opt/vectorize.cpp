@@ -2,28 +2,18 @@
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 
 #include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/accesses.h"
 #include "passes/kernel.h"
-#include "passes/opt/heuristics.h"
+#include "passes/opt/lane_costs.h"
 
 namespace tenet {
 namespace {
 
 using Kind = Action::Kind;
-
-/// A step of a fold waits for the step before it; this many independent vectors hide that wait.
-constexpr int64_t kAccumulators = 4;
-constexpr double kHorizontalCycles = 12;
-
-struct Choice {
-  UOp range;  ///< null to stay scalar
-  double cycles;
-};
 
 class Vectorizer {
  public:
@@ -32,11 +22,11 @@ class Vectorizer {
   void vectorize_nest(int64_t any_loop) {
     const UOp nest = editor_.binder(any_loop);
     if (!nest) return;
-    lanes_ = lanes_for(own_nodes(nest), editor_.context().target());
-    const UOp range = best_for_nest(nest).range;
+    const LaneCosts costs(tuning_, lanes_for(own_nodes(nest), tuning_.target()));
+    const UOp range = costs.best_for_nest(nest).range;
     if (!range) return;
     const auto accumulates = [&](UOp node) { return node.op() == Op::Fold && node.depends_on(range); };
-    const int64_t lanes = lanes_along(range);
+    const int64_t lanes = costs.lanes_along(range);
     const Ints counts =
         std::ranges::any_of(own_nodes(nest), accumulates) ? Ints{kAccumulators, 1, 2, 8} : Ints{1, 2};
     const int64_t count = std::min(tuning_.decisions.among(counts), ceil_div(range.extent(), lanes));
@@ -46,7 +36,7 @@ class Vectorizer {
     order.push_back(range_id(range));
     std::ranges::copy(split_into_vectors(tuning_, range_id(range), lanes, count), std::back_inserter(order));
     editor_.apply({Kind::Reorder, order});
-    pack_strided_constants(order);
+    pack_strided_constants(order, costs);
   }
 
   void vectorize_fold(int64_t any_loop) {
@@ -59,96 +49,25 @@ class Vectorizer {
       const bool has_vector = std::ranges::count(ranges, Role::Vector, &UOp::role) > 0;
       if (shares && (has_vector || !may_reorder(other, editor_.context().licences()))) return;
     }
-    lanes_ = lanes_for(own_nodes(fold), editor_.context().target());
-    const UOp range = best_for_fold(fold).range;
+    const LaneCosts costs(tuning_, lanes_for(own_nodes(fold), tuning_.target()));
+    const UOp range = costs.best_for_fold(fold).range;
     if (!range) return;
     // One wide vector is several registers, and so several accumulators.
-    const int64_t registers = std::clamp<int64_t>(range.extent() / (2 * lanes_), 1, kAccumulators);
+    const int64_t registers = std::clamp<int64_t>(range.extent() / (2 * costs.lanes()), 1, kAccumulators);
     const auto lanes =
-        lanes_along(range) * static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(registers)));
+        costs.lanes_along(range) * static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(registers)));
     split_into_vectors(tuning_, range_id(range), lanes, 1);
   }
 
  private:
-  int64_t lanes_along(UOp range) const {
-    return std::min(lanes_, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(range.extent()))));
-  }
-
-  bool is_strided(UOp access, UOp range) const {
-    return access.depends_on(range) && stride_of(access, range, editor_.context()) != 1;
-  }
-
-  /// The cost of all runs of `node` if `range`, which may be null, is vectorised.
-  double cycles(UOp node, UOp range) const {
-    if (node.dtype() == DType::Index || node.dtype() == DType::Void || node.op() == Op::Load) return 0;
-    const double trips = trip_count(node.free_ranges()) * trip_count(node.bound_ranges());
-    const double each = has_flag(node.op(), Transcendental) ? kTranscendentalCycles : 1;
-    if (!range || (!node.depends_on(range) && std::ranges::count(node.bound_ranges(), range) == 0)) {
-      return trips * (node.op() == Op::Fold ? kAccumulators : each);
-    }
-    const int64_t lanes = lanes_along(range);
-    const double vectors =
-        trips / static_cast<double>(range.extent()) * static_cast<double>(ceil_div(range.extent(), lanes));
-    const bool gathers =
-        node.op() == Op::Index && is_strided(node, range) && !reads_constant(node, constant_);
-    return vectors * (gathers ? kGatherCyclesPerLane * static_cast<double>(lanes) : each);
-  }
-
-  double fold_cycles(UOp fold, UOp range) const {
-    double total = cycles(fold, range);
-    for (const UOp node : own_nodes(fold))
-      total += depends_on_any(node, fold.bound_ranges()) ? cycles(node, range) : 0;
-    return total;
-  }
-
-  /// Whether lanes can be given to `range`: no stage or other vector lives inside it.
-  bool is_candidate(UOp binder, UOp range) const {
-    return range.role() == Role::Serial && range.extent() >= 2 &&
-           std::ranges::none_of(toposort(binder),
-                                [&](UOp node) { return node.op() == Op::Stage && node.depends_on(range); });
-  }
-
-  Choice best_for_fold(UOp fold) const {
-    Choice best{{}, fold_cycles(fold, {})};
-    if (!may_reorder(fold, editor_.context().licences())) return best;
-    for (const UOp range : std::views::reverse(fold.bound_ranges())) {
-      const double total = fold_cycles(fold, range) + trip_count(fold.free_ranges()) * kHorizontalCycles;
-      if (total < best.cycles && is_candidate(fold, range)) best = {range, total};
-    }
-    return best;
-  }
-
-  double nest_cycles(UOp nest, UOp range) const {
-    const UOps nodes = own_nodes(nest);
-    UOps folded;
-    double total = 0;
-    for (const UOp node : nodes) {
-      if (node.op() != Op::Fold) continue;
-      std::ranges::copy(node.bound_ranges(), std::back_inserter(folded));
-      total += range && node.depends_on(range) ? fold_cycles(node, range) : best_for_fold(node).cycles;
-    }
-    for (const UOp node : nodes)
-      total += node.op() == Op::Fold || depends_on_any(node, folded) ? 0 : cycles(node, range);
-    return total;
-  }
-
-  Choice best_for_nest(UOp nest) const {
-    Choice best{{}, nest_cycles(nest, {})};
-    for (const UOp range : std::views::reverse(nest.bound_ranges())) {
-      const double total = nest_cycles(nest, range);
-      if (total < best.cycles && is_candidate(nest, range)) best = {range, total};
-    }
-    return best;
-  }
-
   /// Lays out, at compile time, the constants that the vector loop (the last of `order`) would gather.
-  void pack_strided_constants(const Ints& order) {
+  void pack_strided_constants(const Ints& order, const LaneCosts& costs) {
     const UOp lane = editor_.range(order.back());
     for (const UOp access : own_accesses(editor_.binder(order.back()))) {
-      if (!reads_constant(access, constant_) || !is_strided(access, lane)) continue;
+      if (!reads_constant(access, constant_) || !costs.is_strided(access, lane)) continue;
       const auto from_data = [](UOp node) { return node.op() == Op::Load; };
       const bool repeats = trip_count(access.free_ranges()) >
-                           2 * static_cast<double>(element_count(access[0].shape()) + lanes_);
+                           2 * static_cast<double>(element_count(access[0].shape()) + costs.lanes());
       if (repeats || constant_[0] || std::ranges::any_of(toposort(access), from_data)) continue;
       UOps ranges(access.free_ranges().begin(), access.free_ranges().end());
       std::ranges::stable_partition(ranges, [&](UOp range) { return range != lane; });
@@ -159,7 +78,6 @@ class Vectorizer {
   Tuning& tuning_;
   KernelEditor& editor_;
   const std::vector<bool>& constant_;
-  int64_t lanes_ = 1;
 };
 
 }  // namespace

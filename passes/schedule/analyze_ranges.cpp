@@ -104,6 +104,11 @@ class RangeAnalysis {
              std::ranges::any_of(uses, is_tangled);
     }
     if (one_hots_.contains(node)) return false;
+    // A tensor core takes the halves themselves.
+    const bool widens = node.op() == Op::Cast && node.dtype() == DType::F32 && is_half(node[0].dtype());
+    if (widens && context_.target().has_tensor_cores && runs_whole(context_.target(), Fusion::Prologue) &&
+        uses.begin()->second.in_reduction)
+      return false;
     if (node.op() == Op::Scatter || node.op() == Op::Put) return true;
     const Site& site = uses.begin()->second;
     const Fusion fusion = node.op() == Op::Reduce ? Fusion::Epilogue

@@ -38,7 +38,8 @@ Judged judge_rows(UOp producer, UOp consumer, const Target& target) {
   if (shared == 0) return {false, "it is not used a row at a time"};
   // Rows are all that is left to share between cores, and a row must stay in cache until it is used.
   const int64_t rows = element_count(std::span(buffer.shape()).first(shared));
-  if (rows < std::max(2, target.cores)) return {false, "there are too few rows for the cores"};
+  if (rows < (target.has_groups() ? 2 : std::max(2, target.cores)))
+    return {false, "there are too few rows for the cores"};
   if (byte_count(buffer) / rows > target.l2_bytes / 16) return {false, "a row is too large for the cache"};
   return {true, "each row is used while it is in cache"};
 }
@@ -46,9 +47,11 @@ Judged judge_rows(UOp producer, UOp consumer, const Target& target) {
 /// A contraction is tiled over a block of rows, and passes over its other operand once for each block.
 Judged judge_contraction(UOp nest, UOp buffer, size_t shared, const Target& target) {
   if (!size_variables(nest).empty()) return {false, "a contraction of symbolic size is tiled by itself"};
-  if (byte_count(buffer) <= target.l2_bytes * target.cores) return {false, "it stays in cache as it is"};
+  // On a GPU the launch that it saves counts too, and the block's stages must all fit in shared memory.
+  if (!target.has_groups() && byte_count(buffer) <= target.l2_bytes * target.cores)
+    return {false, "it stays in cache as it is"};
   const int64_t row_bytes = byte_count(buffer) / element_count(std::span(buffer.shape()).first(shared));
-  if (row_bytes * kLeastBlockRows > target.l2_bytes / 4)
+  if (row_bytes * kLeastBlockRows > (target.has_groups() ? target.shared_bytes / 8 : target.l2_bytes / 4))
     return {false, "a block of rows is too large for the cache"};
   const std::span<const UOp> outer = stored_indices(nest).first(shared);
   if (outer.back().op() != Op::Range || outer.back().extent() < 2 * kLeastBlockRows)

@@ -75,7 +75,7 @@ TEST(Engine, AScatterIntoAConstantStartsAfreshEachRun) {
 TEST(Engine, RefusesWhatItCannotRun) {
   Graph graph;
   const UOp sink = testing::program(graph, "input x: f32[4]\noutput y = -x");
-  EXPECT_THROW(compile(sink, {.backend = "ptx"}), MissingError);
+  EXPECT_THROW(compile(sink, {.backend = "metal"}), MissingError);
   EXPECT_THROW(compile(sink)->run({}), InputError);
   EXPECT_THROW(compile(sink)->run({{"x", Array(DType::F32, {5})}}), InputError);
   EXPECT_THROW(emit(sink, "binary"), InputError);

@@ -55,7 +55,7 @@ TEST_F(Fuzz, RefusesWhatItCannotDo) {
       {"fuzz", "--case", "1", "--cases", "2"},
   };
   for (const auto& arguments : bad_usage) EXPECT_EQ(tenet(arguments).status, 2) << arguments[1];
-  EXPECT_EQ(tenet({"fuzz", "--backend", "ptx"}).status, 4);
+  EXPECT_EQ(tenet({"fuzz", "--backend", "ptx", "--device", "99"}).status, 4);
 }
 
 TEST_F(Fuzz, AProgramWithDefaultsRunsWithNoInputFiles) {

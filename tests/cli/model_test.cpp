@@ -126,9 +126,8 @@ TEST_F(ModelCommands, CheckAllowsForTheTypeInWhichASumWasReordered) {
               HasSubstr("tolerance 0.0001"));
 }
 
-TEST_F(ModelCommands, WhatTheBuildOrTheMachineLacksGivesStatusFour) {
+TEST_F(ModelCommands, WhatTheMachineLacksGivesStatusFour) {
   write("huge.tenet", "output y = expand(f32([1]), [70368744177664])\n");
-  EXPECT_EQ(tenet({"fuzz", "--simulate"}).status, 4);
   EXPECT_EQ(tenet({"run", "huge.tenet"}, {"ASAN_OPTIONS=allocator_may_return_null=1"}).status, 4);
 }
 
@@ -222,8 +221,8 @@ TEST_F(ModelCommands, BenchReportsItsTimes) {
 
 TEST_F(ModelCommands, AnAbsentBackEndGivesStatusFour) {
   for (const std::string backend : {"c", "cuda", "ptx"}) {
-    const Outcome outcome =
-        tenet({"run", "scale.tenet", "--input", "x=x.npy", "--backend", backend}, {"CC=no-such-compiler"});
+    const Outcome outcome = tenet({"run", "scale.tenet", "--input", "x=x.npy", "--backend", backend},
+                                  {"CC=no-such-compiler", "CUDA_VISIBLE_DEVICES="});
     EXPECT_EQ(outcome.status, 4);
     EXPECT_THAT(outcome.err, HasSubstr("`" + backend + "`"));
   }

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "front/compare.h"
 #include "front/npy.h"
 #include "front/onnx/model.h"
+#include "ir/compare.h"
 
 namespace tenet::testing {
 namespace {

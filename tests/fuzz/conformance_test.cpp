@@ -12,8 +12,10 @@
 namespace tenet::fuzz {
 namespace {
 
+const GpuChoice kSimulator{.simulate = true};
+
 std::vector<std::string> compiled_backends() {
-  std::vector<std::string> names = available_backends();
+  std::vector<std::string> names = available_backends({.gpu = kSimulator});
   std::erase(names, kEvaluator);
   return names;
 }
@@ -22,7 +24,7 @@ using Conformance = ::testing::TestWithParam<std::tuple<std::string, std::string
 
 TEST_P(Conformance, Holds) {
   const auto& [backend, check] = GetParam();
-  const Subject subject{.compile = {.backend = backend}, .timeout = 600};
+  const Subject subject{.compile = {.backend = backend, .gpu = kSimulator}, .timeout = 600};
   const std::optional<Fault> fault = check_conformance(check, subject, testing::effort(false, true));
   EXPECT_FALSE(fault) << fault->message;
 }
@@ -40,7 +42,7 @@ TEST(ConformanceSuite, FailsAFaultyBackEnd) {
   EXPECT_FALSE(check_conformance("ops_bool", subject));
 }
 
-TEST(Regressions, PassOnEveryBackEnd) {
+TEST(SlowRegressions, PassOnEveryBackEnd) {
   int files = 0;
   for (const auto& entry : std::filesystem::directory_iterator("tests/cases/regressions")) {
     ++files;
@@ -49,6 +51,8 @@ TEST(Regressions, PassOnEveryBackEnd) {
       Subject subject;
       const Case sample = read_reproducer(graph, {entry.path(), read_file(entry.path())}, subject.compile);
       subject.compile.backend = backend;
+      subject.compile.gpu.simulate = true;
+      if (backend != "llvm") subject.compile.cpu = CompileOptions().cpu;
       const std::optional<Fault> fault = Trials(subject).run_safely(sample, 600);
       EXPECT_FALSE(fault) << entry.path() << " on " << backend << ": " << fault->message;
     }

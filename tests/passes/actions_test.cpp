@@ -20,6 +20,12 @@ using ::testing::HasSubstr;
 const Target kSse{.cores = 1, .vector_bytes = 16, .vector_registers = 16};
 const Target kAvx2{.cores = 2, .vector_bytes = 32, .vector_registers = 16};
 const Target kAvx512{.cores = 4, .vector_bytes = 64, .vector_registers = 32};
+const Target kGpu{.cores = 4,
+                  .converts_f16 = true,
+                  .widens_bf16 = true,
+                  .most_warps = 8,
+                  .shared_bytes = 16 << 10,
+                  .has_tensor_cores = true};
 
 /// The last kernel of a program, to edit and to run at each stage.
 class Subject {
@@ -68,6 +74,41 @@ size_t gated_accesses(UOp linear) {
   return std::ranges::count_if(linear.sources(), [](UOp node) {
     return (node.op() == Op::Load || node.op() == Op::Store) && !node.sources().back().facts().is_true();
   });
+}
+
+TEST(Actions, LanesAndWarpsShareAFoldAndKeepItsValue) {
+  for (const int64_t lanes : {4, 7, 32}) {
+    Subject subject("input x: i32[3, 100]\noutput y = sum(x, [1])", MathMode::Exact, kGpu);
+    const int64_t terms = subject.loop_of(100);
+    subject.editor().apply({Kind::OverLanes, {subject.editor().split(terms, lanes)}});
+    subject.editor().apply({Kind::OverWarps, {subject.editor().split(terms, 2)}});
+    subject.expect_same_values();
+    EXPECT_THAT(subject.refusal({Kind::OverLanes, {subject.loop_of(3)}}), HasSubstr("the same threads"));
+  }
+}
+
+TEST(Actions, ThreadsKeepWithinTheLimitsOfAGroup) {
+  Subject subject(testing::softmax_program(9, 3000), MathMode::Exact, kGpu);
+  EXPECT_THAT(subject.refusal({Kind::OverWarps, {subject.loop_of(9)}}), HasSubstr("too few warps"));
+  const int64_t fill = range_id(find_all(subject.editor().kernel(), Op::Stage)[0][1].bound_ranges()[0]);
+  EXPECT_THAT(subject.refusal({Kind::OverLanes, {fill}}), HasSubstr("32 lanes"));
+  subject.editor().apply({Kind::OverLanes, {subject.editor().split(fill, 32)}});
+  EXPECT_THAT(subject.refusal({Kind::OverWarps, {subject.editor().split(subject.loop_of(9), 2)}}),
+              HasSubstr("shared memory"));
+  const int64_t sum = range_id(find_all(subject.editor().kernel(), Op::Fold).back().bound_ranges()[0]);
+  EXPECT_THAT(subject.refusal({Kind::OverLanes, {subject.editor().split(sum, 32)}}), HasSubstr("`reorder`"));
+  Subject on_cpu("input x: f32[8]\noutput y = -x");
+  EXPECT_THAT(on_cpu.refusal({Kind::OverLanes, {on_cpu.loop_of(8)}}), HasSubstr("the target"));
+}
+
+TEST(Actions, EveryStageOfAProductOnTensorCoresHasItsValueAndItsText) {
+  Subject subject("input a: f16[17, 1, 20]\ninput b: f16[9, 20]\noutput y = sum(f32(a) * f32(b), [2])",
+                  MathMode::Default, kGpu);
+  apply_heuristic(subject.editor(), {false, false, false});
+  subject.expect_same_values();
+  const UOp linear = subject.linear();
+  EXPECT_FALSE(find_all(linear, Op::Mma).empty());
+  EXPECT_EQ(testing::program(linear.graph(), print_program(linear)), linear);
 }
 
 TEST(Actions, PeelingFreesTheInteriorOfATailsGates) {

@@ -50,18 +50,35 @@ TEST(SlowCompilation, FusedAttentionAndItsPrefetchesValidate) {
   }
 }
 
-class RandomPrograms : public ::testing::TestWithParam<MathMode> {};
+TEST(SlowCompilation, KernelsForAGpuValidate) {
+  const std::string halves =
+      "input a: f16[37, 1, 50]\ninput b: f16[21, 50]\noutput y = sum(f32(a) * f32(b), [2])";
+  const std::string columns = "input x: f32[512, 70]\noutput y = sum(x, [0])";
+  for (const std::string& text : {testing::matmul_program(70, 48, 90), testing::softmax_program(41, 200),
+                                  testing::attention_program(2, 40, 32), halves, columns}) {
+    Graph graph;
+    EXPECT_EQ(validated(testing::program(graph, text), {.backend = "ptx", .gpu = {.arch = "sm_90"}}).findings,
+              "")
+        << text;
+  }
+}
+
+class RandomPrograms : public ::testing::TestWithParam<std::pair<std::string, MathMode>> {};
 
 // A false alarm is a fault. An unknown is not, but it must stay rare.
 TEST_P(RandomPrograms, AreNeverRefutedAndSeldomUnknown) {
-  const int cases = testing::effort(40, 1000);
+  const auto& [backend, math] = GetParam();
+  const int cases = testing::effort(40, backend == "llvm" ? 1000 : 300);
   int undecided = 0;
   std::string unknowns;
   for (int number = 0; number < cases; ++number) {
     Graph graph;
-    const fuzz::Case sample = fuzz::generate_case(graph, 11, number, GetParam());
-    const Validated result =
-        validated(sample.sink, {.math = GetParam(), .threads = 2, .random_actions = sample.random_actions});
+    const fuzz::Case sample = fuzz::generate_case(graph, 11, number, math);
+    const Validated result = validated(sample.sink, {.backend = backend,
+                                                     .math = math,
+                                                     .threads = 2,
+                                                     .random_actions = sample.random_actions,
+                                                     .gpu = {.arch = "sm_90"}});
     EXPECT_EQ(result.total.refuted, 0)
         << number << ": " << result.findings << print_program(sample.sink, {8});
     undecided += result.total.unknown > 0 ? 1 : 0;
@@ -70,8 +87,13 @@ TEST_P(RandomPrograms, AreNeverRefutedAndSeldomUnknown) {
   EXPECT_LE(undecided, cases / 10) << unknowns;
 }
 
-INSTANTIATE_TEST_SUITE_P(Slow, RandomPrograms, ::testing::Values(MathMode::Exact, MathMode::Default),
-                         [](const auto& test) { return std::string(name_of(test.param)); });
+INSTANTIATE_TEST_SUITE_P(Slow, RandomPrograms,
+                         ::testing::Values(std::pair("llvm", MathMode::Exact),
+                                           std::pair("llvm", MathMode::Default),
+                                           std::pair("ptx", MathMode::Default)),
+                         [](const auto& test) {
+                           return fmt::format("{}_{}", test.param.first, name_of(test.param.second));
+                         });
 
 }  // namespace
 }  // namespace tenet

@@ -37,6 +37,20 @@ j = range(2, 2)
 sink(end(store(y[b, i, j], f32(1), b < m and i < n), b, i, j), end(store(y[b, i, 2], f32(2), b < m and i < n), b, i))
 )";
 
+/// On each of three trips, 64 threads fill a stage and then read it backwards.
+const std::string kShared = R"(
+y = buffer(argument, 0, f32[3, 64])
+x = buffer(argument, 1, f32[3, 64])
+s = buffer(local, 0, f32[64])
+k = range(0, 3)
+u = range(1, 2, warp)
+v = range(2, 32, lane)
+w = range(3, 2, warp)
+l = range(4, 32, lane)
+t = stage(s, end(store(s[u * 32 + v], load(x[k, u * 32 + v])), u, v))
+sink(end(store(y[k, w * 32 + l], load(t[63 - w * 32 - l])), k, w, l))
+)";
+
 class Safety : public ::testing::Test {
  protected:
   UOp kernel(const std::string& text) { return testing::program(graph_, "stage kernel\n" + text); }
@@ -185,6 +199,25 @@ sink(end(store(y[i % {1}, i // {1}], load(x[(i - 3) // {1}, (i - 3) % {1}])), i)
                     : UOp();
   };
   EXPECT_THAT(judged(transposed(13, 7), with_a_larger_multiplier), HasSubstr("refuted"));
+}
+
+TEST_F(Safety, EachBarrierAroundASharedStageIsNeeded) {
+  for (const int64_t number : {0, 1}) {
+    const auto dropped = [&](UOp node) {
+      return node.op() == Op::Barrier && node.arg_as<int64_t>() == number ? graph_.make(Op::Group, {})
+                                                                          : UOp();
+    };
+    EXPECT_THAT(judged(kShared, dropped),
+                AllOf(HasSubstr("refuted race"), HasSubstr("of the shared f32[64] while another loads")));
+  }
+}
+
+TEST_F(Safety, ThreadsMayNotStoreToOneElementOrBeyondSharedMemory) {
+  const UOp warps_size = graph_.index(32);
+  EXPECT_THAT(judged(kShared, [&](UOp node) { return node == warps_size ? graph_.index(31) : UOp(); }),
+              HasSubstr("refuted race"));
+  EXPECT_THAT(judged(kShared, [&](UOp node) { return node == warps_size ? graph_.index(33) : UOp(); }),
+              HasSubstr("is outside shared buffer"));
 }
 
 }  // namespace

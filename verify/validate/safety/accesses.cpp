@@ -28,8 +28,11 @@ void check_bounds(const Subject& subject) {
     subject.record(Check::Bounds, answer, [&] {
       const bool is_argument = in_space(access.buffer, Space::Argument);
       return fmt::format("the offset of a {} is outside {} {} ({}){}", access.instruction.op(),
-                         is_argument ? "argument" : "private buffer", access.buffer.arg_as<BufferArg>().id,
-                         type_of(access.buffer), found_value(subject, access.offset, answer));
+                         is_argument                              ? "argument"
+                         : in_space(access.buffer, Space::Shared) ? "shared buffer"
+                                                                  : "private buffer",
+                         access.buffer.arg_as<BufferArg>().id, type_of(access.buffer),
+                         found_value(subject, access.offset, answer));
     });
   }
 }

@@ -105,7 +105,22 @@ class CoverageCheck {
       return std::nullopt;
     pair_off(access.counters, wanted.loops[Role::Serial]);
     pair_off(subject_.trace.task_runs[access.tasks].digits, wanted.loops[Role::Parallel]);
-    pair_off({access.lane}, wanted.loops[Role::Vector]);
+    // Several loops may be the digits of one number.
+    const auto number_of = [&](std::span<const Loop> loops) {
+      Term number = terms_.index(0);
+      for (const Loop& loop : loops)
+        number =
+            terms_.apply(Op::Add, terms_.apply(Op::Mul, number, terms_.index(loop.extent)), loop.counter);
+      return number;
+    };
+    const auto give = [&](Term symbol, Role role) {
+      trip[symbol] = number_of(wanted.loops[role]);
+      in_range =
+          terms_.both(in_range, terms_.within(trip[symbol], static_cast<int64_t>(symbol->bounds.hi + 1)));
+    };
+    for (const auto& [role, number] : subject_.trace.threads) give(number, role);
+    if (!access.lane->is_constant())
+      give(access.lane, wanted.loops[Role::Matrix].empty() ? Role::Vector : Role::Matrix);
     return Candidate{terms_.both(in_range, terms_.substitute(access.happens, trip)),
                      terms_.substitute(access.offset, trip)};
   }

@@ -1,9 +1,10 @@
-// Tasks share only the arguments, and nothing orders two of them. So no element that one stores to may be
-// loaded or stored by another.
+// No element of an argument that one thread stores to may be loaded or stored by another, in any task. The
+// same holds of shared memory among the threads of one task, unless a barrier lies between the two.
 
 #include <algorithm>
 
 #include "passes/kernel.h"
+#include "verify/validate/safety/barriers.h"
 #include "verify/validate/safety/checks.h"
 
 namespace tenet::safety {
@@ -22,7 +23,7 @@ std::map<int64_t, Term> symbols_by_weight(Term sum) {
   return found;
 }
 
-/// An access as a second task makes it, in symbols of its own.
+/// An access as a second thread makes it, in symbols of its own.
 struct Rival {
   const Access* access;
   Term happens;
@@ -31,26 +32,49 @@ struct Rival {
 
 class RaceCheck {
  public:
-  explicit RaceCheck(const Subject& subject)
-      : subject_(subject), symbols_(subject.symbols), terms_(symbols_.terms()) {}
+  RaceCheck(const Subject& subject, bool within_task)
+      : subject_(subject), symbols_(subject.symbols), terms_(symbols_.terms()) {
+    if (!within_task) return;
+    barriers_.emplace(subject.trace.linear);
+    for (const TaskRun& tasks : subject.trace.task_runs) {
+      for (const Term digit : tasks.digits) twins_[digit] = digit;
+    }
+  }
 
   Rival rival(const Access& access) {
     return {&access, of_second_task(access.happens), of_second_task(access.offset)};
   }
 
-  /// Whether the store and the rival never meet, unless they are made by one task.
+  /// Whether the store and the rival never meet, unless they are made by one thread.
   Answer are_apart(const Access& store, const Rival& rival) {
-    Term differ = terms_.truth(store.tasks != rival.access->tasks);
-    for (const Term digit : subject_.trace.task_runs[store.tasks].digits)
+    const bool tasks_differ = store.tasks != rival.access->tasks;
+    if (barriers_ && (tasks_differ || barriers_->separate(store.position, rival.access->position)))
+      return {Verdict::Proved};
+    TermList digits = barriers_ ? TermList() : subject_.trace.task_runs[store.tasks].digits;
+    for (const auto& [role, number] : subject_.trace.threads) digits.push_back(number);
+    Term differ = terms_.truth(tasks_differ);
+    for (const Term digit : digits)
       differ = terms_.either(differ, terms_.apply(Op::Ne, DType::Bool, {digit, of_second_task(digit)}));
     const Term meet = terms_.apply(Op::Eq, DType::Bool, {store.offset, rival.offset});
     if (differ->is_false() || meet->is_false()) return {Verdict::Proved};
     const Term race = terms_.both(terms_.both(differ, meet), terms_.both(store.happens, rival.happens));
-    const Answer answer = symbols_.never(by_distances(race, store.offset, rival.offset));
-    return answer.verdict == Verdict::Proved ? answer : symbols_.never(race);
+    Answer answer = symbols_.never(by_distances(race, store.offset, rival.offset));
+    if (answer.verdict != Verdict::Proved) answer = symbols_.never(race);
+    if (answer.verdict == Verdict::Refuted && (is_paced(store) || is_paced(*rival.access)))
+      answer.verdict = Verdict::Unknown;
+    return answer;
   }
 
  private:
+  /// Whether it depends on the trip of a loop that has a barrier. The two threads are given any two trips,
+  /// though they may never be on those at once.
+  bool is_paced(const Access& access) const {
+    const TermList used = symbols_in({access.offset, access.happens});
+    return barriers_ && std::ranges::any_of(barriers_->loops(), [&](UOp loop) {
+             return std::ranges::count(used, subject_.trace.counters.at(loop)) > 0;
+           });
+  }
+
   Term of_second_task(Term term) {
     return terms_.rewrite(term, [&](Term part) -> Term {
       if (part->kind != Kind::Symbol || symbols_.is_size(part)) return nullptr;
@@ -68,7 +92,8 @@ class RaceCheck {
     Term in_range = terms_.truth(true);
     for (const auto& [weight, symbol] : symbols_by_weight(theirs)) {
       const auto partner = partners.find(weight);
-      if (partner == partners.end() || symbols_.is_size(symbol) || symbols_.is_size(partner->second))
+      if (partner == partners.end() || twins_.contains(symbol) || symbols_.is_size(symbol) ||
+          symbols_.is_size(partner->second))
         continue;
       const auto size = static_cast<int64_t>(symbol->bounds.hi + 1);
       const auto [entry, is_new] = distances_.try_emplace({partner->second, symbol});
@@ -82,28 +107,28 @@ class RaceCheck {
   const Subject& subject_;
   Symbols& symbols_;
   Terms& terms_;
+  std::optional<Barriers> barriers_;
   TermMap twins_;
   std::map<std::pair<Term, Term>, Term> distances_;
 };
 
-}  // namespace
-
-void check_races(const Subject& subject) {
-  const auto is_shared_store = [](const Access& access) {
-    return access.stores() && in_space(access.buffer, Space::Argument);
+void check_stores_to(Space space, const Subject& subject) {
+  const auto is_checked = [&](const Access& access) {
+    return access.stores() && in_space(access.buffer, space);
   };
   NodeSet written;
   for (const Access& access : subject.trace.accesses) {
-    if (is_shared_store(access)) written.insert(access.buffer);
+    if (is_checked(access)) written.insert(access.buffer);
   }
-  RaceCheck check(subject);
+  if (written.empty()) return;
+  RaceCheck check(subject, space == Space::Shared);
   std::vector<Rival> rivals;
   for (const Access& access : subject.trace.accesses) {
     if (written.contains(access.buffer)) rivals.push_back(check.rival(access));
   }
 
   for (const Access& store : subject.trace.accesses) {
-    if (!is_shared_store(store)) continue;
+    if (!is_checked(store)) continue;
     Answer answer{Verdict::Proved};
     const auto met = std::ranges::find_if(rivals, [&](const Rival& rival) {
       // An earlier store has been set against this one already.
@@ -115,11 +140,20 @@ void check_races(const Subject& subject) {
     subject.record(Check::Race, answer, [&] {
       const std::optional<Wide> element =
           answer.point.empty() ? std::nullopt : subject.symbols.value_at(store.offset, answer.point);
-      return fmt::format("one task stores to {} of {} while another {}s it",
-                         element ? fmt::format("element {}", *element) : "an element", type_of(store.buffer),
+      return fmt::format("one {} stores to {} of {}{} while another {}s it",
+                         subject.trace.threads.empty() ? "task" : "thread",
+                         element ? fmt::format("element {}", *element) : "an element",
+                         space == Space::Shared ? "the shared " : "", type_of(store.buffer),
                          met->access->instruction.op());
     });
   }
+}
+
+}  // namespace
+
+void check_races(const Subject& subject) {
+  check_stores_to(Space::Argument, subject);
+  check_stores_to(Space::Shared, subject);
 }
 
 }  // namespace tenet::safety

@@ -20,6 +20,7 @@ class Tracer {
         most_digits_(tasks.digits),
         symbols_(symbols),
         terms_(symbols.terms()) {
+    trace_.linear = linear;
     for (const UOp node : toposort(std::array{linear, task_count_})) {
       const auto is_known = [&](UOp source) { return values_.contains(source); };
       const bool computes = has_flag(node.op(), Elementwise) && std::ranges::all_of(node.sources(), is_known);
@@ -37,7 +38,7 @@ class Tracer {
   Trace run() && {
     blocks_.push_back({terms_.truth(true), terms_.truth(true)});
     enter_tasks(core_id_, terms_.index(0), values_.at(task_count_));
-    for (const UOp node : instructions_) step(node);
+    for (; position_ < instructions_.size(); ++position_) step(instructions_[position_]);
     return std::move(trace_);
   }
 
@@ -58,6 +59,10 @@ class Tracer {
   void step(UOp node) {
     switch (node.op()) {
       case Op::Range: open_loop(node); break;
+      case Op::Thread:
+        values_[node] = trace_.threads[node.role()] =
+            symbols_.counter(node.role() == Role::Lane ? "thread" : "warp", node.extent());
+        return;
       case Op::If: return open_branch(node[0]);
       case Op::End:
       case Op::EndIf: return blocks_.pop_back();
@@ -97,10 +102,11 @@ class Tracer {
     }
   }
 
-  /// Any value, and another in each task, trip and lane.
+  /// Any value, and another in each task, thread, trip and lane.
   Term stand_in(UOp node) {
     TermList occasion = blocks_.back().counters;
     occasion.push_back(blocks_.back().task_number);
+    for (const auto& [role, number] : trace_.threads) occasion.push_back(number);
     occasion.push_back(lane(element_count(node.shape())));
     return terms_.read(node.dtype(), terms_.memory(node), occasion);
   }
@@ -119,7 +125,8 @@ class Tracer {
     const Block& block = blocks_.back();
     trace_.accesses.push_back({node, storage_of(address[0]), block.tasks, block.counters, lane(lanes),
                                terms_.both(happens(), value(node.sources().back())),
-                               terms_.apply(Op::Add, value(address[1]), lane(address.arg_as<int64_t>()))});
+                               terms_.apply(Op::Add, value(address[1]), lane(address.arg_as<int64_t>())),
+                               position_});
   }
 
   void open_loop(UOp range) {
@@ -127,7 +134,7 @@ class Tracer {
     const Term counter = symbols_.counter(fmt::format("r{}", range_id(range)), range.extent());
     if (range.extent() > 1) body.counters.push_back(counter);
     if (range.extent() == 0) body.is_reached = terms_.truth(false);
-    values_.emplace(range, counter);
+    values_[range] = trace_.counters[range] = counter;
     blocks_.push_back(std::move(body));
   }
 
@@ -209,6 +216,7 @@ class Tracer {
   }
 
   std::span<const UOp> instructions_;
+  size_t position_ = 0;
   UOp task_count_;
   size_t most_digits_;
   Symbols& symbols_;

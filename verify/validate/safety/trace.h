@@ -1,7 +1,7 @@
 #pragma once
 
-// One symbolic run of a Stage::Linear program: any task, on any trip of each loop, in any lane. It uses no
-// Facts. Floats, and what private buffers hold, are not followed.
+// One symbolic run of a Stage::Linear program: any thread of any task, on any trip of each loop, in any lane.
+// It uses no Facts. Floats, and what private buffers hold, are not followed.
 
 #include "verify/validate/safety/symbols.h"
 
@@ -24,6 +24,7 @@ struct Access {
   Term lane;
   Term happens;  ///< the branches around it are taken, and its gate is open
   Term offset;
+  size_t position;  ///< in the program
 
   bool stores() const { return instruction.op() == Op::Store; }
 };
@@ -36,6 +37,9 @@ struct IndexUse {
 };
 
 struct Trace {
+  UOp linear;
+  std::map<Role, Term> threads;    ///< the numbers of the lane and of the warp, where there are several
+  Values counters;                 ///< of each loop
   std::vector<TaskRun> task_runs;  ///< the first holds all that are launched
   std::vector<Access> accesses;
   std::vector<IndexUse> index_uses;

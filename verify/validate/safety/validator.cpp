@@ -32,7 +32,7 @@ class SafetyValidator final : public Observer {
                     const safety::Trace trace = trace_of(linear, tasks, symbols);
                     const safety::Subject subject{trace, symbols, ledger_, name};
                     check_bounds(subject);
-                    check_overflow(subject, types_);
+                    check_overflow(subject, types_ ? types_ : IndexTypes(index_types_of(linear)));
                     check_races(subject);
                     check_coverage(subject, kernel);
                   });

@@ -27,7 +27,9 @@ std::optional<std::string> misused_role(UOp before, UOp after, Licences licences
       if (old != old_roles.end()) was_ordered = old->second == Role::Ordered;
       if (was_ordered && range.role() != Role::Ordered)
         return fmt::format("the trips of r{} no longer have to stay in order", range_id(range));
-      const bool splits_fold = node.op() == Op::Fold && range.role() == Role::Vector && range.extent() > 1;
+      const bool splits_fold =
+          node.op() == Op::Fold && range.extent() > 1 &&
+          (range.role() == Role::Vector || range.role() == Role::Matrix || is_thread(range.role()));
       if (splits_fold && !is_reorderable(combiner(node.arg_as<ReduceKind>()), node.dtype(), licences))
         return fmt::format("the lanes of r{} reorder a reduction that must keep its order", range_id(range));
     }

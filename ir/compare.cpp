@@ -1,4 +1,4 @@
-#include "front/compare.h"
+#include "ir/compare.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,243 @@
+#include "backends/cuda/executable.h"
+
+#include <algorithm>
+
+#include "backends/binder.h"
+#include "backends/cpu/fences.h"
+#include "backends/cpu/memory.h"
+#include "backends/cuda/stream.h"
+
+namespace tenet::cuda {
+namespace {
+
+/// Of a buffer that is laid out for `bounds`, up to the end of its last live element.
+size_t live_bytes(const Shape& live, const Shape& bounds, DType type) {
+  if (element_count(live) == 0) return 0;
+  int64_t last = 0;
+  for (size_t axis = 0; axis < live.size(); ++axis) last = last * bounds[axis] + live[axis] - 1;
+  return (last + 1) * byte_size(type);
+}
+
+class GpuExecutable final : public Executable {
+ public:
+  GpuExecutable(UOp sink, const Leaves& leaves, Image image, const GpuChoice& choice, bool guards_memory)
+      : binder_(sink, leaves.params),
+        stream_(choice),
+        driver_(stream_.driver()),
+        guards_memory_(guards_memory),
+        slots_(image.slots),
+        every_run_(std::move(image.every_run)),
+        addresses_(slots_.size()),
+        staging_(leaves.params.size()) {
+    const Stream::Use use(stream_);
+    for (const std::string& object : image.objects) stream_.load_module(object);
+    for (LaunchSpec& spec : image.kernels) add_kernel(std::move(spec));
+    arena_ = guards_memory ? 0 : stream_.allocate(image.arena_bytes);
+    compute_constants(leaves, image);
+    for (size_t slot = 0; slot < staging_.size(); ++slot) place(slot, leaves, image);
+    for (const Launch& launch : every_run_) {
+      for (const size_t slot : launch.arguments) place(slot, leaves, image);
+    }
+    for (size_t i = 0; i < image.results.size(); ++i) add_result(sink, i, image.results[i]);
+    stream_.wait();
+  }
+
+  const std::vector<Array>& run(const Inputs& inputs) override {
+    const Stream::Use use(stream_);
+    take_inputs(inputs);
+    // Launches are captured once their sizes have repeated, which a program that grows a cache never does.
+    const bool repeats = runs_ > 0 && std::ranges::equal(binder_.values(), last_sizes_);
+    if (repeats && !has_replay_ && !every_run_.empty()) stream_.capture([&] { launch_all(); });
+    has_replay_ = repeats && !every_run_.empty();
+    last_sizes_.assign(binder_.values().begin(), binder_.values().end());
+    stream_.time([&] { has_replay_ ? stream_.replay() : launch_all(); });
+    give_results();
+    seconds_ = stream_.timed_seconds();
+    return values_;
+  }
+
+  std::optional<double> device_seconds() const override { return seconds_; }
+
+  std::vector<KernelTime> profile(const Inputs& inputs) override {
+    const Stream::Use use(stream_);
+    take_inputs(inputs);
+    take_counts();
+    std::vector<KernelTime> times;
+    for (const Launch& launch : every_run_) {
+      stream_.time([&] { start(launch); });
+      stream_.wait();
+      const LaunchSpec& spec = kernels_[launch.kernel].sizes.spec();
+      times.push_back({spec.name, stream_.timed_seconds(), spec.operations, spec.bytes,
+                       !spec.variables.empty(), take_counts()});
+    }
+    give_results();
+    return times;
+  }
+
+ private:
+  struct Kernel {
+    FunctionHandle function;
+    SizedLaunch sizes;
+  };
+
+  struct Result {
+    size_t slot;
+    TensorType type;
+    Shape live;
+    std::optional<size_t> state;  ///< the slot of the state that it is to be copied to
+    std::byte* staging;
+    Array memory;
+  };
+
+  void add_kernel(LaunchSpec spec) {
+    FunctionHandle function = stream_.function(spec.name, spec.shared_bytes);
+    // Beyond the live sizes a buffer holds anything, which kernels may load and then discard.
+    if (driver_.is_simulated() && !binder_.variables().empty()) driver_.allow_unwritten_reads(function);
+    kernels_.push_back({function, SizedLaunch(std::move(spec), binder_)});
+  }
+
+  /// Gives a slot its memory, unless it has some.
+  void place(size_t slot, const Leaves& leaves, const Image& image) {
+    if (addresses_[slot] != 0) return;
+    const auto [kind, number, bytes] = slots_[slot];
+    const bool is_in_arena = kind == Slot::Kind::Arena && arena_ != 0;
+    const Address address = addresses_[slot] = is_in_arena ? arena_ + number : stream_.allocate(bytes);
+    if (kind == Slot::Kind::Data) upload(address, leaves.data[number].arg_as<Array>().data(), bytes);
+    if (kind == Slot::Kind::Literal) upload(address, image.literals[number].data(), bytes);
+    if (kind == Slot::Kind::Param && binder_.param(slot).is_state) fill(slot, std::byte{0});
+  }
+
+  /// Each weight is freed as soon as it has been packed.
+  void compute_constants(const Leaves& leaves, const Image& image) {
+    std::vector<size_t> last_step(slots_.size());
+    for (size_t step = 0; step < image.once.size(); ++step) {
+      for (const size_t slot : image.once[step].arguments) last_step[slot] = step;
+    }
+    for (const Launch& launch : every_run_) {
+      for (const size_t slot : launch.arguments) last_step[slot] = SIZE_MAX;
+    }
+    for (const size_t slot : image.results) last_step[slot] = SIZE_MAX;
+    for (size_t step = 0; step < image.once.size(); ++step) {
+      const Launch& launch = image.once[step];
+      for (const size_t slot : launch.arguments) place(slot, leaves, image);
+      start(launch);
+      for (const size_t slot : launch.arguments) {
+        if (last_step[slot] != step || slots_[slot].kind == Slot::Kind::Arena) continue;
+        stream_.deallocate(addresses_[slot]);
+        last_step[slot] = SIZE_MAX;
+      }
+    }
+  }
+
+  void add_result(UOp sink, size_t position, size_t slot) {
+    const UOp node = sink[position];
+    std::optional<size_t> state = binder_.state_named(sink.arg_as<Names>()[position]);
+    if (state == slot) state.reset();
+    const Result& result =
+        results_.emplace_back(slot, type_of(node), node.shape(), state,
+                              stream_.allocate_pinned(slots_[slot].bytes), Array(node.dtype(), node.shape()));
+    values_.push_back(result.memory);
+  }
+
+  void upload(Address to, const void* from, size_t bytes) const {
+    if (bytes > 0) driver_.upload(to, from, bytes, stream_.handle());
+  }
+
+  void fill(size_t slot, std::byte value) const {
+    if (slots_[slot].bytes > 0)
+      driver_.fill(addresses_[slot], static_cast<unsigned char>(value), slots_[slot].bytes, stream_.handle());
+  }
+
+  void take_inputs(const Inputs& inputs) {
+    binder_.bind(inputs);
+    for (size_t slot = 0; slot < staging_.size(); ++slot) {
+      if (binder_.given(slot) != nullptr && staging_[slot] == nullptr)
+        staging_[slot] = stream_.allocate_pinned(slots_[slot].bytes);
+    }
+    for (size_t slot = 0; slot < staging_.size(); ++slot) {
+      const Array* given = binder_.given(slot);
+      if (given == nullptr) continue;
+      const ParamArg& param = binder_.param(slot);
+      spread_to_bounds(given->data(), staging_[slot], given->shape(), param.shape, byte_size(param.dtype));
+      upload(addresses_[slot], staging_[slot], live_bytes(given->shape(), param.shape, param.dtype));
+    }
+    for (Kernel& kernel : kernels_) kernel.sizes.update(binder_);
+    // The simulator knows what was never written, which poison would hide.
+    if (guards_memory_ && (runs_ > 0 || !driver_.is_simulated())) poison();
+  }
+
+  void poison() const {
+    for (const Launch& launch : every_run_) {
+      const size_t slot = launch.arguments[0];
+      if (slots_[slot].kind != Slot::Kind::Param) fill(slot, poison_for(runs_));
+    }
+  }
+
+  void launch_all() const {
+    for (const Launch& launch : every_run_) start(launch);
+  }
+
+  /// More tasks than a grid can hold take several launches.
+  void start(const Launch& launch) const {
+    const auto& [function, sizes] = kernels_[launch.kernel];
+    int64_t first = 0;
+    std::vector<const void*> parameters{&first};
+    for (const int64_t& value : sizes.values()) parameters.push_back(&value);
+    for (const size_t slot : launch.arguments) parameters.push_back(&addresses_[slot]);
+    const LaunchDims& dims = sizes.dims();
+    for (const int64_t most = stream_.gpu().most_groups; first < dims.tasks(); first += most) {
+      driver_.launch(function, std::min(dims.tasks() - first, most), 1, 1, dims.local[0], dims.local[1],
+                     dims.local[2], sizes.spec().shared_bytes, stream_.handle(),
+                     const_cast<void**>(parameters.data()), nullptr);
+    }
+  }
+
+  std::optional<Counts> take_counts() const {
+    if (!driver_.is_simulated()) return std::nullopt;
+    Counts counts;
+    driver_.take_counts(&counts);
+    return counts;
+  }
+
+  void give_results() {
+    for (auto& [slot, type, live, state, staging, memory] : results_) {
+      for (size_t axis = 0; axis < type.sizes.size(); ++axis) live[axis] = binder_.value_of(type.sizes[axis]);
+      const size_t bytes = live_bytes(live, type.shape, type.dtype);
+      if (bytes > 0) driver_.download(staging, addresses_[slot], bytes, stream_.handle());
+      if (bytes > 0 && state) driver_.copy(addresses_[*state], addresses_[slot], bytes, stream_.handle());
+    }
+    stream_.wait();
+    for (size_t i = 0; i < results_.size(); ++i) {
+      auto& [slot, type, live, state, staging, memory] = results_[i];
+      if (live != type.shape) close_gaps(staging, live, type.shape, byte_size(type.dtype));
+      values_[i] = memory.prefix(live);
+      std::copy_n(staging, values_[i].byte_count(), memory.data());
+    }
+    ++runs_;
+  }
+
+  Binder binder_;
+  Stream stream_;
+  const Driver& driver_;
+  bool guards_memory_;
+  std::vector<Slot> slots_;
+  std::vector<Launch> every_run_;
+  std::vector<Kernel> kernels_;
+  Address arena_ = 0;
+  std::vector<Address> addresses_;   ///< by slot
+  std::vector<std::byte*> staging_;  ///< by the slot of a Param, once it has been given
+  std::vector<Result> results_;
+  std::vector<Array> values_;
+  int64_t runs_ = 0;
+  Ints last_sizes_;
+  bool has_replay_ = false;  ///< of the launches at `last_sizes_`
+  std::optional<double> seconds_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> load_on_gpu(UOp sink, Image image, const GpuChoice& choice, bool guards_memory) {
+  return std::make_unique<GpuExecutable>(sink, Leaves(sink), std::move(image), choice, guards_memory);
+}
+
+}  // namespace tenet::cuda

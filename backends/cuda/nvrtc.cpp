@@ -1,0 +1,86 @@
+#include "backends/cuda/nvrtc.h"
+
+#include <array>
+
+#include "backends/cuda/shared_object.h"
+#include "ir/error.h"
+
+namespace tenet::cuda {
+namespace {
+
+constexpr size_t kLongestComplaint = 2000;
+constexpr int kOutOfMemory = 1;
+constexpr int kCompilationFailed = 6;
+constexpr int kBuiltinsFailed = 7;
+
+using Program = struct OpaqueProgram*;
+
+class Nvrtc {
+ public:
+  static const Nvrtc& get() {
+    static const Nvrtc kLoaded;
+    return kLoaded;
+  }
+
+  template <class... Parameters>
+  [[nodiscard]] int attempt(const char* symbol, Parameters... arguments) const {
+    return library_.function<int(Parameters...)>(symbol)(arguments...);
+  }
+
+  void call(const char* symbol, auto... arguments) const { check(symbol, attempt(symbol, arguments...)); }
+
+  void check(const char* symbol, int status, std::string_view log = "") const {
+    if (status == 0) return;
+    const std::string reason = fmt::format("{} gave {}\n{}", symbol,
+                                           library_.function<const char*(int)>("nvrtcGetErrorString")(status),
+                                           log.substr(0, kLongestComplaint));
+    if (status == kOutOfMemory || status == kBuiltinsFailed)
+      fail<MissingError>("NVRTC does not work: {}", reason);
+    fail<InternalError>("NVRTC {}: {}", status == kCompilationFailed ? "rejects a kernel" : "failed", reason);
+  }
+
+  /// Each size counts the terminating zero.
+  std::string text(Program program, const char* size_symbol, const char* text_symbol) const {
+    size_t size = 0;
+    call(size_symbol, program, &size);
+    std::string result(size, '\0');
+    call(text_symbol, program, result.data());
+    return result.substr(0, result.find('\0'));
+  }
+
+ private:
+  Nvrtc()
+      : library_("NVRTC, which is part of the CUDA 13 toolkit",
+                 std::array<std::string, 2>{"libnvrtc.so.13", "/usr/local/cuda/lib64/libnvrtc.so.13"}) {}
+
+  SharedObject library_;
+};
+
+}  // namespace
+
+std::string nvrtc_version() {
+  int major = 0;
+  int minor = 0;
+  Nvrtc::get().call("nvrtcVersion", &major, &minor);
+  return fmt::format("NVRTC {}.{}", major, minor);
+}
+
+std::string compile_to_ptx(const std::string& source, int architecture) {
+  const Nvrtc& nvrtc = Nvrtc::get();
+  Program program = nullptr;
+  const char* const* no_headers = nullptr;
+  nvrtc.call("nvrtcCreateProgram", &program, source.c_str(), "kernels.cu", 0, no_headers, no_headers);
+
+  const std::string target = fmt::format("--gpu-architecture=compute_{}", architecture);
+  const std::array options{target.c_str(),     "--fmad=false", "--ftz=false", "--prec-div=true",
+                           "--prec-sqrt=true", "--minimal",    "-w"};
+  const int status =
+      nvrtc.attempt("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data());
+  std::string output = status == 0 ? nvrtc.text(program, "nvrtcGetPTXSize", "nvrtcGetPTX")
+                                   : nvrtc.text(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
+  nvrtc.call("nvrtcDestroyProgram", &program);
+  nvrtc.check("nvrtcCompileProgram", status, output);
+  return output;
+}
+
+}  // namespace tenet::cuda

@@ -1,0 +1,31 @@
+#include "backends/cuda/shared_object.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "ir/error.h"
+
+namespace tenet::cuda {
+
+SharedObject::SharedObject(std::string title, std::span<const std::string> files) : title_(std::move(title)) {
+  std::string complaint;
+  for (const std::string& file : files) {
+    if ((handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) != nullptr) return;
+    if (complaint.empty()) complaint = dlerror();
+  }
+  fail<MissingError>("cannot load {} ({})", title_, complaint);
+}
+
+void* SharedObject::address_of(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (address == nullptr) fail<MissingError>("{} is too old: it has no `{}`", title_, symbol);
+  return address;
+}
+
+std::string own_library(const std::string& file) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib" / file;
+}
+
+}  // namespace tenet::cuda

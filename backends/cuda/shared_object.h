@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace tenet::cuda {
+
+/// A library that is loaded at run time, and stays until the process ends.
+class SharedObject {
+ public:
+  /// The first of the files that loads. Throws MissingError, which calls it `title`.
+  SharedObject(std::string title, std::span<const std::string> files);
+
+  /// Throws MissingError if it has none.
+  template <class Signature>
+  Signature* function(const char* symbol) const {
+    return reinterpret_cast<Signature*>(address_of(symbol));
+  }
+
+ private:
+  void* address_of(const char* symbol) const;
+
+  std::string title_;
+  void* handle_ = nullptr;
+};
+
+/// Where Tenet's own libraries are: `lib`, beside the folder of the running program.
+std::string own_library(const std::string& file);
+
+}  // namespace tenet::cuda

@@ -1,0 +1,136 @@
+#include "backends/llvm/generator.h"
+
+#include <llvm-c/Core.h>
+#include <llvm/AsmParser/Parser.h>
+#include <llvm/Config/Targets.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <map>
+
+#include "ir/error.h"
+
+namespace tenet {
+namespace {
+
+/// Loops arrive tiled and vectorised, so little is left to do but to move variables into registers.
+constexpr const char* kCpuPasses = "function(sroa,early-cse,simplifycfg,loop-mssa(licm))";
+/// A GPU's thread has no vector arithmetic, and runs much of its time on addresses.
+constexpr const char* kGpuPasses =
+    "function(sroa,scalarizer,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
+
+/// Leaves out the pass that shortens AVX-512 encodings. In version 22 it also turns mask moves into older
+/// instructions, which then read the wrong register or lose a mask that is still in use.
+class CodeGenerator final : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    if (!pass->getPassName().starts_with("Compressing EVEX")) PassManager::add(owned.release());
+  }
+};
+
+void optimize(llvm::Module& module, llvm::TargetMachine& machine, const char* pipeline) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graphs;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(call_graphs);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, call_graphs, modules);
+  llvm::ModulePassManager passes;
+  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline))
+    fail<InternalError>("LLVM failed: {}", llvm::toString(std::move(error)));
+  passes.run(module, modules);
+}
+
+std::string generate(const std::string& source, llvm::TargetMachine& machine, const char* pipeline,
+                     llvm::CodeGenFileType output) {
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic diagnostic;
+  const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(source, diagnostic, context);
+  if (!module) {
+    fail<InternalError>("LLVM rejects `{}`: {}", diagnostic.getLineContents().str(),
+                        diagnostic.getMessage().str());
+  }
+  std::string complaint;
+  if (llvm::raw_string_ostream stream(complaint); llvm::verifyModule(*module, &stream)) {
+    fail<InternalError>("LLVM rejects a kernel: {}", complaint);
+  }
+  module->setTargetTriple(machine.getTargetTriple());
+  module->setDataLayout(machine.createDataLayout());
+  optimize(*module, machine, pipeline);
+
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  CodeGenerator code_generator;
+  if (machine.addPassesToEmitFile(code_generator, stream, nullptr, output)) {
+    fail<MissingError>("this build of LLVM cannot write machine code");
+  }
+  code_generator.run(*module);
+  return std::string(bytes);
+}
+
+std::unique_ptr<llvm::TargetMachine> gpu_machine(int architecture) {
+  register_targets();
+  const llvm::Triple triple("nvptx64-nvidia-cuda");
+  std::string complaint;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, complaint);
+  if (target == nullptr) fail<MissingError>("this build of LLVM cannot generate PTX: {}", complaint);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, fmt::format("sm_{}", architecture), "+ptx80", options, std::nullopt));
+}
+
+}  // namespace
+
+std::string llvm_version() {
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  LLVMGetVersion(&major, &minor, &patch);
+  return fmt::format("LLVM {}.{}.{}", major, minor, patch);
+}
+
+void register_targets() {
+  [[maybe_unused]] static const bool kDone = [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+#define TENET_REGISTER(name)                                                                            \
+  LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(), LLVMInitialize##name##TargetMC(), \
+      LLVMInitialize##name##AsmPrinter()
+#if LLVM_HAS_X86_TARGET
+    TENET_REGISTER(X86);
+#endif
+#if LLVM_HAS_AARCH64_TARGET
+    TENET_REGISTER(AArch64);
+#endif
+#if LLVM_HAS_NVPTX_TARGET
+    TENET_REGISTER(NVPTX);
+#endif
+    return true;
+  }();
+}
+
+std::string generate_for_cpu(const std::string& source, llvm::TargetMachine& machine, bool wants_object) {
+  return generate(source, machine, kCpuPasses,
+                  wants_object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+}
+
+std::string generate_ptx(const std::string& source, int architecture) {
+  thread_local std::map<int, std::unique_ptr<llvm::TargetMachine>> machines;
+  std::unique_ptr<llvm::TargetMachine>& machine = machines[architecture];
+  if (!machine) machine = gpu_machine(architecture);
+  return generate(source, *machine, kGpuPasses, llvm::CodeGenFileType::AssemblyFile);
+}
+
+}  // namespace tenet

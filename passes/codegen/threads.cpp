@@ -1,0 +1,120 @@
+#include "passes/codegen/threads.h"
+
+#include <algorithm>
+#include <bit>
+#include <ranges>
+
+#include "ir/arithmetic.h"
+#include "ir/build.h"
+#include "passes/kernel.h"
+
+namespace tenet {
+namespace {
+
+bool has_threads(UOp binder) { return std::ranges::any_of(binder.bound_ranges(), is_thread, &UOp::role); }
+
+UOp staged_by_warp(UOp whole, FreshIds& ids) {
+  const UOps warps = with_role(whole.bound_ranges(), Role::Warp);
+  const UOp part = fold(whole.arg_as<ReduceKind>(), neutral_of(whole), whole.operands().subspan(1),
+                        without_role(whole.bound_ranges(), Role::Warp));
+  UOps axes = warps;
+  for (const Role role : {Role::Unrolled, Role::Lane, Role::Vector})
+    axes = concatenated(axes, with_role(part.free_ranges(), role));
+  NodeMap own;
+  UOps written;
+  for (const UOp range : axes) written.push_back(own[range] = ids.range(range.extent(), range.role()));
+  const UOp buffer = ids.buffer(Space::Local, {whole.dtype(), extents_of(axes)});
+  const UOp fill = loop(store(element(buffer, written), substitute(part, own)), written);
+
+  for (size_t i = 0; i < warps.size(); ++i) axes[i] = ids.range(warps[i].extent());
+  const UOp total = load(element(whole.graph().make(Op::Stage, {buffer, fill}), axes));
+  return fold(merging_kind(whole), whole[0], UOps{total}, std::span(axes).first(warps.size()));
+}
+
+}  // namespace
+
+bool is_shared(UOp stage) {
+  return std::ranges::any_of(toposort(stage[1], [](UOp node) { return node.dtype() == DType::Void; }),
+                             has_threads);
+}
+
+int64_t padded_size(UOp stage) {
+  return ceil_div(byte_count(stage), kSharedAlignment) * kSharedAlignment / byte_size(stage.dtype());
+}
+
+UOp stage_partial_folds(UOp kernel) {
+  const auto selects = [](UOp node) {
+    return node.op() == Op::Fold && has_role(node.bound_ranges(), Role::Warp);
+  };
+  if (std::ranges::none_of(toposort(kernel), selects)) return kernel;
+  FreshIds ids(kernel);
+  return lower_each(kernel, selects, [&](UOp whole) { return staged_by_warp(whole, ids); });
+}
+
+Threads::Threads(UOp kernel) {
+  for (const UOp node : toposort(kernel)) {
+    if (!has_threads(node)) continue;
+    shape_ = {kWarpLanes, std::max(shape_.warps, GroupShape().within(node.bound_ranges()).warps)};
+  }
+  Graph& graph = kernel.graph();
+  if (shape_.lanes > 1) numbers_.push_back(graph.make(Op::Thread, {}, RangeArg{0, shape_.lanes, Role::Lane}));
+  if (shape_.warps > 1) numbers_.push_back(graph.make(Op::Thread, {}, RangeArg{1, shape_.warps, Role::Warp}));
+}
+
+std::vector<std::pair<UOp, UOp>> Threads::counters(std::span<const UOp> ranges) const {
+  std::vector<std::pair<UOp, UOp>> values;
+  for (const UOp number : numbers_) {
+    int64_t stride = 1;
+    for (const UOps loops = with_role(ranges, number.role()); const UOp range : std::views::reverse(loops)) {
+      UOp digit = stride == 1 ? number : binary(Op::TruncDiv, number, constant_like(number, stride));
+      stride *= range.extent();
+      if (stride < number.extent())
+        digit = binary(Op::TruncMod, digit, constant_like(number, range.extent()));
+      values.emplace_back(range, digit);
+    }
+  }
+  return values;
+}
+
+UOp Threads::is_among(GroupShape busy) const {
+  UOp all;
+  for (const UOp number : numbers_) {
+    const int64_t count = number.role() == Role::Lane ? busy.lanes : busy.warps;
+    if (count < number.extent()) all = all ? all & less(number, count) : less(number, count);
+  }
+  return all;
+}
+
+int64_t Threads::copies_of(UOp stage) const {
+  return has_role(stage.free_ranges(), Role::Warp) ? shape_.warps : 1;
+}
+
+UOp Threads::combine_lanes(UOp fold, UOp initial, UOp total) const {
+  const Op op = combiner(fold.arg_as<ReduceKind>());
+  int64_t lanes = GroupShape().within(fold.bound_ranges()).lanes;
+  // A power of two is repeated whole across the warp, and each repeat combines by itself.
+  if (!std::has_single_bit(static_cast<uint64_t>(lanes))) {
+    total = where(less(numbers_[0], lanes), total, neutral_of(fold));
+    lanes = kWarpLanes;
+  }
+  for (int64_t distance = lanes / 2; distance > 0; distance /= 2)
+    total = binary(op, total, total.graph().make(Op::Shuffle, {total}, distance));
+  return initial == neutral_of(fold) ? total : binary(op, initial, total);
+}
+
+Footprint footprint_of(UOp kernel) {
+  const Threads threads(kernel);
+  Footprint footprint;
+  for (const UOp stage : find_all(stage_partial_folds(kernel), Op::Stage)) {
+    const double bytes = static_cast<double>(padded_size(stage) * byte_size(stage.dtype())) *
+                         trip_count(with_role(stage.free_ranges(), Role::Unrolled));
+    if (is_shared(stage)) {
+      footprint.shared_bytes += bytes * static_cast<double>(threads.copies_of(stage));
+    } else if (!stage.free_ranges().empty()) {
+      footprint.private_bytes += bytes;
+    }
+  }
+  return footprint;
+}
+
+}  // namespace tenet

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "passes/context.h"
+
+namespace tenet {
+
+/// `root`, computed for all trips of `range` at once. It has Addresses in place of Indexes.
+UOp across_lanes(UOp root, UOp range, PassContext& context);
+
+/// Replaces every vector loop by vector values. Each lane of a Fold's accumulates by itself, and the lanes
+/// are combined at the end.
+UOp vectorize(UOp kernel, PassContext& context);
+
+}  // namespace tenet
