@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Check the workloads on the cuda and ptx back ends, with no GPU.
 
-Small versions run on the simulator, and must match the evaluator. At full size every kernel must assemble with
-no spills, and a product of halves must use the tensor cores.
+Small versions run on the simulator, and must match the evaluator. At full size every kernel must
+assemble with no spills, and a product of halves must use the tensor cores.
 """
 
 import argparse

@@ -37,7 +37,7 @@ target_link_libraries(validate_test PRIVATE tenet_verify tenet_fuzz)
 
 # These start the driver, and so cannot share a process with the tests that fork workers.
 target_link_libraries(gpu_test PRIVATE tenet_backends)
-find_path(CUDA_INCLUDE_DIR cuda.h PATH_SUFFIXES targets/x86_64-linux/include PATHS /usr/local/cuda)
+find_path(CUDA_INCLUDE_DIR cuda.h HINTS $ENV{CONDA_PREFIX}/targets/x86_64-linux/include PATHS /usr/local/cuda/include)
 if(CUDA_INCLUDE_DIR)
   target_include_directories(gpu_test SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 endif()

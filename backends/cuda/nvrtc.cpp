@@ -72,8 +72,9 @@ std::string compile_to_ptx(const std::string& source, int architecture) {
   nvrtc.call("nvrtcCreateProgram", &program, source.c_str(), "kernels.cu", 0, no_headers, no_headers);
 
   const std::string target = fmt::format("--gpu-architecture=compute_{}", architecture);
+  // Its own cache would start the driver, and so keep this process from forking others that use it.
   const std::array options{target.c_str(),     "--fmad=false", "--ftz=false", "--prec-div=true",
-                           "--prec-sqrt=true", "--minimal",    "-w"};
+                           "--prec-sqrt=true", "--minimal",    "--no-cache",  "-w"};
   const int status =
       nvrtc.attempt("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data());
   std::string output = status == 0 ? nvrtc.text(program, "nvrtcGetPTXSize", "nvrtcGetPTX")

@@ -36,7 +36,8 @@ struct Stream::Context {
   const Driver& driver;
   int device = 0;
   ContextHandle handle = nullptr;
-  /// A kernel's fault fails every later call, until all have released the context.
+  /// A kernel's fault fails every later call. Releasing the context clears that in the simulator, and in a
+  /// driver need not.
   std::atomic<bool> has_failed = false;
 };
 
@@ -90,7 +91,6 @@ void Stream::release() noexcept {
   tolerate([&] {
     if (handle_ == nullptr) return;
     const Use use(*this);
-    while (!allocations_.empty() && gpu_.has_pools) deallocate(allocations_.back());
     wait();
     while (!allocations_.empty()) deallocate(allocations_.back());
     if (replay_ != nullptr) driver_.destroy_replay(replay_);

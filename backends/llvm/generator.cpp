@@ -88,7 +88,7 @@ std::unique_ptr<llvm::TargetMachine> gpu_machine(int architecture) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, fmt::format("sm_{}", architecture), "+ptx80", options, std::nullopt));
+      triple, fmt::format("sm_{}", architecture), "+ptx87", options, std::nullopt));
 }
 
 }  // namespace

@@ -113,14 +113,14 @@ class Access {
 
   void check_races(Warp& warp, const Place& place, size_t offset, size_t count) const {
     const Group& group = warp.group;
-    // Nothing keeps the read-only cache up to date, so not even the thread that loads may store there.
-    const uint32_t thread = is_read_only_ ? Touch::kSeveralThreads : warp.first_thread + warp.lane;
+    const uint32_t thread = is_read_only_ ? Touch::kReadOnlyCache : warp.first_thread + warp.lane;
     const Touch touch{group.interval, thread, static_cast<uint32_t>(warp.position)};
-    const uint32_t ordered_from = is_read_only_ ? group.interval : group.first_interval;
-    const std::optional<Conflict> conflict = place.region->note(offset, count, stores_, touch, ordered_from);
+    const std::optional<Conflict> conflict =
+        place.region->note(offset, count, stores_, touch, group.first_interval);
     if (!conflict) return;
     const Touch other = conflict->touch;
-    const std::string who = other.interval < group.first_interval ? "another group"
+    const std::string who = other.thread == Touch::kReadOnlyCache   ? "the read-only cache"
+                            : other.interval < group.first_interval ? "another group"
                             : other.thread == Touch::kSeveralThreads
                                 ? "another thread"
                                 : fmt::format("thread {}", uint32_t{other.thread});

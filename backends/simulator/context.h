@@ -65,7 +65,8 @@ struct Event {
 struct Context {
   const Model& model;
   int references = 0;
-  /// As on a GPU, a kernel's fault fails every later call, until the context is released.
+  /// A kernel's fault fails every later call, until the context is released. A GPU need not recover even
+  /// then.
   std::optional<Fault> failure;
   cuda::Counts counts;
   GlobalMemory memory;

@@ -23,7 +23,7 @@ struct Arithmetic {
   double read(Bits bits) const { return type.decode(flushed(bits)); }
   Bits write(double value) const {
     const Bits bits = flushed(type.encode(value));
-    return is_loose && std::isnormal(value) ? bits ^ 1 : bits;
+    return is_loose && std::isnormal(type.decode(bits)) ? bits ^ 1 : bits;
   }
 
   template <class... Rows>

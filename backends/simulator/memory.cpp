@@ -53,17 +53,19 @@ std::optional<Conflict> Region::note(size_t offset, size_t count, bool stores, T
                                      uint32_t group_start) {
   if (cells_.empty() || count < cell_bytes_) refine(count);
   const auto is_unordered = [&](Touch earlier) {
-    if (earlier.interval == touch.interval) return earlier.thread != touch.thread;
-    return earlier.interval != 0 && earlier.interval < group_start;
+    if (earlier.interval == 0) return false;
+    if (earlier.thread == Touch::kReadOnlyCache || touch.thread == Touch::kReadOnlyCache) return true;
+    return earlier.interval == touch.interval ? earlier.thread != touch.thread
+                                              : earlier.interval < group_start;
   };
   const int shift = std::countr_zero(cell_bytes_);
   for (Cell& cell : std::span(cells_).subspan(offset >> shift, count >> shift)) {
     if (is_unordered(cell.store)) return Conflict{cell.store, true};
-    if (!is_unordered(cell.load)) {
+    if (!is_unordered(cell.load) || touch.thread == Touch::kReadOnlyCache) {
       (stores ? cell.store : cell.load) = touch;
     } else if (stores) {
       return Conflict{cell.load, false};
-    } else if (cell.load.interval == touch.interval) {
+    } else if (cell.load.interval == touch.interval && cell.load.thread != Touch::kReadOnlyCache) {
       cell.load.thread = Touch::kSeveralThreads;
     }
   }

@@ -18,6 +18,8 @@ struct Touch {
   uint32_t instruction : 21 = 0;
 
   static constexpr uint32_t kSeveralThreads = 1024;
+  /// Nothing keeps this cache up to date, so no thread may store where it has loaded, before or after.
+  static constexpr uint32_t kReadOnlyCache = 1025;
   static constexpr size_t kMostInstructions = size_t{1} << 21;
 };
 

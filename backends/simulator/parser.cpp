@@ -51,7 +51,7 @@ struct Variable {
     if (bytes == 0) fault(Status::InvalidPtx, "the declaration has no type");
     // After `.ptr`, an alignment is that of what the parameter points to.
     if (const auto word = std::ranges::find(words, ".align");
-        word + 1 < words.end() && text.find(".ptr") == kNone)
+        words.end() - word > 1 && text.find(".ptr") == kNone)
       alignment = std::max<size_t>(number_of(word[1]), 1);
     const size_t bracket = words.back().find('[');
     name = words.back().substr(0, bracket);

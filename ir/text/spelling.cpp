@@ -165,7 +165,8 @@ std::string own_name(UOp node) {
     case Op::Var: return node.arg_as<VarArg>().name;
     case Op::Range: return fmt::format("r{}", node.arg_as<RangeArg>().id);
     case Op::Buffer: {
-      constexpr std::array kPrefixes = {"buf", "arg", "local", "reg"};
+      constexpr std::array kPrefixes = {"buf", "arg", "local", "reg", "shared"};
+      static_assert(kPrefixes.size() == kSpaceWords.size());
       return fmt::format("{}{}", kPrefixes[size_t(node.arg_as<BufferArg>().space)],
                          node.arg_as<BufferArg>().id);
     }

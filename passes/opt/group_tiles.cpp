@@ -15,6 +15,7 @@ namespace {
 using Kind = Action::Kind;
 
 constexpr double kLeastSide = 4;
+constexpr double kLeastArea = 128;
 constexpr int64_t kSchedulers = 4;
 constexpr size_t kTileOptions = 6;
 
@@ -75,8 +76,11 @@ std::optional<Product> product_in(UOp nest, UOp fold, PassContext& context) {
                : product.outer_trips) *= static_cast<double>(range.extent());
   }
   std::ranges::stable_partition(product.columns, [&](int64_t id) { return id != range_id(innermost); });
-  return std::min(product.row_count, product.column_count) < kLeastSide ? std::nullopt
-                                                                        : std::optional(product);
+  // Many small products fill the threads better than they would the tiles.
+  const bool is_small =
+      product.row_count * product.column_count < kLeastArea && product.outer_trips > kWarpLanes;
+  if (is_small || std::min(product.row_count, product.column_count) < kLeastSide) return std::nullopt;
+  return product;
 }
 
 /// Cheapest first. `cores` share the tiles.

@@ -123,7 +123,8 @@ class Spreader {
     if (std::ranges::count(rows, lanes) > 0) return give_rows_to_threads(nest, ids_of(rows), lanes, is_top);
 
     const int64_t vector = lanes ? vector_along(nest, lanes) : 1;
-    const double trips = longest_loop(nest) / kWarpLanes;
+    const double trips =
+        std::max(longest_loop(nest), trip_count(nest.bound_ranges()) / trip_count(rows)) / kWarpLanes;
     if (is_top) warps_ = warps_for(trip_count(rows), trips);
     const bool warp_per_row = !rows.empty() && (!is_top || warps_ == 1);
     const int64_t warps = free_warps(nest);

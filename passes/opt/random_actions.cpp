@@ -19,7 +19,9 @@ constexpr double kMostLoweredNodes = 1500;
 
 /// Stops stages and folds from repeating their work until it takes minutes to run.
 constexpr double kMostAddedTrips = 1e6;
-/// Those may be simulated.
+/// A GPU sets these aside for every thread that it can run at once, in each process.
+constexpr double kMostAddedBytesOfAThread = 4096;
+/// As the trips above, for kernels that may be simulated.
 constexpr double kMostAddedTripsInGroups = 2e4;
 
 /// How often the busiest loop's body runs. A loop runs on every trip of the innermost loop that it uses,
@@ -117,11 +119,14 @@ ActionChooser random_actions(uint64_t seed) {
     if (target.has_groups() && dice.below(4) == 0) apply_heuristic(editor, constant);
     const double trip_limit =
         most_trips(editor.kernel()) + (target.has_groups() ? kMostAddedTripsInGroups : kMostAddedTrips);
+    const double private_limit =
+        target.has_groups() ? footprint_of(editor.kernel()).private_bytes + kMostAddedBytesOfAThread : 0;
     for (int64_t attempts = dice.below(kMostAttempts + 1); attempts > 0; --attempts) {
       const UOps ranges = find_all(editor.kernel(), Op::Range);
       if (ranges.empty()) return;
       editor.try_apply(draw(editor, ranges, dice), [&](UOp kernel) {
-        return lowered_size(kernel, target) <= kMostLoweredNodes && most_trips(kernel) <= trip_limit;
+        return lowered_size(kernel, target) <= kMostLoweredNodes && most_trips(kernel) <= trip_limit &&
+               (!target.has_groups() || footprint_of(kernel).private_bytes <= private_limit);
       });
     }
   };

@@ -9,7 +9,7 @@
 namespace tenet {
 namespace {
 
-/// A GPU sets this aside for every thread that it can run at once.
+/// Half of what a launch allows. A stage is private until its loops are given threads, so this must be roomy.
 constexpr double kMostBytesOfAThread = 256 << 10;
 
 /// The Matrix loops of an End make one vector between them.

@@ -13,6 +13,17 @@ namespace {
 
 /// Bounds a kernel's size, and the cache that its rows take together.
 constexpr int kMostFusedProducers = 8;
+/// One group of threads gets through this many steps in about the time that a launch takes.
+constexpr double kBriefRow = 1 << 16;
+/// Each has tiles of its own in shared memory.
+constexpr size_t kMostContractionsInAGroup = 2;
+
+double most_trips(UOp nest) {
+  double most = trip_count(nest.bound_ranges());
+  for (const UOp fold : find_all(nest, Op::Fold))
+    most = std::max(most, trip_count(fold.free_ranges()) * trip_count(fold.bound_ranges()));
+  return most;
+}
 
 /// How many leading axes every read of `producer`'s buffer takes straight from the consumer's own.
 size_t shared_axes(UOp producer, UOp consumer) {
@@ -38,7 +49,8 @@ Judged judge_rows(UOp producer, UOp consumer, const Target& target) {
   if (shared == 0) return {false, "it is not used a row at a time"};
   // Rows are all that is left to share between cores, and a row must stay in cache until it is used.
   const int64_t rows = element_count(std::span(buffer.shape()).first(shared));
-  if (rows < (target.has_groups() ? 2 : std::max(2, target.cores)))
+  const bool is_brief = target.has_groups() && most_trips(producer) <= kBriefRow * static_cast<double>(rows);
+  if (rows < (is_brief ? 2 : std::max(2, target.cores)))
     return {false, "there are too few rows for the cores"};
   if (byte_count(buffer) / rows > target.l2_bytes / 16) return {false, "a row is too large for the cache"};
   return {true, "each row is used while it is in cache"};
@@ -112,8 +124,14 @@ Judged judge(UOp producer, UOp consumer, bool is_first, const Target& target) {
       judged = judge_contraction(nest, written_buffer(producer), shared, target);
   }
   FreshIds ids(consumer);
-  if (judged.pays && count_contractions(fused(producer, consumer, ids)) != contractions)
-    return {false, "a contraction would lose its tiles"};
+  if (!judged.pays) return judged;
+  const UOp both = fused(producer, consumer, ids);
+  if (count_contractions(both) != contractions) return {false, "a contraction would lose its tiles"};
+  int64_t row_bytes = 0;
+  for (const UOp stage : find_all(both, Op::Stage)) row_bytes += byte_count(stage);
+  if (target.has_groups() &&
+      (contractions > kMostContractionsInAGroup || row_bytes * kLeastBlockRows > target.shared_bytes / 2))
+    return {false, "a block of rows would not fit in shared memory"};
   return judged;
 }
 

@@ -71,6 +71,26 @@ TEST_P(GpuSchedules, AttentionOverShortRowsIsOneKernel) {
   EXPECT_THAT(ptx_of(sink), Not(HasSubstr(".local")));
 }
 
+TEST_P(GpuSchedules, FewLongRowsAreSpreadOverManyThreads) {
+  for (const std::string& text :
+       {testing::softmax_program(4, 128256),
+        std::string("input x: f32[2, 4096, 8192]\noutput y = maximum(sum(x, [2]), [1])")}) {
+    for (const ProgramSpec& program : get_programs(parsed(text), options_)) {
+      const LaunchDims dims = program.launch_dims({});
+      EXPECT_LT(program.bytes / (dims.tasks() * dims.local[0] * dims.local[1]), 4096) << describe(program);
+    }
+  }
+}
+
+TEST_P(GpuSchedules, FusedLayersStayInSharedMemory) {
+  std::string text = "input x: f32[4096, 192]\ninput w: f32[192, 192]\n";
+  for (int layer = 0; layer < 9; ++layer)
+    text += "x = max(" + testing::matmul_text("x", "w", 4096, 192, 192) + ", 0)\n";
+  options_.gpu.arch = "sm_86";
+  for (const ProgramSpec& program : get_programs(parsed(text + "output y = x"), options_))
+    EXPECT_EQ(program.scratch_bytes, 0);
+}
+
 INSTANTIATE_TEST_SUITE_P(Backends, GpuSchedules, testing::kGpuBackends, testing::backend_name);
 
 }  // namespace

@@ -23,6 +23,7 @@ struct Shape {
   unsigned threads = 1;
   unsigned groups = 1;
   unsigned shared_bytes = 256;
+  bool is_written = false;  ///< the buffer, beforehand
 };
 
 struct Ran {
@@ -31,7 +32,7 @@ struct Ran {
   std::string fault;
 };
 
-/// The body finds an unwritten buffer at `%base`, its own word of that at `%own`, its own word of shared
+/// The body finds a buffer at `%base`, its own word of that at `%own`, its own word of shared
 /// memory at
 /// `%near`, and its number in `%t`.
 Ran run(const std::string& body, Shape shape = {}) {
@@ -50,6 +51,7 @@ Ran run(const std::string& body, Shape shape = {}) {
   mov.u32 %near, memory; mad.lo.s32 %near, %t, 4, %near;
 )" + body + "\n}\n");
     Address address = stream.allocate(4 * kWords);
+    if (shape.is_written) driver.fill(address, 0, 4 * kWords, stream.handle());
     void* parameter = &address;
     driver.take_counts(&ran.counts);
     driver.launch(stream.function("k", shape.shared_bytes), shape.groups, 1, 1, shape.threads, 1, 1,
@@ -191,6 +193,8 @@ TEST(Simulator, NamesBothSidesOfARace) {
   expect_fault("st.global.u32 [%base], 1;", {.threads = 2}, "race", "st.global");
   expect_fault("st.global.u32 [%own], 1; bar.sync 0;", {.groups = 2}, "by another group", "st.global");
   expect_fault("st.global.u32 [%own], 1; ld.global.nc.u32 %r0, [%own];", {}, "race", "ld.global.nc");
+  expect_fault("ld.global.nc.u32 %r0, [%own]; bar.sync 0; st.global.u32 [%own], 1;", {.is_written = true},
+               "read-only cache", "st.global");
   EXPECT_EQ(run("cvt.u64.u32 %d0, %t; add.s64 %d0, %d0, %base; st.global.u8 [%d0], 1;", {.threads = 4}).fault,
             "");
 }

@@ -1,0 +1,147 @@
+#!/usr/bin/env python3
+"""Test and time Tenet on this machine's GPU.
+
+It needs the NVIDIA driver, NVRTC from CUDA 13, and Python. With PyTorch it times that too.
+The status is 1 if any step fails.
+"""
+
+import argparse
+import filecmp
+import importlib.util
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent
+BACKENDS = ("cuda", "ptx")
+TOLERANCE = 1e-4
+
+
+def offer_nvrtc() -> None:
+    """Tenet looks on the library path and in /usr/local/cuda, but PyTorch's wheels bring their own."""
+    found = [file.parent for folder in sys.path for file in Path(folder).glob("nvidia/*/lib/libnvrtc.so.13")]
+    os.environ["LD_LIBRARY_PATH"] = ":".join(
+        filter(None, [os.environ.get("LD_LIBRARY_PATH"), *map(str, found)])
+    )
+
+
+class Trial:
+    """The steps. Each notes what fails, and goes on."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.device = ["--simulate"] if args.simulate else []
+        self.failures: list[str] = []
+        self.times: dict[str, dict[str, float]] = {}
+
+    def tenet(self, label: str, *arguments: str | Path, is_shown: bool = False) -> Any:
+        """Gives the report, which it also keeps, or None if the command fails."""
+        report = self.args.out / f"{label}.json"
+        command = [ROOT / "bin/tenet", *arguments, f"--json={report}"]
+        done = subprocess.run(command, capture_output=not is_shown, text=True, check=False)
+        if done.returncode == 0:
+            return json.loads(report.read_text())
+        print(f"{label}: status {done.returncode}\n{done.stdout or ''}{done.stderr or ''}", flush=True)
+        self.failures.append(label)
+        return None
+
+    def on_model(self, label: str, command: str, folder: Path, *flags: str) -> Any:
+        inputs = [f"--input={file.stem}={file}" for file in folder.glob("*.npy")]
+        return self.tenet(label, command, folder / "model.onnx", *inputs, *flags)
+
+    def conformance(self) -> None:
+        report = self.tenet("check", "check", is_shown=True)
+        entries = report["conformance"] if report else []
+        ran = {one["backend"] for one in entries if one["simulated"] == self.args.simulate}
+        self.failures += [
+            f"conformance of {name} did not run" for name in BACKENDS if report and name not in ran
+        ]
+
+    def fuzz(self) -> None:
+        for backend, math in itertools.product(BACKENDS, ("exact", "default")):
+            flags = [f"--backend={backend}", f"--math={math}", f"--seconds={self.args.seconds}", *self.device]
+            flags += [
+                f"--jobs={min(os.cpu_count() or 1, 8)}",
+                f"--output-dir={self.args.out}",
+                "--max-failures=5",
+            ]
+            self.tenet(f"fuzz-{backend}-{math}", "fuzz", *flags, is_shown=True)
+
+    def compare(self) -> None:
+        """Both get the same PTX, so their bits must be equal even where sums are reordered."""
+        for folder, backend in itertools.product(sorted(ROOT.glob("small/*")), BACKENDS):
+            label = f"compare-{folder.name}-{backend}"
+            with tempfile.TemporaryDirectory() as real, tempfile.TemporaryDirectory() as simulated:
+                flags = (f"--backend={backend}", "--arch=sm_80")
+                ran = [
+                    self.on_model(label, "run", folder, *flags, *where, f"--output-dir={out}")
+                    for where, out in ((["--simulate", "--device=1"], simulated), (self.device, real))
+                ]
+                if all(ran) and not filecmp.cmp(Path(real, "y.npy"), Path(simulated, "y.npy"), shallow=False):
+                    self.failures.append(label)
+            print(f"{label:36}{'FAILED' if label in self.failures else 'the same bits'}", flush=True)
+
+    def time(self) -> None:
+        has_torch = importlib.util.find_spec("torch") is not None
+        print(
+            "ms, of the simulator and not of a GPU" if self.args.simulate else "ms on the GPU, without copies"
+        )
+        for folder in sorted(ROOT.glob("small/*" if self.args.simulate else "full/*")):
+            times = self.times[folder.name] = {}
+            for backend in BACKENDS:
+                flags = (f"--backend={backend}", *self.device)
+                runs = ("--runs=1",) if self.args.simulate else ("--runs=50", "--profile")
+                if report := self.on_model(f"bench-{folder.name}-{backend}", "bench", folder, *flags, *runs):
+                    times[backend] = report["ms" if self.args.simulate else "device_ms"]
+            if has_torch:
+                try:
+                    times["torch"] = self.time_peer(folder)
+                except (AssertionError, ImportError, RuntimeError) as failure:
+                    self.failures.append(f"PyTorch on {folder.name}: {failure}")
+            print(
+                f"{folder.name:18}" + "".join(f"{name:>8}{ms:10.4f}" for name, ms in times.items()),
+                flush=True,
+            )
+        if not has_torch:
+            print("PyTorch is not installed, so there is nothing to compare these with")
+
+    def time_peer(self, folder: Path) -> float:
+        from torch_peer import TorchModel
+
+        model = TorchModel(folder, "cpu" if self.args.simulate else "cuda")
+        with tempfile.TemporaryDirectory() as out:
+            ran = self.on_model(
+                f"run-{folder.name}", "run", folder, "--backend=cuda", *self.device, f"--output-dir={out}"
+            )
+            if ran and not model.disagreement(Path(out, "y.npy")) < TOLERANCE:
+                self.failures.append(f"{folder.name} disagrees with PyTorch")
+        return model.median_ms()
+
+
+def main() -> int:
+    steps = ("conformance", "fuzz", "compare", "time")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("results"), help="where the reports go")
+    parser.add_argument("--seconds", type=float, default=30, help="for each of four fuzz campaigns")
+    parser.add_argument("--only", nargs="+", choices=steps, default=steps)
+    parser.add_argument("--simulate", action="store_true", help="try the bundle itself, with no GPU")
+    args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
+    offer_nvrtc()
+    trial = Trial(args)
+    for step in args.only:
+        print(f"== {step}", flush=True)
+        getattr(trial, step)()
+    summary = {"simulated": args.simulate, "steps": args.only, "failures": trial.failures, "ms": trial.times}
+    (args.out / "summary.json").write_text(json.dumps(summary, indent=2))
+    print(f"failed: {', '.join(trial.failures)}" if trial.failures else "every step passed")
+    return 1 if trial.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
