@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "backends/c/elementwise.h"
+#include "backends/c/text.h"
 #include "ir/evaluator.h"
 #include "passes/codegen/linear.h"
 #include "passes/kernel.h"
@@ -22,7 +23,7 @@ int64_t lanes_of(UOp node) {
 
 bool is_access(UOp node) { return node.op() == Op::Load || node.op() == Op::Store; }
 
-class BodyWriter {
+class BodyWriter : public BlockText {
  public:
   BodyWriter(UOp linear, Helpers& helpers)
       : helpers_(helpers), variables_(variables_of(linear)), shortened_(shortened_loops(linear)) {
@@ -40,20 +41,10 @@ class BodyWriter {
     close();
   }
 
-  const std::string& text() const { return text_; }
-
  private:
-  void line(const std::string& statement) { text_ += fmt::format("{:{}}{}\n", "", 2 * depth_, statement); }
-
-  void open(const std::string& header) {
-    line(header + " {");
-    ++depth_;
-  }
-
   void close() {
     flush();
-    --depth_;
-    line("}");
+    BlockText::close();
   }
 
   const std::string& new_name(UOp node, std::string_view prefix) {
@@ -189,8 +180,6 @@ class BodyWriter {
   std::unordered_map<UOp, std::string> names_;
   NodeSet arrays_;
   UOps queued_;  ///< vector instructions that are to share a loop
-  std::string text_;
-  int depth_ = 1;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/c/elementwise.h"
+#include "backends/c/text.h"
 #include "backends/cuda/dialect.h"
 #include "backends/cuda/kernels.h"
 #include "backends/cuda/renderers.h"
@@ -20,7 +21,7 @@ using namespace cuda;
 
 using Texts = std::vector<std::string>;
 
-class BodyWriter {
+class BodyWriter : public BlockText {
  public:
   BodyWriter(UOp linear, Helpers& helpers)
       : helpers_(helpers),
@@ -31,21 +32,7 @@ class BodyWriter {
     for (const UOp node : linear.sources()) write(node);
   }
 
-  const std::string& text() const { return text_; }
-
  private:
-  void line(const std::string& statement) { text_ += fmt::format("{:{}}{}\n", "", 2 * depth_, statement); }
-
-  void open(const std::string& header) {
-    line(header + " {");
-    ++depth_;
-  }
-
-  void close() {
-    --depth_;
-    line("}");
-  }
-
   std::string fresh_name(std::string_view prefix) { return fmt::format("{}{}", prefix, names_++); }
 
   std::string define(DType type, const std::string& value) {
@@ -229,9 +216,7 @@ class BodyWriter {
   NodeMap shortened_;
   ScratchLayout shared_;
   std::unordered_map<UOp, Texts> values_;
-  std::string text_;
   int names_ = 0;
-  int depth_ = 1;
 };
 
 }  // namespace

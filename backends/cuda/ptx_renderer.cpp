@@ -71,6 +71,7 @@ class GpuBodyWriter final : public BodyWriter {
     const Type all_words{"i32", x.type.lanes * (element == "i64" || element == "double" ? 2 : 1)};
     const Value words = is_narrow ? out_.convert("zext", x, "i32") : reinterpreted(x, all_words);
     std::vector<Value> exchanged;
+    exchanged.reserve(all_words.lanes);
     for (int64_t i = 0; i < all_words.lanes; ++i) {
       exchanged.push_back(out_.intrinsic(
           kWord, "nvvm.shfl.sync.bfly.i32",

@@ -11,7 +11,8 @@ namespace tenet::cuda {
 SharedObject::SharedObject(std::string title, std::span<const std::string> files) : title_(std::move(title)) {
   std::string complaint;
   for (const std::string& file : files) {
-    if ((handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) != nullptr) return;
+    handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_ != nullptr) return;
     if (complaint.empty()) complaint = dlerror();
   }
   fail<MissingError>("cannot load {} ({})", title_, complaint);

@@ -105,12 +105,24 @@ class Parser {
 
   void directive() {
     if (rest_.starts_with(".visible") || rest_.starts_with(".entry")) return function();
+    if (rest_.starts_with(".func")) return skip_function();
     if (rest_.starts_with(".extern .shared")) return dynamic_arrays_.push_back(Variable(until(';')).name);
     const std::vector<std::string_view> words = split(until('\n'), kBlanks);
     if (words.size() == 2 && words[0] == ".target" && words[1].starts_with("sm_")) {
       module_.architecture = static_cast<int>(number_of(words[1].substr(3)));
     } else if (words[0] != ".version" && current_ != ".address_size 64") {
       fault(Status::InvalidPtx, "unknown directive");
+    }
+  }
+
+  /// NVRTC leaves some behind that nothing calls. A call itself is an unknown instruction.
+  void skip_function() {
+    int depth = 0;
+    for (bool is_done = false; !is_done; advance(1)) {
+      advance(rest_.find_first_of(";{}"));
+      if (rest_.empty()) fault(Status::InvalidPtx, "the text ends too soon");
+      depth += rest_[0] == '{' ? 1 : rest_[0] == '}' ? -1 : 0;
+      is_done = depth == 0;
     }
   }
 
@@ -232,12 +244,14 @@ class Parser {
       statement.take("aligned");
       if (!statement.take("sync") || statement.operand(0) != "0") Statement::refuse();
       instruction.flow = Flow::Barrier;
-    } else if ((instruction.step = decode_collective(statement, instruction))) {
+    } else if (Step step = decode_collective(statement, instruction)) {
+      instruction.step = std::move(step);
       instruction.flow = Flow::Collective;
     } else {
       for (const auto decoder :
            {decode_access, decode_movement, decode_conversion, decode_float, decode_integer}) {
-        if ((instruction.step = decoder(statement))) return;
+        instruction.step = decoder(statement);
+        if (instruction.step) return;
       }
       Statement::refuse();
     }
