@@ -31,6 +31,20 @@ UOp flatten_addresses(UOp kernel, PassContext& /*context*/) {
   });
 }
 
+/// Rules may free a load of the result from a loop in which only one trip stores. On a GPU, the threads of
+/// the other trips would then read what that one overwrites.
+UOp gate_result_loads(UOp kernel, PassContext& context) {
+  if (!context.target().has_groups() || !reads_result(kernel)) return kernel;
+  const auto stores_result = [](UOp node) { return node.op() == Op::Store && is_result(node[0][0]); };
+  return lower_each(kernel, stores_result, [](UOp store) {
+    const auto gate = [&](UOp node, std::span<const UOp> sources) {
+      const bool reads = node.op() == Op::Load && is_result(node[0][0]);
+      return reads ? node.with_sources(UOps{sources[0], sources[1] & store[2]}) : node.with_sources(sources);
+    };
+    return store.with_sources(UOps{store[0], transform(store[1], gate), store[2]});
+  });
+}
+
 UOp drop_unwanted_prefetches(UOp kernel, PassContext& context) {
   return context.target().prefetches ? kernel : without_prefetches(kernel);
 }
@@ -83,6 +97,7 @@ constexpr std::array kPasses = {
          [](UOp kernel, PassContext& /*context*/) { return stage_partial_folds(kernel); }},
     Pass{"gate_fills", gate_fills},
     Pass{"flatten_addresses", flatten_addresses},
+    Pass{"gate_result_loads", gate_result_loads},
     Pass{"simplify", simplify},
     Pass{"unroll_stores", unroll_stores},
     Pass{"simplify", simplify},

@@ -55,6 +55,8 @@ void check_threads(UOp node, const Target& target) {
   }
   if (node.op() == Op::Stage)
     require(!has_role(free, Role::Lane) || !is_shared(node), "a shared stage would differ between lanes");
+  if (node.op() == Op::Fold && has_role(bound, Role::Vector))
+    require(!reads_result(node), "a load of the result could not take its store's gate");
   if (node.op() == Op::Fold && std::ranges::any_of(bound, is_thread, &UOp::role)) {
     require(!reads_result(node), "threads would read what another overwrites");
     require(!has_role(free, Role::Matrix), "threads would share a step of a tensor core");
