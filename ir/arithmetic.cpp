@@ -65,6 +65,7 @@ Wide integer_result(Op op, std::span<const Scalar> operands) {
     case Op::Shl: return count >= width ? 0 : a << count;
     case Op::Shr: return a >> std::min<uint64_t>(count, width);
     case Op::Threefry: return threefry(operands[0].bits(), operands[1].bits());
+    case Op::Dot2: return Wide{static_cast<int16_t>(a)} * static_cast<int16_t>(b) + (a >> 16) * (b >> 16);
     default: fail<InternalError>("`{}` is not an integer op", op);
   }
 }

@@ -60,6 +60,7 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Shl, "shl", 2, Elementwise, MachineInts, "<<"},
     {Op::Shr, "shr", 2, Elementwise, MachineInts, ">>"},
     {Op::Threefry, "threefry", 2, Elementwise, OnlyU64},
+    {Op::Dot2, "dot2", 2, Elementwise | Commutative, OnlyI32},
     {Op::Lt, "lt", 2, kOrdering, AllTypes, "<"},
     {Op::Le, "le", 2, kOrdering, AllTypes, "<="},
     {Op::Eq, "eq", 2, kEquality, AllTypes, "=="},
@@ -109,6 +110,7 @@ constexpr std::array<std::string_view, 5> kReduceNames = {"sum", "product", "max
 
 uint8_t classes_of(DType type) {
   if (type == DType::U64) return MachineInts | OnlyU64;
+  if (type == DType::I32) return MachineInts | OnlyI32;
   if (type == DType::Bool) return Bools;
   if (type == DType::Index) return Indices;
   if (is_float(type)) return Floats;

@@ -25,7 +25,7 @@ enum class Op : uint8_t {
   // clang-format off
   Neg, Abs, Not, Sqrt, Floor, Ceil, Trunc, Round, Exp, Log, Sin, Cos, Tanh, Erf, Cast, Bitcast,
   Add, Sub, Mul, Div, FloorDiv, FloorMod, TruncDiv, TruncMod, MulHi, Pow, Max, Min, And, Or, Xor, Shl, Shr,
-  Threefry, Lt, Le, Eq, Ne, Where, Fma,
+  Threefry, Dot2, Lt, Le, Eq, Ne, Where, Fma,
   // clang-format on
 
   // Movement.
@@ -79,8 +79,16 @@ enum class Op : uint8_t {
 
 inline constexpr size_t kOpCount = static_cast<size_t>(Op::Linear) + 1;
 
-/// A set of operand types, as bits. `OnlyU64` is a part of `MachineInts`.
-enum TypeClass : uint8_t { Bools = 1, MachineInts = 2, Indices = 4, Floats = 8, AllTypes = 15, OnlyU64 = 16 };
+/// A set of operand types, as bits. `OnlyU64` and `OnlyI32` are parts of `MachineInts`.
+enum TypeClass : uint8_t {
+  Bools = 1,
+  MachineInts = 2,
+  Indices = 4,
+  Floats = 8,
+  AllTypes = 15,
+  OnlyU64 = 16,
+  OnlyI32 = 32,
+};
 
 enum OpFlag : uint8_t {
   Elementwise = 1,
@@ -109,8 +117,8 @@ std::optional<Op> op_named(std::string_view name);
 
 /// Whether a `.tenet` file may define a function of the op's name, which then hides the op.
 constexpr bool is_redefinable(Op op) {
-  return op == Op::Threefry || op == Op::Put || op == Op::Prefetch || op == Op::Thread || op == Op::Barrier ||
-         op == Op::Shuffle || op == Op::Mma;
+  return op == Op::Threefry || op == Op::Dot2 || op == Op::Put || op == Op::Prefetch || op == Op::Thread ||
+         op == Op::Barrier || op == Op::Shuffle || op == Op::Mma;
 }
 
 /// Whether an elementwise op takes operands of this type.

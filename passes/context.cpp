@@ -11,10 +11,11 @@
 namespace tenet {
 namespace {
 
-/// Whether the rule spells out a conversion that the target has.
+/// Whether the rule spells out a conversion or an op that the target has.
 bool is_needless(const Rule& rule, const Target& target) {
   return (target.converts_f16 && rule.name().starts_with("soft_f16.")) ||
-         (target.widens_bf16 && rule.name().starts_with("soft_bf16."));
+         (target.widens_bf16 && rule.name().starts_with("soft_bf16.")) ||
+         (rule.name() == "lowering.dot2" && target.support(Op::Dot2, DType::I32) == Support::Native);
 }
 
 std::vector<const Rule*> rules_for(Phase phase, const PassOptions& options) {

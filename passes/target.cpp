@@ -21,8 +21,8 @@ std::string_view format_as(Support support) {
 
 Support Target::support(Op op, DType type) const {
   if (support(type) == Support::Refused) return Support::Refused;
-  const bool lowered =
-      op == Op::FloorDiv || op == Op::FloorMod || op == Op::Threefry || has_flag(op, Transcendental);
+  const bool lowered = op == Op::FloorDiv || op == Op::FloorMod || op == Op::Threefry || op == Op::Dot2 ||
+                       has_flag(op, Transcendental);
   return listed(ops, std::pair(op, type), lowered ? Support::Decomposed : Support::Native);
 }
 

@@ -76,16 +76,16 @@ Value Builder::broadcast(const Value& x, int64_t lanes) {
   return emit(type, "shufflevector {}, {} poison, {} zeroinitializer", first, type, type.with("i32"));
 }
 
-Value Builder::slice(const Value& x, int64_t first, int64_t count) {
+Value Builder::slice(const Value& x, int64_t first, int64_t count, int64_t step) {
   const Type type{x.type.element, count};
   if (count == 1) return emit(type, "extractelement {}, i64 {}", x, first);
-  return emit(type, "shufflevector {}, {} poison, {}", x, x.type, sequence(type.with("i32"), first));
+  return emit(type, "shufflevector {}, {} poison, {}", x, x.type, sequence(type.with("i32"), first, step));
 }
 
-Value Builder::sequence(Type type, int64_t first) {
+Value Builder::sequence(Type type, int64_t first, int64_t step) {
   std::string lanes;
   for (int64_t i = 0; i < type.lanes; ++i)
-    lanes += fmt::format("{}{} {}", i == 0 ? "" : ", ", type.element, first + i);
+    lanes += fmt::format("{}{} {}", i == 0 ? "" : ", ", type.element, first + i * step);
   return {type, fmt::format("<{}>", lanes), true};
 }
 

@@ -70,10 +70,10 @@ class Builder {
 
   /// A scalar in every lane; a vector as it is.
   Value broadcast(const Value& x, int64_t lanes);
-  /// `count` lanes from `first` on.
-  Value slice(const Value& x, int64_t first, int64_t count);
-  /// The i32 or i64 constant `first, first + 1, ...`.
-  static Value sequence(Type type, int64_t first);
+  /// `count` lanes from `first` on, `step` apart.
+  Value slice(const Value& x, int64_t first, int64_t count, int64_t step = 1);
+  /// The i32 or i64 constant `first, first + step, ...`.
+  static Value sequence(Type type, int64_t first, int64_t step = 1);
 
  private:
   std::string text_;

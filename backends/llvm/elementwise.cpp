@@ -98,6 +98,18 @@ Value multiply_high(Builder& out, DType type, const Value& a, const Value& b) {
   return out.convert("trunc", out.binary(has_sign(type) ? "ashr" : "lshr", product, width), a.type.element);
 }
 
+/// In the form that LLVM turns into x86's pmaddwd.
+Value dot_of_halves(Builder& out, const Value& a, const Value& b) {
+  const Type halves{"i16", 2 * a.type.lanes};
+  const auto widened = [&](const Value& x) {
+    return out.convert("sext", out.emit(halves, "bitcast {} to {}", x, halves), "i32");
+  };
+  const Value left = widened(a);
+  const Value products = out.binary("mul", left, widened(b));
+  const Value low = out.slice(products, 0, a.type.lanes, 2);
+  return out.binary("add", low, out.slice(products, 1, a.type.lanes, 2));
+}
+
 Value integer_op(Builder& out, Op op, const Operand& first, const Operand& last) {
   const DType type = first.facts.dtype;
   const Value& a = first.value;
@@ -110,6 +122,7 @@ Value integer_op(Builder& out, Op op, const Operand& first, const Operand& last)
     case Op::Sub: return out.binary("sub", a, b);
     case Op::Mul: return out.binary("mul", a, b);
     case Op::MulHi: return multiply_high(out, type, a, b);
+    case Op::Dot2: return dot_of_halves(out, a, b);
     case Op::TruncDiv:
     case Op::TruncMod: return divide(out, op, first, last);
     case Op::Max: return out.intrinsic(a.type, has_sign(type) ? "smax" : "umax", {a, b});

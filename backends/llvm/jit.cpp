@@ -83,6 +83,7 @@ class Jit final : public Library {
 Target LlvmBackend::target(int threads) const {
   Target target = chip_ != nullptr ? chip_->target(threads) : Backend::target(threads);
   target.prefetches = true;
+  target.ops[{Op::Dot2, DType::I32}] = Support::Native;
   return target;
 }
 

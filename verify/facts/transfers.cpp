@@ -51,7 +51,7 @@ class TransferProof {
     for (int position = 0; position < info(op).arity; ++position)
       add_operand(op == Op::Where && position == 0 ? DType::Bool : type);
     // Facts say nothing of an integer that comes from floats or is scrambled, so any value may stand for it.
-    const bool is_opaque = (is_float(type) && !is_float(result)) || op == Op::Threefry;
+    const bool is_opaque = (is_float(type) && !is_float(result)) || op == Op::Threefry || op == Op::Dot2;
     const z3::expr value =
         is_opaque ? theory_.unknown("result", result) : theory_.apply(op, type, result, values_);
     if (!is_float(type)) choose_pairs(signature);

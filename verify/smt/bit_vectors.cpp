@@ -49,6 +49,7 @@ z3::expr Theory::bit_vector_op(Op op, DType type, const z3::expr& a, const z3::e
     return sign ? z3::slt(x, y) : z3::ult(x, y);
   };
   const auto doubled = [&](const z3::expr& x) { return sign ? z3::sext(x, width) : z3::zext(x, width); };
+  const auto low_half = [](const z3::expr& x) { return z3::sext(x.extract(15, 0), 16); };
   switch (op) {
     case Op::Neg: return -a;
     case Op::Abs: return z3::ite(less(a, context_.bv_val(0, width)), -a, a);
@@ -70,6 +71,7 @@ z3::expr Theory::bit_vector_op(Op op, DType type, const z3::expr& a, const z3::e
     case Op::Shl: return z3::shl(a, b);
     case Op::Shr: return sign ? z3::ashr(a, b) : z3::lshr(a, b);
     case Op::Threefry: return threefry(a, b);
+    case Op::Dot2: return low_half(a) * low_half(b) + z3::ashr(a, 16) * z3::ashr(b, 16);
     case Op::Lt: return less(a, b);
     case Op::Le: return !less(b, a);
     default: fail<InternalError>("the prover has no `{}` on {}", op, type);

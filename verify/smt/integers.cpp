@@ -38,6 +38,7 @@ z3::expr Theory::integer_op(Op op, DType type, const z3::expr& a, const z3::expr
     case Op::And:
     case Op::Or:
     case Op::Xor:
+    case Op::Dot2:
     case Op::Threefry: return from_bits(type, bit_vector_op(op, type, bits_of(type, a), bits_of(type, b)));
     default: break;
   }

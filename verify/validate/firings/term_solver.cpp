@@ -43,7 +43,7 @@ std::vector<Attempt> attempts_for(const UOps& nodes) {
   });
   const bool uses_bits = has([&](UOp node) {
     return node.op() == Op::Bitcast ||
-           (is_word(node) && is_one_of(node, Op::And, Op::Or, Op::Xor, Op::Threefry));
+           (is_word(node) && is_one_of(node, Op::And, Op::Or, Op::Xor, Op::Threefry, Op::Dot2));
   });
   const bool has_indices = has([](UOp node) { return node.dtype() == DType::Index; });
   const bool has_floats = has([](UOp node) { return is_float(node.dtype()); });
