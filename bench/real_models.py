@@ -14,12 +14,15 @@ from onnx import TensorProto, helper, numpy_helper
 MINILM_VOCABULARY = 30522
 
 
-def write_minilm(folder: Path, lengths: Sequence[int], seed: int) -> Path:
-    """A batch of random sentences of these lengths, padded to the longest."""
+def write_minilm(folder: Path, lengths: Sequence[int], seed: int, variant: str = "model") -> Path:
+    """A batch of random sentences of these lengths, padded to the longest.
+
+    The publisher's int8 form is the variant `model_quantized`.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     model = folder / "model.onnx"
     model.unlink(missing_ok=True)
-    model.symlink_to(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    model.symlink_to(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{variant}.onnx"))
     mask = (np.arange(max(lengths)) < np.array(lengths)[:, None]).astype(np.int64)
     tokens = np.random.default_rng(seed).integers(1, MINILM_VOCABULARY, mask.shape)
     np.save(folder / "input_ids.npy", tokens * mask)

@@ -92,8 +92,8 @@ UOp bind_text(UOp sink, std::span<const DeclaredInput> declared, Bindings& bindi
   return program;
 }
 
-UOp bind_onnx(Graph& graph, const onnx::Model& model, Bindings& bindings) {
-  const UOp sink = onnx::import_model(graph, model, bindings);
+UOp bind_onnx(Graph& graph, const onnx::Model& model, Bindings& bindings, std::vector<DataCheck>* checks) {
+  const UOp sink = onnx::import_model(graph, model, bindings, checks);
   if (bindings.ranges.empty() || bindings.shapes_suffice) return sink;
   UOps given;
   for (const auto& [name, type] : bind_inputs(model.inputs, bindings))
@@ -110,10 +110,10 @@ Array load_tensor(const std::string& path) {
   return in_context(path, [&] { return is_proto ? onnx::decode_tensor(bytes) : decode_npy(bytes); });
 }
 
-UOp load_program(Graph& graph, const std::string& path, Bindings& bindings) {
+UOp load_program(Graph& graph, const std::string& path, Bindings& bindings, std::vector<DataCheck>* checks) {
   if (path.ends_with(".onnx")) {
     const onnx::Model model = onnx::read_model(path);
-    return in_context(path, [&] { return bind_onnx(graph, model, bindings); });
+    return in_context(path, [&] { return bind_onnx(graph, model, bindings, checks); });
   }
   if (!path.ends_with(".tenet")) fail("{}: a model's name must end in .onnx or .tenet", path);
   std::vector<DeclaredInput> declared;

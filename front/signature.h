@@ -9,6 +9,8 @@
 
 namespace tenet {
 
+struct CompileOptions;
+
 /// A fixed size, or a name that stands for one size throughout a model. The empty name is any size.
 using Dimension = std::variant<int64_t, std::string>;
 
@@ -30,6 +32,8 @@ struct Bindings {
   bool shapes_suffice = false;
   /// The dimensions that stay symbolic, with their bounds.
   std::vector<SizeVar> ranges;
+  /// How to compute a costly value that decides a shape. Null stands for the evaluator.
+  const CompileOptions* compiler = nullptr;
 };
 
 /// The type of each input, apart from optional ones that are left out. Throws InputError, showing

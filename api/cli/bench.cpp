@@ -49,9 +49,11 @@ Status bench_model(const BenchOptions& options) {
 
   Stopwatch watch;
   auto graph = std::make_unique<Graph>();
-  const UOp sink = load_program(*graph, options.model.path, bindings);
+  std::vector<DataCheck> checks;
+  bindings.compiler = &compilation.options();
+  const UOp sink = load_program(*graph, options.model.path, bindings, &checks);
   const double loading = watch.lap();
-  const std::unique_ptr<Executable> executable = compile(sink, compilation.options());
+  const std::unique_ptr<Executable> executable = compile_checked(sink, checks, compilation.options());
   // A state is set once, and the timed runs carry it on.
   const Inputs later_inputs = without_states(sink, bindings.inputs);
   graph.reset();

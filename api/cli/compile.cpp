@@ -20,6 +20,7 @@ Status emit_model(const EmitOptions& options) {
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   bindings.shapes_suffice = true;
+  bindings.compiler = &compilation.options();
   Graph graph;
   const UOp sink = load_program(graph, options.model.path, bindings);
   ValidatedCompilation validated(compilation.options(), options.validate);

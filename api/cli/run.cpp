@@ -77,9 +77,11 @@ Status run_model(const RunOptions& options) {
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   auto graph = std::make_unique<Graph>();
-  const UOp sink = load_program(*graph, options.model.path, bindings);
+  std::vector<DataCheck> checks;
+  bindings.compiler = &compilation.options();
+  const UOp sink = load_program(*graph, options.model.path, bindings, &checks);
   ValidatedCompilation validated(compilation.options(), options.validate);
-  const std::unique_ptr<Executable> executable = compile(sink, validated.options());
+  const std::unique_ptr<Executable> executable = compile_checked(sink, checks, validated.options());
   Json::Object report;
   report_simulation(compilation.options(), report);
   Status status = validated.finish(stdout, report);

@@ -2,6 +2,8 @@
 
 #include "front/onnx/operator.h"
 #include "front/ops/elementwise.h"
+#include "front/ops/functions.h"
+#include "front/ops/movement.h"
 #include "front/ops/neural.h"
 
 namespace tenet::onnx {
@@ -14,14 +16,25 @@ UOp of_one(const Call& call) {
   return unary(op, call[0]);
 }
 
+/// `x` with axes added at its end, so that it broadcasts with the first input from `axis` on.
+UOp aligned_at(const Call& call, UOp x, int64_t axis) {
+  return unsqueeze(x, axis_range(rank(x), rank(call[0]) - resolve_axis(axis, rank(call[0]))));
+}
+
+/// Before opset 7, a node says where its second input lies against its first.
+UOp second(const Call& call) {
+  const std::optional<int64_t> axis = call.attribute<int64_t>("axis");
+  return axis && call.flag("broadcast") ? aligned_at(call, call[1], *axis) : call[1];
+}
+
 template <Op op>
 UOp of_two(const Call& call) {
-  return elementwise(op, {call[0], call[1]});
+  return elementwise(op, {call[0], second(call)});
 }
 
 template <Op op>
 UOp of_two_swapped(const Call& call) {
-  return elementwise(op, {call[1], call[0]});
+  return elementwise(op, {second(call), call[0]});
 }
 
 template <Op op>
@@ -44,13 +57,16 @@ UOp coefficient(const Call& call, std::string_view name, double otherwise) {
 /// The result has the base's type, whatever the exponent's.
 UOp raised(const Call& call) {
   const UOp base = call[0];
-  const UOp exponent = call[1];
+  const UOp exponent = second(call);
   const bool in_f64 = !is_float(base.dtype()) && is_float(exponent.dtype());
   return astype(power(in_f64 ? astype(base, DType::F64) : widen(base), exponent), base.dtype());
 }
 
 UOp mod(const Call& call) {
-  if (is_float(call[0].dtype())) fail("the remainder of floats is not supported");
+  if (is_float(call[0].dtype())) {
+    if (!call.flag("fmod")) fail("the remainder of floats needs `fmod`");
+    return float_remainder(call[0], call[1]);
+  }
   return call.flag("fmod") ? of_two<Op::TruncMod>(call) : of_two<Op::FloorMod>(call);
 }
 
@@ -85,19 +101,51 @@ UOp hard_sigmoid(UOp x, double slope, double offset) {
 
 UOp elu(UOp x, UOp alpha) { return select(is_negative(x), (unary(Op::Exp, x) + -1) * alpha, x); }
 
+UOp parametric_relu(const Call& call) {
+  const bool is_per_channel = call.opset < 7 && rank(call[1]) == 1 && rank(call[0]) > 1;
+  return leaky_relu(call[0], is_per_channel ? aligned_at(call, call[1], 1) : call[1]);
+}
+
+UOp continuous_elu(const Call& call) {
+  const UOp alpha = coefficient(call, "alpha", 1);
+  return select(is_negative(call[0]), (unary(Op::Exp, call[0] / alpha) + -1) * alpha, call[0]);
+}
+
+UOp shrink(const Call& call) {
+  const UOp x = is_float(call[0].dtype()) ? call[0] : cast(call[0], DType::F64);
+  const UOp threshold = scalar_like(x, call.real("lambd", 0.5));
+  const UOp bias = scalar_like(x, call.real("bias", 0));
+  const UOp upper = select(less_than(threshold, x), x - bias, scalar_like(x, 0));
+  return astype(select(less_than(x, -threshold), x + bias, upper), call[0].dtype());
+}
+
+/// A bool is a byte, so any other byte than 0 is true.
+UOp reinterpreted(const Call& call) {
+  const DType type = Call::present(dtype_of(call.required<int64_t>("to")), "to");
+  const UOp x = call[0];
+  if (byte_size(type) != byte_size(x.dtype())) fail("{} and {} differ in width", x.dtype(), type);
+  return type == DType::Bool || x.dtype() == DType::Bool ? astype(x, type)
+                                                         : call.graph.make(Op::Bitcast, {x}, type);
+}
+
 UOps dropout(const Call& call) {
-  if (call.optional(2) && call.scalar(2).bits() != 0) fail("training mode is not supported");
+  const bool trains = call.opset < 7 ? !call.flag("is_test") : call.optional(2) && call.scalar(2).bits() != 0;
+  if (trains && (call.optional(1) ? call.scalar(1).bits() != 0 : call.real("ratio", 0.5) != 0))
+    fail("dropping elements at random, in training mode, is not supported");
   const DType mask = call.opset < 10 ? call[0].dtype() : DType::Bool;
   return {call[0], full(call.graph, call[0].sizes(), Scalar::from_int(mask, 1))};
 }
 
+constexpr std::string_view kOldBroadcast = "axis<7 broadcast<7";
+
 constexpr Operator kOperators[] = {
-    {"Identity", 1, "", [](const Call& c) { return c[0]; }},
-    {"Dropout", 3, "ratio seed", dropout},
+    {"Identity", 1, "", [](const Call& c) { return Values{c.value(0)}; }},
+    {"Dropout", 3, "ratio seed is_test<7", dropout},
     // `saturate` and `round_mode` concern the 8-bit floats alone.
     {"Cast", 1, "to=TYPE saturate round_mode",
-     [](const Call& c) { return astype(c[0], *dtype_of(c.required<int64_t>("to"))); }},
+     [](const Call& c) { return astype(c[0], Call::present(dtype_of(c.required<int64_t>("to")), "to")); }},
     {"CastLike", 2, "saturate round_mode", [](const Call& c) { return astype(c[0], c[1].dtype()); }},
+    {"BitCast", 1, "to=TYPE", reinterpreted},
 
     {"Neg", 1, "", of_one<Op::Neg>},
     {"Abs", 1, "", of_one<Op::Abs>},
@@ -111,15 +159,24 @@ constexpr Operator kOperators[] = {
     {"Log", 1, "", of_one<Op::Log>},
     {"Sin", 1, "", of_one<Op::Sin>},
     {"Cos", 1, "", of_one<Op::Cos>},
+    {"Tan", 1, "", calling<ops::tan>},
+    {"Asin", 1, "", calling<ops::asin>},
+    {"Acos", 1, "", calling<ops::acos>},
+    {"Atan", 1, "", calling<ops::atan>},
+    {"Sinh", 1, "", calling<ops::sinh>},
+    {"Cosh", 1, "", calling<ops::cosh>},
+    {"Asinh", 1, "", calling<ops::asinh>},
+    {"Acosh", 1, "", calling<ops::acosh>},
+    {"Atanh", 1, "", calling<ops::atanh>},
     {"Tanh", 1, "", of_one<Op::Tanh>},
     {"Erf", 1, "", of_one<Op::Erf>},
 
-    {"Add", 2, "", of_two<Op::Add>},
-    {"Sub", 2, "", of_two<Op::Sub>},
-    {"Mul", 2, "", of_two<Op::Mul>},
-    {"Div", 2, "", [](const Call& c) { return divide(c[0], c[1]); }},
+    {"Add", 2, kOldBroadcast, of_two<Op::Add>},
+    {"Sub", 2, kOldBroadcast, of_two<Op::Sub>},
+    {"Mul", 2, kOldBroadcast, of_two<Op::Mul>},
+    {"Div", 2, kOldBroadcast, [](const Call& c) { return divide(c[0], second(c)); }},
     {"Mod", 2, "fmod", mod},
-    {"Pow", 2, "", raised},
+    {"Pow", 2, kOldBroadcast, raised},
     {"Sum", kVariadic, "", of_all<Op::Add>},
     {"Max", kVariadic, "", of_all<Op::Max>},
     {"Min", kVariadic, "", of_all<Op::Min>},
@@ -127,19 +184,19 @@ constexpr Operator kOperators[] = {
      [](const Call& c) { return of_all<Op::Add>(c) / constant_like(c[0], c.inputs.size()); }},
     {"Clip", 3, "min max", clip},
 
-    {"Equal", 2, "", of_two<Op::Eq>},
-    {"Less", 2, "", of_two<Op::Lt>},
+    {"Equal", 2, kOldBroadcast, of_two<Op::Eq>},
+    {"Less", 2, kOldBroadcast, of_two<Op::Lt>},
     {"LessOrEqual", 2, "", of_two<Op::Le>},
-    {"Greater", 2, "", of_two_swapped<Op::Lt>},
+    {"Greater", 2, kOldBroadcast, of_two_swapped<Op::Lt>},
     {"GreaterOrEqual", 2, "", of_two_swapped<Op::Le>},
     {"IsNaN", 1, "", calling<is_nan>},
     {"IsInf", 1, "detect_negative detect_positive", is_inf},
     {"Where", 3, "", [](const Call& c) { return select(c[0], c[1], c[2]); }},
 
     {"Not", 1, "", of_one<Op::Not>},
-    {"And", 2, "", of_two<Op::And>},
-    {"Or", 2, "", of_two<Op::Or>},
-    {"Xor", 2, "", of_two<Op::Xor>},
+    {"And", 2, kOldBroadcast, of_two<Op::And>},
+    {"Or", 2, kOldBroadcast, of_two<Op::Or>},
+    {"Xor", 2, kOldBroadcast, of_two<Op::Xor>},
     {"BitwiseNot", 1, "", of_one<Op::Not>},
     {"BitwiseAnd", 2, "", of_two<Op::And>},
     {"BitwiseOr", 2, "", of_two<Op::Or>},
@@ -151,7 +208,9 @@ constexpr Operator kOperators[] = {
 
     {"Relu", 1, "", calling<relu>},
     {"LeakyRelu", 1, "alpha", [](const Call& c) { return leaky_relu(c[0], coefficient(c, "alpha", 0.01)); }},
-    {"PRelu", 2, "", [](const Call& c) { return leaky_relu(c[0], c[1]); }},
+    {"PRelu", 2, "", parametric_relu},
+    {"Celu", 1, "alpha", continuous_elu},
+    {"Shrink", 1, "bias lambd", shrink},
     {"ThresholdedRelu", 1, "alpha",
      [](const Call& c) {
        return select(less_than(coefficient(c, "alpha", 1), c[0]), c[0], scalar_like(c[0], 0));

@@ -2,15 +2,11 @@
 
 #include <fcntl.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
-#include <onnx/onnx_pb.h>
 
-#include <charconv>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 
 #include "front/context.h"
-#include "front/npy.h"
+#include "front/onnx/proto.h"
 
 namespace tenet::onnx {
 namespace {
@@ -20,86 +16,62 @@ using ::onnx::AttributeProto;
 using ::onnx::TensorProto;
 
 constexpr int kReadBlock = 1 << 18;
+constexpr const char* kNotATensor = "a value that is not a tensor";
 
 bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
-/// Each value gives its low bytes to one element, which is how the typed fields hold the narrow types.
-template <class Field>
-Array from_field(DType dtype, const Shape& shape, const Field& values) {
-  if (values.size() != element_count(shape)) {
-    fail("{} takes {} values, and it has {}", TensorType{dtype, shape}, element_count(shape), values.size());
+template <class Imports>
+int64_t default_opset(const Imports& imports) {
+  for (const auto& opset : imports) {
+    if (is_default_domain(opset.domain())) return opset.version();
   }
-  Array array(dtype, shape);
-  for (int i = 0; i < values.size(); ++i) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &values[i], sizeof values[i]);
-    array.set(i, Scalar::from_bits(dtype, bits));
-  }
-  return array;
+  return 0;
 }
 
-Array embedded_values(const TensorProto& tensor, DType dtype) {
-  const Shape shape(tensor.dims().begin(), tensor.dims().end());
-  if (tensor.has_raw_data()) return array_from_bytes(dtype, shape, tensor.raw_data());
-  switch (dtype) {
-    case DType::F32: return from_field(dtype, shape, tensor.float_data());
-    case DType::F64: return from_field(dtype, shape, tensor.double_data());
-    case DType::I64: return from_field(dtype, shape, tensor.int64_data());
-    case DType::U32:
-    case DType::U64: return from_field(dtype, shape, tensor.uint64_data());
-    default: return from_field(dtype, shape, tensor.int32_data());
-  }
-}
-
-uint64_t byte_count_in(std::string_view text) {
-  uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) fail("{:?} is not a number of bytes", text);
-  return count;
-}
-
-Array external_values(const TensorProto& tensor, DType dtype, const fs::path& folder) {
-  const Shape shape(tensor.dims().begin(), tensor.dims().end());
-  const uint64_t needed = element_count(shape) * byte_size(dtype);
-  fs::path location;
-  uint64_t offset = 0;
-  for (const auto& entry : tensor.external_data()) {
-    if (entry.key() == "location") location = fs::path(entry.value()).lexically_normal();
-    if (entry.key() == "offset") offset = byte_count_in(entry.value());
-    if (entry.key() == "length" && byte_count_in(entry.value()) != needed) {
-      fail("{} takes {} bytes, and it has {}", TensorType{dtype, shape}, needed, entry.value());
-    }
-  }
-  if (location.empty() || location.is_absolute() || *location.begin() == "..") {
-    fail("its data must lie under the model's folder, not at {:?}", location.string());
-  }
-  const fs::path path = folder / location;
-  std::error_code error;
-  const uint64_t size = fs::file_size(path, error);
-  if (error) fail("cannot read its data from {}: {}", path.string(), error.message());
-  if (offset > size || needed > size - offset) fail("its data runs past the end of {}", path.string());
-
-  Array array(dtype, shape);
-  char* bytes = reinterpret_cast<char*>(array.data());
-  if (!std::ifstream(path, std::ios::binary).seekg(offset).read(bytes, needed)) {
-    fail("cannot read its data from {}", path.string());
-  }
-  return dtype == DType::Bool ? array_from_bytes(dtype, shape, {bytes, needed}) : array;
+std::string type_named(const std::string& domain, const std::string& name, const std::string& overload) {
+  return (is_default_domain(domain) ? "" : domain + ".") + name + (overload.empty() ? "" : ":" + overload);
 }
 
 class Reader {
  public:
-  explicit Reader(fs::path folder) : folder_(std::move(folder)) {}
+  explicit Reader(fs::path file) : file_(std::move(file)) {}
 
   Model read(::onnx::ModelProto& proto) {
     if (!proto.has_graph()) fail("it is not an ONNX model: it has no graph");
-    for (const auto& opset : proto.opset_import()) {
-      if (is_default_domain(opset.domain())) model_.opset = opset.version();
+    model_.opset = default_opset(proto.opset_import());
+    Body whole = body(*proto.mutable_graph());
+    model_.initializers = std::move(whole.initializers);
+    model_.nodes = std::move(whole.nodes);
+    model_.outputs = std::move(whole.outputs);
+    for (const auto& input : proto.graph().input()) model_.inputs.push_back(input_spec(input));
+    for (const auto& output : proto.graph().output()) {
+      if (output.type().value_case() != ::onnx::TypeProto::VALUE_NOT_SET && !output.type().has_tensor_type())
+        model_.unsupported.emplace_back(kNotATensor, fmt::format("output {:?}", output.name()));
     }
-    ::onnx::GraphProto& graph = *proto.mutable_graph();
+    for (auto& each : *proto.mutable_functions()) {
+      const std::string type = type_named(each.domain(), each.name(), each.overload());
+      if (!model_.functions.emplace(type, function(each)).second) fail("two functions are named {:?}", type);
+    }
+    return std::move(model_);
+  }
+
+  Function function(::onnx::FunctionProto& proto) {
+    Function result{.opset = default_opset(proto.opset_import()),
+                    .body = {.inputs = {proto.input().begin(), proto.input().end()},
+                             .outputs = {proto.output().begin(), proto.output().end()}}};
+    for (auto& node : *proto.mutable_node()) result.body.nodes.push_back(operation(node));
+    for (AttributeProto& given : *proto.mutable_attribute_proto())
+      result.defaults[given.name()] = attribute(given, {.name = proto.name()});
+    return result;
+  }
+
+ private:
+  /// The recursion through subgraphs is no deeper than protobuf's own limit on nesting.
+  Body body(::onnx::GraphProto& graph) {
+    Body result;
     for (TensorProto& tensor : *graph.mutable_initializer()) {
       const std::string name = tensor.name();
-      if (!model_.initializers.emplace(name, take(tensor, fmt::format("initializer {:?}", name))).second) {
+      if (!result.initializers.emplace(name, take(tensor, fmt::format("initializer {:?}", name))).second) {
         fail("two initializers are named {:?}", name);
       }
     }
@@ -107,13 +79,21 @@ class Reader {
       model_.unsupported.emplace_back("a sparse tensor",
                                       fmt::format("initializer {:?}", sparse.values().name()));
     }
-    for (const auto& input : graph.input()) model_.inputs.push_back(input_spec(input));
-    for (auto& node : *graph.mutable_node()) model_.nodes.push_back(operation(node));
-    for (const auto& output : graph.output()) model_.outputs.push_back(output.name());
-    return std::move(model_);
+    for (const auto& input : graph.input()) result.inputs.push_back(input.name());
+    for (auto& node : *graph.mutable_node()) result.nodes.push_back(operation(node));
+    for (const auto& output : graph.output()) result.outputs.push_back(output.name());
+    return result;
   }
 
- private:
+  Subgraph subgraph(::onnx::GraphProto& graph, const Operation& node) {
+    // Branches and loops may hold weights, and no definition takes them.
+    const bool is_control = node.type == "If" || node.type == "Loop" || node.type == "Scan";
+    std::string serialized = is_control ? "" : graph.SerializeAsString();
+    auto result = std::make_shared<Body>(body(graph));
+    result->serialized = std::move(serialized);
+    return result;
+  }
+
   std::optional<DType> supported(int64_t data_type, const std::string& where) {
     const std::optional<DType> dtype = dtype_of(data_type);
     if (!dtype) model_.unsupported.emplace_back("the type " + data_type_name(data_type), where);
@@ -124,10 +104,7 @@ class Reader {
   Array take(TensorProto& tensor, const std::string& where) {
     const std::optional<DType> dtype = supported(tensor.data_type(), where);
     if (!dtype) return {};
-    Array values = in_context(where, [&] {
-      const bool external = tensor.data_location() == TensorProto::EXTERNAL;
-      return external ? external_values(tensor, *dtype, folder_) : embedded_values(tensor, *dtype);
-    });
+    Array values = in_context(where, [&] { return values_of(tensor, *dtype, file_); });
     TensorProto().Swap(&tensor);
     return values;
   }
@@ -136,7 +113,7 @@ class Reader {
     InputSpec spec{.name = input.name(), .optional = model_.initializers.contains(input.name())};
     const std::string where = fmt::format("input {:?}", spec.name);
     if (!input.type().has_tensor_type()) {
-      model_.unsupported.emplace_back("a value that is not a tensor", where);
+      model_.unsupported.emplace_back(kNotATensor, where);
       return spec;
     }
     const auto& type = input.type().tensor_type();
@@ -154,7 +131,7 @@ class Reader {
   }
 
   Operation operation(::onnx::NodeProto& proto) {
-    Operation node{.type = (is_default_domain(proto.domain()) ? "" : proto.domain() + ".") + proto.op_type(),
+    Operation node{.type = type_named(proto.domain(), proto.op_type(), proto.overload()),
                    .inputs = {proto.input().begin(), proto.input().end()},
                    .outputs = {proto.output().begin(), proto.output().end()},
                    .name = proto.name()};
@@ -164,6 +141,7 @@ class Reader {
   }
 
   Attribute attribute(AttributeProto& proto, const Operation& node) {
+    if (!proto.ref_attr_name().empty()) return Reference{proto.ref_attr_name()};
     switch (proto.type()) {
       case AttributeProto::INT: return proto.i();
       case AttributeProto::FLOAT: return proto.f();
@@ -171,11 +149,13 @@ class Reader {
       case AttributeProto::INTS: return Ints(proto.ints().begin(), proto.ints().end());
       case AttributeProto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
       case AttributeProto::TENSOR: return take(*proto.mutable_t(), node.label());
+      case AttributeProto::STRINGS: return Names(proto.strings().begin(), proto.strings().end());
+      case AttributeProto::GRAPH: return subgraph(*proto.mutable_g(), node);
       default: return {};
     }
   }
 
-  fs::path folder_;
+  fs::path file_;
   Model model_;
 };
 
@@ -196,45 +176,11 @@ Model read_model(const std::string& path) {
     ::onnx::ModelProto proto;
     const bool parsed = proto.ParseFromZeroCopyStream(&stream);
     if (stream.GetErrno() != 0) fail("cannot read it: {}", std::strerror(stream.GetErrno()));
-    if (!parsed) fail("it is not an ONNX model, or it is truncated");
-    return Reader(fs::path(path).parent_path()).read(proto);
+    if (!parsed) fail("it is not an ONNX model, or it is truncated, nested too deeply or larger than 2 GiB");
+    return Reader(path).read(proto);
   });
 }
 
-Array decode_tensor(std::string_view bytes) {
-  TensorProto tensor;
-  if (!tensor.ParseFromString(bytes) || !tensor.has_data_type()) {
-    fail("it is not an ONNX TensorProto, or it is truncated");
-  }
-  const std::optional<DType> dtype = dtype_of(tensor.data_type());
-  if (!dtype) fail("its element type {} is not supported", data_type_name(tensor.data_type()));
-  if (tensor.data_location() == TensorProto::EXTERNAL) fail("its values are stored in another file");
-  return embedded_values(tensor, *dtype);
-}
-
-std::optional<DType> dtype_of(int64_t data_type) {
-  switch (data_type) {
-    case TensorProto::BOOL: return DType::Bool;
-    case TensorProto::INT8: return DType::I8;
-    case TensorProto::INT16: return DType::I16;
-    case TensorProto::INT32: return DType::I32;
-    case TensorProto::INT64: return DType::I64;
-    case TensorProto::UINT8: return DType::U8;
-    case TensorProto::UINT16: return DType::U16;
-    case TensorProto::UINT32: return DType::U32;
-    case TensorProto::UINT64: return DType::U64;
-    case TensorProto::FLOAT16: return DType::F16;
-    case TensorProto::BFLOAT16: return DType::BF16;
-    case TensorProto::FLOAT: return DType::F32;
-    case TensorProto::DOUBLE: return DType::F64;
-    default: return std::nullopt;
-  }
-}
-
-std::string data_type_name(int64_t data_type) {
-  const bool known = std::in_range<int>(data_type) && TensorProto::DataType_IsValid(data_type);
-  if (!known) return fmt::format("number {}", data_type);
-  return TensorProto::DataType_Name(static_cast<TensorProto::DataType>(data_type));
-}
+Function read_function(::onnx::FunctionProto& proto) { return Reader({}).function(proto); }
 
 }  // namespace tenet::onnx

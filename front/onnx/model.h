@@ -1,6 +1,6 @@
 #pragma once
 
-// An ONNX model as plain values, so that only the reader needs the onnx library's headers.
+// An ONNX model as plain values, so that only the readers need the onnx library's headers.
 
 #include <map>
 #include <variant>
@@ -9,26 +9,54 @@
 
 namespace tenet::onnx {
 
-/// std::monostate stands for the kinds that no supported operator takes, such as a subgraph.
-using Attribute = std::variant<std::monostate, int64_t, float, std::string, Ints, std::vector<float>, Array>;
+struct Body;
+using Subgraph = std::shared_ptr<const Body>;
+
+/// Inside a function: the value of this attribute of the node that calls it.
+struct Reference {
+  std::string attribute;
+};
+
+/// std::monostate stands for the kinds that no supported operator takes, such as a sparse tensor.
+using Attribute = std::variant<std::monostate, int64_t, float, std::string, Ints, std::vector<float>, Names,
+                               Array, Subgraph, Reference>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+using Initializers = std::map<std::string, Array>;
 
 struct Operation {
   std::string type;  ///< with its domain in front, unless that is the default one
   Names inputs;      ///< an optional input or output that is left out has the empty name
   Names outputs;
-  std::map<std::string, Attribute, std::less<>> attributes;
+  Attributes attributes;
   std::string name;
 
   /// As a message names it: by its name, or failing that by its first output.
   std::string label() const;
 };
 
+/// The nodes of a branch, a loop or a function.
+struct Body {
+  Names inputs;
+  Initializers initializers;
+  std::vector<Operation> nodes;
+  Names outputs;
+  /// The GraphProto, kept where an operator's definition may need it.
+  std::string serialized;
+};
+
+struct Function {
+  int64_t opset = 0;  ///< of the default domain
+  Body body;
+  Attributes defaults;
+};
+
 struct Model {
   int64_t opset = 0;  ///< of the default domain
   std::vector<InputSpec> inputs;
-  std::map<std::string, Array> initializers;
+  Initializers initializers;
   std::vector<Operation> nodes;
   Names outputs;
+  std::map<std::string, Function> functions;  ///< by the type of the nodes that call them
   /// What the file holds that these fields cannot, such as a tensor of strings, and where.
   std::vector<std::pair<std::string, std::string>> unsupported;
 };

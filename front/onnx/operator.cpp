@@ -5,6 +5,9 @@
 namespace tenet::onnx {
 namespace {
 
+/// These lists have an entry for each axis or output, so a long one is a mistake, and may be endless.
+constexpr int64_t kLongestList = 1 << 16;
+
 Ints fixed_values(const Sizes& values, size_t position) {
   if (!all_fixed(values))
     ops::fail_symbolic(fmt::format("input {} must be fixed, not {}", position, to_string(values)));
@@ -15,19 +18,30 @@ Ints fixed_values(const Sizes& values, size_t position) {
 
 UOp Call::operator[](size_t position) const {
   if (!optional(position)) fail("input {} is missing", position);
-  return inputs[position];
+  return optional(position);
 }
 
-const UOps& Call::all() const {
-  for (size_t position = 0; position < std::max<size_t>(inputs.size(), 1); ++position) (*this)[position];
-  return inputs;
+UOp Call::optional(size_t position) const {
+  const bool is_given = position < inputs.size() && !std::holds_alternative<std::monostate>(inputs[position]);
+  return is_given ? tensor_in(inputs[position]) : UOp();
+}
+
+UOps Call::all() const {
+  UOps tensors = {(*this)[0]};
+  while (tensors.size() < inputs.size()) tensors.push_back((*this)[tensors.size()]);
+  return tensors;
+}
+
+UOp Call::positions(size_t position, const Size& size) const {
+  const UOp given = (*this)[position];
+  if (!is_machine_int(given.dtype())) fail("positions must be integers, not {}", given.dtype());
+  scope.require_within(given, size * -1, size);
+  return given;
 }
 
 Sizes Call::sizes(size_t position) const {
   const TensorType type = type_of((*this)[position]);
-  // These lists have an entry for each axis or output, so a long one is a mistake, and may be endless.
-  constexpr int64_t kLongest = 1 << 16;
-  if (!is_signed(type.dtype) || element_count(type.shape) > kLongest) {
+  if (!is_signed(type.dtype) || element_count(type.shape) > kLongestList) {
     fail("input {} must be a short list of signed integers, not {}", position, type);
   }
   return known.symbolic((*this)[position]);
@@ -39,6 +53,22 @@ Scalar Call::scalar(size_t position) const {
   const TensorType type = type_of((*this)[position]);
   if (element_count(type.shape) != 1) fail("input {} must be one value, not {}", position, type);
   return known.fixed((*this)[position]).at(0);
+}
+
+int64_t Call::number(size_t position) const {
+  const Ints values = ints(position);
+  if (values.size() != 1) fail("input {} must be one value, not {}", position, to_string(values));
+  return values.front();
+}
+
+std::vector<double> Call::reals(size_t position) const {
+  const TensorType type = type_of((*this)[position]);
+  if (!is_float(type.dtype) || element_count(type.shape) > kLongestList)
+    fail("input {} must be a short list of floats, not {}", position, type);
+  const Array array = known.fixed((*this)[position]);
+  std::vector<double> values;
+  for (int64_t i = 0; i < array.size(); ++i) values.push_back(array.at(i).as_double());
+  return values;
 }
 
 std::optional<Sizes> Call::sizes(std::string_view name, size_t position) const {
@@ -67,11 +97,18 @@ std::string Call::text(std::string_view name, std::string_view otherwise) const 
   return attribute<std::string>(name).value_or(std::string(otherwise));
 }
 
+DType Call::type(std::string_view name, DType otherwise) const {
+  return dtype_of(integer(name, 0)).value_or(otherwise);
+}
+
 const std::map<std::string_view, const Operator*>& operators() {
   static const auto table = [] {
     std::map<std::string_view, const Operator*> by_name;
     for (const auto topic :
-         {elementwise_operators(), shape_operators(), reduction_operators(), neural_operators()}) {
+         {elementwise_operators(), shape_operators(), indexing_operators(), selection_operators(),
+          reduction_operators(), algebra_operators(), window_operators(), neural_operators(),
+          recurrent_operators(), resize_operators(), sampling_operators(), signal_operators(),
+          quantization_operators(), control_operators(), sequence_operators(), defined_operators()}) {
       for (const Operator& row : topic) by_name.emplace(row.name, &row);
     }
     return by_name;

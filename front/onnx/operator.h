@@ -4,8 +4,7 @@
 
 #include <variant>
 
-#include "front/onnx/model.h"
-#include "front/onnx/shape_values.h"
+#include "front/onnx/scope.h"
 
 namespace tenet::onnx {
 
@@ -13,16 +12,22 @@ namespace tenet::onnx {
 struct Call {
   Graph& graph;
   const Operation& node;
-  UOps inputs;  ///< null where an optional one is left out
+  Values inputs;
   int64_t opset;
   ShapeValues& known;
+  Scope& scope;
 
   /// An input that must be there.
   UOp operator[](size_t position) const;
   /// An input, or null.
-  UOp optional(size_t position) const { return position < inputs.size() ? inputs[position] : UOp(); }
+  UOp optional(size_t position) const;
   /// One or more inputs, none left out.
-  const UOps& all() const;
+  UOps all() const;
+  /// An input of any kind, or nothing.
+  Value value(size_t position) const { return position < inputs.size() ? inputs[position] : Value(); }
+  /// An input that holds positions on an axis of this size, from either end. Any other is an error.
+  UOp positions(size_t position, const Size& size) const;
+  bool wants(size_t output) const { return output < node.outputs.size() && !node.outputs[output].empty(); }
 
   /// These work out an input's values now, so they may depend on the model's inputs only if those are
   /// supplied. Only `sizes` gives values that vary with a symbolic size.
@@ -30,6 +35,12 @@ struct Call {
   Ints ints(size_t position) const;
   /// The value of an input with one element.
   Scalar scalar(size_t position) const;
+  /// The same, of an integer.
+  int64_t number(size_t position) const;
+  /// The values of a short list of floats.
+  std::vector<double> reals(size_t position) const;
+  /// The value of a rank-0 i64 that the operator has computed, such as the size of its result.
+  int64_t count(UOp tensor) const { return static_cast<int64_t>(known.fixed(tensor).at(0).as_int()); }
   /// A list that early opsets give as this attribute, and later ones as this input.
   std::optional<Sizes> sizes(std::string_view name, size_t position) const;
   std::optional<Ints> ints(std::string_view name, size_t position) const;
@@ -50,6 +61,9 @@ struct Call {
   double real(std::string_view name, double otherwise) const;
   std::string text(std::string_view name, std::string_view otherwise) const;
 
+  /// The type that a `name=TYPE` attribute gives.
+  DType type(std::string_view name, DType otherwise) const;
+
   template <class T>
   static T present(std::optional<T> value, std::string_view name) {
     if (!value) fail("`{}` is missing", name);
@@ -62,21 +76,38 @@ inline constexpr int kVariadic = INT32_MAX;
 struct Operator {
   using One = UOp (*)(const Call&);
   using Many = UOps (*)(const Call&);
+  using Any = Values (*)(const Call&);
 
   std::string_view name;
   int most_inputs;
   /// The attributes that `build` honours or may ignore, between spaces. `mode=a|b` admits those values
-  /// alone, and `to=TYPE` the element types that Tenet has. A node with any other is refused.
+  /// alone, `to=TYPE` the element types that Tenet has, and `axis<7` the opsets before that one.
+  /// A node with any other is refused.
   std::string_view attributes;
-  std::variant<One, Many> build;
+  std::variant<One, Many, Any> build;
 };
 
 std::span<const Operator> elementwise_operators();
 std::span<const Operator> shape_operators();
+std::span<const Operator> indexing_operators();
+std::span<const Operator> selection_operators();
 std::span<const Operator> reduction_operators();
+std::span<const Operator> algebra_operators();
+std::span<const Operator> window_operators();
 std::span<const Operator> neural_operators();
+std::span<const Operator> recurrent_operators();
+std::span<const Operator> resize_operators();
+std::span<const Operator> sampling_operators();
+std::span<const Operator> signal_operators();
+std::span<const Operator> quantization_operators();
+std::span<const Operator> control_operators();
+std::span<const Operator> sequence_operators();
+std::span<const Operator> defined_operators();
 
 /// All of the above, by name.
 const std::map<std::string_view, const Operator*>& operators();
+
+/// What Tenet lacks to build the node, apart from anything in its subgraphs.
+Names objections(const Operation& node, int64_t opset);
 
 }  // namespace tenet::onnx

@@ -3,6 +3,7 @@
 #include "front/ops/movement.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
+#include "ir/arithmetic.h"
 
 namespace tenet::onnx {
 namespace {
@@ -45,35 +46,13 @@ UOp locating(const Call& call) {
   return size_as(call.graph, size_of(x, axis) - 1, DType::I64) - from_end;
 }
 
-UOp running_sums(const Call& call) {
-  const Ints axes = call.ints(1);
-  if (axes.size() != 1) fail("it takes one axis, not {}", to_string(axes));
-  const int64_t axis = axes.front();
+template <ReduceKind kind>
+UOp accumulating(const Call& call) {
+  const int64_t axis = call.number(1);
   const auto oriented = [&](UOp x) { return call.flag("reverse") ? flip(x, axis) : x; };
   UOp x = oriented(call[0]);
-  if (call.flag("exclusive")) x = narrow(pad(x, widths_on_axis(x, axis, 1, 0)), axis, 0, size_of(x, axis));
-  return oriented(cumsum(x, axis));
-}
-
-UOp gemm(const Call& call) {
-  const auto operand = [&](size_t position, std::string_view transposed) {
-    const UOp x = call[position];
-    if (rank(x) != 2 || x.dtype() != call[0].dtype()) {
-      fail("input {} must be a matrix of {}, not {}", position, call[0].dtype(), type_of(x));
-    }
-    return call.flag(transposed) ? swap_axes(widen(x), 0, 1) : widen(x);
-  };
-  const auto scaled = [&](UOp x, std::string_view name) {
-    const double factor = call.real(name, 1);
-    if (factor == 1) return x;
-    if (!is_float(x.dtype())) fail("`{}` is supported on floats only", name);
-    return multiply(x, scalar_like(x, factor));
-  };
-  UOp result = scaled(matmul(operand(0, "transA"), operand(1, "transB")), "alpha");
-  if (call.optional(2) && call.real("beta", 1) != 0) {
-    result = result + broadcast_to_sizes(scaled(widen(call[2]), "beta"), result.sizes());
-  }
-  return astype(result, call[0].dtype());
+  if (call.flag("exclusive")) x = shifted(x, axis, 1, call.graph.constant(identity(kind, x.dtype())));
+  return oriented(running(kind, x, axis));
 }
 
 constexpr std::string_view kReduceAttributes = "axes keepdims noop_with_empty_axes";
@@ -92,9 +71,8 @@ constexpr Operator kOperators[] = {
     {"ReduceLogSumExp", 2, kReduceAttributes, reducing<log_of_exps>},
     {"ArgMax", 1, kArgAttributes, locating<argmax>},
     {"ArgMin", 1, kArgAttributes, locating<argmin>},
-    {"CumSum", 2, "exclusive reverse", running_sums},
-    {"MatMul", 2, "", [](const Call& c) { return matmul(c[0], c[1]); }},
-    {"Gemm", 3, "alpha beta transA transB", gemm},
+    {"CumSum", 2, "exclusive reverse", accumulating<ReduceKind::Sum>},
+    {"CumProd", 2, "exclusive reverse", accumulating<ReduceKind::Product>},
 };
 
 }  // namespace

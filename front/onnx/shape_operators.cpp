@@ -1,4 +1,4 @@
-// Operators that make tensors, or move and pick their elements.
+// Operators that make tensors, or move their elements.
 
 #include <algorithm>
 #include <cmath>
@@ -23,9 +23,7 @@ UOp constant_node(const Call& call) {
     return graph.constant(Scalar::from_double(DType::F32, *value));
   }
   if (const auto values = call.attribute<std::vector<float>>("value_floats")) {
-    Array array(DType::F32, {std::ssize(*values)});
-    for (int64_t i = 0; i < array.size(); ++i) array.set(i, Scalar::from_double(DType::F32, (*values)[i]));
-    return constant(graph, array);
+    return real_vector(graph, DType::F32, std::vector<double>(values->begin(), values->end()));
   }
   return constant(graph, call.required<Array>("value"));
 }
@@ -84,7 +82,7 @@ UOp shape_of(const Call& call) {
 
 UOp reshaped(const Call& call) {
   const UOp x = call[0];
-  Sizes sizes = call.sizes(1);
+  Sizes sizes = Call::present(call.sizes("shape", 1), "shape");
   for (int64_t axis = 0; axis < std::ssize(sizes) && !call.flag("allowzero"); ++axis) {
     Size& size = sizes[axis];
     if (size == 0) size = size_of(x, axis);
@@ -94,7 +92,7 @@ UOp reshaped(const Call& call) {
   return view(x, sizes);
 }
 
-UOp flatten(const Call& call) {
+UOp as_matrix(const Call& call) {
   const UOp x = call[0];
   int64_t axis = call.integer("axis", 1);
   if (axis != rank(x)) axis = resolve_axis(axis, rank(x));
@@ -208,17 +206,51 @@ UOp trilu(const Call& call) {
   return select(kept, x, scalar_like(x, 0));
 }
 
-UOp scatter_elements(const Call& call) { return scatter(call[0], call[1], call[2], call.integer("axis", 0)); }
+UOp identity_like(const Call& call) {
+  if (rank(call[0]) != 2) fail("it needs a matrix, not {}", type_of(call[0]));
+  const UOp offsets = subtract(places_along(call[0], 1), places_along(call[0], 0));
+  return cast(equal(offsets, constant_like(offsets, call.integer("k", 0))),
+              call.type("dtype", call[0].dtype()));
+}
+
+int64_t block_side(const Call& call) {
+  const auto side = call.required<int64_t>("blocksize");
+  if (rank(call[0]) != 4 || side < 1 || side > INT32_MAX)
+    fail("{} has no blocks of side {}", type_of(call[0]), side);
+  return side;
+}
+
+UOp depth_to_space(const Call& call) {
+  const UOp x = call[0];
+  const int64_t side = block_side(call);
+  const int64_t channels = dim(x, 1) / (side * side);
+  const UOp blocks = call.text("mode", "DCR") == "CRD"
+                         ? split_axis(x, 1, {channels, side, side})
+                         : move_axis(split_axis(x, 1, {side, side, channels}), 3, 1);
+  return view(transpose(blocks, {0, 1, 4, 2, 5, 3}),
+              {size_of(x, 0), channels, size_of(x, 2) * side, size_of(x, 3) * side});
+}
+
+UOp space_to_depth(const Call& call) {
+  const UOp x = call[0];
+  const int64_t side = block_side(call);
+  const Size rows = floor_quotient(size_of(x, 2), side);
+  const Size columns = floor_quotient(size_of(x, 3), side);
+  const UOp blocks = view(x, {size_of(x, 0), size_of(x, 1), rows, side, columns, side});
+  return view(transpose(blocks, {0, 3, 5, 1, 2, 4}),
+              {size_of(x, 0), size_of(x, 1) * side * side, rows, columns});
+}
 
 constexpr Operator kOperators[] = {
     {"Constant", 0, "value value_int value_ints value_float value_floats", constant_node},
     {"ConstantOfShape", 1, "value", constant_of_shape},
     {"Range", 3, "stash_type=1", range},
+    {"EyeLike", 1, "dtype=TYPE k", identity_like},
     {"Shape", 1, "start end", shape_of},
     {"Size", 1, "", [](const Call& c) { return size_as(c.graph, product_of(c[0].sizes()), DType::I64); }},
 
-    {"Reshape", 2, "allowzero", reshaped},
-    {"Flatten", 1, "axis", flatten},
+    {"Reshape", 2, "allowzero shape<5", reshaped},
+    {"Flatten", 1, "axis", as_matrix},
     {"Squeeze", 2, "axes", squeezed},
     {"Unsqueeze", 2, "axes",
      [](const Call& c) { return unsqueeze(c[0], Call::present(c.ints("axes", 1), "axes")); }},
@@ -229,14 +261,13 @@ constexpr Operator kOperators[] = {
     {"Slice", 5, "starts ends axes", sliced},
     {"Split", 2, "axis split num_outputs", split},
     {"Concat", kVariadic, "axis",
-     [](const Call& c) { return concatenate(c.all(), c.required<int64_t>("axis")); }},
+     [](const Call& c) {
+       return concatenate(c.all(), c.opset < 4 ? c.integer("axis", 1) : c.required<int64_t>("axis"));
+     }},
     {"Pad", 4, "mode=constant|edge|reflect|wrap pads value", padded},
     {"Trilu", 2, "upper", trilu},
-
-    {"Gather", 2, "axis", [](const Call& c) { return take(c[0], c[1], c.integer("axis", 0)); }},
-    {"GatherElements", 2, "axis", [](const Call& c) { return gather(c[0], c[1], c.integer("axis", 0)); }},
-    {"Scatter", 3, "axis", scatter_elements},
-    {"ScatterElements", 3, "axis reduction=none", scatter_elements},
+    {"DepthToSpace", 1, "blocksize mode=DCR|CRD", depth_to_space},
+    {"SpaceToDepth", 1, "blocksize", space_to_depth},
 };
 
 }  // namespace

@@ -106,15 +106,22 @@ UOp tensor_of_sizes(Graph& graph, DType type, const Shape& shape, const Sizes& v
   return tensor;
 }
 
+bool ShapeValues::is_constant(UOp tensor) { return !origins_of(tensor).sizes && !origins_of(tensor).inputs; }
+
+bool ShapeValues::is_available(UOp tensor) {
+  return !origins_of(tensor).sizes && !origins_of(tensor).missing;
+}
+
 Array ShapeValues::fixed(UOp tensor) {
-  if (origins_of(tensor).sizes)
-    fail_symbolic("it needs a fixed value where it gets one that varies with a size");
-  for (const UOp param : find_all(tensor, Op::Param)) {
-    const std::string& name = param.arg_as<ParamArg>().name;
-    if (!supplied_.contains(name))
-      fail("what it builds depends on the values of input {:?}: give that input", name);
+  const Origins origins = origins_of(tensor);
+  if (origins.sizes) fail_symbolic("it needs a fixed value where it gets one that varies with a size");
+  if (origins.missing) {
+    fail("what it builds depends on the values of input {:?}: give that input",
+         origins.missing.arg_as<ParamArg>().name);
   }
-  return evaluate_tensor(tensor, supplied_);
+  const Array value = early_.of(tensor);
+  if (origins.inputs) assumptions_.emplace_back(tensor, value);
+  return value;
 }
 
 Sizes ShapeValues::symbolic(UOp tensor) {
@@ -144,9 +151,11 @@ ShapeValues::Origins ShapeValues::origins_of(UOp tensor) {
     Origins own{
         .sizes = node.op() == Op::Var || node.is_symbolic() || std::holds_alternative<SizeLists>(node.arg()),
         .inputs = node.op() == Op::Param};
+    if (own.inputs && !early_.supplied().contains(node.arg_as<ParamArg>().name)) own.missing = node;
     for (const UOp source : node.sources()) {
       own.sizes |= origins_.at(source).sizes;
       own.inputs |= origins_.at(source).inputs;
+      if (!own.missing) own.missing = origins_.at(source).missing;
     }
     origins_.emplace(node, own);
   }
@@ -168,7 +177,7 @@ const ShapeValues::Elements* ShapeValues::elements_of(UOp tensor) {
   return is_followed(tensor) ? &elements_.at(tensor) : nullptr;
 }
 
-ShapeValues::Elements ShapeValues::derived(UOp node) const {
+ShapeValues::Elements ShapeValues::derived(UOp node) {
   Elements result(element_count(node.shape()));
   if (!std::ranges::all_of(node.sources(), is_followed) || std::holds_alternative<SizeLists>(node.arg()))
     return result;
@@ -186,12 +195,12 @@ ShapeValues::Elements ShapeValues::derived(UOp node) const {
   return result;
 }
 
-ShapeValues::Elements ShapeValues::moved_elements(UOp node) const {
+ShapeValues::Elements ShapeValues::moved_elements(UOp node) {
   Elements result(element_count(node.shape()));
   UOps sources(node.sources().begin(), node.sources().end());
   sources[0] = labels_for(node[0]);
   if (node.op() == Op::Gather && origins_.at(node[1]).sizes) return result;
-  const Array labels = evaluate_tensor(node.with_sources(sources), supplied_);
+  const Array labels = early_.of(node.with_sources(sources));
   for (int64_t i = 0; i < labels.size(); ++i) {
     const auto label = static_cast<size_t>(labels.at(i).as_int());
     result[i] = label == 0 ? Size(0) : elements_.at(node[0])[label - 1];

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "front/onnx/import.h"
 #include "front/onnx/operator.h"
@@ -20,15 +21,19 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 /// What is unsupported about an attribute, if anything. See Operator::attributes.
-std::optional<std::string> objection(const Operator& known, std::string_view name, const Attribute& value) {
+std::optional<std::string> objection(const Operator& known, std::string_view name, const Attribute& value,
+                                     int64_t opset) {
+  if (name == "consumed_inputs" && opset < 6) return std::nullopt;  // a hint about memory
   for (const std::string_view entry : split(known.attributes, ' ')) {
     const std::vector<std::string_view> parts = split(entry, '=');
-    if (parts.front() != name) continue;
-    if (parts.size() == 1) return std::nullopt;
+    const std::vector<std::string_view> life = split(parts.front(), '<');
+    if (life.front() != name || (life.size() == 2 && opset >= std::stoi(std::string(life.back())))) continue;
+    if (parts.size() == 1 || std::holds_alternative<Reference>(value)) return std::nullopt;
     const auto* number = std::get_if<int64_t>(&value);
     const auto* word = std::get_if<std::string>(&value);
     if (number != nullptr && parts.back() == "TYPE") {
-      return dtype_of(*number) ? std::nullopt : std::optional("the type " + data_type_name(*number));
+      return *number == 0 || dtype_of(*number) ? std::nullopt
+                                               : std::optional("the type " + data_type_name(*number));
     }
     const std::string text = number != nullptr ? std::to_string(*number) : word != nullptr ? *word : "?";
     if (std::ranges::count(split(parts.back(), '|'), text) != 0) return std::nullopt;
@@ -37,13 +42,51 @@ std::optional<std::string> objection(const Operator& known, std::string_view nam
   return fmt::format("the attribute `{}` of {}", name, known.name);
 }
 
-Names objections(const Operation& node) {
+/// Where each feature that Tenet lacks is used.
+class Survey {
+ public:
+  explicit Survey(const Model& model) : model_(model) {
+    for (const auto& [feature, where] : model.unsupported) places[feature].push_back(where);
+    visit(model.nodes, model.opset);
+    while (!waiting_.empty()) {
+      const Function& function = *waiting_.back();
+      waiting_.pop_back();
+      visit(function.body.nodes, function.opset == 0 ? model.opset : function.opset);
+    }
+  }
+
+  std::map<std::string, Names> places;
+  std::set<int64_t> opsets;  ///< under which an operator of the default domain is used
+
+ private:
+  void visit(std::span<const Operation> nodes, int64_t opset) {
+    for (const Operation& node : nodes) {
+      if (const auto found = model_.functions.find(node.type); found != model_.functions.end()) {
+        if (called_.insert(node.type).second) waiting_.push_back(&found->second);
+      } else {
+        if (node.type.find('.') == std::string::npos) opsets.insert(opset);
+        for (const std::string& feature : objections(node, opset)) places[feature].push_back(node.label());
+      }
+      for (const auto& [name, value] : node.attributes) {
+        if (const auto* graph = std::get_if<Subgraph>(&value)) visit((*graph)->nodes, opset);
+      }
+    }
+  }
+
+  const Model& model_;
+  std::set<std::string> called_;
+  std::vector<const Function*> waiting_;
+};
+
+}  // namespace
+
+Names objections(const Operation& node, int64_t opset) {
   const auto found = operators().find(node.type);
   if (found == operators().end()) return {"the operator " + node.type};
   const Operator& known = *found->second;
   Names all;
   for (const auto& [name, value] : node.attributes) {
-    if (auto problem = objection(known, name, value)) all.push_back(*std::move(problem));
+    if (auto problem = objection(known, name, value, opset)) all.push_back(*std::move(problem));
   }
   const bool wants_more = std::ranges::any_of(node.outputs | std::views::drop(1), &std::string::size);
   if (wants_more && std::holds_alternative<Operator::One>(known.build)) {
@@ -52,21 +95,15 @@ Names objections(const Operation& node) {
   return all;
 }
 
-}  // namespace
-
 std::vector<std::string> unsupported_features(const Model& model) {
-  std::map<std::string, Names> places;
-  for (const auto& [feature, where] : model.unsupported) places[feature].push_back(where);
-  for (const Operation& node : model.nodes) {
-    for (const std::string& feature : objections(node)) places[feature].push_back(node.label());
-  }
-
+  const Survey survey(model);
   std::vector<std::string> lines;
-  if (model.opset < kOldestOpset || model.opset > kNewestOpset) {
-    const std::string opset = model.opset == 0 ? "no ONNX opset" : fmt::format("opset {}", model.opset);
-    lines.push_back(fmt::format("{} (Tenet reads opsets {} to {})", opset, kOldestOpset, kNewestOpset));
+  for (const int64_t opset : survey.opsets) {
+    if (opset >= kOldestOpset && opset <= kNewestOpset) continue;
+    const std::string which = opset == 0 ? "no ONNX opset" : fmt::format("opset {}", opset);
+    lines.push_back(fmt::format("{} (Tenet reads opsets {} to {})", which, kOldestOpset, kNewestOpset));
   }
-  for (const auto& [feature, all] : places) {
+  for (const auto& [feature, all] : survey.places) {
     const size_t shown = std::min(all.size(), kMostPlacesShown);
     lines.push_back(fmt::format("{}, in {}{}", feature, fmt::join(std::span(all).first(shown), ", "),
                                 shown < all.size() ? fmt::format(" and {} more", all.size() - shown) : ""));

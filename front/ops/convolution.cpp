@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "front/ops/elementwise.h"
+#include "front/ops/indexing.h"
 #include "front/ops/movement.h"
 #include "front/ops/reduction.h"
 #include "ir/arithmetic.h"
@@ -56,7 +57,7 @@ UOp population(UOp x, Window window, bool count_padding) {
 
 }  // namespace
 
-UOp convolve(UOp x, UOp weights, const Window& window, int64_t groups) {
+UOp convolve(UOp x, UOp weights, const Window& window, int64_t groups, Op product) {
   const int64_t count = std::ssize(window);
   bool suits = x.dtype() == weights.dtype() && rank(x) == kFirstSpatial + count && rank(weights) == rank(x) &&
                groups >= 1 && dim(weights, 0) % groups == 0 && dim(x, 1) == Wide{dim(weights, 1)} * groups;
@@ -82,8 +83,60 @@ UOp convolve(UOp x, UOp weights, const Window& window, int64_t groups) {
   inputs = unsqueeze(transpose(inputs, order), {channel});
   Ints absent = axis_range(channel + 1, channel + 1 + count);
   absent.push_back(0);
-  return astype(view(contract(inputs, unsqueeze(filters, absent), 1 + count), sizes), x.dtype());
+  return astype(view(contract(inputs, unsqueeze(filters, absent), 1 + count, product), sizes), x.dtype());
 }
+
+UOp convolve_transposed(UOp x, UOp weights, const Window& window, const Sizes& spatial, int64_t groups) {
+  const Sizes in = x.sizes();
+  const Sizes filter = weights.sizes();
+  bool suits = rank(x) == kFirstSpatial + std::ssize(window) && rank(weights) == rank(x) && groups >= 1 &&
+               dim(x, 1) % groups == 0 && in[1] == filter[0];
+  for (size_t i = 0; suits && i < window.size(); ++i) suits = filter[kFirstSpatial + i] == window[i].size;
+  if (!suits) fail("cannot convolve {} with weights {} in {} group(s)", type_of(x), type_of(weights), groups);
+
+  const int64_t channels = dim(x, 1) / groups;
+  const UOp rows = view(widen(weights), {groups, channels, product_of(std::span(filter).subspan(1))});
+  const UOp columns =
+      view(widen(x), {in[0], groups, channels, product_of(std::span(in).subspan(kFirstSpatial))});
+  Sizes sizes = filter;
+  sizes[0] = in[0];
+  sizes[1] = sizes[1] * groups;
+  sizes.insert(sizes.end(), in.begin() + kFirstSpatial, in.end());
+  return astype(overlap_add(view(matmul(swap_axes(rows, 1, 2), columns), sizes), window, spatial), x.dtype());
+}
+
+UOp overlap_add(UOp x, const Window& window, const Sizes& spatial) {
+  // Each turn takes the first axis of each kind, and puts the result's last.
+  for (size_t i = 0; i < window.size(); ++i) {
+    const WindowAxis& axis = window[i];
+    x = move_axis(move_axis(x, kFirstSpatial + std::ssize(window) - static_cast<int64_t>(i), -1),
+                  kFirstSpatial, -1);
+    Sizes merged = x.sizes();
+    merged.pop_back();
+    merged.back() = merged.back() * axis.size;
+
+    const UOp elements = arange(x.graph(), DType::I64, axis.size);
+    const UOp starts = subtract(unsqueeze(arange(x.graph(), DType::I64, spatial[i]) + axis.before, {1}),
+                                elements * axis.dilation);
+    const UOp is_window =
+        unary(Op::Not, is_negative(starts)) & equal(floor_mod(starts, axis.stride), constant_like(starts, 0));
+    const UOp sources = add(floor_div(starts, axis.stride) * axis.size, elements);
+    x = sum(take(view(x, merged), select(is_window, sources, constant_like(starts, merged.back().greatest())),
+                 -1),
+            {-1});
+  }
+  return x;
+}
+
+UOp max_pool_positions(UOp x, const Window& window) {
+  const UOp nowhere = x.graph().constant(DType::I64, INT64_MAX);
+  const UOp values = patches(x, window, x.graph().constant(identity(ReduceKind::Maximum, x.dtype())));
+  const Ints axes = axis_range(rank(x), rank(values));
+  const UOp wins = equal(values, amax(values, axes, true)) | is_nan(values);
+  return amin(select(wins, patches(positions_in(x.graph(), x.sizes()), window, nowhere), nowhere), axes);
+}
+
+UOp sum_pool(UOp x, const Window& window) { return pool(ReduceKind::Sum, x, window); }
 
 UOp max_pool(UOp x, const Window& window) { return pool(ReduceKind::Maximum, x, window); }
 

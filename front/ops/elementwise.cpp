@@ -51,6 +51,12 @@ UOp int_vector(Graph& graph, const Ints& values) {
   return constant(graph, array);
 }
 
+UOp real_vector(Graph& graph, DType type, std::span<const double> values) {
+  Array array(type, {std::ssize(values)});
+  for (size_t i = 0; i < values.size(); ++i) array.set(i, Scalar::from_double(type, values[i]));
+  return constant(graph, array);
+}
+
 UOp arange(Graph& graph, DType type, const Size& size) { return iota(graph, type, size); }
 
 UOp scalar_like(UOp x, double value) { return x.graph().constant(Scalar::from_double(x.dtype(), value)); }

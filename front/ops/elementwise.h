@@ -15,6 +15,8 @@ UOp full(Graph& graph, const Sizes& sizes, Scalar value);
 UOp constant(Graph& graph, const Array& values);
 /// A constant i64 tensor of rank 1.
 UOp int_vector(Graph& graph, const Ints& values);
+/// A constant tensor of rank 1, each value rounded to `type`.
+UOp real_vector(Graph& graph, DType type, std::span<const double> values);
 /// 0, 1, ... size-1.
 UOp arange(Graph& graph, DType type, const Size& size);
 /// A rank-0 constant of `x`'s type.
@@ -35,6 +37,11 @@ inline UOp less_than(UOp a, UOp b) { return elementwise(Op::Lt, {a, b}); }
 inline UOp select(UOp condition, UOp a, UOp b) { return elementwise(Op::Where, {condition, a, b}); }
 inline UOp is_nan(UOp x) { return binary(Op::Ne, x, x); }
 inline UOp is_negative(UOp x) { return less_than(x, scalar_like(x, 0)); }
+inline UOp times(UOp x, double factor) { return x * scalar_like(x, factor); }
+inline UOp plus(UOp x, double addend) { return x + scalar_like(x, addend); }
+inline UOp clamp(UOp x, double least, double greatest) {
+  return minimum(maximum(x, scalar_like(x, least)), scalar_like(x, greatest));
+}
 inline UOp reciprocal(UOp x) { return scalar_like(x, 1) / x; }
 
 /// Integer quotients round toward zero.

@@ -7,6 +7,9 @@
 
 namespace tenet::ops {
 
+/// With `size` added to the negative ones.
+UOp counted_from_front(UOp positions, const Size& size);
+
 /// NumPy's take: the axis is replaced by the axes of `positions`.
 UOp take(UOp x, UOp positions, int64_t axis);
 
@@ -15,5 +18,14 @@ UOp gather(UOp x, UOp positions, int64_t axis);
 
 /// `x` with `updates` written where `gather` would read them. Of duplicates, the last wins.
 UOp scatter(UOp x, UOp positions, UOp updates, int64_t axis);
+
+/// Reverses the first `lengths` elements along the axis. `lengths` is i64, and broadcasts with `x`.
+UOp reverse_prefixes(UOp x, int64_t axis, UOp lengths);
+
+/// The i64 positions of the first `count` true elements of a vector of bools.
+UOp true_positions(UOp mask, int64_t count);
+
+/// The coordinates, in a tensor of this shape, of row-major positions: one tensor for each axis.
+UOps coordinates_in(const Shape& shape, UOp positions);
 
 }  // namespace tenet::ops

@@ -119,6 +119,20 @@ UOp along_axis(UOp vector, int64_t axis, int64_t rank) {
   return view(vector, with_size(Sizes(rank, 1), resolve_axis(axis, rank), product_of(vector.sizes())));
 }
 
+UOp places_along(UOp x, int64_t axis) {
+  return along_axis(arange(x.graph(), DType::I64, size_of(x, axis)), axis, rank(x));
+}
+
+UOp move_axis(UOp x, int64_t from, int64_t to) {
+  from = resolve_axis(from, rank(x));
+  Ints order = axis_range(0, rank(x));
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + resolve_axis(to, rank(x)), from);
+  return transpose(x, order);
+}
+
+UOp flatten(UOp x) { return view(x, {product_of(x.sizes())}); }
+
 UOp flip(UOp x, int64_t axis) {
   Ints reversed(rank(x), 0);
   reversed[resolve_axis(axis, rank(x))] = 1;
@@ -165,8 +179,19 @@ Widths widths_on_axis(UOp x, int64_t axis, const Size& before, const Size& after
   return {with_size(none, axis, before), with_size(none, axis, after)};
 }
 
+UOp shifted(UOp x, int64_t axis, int64_t distance, UOp fill) {
+  return narrow(pad(x, widths_on_axis(x, axis, distance, 0), fill), axis, 0, size_of(x, axis));
+}
+
 UOp concatenate(std::span<const UOp> parts, int64_t axis) {
   if (parts.empty()) fail("there is nothing to concatenate");
+  // Each element is chosen among all the parts, so many parts are joined in groups first.
+  if (constexpr size_t kMostJoined = 32; parts.size() > kMostJoined) {
+    UOps groups;
+    for (size_t start = 0; start < parts.size(); start += kMostJoined)
+      groups.push_back(concatenate(parts.subspan(start, std::min(kMostJoined, parts.size() - start)), axis));
+    return concatenate(groups, axis);
+  }
   const UOp first = parts.front();
   axis = resolve_axis(axis, rank(first));
   Size total;

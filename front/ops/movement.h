@@ -31,6 +31,11 @@ UOp squeeze(UOp x, const Ints& axes);
 UOp split_axis(UOp x, int64_t axis, const Sizes& parts);
 /// A vector laid along one axis of a tensor of this rank, ready to broadcast.
 UOp along_axis(UOp vector, int64_t axis, int64_t rank);
+/// Each element's i64 position along an axis of `x`, ready to broadcast.
+UOp places_along(UOp x, int64_t axis);
+/// Moves one axis to another place, and keeps the order of the rest.
+UOp move_axis(UOp x, int64_t from, int64_t to);
+UOp flatten(UOp x);
 UOp flip(UOp x, int64_t axis);
 
 /// `size` elements from `start` on one axis, all of which must exist.
@@ -44,6 +49,9 @@ UOp pad(UOp x, const Widths& widths);
 UOp pad(UOp x, const Widths& widths, UOp fill);
 /// The widths that pad one axis of `x` alone.
 Widths widths_on_axis(UOp x, int64_t axis, const Size& before, const Size& after);
+
+/// Moves the elements up an axis by `distance`, and fills the start with the rank-0 `fill`.
+UOp shifted(UOp x, int64_t axis, int64_t distance, UOp fill);
 
 UOp concatenate(std::span<const UOp> parts, int64_t axis);
 UOp stack(std::span<const UOp> parts, int64_t axis);

@@ -11,8 +11,6 @@
 namespace tenet::ops {
 namespace {
 
-UOp times(UOp x, double factor) { return x * scalar_like(x, factor); }
-UOp plus(UOp x, double addend) { return x + scalar_like(x, addend); }
 UOp inverse_root(UOp x, double epsilon) { return reciprocal(unary(Op::Sqrt, plus(x, epsilon))); }
 UOp below_maximum(UOp x, const Ints& axes) { return subtract(x, amax(x, axes, true)); }
 UOp log_of_summed_exp(UOp x, const Ints& axes) { return unary(Op::Log, sum(unary(Op::Exp, x), axes, true)); }

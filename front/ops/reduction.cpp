@@ -4,10 +4,14 @@
 
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
+#include "ir/arithmetic.h"
 #include "ir/typing.h"
 
 namespace tenet::ops {
 namespace {
+
+constexpr int64_t kLongestUnblocked = 1024;
+constexpr int64_t kBlock = 64;
 
 UOp position_of_extreme(ReduceKind kind, UOp x, int64_t axis, bool keepdims) {
   const Size size = size_of(x, axis);
@@ -18,7 +22,7 @@ UOp position_of_extreme(ReduceKind kind, UOp x, int64_t axis, bool keepdims) {
   // If there is a NaN, the extreme is NaN and equals nothing.
   UOp found = equal(x, reduce(kind, x, {axis}, true));
   if (is_float(x.dtype())) found = found | is_nan(x);
-  const UOp positions = along_axis(arange(x.graph(), DType::I64, size), axis, rank(x));
+  const UOp positions = places_along(x, axis);
   return amin(select(found, positions, constant_like(positions, size.greatest())), {axis}, keepdims);
 }
 
@@ -50,25 +54,38 @@ UOp argmin(UOp x, int64_t axis, bool keepdims) {
   return position_of_extreme(ReduceKind::Minimum, x, axis, keepdims);
 }
 
-UOp cumsum(UOp x, int64_t axis) {
+UOp running(ReduceKind kind, UOp x, int64_t axis) {
   const Size size = size_of(x, axis);
   if (size == 0) return x;
   axis = resolve_axis(axis, rank(x));
-  if (size.is_fixed())
-    return sum(sliding_window(pad(x, widths_on_axis(x, axis, size - 1, 0)), axis, size.constant()), {axis});
-  const UOp places = arange(x.graph(), DType::I64, size);
-  const UOp is_later =
-      less_than(along_axis(places, axis + 1, rank(x) + 1), along_axis(places, axis, rank(x) + 1));
-  return sum(select(is_later, constant_like(x, 0), unsqueeze(x, {axis + 1})), {axis});
+  const UOp neutral = x.graph().constant(identity(kind, x.dtype()));
+  if (!size.is_fixed()) {
+    const UOp places = arange(x.graph(), DType::I64, size);
+    const UOp is_later =
+        less_than(along_axis(places, axis + 1, rank(x) + 1), along_axis(places, axis, rank(x) + 1));
+    return reduce(kind, select(is_later, neutral, unsqueeze(x, {axis + 1})), {axis});
+  }
+  const int64_t length = size.constant();
+  if (length <= kLongestUnblocked)
+    return reduce(kind, sliding_window(pad(x, widths_on_axis(x, axis, length - 1, 0), neutral), axis, length),
+                  {axis});
+
+  const int64_t count = (length + kBlock - 1) / kBlock;
+  const UOp padded = pad(widen(x), widths_on_axis(x, axis, 0, count * kBlock - length));
+  const UOp inner = running(kind, split_axis(padded, axis, {count, kBlock}), axis + 1);
+  const UOp earlier =
+      shifted(running(kind, narrow(inner, axis + 1, kBlock - 1, 1), axis), axis, 1, widen(neutral));
+  return astype(narrow(view(elementwise(combiner(kind), {earlier, inner}), padded.sizes()), axis, 0, length),
+                x.dtype());
 }
 
-UOp contract(UOp a, UOp b, int64_t count) {
+UOp contract(UOp a, UOp b, int64_t count, Op product) {
   const Sizes sizes = broadcast_sizes(a.sizes(), b.sizes());
-  const UOp products = broadcast_to_sizes(a, sizes) * broadcast_to_sizes(b, sizes);
+  const UOp products = binary(product, broadcast_to_sizes(a, sizes), broadcast_to_sizes(b, sizes));
   return sum(products, axis_range(rank(products) - count, rank(products)));
 }
 
-UOp matmul(UOp a, UOp b) {
+UOp matmul(UOp a, UOp b, Op product) {
   if (a.dtype() != b.dtype() || rank(a) == 0 || rank(b) == 0 ||
       size_of(a, -1) != size_of(b, rank(b) == 1 ? 0 : -2)) {
     fail("cannot take the matrix product of {} and {}", type_of(a), type_of(b));
@@ -79,7 +96,7 @@ UOp matmul(UOp a, UOp b) {
     rows = unsqueeze(rows, {-2});
     columns = unsqueeze(columns, {-3});
   }
-  return astype(contract(rows, columns, 1), a.dtype());
+  return astype(contract(rows, columns, 1, product), a.dtype());
 }
 
 }  // namespace tenet::ops

@@ -25,14 +25,16 @@ UOp mean(UOp x, const Ints& axes, bool keepdims = false);
 UOp argmax(UOp x, int64_t axis, bool keepdims = false);
 UOp argmin(UOp x, int64_t axis, bool keepdims = false);
 
-/// Running sums along an axis. Each is a reduction of its own, so the cost is quadratic in its size.
-UOp cumsum(UOp x, int64_t axis);
+/// Running reductions along an axis, each in index order. A fixed axis longer than 1024 is cut into blocks
+/// of 64, and each result is that of the blocks before it merged with that within its own.
+UOp running(ReduceKind kind, UOp x, int64_t axis);
+inline UOp cumsum(UOp x, int64_t axis) { return running(ReduceKind::Sum, x, axis); }
 
 /// The sum over the last `count` axes of the product of `a` and `b`, which broadcast together. This is
 /// the one form in which matrix products and convolutions reach the scheduler. Widen the operands first.
-UOp contract(UOp a, UOp b, int64_t count);
+UOp contract(UOp a, UOp b, int64_t count, Op product = Op::Mul);
 
 /// NumPy's matmul, with its treatment of vectors and batch axes. f16 and bf16 are multiplied in f32.
-UOp matmul(UOp a, UOp b);
+UOp matmul(UOp a, UOp b, Op product = Op::Mul);
 
 }  // namespace tenet::ops

@@ -1,0 +1,231 @@
+"""Runs the onnx package's own test cases through `tenet run`, and writes the table of supported operators."""
+
+import argparse
+import collections
+import concurrent.futures
+import dataclasses
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, numpy_helper
+
+DATA = Path(onnx.__path__[0]) / "backend" / "test" / "data"
+SUITES = ("node", "pytorch-converted", "pytorch-operator", "light")
+PLAIN_TYPES = {
+    getattr(TensorProto, name)
+    for name in "BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64 FLOAT16 FLOAT DOUBLE".split()
+}
+LEAST_NODE_PASSES = 1420
+REFUSAL = re.compile(r"does not support|is not supported")
+# Cases that run, and whose recorded outputs Tenet cannot give.
+CANNOT_MATCH = dict.fromkeys(
+    ["test_dft_inverse", "test_dft_inverse_opset19"],
+    "where the exact result is 0, the recorded one is an FFT's rounding error of 1.9e-7, above the tolerance of 1e-7",
+)
+
+
+@dataclasses.dataclass
+class Case:
+    suite: str
+    name: str
+    path: Path
+    model: onnx.ModelProto
+
+
+@dataclasses.dataclass
+class Outcome:
+    case: Case
+    verdict: str  # passed, refused, unmatched or failed
+    detail: str = ""
+
+
+def cases_of(suite: str) -> Iterator[Case]:
+    """Those that take and give only tensors of plain NumPy types."""
+    paths = (DATA / suite).glob("*.onnx" if suite == "light" else "*/model.onnx")
+    for path in sorted(paths):
+        model = onnx.load(path)
+        if all(
+            value.type.tensor_type.elem_type in PLAIN_TYPES
+            for value in [*model.graph.input, *model.graph.output]
+        ):
+            yield Case(suite, path.stem if suite == "light" else path.parent.name, path, model)
+
+
+def files_of(case: Case, scratch: Path) -> tuple[dict[str, Path], list[Path]]:
+    """The inputs by name, and the expected outputs."""
+    stored = {tensor.name for tensor in case.model.graph.initializer}
+    inputs = [value for value in case.model.graph.input if value.name not in stored]
+    outputs = range(len(case.model.graph.output))
+    if case.suite != "light":
+        folder = case.path.parent / "test_data_set_0"
+        return {value.name: folder / f"input_{i}.pb" for i, value in enumerate(inputs)}, [
+            folder / f"output_{i}.pb" for i in outputs
+        ]
+    # The package's runner makes these inputs itself, as a ramp from 0 to 1.
+    files = {}
+    for i, value in enumerate(inputs):
+        shape = [axis.dim_value or 1 for axis in value.type.tensor_type.shape.dim]
+        count = int(np.prod(shape))
+        files[value.name] = scratch / f"ramp_{i}.npy"
+        np.save(files[value.name], (np.arange(count).reshape(shape) / count).astype(np.float32))
+    return files, [case.path.with_name(f"{case.name}_output_{i}.pb") for i in outputs]
+
+
+def tolerances(case: Case) -> dict[str, float]:
+    """The package's own, which a case may state for itself."""
+    stated = (
+        DATA / "real" / case.name.replace("light", "test") / "data.json"
+        if case.suite == "light"
+        else case.path.with_name("data.json")
+    )
+    given = json.loads(stated.read_text()) if stated.exists() else {}
+    return {"rtol": given.get("rtol", 1e-3), "atol": given.get("atol", 1e-7)}
+
+
+def difference(actual: np.ndarray, expected: np.ndarray, case: Case) -> str:
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return f"{actual.dtype}{list(actual.shape)}, not {expected.dtype}{list(expected.shape)}"
+    is_float = expected.dtype.kind == "f"
+    close = (
+        np.isclose(actual, expected, equal_nan=True, **tolerances(case)) if is_float else actual == expected
+    )
+    if close.all():
+        return ""
+    at = tuple(int(i) for i in np.argwhere(~close)[0])
+    return f"{(~close).sum()} of {close.size} differ: at {at}, {actual[at]} and not {expected[at]}"
+
+
+def run_case(case: Case, command: list[str]) -> Outcome:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        inputs, expected = files_of(case, scratch)
+        flags = [f"--input={name}={path}" for name, path in inputs.items()]
+        flags += [f"--output-dir={scratch}", f"--json={scratch / 'report.json'}"]
+        environment = os.environ | {"XDG_CACHE_HOME": str(scratch / "cache")}
+        done = subprocess.run(
+            [*command, str(case.path), *flags], capture_output=True, text=True, env=environment, check=False
+        )
+        if done.returncode != 0:
+            is_refusal = done.returncode == 2 and REFUSAL.search(done.stderr)
+            return Outcome(
+                case,
+                "refused" if is_refusal else "failed",
+                f"status {done.returncode}: {done.stderr.strip()}",
+            )
+        outputs = json.loads((scratch / "report.json").read_text())["outputs"]
+        for output, path in zip(outputs, expected, strict=True):
+            wanted = numpy_helper.to_array(onnx.load_tensor(str(path)))
+            if problem := difference(np.load(scratch / output["file"]), wanted, case):
+                return Outcome(
+                    case,
+                    "unmatched" if case.name in CANNOT_MATCH else "failed",
+                    f"{output['name']}: {problem}",
+                )
+    return Outcome(case, "passed")
+
+
+def operators_in(graph: onnx.GraphProto) -> set[str]:
+    names = {f"{node.domain}.{node.op_type}".lstrip(".") for node in graph.node}
+    subgraphs = (
+        attribute.g for node in graph.node for attribute in node.attribute if attribute.HasField("g")
+    )
+    return names.union(*map(operators_in, subgraphs))
+
+
+def table(outcomes: list[Outcome]) -> str:
+    lines = [
+        "# ONNX operators",
+        "",
+        "Written by `./run onnx-suite --table docs/onnx-operators.md`, from the test cases of the `onnx` package that take and",
+        "give only tensors of plain NumPy types. [onnx.md](onnx.md) has the method.",
+        "",
+        "| Suite | Cases | Passed | Refused | Cannot match |",
+        "|---|---|---|---|---|",
+    ]
+    for suite in SUITES:
+        verdicts = collections.Counter(outcome.verdict for outcome in outcomes if outcome.case.suite == suite)
+        lines.append(
+            f"| {suite} | {verdicts.total()} | {verdicts['passed']} | {verdicts['refused']} | {verdicts['unmatched']} |"
+        )
+    passes = collections.Counter(
+        name
+        for outcome in outcomes
+        if outcome.verdict == "passed"
+        for name in operators_in(outcome.case.model.graph)
+    )
+    lines += ["", "## Supported", "", "Each operator, with the number of passing cases that use it.", ""]
+    for initial, names in sorted(
+        {name[0]: [n for n in sorted(passes) if n[0] == name[0]] for name in passes}.items()
+    ):
+        lines.append("- " + ", ".join(f"{name} {passes[name]}" for name in names))
+    reasons = collections.defaultdict(list)
+    for outcome in outcomes:
+        if outcome.verdict == "unmatched":
+            reasons[f"Cannot match: {CANNOT_MATCH[outcome.case.name]}"].append(outcome.case.name)
+        elif outcome.verdict == "refused":
+            listed = re.findall(r"^  (.*?), in ", outcome.detail, re.MULTILINE) or [
+                outcome.detail.rsplit(": ", 1)[-1]
+            ]
+            reasons["Refused: " + "; ".join(listed)].append(outcome.case.name)
+    lines += ["", "## The rest", "", "| Why | Cases |", "|---|---|"]
+    lines += [
+        f"| {reason} | {', '.join(name.removeprefix('test_') for name in names)} |"
+        for reason, names in sorted(reasons.items())
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tenet", required=True)
+    parser.add_argument("--backend", default="llvm")
+    parser.add_argument("--only", default="", help="run only the cases whose suite/name matches this pattern")
+    parser.add_argument("--table", type=Path, help="write the table of operators here")
+    parser.add_argument("--check-table", type=Path, help="fail unless this file is that table")
+    options = parser.parse_args()
+
+    cases = [
+        case
+        for suite in SUITES
+        for case in cases_of(suite)
+        if re.search(options.only, f"{suite}/{case.name}")
+    ]
+    command = [options.tenet, "run", f"--backend={options.backend}"]
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        outcomes = list(pool.map(lambda case: run_case(case, command), cases))
+
+    problems = [
+        f"{each.case.name}: {each.detail}"
+        for each in outcomes
+        if each.verdict == "failed" or (each.verdict == "refused" and each.case.suite != "node")
+    ]
+    problems += [
+        f"{each.case.name} passes, and is listed as one that cannot"
+        for each in outcomes
+        if each.verdict == "passed" and each.case.name in CANNOT_MATCH
+    ]
+    counts = collections.Counter((each.case.suite, each.verdict) for each in outcomes)
+    if not cases or (not options.only and counts["node", "passed"] < LEAST_NODE_PASSES):
+        problems.append("too few cases passed")
+    if options.table:
+        options.table.write_text(table(outcomes))
+    if options.check_table and options.check_table.read_text() != table(outcomes):
+        problems.append(f"{options.check_table} is out of date")
+    print(
+        *(f"{suite}: {count} {verdict}" for (suite, verdict), count in sorted(counts.items())),
+        *problems,
+        sep="\n",
+    )
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

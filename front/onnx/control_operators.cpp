@@ -1,0 +1,184 @@
+// Branches and loops. A loop is written out, step by step.
+
+#include <algorithm>
+
+#include "front/onnx/operator.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+
+namespace tenet::onnx {
+namespace {
+
+using namespace ops;
+
+constexpr int64_t kMostSteps = 100'000;
+
+const Body& graph_in(const Call& call, std::string_view name) { return *call.required<Subgraph>(name); }
+
+UOp as_condition(UOp tensor) {
+  if (tensor.dtype() != DType::Bool || product_of(tensor.sizes()) != 1)
+    fail("a condition must be one bool, not {}", type_of(tensor));
+  return view(tensor, {});
+}
+
+bool holds(const Call& call, UOp condition) {
+  return call.known.fixed(as_condition(condition)).at(0).bits() != 0;
+}
+
+/// Where the condition is not known yet, both branches are computed.
+Values branch(const Call& call) {
+  const UOp condition = call.known.simplified(as_condition(call[0]));
+  const Body& taken = graph_in(call, "then_branch");
+  const Body& other = graph_in(call, "else_branch");
+  if (call.known.is_available(condition)) return call.scope.enter(holds(call, condition) ? taken : other, {});
+
+  Values results = call.scope.enter(taken, {}, condition);
+  const Values others = call.scope.enter(other, {}, unary(Op::Not, condition));
+  if (results.size() != others.size())
+    fail("its branches give {} and {} outputs", results.size(), others.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i] == others[i]) continue;
+    const UOp* first = std::get_if<UOp>(&results[i]);
+    const UOp* second = std::get_if<UOp>(&others[i]);
+    // This fails, and says what the condition lacks.
+    if (first == nullptr || second == nullptr || type_of(*first) != type_of(*second)) holds(call, condition);
+    results[i] = select(condition, tensor_in(results[i]), tensor_in(others[i]));
+  }
+  return results;
+}
+
+/// The values that a loop carries from step to step, and those that it collects from every step.
+class Steps {
+ public:
+  Steps(const Call& call, Values carried)
+      : call_(call), body_(graph_in(call, "body")), carried_(std::move(carried)) {
+    if (body_.outputs.size() < carried_.size()) fail("its body gives fewer values than it carries");
+    collected_.resize(body_.outputs.size() - carried_.size());
+  }
+
+  const Values& carried() const { return carried_; }
+  int64_t count() const { return count_; }
+
+  void take(const Values& arguments) {
+    if (++count_ > kMostSteps) fail("it takes more than {} steps", kMostSteps);
+    const Values results = call_.scope.enter(body_, arguments);
+    std::copy_n(results.begin(), carried_.size(), carried_.begin());
+    for (size_t i = 0; i < collected_.size(); ++i)
+      collected_[i].push_back(tensor_in(results[carried_.size() + i]));
+  }
+
+  /// Each collected value, stacked. If no step was taken, a step with these arguments gives their types.
+  UOps stacked(const std::function<Values()>& arguments) const {
+    Values trial;
+    if (count_ == 0 && !collected_.empty())
+      trial = call_.scope.enter(body_, arguments(), call_.graph.boolean(false));
+    UOps results;
+    for (size_t i = 0; i < collected_.size(); ++i) {
+      results.push_back(count_ > 0 ? stack(collected_[i], 0)
+                                   : narrow(unsqueeze(tensor_in(trial[carried_.size() + i]), {0}), 0, 0, 0));
+    }
+    return results;
+  }
+
+ private:
+  const Call& call_;
+  const Body& body_;
+  Values carried_;
+  std::vector<UOps> collected_;
+  int64_t count_ = 0;
+};
+
+Values repeated(const Call& call) {
+  const bool is_conditional = static_cast<bool>(call.optional(1));
+  if (!call.optional(0) && !is_conditional) fail("it has neither a count nor a condition, so it never ends");
+  const int64_t most = call.optional(0) ? call.number(0) : INT64_MAX;
+  // The condition is the first of the carried values.
+  Values initial = {is_conditional ? call[1] : call.graph.boolean(true)};
+  for (size_t i = 2; i < call.inputs.size(); ++i) initial.push_back(call.inputs[i]);
+  Steps steps(call, initial);
+  const auto arguments = [&] {
+    Values values = steps.carried();
+    values.insert(values.begin(), call.graph.constant(DType::I64, steps.count()));
+    return values;
+  };
+  while (steps.count() < most && (!is_conditional || holds(call, tensor_in(steps.carried().front()))))
+    steps.take(arguments());
+  Values results(steps.carried().begin() + 1, steps.carried().end());
+  for (const UOp collected : steps.stacked(arguments)) results.emplace_back(collected);
+  return results;
+}
+
+/// One entry of a list attribute that has one for each of `count` tensors, or else 0.
+int64_t entry(const Call& call, std::string_view name, size_t index, size_t count) {
+  const Ints list = call.attribute<Ints>(name).value_or(Ints(count, 0));
+  if (list.size() != count) fail("`{}` must have {} entries, not {}", name, count, list.size());
+  return list[index];
+}
+
+UOps scan_once(const Call& call, const UOps& inputs) {
+  const auto count = call.required<int64_t>("num_scan_inputs");
+  if (count < 1 || count > std::ssize(inputs)) fail("it cannot scan {} of {} inputs", count, inputs.size());
+  UOps scanned(inputs.end() - count, inputs.end());
+  for (int64_t i = 0; i < count; ++i) {
+    scanned[i] = move_axis(scanned[i], entry(call, "scan_input_axes", i, count), 0);
+    if (entry(call, call.opset < 9 ? "directions" : "scan_input_directions", i, count) != 0)
+      scanned[i] = flip(scanned[i], 0);
+    if (dim(scanned[i], 0) != dim(scanned[0], 0)) fail("the inputs that it scans must have one length");
+  }
+  Steps steps(call, Values(inputs.begin(), inputs.end() - count));
+  const int64_t length = dim(scanned[0], 0);
+  const auto arguments = [&] {
+    Values values = steps.carried();
+    for (const UOp all : scanned) {
+      const UOp one = length == 0 ? pad(all, widths_on_axis(all, 0, 0, 1)) : narrow(all, 0, steps.count(), 1);
+      values.emplace_back(squeeze(one, {0}));
+    }
+    return values;
+  };
+  while (steps.count() < length) steps.take(arguments());
+
+  UOps results;
+  for (const Value& state : steps.carried()) results.push_back(tensor_in(state));
+  const UOps collected = steps.stacked(arguments);
+  for (size_t i = 0; i < collected.size(); ++i) {
+    const bool is_reversed = entry(call, "scan_output_directions", i, collected.size()) != 0;
+    results.push_back(move_axis(is_reversed ? flip(collected[i], 0) : collected[i], 0,
+                                entry(call, "scan_output_axes", i, collected.size())));
+  }
+  return results;
+}
+
+UOps scan(const Call& call) {
+  if (call.opset >= 9) return scan_once(call, call.all());
+  // In opset 8 the first input holds lengths, and every other has a batch axis.
+  if (call.optional(0)) fail("`sequence_lens` is not supported");
+  if (dim(call[1], 0) < 1 || dim(call[1], 0) > kMostSteps)
+    fail("a batch of {} is not supported", dim(call[1], 0));
+  std::vector<UOps> rows;
+  for (int64_t row = 0; row < dim(call[1], 0); ++row) {
+    UOps inputs;
+    for (size_t i = 1; i < call.inputs.size(); ++i)
+      inputs.push_back(squeeze(narrow(call[i], 0, row, 1), {0}));
+    const UOps results = scan_once(call, inputs);
+    rows.resize(results.size());
+    for (size_t i = 0; i < results.size(); ++i) rows[i].push_back(results[i]);
+  }
+  UOps results;
+  for (const UOps& each : rows) results.push_back(stack(each, 0));
+  return results;
+}
+
+constexpr Operator kOperators[] = {
+    {"If", 1, "then_branch else_branch", branch},
+    {"Loop", kVariadic, "body", repeated},
+    {"Scan", kVariadic,
+     "body num_scan_inputs directions<9 scan_input_axes scan_input_directions scan_output_axes "
+     "scan_output_directions",
+     scan},
+};
+
+}  // namespace
+
+std::span<const Operator> control_operators() { return kOperators; }
+
+}  // namespace tenet::onnx

@@ -1,0 +1,198 @@
+// Recurrent layers, written out step by step.
+
+#include <algorithm>
+#include <array>
+
+#include "front/onnx/operator.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/indexing.h"
+#include "front/ops/movement.h"
+#include "front/ops/reduction.h"
+
+namespace tenet::onnx {
+namespace {
+
+using namespace ops;
+
+constexpr int64_t kLongestSequence = 10'000;
+
+struct Activation {
+  std::string_view name;
+  int parameters;  ///< alpha, then beta
+};
+
+constexpr Activation kActivations[] = {
+    {"Relu", 0}, {"Tanh", 0},      {"Sigmoid", 0},         {"Softsign", 0},   {"Softplus", 0},
+    {"Elu", 1},  {"LeakyRelu", 1}, {"ThresholdedRelu", 1}, {"HardSigmoid", 2}};
+
+/// A node for each activation of each direction.
+std::vector<Operation> activations_of(const Call& call, const Names& usual, int64_t directions) {
+  Names names;
+  for (int64_t i = 0; i < directions; ++i) names.insert(names.end(), usual.begin(), usual.end());
+  const size_t needed = names.size();
+  names = call.attribute<Names>("activations").value_or(names);
+  if (names.size() < needed) fail("it needs {} activations, not {}", needed, names.size());
+
+  std::vector<Operation> nodes;
+  std::array<size_t, 2> used{};
+  for (const std::string& name : names) {
+    const auto* known = std::ranges::find(kActivations, name, &Activation::name);
+    if (known == std::end(kActivations)) fail("the activation {:?} is not supported", name);
+    Operation& node = nodes.emplace_back(Operation{.type = name});
+    for (int i = 0; i < known->parameters; ++i) {
+      const std::string parameter = i == 0 ? "alpha" : "beta";
+      const auto values = call.attribute<std::vector<float>>("activation_" + parameter);
+      if (values && used[i] < values->size()) node.attributes[parameter] = (*values)[used[i]++];
+    }
+  }
+  return nodes;
+}
+
+/// One direction of a layer. Its tensors are widened.
+struct Direction {
+  const Call& call;
+  int64_t index;
+  int64_t hidden;
+  std::span<const Operation> activations;
+
+  UOp input(size_t position) const { return squeeze(narrow(widen(call[position]), 0, index, 1), {0}); }
+  /// The part of the last axis that belongs to `count` gates.
+  UOp gate(UOp all, int64_t first, int64_t count = 1) const {
+    return narrow(all, -1, first * hidden, count * hidden);
+  }
+
+  /// What the hidden state gives to `count` of the layer's gates, with their second bias.
+  UOp recurrence(UOp state, int64_t first, int64_t count) const {
+    const UOp product = matmul(state, gate(swap_axes(input(2), 0, 1), first, count));
+    return call.optional(3) ? add(product, gate(input(3), dim(call[2], 1) / hidden + first, count)) : product;
+  }
+
+  UOp activate(size_t which, UOp x) const {
+    const Operation& node = activations[which];
+    const Call inner{call.graph, node, Values{x}, call.opset, call.known, call.scope};
+    return std::get<Operator::One>(operators().at(node.type)->build)(inner);
+  }
+  UOp clipped(UOp x) const {
+    const std::optional<float> bound = call.attribute<float>("clip");
+    return bound ? clamp(x, -*bound, *bound) : x;
+  }
+};
+
+/// The next states, from the present ones and what the input gives to the gates. The hidden state is first.
+using Cell = UOps (*)(const Direction& layer, UOp given, const UOps& states);
+
+UOps simple_cell(const Direction& layer, UOp given, const UOps& states) {
+  return {layer.activate(0, layer.clipped(given + layer.recurrence(states[0], 0, 1)))};
+}
+
+UOps gated_cell(const Direction& layer, UOp given, const UOps& states) {
+  const UOp state = states[0];
+  const UOp gates = layer.activate(0, layer.clipped(layer.gate(given, 0, 2) + layer.recurrence(state, 0, 2)));
+  const UOp update = layer.gate(gates, 0);
+  const UOp reset = layer.gate(gates, 1);
+  const UOp recalled = layer.call.flag("linear_before_reset") ? reset * layer.recurrence(state, 2, 1)
+                                                              : layer.recurrence(reset * state, 2, 1);
+  return {(-update + 1) * layer.activate(1, layer.clipped(layer.gate(given, 2) + recalled)) + update * state};
+}
+
+UOps memory_cell(const Direction& layer, UOp given, const UOps& states) {
+  enum Gate : uint8_t { Input, Output, Forget, Candidate };
+  const UOp sums = given + layer.recurrence(states[0], 0, 4);
+  const auto opening = [&](Gate gate, UOp memory) {
+    UOp total = layer.gate(sums, gate);
+    if (layer.call.optional(7)) total = total + multiply(layer.gate(layer.input(7), gate), memory);
+    return layer.activate(0, layer.clipped(total));
+  };
+  const UOp admitted = opening(Input, states[1]);
+  const UOp retained = layer.call.flag("input_forget") ? -admitted + 1 : opening(Forget, states[1]);
+  const UOp memory =
+      retained * states[1] + admitted * layer.activate(1, layer.clipped(layer.gate(sums, Candidate)));
+  return {opening(Output, memory) * layer.activate(2, memory), memory};
+}
+
+struct Kind {
+  Cell cell;
+  int64_t gates;
+  size_t states;
+  Names activations;
+};
+
+/// The hidden state at each step as [steps, batch, hidden], and then the last states.
+UOps run_direction(const Kind& kind, const Direction& layer, UOp x, bool is_backward) {
+  const Call& call = layer.call;
+  const UOp lengths = call.optional(4) ? along_axis(astype(call[4], DType::I64), 1, 3) : UOp();
+  const auto oriented = [&](UOp steps) {
+    return !is_backward ? steps : lengths ? reverse_prefixes(steps, 0, lengths) : flip(steps, 0);
+  };
+  if (lengths) call.scope.require_within(lengths, 0, size_of(x, 0) + 1);
+  UOp given = matmul(oriented(x), swap_axes(layer.input(1), 0, 1));
+  if (call.optional(3)) given = add(given, layer.gate(layer.input(3), 0, kind.gates));
+
+  const UOp zeros = broadcast_to_sizes(scalar_like(x, 0), {size_of(x, 1), layer.hidden});
+  UOps states(kind.states, zeros);
+  for (size_t i = 0; i < states.size(); ++i) {
+    const int64_t axis = call.flag("layout") ? 1 : 0;
+    if (call.optional(5 + i)) states[i] = squeeze(narrow(widen(call[5 + i]), axis, layer.index, 1), {axis});
+  }
+  UOps outputs;
+  for (int64_t step = 0; step < dim(x, 0); ++step) {
+    const UOps next = kind.cell(layer, squeeze(narrow(given, 0, step, 1), {0}), states);
+    const UOp is_live = lengths ? squeeze(less_than(constant_like(lengths, step), lengths), {0}) : UOp();
+    for (size_t i = 0; i < states.size(); ++i)
+      states[i] = is_live ? select(is_live, next[i], states[i]) : next[i];
+    outputs.push_back(is_live ? select(is_live, next[0], zeros) : next[0]);
+  }
+  states.insert(states.begin(), oriented(stack(outputs, 0)));
+  return states;
+}
+
+UOps recurrent_layer(const Call& call, const Kind& kind) {
+  const bool is_batch_first = call.flag("layout");
+  const std::string direction = call.text("direction", "forward");
+  const int64_t count = direction == "bidirectional" ? 2 : 1;
+  const int64_t hidden = call.integer("hidden_size", dim(call[2], -1));
+  if (rank(call[0]) != 3 || hidden < 1 || hidden != dim(call[2], -1) ||
+      call[1].sizes() != Sizes{count, kind.gates * hidden, size_of(call[0], 2)} ||
+      call[2].sizes() != Sizes{count, kind.gates * hidden, hidden}) {
+    fail("the weights {} and {} do not suit {}", type_of(call[1]), type_of(call[2]), type_of(call[0]));
+  }
+  const UOp x = is_batch_first ? swap_axes(widen(call[0]), 0, 1) : widen(call[0]);
+  if (dim(x, 0) < 1 || dim(x, 0) > kLongestSequence)
+    fail("it takes from 1 to {} steps, not {}", kLongestSequence, dim(x, 0));
+  const std::vector<Operation> activations = activations_of(call, kind.activations, count);
+
+  std::vector<UOps> parts(1 + kind.states);
+  for (int64_t index = 0; index < count; ++index) {
+    const Direction layer{call, index, hidden,
+                          std::span(activations).subspan(index * kind.activations.size())};
+    const UOps results = run_direction(kind, layer, x, index == 1 || direction == "reverse");
+    for (size_t i = 0; i < results.size(); ++i) parts[i].push_back(astype(results[i], call[0].dtype()));
+  }
+  UOps results;
+  for (const UOps& each : parts) {
+    const UOp both = stack(each, -3);
+    results.push_back(is_batch_first ? move_axis(both, -2, 0) : both);
+  }
+  return results;
+}
+
+constexpr Operator kOperators[] = {
+    {"RNN", 6,
+     "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size "
+     "layout output_sequence<7",
+     [](const Call& c) { return recurrent_layer(c, {simple_cell, 1, 1, {"Tanh"}}); }},
+    {"GRU", 6,
+     "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size "
+     "layout output_sequence<7 linear_before_reset",
+     [](const Call& c) { return recurrent_layer(c, {gated_cell, 3, 1, {"Sigmoid", "Tanh"}}); }},
+    {"LSTM", 8,
+     "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size "
+     "layout output_sequence<7 input_forget",
+     [](const Call& c) { return recurrent_layer(c, {memory_cell, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); }},
+};
+
+}  // namespace
+
+std::span<const Operator> recurrent_operators() { return kOperators; }
+
+}  // namespace tenet::onnx

@@ -1,0 +1,180 @@
+#include "front/onnx/scope.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "front/context.h"
+#include "front/onnx/operator.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+#include "front/ops/reduction.h"
+#include "ir/evaluator.h"
+
+namespace tenet::onnx {
+namespace {
+
+using namespace ops;
+
+constexpr int kDeepestNesting = 64;
+/// Counted after loops and functions are written out.
+constexpr int64_t kMostNodes = 1'000'000;
+
+Values as_values(UOp tensor) { return {tensor}; }
+Values as_values(const UOps& tensors) { return {tensors.begin(), tensors.end()}; }
+Values as_values(Values values) { return values; }
+
+}  // namespace
+
+UOp tensor_in(const Value& value) {
+  if (const UOp* tensor = std::get_if<UOp>(&value)) return *tensor;
+  fail("it needs a tensor where it gets {}", std::holds_alternative<UOps>(value) ? "a sequence" : "nothing");
+}
+
+const UOps& sequence_in(const Value& value) {
+  if (const UOps* sequence = std::get_if<UOps>(&value)) return *sequence;
+  fail("it needs a sequence where it gets {}", std::holds_alternative<UOp>(value) ? "a tensor" : "nothing");
+}
+
+void Scope::define(const std::string& name, Value value) {
+  if (!values_.emplace(name, std::move(value)).second) fail("the name {:?} is already defined", name);
+}
+
+Values Scope::run(const Initializers& initializers, std::span<const Operation> nodes, const Names& results) {
+  for (const auto& [name, array] : initializers) values_.emplace(name, constant(import_.graph, array));
+  for (const Operation& node : nodes) {
+    const std::string label = fmt::format("{} ({})", node.label(), node.type);
+    place_ = path_ + label + ": ";
+    in_context(label, [&] { attributes_ == nullptr ? add(node) : add(resolved(node)); });
+  }
+  Values values;
+  for (const std::string& name : results) {
+    // A definition may list an optional output that its caller does not ask for.
+    const Value* value = find(name);
+    if (value == nullptr && attributes_ == nullptr) fail("no node gives the output {:?}", name);
+    values.push_back(value == nullptr ? Value() : *value);
+  }
+  return values;
+}
+
+Values Scope::enter(const Body& body, const Values& arguments, UOp gate) {
+  // Old models list a subgraph's initializers among its inputs.
+  const auto is_left_out = [&](const std::string& name) { return body.initializers.contains(name); };
+  if (arguments.size() > body.inputs.size() ||
+      !std::ranges::all_of(std::span(body.inputs).subspan(arguments.size()), is_left_out)) {
+    fail("its graph takes {} inputs, and is given {}", body.inputs.size(), arguments.size());
+  }
+  Scope inner = nested(opset_);
+  inner.outer_ = this;
+  inner.attributes_ = attributes_;
+  if (gate) inner.gate_ = gate_ ? gate_ & gate : gate;
+  for (size_t i = 0; i < arguments.size(); ++i) inner.define(body.inputs[i], arguments[i]);
+  return inner.run(body.initializers, body.nodes, body.outputs);
+}
+
+Values Scope::call(const Function& function, const Operation& caller, const Values& arguments) {
+  const Body& body = function.body;
+  if (arguments.size() > body.inputs.size())
+    fail("it takes at most {} input(s), not {}", body.inputs.size(), arguments.size());
+  Attributes attributes = caller.attributes;
+  attributes.insert(function.defaults.begin(), function.defaults.end());
+  Scope inner = nested(function.opset == 0 ? opset_ : function.opset);
+  inner.attributes_ = &attributes;
+  for (size_t i = 0; i < body.inputs.size(); ++i)
+    inner.define(body.inputs[i], i < arguments.size() ? arguments[i] : Value());
+  return inner.run({}, body.nodes, body.outputs);
+}
+
+void Scope::require_within(UOp positions, const Size& least, const Size& limit) {
+  Graph& graph = import_.graph;
+  UOp wide = astype(positions, DType::I64);
+  UOp is_wrong = less_than(wide, size_as(graph, least, DType::I64));
+  if (is_unsigned(positions.dtype())) is_wrong = is_negative(wide);
+  is_wrong = is_wrong | elementwise(Op::Le, {size_as(graph, limit, DType::I64), wide});
+  wide = maximum(wide, constant_like(wide, kNothingWrong + 1));
+  require(is_wrong, wide, "the index ",
+          fmt::format(" is out of range: it must be from {} to {}", least, limit - 1));
+}
+
+Scope Scope::nested(int64_t opset) const {
+  if (depth_ == kDeepestNesting) fail("graphs and functions are nested more than {} deep", kDeepestNesting);
+  Scope inner(import_);
+  inner.opset_ = opset;
+  inner.depth_ = depth_ + 1;
+  inner.gate_ = gate_;
+  inner.path_ = place_;
+  return inner;
+}
+
+const Value* Scope::find(const std::string& name) const {
+  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+    if (const auto found = scope->values_.find(name); found != scope->values_.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+Operation Scope::resolved(const Operation& node) const {
+  Operation result = node;
+  for (const auto& [name, value] : node.attributes) {
+    const auto* reference = std::get_if<Reference>(&value);
+    if (reference == nullptr) continue;
+    result.attributes.erase(name);
+    if (const auto given = attributes_->find(reference->attribute); given != attributes_->end())
+      result.attributes.emplace(name, given->second);
+  }
+  if (!import_.model.functions.contains(node.type)) {
+    if (const Names problems = objections(result, opset_); !problems.empty())
+      fail("Tenet does not support {}", fmt::join(problems, ", or "));
+  }
+  return result;
+}
+
+void Scope::add(const Operation& node) {
+  if (++import_.node_count > kMostNodes)
+    fail("the model has more than {} nodes once its loops and functions are written out", kMostNodes);
+  if (node.outputs.empty()) fail("it has no outputs");
+  Values arguments;
+  for (const std::string& name : node.inputs) {
+    const Value* value = find(name);
+    if (!name.empty() && value == nullptr) fail("nothing before it gives its input {:?}", name);
+    arguments.push_back(name.empty() ? Value() : *value);
+  }
+
+  Values results = build(node, arguments);
+  for (const auto& [tensor, value] : import_.known.take_assumptions()) {
+    const UOp assumed = constant(import_.graph, value);
+    require(unary(Op::Not, binary(Op::Eq, tensor, assumed) | (is_nan(tensor) & is_nan(assumed))),
+            import_.graph.constant(DType::I64, 0),
+            "it was compiled for other values than it now gets. If the inputs are the same, rounding has "
+            "changed a size or a branch, which `--math exact` prevents",
+            "");
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (node.outputs[i].empty()) continue;
+    if (i >= results.size()) fail("it gives at most {} outputs", results.size());
+    if (UOp* tensor = std::get_if<UOp>(&results[i])) *tensor = import_.known.simplified(*tensor);
+    define(node.outputs[i], std::move(results[i]));
+  }
+}
+
+Values Scope::build(const Operation& node, const Values& arguments) {
+  const auto& functions = import_.model.functions;
+  if (const auto found = functions.find(node.type); found != functions.end())
+    return call(found->second, node, arguments);
+  const Operator& row = *operators().at(node.type);
+  if (std::ssize(arguments) > row.most_inputs)
+    fail("it takes at most {} input(s), not {}", row.most_inputs, arguments.size());
+  const Call given{import_.graph, node, arguments, opset_, import_.known, *this};
+  return std::visit([&](auto builder) { return as_values(builder(given)); }, row.build);
+}
+
+void Scope::require(UOp is_wrong, UOp values, std::string_view opening, std::string closing) {
+  if (gate_) is_wrong = elementwise(Op::And, {is_wrong, gate_});
+  const UOp findings = select(is_wrong, values, constant_like(values, kNothingWrong));
+  DataCheck check{amax(findings, axis_range(0, rank(findings))), std::string(opening), std::move(closing)};
+  if (import_.known.is_constant(check.finding)) return enforce(check, import_.known.fixed(check.finding));
+  check.opening.insert(0, place_);
+  import_.checks.push_back(std::move(check));
+}
+
+}  // namespace tenet::onnx

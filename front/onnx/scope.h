@@ -1,0 +1,69 @@
+#pragma once
+
+// Turns the nodes of one graph into tensor operations. Branches, loops and functions get scopes of their own.
+
+#include <unordered_map>
+
+#include "front/checks.h"
+#include "front/onnx/model.h"
+#include "front/onnx/shape_values.h"
+
+namespace tenet::onnx {
+
+/// What a name stands for: nothing, a tensor, or a sequence of tensors.
+using Value = std::variant<std::monostate, UOp, UOps>;
+using Values = std::vector<Value>;
+
+/// Throw InputError if the value is of another kind.
+UOp tensor_in(const Value& value);
+const UOps& sequence_in(const Value& value);
+
+/// What all the scopes of one import share.
+struct Import {
+  Graph& graph;
+  const Model& model;
+  ShapeValues known;
+  std::vector<DataCheck> checks;
+  int64_t node_count = 0;
+};
+
+class Scope {
+ public:
+  explicit Scope(Import& import) : import_(import), opset_(import.model.opset) {}
+
+  void define(const std::string& name, Value value);
+  /// Builds the nodes in order, and gives the named results. A name that is defined hides an initializer.
+  Values run(const Initializers& initializers, std::span<const Operation> nodes, const Names& results);
+
+  // The rest is for the node that is being built.
+
+  /// The results of a subgraph, which sees this scope's names. Its checks count only where the rank-0
+  /// `gate`, if there is one, is true.
+  Values enter(const Body& body, const Values& arguments, UOp gate = {});
+  /// The results of a function, which sees its arguments and the caller's attributes alone.
+  Values call(const Function& function, const Operation& caller, const Values& arguments);
+
+  /// Makes it an error for any of `positions` to lie outside `least` to `limit - 1`.
+  void require_within(UOp positions, const Size& least, const Size& limit);
+
+ private:
+  Scope nested(int64_t opset) const;
+  const Value* find(const std::string& name) const;
+  Operation resolved(const Operation& node) const;
+  void add(const Operation& node);
+  Values build(const Operation& node, const Values& arguments);
+  /// Wherever `is_wrong` is true, the i64 element of `values` is a finding.
+  void require(UOp is_wrong, UOp values, std::string_view opening, std::string closing);
+
+  Import& import_;
+  int64_t opset_;
+  int depth_ = 0;
+  const Scope* outer_ = nullptr;
+  const Attributes* attributes_ = nullptr;  ///< of the node that called the function
+  UOp gate_;
+  std::string path_;   ///< the nodes that this scope is inside, as a message names them
+  std::string place_;  ///< those, and the node that is being built
+  std::unordered_map<std::string, Value> values_;
+};
+
+}  // namespace tenet::onnx

@@ -1,0 +1,152 @@
+// Operators that pick elements by their values. Where that decides a size, the size is worked out now.
+
+#include <algorithm>
+#include <cmath>
+
+#include "front/onnx/operator.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/indexing.h"
+#include "front/ops/movement.h"
+#include "front/ops/reduction.h"
+#include "front/ops/sorting.h"
+
+namespace tenet::onnx {
+namespace {
+
+using namespace ops;
+
+UOp count_along(UOp mask, const Ints& axes) { return sum(cast(mask, DType::I64), axes); }
+
+/// The row-major positions of the true elements.
+UOp positions_of(const Call& call, UOp mask) {
+  return true_positions(flatten(mask), call.count(count_along(flatten(mask), {0})));
+}
+
+UOps top_k(const Call& call) {
+  const int64_t axis = call.integer("axis", -1);
+  const int64_t count = call.opset < 10 ? call.required<int64_t>("k") : call.number(1);
+  if (count < 0 || count > dim(call[0], axis))
+    fail("cannot take {} of {} elements", count, dim(call[0], axis));
+  const UOp order = narrow(argsort(call[0], axis, call.flag("largest", true)), axis, 0, count);
+  return {gather(call[0], order, axis), order};
+}
+
+UOp non_zero(const Call& call) {
+  const UOp positions = positions_of(call, astype(call[0], DType::Bool));
+  if (rank(call[0]) == 0) return narrow(unsqueeze(positions, {0}), 0, 0, 0);
+  return stack(coordinates_in(call[0].shape(), positions), 0);
+}
+
+UOp compress(const Call& call) {
+  const std::optional<int64_t> axis = call.attribute<int64_t>("axis");
+  const UOp x = axis ? call[0] : flatten(call[0]);
+  if (call[1].dtype() != DType::Bool || rank(call[1]) != 1)
+    fail("it needs a vector of bools, not {}", type_of(call[1]));
+  const UOp positions = positions_of(call, call[1]);
+  call.scope.require_within(positions, 0, size_of(x, axis.value_or(0)));
+  return take(x, positions, axis.value_or(0));
+}
+
+/// For each row, how many come before it in dictionary order.
+UOp row_ranks(UOp rows) {
+  const UOp columns = places_along(rows, 1);
+  const auto first_where = [&](UOp mask) {
+    return amin(select(mask, columns, constant_like(columns, INT64_MAX)), {2});
+  };
+  const UOp first_less = first_where(less_than(rows, unsqueeze(rows, {1})));
+  return count_along(less_than(first_less, swap_axes(first_less, 0, 1)), {1});
+}
+
+UOps unique(const Call& call) {
+  const std::optional<int64_t> given = call.attribute<int64_t>("axis");
+  const UOp x = given ? call[0] : flatten(call[0]);
+  const int64_t axis = given.value_or(0);
+  const int64_t length = dim(x, axis);
+  const UOp keys =
+      rank(x) == 1 || length == 0 ? flatten(x) : row_ranks(view(move_axis(x, axis, 0), {length, -1}));
+
+  const UOp order = argsort(keys, 0);
+  const UOp sorted = take(keys, order, 0);
+  const UOp is_new = binary(Op::Ne, sorted, shifted(sorted, 0, 1, constant_like(sorted, 0))) |
+                     less(places_along(sorted, 0), 1);
+  const UOp starts = positions_of(call, is_new);
+  UOp firsts = take(order, starts, 0);
+  UOp groups = take(cumsum(cast(is_new, DType::I64), 0) + -1, inverse_order(order, 0), 0);
+  UOp counts = flip(shifted(flip(starts, 0), 0, 1, constant_like(starts, length)), 0) - starts;
+  if (!call.flag("sorted", true)) {
+    const UOp by_appearance = argsort(firsts, 0);
+    firsts = take(firsts, by_appearance, 0);
+    counts = take(counts, by_appearance, 0);
+    groups = take(inverse_order(by_appearance, 0), groups, 0);
+  }
+  return {take(x, firsts, axis), firsts, groups, counts};
+}
+
+/// Intersection over union of each pair of `count` boxes, from the four numbers of each as [..., count].
+UOp overlaps(const UOps& numbers, bool are_centred) {
+  UOp area = scalar_like(numbers[0], 1);
+  UOp shared = area;
+  for (size_t axis = 0; axis < 2; ++axis) {
+    const UOp a = numbers[axis];
+    const UOp b = numbers[axis + 2];
+    const UOp low = are_centred ? a - times(b, 0.5) : minimum(a, b);
+    const UOp high = are_centred ? a + times(b, 0.5) : maximum(a, b);
+    const UOp common = minimum(unsqueeze(high, {-1}), unsqueeze(high, {-2})) -
+                       maximum(unsqueeze(low, {-1}), unsqueeze(low, {-2}));
+    area = area * (high - low);
+    shared = shared * maximum(common, scalar_like(common, 0));
+  }
+  return shared / (add(unsqueeze(area, {-1}), unsqueeze(area, {-2})) - shared);
+}
+
+UOp suppress_non_maxima(const Call& call) {
+  const UOp boxes = call[0];
+  const UOp scores = call[1];
+  if (rank(scores) != 3 || boxes.sizes() != Sizes{size_of(scores, 0), size_of(scores, 2), 4})
+    fail("the boxes {} do not suit the scores {}", type_of(boxes), type_of(scores));
+  const auto parameter = [&](size_t position, UOp otherwise) {
+    return call.optional(position) ? view(call[position], {}) : otherwise;
+  };
+  const UOp is_candidate = less_than(parameter(4, scalar_like(scores, -INFINITY)), scores);
+  const int64_t count = std::max<int64_t>(call.count(amax(count_along(is_candidate, {2}), {0, 1})), 0);
+  const UOp order =
+      narrow(argsort(select(is_candidate, scores, scalar_like(scores, -INFINITY)), 2, true), 2, 0, count);
+
+  UOps numbers;
+  for (int64_t i = 0; i < 4; ++i)
+    numbers.push_back(
+        gather(broadcast_to_sizes(swap_axes(narrow(boxes, 2, i, 1), 1, 2), scores.sizes()), order, 2));
+  const UOp collides =
+      less_than(parameter(3, scalar_like(boxes, 0)), overlaps(numbers, call.flag("center_point_box")));
+  const UOp beats =
+      elementwise(Op::And, {collides, less_than(places_along(collides, 3), places_along(collides, 2))});
+
+  // A box stays unless a better one that stays beats it. Each round settles at least one more.
+  const UOp candidates = gather(is_candidate, order, 2);
+  UOp kept = candidates;
+  for (UOp before; !before || call.count(count_along(binary(Op::Ne, kept, before), {0, 1, 2})) != 0;) {
+    before = kept;
+    kept = candidates & less(count_along(elementwise(Op::And, {beats, unsqueeze(before, {2})}), {3}), 1);
+  }
+  kept =
+      kept & elementwise(Op::Le, {cumsum(cast(kept, DType::I64), 2), parameter(2, constant_like(order, 0))});
+
+  const UOp positions = positions_of(call, kept);
+  UOps columns = coordinates_in(kept.shape(), positions);
+  columns.back() = take(flatten(order), positions, 0);
+  return stack(columns, 1);
+}
+
+constexpr Operator kOperators[] = {
+    {"TopK", 2, "axis largest sorted k<10", top_k},
+    {"NonZero", 1, "", non_zero},
+    {"Compress", 2, "axis", compress},
+    {"Unique", 1, "axis sorted", unique},
+    {"NonMaxSuppression", 5, "center_point_box", suppress_non_maxima},
+};
+
+}  // namespace
+
+std::span<const Operator> selection_operators() { return kOperators; }
+
+}  // namespace tenet::onnx

@@ -1,0 +1,120 @@
+// Fourier transforms, as matrix products in f64, and the filters that go with them.
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "front/onnx/operator.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/indexing.h"
+#include "front/ops/movement.h"
+#include "front/ops/reduction.h"
+
+namespace tenet::onnx {
+namespace {
+
+using namespace ops;
+
+constexpr int64_t kLongestTransform = 1 << 14;
+/// In hertz: where the mel scale turns from linear to logarithmic.
+constexpr int64_t kMelBreak = 700;
+
+int64_t checked_length(int64_t length) {
+  if (length < 1 || length > kLongestTransform)
+    fail("it takes a length from 1 to {}, not {}", kLongestTransform, length);
+  return length;
+}
+
+/// The cosine of `step / steps` of a turn. It is exact at the quarters, so that sums there cancel.
+double cosine_of(int64_t step, int64_t steps) {
+  step = std::abs(step) % steps;
+  step = std::min(step, steps - step);
+  return std::sin(std::numbers::pi * static_cast<double>(steps - 4 * step) / static_cast<double>(2 * steps));
+}
+
+/// The first `bins` of a transform of this length along the last axis but one. The last holds the real part,
+/// and any imaginary one.
+UOp transformed(UOp x, int64_t length, int64_t bins, bool is_inverse) {
+  if (dim(x, -1) != 1 && dim(x, -1) != 2) fail("the last axis must have size 1 or 2, not {}", dim(x, -1));
+  Graph& graph = x.graph();
+  x = astype(narrow(x, -2, 0, std::min(dim(x, -2), length)), DType::F64);
+  // The factors are cosines at some quarter turns' distance from the angle, so one table holds them all.
+  std::vector<double> table(4 * length);
+  for (int64_t step = 0; step < 4 * length; ++step) table[step] = cosine_of(step, 4 * length);
+  const auto counter = [&](int64_t count, int64_t axis) {
+    return along_axis(arange(graph, DType::I64, count), axis, 4);
+  };
+  const UOp angles = multiply(counter(dim(x, -2), 0), counter(bins, 2)) * (is_inverse ? 4 : -4);
+  const UOp steps =
+      floor_mod(add(angles, subtract(counter(dim(x, -1), 1), counter(2, 3)) * length), 4 * length);
+  const int64_t terms = dim(x, -2) * dim(x, -1);
+  const UOp factors = view(take(real_vector(graph, DType::F64, table), steps, 0), {terms, 2 * bins});
+  Sizes rows = x.sizes();
+  rows.pop_back();
+  rows.back() = terms;
+  return split_axis(matmul(view(x, rows), factors), -1, {bins, 2});
+}
+
+UOp fourier_transform(const Call& call) {
+  const int64_t axis = call.opset < 20 ? call.integer("axis", 1) : call.optional(2) ? call.number(2) : -2;
+  if (resolve_axis(axis, rank(call[0])) == rank(call[0]) - 1)
+    fail("the last axis holds the parts of a complex number");
+  UOp x = move_axis(call[0], axis, -2);
+  const bool is_inverse = call.flag("inverse");
+  const bool gives_reals = is_inverse && call.flag("onesided");
+  const int64_t length = checked_length(call.optional(1) ? call.number(1)
+                                        : gives_reals    ? 2 * dim(x, -2) - 2
+                                                         : dim(x, -2));
+  const int64_t half = length / 2 + 1;
+  if (gives_reals) {
+    // Each bin stands for its mirror image too, unless it is its own.
+    x = narrow(widen(x), -2, 0, std::min(dim(x, -2), half));
+    x = select(less(floor_mod(places_along(x, -2) * 2, length), 1), x, x * 2);
+  }
+  UOp result = transformed(x, length, call.flag("onesided") && !is_inverse ? half : length, is_inverse);
+  if (is_inverse) result = result / constant_like(result, length);
+  return astype(move_axis(gives_reals ? narrow(result, -1, 0, 1) : result, -2, axis), call[0].dtype());
+}
+
+UOp short_time_transform(const Call& call) {
+  if (rank(call[0]) != 3) fail("it needs a signal of [batch, length, 1 or 2], not {}", type_of(call[0]));
+  const int64_t length = checked_length(call.optional(3)   ? call.number(3)
+                                        : call.optional(2) ? dim(call[2], 0)
+                                                           : dim(call[0], 1));
+  UOp frames = swap_axes(sliding_window(call[0], 1, length, call.number(1)), 1, 2);
+  if (call.optional(2)) frames = multiply(frames, view(call[2], {length, 1}));
+  return astype(transformed(frames, length, call.flag("onesided", true) ? length / 2 + 1 : length, false),
+                call[0].dtype());
+}
+
+/// Triangles whose corners are evenly spaced on the mel scale, rounded down to bins.
+UOp mel_filters(const Call& call) {
+  const int64_t filters = checked_length(call.number(0));
+  const int64_t length = checked_length(call.number(1));
+  const auto given = [&](size_t position) { return astype(view(call[position], {}), DType::F64); };
+  const auto mel = [&](size_t position) {
+    return unary(Op::Log, times(given(position), 1.0 / kMelBreak) + 1);
+  };
+  const UOp step = (mel(4) - mel(3)) / constant_like(mel(3), filters + 2);
+  const UOp hertz =
+      (unary(Op::Exp, arange(call.graph, DType::F64, filters + 2) * step + mel(3)) + -1) * kMelBreak;
+  const UOp corners = unary(Op::Floor, hertz * (length + 1) / given(2));
+  const UOp peak = narrow(corners, 0, 1, filters);
+  const UOp offsets = subtract(unsqueeze(arange(call.graph, DType::F64, length / 2 + 1), {1}), peak);
+  const UOp feet =
+      select(is_negative(offsets), narrow(corners, 0, 0, filters), narrow(corners, 0, 2, filters));
+  const UOp widths = maximum(unary(Op::Abs, subtract(feet, peak)), scalar_like(peak, 1));
+  return astype(clamp(-unary(Op::Abs, offsets) / widths + 1, 0, 1), call.type("output_datatype", DType::F32));
+}
+
+constexpr Operator kOperators[] = {
+    {"DFT", 3, "axis<20 inverse onesided", fourier_transform},
+    {"STFT", 4, "onesided", short_time_transform},
+    {"MelWeightMatrix", 5, "output_datatype=TYPE", mel_filters},
+};
+
+}  // namespace
+
+std::span<const Operator> signal_operators() { return kOperators; }
+
+}  // namespace tenet::onnx

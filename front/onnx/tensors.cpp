@@ -1,0 +1,140 @@
+// The values and types of ONNX tensors.
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <fstream>
+
+#include "front/npy.h"
+#include "front/onnx/proto.h"
+
+namespace tenet::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+using ::onnx::TensorProto;
+
+constexpr std::pair<TensorProto::DataType, DType> kTypes[] = {
+    {TensorProto::BOOL, DType::Bool},     {TensorProto::INT8, DType::I8},
+    {TensorProto::INT16, DType::I16},     {TensorProto::INT32, DType::I32},
+    {TensorProto::INT64, DType::I64},     {TensorProto::UINT8, DType::U8},
+    {TensorProto::UINT16, DType::U16},    {TensorProto::UINT32, DType::U32},
+    {TensorProto::UINT64, DType::U64},    {TensorProto::FLOAT16, DType::F16},
+    {TensorProto::BFLOAT16, DType::BF16}, {TensorProto::FLOAT, DType::F32},
+    {TensorProto::DOUBLE, DType::F64}};
+
+/// Each value gives its low bytes to one element, which is how the typed fields hold the narrow types.
+template <class Field>
+Array from_field(DType dtype, const Shape& shape, const Field& values) {
+  if (values.size() != element_count(shape)) {
+    fail("{} takes {} values, and it has {}", TensorType{dtype, shape}, element_count(shape), values.size());
+  }
+  Array array(dtype, shape);
+  for (int i = 0; i < values.size(); ++i) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &values[i], sizeof values[i]);
+    array.set(i, Scalar::from_bits(dtype, bits));
+  }
+  return array;
+}
+
+Array embedded_values(const TensorProto& tensor, DType dtype) {
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  if (tensor.has_raw_data()) return array_from_bytes(dtype, shape, tensor.raw_data());
+  switch (dtype) {
+    case DType::F32: return from_field(dtype, shape, tensor.float_data());
+    case DType::F64: return from_field(dtype, shape, tensor.double_data());
+    case DType::I64: return from_field(dtype, shape, tensor.int64_data());
+    case DType::U32:
+    case DType::U64: return from_field(dtype, shape, tensor.uint64_data());
+    default: return from_field(dtype, shape, tensor.int32_data());
+  }
+}
+
+uint64_t byte_count_in(std::string_view text) {
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) fail("{:?} is not a number of bytes", text);
+  return count;
+}
+
+bool lies_under(const fs::path& file, const fs::path& folder) {
+  return std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+/// Links are followed. A download cache may link a model and its data into one other folder, so that counts.
+bool lies_beside(const fs::path& file, const fs::path& model) {
+  const fs::path real = fs::canonical(file);
+  return lies_under(real, fs::canonical(fs::absolute(model).parent_path())) ||
+         lies_under(real, fs::canonical(model).parent_path());
+}
+
+Array external_values(const TensorProto& tensor, DType dtype, const fs::path& model) {
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  const uint64_t needed = element_count(shape) * byte_size(dtype);
+  fs::path location;
+  uint64_t offset = 0;
+  for (const auto& entry : tensor.external_data()) {
+    if (entry.key() == "location") location = fs::path(entry.value()).lexically_normal();
+    if (entry.key() == "offset") offset = byte_count_in(entry.value());
+    if (entry.key() == "length" && byte_count_in(entry.value()) != needed) {
+      fail("{} takes {} bytes, and it has {}", TensorType{dtype, shape}, needed, entry.value());
+    }
+  }
+  if (location.empty() || location.is_absolute() || *location.begin() == "..") {
+    fail("its data must lie under the model's folder, not at {:?}", location.string());
+  }
+  const fs::path path = model.parent_path() / location;
+  std::error_code error;
+  const uint64_t size = fs::file_size(path, error);
+  if (error) fail("cannot read its data from {}: {}", path.string(), error.message());
+  if (!lies_beside(path, model)) fail("{:?} is a link that leaves the model's folder", location.string());
+  if (offset > size || needed > size - offset) fail("its data runs past the end of {}", path.string());
+
+  Array array(dtype, shape);
+  char* bytes = reinterpret_cast<char*>(array.data());
+  if (!std::ifstream(path, std::ios::binary).seekg(offset).read(bytes, needed)) {
+    fail("cannot read its data from {}", path.string());
+  }
+  return dtype == DType::Bool ? array_from_bytes(dtype, shape, {bytes, needed}) : array;
+}
+
+}  // namespace
+
+Array values_of(const TensorProto& tensor, DType dtype, const fs::path& model) {
+  const bool is_external = tensor.data_location() == TensorProto::EXTERNAL;
+  return is_external ? external_values(tensor, dtype, model) : embedded_values(tensor, dtype);
+}
+
+Array decode_tensor(std::string_view bytes) {
+  TensorProto tensor;
+  if (!tensor.ParseFromString(bytes) || !tensor.has_data_type()) {
+    fail("it is not an ONNX TensorProto, or it is truncated");
+  }
+  const std::optional<DType> dtype = dtype_of(tensor.data_type());
+  if (!dtype) fail("its element type {} is not supported", data_type_name(tensor.data_type()));
+  if (tensor.data_location() == TensorProto::EXTERNAL) fail("its values are stored in another file");
+  return embedded_values(tensor, *dtype);
+}
+
+std::optional<DType> dtype_of(int64_t data_type) {
+  for (const auto& [number, dtype] : kTypes) {
+    if (number == data_type) return dtype;
+  }
+  return std::nullopt;
+}
+
+TensorProto::DataType data_type_of(DType dtype) {
+  for (const auto& [number, known] : kTypes) {
+    if (known == dtype) return number;
+  }
+  fail<InternalError>("ONNX has no type {}", dtype);
+}
+
+std::string data_type_name(int64_t data_type) {
+  const bool known = std::in_range<int>(data_type) && TensorProto::DataType_IsValid(data_type);
+  if (!known) return fmt::format("number {}", data_type);
+  return TensorProto::DataType_Name(static_cast<TensorProto::DataType>(data_type));
+}
+
+}  // namespace tenet::onnx

@@ -1,0 +1,163 @@
+#include "front/ops/algebra.h"
+
+#include <algorithm>
+#include <cctype>
+#include <ranges>
+#include <set>
+
+#include "front/ops/elementwise.h"
+#include "front/ops/indexing.h"
+#include "front/ops/movement.h"
+#include "front/ops/reduction.h"
+#include "ir/typing.h"
+
+namespace tenet::ops {
+namespace {
+
+constexpr int64_t kLargestDeterminant = 256;
+
+/// A letter's code, or -1, -2 ... for the axes under an ellipsis, from the last.
+using Labels = Ints;
+
+struct Labelled {
+  UOp tensor;
+  Labels labels;
+};
+
+bool has(const Labels& labels, int64_t label) { return std::ranges::count(labels, label) != 0; }
+int64_t place_of(const Labels& labels, int64_t label) {
+  return std::ranges::find(labels, label) - labels.begin();
+}
+
+/// The ellipsis, if there is one, stands for `covered` axes.
+Labels labels_in(std::string_view term, int64_t covered) {
+  Labels labels;
+  const size_t ellipsis = term.find("...");
+  for (size_t i = 0; i < term.size(); ++i) {
+    if (i == ellipsis) {
+      for (int64_t label = -covered; label < 0; ++label) labels.push_back(label);
+      i += 2;
+    } else if (std::isalpha(static_cast<unsigned char>(term[i])) != 0) {
+      labels.push_back(term[i]);
+    } else {
+      fail("{:?} is not a term of an einsum: it takes letters, and one `...`", term);
+    }
+  }
+  return labels;
+}
+
+/// Keeps the diagonal of each pair of axes that have one label.
+Labelled without_repeats(Labelled operand) {
+  auto& [tensor, labels] = operand;
+  for (int64_t second = std::ssize(labels) - 1; second > 0; --second) {
+    const int64_t first = place_of(labels, labels[second]);
+    if (first == second) continue;
+    if (size_of(tensor, first) != size_of(tensor, second)) fail("{} has no such diagonal", type_of(tensor));
+    Sizes sizes = tensor.sizes();
+    sizes[second] = 1;
+    tensor =
+        squeeze(gather(tensor, broadcast_to_sizes(places_along(tensor, first), sizes), second), {second});
+    labels.erase(labels.begin() + second);
+  }
+  return operand;
+}
+
+/// One axis for each of `order`, which has all of the operand's labels. The others have size 1.
+UOp arranged(const Labelled& operand, const Labels& order) {
+  Ints axes;
+  Ints absent;
+  for (const int64_t label : order) {
+    has(operand.labels, label) ? axes.push_back(place_of(operand.labels, label))
+                               : absent.push_back(place_of(order, label));
+  }
+  return unsqueeze(transpose(operand.tensor, axes), absent);
+}
+
+/// The product of one or two operands, summed over the labels that are not `needed`.
+Labelled combined(std::span<const Labelled> operands, const Labels& needed) {
+  Labels order;
+  for (const Labelled& operand : operands)
+    std::ranges::copy_if(operand.labels, std::back_inserter(order),
+                         [&](int64_t label) { return !has(order, label); });
+  const auto summed = std::ranges::stable_partition(order, [&](int64_t label) { return has(needed, label); });
+  const Labels kept(order.begin(), summed.begin());
+  const UOp first = arranged(operands.front(), order);
+  if (operands.size() == 1) return {sum(first, axis_range(std::ssize(kept), std::ssize(order))), kept};
+  return {contract(first, arranged(operands.back(), order), std::ssize(summed)), kept};
+}
+
+Labels result_labels(std::span<const Labelled> operands, std::optional<std::string_view> term) {
+  std::multiset<int64_t> all;
+  for (const Labelled& operand : operands) all.insert(operand.labels.begin(), operand.labels.end());
+  Labels labels;
+  if (term) {
+    labels = labels_in(*term, all.empty() ? 0 : std::max<int64_t>(-*all.begin(), 0));
+  } else {
+    std::ranges::copy_if(all, std::back_inserter(labels), [&](int64_t label) {
+      return label < 0 ? !has(labels, label) : all.count(label) == 1;
+    });
+  }
+  for (const int64_t label : labels) {
+    if (!all.contains(label) || std::ranges::count(labels, label) > 1)
+      fail("each letter of an einsum's result must be in an operand, and be there once");
+  }
+  return labels;
+}
+
+}  // namespace
+
+UOp einsum(std::string_view equation, std::span<const UOp> operands) {
+  std::string text(equation);
+  std::erase(text, ' ');
+  const size_t arrow = text.find("->");
+  const std::string inputs = text.substr(0, arrow) + ',';
+  if (std::ranges::count(inputs, ',') != std::ssize(operands))
+    fail("the equation {:?} does not have {} operand(s)", equation, operands.size());
+  std::vector<Labelled> terms;
+  for (size_t start = 0; const UOp operand : operands) {
+    const std::string term = inputs.substr(start, inputs.find(',', start) - start);
+    start += term.size() + 1;
+    terms.push_back({widen(operand), labels_in(term, rank(operand) + 3 - std::ssize(term))});
+    if (std::ssize(terms.back().labels) != rank(operand) || operand.dtype() != operands[0].dtype())
+      fail("the term {:?} does not suit {}", term, type_of(operand));
+  }
+  const Labels wanted = result_labels(terms, arrow == std::string::npos
+                                                 ? std::nullopt
+                                                 : std::optional(std::string_view(text).substr(arrow + 2)));
+
+  std::optional<Labelled> result;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    Labels later = wanted;
+    for (const Labelled& term : terms | std::views::drop(i + 1))
+      later.insert(later.end(), term.labels.begin(), term.labels.end());
+    Labels shared = later;
+    if (result) shared.insert(shared.end(), result->labels.begin(), result->labels.end());
+    const Labelled next = combined(std::array{without_repeats(terms[i])}, shared);
+    result = result ? combined(std::array{*result, next}, later) : next;
+  }
+  return astype(arranged(*result, wanted), operands[0].dtype());
+}
+
+UOp determinant(UOp x) {
+  if (!is_float(x.dtype()) || dim(x, -1) != dim(x, -2) || dim(x, -1) > kLargestDeterminant)
+    fail("it takes square matrices of floats with at most {} rows, not {}", kLargestDeterminant, type_of(x));
+  UOp rest = widen(x);
+  UOp product = reduce(ReduceKind::Product, narrow(rest, -1, 0, 0), {-2, -1}, true);
+  for (int64_t left = dim(x, -1) - 1; left >= 0; --left) {
+    const UOp best = argmax(unary(Op::Abs, narrow(rest, -1, 0, 1)), -2, true);
+    const UOp rows = places_along(rest, -2);
+    const UOp zero = constant_like(rows, 0);
+    const UOp swapped = select(equal(rows, zero), best, select(equal(rows, best), zero, rows));
+    rest = gather(rest, broadcast_to_sizes(swapped, rest.sizes()), -2);
+    const UOp top = narrow(rest, -2, 0, 1);
+    const UOp below = narrow(rest, -2, 1, left);
+    const UOp pivot = narrow(top, -1, 0, 1);
+    product = product * select(equal(best, zero), pivot, -pivot);
+    const UOp divisor = select(equal(pivot, scalar_like(pivot, 0)), scalar_like(pivot, 1), pivot);
+    rest = narrow(below, -1, 1, left) -
+           multiply(divide(narrow(below, -1, 0, 1), divisor), narrow(top, -1, 1, left));
+  }
+  return astype(squeeze(product, {-2, -1}), x.dtype());
+}
+
+}  // namespace tenet::ops

@@ -1,0 +1,57 @@
+#include "front/ops/quantized.h"
+
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+#include "front/ops/reduction.h"
+
+namespace tenet::ops {
+namespace {
+
+/// Pairing pays for itself only in a sum of some length.
+bool is_worth_pairing(const Size& terms) { return terms.is_fixed() && terms.constant() >= 4; }
+
+}  // namespace
+
+UOp quantize(UOp x, UOp scale, UOp zero) {
+  if (!is_float(scale.dtype()) || !is_machine_int(zero.dtype()))
+    fail("it needs a float scale and an integer zero point, not {} and {}", scale.dtype(), zero.dtype());
+  const UOp steps = widen(unary(Op::Round, divide(astype(x, scale.dtype()), scale)));
+  return cast(add(steps, cast(zero, steps.dtype())), zero.dtype());
+}
+
+UOp dequantize(UOp x, UOp scale, UOp zero) {
+  if (!is_float(scale.dtype())) fail("it needs a float scale, not {}", scale.dtype());
+  return astype(multiply(cast(centred(x, zero), widen(scale).dtype()), widen(scale)), scale.dtype());
+}
+
+UOp centred(UOp x, UOp zero) {
+  if (!is_machine_int(x.dtype()) || x.dtype() != zero.dtype())
+    fail("it needs integers with a zero point of their type, not {} and {}", x.dtype(), zero.dtype());
+  return subtract(astype(x, DType::I32), astype(zero, DType::I32));
+}
+
+UOp paired(UOp x, int64_t axis) {
+  axis = resolve_axis(axis, rank(x));
+  const int64_t size = dim(x, axis);
+  const UOp halves = astype(pad(x, widths_on_axis(x, axis, 0, size % 2)), DType::I32);
+  const UOp pairs = split_axis(halves, axis, {(size + 1) / 2, 2});
+  const auto half = [&](int64_t which) { return squeeze(narrow(pairs, axis + 1, which, 1), {axis + 1}); };
+  return (half(0) & constant_like(halves, 0xffff)) | binary(Op::Shl, half(1), constant_like(halves, 16));
+}
+
+UOp short_matmul(UOp a, UOp b) {
+  const int64_t inner = rank(b) == 1 ? 0 : -2;
+  if (!is_worth_pairing(size_of(a, -1)) || size_of(a, -1) != size_of(b, inner)) return matmul(a, b);
+  return matmul(paired(a, -1), paired(b, inner), Op::Dot2);
+}
+
+UOp short_convolve(UOp x, UOp weights, const Window& window, int64_t groups) {
+  const int64_t channels = dim(weights, 1);
+  // A pair may not straddle two groups.
+  const bool pairs = is_worth_pairing(channels) &&
+                     (groups == 1 ? size_of(x, 1) == channels : channels % 2 == 0 && dim(x, 1) % 2 == 0);
+  return pairs ? convolve(paired(x, 1), paired(weights, 1), window, groups, Op::Dot2)
+               : convolve(x, weights, window, groups);
+}
+
+}  // namespace tenet::ops

@@ -1,0 +1,90 @@
+#include "front/ops/sorting.h"
+
+#include <bit>
+
+#include "front/ops/elementwise.h"
+#include "front/ops/indexing.h"
+#include "front/ops/movement.h"
+#include "front/ops/reduction.h"
+
+namespace tenet::ops {
+namespace {
+
+/// Up to here, comparing all pairs in one kernel beats a network of many.
+constexpr int64_t kLongestCounted = 2048;
+
+/// Integers in the same order as the elements.
+UOp keys_of(UOp x) {
+  if (x.dtype() == DType::Bool) return cast(x, DType::U8);
+  if (!is_float(x.dtype())) return x;
+  const UOp wide = widen(x);
+  const DType type = wide.dtype() == DType::F64 ? DType::I64 : DType::I32;
+  const UOp bits = x.graph().make(Op::Bitcast, {unary(Op::Abs, wide)}, type);
+  return where(is_negative(wide), -bits, bits);
+}
+
+UOp comes_before(UOp key, UOp place, UOp other_key, UOp other_place) {
+  return elementwise(Op::Or, {less_than(key, other_key),
+                              elementwise(Op::And, {equal(key, other_key), less_than(place, other_place)})});
+}
+
+/// Each element's place is the number of those that come before it.
+UOp order_by_counting(UOp keys) {
+  const UOp places = arange(keys.graph(), DType::I32, size_of(keys, -1));
+  const UOp before =
+      comes_before(unsqueeze(keys, {-2}), places, unsqueeze(keys, {-1}), unsqueeze(places, {-1}));
+  return inverse_order(sum(cast(before, DType::I32), {-1}), -1);
+}
+
+/// A bitonic network. The padding sorts last, since it has the greatest keys and places.
+UOp order_by_network(UOp keys) {
+  Graph& graph = keys.graph();
+  const int64_t size = dim(keys, -1);
+  const auto whole = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(size)));
+  keys = pad(keys, widths_on_axis(keys, -1, 0, whole - size), constant_like(keys, max_value(keys.dtype())));
+  const UOp own = arange(graph, DType::I64, whole);
+  UOp places = broadcast_to_sizes(own, keys.sizes());
+  for (int64_t run = 2; run <= whole; run *= 2) {
+    for (int64_t distance = run / 2; distance > 0; distance /= 2) {
+      // The first step of a merge mirrors the run, so every comparison puts the lesser element first.
+      const UOp partners = binary(Op::Xor, own, constant_like(own, 2 * distance == run ? run - 1 : distance));
+      const UOp other_keys = take(keys, partners, -1);
+      const UOp other_places = take(places, partners, -1);
+      const UOp stays = equal(comes_before(keys, places, other_keys, other_places), less_than(own, partners));
+      keys = where(stays, keys, other_keys);
+      places = where(stays, places, other_places);
+    }
+  }
+  return narrow(places, -1, 0, size);
+}
+
+}  // namespace
+
+UOp argsort(UOp x, int64_t axis, bool descending) {
+  const UOp ascending = keys_of(swap_axes(x, axis, -1));
+  const UOp keys = descending ? unary(Op::Not, ascending) : ascending;
+  return swap_axes(dim(x, axis) <= kLongestCounted ? order_by_counting(keys) : order_by_network(keys), axis,
+                   -1);
+}
+
+UOp inverse_order(UOp order, int64_t axis) {
+  const UOp places = broadcast_to_sizes(places_along(order, axis), order.sizes());
+  return scatter(places, order, places, axis);
+}
+
+UOp scatter_merging(Op op, UOp x, UOp positions, UOp updates, int64_t axis) {
+  const auto spread = [&](UOp narrower) { return broadcast_to_sizes(narrower, updates.sizes()); };
+  positions = astype(counted_from_front(positions, size_of(x, axis)), DType::I64);
+  const UOp order = argsort(positions, axis);
+  const UOp sorted = gather(positions, order, axis);
+  // A running merge within each run of equal positions leaves the whole in its last, which wins the scatter.
+  UOp merged = gather(updates, spread(order), axis);
+  for (int64_t distance = 1; distance < dim(sorted, axis); distance *= 2) {
+    const UOp is_same = equal(sorted, shifted(sorted, axis, distance, constant_like(sorted, INT64_MIN)));
+    merged = select(is_same, binary(op, shifted(merged, axis, distance, constant_like(merged, 0)), merged),
+                    merged);
+  }
+  return scatter(x, spread(sorted), binary(op, gather(x, spread(sorted), axis), merged), axis);
+}
+
+}  // namespace tenet::ops
