@@ -1,21 +1,14 @@
 #include "ir/source.h"
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-#include <filesystem>
+
+#include "ir/file_batch.h"
+#include "ir/file_bytes.h"
 
 namespace tenet {
 namespace {
 
 constexpr size_t kLongestQuote = 200;
-
-struct FileCloser {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, FileCloser>;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }
 
@@ -52,27 +45,12 @@ std::string format_as(const Location& where) {
 LocatedError::LocatedError(const Location& where, std::string_view message)
     : InputError(describe(where, message)) {}
 
-std::string read_file(const std::string& path) {
-  const File file(std::fopen(path.c_str(), "rb"));
-  if (!file) fail("{}: cannot read it: {}", path, std::strerror(errno));
-  std::string bytes;
-  std::error_code no_size;
-  if (const auto size = std::filesystem::file_size(path, no_size); !no_size) bytes.reserve(size);
-  std::array<char, 1 << 16> block{};
-  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get()))
-    bytes.append(block.data(), count);
-  if (std::ferror(file.get()) != 0) fail("{}: cannot read it: {}", path, std::strerror(errno));
-  return bytes;
-}
+std::string read_file(const std::string& path) { return std::string(FileBytes(path, UINT64_MAX).view()); }
 
 void write_file(const std::string& path, std::string_view bytes) {
-  std::error_code reported_by_open;
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_open);
-  const File file(std::fopen(path.c_str(), "wb"));
-  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
-      std::fflush(file.get()) != 0) {
-    fail("{}: cannot write it: {}", path, std::strerror(errno));
-  }
+  FileBatch batch;
+  batch.add_or_write_through(path, bytes);
+  batch.commit();
 }
 
 }  // namespace tenet

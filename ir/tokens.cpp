@@ -4,6 +4,9 @@
 #include <array>
 #include <charconv>
 
+#include "ir/foreign_spellings.h"
+#include "ir/limits.h"
+
 namespace tenet {
 namespace {
 
@@ -13,14 +16,6 @@ constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::array<std::string_view, 11> kPairs = {"=>", "==", "!=", "<=", ">=", "<<",
                                                      ">>", "//", "**", "..", "->"};
 constexpr std::string_view kSingles = "+-*/%&|^~<>()[]{},:;=";
-
-/// How other languages spell things, and what to say of each.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kForeignSpellings = {{
-    {"&&", "write `and` for `&&`"},
-    {"||", "write `or` for `||`"},
-    {"!", "write `not` for `!`"},
-    {"?", "write `where(c, a, b)` for `c ? a : b`"},
-}};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -53,11 +48,15 @@ Lexeme scan_number(std::string_view rest) {
 Lexeme scan_string(std::string_view line) {
   std::string value;
   for (size_t i = 1; i < line.size(); ++i) {
-    if (line[i] == '"') return {Kind::String, i + 1, value};
+    if (line[i] == '"') return {Kind::String, i + 1, std::move(value)};
     const std::string_view escape = line.substr(i, 4);
     unsigned char byte = 0;
     if (line[i] != '\\') {
-      value += line[i];
+      // Weights make strings of gigabytes, which should be copied in one step.
+      const auto* end =
+          std::find_if(line.begin() + i, line.end(), [](char c) { return c == '"' || c == '\\'; });
+      value.append(line.begin() + i, end);
+      i = end - line.begin() - 1;
     } else if (escape.starts_with("\\\\") || escape.starts_with("\\\"")) {
       value += line[++i];
     } else if (escape.size() == 4 && escape[1] == 'x' &&
@@ -79,18 +78,39 @@ Lexeme scan(std::string_view rest) {
   if (is_digit(first) || (first == '.' && rest.size() > 1 && is_digit(rest[1]))) return scan_number(rest);
   if (first == '"') return scan_string(rest);
   if (std::ranges::find(kPairs, rest.substr(0, 2)) != kPairs.end()) return verbatim(Kind::Symbol, rest, 2);
-  for (const auto& [spelling, advice] : kForeignSpellings) {
-    if (rest.starts_with(spelling)) return {Kind::Invalid, rest.size(), std::string(advice)};
-  }
+  if (std::string advice = advice_on_spelling(rest); !advice.empty())
+    return {Kind::Invalid, rest.size(), std::move(advice)};
   if (kSingles.find(first) != std::string_view::npos) return verbatim(Kind::Symbol, rest, 1);
-  const bool printable = first > ' ' && first <= '~';
-  return {Kind::Invalid, rest.size(),
-          printable ? fmt::format("unexpected character `{}`", first)
-                    : fmt::format("unexpected byte 0x{:02x}", static_cast<unsigned char>(first))};
+  return {Kind::Invalid, rest.size(), describe_unexpected(rest)};
+}
+
+/// Calls `visit(lexeme, offset, starts_statement)` for each token.
+void scan_all(std::string_view text, const auto& visit) {
+  for (size_t start = 0; start < text.size();) {
+    const std::string_view line = text.substr(start, text.find('\n', start) - start);
+    for (size_t at = 0; (at = line.find_first_not_of(" \t\r\f", at)) < line.size() && line[at] != '#';) {
+      Lexeme lexeme = scan(line.substr(at));
+      const size_t length = lexeme.length;
+      visit(std::move(lexeme), start + at, at == 0);
+      at += length;
+    }
+    start += line.size() + 1;
+  }
+}
+
+/// A token takes far more memory than its text, so they are counted before any is kept.
+void check_token_count(const SourceFile& file) {
+  if (file.text.size() <= kMaxTokens) return;
+  size_t count = 0;
+  scan_all(file.text, [&](const Lexeme& /*lexeme*/, size_t /*offset*/, bool /*starts_statement*/) {
+    if (++count > kMaxTokens)
+      fail("{}: it has more than the limit of {} names, numbers and symbols", file.name, kMaxTokens);
+  });
 }
 
 std::string_view advice_on(const Token& found, std::string_view expected) {
   if (found.kind != Kind::Symbol) return "";
+  if (found.text == "//") return "; a comment starts with `#`";
   if (found.text == "->") return "; a rule is written `pattern => result`";
   const bool may_compare = found.text == "=" && !expected.starts_with("`:`") && !expected.starts_with("a ");
   return may_compare ? "; equality is written `==`" : "";
@@ -148,8 +168,8 @@ void normalize_text(std::string& text) {
 
 std::vector<Tokens> split_statements(SourceFile file) {
   normalize_text(file.text);
+  check_token_count(file);
   const auto source = std::make_shared<const SourceFile>(std::move(file));
-  const std::string_view text = source->text;
 
   std::vector<Tokens> statements;
   std::vector<Token> tokens;
@@ -159,17 +179,11 @@ std::vector<Tokens> split_statements(SourceFile file) {
     tokens.push_back({Kind::End, "", {source, last_end}});
     statements.emplace_back(std::exchange(tokens, {}));
   };
-  for (size_t start = 0; start < text.size();) {
-    const std::string_view line = text.substr(start, text.find('\n', start) - start);
-    for (size_t at = 0; (at = line.find_first_not_of(" \t\r", at)) < line.size() && line[at] != '#';) {
-      if (at == 0) finish_statement();
-      Lexeme lexeme = scan(line.substr(at));
-      tokens.push_back({lexeme.kind, std::move(lexeme.text), {source, start + at}});
-      at += lexeme.length;
-      last_end = start + at;
-    }
-    start += line.size() + 1;
-  }
+  scan_all(source->text, [&](Lexeme lexeme, size_t offset, bool starts_statement) {
+    if (starts_statement) finish_statement();
+    tokens.push_back({lexeme.kind, std::move(lexeme.text), {source, offset}});
+    last_end = offset + lexeme.length;
+  });
   finish_statement();
   return statements;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/limits.h"
 #include "ir/places.h"
 #include "ir/symbolic.h"
 
@@ -342,6 +343,7 @@ TensorType infer_type(Op op, std::span<const UOp> sources, const Arg& arg) {
   if (arity >= 0 && sources.size() != arity)
     fail("`{}` takes {} operand(s), not {}", op, arity, sources.size());
   TensorType type = unchecked_type(op, sources, arg);
+  check_rank(type.shape.size());
   element_count(type.shape);
   return type;
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "ir/limits.h"
 #include "ir/suggest.h"
 #include "rules/checker.h"
 
@@ -194,6 +195,7 @@ class RuleParser {
       } catch (const InputError& error) {
         errors_.emplace_back(error.what());
       }
+      if (errors_.size() >= kMaxErrors) break;
     }
     if (!errors_.empty()) fail("{}", fmt::join(errors_, "\n"));
     return std::move(rules_);

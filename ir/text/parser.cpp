@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "ir/evaluator.h"
+#include "ir/limits.h"
 #include "ir/specialize.h"
 #include "ir/symbolic.h"
 #include "ir/text.h"
@@ -17,8 +18,6 @@
 namespace tenet {
 namespace text {
 namespace {
-
-constexpr size_t kMostErrors = 100;
 
 int64_t parse_count(Tokens& tokens) {
   if (tokens.peek().kind != Token::Kind::Number) tokens.fail_expecting("a number of 0 or more");
@@ -55,7 +54,7 @@ class Parser {
       scope_.end_statement(failed);
       if (failed && defining_) file_.broken.insert(*defining_);
       defining_.reset();
-      if (errors.size() == kMostErrors) break;
+      if (errors.size() == kMaxErrors) break;
       ++statements_;
     }
     if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
