@@ -4,13 +4,15 @@
 #include <set>
 
 #include "front/context.h"
-#include "front/npy.h"
+#include "front/file_ending.h"
 #include "front/onnx/import.h"
+#include "front/random_inputs.h"
 #include "ir/build.h"
 #include "ir/spec.h"
 #include "ir/specialize.h"
 #include "ir/symbolic.h"
 #include "ir/text.h"
+#include "ir/text_file.h"
 #include "ir/traverse.h"
 
 namespace tenet {
@@ -22,9 +24,7 @@ std::vector<InputSpec> specs_of(std::span<const DeclaredInput> declared, UOp sin
   std::vector<InputSpec> specs;
   for (const DeclaredInput& input : declared) {
     if (input.is_dim() && !bindings.inputs.contains(input.name())) continue;
-    std::vector<Dimension> shape;
-    for (const Size& size : input.param.sizes())
-      shape.push_back(size.is_fixed() ? Dimension(size.constant()) : Dimension(format_as(size)));
+    const std::vector<Dimension> shape = dimensions_of(input.param.sizes());
     const bool is_needed = !input.default_value && !is_state(input.param) && !bindings.shapes_suffice &&
                            std::ranges::count(used, input.param) != 0;
     specs.push_back(
@@ -74,7 +74,6 @@ UOp apply_dimensions(UOp sink, std::span<const DeclaredInput> declared, Bindings
 }
 
 UOp bind_text(UOp sink, std::span<const DeclaredInput> declared, Bindings& bindings) {
-  check_stage(sink, Stage::Tensor);
   bind_inputs(specs_of(declared, sink, bindings), {.inputs = bindings.inputs});
   const UOp program = apply_dimensions(sink, declared, bindings);
   UOps given;
@@ -104,21 +103,32 @@ UOp bind_onnx(Graph& graph, const onnx::Model& model, Bindings& bindings) {
 
 }  // namespace
 
-Array load_tensor(const std::string& path) {
-  const std::string bytes = read_file(path);
-  const bool is_proto = path.ends_with(".pb") && !has_npy_magic(bytes);
-  return in_context(path, [&] { return is_proto ? onnx::decode_tensor(bytes) : decode_npy(bytes); });
+bool is_onnx_name(const std::string& path) {
+  if (!has_ending(path, ".onnx") && !has_ending(path, ".tenet"))
+    fail("{}: a model's name must end in .onnx or .tenet", path);
+  return has_ending(path, ".onnx");
 }
 
-UOp load_program(Graph& graph, const std::string& path, Bindings& bindings) {
-  if (path.ends_with(".onnx")) {
+std::vector<Dimension> dimensions_of(std::span<const Size> sizes) {
+  std::vector<Dimension> shape;
+  for (const Size& size : sizes)
+    shape.push_back(size.is_fixed() ? Dimension(size.constant()) : Dimension(format_as(size)));
+  return shape;
+}
+
+UOp load_program(Graph& graph, const std::string& path, Bindings& bindings, const RandomInputs* random) {
+  if (is_onnx_name(path)) {
     const onnx::Model model = onnx::read_model(path);
+    if (random != nullptr) in_context(path, [&] { add_random_inputs(model.inputs, *random, bindings); });
     return in_context(path, [&] { return bind_onnx(graph, model, bindings); });
   }
-  if (!path.ends_with(".tenet")) fail("{}: a model's name must end in .onnx or .tenet", path);
   std::vector<DeclaredInput> declared;
-  const UOp sink = parse_program(graph, {path, read_file(path)}, &declared);
-  return in_context(path, [&] { return bind_text(sink, declared, bindings); });
+  const UOp sink = parse_program(graph, read_program_file(path), &declared);
+  return in_context(path, [&] {
+    check_stage(sink, Stage::Tensor);
+    if (random != nullptr) add_random_inputs(declared, *random, bindings);
+    return bind_text(sink, declared, bindings);
+  });
 }
 
 }  // namespace tenet

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
+#include "ir/file_bytes.h"
+#include "ir/limits.h"
 #include "ir/typing.h"
 
 namespace tenet {
@@ -57,7 +60,10 @@ class HeaderParser {
     } else if (key == "shape") {
       expect("(");
       Shape& shape = header.shape.emplace();
-      sequence(")", [&] { shape.push_back(number()); });
+      sequence(")", [&] {
+        shape.push_back(number());
+        check_rank(shape.size());
+      });
     } else {
       fail("its header has the unknown key {:?}", key);
     }
@@ -109,13 +115,6 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-std::string_view take_front(std::string_view& bytes, size_t count) {
-  if (bytes.size() < count) fail("it is truncated: the header is incomplete");
-  const std::string_view front = bytes.substr(0, count);
-  bytes.remove_prefix(count);
-  return front;
-}
-
 DType described_type(std::string_view descr) {
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   for (const DType type : kMachineTypes) {
@@ -135,14 +134,32 @@ Array to_row_major(const Array& stored) {
   Array result(stored.dtype(), stored.shape());
   const Ints strides = row_major_strides(stored.shape());
   const int width = byte_size(stored.dtype());
-  for (int64_t from = 0; from < stored.size(); ++from) {
-    int64_t to = 0;
-    for (int64_t axis = 0, rest = from; rest != 0; rest /= stored.shape()[axis++]) {
-      to += rest % stored.shape()[axis] * strides[axis];
-    }
+  Ints index(strides.size());
+  for (int64_t from = 0, to = 0; from < stored.size(); ++from) {
     std::memcpy(result.data() + to * width, stored.data() + from * width, width);
+    for (size_t axis = 0; axis < index.size(); ++axis) {
+      to += strides[axis];
+      if (++index[axis] < stored.shape()[axis]) break;
+      to -= std::exchange(index[axis], 0) * strides[axis];
+    }
   }
   return result;
+}
+
+/// Takes the elements from `read`, which has `size` bytes left.
+Array read_elements(DType dtype, const Shape& shape, uint64_t size, const auto& read) {
+  check_rank(shape.size());
+  const size_t needed = element_count(shape) * byte_size(dtype);
+  if (size != needed) {
+    fail("it is {}: {} takes {} bytes, and it has {}", size < needed ? "truncated" : "too long",
+         TensorType{dtype, shape}, needed, size);
+  }
+  Array array(dtype, shape);
+  const std::span<char> bytes(reinterpret_cast<char*>(array.data()), needed);
+  read(bytes);
+  if (dtype == DType::Bool)
+    std::ranges::transform(bytes, bytes.begin(), [](char byte) { return static_cast<char>(byte != 0); });
+  return array;
 }
 
 }  // namespace
@@ -150,50 +167,56 @@ Array to_row_major(const Array& stored) {
 bool has_npy_magic(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
 Array array_from_bytes(DType dtype, const Shape& shape, std::string_view bytes) {
-  const size_t needed = element_count(shape) * byte_size(dtype);
-  if (bytes.size() != needed) {
-    fail("it is {}: {} takes {} bytes, and it has {}", bytes.size() < needed ? "truncated" : "too long",
-         TensorType{dtype, shape}, needed, bytes.size());
-  }
-  Array array(dtype, shape);
-  if (dtype == DType::Bool) {
-    std::ranges::transform(bytes, array.data(), [](char byte) { return static_cast<std::byte>(byte != 0); });
-  } else {
-    std::ranges::copy(bytes, reinterpret_cast<char*>(array.data()));
-  }
-  return array;
+  return read_elements(dtype, shape, bytes.size(),
+                       [&](std::span<char> into) { bytes.copy(into.data(), into.size()); });
 }
 
-Array decode_npy(std::string_view bytes) {
-  if (!has_npy_magic(bytes)) fail("it is not a .npy file: it does not begin with \\x93NUMPY");
-  const int version = static_cast<unsigned char>(take_front(bytes, kMagic.size() + 2)[kMagic.size()]);
+Array read_npy(uint64_t size, const std::function<void(std::span<char>)>& read) {
+  const auto take = [&](size_t count) {
+    if (size < count) fail("it is truncated: the header is incomplete");
+    std::string bytes(count, '\0');
+    read(bytes);
+    size -= count;
+    return bytes;
+  };
+  if (take(std::min<uint64_t>(size, kMagic.size())) != kMagic)
+    fail("it is not a .npy file: it does not begin with \\x93NUMPY");
+  const int version = static_cast<unsigned char>(take(2)[0]);
   if (version < 1 || version > 3) fail("version {} of the .npy format is not supported", version);
   uint32_t length = 0;
-  std::ranges::copy(take_front(bytes, version == 1 ? 2 : 4), reinterpret_cast<char*>(&length));
-  const Header header = HeaderParser(take_front(bytes, length)).parse();
+  std::ranges::copy(take(version == 1 ? 2 : 4), reinterpret_cast<char*>(&length));
+  if (length > kMaxNpyHeaderBytes)
+    fail("its header claims {}, and the limit is {}", describe_bytes(length),
+         describe_bytes(kMaxNpyHeaderBytes));
+  const std::string text = take(length);
+  const Header header = HeaderParser(text).parse();
 
-  Array array = array_from_bytes(described_type(*header.descr), *header.shape, bytes);
+  Array array = read_elements(described_type(*header.descr), *header.shape, size, read);
   if (header.descr->starts_with('>')) swap_bytes(array);
   return *header.fortran_order ? to_row_major(array) : array;
 }
 
-std::string encode_npy(const Array& array) {
+Array decode_npy(std::string_view bytes) {
+  return read_npy(bytes.size(),
+                  [&](std::span<char> into) { bytes.remove_prefix(bytes.copy(into.data(), into.size())); });
+}
+
+std::string npy_header(const Array& array) {
   std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                    byte_size(array.dtype()) == 1 ? '|' : '<', type_code(array.dtype()),
                                    fmt::join(array.shape(), ", "), array.shape().size() == 1 ? "," : "");
-  const bool is_short = header.size() + kDataAlignment <= UINT16_MAX;
-  const size_t length_bytes = is_short ? 2 : 4;
-  header.append(kDataAlignment - 1 - (kMagic.size() + 2 + length_bytes + header.size()) % kDataAlignment,
-                ' ');
+  // Version 1 has two bytes for the header's length, which is room for every rank within the limit.
+  check_rank(array.shape().size());
+  const std::string start = std::string(kMagic) + '\1' + '\0';
+  header.append(kDataAlignment - 1 - (start.size() + 2 + header.size()) % kDataAlignment, ' ');
   header += '\n';
-
-  const uint32_t length = header.size();
-  std::string bytes(kMagic);
-  bytes += {is_short ? '\1' : '\2', '\0'};
-  bytes.append(reinterpret_cast<const char*>(&length), length_bytes);
-  bytes += header;
-  bytes.append(reinterpret_cast<const char*>(array.data()), array.byte_count());
-  return bytes;
+  return start + static_cast<char>(header.size() & 0xff) + static_cast<char>(header.size() >> 8) + header;
 }
+
+std::string_view bytes_of(const Array& array) {
+  return {reinterpret_cast<const char*>(array.data()), array.byte_count()};
+}
+
+std::string encode_npy(const Array& array) { return npy_header(array).append(bytes_of(array)); }
 
 }  // namespace tenet

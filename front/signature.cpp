@@ -3,11 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
+
+#include "front/names.h"
 
 namespace tenet {
 namespace {
 
 constexpr int kMostDefaultsShown = 8;
+/// The wrong archive can give thousands.
+constexpr size_t kMostProblemsShown = 20;
 
 class Binder {
  public:
@@ -24,9 +29,7 @@ class Binder {
         note("dimension {:?} has the name of an input, so it cannot be symbolic", range.name);
       symbolic_.emplace(range.name, Size(range));
     }
-    for (const auto& [name, array] : bindings_.inputs) {
-      if (std::ranges::count(specs_, name, &InputSpec::name) == 0) note("the model has no input {:?}", name);
-    }
+    check_names();
     for (const InputSpec& spec : specs_) {
       if (const auto given = bindings_.inputs.find(spec.name); given != bindings_.inputs.end()) {
         bind_given(spec, type_of(given->second));
@@ -35,6 +38,7 @@ class Binder {
     for (const InputSpec& spec : specs_) {
       if (!spec.optional && !bindings_.inputs.contains(spec.name)) bind_absent(spec);
     }
+    if (unshown_ > 0) problems_.push_back(fmt::format("and {} more", unshown_));
     if (!problems_.empty()) fail("{}\n{}", fmt::join(problems_, "\n"), expectation());
     return std::move(types_);
   }
@@ -47,14 +51,35 @@ class Binder {
 
   template <class... Args>
   void note(fmt::format_string<Args...> format, Args&&... args) {
-    problems_.push_back(fmt::format(format, std::forward<Args>(args)...));
+    if (problems_.size() < kMostProblemsShown) {
+      problems_.push_back(fmt::format(format, std::forward<Args>(args)...));
+    } else {
+      ++unshown_;
+    }
+  }
+
+  void check_names() {
+    std::set<std::string_view> known;
+    std::vector<std::string_view> absent;
+    for (const InputSpec& spec : specs_) {
+      known.insert(spec.name);
+      if (!bindings_.inputs.contains(spec.name)) absent.emplace_back(spec.name);
+    }
+    for (const auto& [name, array] : bindings_.inputs) {
+      if (!known.contains(name))
+        note("the model has no input {:?}{}", name, unshown_ > 0 ? "" : suggest_name(name, absent));
+    }
   }
 
   void check_mentioned(const std::string& name) {
-    const auto mentions = [&](const InputSpec& spec) {
-      return spec.shape && std::ranges::count(*spec.shape, Dimension(name)) != 0;
-    };
-    if (name.empty() || std::ranges::none_of(specs_, mentions)) note("the model has no dimension {:?}", name);
+    std::vector<std::string_view> names;
+    for (const InputSpec& spec : specs_) {
+      for (size_t axis = 0; spec.shape && axis < spec.shape->size(); ++axis) {
+        if (const auto* open = std::get_if<std::string>(&(*spec.shape)[axis])) names.emplace_back(*open);
+      }
+    }
+    if (name.empty() || std::ranges::count(names, name) == 0)
+      note("the model has no dimension {:?}{}", name, suggest_name(name, names));
   }
 
   void bind_given(const InputSpec& spec, const TensorType& type) {
@@ -122,20 +147,21 @@ class Binder {
   std::map<std::string, Size> symbolic_;
   std::map<std::string, TensorType> types_;
   std::vector<std::string> problems_;
+  size_t unshown_ = 0;
 };
 
 }  // namespace
 
 std::string format_as(const InputSpec& spec) {
-  if (!spec.shape) return fmt::format("{}: {}[...]", spec.name, spec.dtype);
+  if (!spec.shape) return fmt::format("{}: {}[...]", shown_name(spec.name), spec.dtype);
   Names sizes;
   for (const Dimension& dimension : *spec.shape) {
     const std::string* name = std::get_if<std::string>(&dimension);
     sizes.push_back(name == nullptr ? std::to_string(std::get<int64_t>(dimension))
                     : name->empty() ? "?"
-                                    : *name);
+                                    : shown_name(*name));
   }
-  return fmt::format("{}: {}[{}]", spec.name, spec.dtype, fmt::join(sizes, ", "));
+  return fmt::format("{}: {}[{}]", shown_name(spec.name), spec.dtype, fmt::join(sizes, ", "));
 }
 
 std::map<std::string, TensorType> bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings) {

@@ -15,9 +15,11 @@
 #include "api/cli/equiv.h"
 #include "api/cli/fuzz.h"
 #include "api/cli/infer.h"
+#include "api/cli/info.h"
 #include "api/cli/prove.h"
 #include "api/cli/run.h"
 #include "api/cli/simplify.h"
+#include "front/file_ending.h"
 #include "ir/error.h"
 #include "ir/suggest.h"
 
@@ -52,8 +54,8 @@ class Commands {
 /// A flag whose file was forgotten, as in `--junit *.rules`, would otherwise overwrite an input.
 void declare_written_file(CLI::App& command, const char* flag, std::string& path, const char* summary) {
   const auto refuse_inputs = [](const std::string& name) -> std::string {
-    for (const char* ending : {".rules", ".tenet", ".onnx", ".npy", ".pb"}) {
-      if (name.ends_with(ending))
+    for (const char* ending : {".rules", ".tenet", ".onnx", ".npy", ".npz", ".safetensors", ".pb"}) {
+      if (has_ending(name, ending))
         return fmt::format("{} looks like an input, and would be overwritten", name);
     }
     return "";
@@ -109,7 +111,13 @@ void declare_dimensions(CLI::App& command, std::vector<std::string>& dimensions)
 
 void declare_model(CLI::App& command, ModelOptions& options) {
   command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
-  declare_repeated(command, "--input", "NAME=FILE", options.inputs, "An input, from a .npy or .pb file");
+  declare_repeated(command, "--input", "[NAME=]FILE", options.inputs,
+                   "An input from a .npy or .pb file, or those in a .npz or .safetensors archive");
+  CLI::Option* random =
+      command.add_flag("--random-inputs", options.random_inputs, "Make up the inputs that are not given");
+  command.add_option("--seed", options.seed, "Which random inputs to make (default 0)")
+      ->check(CLI::NonNegativeNumber)
+      ->needs(random);
   declare_dimensions(command, options.dimensions);
   declare_backend(command, options.compile);
   declare_repeated(command, "--no-fusion", "CLASS", options.compile.disabled_fusions,
@@ -166,6 +174,13 @@ void declare_bench(CLI::App& command, BenchOptions& options) {
       ->excludes(seconds);
   command.add_flag("--profile", options.profile, "List each kernel's time, and its share of the roofline");
   declare_cache(command, options.model.compile);
+}
+
+void declare_info(CLI::App& command, InfoOptions& options) {
+  command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
+  declare_repeated(command, "--dim", "NAME=SIZE", options.dimensions,
+                   "The size of a named dimension, for the outputs' shapes (default 1)");
+  declare_report(command, options.report);
 }
 
 void declare_equiv(CLI::App& command, CompareOptions& options) {
@@ -339,6 +354,7 @@ Status run_command_line(int argc, const char* const* argv) {
   commands.add("run", "Run a model", declare_run, run_model);
   commands.add("compile", "Print a model at one stage of its compilation", declare_compile, emit_model);
   commands.add("bench", "Time a model", declare_bench, bench_model);
+  commands.add("info", "List a model's inputs, outputs, operators and weights", declare_info, describe_model);
   commands.add("equiv", "Prove that two programs agree, or show where they differ", declare_equiv,
                compare_programs);
   commands.add("prove", "Prove rewrite rules, or show where they are false", declare_prove, prove);

@@ -8,7 +8,6 @@
 #include "api/cli/report.h"
 #include "backends/backend.h"
 #include "backends/stopwatch.h"
-#include "front/load.h"
 #include "ir/state.h"
 
 namespace tenet::cli {
@@ -49,7 +48,7 @@ Status bench_model(const BenchOptions& options) {
 
   Stopwatch watch;
   auto graph = std::make_unique<Graph>();
-  const UOp sink = load_program(*graph, options.model.path, bindings);
+  const UOp sink = load_model(*graph, options.model, bindings);
   const double loading = watch.lap();
   const std::unique_ptr<Executable> executable = compile(sink, compilation.options());
   // A state is set once, and the timed runs carry it on.

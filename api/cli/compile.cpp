@@ -10,7 +10,7 @@
 #include "backends/backend.h"
 #include "backends/c/standalone.h"
 #include "backends/program.h"
-#include "front/load.h"
+#include "ir/file_batch.h"
 
 namespace tenet::cli {
 
@@ -21,7 +21,7 @@ Status emit_model(const EmitOptions& options) {
   Bindings bindings = read_bindings(options.model);
   bindings.shapes_suffice = true;
   Graph graph;
-  const UOp sink = load_program(graph, options.model.path, bindings);
+  const UOp sink = load_model(graph, options.model, bindings);
   ValidatedCompilation validated(compilation.options(), options.validate);
   std::optional<CFiles> files;
   if (!options.standalone.empty()) {
@@ -40,11 +40,12 @@ Status emit_model(const EmitOptions& options) {
   std::FILE* remarks = options.stage.empty() ? stdout : stderr;
   if (options.explain) explain_fusions(sink, compilation.options(), remarks, report);
   const Status status = validated.finish(remarks, report);
+  FileBatch written;
   if (files && status != Status::Wrong) {
-    write_file(options.standalone + ".h", files->header);
-    write_file(options.standalone + ".c", files->source);
+    written.add_or_write_through(options.standalone + ".h", files->header);
+    written.add_or_write_through(options.standalone + ".c", files->source);
   }
-  write_report(options.model.report, std::move(report));
+  commit_with_report(written, options.model.report, std::move(report));
   return status;
 }
 

@@ -10,10 +10,13 @@
 #include "api/cli/model.h"
 #include "api/cli/report.h"
 #include "front/load.h"
+#include "front/names.h"
 #include "front/npy.h"
 #include "front/onnx/model.h"
+#include "ir/file_batch.h"
 #include "ir/specialize.h"
 #include "ir/text.h"
+#include "ir/text_file.h"
 #include "ir/traverse.h"
 #include "verify/equiv/equiv.h"
 
@@ -32,7 +35,7 @@ struct Interface {
 
 Interface interface_of(const std::string& path) {
   Interface declared{path};
-  if (path.ends_with(".onnx")) {
+  if (is_onnx_name(path)) {
     const onnx::Model model = onnx::read_model(path);
     for (const InputSpec& input : model.inputs) {
       if (!model.initializers.contains(input.name)) declared.inputs.insert(input.name);
@@ -42,10 +45,9 @@ Interface interface_of(const std::string& path) {
     }
     return declared;
   }
-  if (!path.ends_with(".tenet")) fail("{}: a model's name must end in .onnx or .tenet", path);
   Graph graph;
   std::vector<DeclaredInput> inputs;
-  parse_program(graph, {path, read_file(path)}, &inputs);
+  parse_program(graph, read_program_file(path), &inputs);
   for (const DeclaredInput& input : inputs) {
     (input.is_dim() ? declared.dimensions : declared.inputs).insert(input.name());
     if (input.default_value && !input.is_dim()) declared.defaults.emplace(input.name(), *input.default_value);
@@ -97,8 +99,8 @@ UOp load(Graph& graph, const Interface& own, const Interface& other, Names dimen
   return constants.empty() ? sink : substitute(sink, constants);
 }
 
-/// Prints the input, and writes it to the folder if there is one.
-Json show(const Difference& difference, const std::string& folder) {
+/// Prints the input, and adds its files to `written` if there is a folder for them.
+Json show(const Difference& difference, const std::string& folder, FileBatch& written) {
   Names names;
   for (const auto& [name, array] : difference.inputs) names.push_back(name);
   const Names files = file_names(names);
@@ -106,9 +108,9 @@ Json show(const Difference& difference, const std::string& folder) {
   for (size_t position = 0; position < names.size(); ++position) {
     const Array& array = difference.inputs.at(names[position]);
     const std::string path = std::filesystem::path(folder) / files[position];
-    if (!folder.empty()) write_file(path, encode_npy(array));
+    if (!folder.empty()) written.add(path, {npy_header(array), bytes_of(array)});
     if (position < kInputsShown) {
-      fmt::print("  with {}: {} = {}{}\n", names[position], type_of(array), first_values(array),
+      fmt::print("  with {}: {} = {}{}\n", shown_name(names[position]), type_of(array), first_values(array),
                  folder.empty() ? "" : " in " + path);
     }
     inputs.emplace_back(Json::Object{{"name", names[position]},
@@ -140,17 +142,19 @@ Status compare_programs(const CompareOptions& options) {
 
   Json::List outputs;
   for (const auto& [name, verdict, detail] : result.outputs) {
-    fmt::print("{}: {}{}{}\n", verdict, name, detail.empty() ? "" : ": ", detail);
+    fmt::print("{}: {}{}{}\n", verdict, shown_name(name), detail.empty() ? "" : ": ", detail);
     outputs.emplace_back(
         Json::Object{{"name", name}, {"verdict", name_of(verdict)}, {"detail", unless_empty(detail)}});
   }
-  const Json counterexample = result.difference ? show(*result.difference, options.output_dir) : Json();
+  FileBatch written;
+  const Json counterexample =
+      result.difference ? show(*result.difference, options.output_dir, written) : Json();
   for (size_t number = 0; number < result.scripts.size(); ++number)
-    write_file(std::filesystem::path(options.smt_lib) / fmt::format("{}.smt2", number + 1),
-               result.scripts[number]);
+    written.add(std::filesystem::path(options.smt_lib) / fmt::format("{}.smt2", number + 1),
+                {result.scripts[number]});
   const Verdict verdict = result.verdict();
-  write_report(
-      options.report,
+  commit_with_report(
+      written, options.report,
       {{"verdict", name_of(verdict)}, {"outputs", std::move(outputs)}, {"counterexample", counterexample}});
   return verdict == Verdict::Proved    ? Status::Ok
          : verdict == Verdict::Refuted ? Status::Wrong

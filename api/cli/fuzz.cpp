@@ -10,9 +10,11 @@
 #include "api/cli/rule_files.h"
 #include "api/cli/shard.h"
 #include "front/onnx/export.h"
+#include "fuzz/outside/command.h"
 #include "fuzz/triage/reproducer.h"
 #include "fuzz/triage/triage.h"
 #include "ir/evaluator.h"
+#include "ir/text_file.h"
 
 namespace tenet::cli {
 namespace {
@@ -85,7 +87,7 @@ std::optional<fuzz::Failure> replay(const std::string& path, const FuzzOptions& 
                                     fuzz::Subject& subject) {
   const CompileOptions flags = subject.compile;
   Graph graph;
-  fuzz::Case sample = fuzz::read_reproducer(graph, {path, read_file(path)}, subject.compile);
+  fuzz::Case sample = fuzz::read_reproducer(graph, read_program_file(path), subject.compile);
   if (options.given.contains("--backend")) subject.compile.backend = flags.backend;
   if (options.given.contains("--cpu")) subject.compile.cpu = flags.cpu;
   GpuChoice& gpu = subject.compile.gpu;
@@ -100,7 +102,10 @@ std::optional<fuzz::Failure> replay(const std::string& path, const FuzzOptions& 
   if (options.given.contains("--math")) sample.math = subject.compile.math = flags.math;
   // What is wrong with the file must not pass for a fault of the compiler.
   evaluate(sample.sink, sample.inputs);
-  if (subject.is_outside()) onnx::export_model(sample.sink);
+  if (subject.is_outside()) {
+    onnx::export_model(sample.sink);
+    fuzz::check_names_fit_files(sample.sink, sample.inputs);
+  }
   const fuzz::Trials trials(subject);
   const std::optional<fuzz::Fault> fault = trials.run_safely(sample, subject.timeout);
   if (!fault) return std::nullopt;

@@ -1,8 +1,12 @@
 #include "api/cli/model.h"
 
+#include <filesystem>
+
 #include "api/cli/backends.h"
 #include "api/cli/prove.h"
 #include "front/load.h"
+#include "front/names.h"
+#include "front/random_inputs.h"
 #include "passes/opt/optimize.h"
 
 namespace tenet::cli {
@@ -17,7 +21,7 @@ void read_entries(std::string_view usage, const std::vector<std::string>& entrie
       fail("expected {}, not {:?}", usage, entry);
     const std::string name = entry.substr(0, equals);
     if (values.contains(name)) fail("{} was given twice for {:?}", usage, name);
-    values.emplace(name, read(entry.substr(equals + 1)));
+    values.emplace(name, read(entry.substr(equals + 1), name));
   }
 }
 
@@ -25,6 +29,31 @@ int64_t read_size(const std::string& text) {
   const std::optional<Scalar> size = Scalar::parse(DType::I64, text);
   if (!size || size->as_int() < 0) fail("--dim needs a size of 0 or more, not {:?}", text);
   return static_cast<int64_t>(size->as_int());
+}
+
+/// A folder's name may hold `=`, as in `lr=0.1/weights.npz`.
+bool is_whole_archive(const std::string& entry) {
+  std::error_code absent;
+  return is_archive_name(entry) &&
+         (entry.find('=') == std::string::npos || std::filesystem::exists(entry, absent));
+}
+
+Inputs read_inputs(const std::vector<std::string>& entries) {
+  Inputs inputs;
+  Names named;
+  for (const std::string& entry : entries) {
+    if (!is_whole_archive(entry)) {
+      if (entry.find('=') == std::string::npos)
+        fail("expected --input NAME=FILE, or a .npz or .safetensors archive, not {:?}", entry);
+      named.push_back(entry);
+      continue;
+    }
+    Inputs held = load_archive(entry);
+    inputs.merge(held);
+    if (!held.empty()) fail("{}: the input {:?} was given twice", entry, held.begin()->first);
+  }
+  read_entries("--input NAME=FILE", named, inputs, load_tensor);
+  return inputs;
 }
 
 }  // namespace
@@ -40,10 +69,10 @@ Compilation::Compilation(const ModelOptions& options) : options_(options.compile
 }
 
 Bindings read_bindings(const ModelOptions& options) {
-  Bindings bindings;
-  read_entries("--input NAME=FILE", options.inputs, bindings.inputs, load_tensor);
+  Bindings bindings{.inputs = read_inputs(options.inputs)};
   std::map<std::string, std::string> dimensions;
-  read_entries("--dim NAME=SIZE", options.dimensions, dimensions, [](std::string text) { return text; });
+  read_entries("--dim NAME=SIZE", options.dimensions, dimensions,
+               [](std::string text, const std::string& /*name*/) { return text; });
   for (const auto& [name, text] : dimensions) {
     const size_t dots = text.find("..");
     if (dots == std::string::npos) {
@@ -53,6 +82,14 @@ Bindings read_bindings(const ModelOptions& options) {
     }
   }
   return bindings;
+}
+
+UOp load_model(Graph& graph, const ModelOptions& options, Bindings& bindings) {
+  const RandomInputs random{options.seed, [](const std::string& size, int64_t value) {
+                              fmt::print(stderr, "note: --random-inputs takes {} as {}\n", shown_name(size),
+                                         value);
+                            }};
+  return load_program(graph, options.path, bindings, options.random_inputs ? &random : nullptr);
 }
 
 }  // namespace tenet::cli

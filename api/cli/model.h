@@ -12,12 +12,14 @@ namespace tenet::cli {
 
 struct ModelOptions {
   std::string path;
-  std::vector<std::string> inputs;      ///< each NAME=FILE
+  std::vector<std::string> inputs;      ///< each NAME=FILE, or an archive
   std::vector<std::string> dimensions;  ///< each NAME=SIZE or NAME=LO..HI
   std::vector<std::string> rule_files;
   std::vector<std::string> disabled;
   CompileOptions compile;
   std::string report;
+  bool random_inputs = false;
+  uint64_t seed = 0;
 };
 
 /// The user's rules, proved, and the options that compile with them.
@@ -36,5 +38,8 @@ class Compilation {
 
 /// Reads the files and sizes that the flags name. Throws InputError.
 Bindings read_bindings(const ModelOptions& options);
+
+/// As `load_program`, with random inputs if the flags ask for them. It says on stderr which sizes it assumes.
+UOp load_model(Graph& graph, const ModelOptions& options, Bindings& bindings);
 
 }  // namespace tenet::cli

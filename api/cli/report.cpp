@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "ir/file_batch.h"
 #include "ir/source.h"
 
 namespace tenet::cli {
@@ -44,6 +45,11 @@ Json from_document(const Document& document, int depth) {
   return document.is_string() ? Json(document.get<std::string>()) : Json();
 }
 
+std::string text_of(const Json::Object& fields) {
+  // Names come from users' files, which need not be valid UTF-8.
+  return ToDocument()(fields).dump(2, ' ', false, Document::error_handler_t::replace) + "\n";
+}
+
 }  // namespace
 
 Json read_json(const std::string& path) {
@@ -55,15 +61,17 @@ Json read_json(const std::string& path) {
   }
 }
 
-void write_json(const std::string& path, const Json::Object& fields) {
-  // Names come from users' files, which need not be valid UTF-8.
-  write_file(path, ToDocument()(fields).dump(2, ' ', false, Document::error_handler_t::replace) + "\n");
-}
+void write_json(const std::string& path, const Json::Object& fields) { write_file(path, text_of(fields)); }
 
 void write_report(const std::string& path, Json::Object fields) {
-  if (path.empty()) return;
+  FileBatch alone;
+  commit_with_report(alone, path, std::move(fields));
+}
+
+void commit_with_report(FileBatch& files, const std::string& path, Json::Object fields) {
   fields.emplace(fields.begin(), "format", kReportFormat);
-  write_json(path, fields);
+  if (!path.empty()) files.add_or_write_through(path, text_of(fields));
+  files.commit();
 }
 
 }  // namespace tenet::cli

@@ -10,6 +10,10 @@
 #include <variant>
 #include <vector>
 
+namespace tenet {
+class FileBatch;
+}
+
 namespace tenet::cli {
 
 struct Json {
@@ -43,5 +47,8 @@ inline constexpr int kReportFormat = 1;
 
 /// Writes `format` and then `fields` to `path`; does nothing if that is empty. Throws InputError.
 void write_report(const std::string& path, Json::Object fields);
+
+/// The same, but it commits `files` with the report, so that a failure to write any leaves all as they were.
+void commit_with_report(FileBatch& files, const std::string& path, Json::Object fields);
 
 }  // namespace tenet::cli

@@ -8,6 +8,7 @@
 
 #include "api/cli/cache_directory.h"
 #include "ir/suggest.h"
+#include "ir/text_file.h"
 
 namespace tenet::cli {
 namespace {
@@ -31,7 +32,7 @@ std::vector<Rule> read_rules(std::span<const std::string> files) {
   std::vector<std::string> errors;
   for (const std::string& file : files) {
     try {
-      std::vector<Rule> parsed = parse_rules({file, read_file(file)});
+      std::vector<Rule> parsed = parse_rules(read_rules_file(file));
       if (parsed.empty()) fail("{}: it holds no rules", file);
       std::ranges::move(parsed, std::back_inserter(rules));
     } catch (const InputError& error) {

@@ -7,10 +7,11 @@
 #include "api/cli/backends.h"
 #include "api/cli/report.h"
 #include "api/cli/validation.h"
-#include "front/load.h"
+#include "front/names.h"
 #include "front/npy.h"
 #include "ir/compare.h"
 #include "ir/evaluator.h"
+#include "ir/file_batch.h"
 #include "ir/traverse.h"
 
 namespace tenet::cli {
@@ -47,7 +48,7 @@ std::vector<Agreement> check_results(UOp sink, const Inputs& inputs, const std::
       }
     }
 
-    const std::string& name = sink.arg_as<Names>()[i];
+    const std::string name = shown_name(sink.arg_as<Names>()[i]);
     const std::string measure = tolerance == 0
                                     ? "compared bit for bit"
                                     : fmt::format("error {:.3g}, tolerance {}", agreement.error, tolerance);
@@ -77,7 +78,7 @@ Status run_model(const RunOptions& options) {
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   auto graph = std::make_unique<Graph>();
-  const UOp sink = load_program(*graph, options.model.path, bindings);
+  const UOp sink = load_model(*graph, options.model, bindings);
   ValidatedCompilation validated(compilation.options(), options.validate);
   const std::unique_ptr<Executable> executable = compile(sink, validated.options());
   Json::Object report;
@@ -97,12 +98,8 @@ Status run_model(const RunOptions& options) {
 
   const Names files = file_names(names);
   const bool writes = !options.output_dir.empty();
-  for (size_t i = 0; i < results.size(); ++i) {
-    const std::string path = std::filesystem::path(options.output_dir) / files[i];
-    if (writes) write_file(path, encode_npy(results[i]));
-    fmt::print("{}: {} {}\n", names[i], type_of(results[i]),
-               writes ? "in " + path : "= " + first_values(results[i]));
-  }
+  for (size_t i = 0; !writes && i < results.size(); ++i)
+    fmt::print("{}: {} = {}\n", shown_name(names[i]), type_of(results[i]), first_values(results[i]));
 
   std::vector<Agreement> agreements;
   if (options.check) agreements = check_results(sink, bindings.inputs, results, compilation.options().math);
@@ -121,7 +118,17 @@ Status run_model(const RunOptions& options) {
     outputs.emplace_back(std::move(fields));
   }
   report.emplace(report.begin(), "outputs", std::move(outputs));
-  write_report(options.model.report, std::move(report));
+
+  // Nothing is written until all that can fail has been done.
+  const auto path_of = [&](size_t i) {
+    return (std::filesystem::path(options.output_dir) / files[i]).string();
+  };
+  FileBatch written;
+  for (size_t i = 0; writes && i < results.size(); ++i)
+    written.add(path_of(i), {npy_header(results[i]), bytes_of(results[i])});
+  commit_with_report(written, options.model.report, std::move(report));
+  for (size_t i = 0; writes && i < results.size(); ++i)
+    fmt::print("{}: {} in {}\n", shown_name(names[i]), type_of(results[i]), path_of(i));
   return status;
 }
 

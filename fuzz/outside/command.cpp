@@ -18,6 +18,7 @@ class Command {
   Command(std::string command, double seconds) : command_(std::move(command)), seconds_(seconds) {}
 
   std::vector<Array> run(UOp sink, const Inputs& inputs) {
+    check_names_fit_files(sink, inputs);
     const TemporaryFolder folder;
     write_file(folder.path() / "model.onnx", onnx::export_model(sink));
     for (const char* part : {"inputs", "outputs"}) std::filesystem::create_directory(folder.path() / part);
@@ -77,6 +78,15 @@ class OutsideProgram final : public Executable {
 };
 
 }  // namespace
+
+void check_names_fit_files(UOp sink, const Inputs& inputs) {
+  Names names = sink.arg_as<Names>();
+  for (const auto& [name, array] : inputs) names.push_back(name);
+  for (const std::string& name : names) {
+    if (name.find_first_of(std::string_view("/\0", 2)) != std::string::npos)
+      fail("an outside command gets each tensor in a file of its name, which {:?} cannot be", name);
+  }
+}
 
 Compiler outside_compiler(const std::string& command, double seconds) {
   return [shared = std::make_shared<Command>(command, seconds)](UOp sink, const CompileOptions& /*options*/) {

@@ -9,4 +9,7 @@ namespace tenet::fuzz {
 /// Throws MissingError if it does not say that it is ready.
 Compiler outside_compiler(const std::string& command, double seconds);
 
+/// Throws InputError if an input or output has a name that would lead out of the protocol's folder.
+void check_names_fit_files(UOp sink, const Inputs& inputs);
+
 }  // namespace tenet::fuzz

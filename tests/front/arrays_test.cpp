@@ -7,6 +7,7 @@
 #include "front/npy.h"
 #include "front/onnx/model.h"
 #include "ir/compare.h"
+#include "ir/limits.h"
 
 namespace tenet::testing {
 namespace {
@@ -41,8 +42,8 @@ TEST(Npy, ReadsBackEveryTypeAndRank) {
       EXPECT_TRUE(decode_npy(encode_npy(array)) == array) << name_of(type);
     }
   }
-  const Array needs_version_2(DType::U8, Shape(30000, 1));
-  EXPECT_TRUE(decode_npy(encode_npy(needs_version_2)) == needs_version_2);
+  const Array deepest(DType::U8, Shape(kMaxRank, 1));
+  EXPECT_TRUE(decode_npy(encode_npy(deepest)) == deepest);
 }
 
 TEST(Npy, HonoursTheOrderOfElementsAndOfBytes) {

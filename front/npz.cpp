@@ -1,0 +1,21 @@
+#include "front/npz.h"
+
+#include "front/npy.h"
+#include "front/zip.h"
+
+namespace tenet {
+
+std::vector<StoredTensor> list_npz(std::string_view bytes) {
+  constexpr std::string_view kEnding = ".npy";
+  std::vector<StoredTensor> tensors;
+  for (const ZipMember& member : list_zip(bytes)) {
+    const size_t stem = member.name.size() - (member.name.ends_with(kEnding) ? kEnding.size() : 0);
+    tensors.push_back({member.name.substr(0, stem), [member] {
+                         ZipReader reader(member);
+                         return read_npy(member.size, [&](std::span<char> into) { reader.read(into); });
+                       }});
+  }
+  return tensors;
+}
+
+}  // namespace tenet
