@@ -54,8 +54,8 @@ const StoredTensor& choose(const std::vector<StoredTensor>& tensors, const std::
   if (tensors.size() == 1) return tensors[0];
   const auto found = std::ranges::find(tensors, name, &StoredTensor::name);
   if (found != tensors.end()) return *found;
-  std::vector<std::string_view> names;
-  for (const StoredTensor& tensor : tensors) names.emplace_back(tensor.name);
+  std::vector<std::string_view> names(tensors.size());
+  std::ranges::transform(tensors, names.begin(), &StoredTensor::name);
   const size_t shown = std::min(names.size(), kMostNamesShown);
   fail("it has no tensor {:?}{}\nIt holds {:?}{}", name, suggest_name(name, names),
        fmt::join(std::span(names).first(shown), ", "),

@@ -6,7 +6,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "ir/file_bytes.h"
 #include "ir/limits.h"
@@ -48,7 +47,7 @@ class Cursor {
   template <class Number>
   Number number() {
     Number value = 0;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib chose it
 
 namespace tenet {
 

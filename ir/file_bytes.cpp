@@ -59,9 +59,9 @@ std::string describe_bytes(uint64_t count) {
   if (count < kStep) return fmt::format("{} byte{}", count, count == 1 ? "" : "s");
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   size_t unit = 0;
-  double amount = static_cast<double>(count) / kStep;
-  for (; amount >= kStep; amount /= kStep) ++unit;
-  return fmt::format("{:.4g} {}", amount, kUnits[unit]);
+  uint64_t scale = kStep;
+  for (; count / scale >= kStep; scale *= kStep) ++unit;
+  return fmt::format("{:.4g} {}", static_cast<double>(count) / static_cast<double>(scale), kUnits[unit]);
 }
 
 }  // namespace tenet
