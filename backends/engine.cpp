@@ -157,6 +157,7 @@ Target target_of(const CompileOptions& options) {
   Target target = options.target                  ? *options.target
                   : options.backend == kEvaluator ? host_target(options.threads)
                                                   : backend_of(options)->target(options.threads);
+  if (!options.target && options.backend == kEvaluator) target.ops[{Op::Dot2, DType::I32}] = Support::Native;
   for (const std::string& name : options.disabled_fusions)
     target.fusions[std::string(fusion_named(name).name)] = Support::Decomposed;
   return target;

@@ -18,6 +18,7 @@ import onnx
 from onnx import TensorProto, numpy_helper
 
 DATA = Path(onnx.__path__[0]) / "backend" / "test" / "data"
+TABLE = Path(__file__).parent.parent / "docs" / "onnx-operators.md"
 SUITES = ("node", "pytorch-converted", "pytorch-operator", "light")
 PLAIN_TYPES = {
     getattr(TensorProto, name)
@@ -144,7 +145,7 @@ def table(outcomes: list[Outcome]) -> str:
     lines = [
         "# ONNX operators",
         "",
-        "Written by `./run onnx-suite --table docs/onnx-operators.md`, from the test cases of the `onnx` package that take and",
+        "Written by `./run onnx-suite --write-table`, from the test cases of the `onnx` package that take and",
         "give only tensors of plain NumPy types. [onnx.md](onnx.md) has the method.",
         "",
         "| Suite | Cases | Passed | Refused | Cannot match |",
@@ -188,13 +189,14 @@ def main() -> int:
     parser.add_argument("--tenet", required=True)
     parser.add_argument("--backend", default="llvm")
     parser.add_argument("--only", default="", help="run only the cases whose suite/name matches this pattern")
-    parser.add_argument("--table", type=Path, help="write the table of operators here")
-    parser.add_argument("--check-table", type=Path, help="fail unless this file is that table")
+    parser.add_argument("--write-table", action="store_true", help="otherwise a whole run checks it")
     options = parser.parse_args()
 
+    # The light models are whole networks, which take the evaluator minutes.
+    suites = SUITES[:-1] if options.backend == "eval" else SUITES
     cases = [
         case
-        for suite in SUITES
+        for suite in suites
         for case in cases_of(suite)
         if re.search(options.only, f"{suite}/{case.name}")
     ]
@@ -215,10 +217,10 @@ def main() -> int:
     counts = collections.Counter((each.case.suite, each.verdict) for each in outcomes)
     if not cases or (not options.only and counts["node", "passed"] < LEAST_NODE_PASSES):
         problems.append("too few cases passed")
-    if options.table:
-        options.table.write_text(table(outcomes))
-    if options.check_table and options.check_table.read_text() != table(outcomes):
-        problems.append(f"{options.check_table} is out of date")
+    if options.write_table:
+        TABLE.write_text(table(outcomes))
+    elif suites == SUITES and not options.only and TABLE.read_text() != table(outcomes):
+        problems.append(f"{TABLE} is out of date")
     print(
         *(f"{suite}: {count} {verdict}" for (suite, verdict), count in sorted(counts.items())),
         *problems,

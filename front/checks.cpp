@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/build.h"
+
 namespace tenet {
 namespace {
 
@@ -36,18 +38,22 @@ void enforce(const DataCheck& check, const Array& finding) {
   fail("{}{}{}", check.opening, check.closing.empty() ? "" : value.to_string(), check.closing);
 }
 
+UOp with_extra_results(UOp sink, std::span<const UOp> extras) {
+  Names names = sink.arg_as<Names>();
+  for (size_t i = 0; i < extras.size(); ++i) {
+    std::string name = fmt::format("extra_{}", names.size());
+    while (std::ranges::count(sink.arg_as<Names>(), name) != 0) name += '_';
+    names.push_back(name);
+  }
+  return sink.graph().make(Op::Sink, concatenated(sink.sources(), extras), names);
+}
+
 std::unique_ptr<Executable> compile_checked(UOp sink, std::vector<DataCheck> checks,
                                             const CompileOptions& options) {
   if (checks.empty()) return compile(sink, options);
-  UOps results(sink.sources().begin(), sink.sources().end());
-  Names names = sink.arg_as<Names>();
-  for (const DataCheck& check : checks) {
-    std::string name = fmt::format("check_{}", results.size());
-    while (std::ranges::count(sink.arg_as<Names>(), name) != 0) name += '_';
-    names.push_back(name);
-    results.push_back(check.finding);
-  }
-  return std::make_unique<CheckedExecutable>(compile(sink.graph().make(Op::Sink, results, names), options),
+  UOps findings;
+  for (const DataCheck& check : checks) findings.push_back(check.finding);
+  return std::make_unique<CheckedExecutable>(compile(with_extra_results(sink, findings), options),
                                              std::move(checks));
 }
 

@@ -19,6 +19,9 @@ inline constexpr int64_t kNothingWrong = INT64_MIN;
 /// Throws InputError with the check's message, unless the value of its `finding` is kNothingWrong.
 void enforce(const DataCheck& check, const Array& finding);
 
+/// The program with more results after its own, under names that it does not use.
+UOp with_extra_results(UOp sink, std::span<const UOp> extras);
+
 /// As `compile`, but the findings are computed beside the results, and each run enforces them in order.
 std::unique_ptr<Executable> compile_checked(UOp sink, std::vector<DataCheck> checks,
                                             const CompileOptions& options);

@@ -71,5 +71,10 @@ set_tests_properties(checked_c PROPERTIES LABELS slow)
 add_test(NAME planted_faults_apply COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/planted_faults.py --dry-run)
 add_test(NAME gpu_workloads COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/gpu_checks.py --tenet $<TARGET_FILE:tenet> --quick)
 set_tests_properties(gpu_workloads PROPERTIES LABELS slow)
+foreach(backend eval llvm)
+  add_test(NAME onnx_suite_${backend} COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/onnx_suite.py
+           --tenet $<TARGET_FILE:tenet> --backend ${backend})
+  set_tests_properties(onnx_suite_${backend} PROPERTIES LABELS slow PROCESSORS 2)
+endforeach()
 # Outside commands are tested with the onnx package's own evaluator.
 target_compile_definitions(cli_test PRIVATE PYTHON_BINARY="${Python3_EXECUTABLE}")

@@ -8,7 +8,6 @@
 #include "api/cli/report.h"
 #include "backends/backend.h"
 #include "backends/stopwatch.h"
-#include "front/load.h"
 #include "ir/state.h"
 
 namespace tenet::cli {
@@ -49,13 +48,12 @@ Status bench_model(const BenchOptions& options) {
 
   Stopwatch watch;
   auto graph = std::make_unique<Graph>();
-  std::vector<DataCheck> checks;
-  bindings.compiler = &compilation.options();
-  const UOp sink = load_program(*graph, options.model.path, bindings, &checks);
+  const LoadedModel model = load_model(*graph, options.model, compilation, bindings);
   const double loading = watch.lap();
-  const std::unique_ptr<Executable> executable = compile_checked(sink, checks, compilation.options());
+  const std::unique_ptr<Executable> executable =
+      compile_checked(model.sink, model.checks, compilation.options());
   // A state is set once, and the timed runs carry it on.
-  const Inputs later_inputs = without_states(sink, bindings.inputs);
+  const Inputs later_inputs = without_states(model.sink, bindings.inputs);
   graph.reset();
   const double compiling = watch.lap();
   executable->run(bindings.inputs);

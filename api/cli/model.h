@@ -5,19 +5,23 @@
 #include <string>
 #include <vector>
 
-#include "backends/engine.h"
+#include "front/checks.h"
+#include "front/quantize.h"
 #include "front/signature.h"
 
 namespace tenet::cli {
 
 struct ModelOptions {
   std::string path;
-  std::vector<std::string> inputs;      ///< each NAME=FILE
+  std::vector<std::string> inputs;      ///< each NAME=FILE, or an archive
   std::vector<std::string> dimensions;  ///< each NAME=SIZE or NAME=LO..HI
   std::vector<std::string> rule_files;
   std::vector<std::string> disabled;
   CompileOptions compile;
   std::string report;
+  bool random_inputs = false;
+  uint64_t seed = 0;
+  std::string quantize;  ///< "int8", or empty
 };
 
 /// The user's rules, proved, and the options that compile with them.
@@ -36,5 +40,18 @@ class Compilation {
 
 /// Reads the files and sizes that the flags name. Throws InputError.
 Bindings read_bindings(const ModelOptions& options);
+
+struct LoadedModel {
+  UOp sink;
+  std::vector<DataCheck> checks;
+  /// With --quantize: the program before it, and what it replaced there.
+  UOp unquantized;
+  std::vector<QuantizedProduct> products;
+};
+
+/// As `load_program`, with random inputs and quantised products if the flags ask for them. It says on stderr
+/// which sizes it assumes, and what it quantised.
+LoadedModel load_model(Graph& graph, const ModelOptions& options, const Compilation& compilation,
+                       Bindings& bindings);
 
 }  // namespace tenet::cli

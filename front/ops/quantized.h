@@ -14,8 +14,8 @@ UOp dequantize(UOp x, UOp scale, UOp zero);
 /// `x - zero` as i32. Both have one integer type.
 UOp centred(UOp x, UOp zero);
 
-/// Halves an axis of i32 values that fit 16 bits, by holding each two neighbours in one element, as `dot2`
-/// reads them. An odd axis gains a zero.
+/// Halves an axis of integers that fit 16 bits, by holding two in each i32, as `dot2` reads them. Each of its
+/// first half is paired with one of its second, so that both are read in sequence. An odd axis gains a zero.
 UOp paired(UOp x, int64_t axis);
 
 /// `matmul` and `convolve` of such values, two terms at a step. The sums wrap in i32.

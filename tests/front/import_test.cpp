@@ -95,6 +95,21 @@ TEST(Import, AShapeMayComeFromAnInputsValues) {
   EXPECT_THAT(complaint(model, {.shapes_suffice = true}), HasSubstr("depends on the values of input \"n\""));
 }
 
+TEST(Import, AProgramRefusesInputsThatWouldChangeASize) {
+  const Model model = {.opset = 20,
+                       .inputs = {{"x", DType::I64, Dimensions{3}}},
+                       .nodes = {{"NonZero", {"x"}, {"y"}, {}, "find"}},
+                       .outputs = {"y"}};
+  Graph graph;
+  std::vector<DataCheck> checks;
+  const UOp sink = import_model(graph, model, {{{"x", ints({1, 0, 1})}}}, &checks);
+  const auto executable = compile_checked(sink, checks, {});
+  EXPECT_TRUE(executable->run({{"x", ints({0, 5, 5})}}) == std::vector{ints({1, 2}).reshaped({1, 2})});
+  EXPECT_THAT([&] { executable->run({{"x", ints({0, 0, 5})}}); },
+              ::testing::ThrowsMessage<InputError>(
+                  HasSubstr("node \"find\" (NonZero): it was compiled for other values")));
+}
+
 TEST(Import, SoftmaxChangedItsMeaningInOpset13) {
   Model model = {.initializers = {{"x", floats({1, 2, 4})}},
                  .nodes = {{"Softmax", {"x"}, {"y"}, {{"axis", 1}}}},
@@ -109,19 +124,19 @@ TEST(Import, SoftmaxChangedItsMeaningInOpset13) {
 TEST(Import, OneMessageListsEverythingUnsupported) {
   Model model = addition();
   model.opset = 99;
-  model.nodes = {{"Einsum", {}, {"t"}, {}, "first"},
-                 {"Einsum", {}, {"u"}},
+  model.nodes = {{"Multinomial", {}, {"t"}, {}, "first"},
+                 {"Multinomial", {}, {"u"}},
                  {"com.example.Add", {}, {}, {}, "custom"},
                  {"Add", {}, {}, {{"broadcast", 1}}, "old"},
                  {"Gelu", {}, {}, {{"approximate", "cubic"}}, "rough"},
                  {"Cast", {}, {}, {{"to", 8}}, "spell"},
-                 {"MaxPool", {}, {"values", "indices"}, {}, "pool"}};
+                 {"LpPool", {}, {"values", "indices"}, {}, "pool"}};
   EXPECT_EQ(complaint(model, {}), R"(the model uses what Tenet does not support:
-  opset 99 (Tenet reads opsets 7 to 27)
+  opset 99 (Tenet reads opsets 1 to 27)
   Gelu with approximate = cubic, in node "rough"
-  MaxPool with more than one output, in node "pool"
+  LpPool with more than one output, in node "pool"
   the attribute `broadcast` of Add, in node "old"
-  the operator Einsum, in node "first", the node that gives "u"
+  the operator Multinomial, in node "first", the node that gives "u"
   the operator com.example.Add, in node "custom"
   the type STRING, in node "spell")");
 }
@@ -162,7 +177,7 @@ onnx::Operation random_node(const onnx::Operator& known, const Names& tensors, s
   for (int i = std::min<int>(known.most_inputs, 1 + random() % 5); i > 0; --i)
     node.inputs.push_back(pick(tensors));
   for (std::string_view rest = known.attributes; !rest.empty();) {
-    const std::string name(rest.substr(0, rest.find_first_of(" =")));
+    const std::string name(rest.substr(0, rest.find_first_of(" =<")));
     rest.remove_prefix(std::min(rest.find(' '), rest.size() - 1) + 1);
     const bool is_list = name.ends_with('s') || name == "perm" || name == "split" || name == "kernel_shape";
     Ints list(1 + random() % 2);

@@ -1,0 +1,133 @@
+#include "front/quantize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+
+#include "front/checks.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+#include "front/ops/quantized.h"
+#include "front/ops/reduction.h"
+#include "ir/evaluator.h"
+#include "ir/traverse.h"
+#include "ir/typing.h"
+
+namespace tenet {
+namespace {
+
+using namespace ops;
+
+constexpr int64_t kLevels = 127;
+constexpr int64_t kFewestTerms = 16;
+/// So that a sum fits i32.
+constexpr int64_t kMostTerms = 1 << 17;
+/// So that the reciprocal of a scale is finite.
+constexpr double kLeastPeak = 2 * kLevels * 0x1p-108;
+/// For the roundings of f32 on the way.
+constexpr double kRoundingAllowance = 1.001;
+
+/// An operand of a product, with the summed axis last and without its broadcast.
+UOp operand_of(UOp product, size_t which) {
+  UOp x = product[0][which];
+  const int64_t axis = product.arg_as<ReduceArg>().axes.front();
+  if (x.op() == Op::Expand && size_of(x[0], axis) == size_of(x, axis)) x = x[0];
+  return move_axis(x, axis, -1);
+}
+
+bool is_long_product(UOp node) {
+  if (node.op() != Op::Reduce || node.dtype() != DType::F32 || node[0].op() != Op::Mul) return false;
+  const auto& [kind, axes] = node.arg_as<ReduceArg>();
+  if (kind != ReduceKind::Sum || axes.size() != 1 || rank(node[0][0]) != rank(node[0][1])) return false;
+  const Size terms = size_of(node[0], axes.front());
+  return terms.is_fixed() && terms.constant() >= kFewestTerms && terms.constant() <= kMostTerms;
+}
+
+UOp peak_of(UOp x) { return maximum(amax(unary(Op::Abs, x), {-1}, true), scalar_like(x, kLeastPeak)); }
+
+struct Quantized {
+  UOp pairs;
+  UOp scale;  ///< one for each row
+};
+
+Quantized by_rows(UOp x) {
+  const UOp peak = peak_of(x);
+  const UOp levels = unary(Op::Round, multiply(x, constant_like(x, kLevels) / peak));
+  return {paired(cast(levels, DType::I32), -1), squeeze(peak / constant_like(x, kLevels), {-1})};
+}
+
+UOp approximated(UOp product) {
+  const Quantized a = by_rows(operand_of(product, 0));
+  const Quantized b = by_rows(operand_of(product, 1));
+  const UOp sums = cast(contract(a.pairs, b.pairs, 1, Op::Dot2), DType::F32);
+  // The greater scale first, so that nothing underflows on the way.
+  const UOp scaled = multiply(multiply(sums, maximum(a.scale, b.scale)), minimum(a.scale, b.scale));
+  return broadcast_to_sizes(scaled, product.sizes());
+}
+
+/// The greatest share of the bound that `value` uses. Where the exact product is not a finite f32, nor may it
+/// be.
+UOp share_of_bound(UOp product, UOp value) {
+  const UOp a = cast(operand_of(product, 0), DType::F64);
+  const UOp b = cast(operand_of(product, 1), DType::F64);
+  const auto half_step = [](UOp x) {
+    return squeeze(peak_of(x) / constant_like(x, Wide{2} * kLevels), {-1});
+  };
+  const auto total = [](UOp x) { return sum(unary(Op::Abs, x), {-1}); };
+  const UOp terms =
+      multiply(half_step(b), total(a) + half_step(a) * dim(a, -1)) + multiply(half_step(a), total(b));
+  const UOp exact = contract(a, b, 1);
+  const UOp shares = divide(unary(Op::Abs, subtract(cast(value, DType::F64), exact)),
+                            plus(times(terms, kRoundingAllowance), 0x1p-126));
+  const auto is_finite = [](UOp x) { return less_than(unary(Op::Abs, x), scalar_like(x, INFINITY)); };
+  const UOp excused =
+      unary(Op::Not, elementwise(Op::Or, {is_finite(cast(exact, DType::F32)), is_finite(value)}));
+  const UOp judged =
+      select(excused, scalar_like(a, 0), select(is_nan(shares), scalar_like(a, INFINITY), shares));
+  return maximum(amax(judged, axis_range(0, rank(judged))), scalar_like(a, 0));
+}
+
+}  // namespace
+
+std::vector<QuantizedProduct> quantize_products(UOp sink, const Target& target) {
+  std::vector<QuantizedProduct> products;
+  if (target.support(Op::Dot2, DType::I32) != Support::Native) return products;
+  std::unordered_set<UOp> varying;
+  transform(sink, [&](UOp node, std::span<const UOp> sources) {
+    const auto varies = [&](UOp source) { return varying.contains(source); };
+    if (node.op() == Op::Param || std::ranges::any_of(node.sources(), varies)) varying.insert(node);
+    if (!is_long_product(node) || varies(node[0][0]) == varies(node[0][1])) return node.with_sources(sources);
+    return products.emplace_back(QuantizedProduct{node, approximated(node.with_sources(sources))}).quantized;
+  });
+  return products;
+}
+
+UOp with_quantized(UOp root, std::span<const QuantizedProduct> products) {
+  NodeMap replacements;
+  for (const auto& [original, quantized] : products) replacements.emplace(original, quantized);
+  return substitute(root, replacements);
+}
+
+QuantizationAudit audit_quantization(UOp sink, std::span<const QuantizedProduct> products,
+                                     std::span<const Array> values, const Inputs& inputs) {
+  Graph& graph = sink.graph();
+  QuantizationAudit audit{.inputs = inputs};
+  NodeMap given;
+  UOps shares;
+  for (size_t i = 0; i < products.size(); ++i) {
+    const UOp product = products[i].original;
+    std::string name = fmt::format("product_{}", i);
+    while (!audit.inputs.emplace(name, values[i]).second) name += '_';
+    const TensorType type = type_of(product);
+    const UOp value = graph.make(Op::Param, {}, ParamArg{name, type.dtype, type.shape, type.sizes});
+    shares.push_back(share_of_bound(substitute(product, given), value));
+    given.emplace(product, value);
+  }
+  audit.rest = substitute(sink, given);
+  const std::vector<Array> results = evaluate(with_extra_results(audit.rest, shares), audit.inputs);
+  for (const Array& share : std::span(results).last(shares.size()))
+    audit.shares.push_back(share.at(0).as_double());
+  return audit;
+}
+
+}  // namespace tenet

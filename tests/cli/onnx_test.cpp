@@ -1,0 +1,221 @@
+// Whole ONNX files, written in ONNX's own text form and run by the command.
+
+#include "tests/cli/file_fixture.h"
+
+namespace tenet::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+class Onnx : public FileTest {
+ protected:
+  /// Saves m.onnx, and one .npy for each keyword in `arrays`. `edit` may change `model` first.
+  void save(const std::string& text, const std::string& arrays = "", const std::string& edit = "") const {
+    write("m.txt", R"(<ir_version: 10, opset_import: ["" : 21, "my" : 1]> )" + text);
+    python(
+        fmt::format("import onnx\nmodel = onnx.parser.parse_model(open('m.txt').read())\n{}\n"
+                    "open('m.onnx', 'wb').write(model.SerializeToString())\n"
+                    "for name, value in dict({}).items(): np.save(name, value)",
+                    edit, arrays));
+  }
+
+  static Arguments run(const Names& inputs, const Arguments& flags = {}) {
+    Arguments words = {"run", "m.onnx"};
+    for (const std::string& name : inputs) words.push_back(fmt::format("--input={0}={0}.npy", name));
+    words.insert(words.end(), flags.begin(), flags.end());
+    return words;
+  }
+};
+
+TEST_F(Onnx, AnIndexOutOfRangeNamesTheNode) {
+  save("g (float[3] x, int64[n] i) => (float[] y) { [lookup] y = Gather(x, i) }",
+       "x=np.float32([5, 6, 7]), i=[2, -3], high=[0, 3], low=[-4]");
+  for (const std::string backend : {"--backend=eval", "--backend=llvm"}) {
+    EXPECT_THAT(output_of(run({"x", "i"}, {backend})), HasSubstr("y: f32[2] = [7.0, 5.0]"));
+    expect_bad_input(run({"x"}, {backend, "--input=i=high.npy", "--output-dir=out", "--dim=n=1..4"}),
+                     R"(node "lookup" (Gather): the index 3 is out of range: it must be from -3 to 2)");
+    expect_bad_input(run({"x"}, {backend, "--input=i=low.npy"}), "the index -4 is out of range");
+  }
+  EXPECT_FALSE(std::filesystem::exists(path("out/y.npy")));
+}
+
+TEST_F(Onnx, AStoredIndexIsCheckedAtOnce) {
+  save("g (float[3] x) => (float[] y) <int64[2] i = {0, 9}> { [put] y = ScatterElements(x, i, x) }");
+  expect_bad_input({"compile", "m.onnx", "--emit=tensor"}, R"(node "put" (ScatterElements))");
+  save("g (float[3] x) => (float[] y) <int64[2] i = {0, 9}> { [get] y = GatherElements(x, i) }");
+  expect_bad_input({"compile", "m.onnx", "--emit=tensor"}, R"(node "get" (GatherElements): the index 9)");
+}
+
+TEST_F(Onnx, ALoopRunsUntilItsDataSaysSo) {
+  save(R"(g (float x) => (float y, float[] seen) <float limit = {100}> {
+         go = Less(x, limit)
+         y, seen = Loop("", go, x) <body = b (int64 i, bool c, float v) => (bool again, float next, float old) {
+           next = Add(v, v)
+           again = Less(next, limit)
+           old = Identity(v)
+         }>
+       })",
+       "x=np.float32(20), big=np.float32(500)");
+  EXPECT_THAT(output_of(run({"x"})),
+              AllOf(HasSubstr("y: f32[] = 160.0"), HasSubstr("seen: f32[3] = [20.0, 40.0, 80.0]")));
+  EXPECT_THAT(output_of(run({}, {"--input=x=big.npy"})), HasSubstr("seen: f32[0]"));
+  expect_bad_input({"compile", "m.onnx", "--emit=tensor"}, R"(depends on the values of input "x")");
+}
+
+TEST_F(Onnx, ALoopMayBuildASequence) {
+  save(R"(g (int64[2] x) => (int64[] y) <int64 three = {3}, int64 one = {1}> {
+         none = SequenceEmpty<dtype = 7>()
+         all = Loop(three, "", none) <body = b (int64 i, bool c, seq(int64[]) s) => (bool d, seq(int64[]) t) {
+           d = Identity(c)
+           v = Mul(x, i)
+           t = SequenceInsert(s, v)
+         }>
+         fewer = SequenceErase(all, one)
+         y = ConcatFromSequence<axis = 0>(fewer)
+       })",
+       "x=[1, 2]");
+  EXPECT_THAT(output_of(run({"x"})), HasSubstr("y: i64[4] = [0, 0, 2, 4]"));
+}
+
+TEST_F(Onnx, ASequenceMayBeSplitMappedAndIndexed) {
+  save(R"(g (int64[5] x) => (int64[] y, int64 n, int64[] z) <int64 two = {2}, int64 last = {-1}> {
+         parts = SplitToSequence(x, two)
+         squares = SequenceMap(parts) <body = b (int64[] p) => (int64[] q) { q = Mul(p, p) }>
+         y = SequenceAt(squares, last)
+         n = SequenceLength(squares)
+         pair = SequenceConstruct(y, y)
+         boxed = Optional(pair)
+         unboxed = OptionalGetElement(boxed)
+         z = ConcatFromSequence<axis = 0, new_axis = 1>(unboxed)
+       })",
+       "x=[1, 2, 3, 4, 5]");
+  EXPECT_THAT(output_of(run({"x"})),
+              AllOf(HasSubstr("y: i64[1] = [25]"), HasSubstr("n: i64[] = 3"), HasSubstr("z: i64[2, 1]")));
+}
+
+TEST_F(Onnx, ABranchOnASymbolicSizeChecksOnlyTheSideThatIsTaken) {
+  save(R"(g (float[n] x) => (float y) <int64 three = {3}> {
+         size = Size(x)
+         long = Greater(size, three)
+         y = If(long) <then_branch = t () => (float a) { a = Gather(x, three) },
+                       else_branch = e () => (float b) { b = ReduceSum<keepdims = 0>(x) }>
+       })",
+       "x=np.float32([1, 2]), more=np.float32([1, 2, 3, 4, 5])");
+  EXPECT_THAT(output_of(run({"x"}, {"--dim=n=1..8"})), HasSubstr("y: f32[] = 3.0"));
+  EXPECT_THAT(output_of(run({}, {"--input=x=more.npy", "--dim=n=1..8"})), HasSubstr("y: f32[] = 4.0"));
+}
+
+TEST_F(Onnx, AFunctionTakesItsCallersAttributesOrItsOwnDefaults) {
+  save(R"(g (float[1] x) => (float[] y, float[] z) { y = my.Leak<slope = 0.5>(x)  z = my.Leak(x) }
+          <domain: "my", opset_import: ["" : 16]>
+          Leak <slope: float = 0.25> (a) => (b) { b = LeakyRelu<alpha: float = @slope>(a) })",
+       "x=np.float32([-8])");
+  EXPECT_THAT(output_of(run({"x"})), AllOf(HasSubstr("y: f32[1] = [-4.0]"), HasSubstr("z: f32[1] = [-2.0]")));
+}
+
+TEST_F(Onnx, WhatIsUnsupportedIsFoundInsideGraphsAndFunctions) {
+  save(R"(g (bool c, float[1] x) => (float[] y) {
+         y = If(c) <then_branch = t () => (float[] a) { [coin] a = Bernoulli(x) },
+                    else_branch = e () => (float[] b) { b = my.Noise(x) }>
+       }
+       <domain: "my", opset_import: ["" : 16]> Noise (a) => (b) { [dice] b = RandomNormalLike(a) })");
+  expect_bad_input(
+      run({}),
+      "  the operator Bernoulli, in node \"coin\"\n  the operator RandomNormalLike, in node \"dice\"");
+}
+
+TEST_F(Onnx, EndlessModelsAreRefused) {
+  save(R"(g (float x) => (float y) { y = my.Again(x) }
+          <domain: "my", opset_import: ["my" : 1]> Again (a) => (b) { b = my.Again(a) })",
+       "x=np.float32(1)");
+  expect_bad_input(run({"x"}), "nested more than 64 deep");
+  save(R"(g (float x) => (float y) <bool go = {1}> {
+         y = Loop("", go, x) <body = b (int64 i, bool c, float v) => (bool c, float v) {}>
+       })");
+  expect_bad_input(run({"x"}), "more than 100000 steps");
+}
+
+constexpr const char* kExternal = R"(
+w = model.graph.initializer.add(name='w', data_type=onnx.TensorProto.UINT8, dims=[{}], data_location=1)
+w.external_data.add(key='location', value='{}'))";
+
+TEST_F(Onnx, ExternalDataStaysUnderTheModelsFolder) {
+  const auto try_location = [&](const std::string& location) {
+    save("g () => (uint8[] y) { y = Identity(w) }", "", fmt::format(kExternal, 2, location));
+    std::filesystem::rename(path("m.onnx"), path("model/m.onnx"));
+    return tenet({"run", "model/m.onnx"});
+  };
+  std::filesystem::create_directories(path("model/weights"));
+  write("model/weights/w.bin", "AB");
+  write("model/short.bin", "A");
+  write("outside.bin", "CD");
+  std::filesystem::create_symlink("../outside.bin", path("model/link.bin"));
+  EXPECT_THAT(try_location("weights/w.bin").out, HasSubstr("[65, 66]"));
+  EXPECT_THAT(try_location("short.bin").err, HasSubstr("runs past the end"));
+  EXPECT_THAT(try_location("weights/../../outside.bin").err, HasSubstr("must lie under the model's folder"));
+  EXPECT_THAT(try_location(path("outside.bin")).err, HasSubstr("must lie under the model's folder"));
+  EXPECT_THAT(try_location("link.bin").err, HasSubstr("a link that leaves the model's folder"));
+}
+
+using SlowOnnx = Onnx;
+
+TEST_F(SlowOnnx, WeightsMayExceedTwoGigabytes) {
+  constexpr int64_t kSize = (int64_t{1} << 31) + 4096;
+  save("g (int64[2] i) => (uint8[] y) { y = Gather(w, i) }", "i=[-1, 7]",
+       fmt::format(kExternal, kSize, "w.bin") +
+           fmt::format("\nwith open('w.bin', 'wb') as f: f.seek({}); f.write(b'Z')", kSize - 1));
+  EXPECT_THAT(output_of(run({"i"})), HasSubstr("y: u8[2] = [90, 0]"));
+}
+
+class Quantize : public Onnx {
+ protected:
+  void SetUp() override {
+    save(R"(g (float[n, 96] x) => (float[] y) {
+           rows = Softmax(x)
+           hidden = MatMul(rows, v)
+           active = Tanh(hidden)
+           y = Gemm<transB = 1>(active, w)
+         })",
+         "x=np.random.default_rng(0).normal(size=(24, 96)).astype('f')",
+         "for name, shape in ('v', (96, 51)), ('w', (8, 51)): model.graph.initializer.append("
+         "onnx.numpy_helper.from_array(np.random.default_rng(1).normal(size=shape).astype('f'), name))");
+  }
+};
+
+TEST_F(Quantize, EachProductIsHeldToTheStatedBound) {
+  for (const std::string flag : {"--math=exact", "--dim=n=1..40", "--backend=eval", "--validate"}) {
+    const Outcome outcome = tenet(run({"x"}, {"--quantize=int8", "--check", "--json=r.json", flag}));
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    EXPECT_THAT(outcome.err, HasSubstr("2 product(s) quantised to int8. A sum of n terms"));
+    EXPECT_THAT(outcome.out, HasSubstr("quantising changes y by 0.0"));
+    const nlohmann::json found = report("r.json");
+    EXPECT_EQ(found["outputs"].size(), 1);
+    EXPECT_GT(found["quantization"]["check"]["share_of_bound"], 0.05);
+    EXPECT_LT(found["quantization"]["check"]["share_of_bound"], 1);
+  }
+}
+
+TEST_F(Quantize, AnActivationIsQuantisedInItsProducerWhereTheTargetFusesRows) {
+  const auto kernels = [&](const Arguments& flags) {
+    Arguments words = run({"x"}, flags);
+    words[0] = "bench";
+    words.insert(words.end(), {"--profile", "--runs=1", "--threads=2", "--json=r.json"});
+    output_of(words);
+    return report("r.json")["profile"]["kernels"].size();
+  };
+  const size_t fused = kernels({"--quantize=int8"}) - kernels({});
+  const size_t apart = kernels({"--quantize=int8", "--no-fusion=row"}) - kernels({"--no-fusion=row"});
+  EXPECT_LT(fused, apart);
+}
+
+TEST_F(Quantize, ATargetWithoutIntegerProductsKeepsItsFloats) {
+  const Outcome outcome = tenet(
+      {"compile", "m.onnx", "--dim=n=4", "--quantize=int8", "--backend=ptx", "--simulate", "--emit=tensor"});
+  EXPECT_THAT(outcome.err, HasSubstr("--quantize changes nothing"));
+  EXPECT_THAT(outcome.out, ::testing::Not(HasSubstr("dot2")));
+  expect_bad_input(run({"x"}, {"--quantize=int4"}), "int8");
+}
+
+}  // namespace
+}  // namespace tenet::testing
