@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from int8_agreement import compare_int8
 from make_workloads import WORKLOADS, write_workload
 from real_models import write_minilm, write_resnet50
 from runtimes import TOLERANCE, OnnxRuntime, disagreement
@@ -25,9 +26,9 @@ def cases(out: Path, seeds: list[int]) -> Iterator[tuple[str, Path]]:
     yield "resnet50, logits", write_resnet50(out / "resnet50", seeds[0])
 
 
-def agrees_with_peer(tenet: Tenet, label: str, folder: Path, *flags: str) -> bool:
+def agrees_with_peer(tenet: Tenet, label: str, folder: Path, *flags: str, cache: str | None = None) -> bool:
     try:
-        error = disagreement(tenet.run(folder, *flags), OnnxRuntime().run(folder))
+        error = disagreement(tenet.run(folder, *flags, cache=cache), OnnxRuntime().run(folder))
     except TenetError as failure:
         print(f"{label:32}FAILED: {failure}", flush=True)
         return False
@@ -35,10 +36,33 @@ def agrees_with_peer(tenet: Tenet, label: str, folder: Path, *flags: str) -> boo
     return error < TOLERANCE
 
 
-def agrees_with_evaluator(tenet: Tenet, label: str, folder: Path) -> bool:
+def compiles_once(tenet: Tenet, out: Path) -> bool:
+    """MiniLM agrees at each size, and only the first run adds to the cache."""
+    passed, contents = [], []
+    with tempfile.TemporaryDirectory() as cache:
+        for lengths in ([1], [37, 5, 20], [512], [64] * 8):
+            folder = write_minilm(out / "minilm", lengths, 0)
+            label = f"symbolic minilm, {len(lengths)} x {max(lengths)}"
+            passed.append(agrees_with_peer(tenet, label, folder, *MINILM_BOUNDS, cache=cache))
+            contents.append({path: path.stat().st_ino for path in Path(cache).rglob("*") if path.is_file()})
+    is_once = bool(contents[0]) and all(each == contents[0] for each in contents)
+    print(f"{'from one compilation':42}{'ok' if is_once else 'FAILED'}")
+    return all(passed) and is_once
+
+
+def int8_agrees(tenet: Tenet, out: Path, lengths: list[int]) -> bool:
+    found = compare_int8(write_minilm(out / "int8", lengths, 0, "model_quantized"), tenet, OnnxRuntime())
+    print(
+        f"{f'int8 minilm, {lengths}':32}{found.error:8.1e}  {'ok' if found.agrees else 'FAILED'}: {found.tipped:.1e} of its "
+        f"roundings tip by {found.steps}; unpinned {found.free_error:.1e}, and ONNX Runtime against itself {found.peer_sensitivity:.1e}"
+    )
+    return found.agrees
+
+
+def agrees_with_evaluator(tenet: Tenet, label: str, folder: Path, *flags: str) -> bool:
     start = time.perf_counter()
     try:
-        (output,) = tenet.call("run", folder, "--check")["outputs"]
+        (output,) = tenet.call("run", folder, "--check", *flags)["outputs"]
     except TenetError as failure:
         print(f"{label:32}FAILED: {failure}")
         return False
@@ -70,9 +94,10 @@ def main() -> int:
         out = Path(scratch)
         passed = [agrees_with_peer(tenet, label, folder) for label, folder in cases(out, args.seeds)]
         passed.append(agrees_with_evaluator(tenet, "resnet18, --check", write_workload("resnet18", 0, out)))
-        for lengths in ([1], [37, 5, 20], [512]):
-            folder = write_minilm(out / "minilm", lengths, 0)
-            passed.append(agrees_with_peer(tenet, f"symbolic minilm, {lengths}", folder, *MINILM_BOUNDS))
+        passed.append(compiles_once(tenet, out))
+        passed += [int8_agrees(tenet, out, lengths) for lengths in ([128], [37, 5, 20])]
+        folder = write_minilm(out / "minilm", [32], 0)
+        passed.append(agrees_with_evaluator(tenet, "minilm, --quantize --check", folder, "--quantize=int8"))
 
         print("--validate")
         passed += [validates(tenet, name, write_workload(name, 0, out)) for name in WORKLOADS]
@@ -80,6 +105,7 @@ def main() -> int:
         passed += [
             validates(tenet, "minilm", folder),
             validates(tenet, "symbolic minilm", folder, *MINILM_BOUNDS),
+            validates(tenet, "int8 minilm", write_minilm(out / "int8", [128], 0, "model_quantized")),
         ]
     print(f"{sum(passed)} of {len(passed)} pass")
     return 0 if all(passed) else 1

@@ -58,7 +58,7 @@ def functions() -> Iterator[Case]:
     ):
         yield Case("Einsum", [floats(*shape) for shape in shapes], {"equation": equation})
     yield Case("DFT", [floats(2, 30, 3, 2), np.array(21), np.array(1)], {"inverse": 1})
-    yield Case("STFT", [floats(2, 900, 1), np.array(160), floats(400)], {})
+    yield Case("STFT", [floats(2, 900, 1), np.array(160), floats(256)], {})
 
 
 def selections() -> Iterator[Case]:
@@ -123,7 +123,7 @@ def images() -> Iterator[Case]:
             "spatial_scale": 0.5,
             "coordinate_transformation_mode": transformation,
         }
-        yield Case("RoiAlign", [image, regions, ints(2, 6)], attributes)
+        yield Case("RoiAlign", [image, regions, ints(2, 6)], attributes, opset=16)
     window: dict[str, Any] = {"strides": [2, 3], "dilations": [2, 1], "pads": [1, 0, 2, 1]}
     yield Case(
         "ConvTranspose",

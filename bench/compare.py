@@ -5,12 +5,14 @@ Each time is the median over the rounds of each round's median. The status is 1 
 """
 
 import argparse
+import math
 import os
 import statistics
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+from int8_agreement import compare_int8
 from make_workloads import WORKLOADS, write_workload
 from measures import Measures, measure, measure_scaling
 from plot import plot
@@ -19,6 +21,7 @@ from runtimes import TOLERANCE, OnnxRuntime, time_tinygrad
 from tenet_command import BUILD, Tenet, TenetError
 
 MINILM_TOKENS = 128
+MINILM_VARIANTS = {"minilm": "model", "minilm_int8": "model_quantized"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -31,10 +34,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         nargs="+",
-        choices=[*WORKLOADS, "minilm"],
+        choices=[*WORKLOADS, *MINILM_VARIANTS],
         default=list(WORKLOADS),
         metavar="NAME",
-        help="any of %(choices)s; minilm is downloaded, and stays out of the mean",
+        help="any of %(choices)s; the forms of minilm are downloaded, and stay out of the mean",
     )
     parser.add_argument("--beam", type=int, default=0, help="passed to tenet")
     parser.add_argument("--cpu", default="host", help="passed to tenet; ONNX Runtime uses the host's")
@@ -74,9 +77,12 @@ def main() -> int:
         if name in WORKLOADS:
             folder = write_workload(name, args.seed, out)
         else:
-            folder = write_minilm(out / name, [MINILM_TOKENS], args.seed)
+            folder = write_minilm(out / name, [MINILM_TOKENS], args.seed, MINILM_VARIANTS[name])
         try:
             measures = measure(folder, tenet, peer, args.rounds, args.seconds)
+            if name == "minilm_int8":
+                agreement = compare_int8(folder, tenet, peer)
+                measures = replace(measures, error=agreement.error if agreement.agrees else math.inf)
         except TenetError as failure:
             print(f"{name:18}{failure}", flush=True)
             failed.append(name)

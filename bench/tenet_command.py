@@ -58,9 +58,9 @@ class Tenet:
                 raise TenetError(f"tenet {command} gave status {done.returncode}\n{done.stdout}{done.stderr}")
             return json.loads(report.read_text())
 
-    def run(self, folder: Path, *flags: str) -> Arrays:
+    def run(self, folder: Path, *flags: str, cache: str | None = None) -> Arrays:
         with tempfile.TemporaryDirectory() as out:
-            report = self.call("run", folder, f"--output-dir={out}", *flags)
+            report = self.call("run", folder, f"--output-dir={out}", *flags, cache=cache)
             return [np.load(Path(out, output["file"])) for output in report["outputs"]]
 
     def time(self, folder: Path, seconds: float, cache: str | None = None) -> Timing:

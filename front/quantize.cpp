@@ -12,6 +12,7 @@
 #include "ir/evaluator.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
+#include "passes/fusion/registry.h"
 
 namespace tenet {
 namespace {
@@ -24,6 +25,8 @@ constexpr int64_t kFewestTerms = 16;
 constexpr int64_t kMostTerms = 1 << 17;
 /// So that the reciprocal of a scale is finite.
 constexpr double kLeastPeak = 2 * kLevels * 0x1p-108;
+/// So that rows stay aligned to whole vectors.
+constexpr int64_t kScaleCopies = 16;
 /// For the roundings of f32 on the way.
 constexpr double kRoundingAllowance = 1.001;
 
@@ -56,9 +59,24 @@ Quantized by_rows(UOp x) {
   return {paired(cast(levels, DType::I32), -1), squeeze(peak / constant_like(x, kLevels), {-1})};
 }
 
-UOp approximated(UOp product) {
-  const Quantized a = by_rows(operand_of(product, 0));
-  const Quantized b = by_rows(operand_of(product, 1));
+/// A kernel has one result, so this puts each row's scale behind its pairs. Then the kernel that produces the
+/// row can give both.
+Quantized as_one_tensor(const Quantized& rows) {
+  Graph& graph = rows.pairs.graph();
+  const int64_t count = dim(rows.pairs, -1);
+  Sizes tail = rows.pairs.sizes();
+  tail.back() = kScaleCopies;
+  const UOp scales =
+      broadcast_to_sizes(unsqueeze(graph.make(Op::Bitcast, {rows.scale}, DType::I32), {-1}), tail);
+  const UOp both = concatenate(std::array{rows.pairs, scales}, -1);
+  return {narrow(both, -1, 0, count),
+          graph.make(Op::Bitcast, {squeeze(narrow(both, -1, count, 1), {-1})}, DType::F32)};
+}
+
+UOp approximated(UOp product, size_t activation, const Target& target) {
+  Quantized a = by_rows(operand_of(product, activation));
+  if (runs_whole(target, Fusion::Row)) a = as_one_tensor(a);
+  const Quantized b = by_rows(operand_of(product, 1 - activation));
   const UOp sums = cast(contract(a.pairs, b.pairs, 1, Op::Dot2), DType::F32);
   // The greater scale first, so that nothing underflows on the way.
   const UOp scaled = multiply(multiply(sums, maximum(a.scale, b.scale)), minimum(a.scale, b.scale));
@@ -97,7 +115,9 @@ std::vector<QuantizedProduct> quantize_products(UOp sink, const Target& target) 
     const auto varies = [&](UOp source) { return varying.contains(source); };
     if (node.op() == Op::Param || std::ranges::any_of(node.sources(), varies)) varying.insert(node);
     if (!is_long_product(node) || varies(node[0][0]) == varies(node[0][1])) return node.with_sources(sources);
-    return products.emplace_back(QuantizedProduct{node, approximated(node.with_sources(sources))}).quantized;
+    const UOp quantized = approximated(node.with_sources(sources), varies(node[0][0]) ? 0 : 1, target);
+    products.push_back({node, quantized});
+    return quantized;
   });
   return products;
 }

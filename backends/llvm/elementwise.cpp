@@ -19,6 +19,19 @@ std::string_view predicate(Op op, DType type) {
   return floats ? "fcmp ole" : has_sign(type) ? "icmp sle" : "icmp ule";
 }
 
+Value saturate(Builder& out, const Value& x, DType to) {
+  const Type type = x.type.with(element_type(to));
+  if (type.lanes == 1) return out.intrinsic(type, has_sign(to) ? "fptosi.sat" : "fptoui.sat", {x});
+  // On x86 that intrinsic takes one lane at a time. Both bounds are exact as floats.
+  const Value least = real(x.type, static_cast<double>(min_value(to)));
+  const Value is_high = out.compare("fcmp oge", x, real(x.type, static_cast<double>(max_value(to) + 1)));
+  const Value is_nan = out.compare("fcmp uno", x, x);
+  const Value raised = out.select(out.compare("fcmp ogt", x, least), x, least);
+  const Value fitting = out.select(out.binary("or", is_high, is_nan), real(x.type, 0), raised);
+  return out.select(is_high, integer(type, max_value(to)),
+                    out.convert(has_sign(to) ? "fptosi" : "fptoui", fitting, type.element));
+}
+
 Value cast(Builder& out, const Operand& operand, DType to) {
   const DType from = operand.facts.dtype;
   if (from == to) return operand.value;
@@ -30,8 +43,7 @@ Value cast(Builder& out, const Operand& operand, DType to) {
     return is_float(from) ? round_to(out, x, to)
                           : out.convert(has_sign(from) ? "sitofp" : "uitofp", x, element_type(to));
   }
-  if (is_float(from))
-    return out.intrinsic(x.type.with(element_type(to)), has_sign(to) ? "fptosi.sat" : "fptoui.sat", {x});
+  if (is_float(from)) return saturate(out, x, to);
   if (bit_width(from) == bit_width(to)) return x;
   return out.convert(bit_width(to) < bit_width(from) ? "trunc"
                      : has_sign(from)                ? "sext"

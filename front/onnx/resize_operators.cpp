@@ -50,6 +50,7 @@ double source_of(const std::string& mode, const Axis& axis, int64_t element) {
 }
 
 double nearest_to(const Call& call, const Axis& axis, double source) {
+  source = static_cast<float>(source);  // a scale's own rounding must not break a tie
   const std::string_view old = axis.scale < 1 ? "ceil" : "floor";
   const std::string mode = call.text("nearest_mode", call.opset < 11 ? old : "round_prefer_floor");
   if (mode == "round_prefer_floor") return std::ceil(source - 0.5);

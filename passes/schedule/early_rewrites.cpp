@@ -2,6 +2,7 @@
 // function, the values of a constant or a choice, and a validator checks each use of them.
 
 #include <algorithm>
+#include <cstring>
 
 #include "ir/arithmetic.h"
 #include "ir/build.h"
@@ -71,10 +72,9 @@ void resolve_calls(Schedule& schedule) {
 UOp fold_uniform_data(UOp tensor) {
   if (tensor.op() != Op::Data || is_empty(tensor)) return tensor;
   const auto& data = tensor.arg_as<Array>();
-  for (int64_t i = 1; i < data.size(); ++i) {
-    if (data.at(i) != data.at(0)) return tensor;
-  }
-  return filled(tensor, data.at(0));
+  const size_t step = byte_size(data.dtype());
+  const bool is_uniform = std::memcmp(data.data(), data.data() + step, data.byte_count() - step) == 0;
+  return is_uniform ? filled(tensor, data.at(0)) : tensor;
 }
 
 /// Leaves no op that reads an empty tensor, so none is computed unless it is a result.

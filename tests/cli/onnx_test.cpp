@@ -20,7 +20,7 @@ class Onnx : public FileTest {
                     edit, arrays));
   }
 
-  static Arguments run(const Names& inputs, const Arguments& flags = {}) {
+  static Arguments run(const Arguments& inputs, const Arguments& flags = {}) {
     Arguments words = {"run", "m.onnx"};
     for (const std::string& name : inputs) words.push_back(fmt::format("--input={0}={0}.npy", name));
     words.insert(words.end(), flags.begin(), flags.end());
@@ -58,7 +58,7 @@ TEST_F(Onnx, ALoopRunsUntilItsDataSaysSo) {
        })",
        "x=np.float32(20), big=np.float32(500)");
   EXPECT_THAT(output_of(run({"x"})),
-              AllOf(HasSubstr("y: f32[] = 160.0"), HasSubstr("seen: f32[3] = [20.0, 40.0, 80.0]")));
+              AllOf(HasSubstr("y: f32[] = [160.0]"), HasSubstr("seen: f32[3] = [20.0, 40.0, 80.0]")));
   EXPECT_THAT(output_of(run({}, {"--input=x=big.npy"})), HasSubstr("seen: f32[0]"));
   expect_bad_input({"compile", "m.onnx", "--emit=tensor"}, R"(depends on the values of input "x")");
 }
@@ -91,7 +91,7 @@ TEST_F(Onnx, ASequenceMayBeSplitMappedAndIndexed) {
        })",
        "x=[1, 2, 3, 4, 5]");
   EXPECT_THAT(output_of(run({"x"})),
-              AllOf(HasSubstr("y: i64[1] = [25]"), HasSubstr("n: i64[] = 3"), HasSubstr("z: i64[2, 1]")));
+              AllOf(HasSubstr("y: i64[1] = [25]"), HasSubstr("n: i64[] = [3]"), HasSubstr("z: i64[2, 1]")));
 }
 
 TEST_F(Onnx, ABranchOnASymbolicSizeChecksOnlyTheSideThatIsTaken) {
@@ -102,8 +102,8 @@ TEST_F(Onnx, ABranchOnASymbolicSizeChecksOnlyTheSideThatIsTaken) {
                        else_branch = e () => (float b) { b = ReduceSum<keepdims = 0>(x) }>
        })",
        "x=np.float32([1, 2]), more=np.float32([1, 2, 3, 4, 5])");
-  EXPECT_THAT(output_of(run({"x"}, {"--dim=n=1..8"})), HasSubstr("y: f32[] = 3.0"));
-  EXPECT_THAT(output_of(run({}, {"--input=x=more.npy", "--dim=n=1..8"})), HasSubstr("y: f32[] = 4.0"));
+  EXPECT_THAT(output_of(run({"x"}, {"--dim=n=1..8"})), HasSubstr("y: f32[] = [3.0]"));
+  EXPECT_THAT(output_of(run({}, {"--input=x=more.npy", "--dim=n=1..8"})), HasSubstr("y: f32[] = [4.0]"));
 }
 
 TEST_F(Onnx, AFunctionTakesItsCallersAttributesOrItsOwnDefaults) {
@@ -197,16 +197,12 @@ TEST_F(Quantize, EachProductIsHeldToTheStatedBound) {
 }
 
 TEST_F(Quantize, AnActivationIsQuantisedInItsProducerWhereTheTargetFusesRows) {
-  const auto kernels = [&](const Arguments& flags) {
-    Arguments words = run({"x"}, flags);
-    words[0] = "bench";
-    words.insert(words.end(), {"--profile", "--runs=1", "--threads=2", "--json=r.json"});
-    output_of(words);
-    return report("r.json")["profile"]["kernels"].size();
-  };
-  const size_t fused = kernels({"--quantize=int8"}) - kernels({});
-  const size_t apart = kernels({"--quantize=int8", "--no-fusion=row"}) - kernels({"--no-fusion=row"});
-  EXPECT_LT(fused, apart);
+  Arguments words = {"compile", "m.onnx", "--dim=n=24", "--threads=2", "--quantize=int8", "--explain"};
+  const auto fuses = ::testing::ContainsRegex("yes exp f32.24, 96. into [a-z]+ i32");
+  EXPECT_THAT(output_of(words), fuses);
+  words.emplace_back("--no-fusion=row");
+  EXPECT_THAT(output_of(words), ::testing::Not(fuses));
+  output_of(run({"x"}, {"--quantize=int8", "--check", "--no-fusion=row"}));
 }
 
 TEST_F(Quantize, ATargetWithoutIntegerProductsKeepsItsFloats) {
