@@ -35,6 +35,8 @@ class Helpers {
   /// A call, as in "tn_max_f32(a, b)". Throws InternalError if there is no such helper.
   std::string call(const std::string& name, const std::string& arguments);
 
+  bool has(const std::string& name) const { return dialect_.helpers.contains(name); }
+
   /// The preamble, then each helper after those that it calls. All may be repeated in a file.
   std::string definitions() const;
 

@@ -1,8 +1,11 @@
 #include "backends/llvm/generator.h"
 
 #include <llvm-c/Core.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/Config/Targets.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -12,6 +15,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <algorithm>
 #include <map>
 
 #include "ir/error.h"
@@ -52,6 +56,20 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const char* pi
   passes.run(module, modules);
 }
 
+/// Version 22 turns `x < 0 ? x : 0` and the like into a minimum or maximum. Those of ARM and PTX order the
+/// zeros, which a comparison does not. A fence round one operand hides the pattern.
+void keep_selections(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    llvm::Value* left = nullptr;
+    llvm::Value* right = nullptr;
+    const llvm::SelectPatternFlavor flavor = llvm::matchSelectPattern(&instruction, left, right).Flavor;
+    if (flavor != llvm::SPF_FMINNUM && flavor != llvm::SPF_FMAXNUM) continue;
+    llvm::Value* otherwise = instruction.getOperand(2);
+    instruction.setOperand(
+        2, llvm::IRBuilder(&instruction).CreateArithmeticFence(otherwise, otherwise->getType()));
+  }
+}
+
 std::string generate(const std::string& source, llvm::TargetMachine& machine, const char* pipeline,
                      llvm::CodeGenFileType output) {
   llvm::LLVMContext context;
@@ -68,6 +86,7 @@ std::string generate(const std::string& source, llvm::TargetMachine& machine, co
   module->setTargetTriple(machine.getTargetTriple());
   module->setDataLayout(machine.createDataLayout());
   optimize(*module, machine, pipeline);
+  if (!machine.getTargetTriple().isX86()) std::ranges::for_each(*module, keep_selections);
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);

@@ -96,6 +96,17 @@ TEST(FusedAttention, GivesTheEvaluatorsBitsEvenOnMaskedRows) {
   }
 }
 
+// ARM's minimum and maximum order the zeros, so neither is what a comparison selects.
+TEST(Chips, NeonSelectsWhereTheProgramSelects) {
+  for (const char* selection : {"where(x < 0.0, x, 0.0)", "where(-0.0 < x, x, -0.0)"}) {
+    Graph graph;
+    const UOp sink = testing::program(graph, fmt::format("input x: f32[64]\noutput y = {}", selection));
+    const std::string assembly = emit(sink, "assembly", {.threads = 1, .cpu = "neon"});
+    EXPECT_TRUE(std::regex_search(assembly, std::regex("fcm"))) << assembly;
+    EXPECT_FALSE(std::regex_search(assembly, std::regex("fmin|fmax"))) << assembly;
+  }
+}
+
 TEST(Chips, EachKeepsAProductsTileInItsOwnRegisters) {
   for (const auto& [cpu, step] : {std::pair{"sse2", R"(mulps\s+%xmm)"},
                                   {"avx2", R"(vfmadd231ps.*%ymm)"},
