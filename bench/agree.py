@@ -53,8 +53,9 @@ def compiles_once(tenet: Tenet, out: Path) -> bool:
 def int8_agrees(tenet: Tenet, out: Path, lengths: list[int]) -> bool:
     found = compare_int8(write_minilm(out / "int8", lengths, 0, "model_quantized"), tenet, OnnxRuntime())
     print(
-        f"{f'int8 minilm, {lengths}':32}{found.error:8.1e}  {'ok' if found.agrees else 'FAILED'}: {found.tipped:.1e} of its "
-        f"roundings tip by {found.steps}; unpinned {found.free_error:.1e}, and ONNX Runtime against itself {found.peer_sensitivity:.1e}"
+        f"{f'int8 minilm, {lengths}':32}{found.error:8.1e}  {'ok' if found.agrees else 'FAILED'}: "
+        f"{found.tipped:.1e} of its roundings tip by {found.steps}; unpinned {found.free_error:.1e}, "
+        f"and ONNX Runtime against itself {found.peer_sensitivity:.1e}"
     )
     return found.agrees
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Check operators against ONNX Runtime at sizes and with attributes that the onnx package's cases leave out."""
+"""Check operators against ONNX Runtime on sizes and attributes that the onnx package's cases leave out."""
 
 import argparse
 import itertools
@@ -83,6 +83,7 @@ def selections() -> Iterator[Case]:
             f32(threshold),
         ]
         yield Case("NonMaxSuppression", operands, {"center_point_box": centred})
+    yield Case("NonMaxSuppression", [floats(1, 8400, 4), floats(1, 8, 8400), np.array([100]), f32(0.5)], {})
     for reduction in ("add", "mul", "max", "min"):
         yield Case(
             "ScatterElements", [floats(7, 5), ints(14, 40, 4) - 7, floats(40, 4)], {"reduction": reduction}
@@ -106,6 +107,16 @@ def images() -> Iterator[Case]:
             "Resize",
             [image, None, None, np.array([2, 4, 20, 5])],
             {"mode": "cubic", "coordinate_transformation_mode": transformation},
+        )
+    for scale in (0.25, 1.5):
+        aligned = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+        yield Case("Resize", [image, None, f32(1, 1, scale, scale)], aligned)
+    for size, aligns in itertools.product(([1, 2, 3, 4], [2, 1, 2, 3, 4]), (0, 1)):
+        theta = floats(size[0], len(size) - 2, len(size) - 1)
+        yield Case("AffineGrid", [theta, np.array(size)], {"align_corners": aligns})
+    for opset, count in ((18, 2), (21, 4)):
+        yield Case(
+            "GroupNormalization", [image, floats(count), floats(count)], {"num_groups": 2}, opset=opset
         )
     for mode, padding, aligns in itertools.product(
         ("nearest", "linear"), ("zeros", "border", "reflection"), (0, 1)

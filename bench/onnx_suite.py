@@ -4,6 +4,7 @@ import argparse
 import collections
 import concurrent.futures
 import dataclasses
+import itertools
 import json
 import os
 import re
@@ -15,22 +16,24 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import TensorProto, numpy_helper
+from onnx import helper, numpy_helper
 
 DATA = Path(onnx.__path__[0]) / "backend" / "test" / "data"
 TABLE = Path(__file__).parent.parent / "docs" / "onnx-operators.md"
 SUITES = ("node", "pytorch-converted", "pytorch-operator", "light")
-PLAIN_TYPES = {
-    getattr(TensorProto, name)
-    for name in "BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64 FLOAT16 FLOAT DOUBLE".split()
-}
+PLAIN_TYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(code)) for code in "?bhiqBHIQefd"}
 LEAST_NODE_PASSES = 1420
 REFUSAL = re.compile(r"does not support|is not supported")
 # Cases that run, and whose recorded outputs Tenet cannot give.
-CANNOT_MATCH = dict.fromkeys(
-    ["test_dft_inverse", "test_dft_inverse_opset19"],
-    "where the exact result is 0, the recorded one is an FFT's rounding error of 1.9e-7, above the tolerance of 1e-7",
-)
+CANNOT_MATCH = {
+    r"test_dft_inverse(_opset19)?": "where the exact result is 0, the recorded one is an FFT's rounding "
+    "error of 1.9e-7, above the tolerance of 1e-7",
+    r"test_maxunpool_export_with_output_shape": "the recorded output counts the indices in a smaller shape "
+    "than `output_shape`, so it does not undo a MaxPool",
+    r"test_resize_downsample_scales_(linear|cubic)_align_corners": "the recorded output does not align the "
+    "last corner, as the specification's formula does",
+    r"test_bernoulli.*|test_training_dropout(_default)?(_mask)?": "the output is random",
+}
 
 
 @dataclasses.dataclass
@@ -39,6 +42,10 @@ class Case:
     name: str
     path: Path
     model: onnx.ModelProto
+
+    @property
+    def excuse(self) -> str:
+        return next((why for names, why in CANNOT_MATCH.items() if re.fullmatch(names, self.name)), "")
 
 
 @dataclasses.dataclass
@@ -127,7 +134,7 @@ def run_case(case: Case, command: list[str]) -> Outcome:
             if problem := difference(np.load(scratch / output["file"]), wanted, case):
                 return Outcome(
                     case,
-                    "unmatched" if case.name in CANNOT_MATCH else "failed",
+                    "unmatched" if case.excuse else "failed",
                     f"{output['name']}: {problem}",
                 )
     return Outcome(case, "passed")
@@ -145,17 +152,16 @@ def table(outcomes: list[Outcome]) -> str:
     lines = [
         "# ONNX operators",
         "",
-        "Written by `./run onnx-suite --write-table`, from the test cases of the `onnx` package that take and",
-        "give only tensors of plain NumPy types. [onnx.md](onnx.md) has the method.",
+        "Written by `./run onnx-suite --write-table`, from the test cases of the `onnx` package that",
+        "take and give only tensors of plain NumPy types. [onnx.md](onnx.md) has the method.",
         "",
         "| Suite | Cases | Passed | Refused | Cannot match |",
         "|---|---|---|---|---|",
     ]
     for suite in SUITES:
         verdicts = collections.Counter(outcome.verdict for outcome in outcomes if outcome.case.suite == suite)
-        lines.append(
-            f"| {suite} | {verdicts.total()} | {verdicts['passed']} | {verdicts['refused']} | {verdicts['unmatched']} |"
-        )
+        counts = [verdicts.total(), verdicts["passed"], verdicts["refused"], verdicts["unmatched"]]
+        lines.append(f"| {suite} | {' | '.join(map(str, counts))} |")
     passes = collections.Counter(
         name
         for outcome in outcomes
@@ -163,14 +169,12 @@ def table(outcomes: list[Outcome]) -> str:
         for name in operators_in(outcome.case.model.graph)
     )
     lines += ["", "## Supported", "", "Each operator, with the number of passing cases that use it.", ""]
-    for initial, names in sorted(
-        {name[0]: [n for n in sorted(passes) if n[0] == name[0]] for name in passes}.items()
-    ):
+    for _, names in itertools.groupby(sorted(passes), key=lambda name: name[0]):
         lines.append("- " + ", ".join(f"{name} {passes[name]}" for name in names))
     reasons = collections.defaultdict(list)
     for outcome in outcomes:
         if outcome.verdict == "unmatched":
-            reasons[f"Cannot match: {CANNOT_MATCH[outcome.case.name]}"].append(outcome.case.name)
+            reasons[f"Cannot match: {outcome.case.excuse}"].append(outcome.case.name)
         elif outcome.verdict == "refused":
             listed = re.findall(r"^  (.*?), in ", outcome.detail, re.MULTILINE) or [
                 outcome.detail.rsplit(": ", 1)[-1]
@@ -212,7 +216,7 @@ def main() -> int:
     problems += [
         f"{each.case.name} passes, and is listed as one that cannot"
         for each in outcomes
-        if each.verdict == "passed" and each.case.name in CANNOT_MATCH
+        if each.verdict == "passed" and each.case.excuse
     ]
     counts = collections.Counter((each.case.suite, each.verdict) for each in outcomes)
     if not cases or (not options.only and counts["node", "passed"] < LEAST_NODE_PASSES):

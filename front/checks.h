@@ -12,6 +12,9 @@ struct DataCheck {
   /// The message. The value stands between its two parts, if there is a second.
   std::string opening;
   std::string closing;
+
+  /// Whether it tests that a value is the one that the program was built for.
+  bool is_assumption() const { return closing.empty(); }
 };
 
 inline constexpr int64_t kNothingWrong = INT64_MIN;

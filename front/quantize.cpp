@@ -4,7 +4,6 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "front/checks.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
 #include "front/ops/quantized.h"
@@ -78,8 +77,8 @@ UOp approximated(UOp product, size_t activation, const Target& target) {
   if (runs_whole(target, Fusion::Row)) a = as_one_tensor(a);
   const Quantized b = by_rows(operand_of(product, 1 - activation));
   const UOp sums = cast(contract(a.pairs, b.pairs, 1, Op::Dot2), DType::F32);
-  // The greater scale first, so that nothing underflows on the way.
-  const UOp scaled = multiply(multiply(sums, maximum(a.scale, b.scale)), minimum(a.scale, b.scale));
+  // The smaller scale first, so that nothing overflows on the way. kLeastPeak rules out underflow.
+  const UOp scaled = multiply(multiply(sums, minimum(a.scale, b.scale)), maximum(a.scale, b.scale));
   return broadcast_to_sizes(scaled, product.sizes());
 }
 
@@ -107,14 +106,22 @@ UOp share_of_bound(UOp product, UOp value) {
 
 }  // namespace
 
-std::vector<QuantizedProduct> quantize_products(UOp sink, const Target& target) {
+std::vector<QuantizedProduct> quantize_products(UOp sink, const Target& target,
+                                                std::span<const DataCheck> checks) {
   std::vector<QuantizedProduct> products;
   if (target.support(Op::Dot2, DType::I32) != Support::Native) return products;
+  std::unordered_set<UOp> assumed;
+  for (const DataCheck& check : checks) {
+    if (!check.is_assumption()) continue;
+    const UOps nodes = toposort(check.finding);
+    assumed.insert(nodes.begin(), nodes.end());
+  }
   std::unordered_set<UOp> varying;
   transform(sink, [&](UOp node, std::span<const UOp> sources) {
     const auto varies = [&](UOp source) { return varying.contains(source); };
     if (node.op() == Op::Param || std::ranges::any_of(node.sources(), varies)) varying.insert(node);
-    if (!is_long_product(node) || varies(node[0][0]) == varies(node[0][1])) return node.with_sources(sources);
+    if (!is_long_product(node) || assumed.contains(node) || varies(node[0][0]) == varies(node[0][1]))
+      return node.with_sources(sources);
     const UOp quantized = approximated(node.with_sources(sources), varies(node[0][0]) ? 0 : 1, target);
     products.push_back({node, quantized});
     return quantized;

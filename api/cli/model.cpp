@@ -98,7 +98,7 @@ LoadedModel load_model(Graph& graph, const ModelOptions& options, const Compilat
   if (options.quantize.empty()) return model;
 
   model.unquantized = with_calls_inlined(model.sink);
-  model.products = quantize_products(model.unquantized, target_of(compilation.options()));
+  model.products = quantize_products(model.unquantized, target_of(compilation.options()), model.checks);
   model.sink = with_quantized(model.unquantized, model.products);
   for (DataCheck& check : model.checks) check.finding = with_quantized(check.finding, model.products);
   if (model.products.empty()) {

@@ -84,6 +84,12 @@ UOp is_inf(const Call& call) {
   return detect("detect_positive", INFINITY) | detect("detect_negative", -INFINITY);
 }
 
+UOp mean_of_all(const Call& call) {
+  UOp total;
+  for (const UOp x : call.all()) total = total ? add(total, widen(x)) : widen(x);
+  return astype(total / constant_like(total, call.inputs.size()), call[0].dtype());
+}
+
 UOp clip(const Call& call) {
   const auto bound = [&](std::string_view name, size_t position) {
     return call.attribute<float>(name) ? coefficient(call, name, 0) : call.optional(position);
@@ -128,19 +134,10 @@ UOp reinterpreted(const Call& call) {
                                                          : call.graph.make(Op::Bitcast, {x}, type);
 }
 
-UOps dropout(const Call& call) {
-  const bool trains = call.opset < 7 ? !call.flag("is_test") : call.optional(2) && call.scalar(2).bits() != 0;
-  if (trains && (call.optional(1) ? call.scalar(1).bits() != 0 : call.real("ratio", 0.5) != 0))
-    fail("dropping elements at random, in training mode, is not supported");
-  const DType mask = call.opset < 10 ? call[0].dtype() : DType::Bool;
-  return {call[0], full(call.graph, call[0].sizes(), Scalar::from_int(mask, 1))};
-}
-
 constexpr std::string_view kOldBroadcast = "axis<7 broadcast<7";
 
 constexpr Operator kOperators[] = {
     {"Identity", 1, "", [](const Call& c) { return Values{c.value(0)}; }},
-    {"Dropout", 3, "ratio seed is_test<7", dropout},
     // `saturate` and `round_mode` concern the 8-bit floats alone.
     {"Cast", 1, "to=TYPE saturate round_mode",
      [](const Call& c) { return astype(c[0], Call::present(dtype_of(c.required<int64_t>("to")), "to")); }},
@@ -180,9 +177,8 @@ constexpr Operator kOperators[] = {
     {"Sum", kVariadic, "", of_all<Op::Add>},
     {"Max", kVariadic, "", of_all<Op::Max>},
     {"Min", kVariadic, "", of_all<Op::Min>},
-    {"Mean", kVariadic, "",
-     [](const Call& c) { return of_all<Op::Add>(c) / constant_like(c[0], c.inputs.size()); }},
-    {"Clip", 3, "min max", clip},
+    {"Mean", kVariadic, "", mean_of_all},
+    {"Clip", 3, "min<11 max<11", clip},
 
     {"Equal", 2, kOldBroadcast, of_two<Op::Eq>},
     {"Less", 2, kOldBroadcast, of_two<Op::Lt>},

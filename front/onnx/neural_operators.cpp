@@ -81,6 +81,19 @@ UOp instance_normalization(const Call& call) {
                     call.real("epsilon", kEpsilon));
 }
 
+/// Before opset 21 the scale and the bias have one value for each group.
+UOp group_normalization(const Call& call) {
+  const UOp x = call[0];
+  const auto groups = call.required<int64_t>("num_groups");
+  if (groups < 1 || dim(x, 1) % groups != 0)
+    fail("cannot split the channels of {} into {} groups", type_of(x), groups);
+  const UOp grouped = split_axis(x, 1, {groups, dim(x, 1) / groups});
+  UOp values = standardize(grouped, spatial_axes(grouped), call.real("epsilon", kEpsilon)).values;
+  if (call.opset >= 21) values = view(values, x.sizes());
+  return view(affine(values, per_channel(call[1], values), per_channel(call[2], values), x.dtype()),
+              x.sizes());
+}
+
 UOp local_response_normalization(const Call& call) {
   const UOp x = widen(call[0]);
   const int64_t size = checked_list("size", {call.required<int64_t>("size")}, 1, 1).front();
@@ -100,6 +113,7 @@ constexpr Operator kOperators[] = {
     {"LayerNormalization", 3, "axis epsilon stash_type=1", layer_normalization},
     {"RMSNormalization", 2, "axis epsilon stash_type=1", rms_normalization},
     {"InstanceNormalization", 3, "epsilon", instance_normalization},
+    {"GroupNormalization", 3, "epsilon num_groups stash_type=1", group_normalization},
     {"LRN", 1, "alpha beta bias size", local_response_normalization},
 };
 

@@ -100,6 +100,7 @@ std::span<const Operator> resize_operators();
 std::span<const Operator> sampling_operators();
 std::span<const Operator> signal_operators();
 std::span<const Operator> quantization_operators();
+std::span<const Operator> random_operators();
 std::span<const Operator> control_operators();
 std::span<const Operator> sequence_operators();
 std::span<const Operator> defined_operators();

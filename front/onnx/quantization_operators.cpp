@@ -37,7 +37,10 @@ UOp zero_point(const Call& call, size_t position, DType type) {
 
 UOp quantize_linear(const Call& call) {
   const UOp scale = astype(spread(call, call[1]), call.type("precision", call[1].dtype()));
-  return quantize(call[0], scale, spread(call, zero_point(call, 2, call.type("output_dtype", DType::U8))));
+  const UOp zero = zero_point(call, 2, call.type("output_dtype", DType::U8));
+  if (zero.dtype() != call.type("output_dtype", zero.dtype()))
+    fail("`output_dtype` is not the zero point's type");
+  return quantize(call[0], scale, spread(call, zero));
 }
 
 UOp dequantize_linear(const Call& call) {
@@ -76,12 +79,15 @@ UOp requantized(const Call& call, UOp sums, int64_t left_axis, int64_t right_axi
     return for_each_of(widen(call[position]), sums, axis);
   };
   const UOp factor = divide(multiply(scale(1, left_axis), scale(4, right_axis)), scale(6, left_axis));
-  return quantize(multiply(cast(sums, factor.dtype()), factor), scalar_like(factor, 1),
-                  for_each_of(call[7], sums, left_axis));
+  const UOp result = quantize(multiply(cast(sums, factor.dtype()), factor), scalar_like(factor, 1),
+                              for_each_of(call[7], sums, left_axis));
+  if (result.sizes() != sums.sizes()) fail("a scale or zero point is larger than {}", type_of(sums));
+  return result;
 }
 
 UOp linear_matmul(const Call& call) {
-  return requantized(call, short_matmul(operand(call, 0, 2, -2), operand(call, 3, 5, -1)), -2, -1);
+  return requantized(call, short_matmul(operand(call, 0, 2, -2), operand(call, 3, 5, -1)),
+                     rank(call[3]) == 1 ? -1 : -2, -1);
 }
 
 UOp integer_convolution(const Call& call, UOp x, UOp weights) {

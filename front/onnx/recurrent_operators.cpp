@@ -159,6 +159,17 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
   const UOp x = is_batch_first ? swap_axes(widen(call[0]), 0, 1) : widen(call[0]);
   if (dim(x, 0) < 1 || dim(x, 0) > kLongestSequence)
     fail("it takes from 1 to {} steps, not {}", kLongestSequence, dim(x, 0));
+  call.scope.count_nodes(count * dim(x, 0));
+  const auto require_sizes = [&](size_t position, const Sizes& sizes) {
+    if (call.optional(position) && call[position].sizes() != sizes)
+      fail("input {}, a {}, does not suit {}", position, type_of(call[position]), type_of(call[0]));
+  };
+  const Size batch = size_of(x, 1);
+  require_sizes(3, {count, 2 * kind.gates * hidden});
+  require_sizes(4, {batch});
+  for (const size_t state : {5, 6})
+    require_sizes(state, is_batch_first ? Sizes{batch, count, hidden} : Sizes{count, batch, hidden});
+  require_sizes(7, {count, 3 * hidden});
   const std::vector<Operation> activations = activations_of(call, kind.activations, count);
 
   std::vector<UOps> parts(1 + kind.states);
@@ -178,15 +189,18 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
 
 constexpr Operator kOperators[] = {
     {"RNN", 6,
-     "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size "
+     "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
+     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid "
      "layout output_sequence<7",
      [](const Call& c) { return recurrent_layer(c, {simple_cell, 1, 1, {"Tanh"}}); }},
     {"GRU", 6,
-     "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size "
+     "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
+     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid "
      "layout output_sequence<7 linear_before_reset",
      [](const Call& c) { return recurrent_layer(c, {gated_cell, 3, 1, {"Sigmoid", "Tanh"}}); }},
     {"LSTM", 8,
-     "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size "
+     "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
+     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid "
      "layout output_sequence<7 input_forget",
      [](const Call& c) { return recurrent_layer(c, {memory_cell, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); }},
 };

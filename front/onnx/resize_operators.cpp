@@ -37,12 +37,13 @@ std::string transformation(const Call& call) {
 double source_of(const std::string& mode, const Axis& axis, int64_t element) {
   const auto place = static_cast<double>(element);
   const auto last = static_cast<double>(axis.from - 1);
+  const auto steps = static_cast<double>(axis.to - 1);
   if (mode == "asymmetric") return place / axis.scale;
   if (mode == "tf_half_pixel_for_nn") return (place + 0.5) / axis.scale;
-  if (mode == "align_corners") return axis.to == 1 ? 0 : place * last / (axis.exact - 1);
+  if (mode == "align_corners") return axis.to == 1 ? 0 : place * last / steps;
   if (mode == "tf_crop_and_resize") {
     if (axis.to == 1) return (axis.start + axis.end) * last / 2;
-    return axis.start * last + place * (axis.end - axis.start) * last / (axis.exact - 1);
+    return axis.start * last + place * (axis.end - axis.start) * last / steps;
   }
   if (mode == "pytorch_half_pixel" && axis.to == 1) return 0;
   const double lost = mode == "half_pixel_symmetric" ? 1 - static_cast<double>(axis.to) / axis.exact : 0;
@@ -130,6 +131,7 @@ std::vector<Axis> axes_of(const Call& call) {
   }
   const auto by_scale =
       keeps_aspect ? std::ranges::minmax(axes, {}, &Axis::scale) : std::ranges::minmax_result<Axis>();
+  Shape shape = x.shape();
   for (Axis& axis : axes) {
     if (keeps_aspect) {
       axis.scale = policy == "not_larger" ? by_scale.min.scale : by_scale.max.scale;
@@ -139,7 +141,9 @@ std::vector<Axis> axes_of(const Call& call) {
       fail("it takes axes of at most {} elements", kLongestAxis);
     // A scale is an f32, so 10 * 0.7 must be rounded as one to give 7.
     axis.to = static_cast<int64_t>(keeps_aspect ? std::round(axis.exact) : static_cast<float>(axis.exact));
+    shape[axis.index] = axis.to;
   }
+  element_count(shape);  // refuses too large a result before its tables are made
   return axes;
 }
 

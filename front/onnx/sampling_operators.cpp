@@ -46,7 +46,9 @@ UOp grid_sample(const Call& call) {
   for (int64_t i = 0; i < count; ++i) {
     const int64_t size = dim(x, 2 + i);
     const UOp doubled = column(grid, count - 1 - i) + 1;
-    const UOp at = aligns ? times(doubled, 0.5) * (size - 1) : times(doubled * size + -1, 0.5);
+    UOp at = aligns ? times(doubled, 0.5) * (size - 1) : times(doubled * size + -1, 0.5);
+    // Farther out, every tap reads the border.
+    if (padding == "border") at = clamp(at, -2, static_cast<double>(size + 1));
     Taps& own = taps.emplace_back(mode == "nearest"         ? nearest_taps(at)
                                   : mode.ends_with("cubic") ? cubic_taps(at)
                                                             : linear_taps(at));
@@ -55,6 +57,26 @@ UOp grid_sample(const Call& call) {
   }
   sizes.insert(sizes.begin() + 1, size_of(x, 1));
   return astype(view(sum(weighted_samples(x, taps), {3}), sizes), call[0].dtype());
+}
+
+UOp affine_grid(const Call& call) {
+  const UOp theta = widen(call[0]);
+  const Sizes image = call.sizes(1);
+  const int64_t count = std::ssize(image) - 2;
+  if (count < 2 || count > 3 || !is_float(theta.dtype()) ||
+      theta.sizes() != Sizes{image[0], count, count + 1})
+    fail("the matrices {} do not suit an image of {} axes", type_of(call[0]), image.size());
+  const auto coefficients = [&](int64_t index) {
+    return unsqueeze(column(theta, index), axis_range(1, 1 + count));
+  };
+  UOp grid = coefficients(count);
+  for (int64_t i = 0; i < count; ++i) {
+    const UOp size = size_as(call.graph, image[2 + i], theta.dtype());
+    const UOp span = call.flag("align_corners") ? maximum(size + -1, scalar_like(size, 1)) : size;
+    const UOp places = divide(subtract(arange(call.graph, theta.dtype(), image[2 + i]) * 2 + 1, size), span);
+    grid = add(grid, multiply(along_axis(places, 1 + i, count + 2), coefficients(count - 1 - i)));
+  }
+  return astype(grid, call[0].dtype());
 }
 
 /// The samples of each region along one axis, as [regions, bins, samples in a bin].
@@ -166,6 +188,7 @@ constexpr Operator kOperators[] = {
     {"GridSample", 2,
      "align_corners mode=nearest|linear|bilinear|cubic|bicubic padding_mode=zeros|border|reflection",
      grid_sample},
+    {"AffineGrid", 2, "align_corners", affine_grid},
     {"RoiAlign", 3,
      "coordinate_transformation_mode=half_pixel|output_half_pixel mode=avg|max output_height output_width "
      "sampling_ratio spatial_scale",

@@ -64,6 +64,7 @@ Values Scope::enter(const Body& body, const Values& arguments, UOp gate) {
       !std::ranges::all_of(std::span(body.inputs).subspan(arguments.size()), is_left_out)) {
     fail("its graph takes {} inputs, and is given {}", body.inputs.size(), arguments.size());
   }
+  count_nodes(1);
   Scope inner = nested(opset_);
   inner.outer_ = this;
   inner.attributes_ = attributes_;
@@ -94,6 +95,11 @@ void Scope::require_within(UOp positions, const Size& least, const Size& limit) 
   wide = maximum(wide, constant_like(wide, kNothingWrong + 1));
   require(is_wrong, wide, "the index ",
           fmt::format(" is out of range: it must be from {} to {}", least, limit - 1));
+}
+
+void Scope::count_nodes(int64_t count) {
+  if ((import_.node_count += count) > kMostNodes)
+    fail("the model has more than {} nodes once its loops and functions are written out", kMostNodes);
 }
 
 Scope Scope::nested(int64_t opset) const {
@@ -130,8 +136,7 @@ Operation Scope::resolved(const Operation& node) const {
 }
 
 void Scope::add(const Operation& node) {
-  if (++import_.node_count > kMostNodes)
-    fail("the model has more than {} nodes once its loops and functions are written out", kMostNodes);
+  count_nodes(1);
   if (node.outputs.empty()) fail("it has no outputs");
   Values arguments;
   for (const std::string& name : node.inputs) {

@@ -37,11 +37,17 @@ class Scope {
 
   // The rest is for the node that is being built.
 
+  /// Differs for each node, and for each step of a loop.
+  int64_t node_number() const { return import_.node_count; }
+
   /// The results of a subgraph, which sees this scope's names. Its checks count only where the rank-0
   /// `gate`, if there is one, is true.
   Values enter(const Body& body, const Values& arguments, UOp gate = {});
   /// The results of a function, which sees its arguments and the caller's attributes alone.
   Values call(const Function& function, const Operation& caller, const Values& arguments);
+
+  /// Counts steps that are written out toward the limit on a model's nodes.
+  void count_nodes(int64_t count);
 
   /// Makes it an error for any of `positions` to lie outside `least` to `limit - 1`.
   void require_within(UOp positions, const Size& least, const Size& limit);

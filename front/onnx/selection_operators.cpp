@@ -99,37 +99,53 @@ UOp overlaps(const UOps& numbers, bool are_centred) {
   return shared / (add(unsqueeze(area, {-1}), unsqueeze(area, {-2})) - shared);
 }
 
-UOp suppress_non_maxima(const Call& call) {
-  const UOp boxes = call[0];
-  const UOp scores = call[1];
-  if (rank(scores) != 3 || boxes.sizes() != Sizes{size_of(scores, 0), size_of(scores, 2), 4})
-    fail("the boxes {} do not suit the scores {}", type_of(boxes), type_of(scores));
-  const auto parameter = [&](size_t position, UOp otherwise) {
-    return call.optional(position) ? view(call[position], {}) : otherwise;
-  };
-  const UOp is_candidate = less_than(parameter(4, scalar_like(scores, -INFINITY)), scores);
-  const int64_t count = std::max<int64_t>(call.count(amax(count_along(is_candidate, {2}), {0, 1})), 0);
-  const UOp order =
-      narrow(argsort(select(is_candidate, scores, scalar_like(scores, -INFINITY)), 2, true), 2, 0, count);
+UOp scalar_input(const Call& call, size_t position, UOp otherwise) {
+  return call.optional(position) ? view(call[position], {}) : otherwise;
+}
 
+/// Which of the `candidates` stay. `order` has their boxes for each class, the best first.
+UOp survivors(const Call& call, UOp order, UOp candidates) {
   UOps numbers;
   for (int64_t i = 0; i < 4; ++i)
     numbers.push_back(
-        gather(broadcast_to_sizes(swap_axes(narrow(boxes, 2, i, 1), 1, 2), scores.sizes()), order, 2));
-  const UOp collides =
-      less_than(parameter(3, scalar_like(boxes, 0)), overlaps(numbers, call.flag("center_point_box")));
+        gather(broadcast_to_sizes(swap_axes(narrow(call[0], 2, i, 1), 1, 2), call[1].sizes()), order, 2));
+  const UOp collides = less_than(scalar_input(call, 3, scalar_like(call[0], 0)),
+                                 overlaps(numbers, call.flag("center_point_box")));
   const UOp beats =
       elementwise(Op::And, {collides, less_than(places_along(collides, 3), places_along(collides, 2))});
 
   // A box stays unless a better one that stays beats it. Each round settles at least one more.
-  const UOp candidates = gather(is_candidate, order, 2);
   UOp kept = candidates;
   for (UOp before; !before || call.count(count_along(binary(Op::Ne, kept, before), {0, 1, 2})) != 0;) {
     before = kept;
     kept = candidates & less(count_along(elementwise(Op::And, {beats, unsqueeze(before, {2})}), {3}), 1);
   }
-  kept =
-      kept & elementwise(Op::Le, {cumsum(cast(kept, DType::I64), 2), parameter(2, constant_like(order, 0))});
+  return kept;
+}
+
+UOp suppress_non_maxima(const Call& call) {
+  const UOp scores = call[1];
+  if (rank(scores) != 3 || call[0].sizes() != Sizes{size_of(scores, 0), size_of(scores, 2), 4})
+    fail("the boxes {} do not suit the scores {}", type_of(call[0]), type_of(scores));
+  const UOp lowest = scalar_like(scores, -INFINITY);
+  const UOp is_candidate = less_than(scalar_input(call, 4, lowest), scores);
+  const UOp available = count_along(is_candidate, {2});
+  const UOp ranking = argsort(select(is_candidate, scores, lowest), 2, true);
+  const int64_t wanted = call.optional(2) ? std::max<int64_t>(call.number(2), 0) : 0;
+
+  // The work is quadratic, and only the first survivors count, so it takes as few of the best as yield them.
+  const int64_t most = std::max<int64_t>(call.count(amax(available, {0, 1})), 0);
+  UOp order;
+  UOp kept;
+  for (int64_t count = std::min(wanted, most);;) {
+    count = std::min(2 * count, most);
+    order = narrow(ranking, 2, 0, count);
+    kept = survivors(call, order, gather(is_candidate, order, 2));
+    const UOp lacks =
+        less(count_along(kept, {2}), wanted) & less_than(constant_like(available, count), available);
+    if (call.count(count_along(lacks, {0, 1})) == 0) break;
+  }
+  kept = kept & elementwise(Op::Le, {cumsum(cast(kept, DType::I64), 2), constant_like(order, wanted)});
 
   const UOp positions = positions_of(call, kept);
   UOps columns = coordinates_in(kept.shape(), positions);

@@ -27,6 +27,7 @@ UOp element_at(const Call& call) {
 Values with_element(const Call& call) {
   UOps sequence = sequence_in(call.value(0));
   const int64_t end = std::ssize(sequence);
+  if (end >= kLongestSequence) fail("a sequence may hold at most {} tensors", kLongestSequence);
   sequence.insert(sequence.begin() + (call.optional(2) ? place_in(call, 2, sequence, end) : end), call[1]);
   return {sequence};
 }
@@ -56,6 +57,7 @@ Values pieces(const Call& call) {
     sizes.assign(length / size, size);
     if (length % size != 0) sizes.push_back(length % size);
   }
+  call.scope.count_nodes(std::ssize(sizes));
   UOps parts;
   int64_t start = 0;
   for (const int64_t size : sizes) {

@@ -25,13 +25,6 @@ int64_t checked_length(int64_t length) {
   return length;
 }
 
-/// The cosine of `step / steps` of a turn. It is exact at the quarters, so that sums there cancel.
-double cosine_of(int64_t step, int64_t steps) {
-  step = std::abs(step) % steps;
-  step = std::min(step, steps - step);
-  return std::sin(std::numbers::pi * static_cast<double>(steps - 4 * step) / static_cast<double>(2 * steps));
-}
-
 /// The first `bins` of a transform of this length along the last axis but one. The last holds the real part,
 /// and any imaginary one.
 UOp transformed(UOp x, int64_t length, int64_t bins, bool is_inverse) {
@@ -40,7 +33,8 @@ UOp transformed(UOp x, int64_t length, int64_t bins, bool is_inverse) {
   x = astype(narrow(x, -2, 0, std::min(dim(x, -2), length)), DType::F64);
   // The factors are cosines at some quarter turns' distance from the angle, so one table holds them all.
   std::vector<double> table(4 * length);
-  for (int64_t step = 0; step < 4 * length; ++step) table[step] = cosine_of(step, 4 * length);
+  for (int64_t step = 0; step < 4 * length; ++step)
+    table[step] = std::cos(std::numbers::pi * static_cast<double>(step) / static_cast<double>(2 * length));
   const auto counter = [&](int64_t count, int64_t axis) {
     return along_axis(arange(graph, DType::I64, count), axis, 4);
   };
@@ -77,11 +71,13 @@ UOp fourier_transform(const Call& call) {
 }
 
 UOp short_time_transform(const Call& call) {
-  if (rank(call[0]) != 3) fail("it needs a signal of [batch, length, 1 or 2], not {}", type_of(call[0]));
+  // PyTorch's exporter leaves out the last axis of a real signal.
+  const UOp signal = rank(call[0]) == 2 ? unsqueeze(call[0], {2}) : call[0];
+  if (rank(signal) != 3) fail("it needs a signal of [batch, length, 1 or 2], not {}", type_of(signal));
   const int64_t length = checked_length(call.optional(3)   ? call.number(3)
                                         : call.optional(2) ? dim(call[2], 0)
                                                            : dim(call[0], 1));
-  UOp frames = swap_axes(sliding_window(call[0], 1, length, call.number(1)), 1, 2);
+  UOp frames = swap_axes(sliding_window(signal, 1, length, call.number(1)), 1, 2);
   if (call.optional(2)) frames = multiply(frames, view(call[2], {length, 1}));
   return astype(transformed(frames, length, call.flag("onesided", true) ? length / 2 + 1 : length, false),
                 call[0].dtype());

@@ -35,9 +35,14 @@ std::optional<std::string> objection(const Operator& known, std::string_view nam
       return *number == 0 || dtype_of(*number) ? std::nullopt
                                                : std::optional("the type " + data_type_name(*number));
     }
-    const std::string text = number != nullptr ? std::to_string(*number) : word != nullptr ? *word : "?";
-    if (std::ranges::count(split(parts.back(), '|'), text) != 0) return std::nullopt;
-    return fmt::format("{} with {} = {}", known.name, name, text);
+    const auto* list = std::get_if<Names>(&value);
+    for (const std::string& text : list != nullptr     ? *list
+                                   : number != nullptr ? Names{std::to_string(*number)}
+                                                       : Names{word != nullptr ? *word : "?"}) {
+      if (std::ranges::count(split(parts.back(), '|'), text) == 0)
+        return fmt::format("{} with {} = {}", known.name, name, text);
+    }
+    return std::nullopt;
   }
   return fmt::format("the attribute `{}` of {}", name, known.name);
 }

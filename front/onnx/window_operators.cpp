@@ -83,7 +83,6 @@ UOps max_pooled(const Call& call) {
   return {max_pool(x, window), positions};
 }
 
-/// The positions count within the shape that pooling implies, and a larger `output_shape` pads that.
 UOp max_unpool(const Call& call) {
   const UOp x = call[0];
   Sizes sizes = x.sizes();
@@ -91,13 +90,10 @@ UOp max_unpool(const Call& call) {
   for (size_t i = 0; i < window.size(); ++i)
     sizes[2 + i] =
         (sizes[2 + i] - 1) * window[i].stride + window[i].size - window[i].before - window[i].after;
-  const UOp zeros = broadcast_to_sizes(constant_like(x, 0), {product_of(sizes)});
-  call.scope.require_within(call[1], 0, product_of(sizes));
-  const UOp result = view(scatter(zeros, flatten(call[1]), flatten(x), 0), sizes);
-  if (!call.optional(2)) return result;
-  Widths widths{Sizes(sizes.size()), sizes_of(checked_list("output_shape", call.ints(2), sizes.size(), 0))};
-  for (size_t axis = 0; axis < sizes.size(); ++axis) widths.after[axis] = widths.after[axis] - sizes[axis];
-  return pad(result, widths);
+  if (call.optional(2)) sizes = sizes_of(checked_list("output_shape", call.ints(2), sizes.size(), 0));
+  const UOp zeros = flatten(broadcast_to_sizes(constant_like(x, 0), sizes));
+  call.scope.require_within(call[1], 0, size_of(zeros, 0));
+  return view(scatter(zeros, flatten(call[1]), flatten(x), 0), sizes);
 }
 
 UOp norm_pooled(const Call& call, const std::function<UOp(UOp)>& total) {

@@ -90,7 +90,11 @@ UOp power(UOp base, UOp exponent) {
                               broadcast_sizes(base.sizes(), exponent.sizes()));
   }
   if (is_machine_int(base.dtype()) && is_machine_int(exponent.dtype())) return integer_power(base, exponent);
-  return elementwise(Op::Pow, {base, astype(exponent, base.dtype())});
+  const UOp result = elementwise(Op::Pow, {base, astype(exponent, base.dtype())});
+  if (!is_machine_int(exponent.dtype())) return result;
+  // A large odd exponent is even once it is a float.
+  const UOp is_odd = astype(exponent & constant_like(exponent, 1), DType::Bool);
+  return select(elementwise(Op::And, {is_odd, is_negative(base)}), -unary(Op::Abs, result), result);
 }
 
 UOp astype(UOp x, DType type) { return x.dtype() == type ? x : cast(x, type); }

@@ -7,6 +7,7 @@
 #include "front/ops/elementwise.h"
 #include "front/ops/indexing.h"
 #include "ir/arithmetic.h"
+#include "ir/limits.h"
 #include "ir/symbolic.h"
 #include "ir/typing.h"
 
@@ -51,6 +52,7 @@ UOp inside(UOp x, const Widths& widths) {
 }  // namespace
 
 Ints resolve_axes(const Ints& axes, int64_t rank) {
+  check_rank(rank);
   Ints resolved;
   for (const int64_t given : axes) {
     const int64_t axis = resolve_axis(given, rank);

@@ -11,8 +11,8 @@ namespace {
 Taps neighbours(UOp coordinates, int64_t count, UOp (*weight)(UOp)) {
   const UOp at = unsqueeze(coordinates, {-1});
   const UOp offsets = arange(at.graph(), at.dtype(), count) + (1 - count / 2);
-  const UOp places = add(unary(Op::Floor, at), offsets);
-  return {cast(places, DType::I64), weight(unary(Op::Abs, subtract(places, at)))};
+  const UOp whole = unary(Op::Floor, at);
+  return {cast(add(whole, offsets), DType::I64), weight(unary(Op::Abs, subtract(offsets, at - whole)))};
 }
 
 UOp cubic_weight(UOp distance) {

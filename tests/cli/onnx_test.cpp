@@ -116,16 +116,94 @@ TEST_F(Onnx, AFunctionTakesItsCallersAttributesOrItsOwnDefaults) {
 
 TEST_F(Onnx, WhatIsUnsupportedIsFoundInsideGraphsAndFunctions) {
   save(R"(g (bool c, float[1] x) => (float[] y) {
-         y = If(c) <then_branch = t () => (float[] a) { [coin] a = Bernoulli(x) },
+         y = If(c) <then_branch = t () => (float[] a) { [coin] a = Multinomial(x) },
                     else_branch = e () => (float[] b) { b = my.Noise(x) }>
        }
-       <domain: "my", opset_import: ["" : 16]> Noise (a) => (b) { [dice] b = RandomNormalLike(a) })");
+       <domain: "my", opset_import: ["" : 16]> Noise (a) => (b) { [picture] b = ImageDecoder(a) })");
   expect_bad_input(
       run({}),
-      "  the operator Bernoulli, in node \"coin\"\n  the operator RandomNormalLike, in node \"dice\"");
+      "  the operator ImageDecoder, in node \"picture\"\n  the operator Multinomial, in node \"coin\"");
+}
+
+TEST_F(Onnx, RandomOperatorsFollowTheirDistributions) {
+  save(
+      R"(g (float[40000] p) => (float[] u, double[] n, float[] m, float16[] h, bool[] b, float[] d) <bool yes = {1}, float r = {0.25}> {
+         u = RandomUniform<shape = [40000], low = 2.0, high = 6.0>()
+         n = RandomNormal<shape = [40000], mean = 3.0, scale = 2.0, dtype = 11>()
+         m = RandomNormalLike(p)
+         h = RandomUniformLike<dtype = 10, seed = 7.0>(p)
+         b = Bernoulli<dtype = 9>(p)
+         d = Dropout<seed = 1>(p, r, yes)
+       })",
+      "p=np.full(40000, 0.75, 'f')");
+  output_of(run({"p"}, {"--output-dir=.", "--check", "--math=exact"}));
+  python(R"(
+values = np.array([np.load(name + '.npy') for name in 'unmhbd'], float)
+np.testing.assert_allclose(values.mean(1), [4, 3, 0, 0.5, 0.75, 0.75], atol=0.04)
+np.testing.assert_allclose(values.var(1), [16 / 12, 4, 1, 1 / 12, 0.1875, 0.1875], rtol=0.04)
+np.testing.assert_allclose(np.corrcoef(values), np.eye(6), atol=0.025)
+assert values[0].min() >= 2 and values[3].max() < 1)");
+}
+
+TEST_F(Onnx, UnpoolingPutsEachMaximumBack) {
+  save(R"(g (float[1, 1, 3, 3] x) => (float[] y) {
+         most, at = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+         shape = Shape(x)
+         y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(most, at, shape)
+       })",
+       "x=np.arange(9, dtype='f').reshape(1, 1, 3, 3)");
+  EXPECT_THAT(output_of(run({"x"})), HasSubstr("[0.0, 0.0, 0.0, 0.0, 4.0, 0.0,"));
+}
+
+TEST_F(Onnx, ExtremeValuesSurvive) {
+  save(
+      R"(g (float[1, 1, 1, 2] x, float[1, 1, 2, 2] far, float16 h, int64 odd) => (float[] s, float16 m, float p)
+       <float minus = {-1}> {
+         s = GridSample<padding_mode = "border">(x, far)
+         m = Mean(h, h)
+         p = Pow(minus, odd)
+       })",
+      "x=np.float32([[[[1, 2]]]]), far=np.float32([[[[1e8, 1e8], [-np.inf, 0]]]]), h=np.float16(40000), "
+      "odd=2**24 + 1");
+  EXPECT_THAT(
+      output_of(run({"x", "far", "h", "odd"})),
+      AllOf(HasSubstr("= [2.0, 1.0]"), HasSubstr("m: f16[] = [40000.0]"), HasSubstr("p: f32[] = [-1.0]")));
+}
+
+TEST_F(Onnx, OperandsThatDoNotSuitAreRefused) {
+  const std::string layer = "g (float[1, 1, 1] w, float[3, 7] b) => (float[] y) ";
+  save(layer + "{ y = RNN(w, w, w, b) }");
+  expect_bad_input(run({}, {"--random-inputs"}), "input 3, a f32[3, 7], does not suit");
+  save(layer + R"({ y = RNN<activations = ["Affine"]>(w, w, w)  z = Multinomial(w) })");
+  expect_bad_input(run({}),
+                   "RNN with activations = Affine, in the node that gives \"y\"\n  the operator Multinomial");
+  save(
+      "g (uint8[1, 1] a, float s, float[3] many, uint8 z) => (uint8[] y) { y = QLinearMatMul(a, many, z, a, "
+      "s, z, s, z) }");
+  expect_bad_input(run({}, {"--random-inputs"}), "a scale or zero point is larger");
+}
+
+TEST_F(Onnx, AProductThatDecidesASizeIsNotQuantised) {
+  save(R"(g (float[64, 16] x) => (int64[] y, float[] z) <float zero = {0}> {
+         scores = MatMul(x, w)
+         good = Greater(scores, zero)
+         y = NonZero(good)
+         z = MatMul(scores, w)
+       })",
+       "",
+       "model.graph.initializer.append(onnx.numpy_helper.from_array(np.sin(np.arange(256, "
+       "dtype='f')**2).reshape(16, 16), 'w'))");
+  output_of(run({}, {"--random-inputs", "--quantize=int8", "--check", "--json=r.json"}));
+  python("import json\nassert json.load(open('r.json'))['quantization']['products'] == 1");
 }
 
 TEST_F(Onnx, EndlessModelsAreRefused) {
+  save(R"(g (float x) => (float y) <int64 n = {100000}> {
+         y = Loop(n, "", x) <body = a (int64 i, bool c, float u) => (bool c, float w) {
+           w = Loop(n, "", u) <body = b (int64 j, bool d, float v) => (bool d, float v) {}>
+         }>
+       })");
+  expect_bad_input(run({}, {"--random-inputs"}), "more than 1000000 nodes");
   save(R"(g (float x) => (float y) { y = my.Again(x) }
           <domain: "my", opset_import: ["my" : 1]> Again (a) => (b) { b = my.Again(a) })",
        "x=np.float32(1)");

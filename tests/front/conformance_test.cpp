@@ -22,20 +22,20 @@ std::set<fs::path> entries_of(const char* folder) {
   return {fs::directory_iterator(fs::path(ONNX_TEST_DATA) / folder), fs::directory_iterator()};
 }
 
-/// Cases that pass the table's checks, and that are refused once their types or values are known.
-bool is_refused_later(const std::string& name) {
-  return name.starts_with("test_training_dropout") && name.find("zero_ratio") == std::string::npos;
-}
-
-/// Two are large, and the recorded outputs of two others hold more rounding error than the tolerance.
+/// Cases that docs/onnx-operators.md lists as unable to match, and large ones.
 bool is_left_out(const std::string& name) {
-  return name == "test_dft_inverse" || name == "test_dft_inverse_opset19" ||
+  return name.starts_with("test_bernoulli") ||
+         (name.starts_with("test_training_dropout") && name.find("zero_ratio") == std::string::npos) ||
+         name == "test_maxunpool_export_with_output_shape" ||
+         (name.starts_with("test_resize_downsample_scales") && name.ends_with("align_corners")) ||
+         name == "test_dft_inverse" || name == "test_dft_inverse_opset19" ||
          (name.ends_with("_stride_padding_dilation") && effort(true, false));
 }
 
-/// The package's cases for these take or give sequences, or do not exist. Other tests have them.
+/// The package's cases for these take or give sequences, are random, or do not exist. Other tests have them.
 bool lacks_cases(std::string_view name) {
-  return name.find("Sequence") != std::string::npos || name == "Optional" || name == "GlobalLpPool";
+  return name.find("Sequence") != std::string::npos || name.starts_with("Random") || name == "Bernoulli" ||
+         name == "Optional" || name == "GlobalLpPool";
 }
 
 /// The package's own tolerances, element by element. It allows more at 16 bits only for bf16.
@@ -84,11 +84,6 @@ TEST_P(Conformance, EverySupportedCasePasses) {
     if (is_left_out(name)) continue;
     const onnx::Model model = onnx::read_model(folder / "model.onnx");
     if (!unsupported_features(model).empty()) continue;
-    if (is_refused_later(name)) {
-      EXPECT_THAT([&] { check_case(model, folder / "test_data_set_0", GetParam()); },
-                  ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("is not supported")));
-      continue;
-    }
     bool is_new = false;
     for (const onnx::Operation& node : model.nodes) is_new |= exercised.insert(node.type).second;
     if (samples && !is_new) continue;
@@ -118,7 +113,7 @@ TEST(SlowConformance, ACaseWithASymbolicSizePassesOrIsRefused) {
   for (const fs::path& folder : entries_of("node")) {
     const std::string name = folder.filename();
     const onnx::Model model = onnx::read_model(folder / "model.onnx");
-    if (!unsupported_features(model).empty() || is_refused_later(name) || is_left_out(name) ||
+    if (!unsupported_features(model).empty() || is_left_out(name) ||
         name.ends_with("_stride_padding_dilation"))
       continue;
     std::set<int64_t> sizes;

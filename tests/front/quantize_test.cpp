@@ -17,10 +17,10 @@ constexpr int64_t kTerms = 64;
 /// One row times one column, each `first` and then copies of `rest`.
 class Product {
  public:
-  Product(double first, double rest) : inputs_{{"x", vector_of(first, rest)}} {
+  Product(double first, double rest, double unit = 1) : inputs_{{"x", vector_of(first, rest)}} {
     const UOp x = graph_.make(Op::Param, {}, ParamArg{"x", DType::F32, {kTerms}});
-    sink_ =
-        graph_.make(Op::Sink, {ops::matmul(x, ops::constant(graph_, vector_of(127, 125.499)))}, Names{"y"});
+    sink_ = graph_.make(
+        Op::Sink, {ops::matmul(x, ops::constant(graph_, vector_of(127 * unit, 125.499 * unit)))}, Names{"y"});
     products_ = quantize_products(sink_, target_of({}));
   }
 
@@ -57,6 +57,10 @@ TEST(Quantize, TheBoundHoldsAtTheEdgesOfF32) {
   for (const double first : {0.0, 1e-44, -1e-36, 1e-31, 1e30, double{INFINITY}, double{NAN}}) {
     const Product product(first, std::isfinite(first) ? first / 3 : 1);
     EXPECT_LE(product.share_of(product.quantized()), 1) << first;
+  }
+  for (const auto& [activation, unit] : {std::pair{1e36, 1e-12}, {1e-10, 1e34}}) {
+    const Product product(activation, activation, unit);
+    EXPECT_LE(product.share_of(product.quantized()), 1) << activation;
   }
 }
 

@@ -1,0 +1,94 @@
+// Random values, from a counter. They depend on a node's seed and place, so each run gives the same.
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "front/onnx/operator.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/movement.h"
+
+namespace tenet::onnx {
+namespace {
+
+using namespace ops;
+
+/// 64 random bits for each element.
+UOp random_bits(const Call& call, const Sizes& sizes) {
+  // Dropout's seed is an integer, and the others' a float.
+  const uint64_t seed = call.node.type == "Dropout"
+                            ? static_cast<uint32_t>(call.integer("seed", 0))
+                            : std::bit_cast<uint32_t>(call.attribute<float>("seed").value_or(0));
+  const UOp key =
+      call.graph.constant(DType::U64, seed << 32 | static_cast<uint64_t>(call.scope.node_number()));
+  return binary(Op::Threefry, cast(positions_in(call.graph, sizes), DType::U64), key);
+}
+
+/// From 0 up to 1, from the high bits, in as many steps as the type tells apart.
+UOp unit_interval(UOp bits, DType type) {
+  if (!is_float(type)) fail("it gives floats, not {}", type);
+  const int digits = fraction_bits(type) + 1;
+  return times(cast(binary(Op::Shr, bits, constant_like(bits, 64 - digits)), type), std::ldexp(1, -digits));
+}
+
+UOp uniform(const Call& call, const Sizes& sizes, DType type) {
+  const double low = call.real("low", 0);
+  return astype(
+      plus(times(widen(unit_interval(random_bits(call, sizes), type)), call.real("high", 1) - low), low),
+      type);
+}
+
+/// By Box and Muller's method.
+UOp normal(const Call& call, const Sizes& sizes, DType type) {
+  if (!is_float(type)) fail("it gives floats, not {}", type);
+  const UOp bits = random_bits(call, sizes);
+  const UOp radius = unary(Op::Sqrt, unary(Op::Log, -unit_interval(bits, DType::F32) + 1) * -2);
+  const UOp angle =
+      times(unit_interval(binary(Op::Shl, bits, constant_like(bits, 32)), DType::F32), 2 * std::numbers::pi);
+  return astype(plus(times(radius * unary(Op::Cos, angle), call.real("scale", 1)), call.real("mean", 0)),
+                type);
+}
+
+using Distribution = UOp (*)(const Call&, const Sizes&, DType);
+
+template <Distribution draw>
+UOp of_shape(const Call& call) {
+  return draw(call, sizes_of(call.required<Ints>("shape")), call.type("dtype", DType::F32));
+}
+
+template <Distribution draw>
+UOp like_input(const Call& call) {
+  return draw(call, call[0].sizes(), call.type("dtype", call[0].dtype()));
+}
+
+UOp happens(const Call& call, UOp probability) {
+  return less_than(unit_interval(random_bits(call, call[0].sizes()), widen(probability).dtype()),
+                   widen(probability));
+}
+
+UOps dropout(const Call& call) {
+  const UOp x = call[0];
+  const DType mask = call.opset < 10 ? x.dtype() : DType::Bool;
+  const bool trains = call.opset < 7 ? !call.flag("is_test") : call.optional(2) && call.scalar(2).bits() != 0;
+  if (!trains) return {x, full(call.graph, x.sizes(), Scalar::from_int(mask, 1))};
+  const UOp ratio =
+      call.optional(1) ? astype(view(call[1], {}), x.dtype()) : scalar_like(x, call.real("ratio", 0.5));
+  const UOp is_kept = unary(Op::Not, happens(call, ratio));
+  return {select(is_kept, x / (-ratio + 1), scalar_like(x, 0)), astype(is_kept, mask)};
+}
+
+constexpr Operator kOperators[] = {
+    {"RandomUniform", 0, "dtype=TYPE high low seed shape", of_shape<uniform>},
+    {"RandomUniformLike", 1, "dtype=TYPE high low seed", like_input<uniform>},
+    {"RandomNormal", 0, "dtype=TYPE mean scale seed shape", of_shape<normal>},
+    {"RandomNormalLike", 1, "dtype=TYPE mean scale seed", like_input<normal>},
+    {"Bernoulli", 1, "dtype=TYPE seed",
+     [](const Call& c) { return cast(happens(c, c[0]), c.type("dtype", c[0].dtype())); }},
+    {"Dropout", 3, "ratio seed is_test<7", dropout},
+};
+
+}  // namespace
+
+std::span<const Operator> random_operators() { return kOperators; }
+
+}  // namespace tenet::onnx
