@@ -21,6 +21,9 @@ using namespace cuda;
 
 using Texts = std::vector<std::string>;
 
+/// NVRTC unrolls each short loop whatever the size of the kernel, and can then take minutes.
+constexpr int64_t kMostUnrollableLoops = 32;
+
 class BodyWriter : public BlockText {
  public:
   BodyWriter(UOp linear, Helpers& helpers)
@@ -28,7 +31,8 @@ class BodyWriter : public BlockText {
         index_type_(index_types_of(linear)),
         variables_(variables_of(linear)),
         shortened_(shortened_loops(linear)),
-        shared_(shared_layout(linear)) {
+        shared_(shared_layout(linear)),
+        keeps_loops_(std::ranges::count(linear.sources(), Op::Range, &UOp::op) > kMostUnrollableLoops) {
     for (const UOp node : linear.sources()) write(node);
   }
 
@@ -118,6 +122,7 @@ class BodyWriter : public BlockText {
     const std::string trips =
         found == shortened_.end() ? fmt::to_string(range.extent()) : at(found->second[0][1]);
     values_[range] = {fresh_name("i")};
+    if (keeps_loops_) line("#pragma unroll 1");
     open(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", type_name(leaf_type(range)), at(range), trips));
   }
 
@@ -215,6 +220,7 @@ class BodyWriter : public BlockText {
   std::vector<SizeVar> variables_;
   NodeMap shortened_;
   ScratchLayout shared_;
+  bool keeps_loops_;
   std::unordered_map<UOp, Texts> values_;
   int names_ = 0;
 };

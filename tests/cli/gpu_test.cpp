@@ -43,6 +43,17 @@ TEST_F(GpuCommands, CompilingForAnArchitectureNeedsNoDriver) {
   EXPECT_EQ(tenet({"run", "m.tenet", "--backend=ptx", "--arch=sm_80"}, hidden).status, 4);
 }
 
+TEST_F(GpuCommands, NvrtcMayNotUnrollAKernelOfManyLoops) {
+  write("rows.tenet", "input x: f32[20, 16, 5]\noutput y = sum(maximum(x, [2]), [1])\n");
+  const auto source = [&](const std::string& actions) {
+    return tenet({"compile", "rows.tenet", "--backend=cuda", "--arch=sm_90", "--emit=source", "--actions",
+                  actions})
+        .out;
+  };
+  EXPECT_THAT(source("unroll(r0)"), HasSubstr("#pragma unroll 1"));
+  EXPECT_THAT(source("parallelize(r0)"), AllOf(HasSubstr("for ("), ::testing::Not(HasSubstr("#pragma"))));
+}
+
 TEST_F(GpuCommands, FlagsThatDoNotGoTogetherAreRefused) {
   expect_bad_input({"run", "m.tenet", "--simulate"}, "--simulate needs --backend cuda or ptx");
   expect_bad_input({"fuzz", "--arch=sm_90"}, "--arch needs --backend cuda or ptx");
