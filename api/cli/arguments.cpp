@@ -126,10 +126,12 @@ void declare_model(CLI::App& command, ModelOptions& options) {
                    "Turn off a class of fusion");
   declare_repeated(command, "--rules", "FILE", options.rule_files,
                    "Prove these rules, then compile with them");
-  CLI::Option* actions = command
-                             .add_option("--actions", options.compile.actions,
-                                         "Try these loop actions on each kernel, and no others")
-                             ->type_name("TEXT");
+  CLI::Option* actions =
+      command
+          .add_option_function<std::string>(
+              "--actions", [&options](const std::string& text) { options.compile.actions = text; },
+              "Try these loop actions on each kernel, and no others")
+          ->type_name("TEXT");
   command
       .add_option("--beam", options.compile.beam,
                   "Search loop actions by timing, keeping this many at a time")

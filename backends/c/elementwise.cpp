@@ -166,9 +166,11 @@ std::string literal(Helpers& helpers, Scalar value) {
 std::string elementwise(Helpers& helpers, Op op, DType result, std::span<const Operand> operands) {
   const DType type = operands[0].facts.dtype;
   if (op == Op::Where) {
-    const std::string hide = fmt::format("opaque_{}", result);
-    return fmt::format("{} ? {} : {}", operands[0].text, operands[1].text,
-                       helpers.has(hide) ? helpers.call(hide, operands[2].text) : operands[2].text);
+    const std::string helper = fmt::format("where_{}", result);
+    return helpers.has(helper)
+               ? helpers.call(helper,
+                              fmt::format("{}, {}, {}", operands[0].text, operands[1].text, operands[2].text))
+               : fmt::format("{} ? {} : {}", operands[0].text, operands[1].text, operands[2].text);
   }
   if (op == Op::Cast) return cast(helpers, operands[0], result);
   if (op == Op::Bitcast) return bitcast(helpers, operands[0], result);

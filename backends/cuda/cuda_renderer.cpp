@@ -119,11 +119,13 @@ class BodyWriter : public BlockText {
 
   void open_loop(UOp range) {
     const auto found = shortened_.find(range);
-    const std::string trips =
-        found == shortened_.end() ? fmt::to_string(range.extent()) : at(found->second[0][1]);
+    const std::string trips = found == shortened_.end()
+                                  ? fmt::to_string(range.extent())
+                                  : fmt::format("({0} > 0 ? {0} : 0)", at(found->second[0][1]));
     values_[range] = {fresh_name("i")};
     if (keeps_loops_) line("#pragma unroll 1");
-    open(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", type_name(leaf_type(range)), at(range), trips));
+    // NVRTC 13.0 may shift the counter below zero, and still test `<` as unsigned.
+    open(fmt::format("for ({0} {1} = 0; {1} != {2}; ++{1})", type_name(leaf_type(range)), at(range), trips));
   }
 
   std::string expression(UOp node, int64_t lane) {

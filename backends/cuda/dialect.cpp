@@ -32,9 +32,14 @@ c::Dialect make_dialect() {
   define("make_f64", "double tn_make_f64(uint64_t x) { return __longlong_as_double((int64_t)x); }");
   define("mulhi_u64", "uint64_t tn_mulhi_u64(uint64_t a, uint64_t b) { return __umul64hi(a, b); }");
   define("mulhi_i64", "int64_t tn_mulhi_i64(int64_t a, int64_t b) { return __mul64hi(a, b); }");
-  // For an operand of `where`. NVRTC turns `x < 0 ? x : 0` into `min`, which keeps a negative zero.
-  define("opaque_f32", R"(float tn_opaque_f32(float x) { asm("" : "+f"(x)); return x; })");
-  define("opaque_f64", R"(double tn_opaque_f64(double x) { asm("" : "+d"(x)); return x; })");
+  // NVRTC turns `x < 0 ? x : 0` into `min`, which keeps a negative zero, unless an operand is hidden.
+  for (const auto& [type, constraint] : {std::pair{DType::F32, 'f'}, {DType::F64, 'd'}}) {
+    define(fmt::format("where_{}", type), fmt::format(R"({0} tn_where_{1}(bool c, {0} a, {0} b) {{
+  asm("" : "+{2}"(b));
+  return c ? a : b;
+}})",
+                                                      c::type_name(type), type, constraint));
+  }
   define("widen_f16", R"(float tn_widen_f16(uint16_t x) {
   float wide;
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x));

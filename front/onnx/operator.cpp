@@ -66,8 +66,8 @@ std::vector<double> Call::reals(size_t position) const {
   if (!is_float(type.dtype) || element_count(type.shape) > kLongestList)
     fail("input {} must be a short list of floats, not {}", position, type);
   const Array array = known.fixed((*this)[position]);
-  std::vector<double> values;
-  for (int64_t i = 0; i < array.size(); ++i) values.push_back(array.at(i).as_double());
+  std::vector<double> values(array.size());
+  for (int64_t i = 0; i < array.size(); ++i) values[i] = array.at(i).as_double();
   return values;
 }
 

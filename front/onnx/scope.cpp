@@ -98,7 +98,8 @@ void Scope::require_within(UOp positions, const Size& least, const Size& limit) 
 }
 
 void Scope::count_nodes(int64_t count) {
-  if ((import_.node_count += count) > kMostNodes)
+  import_.node_count += count;
+  if (import_.node_count > kMostNodes)
     fail("the model has more than {} nodes once its loops and functions are written out", kMostNodes);
 }
 

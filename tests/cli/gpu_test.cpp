@@ -51,7 +51,7 @@ TEST_F(GpuCommands, NvrtcMayNotUnrollAKernelOfManyLoops) {
         .out;
   };
   EXPECT_THAT(source("unroll(r0)"), HasSubstr("#pragma unroll 1"));
-  EXPECT_THAT(source("parallelize(r0)"), AllOf(HasSubstr("for ("), ::testing::Not(HasSubstr("#pragma"))));
+  EXPECT_THAT(source(""), AllOf(HasSubstr("!= 20;"), ::testing::Not(HasSubstr("#pragma"))));
 }
 
 TEST_F(GpuCommands, FlagsThatDoNotGoTogetherAreRefused) {
