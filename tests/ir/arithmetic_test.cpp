@@ -26,7 +26,8 @@ Scalar value_of(UOp node) {
 
 Scalar value_of(const std::string& text) {
   Graph graph;
-  return value_of(elaborate(graph, parse_expression(split_statements({"case", text})[0]), nullptr));
+  const auto knows_nothing = [](const Expr&, std::optional<DType>) { return UOp(); };
+  return value_of(elaborate(graph, parse_expression(split_statements({"case", text})[0]), knows_nothing));
 }
 
 /// Each expression must have the value of the literal beside it.
