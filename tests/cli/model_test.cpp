@@ -233,7 +233,7 @@ TEST_F(ModelCommands, BadInputIsExplainedWithStatusTwo) {
   write("cut.onnx", whole.substr(0, whole.size() - 3));
   write("empty.onnx", "");
   write("folder.onnx/file", "");
-  write("exotic.onnx", onnx_model(onnx_input("x") + onnx_result("Det", "x", "y")));
+  write("exotic.onnx", onnx_model(onnx_input("x") + onnx_result("Multinomial", "x", "y")));
   write("model/outside.onnx", onnx_model(onnx_external("w", "../x.npy") + onnx_result("Neg", "w", "y")));
   write("short.onnx", onnx_model(onnx_external("w", "empty.onnx") + onnx_result("Neg", "w", "y")));
   write("typo.tenet", "input x: f32[3]\noutput y = x + z\n");
@@ -245,7 +245,7 @@ TEST_F(ModelCommands, BadInputIsExplainedWithStatusTwo) {
       {{"run", "x.npy"}, "must end in .onnx or .tenet"},
       {{"run", "cut.onnx"}, "cut.onnx: it is not an ONNX model, or it is truncated"},
       {{"run", "empty.onnx"}, "it has no graph"},
-      {{"run", "exotic.onnx"}, "the operator Det, in the node that gives \"y\""},
+      {{"run", "exotic.onnx"}, "the operator Multinomial, in the node that gives \"y\""},
       {{"run", "model/outside.onnx"}, "must lie under the model's folder"},
       {{"run", "short.onnx"}, "runs past the end of empty.onnx"},
       {{"run", "typo.tenet"}, "typo.tenet:2:16"},
