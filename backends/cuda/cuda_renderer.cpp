@@ -240,7 +240,7 @@ std::string CudaRenderer::render(UOp linear, std::string_view name) const {
   }
   Helpers helpers(cuda_dialect());
   const BodyWriter body(linear, helpers);
-  return fmt::format("{}\nextern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}) {{\n{}}}\n",
+  return fmt::format("{}\nextern \"C\" __global__ void __launch_bounds__({}, 1) {}(\n    {}) {{\n{}}}\n",
                      helpers.definitions(), group_shape(linear).threads(), name, fmt::join(parameters, ", "),
                      body.text());
 }

@@ -162,7 +162,7 @@ std::string PtxRenderer::render(UOp linear, std::string_view name) const {
   const std::string shared = fmt::format("{}_shared", name);
   return fmt::format(
       "@{} = external addrspace(3) global [0 x i8], align 16\n\n"
-      "define ptx_kernel void @{}({}) nounwind \"nvvm.maxntid\"=\"{}\" {{\n{}}}\n",
+      "define ptx_kernel void @{}({}) nounwind \"nvvm.maxntid\"=\"{}\" \"nvvm.minctasm\"=\"1\" {{\n{}}}\n",
       shared, name, parameters, group_shape(linear).threads(), GpuBodyWriter(linear, shared).text());
 }
 
