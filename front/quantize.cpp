@@ -110,12 +110,12 @@ std::vector<QuantizedProduct> quantize_products(UOp sink, const Target& target,
                                                 std::span<const DataCheck> checks) {
   std::vector<QuantizedProduct> products;
   if (target.support(Op::Dot2, DType::I32) != Support::Native) return products;
-  std::unordered_set<UOp> assumed;
+  UOps assumptions;
   for (const DataCheck& check : checks) {
-    if (!check.is_assumption()) continue;
-    const UOps nodes = toposort(check.finding);
-    assumed.insert(nodes.begin(), nodes.end());
+    if (check.is_assumption()) assumptions.push_back(check.finding);
   }
+  const UOps behind = toposort(assumptions);
+  const std::unordered_set<UOp> assumed(behind.begin(), behind.end());
   std::unordered_set<UOp> varying;
   transform(sink, [&](UOp node, std::span<const UOp> sources) {
     const auto varies = [&](UOp source) { return varying.contains(source); };
