@@ -17,7 +17,7 @@ endforeach()
 
 if(TENET_TESTS)
   enable_testing()
-  add_subdirectory(examples/backend)
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
 if(TENET_TESTS OR TENET_LIBFUZZER)

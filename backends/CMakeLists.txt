@@ -11,7 +11,8 @@ target_link_libraries(tenet_llvm_parts INTERFACE ${llvm_parts})
 set(llvm $<IF:$<BOOL:$<TARGET_PROPERTY:TENET_STATIC_LLVM>>,tenet_llvm_parts,LLVM>)
 
 add_subdirectory(simulator)
-tenet_library(backends EXCEPT simulator PUBLIC tenet_passes PRIVATE ${llvm} OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+add_subdirectory(mpi)
+tenet_library(backends EXCEPT simulator mpi PUBLIC tenet_passes PRIVATE ${llvm} OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 add_dependencies(tenet_backends tenet_simulator)
 target_include_directories(tenet_backends SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Cached code counts only for the compiler that made it.

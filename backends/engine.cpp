@@ -3,13 +3,17 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "backends/cache/compile_cache.h"
 #include "backends/cpu/chips.h"
 #include "backends/cpu/host.h"
+#include "backends/devices/executable.h"
+#include "backends/devices/transport.h"
 #include "backends/evaluation.h"
 #include "backends/tuning.h"
 #include "ir/text.h"
+#include "passes/devices/place.h"
 #include "passes/fusion/registry.h"
 #include "passes/kernel.h"
 #include "passes/link.h"
@@ -60,7 +64,8 @@ PassOptions passes_of(const CompileOptions& options) {
           .extra_rules = options.extra_rules,
           .disabled_rules = options.disabled_rules,
           .observers = options.observers,
-          .check_stages = options.check_stages};
+          .check_stages = options.check_stages,
+          .allreduce = options.allreduce};
 }
 
 ActionChooser chooser_of(const CompileOptions& options) {
@@ -125,6 +130,38 @@ class Pipeline {
   PassContext context_;
 };
 
+devices::Plan plan_for(UOp sink, const CompileOptions& options) {
+  PassContext context(passes_of(options));
+  Ints ranks(options.transport ? options.transport->size() : 0);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  const UOp placed = devices::placed(sink, context, ranks);
+  return devices::plan_steps(ranks.empty() ? context.checked("place_on_devices", placed, Stage::Tensor)
+                                           : placed);
+}
+
+/// Each step at that stage, after the copies that it waits for.
+std::string emit_steps(UOp sink, std::string_view stage, const CompileOptions& options) {
+  const devices::Plan plan = plan_for(sink, options);
+  const auto described = [&](size_t value) {
+    return fmt::format("{} on device {}", print_expression(plan.values[value].param),
+                       plan.values[value].device);
+  };
+  std::string text;
+  for (const auto& [value, source] : plan.feeds)
+    text += fmt::format("# {} is {}\n", described(value), print_expression(source));
+  for (const auto& [transfers, steps] : plan.rounds) {
+    for (const auto [from, to] : transfers)
+      text += fmt::format("# copy {} to {}\n", described(from), described(to));
+    for (const devices::Plan::Step& step : steps) {
+      text += fmt::format("\n# on device {}\n{}\n", step.device,
+                          emit(step.sink, stage, options_for_device(options, plan, step.device)));
+    }
+  }
+  for (size_t i = 0; i < sink.sources().size(); ++i)
+    text += fmt::format("# output {:?} is {}\n", sink.arg_as<Names>()[i], described(plan.results[i]));
+  return text;
+}
+
 Image image_for(UOp sink, const Backend& backend, const CompileOptions& options) {
   const CompileCache cache(sink, options, backend, target_of(options));
   if (std::optional<Image> kept = cache.find_image()) return std::move(*kept);
@@ -166,6 +203,7 @@ Target target_of(const CompileOptions& options) {
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   check_program(sink);
   if (options.backend == kEvaluator) return load_on_evaluator(sink);
+  if (devices::uses_devices(sink)) return load_on_devices(sink, plan_for(sink, options), options);
   const std::shared_ptr<const Backend> backend = backend_of(options);
   return backend->instantiate(sink, image_for(sink, *backend, options), options);
 }
@@ -177,6 +215,16 @@ Rendering render(UOp sink, const Renderer& renderer, const CompileOptions& optio
 
 std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
   std::vector<ProgramSpec> programs;
+  if (devices::uses_devices(sink)) {
+    const devices::Plan plan = plan_for(sink, options);
+    for (const devices::Plan::Round& round : plan.rounds) {
+      for (const devices::Plan::Step& step : round.steps) {
+        std::ranges::move(get_programs(step.sink, options_for_device(options, plan, step.device)),
+                          std::back_inserter(programs));
+      }
+    }
+    return programs;
+  }
   const std::shared_ptr<const Backend> backend = backend_of(options);
   for (auto& [kernel, program] : render(sink, backend->renderer(), options).programs)
     programs.push_back(std::move(program));
@@ -196,6 +244,8 @@ std::string emit(UOp sink, std::string_view stage, const CompileOptions& options
     fail("there is no stage `{}`; the stages are {}", stage, fmt::join(emit_stages(), ", "));
   }
   if (stage == "tensor") return print_program(sink);
+  if (stage != stage_after(schedule_passes()[0]) && devices::uses_devices(sink))
+    return emit_steps(sink, stage, options);
   const std::shared_ptr<const Backend> backend = backend_of(options);
   Pipeline pipeline(sink, options);
   for (const SchedulePass& pass : schedule_passes()) {

@@ -10,14 +10,14 @@
 #include "backends/cuda/api.h"
 #include "backends/cuda/choice.h"
 #include "ir/node.h"
-#include "passes/target.h"
-#include "rules/rewriter.h"
+#include "passes/context.h"
 
 namespace tenet {
 
 class Observer;
 class Registry;
 class Renderer;
+class Transport;
 struct ProgramSpec;
 struct Rendering;
 
@@ -53,7 +53,11 @@ struct CompileOptions {
   std::string cpu = "host";
   /// Above 0, each kernel's loop actions are searched for by timing, in a beam this wide.
   int beam = 0;
+  /// Device d of a program that uses several is the GPU that comes d after this one.
   GpuChoice gpu;
+  Allreduce allreduce = Allreduce::Automatic;
+  /// With one, each device is a process, and this one runs only its own part (backends/devices/transport.h).
+  std::shared_ptr<Transport> transport;
 };
 
 /// One call of a kernel.

@@ -10,3 +10,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 add_executable(accuracy accuracy.cpp)
 target_link_libraries(accuracy PRIVATE tenet_backends OpenMP::OpenMP_CXX ${MPFR_LIBRARY})
+
+add_executable(train_step train_step.cpp)
+target_include_directories(train_step PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(train_step PRIVATE tenet::tenet)

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "backends/backend.h"
 #include "backends/cpu/chips.h"
 #include "backends/cpu/host.h"
 #include "fuzz/coverage.h"
 #include "fuzz/plan.h"
 #include "fuzz/worker.h"
+#include "passes/devices/allreduce.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -21,6 +23,16 @@ std::string quoted_for_shell(const std::string& text) {
   std::string quoted = "'";
   for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
   return quoted + "'";
+}
+
+/// Campaigns on gradients and on devices leave the rewriter and the loop actions to the others.
+bool is_within_reach(const Goal& goal, const Subject& subject, const Target& target) {
+  if (subject.is_outside()) return goal.kind == Goal::Kind::Op;
+  if (subject.gradients) return goal.name.starts_with("gradient.") || is_float(goal.dtype);
+  if (subject.devices == 1) return is_reachable(goal, subject.compile, target);
+  return goal.kind == Goal::Kind::Op ||
+         (goal.name.starts_with("sharding.") && subject.compile.backend != kEvaluator &&
+          granted_by(subject.compile.math).covers(goal.rule->needs()));
 }
 
 class Coordinator {
@@ -63,8 +75,7 @@ class Coordinator {
     std::vector<size_t> goals;
     const Target target = subject.target();
     for (size_t position = 0; const Goal& goal : all_goals()) {
-      if (subject.is_outside() ? goal.kind == Goal::Kind::Op : is_reachable(goal, subject.compile, target))
-        goals.push_back(position);
+      if (is_within_reach(goal, subject, target)) goals.push_back(position);
       ++position;
     }
     return goals;
@@ -138,7 +149,9 @@ class Coordinator {
     if (outcome.ops > 0 || outcome.kind != Outcome::Kind::Failed) ++report_.op_counts[outcome.ops];
     report_.with_reductions += outcome.reduces ? 1 : 0;
     report_.declined += outcome.kind == Outcome::Kind::Declined ? 1 : 0;
-    for (const uint32_t goal : outcome.reached) ++hits_of(goal);
+    for (const uint32_t goal : outcome.reached) {
+      if (std::ranges::binary_search(goals_, goal)) ++hits_of(goal);
+    }
     if (outcome.kind != Outcome::Kind::Failed) return;
     ++failed_;
     unexamined_.push_back(std::move(outcome.failure));
@@ -180,6 +193,9 @@ std::string command_for(const Campaign& campaign, int64_t number) {
   if (options.gpu.device != 0) flags += fmt::format(" --device {}", options.gpu.device);
   if (!options.gpu.arch.empty()) flags += " --arch " + options.gpu.arch;
   if (options.threads != 0) flags += fmt::format(" --threads {}", options.threads);
+  if (campaign.subject.gradients) flags += " --grad";
+  if (campaign.subject.devices > 1) flags += fmt::format(" --devices {}", campaign.subject.devices);
+  if (options.allreduce != Allreduce::Automatic) flags += fmt::format(" --allreduce {}", options.allreduce);
   for (const Rule* rule : options.disabled_rules) flags += " --disable " + rule->name();
   if (campaign.subject.is_outside()) flags = "--exec " + quoted_for_shell(campaign.subject.command);
   return fmt::format("tenet fuzz {} --seed {} --case {}", flags, campaign.seed, number);

@@ -84,7 +84,7 @@ std::vector<Case> cases_of(Graph& graph, const std::string& check, bool is_thoro
   }
   for (const EmbeddedFile& program : conformance_programs()) {
     if (check_of(program) != check) continue;
-    CompileOptions settings{.math = MathMode::Exact};
+    Subject settings;
     std::vector<Case> cases(
         is_thorough ? 12 : 3,
         read_reproducer(graph, {std::string(program.path), std::string(program.text)}, settings));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/backend.h"
+#include "rules/shipped.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -14,10 +15,15 @@ std::vector<Goal> listed_goals() {
   for (const std::string_view name : kActionNames) goals.push_back({Goal::Kind::Action, std::string(name)});
   for (const OpInfo& row : op_table()) {
     for (const DType type : kMachineTypes) {
-      const bool exists =
-          has_flag(row.op, Elementwise) ? accepts(row.op, type) : row.arity != 0 && is_tensor_op(row.op);
+      const bool exists = has_flag(row.op, Elementwise)
+                              ? accepts(row.op, type)
+                              : row.arity != 0 && is_tensor_op(row.op) && !has_flag(row.op, Annotation);
       if (exists) goals.push_back({Goal::Kind::Op, fmt::format("{} {}", row.name, type), row.op, type});
     }
+  }
+  for (const std::span<const Rule> rules : {gradient_rules(), sharding_rules()}) {
+    for (const Rule& rule : rules)
+      goals.push_back({.kind = Goal::Kind::Rule, .name = rule.name(), .rule = &rule});
   }
   return goals;
 }
@@ -46,7 +52,8 @@ bool is_reachable(const Goal& goal, const CompileOptions& options, const Target&
   if (options.backend == kEvaluator) return false;
   const Licences licences = granted_by(options.math);
   if (goal.rule != nullptr)
-    return may_fire(*goal.rule,
+    return !goal.rule->instances()[0].is_directed &&
+           may_fire(*goal.rule,
                     {.target = target, .licences = licences, .disabled_rules = options.disabled_rules});
   const auto* name = std::ranges::find(kActionNames, goal.name);
   return is_offered(static_cast<Action::Kind>(name - kActionNames.begin()), target, licences);
@@ -56,6 +63,10 @@ void GoalRecorder::rule_fired(const Rule& rule, UOp /*before*/, UOp /*after*/) {
   const std::span<const Rule> shipped = shipped_rules();
   if (!std::less()(&rule, shipped.data()) && std::less()(&rule, shipped.data() + shipped.size()))
     reached_.insert(&rule - shipped.data());
+}
+
+void GoalRecorder::rule_applied(const Rule& rule) {
+  reached_.insert(std::ranges::find(all_goals(), &rule, &Goal::rule) - all_goals().begin());
 }
 
 void GoalRecorder::action_applied(UOp /*before*/, const Action& action, UOp /*after*/) {

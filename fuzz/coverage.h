@@ -27,7 +27,7 @@ std::span<const Goal> all_goals();
 /// The goals of Kind::Op that a tensor program reaches.
 std::set<size_t> op_goals_of(UOp sink);
 
-/// Whether a compilation with these options, for this target, can reach it.
+/// Whether a compilation for one device, with these options and this target, can reach it.
 bool is_reachable(const Goal& goal, const CompileOptions& options, const Target& target);
 
 /// Notes the goals that the passes reach.
@@ -36,6 +36,7 @@ class GoalRecorder final : public Observer {
   const std::set<size_t>& reached() const { return reached_; }
 
   void rule_fired(const Rule& rule, UOp before, UOp after) override;
+  void rule_applied(const Rule& rule) override;
   void action_applied(UOp before, const Action& action, UOp after) override;
 
  private:

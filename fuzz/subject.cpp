@@ -1,6 +1,7 @@
 #include "fuzz/subject.h"
 
 #include "fuzz/child.h"
+#include "fuzz/judge/gradients.h"
 #include "fuzz/outside/command.h"
 
 namespace tenet::fuzz {
@@ -13,8 +14,10 @@ constexpr char kMissing = '?';
 }  // namespace
 
 Case Subject::case_at(Graph& graph, uint64_t seed, int64_t number) const {
-  return is_outside() ? generate_portable_case(graph, seed, number)
-                      : generate_case(graph, seed, number, compile.math);
+  if (is_outside()) return generate_portable_case(graph, seed, number);
+  if (gradients) return generate_smooth_case(graph, seed, number, compile.math);
+  return devices > 1 ? generate_sharded_case(graph, seed, number, compile.math, devices)
+                     : generate_case(graph, seed, number, compile.math);
 }
 
 CompileOptions Subject::options_for(const Case& sample) const {
@@ -33,6 +36,12 @@ Trials::Trials(const Subject& subject)
 std::optional<Fault> Trials::run(const Case& sample, Observer* observer) const {
   CompileOptions options = subject_.options_for(sample);
   if (observer != nullptr) options.observers.push_back(observer);
+  if (subject_.gradients) {
+    const std::optional<Case> derivative = derivative_of(sample, observer);
+    if (!derivative) throw Declined("the program has no derivative");
+    if (std::optional<Fault> fault = gradient_fault(sample, *derivative)) return fault;
+    return find_fault(derivative->sink, derivative->inputs, options, compiler_);
+  }
   return find_fault(sample.sink, sample.inputs, options, compiler_,
                     subject_.is_outside() ? std::optional(Standard::Foreign) : std::nullopt);
 }

@@ -14,6 +14,10 @@ struct Subject {
   std::string command;
   /// A case that takes longer is a hang.
   double timeout = 60;
+  /// Above 1, programs are sharded over up to this many devices.
+  int devices = 1;
+  /// Each program's derivative is held against finite differences, and then compiled in the program's place.
+  bool gradients = false;
 
   bool is_outside() const { return !command.empty(); }
   Case case_at(Graph& graph, uint64_t seed, int64_t number) const;

@@ -28,6 +28,7 @@ struct Hasher {
   void add(const RangeArg& arg) { add_all(arg.id, arg.extent, arg.role); }
   void add(const PadArg& arg) { add_all(arg.before, arg.after); }
   void add(const ShrinkArg& arg) { add_all(arg.start, arg.size); }
+  void add(const ShardArg& arg) { add_all(arg.devices, arg.axis); }
   void add(const ReduceArg& arg) { add_all(arg.kind, arg.axes); }
 
   /// Weights are large, so only a sample of the elements is hashed.

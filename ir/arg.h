@@ -93,14 +93,24 @@ struct ReduceArg {
   bool operator==(const ReduceArg&) const = default;
 };
 
+/// Devices are numbered from 0, and no list names one twice.
+inline constexpr int64_t kMaxDevices = 256;
+
+struct ShardArg {
+  Ints devices;  ///< in the order of their parts, of which the earlier may be longer by one
+  int64_t axis;  ///< its size is fixed
+  bool operator==(const ShardArg&) const = default;
+};
+
 /// In place of the Ints, PadArg or ShrinkArg of a Reshape, Expand, Pad or Shrink, if an entry is symbolic.
 using SizeLists = std::vector<Sizes>;
 
 using Names = std::vector<std::string>;
 
 /// What a node holds besides its sources. ir/op.h says which op takes which.
-using Arg = std::variant<std::monostate, Scalar, DType, int64_t, Ints, Array, ParamArg, IotaArg, VarArg,
-                         BufferArg, RangeArg, PadArg, ShrinkArg, ReduceArg, ReduceKind, Names, SizeLists>;
+using Arg =
+    std::variant<std::monostate, Scalar, DType, int64_t, Ints, Array, ParamArg, IotaArg, VarArg, BufferArg,
+                 RangeArg, PadArg, ShrinkArg, ReduceArg, ReduceKind, Names, SizeLists, ShardArg>;
 
 /// Equal arguments have equal hashes.
 size_t hash_of(const Arg& arg);

@@ -19,6 +19,8 @@ class Array {
   Array() : Array(DType::F32, {0}) {}
   /// Filled with zeros. Throws MissingError if there is not enough memory.
   Array(DType dtype, Shape shape);
+  /// Values that are held elsewhere. It shares them if they are aligned, and else copies them.
+  Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes);
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }

@@ -16,4 +16,10 @@ UOp with_calls_inlined(UOp sink) {
   });
 }
 
+UOp without_annotations(UOp root) {
+  return transform(root, [](UOp node, std::span<const UOp> sources) {
+    return has_flag(node.op(), Annotation) ? sources[0] : node.with_sources(sources);
+  });
+}
+
 }  // namespace tenet

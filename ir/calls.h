@@ -8,4 +8,7 @@ namespace tenet {
 /// so that what checks it shares no code with it.
 UOp with_calls_inlined(UOp sink);
 
+/// The same values, with each Shard, Copy and Detach replaced by its source.
+UOp without_annotations(UOp root);
+
 }  // namespace tenet

@@ -78,6 +78,10 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Scatter, "scatter", 3},
     {Op::Put, "put", 3},
 
+    {Op::Shard, "shard", 1, Annotation},
+    {Op::Copy, "copy", 1, Annotation},
+    {Op::Detach, "detach", 1, Annotation},
+
     {Op::Reduce, "reduce", 1},
     {Op::Fold, "fold", -1},
 

@@ -39,6 +39,11 @@ enum class Op : uint8_t {
   Scatter,  ///< t, positions, updates; int64_t axis. The reverse of Gather; of duplicates the last wins.
   Put,      ///< t, positions, values. As Scatter, but the positions are i64 and count in row-major order.
 
+  // Annotations. Each has the value of its source.
+  Shard,   ///< t; ShardArg. It is held in parts, one on each device.
+  Copy,    ///< t; Ints: devices. Each holds the whole of it.
+  Detach,  ///< t. No gradient passes through it.
+
   // Reduction.
   Reduce,  ///< t; ReduceArg. Removes the axes.
   Fold,    ///< initial, operand (two for Dot), ranges...; ReduceKind. Accumulates at its own dtype.
@@ -97,6 +102,7 @@ enum OpFlag : uint8_t {
   Comparison = 8,       ///< gives bool
   Transcendental = 16,  ///< defined by a function in ir/math/
   View = 32,            ///< each element of the result is an element of the one source
+  Annotation = 64,      ///< changes no value
 };
 
 /// One row of the op table.
@@ -118,7 +124,8 @@ std::optional<Op> op_named(std::string_view name);
 /// Whether a `.tenet` file may define a function of the op's name, which then hides the op.
 constexpr bool is_redefinable(Op op) {
   return op == Op::Threefry || op == Op::Dot2 || op == Op::Put || op == Op::Prefetch || op == Op::Thread ||
-         op == Op::Barrier || op == Op::Shuffle || op == Op::Mma;
+         op == Op::Barrier || op == Op::Shuffle || op == Op::Mma || op == Op::Shard || op == Op::Copy ||
+         op == Op::Detach;
 }
 
 /// Whether an elementwise op takes operands of this type.

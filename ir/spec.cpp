@@ -340,7 +340,8 @@ std::string_view name_of(Stage stage) { return text::kStageWords[static_cast<siz
 bool is_tensor_op(Op op) {
   constexpr std::array kOthers = {Op::Const, Op::Param, Op::Data,   Op::Iota,    Op::Var,   Op::Put,
                                   Op::Call,  Op::Pad,   Op::Gather, Op::Scatter, Op::Reduce};
-  return has_flag(op, Elementwise) || has_flag(op, View) || std::ranges::count(kOthers, op) != 0;
+  return has_flag(op, Elementwise) || has_flag(op, View) || has_flag(op, Annotation) ||
+         std::ranges::count(kOthers, op) != 0;
 }
 
 bool is_scheduled(UOp sink) { return std::ranges::count(sink.sources(), Op::After, &UOp::op) > 0; }

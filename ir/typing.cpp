@@ -159,6 +159,26 @@ TensorType put_type(UOp tensor, UOp positions, UOp values) {
   return type_of(tensor);
 }
 
+TensorType annotated_type(Op op, UOp tensor, const Arg& arg) {
+  if (op == Op::Detach) {
+    expect<std::monostate>(op, arg);
+    return type_of(tensor);
+  }
+  const Ints& devices = op == Op::Shard ? expect<ShardArg>(op, arg).devices : expect<Ints>(op, arg);
+  const auto is_valid = [&](int64_t device) {
+    return device >= 0 && device < kMaxDevices && std::ranges::count(devices, device) == 1;
+  };
+  if (devices.empty() || !std::ranges::all_of(devices, is_valid))
+    fail("`{}` needs distinct devices from 0 to {}, not {}", op, kMaxDevices - 1, to_string(devices));
+  if (op == Op::Shard) {
+    const int64_t axis = std::get<ShardArg>(arg).axis;
+    if (axis < 0 || axis >= std::ssize(tensor.shape())) fail("{} has no axis {}", type_of(tensor), axis);
+    if (!tensor.sizes()[axis].is_fixed())
+      fail("cannot shard axis {} of {}: its size is symbolic", axis, type_of(tensor));
+  }
+  return type_of(tensor);
+}
+
 /// The arguments are held against the body by the stage's spec, since that takes a walk of the body.
 TensorType result_type(UOp function, int64_t result) {
   if (function.op() != Op::Sink || result < 0 || result >= std::ssize(function.arg_as<Names>()))
@@ -307,6 +327,7 @@ TensorType structure_type(Op op, Sources sources, const Arg& arg) {
 TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
   if (info(op).arity == 0) return leaf_type(op, arg);
   if (has_flag(op, Elementwise)) return elementwise(op, sources, arg);
+  if (has_flag(op, Annotation)) return annotated_type(op, sources[0], arg);
   if (has_flag(op, View) || op == Op::Pad)
     return TensorType::of_sizes(sources[0].dtype(), moved_sizes(op, sources[0].sizes(), arg));
   switch (op) {

@@ -8,6 +8,13 @@ namespace tenet {
 
 class Observer;
 
+/// How the partial results of several devices become a whole on each.
+enum class Allreduce : uint8_t {
+  Automatic,  ///< a ring for a large tensor on more than two devices
+  Direct,     ///< each device is sent every other's part
+  Ring,       ///< each is sent pieces by one neighbour, which add up to less than twice the tensor
+};
+
 struct PassOptions {
   Target target;
   Licences licences;
@@ -18,6 +25,7 @@ struct PassOptions {
   std::vector<Observer*> observers;
   /// Checks every pass's result against its stage's spec.
   bool check_stages = false;
+  Allreduce allreduce = Allreduce::Automatic;
 };
 
 /// Whether a compilation uses the rule: it has its licences, is not disabled, and suits the target.
@@ -31,6 +39,7 @@ class PassContext {
 
   const Target& target() const { return options_.target; }
   Licences licences() const { return options_.licences; }
+  const PassOptions& options() const { return options_; }
 
   UOp simplify_tensors(UOp root) { return tensors_.rewriter.rewrite(root); }
   /// For kernels and the index expressions in them.

@@ -17,6 +17,8 @@ class Observer {
   virtual ~Observer() = default;
 
   virtual void rule_fired(const Rule& /*rule*/, UOp /*before*/, UOp /*after*/) {}
+  /// A pass applied a directed rule (rules/directed.h).
+  virtual void rule_applied(const Rule& /*rule*/) {}
 
   /// A pass put one tensor in place of another. The two share the tensors that they are made from.
   virtual void tensor_replaced(std::string_view /*pass*/, UOp /*before*/, UOp /*after*/) {}

@@ -3,16 +3,26 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "ir/suggest.h"
 #include "rules/proposers.h"
 #include "rules/scope.h"
+#include "rules/term_kinds.h"
 
 namespace tenet {
 namespace {
 
 using Exprs = std::span<const Expr>;
+
+constexpr size_t kMaxWrittenOut = 1000;
+
+size_t size_of(const Term& term) {
+  size_t size = 1;
+  for (const Term& operand : term.operands) size += size_of(operand);
+  return size;
+}
 
 std::string describe(std::span<const TypeChoice> types) {
   if (types[0].name.empty()) return std::string(name_of(types[0].dtype));
@@ -36,6 +46,7 @@ std::vector<std::string_view> function_names() {
   using enum ReduceKind;
   for (const ReduceKind kind : {Sum, Product, Maximum, Minimum, Dot}) names.push_back(name_of(kind));
   names.insert(names.end(), {"lo", "hi", "dim"});
+  for (const DirectedForm& form : kDirectedForms) names.push_back(form.name);
   return names;
 }
 
@@ -58,9 +69,10 @@ class Checker {
 
   RuleInstance run() {
     instance_.pattern = check(syntax_.pattern, scope_.rule_type());
+    for (const Expr& choice : syntax_.given) instance_.given.push_back(given(choice));
+    instance_.is_directed |= !instance_.given.empty();
     part_ = Part::Guard;
     for (const ProposalSyntax& proposal : syntax_.proposals) instance_.proposals.push_back(propose(proposal));
-    part_ = Part::Let;
     for (const LetSyntax& let : syntax_.lets) define(let);
     // Nothing depends on the result or on a clause, so an error in one need not hide those in the others.
     std::vector<std::string> errors;
@@ -100,6 +112,7 @@ class Checker {
       return expr.text == "true" || expr.text == "false" ? std::optional(DType::Bool) : std::nullopt;
     }
     if (expr.kind == Name || expr.kind == Rest || expr.kind == Subscript) {
+      if (const auto let = tensor_lets_.find(expr.text); let != tensor_lets_.end()) return let->second.dtype;
       const int variable = scope_.find(expr.text);
       return variable < 0 ? DType::Index : scope_[variable].dtype;  // `axis`, or a new counter
     }
@@ -107,6 +120,7 @@ class Checker {
     if (expr.kind == Call) {
       if (const auto type = scope_.type_named(expr.text)) return type;
       if (expr.text == "dim") return DType::Index;
+      if (const auto form = directed_form(expr)) return own_type(expr.operands, *form);
       if (expr.text == "bitcast" || expr.text == "cast") return scope_.type_named(expr.operands[0].text);
       if (expr.text == "where" || reduce_kind_named(expr.text))
         return own_type(Exprs(expr.operands).subspan(1));
@@ -120,6 +134,13 @@ class Checker {
       if (const auto type = own_type(operand)) return type;
     }
     return std::nullopt;
+  }
+
+  std::optional<DType> own_type(Exprs operands, Term::Kind form) const {
+    using enum Term::Kind;
+    if (form >= Places && form != Vjp) return DType::Index;
+    const size_t typed = form == ScatterSum ? 2 : form == Vjp ? 1 : 0;
+    return typed < operands.size() ? own_type(operands[typed]) : std::nullopt;
   }
 
   Term check_as(const Expr& expr, DType type, std::string_view what) {
@@ -202,6 +223,13 @@ class Checker {
     if (expr.text == "axis" && scope_.find(expr.text) < 0) {
       return per_axis({.kind = Term::Kind::Axis, .dtype = DType::Index, .where = expr.where}, expr);
     }
+    if (const auto let = tensor_lets_.find(expr.text); let != tensor_lets_.end()) {
+      expect_elements(expr);
+      written_out_ += size_of(let->second);
+      if (written_out_ > kMaxWrittenOut)
+        fail_at(expr.where, "with its `let`s written out, this rule has over {} terms", kMaxWrittenOut);
+      return let->second;
+    }
     Term term = mention(Term::Kind::Variable, expr);
     switch (scope_[term.variable].kind) {
       case Variable::Kind::PerAxis: return per_axis(std::move(term), expr);
@@ -283,6 +311,7 @@ class Checker {
   Term call(const Expr& expr, DType hint) {
     if (const auto type = scope_.type_named(expr.text))
       return operation(expr, Op::Cast, expr.operands, *type, *type);
+    if (const auto form = directed_form(expr)) return directed(expr, *form, hint);
     if (const auto kind = reduce_kind_named(expr.text)) return reduction(expr, *kind, hint);
     if (expr.text == "lo" || expr.text == "hi" || expr.text == "dim") return property(expr);
     if (const auto op = movement_called(expr)) return movement(expr, *op, hint);
@@ -354,14 +383,105 @@ class Checker {
               .rank_class = op == Op::Reshape ? scope_.new_rank_class() : tensor.rank_class,
               .where = expr.where};
     term.operands.push_back(std::move(tensor));
-    for (const Expr& list : Exprs(expr.operands).subspan(1)) {
-      const DType type = op == Op::Flip ? DType::Bool : DType::Index;
-      term.operands.push_back({.kind = Term::Kind::List,
-                               .dtype = type,
-                               .operands = {argument(list.operands[0], type, term.rank_class)},
-                               .rank_class = term.rank_class,
-                               .where = list.where});
+    for (const Expr& entry : Exprs(expr.operands).subspan(1))
+      term.operands.push_back(list(entry, op == Op::Flip ? DType::Bool : DType::Index, term.rank_class));
+    return term;
+  }
+
+  Term list(const Expr& expr, DType type, int rank_class) {
+    if (expr.kind != Expr::Kind::List || expr.operands.size() != 1)
+      fail_at(expr.where, "expected a list with one entry for all its axes, as in `[a]`");
+    return {.kind = Term::Kind::List,
+            .dtype = type,
+            .operands = {argument(expr.operands[0], type, rank_class)},
+            .rank_class = rank_class,
+            .where = expr.where};
+  }
+
+  Term directed(const Expr& expr, Term::Kind kind, DType hint) {
+    using enum Term::Kind;
+    instance_.is_directed = true;
+    const std::string_view usage = kind == Fold ? "t, [r]" : form_of(kind).operands;
+    if (expr.operands.size() != 1 + std::ranges::count(usage, ','))
+      fail_at(expr.where, "write this as `{}({})`", expr.text, usage);
+    if (kind == Vjp) return vjp(expr);
+    return kind == Fold || takes_axis(kind) ? along_axes(expr, kind, hint) : list_property(expr, kind);
+  }
+
+  /// `inverse(p)`, `stride(t)` or `rank(t)`.
+  Term list_property(const Expr& expr, Term::Kind kind) {
+    if (part_ == Part::Pattern) fail_at(expr.where, "`{}` cannot stand in a pattern", expr.text);
+    if (expr.operands[0].kind != Expr::Kind::Name) fail_at(expr.where, "`{}` takes one variable", expr.text);
+    Term term = mention(kind, expr.operands[0]);
+    const Variable::Kind holder = scope_[term.variable].kind;
+    const bool takes_tensor = kind != Term::Kind::Inverse;
+    if (holder == Variable::Kind::PerAxis ? term.dtype != DType::Index
+                                          : holder != Variable::Kind::Tensor || !takes_tensor)
+      fail_at(expr.where, "`{}` takes a list of numbers{}", expr.text, takes_tensor ? " or a tensor" : "");
+    term.dtype = DType::Index;
+    if (kind != Term::Kind::Rank) return per_axis(std::move(term), expr);
+    term.rank_class = -1;
+    return term;
+  }
+
+  /// A fold, or a form that names an axis. All its tensors and lists have one rank.
+  Term along_axes(const Expr& expr, Term::Kind kind, DType hint) {
+    using enum Term::Kind;
+    expect_elements(expr);
+    moves_ = true;
+    expect_one_family(expr);
+    Term term{.kind = kind,
+              .dtype = own_type(expr).value_or(hint),
+              .rank_class = scope_.new_rank_class(),
+              .where = expr.where};
+    for (const Expr& operand : expr.operands) {
+      const size_t position = term.operands.size();
+      if (&operand == &expr.operands.back()) {
+        term.operands.push_back(kind == Fold ? list(operand, DType::Bool, term.rank_class)
+                                             : argument(operand, DType::Index, -1));
+      } else if (position == 0 && (kind == ScatterSum || kind == Places)) {
+        term.operands.push_back(list(operand, DType::Index, term.rank_class));
+      } else {
+        const Term& tensor = term.operands.emplace_back(
+            position == 1 ? check(operand, DType::I64) : check_as(operand, term.dtype, "this operand"));
+        if (tensor.rank_class < 0) fail_at(tensor.where, "`{}` needs a tensor, not a constant", expr.text);
+        if (position == 1 && !is_machine_int(tensor.dtype))
+          type_error(tensor.where, "positions must be machine integers", "; annotate them, as in `p:i64`");
+        scope_.merge(term.rank_class, tensor.rank_class);
+      }
     }
+    if (kind == Fold) term.reduction = reduce_kind_named(expr.text).value();
+    if ((kind == Fold || kind == ScatterSum) &&
+        (term.reduction == ReduceKind::Dot || term.dtype == DType::Index ||
+         !accepts(combiner(term.reduction), term.dtype)))
+      type_error(expr.where, fmt::format("`{}` is not defined on a tensor of {}", expr.text, term.dtype));
+    return term;
+  }
+
+  Term vjp(const Expr& expr) {
+    if (&expr != &syntax_.pattern) fail_at(expr.where, "`vjp` can only be the whole of a pattern");
+    Term term{.kind = Term::Kind::Vjp, .where = expr.where};
+    for (const Expr& operand : expr.operands) term.operands.push_back(check(operand, scope_.rule_type()));
+    const Term& op = term.operands[0];
+    const Term& operand = term.operands[1];
+    const Term& cotangent = term.operands[2];
+    const auto is_name = [](const Term& part) { return part.kind == Term::Kind::Variable; };
+    const auto mentions = [&](const Term& name) {
+      return is_name(name) && scope_[name.variable].kind != Variable::Kind::Constant
+                 ? std::ranges::count(op.operands, name.variable, &Term::variable)
+                 : -1;
+    };
+    if (op.operands.empty() || !std::ranges::all_of(op.operands, [&](const Term& part) {
+          return is_name(part) || part.kind == Term::Kind::List;
+        }))
+      fail_at(op.where, "`vjp` takes one op, with a name for each operand");
+    if (mentions(operand) != 1) fail_at(operand.where, "this must name one operand of the op");
+    if (mentions(cotangent) != 0) fail_at(cotangent.where, "the cotangent needs a name of its own");
+    if (!is_float(operand.dtype) || !is_float(op.dtype) || cotangent.dtype != op.dtype)
+      type_error(expr.where, "the operand and the op must be floats, and the cotangent of the op's type");
+    scope_.merge(op.rank_class, cotangent.rank_class);
+    term.dtype = operand.dtype;
+    term.rank_class = operand.rank_class;
     return term;
   }
 
@@ -421,7 +541,14 @@ class Checker {
   }
 
   void define(const LetSyntax& let) {
+    const bool is_tensor = instance_.pattern.kind == Term::Kind::Vjp && instance_.pattern.rank_class >= 0;
+    part_ = is_tensor ? Part::Result : Part::Let;
     Term value = check(let.value, scope_.rule_type());
+    if (is_tensor) {
+      if (scope_.find(let.name.text) >= 0 || !tensor_lets_.emplace(let.name.text, std::move(value)).second)
+        fail_at(let.name.where, "`{}` is already bound", let.name.text);
+      return;
+    }
     let_heights_.push_back(height_of(value));
     if (let_heights_.back() > kMaxExpressionHeight) {
       fail_at(let.name.where, "with the names in it written out, `{}` is nested more than {} deep",
@@ -440,6 +567,15 @@ class Checker {
     return 1 + below;
   }
 
+  int given(const Expr& choice) {
+    const bool is_list = choice.kind == Expr::Kind::List && choice.operands.size() == 1;
+    const Expr& name = is_list ? choice.operands[0] : choice;
+    if (name.kind != Expr::Kind::Name) fail_at(choice.where, "`given` takes names, as in `given k, [r]`");
+    return introduce({.text = name.text, .where = name.where},
+                     is_list ? Variable::Kind::PerAxis : Variable::Kind::Constant,
+                     is_list ? DType::Bool : DType::Index);
+  }
+
   int introduce(const Token& name, Variable::Kind kind, DType type) {
     if (scope_.find(name.text) >= 0) fail_at(name.where, "`{}` is already bound", name.text);
     return scope_.add(name.text, kind, type);
@@ -453,6 +589,8 @@ class Checker {
   int axes_ = -1;              ///< the rank class of the enclosing list or guard clause
   std::vector<int> counters_;  ///< of the enclosing reductions
   std::vector<int> let_heights_;
+  std::map<std::string, Term> tensor_lets_;  ///< those of a derivative of tensors, which are written out
+  size_t written_out_ = 0;
   bool moves_ = false;
   bool reduces_ = false;
 };

@@ -24,6 +24,7 @@ struct RuleSyntax {
   Expr result;
   std::vector<ProposalSyntax> proposals;
   std::vector<LetSyntax> lets;
+  std::vector<Expr> given;
   std::vector<Expr> guard;
   Licences needs;
 };

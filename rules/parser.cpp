@@ -132,7 +132,7 @@ size_t term_count(const Expr& expr) {
   return count;
 }
 
-/// Reads from the pattern on. `if`, `with`, `let` and `needs` may come in any order.
+/// Reads from the pattern on. The clauses may come in any order.
 RuleSyntax parse_body(Tokens& tokens) {
   RuleSyntax syntax{.pattern = parse_value(tokens, has_arrow(tokens) ? "==" : "=>")};
   if (term_count(syntax.pattern) > kMaxPatternTerms) {
@@ -141,7 +141,7 @@ RuleSyntax parse_body(Tokens& tokens) {
   tokens.expect("=>");
   syntax.result = parse_value(tokens);
   while (!tokens.at_end()) {
-    constexpr std::array<std::string_view, 4> kKeywords = {"if", "with", "let", "needs"};
+    constexpr std::array<std::string_view, 5> kKeywords = {"if", "with", "let", "needs", "given"};
     if (std::ranges::none_of(kKeywords, [&](std::string_view keyword) { return tokens.at(keyword); })) {
       const Token& word = tokens.peek();
       const std::string nearest = word.kind == Token::Kind::Name ? did_you_mean(word.text, kKeywords) : "";
@@ -153,6 +153,7 @@ RuleSyntax parse_body(Tokens& tokens) {
       if (keyword == "if") syntax.guard.push_back(parse_value(tokens));
       if (keyword == "with") syntax.proposals.push_back(parse_proposal(tokens));
       if (keyword == "let") syntax.lets.push_back(parse_let(tokens));
+      if (keyword == "given") syntax.given.push_back(parse_value(tokens));
       if (keyword == "needs") syntax.needs.add(parse_licence(tokens));
     } while (tokens.accept(","));
   }
@@ -237,8 +238,9 @@ class RuleParser {
     }
     std::vector<TypeChoice> chosen;
     instantiate(syntax, types, chosen, rule.instances_);
+    const Term::Kind root = rule.instances_[0].pattern.kind;
     if (!rule.needs_.empty() && granted_by(MathMode::Default).covers(rule.needs_) &&
-        rule.instances_[0].pattern.kind != Term::Kind::Reduction) {
+        root != Term::Kind::Reduction && root != Term::Kind::Fold) {
       fail_at(start,
               "`--math default` grants these licences inside reductions only, so the pattern must be one");
     }

@@ -1,5 +1,5 @@
 #include "ir/expression.h"
-#include "rules/rule.h"
+#include "rules/term_kinds.h"
 
 namespace tenet {
 namespace {
@@ -53,6 +53,18 @@ std::string print_term(const Term& term, const RuleInstance& instance) {
     case Term::Kind::List: return fmt::format("[{}]", operands);
     case Term::Kind::At: return fmt::format("{}[{}]", name, operands);
     case Term::Kind::Reduction: return fmt::format("{}({} < {})", term.reduction, name, operands);
+    case Term::Kind::Fold: return fmt::format("{}({})", term.reduction, operands);
+    case Term::Kind::Direction: return name + "'";
+    case Term::Kind::Gather:
+    case Term::Kind::Scatter:
+    case Term::Kind::ScatterSum:
+    case Term::Kind::Places:
+    case Term::Kind::Inverse:
+    case Term::Kind::Stride:
+    case Term::Kind::Rank: return fmt::format("{}({}{})", form_of(term.kind).name, name, operands);
+    case Term::Kind::Vjp:  // the prover adds a fourth operand
+      return fmt::format("vjp({}, {}, {})", print_term(term.operands[0], instance),
+                         print_term(term.operands[1], instance), print_term(term.operands[2], instance));
     default:
       if (term.op == Op::Cast) return fmt::format("{}({})", term.dtype, operands);
       if (term.op == Op::Bitcast) return fmt::format("bitcast({}, {})", term.dtype, operands);

@@ -69,7 +69,8 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
   for (const Rule* rule : rules) {
     if (!granted.covers(rule->needs())) continue;
     for (const RuleInstance& instance : rule->instances()) {
-      if (accumulates_halves(instance.pattern) || accumulates_halves(instance.result)) continue;
+      if (instance.is_directed || accumulates_halves(instance.pattern) || accumulates_halves(instance.result))
+        continue;
       const Sketch sketch = index->sieve.add(instance);
       const MatchPlan& plan = index->plans.emplace_back(instance, rule->validator());
       for (size_t op = 0; op < kOpCount; ++op) {

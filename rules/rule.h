@@ -48,6 +48,18 @@ struct Term {
     At,         ///< `f[e]`, `p[e]`: the Function or PerAxis `variable` at the index operands[0]
     Reduction,  ///< `sum(i < n, e)`: `reduction` over the Counter `variable`; operands are n, then e (two for
                 ///< dot)
+
+    // The rest stand only in a directed rule. `k` is an index that names an axis.
+    Fold,        ///< `sum(t, [r])`: `reduction` over the marked axes, which stay at size 1
+    Gather,      ///< `gather(t, positions, k)`
+    Scatter,     ///< `scatter(t, positions, updates, k)`
+    ScatterSum,  ///< `scatter_sum([n], positions, updates, k)`: zeros, with each update added at its place
+    Places,      ///< `places([n], k)`: each element is its own index on that axis
+    Inverse,     ///< `inverse(p)`: where the PerAxis `variable` holds the number of the current axis
+    Stride,      ///< `stride(t)`: the product of the sizes or entries of `variable` on the later axes
+    Rank,        ///< `rank(t)`: how many axes `variable` has
+    Vjp,         ///< `vjp(e, x, g)`: what the cotangent g of the one op e adds to that of its operand x
+    Direction,   ///< made by the prover alone: the tangent of the tensor `variable`
   };
 
   Kind kind;
@@ -88,6 +100,10 @@ struct RuleInstance {
   std::vector<Proposal> proposals;
   std::vector<Term> guard;
   std::vector<Definition> lets;  ///< their variables are consecutive, and follow those of the proposals
+  /// `given k, s`: index constants that whoever applies the rule chooses. The proof takes them as arbitrary.
+  std::vector<int> given;
+  /// Whether it has a `given`, or a term that the rewriter cannot match or make. See rules/directed.h.
+  bool is_directed = false;
 
   /// What a Let variable stands for.
   const Term& definition_of(int variable) const { return lets[variable - lets[0].variable].value; }
@@ -136,7 +152,7 @@ class Rule {
 /// Reads a `.rules` file. Throws InputError with the place of every error in it.
 std::vector<Rule> parse_rules(SourceFile file);
 
-/// The rules in rules/tables/, which are embedded at build time and read by `parse_rules`.
+/// The rewriter's rules: those in rules/tables/, which are embedded at build time and read by `parse_rules`.
 std::span<const Rule> shipped_rules();
 
 /// A term in the rule language's syntax.

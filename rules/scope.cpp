@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/suggest.h"
+#include "rules/term_kinds.h"
 
 namespace tenet {
 namespace {
@@ -12,7 +13,9 @@ using Kind = Variable::Kind;
 bool is_plain(Kind kind) { return kind == Kind::Any || kind == Kind::Constant; }
 
 bool speaks_of_tensors(const Expr& expr) {
-  return movement_called(expr) || (expr.kind == Expr::Kind::Call && expr.text == "dim") ||
+  const std::optional<Term::Kind> form = directed_form(expr);
+  return movement_called(expr) || (form && form != Term::Kind::Vjp) ||
+         (expr.kind == Expr::Kind::Call && expr.text == "dim") ||
          std::ranges::any_of(expr.operands, speaks_of_tensors);
 }
 
@@ -29,6 +32,14 @@ bool stands_as_condition(const Expr& expr, size_t operand, bool is_condition) {
 std::optional<Op> movement_called(const Expr& expr) {
   const std::optional<Op> op = expr.kind == Expr::Kind::Call ? op_named(expr.text) : std::nullopt;
   return op && is_movement(*op) ? op : std::nullopt;
+}
+
+std::optional<Term::Kind> directed_form(const Expr& expr) {
+  if (expr.kind != Expr::Kind::Call) return std::nullopt;
+  if (reduce_kind_named(expr.text) && expr.operands.size() == 2 && expr.operands[1].kind == Expr::Kind::List)
+    return Term::Kind::Fold;
+  const auto* form = std::ranges::find(kDirectedForms, expr.text, &DirectedForm::name);
+  return form == kDirectedForms.end() ? std::nullopt : std::optional(form->kind);
 }
 
 Kind kind_by_name(std::string_view name) {
@@ -93,7 +104,7 @@ int Scope::find(std::string_view name) const {
 }
 
 int Scope::add(const std::string& name, Kind kind, DType dtype) {
-  variables_.push_back({name, kind, dtype});
+  variables_.push_back({name, kind, dtype, kind == Kind::PerAxis ? new_rank_class() : -1});
   return static_cast<int>(variables_.size()) - 1;
 }
 
@@ -105,7 +116,11 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     declare_as(expr, Kind::Function, DType::Void);
     return declare_plain(expr, is_condition);
   }
-  if (const auto kind = expr.kind == Expr::Kind::Call ? reduce_kind_named(expr.text) : std::nullopt) {
+  const std::optional<Term::Kind> form = directed_form(expr);
+  if (form && takes_axis(*form) && !expr.operands.empty() && expr.operands.back().kind == Expr::Kind::Name)
+    declare_as(expr.operands.back(), Kind::Constant, DType::Index);
+  if (const auto kind =
+          expr.kind == Expr::Kind::Call && !form ? reduce_kind_named(expr.text) : std::nullopt) {
     const Expr& header = reduction_header(expr, *kind);
     declare_as(header.operands[0], Kind::Counter, DType::Index);
     if (header.operands[1].kind == Expr::Kind::Name)
@@ -119,7 +134,8 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     if (operand.kind != Expr::Kind::List) {
       declare(operand, stands_as_condition(expr, position, is_condition));
     } else if (operand.operands.size() == 1 && operand.operands[0].kind == Expr::Kind::Name) {
-      declare_as(operand.operands[0], Kind::PerAxis, expr.text == "flip" ? DType::Bool : DType::Index);
+      declare_as(operand.operands[0], Kind::PerAxis,
+                 expr.text == "flip" || form == Term::Kind::Fold ? DType::Bool : DType::Index);
     } else {
       fail_at(operand.where, "in a pattern a list is one name, as in `[a]`; a guard can say what it holds");
     }

@@ -12,6 +12,9 @@ constexpr bool is_movement(Op op) { return op >= Op::Reshape && op <= Op::Flip; 
 /// The movement op that the expression calls, if any.
 std::optional<Op> movement_called(const Expr& expr);
 
+/// The kind of term that the expression calls for, if only a directed rule can hold one.
+std::optional<Term::Kind> directed_form(const Expr& expr);
+
 /// Holds a rule's type names, its variables, and which of them are known to have one rank.
 class Scope {
  public:

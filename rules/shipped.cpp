@@ -7,16 +7,34 @@ namespace tenet {
 
 /// Defined by tenet_embed.
 std::span<const EmbeddedFile> rule_table_files();
+std::span<const EmbeddedFile> gradient_table_files();
+std::span<const EmbeddedFile> sharding_table_files();
 
-std::span<const Rule> shipped_rules() {
+namespace {
+
+template <auto files>
+std::span<const Rule> parsed_once() {
   static const std::vector<Rule> kRules = [] {
     std::vector<Rule> rules;
-    for (const auto& [path, text] : rule_table_files()) {
+    for (const auto& [path, text] : files()) {
       std::ranges::move(parse_rules({std::string(path), std::string(text)}), std::back_inserter(rules));
     }
     return rules;
   }();
   return kRules;
+}
+
+}  // namespace
+
+std::span<const Rule> shipped_rules() { return parsed_once<rule_table_files>(); }
+std::span<const Rule> gradient_rules() { return parsed_once<gradient_table_files>(); }
+std::span<const Rule> sharding_rules() { return parsed_once<sharding_table_files>(); }
+
+std::vector<Rule> every_shipped_rule() {
+  std::vector<Rule> rules;
+  for (const std::span<const Rule> part : {shipped_rules(), gradient_rules(), sharding_rules()})
+    rules.insert(rules.end(), part.begin(), part.end());
+  return rules;
 }
 
 std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables) {

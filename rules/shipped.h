@@ -9,6 +9,13 @@ namespace tenet {
 /// The shipped rules of these tables, in the order of the names. Throws InternalError on an unknown table.
 std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables);
 
+/// The directed rules (rules/directed.h), which are read only if they are asked for.
+std::span<const Rule> gradient_rules();
+std::span<const Rule> sharding_rules();
+
+/// Those, after the rewriter's.
+std::vector<Rule> every_shipped_rule();
+
 /// A point in the pipeline at which one set of rules runs until it comes to rest. Lowering makes divisions
 /// truncate and Machine makes some round down again, so those two cannot run together.
 enum class Phase : uint8_t { Tensors, Kernels, Lowering, Machine };

@@ -10,7 +10,7 @@
 #include "verify/replay/replay.h"
 #include "verify/replay/sampler.h"
 #include "verify/replay/shrink.h"
-
+#include "verify/tangent.h"
 #include "verify/terms.h"
 
 namespace tenet {
@@ -83,7 +83,10 @@ class InstanceProver {
         over_reals_ |= reading.over_reals;
         return true;
       }
-      if (is_at_any_rank(whole)) continue;
+      if (is_at_any_rank(whole)) {
+        if (round == 1 && round_count == kRounds) search_for_failures(Ints(whole.ranks.size(), 3), limit);
+        continue;
+      }
       if (round == 0) sample(kFurtherSamples);
       if (round == 1 || (round == 0 && has_solutions_)) search_for_failures(whole.ranks, limit);
     }
@@ -247,8 +250,9 @@ class InstanceProver {
   }
 
   bool prove() {
-    if (instance_.rank_classes > 0 &&
-        prove_at({.ranks = Ints(instance_.rank_classes, kAnyRank)}, kRounds - 1))
+    // The lemmas about folds take the last round, which on other rules is time lost.
+    if (instance_.rank_classes > 0 && prove_at({.ranks = Ints(instance_.rank_classes, kAnyRank)},
+                                               instance_.is_directed ? kRounds : kRounds - 1))
       return true;
     is_bounded_ = instance_.rank_classes > 0;
     return std::ranges::all_of(rank_choices(instance_, 0),
@@ -330,8 +334,9 @@ std::string narrower_verdicts(const RuleInstance& instance, Licences licences, P
 
 }  // namespace
 
-Judgement prove_instance(const RuleInstance& instance, Licences licences, const ProverOptions& options,
+Judgement prove_instance(const RuleInstance& written, Licences licences, const ProverOptions& options,
                          smt::ProvedQueries& proved, std::vector<Obligation>* obligations) {
+  const RuleInstance instance = written.pattern.kind == Term::Kind::Vjp ? with_tangent(written) : written;
   smt::Solver solver(
       proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1));
   InstanceProver prover(instance, licences, options, solver);

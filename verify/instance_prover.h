@@ -8,7 +8,7 @@ namespace tenet {
 
 /// Judges a rule at one choice of its types. `obligations`, unless it is null, gets the queries that the
 /// verdict rests on or, if there is no proof, those that a proof would need.
-Judgement prove_instance(const RuleInstance& instance, Licences licences, const ProverOptions& options,
+Judgement prove_instance(const RuleInstance& written, Licences licences, const ProverOptions& options,
                          smt::ProvedQueries& proved, std::vector<Obligation>* obligations = nullptr);
 
 /// Whether the rule is proved in this one case.

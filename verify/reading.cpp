@@ -34,6 +34,7 @@ void write_out_accumulator(Term& term) {
 std::vector<Reading> readings_of(const RuleInstance& instance, Licences licences) {
   const bool has_floats = any_term(instance, [](const Term& term) { return is_float(term.dtype); });
   if (!has_floats) return {{instance}};
+  if (instance.pattern.kind == Term::Kind::Vjp) return {{.instance = instance, .over_reals = true}};
 
   std::vector<Reading> readings;
   const RuleInstance split = with_changed_terms(instance, split_if_fused);
@@ -42,8 +43,9 @@ std::vector<Reading> readings_of(const RuleInstance& instance, Licences licences
   }
   const auto add_ieee = [&](const RuleInstance& form) {
     const RuleInstance written_out = with_changed_terms(form, write_out_accumulator);
-    if (licences.has(Licence::Reorder) &&
-        any_term(written_out, [](const Term& term) { return regrouped_op(term).has_value(); })) {
+    if (licences.has(Licence::Reorder) && any_term(written_out, [](const Term& term) {
+          return regrouped_op(term) || term.kind == Term::Kind::Fold;
+        })) {
       readings.push_back({.instance = written_out, .reorders = true});
     }
     readings.push_back({written_out});

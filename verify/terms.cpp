@@ -40,7 +40,11 @@ RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(
 
 bool is_tensor(const Term& term, const RuleInstance& instance) {
   if (is_variable(term)) return instance.variables[term.variable].kind == Variable::Kind::Tensor;
-  if (term.kind != Term::Kind::Apply || instance.rank_classes == 0) return term.kind == Term::Kind::Move;
+  if (term.kind == Term::Kind::Vjp) return term.rank_class >= 0;
+  if (term.kind != Term::Kind::Apply || instance.rank_classes == 0) {
+    return term.kind == Term::Kind::Move || term.kind == Term::Kind::Fold || takes_axis(term.kind) ||
+           term.kind == Term::Kind::Direction;
+  }
   return std::ranges::any_of(term.operands,
                              [&](const Term& operand) { return is_tensor(operand, instance); });
 }

@@ -22,12 +22,14 @@
 #include "front/file_ending.h"
 #include "ir/error.h"
 #include "ir/suggest.h"
+#include "passes/devices/allreduce.h"
 
 namespace tenet::cli {
 namespace {
 
 constexpr int kMostJobs = 1024;
 constexpr int kWidestBeam = 64;
+constexpr int kMostFuzzedDevices = 8;
 
 /// The commands, and the status of the one that ran.
 class Commands {
@@ -91,6 +93,12 @@ void declare_backend(CLI::App& command, CompileOptions& options) {
   command.add_option("--arch", options.gpu.arch, "A GPU to compile for: sm_80, sm_86, sm_89 or sm_90")
       ->type_name("NAME");
   declare_math(command, options.math);
+  const auto choose_allreduce = [&options](const std::string& name) {
+    options.allreduce = allreduce_named(name);
+  };
+  command
+      .add_option_function<std::string>("--allreduce", choose_allreduce, "How devices merge partial results")
+      ->check(CLI::IsMember({"auto", "direct", "ring"}));
   command.add_option("--threads", options.threads, "Threads to run on (default 0, one for each core)")
       ->check(CLI::Range(0, kMostThreads));
 }
@@ -120,6 +128,13 @@ void declare_model(CLI::App& command, ModelOptions& options) {
       ->needs(random);
   command.add_option("--quantize", options.quantize, "Compute products with constant weights in this type")
       ->check(CLI::IsMember({"int8"}));
+  CLI::Option* grad = command.add_flag("--grad", options.grad,
+                                       "Add the gradients of the sum of an output, as outputs NAME.grad");
+  command.add_option("--of", options.grad_of, "Which output (default the first of a float type)")
+      ->type_name("NAME")
+      ->needs(grad);
+  declare_repeated(command, "--wrt", "NAME", options.grad_by,
+                   "Differentiate by this input (default every float)");
   declare_dimensions(command, options.dimensions);
   declare_backend(command, options.compile);
   declare_repeated(command, "--no-fusion", "CLASS", options.compile.disabled_fusions,
@@ -165,6 +180,10 @@ void declare_compile(CLI::App& command, EmitOptions& options) {
   command.add_option("--emit", options.stage, "The stage to print")->check(CLI::IsMember(emit_stages()));
   command.add_option("--standalone", options.standalone, "Write the model as C, to PATH.c and PATH.h")
       ->type_name("PATH");
+  command
+      .add_flag("--vjp", options.model.vjp,
+                "As --grad, with a new input NAME.cotangent for each float output")
+      ->excludes("--grad");
   command.add_flag("--explain", options.explain, "Say whether each fusion happened, and why");
   declare_validate(command, options.validate);
 }
@@ -258,10 +277,12 @@ void declare_fuzz_modes(CLI::App& command, FuzzOptions& options) {
                            ->type_name("FILE")
                            ->excludes(replay)
                            ->excludes(exec);
-  for (const char* flag : {"--seed", "--cases", "--seconds", "--case", "--shard", "--output-dir"})
-    command.get_option(flag)->excludes(replay)->excludes(merge);
+  command.get_option("--devices")->excludes(exec)->excludes("--grad");
   for (const char* flag :
-       {"--backend", "--cpu", "--simulate", "--device", "--arch", "--math", "--threads", "--disable"}) {
+       {"--seed", "--cases", "--seconds", "--case", "--shard", "--output-dir", "--devices"})
+    command.get_option(flag)->excludes(replay)->excludes(merge);
+  for (const char* flag : {"--backend", "--cpu", "--simulate", "--device", "--arch", "--math", "--threads",
+                           "--disable", "--allreduce", "--grad"}) {
     command.get_option(flag)->excludes(exec)->excludes(merge)->each(
         [&options, flag](const std::string& /*value*/) { options.given.insert(flag); });
   }
@@ -293,6 +314,11 @@ void declare_fuzz(CLI::App& command, FuzzOptions& options) {
       "--no-shrink", [&options] { options.campaign.shrinks = false; }, "Leave failures whole");
   command.add_flag("--coverage", options.shows_coverage,
                    "List the ops, actions and rules that were not reached");
+  command.add_flag("--grad", options.campaign.subject.gradients, "Hold gradients against finite differences");
+  command
+      .add_option("--devices", options.campaign.subject.devices,
+                  "Shard each program over 2 to this many devices")
+      ->check(CLI::Range(2, kMostFuzzedDevices));
   declare_backend(command, options.campaign.subject.compile);
   declare_disable(command, options.disabled);
   declare_fuzz_modes(command, options);

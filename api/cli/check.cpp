@@ -53,7 +53,7 @@ Status run_examples(fuzz::Subject subject, Json::List& entries) {
   for (const EmbeddedFile& example : example_programs()) {
     Graph graph;
     const fuzz::Case sample =
-        fuzz::read_reproducer(graph, {std::string(example.path), std::string(example.text)}, subject.compile);
+        fuzz::read_reproducer(graph, {std::string(example.path), std::string(example.text)}, subject);
     checks.note(example.path, fuzz::Trials(subject).run_safely(sample, subject.timeout));
   }
   return checks.finish("examples agree with the evaluator");

@@ -14,9 +14,13 @@
 
 namespace tenet::cli {
 
-Status emit_model(const EmitOptions& options) {
-  if (options.stage.empty() && options.standalone.empty() && !options.explain && !options.validate)
-    fail("say what to do, with --emit STAGE, --standalone PATH, --explain or --validate");
+Status emit_model(const EmitOptions& given) {
+  EmitOptions options = given;
+  if (options.stage.empty() && options.standalone.empty() && !options.explain && !options.validate) {
+    if (!options.model.grad && !options.model.vjp)
+      fail("say what to do, with --emit STAGE, --standalone PATH, --explain or --validate");
+    options.stage = "tensor";
+  }
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   bindings.shapes_suffice = true;

@@ -13,6 +13,6 @@ struct EmitOptions {
   bool validate = false;
 };
 
-Status emit_model(const EmitOptions& options);
+Status emit_model(const EmitOptions& given);
 
 }  // namespace tenet::cli

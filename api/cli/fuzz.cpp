@@ -87,7 +87,7 @@ std::optional<fuzz::Failure> replay(const std::string& path, const FuzzOptions& 
                                     fuzz::Subject& subject) {
   const CompileOptions flags = subject.compile;
   Graph graph;
-  fuzz::Case sample = fuzz::read_reproducer(graph, read_program_file(path), subject.compile);
+  fuzz::Case sample = fuzz::read_reproducer(graph, read_program_file(path), subject);
   if (options.given.contains("--backend")) subject.compile.backend = flags.backend;
   if (options.given.contains("--cpu")) subject.compile.cpu = flags.cpu;
   GpuChoice& gpu = subject.compile.gpu;

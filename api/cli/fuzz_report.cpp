@@ -141,6 +141,8 @@ Json::Object identity_of(const fuzz::Campaign& campaign) {
                         {"shard", fmt::format("{}/{}", campaign.shard.index + 1, campaign.shard.count)},
                         {"exec", unless_empty(subject.command)}};
   if (subject.compile.cpu != kHostCpu) identity.emplace_back("cpu", subject.compile.cpu);
+  if (subject.gradients) identity.emplace_back("gradients", true);
+  if (subject.devices > 1) identity.emplace_back("devices", static_cast<uint64_t>(subject.devices));
   if (!uses_gpu(subject.compile)) return identity;
   const GpuChoice& gpu = subject.compile.gpu;
   identity.insert(identity.end(), {{"simulated", gpu.simulate},

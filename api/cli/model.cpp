@@ -4,6 +4,8 @@
 
 #include "api/cli/backends.h"
 #include "api/cli/prove.h"
+#include "front/context.h"
+#include "front/gradient.h"
 #include "front/load.h"
 #include "front/names.h"
 #include "front/random_inputs.h"
@@ -95,6 +97,11 @@ LoadedModel load_model(Graph& graph, const ModelOptions& options, const Compilat
   LoadedModel model;
   model.sink =
       load_program(graph, options.path, bindings, options.random_inputs ? &random : nullptr, &model.checks);
+  if (!options.grad && !options.vjp && !options.grad_by.empty()) fail("--wrt needs --grad");
+  in_context(options.path, [&] {
+    if (options.grad) model.sink = with_gradients(model.sink, options.grad_of, options.grad_by);
+    if (options.vjp) model.sink = with_vjp(model.sink, options.grad_by);
+  });
   if (options.quantize.empty()) return model;
 
   model.unquantized = with_calls_inlined(model.sink);

@@ -22,6 +22,10 @@ struct ModelOptions {
   bool random_inputs = false;
   uint64_t seed = 0;
   std::string quantize;  ///< "int8", or empty
+  bool grad = false;
+  bool vjp = false;
+  std::string grad_of;               ///< an output
+  std::vector<std::string> grad_by;  ///< inputs
 };
 
 /// The user's rules, proved, and the options that compile with them.
@@ -49,8 +53,8 @@ struct LoadedModel {
   std::vector<QuantizedProduct> products;
 };
 
-/// As `load_program`, with random inputs and quantised products if the flags ask for them. It says on stderr
-/// which sizes it assumes, and what it quantised.
+/// As `load_program`, with random inputs, gradients and quantised products if the flags ask for them. It says
+/// on stderr which sizes it assumes, and what it quantised.
 LoadedModel load_model(Graph& graph, const ModelOptions& options, const Compilation& compilation,
                        Bindings& bindings);
 

@@ -8,6 +8,7 @@
 #include "api/cli/progress.h"
 #include "api/cli/shard.h"
 #include "api/cli/warnings.h"
+#include "rules/shipped.h"
 #include "verify/validation.h"
 
 namespace tenet::cli {
@@ -76,7 +77,7 @@ Status prove(const ProveOptions& options) {
   limits.export_directory = options.smt_lib;
   const std::vector<Rule> own = read_rules(options.files);
   const std::vector<Rule> rules =
-      shard_of(options.prover.select(options.files.empty() ? shipped_rules() : own), options.shard);
+      shard_of(options.prover.select(options.files.empty() ? every_shipped_rule() : own), options.shard);
 
   check_nothing_is_lost(options, rules);
 
@@ -99,6 +100,12 @@ Status prove(const ProveOptions& options) {
 
 std::vector<Rule> load_proved_rules(std::span<const std::string> files) {
   std::vector<Rule> rules = read_rules(files);
+  for (const Rule& rule : rules) {
+    if (rule.instances()[0].is_directed)
+      fail_at(rule.where(),
+              "`{}` is a directed rule, which can be proved but which the rewriter cannot apply",
+              rule.name());
+  }
   std::string failures;
   const auto note_failure = [&](const Rule& rule, const Judgement& judgement) {
     if (judgement.verdict > Verdict::Bounded) failures += describe(rule, judgement);
@@ -117,8 +124,8 @@ ProofSummary prove_shipped_rules(bool no_cache) {
     if (judgement.verdict > Verdict::Bounded) fmt::print("{}", describe(rule, judgement));
     std::fflush(stdout);
   };
-  return summary_of(prove_rules(shipped_rules(), ProverFlags{.no_cache = no_cache}.options(), print_failure),
-                    false);
+  return summary_of(
+      prove_rules(every_shipped_rule(), ProverFlags{.no_cache = no_cache}.options(), print_failure), false);
 }
 
 }  // namespace tenet::cli

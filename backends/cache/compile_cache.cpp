@@ -29,10 +29,10 @@ void add_rules(Encoder& key, std::span<const Rule* const> rules) {
 
 void add_options(Encoder& key, const CompileOptions& options, const Target& resolved) {
   // A binding must name every field, so a new one cannot be left out. `resolved` covers threads and target,
-  // and with the back end's version the GPU.
+  // and with the back end's version the GPU. The last two act before a program is cut into what is kept here.
   const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
                target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory, cpu,
-               beam, gpu] = options;
+               beam, gpu, allreduce, transport] = options;
   key.add_all(backend, cpu, beam, math, random_actions, actions, check_stages, disabled_fusions,
               format_as(resolved));
   add_rules(key, extra_rules);

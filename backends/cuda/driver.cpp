@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "backends/cuda/shared_object.h"
+#include "backends/shared_object.h"
 #include "ir/error.h"
 
 namespace tenet::cuda {

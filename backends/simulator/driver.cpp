@@ -22,10 +22,16 @@ TENET_SIMULATOR_FUNCTIONS(TENET_EXPORT)
 namespace {
 
 /// The last is no real GPU. It has low limits and no pools, so that small programs reach those cases.
+constexpr Model kUsual{"simulated sm_90", 90, 132, 227 << 10, INT32_MAX, true};
 constexpr std::array kModels = {
-    Model{"simulated sm_90", 90, 132, 227 << 10, INT32_MAX, true},
+    kUsual,
     Model{"simulated sm_80", 80, 108, 163 << 10, INT32_MAX, true},
     Model{"simulated sm_80 with low limits", 80, 2, 48 << 10, 3, false},
+    kUsual,
+    kUsual,
+    kUsual,
+    kUsual,
+    kUsual,
 };
 constexpr size_t kSharedBytesUnasked = size_t{48} << 10;
 

@@ -1,12 +1,11 @@
 // Random values, from a counter. They depend on a node's seed and place, so each run gives the same.
 
 #include <bit>
-#include <cmath>
-#include <numbers>
 
 #include "front/onnx/operator.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
+#include "front/ops/random.h"
 
 namespace tenet::onnx {
 namespace {
@@ -21,14 +20,7 @@ UOp random_bits(const Call& call, const Sizes& sizes) {
                             : std::bit_cast<uint32_t>(call.attribute<float>("seed").value_or(0));
   const UOp key =
       call.graph.constant(DType::U64, seed << 32 | static_cast<uint64_t>(call.scope.node_number()));
-  return binary(Op::Threefry, cast(positions_in(call.graph, sizes), DType::U64), key);
-}
-
-/// From 0 up to 1, from the high bits, in as many steps as the type tells apart.
-UOp unit_interval(UOp bits, DType type) {
-  if (!is_float(type)) fail("it gives floats, not {}", type);
-  const int digits = fraction_bits(type) + 1;
-  return times(cast(binary(Op::Shr, bits, constant_like(bits, 64 - digits)), type), std::ldexp(1, -digits));
+  return ops::random_bits(key, sizes);
 }
 
 UOp uniform(const Call& call, const Sizes& sizes, DType type) {
@@ -38,15 +30,11 @@ UOp uniform(const Call& call, const Sizes& sizes, DType type) {
       type);
 }
 
-/// By Box and Muller's method.
 UOp normal(const Call& call, const Sizes& sizes, DType type) {
   if (!is_float(type)) fail("it gives floats, not {}", type);
-  const UOp bits = random_bits(call, sizes);
-  const UOp radius = unary(Op::Sqrt, unary(Op::Log, -unit_interval(bits, DType::F32) + 1) * -2);
-  const UOp angle =
-      times(unit_interval(binary(Op::Shl, bits, constant_like(bits, 32)), DType::F32), 2 * std::numbers::pi);
-  return astype(plus(times(radius * unary(Op::Cos, angle), call.real("scale", 1)), call.real("mean", 0)),
-                type);
+  return astype(
+      plus(times(standard_normal(random_bits(call, sizes)), call.real("scale", 1)), call.real("mean", 0)),
+      type);
 }
 
 using Distribution = UOp (*)(const Call&, const Sizes&, DType);

@@ -250,6 +250,11 @@ UOp sliding_window(UOp x, int64_t axis, int64_t size, int64_t stride, int64_t di
   const int64_t length = live.constant();
   const int64_t count = places.constant();
   if (size == 1) return split_axis(strided(x, axis, 0, count, stride), axis, {1, count});
+  if (dilation == 1 && size <= stride && count * stride <= length) {
+    // Windows that do not overlap need no copies, so their gradient needs no sum.
+    const UOp rows = split_axis(narrow(x, axis, 0, count * stride), axis, {count, stride});
+    return swap_axes(narrow(rows, axis + 1, 0, size), axis, axis + 1);
+  }
 
   // Repeat the axis and cut it into rows that are `dilation` longer than a multiple of its length, so
   // that each row starts that much further along.

@@ -12,7 +12,8 @@ namespace tenet::ops {
 namespace {
 
 UOp inverse_root(UOp x, double epsilon) { return reciprocal(unary(Op::Sqrt, plus(x, epsilon))); }
-UOp below_maximum(UOp x, const Ints& axes) { return subtract(x, amax(x, axes, true)); }
+/// No result depends on the shift, so a gradient through it would only cancel.
+UOp below_maximum(UOp x, const Ints& axes) { return subtract(x, unary(Op::Detach, amax(x, axes, true))); }
 UOp log_of_summed_exp(UOp x, const Ints& axes) { return unary(Op::Log, sum(unary(Op::Exp, x), axes, true)); }
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace {
 
 /// Up to here, comparing all pairs in one kernel beats a network of many.
 constexpr int64_t kLongestCounted = 2048;
+/// While either the updates or their places are this few, comparing all pairs beats sorting.
+constexpr int64_t kLongestCompared = 32;
 
 /// Integers in the same order as the elements.
 UOp keys_of(UOp x) {
@@ -85,6 +87,25 @@ UOp scatter_merging(Op op, UOp x, UOp positions, UOp updates, int64_t axis) {
                     merged);
   }
   return scatter(x, spread(sorted), binary(op, gather(x, spread(sorted), axis), merged), axis);
+}
+
+UOp scatter_sum(const Sizes& sizes, UOp positions, UOp updates, int64_t axis) {
+  const Size count = size_of(positions, axis);
+  // Positions that are the same along other axes need sorting only once.
+  if (positions.op() == Op::Expand && size_of(positions[0], axis) == count) positions = positions[0];
+  positions = astype(positions, DType::I64);
+  const UOp zeros = full(updates.graph(), sizes, Scalar::from_int(updates.dtype(), 0));
+  if (count.is_fixed() && std::min(count.constant(), sizes[axis].greatest()) > kLongestCompared) {
+    const UOp beyond = constant_like(positions, sizes[axis].greatest());
+    return astype(scatter_merging(Op::Add, widen(zeros), select(is_negative(positions), beyond, positions),
+                                  widen(updates), axis),
+                  updates.dtype());
+  }
+  const UOp is_there = equal(unsqueeze(positions, {axis}), unsqueeze(places_along(zeros, axis), {axis + 1}));
+  Sizes pairs = updates.sizes();
+  pairs.insert(pairs.begin() + axis, sizes[axis]);
+  return sum(broadcast_to_sizes(select(is_there, unsqueeze(updates, {axis}), scalar_like(updates, 0)), pairs),
+             {axis + 1});
 }
 
 }  // namespace tenet::ops

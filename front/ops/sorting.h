@@ -18,4 +18,7 @@ UOp inverse_order(UOp order, int64_t axis);
 /// tree.
 UOp scatter_merging(Op op, UOp x, UOp positions, UOp updates, int64_t axis);
 
+/// Zeros of these sizes, with each update added where Op::Scatter would write it. Its sizes may be symbolic.
+UOp scatter_sum(const Sizes& sizes, UOp positions, UOp updates, int64_t axis);
+
 }  // namespace tenet::ops

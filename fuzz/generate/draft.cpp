@@ -49,7 +49,8 @@ Draft::Draft(Graph& graph, Random& random, DraftStyle style)
       style_(style),
       large_(random.percent(5)),
       favourite_(random.percent(35) ? DType::F32 : random.pick(kMachineTypes)),
-      has_states_(random.percent(20) && !style.is_portable) {
+      has_states_(random.percent(20) && !style.is_portable && !style.is_smooth) {
+  if (style.is_smooth && !is_float(favourite_)) favourite_ = DType::F64;
   if (style.is_portable) {
     if (is_half(favourite_)) favourite_ = DType::F32;
     return;
@@ -87,7 +88,9 @@ Sizes Draft::shape() {
   return shape;
 }
 
-DType Draft::dtype() { return random_.percent(50) ? favourite_ : random_.pick(kMachineTypes); }
+DType Draft::dtype() {
+  return random_.percent(style_.is_smooth ? 90 : 50) ? favourite_ : random_.pick(kMachineTypes);
+}
 
 UOp Draft::input(const Array& values, const Sizes& shape, bool is_state) {
   const std::string name = fmt::format("{}{}", is_state ? "s" : "x", inputs_++);
@@ -108,7 +111,8 @@ UOp Draft::leaf(DType type, const Sizes& shape) {
   const Shape live = shape_at(shape, dim_values_);
   // One NaN spoils a whole row, so most tensors get few edges or none.
   const int64_t edges = random_.pick<int64_t>({0, 0, 0, 1, 3, element_count(live) / 8});
-  const Array values = random_array(random_, type, live, style, edges);
+  const Array values = style_.is_smooth ? random_array(random_, type, live, is_float(type) ? Ordinary : Whole)
+                                        : random_array(random_, type, live, style, edges);
   if (has_states_ && all_fixed(shape) && random_.percent(60)) return input(values, shape, true);
   const UOp node = all_fixed(shape) ? leaf(values) : input(values, shape, false);
   if (style == Whole && edges == 0) whole_leaves_.insert(node);
@@ -180,6 +184,7 @@ bool Draft::offer(UOp node) {
   if (stand_ins_.contains(node)) return false;
   const UOp newest = replaced(node, stand_ins_);
   if (style_.is_portable && !is_portable(UOps{newest}, values_)) return false;
+  if (style_.is_smooth && !is_float(node.dtype()) && random_.percent(80)) return false;
   const Array value = evaluate_tensor(newest, values_);
   if (has_collapsed(value) && random_.percent(95)) return false;
   const std::string name = fmt::format("t{}", tensors_.size());

@@ -16,6 +16,8 @@ struct DraftStyle {
   bool has_exact_sums = false;
   /// It has only what ONNX's specification defines.
   bool is_portable = false;
+  /// It has no states, its leaves are mostly floats, and their values are ordinary.
+  bool is_smooth = false;
 };
 
 class Draft {

@@ -5,7 +5,9 @@
 
 #include "fuzz/coverage.h"
 #include "fuzz/generate/patterns.h"
+#include "fuzz/generate/shards.h"
 #include "fuzz/generate/steps.h"
+#include "fuzz/judge/gradients.h"
 #include "ir/typing.h"
 
 namespace tenet::fuzz {
@@ -80,6 +82,7 @@ Case completed(Draft& draft, size_t tries_per_step = 4) {
 
 /// Starts the draft with a step that has the goal's op and type, if one turns up.
 void aim_at_op(Draft& draft, size_t goal) {
+  if (all_goals()[goal].kind != Goal::Kind::Op) return;
   for (int tries = 0; tries < kMostAimedSteps && draft.tensors().empty(); ++tries) {
     const UOp subject = draft.leaf(all_goals()[goal].dtype, {draft.size(9), draft.size(9)});
     const UOp tensor = attempted(draft, random_step, subject);
@@ -93,6 +96,7 @@ CompileOptions Case::applied_to(CompileOptions options) const {
   options.math = math;
   options.random_actions = random_actions;
   options.actions = actions;
+  if (options.allreduce == Allreduce::Automatic) options.allreduce = allreduce.value_or(options.allreduce);
   return options;
 }
 
@@ -104,17 +108,37 @@ Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math) {
   Random random(seed, number);
   const size_t aim = number >= kFirstAimedCase ? number % kGoalStride % all_goals().size() : 0;
   const Goal* goal = number >= kFirstAimedCase ? &all_goals()[aim] : nullptr;
-  if (goal != nullptr && goal->rule != nullptr && granted_by(math).covers(goal->rule->needs())) {
+  if (goal != nullptr && goal->rule != nullptr && !goal->rule->instances()[0].is_directed &&
+      granted_by(math).covers(goal->rule->needs())) {
     if (std::optional<Case> aimed = case_for_rule(graph, random, *goal->rule, math)) return std::move(*aimed);
   }
   std::optional<uint64_t> random_actions;
   if (random.percent(50) || (goal != nullptr && goal->kind == Goal::Kind::Action))
     random_actions = random.bits();
   Draft draft(graph, random, {.has_exact_sums = math != MathMode::Exact && random.percent(50)});
-  if (goal != nullptr && goal->kind == Goal::Kind::Op) aim_at_op(draft, aim);
+  if (goal != nullptr) aim_at_op(draft, aim);
   Case result = completed(draft);
   result.math = math;
   result.random_actions = random_actions;
+  return result;
+}
+
+Case generate_sharded_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, int devices) {
+  Case result = generate_case(graph, seed, number, math);
+  Random random(~seed, number);
+  if (!is_scheduled(result.sink)) result.sink = with_random_shards(result.sink, random, devices);
+  result.allreduce = random.percent(50) ? Allreduce::Ring : Allreduce::Direct;
+  return result;
+}
+
+Case generate_smooth_case(Graph& graph, uint64_t seed, int64_t number, MathMode math) {
+  Random random(seed, number);
+  Draft draft(graph, random, {.is_smooth = true});
+  if (number >= kFirstAimedCase) aim_at_op(draft, number % kGoalStride % all_goals().size());
+  Case result = completed(draft);
+  result.math = math;
+  if (const std::optional<Case> derivative = random.percent(20) ? derivative_of(result) : std::nullopt)
+    return *derivative;
   return result;
 }
 

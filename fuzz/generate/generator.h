@@ -11,6 +11,7 @@ struct Case {
   MathMode math = MathMode::Exact;
   std::optional<uint64_t> random_actions;  ///< set on about half of the cases
   std::optional<std::string> actions;      ///< set by shrinking
+  std::optional<Allreduce> allreduce;      ///< of a sharded case, unless the campaign has chosen
 
   /// The options, with this case's math mode and loop actions.
   CompileOptions applied_to(CompileOptions options) const;
@@ -24,6 +25,12 @@ int64_t aimed_case(size_t goal, int64_t attempt);
 
 /// The case depends on nothing but these arguments.
 Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math = MathMode::Exact);
+
+/// The same, with tensors sharded or copied over 2 to `devices` devices.
+Case generate_sharded_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, int devices);
+
+/// The same, mostly of floats with ordinary values, for differentiating. Some hold a derivative already.
+Case generate_smooth_case(Graph& graph, uint64_t seed, int64_t number, MathMode math);
 
 /// The same, of only what ONNX's specification defines. None is aimed.
 Case generate_portable_case(Graph& graph, uint64_t seed, int64_t number);

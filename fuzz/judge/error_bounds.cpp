@@ -288,7 +288,7 @@ class Analyser {
 
 std::vector<ErrorBound> error_bounds(UOp sink, const Inputs& inputs, Standard standard) {
   Graph graph;
-  const UOp program = with_calls_inlined(copy_into(graph, sink));
+  const UOp program = without_annotations(with_calls_inlined(copy_into(graph, sink)));
   const Analyser analyser(program, standard);
   UOps parts;
   Names names;

@@ -6,11 +6,13 @@
 #include "backends/backend.h"
 #include "backends/program.h"
 #include "fuzz/child.h"
+#include "fuzz/judge/gradients.h"
 #include "fuzz/judge/judge.h"
 #include "ir/eval/kernel_graph.h"
 #include "ir/evaluator.h"
 #include "ir/specialize.h"
 #include "ir/state.h"
+#include "passes/devices/place.h"
 #include "verify/validate/firings.h"
 #include "verify/validate/order/validator.h"
 
@@ -158,13 +160,29 @@ class Inquiry {
   History history_;
 };
 
+std::string culprit_of(Case sample, const Subject& subject) {
+  if (const std::optional<Case> derivative = subject.gradients ? derivative_of(sample) : std::nullopt) {
+    if (gradient_fault(sample, *derivative)) return "the gradient";
+    sample = *derivative;
+  }
+  if (subject.compile.backend == kEvaluator) return "back end " + subject.compile.backend;
+  const CompileOptions options = subject.options_for(sample);
+  if (devices::uses_devices(sample.sink)) {
+    const Compiler only_placed = [](UOp sink, const CompileOptions& own) {
+      PassContext context({.licences = granted_by(own.math), .allreduce = own.allreduce});
+      return compile(devices::placed(sink, context), {.backend = std::string(kEvaluator)});
+    };
+    return find_fault(sample.sink, sample.inputs, options, only_placed) ? "pass place_on_devices"
+                                                                        : "the steps on the devices";
+  }
+  return Inquiry(sample, options).culprit();
+}
+
 }  // namespace
 
 std::string blame(const Case& sample, const Subject& subject) {
   if (subject.is_outside()) return "the outside command";
-  if (subject.compile.backend == kEvaluator) return "back end " + subject.compile.backend;
-  const Child::Reply reply =
-      isolated([&] { return Inquiry(sample, subject.options_for(sample)).culprit(); }, subject.timeout);
+  const Child::Reply reply = isolated([&] { return culprit_of(sample, subject); }, subject.timeout);
   if (const auto* death = std::get_if<Fault>(&reply))
     return fmt::format("unknown, as the passes or their evaluation ended in a {}", death->kind);
   return std::get<std::string>(reply);

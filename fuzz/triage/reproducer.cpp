@@ -12,6 +12,7 @@
 #include "ir/symbolic.h"
 #include "ir/text.h"
 #include "ir/tokens.h"
+#include "passes/devices/allreduce.h"
 #include "passes/opt/optimize.h"
 
 namespace tenet::fuzz {
@@ -28,7 +29,8 @@ uint64_t number_in(std::string_view text, uint64_t greatest = UINT64_MAX) {
   return value;
 }
 
-void apply_setting(std::string_view key, const std::string& value, Case& sample, CompileOptions& options) {
+void apply_setting(std::string_view key, const std::string& value, Case& sample, Subject& subject) {
+  CompileOptions& options = subject.compile;
   if (key == "backend") {
     options.backend = value;
   } else if (key == "cpu") {
@@ -45,6 +47,10 @@ void apply_setting(std::string_view key, const std::string& value, Case& sample,
     options.math = *mode;
   } else if (key == "threads") {
     options.threads = static_cast<int>(number_in(value, kMostThreads));
+  } else if (key == "allreduce") {
+    sample.allreduce = allreduce_named(value);
+  } else if (key == "gradients") {
+    subject.gradients = true;
   } else if (key == "actions") {
     parse_actions(value);
     sample.actions = value;
@@ -109,6 +115,8 @@ std::string write_reproducer(const Case& sample, const Subject& subject,
     if (is_simulated(subject.compile)) set("simulated-device", gpu.device);
     if (!gpu.arch.empty()) set("arch", gpu.arch);
     if (!uses_gpu(subject.compile)) set("threads", subject.target().cores);
+    if (sample.allreduce) set("allreduce", sample.applied_to(subject.compile).allreduce);
+    if (subject.gradients) set("gradients", "checked");
     if (sample.actions) set("actions", *sample.actions);
     if (sample.random_actions) set("random-actions", *sample.random_actions);
     for (const Rule* rule : subject.compile.disabled_rules) set("disable", rule->name());
@@ -116,7 +124,7 @@ std::string write_reproducer(const Case& sample, const Subject& subject,
   return text + print_program(sample.sink, {.defaults = &sample.inputs});
 }
 
-Case read_reproducer(Graph& graph, SourceFile file, CompileOptions& options) {
+Case read_reproducer(Graph& graph, SourceFile file, Subject& subject) {
   Case sample;
   normalize_text(file.text);
   std::istringstream lines(file.text);
@@ -129,7 +137,7 @@ Case read_reproducer(Graph& graph, SourceFile file, CompileOptions& options) {
     std::string value = setting.substr(space + 1);
     value.erase(value.find_last_not_of(' ') + 1);
     try {
-      apply_setting(setting.substr(0, space), value, sample, options);
+      apply_setting(setting.substr(0, space), value, sample, subject);
     } catch (const InputError& error) {
       fail("{}:{}:1: error: {}", file.name, number, error.what());
     }
@@ -138,7 +146,7 @@ Case read_reproducer(Graph& graph, SourceFile file, CompileOptions& options) {
   sample.sink = parse_program(graph, std::move(file), &declared);
   check_stage(sample.sink, is_scheduled(sample.sink) ? Stage::KernelGraph : Stage::Tensor);
   sample.inputs = inputs_for(declared);
-  sample.math = options.math;
+  sample.math = subject.compile.math;
   return sample;
 }
 

@@ -11,8 +11,8 @@ namespace tenet::fuzz {
 std::string write_reproducer(const Case& sample, const Subject& subject,
                              const std::vector<std::string>& remarks);
 
-/// Reads any .tenet program, and sets in `options` what its comments say. An input with no default gets
+/// Reads any .tenet program, and sets in `subject` what its comments say. An input with no default gets
 /// random values, of which the integers are small, as they are often positions. Throws InputError.
-Case read_reproducer(Graph& graph, SourceFile file, CompileOptions& options);
+Case read_reproducer(Graph& graph, SourceFile file, Subject& subject);
 
 }  // namespace tenet::fuzz

@@ -92,6 +92,7 @@ class Frame {
     if (in_space(node, Space::Argument)) return argument(node);
     if (node.sources().empty()) return Strided::of(leaf_value(node));
     if (has_flag(node.op(), Elementwise)) return map_elements(node, values_);
+    if (has_flag(node.op(), Annotation)) return values_.at(node[0]);
     if (node.op() == Op::Reduce) return Strided::of(reduce_elements(node, deferred, values_));
     return move(node, values_of(node.sources()));
   }

@@ -116,6 +116,9 @@ std::string_view usage_of(Op op) {
     case Op::Gather: return "tensor, positions, axis";
     case Op::Scatter: return "tensor, positions, updates, axis";
     case Op::Put: return "tensor, positions, values";
+    case Op::Shard: return "tensor, [devices], axis";
+    case Op::Copy: return "tensor, [devices]";
+    case Op::Detach: return "tensor";
     case Op::Fold: return "kind, initial, operands..., ranges...";
     case Op::Index: return "buffer, indices...";
     case Op::Address: return "buffer, offset, run";
@@ -186,6 +189,8 @@ UOp movement(Op op, UOp tensor, Operands& in) {
       if (op == Op::Scatter) sources.push_back(in.node(tensor.dtype()));
       return graph.make(op, sources, in.number());
     }
+    case Op::Shard: return graph.make(op, {tensor}, ShardArg{in.list(), in.number()});
+    case Op::Detach: return graph.make(op, {tensor});
     default: return graph.make(op, {tensor}, in.list());
   }
 }
@@ -244,8 +249,8 @@ UOp built_in_call(Graph& graph, const Expr& call, const Resolver& resolve, const
   const std::optional<Op> op = reduction ? Op::Reduce : op_named(call.text);
   if (!op || has_flag(*op, Elementwise)) return {};
   Operands in(graph, call, resolve, read_size, usage_of(*op));
-  const bool moves =
-      has_flag(*op, View) || op == Op::Pad || op == Op::Gather || op == Op::Scatter || op == Op::Put;
+  const bool moves = has_flag(*op, View) || has_flag(*op, Annotation) || op == Op::Pad || op == Op::Gather ||
+                     op == Op::Scatter || op == Op::Put;
   const UOp node = info(*op).arity == 0 ? leaf(graph, *op, in)
                    : reduction          ? reduced(*reduction, in.node(expected), in)
                    : moves              ? movement(*op, in.node(expected), in)

@@ -88,7 +88,10 @@ std::string spell_argument(UOp node) {
     }
     case Op::Reshape:
     case Op::Expand: return spell_sizes(node.sizes());
-    case Op::Permute: return to_string(node.arg_as<Ints>());
+    case Op::Permute:
+    case Op::Copy: return to_string(node.arg_as<Ints>());
+    case Op::Shard:
+      return fmt::format("{}, {}", to_string(node.arg_as<ShardArg>().devices), node.arg_as<ShardArg>().axis);
     case Op::Flip: {
       std::vector<std::string_view> reversed;
       for (const int64_t flag : node.arg_as<Ints>()) reversed.emplace_back(flag != 0 ? "true" : "false");

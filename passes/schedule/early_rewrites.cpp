@@ -53,7 +53,7 @@ void resolve_calls(Schedule& schedule) {
   const size_t most_nodes = graph.size() + kMostInlinedNodes;
   NodeMap successors;
   schedule.tensors = transform(schedule.tensors, [&](UOp node, std::span<const UOp> sources) {
-    UOp result = node.with_sources(sources);
+    UOp result = has_flag(node.op(), Annotation) ? sources[0] : node.with_sources(sources);
     if (node.op() == Op::Call) {
       // Sources come first, so the function has no calls left.
       result = transform(sources[0][node.arg_as<int64_t>()], [&](UOp inner, std::span<const UOp> parts) {

@@ -7,14 +7,15 @@
 
 namespace tenet {
 
-/// 1. Gives each tensor a device. A Target is one device, so there is nothing to copy or to share out.
+/// 1. Turns sharded tensors into the parts of each device, and the copies between them. The engine gives each
+/// device's share to the later passes by itself. Given the whole, they take all the devices for one.
 void place_on_devices(Schedule& schedule, PassContext& context);
 
 /// 2. Turns a put into a view of a tensor into a view of a put, which can then be done in place.
 void fold_moved_puts(Schedule& schedule, PassContext& context);
 
-/// 3. Inlines functions, folds uniform constants and empty tensors, applies the tables for tensors, and
-/// splits long reductions that have too few results to share between the cores.
+/// 3. Inlines functions, drops annotations, folds uniform constants and empty tensors, applies the tables for
+/// tensors, and splits long reductions that have too few results to share between the cores.
 void early_rewrites(Schedule& schedule, PassContext& context);
 
 /// 4. Chooses the tensors that get a buffer. Every other is computed where it is used.

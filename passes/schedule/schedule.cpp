@@ -6,6 +6,7 @@
 #include <array>
 
 #include "ir/text.h"
+#include "passes/devices/place.h"
 #include "passes/observer.h"
 #include "passes/schedule/passes.h"
 
@@ -97,7 +98,15 @@ UOp as_program(const Schedule& schedule) {
                           : schedule.tensors;
 }
 
-void place_on_devices(Schedule& /*schedule*/, PassContext& /*context*/) {}
+void place_on_devices(Schedule& schedule, PassContext& context) {
+  if (!devices::uses_devices(schedule.tensors)) return;
+  const UOp placed = devices::placed(schedule.tensors, context);
+  NodeMap successors;
+  for (const UOp node : toposort(placed.sources())) successors[node] = node;
+  for (size_t i = 0; i < placed.sources().size(); ++i) successors[schedule.tensors[i]] = placed[i];
+  schedule.tensors = placed;
+  follow(schedule, successors);
+}
 
 void clean_up(Schedule& schedule, PassContext& context) {
   change_nests("drop_dead_axes", drop_dead_axes, schedule, context);

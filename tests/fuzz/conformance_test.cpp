@@ -49,7 +49,7 @@ TEST(SlowRegressions, PassOnEveryBackEnd) {
     for (const std::string& backend : compiled_backends()) {
       Graph graph;
       Subject subject;
-      const Case sample = read_reproducer(graph, {entry.path(), read_file(entry.path())}, subject.compile);
+      const Case sample = read_reproducer(graph, {entry.path(), read_file(entry.path())}, subject);
       subject.compile.backend = backend;
       subject.compile.gpu.simulate = true;
       if (backend != "llvm") subject.compile.cpu = CompileOptions().cpu;

@@ -29,7 +29,7 @@ output z = abs(w) - x
 
 std::optional<Failure> failure_of(const std::string& text, Subject subject) {
   Graph graph;
-  const Case sample = read_reproducer(graph, {"test.tenet", text}, subject.compile);
+  const Case sample = read_reproducer(graph, {"test.tenet", text}, subject);
   const Trials trials(subject);
   const std::optional<Fault> fault = trials.run_safely(sample, subject.timeout);
   return fault ? std::optional(examined({}, sample, *fault, trials, true)) : std::nullopt;

@@ -71,7 +71,7 @@ Equivalence decide_equivalence(UOp first, UOp second, const EquivOptions& option
   Rewriter rewriter(rules);
   equiv::Constants constants;
   const auto prepared = [&](UOp sink) {
-    return rewriter.rewrite(constants.folded(with_calls_inlined(sink)));
+    return rewriter.rewrite(constants.folded(without_annotations(with_calls_inlined(sink))));
   };
   const UOp left = prepared(first);
   const UOp right = prepared(second);

@@ -51,6 +51,10 @@ class Inquiry {
   Inference run() {
     result_.judgement = prove(rule_, Effort::Full);
     if (result_.judgement.verdict != Verdict::Refuted) return result_;
+    if (rule_.instances()[0].is_directed) {
+      result_.reason = "none is inferred for a directed rule";
+      return result_;
+    }
 
     Explorer explorer(rule_);
     const Evidence evidence = explorer.survey(explorer.examples_in(result_.judgement));

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <ranges>
+#include <utility>
 
 #include "ir/arithmetic.h"
+#include "ir/compare.h"
 #include "ir/evaluator.h"
 #include "verify/reading.h"
 #include "verify/terms.h"
@@ -70,6 +74,12 @@ Array Evaluation::tensor(const Term& term) {
   } else if (term.kind == Term::Kind::Move) {
     const std::array source = {tensor(term.operands[0])};
     result = evaluated(term.op, source, argument_of(term));
+  } else if (term.kind == Term::Kind::Direction) {
+    result = Array(term.dtype, assignment_.variables[term.variable].shape);
+    if (term.variable == instance_.pattern.operands[1].variable && direction_ < result.size())
+      result.set(direction_, Scalar::from_int(term.dtype, 1));
+  } else if (term.kind != Term::Kind::Apply) {
+    result = term.kind == Term::Kind::Vjp ? adjoint(term) : along_axes(term);
   } else {
     std::vector<Array> operands(term.operands.size());
     std::ranges::transform(term.operands, operands.begin(), [&](const Term& part) { return tensor(part); });
@@ -78,6 +88,73 @@ Array Evaluation::tensor(const Term& term) {
   }
   if (steps_ != nullptr) steps_->push_back({&term, {}, result, false});
   return result;
+}
+
+Array Evaluation::along_axes(const Term& term) {
+  const auto list = [&](const Term& of) { return on_each_axis(of.operands[0], of.rank_class); };
+  std::vector<Array> operands;
+  for (const Term& operand : std::span(term.operands).first(term.operands.size() - 1)) {
+    if (operand.kind == Term::Kind::List && element_count(list(operand)) > kMaxExampleSize)
+      throw OutOfReach();
+    operands.push_back(operand.kind == Term::Kind::List ? Array(term.dtype, list(operand)) : tensor(operand));
+  }
+  Shape shape = operands[0].shape();
+  if (term.kind == Term::Kind::Fold) {
+    ReduceArg reduce{term.reduction};
+    const Ints marks = list(term.operands[1]);
+    for (int64_t axis = 0; axis < std::ssize(marks); ++axis) {
+      if (marks[axis] != 0) shape[reduce.axes.emplace_back(axis)] = 1;
+    }
+    return evaluated(Op::Reduce, operands, reduce).reshaped(shape);
+  }
+  const auto axis = static_cast<int64_t>(scalar(term.operands.back()).as_int());
+  if (term.kind == Term::Kind::Gather) return evaluated(Op::Gather, operands, axis);
+  if (term.kind == Term::Kind::Scatter) return evaluated(Op::Scatter, operands, axis);
+  if (axis < 0 || axis >= std::ssize(shape)) fail("a tensor of rank {} has no axis {}", shape.size(), axis);
+  if (term.kind == Term::Kind::Places) {
+    for (int64_t i = 0; i < operands[0].size(); ++i)
+      operands[0].set(i, Scalar::from_int(term.dtype, coordinates_of(i, shape)[axis]));
+    return operands[0];
+  }
+  evaluated(Op::Scatter, operands, axis);  // a sum is well formed where a scatter is
+  const Ints strides = row_major_strides(shape);
+  for (int64_t i = 0; i < operands[1].size(); ++i) {
+    const Wide place = operands[1].at(i).as_int();
+    if (place < 0 || place >= shape[axis]) continue;
+    Ints indices = coordinates_of(i, operands[1].shape());
+    indices[axis] = static_cast<int64_t>(place);
+    const int64_t offset = std::inner_product(indices.begin(), indices.end(), strides.begin(), int64_t{0});
+    operands[0].set(offset,
+                    apply(Op::Add, term.dtype, std::array{operands[0].at(offset), operands[2].at(i)}));
+  }
+  return operands[0];
+}
+
+// Each element is the cotangent's product with the tangent that the same element of the operand causes.
+Array Evaluation::adjoint(const Term& vjp) {
+  constexpr int64_t kMostDirections = 64;
+  const Array cotangent = tensor(vjp.operands[2]);
+  if (tensor(vjp.operands[0]).shape() != cotangent.shape()) fail("the cotangent has another shape");
+  Array result(vjp.dtype, assignment_.variables[vjp.operands[1].variable].shape);
+  if (result.size() > kMostDirections) throw OutOfReach();
+  std::vector<Step>* const steps = std::exchange(steps_, nullptr);
+  for (direction_ = 0; direction_ < result.size(); ++direction_) {
+    const Array tangent = tensor(vjp.operands[3]);
+    double total = 0;
+    for (int64_t i = 0; i < tangent.size(); ++i)
+      total += cotangent.at(i).as_double() * tangent.at(i).as_double();
+    result.set(direction_, Scalar::from_double(vjp.dtype, total));
+  }
+  steps_ = steps;
+  return result;
+}
+
+Ints Evaluation::list_of(int variable) const {
+  const Assigned& assigned = assignment_.variables[variable];
+  if (instance_.variables[variable].kind == Variable::Kind::Tensor) return assigned.shape;
+  Ints entries;
+  for (const Scalar value : assigned.values) entries.push_back(static_cast<int64_t>(value.as_int()));
+  return entries;
 }
 
 Arg Evaluation::argument_of(const Term& move) {
@@ -123,6 +200,17 @@ Scalar Evaluation::computed(const Term& term, std::vector<Scalar>& operands) {
     case Term::Kind::Hi: return assignment_.variables[term.variable].hi.value();
     case Term::Kind::Dim: return index(assignment_.variables[term.variable].shape.at(axis_));
     case Term::Kind::Axis: return index(axis_);
+    case Term::Kind::Rank: return index(std::ssize(list_of(term.variable)));
+    case Term::Kind::Stride:
+      return index(element_count(std::span<const int64_t>(list_of(term.variable)).subspan(axis_ + 1)));
+    case Term::Kind::Inverse: {
+      const Ints order = list_of(term.variable);
+      if (!std::ranges::is_permutation(order, std::views::iota(int64_t{0}, std::ssize(order))))
+        throw OutOfReach();
+      return index(std::ranges::find(order, axis_) - order.begin());
+    }
+    case Term::Kind::Vjp:
+      return apply(Op::Mul, term.dtype, std::array{scalar(term.operands[2]), scalar(term.operands[3])});
     case Term::Kind::At: return element_at(term, operands.emplace_back(scalar(term.operands[0])).as_int());
     case Term::Kind::Reduction: return reduced(term);
     case Term::Kind::Apply:

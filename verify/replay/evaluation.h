@@ -37,6 +37,9 @@ class Evaluation {
 
  private:
   Array tensor(const Term& term);
+  Array along_axes(const Term& term);
+  Array adjoint(const Term& vjp);
+  Ints list_of(int variable) const;
   Arg argument_of(const Term& move);
   Ints on_each_axis(const Term& term, int rank_class);
   Scalar computed(const Term& term, std::vector<Scalar>& operands);
@@ -49,7 +52,8 @@ class Evaluation {
   Ints counters_;                            ///< by variable
   std::vector<std::optional<Scalar>> lets_;  ///< by variable: those met since `value` was last called
   int64_t axis_ = 0;
-  int repeats_ = 0;  ///< how many reductions and lists enclose the current term
+  int64_t direction_ = 0;  ///< the element of a derivative's operand whose tangent is 1
+  int repeats_ = 0;        ///< how many reductions and lists enclose the current term
   int64_t iterations_ = 0;
   std::vector<Step>* steps_ = nullptr;
 };

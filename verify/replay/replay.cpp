@@ -131,8 +131,14 @@ class OrderCheck {
 
 bool refutes_in_ieee(const Reading& reading, const Assignment& assignment) {
   const RuleInstance& instance = reading.instance;
-  const std::optional<Sides> sides = sides_of(instance, assignment, reading.no_nans);
+  Steps steps;
+  const std::optional<Sides> sides =
+      sides_of(instance, assignment, reading.no_nans, instance.is_directed ? &steps : nullptr);
   if (!sides || !sides->have_one_type() || !sides->differ(reading.no_signed_zeros)) return false;
+  // Folds of tensors give the same in any order while all values are small whole numbers.
+  if (reading.reorders &&
+      any_float(steps, [](double x) { return !(std::abs(x) <= 16) || x != std::floor(x); }))
+    return false;
   OrderCheck order(instance, assignment);
   return !reading.reorders || !(order.matters_in(instance.pattern) || order.matters_in(instance.result));
 }
@@ -180,6 +186,15 @@ Finding replay_over_reals(const Reading& reading, Assignment assignment) {
   return far_apart ? Finding::FarApart : Finding::Holds;
 }
 
+/// A derivative claims nothing where its tangent has no value.
+Finding replay_derivative(const Sides& sides) {
+  const bool far_apart = sides.any_pair([](Scalar a, Scalar b) {
+    return std::isfinite(a.as_double()) &&
+           !(std::abs(a.as_double() - b.as_double()) <= 1e-9 * (1 + std::abs(a.as_double())));
+  });
+  return far_apart ? Finding::FarApart : Finding::Holds;
+}
+
 }  // namespace
 
 Finding replay(const RuleInstance& instance, std::span<const Reading> readings,
@@ -189,6 +204,7 @@ Finding replay(const RuleInstance& instance, std::span<const Reading> readings,
     const std::optional<Sides> sides = sides_of(instance, assignment, as_written.no_nans);
     if (!sides) return Finding::Inapplicable;
     if (!sides->have_one_type()) return Finding::Refutes;
+    if (instance.pattern.kind == Term::Kind::Vjp) return replay_derivative(*sides);
     if (!sides->differ(as_written.no_signed_zeros)) return Finding::Holds;
     for (const Reading& reading : readings) {
       if (!reading.over_reals && !refutes_in_ieee(reading, assignment)) return Finding::Holds;

@@ -117,6 +117,39 @@ List Axes::indices(const z3::expr& offset, const List& sizes) {
   });
 }
 
+List Axes::strides(const List& sizes) {
+  return remembered("strides", signature(sizes), sizes.rank_class, [&](const List& strides) {
+    if (!is_known(sizes.rank_class)) return;
+    z3::expr later = query_.integer(1);
+    for (int64_t axis = ranks_[sizes.rank_class]; axis-- > 0; later = later * sizes.at(query_.integer(axis)))
+      query_.define(strides.at(query_.integer(axis)) == later);
+  });
+}
+
+// The box takes a run of `width` elements from each `period`. So it has `count * width / period` in all, and
+// its element i is element `i // width * period + first + i % width` of the tensor.
+void Axes::relate_slab(const z3::expr& axis, const List& whole, const List& start, const List& sizes,
+                       const List& indices, const List& source) {
+  if (is_known(whole.rank_class)) return;
+  const z3::expr stride = strides(whole).at(axis);
+  const z3::expr period = whole.at(axis) * stride;
+  const z3::expr width = sizes.at(axis) * stride;
+  const z3::expr is_slab = within(axis, rank(whole.rank_class)) && period > 0 &&
+                           on_every(whole.rank_class, [&](const z3::expr& other) {
+                             return start.at(other) >= 0 && sizes.at(other) >= 0 &&
+                                    start.at(other) + sizes.at(other) <= whole.at(other) &&
+                                    (other == axis || sizes.at(other) == whole.at(other));
+                           });
+  const z3::sort integers = query_.context().int_sort();
+  const z3::expr own = offset(indices, sizes);
+  const z3::expr outer =
+      query_.call("slab.offset", Exprs{own, width, period, start.at(axis) * stride}, integers);
+  query_.define(z3::implies(
+      is_slab, count(sizes) == query_.call("slab.count", Exprs{count(whole), width, period}, integers) &&
+                   z3::implies(are_within(indices, sizes),
+                               within(own, count(sizes)) && offset(source, whole) == outer)));
+}
+
 Exprs Axes::signature(const List& list) {
   if (is_known(list.rank_class)) return entries(list);
   return {on_every(list.rank_class, [&](const z3::expr& axis) { return list.at(axis) == axis; })};

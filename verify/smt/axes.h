@@ -29,6 +29,7 @@ class Axes {
   /// Only at a known rank.
   Exprs entries(const List& list) const;
 
+  z3::expr rank(int rank_class);
   z3::expr on_every(int rank_class, const AtAxis& condition);
   z3::expr none_negative(const List& list);
   /// Is the constant false if the ranks are known to differ.
@@ -45,6 +46,12 @@ class Axes {
   z3::expr offset(const List& indices, const List& sizes);
   /// Means nothing unless the offset is within the tensor.
   List indices(const z3::expr& offset, const List& sizes);
+  /// On each axis, the product of the later sizes.
+  List strides(const List& sizes);
+  /// Says how a box that is whole on every axis but one lies in the row-major order of its tensor. The
+  /// element at `indices` of the box is at `source` in the tensor.
+  void relate_slab(const z3::expr& axis, const List& whole, const List& start, const List& sizes,
+                   const List& indices, const List& source);
 
  private:
   /// The value of a function of lists, of which it is known only that equal lists give equal values.
@@ -55,7 +62,6 @@ class Axes {
   };
 
   bool is_known(int rank_class) const;
-  z3::expr rank(int rank_class);
   z3::expr call(const std::string& function, const std::vector<List>& arguments);
   /// Terms that are the same for lists that are written the same.
   Exprs signature(const List& list);

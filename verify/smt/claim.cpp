@@ -22,7 +22,8 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
       lists_(instance_.variables.size()),
       by_offset_(is_at_any_rank(part) ||
                  any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })),
-      opaque_elements_(encoding.opaque_elements) {
+      opaque_elements_(encoding.opaque_elements),
+      counts_elements_(encoding.counts_elements) {
   for (size_t position = 0; position < instance_.variables.size(); ++position) {
     const Variable& variable = instance_.variables[position];
     scope_.scalars.push_back(is_scalar(variable) ? any_value(position) : z3::expr(context));
@@ -33,6 +34,13 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
                              : theory_.literal(Scalar::from_int(entry_type, part.lists[position][axis])));
     }
   }
+  // These bring symbols of their own, which cannot be made within a statement about every axis.
+  for_each_term(instance_, [&](const Term& term) {
+    if (term.kind != Term::Kind::Inverse && term.kind != Term::Kind::Stride) return;
+    const List list = list_of(term.variable);
+    derived_lists_[{term.kind, term.variable}] =
+        term.kind == Term::Kind::Inverse ? axes_.inverse(list) : axes_.strides(list);
+  });
   if (part.split && !part.split->excluded) {
     scope_.scalars[part.split->variable] = theory_.literal(part.split->values[0]);
   }
@@ -199,6 +207,14 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
     case Term::Kind::Lo:
     case Term::Kind::Hi: return leaf(bound(term.kind, term.variable));
     case Term::Kind::Axis: return leaf(scope.axis.value());
+    case Term::Kind::Inverse:
+    case Term::Kind::Stride:
+      return leaf(derived_lists_.at({term.kind, term.variable}).at(scope.axis.value()));
+    case Term::Kind::Rank: return leaf(axes_.rank(instance_.variables[term.variable].rank_class));
+    case Term::Kind::Vjp: {
+      const Value tangent = scalar(term.operands[3], scope);
+      return {scalar(term.operands[2], scope).term * tangent.term, tangent.undefined};
+    }
     case Term::Kind::At: {
       const Value position = scalar(term.operands[0], scope);
       if (term.rank_class < 0) lists_[term.variable].push_back(position.term);

@@ -73,7 +73,8 @@ class Claim {
   Layout moved_layout(const Term& move, const Scope& scope);
   Value element(const Term& term, const Position& position, const Scope& scope);
   Value moved_element(const Term& move, const List& indices, const Scope& scope);
-  DType element_type(const Term& term) const { return opaque_elements_ ? DType::Index : term.dtype; }
+  DType element_type(DType type) const;
+  DType element_type(const Term& term) const { return element_type(term.dtype); }
   z3::expr tensor_at(int variable, const Position& position);
   z3::expr tensors_agree(const Scope& scope);
   Position any_position(const List& sizes);
@@ -82,6 +83,36 @@ class Claim {
   List list_of(int variable);
   z3::expr offset_of(const Position& position, const List& sizes);
   List indices_of(const Position& position, const List& sizes);
+
+  // along_axes.cpp
+  /// The terms of one element of a fold: those at `indices`, but for the marked axes.
+  struct Fibre {
+    const Term* term;
+    List marks;
+    List sizes;
+    List indices;
+    std::function<Value(const List&)> body;
+  };
+  /// Which of a scatter's updates lands on one element.
+  struct Contest {
+    z3::expr winner;
+    std::function<z3::expr(const z3::expr& turn)> names_it;
+  };
+  Layout directed_layout(const Term& term, const Scope& scope);
+  Value directed_element(const Term& term, const List& indices, const Scope& scope);
+  z3::expr place_in(const Term& positions, const List& indices, const Scope& scope);
+  Value zero_unless(const z3::expr& condition, const Value& value, DType type);
+  Value scattered(const Term& scatter, const List& indices, const z3::expr& axis, const Scope& scope);
+  z3::expr is_in(const Fibre& fibre, const List& indices);
+  Value fold_value(const Fibre& fibre, const Scope& scope);
+  Value new_fold(const Fibre& fibre, const Scope& scope);
+  void sift(const Fibre& fibre, const z3::expr& sum, List probe, const Scope& scope);
+  void relate(const Fibre& a, const z3::expr& a_value, const Fibre& b, const z3::expr& b_value);
+  /// Makes a tensor variable 1 at some position and 0 elsewhere. Gives whether that position is within it.
+  z3::expr make_unit(int tensor);
+  Value unit_element(int tensor, const Position& one, const Position& position);
+  Value jacobian_entry(const Term& vjp, const Position& position, const Scope& scope);
+  Value opaque_application(const Term& term, const std::vector<Value>& operands);
 
   // folds.cpp
   /// A reduction in a scope, as a function of how many terms it has taken in.
@@ -116,6 +147,15 @@ class Claim {
   /// In a rule that reshapes, and at any rank, a tensor is a function of the row-major offset.
   bool by_offset_;
   bool opaque_elements_;
+  bool counts_elements_;
+  std::map<std::pair<Term::Kind, int>, List> derived_lists_;  ///< each `inverse` and `stride`, by variable
+  std::map<int, Position> units_;                             ///< from `make_unit`
+  std::optional<Position> direction_;  ///< where the tangent of a derivative's operand is 1
+  std::vector<List> probes_;           ///< the positions of both
+  std::vector<std::pair<Fibre, z3::expr>> fibres_;
+  std::vector<Contest> contests_;
+  std::map<std::tuple<Op, DType, DType>, size_t> opaque_ops_;
+  int fold_count_ = 0;
   Exprs assumed_;
   std::optional<z3::expr> predecessor_;  ///< the k of an induction's step
   std::vector<Fold> outer_folds_;

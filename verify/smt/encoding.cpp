@@ -40,11 +40,31 @@ std::vector<bool> integer_encodings(const RuleInstance& instance) {
   return {false};
 }
 
+/// Whether the term merges folds like `fold`, each of a box of its tensor.
+bool merges_parts_of(const Term& term, const Term& fold) {
+  if (applies(term, combiner(fold.reduction)))
+    return merges_parts_of(term.operands[0], fold) && merges_parts_of(term.operands[1], fold);
+  if (term.kind != Term::Kind::Fold || term.reduction != fold.reduction) return false;
+  const Term& part = term.operands[0].op == Op::Shrink ? term.operands[0].operands[0] : term.operands[0];
+  return is_variable(part) && is_variable(fold.operands[0]) && part.variable == fold.operands[0].variable;
+}
+
+std::vector<Encoding> directed_encodings(const Reading& reading, bool for_examples) {
+  const Term& pattern = reading.instance.pattern;
+  if (for_examples || reading.over_reals) return {{.wrapped_integers = true}};
+  const bool counts = pattern.kind == Term::Kind::Fold && merges_parts_of(reading.instance.result, pattern) &&
+                      (is_associative(combiner(pattern.reduction), pattern.dtype) ||
+                       (reading.reorders && !is_half(pattern.dtype)));
+  return {{.wrapped_integers = true, .opaque_elements = true, .counts_elements = counts},
+          {.wrapped_integers = true, .opaque_floats = true}};
+}
+
 }  // namespace
 
 std::vector<Encoding> encodings_for(const Reading& reading, const Case& part) {
   const bool for_examples = part.limit.has_value();
   const RuleInstance& instance = reading.instance;
+  if (instance.is_directed && instance.rank_classes > 0) return directed_encodings(reading, for_examples);
   const auto has = [&](const TermPredicate& test) { return any_term(instance, test); };
   const bool only_moves =
       is_tensor(instance.pattern, instance) && is_tensor(instance.result, instance) &&
@@ -82,6 +102,7 @@ std::string describe(Encoding encoding, const Reading& reading) {
   const auto has = [&](bool (*test)(DType)) {
     return any_term(reading.instance, [&](const Term& term) { return test(term.dtype); });
   };
+  if (encoding.counts_elements) return "counts of elements";
   if (encoding.opaque_elements) return "elements as unknown integers";
   if (encoding.opaque_floats) return "floats as unknown functions";
   std::string text = has(is_float) ? (reading.over_reals ? "reals" : "IEEE floats") : "";

@@ -20,9 +20,12 @@ struct Encoding {
   Division division = Division::Witnesses;
   /// Float ops that round are unknown functions. This can prove a claim, but its solutions mean little.
   bool opaque_floats = false;
-  /// Elements are integers whatever their type, so that one proof serves every type. Only for a rule that
-  /// does nothing but move them.
+  /// Elements are integers whatever their type, and ops on them are unknown functions, so that one proof
+  /// serves every type.
   bool opaque_elements = false;
+  /// With those: an element is how many times it takes in one element of the only tensor. For a rule that
+  /// only regroups a fold that may be regrouped.
+  bool counts_elements = false;
 };
 
 /// The encodings worth trying, likeliest first. For a case with a limit, only those whose solutions can be

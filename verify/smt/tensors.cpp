@@ -28,8 +28,9 @@ List Claim::list_of(int variable) {
 
 Claim::Layout Claim::layout(const Term& term, const Scope& scope) {
   if (!is_tensor(term, instance_)) return {{}, query_.truth(true)};
-  if (is_variable(term)) return {list_of(term.variable), axes_.none_negative(list_of(term.variable))};
+  if (term.operands.empty()) return {list_of(term.variable), axes_.none_negative(list_of(term.variable))};
   if (term.kind == Term::Kind::Move) return moved_layout(term, scope);
+  if (term.kind != Term::Kind::Apply) return directed_layout(term, scope);
   Layout common = {{}, query_.truth(true)};
   for (const Term& operand : term.operands) {
     const Layout part = layout(operand, scope);
@@ -80,24 +81,42 @@ List Claim::indices_of(const Position& position, const List& sizes) {
   return position.indices ? *position.indices : axes_.indices(*position.offset, sizes);
 }
 
+DType Claim::element_type(DType type) const {
+  const bool may_choose = type == DType::Bool && instance_.is_directed && !counts_elements_;
+  return opaque_elements_ && !may_choose ? DType::Index : type;
+}
+
 z3::expr Claim::tensor_at(int variable, const Position& position) {
+  if (const auto unit = units_.find(variable); unit != units_.end())
+    return unit_element(variable, unit->second, position).term;
   const Variable& tensor = instance_.variables[variable];
   const List sizes = list_of(variable);
   return theory_.unknown(
-      tensor.name, opaque_elements_ ? DType::Index : tensor.dtype,
+      tensor.name, element_type(tensor.dtype),
       by_offset_ ? Exprs{offset_of(position, sizes)} : axes_.entries(indices_of(position, sizes)));
 }
 
 Claim::Value Claim::element(const Term& term, const Position& position, const Scope& scope) {
-  if (!is_tensor(term, instance_)) return scalar(term, scope);
+  if (!is_tensor(term, instance_)) {
+    if (element_type(term) != term.dtype) throw Unsupported("a scalar is no opaque element");
+    return scalar(term, scope);
+  }
+  if (term.kind == Term::Kind::Vjp) return jacobian_entry(term, position, scope);
+  if (term.kind == Term::Kind::Direction) {
+    return zero_unless(query_.truth(term.variable == instance_.pattern.operands[1].variable),
+                       unit_element(term.variable, direction_.value(), position), term.dtype);
+  }
   if (is_variable(term)) return input(element_type(term), tensor_at(term.variable, position));
   if (term.kind == Term::Kind::Apply) {
     std::vector<Value> operands;
     operands.reserve(term.operands.size());
     for (const Term& operand : term.operands) operands.push_back(element(operand, position, scope));
-    return applied(term, operands);
+    const bool is_opaque = opaque_elements_ && (counts_elements_ || term.dtype != DType::Bool ||
+                                                term.operands.back().dtype != DType::Index);
+    return is_opaque ? opaque_application(term, operands) : applied(term, operands);
   }
   const List sizes = layout(term, scope).sizes;
+  if (term.kind != Term::Kind::Move) return directed_element(term, indices_of(position, sizes), scope);
   if (term.op == Op::Reshape) return element(term.operands[0], {.offset = offset_of(position, sizes)}, scope);
   return moved_element(term, indices_of(position, sizes), scope);
 }
@@ -116,13 +135,14 @@ Claim::Value Claim::moved_element(const Term& move, const List& indices, const S
                            default: return z3::ite(list.at(axis), from.at(axis) - 1 - index, index);
                          }
                        }};
+  const bool has_strides =
+      any_term(instance_, [](const Term& term) { return term.kind == Term::Kind::Stride; });
+  for (const int axis : instance_.given) {
+    if (move.op == Op::Shrink && has_strides && is_scalar(instance_.variables[axis]))
+      axes_.relate_slab(scope.scalars[axis], from, list, list_of(move.operands[2], scope), indices, source);
+  }
   Value moved = element(move.operands[0], {source}, scope);
-  if (move.op != Op::Pad) return moved;
-  const z3::expr is_inside = axes_.are_within(source, from);
-  const DType type = element_type(move);
-  const z3::expr zero = theory_.literal(Scalar::from_int(type, 0));
-  return {theory_.apply(Op::Where, type, type, {is_inside, moved.term, zero}),
-          moved.undefined.is_false() ? moved.undefined : is_inside && moved.undefined};
+  return move.op == Op::Pad ? zero_unless(axes_.are_within(source, from), moved, element_type(move)) : moved;
 }
 
 Claim::Position Claim::any_position(const List& sizes) {
@@ -136,6 +156,7 @@ z3::expr Claim::tensors_agree(const Scope& scope) {
   const Layout result = layout(instance_.result, scope);
   z3::expr same_shape = axes_.equal(sizes, result.sizes);
   if (same_shape.is_false()) return same_shape;
+  if (counts_elements_) make_unit(instance_.pattern.operands[0].variable);
   const Position position = any_position(sizes);
   const Value source = element(instance_.pattern, position, scope);
   const z3::expr same =

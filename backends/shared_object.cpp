@@ -1,4 +1,4 @@
-#include "backends/cuda/shared_object.h"
+#include "backends/shared_object.h"
 
 #include <dlfcn.h>
 
@@ -6,7 +6,7 @@
 
 #include "ir/error.h"
 
-namespace tenet::cuda {
+namespace tenet {
 
 SharedObject::SharedObject(std::string title, std::span<const std::string> files) : title_(std::move(title)) {
   std::string complaint;
@@ -26,7 +26,11 @@ void* SharedObject::address_of(const char* symbol) const {
 
 std::string own_library(const std::string& file) {
   std::error_code ignored;
+  Dl_info holder{};
+  dladdr(reinterpret_cast<void*>(&own_library), &holder);
+  const std::filesystem::path own = holder.dli_fname != nullptr ? holder.dli_fname : "";
+  if (own.filename().string().starts_with("libtenet.so")) return own.parent_path() / file;
   return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib" / file;
 }
 
-}  // namespace tenet::cuda
+}  // namespace tenet

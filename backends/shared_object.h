@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-namespace tenet::cuda {
+namespace tenet {
 
 /// A library that is loaded at run time, and stays until the process ends.
 class SharedObject {
@@ -24,7 +24,7 @@ class SharedObject {
   void* handle_ = nullptr;
 };
 
-/// Where Tenet's own libraries are: `lib`, beside the folder of the running program.
+/// Where Tenet's own libraries are: beside libtenet, or else in `lib`, beside the running program's folder.
 std::string own_library(const std::string& file);
 
-}  // namespace tenet::cuda
+}  // namespace tenet

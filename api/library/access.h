@@ -1,0 +1,61 @@
+#pragma once
+
+// Between the installed types and the compiler's own. Within tenet::api, a name that both have is the
+// former's.
+
+#include <tenet/toolkit.h>
+
+#include "ir/typing.h"
+
+namespace tenet::api {
+
+class LazyNode;
+
+struct Access {
+  static tenet::Size size(const Size& size);
+  static Size size(const tenet::Size& size);
+
+  static std::shared_ptr<LazyNode> node(const Tensor& x) {
+    return std::static_pointer_cast<LazyNode>(x.node_);
+  }
+  static Tensor tensor(std::shared_ptr<LazyNode> node);
+
+  /// What each of the other classes holds.
+  static auto& held(Cluster& cluster) { return cluster.transport_; }
+  static auto& held(Compiled& compiled) { return compiled.function_; }
+  static auto& held(Rules& rules) { return rules.rules_; }
+  static auto& held(Program& program) { return program.program_; }
+
+  template <class Handle>
+  static Handle holding(auto pointer) {
+    Handle handle;
+    held(handle) = std::move(pointer);
+    return handle;
+  }
+};
+
+inline tenet::DType inner(DType type) { return static_cast<tenet::DType>(type); }
+inline DType outer(tenet::DType type) { return static_cast<DType>(type); }
+Sizes inner(const Shape& shape);
+Shape outer(const Sizes& sizes);
+/// Throws unless every size is fixed.
+tenet::Shape fixed(const Shape& shape);
+
+/// Throws the exception that is being handled, as an Error if it is one of the compiler's.
+[[noreturn]] void rethrow_for_caller();
+
+/// Every entry to the library goes through this.
+auto for_caller(const auto& work) {
+  try {
+    return work();
+  } catch (...) {
+    rethrow_for_caller();
+  }
+}
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  fail<InputError>(format, std::forward<Args>(args)...);
+}
+
+}  // namespace tenet::api

@@ -1,0 +1,138 @@
+#include "api/library/backends.h"
+
+#include <algorithm>
+
+#include "api/library/lazy.h"
+#include "backends/binder.h"
+#include "backends/c/backend.h"
+#include "backends/devices/mpi.h"
+#include "fuzz/judge/differential.h"
+#include "ir/specialize.h"
+#include "ir/state.h"
+#include "ir/traverse.h"
+
+namespace tenet::api {
+namespace {
+
+struct Registered {
+  std::mutex mutex;
+  std::shared_ptr<const Registry> compilers = std::make_shared<Registry>();
+  std::map<std::string, Backend> outside;
+};
+
+Registered& registered() {
+  static Registered all;
+  return all;
+}
+
+/// Checks a Runner's inputs, and keeps its states.
+class OutsideExecutable final : public Executable {
+ public:
+  OutsideExecutable(UOp sink, Runner runner)
+      : sink_(copy_into(graph_, sink)),
+        params_(find_all(sink_, Op::Param)),
+        binder_(sink_, params_),
+        runner_(std::move(runner)) {
+    for (const UOp param : params_) {
+      if (is_state(param)) states_[param.arg_as<ParamArg>().name] = Array(param.dtype(), param.shape());
+    }
+  }
+
+  const std::vector<Array>& run(const Inputs& inputs) override {
+    binder_.bind(inputs);
+    NamedTensors named;
+    for (size_t i = 0; i < params_.size(); ++i) {
+      const std::string& name = binder_.param(i).name;
+      named[name] = tensor_of(binder_.given(i) != nullptr ? *binder_.given(i) : states_.at(name));
+    }
+    for (size_t i = 0; i < binder_.variables().size(); ++i)
+      named[binder_.variables()[i].name] = tensor_of(size_entry(binder_.values()[i]));
+    const Tensors outputs = runner_(named);
+    if (outputs.size() != sink_.sources().size())
+      fail("the back end gave {} outputs, not {}", outputs.size(), sink_.sources().size());
+    results_.clear();
+    for (const Tensor& output : outputs) {
+      TensorType wanted = type_of(sink_[results_.size()]);
+      for (size_t axis = 0; axis < wanted.sizes.size(); ++axis)
+        wanted.shape[axis] = binder_.value_of(wanted.sizes[axis]);
+      wanted.sizes.clear();
+      if (const TensorType given = type_of(results_.emplace_back(elements_of(output))); given != wanted)
+        fail("the back end gave {} for `{}`, not {}", given, sink_.arg_as<Names>()[results_.size() - 1],
+             wanted);
+    }
+    states_ = with_next_states(sink_, {}, results_);
+    return results_;
+  }
+
+ private:
+  Graph graph_;
+  UOp sink_;
+  UOps params_;
+  Binder binder_;
+  Runner runner_;
+  Inputs states_;
+  std::vector<Array> results_;
+};
+
+/// A registry refuses a name that it has.
+std::shared_ptr<Registry> with_room_for(const std::string& name, const Registered& all,
+                                        const std::vector<std::string>& command) {
+  if (all.outside.contains(name)) refuse("there is already a back end `{}`", name);
+  auto registry = std::make_shared<Registry>(*all.compilers);
+  for_caller([&] { registry->add(name, std::make_shared<CBackend>(command)); });
+  return registry;
+}
+
+}  // namespace
+
+void register_backend(const std::string& name, Backend backend) {
+  if (!backend) refuse("the back end `{}` is an empty function", name);
+  Registered& all = registered();
+  const std::scoped_lock lock(all.mutex);
+  with_room_for(name, all, {});
+  all.outside.emplace(name, std::move(backend));
+}
+
+void register_c_backend(const std::string& name, const std::vector<std::string>& command) {
+  if (command.empty()) refuse("the back end `{}` needs a compiler", name);
+  Registered& all = registered();
+  const std::scoped_lock lock(all.mutex);
+  all.compilers = with_room_for(name, all, command);
+}
+
+CompileOptions inner(const Options& options) {
+  if (options.threads < 0) refuse("there cannot be {} threads", options.threads);
+  Registered& all = registered();
+  const std::scoped_lock lock(all.mutex);
+  std::optional<Cluster> cluster = options.cluster;
+  return {.backend = all.outside.contains(options.backend) ? std::string(kEvaluator) : options.backend,
+          .math = static_cast<MathMode>(options.math),
+          .threads = options.threads,
+          .cache_directory = options.cache_directory,
+          .registry = all.compilers,
+          .gpu = {.simulate = options.simulate},
+          .allreduce = static_cast<tenet::Allreduce>(options.allreduce),
+          .transport = cluster ? std::static_pointer_cast<Transport>(Access::held(*cluster)) : nullptr};
+}
+
+tenet::fuzz::Compiler compiler_for(const Options& options) {
+  Registered& all = registered();
+  const std::scoped_lock lock(all.mutex);
+  const auto outside = all.outside.find(options.backend);
+  if (outside == all.outside.end()) return tenet::compile;
+  return [entry = *outside](UOp sink, const CompileOptions& /*options*/) {
+    Runner runner = entry.second(program_of(sink));
+    if (!runner) fail<tenet::fuzz::Declined>("the back end `{}` declines this program", entry.first);
+    return std::make_unique<OutsideExecutable>(sink, std::move(runner));
+  };
+}
+
+Cluster Cluster::join(double timeout) {
+  if (!(timeout > 0)) refuse("a cluster's timeout must be a positive number of seconds");
+  return for_caller([&] { return Access::holding<Cluster>(join_mpi(timeout)); });
+}
+
+int Cluster::rank() const { return std::static_pointer_cast<Transport>(transport_)->rank(); }
+int Cluster::size() const { return std::static_pointer_cast<Transport>(transport_)->size(); }
+
+}  // namespace tenet::api

@@ -1,0 +1,24 @@
+#pragma once
+
+// The back ends that Options may name, and compiling for them.
+
+#include "api/library/access.h"
+#include "backends/engine.h"
+
+namespace tenet::api {
+
+/// For a registered Backend they name the evaluator, which stands in for it wherever a name is looked up.
+CompileOptions inner(const Options& options);
+
+/// What compiles for the back end that the options name.
+std::function<std::unique_ptr<Executable>(UOp sink, const CompileOptions& options)> compiler_for(
+    const Options& options);
+
+inline std::unique_ptr<Executable> compile_for(UOp sink, const Options& options) {
+  return compiler_for(options)(sink, inner(options));
+}
+
+/// A copy of a Stage::Tensor program.
+Program program_of(UOp sink);
+
+}  // namespace tenet::api

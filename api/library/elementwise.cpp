@@ -1,0 +1,102 @@
+#include <tenet/ops.h>
+
+#include "api/library/promotion.h"
+#include "front/ops/elementwise.h"
+#include "front/ops/neural.h"
+
+namespace tenet::api {
+namespace {
+
+Tensor of_two(const Tensor& a, const Tensor& b, UOp (*build)(UOp, UOp)) {
+  return built(promoted({a, b}), [&](const UOps& x) { return build(x[0], x[1]); });
+}
+
+/// `on_bools` is what NumPy does to those.
+template <Op op, Op on_bools = op>
+UOp applied(UOp a, UOp b) {
+  return ops::elementwise(a.dtype() == tenet::DType::Bool ? on_bools : op, {a, b});
+}
+
+Tensor of_one(Op op, const Tensor& x) {
+  return built(x, [&](UOp node) { return unary(op, node); });
+}
+
+Tensor rounded(Op op, const Tensor& x) { return is_float(x) ? of_one(op, x) : x; }
+
+}  // namespace
+
+Tensor full(const Shape& shape, const Tensor& value, DType type) {
+  return broadcast_to(converted(value, type), shape);
+}
+Tensor zeros(const Shape& shape, DType type) { return full(shape, 0, type); }
+Tensor ones(const Shape& shape, DType type) { return full(shape, 1, type); }
+
+Tensor arange(const Size& count, DType type) {
+  return built([&](Graph& graph) { return ops::arange(graph, inner(type), Access::size(count)); });
+}
+
+Tensor astype(const Tensor& x, DType type) { return converted(x, type); }
+
+Tensor operator-(const Tensor& x) { return of_one(Op::Neg, x); }
+Tensor operator~(const Tensor& x) { return of_one(Op::Not, x); }
+Tensor operator+(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Add, Op::Or>); }
+Tensor operator-(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Sub>); }
+Tensor operator*(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Mul, Op::And>); }
+Tensor operator%(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::FloorMod>); }
+Tensor operator&(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::And>); }
+Tensor operator|(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Or>); }
+Tensor operator^(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Xor>); }
+Tensor operator<<(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Shl>); }
+Tensor operator>>(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Shr>); }
+Tensor operator<(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Lt>); }
+Tensor operator<=(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Le>); }
+Tensor operator>(const Tensor& a, const Tensor& b) { return b < a; }
+Tensor operator>=(const Tensor& a, const Tensor& b) { return b <= a; }
+Tensor operator==(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Eq>); }
+Tensor operator!=(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Ne>); }
+Tensor floor_divide(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::FloorDiv>); }
+Tensor pow(const Tensor& base, const Tensor& exponent) { return of_two(base, exponent, ops::power); }
+Tensor maximum(const Tensor& a, const Tensor& b) { return of_two(a, b, ops::maximum); }
+Tensor minimum(const Tensor& a, const Tensor& b) { return of_two(a, b, ops::minimum); }
+
+Tensor operator/(const Tensor& a, const Tensor& b) {
+  if (is_float(a) || is_float(b)) return of_two(a, b, ops::divide);
+  return converted(a, DType::F64) / converted(b, DType::F64);
+}
+
+Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
+  Tensors operands = promoted({a, b});
+  operands.push_back(converted(condition, DType::Bool));
+  return built(operands, [](const UOps& x) { return ops::select(x[2], x[0], x[1]); });
+}
+
+Tensor abs(const Tensor& x) { return x.dtype() == DType::Bool ? x : of_one(Op::Abs, x); }
+Tensor floor(const Tensor& x) { return rounded(Op::Floor, x); }
+Tensor ceil(const Tensor& x) { return rounded(Op::Ceil, x); }
+Tensor round(const Tensor& x) { return rounded(Op::Round, x); }
+Tensor sqrt(const Tensor& x) { return of_one(Op::Sqrt, as_float(x)); }
+Tensor exp(const Tensor& x) { return of_one(Op::Exp, as_float(x)); }
+Tensor log(const Tensor& x) { return of_one(Op::Log, as_float(x)); }
+Tensor sin(const Tensor& x) { return of_one(Op::Sin, as_float(x)); }
+Tensor cos(const Tensor& x) { return of_one(Op::Cos, as_float(x)); }
+Tensor tanh(const Tensor& x) { return of_one(Op::Tanh, as_float(x)); }
+Tensor erf(const Tensor& x) { return of_one(Op::Erf, as_float(x)); }
+
+// Its gradient at 0 is 0, as in PyTorch and JAX.
+Tensor relu(const Tensor& x) { return where(x <= 0, 0, x); }
+
+// In this form neither it nor its gradient overflows.
+Tensor sigmoid(const Tensor& x) {
+  const Tensor real = as_float(x);
+  const Tensor wide = built(real, ops::widen);
+  const Tensor small = exp(where(wide < 0, wide, -wide));
+  return converted(where(wide < 0, small, 1) / (1 + small), real.dtype());
+}
+
+Tensor gelu(const Tensor& x, bool by_tanh) {
+  return built(as_float(x), by_tanh ? ops::gelu_tanh : ops::gelu);
+}
+
+Tensor detach(const Tensor& x) { return of_one(Op::Detach, x); }
+
+}  // namespace tenet::api

@@ -1,0 +1,97 @@
+#include "front/gradient.h"
+
+#include <tenet/ops.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "api/library/promotion.h"
+#include "api/library/trace.h"
+
+namespace tenet::api {
+namespace {
+
+thread_local int open_differentiations = 0;
+
+Tensors called_for_gradients(const Function& f, const Tensors& arguments) {
+  const std::unique_ptr<int, void (*)(int*)> open(&++open_differentiations, [](int* count) { --*count; });
+  return f(arguments);
+}
+
+/// `cotangents_for` is given the outputs.
+Vjp differentiated(const Function& f, const Tensors& inputs,
+                   const std::function<Tensors(const Tensors&)>& cotangents_for) {
+  Tensors stand_ins;
+  for (const Tensor& x : inputs) {
+    const LazyNode::Definition alias{Op::Param, {}, {Access::node(converted(x, x.dtype()))}};
+    stand_ins.push_back(Access::tensor(std::make_shared<LazyNode>(Access::node(x)->type(), alias)));
+  }
+  const Tensors outputs = called_for_gradients(f, stand_ins);
+  const Tensors cotangents = cotangents_for(outputs);
+  return for_caller([&] {
+    Graph graph;
+    Lowering lowering(graph, [&](const LazyPointer& node, const LazyNode::Definition& definition) {
+      const bool is_opened = definition.op != Op::Param && definition.op != Op::Data &&
+                             (node->is_traced() || node->is_transparent());
+      return is_opened ? UOp() : lowering.new_param(node->type());
+    });
+    const UOps params = lowering.lower(stand_ins);
+    const UOps results = lowering.lower(outputs);
+    const UOps gradients = tenet::vjp(results, lowering.lower(cotangents), params);
+    for (size_t i = 0; i < params.size(); ++i)
+      lowering.replace(params[i], converted(inputs[i], inputs[i].dtype()));
+    return Vjp{lowering.lift(results), lowering.lift(gradients)};
+  });
+}
+
+}  // namespace
+
+bool is_differentiating() { return open_differentiations > 0; }
+
+Vjp vjp(const Function& f, const Tensors& inputs, const Tensors& cotangents) {
+  return differentiated(f, inputs, [&](const Tensors& outputs) {
+    Tensors typed = cotangents;
+    for (size_t i = 0; i < std::min(typed.size(), outputs.size()); ++i) {
+      if (Access::node(typed[i])->is_weak()) typed[i] = converted(typed[i], outputs[i].dtype());
+    }
+    return typed;
+  });
+}
+
+Function value_and_grad(Loss f, std::vector<size_t> arguments) {
+  return [f = std::move(f), arguments = std::move(arguments)](const Tensors& given) {
+    std::vector<size_t> chosen = arguments;
+    if (chosen.empty()) {
+      chosen.resize(given.size());
+      std::iota(chosen.begin(), chosen.end(), 0);
+    }
+    Tensors inputs;
+    for (const size_t position : chosen) {
+      if (position >= given.size()) refuse("there is no argument {} among {}", position, given.size());
+      if (std::ranges::count(chosen, position) > 1) refuse("argument {} is named twice", position);
+      inputs.push_back(given[position]);
+    }
+    const Function loss = [&](const Tensors& stand_ins) {
+      Tensors all = given;
+      for (size_t i = 0; i < chosen.size(); ++i) all[chosen[i]] = stand_ins[i];
+      return Tensors{f(all)};
+    };
+    Vjp result = differentiated(loss, inputs, [](const Tensors& outputs) {
+      if (outputs[0].rank() != 0 || !is_float(outputs[0]))
+        refuse("a loss is one float, not {}; reduce it, or use `vjp`", Access::node(outputs[0])->type());
+      return Tensors{ones({}, outputs[0].dtype())};
+    });
+    result.gradients.insert(result.gradients.begin(), result.outputs[0]);
+    return result.gradients;
+  };
+}
+
+Function grad(Loss f, std::vector<size_t> arguments) {
+  return [both = value_and_grad(std::move(f), std::move(arguments))](const Tensors& given) {
+    Tensors results = both(given);
+    results.erase(results.begin());
+    return results;
+  };
+}
+
+}  // namespace tenet::api

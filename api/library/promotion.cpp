@@ -1,0 +1,66 @@
+#include "api/library/promotion.h"
+
+#include <algorithm>
+
+#include "front/ops/elementwise.h"
+#include "ir/arithmetic.h"
+
+namespace tenet::api {
+namespace {
+
+using Type = tenet::DType;
+
+/// Bools, then integers, then floats.
+int kind_of(Type type) { return type == Type::Bool ? 0 : is_machine_int(type) ? 1 : 2; }
+
+bool holds(Type type, Type other) {
+  if (type == other || other == Type::Bool) return true;
+  if (tenet::is_float(type)) return byte_size(type) > byte_size(other) || type == Type::F64;
+  return kind_of(type) == 1 && kind_of(other) == 1 && min_value(type) <= min_value(other) &&
+         max_value(other) <= max_value(type);
+}
+
+Type common_type(std::span<const Type> types) {
+  const int kind = kind_of(*std::ranges::max_element(types, {}, kind_of));
+  using enum tenet::DType;
+  for (const Type type : {Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32}) {
+    if (kind_of(type) >= kind && std::ranges::all_of(types, [&](Type other) { return holds(type, other); }))
+      return type;
+  }
+  return F64;
+}
+
+}  // namespace
+
+Tensors promoted(const Tensors& operands) {
+  if (operands.empty()) return {};
+  int strongest = -1;
+  for (const Tensor& x : operands) {
+    if (!Access::node(x)->is_weak()) strongest = std::max(strongest, kind_of(inner(x.dtype())));
+  }
+  std::vector<Type> types;
+  for (const Tensor& x : operands) {
+    const Type type = inner(x.dtype());
+    if (!Access::node(x)->is_weak() || kind_of(type) > strongest) types.push_back(type);
+  }
+  Tensors results;
+  for (const Tensor& x : operands) results.push_back(converted(x, outer(common_type(types))));
+  return results;
+}
+
+Tensor converted(const Tensor& x, DType type) {
+  const Type to = inner(type);
+  if (!Access::node(x)->is_weak())
+    return x.dtype() == type ? x : built(x, [&](UOp node) { return cast(node, to); });
+  const Scalar number = elements_of(x).at(0);
+  if (is_machine_int(number.dtype()) && is_machine_int(to) &&
+      (number.as_int() < min_value(to) || number.as_int() > max_value(to)))
+    refuse("the number {} does not fit in {}", number, to);
+  return built([&](Graph& graph) { return graph.constant(apply(Op::Cast, to, {&number, 1})); });
+}
+
+Tensor as_float(const Tensor& x) {
+  return converted(x, is_float(x) ? x.dtype() : outer(common_type(std::array{inner(x.dtype()), Type::F16})));
+}
+
+}  // namespace tenet::api

@@ -1,0 +1,20 @@
+#pragma once
+
+// NumPy 2's rules for the type of a result. bf16 is promoted as f16 is, and the two together give f32.
+
+#include "api/library/lazy.h"
+
+namespace tenet::api {
+
+/// Each as the type that they have in common.
+Tensors promoted(const Tensors& operands);
+
+/// Throws InputError if `x` is a weak integer that the type cannot hold.
+Tensor converted(const Tensor& x, DType type);
+
+/// A bool or an integer, as the narrowest float that holds its type's values, or else f64.
+Tensor as_float(const Tensor& x);
+
+inline bool is_float(const Tensor& x) { return tenet::is_float(inner(x.dtype())); }
+
+}  // namespace tenet::api

@@ -1,0 +1,115 @@
+#pragma once
+
+// What every other header needs: errors, types, sizes and options.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace tenet::api {
+
+/// All that the library throws. One that is neither of the next two is a fault in Tenet.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The caller is at fault. The message says how.
+class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The machine lacks something, or another process of a Cluster has gone.
+class MissingError : public Error {
+ public:
+  using Error::Error;
+};
+
+enum class DType : uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
+
+/// As in "f32".
+std::string to_string(DType type);
+
+/// The library's own way into its classes.
+struct Access;
+
+/// The size of an axis: a number, or a polynomial in variables whose values come when a compiled function is
+/// called. Two are equal if they are the same polynomial.
+class Size {
+ public:
+  Size(int64_t value = 0) : fixed_(value) {}  // NOLINT(google-explicit-constructor): a number is a size
+  /// The bounds are inclusive. Memory is reserved for the greatest.
+  static Size variable(std::string name, int64_t least, int64_t greatest);
+
+  bool is_fixed() const { return symbolic_ == nullptr; }
+  /// Throws InputError unless it is fixed.
+  int64_t value() const;
+
+ private:
+  friend Access;
+  int64_t fixed_;
+  std::shared_ptr<const void> symbolic_;
+};
+
+Size operator+(const Size& a, const Size& b);
+Size operator-(const Size& a, const Size& b);
+Size operator*(const Size& a, const Size& b);
+bool operator==(const Size& a, const Size& b);
+
+using Shape = std::vector<Size>;
+/// The value of each variable, by name.
+using SizeValues = std::map<std::string, int64_t>;
+
+/// As in "[batch, 3]".
+std::string to_string(const Shape& shape);
+
+/// How far float results may move from the evaluator's: not at all, within reductions, or anywhere.
+enum class Math : uint8_t { Exact, Default, Fast };
+
+/// How devices merge partial results. A ring sends less, in more rounds.
+enum class Allreduce : uint8_t { Automatic, Direct, Ring };
+
+/// The processes that `mpiexec` started. With one in Options, device d is the process of rank d. Every
+/// process must then run the same sharded programs in the same order, and each gets all of their results.
+class Cluster {
+ public:
+  /// Starts MPI, unless it has been started. A process that waits for another for longer than `timeout`
+  /// seconds ends the job. When the last copy is destroyed this process leaves, and any that waits for it
+  /// throws. Throws MissingError if Tenet was built without MPI.
+  static Cluster join(double timeout = 1800);
+
+  int rank() const;
+  int size() const;
+
+ private:
+  friend Access;
+  Cluster() = default;
+  std::shared_ptr<void> transport_;
+};
+
+/// How to compile and run.
+struct Options {
+  /// "llvm", "c", "cuda", "ptx", "eval" for the reference evaluator, or one that has been registered.
+  std::string backend = "llvm";
+  Math math = Math::Default;
+  int threads = 0;        ///< 0 is one for each core
+  bool simulate = false;  ///< runs "cuda" and "ptx" on the PTX simulator
+  /// Where compiled code is kept between processes. If it is empty, none is.
+  std::string cache_directory = {};
+  Allreduce allreduce = Allreduce::Automatic;
+  std::optional<Cluster> cluster = {};
+};
+
+}  // namespace tenet::api
+
+// Programs say `tenet::Tensor`. The library itself has other uses for some of these names.
+#ifndef TENET_BUILDING_LIBRARY
+namespace tenet {
+using namespace api;
+}
+#endif

@@ -1,0 +1,126 @@
+#pragma once
+
+// Rules, programs and back ends.
+
+#include <tenet/transforms.h>
+
+namespace tenet::api {
+
+/// From best to worst. docs/proving.md says what each claims.
+enum class Verdict : uint8_t { Proved, Bounded, Unknown, Vacuous, Refuted };
+
+struct Proof {
+  std::string rule;  ///< as in "divmod.nested"
+  Verdict verdict;
+  /// Of a refuted rule: the value of each variable, in the rule language.
+  std::map<std::string, std::string> counterexample;
+  std::string text;  ///< what `tenet prove` prints
+};
+
+struct ProverOptions {
+  double timeout = 60;  ///< seconds, for one rule at one type
+  /// Where proofs are kept between processes. If it is empty, none are.
+  std::string cache_directory = {};
+};
+
+/// The tables of a `.rules` file. Threads may share one.
+class Rules {
+ public:
+  /// Errors give their places under this name.
+  static Rules parse(std::string text, std::string name = "<rules>");
+  static Rules load(const std::string& path);
+
+  /// One for each rule, in order.
+  std::vector<Proof> prove(const ProverOptions& options = {}) const;
+
+ private:
+  friend Access;
+  Rules() = default;
+  std::shared_ptr<void> rules_;
+};
+
+/// An input or an output of a Program.
+struct Port {
+  std::string name;
+  DType dtype;
+  Shape shape;
+};
+
+/// A tensor program, as a `.tenet` file holds one. It is immutable, and threads may share it.
+class Program {
+ public:
+  static Program parse(std::string text, std::string name = "<program>");
+  static Program load(const std::string& path);
+  /// What `f` does to these inputs. It must give one tensor for each name.
+  static Program trace(const Function& f, const std::vector<Port>& inputs,
+                       const std::vector<std::string>& outputs);
+
+  /// States are among both.
+  std::vector<Port> inputs() const;
+  std::vector<Port> outputs() const;
+
+  /// Text that `parse` reads back.
+  std::string text() const;
+  /// A serialised ONNX model. Throws InputError if ONNX cannot say all of it.
+  std::string to_onnx() const;
+  /// The program at a stage of its compilation, as `tenet compile --emit` prints it.
+  std::string emit(const std::string& stage, const Options& options = {}) const;
+
+  /// Compiles it and runs it once. An input that has a default may be left out, and so may a state. The value
+  /// of a size is an i64 of rank 0 under its name.
+  NamedTensors run(const NamedTensors& inputs, const Options& options = {}) const;
+  /// The same, on the reference evaluator.
+  NamedTensors evaluate(const NamedTensors& inputs) const;
+
+  /// Applies these rules, and no others, until none matches. It first proves them, unless `prove` has, and
+  /// throws InputError with the verdicts if any is worse than Bounded. Only those whose licences `math`
+  /// grants fire.
+  Program rewritten(const Rules& rules, Math math = Math::Default) const;
+  /// With the further outputs of `tenet compile --grad`.
+  Program with_gradients(const std::string& output = "", const std::vector<std::string>& inputs = {}) const;
+
+ private:
+  friend Access;
+  Program() = default;
+  std::shared_ptr<const void> program_;
+};
+
+/// Gives a program's outputs in order. It gets every input, state and size, and need keep nothing between
+/// calls.
+using Runner = std::function<Tensors(const NamedTensors& inputs)>;
+/// An empty Runner declines the program, which to the fuzzer is no fault.
+using Backend = std::function<Runner(const Program& program)>;
+
+/// From now on, in every thread, Options::backend may name it. Each throws InputError if the name is taken.
+void register_backend(const std::string& name, Backend backend);
+/// Tenet's own passes and C renderer, with this compiler and its flags.
+void register_c_backend(const std::string& name, const std::vector<std::string>& command);
+
+struct FuzzOptions {
+  Options subject = {.math = Math::Exact};
+  uint64_t seed = 0;
+  int64_t cases = 1000;
+  std::optional<double> seconds = {};  ///< no case is started after this long
+  size_t most_failures = 10;           ///< nor once this many have failed
+  int devices = 1;                     ///< above 1, programs are sharded over up to this many
+  bool gradients = false;              ///< holds their derivatives against finite differences
+};
+
+struct Failure {
+  int64_t number;  ///< of its case
+  std::string message;
+  std::string reproducer;  ///< shrunk, as a `.tenet` file
+};
+
+struct FuzzReport {
+  int64_t cases;
+  int64_t declined;
+  double seconds;
+  std::vector<Failure> failures;
+};
+
+/// Holds a back end against the evaluator on random programs. Cases run in forked processes, so a crash or a
+/// hang is a Failure too; and so no other thread may be using the library meanwhile.
+FuzzReport fuzz(const FuzzOptions& options = {});
+
+}  // namespace tenet::api

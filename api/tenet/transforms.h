@@ -1,0 +1,67 @@
+#pragma once
+
+// Functions of functions. They call theirs on stand-ins for the arguments, and they nest in any order.
+
+#include <functional>
+
+#include <tenet/tensor.h>
+
+namespace tenet::api {
+
+using Function = std::function<Tensors(const Tensors&)>;
+/// It gives one float, of rank 0.
+using Loss = std::function<Tensor(const Tensors&)>;
+
+struct Vjp {
+  Tensors outputs;
+  Tensors gradients;  ///< one for each input
+};
+
+/// Calls `f`, and takes a cotangent for each output back to the inputs. All are floats. Throws InputError,
+/// naming the op, if one has no derivative.
+Vjp vjp(const Function& f, const Tensors& inputs, const Tensors& cotangents);
+
+/// A function that gives the gradient for each of these arguments, or by default for all.
+Function grad(Loss f, std::vector<size_t> arguments = {});
+/// The same, with the loss before the gradients.
+Function value_and_grad(Loss f, std::vector<size_t> arguments = {});
+
+/// A tensor that a compiled function may replace, such as a KV cache. Between calls it stays in that
+/// function's memory, and is updated in place where it can be. Copies are one state, for one thread at a
+/// time.
+class State {
+ public:
+  /// Its sizes must be fixed.
+  explicit State(const Tensor& initial);
+
+  Tensor get() const;
+  /// The type and the shape cannot change.
+  void set(const Tensor& value) const;
+
+ private:
+  friend Access;
+  std::shared_ptr<void> cell_;
+};
+
+/// A function that is traced and compiled once for each list of argument types and shapes, and then replayed.
+/// Other tensors that it uses become constants. Threads may share one, and take turns to run each
+/// compilation.
+class Compiled {
+ public:
+  /// `sizes` has the variables that no argument's shape gives.
+  Tensors operator()(const Tensors& arguments, const SizeValues& sizes = {}) const;
+
+  /// How many there have been.
+  size_t compilations() const;
+
+ private:
+  friend Access;
+  Compiled() = default;
+  std::shared_ptr<void> function_;
+};
+
+/// `f` cannot read the elements of what depends on its arguments or on a State. `shapes` are those of its
+/// first arguments, and may be symbolic: one compilation then serves every size within the bounds.
+Compiled compile(Function f, Options options = {}, std::vector<Shape> shapes = {});
+
+}  // namespace tenet::api

@@ -1,0 +1,205 @@
+#include "backends/devices/executable.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/binder.h"
+#include "backends/cpu/host.h"
+#include "backends/devices/transport.h"
+#include "backends/devices/workers.h"
+#include "ir/text.h"
+#include "ir/traverse.h"
+#include "ir/typing.h"
+
+namespace tenet {
+namespace {
+
+using devices::Plan;
+
+/// Fills `part` with the box of `whole` that starts there, a row at a time.
+void copy_box(const Array& whole, const Ints& start, Array& part) {
+  if (part.size() == 0) return;
+  const Ints strides = row_major_strides(whole.shape());
+  const int64_t width = byte_size(whole.dtype());
+  int64_t axes = std::ssize(start);
+  int64_t run = 1;
+  for (bool is_dense = true; is_dense && axes > 0; is_dense = part.shape()[axes] == whole.shape()[axes])
+    run *= part.shape()[--axes];
+  for (int64_t row = 0; row < part.size() / run; ++row) {
+    int64_t offset = 0;
+    for (int64_t axis = std::ssize(start), rest = row; axis-- > 0;) {
+      offset += (start[axis] + (axis < axes ? rest % part.shape()[axis] : 0)) * strides[axis];
+      if (axis < axes) rest /= part.shape()[axis];
+    }
+    std::memcpy(part.data() + row * run * width, whole.data() + offset * width, run * width);
+  }
+}
+
+class DevicesExecutable final : public Executable {
+ public:
+  DevicesExecutable(UOp sink, const Plan& plan, const CompileOptions& options)
+      : transport_(options.transport), binder_(sink, find_all(sink, Op::Param)) {
+    const UOps params = find_all(sink, Op::Param);
+    for (const auto& [device, param] : plan.values) values_.push_back({device, param.arg_as<ParamArg>()});
+    for (const auto& [value, source] : plan.feeds) {
+      if (!is_own(values_[value].device)) continue;
+      const bool is_box = source.op() == Op::Shrink;
+      const size_t param = std::ranges::find(params, is_box ? source[0] : source) - params.begin();
+      feeds_.push_back(
+          {value, param, is_box ? std::optional(source.arg_as<ShrinkArg>().start) : std::nullopt});
+      if (is_box) values_[value].array = Array(source.dtype(), source.shape());
+    }
+    for (const Plan::Round& planned : plan.rounds) add_round(planned, plan, options);
+    const Names& names = sink.arg_as<Names>();
+    const size_t first = transport_ ? transport_->rank() * names.size() : 0;
+    for (size_t i = 0; i < names.size(); ++i)
+      outputs_.push_back({plan.results[first + i], binder_.state_named(names[i])});
+    for (const UOp param : params)
+      states_.push_back(is_state(param) ? Array(param.dtype(), param.shape()) : Array());
+    // Each rank may hold other values in its constants.
+    if (transport_) occasion_ = std::hash<std::string>()(print_program(sink, {.longest_data = 0}));
+  }
+
+  const std::vector<Array>& run(const Inputs& inputs) override {
+    binder_.bind(inputs);
+    take_inputs();
+    uint64_t occasion = occasion_;
+    for (const int64_t size : binder_.values()) occasion = hash_combine(occasion, size);
+    if (transport_ && transport_->size() > 1) greet_neighbours(occasion);
+    for (Round& round : rounds_) {
+      transfer(round.transfers, ++occasion);
+      workers_.run(round.steps.size(), [&](size_t step) { run_step(round.steps[step]); });
+    }
+    results_.clear();
+    for (const auto& [value, state] : outputs_) {
+      // The steps' own results may be overwritten before a later step has read this as an input.
+      results_.push_back(values_[value].array.clone());
+      if (state) states_[*state] = results_.back();
+    }
+    return results_;
+  }
+
+  std::vector<KernelTime> profile(const Inputs& /*inputs*/) override {
+    fail("a program on several devices cannot be profiled");
+  }
+
+ private:
+  struct Value {
+    int64_t device;
+    ParamArg param;
+    Array array;
+  };
+  struct Feed {
+    size_t value;
+    size_t param;
+    std::optional<Ints> start;
+  };
+  struct Step {
+    std::unique_ptr<Executable> executable;
+    std::vector<size_t> inputs;
+    std::vector<size_t> results;
+  };
+  struct Round {
+    std::vector<Plan::Transfer> transfers;
+    std::vector<Step> steps;
+  };
+  struct Output {
+    size_t value;
+    std::optional<size_t> state;
+  };
+
+  bool is_own(int64_t device) const { return !transport_ || device == transport_->rank(); }
+
+  void add_round(const Plan::Round& planned, const Plan& plan, const CompileOptions& options) {
+    Round& round = rounds_.emplace_back(planned.transfers);
+    for (const auto& [device, sink, inputs, results] : planned.steps) {
+      if (transport_ && device >= transport_->size())
+        fail("the program uses device {}, but there are only {} processes", device, transport_->size());
+      CompileOptions own = options_for_device(options, plan, device);
+      own.gpu.asks_in_child = false;  // an earlier step may have started the driver
+      if (is_own(device)) round.steps.push_back({compile(sink, own), inputs, results});
+    }
+  }
+
+  /// Ranks that run different programs might otherwise each wait for the other.
+  void greet_neighbours(uint64_t occasion) {
+    const int ranks = transport_->size();
+    const Transport::Message next{(transport_->rank() + 1) % ranks};
+    const Transport::Message previous{(transport_->rank() + ranks - 1) % ranks};
+    transport_->exchange(occasion, {&next, 1}, {&previous, 1});
+  }
+
+  void take_inputs() {
+    for (const auto& [value, param, start] : feeds_) {
+      const Array& whole = binder_.given(param) != nullptr ? *binder_.given(param) : states_[param];
+      if (start) {
+        copy_box(whole, *start, values_[value].array);
+      } else {
+        values_[value].array = whole;
+      }
+    }
+  }
+
+  void transfer(std::span<const Plan::Transfer> transfers, uint64_t occasion) {
+    std::vector<Transport::Message> sends;
+    std::vector<Transport::Message> receives;
+    for (const auto [source, destination] : transfers) {
+      Value& from = values_[source];
+      Value& to = values_[destination];
+      if (!transport_) {
+        to.array = from.array;
+      } else if (is_own(from.device)) {
+        sends.push_back({static_cast<int>(to.device), {from.array.data(), from.array.byte_count()}});
+      } else if (is_own(to.device)) {
+        Shape shape = to.param.shape;
+        for (size_t axis = 0; axis < to.param.sizes.size(); ++axis)
+          shape[axis] = binder_.value_of(to.param.sizes[axis]);
+        if (type_of(to.array) != TensorType{to.param.dtype, shape}) to.array = Array(to.param.dtype, shape);
+        receives.push_back({static_cast<int>(from.device), {to.array.data(), to.array.byte_count()}});
+      }
+    }
+    if (!sends.empty() || !receives.empty()) transport_->exchange(occasion, sends, receives);
+  }
+
+  void run_step(Step& step) {
+    Inputs inputs;
+    for (const size_t value : step.inputs) inputs[values_[value].param.name] = values_[value].array;
+    for (size_t i = 0; i < binder_.variables().size(); ++i)
+      inputs[binder_.variables()[i].name] = size_entry(binder_.values()[i]);
+    const std::vector<Array>& results = step.executable->run(inputs);
+    for (size_t i = 0; i < results.size(); ++i) values_[step.results[i]].array = results[i];
+  }
+
+  std::shared_ptr<Transport> transport_;
+  Binder binder_;
+  std::vector<Value> values_;
+  std::vector<Feed> feeds_;
+  std::vector<Round> rounds_;
+  std::vector<Output> outputs_;
+  std::vector<Array> states_;  ///< by Param
+  std::vector<Array> results_;
+  uint64_t occasion_ = 0;
+  Workers workers_;
+};
+
+}  // namespace
+
+CompileOptions options_for_device(const CompileOptions& options, const Plan& plan, int64_t device) {
+  CompileOptions own = options;
+  own.transport = nullptr;
+  int64_t sharers = 1;
+  for (const Plan::Round& round : plan.rounds) sharers = std::max(sharers, std::ssize(round.steps));
+  if (options.transport) {
+    device = options.transport->on_host().rank;
+    sharers = options.threads == 0 ? options.transport->on_host().size : 1;
+  }
+  own.gpu.device += static_cast<int>(device);
+  own.threads = std::max(1, host_target(options.threads).cores / static_cast<int>(sharers));
+  return own;
+}
+
+std::unique_ptr<Executable> load_on_devices(UOp sink, const Plan& plan, const CompileOptions& options) {
+  return std::make_unique<DevicesExecutable>(sink, plan, options);
+}
+
+}  // namespace tenet

@@ -1,0 +1,195 @@
+// No process waits for ever. The launcher ends the job if one dies; one that leaves says so to all the
+// others; and one that waits too long for a message aborts the job.
+
+#include "backends/devices/transport.h"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "ir/error.h"
+
+namespace tenet {
+namespace {
+
+constexpr int kFarewell = 0;
+/// The least that MPI promises.
+constexpr uint64_t kGreatestTag = 32767;
+/// A count is an int.
+constexpr size_t kLongestPiece = size_t{1} << 30;
+
+void for_each_piece(std::span<std::byte> bytes, const auto& visit) {
+  size_t done = 0;
+  do {
+    const size_t length = std::min(bytes.size() - done, kLongestPiece);
+    visit(bytes.data() + done, static_cast<int>(length));
+    done += length;
+  } while (done < bytes.size());
+}
+
+class MpiTransport final : public Transport {
+ public:
+  explicit MpiTransport(double timeout) : timeout_(timeout) {
+    int is_started = 0;
+    int has_ended = 0;
+    MPI_Initialized(&is_started);
+    MPI_Finalized(&has_ended);
+    if (has_ended != 0) fail<MissingError>("this process has left its cluster, and MPI cannot start twice");
+    int granted = 0;
+    ends_mpi_ = is_started == 0;
+    if (ends_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted);
+    MPI_Comm_dup(MPI_COMM_WORLD, &all_);
+    MPI_Comm_set_errhandler(all_, MPI_ERRORS_ARE_FATAL);
+    job_ = place_in(all_);
+    MPI_Comm host = MPI_COMM_NULL;
+    MPI_Comm_split_type(all_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    host_ = place_in(host);
+    MPI_Comm_free(&host);
+  }
+
+  ~MpiTransport() override {
+    int has_ended = 0;
+    MPI_Finalized(&has_ended);
+    if (has_ended != 0) return;
+    leave();
+    MPI_Comm_free(&all_);
+    if (ends_mpi_) MPI_Finalize();
+  }
+
+  int rank() const override { return job_.rank; }
+  int size() const override { return job_.size; }
+  Place on_host() const override { return host_; }
+
+  void exchange(uint64_t occasion, std::span<const Message> sends,
+                std::span<const Message> receives) override {
+    const std::scoped_lock lock(mutex_);
+    if (has_left_) fail<MissingError>("rank {} has left its cluster, after an earlier error", rank());
+    const int tag = static_cast<int>(1 + occasion % kGreatestTag);
+    for (const Message& message : sends) {
+      for_each_piece(message.bytes,
+                     [&](std::byte* data, int length) { send(message.peer, tag, data, length); });
+    }
+    try {
+      for (const Message& message : receives) {
+        for_each_piece(message.bytes,
+                       [&](std::byte* data, int length) { receive(message.peer, tag, data, length); });
+      }
+    } catch (const std::exception&) {
+      leave();  // while the caller still holds what is being sent
+      throw;
+    }
+    finish_sends();
+  }
+
+ private:
+  static Place place_in(MPI_Comm group) {
+    Place place{};
+    MPI_Comm_rank(group, &place.rank);
+    MPI_Comm_size(group, &place.size);
+    return place;
+  }
+
+  /// Polls hard at first, since most waits are brief.
+  void wait_until(const std::string& awaited, const auto& is_done) const {
+    const auto start = std::chrono::steady_clock::now();
+    while (!is_done()) {
+      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
+      if (waited.count() > timeout_) {
+        fmt::print(stderr, "error: rank {} has waited {} s for {}, and ends the job\n", rank(), timeout_,
+                   awaited);
+        MPI_Abort(all_, 1);
+      }
+      if (waited > std::chrono::milliseconds(10)) {
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+      } else {
+        std::this_thread::yield();
+      }
+    }
+  }
+
+  void send(int peer, int tag, const std::byte* data, int length) {
+    MPI_Isend(data, length, MPI_BYTE, peer, tag, all_, &sends_.emplace_back());
+  }
+
+  void finish_sends() {
+    wait_until("another to take a message", [&] {
+      int are_done = 0;
+      MPI_Testall(static_cast<int>(sends_.size()), sends_.data(), &are_done, MPI_STATUSES_IGNORE);
+      return are_done != 0;
+    });
+    sends_.clear();
+  }
+
+  /// The tag and the length of the next message from the peer, which is left to be received.
+  std::pair<int, int> next_from(int peer) const {
+    MPI_Status status;
+    wait_until(fmt::format("rank {}", peer), [&] {
+      int has_come = 0;
+      MPI_Iprobe(peer, MPI_ANY_TAG, all_, &has_come, &status);
+      return has_come != 0;
+    });
+    int length = 0;
+    MPI_Get_count(&status, MPI_BYTE, &length);
+    return {status.MPI_TAG, length};
+  }
+
+  void take(int peer, int tag, std::byte* data, int length) const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Irecv(data, length, MPI_BYTE, peer, tag, all_, &request);
+    wait_until(fmt::format("rank {}", peer), [&] {
+      int is_done = 0;
+      MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+      return is_done != 0;
+    });
+  }
+
+  void receive(int peer, int tag, std::byte* data, int length) const {
+    const std::pair<int, int> next = next_from(peer);
+    if (next.first == kFarewell)
+      fail<MissingError>("rank {} has left the cluster, and rank {} needs it", peer, rank());
+    if (next != std::pair(tag, length))
+      fail("ranks {} and {} are not running the same program at the same sizes", peer, rank());
+    take(peer, tag, data, length);
+  }
+
+  /// Takes and drops whatever the others still send, until each has left too.
+  void leave() {
+    if (std::exchange(has_left_, true)) return;
+    std::vector<int> staying;
+    for (int peer = 0; peer < size(); ++peer) {
+      if (peer != rank()) send(staying.emplace_back(peer), kFarewell, nullptr, 0);
+    }
+    while (!staying.empty()) {
+      MPI_Status status;
+      wait_until(fmt::format("rank {} to leave", staying[0]), [&] {
+        int has_come = 0;
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, all_, &has_come, &status);
+        return has_come != 0;
+      });
+      const auto [tag, length] = next_from(status.MPI_SOURCE);
+      take(status.MPI_SOURCE, tag, std::vector<std::byte>(length).data(), length);
+      if (tag == kFarewell) std::erase(staying, status.MPI_SOURCE);
+    }
+    finish_sends();
+  }
+
+  double timeout_;
+  bool ends_mpi_ = false;
+  MPI_Comm all_ = MPI_COMM_NULL;
+  Place job_{};
+  Place host_{};
+
+  std::mutex mutex_;  ///< guards the two below, and MPI
+  std::vector<MPI_Request> sends_;
+  bool has_left_ = false;
+};
+
+}  // namespace
+}  // namespace tenet
+
+extern "C" tenet::Transport* tenet_join_mpi(double timeout) { return new tenet::MpiTransport(timeout); }
