@@ -41,7 +41,8 @@ Tensors promoted(const Tensors& operands) {
   std::vector<Type> types;
   for (const Tensor& x : operands) {
     const Type type = inner(x.dtype());
-    if (!Access::node(x)->is_weak() || kind_of(type) > strongest) types.push_back(type);
+    if (!Access::node(x)->is_weak() || kind_of(type) > strongest)
+      types.push_back(strongest == 0 && Access::node(x)->is_weak() && is_signed(type) ? Type::I64 : type);
   }
   Tensors results;
   for (const Tensor& x : operands) results.push_back(converted(x, outer(common_type(types))));

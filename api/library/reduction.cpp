@@ -5,6 +5,7 @@
 #include <tenet/ops.h>
 
 #include "api/library/promotion.h"
+#include "front/context.h"
 #include "front/ops/algebra.h"
 #include "front/ops/convolution.h"
 #include "front/ops/movement.h"
@@ -134,7 +135,12 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 
 Tensor einsum(const std::string& equation, const Tensors& operands) {
   if (operands.empty()) refuse("`einsum` needs an operand");
-  return contracted(operands, [&](const UOps& x) { return ops::einsum(equation, x); });
+  return contracted(operands, [&](const UOps& nodes) {
+    std::string subject = fmt::format("einsum {:?}", equation);
+    for (const UOp& node : nodes)
+      subject += fmt::format("{} {}", &node == nodes.data() ? " of" : ",", type_of(node));
+    return in_context(subject, [&] { return ops::einsum(equation, nodes); });
+  });
 }
 
 Tensor conv(const Tensor& x, const Tensor& weights, const Window& window, int64_t groups) {

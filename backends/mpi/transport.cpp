@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -50,12 +51,21 @@ class MpiTransport final : public Transport {
     MPI_Comm_split_type(all_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     host_ = place_in(host);
     MPI_Comm_free(&host);
+    joined = this;
+    std::atexit(end_at_exit);
   }
 
-  ~MpiTransport() override {
+  ~MpiTransport() override { end(); }
+
+  /// `exit` destroys nothing on the stack, and a launcher may take a status of 0 for success.
+  static void end_at_exit() {
+    if (joined != nullptr) joined->end();
+  }
+
+  void end() {
     int has_ended = 0;
     MPI_Finalized(&has_ended);
-    if (has_ended != 0) return;
+    if (std::exchange(joined, nullptr) == nullptr || has_ended != 0) return;
     leave();
     MPI_Comm_free(&all_);
     if (ends_mpi_) MPI_Finalize();
@@ -177,6 +187,8 @@ class MpiTransport final : public Transport {
     }
     finish_sends();
   }
+
+  static inline MpiTransport* joined = nullptr;
 
   double timeout_;
   bool ends_mpi_ = false;

@@ -65,7 +65,8 @@ TEST(Generator, ProgramsAreValidAndVaried) {
     with_reductions += find_all(sample.sink, Op::Reduce).empty() ? 0 : 1;
     with_actions += sample.random_actions ? 1 : 0;
   }
-  for (const OpInfo& row : op_table()) EXPECT_EQ(ops.contains(row.op), is_tensor_op(row.op)) << row.name;
+  for (const OpInfo& row : op_table())
+    EXPECT_EQ(ops.contains(row.op), is_tensor_op(row.op) && !has_flag(row.op, Annotation)) << row.name;
   EXPECT_EQ(types.size(), kMachineTypes.size());
   EXPECT_TRUE(std::ranges::includes(ranks, std::set<size_t>{0, 1, 2, 3, 4, 5, 6}));
   std::ranges::sort(op_counts);

@@ -1,0 +1,91 @@
+#include "helpers.h"
+
+namespace tenet {
+namespace {
+
+const char* const kProgram = "input x: i32[3]\ninput y: i32[3] = [1, 1, 1]\noutput z = x + y - y\n";
+
+TEST(Rules, AreProvedOrRefuted) {
+  const std::vector<Proof> proofs =
+      Rules::parse("table mine for u8\nback: x + y - y => x\nmove: x + c1 < c2 => x < c2 - c1\n").prove();
+  ASSERT_EQ(proofs.size(), 2);
+  EXPECT_EQ(proofs[0].verdict, Verdict::Proved);
+  EXPECT_EQ(proofs[1].verdict, Verdict::Refuted);
+  EXPECT_EQ(proofs[1].counterexample.at("c1"), "1");
+  EXPECT_THAT(proofs[1].text, HasSubstr("refuted: mine.move at u8"));
+  EXPECT_THAT([] { Rules::parse("table t for u8\nr: x => y\n", "t.rules"); }, is_refused("t.rules:2:9"));
+}
+
+TEST(Rules, AreAppliedOnlyIfTheyAreProved) {
+  const Program program = Program::parse(kProgram);
+  EXPECT_THAT(program.rewritten(Rules::parse("table t for ints\nr: x + y - y => x\n")).text(),
+              HasSubstr("output z = x\n"));
+  EXPECT_THAT([&] { program.rewritten(Rules::parse("table t for i32\nr: x + y - y => y\n")); },
+              is_refused("refuted: t.r"));
+}
+
+TEST(Program, RunsAsItEvaluates) {
+  const Program program = Program::parse(kProgram);
+  const NamedTensors inputs{{"x", tensor({4, 5, 6})}};
+  EXPECT_THAT(values(program.evaluate(inputs).at("z")), ElementsAre(4, 5, 6));
+  EXPECT_THAT(values(Program::parse(program.text()).run(inputs).at("z")), ElementsAre(4, 5, 6));
+  EXPECT_THAT([&] { program.run({{"xx", 1}}); }, is_refused("no input `xx`"));
+  EXPECT_THAT([&] { program.run({}); }, is_refused("`x`"));
+  EXPECT_THAT(program.emit("source", {.backend = "c"}), HasSubstr("int32_t"));
+  EXPECT_THAT(program.to_onnx(), HasSubstr("Sub"));
+}
+
+TEST(Program, IsBuiltByTracingAndDifferentiated) {
+  const Size n = Size::variable("n", 1, 5);
+  const Program program = Program::trace([](const Tensors& x) { return Tensors{sum(x[0] * x[0])}; },
+                                         {{"x", DType::F64, {n}}}, {"loss"});
+  EXPECT_EQ(program.inputs().at(0).shape, Shape{n});
+  const Program gradient = Program::parse(program.with_gradients().text());
+  EXPECT_EQ(gradient.outputs().at(1).name, "x.grad");
+  EXPECT_THAT(values(gradient.run({{"x", tensor({1.0, 3.0})}}).at("x.grad")), ElementsAre(2, 6));
+}
+
+/// A back end that goes through the text, after a change to it.
+Backend reading(const std::string& from, const std::string& to) {
+  return [=](const Program& program) -> Runner {
+    std::string text = program.text();
+    if (text.find("scatter") != std::string::npos) return nullptr;
+    for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+      text.replace(at, from.size(), to);
+    return [own = Program::parse(text)](const NamedTensors& inputs) {
+      const NamedTensors named = own.evaluate(inputs);
+      Tensors outputs;
+      for (const Port& port : own.outputs()) outputs.push_back(named.at(port.name));
+      return outputs;
+    };
+  };
+}
+
+TEST(Backend, RunsTensorsOnceItIsRegistered) {
+  register_backend("negating", reading(" + ", " - "));
+  const Tensor x = tensor({5}) + tensor({3});
+  eval({x}, {.backend = "negating"});
+  EXPECT_THAT(values(x), ElementsAre(2));
+  for (const char* name : {"negating", "llvm", "eval"})
+    EXPECT_THAT([&] { register_backend(name, reading("x", "x")); }, is_refused(name));
+}
+
+TEST(SlowBackend, IsFuzzedAndItsFaultShrunk) {
+  EXPECT_EQ(sum(exp(zeros({1 << 20}))).item<int>(), 1 << 20);  // this thread now has an OpenMP team
+  register_backend("faithful", reading("x", "x"));
+  const FuzzReport clean = fuzz({.subject = {.backend = "faithful"}, .cases = 60});
+  EXPECT_EQ(clean.cases, 60);
+  EXPECT_GT(clean.declined, 0);
+  for (const Failure& failure : clean.failures) ADD_FAILURE() << failure.reproducer;
+
+  register_backend("mistaken", reading("maximum(", "minimum("));
+  const FuzzReport report = fuzz({.subject = {.backend = "mistaken"}, .cases = 200, .most_failures = 1});
+  ASSERT_FALSE(report.failures.empty());
+  EXPECT_THAT(report.failures[0].reproducer, HasSubstr("= maximum(x"));
+
+  register_c_backend("unoptimised", {"cc", "-O0"});
+  EXPECT_TRUE(fuzz({.subject = {.backend = "unoptimised"}, .cases = 5}).failures.empty());
+}
+
+}  // namespace
+}  // namespace tenet
