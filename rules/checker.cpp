@@ -471,9 +471,9 @@ class Checker {
                  ? std::ranges::count(op.operands, name.variable, &Term::variable)
                  : -1;
     };
-    if (op.operands.empty() || !std::ranges::all_of(op.operands, [&](const Term& part) {
-          return is_name(part) || part.kind == Term::Kind::List;
-        }))
+    if (op.operands.empty() || op.kind == Term::Kind::Reduction || op.kind == Term::Kind::At ||
+        !std::ranges::all_of(
+            op.operands, [&](const Term& part) { return is_name(part) || part.kind == Term::Kind::List; }))
       fail_at(op.where, "`vjp` takes one op, with a name for each operand");
     if (mentions(operand) != 1) fail_at(operand.where, "this must name one operand of the op");
     if (mentions(cotangent) != 0) fail_at(cotangent.where, "the cotangent needs a name of its own");

@@ -277,6 +277,14 @@ UOp apply_derivative(const Rule& rule, UOp node, size_t position, UOp cotangent,
   return {};
 }
 
+void check_none_is_directed(std::span<const Rule> rules) {
+  for (const Rule& rule : rules) {
+    if (!rule.instances()[0].is_directed) continue;
+    fail_at(rule.where(), "`{}` is a directed rule, which can be proved but which the rewriter cannot apply",
+            rule.name());
+  }
+}
+
 UOp with_kept_axes(UOp reduce) {
   Sizes sizes = reduce[0].sizes();
   for (const int64_t axis : reduce.arg_as<ReduceArg>().axes) sizes[axis] = 1;

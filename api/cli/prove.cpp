@@ -8,6 +8,7 @@
 #include "api/cli/progress.h"
 #include "api/cli/shard.h"
 #include "api/cli/warnings.h"
+#include "rules/directed.h"
 #include "rules/shipped.h"
 #include "verify/validation.h"
 
@@ -100,12 +101,7 @@ Status prove(const ProveOptions& options) {
 
 std::vector<Rule> load_proved_rules(std::span<const std::string> files) {
   std::vector<Rule> rules = read_rules(files);
-  for (const Rule& rule : rules) {
-    if (rule.instances()[0].is_directed)
-      fail_at(rule.where(),
-              "`{}` is a directed rule, which can be proved but which the rewriter cannot apply",
-              rule.name());
-  }
+  check_none_is_directed(rules);
   std::string failures;
   const auto note_failure = [&](const Rule& rule, const Judgement& judgement) {
     if (judgement.verdict > Verdict::Bounded) failures += describe(rule, judgement);

@@ -15,8 +15,9 @@ struct Access {
   static tenet::Size size(const Size& size);
   static Size size(const tenet::Size& size);
 
+  /// One that has been moved from is empty.
   static std::shared_ptr<LazyNode> node(const Tensor& x) {
-    return std::static_pointer_cast<LazyNode>(x.node_);
+    return std::static_pointer_cast<LazyNode>(x.node_ ? x.node_ : Tensor().node_);
   }
   static Tensor tensor(std::shared_ptr<LazyNode> node);
 

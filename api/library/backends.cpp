@@ -43,7 +43,8 @@ class OutsideExecutable final : public Executable {
     NamedTensors named;
     for (size_t i = 0; i < params_.size(); ++i) {
       const std::string& name = binder_.param(i).name;
-      named[name] = tensor_of(binder_.given(i) != nullptr ? *binder_.given(i) : states_.at(name));
+      // The caller may overwrite what it gave, and a Runner may keep or return it.
+      named[name] = tensor_of(binder_.given(i) != nullptr ? binder_.given(i)->clone() : states_.at(name));
     }
     for (size_t i = 0; i < binder_.variables().size(); ++i)
       named[binder_.variables()[i].name] = tensor_of(size_entry(binder_.values()[i]));
@@ -77,6 +78,7 @@ class OutsideExecutable final : public Executable {
 /// A registry refuses a name that it has.
 std::shared_ptr<Registry> with_room_for(const std::string& name, const Registered& all,
                                         const std::vector<std::string>& command) {
+  if (name.empty()) refuse("a back end needs a name");
   if (all.outside.contains(name)) refuse("there is already a back end `{}`", name);
   auto registry = std::make_shared<Registry>(*all.compilers);
   for_caller([&] { registry->add(name, std::make_shared<CBackend>(command)); });
@@ -110,7 +112,7 @@ CompileOptions inner(const Options& options) {
           .threads = options.threads,
           .cache_directory = options.cache_directory,
           .registry = all.compilers,
-          .gpu = {.simulate = options.simulate},
+          .gpu = {.device = options.gpu, .simulate = options.simulate},
           .allreduce = static_cast<tenet::Allreduce>(options.allreduce),
           .transport = cluster ? std::static_pointer_cast<Transport>(Access::held(*cluster)) : nullptr};
 }

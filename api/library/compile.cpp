@@ -11,12 +11,27 @@ namespace {
 
 std::string argument_name(size_t position) { return fmt::format("argument {}", position); }
 
+/// What a compilation takes from an argument.
+struct Argument {
+  TensorType type;
+  bool is_weak;
+  std::optional<std::pair<Op, Arg>> placement;  ///< the Shard or Copy that it ends in
+
+  bool operator==(const Argument&) const = default;
+
+  Tensor from(const Tensor& stand_in) const {
+    if (!placement) return is_weak ? weakened(stand_in) : stand_in;
+    return built(stand_in,
+                 [&](UOp node) { return node.graph().make(placement->first, {node}, placement->second); });
+  }
+};
+
 /// The function at one list of argument types.
 class Specialization : public std::enable_shared_from_this<Specialization> {
  public:
-  explicit Specialization(std::vector<TensorType> types) : types_(std::move(types)) {}
+  explicit Specialization(std::vector<Argument> arguments) : arguments_(std::move(arguments)) {}
 
-  const std::vector<TensorType>& types() const { return types_; }
+  const std::vector<Argument>& arguments() const { return arguments_; }
   bool is_compiled() const { return is_compiled_; }
 
   Tensors call(const Function& f, const Options& options, const Tensors& arguments, const SizeValues& sizes) {
@@ -24,7 +39,11 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
     if (!executable_) build(f, options);
     Inputs inputs;
     for (size_t i = 0; i < arguments.size(); ++i) inputs.emplace(argument_name(i), elements_of(arguments[i]));
-    for (const auto& [name, value] : sizes) inputs.emplace(name, size_entry(value));
+    for (const auto& [name, value] : sizes) {
+      if (std::ranges::count(variables_, name, &SizeVar::name) == 0)
+        fail("the function has no size `{}`", name);
+      inputs.emplace(name, size_entry(value));
+    }
     for (const auto& [name, value] : bind_sizes(signature_, inputs)) inputs.emplace(name, size_entry(value));
     for (const auto& [cell, name, result, is_read] : states_) {
       if (!is_read || (result && cell->writer.lock().get() == this)) continue;
@@ -43,31 +62,40 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
   void build(const Function& f, const Options& options) {
     const auto params_in = [&](Graph& graph) {
       UOps params;
-      for (const auto& [dtype, shape, sizes] : types_)
+      for (const Argument& argument : arguments_) {
+        const auto& [dtype, shape, sizes] = argument.type;
         params.push_back(
             graph.make(Op::Param, {}, ParamArg{argument_name(params.size()), dtype, shape, sizes}));
+      }
       return params;
     };
+    const Function as_called = [&](Tensors stand_ins) {
+      for (size_t i = 0; i < stand_ins.size(); ++i) stand_ins[i] = arguments_[i].from(stand_ins[i]);
+      return f(stand_ins);
+    };
     Graph graph;
-    Trace traced = trace(graph, f, params_in(graph), [](size_t count) {
+    Trace traced = trace(graph, as_called, params_in(graph), [](size_t count) {
       Names names;
       while (names.size() < count) names.push_back(fmt::format("result {}", names.size()));
       return names;
     });
     executable_ = compile_for(traced.sink, options);
-    signature_ = signature_graph_.make(Op::Sink, params_in(signature_graph_), Names(types_.size()));
+    signature_ = signature_graph_.make(Op::Sink, params_in(signature_graph_), Names(arguments_.size()));
+    variables_ = size_variables(traced.sink);
+    std::ranges::copy(size_variables(signature_), std::back_inserter(variables_));
     results_ = traced.results;
     states_ = std::move(traced.states);
     is_compiled_ = true;
   }
 
-  std::vector<TensorType> types_;
+  std::vector<Argument> arguments_;
   std::atomic<bool> is_compiled_ = false;
 
   std::mutex mutex_;  ///< guards the rest
   std::unique_ptr<Executable> executable_;
   Graph signature_graph_;
   UOp signature_;  ///< the arguments, whose shapes give sizes their values even if they are not used
+  std::vector<SizeVar> variables_;
   size_t results_ = 0;
   std::vector<Trace::Use> states_;
 };
@@ -79,24 +107,30 @@ struct CompiledFunction {
   std::mutex mutex;  ///< guards the list
   std::vector<std::shared_ptr<Specialization>> specializations;
 
-  std::shared_ptr<Specialization> for_arguments(const Tensors& arguments) {
+  /// It takes the placement off each argument that has one.
+  std::shared_ptr<Specialization> for_arguments(Tensors& arguments) {
     if (arguments.size() < shapes.size())
       refuse("the function was given shapes for {} arguments, and is called with {}", shapes.size(),
              arguments.size());
-    std::vector<TensorType> types;
-    for (const Tensor& x : arguments) {
-      const TensorType& given = Access::node(x)->type();
-      const size_t position = types.size();
-      const TensorType& type = types.emplace_back(
-          position < shapes.size() ? TensorType::of_sizes(given.dtype, inner(shapes[position])) : given);
-      if (type.sizes.empty() && type != given)
-        refuse("argument {} must be {}, not {}", position, type, given);
+    std::vector<Argument> kinds;
+    for (Tensor& x : arguments) {
+      const LazyPointer node = Access::node(x);
+      const size_t position = kinds.size();
+      Argument& kind = kinds.emplace_back(node->type(), node->is_weak());
+      if (position < shapes.size())
+        kind.type = TensorType::of_sizes(kind.type.dtype, inner(shapes[position]));
+      if (kind.type.sizes.empty() && kind.type != node->type())
+        refuse("argument {} must be {}, not {}", position, kind.type, node->type());
+      if (const auto [op, arg, sources] = node->definition(); op == Op::Shard || op == Op::Copy) {
+        kind.placement.emplace(op, arg);
+        x = Access::tensor(sources[0]);
+      }
     }
     const std::scoped_lock lock(mutex);
-    const auto known = std::ranges::find(specializations, types, &Specialization::types);
+    const auto known = std::ranges::find(specializations, kinds, &Specialization::arguments);
     return known != specializations.end()
                ? *known
-               : specializations.emplace_back(std::make_shared<Specialization>(types));
+               : specializations.emplace_back(std::make_shared<Specialization>(kinds));
   }
 };
 
@@ -116,9 +150,11 @@ Tensors Compiled::operator()(const Tensors& arguments, const SizeValues& sizes) 
       refuse("sizes get their values from the outermost call, and not within `compile` or `grad`");
     return function.f(arguments);
   }
-  eval(arguments, function.options);
   return for_caller([&] {
-    return function.for_arguments(arguments)->call(function.f, function.options, arguments, sizes);
+    Tensors plain = arguments;
+    const std::shared_ptr<Specialization> chosen = function.for_arguments(plain);
+    eval(plain, function.options);
+    return chosen->call(function.f, function.options, plain, sizes);
   });
 }
 

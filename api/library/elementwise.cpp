@@ -8,7 +8,13 @@ namespace tenet::api {
 namespace {
 
 Tensor of_two(const Tensor& a, const Tensor& b, UOp (*build)(UOp, UOp)) {
-  return built(promoted({a, b}), [&](const UOps& x) { return build(x[0], x[1]); });
+  return as_weak_as({a, b}, built(promoted({a, b}), [&](const UOps& x) { return build(x[0], x[1]); }));
+}
+
+/// A number that the other side's type cannot hold is compared in a wider one.
+Tensor compared(const Tensor& a, const Tensor& b, UOp (*build)(UOp, UOp)) {
+  if (!overflows(a, b.dtype()) && !overflows(b, a.dtype())) return of_two(a, b, build);
+  return of_two(converted(a, a.dtype()), converted(b, b.dtype()), build);
 }
 
 /// `on_bools` is what NumPy does to those.
@@ -18,7 +24,12 @@ UOp applied(UOp a, UOp b) {
 }
 
 Tensor of_one(Op op, const Tensor& x) {
-  return built(x, [&](UOp node) { return unary(op, node); });
+  return as_weak_as({x}, built(x, [&](UOp node) { return unary(op, node); }));
+}
+
+Tensor of_float(Op op, const Tensor& x) {
+  return Access::node(x)->is_weak() && !is_float(x) ? of_one(op, x * 1.0)
+                                                    : as_weak_as({x}, of_one(op, as_float(x)));
 }
 
 Tensor rounded(Op op, const Tensor& x) { return is_float(x) ? of_one(op, x) : x; }
@@ -48,12 +59,12 @@ Tensor operator|(const Tensor& a, const Tensor& b) { return of_two(a, b, applied
 Tensor operator^(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Xor>); }
 Tensor operator<<(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Shl>); }
 Tensor operator>>(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Shr>); }
-Tensor operator<(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Lt>); }
-Tensor operator<=(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Le>); }
+Tensor operator<(const Tensor& a, const Tensor& b) { return compared(a, b, applied<Op::Lt>); }
+Tensor operator<=(const Tensor& a, const Tensor& b) { return compared(a, b, applied<Op::Le>); }
 Tensor operator>(const Tensor& a, const Tensor& b) { return b < a; }
 Tensor operator>=(const Tensor& a, const Tensor& b) { return b <= a; }
-Tensor operator==(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Eq>); }
-Tensor operator!=(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::Ne>); }
+Tensor operator==(const Tensor& a, const Tensor& b) { return compared(a, b, applied<Op::Eq>); }
+Tensor operator!=(const Tensor& a, const Tensor& b) { return compared(a, b, applied<Op::Ne>); }
 Tensor floor_divide(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::FloorDiv>); }
 Tensor pow(const Tensor& base, const Tensor& exponent) { return of_two(base, exponent, ops::power); }
 Tensor maximum(const Tensor& a, const Tensor& b) { return of_two(a, b, ops::maximum); }
@@ -61,7 +72,7 @@ Tensor minimum(const Tensor& a, const Tensor& b) { return of_two(a, b, ops::mini
 
 Tensor operator/(const Tensor& a, const Tensor& b) {
   if (is_float(a) || is_float(b)) return of_two(a, b, ops::divide);
-  return converted(a, DType::F64) / converted(b, DType::F64);
+  return as_weak_as({a, b}, converted(a, DType::F64) / converted(b, DType::F64));
 }
 
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
@@ -74,13 +85,13 @@ Tensor abs(const Tensor& x) { return x.dtype() == DType::Bool ? x : of_one(Op::A
 Tensor floor(const Tensor& x) { return rounded(Op::Floor, x); }
 Tensor ceil(const Tensor& x) { return rounded(Op::Ceil, x); }
 Tensor round(const Tensor& x) { return rounded(Op::Round, x); }
-Tensor sqrt(const Tensor& x) { return of_one(Op::Sqrt, as_float(x)); }
-Tensor exp(const Tensor& x) { return of_one(Op::Exp, as_float(x)); }
-Tensor log(const Tensor& x) { return of_one(Op::Log, as_float(x)); }
-Tensor sin(const Tensor& x) { return of_one(Op::Sin, as_float(x)); }
-Tensor cos(const Tensor& x) { return of_one(Op::Cos, as_float(x)); }
-Tensor tanh(const Tensor& x) { return of_one(Op::Tanh, as_float(x)); }
-Tensor erf(const Tensor& x) { return of_one(Op::Erf, as_float(x)); }
+Tensor sqrt(const Tensor& x) { return of_float(Op::Sqrt, x); }
+Tensor exp(const Tensor& x) { return of_float(Op::Exp, x); }
+Tensor log(const Tensor& x) { return of_float(Op::Log, x); }
+Tensor sin(const Tensor& x) { return of_float(Op::Sin, x); }
+Tensor cos(const Tensor& x) { return of_float(Op::Cos, x); }
+Tensor tanh(const Tensor& x) { return of_float(Op::Tanh, x); }
+Tensor erf(const Tensor& x) { return of_float(Op::Erf, x); }
 
 // Its gradient at 0 is 0, as in PyTorch and JAX.
 Tensor relu(const Tensor& x) { return where(x <= 0, 0, x); }

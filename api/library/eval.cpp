@@ -60,8 +60,8 @@ void compute(const Tensors& tensors, const Options& options) {
     refuse("the size `{}` has a value only in a call of a compiled function", sizes[0].name);
 
   std::string key =
-      fmt::format("{:?} {} {} {} {}\n{}", options.backend, fmt::underlying(options.math), options.threads,
-                  options.simulate, fmt::underlying(options.allreduce), print_program(sink));
+      fmt::format("{:?} {} {} {} {} {}\n{}", options.backend, options.gpu, fmt::underlying(options.math),
+                  options.threads, options.simulate, fmt::underlying(options.allreduce), print_program(sink));
   // One that was kept would keep its process in the cluster.
   std::unique_ptr<Executable> executable = options.cluster ? nullptr : recent_programs().take(key);
   if (!executable) executable = compile_for(sink, options);

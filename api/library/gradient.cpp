@@ -13,27 +13,41 @@ namespace {
 
 thread_local int open_differentiations = 0;
 
-Tensors called_for_gradients(const Function& f, const Tensors& arguments) {
-  const std::unique_ptr<int, void (*)(int*)> open(&++open_differentiations, [](int* count) { --*count; });
-  return f(arguments);
-}
+/// A Differentiation that is open while this lives.
+class Opening {
+ public:
+  Opening() { ++open_differentiations; }
+  Opening(const Opening&) = delete;
+  ~Opening() {
+    --open_differentiations;
+    differentiation_->is_open = false;
+  }
+
+  Tensor stand_in_for(const Tensor& x) const {
+    const LazyNode::Definition alias{Op::Param, {}, {Access::node(x)}};
+    return Access::tensor(
+        std::make_shared<LazyNode>(Access::node(x)->type(), alias, false, differentiation_));
+  }
+
+ private:
+  static inline std::atomic<uint64_t> opened = 0;
+  std::shared_ptr<Differentiation> differentiation_ = std::make_shared<Differentiation>(++opened);
+};
 
 /// `cotangents_for` is given the outputs.
 Vjp differentiated(const Function& f, const Tensors& inputs,
                    const std::function<Tensors(const Tensors&)>& cotangents_for) {
+  const Opening opening;
   Tensors stand_ins;
-  for (const Tensor& x : inputs) {
-    const LazyNode::Definition alias{Op::Param, {}, {Access::node(converted(x, x.dtype()))}};
-    stand_ins.push_back(Access::tensor(std::make_shared<LazyNode>(Access::node(x)->type(), alias)));
-  }
-  const Tensors outputs = called_for_gradients(f, stand_ins);
+  for (const Tensor& x : inputs) stand_ins.push_back(opening.stand_in_for(x));
+  const Tensors outputs = f(stand_ins);
   const Tensors cotangents = cotangents_for(outputs);
   return for_caller([&] {
     Graph graph;
     Lowering lowering(graph, [&](const LazyPointer& node, const LazyNode::Definition& definition) {
-      const bool is_opened = definition.op != Op::Param && definition.op != Op::Data &&
-                             (node->is_traced() || node->is_transparent());
-      return is_opened ? UOp() : lowering.new_param(node->type());
+      const bool is_leaf = node->is_open_stand_in() || !(node->is_traced() || node->is_transparent()) ||
+                           (definition.sources.empty() && definition.op != Op::Const);
+      return is_leaf ? lowering.new_param(node->type()) : UOp();
     });
     const UOps params = lowering.lower(stand_ins);
     const UOps results = lowering.lower(outputs);
@@ -49,6 +63,7 @@ Vjp differentiated(const Function& f, const Tensors& inputs,
 bool is_differentiating() { return open_differentiations > 0; }
 
 Vjp vjp(const Function& f, const Tensors& inputs, const Tensors& cotangents) {
+  if (!f) refuse("there is no function to differentiate");
   return differentiated(f, inputs, [&](const Tensors& outputs) {
     Tensors typed = cotangents;
     for (size_t i = 0; i < std::min(typed.size(), outputs.size()); ++i) {
@@ -59,6 +74,7 @@ Vjp vjp(const Function& f, const Tensors& inputs, const Tensors& cotangents) {
 }
 
 Function value_and_grad(Loss f, std::vector<size_t> arguments) {
+  if (!f) refuse("there is no function to differentiate");
   return [f = std::move(f), arguments = std::move(arguments)](const Tensors& given) {
     std::vector<size_t> chosen = arguments;
     if (chosen.empty()) {

@@ -175,9 +175,12 @@ Tensor Tensor::with(const std::vector<Index>& indices, const Tensor& values) con
     // A position that is out of range reads 0, and must not name the first element.
     const UOp places =
         nodes.size() == 2 ? subscript.of(all, {}) : subscript.of(all + 1, std::span(nodes).subspan(2)) + -1;
-    if (broadcast_sizes(nodes[1].sizes(), places.sizes()) != places.sizes())
+    UOp written = nodes[1];
+    while (ops::rank(written) > ops::rank(places) && ops::size_of(written, 0) == 1)
+      written = ops::squeeze(written, {0});
+    if (broadcast_sizes(written.sizes(), places.sizes()) != places.sizes())
       fail("cannot write {} to places of shape {}", type_of(nodes[1]), tenet::to_string(places.sizes()));
-    return all.graph().make(Op::Put, {nodes[0], places, broadcast_to_sizes(nodes[1], places.sizes())});
+    return all.graph().make(Op::Put, {nodes[0], places, broadcast_to_sizes(written, places.sizes())});
   });
 }
 

@@ -6,11 +6,20 @@
 
 namespace tenet::api {
 
-LazyNode::LazyNode(TensorType type, Definition definition, bool is_weak)
+LazyNode::LazyNode(TensorType type, Definition definition, bool is_weak,
+                   std::shared_ptr<const Differentiation> stands_in_for)
     : type_(std::move(type)),
       is_weak_(is_weak),
-      is_traced_(definition.op == Op::Param || std::ranges::any_of(definition.sources, &LazyNode::is_traced)),
+      is_abstract_(definition.op == Op::Param && definition.sources.empty()),
+      own_(std::move(stands_in_for)),
+      outermost_(own_),
       definition_(std::move(definition)) {
+  for (const LazyPointer& source : definition_.sources) {
+    is_abstract_ |= source->is_abstract_;
+    const auto& theirs = source->outermost_;
+    if (theirs && theirs->is_open && (!outermost_ || theirs->number < outermost_->number))
+      outermost_ = theirs;
+  }
   const Op op = definition_.op;
   if (op == Op::Reshape || op == Op::Expand) broadcasts_ = definition_.sources[0]->broadcasts_ + 1;
   is_transparent_ = op == Op::Const || broadcasts_ == 1 || broadcasts_ == 2;
@@ -48,7 +57,7 @@ void LazyNode::keep(Array elements) {
   const std::scoped_lock lock(mutex_);
   if (elements_) return;
   elements_ = elements;
-  if (!is_traced_) earlier = std::exchange(definition_, {Op::Data, std::move(elements)});
+  if (!is_traced()) earlier = std::exchange(definition_, {Op::Data, std::move(elements)});
 }
 
 Tensor tensor_of(const Array& elements) {
@@ -66,6 +75,13 @@ Tensor placeholder(const TensorType& type) {
   return Access::tensor(std::make_shared<LazyNode>(type, LazyNode::Definition{Op::Param}));
 }
 
+Tensor weakened(const Tensor& x) {
+  const LazyPointer node = Access::node(x);
+  LazyNode::Definition definition = node->definition();
+  if (definition.op != Op::Const) definition = {Op::Cast, node->type().dtype, {node}};
+  return Access::tensor(std::make_shared<LazyNode>(node->type(), std::move(definition), true));
+}
+
 UOp Lowering::new_param(const TensorType& type) {
   return graph_.make(Op::Param, {},
                      ParamArg{fmt::format("argument {}", params_++), type.dtype, type.shape, type.sizes});
@@ -80,7 +96,7 @@ UOp Lowering::lower(const Tensor& x) {
   std::vector<Visit> path;
   const auto finish = [&](const LazyPointer& node, UOp result) {
     lowered_.emplace(node, result);
-    if (!node->is_weak()) lifted_.emplace(result, node);
+    if (!node->is_weak() || !result.is_const()) lifted_.emplace(result, node);
   };
   const auto enter = [&](const LazyPointer& node) {
     if (lowered_.contains(node)) return;

@@ -3,6 +3,7 @@
 // The graph behind Tensors. A Graph frees nothing and serves one thread, so these nodes are counted and kept
 // apart, and are lowered to a Graph for each op, gradient or compilation.
 
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 
@@ -11,6 +12,12 @@
 namespace tenet::api {
 
 using LazyPointer = std::shared_ptr<LazyNode>;
+
+/// One call of a function that is being differentiated.
+struct Differentiation {
+  uint64_t number;  ///< one that is nested in it has a greater
+  std::atomic<bool> is_open = true;
+};
 
 class LazyNode {
  public:
@@ -22,15 +29,19 @@ class LazyNode {
     std::vector<LazyPointer> sources;
   };
 
-  LazyNode(TensorType type, Definition definition, bool is_weak = false);
+  LazyNode(TensorType type, Definition definition, bool is_weak = false,
+           std::shared_ptr<const Differentiation> stands_in_for = nullptr);
   LazyNode(const LazyNode&) = delete;
   /// Frees a chain of any length without recursing.
   ~LazyNode();
 
   const TensorType& type() const { return type_; }
   bool is_weak() const { return is_weak_; }
-  /// Whether it is a Param or was made from one.
-  bool is_traced() const { return is_traced_; }
+  /// Whether it depends on an argument of a function that is being compiled, and so has no elements.
+  bool is_abstract() const { return is_abstract_; }
+  /// Whether a transform that is under way will need its definition.
+  bool is_traced() const { return is_abstract_ || (outermost_ != nullptr && outermost_->is_open); }
+  bool is_open_stand_in() const { return own_ != nullptr && own_->is_open; }
   /// Whether it is a constant or a brief broadcast, which ops treat specially, and so must be shown.
   bool is_transparent() const { return is_transparent_; }
 
@@ -42,7 +53,9 @@ class LazyNode {
  private:
   TensorType type_;
   bool is_weak_;
-  bool is_traced_;
+  bool is_abstract_;
+  std::shared_ptr<const Differentiation> own_;        ///< of a stand-in
+  std::shared_ptr<const Differentiation> outermost_;  ///< of those that it depends on, and that were open
   bool is_transparent_;
   int broadcasts_ = 0;  ///< how many Reshapes and Expands in a row end here
 
@@ -56,6 +69,8 @@ Tensor tensor_of(const Array& elements);
 Array elements_of(const Tensor& x);
 /// A Param with no source.
 Tensor placeholder(const TensorType& type);
+/// A rank-0 tensor, as one that is promoted as a bare number is.
+Tensor weakened(const Tensor& x);
 
 /// Tensors in a Graph, and nodes of that Graph as Tensors.
 class Lowering {

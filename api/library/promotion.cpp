@@ -30,6 +30,12 @@ Type common_type(std::span<const Type> types) {
   return F64;
 }
 
+std::optional<Scalar> known_number(const Tensor& x) {
+  if (!Access::node(x)->is_weak()) return std::nullopt;
+  const LazyNode::Definition definition = Access::node(x)->definition();
+  return definition.op == Op::Const ? std::optional(std::get<Scalar>(definition.arg)) : std::nullopt;
+}
+
 }  // namespace
 
 Tensors promoted(const Tensors& operands) {
@@ -49,15 +55,26 @@ Tensors promoted(const Tensors& operands) {
   return results;
 }
 
+bool overflows(const Tensor& x, DType type) {
+  const std::optional<Scalar> number = known_number(x);
+  const Type to = inner(type);
+  return number && is_machine_int(number->dtype()) && is_machine_int(to) &&
+         (number->as_int() < min_value(to) || number->as_int() > max_value(to));
+}
+
 Tensor converted(const Tensor& x, DType type) {
   const Type to = inner(type);
-  if (!Access::node(x)->is_weak())
-    return x.dtype() == type ? x : built(x, [&](UOp node) { return cast(node, to); });
-  const Scalar number = elements_of(x).at(0);
-  if (is_machine_int(number.dtype()) && is_machine_int(to) &&
-      (number.as_int() < min_value(to) || number.as_int() > max_value(to)))
-    refuse("the number {} does not fit in {}", number, to);
-  return built([&](Graph& graph) { return graph.constant(apply(Op::Cast, to, {&number, 1})); });
+  if (x.dtype() == type && !Access::node(x)->is_weak()) return x;
+  const std::optional<Scalar> number = known_number(x);
+  if (!number) return built(x, [&](UOp node) { return cast(node, to); });
+  if (overflows(x, type)) refuse("the number {} does not fit in {}", *number, to);
+  return built([&](Graph& graph) { return graph.constant(apply(Op::Cast, to, {&*number, 1})); });
+}
+
+Tensor as_weak_as(const Tensors& operands, const Tensor& result) {
+  const bool is_weak =
+      std::ranges::all_of(operands, [](const Tensor& x) { return Access::node(x)->is_weak(); });
+  return is_weak ? weakened(result) : result;
 }
 
 Tensor as_float(const Tensor& x) {

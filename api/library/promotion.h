@@ -9,8 +9,13 @@ namespace tenet::api {
 /// Each as the type that they have in common.
 Tensors promoted(const Tensors& operands);
 
-/// Throws InputError if `x` is a weak integer that the type cannot hold.
+/// Whether `x` is a weak integer constant that the type cannot hold.
+bool overflows(const Tensor& x, DType type);
+/// The result is never weak. Throws InputError if `x` overflows.
 Tensor converted(const Tensor& x, DType type);
+
+/// What is computed from bare numbers alone is one too.
+Tensor as_weak_as(const Tensors& operands, const Tensor& result);
 
 /// A bool or an integer, as the narrowest float that holds its type's values, or else f64.
 Tensor as_float(const Tensor& x);

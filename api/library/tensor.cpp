@@ -44,8 +44,8 @@ Tensor::Tensor() {
 }
 
 Tensor::Tensor(const Size& size)
-    : Tensor(
-          built([&](Graph& graph) { return ops::size_as(graph, Access::size(size), tenet::DType::I64); })) {}
+    : Tensor(weakened(
+          built([&](Graph& graph) { return ops::size_as(graph, Access::size(size), tenet::DType::I64); }))) {}
 
 Tensor Tensor::weak(DType type, const void* number) {
   uint64_t bits = 0;
@@ -106,7 +106,7 @@ Tensor Tensor::only_element() const {
 std::string to_string(const Tensor& x) {
   const LazyPointer node = Access::node(x);
   std::string text = format_as(node->type());
-  if (node->is_traced() || !node->type().sizes.empty()) return text;
+  if (node->is_abstract() || !node->type().sizes.empty()) return text;
   append_elements(text += ' ', elements_of(x), 0, 0);
   return text;
 }

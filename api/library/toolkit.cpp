@@ -16,6 +16,7 @@
 #include "ir/text.h"
 #include "ir/text_file.h"
 #include "ir/traverse.h"
+#include "rules/directed.h"
 #include "verify/validation.h"
 
 namespace tenet::api {
@@ -45,6 +46,7 @@ Rules rules_in(SourceFile file) {
 std::vector<Rule> proved(Rules rules) {
   ParsedRules& parsed = *std::static_pointer_cast<ParsedRules>(Access::held(rules));
   const std::scoped_lock lock(parsed.mutex);
+  check_none_is_directed(parsed.rules);
   if (!parsed.judgements) parsed.judgements = prove_rules(parsed.rules);
   std::vector<Rule> usable;
   std::string failures;

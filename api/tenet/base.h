@@ -2,6 +2,7 @@
 
 // What every other header needs: errors, types, sizes and options.
 
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -38,11 +39,22 @@ std::string to_string(DType type);
 /// The library's own way into its classes.
 struct Access;
 
+/// What may stand for a size, an axis or a position.
+template <class T>
+concept Integer = std::integral<T> && !std::same_as<T, bool>;
+
+template <Integer T>
+constexpr int64_t saturated(T value) {
+  return value > 0 && static_cast<int64_t>(value) < 0 ? INT64_MAX : static_cast<int64_t>(value);
+}
+
 /// The size of an axis: a number, or a polynomial in variables whose values come when a compiled function is
 /// called. Two are equal if they are the same polynomial.
 class Size {
  public:
-  Size(int64_t value = 0) : fixed_(value) {}  // NOLINT(google-explicit-constructor): a number is a size
+  Size() = default;
+  template <Integer T>
+  Size(T value) : fixed_(saturated(value)) {}  // NOLINT(google-explicit-constructor): a number is a size
   /// The bounds are inclusive. Memory is reserved for the greatest.
   static Size variable(std::string name, int64_t least, int64_t greatest);
 
@@ -52,7 +64,7 @@ class Size {
 
  private:
   friend Access;
-  int64_t fixed_;
+  int64_t fixed_ = 0;
   std::shared_ptr<const void> symbolic_;
 };
 
@@ -78,9 +90,9 @@ enum class Allreduce : uint8_t { Automatic, Direct, Ring };
 /// process must then run the same sharded programs in the same order, and each gets all of their results.
 class Cluster {
  public:
-  /// Starts MPI, unless it has been started. A process that waits for another for longer than `timeout`
-  /// seconds ends the job. When the last copy is destroyed this process leaves, and any that waits for it
-  /// throws. Throws MissingError if Tenet was built without MPI.
+  /// Starts MPI, unless it has been started. A process that waits for a tensor for longer than `timeout`
+  /// seconds ends the job. When the last copy is destroyed this process leaves, and waits until all have; any
+  /// that still needs it throws. Throws MissingError if Tenet was built without MPI.
   static Cluster join(double timeout = 1800);
 
   int rank() const;
@@ -98,6 +110,7 @@ struct Options {
   std::string backend = "llvm";
   Math math = Math::Default;
   int threads = 0;        ///< 0 is one for each core
+  int gpu = 0;            ///< which one, or for several devices the first
   bool simulate = false;  ///< runs "cuda" and "ptx" on the PTX simulator
   /// Where compiled code is kept between processes. If it is empty, none is.
   std::string cache_directory = {};

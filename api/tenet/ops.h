@@ -12,7 +12,8 @@ using Ints = std::vector<int64_t>;
 struct Axes {
   Axes() = default;
   // NOLINTBEGIN(google-explicit-constructor)
-  Axes(int64_t axis) : listed(Ints{axis}) {}
+  template <Integer T>
+  Axes(T axis) : listed(Ints{saturated(axis)}) {}
   Axes(std::initializer_list<int64_t> axes) : listed(axes) {}
   Axes(Ints axes) : listed(std::move(axes)) {}
   // NOLINTEND(google-explicit-constructor)

@@ -34,7 +34,7 @@ class Tensor {
   /// tensor's type.
   template <Element T>
   Tensor(T number) : Tensor(weak(dtype_of<T>(), &number)) {}  // NOLINT(google-explicit-constructor)
-  /// Its value, as an i64.
+  /// Its value, as a weak i64.
   explicit Tensor(const Size& size);
 
   /// Copies row-major elements in the host's byte order.
@@ -104,7 +104,7 @@ class Index {
   using Choice = std::variant<Size, Slice, Tensor, NewAxis, Ellipsis>;
 
   // NOLINTBEGIN(google-explicit-constructor)
-  template <std::integral T>
+  template <Integer T>
   Index(T position) : choice_(Size(position)) {}
   Index(Size position) : choice_(std::move(position)) {}
   Index(Slice slice) : choice_(std::move(slice)) {}

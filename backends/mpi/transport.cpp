@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
@@ -66,6 +67,8 @@ class MpiTransport final : public Transport {
     int has_ended = 0;
     MPI_Finalized(&has_ended);
     if (std::exchange(joined, nullptr) == nullptr || has_ended != 0) return;
+    // Unless something has gone wrong, the others may take as long as they like over work of their own.
+    if (std::uncaught_exceptions() == 0) timeout_ = HUGE_VAL;
     leave();
     MPI_Comm_free(&all_);
     if (ends_mpi_) MPI_Finalize();

@@ -30,6 +30,7 @@ TEST(Tensor, RefusesOtherBadArguments) {
   const Tensor x = zeros({2, 3});
   EXPECT_THAT([&] { x[2]; }, is_refused("the index 2 is out of range"));
   EXPECT_THAT([&] { x[INT64_MIN]; }, is_refused("out of range"));
+  EXPECT_THAT([&] { x[UINT64_MAX]; }, is_refused("out of range"));
   EXPECT_THAT([&] { (x[{0, 0, 0}]); }, is_refused("3 indices are too many"));
   EXPECT_THAT([&] { x[x]; }, is_refused("must be integers"));
   EXPECT_THAT([&] { x[ones({3}, DType::Bool)]; }, is_refused("a mask of shape [3]"));
@@ -46,6 +47,9 @@ TEST(Tensor, RefusesOtherBadArguments) {
               is_refused("the size `n` has a value only in"));
   EXPECT_THROW(eval({x + 1}, {.backend = "abacus"}), MissingError);
 }
+
+static_assert(!std::convertible_to<double, Size> && !std::convertible_to<double, Axes>);
+static_assert(!std::convertible_to<bool, Axes> && !std::convertible_to<bool, Index>);
 
 TEST(Tensor, IsLazy) {
   const Tensor vast = exp(arange(int64_t{1} << 40, DType::F32));

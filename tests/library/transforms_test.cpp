@@ -29,6 +29,17 @@ TEST(Grad, NestsWithoutConfusingItsLevels) {
   EXPECT_THAT(values(grad(outer)({1.0})[0]), ElementsAre(1));
 }
 
+TEST(Grad, LetsATensorLeaveByCapture) {
+  Tensor squares;
+  const Function inner = grad([&](const Tensors& y) { return sum(squares = y[0] * y[0]); });
+  const Loss outer = [&](const Tensors& x) {
+    inner(x);
+    return sum(squares);
+  };
+  EXPECT_THAT(values(grad(outer)({tensor({1.0, 2.0})})[0]), ElementsAre(2, 4));
+  EXPECT_EQ(to_string(squares), "f64[2] [1.0, 4.0]");
+}
+
 TEST(Grad, LetsTheFunctionBranchOnValues) {
   const Function slope = grad([](const Tensors& x) {
     const Tensor square = x[0] * x[0];
@@ -113,6 +124,22 @@ TEST(Compile, ServesEverySymbolicSizeWithOneCompilation) {
   EXPECT_THAT([&] { f({ones({2, 3})}); }, is_refused("[2, 3]"));
 }
 
+TEST(Compile, KeepsANumberWeakWithoutFixingIt) {
+  const Size n = Size::variable("n", 1, 4);
+  const Compiled f =
+      compile([&](const Tensors& a) { return Tensors{-a[1] * 2 * a[0] / Tensor(n)}; }, {}, {{n}});
+  EXPECT_EQ(to_string(f({ones({2}), 0.5})[0]), "f32[2] [-0.5, -0.5]");
+  EXPECT_EQ(to_string(f({ones({1}), 4.0})[0]), "f32[1] [-8.0]");
+  EXPECT_EQ(f.compilations(), 1);
+  EXPECT_THAT([&] { f({ones({1}), 4.0}, {{"m", 1}}); }, is_refused("no size `m`"));
+}
+
+TEST(Compile, ShardsAsItsArgumentIs) {
+  register_backend("showing", [](const Program& program) -> Runner { throw InputError(program.text()); });
+  const Compiled f = compile([](const Tensors& a) { return Tensors{-a[0]}; }, {.backend = "showing"});
+  EXPECT_THAT([&] { f({shard(tensor({1, 2, 3}), {0, 1})}); }, is_refused("-shard("));
+}
+
 TEST(Compile, NestsWithGradEitherWay) {
   const Compiled inner = compile([](const Tensors& x) { return Tensors{cube(x)}; });
   const Function slope = grad([&](const Tensors& x) { return inner(x)[0]; });
@@ -148,6 +175,22 @@ TEST(State, IsSharedByFunctionsAndByTheCaller) {
   add({ones({3})});
   EXPECT_THAT(values(reader({})[0]), ElementsAre(50, 60));
   EXPECT_THAT(values(early), ElementsAre(1, 1));
+}
+
+TEST(State, IsNotAliasedThroughARegisteredBackEnd) {
+  register_backend("echoing", [](const Program& /*program*/) -> Runner {
+    return [](const NamedTensors& inputs) { return Tensors{inputs.begin()->second}; };
+  });
+  const State a(zeros({2}));
+  const State b(zeros({2}));
+  const auto setter = [](const State& to, const std::function<Tensor()>& value, const Options& options) {
+    return compile([=](const Tensors& /*none*/) { return to.set(value()), Tensors(); }, options);
+  };
+  const Compiled increment = setter(a, [&] { return a.get() + 1; }, {});
+  increment({});
+  setter(b, [&] { return a.get(); }, {.backend = "echoing"})({});
+  increment({});
+  EXPECT_THAT(values(b.get()), ElementsAre(1, 1));
 }
 
 TEST(State, GrowsAsACacheDoes) {

@@ -31,6 +31,7 @@ TEST(DirectedRules, SayWhatIsWrongWithThem) {
   for (const auto& [text, complaint] : std::initializer_list<std::pair<const char*, const char*>>{
            {"-vjp(-x, x, g) => g", "the whole of a pattern"},
            {"vjp(x * (y + z), x, g) => g", "one op, with a name for each operand"},
+           {"vjp(product(i < n, x), x, g) => g", "one op, with a name for each operand"},
            {"vjp(x * x, x, g) => g", "must name one operand"},
            {"vjp(x * y, z, g) => g", "must name one operand"},
            {"vjp(x * y, x, y) => y", "a name of its own"},
@@ -62,6 +63,19 @@ TEST(SlowDirectedRules, FalseOnesAreRefuted) {
         "vjp(gather(t, p:i32, k), t, g) => scatter(where(t == t, 0, 0), p, g, k)", kHalves}) {
     const Judgement judgement = judged(text);
     EXPECT_EQ(judgement.verdict, Verdict::Refuted) << text << '\n' << judgement.reason;
+  }
+}
+
+TEST(SlowDirectedRules, FalseOnesThatNoSampleShowsAreNotProved) {
+  for (const char* text :
+       {"gather(scatter_sum([n], p:i64, u, k), q:i64, k) => gather(scatter_sum([n], p, u, k), "
+        "where(q == 777, 776, q), k) if axis != k or n > 777",
+        "scatter(x / y, p:i64, u, k) => where(y == 0 and x == 12345, 7, scatter(x / y, p, u, k)) needs "
+        "reassoc",
+        "vjp(flip(t, [f]), t, g) => flip(g, [f]) * (expand(maximum(shrink(t, [0], [0]), [true]), [dim(t)]) * "
+        "0 + 1)"}) {
+    EXPECT_GT(prove_rules(rule_at_f32(text), {.resource_limit = 2'000'000})[0].verdict, Verdict::Bounded)
+        << text;
   }
 }
 

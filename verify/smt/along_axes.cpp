@@ -55,7 +55,8 @@ Claim::Layout Claim::directed_layout(const Term& term, const Scope& scope) {
 }
 
 z3::expr Claim::place_in(const Term& positions, const List& indices, const Scope& scope) {
-  const z3::expr place = element(positions, {indices}, scope).term;
+  const auto [place, undefined] = element(positions, {indices}, scope);
+  if (!undefined.is_false()) throw Unsupported("a position may have no value");
   return theory_.apply(Op::Cast, element_type(positions), DType::Index, {place});
 }
 
@@ -114,7 +115,7 @@ Claim::Value Claim::scattered(const Term& scatter, const List& indices, const z3
   const Value kept = element(scatter.operands[0], {indices}, scope);
   const DType type = element_type(scatter);
   return {theory_.apply(Op::Where, type, type, {own.winner >= 0, update.term, kept.term}),
-          either(update.undefined, kept.undefined)};
+          z3::ite(own.winner >= 0, update.undefined, kept.undefined).simplify()};
 }
 
 z3::expr Claim::is_in(const Fibre& fibre, const List& indices) {
@@ -133,7 +134,9 @@ Claim::Value Claim::fold_value(const Fibre& fibre, const Scope& scope) {
   z3::expr_vector unmarked(context);
   mark.push_back(fibre.marks.at(axis));
   unmarked.push_back(query_.truth(false));
-  const z3::expr index = fibre.indices.at(axis).substitute(mark, unmarked).simplify();
+  z3::expr index = fibre.indices.at(axis);
+  // The terms of a scatter_sum depend on the index along its axis too.
+  index = (fibre.term->kind == Kind::Fold ? index.substitute(mark, unmarked) : index).simplify();
   const Exprs value = query_.remember(
       fmt::format("{} {}", fibre.term->dtype, print_term(*fibre.term, instance_)), {index}, [&] {
         const auto [term, undefined] = new_fold(fibre, scope);
@@ -160,8 +163,13 @@ Claim::Value Claim::new_fold(const Fibre& fibre, const Scope& scope) {
   if (!reading_.over_reals && !reading_.no_nans) return {value, query_.truth(false)};
   if (!reading_.over_reals) throw Unsupported("`no_nans` does not extend to a fold of a tensor");
   const List culprit = mixed(fibre.marks, axes_.fresh(fold.rank_class), fibre.indices);
-  const z3::expr undefined = fibre.body(culprit).undefined;
-  return {value, undefined.is_false() ? undefined : undefined && is_in(fibre, culprit)};
+  z3::expr undefined = fibre.body(culprit).undefined;
+  if (!undefined.is_false()) undefined = undefined && is_in(fibre, culprit);
+  const bool starts_infinite = fold.reduction == ReduceKind::Maximum || fold.reduction == ReduceKind::Minimum;
+  if (!starts_infinite || !is_float(fold.dtype)) return {value, undefined};
+  return {value, either(undefined, !axes_.on_every(fold.rank_class, [&](const z3::expr& axis) {
+            return !fibre.marks.at(axis) || fibre.sizes.at(axis) > 0;
+          }))};
 }
 
 // A sum is one of its terms, unless another is not zero.

@@ -30,6 +30,8 @@ void add_promotions(NamedTensors& cases) {
     cases.insert({{name + " + 2", a + 2},
                   {name + " * 2.5", a * 2.5},
                   {name + " + True", a + true},
+                  {name + " < 300", a < 300},
+                  {name + " != -1", a != -1},
                   {name + " / 2", a / 2},
                   {name + ".sum()", sum(a)},
                   {name + ".prod()", prod(a)},
@@ -66,6 +68,8 @@ void add_indexing(NamedTensors& cases) {
        {"x[:, :, -3:-1, 3:0:-1]", x[{Slice{}, Slice{}, Slice{-3, -1}, Slice{3, 0, -1}}]},
        {"x[:, 2:1]", x[{Slice{}, Slice{2, 1}}]},
        {"x[:, [0, 1], ..., [2, 3], :]", x[{Slice{}, tensor({0, 1}), ellipsis, tensor({2, 3}), Slice{}}]},
+       {"written(x, np.s_[0, 0, 0, :2], np.array([[7, 8]]))",
+        x.with({0, 0, 0, Slice{0, 2}}, tensor({7, 8}, {1, 2}))},
        {"written(x, x > 100, 0)", x.with({x > 100}, 0)},
        {"written(x, np.s_[..., 1::2], [7, 8])",
         x.with({ellipsis, Slice{.start = 1, .step = 2}}, tensor({7, 8}))}});

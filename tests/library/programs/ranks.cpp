@@ -5,13 +5,14 @@
 #include <csignal>
 #include <iostream>
 #include <numeric>
+#include <thread>
 
 namespace {
 
 using namespace tenet;
 
 void take_part(const std::string& mishap) {
-  const Cluster cluster = Cluster::join(mishap == "stalls" ? 2 : 600);
+  const Cluster cluster = Cluster::join(mishap == "stalls" ? 2 : mishap == "lingers" ? 5 : 600);
   const auto befalls = [&](const char* name) { return mishap == name && cluster.rank() == 1; };
   Ints ranks(cluster.size() + (mishap == "overreaches" ? 1 : 0));
   std::iota(ranks.begin(), ranks.end(), 0);
@@ -39,6 +40,7 @@ void take_part(const std::string& mishap) {
       if (befalls("stalls")) std::raise(SIGSTOP);
     }
   }
+  if (befalls("lingers")) std::this_thread::sleep_for(std::chrono::seconds(6));
   std::cout << "rank " + std::to_string(cluster.rank()) + " is right\n";
 }
 

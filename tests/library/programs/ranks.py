@@ -21,8 +21,8 @@ def job(ranks, *arguments):
 
 
 def main():
-    for ranks in (1, 2, 3):
-        ended = job(ranks)
+    for ranks, *arguments in ([1], [2, "lingers"], [3]):
+        ended = job(ranks, *arguments)
         assert ended.returncode == 0 and ended.stdout.count("is right") == ranks, ended
     for mishap, complaint in COMPLAINTS.items():
         ended = job(3, mishap)
