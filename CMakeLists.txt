@@ -4,16 +4,22 @@ project(tenet VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENET_BENCHMARKS "Build the micro-benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TENET_PYTHON "Build the Python module" OFF)
 option(TENET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TENET_LIBFUZZER "Build the libFuzzer targets, with Clang" OFF)
 option(TENET_WERROR "Treat warnings as errors" OFF)
 
+include(cmake/dependencies.cmake)
 include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
 
 foreach(layer ir rules passes backends verify front fuzz api)
   add_subdirectory(${layer})
 endforeach()
+if(TENET_PYTHON)
+  add_subdirectory(api/python)
+endif()
+include(cmake/install.cmake)
 
 if(TENET_TESTS)
   enable_testing()

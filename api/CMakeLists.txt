@@ -25,7 +25,7 @@ set_target_properties(tenet_api PROPERTIES OUTPUT_NAME tenet SOVERSION ${PROJECT
                                            LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_compile_definitions(tenet_api PRIVATE TENET_BUILDING_LIBRARY)
 target_compile_features(tenet_api PUBLIC cxx_std_20)
-target_include_directories(tenet_api PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(tenet_api PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:include>)
 target_link_libraries(tenet_api PRIVATE tenet_fuzz tenet_verify)
 target_link_options(tenet_api PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
 if(TARGET tenet_mpi)

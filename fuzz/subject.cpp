@@ -30,8 +30,8 @@ Target Subject::target() const { return target_of(options_for({})); }
 
 Trials::Trials(const Subject& subject)
     : subject_(subject),
-      compiler_(subject.is_outside() ? outside_compiler(subject.command, subject.timeout)
-                                     : subject.compiler) {}
+      compiler_(!subject.command.empty() ? outside_compiler(subject.command, subject.timeout)
+                                         : subject.compiler) {}
 
 std::optional<Fault> Trials::run(const Case& sample, Observer* observer) const {
   CompileOptions options = subject_.options_for(sample);

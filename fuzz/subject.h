@@ -18,8 +18,10 @@ struct Subject {
   int devices = 1;
   /// Each program's derivative is held against finite differences, and then compiled in the program's place.
   bool gradients = false;
+  /// Whether `compiler` is judged as a command is, and runs in the caller's process.
+  bool is_foreign = false;
 
-  bool is_outside() const { return !command.empty(); }
+  bool is_outside() const { return is_foreign || !command.empty(); }
   Case case_at(Graph& graph, uint64_t seed, int64_t number) const;
   CompileOptions options_for(const Case& sample) const;
   /// It leaves this process able to fork workers that use a GPU.

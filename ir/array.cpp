@@ -41,7 +41,7 @@ Array::Array(DType dtype, Shape shape)
 Array::Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes)
     : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_)), bytes_(std::move(bytes)) {
   if (size_ == 0) bytes_ = allocate_zeros(0);
-  if (reinterpret_cast<uintptr_t>(data()) % kAlignment != 0) *this = clone();
+  if (reinterpret_cast<uintptr_t>(data()) % byte_size(dtype) != 0) *this = clone();
 }
 
 Scalar Array::at(int64_t position) const {

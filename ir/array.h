@@ -10,7 +10,7 @@
 
 namespace tenet {
 
-/// The values of a tensor: row-major, in the host's byte order, aligned to a cache line.
+/// The values of a tensor: row-major, in the host's byte order. Its own are aligned to a cache line.
 /// Copies share their storage, so write only to an array that you made.
 class Array {
  public:
@@ -19,7 +19,7 @@ class Array {
   Array() : Array(DType::F32, {0}) {}
   /// Filled with zeros. Throws MissingError if there is not enough memory.
   Array(DType dtype, Shape shape);
-  /// Values that are held elsewhere. It shares them if they are aligned, and else copies them.
+  /// Values that are held elsewhere. It shares them if each element is aligned, and else copies them.
   Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes);
 
   DType dtype() const { return dtype_; }

@@ -37,6 +37,12 @@ std::vector<Rule> every_shipped_rule() {
   return rules;
 }
 
+std::vector<const Rule*> addresses_of(std::span<const Rule> rules) {
+  std::vector<const Rule*> addresses;
+  for (const Rule& rule : rules) addresses.push_back(&rule);
+  return addresses;
+}
+
 std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables) {
   std::vector<const Rule*> chosen;
   for (const std::string_view table : tables) {

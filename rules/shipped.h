@@ -16,6 +16,8 @@ std::span<const Rule> sharding_rules();
 /// Those, after the rewriter's.
 std::vector<Rule> every_shipped_rule();
 
+std::vector<const Rule*> addresses_of(std::span<const Rule> rules);
+
 /// A point in the pipeline at which one set of rules runs until it comes to rest. Lowering makes divisions
 /// truncate and Machine makes some round down again, so those two cannot run together.
 enum class Phase : uint8_t { Tensors, Kernels, Lowering, Machine };

@@ -92,3 +92,14 @@ foreach(backend eval llvm)
 endforeach()
 # Outside commands are tested with the onnx package's own evaluator.
 target_compile_definitions(cli_test PRIVATE PYTHON_BINARY="${Python3_EXECUTABLE}")
+
+if(TENET_PYTHON)
+  foreach(part tensor toolkit)
+    add_test(NAME python.${part} COMMAND Python::Interpreter -B -m pytest -p no:cacheprovider
+             ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
+    set_tests_properties(python.${part} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  endforeach()
+endif()
+# Only so that it is linted: the tests of installation build it from outside.
+add_executable(consumer EXCLUDE_FROM_ALL install/consumer/consumer.cpp)
+target_link_libraries(consumer PRIVATE tenet::tenet)

@@ -319,7 +319,7 @@ class InstanceProver {
 std::string narrower_verdicts(const RuleInstance& instance, Licences licences, ProverOptions options,
                               smt::ProvedQueries& proved) {
   options.resource_limit /= 8;
-  smt::Solver solver(proved, options.timeout * kNarrowShare);
+  smt::Solver solver(proved, options.timeout * kNarrowShare, options.stop);
   std::string text;
   std::string last_types;
   for (const int width : {8, 16}) {
@@ -336,9 +336,11 @@ std::string narrower_verdicts(const RuleInstance& instance, Licences licences, P
 
 Judgement prove_instance(const RuleInstance& written, Licences licences, const ProverOptions& options,
                          smt::ProvedQueries& proved, std::vector<Obligation>* obligations) {
+  if (options.stop.stop_requested()) return {.verdict = Verdict::Unknown, .reason = "it was stopped"};
   const RuleInstance instance = written.pattern.kind == Term::Kind::Vjp ? with_tangent(written) : written;
   smt::Solver solver(
-      proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1));
+      proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1),
+      options.stop);
   InstanceProver prover(instance, licences, options, solver);
   Judgement judgement = prover.judge();
   if (judgement.verdict > Verdict::Bounded) judgement.types = instance.types;

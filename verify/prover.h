@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,8 @@ struct ProverOptions {
   std::string export_directory;
   /// 0 for one on each core.
   unsigned threads = 0;
+  /// A request to stop has the effect of running out of time.
+  std::stop_token stop;
 };
 
 /// Told of each rule's judgement as soon as it and all before it are known, one call at a time.

@@ -17,23 +17,6 @@ std::vector<std::string> names_of(std::span<const Licence> licences) {
   return names;
 }
 
-std::string describe(const Rule& rule, const Inference& inference) {
-  std::string text = describe(rule, inference.judgement);
-  if (inference.judgement.verdict != Verdict::Refuted) return text;
-  if (inference.guard.empty()) {
-    text += fmt::format("  no guard: {}\n", inference.reason);
-  } else {
-    text += fmt::format("  proved if {}\n    which admits {} of the {} examples on which the rule holds\n",
-                        joined(inference.guard), inference.admitted, inference.examples);
-  }
-  if (!inference.unproved.empty())
-    text += fmt::format("  tested, but not proved, with {}\n", joined(inference.unproved));
-  if (!inference.licences.empty()) {
-    text += fmt::format("  proved as it stands with `needs {}`\n", joined(names_of(inference.licences)));
-  }
-  return text;
-}
-
 Json to_json(const Rule& rule, const Inference& inference) {
   const Judgement& judgement = inference.judgement;
   return Json::Object{{"name", rule.name()},

@@ -43,12 +43,6 @@ std::vector<Rule> read_rules(std::span<const std::string> files) {
   return rules;
 }
 
-std::vector<const Rule*> addresses_of(std::span<const Rule> rules) {
-  std::vector<const Rule*> addresses;
-  for (const Rule& rule : rules) addresses.push_back(&rule);
-  return addresses;
-}
-
 std::string_view table_of(const Rule& rule) {
   return std::string_view(rule.name()).substr(0, rule.name().find('.'));
 }

@@ -5,14 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "rules/shipped.h"
 #include "verify/prover.h"
 
 namespace tenet::cli {
 
 /// Throws InputError with the errors of every file.
 std::vector<Rule> read_rules(std::span<const std::string> files);
-
-std::vector<const Rule*> addresses_of(std::span<const Rule> rules);
 
 /// The part of the rule's name before the dot.
 std::string_view table_of(const Rule& rule);

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "api/cli/free_expression.h"
 #include "api/cli/prove.h"
 #include "api/cli/report.h"
-#include "rules/rewriter.h"
-#include "rules/shipped.h"
+#include "front/free_expression.h"
 
 namespace tenet::cli {
 namespace {
@@ -45,18 +43,8 @@ Status simplify(const SimplifyOptions& options) {
     trace.emplace_back(Json::Object{{"rule", rule.name()}, {"before", from}, {"after", to}});
   };
   Profile profile;
-  const auto run = [&](Phase phase, std::vector<const Rule*> rules) {
-    std::ranges::copy(shipped_rules_of(phase), std::back_inserter(rules));
-    std::erase_if(rules, [&](const Rule* rule) { return std::ranges::count(disabled, rule) != 0; });
-    const RuleSet set(rules, granted_by(options.math));
-    node = Rewriter(set, options.trace ? print_firing : nullptr, options.profile ? &profile : nullptr)
-               .rewrite(node);
-  };
-  run(Phase::Kernels, addresses_of(own));
-  if (options.lower) {
-    run(Phase::Lowering, {});
-    run(Phase::Machine, {});
-  }
+  node = simplified(node, {addresses_of(own), disabled, options.math, options.lower,
+                           options.trace ? print_firing : nullptr, options.profile ? &profile : nullptr});
 
   const std::string result = write_expression(node);
   Json::Object fields = {{"result", result}, {"dtype", name_of(node.dtype())}};

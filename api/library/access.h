@@ -24,6 +24,7 @@ struct Access {
   /// What each of the other classes holds.
   static auto& held(Cluster& cluster) { return cluster.transport_; }
   static auto& held(Compiled& compiled) { return compiled.function_; }
+  static auto& held(Model& model) { return model.model_; }
   static auto& held(Rules& rules) { return rules.rules_; }
   static auto& held(Program& program) { return program.program_; }
 
@@ -52,6 +53,10 @@ auto for_caller(const auto& work) {
   } catch (...) {
     rethrow_for_caller();
   }
+}
+
+inline void throw_if_stopped(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw Interrupted("it was asked to stop");
 }
 
 template <class... Args>

@@ -25,6 +25,8 @@ Registered& registered() {
   return all;
 }
 
+[[noreturn]] void decline() { throw tenet::fuzz::Declined("the back end declines this program"); }
+
 /// Checks a Runner's inputs, and keeps its states.
 class OutsideExecutable final : public Executable {
  public:
@@ -49,6 +51,7 @@ class OutsideExecutable final : public Executable {
     for (size_t i = 0; i < binder_.variables().size(); ++i)
       named[binder_.variables()[i].name] = tensor_of(size_entry(binder_.values()[i]));
     const Tensors outputs = runner_(named);
+    if (outputs.empty()) decline();
     if (outputs.size() != sink_.sources().size())
       fail("the back end gave {} outputs, not {}", outputs.size(), sink_.sources().size());
     results_.clear();
@@ -122,11 +125,15 @@ tenet::fuzz::Compiler compiler_for(const Options& options) {
   const std::scoped_lock lock(all.mutex);
   const auto outside = all.outside.find(options.backend);
   if (outside == all.outside.end()) return tenet::compile;
-  return [entry = *outside](UOp sink, const CompileOptions& /*options*/) {
-    Runner runner = entry.second(program_of(sink));
-    if (!runner) fail<tenet::fuzz::Declined>("the back end `{}` declines this program", entry.first);
-    return std::make_unique<OutsideExecutable>(sink, std::move(runner));
+  return [backend = outside->second](UOp sink, const CompileOptions& /*options*/) {
+    return load_outside(sink, backend);
   };
+}
+
+std::unique_ptr<Executable> load_outside(UOp sink, const Backend& backend) {
+  Runner runner = backend(program_of(sink));
+  if (!runner) decline();
+  return std::make_unique<OutsideExecutable>(sink, std::move(runner));
 }
 
 Cluster Cluster::join(double timeout) {

@@ -14,6 +14,9 @@ CompileOptions inner(const Options& options);
 std::function<std::unique_ptr<Executable>(UOp sink, const CompileOptions& options)> compiler_for(
     const Options& options);
 
+/// Throws fuzz::Declined if the Backend declines, now or at a run.
+std::unique_ptr<Executable> load_outside(UOp sink, const Backend& backend);
+
 inline std::unique_ptr<Executable> compile_for(UOp sink, const Options& options) {
   return compiler_for(options)(sink, inner(options));
 }

@@ -13,7 +13,7 @@
 
 namespace tenet::api {
 
-/// All that the library throws. One that is neither of the next two is a fault in Tenet.
+/// All that the library throws. One that is none of the next three is a fault in Tenet.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -27,6 +27,12 @@ class InputError : public Error {
 
 /// The machine lacks something, or another process of a Cluster has gone.
 class MissingError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The call's stop was requested.
+class Interrupted : public Error {
  public:
   using Error::Error;
 };

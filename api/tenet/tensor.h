@@ -40,7 +40,7 @@ class Tensor {
   /// Copies row-major elements in the host's byte order.
   static Tensor from_bytes(DType type, const Shape& shape, std::span<const std::byte> bytes);
   /// Keeps such elements, which must not change while it or a tensor made from it is in use. It copies them
-  /// unless they are aligned to 64 bytes.
+  /// only if they are not aligned to their own size.
   static Tensor borrowing(DType type, const Shape& shape, std::shared_ptr<const void> elements);
 
   DType dtype() const;

@@ -4,6 +4,8 @@
 
 #include <tenet/transforms.h>
 
+#include <stop_token>
+
 namespace tenet::api {
 
 /// From best to worst. docs/proving.md says what each claims.
@@ -17,10 +19,18 @@ struct Proof {
   std::string text;  ///< what `tenet prove` prints
 };
 
+struct Inference {
+  Proof proof;  ///< of the rule as it stands, with the text of `tenet infer`
+  /// Of a refuted rule: clauses under which it is proved, and licences that would do in their place.
+  std::vector<std::string> guard;
+  std::vector<std::string> licences;
+};
+
 struct ProverOptions {
   double timeout = 60;  ///< seconds, for one rule at one type
   /// Where proofs are kept between processes. If it is empty, none are.
   std::string cache_directory = {};
+  std::stop_token stop = {};
 };
 
 /// The tables of a `.rules` file. Threads may share one.
@@ -29,15 +39,38 @@ class Rules {
   /// Errors give their places under this name.
   static Rules parse(std::string text, std::string name = "<rules>");
   static Rules load(const std::string& path);
+  static Rules shipped();
 
   /// One for each rule, in order.
   std::vector<Proof> prove(const ProverOptions& options = {}) const;
+  std::vector<Inference> infer(const ProverOptions& options = {}) const;
 
  private:
   friend Access;
   Rules() = default;
   std::shared_ptr<void> rules_;
 };
+
+struct SimplifyOptions {
+  std::vector<std::string> variables = {};  ///< each NAME[:TYPE][=MIN..MAX]
+  std::optional<Rules> rules = {};          ///< proved, and then tried before the shipped ones
+  Math math = Math::Default;
+  bool lower = false;  ///< goes on to the ops that a machine has
+};
+
+struct Rewrite {
+  std::string rule;
+  std::string before;
+  std::string after;
+};
+
+struct Simplified {
+  std::string result;
+  std::vector<Rewrite> steps;
+};
+
+/// Rewrites one scalar expression, as `tenet simplify` does.
+Simplified simplify(const std::string& expression, const SimplifyOptions& options = {});
 
 /// An input or an output of a Program.
 struct Port {
@@ -85,10 +118,29 @@ class Program {
   std::shared_ptr<const void> program_;
 };
 
+/// An ONNX model. It is compiled for the shapes of each run's inputs, and keeps its last few compilations.
+/// Threads may share one, and take turns.
+class Model {
+ public:
+  static Model load(const std::string& path, Options options = {});
+  /// A serialised ModelProto with no external data.
+  static Model decode(std::string_view bytes, Options options = {});
+
+  /// Those that must be given.
+  std::vector<std::string> inputs() const;
+  std::vector<std::string> outputs() const;
+  NamedTensors run(const NamedTensors& inputs) const;
+
+ private:
+  friend Access;
+  Model() = default;
+  std::shared_ptr<void> model_;
+};
+
 /// Gives a program's outputs in order. It gets every input, state and size, and need keep nothing between
 /// calls.
 using Runner = std::function<Tensors(const NamedTensors& inputs)>;
-/// An empty Runner declines the program, which to the fuzzer is no fault.
+/// An empty Runner, or one that gives no tensors, declines the program. To the fuzzer that is no fault.
 using Backend = std::function<Runner(const Program& program)>;
 
 /// From now on, in every thread, Options::backend may name it. Each throws InputError if the name is taken.
@@ -104,6 +156,7 @@ struct FuzzOptions {
   size_t most_failures = 10;           ///< nor once this many have failed
   int devices = 1;                     ///< above 1, programs are sharded over up to this many
   bool gradients = false;              ///< holds their derivatives against finite differences
+  std::stop_token stop = {};
 };
 
 struct Failure {
@@ -122,5 +175,10 @@ struct FuzzReport {
 /// Holds a back end against the evaluator on random programs. Cases run in forked processes, so a crash or a
 /// hang is a Failure too; and so no other thread may be using the library meanwhile.
 FuzzReport fuzz(const FuzzOptions& options = {});
+
+/// The same for another compiler, as `tenet fuzz --exec` judges one: on programs that `to_onnx` takes, and
+/// with ONNX's tolerances. It runs on this thread, so a crash is the caller's. `subject`, `devices` and
+/// `gradients` do not apply.
+FuzzReport fuzz_onnx(const Backend& backend, const FuzzOptions& options = {});
 
 }  // namespace tenet::api

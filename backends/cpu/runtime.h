@@ -7,9 +7,9 @@
 
 namespace tenet {
 
-/// Runs the tasks from `first_task` up to `end_task`, of which there is at least one. Every pointer is
-/// aligned like an Array, and a buffer that the kernel writes overlaps no other. `variables` has the value of
-/// each of its LaunchSpec's variables, in their order.
+/// Runs the tasks from `first_task` up to `end_task`, of which there is at least one. A buffer is aligned
+/// to its elements, and `scratch` to a cache line. A buffer that the kernel writes overlaps no other.
+/// `variables` has the value of each of its LaunchSpec's variables, in their order.
 using CpuKernel = void (*)(std::byte* const* arguments, const int64_t* variables, std::byte* scratch,
                            int64_t first_task, int64_t end_task);
 

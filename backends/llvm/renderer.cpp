@@ -149,7 +149,7 @@ std::string LlvmRenderer::render(UOp linear, std::string_view name) const {
     const int64_t id = node.arg_as<BufferArg>().id;
     entry.statement("%argument{} = load ptr, {}", id,
                     entry.emit(kPointer, "getelementptr ptr, ptr %arguments, i64 {}", id));
-    parameters += fmt::format(", ptr noalias align 64 %argument{}", id);
+    parameters += fmt::format(", ptr noalias %argument{}", id);
   }
   for (size_t i = 0, count = variables_of(linear).size(); i < count; ++i) {
     entry.statement("%variable{} = load i64, {}", i,

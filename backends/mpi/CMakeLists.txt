@@ -1,10 +1,10 @@
 # Loaded only by a program that joins a cluster, so nothing else needs MPI.
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI COMPONENTS CXX)
+find_package(MPI COMPONENTS C)
 if(NOT MPI_FOUND)
   return()
 endif()
 add_library(tenet_mpi MODULE transport.cpp)
 target_include_directories(tenet_mpi PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(tenet_mpi PRIVATE MPI::MPI_CXX fmt::fmt)
+target_compile_definitions(tenet_mpi PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
+target_link_libraries(tenet_mpi PRIVATE MPI::MPI_C fmt::fmt)
 set_target_properties(tenet_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

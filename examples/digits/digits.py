@@ -114,12 +114,10 @@ def bench(programs: Path, data: Tensors) -> bool:
         results = results_of([programs / "train_step"], data)
         ours, theirs = float(results["seconds"].median()), statistics.median(pytorch_seconds(results, data))
         ratios.append(ours / theirs)
-        print(
-            f"a step: Tenet {ours * 1e3:.3f} ms, PyTorch {theirs * 1e3:.3f} ms; Tenet's first {float(results['seconds'][0]):.2f} s"
-        )
-    print(
-        f"median ratio {statistics.median(ratios):.2f}, with PyTorch {torch.__version__} on {torch.get_num_threads()} threads"
-    )
+        first = float(results["seconds"][0])
+        print(f"a step: Tenet {ours * 1e3:.3f} ms, PyTorch {theirs * 1e3:.3f} ms; first step {first:.2f} s")
+    peer = f"PyTorch {torch.__version__} on {torch.get_num_threads()} threads"
+    print(f"median ratio {statistics.median(ratios):.2f}, with {peer}")
     return True
 
 

@@ -1,4 +1,4 @@
-"""Continues a prompt with the gpt2 example, and holds its tokens against those of the transformers library."""
+"""Continues a prompt with the gpt2 example, and compares its tokens with the transformers library's."""
 
 import argparse
 import subprocess

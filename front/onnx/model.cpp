@@ -32,6 +32,9 @@ std::string type_named(const std::string& domain, const std::string& name, const
   return (is_default_domain(domain) ? "" : domain + ".") + name + (overload.empty() ? "" : ":" + overload);
 }
 
+constexpr std::string_view kUnparsed =
+    "it is not an ONNX model, or it is truncated, nested too deeply or larger than 2 GiB";
+
 class Reader {
  public:
   explicit Reader(fs::path file) : file_(std::move(file)) {}
@@ -176,9 +179,15 @@ Model read_model(const std::string& path) {
     ::onnx::ModelProto proto;
     const bool parsed = proto.ParseFromZeroCopyStream(&stream);
     if (stream.GetErrno() != 0) fail("cannot read it: {}", std::strerror(stream.GetErrno()));
-    if (!parsed) fail("it is not an ONNX model, or it is truncated, nested too deeply or larger than 2 GiB");
+    if (!parsed) fail("{}", kUnparsed);
     return Reader(path).read(proto);
   });
+}
+
+Model decode_model(std::string_view bytes) {
+  ::onnx::ModelProto proto;
+  if (!proto.ParseFromString(bytes)) fail("{}", kUnparsed);
+  return Reader({}).read(proto);
 }
 
 Function read_function(::onnx::FunctionProto& proto) { return Reader({}).function(proto); }

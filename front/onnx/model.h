@@ -64,6 +64,9 @@ struct Model {
 /// Throws InputError, naming the file, if it is not a whole model. External data must lie under its folder.
 Model read_model(const std::string& path);
 
+/// The same from its bytes, so with no external data.
+Model decode_model(std::string_view bytes);
+
 /// Reads a serialised TensorProto. Throws InputError.
 Array decode_tensor(std::string_view bytes);
 

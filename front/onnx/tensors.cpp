@@ -70,6 +70,7 @@ bool lies_beside(const fs::path& file, const fs::path& model) {
 }
 
 Array external_values(const TensorProto& tensor, DType dtype, const fs::path& model) {
+  if (model.empty()) fail("its data is in another file, so the model must be read from its own");
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
   const uint64_t needed = element_count(shape) * byte_size(dtype);
   fs::path location;

@@ -87,6 +87,9 @@ TEST(Tensor, BorrowsAlignedElementsAndCopiesOthers) {
   };
   const auto block = std::make_shared<Block>();
   EXPECT_EQ(static_cast<const void*>(Tensor::borrowing(DType::F32, {4}, block).bytes().data()), block.get());
+  EXPECT_THAT(
+      values(Tensor::borrowing(DType::I16, {1}, {block, reinterpret_cast<char*>(block.get()) + 3}) + 1),
+      ElementsAre(0x40));
   EXPECT_THAT(values(Tensor::borrowing(DType::F32, {3}, {block, &block->elements[1]}) * 2),
               ElementsAre(4, 6, 8));
 }

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "helpers.h"
 
 namespace tenet {
@@ -85,6 +87,14 @@ TEST(SlowBackend, IsFuzzedAndItsFaultShrunk) {
 
   register_c_backend("unoptimised", {"cc", "-O0"});
   EXPECT_TRUE(fuzz({.subject = {.backend = "unoptimised"}, .cases = 5}).failures.empty());
+}
+
+TEST(SlowBackend, IsFuzzedFromAnyThread) {
+  register_backend("confused", reading("maximum(", "minimum("));
+  const FuzzOptions options{.subject = {.backend = "confused"}, .cases = 200, .most_failures = 1};
+  const FuzzReport report = std::async(std::launch::async, [&] { return fuzz(options); }).get();
+  ASSERT_FALSE(report.failures.empty());
+  EXPECT_THAT(report.failures[0].reproducer, HasSubstr("= maximum(x"));
 }
 
 }  // namespace

@@ -72,6 +72,7 @@ class Inquiry {
 
  private:
   double seconds_left() const {
+    if (options_.stop.stop_requested()) return 0;
     return options_.timeout - std::chrono::duration<double>(Clock::now() - start_).count();
   }
 

@@ -31,4 +31,7 @@ using InferenceListener = std::function<void(const Rule& rule, const Inference& 
 std::vector<Inference> infer_guards(std::span<const Rule> rules, const ProverOptions& options = {},
                                     const InferenceListener& listener = nullptr);
 
+/// For people: the judgement, and below it what was found.
+std::string describe(const Rule& rule, const Inference& inference);
+
 }  // namespace tenet

@@ -62,13 +62,14 @@ struct Solver::State {
   ProvedQueries& proved;
   Clock::time_point start;
   double seconds;
+  std::stop_token stop;
   z3::context context;
   Alarm alarm{context, seconds};
   /// What the solver has already said of each query that it did not prove, and at what limit.
   std::unordered_map<std::string, std::pair<unsigned, Answer>> failures;
 
   double seconds_left() const {
-    return seconds - std::chrono::duration<double>(Clock::now() - start).count();
+    return stop.stop_requested() ? 0 : seconds - std::chrono::duration<double>(Clock::now() - start).count();
   }
 
   struct Effort {
@@ -84,6 +85,7 @@ struct Solver::State {
     z3::solver solver = limited_solver(own, effort.resource_limit, effort.rounds_floats);
     solver.set("timeout", static_cast<unsigned>(std::clamp(std::ceil(seconds_left() * 1000), 1.0, 2e9)));
     solver.add(translated(formula, own));
+    const std::stop_callback interrupter(stop, [&] { own.interrupt(); });
     const z3::check_result result = solver.check();
     if (result != z3::sat) return {result, std::nullopt};
     z3::model model = solver.get_model();
@@ -117,7 +119,8 @@ struct Solver::State {
   }
 };
 
-Solver::Solver(ProvedQueries& proved, double seconds) : state_(new State{proved, Clock::now(), seconds}) {}
+Solver::Solver(ProvedQueries& proved, double seconds, std::stop_token stop)
+    : state_(new State{proved, Clock::now(), seconds, std::move(stop)}) {}
 Solver::~Solver() = default;
 
 bool Solver::is_out_of_time() const { return state_->seconds_left() <= 0; }

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <unordered_set>
 
 #include "verify/plan.h"
@@ -52,8 +53,8 @@ class ProvedQueries {
 /// Answers the questions about one rule instance, on one thread.
 class Solver {
  public:
-  /// Every question is Undecided once `seconds` have passed.
-  Solver(ProvedQueries& proved, double seconds);
+  /// Every question is Undecided once `seconds` have passed, or a stop is requested.
+  Solver(ProvedQueries& proved, double seconds, std::stop_token stop = {});
   ~Solver();
 
   /// `resource_limit` is in the solver's own units, and positive.

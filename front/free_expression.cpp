@@ -1,4 +1,4 @@
-#include "api/cli/free_expression.h"
+#include "front/free_expression.h"
 
 #include <algorithm>
 #include <map>
@@ -6,8 +6,9 @@
 #include "ir/elaborate.h"
 #include "ir/text/spelling.h"
 #include "ir/traverse.h"
+#include "rules/shipped.h"
 
-namespace tenet::cli {
+namespace tenet {
 namespace {
 
 constexpr size_t kLongestText = 1 << 20;
@@ -152,6 +153,21 @@ UOp read_expression(Graph& graph, const std::string& text, std::span<const std::
   return elaborate(graph, expr, resolve, default_type({&expr, 1}));
 }
 
+UOp simplified(UOp expression, const Simplification& how) {
+  const auto run = [&](Phase phase, std::vector<const Rule*> rules) {
+    std::ranges::copy(shipped_rules_of(phase), std::back_inserter(rules));
+    std::erase_if(rules, [&](const Rule* rule) { return std::ranges::count(how.disabled, rule) != 0; });
+    const RuleSet set(rules, granted_by(how.math));
+    expression = Rewriter(set, how.listener, how.profile).rewrite(expression);
+  };
+  run(Phase::Kernels, how.own_rules);
+  if (how.lowers) {
+    run(Phase::Lowering, {});
+    run(Phase::Machine, {});
+  }
+  return expression;
+}
+
 std::string write_expression(UOp root) {
   if (root.is_const()) return root.value().to_string();
   text::Phrases phrases;
@@ -172,4 +188,4 @@ std::string write_expression(UOp root) {
   return phrases[root].text;
 }
 
-}  // namespace tenet::cli
+}  // namespace tenet

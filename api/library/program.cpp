@@ -1,9 +1,8 @@
-// Rules and programs.
-
 #include <algorithm>
 
 #include "api/library/backends.h"
 #include "api/library/promotion.h"
+#include "api/library/rules.h"
 #include "api/library/trace.h"
 #include "front/context.h"
 #include "front/gradient.h"
@@ -16,17 +15,10 @@
 #include "ir/text.h"
 #include "ir/text_file.h"
 #include "ir/traverse.h"
-#include "rules/directed.h"
-#include "verify/validation.h"
+#include "rules/shipped.h"
 
 namespace tenet::api {
 namespace {
-
-struct ParsedRules {
-  std::vector<Rule> rules;
-  std::mutex mutex;  ///< guards the judgements
-  std::optional<std::vector<Judgement>> judgements;
-};
 
 struct StoredProgram {
   Graph graph;  ///< only read, so that threads can share it
@@ -34,33 +26,6 @@ struct StoredProgram {
   UOps params;  ///< even those that no output uses
   Inputs defaults;
 };
-
-Rules rules_in(SourceFile file) {
-  const std::string name = file.name;
-  auto parsed = std::make_shared<ParsedRules>(parse_rules(std::move(file)));
-  if (parsed->rules.empty()) fail("{}: it holds no rules", name);
-  return Access::holding<Rules>(std::move(parsed));
-}
-
-/// The rules as the rewriter may use them.
-std::vector<Rule> proved(Rules rules) {
-  ParsedRules& parsed = *std::static_pointer_cast<ParsedRules>(Access::held(rules));
-  const std::scoped_lock lock(parsed.mutex);
-  check_none_is_directed(parsed.rules);
-  if (!parsed.judgements) parsed.judgements = prove_rules(parsed.rules);
-  std::vector<Rule> usable;
-  std::string failures;
-  for (size_t i = 0; i < parsed.rules.size(); ++i) {
-    const Judgement& judgement = (*parsed.judgements)[i];
-    if (judgement.verdict > tenet::Verdict::Bounded) {
-      failures += describe(parsed.rules[i], judgement);
-    } else {
-      usable.push_back(fit_for_use(parsed.rules[i], judgement));
-    }
-  }
-  if (!failures.empty()) fail("only proved rules can be used\n{}", failures);
-  return usable;
-}
 
 Program stored(UOp sink, std::span<const UOp> params, Inputs defaults) {
   check_stage(sink, Stage::Tensor);
@@ -123,32 +88,6 @@ Inputs inputs_for(const StoredProgram& program, const NamedTensors& given) {
 }
 
 }  // namespace
-
-Rules Rules::parse(std::string text, std::string name) {
-  return for_caller([&] { return rules_in({std::move(name), std::move(text)}); });
-}
-
-Rules Rules::load(const std::string& path) {
-  return for_caller([&] { return rules_in(read_rules_file(path)); });
-}
-
-std::vector<Proof> Rules::prove(const ProverOptions& options) const {
-  if (!(options.timeout > 0)) refuse("the timeout must be a positive number of seconds");
-  ParsedRules& parsed = *std::static_pointer_cast<ParsedRules>(rules_);
-  std::vector<Proof> proofs;
-  const auto note = [&](const Rule& rule, const Judgement& judgement) {
-    proofs.push_back({rule.name(), static_cast<Verdict>(judgement.verdict), {}, describe(rule, judgement)});
-    for (const auto& entry : judgement.counterexample.value_or(Counterexample()).values)
-      proofs.back().counterexample[entry.expression] = entry.value;
-  };
-  std::vector<Judgement> judgements = for_caller([&] {
-    return prove_rules(parsed.rules, {.timeout = options.timeout, .cache_directory = options.cache_directory},
-                       note);
-  });
-  const std::scoped_lock lock(parsed.mutex);
-  parsed.judgements = std::move(judgements);
-  return proofs;
-}
 
 Program program_of(UOp sink) { return stored(sink, find_all(sink, Op::Param), {}); }
 
@@ -227,9 +166,7 @@ Program Program::rewritten(const Rules& rules, Math math) const {
   const StoredProgram& program = parts_of(program_);
   return with_copy(program, [&](UOp sink) {
     const std::vector<Rule> usable = proved(rules);
-    std::vector<const Rule*> addresses;
-    for (const Rule& rule : usable) addresses.push_back(&rule);
-    const RuleSet set(addresses, granted_by(static_cast<MathMode>(math)));
+    const RuleSet set(addresses_of(usable), granted_by(static_cast<MathMode>(math)));
     return stored(Rewriter(set).rewrite(with_calls_inlined(sink)), program.params, program.defaults);
   });
 }

@@ -1,0 +1,121 @@
+#include "api/python/arguments.h"
+
+namespace tenet::python {
+namespace {
+
+void bind_errors(nb::module_& module) {
+  const nb::exception<Error> error(module, "Error");
+  const nb::tuple bases = nb::make_tuple(error, nb::handle(PyExc_ValueError));
+  const nb::exception<InputError> input_error(module, "InputError", bases);
+  const nb::exception<MissingError> missing_error(module, "MissingError", error);
+}
+
+void bind_types(nb::module_& module) {
+  nb::enum_<DType> types(module, "DType");
+  // Its names are kept for as long as the enum is.
+  static std::vector<std::string> names;
+  for (int type = 0; type <= static_cast<int>(DType::F64); ++type)
+    names.push_back(to_string(static_cast<DType>(type)));
+  for (size_t type = 0; type < names.size(); ++type)
+    types.value(names[type].c_str(), static_cast<DType>(type));
+
+  nb::class_<Size>(module, "Size", "A size whose value comes when a compiled function is called.")
+      .def(
+          "__init__",
+          [](Size* self, const std::string& name, int64_t least, int64_t greatest) {
+            new (self) Size(Size::variable(name, least, greatest));
+          },
+          "name"_a, "least"_a, "greatest"_a)
+      .def(
+          "__add__", [](const Size& a, const SizeLike& b) { return a + size_from(b); }, nb::is_operator())
+      .def(
+          "__radd__", [](const Size& a, int64_t b) { return a + b; }, nb::is_operator())
+      .def(
+          "__sub__", [](const Size& a, const SizeLike& b) { return a - size_from(b); }, nb::is_operator())
+      .def(
+          "__rsub__", [](const Size& a, int64_t b) { return b - a; }, nb::is_operator())
+      .def(
+          "__mul__", [](const Size& a, const SizeLike& b) { return a * size_from(b); }, nb::is_operator())
+      .def(
+          "__rmul__", [](const Size& a, int64_t b) { return a * b; }, nb::is_operator())
+      .def(
+          "__eq__", [](const Size& a, const SizeLike& b) { return a == size_from(b); }, nb::is_operator(),
+          nb::sig("def __eq__(self, other: object, /) -> bool"))
+      .def("__repr__", [](const Size& size) {
+        const std::string list = to_string(Shape{size});
+        return list.substr(1, list.size() - 2);
+      });
+}
+
+Math math_named(const std::string& name) {
+  if (name == "exact" || name == "fast") return name == "exact" ? Math::Exact : Math::Fast;
+  if (name != "default")
+    throw InputError("there is no math mode `" + name + "`; there are exact, default and fast");
+  return Math::Default;
+}
+
+void bind_options(nb::module_& module) {
+  const auto init = [](Options* self, const std::string& backend, const std::string& math, int threads,
+                       int gpu, bool simulate, const std::string& cache_directory) {
+    new (self) Options{backend, math_named(math), threads, gpu, simulate, cache_directory};
+  };
+  nb::class_<Options>(module, "Options", "How to compile and run. The fields are the command's flags.")
+      .def("__init__", init, nb::kw_only(), "backend"_a = "llvm", "math"_a = "default", "threads"_a = 0,
+           "gpu"_a = 0, "simulate"_a = false, "cache_directory"_a = "");
+}
+
+void bind_transforms(nb::module_& module) {
+  module.def(
+      "eval", [](const Tensors& tensors, const Options& options) { eval(tensors, options); }, WithoutGil());
+  module.def("value_and_grad",
+             [](const Loss& f, const Tensors& inputs) { return value_and_grad(f)(inputs); });
+  module.def("vjp", [](const Function& f, const Tensors& inputs, const Tensors& cotangents) {
+    Vjp result = vjp(f, inputs, cotangents);
+    return std::pair(std::move(result.outputs), std::move(result.gradients));
+  });
+  nb::class_<Compiled>(module, "Compiled")
+      .def("__init__",
+           [](Compiled* self, const Function& f, const Options& options,
+              const std::vector<ShapeLike>& shapes) {
+             std::vector<Shape> all;
+             all.reserve(shapes.size());
+             for (const ShapeLike& shape : shapes) all.push_back(shape_from(shape));
+             new (self) Compiled(compile(f, options, all));
+           })
+      .def("__call__", &Compiled::operator(), WithoutGil())
+      .def_prop_ro("compilations", &Compiled::compilations);
+  nb::class_<State>(module, "State", "A tensor that a compiled function may replace, such as a KV cache.")
+      .def(
+          "__init__", [](State* self, const TensorLike& initial) { new (self) State(initial); }, "initial"_a)
+      .def("get", &State::get)
+      .def("set", [](const State& state, const TensorLike& value) { state.set(value); }, "value"_a);
+}
+
+}  // namespace
+
+Size size_from(const SizeLike& size) {
+  return std::visit([](const auto& value) { return Size(value); }, size);
+}
+
+Shape shape_from(const ShapeLike& shape) {
+  if (const auto* number = std::get_if<int64_t>(&shape)) return {*number};
+  if (const auto* size = std::get_if<Size>(&shape)) return {*size};
+  Shape sizes;
+  for (const SizeLike& size : std::get<std::vector<SizeLike>>(shape)) sizes.push_back(size_from(size));
+  return sizes;
+}
+
+}  // namespace tenet::python
+
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace tenet::python;
+  // A compiled function that refers to itself is a cycle which Python cannot see.
+  nb::set_leak_warnings(false);
+  bind_errors(module);
+  bind_types(module);
+  bind_options(module);
+  bind_tensor(module);
+  bind_ops(module);
+  bind_transforms(module);
+  bind_toolkit(module);
+}

@@ -1,0 +1,74 @@
+"""Holding a back end against the evaluator on random programs."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from . import _native
+from ._native import Options, Tensor
+
+#: Runs the bytes of an ONNX model, and gives its outputs in order or by name.
+Backend = Callable[[bytes, dict[str, NDArray[Any]]], Sequence[Any] | Mapping[str, Any]]
+
+
+@dataclass(frozen=True, repr=False)
+class Failure:
+    case: int
+    message: str
+    #: Shrunk, as a .tenet file that holds its inputs.
+    reproducer: str
+
+    def __repr__(self) -> str:
+        return f"case {self.case}: {self.message}"
+
+
+@dataclass(frozen=True, repr=False)
+class FuzzReport:
+    """True if some program was judged, and none failed."""
+
+    cases: int
+    unsupported: int
+    seconds: float
+    failures: tuple[Failure, ...]
+
+    def __bool__(self) -> bool:
+        return not self.failures and self.unsupported < self.cases
+
+    def __repr__(self) -> str:
+        totals = f"{len(self.failures)} of {self.cases} programs failed, in {self.seconds:.1f} s"
+        unsupported = f"; {self.unsupported} were unsupported" if self.unsupported else ""
+        return "\n  ".join([totals + unsupported, *map(repr, self.failures)])
+
+
+def _attempt(backend: Backend, program: _native.Program, inputs: Mapping[str, Tensor]) -> list[Tensor] | str:
+    try:
+        outputs = backend(program.to_onnx(), {name: x.numpy().copy() for name, x in inputs.items()})
+        ordered = [outputs[name] for name in program.outputs] if isinstance(outputs, Mapping) else outputs
+        return [_native.tensor(output) for output in ordered] or "it gave no outputs"
+    except NotImplementedError:
+        return []
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def fuzz(
+    backend: Backend | Options,
+    *,
+    seed: int = 0,
+    cases: int | None = None,
+    seconds: float | None = None,
+    most_failures: int = 10,
+) -> FuzzReport:
+    """Fuzzes a function, which raises NotImplementedError to decline a model, or one of Tenet's back ends.
+
+    It stops at whichever limit comes first. With neither `cases` nor `seconds`, it runs 1,000 cases.
+    """
+    if cases is None:
+        cases = 1000 if seconds is None else 2**62
+    subject = backend if isinstance(backend, Options) else functools.partial(_attempt, backend)
+    found = _native.fuzz(subject, seed, cases, seconds, most_failures)
+    failures = tuple(Failure(one.number, one.message, one.reproducer) for one in found.failures)
+    return FuzzReport(found.cases, found.declined, found.seconds, failures)

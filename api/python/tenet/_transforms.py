@@ -1,0 +1,109 @@
+"""Functions of functions. Arguments and results are tensors, nested in lists, tuples and dicts."""
+
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+from . import _native
+from ._native import InputError, Options, Size, Tensor
+from ._trees import leaves_of, structure_of, with_leaves
+
+
+def _tensors_in(tree: Any) -> list[Tensor]:
+    return [_native.operand(leaf) for leaf in leaves_of(tree)]
+
+
+def eval(*trees: Any, options: Options | None = None) -> None:
+    """Computes the tensors as one program."""
+    _native.eval(_tensors_in(trees), options or Options())
+
+
+def value_and_grad(
+    f: Callable[..., Tensor], argnums: int | Sequence[int] = 0
+) -> Callable[..., tuple[Tensor, Any]]:
+    """Gives the loss, and a gradient shaped like each argument that `argnums` names."""
+    positions = [argnums] if isinstance(argnums, int) else list(argnums)
+
+    @functools.wraps(f)
+    def differentiated(*arguments: Any, **keywords: Any) -> tuple[Tensor, Any]:
+        if len(set(positions) & set(range(len(arguments)))) != len(positions):
+            raise InputError(f"argnums {argnums} does not suit a call with {len(arguments)} argument(s)")
+        chosen = tuple(arguments[position] for position in positions)
+        structure = structure_of(chosen)
+
+        def loss(leaves: Sequence[Tensor]) -> Tensor:
+            replaced = dict(zip(positions, with_leaves(structure, leaves), strict=True))
+            return _native.operand(f(*(replaced.get(i, one) for i, one in enumerate(arguments)), **keywords))
+
+        value, *leaves = _native.value_and_grad(loss, _tensors_in(chosen))
+        gradients = with_leaves(structure, leaves)
+        return value, gradients[0] if isinstance(argnums, int) else gradients
+
+    return differentiated
+
+
+def grad(f: Callable[..., Tensor], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
+    """As `value_and_grad`, without the loss."""
+    both = value_and_grad(f, argnums)
+    return functools.wraps(f)(lambda *arguments, **keywords: both(*arguments, **keywords)[1])
+
+
+class _Flattened:
+    """A function on the leaves of its arguments, which notes how its results are nested."""
+
+    def __init__(self, f: Callable[..., Any], arguments: Hashable) -> None:
+        self._f = f
+        self._arguments = arguments
+        self.results: list[Hashable] = []
+
+    def __call__(self, leaves: Sequence[Tensor]) -> list[Tensor]:
+        results = self._f(*with_leaves(self._arguments, leaves))
+        if self.results not in ([], [structure_of(results)]):
+            raise InputError("the function must nest its results in the same way on every call")
+        self.results = [structure_of(results)]
+        return _tensors_in(results)
+
+
+def vjp(f: Callable[..., Any], arguments: Sequence[Any], cotangents: Any) -> tuple[Any, Any]:
+    """Gives what `f(*arguments)` does, and a gradient for each argument."""
+    flattened = _Flattened(f, structure_of(arguments))
+    outputs, gradients = _native.vjp(flattened, _tensors_in(arguments), _tensors_in(cotangents))
+    return with_leaves(flattened.results[0], outputs), with_leaves(structure_of(arguments), gradients)
+
+
+class Compiled:
+    """What `compile` gives. Arrays that are passed to it are read where they lie."""
+
+    def __init__(
+        self, f: Callable[..., Any], options: Options, shapes: Sequence[Sequence[int | Size]]
+    ) -> None:
+        functools.update_wrapper(self, f, updated=())
+        self._f = f
+        self._options = options
+        self._shapes = shapes
+        self._by_structure: dict[Hashable, tuple[_Flattened, _native.Compiled]] = {}
+
+    def __call__(self, *arguments: Any, sizes: Mapping[str, int] | None = None) -> Any:
+        structure = structure_of(arguments)
+        if structure not in self._by_structure:
+            made = _Flattened(self._f, structure)
+            self._by_structure.setdefault(
+                structure, (made, _native.Compiled(made, self._options, self._shapes))
+            )
+        flattened, compiled = self._by_structure[structure]
+        results = compiled([_native.from_dlpack(leaf) for leaf in leaves_of(arguments)], sizes or {})
+        return with_leaves(flattened.results[0], results)
+
+    @property
+    def compilations(self) -> int:
+        return sum(compiled.compilations for _, compiled in self._by_structure.values())
+
+
+def compile(
+    f: Callable[..., Any], options: Options | None = None, shapes: Sequence[Sequence[int | Size]] = ()
+) -> Compiled:
+    """Traces `f` once for each set of argument types and shapes, and replays it.
+
+    `shapes` are those of the first tensors among its arguments, and may be symbolic.
+    """
+    return Compiled(f, options or Options(), shapes)

@@ -1,0 +1,224 @@
+// The class Tensor: its operators, its indexing, and DLPack.
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+#include <array>
+
+#include "api/python/arguments.h"
+
+namespace tenet::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+using Foreign = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+
+/// In the order of DType.
+constexpr std::array<std::pair<Code, uint8_t>, 13> kLayouts = {{{Code::Bool, 8},
+                                                                {Code::Int, 8},
+                                                                {Code::Int, 16},
+                                                                {Code::Int, 32},
+                                                                {Code::Int, 64},
+                                                                {Code::UInt, 8},
+                                                                {Code::UInt, 16},
+                                                                {Code::UInt, 32},
+                                                                {Code::UInt, 64},
+                                                                {Code::Float, 16},
+                                                                {Code::Bfloat, 16},
+                                                                {Code::Float, 32},
+                                                                {Code::Float, 64}}};
+
+Tensor from_array(nb::handle value, bool may_borrow) {
+  Foreign array;
+  const bool is_array = nb::hasattr(value, "__dlpack__");
+  if (!nb::try_cast(is_array ? nb::borrow(value) : nb::module_::import_("numpy").attr("asarray")(value),
+                    array))
+    throw nb::type_error(
+        nb::str("cannot make a tensor of a {}").format(value.type().attr("__name__")).c_str());
+  const auto* layout =
+      std::ranges::find(kLayouts, std::pair(static_cast<Code>(array.dtype().code), array.dtype().bits));
+  if (layout == kLayouts.end()) throw nb::type_error("a tensor holds bools, integers or real floats");
+  const auto type = static_cast<DType>(layout - kLayouts.begin());
+  const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  // A bool that NumPy has made by a view may be any byte.
+  if (!may_borrow || type == DType::Bool)
+    return Tensor::from_bytes(type, shape, {static_cast<const std::byte*>(array.data()), array.nbytes()});
+  return Tensor::borrowing(type, shape, {std::make_shared<Foreign>(array), array.data()});
+}
+
+nb::object exported(const Tensor& x) {
+  const std::byte* data = [&] {
+    const nb::gil_scoped_release release;
+    return x.bytes().data();
+  }();
+  std::vector<size_t> shape;
+  for (const Size& size : x.shape()) shape.push_back(size.value());
+  const auto [code, bits] = kLayouts[static_cast<size_t>(x.dtype())];
+  return nb::cast(nb::ndarray<nb::array_api, nb::ro>(data, shape.size(), shape.data(), nb::cast(x), nullptr,
+                                                     {static_cast<uint8_t>(code), bits, 1}));
+}
+
+nb::object as_numpy(const Tensor& x) {
+  if (x.dtype() == DType::BF16) throw nb::type_error("NumPy has no bf16; use astype(f32) first");
+  return nb::module_::import_("numpy").attr("from_dlpack")(exported(x));
+}
+
+nb::object as_python(const Tensor& x, const char* method) {
+  return as_numpy(x.dtype() == DType::BF16 ? astype(x, DType::F32) : x).attr(method)();
+}
+
+Size position_from(nb::handle value) {
+  if (nb::isinstance<Size>(value)) return nb::cast<Size>(value);
+  const Py_ssize_t position = PyNumber_AsSsize_t(value.ptr(), nullptr);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return position;
+}
+
+Index index_from(nb::handle value) {
+  if (value.is_none()) return newaxis;
+  if (value.is(nb::ellipsis())) return ellipsis;
+  if (nb::isinstance<nb::slice>(value)) {
+    const auto bound = [&](const char* name) {
+      return value.attr(name).is_none() ? std::nullopt : std::optional(position_from(value.attr(name)));
+    };
+    return Slice{bound("start"), bound("stop"), bound("step").value_or(1).value()};
+  }
+  const bool is_position =
+      nb::isinstance<Size>(value) ||
+      (PyIndex_Check(value.ptr()) != 0 && !PyBool_Check(value.ptr()) && !nb::hasattr(value, "__dlpack__"));
+  return is_position ? Index(position_from(value)) : Index(tensor_from(value));
+}
+
+std::vector<Index> indices_from(nb::handle key) {
+  if (!nb::isinstance<nb::tuple>(key)) return {index_from(key)};
+  std::vector<Index> indices;
+  for (const nb::handle part : key) indices.push_back(index_from(part));
+  return indices;
+}
+
+void bind_operators(nb::class_<Tensor>& type) {
+  using Binary = Tensor (*)(const Tensor&, const Tensor&);
+  const auto bind = [&](const char* name, const char* reflected, Binary op) {
+    type.def(name, [op](const Tensor& a, const TensorLike& b) { return op(a, b); });
+    if (reflected != nullptr)
+      type.def(reflected, [op](const Tensor& b, const TensorLike& a) { return op(a, b); });
+  };
+  bind("__add__", "__radd__", api::operator+);
+  bind("__sub__", "__rsub__", api::operator-);
+  bind("__mul__", "__rmul__", api::operator*);
+  bind("__truediv__", "__rtruediv__", api::operator/);
+  bind("__floordiv__", "__rfloordiv__", floor_divide);
+  bind("__mod__", "__rmod__", api::operator%);
+  bind("__pow__", "__rpow__", api::pow);
+  bind("__matmul__", "__rmatmul__", matmul);
+  bind("__and__", "__rand__", api::operator&);
+  bind("__or__", "__ror__", api::operator|);
+  bind("__xor__", "__rxor__", api::operator^);
+  bind("__lshift__", "__rlshift__", api::operator<<);
+  bind("__rshift__", "__rrshift__", api::operator>>);
+  bind("__lt__", nullptr, api::operator<);
+  bind("__le__", nullptr, api::operator<=);
+  bind("__gt__", nullptr, api::operator>);
+  bind("__ge__", nullptr, api::operator>=);
+  bind("__eq__", nullptr, api::operator==);
+  bind("__ne__", nullptr, api::operator!=);
+  type.def("__neg__", [](const Tensor& x) { return -x; })
+      .def("__invert__", [](const Tensor& x) { return ~x; })
+      .def("__abs__", [](const Tensor& x) { return abs(x); });
+  // NumPy's operators then leave a mixed operation to these.
+  type.attr("__array_priority__") = 100;
+}
+
+void bind_conversions(nb::class_<Tensor>& type) {
+  const auto number = [](const Tensor& x) { return as_python(x, "item"); };
+  type.def(
+          "__dlpack__",
+          [](const Tensor& x, const nb::kwargs& options) {
+            return exported(x).attr("__dlpack__")(**options);
+          },
+          nb::sig("def __dlpack__(self, **options: typing.Any) -> typing.Any"))
+      .def("__dlpack_device__", [](const Tensor& /*x*/) { return std::pair(nb::device::cpu::value, 0); })
+      .def("numpy", as_numpy, nb::sig("def numpy(self) -> NDArray[typing.Any]"),
+           "A read-only array over the same memory.")
+      .def(
+          "__array__",
+          [](const Tensor& x, nb::handle dtype, nb::handle copy) {
+            return nb::module_::import_("numpy").attr("array")(as_numpy(x), dtype, "copy"_a = copy);
+          },
+          "dtype"_a = nb::none(), "copy"_a = nb::none(),
+          nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
+                  "NDArray[typing.Any]"))
+      .def("item", number, nb::sig("def item(self) -> typing.Any"))
+      .def(
+          "tolist", [](const Tensor& x) { return as_python(x, "tolist"); },
+          nb::sig("def tolist(self) -> typing.Any"))
+      .def("__bool__", [=](const Tensor& x) { return nb::bool_(number(x)); })
+      .def("__int__", [=](const Tensor& x) { return nb::int_(number(x)); })
+      .def("__float__", [=](const Tensor& x) { return nb::float_(number(x)); })
+      .def("__repr__", [](const Tensor& x) { return to_string(x); }, WithoutGil());
+}
+
+}  // namespace
+
+Tensor tensor_from(nb::handle value, bool may_borrow) {
+  if (nb::isinstance<Tensor>(value)) return nb::cast<Tensor>(value);
+  if (nb::isinstance<Size>(value)) return Tensor(nb::cast<Size>(value));
+  if (PyBool_Check(value.ptr())) return value.is(Py_True);
+  if (PyFloat_CheckExact(value.ptr())) return nb::cast<double>(value);
+  if (!PyLong_CheckExact(value.ptr())) return from_array(value, may_borrow);
+  if (int64_t number = 0; nb::try_cast(value, number)) return number;
+  if (uint64_t number = 0; nb::try_cast(value, number)) return number;
+  throw InputError("the number " + std::string(nb::str(value).c_str()) + " does not fit in 64 bits");
+}
+
+void bind_tensor(nb::module_& module) {
+  nb::class_<Tensor> type(module, "Tensor",
+                          "An immutable array whose elements are computed when they are first read.");
+  type.def_prop_ro("dtype", &Tensor::dtype)
+      .def_prop_ro("ndim", &Tensor::rank)
+      .def_prop_ro(
+          "shape",
+          [](const Tensor& x) {
+            nb::list sizes;
+            for (const Size& size : x.shape())
+              sizes.append(size.is_fixed() ? nb::cast(size.value()) : nb::cast(size));
+            return nb::tuple(sizes);
+          },
+          nb::sig("def shape(self) -> tuple[typing.Any, ...]"))
+      .def_prop_ro("T", [](const Tensor& x) { return transpose(x); })
+      .def("astype", astype, "dtype"_a)
+      .def("__len__", [](const Tensor& x) { return x.dim(0); })
+      .def(
+          "__iter__",
+          [](const Tensor& x) {
+            nb::list rows;
+            for (int64_t row = 0; row < x.dim(0); ++row) rows.append(x[row]);
+            return nb::iter(rows);
+          },
+          nb::sig("def __iter__(self) -> collections.abc.Iterator[Tensor]"))
+      .def(
+          "__getitem__", [](const Tensor& x, nb::handle key) { return x[indices_from(key)]; }, "key"_a.none())
+      .def(
+          "updated",
+          [](const Tensor& x, nb::handle key, const TensorLike& values) {
+            return x.with(indices_from(key), values);
+          },
+          "key"_a.none(), "values"_a, "What `x[key] = values` would leave in an array.");
+  bind_operators(type);
+  bind_conversions(type);
+
+  module.def(
+      "tensor",
+      [](const TensorLike& data, std::optional<DType> dtype) {
+        const Tensor x = data;
+        return astype(x, dtype.value_or(x.dtype()));
+      },
+      "data"_a, "dtype"_a = nb::none(),
+      "A tensor with a copy of the data, by default of NumPy's type for it.");
+  module.def(
+      "from_dlpack", [](const TensorLike& array) { return tensor_from(array.value, true); }, "array"_a,
+      "A tensor over the memory of a contiguous array, which must not change while it is in use.");
+  module.def("operand", [](const TensorLike& value) { return Tensor(value); });
+}
+
+}  // namespace tenet::python

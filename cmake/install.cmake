@@ -1,0 +1,20 @@
+# bin/tenet, lib/, include/tenet and the CMake package. They find each other wherever the prefix is moved.
+
+include(CMakePackageConfigHelpers)
+
+set(plugins tenet_simulator)
+if(TARGET tenet_mpi)
+  list(APPEND plugins tenet_mpi)
+endif()
+set_target_properties(tenet tenet_api ${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(tenet_api PROPERTIES EXPORT_NAME tenet)
+
+install(TARGETS tenet ${plugins} RUNTIME DESTINATION bin COMPONENT runtime LIBRARY DESTINATION lib COMPONENT runtime)
+install(TARGETS tenet_api EXPORT tenet LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/api/tenet DESTINATION include COMPONENT development)
+install(EXPORT tenet NAMESPACE tenet:: FILE tenet-targets.cmake DESTINATION lib/cmake/tenet COMPONENT development)
+
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/tenet-config-version.cmake COMPATIBILITY AnyNewerVersion)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/tenet-config.cmake.in tenet-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tenet-config.cmake ${PROJECT_BINARY_DIR}/tenet-config-version.cmake
+        DESTINATION lib/cmake/tenet COMPONENT development)

@@ -1,0 +1,159 @@
+import threading
+from collections import namedtuple
+
+import numpy as np
+import pytest
+import tenet
+
+X = np.sin(np.arange(24, dtype=np.float32) * 1.7).reshape(2, 3, 4)
+
+
+def assert_like(actual, expected):
+    np.testing.assert_allclose(actual.numpy(), expected, rtol=1e-5, atol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "2 - x / 3 + (-x) ** 2 * abs(x)",
+        "X * x + x[0] @ X[1].T[:, :1]",
+        "(x > 0) & ~(1 <= X) | (x == x.T.T) ^ True",
+        "(m.argmax(x, 1) << 2 >> 1) // 3 % 2",
+        "x[-1, ::-2, None, [3, 0]]",
+        "x[..., np.int64(1)][x[..., 0] > 0]",
+        "m.sum(x, (0, 2), keepdims=True) + m.var(x, ddof=1) + m.max(x, -1)[..., None]",
+        "m.where(x < 0, m.exp(x), np.float64(1))",
+        "m.concatenate([x, X], 1)",
+        "m.einsum('abc,abd->cd', x, X)",
+        "m.transpose(m.reshape(m.sort(x), (4, -1)))",
+    ],
+)
+def test_an_expression_means_what_it_does_in_numpy(expression):
+    names = {"X": X, "np": np}
+    assert_like(
+        eval(expression, {**names, "x": tenet.tensor(X), "m": tenet}),
+        eval(expression, {**names, "x": X, "m": np}),
+    )
+
+
+def test_a_tensor_acts_as_a_python_value():
+    x = tenet.tensor([[1, 2], [3, 4]], tenet.i16)
+    assert (x.shape, x.ndim, x.dtype, len(x)) == ((2, 2), 2, tenet.i16, 2)
+    assert repr(x) == "i16[2, 2] [[1, 2], [3, 4]]"
+    assert [row.tolist() for row in x] == [[1, 2], [3, 4]]
+    assert (int(x[1, 0]), float(x[0, 1]), bool(x[0, 0] == 2)) == (3, 2.0, False)
+    assert x.updated((slice(None), 0), 9).tolist() == [[9, 2], [9, 4]]
+    assert x.astype(tenet.bf16)[0, 1].item() == 2
+
+
+def test_errors_are_raised_at_the_call():
+    with pytest.raises(tenet.InputError, match=r"\[2, 3\] and \[4\]"):
+        tenet.zeros((2, 3)) + tenet.zeros(4)
+    with pytest.raises(ValueError, match="does not fit in 64 bits"):
+        tenet.zeros(1) + 2**70
+    for bad in ("text", [1j], {}):
+        with pytest.raises(TypeError):
+            tenet.tensor(bad)
+    with pytest.raises(tenet.MissingError, match="abacus"):
+        tenet.eval(tenet.ones(1), options=tenet.Options(backend="abacus"))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i8", "f2", "f4", "f8"])
+def test_arrays_pass_both_ways_without_copies(dtype):
+    array = np.arange(40).astype(dtype)[1:]
+    x = tenet.from_dlpack(array)
+    assert np.shares_memory(np.from_dlpack(x), array) and np.shares_memory(np.asarray(x), array)
+    assert not x.numpy().flags.writeable
+    assert_like(x + x, array + array)
+
+
+def test_other_arrays_are_copied():
+    array = X.copy()
+    kept, doubled, strided = tenet.tensor(array), tenet.ones(1) * array, tenet.from_dlpack(array[:, ::2])
+    array[...] = 0
+    for actual, expected in ((kept, X), (doubled, X), (strided, X[:, ::2])):
+        assert_like(actual, expected)
+
+
+def test_pytorch_shares_memory_too():
+    torch = pytest.importorskip("torch")
+    for dtype in (torch.float32, torch.bfloat16):
+        theirs = torch.arange(6, dtype=dtype)
+        assert torch.from_dlpack(tenet.from_dlpack(theirs)).data_ptr() == theirs.data_ptr()
+        assert torch.equal(torch.from_dlpack(tenet.from_dlpack(theirs) * 2), theirs * 2)
+
+
+Pair = namedtuple("Pair", "weight bias")
+
+
+def test_gradients_are_nested_as_their_arguments_are():
+    def loss(layers, x, *, scale):
+        return tenet.sum(x * layers["first"].weight + layers["first"].bias) * scale
+
+    layers = {"first": Pair(np.float32([1, 2]), tenet.zeros(())), "absent": None}
+    value, (by_layers, by_x) = tenet.value_and_grad(loss, (0, 1))(layers, np.float32([3, 4]), scale=2)
+    assert value.item() == 22 and by_x.tolist() == [2, 4] and by_layers["absent"] is None
+    assert by_layers["first"].weight.tolist() == [6, 8] and by_layers["first"].bias.item() == 4
+    assert tenet.grad(tenet.grad(lambda x: x**3))(2.0).item() == 12
+    assert tenet.vjp(lambda x: {"y": x * x}, (np.float32([3]),), {"y": np.float32([2])})[1][0].tolist() == [
+        12
+    ]
+    with pytest.raises(tenet.InputError, match="argnums 1"):
+        tenet.grad(loss, 1)(layers)
+
+
+def test_a_compiled_step_trains_and_keeps_its_type():
+    x = tenet.random.normal(tenet.random.key(0), (64, 3))
+    y = x @ np.float32([1, -2, 0.5])
+
+    @tenet.compile
+    def step(weights, rate):
+        return {"w": weights["w"] - rate * tenet.grad(lambda w: tenet.mean((x @ w - y) ** 2))(weights["w"])}
+
+    weights = {"w": np.zeros(3, np.float32)}
+    for turn in range(200):
+        weights = step(weights, 0.2 - turn * 1e-4)
+    assert_like(weights["w"], np.float32([1, -2, 0.5]))
+    assert step.compilations == 1
+
+
+def test_states_and_symbolic_sizes():
+    at, rows = tenet.Size("at", 0, 3), tenet.Size("rows", 1, 5)
+    cache = tenet.State(tenet.zeros(4))
+
+    def remember(x):
+        cache.set(cache.get().updated(at, tenet.sum(x) / x.shape[0]))
+        return cache.get()[: at + 1]
+
+    step = tenet.compile(remember, shapes=[(rows,)])
+    step(np.float32([1, 2, 6]), sizes={"at": 0})
+    assert step(np.float32([5]), sizes={"at": 1}).tolist() == [3, 5]
+    assert step.compilations == 1
+
+
+def test_an_exception_passes_through_a_transform():
+    def broken(x):
+        raise KeyError("mine")
+
+    with pytest.raises(KeyError, match="mine"):
+        tenet.compile(tenet.grad(broken))(1.0)
+    assert tenet.compile(lambda x: x + 1)(1).item() == 2
+
+
+def test_threads_share_a_compiled_function():
+    doubled = tenet.compile(lambda x: x * 2)
+    results = {}
+    threads = [
+        threading.Thread(target=lambda i=i: results.update({i: doubled(np.int32([i])).item()}))
+        for i in range(6)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert results == {i: 2 * i for i in range(6)} and doubled.compilations == 1
+
+
+def test_tensors_go_through_a_file(tmp_path):
+    tenet.save_tensors(tmp_path / "w.safetensors", {"x": X})
+    assert_like(tenet.load_tensors(tmp_path / "w.safetensors")["x"], X)
