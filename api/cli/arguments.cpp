@@ -36,12 +36,13 @@ class Commands {
  public:
   explicit Commands(CLI::App& app) : app_(app) {}
 
-  /// `declare` binds the command's flags to the options that `run` is then given.
+  /// `example` is its arguments. `declare` binds its flags to the options that `run` is then given.
   template <class Options>
-  void add(const char* name, const char* summary, void (*declare)(CLI::App&, Options&),
+  void add(const char* name, const char* summary, const char* example, void (*declare)(CLI::App&, Options&),
            Status (*run)(const Options&)) {
     const auto options = std::make_shared<Options>();
     CLI::App& command = *app_.add_subcommand(name, summary);
+    command.footer(fmt::format("Example: tenet {} {}", name, example));
     declare(command, *options);
     command.callback([this, options, run] { status_ = run(*options); });
   }
@@ -381,19 +382,25 @@ Status run_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
 
   Commands commands(app);
-  commands.add("run", "Run a model", declare_run, run_model);
-  commands.add("compile", "Print a model at one stage of its compilation", declare_compile, emit_model);
-  commands.add("bench", "Time a model", declare_bench, bench_model);
-  commands.add("info", "List a model's inputs, outputs, operators and weights", declare_info, describe_model);
-  commands.add("equiv", "Prove that two programs agree, or show where they differ", declare_equiv,
-               compare_programs);
-  commands.add("prove", "Prove rewrite rules, or show where they are false", declare_prove, prove);
-  commands.add("infer", "Suggest guards that make false rules true", declare_infer, suggest_guards);
-  commands.add("simplify", "Rewrite one expression", declare_simplify, simplify);
-  commands.add("fuzz", "Compare a back end with the evaluator on random programs", declare_fuzz,
-               fuzz_backend);
-  commands.add("check", "Prove the shipped rules, fuzz briefly and run the examples", declare_check,
-               check_installation);
+  commands.add("run", "Run a model", "model.onnx --random-inputs --check", declare_run, run_model);
+  commands.add("compile", "Print a model at one stage of its compilation",
+               "model.onnx --emit source --validate", declare_compile, emit_model);
+  commands.add("bench", "Time a model", "model.onnx --random-inputs --runs 10 --profile", declare_bench,
+               bench_model);
+  commands.add("info", "List a model's inputs, outputs, operators and weights", "model.onnx", declare_info,
+               describe_model);
+  commands.add("equiv", "Prove that two programs agree, or show where they differ",
+               "model.onnx optimised.onnx", declare_equiv, compare_programs);
+  commands.add("prove", "Prove rewrite rules, or show where they are false",
+               "mine.rules --sarif proofs.sarif", declare_prove, prove);
+  commands.add("infer", "Suggest guards that make false rules true", "mine.rules", declare_infer,
+               suggest_guards);
+  commands.add("simplify", "Rewrite one expression", R"("(i * 16 + j) % 16" --var j=0..15 --trace)",
+               declare_simplify, simplify);
+  commands.add("fuzz", "Compare a back end with the evaluator on random programs",
+               "--backend llvm --cases 20 --seed 7", declare_fuzz, fuzz_backend);
+  commands.add("check", "Prove the shipped rules, fuzz briefly and run the examples", "--json report.json",
+               declare_check, check_installation);
 
   std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
   const CLI::App* command = arguments.empty() ? nullptr : command_named(arguments[0], app);
