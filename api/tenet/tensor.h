@@ -56,7 +56,8 @@ class Tensor {
   std::vector<T> to_vector() const {
     const Tensor converted = with_elements_as(dtype_of<T>());
     const auto* first = reinterpret_cast<const T*>(converted.bytes().data());
-    return {first, first + converted.bytes().size() / sizeof(T)};
+    const size_t count = converted.bytes().size() / sizeof(T);
+    return {first, first + count};
   }
   /// Throws InputError unless there is exactly one.
   template <Element T>

@@ -97,7 +97,8 @@ class Placer {
       if (!source.axis) continue;
       std::optional<Spread> spread = following(node, position, source);
       if (spread && compute_parts(node, *spread)) return *spread;
-      if (node.op() == Op::Reduce && (spread = reduced_across(node, source))) return *spread;
+      spread = node.op() == Op::Reduce ? reduced_across(node, source) : std::nullopt;
+      if (spread) return *spread;
     }
     Spread whole = whole_on(devices_of(*narrowest));
     compute_parts(node, whole);

@@ -11,7 +11,7 @@ TEST(Tensor, RaisesAShapeErrorAtTheCallWithBothShapes) {
   const Tensor a = zeros({2, 3});
   const Tensor b = zeros({4, 5});
   const std::vector<std::function<void()>> calls = {[&] { a + b; },
-                                                    [&] { a < b; },
+                                                    [&] { return a < b; },
                                                     [&] { where(a, a, b); },
                                                     [&] { matmul(a, b); },
                                                     [&] { concatenate({a, b}); },

@@ -6,6 +6,8 @@
 
 namespace {
 
+std::string joined(const auto&... parts) { return (std::string() + ... + parts); }
+
 using namespace tenet;
 
 void add_promotions(NamedTensors& cases) {
@@ -19,7 +21,7 @@ void add_promotions(NamedTensors& cases) {
     for (const auto& [other, other_code] : types) {
       const Tensor b = astype(tensor({3, 1, 2}), other);
       const auto with = [&](const char* op) {
-        return name + op + "np.array([3, 1, 2], '" + other_code + "')";
+        return joined(name, op, "np.array([3, 1, 2], '", other_code, "')");
       };
       cases.insert({{with(" + "), a + b},
                     {with(" * "), a * b},
@@ -55,10 +57,10 @@ void add_indexing(NamedTensors& cases) {
   for (const auto& [first_text, first] : choices) {
     for (const auto& [second_text, second] : choices) {
       for (const auto& [third_text, third] : choices) {
-        const std::string start = "np.s_[" + first_text + ", " + second_text;
-        cases["x[" + start + ", " + third_text + "]]"] = x[{first, second, third}];
-        cases["x[" + start + ", ..., " + third_text + "]]"] = x[{first, second, ellipsis, third}];
-        cases["written(x, " + start + ", " + third_text + "], -1)"] = x.with({first, second, third}, -1);
+        const std::string start = joined("np.s_[", first_text, ", ", second_text);
+        cases[joined("x[", start, ", ", third_text, "]]")] = x[{first, second, third}];
+        cases[joined("x[", start, ", ..., ", third_text, "]]")] = x[{first, second, ellipsis, third}];
+        cases[joined("written(x, ", start, ", ", third_text, "], -1)")] = x.with({first, second, third}, -1);
       }
     }
   }
