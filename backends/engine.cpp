@@ -23,9 +23,6 @@
 namespace tenet {
 namespace {
 
-/// Weights would bury the rest of a dump.
-constexpr PrintOptions kBrief{.longest_data = 64};
-
 const Registry& registry_of(const CompileOptions& options) {
   static const Registry kBuiltIn;
   return options.registry ? *options.registry : kBuiltIn;
@@ -105,6 +102,7 @@ class Pipeline {
   OptimizedGraph optimized() {
     const UOp kernel_graph = scheduled();
     link(kernel_graph, context_);
+    context_.notify(&Observer::linked);
     return optimize_kernels(kernel_graph, choose_, context_);
   }
 
@@ -118,6 +116,7 @@ class Pipeline {
                                      fmt::join(call[1].shape(), "x"));
       result.programs.emplace_back(
           call[0], get_program(graph.kernels.at(call[0]), std::move(name), renderer, context_));
+      context_.notify(&Observer::kernel_rendered, call[0], result.programs.back().second);
     }
     result.plan = plan_memory(graph.kernel_graph);
     context_.notify(&Observer::memory_planned, graph.kernel_graph, result.plan);

@@ -16,6 +16,9 @@ struct PrintOptions {
   const Inputs* defaults = nullptr;
 };
 
+/// For dumps, where weights would bury the rest.
+inline constexpr PrintOptions kBrief{.longest_data = 64};
+
 /// Text that `parse_program` reads back to the same node. `root` is a Sink or a Linear.
 std::string print_program(UOp root, const PrintOptions& options = {});
 

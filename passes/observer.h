@@ -9,6 +9,7 @@ class Rule;
 struct Action;
 struct FusionNote;
 struct MemoryPlan;
+struct ProgramSpec;
 
 /// Is told of each step of a compilation, on the thread that compiles. A step is shown before the rules
 /// simplify its result, so between one step and the next only rules fire and constants fold.
@@ -33,10 +34,13 @@ class Observer {
   /// The same calls, with those that overwrite a buffer made to wait for its readers.
   virtual void writes_ordered(UOp /*before*/, UOp /*after*/) {}
 
+  /// Each op is resolved against the target. The rules that fired for this changed no kernel.
+  virtual void linked() {}
   virtual void action_applied(UOp /*before*/, const Action& /*action*/, UOp /*after*/) {}
   /// Each Stage that uses no loop became a call of its own. `call` has the kernel that held them all.
   virtual void stages_hoisted(UOp /*call*/, UOp /*state*/) {}
   virtual void kernel_lowered(UOp /*kernel*/, UOp /*linear*/) {}
+  virtual void kernel_rendered(UOp /*kernel*/, const ProgramSpec& /*program*/) {}
   virtual void memory_planned(UOp /*kernel_graph*/, const MemoryPlan& /*plan*/) {}
 
   /// Under `check_stages`: a pass or a loop action has run, and the rules after it. The result is a whole

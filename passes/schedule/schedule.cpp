@@ -21,9 +21,6 @@ constexpr std::array kPasses = {
     SchedulePass{"split_into_calls", split_into_calls}, SchedulePass{"order_writes", order_writes},
 };
 
-/// Weights would bury the rest of a dump.
-constexpr PrintOptions kBrief{.longest_data = 64};
-
 void run_passes(std::span<const SchedulePass> passes, Schedule& schedule, PassContext& context) {
   for (const SchedulePass& pass : passes) {
     pass.run(schedule, context);
