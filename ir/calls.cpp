@@ -4,6 +4,10 @@
 
 namespace tenet {
 
+UOps nodes_outside_callees(std::span<const UOp> roots) {
+  return toposort(roots, [](UOp node) { return node.op() != Op::Sink; });
+}
+
 // A function's own calls are inlined before it is, so no argument meets another function's body.
 UOp with_calls_inlined(UOp sink) {
   return transform(sink, [](UOp node, std::span<const UOp> sources) {

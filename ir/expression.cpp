@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/text/words.h"
+
 namespace tenet {
 namespace {
 
@@ -38,7 +40,6 @@ constexpr std::array<Infix, 19> kInfixes = {{
     {"%", Op::FloorMod, Product},
 }};
 
-constexpr std::array<std::string_view, 7> kKeywords = {"and", "or", "not", "if", "needs", "with", "for"};
 constexpr std::array<std::string_view, 4> kNamedLiterals = {"true", "false", "inf", "nan"};
 
 bool is_one_of(std::string_view word, std::span<const std::string_view> words) {
@@ -141,11 +142,11 @@ class Parser {
     if (tokens_.accept(".."))
       return annotated(branch(Expr::Kind::Rest, tokens_.expect_name("a name after `..`"), {}));
     if (token.kind == Token::Kind::String) return branch(Expr::Kind::String, tokens_.next(), {});
-    const bool name = token.kind == Token::Kind::Name && !is_one_of(token.text, kKeywords);
-    if (token.kind == Token::Kind::Number || (name && is_one_of(token.text, kNamedLiterals))) {
+    const bool word = token.kind == Token::Kind::Name;
+    if (token.kind == Token::Kind::Number || (word && is_one_of(token.text, kNamedLiterals))) {
       return branch(Expr::Kind::Literal, tokens_.next(), {});
     }
-    if (!name) tokens_.fail_expecting("an expression");
+    if (!word || is_one_of(token.text, text::kReservedWords)) tokens_.fail_expecting("an expression");
     tokens_.next();
     if (tokens_.accept("(")) return branch(Expr::Kind::Call, token, list(")"));
     if (tokens_.accept("[")) return annotated(branch(Expr::Kind::Subscript, token, list("]")));

@@ -8,6 +8,7 @@
 
 #include "ir/arithmetic.h"
 #include "ir/symbolic.h"
+#include "ir/text/words.h"
 #include "ir/traverse.h"
 
 namespace tenet {
@@ -48,10 +49,8 @@ Function flatten(std::span<const UOp> parameters, std::span<const UOp> results) 
 
 /// Reads a name that an expression could refer to, so not a keyword or a literal.
 const Token& parse_new_name(Tokens& tokens, std::string_view what) {
-  for (const char* word :
-       {"and", "or", "not", "if", "needs", "with", "for", "true", "false", "inf", "nan", "return"}) {
-    if (tokens.at(word)) tokens.fail_expecting(what);
-  }
+  const auto is_next = [&](std::string_view word) { return tokens.at(word); };
+  if (is_next("return") || std::ranges::any_of(text::kReservedWords, is_next)) tokens.fail_expecting(what);
   return tokens.expect_name(what);
 }
 

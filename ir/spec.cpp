@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "ir/calls.h"
 #include "ir/evaluator.h"
 #include "ir/places.h"
 #include "ir/symbolic.h"
@@ -48,7 +49,7 @@ class Checker {
               "a result must be a buffer after the call that writes it");
     }
     std::unordered_set<UOp> written;
-    for (const UOp node : toposort(root.sources(), [](UOp next) { return next.op() != Op::Sink; })) {
+    for (const UOp node : nodes_outside_callees(root.sources())) {
       require(is_one_of(node, {Op::Param, Op::Data, Op::After, Op::Call}) || in_space(node, Space::Global),
               node, "this op has no place here");
       if (node.op() == Op::Param) input(node, root);
@@ -131,7 +132,7 @@ class Checker {
 
   /// The nodes of a program or a function, without those of the functions that it calls.
   UOps tensors_of(UOp root) const {
-    UOps nodes = toposort(root.sources(), [](UOp next) { return next.op() != Op::Sink; });
+    UOps nodes = nodes_outside_callees(root.sources());
     for (const UOp node : nodes) {
       require(is_tensor_op(node.op()) || in_space(node, Space::Argument), node, "this op has no place here");
       require(node.dtype() != DType::Index && node.dtype() != DType::Void, node,

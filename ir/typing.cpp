@@ -134,10 +134,14 @@ Sizes moved_sizes(Op op, const Sizes& from, const Arg& arg) {
   }
 }
 
+void check_has_axis(UOp tensor, int64_t axis) {
+  if (axis < 0 || axis >= std::ssize(tensor.shape())) fail("{} has no axis {}", type_of(tensor), axis);
+}
+
 TensorType indexed_type(Op op, Sources sources, int64_t axis) {
   const UOp tensor = sources[0];
   const UOp positions = sources[1];
-  if (axis < 0 || axis >= std::ssize(tensor.shape())) fail("{} has no axis {}", type_of(tensor), axis);
+  check_has_axis(tensor, axis);
   if (!is_machine_int(positions.dtype())) fail("`{}` needs integer positions, not {}", op, positions.dtype());
   Sizes expected = tensor.sizes();
   if (positions.shape().size() == expected.size()) expected[axis] = positions.sizes()[axis];
@@ -172,7 +176,7 @@ TensorType annotated_type(Op op, UOp tensor, const Arg& arg) {
     fail("`{}` needs distinct devices from 0 to {}, not {}", op, kMaxDevices - 1, to_string(devices));
   if (op == Op::Shard) {
     const int64_t axis = std::get<ShardArg>(arg).axis;
-    if (axis < 0 || axis >= std::ssize(tensor.shape())) fail("{} has no axis {}", type_of(tensor), axis);
+    check_has_axis(tensor, axis);
     if (!tensor.sizes()[axis].is_fixed())
       fail("cannot shard axis {} of {}: its size is symbolic", axis, type_of(tensor));
   }

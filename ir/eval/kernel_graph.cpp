@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ir/calls.h"
 #include "ir/eval/kernels.h"
 #include "ir/eval/strided.h"
 #include "ir/eval/tensors.h"
@@ -66,7 +67,7 @@ Array live_result(const Memory& memory, const Layout& live, const std::string& n
 std::vector<Array> run_kernel_graph(UOp sink, const Inputs& inputs, const SizeValues& sizes,
                                     const NodeMap& stand_ins) {
   check_stage(sink, Stage::KernelGraph);
-  const UOps order = toposort(sink.sources(), [](UOp node) { return node.op() != Op::Sink; });
+  const UOps order = nodes_outside_callees(sink.sources());
   NodeMap last_user;
   for (const UOp node : order) {
     for (const UOp source : node.sources()) last_user[source] = node;

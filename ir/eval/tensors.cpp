@@ -3,6 +3,7 @@
 #include <ranges>
 #include <utility>
 
+#include "ir/calls.h"
 #include "ir/eval/columns.h"
 #include "ir/specialize.h"
 #include "ir/traverse.h"
@@ -37,7 +38,7 @@ class Frame {
       : inputs_(inputs), arguments_(std::move(arguments)) {}
 
   std::vector<Strided> run(std::span<const UOp> roots) {
-    const UOps order = toposort(roots, [](UOp node) { return node.op() != Op::Sink; });
+    const UOps order = nodes_outside_callees(roots);
     const NodeMap deferred = find_deferred(order, roots);
     for (const UOp root : roots) ++uses_left_[root];
     for (const UOp node : order) {

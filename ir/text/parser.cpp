@@ -215,8 +215,8 @@ class Parser {
   size_t statements_ = 0;
   std::set<std::string> input_names_;
   std::vector<std::pair<UOp, Location>> states_;
-  std::optional<std::string>
-      defining_;  ///< the dim or function that the current statement is about to define
+  /// The dim or function that the current statement is about to define.
+  std::optional<std::string> defining_;
   UOps outputs_;
   Names output_names_;
   UOp root_;  ///< of a kernel or a linear program

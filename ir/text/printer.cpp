@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/calls.h"
 #include "ir/spec.h"
 #include "ir/text/constants.h"
 #include "ir/text/outline.h"
@@ -128,7 +129,7 @@ class Printer {
       parameters.push_back(inner.numbered("arg"));
       declarations.push_back(fmt::format("{}: {}", parameters.back(), spell_type(type_of(argument))));
     }
-    for (const UOp node : toposort(body.sources(), [](UOp next) { return next.op() != Op::Sink; })) {
+    for (const UOp node : nodes_outside_callees(body.sources())) {
       const size_t id = in_space(node, Space::Argument) ? node.arg_as<BufferArg>().id : parameters.size();
       if (id < parameters.size()) inner.phrases_[node] = {parameters[id]};
     }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/calls.h"
 #include "ir/text/spelling.h"
-#include "ir/traverse.h"
 
 namespace tenet::text {
 namespace {
@@ -135,7 +135,7 @@ void TensorFunctionParser::define(Tokens& statement) {
 
 void TensorFunctionParser::check_extent(UOp body) {
   Extent extent;
-  for (const UOp node : toposort(body.sources(), [](UOp next) { return next.op() != Op::Sink; })) {
+  for (const UOp node : nodes_outside_callees(body.sources())) {
     const auto callee = node.op() == Op::Call ? extents_.find(node[0]) : extents_.end();
     extent.ops += callee == extents_.end() ? 1 : callee->second.ops;
     if (callee != extents_.end()) extent.depth = std::max(extent.depth, callee->second.depth + 1);
