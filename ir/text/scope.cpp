@@ -23,7 +23,7 @@ bool is_assignable_view(const Expr& expr) {
   return op && has_flag(*op, View) && op != Op::Expand && !expr.operands.empty();
 }
 
-void check_tensor_forms(const Expr& expr) {
+void check_tensor_forms(const Expr& expr, const Functions& functions) {
   if (expr.kind == Kind::Subscript && !dtype_named(expr.text)) {
     fail_at(expr.where, "a tensor has no subscripts; take part of it with `shrink` or `gather`");
   }
@@ -31,9 +31,9 @@ void check_tensor_forms(const Expr& expr) {
     fail_at(expr.where, "a tensor needs a machine type, such as i64");
   }
   const std::optional<Op> op = expr.kind == Kind::Call ? op_named(expr.text) : std::nullopt;
-  if (op && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call))
+  if (op && !functions.is_call(expr) && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call))
     fail_at(expr.where, "`{}` has no place in a tensor program", expr.text);
-  for (const Expr& operand : expr.operands) check_tensor_forms(operand);
+  for (const Expr& operand : expr.operands) check_tensor_forms(operand, functions);
 }
 
 std::string suggestion(std::string_view word, const auto& by_name) {
@@ -115,12 +115,12 @@ UOp Scope::defined(const std::string& name) const {
 }
 
 UOp Scope::value(const Expr& expr, std::optional<DType> expected) {
-  if (file_.stage == Stage::Tensor) check_tensor_forms(expr);
+  if (file_.stage == Stage::Tensor) check_tensor_forms(expr, file_.elementwise_functions);
   return elaborate(graph_, expr, resolver_, expected);
 }
 
 UOps Scope::results(const Expr& call, size_t count, std::optional<DType> expected) {
-  if (file_.stage == Stage::Tensor) check_tensor_forms(call);
+  if (file_.stage == Stage::Tensor) check_tensor_forms(call, file_.elementwise_functions);
   const auto found = file_.tensor_functions.find(call.text);
   if (call.kind == Kind::Call && found != file_.tensor_functions.end())
     return call_of(found->second, call, count);

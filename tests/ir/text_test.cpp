@@ -121,6 +121,14 @@ TEST(Text, AnyNameSurvives) {
   expect_round_trip(graph.make(Op::Sink, results, names));
 }
 
+TEST(Text, AFunctionHidesAnOpOfALaterStage) {
+  Graph graph;
+  const std::string head = "input x: f32[2]\n";
+  EXPECT_EQ(parsed(graph, head + "fn shuffle(a: f32) -> f32:\n  return -a\noutput y = shuffle(x)"),
+            parsed(graph, head + "output y = -x"));
+  EXPECT_THAT(error_in(head + "output y = shuffle(x, 1)"), HasSubstr("has no place in a tensor program"));
+}
+
 TEST(Text, DeepChainsNeitherRecurseNorNest) {
   Graph graph;
   UOp chain = graph.make(Op::Param, {}, ParamArg{"x", DType::I32, {}});
