@@ -3,7 +3,7 @@
 // What a pattern has bound, and the two things that are done with it: deciding guards and making results.
 
 #include "rules/chain.h"
-#include "rules/rule.h"
+#include "rules/term_kinds.h"
 
 namespace tenet {
 
@@ -32,9 +32,6 @@ inline UOp constant_behind(UOp node) {
   if (node.op() == Op::Reshape) node = node[0];
   return node.is_const() ? node : UOp();
 }
-
-/// Whether an Apply ends in `..r`.
-inline bool has_rest(const Term& term) { return term.operands.back().kind == Term::Kind::Rest; }
 
 /// The op on these operands, computed if all are constants. Gives null if any is not. Throws IndexOverflow.
 UOp folded(Op op, DType result, std::span<const UOp> operands);

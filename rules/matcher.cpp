@@ -6,6 +6,7 @@
 #include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "ir/symbolic.h"
+#include "rules/subterms.h"
 
 namespace tenet {
 namespace {
@@ -37,9 +38,7 @@ TensorUse tensor_use(const Match& match) {
 }
 
 bool mentions_from(const Term& term, int first_variable) {
-  return term.variable >= first_variable || std::ranges::any_of(term.operands, [&](const Term& part) {
-           return mentions_from(part, first_variable);
-         });
+  return contains(term, [&](const Term& part) { return part.variable >= first_variable; });
 }
 
 }  // namespace
@@ -145,7 +144,7 @@ bool Matcher::match_application(const Term& term, UOp node, const Goal* next) {
   if (operands.size() == 1) return match(operands[0], node[0], next);
   // A search among the terms of a dividend is quicker once it knows the divisor.
   if (operands.size() == 2 && operands[1].kind == Term::Kind::Variable && !has_flag(term.op, Commutative) &&
-      operands[0].kind == Term::Kind::Apply && has_rest(operands[0])) {
+      has_rest(operands[0])) {
     const Goal first{operands[0], node[0], nullptr, next};
     return match(operands[1], node[1], &first);
   }
@@ -176,7 +175,7 @@ bool Matcher::may_match(const Term& term, UOp node) const {
 
 bool Matcher::match_among(const Term& term, Chain& chain, const Goal* next) {
   if (term.kind == Term::Kind::Rest) return match_rest(term, chain, next);
-  if (term.kind == Term::Kind::Apply && term.op == chain.op() && !has_rest(term)) {
+  if (applies(term, chain.op()) && !has_rest(term)) {
     const Goal second{term.operands[1], {}, &chain, next};
     return match_among(term.operands[0], chain, &second);
   }

@@ -150,16 +150,18 @@ void Scope::declare_plain(const Expr& name, bool is_condition) {
   if (!name.annotation.empty()) variable.dtype = expect_type(name.annotation, name.where);
 }
 
-int Scope::declare_as(const Expr& name, Kind kind, DType dtype) {
+void Scope::declare_as(const Expr& name, Kind kind, DType dtype) {
   const int known = find(name.text);
-  if (known < 0) return add(name.text, kind, dtype);
+  if (known < 0) {
+    add(name.text, kind, dtype);
+    return;
+  }
   Variable& variable = variables_[known];
   if (variable.kind != kind && !is_plain(variable.kind)) {
     fail_at(name.where, "`{}` already stands for something else in this pattern", name.text);
   }
   variable.kind = kind;
   if (dtype != DType::Void) variable.dtype = dtype;
-  return known;
 }
 
 int Scope::new_rank_class() {

@@ -45,7 +45,7 @@ class Scope {
  private:
   void declare(const Expr& expr, bool is_condition);
   void declare_plain(const Expr& name, bool is_condition);
-  int declare_as(const Expr& name, Variable::Kind kind, DType dtype);
+  void declare_as(const Expr& name, Variable::Kind kind, DType dtype);
   int representative(int rank_class) const;
   void renumber(Term& term, std::span<const int> numbers) const;
 

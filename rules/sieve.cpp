@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rules/subterms.h"
+
 namespace tenet {
 namespace {
 
@@ -15,15 +17,8 @@ bool is_constant(const Term& term, const RuleInstance& rule) {
   return term.kind == Term::Kind::Literal || is_variable(term, rule, Variable::Kind::Constant);
 }
 
-bool mentions(const Term& term, int variable) {
-  return term.variable == variable ||
-         std::ranges::any_of(term.operands, [&](const Term& operand) { return mentions(operand, variable); });
-}
-
 bool all_variables(const Term& term, const auto& holds) {
-  return (term.variable < 0 || holds(term.variable)) &&
-         std::ranges::all_of(term.operands,
-                             [&](const Term& operand) { return all_variables(operand, holds); });
+  return !contains(term, [&](const Term& part) { return part.variable >= 0 && !holds(part.variable); });
 }
 
 /// Whether `term` can bind the variable while all the variables of `constants` are constants. An op on
@@ -53,19 +48,13 @@ int base_of(const Term& term, const RuleInstance& rule) {
   return is_constant(term.operands[0], rule) ? base_of(term.operands[1], rule) : -1;
 }
 
-void collect_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
-  if (term.kind != Term::Kind::Apply || term.op != op || has_rest(term)) return terms.push_back(&term);
-  for (const Term& operand : term.operands) collect_terms(operand, op, terms);
-}
-
 /// `x => lo(x) if lo(x) == hi(x)` would otherwise be tried on every node.
 bool asks_for_point(const RuleInstance& rule) {
   const auto is_bound = [&](const Term& term, Term::Kind kind) {
     return term.kind == kind && term.variable == rule.pattern.variable;
   };
   return is_bound(rule.result, Term::Kind::Lo) && std::ranges::any_of(rule.guard, [&](const Term& clause) {
-           return clause.kind == Term::Kind::Apply && clause.op == Op::Eq &&
-                  is_bound(clause.operands[0], Term::Kind::Lo) &&
+           return applies(clause, Op::Eq) && is_bound(clause.operands[0], Term::Kind::Lo) &&
                   is_bound(clause.operands[1], Term::Kind::Hi);
          });
 }
@@ -77,8 +66,7 @@ bool moves_a_term_last(const RuleInstance& rule) {
   const auto stands_for = [](const Term& term, const Term& variable) {
     return term.kind == Term::Kind::Variable && term.variable == variable.variable;
   };
-  return after.kind == Term::Kind::Apply && after.op == before.op &&
-         before.operands[0].kind == Term::Kind::Variable &&
+  return applies(after, before.op) && before.operands[0].kind == Term::Kind::Variable &&
          stands_for(after.operands[0], before.operands[1]) &&
          stands_for(after.operands[1], before.operands[0]);
 }
@@ -163,8 +151,7 @@ Sketch Sieve::sketch_of(const Term& term, const RuleInstance& rule) {
 }
 
 Sketch Sieve::sketch_of_chain(const Term& term, const RuleInstance& rule) {
-  std::vector<const Term*> terms;
-  collect_terms(term.operands[0], term.op, terms);
+  const std::vector<const Term*> terms = terms_before_rest(term);
   Sketch sketch{.kind = Kind::Chain, .op = term.op, .has_one_term = terms.size() == 1};
   std::vector<int> bases;
   for (const Term* part : terms) {

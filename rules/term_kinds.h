@@ -11,6 +11,11 @@ namespace tenet {
 
 inline bool applies(const Term& term, Op op) { return term.kind == Term::Kind::Apply && term.op == op; }
 
+/// Whether the term is a sum or the like that ends in `..r`.
+inline bool has_rest(const Term& term) {
+  return term.kind == Term::Kind::Apply && term.operands.back().kind == Term::Kind::Rest;
+}
+
 inline bool is_division(Op op) { return op >= Op::FloorDiv && op <= Op::TruncMod; }
 inline bool is_division(const Term& term) { return term.kind == Term::Kind::Apply && is_division(term.op); }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "rules/lint/patterns.h"
-
 namespace tenet::lint {
 
 GuardBounds::GuardBounds(const RuleInstance& instance) {

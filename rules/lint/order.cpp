@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "ir/scalar.h"
-#include "rules/lint/divisors.h"
 #include "rules/lint/polynomial.h"
+#include "rules/term_kinds.h"
 
 namespace tenet::lint {
 namespace {

@@ -5,11 +5,6 @@
 namespace tenet::lint {
 namespace {
 
-void add_chain_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
-  if (!applies(term, op) || has_rest(term)) return terms.push_back(&term);
-  for (const Term& operand : term.operands) add_chain_terms(operand, op, terms);
-}
-
 /// Whether the pattern would be folded away if `variable` were a constant.
 bool folds_without(const Term& pattern, int variable, const RuleInstance& instance) {
   if (pattern.kind == Term::Kind::Variable && pattern.variable == variable) return true;
@@ -40,10 +35,9 @@ bool is_constant(const Term& term, const RuleInstance& instance) {
 }
 
 std::vector<const Term*> matched_parts(const Term& pattern) {
+  if (has_rest(pattern)) return terms_before_rest(pattern);
   std::vector<const Term*> parts;
-  if (has_rest(pattern)) {
-    add_chain_terms(pattern.operands[0], pattern.op, parts);
-  } else if (pattern.kind == Term::Kind::Move) {
+  if (pattern.kind == Term::Kind::Move) {
     parts.push_back(pattern.operands.data());
   } else if (pattern.kind != Term::Kind::At) {
     const size_t extents = pattern.kind == Term::Kind::Reduction ? 1 : 0;

@@ -4,27 +4,9 @@
 
 #include <vector>
 
-#include "rules/term_kinds.h"
+#include "rules/subterms.h"
 
 namespace tenet::lint {
-
-/// Whether the term is a sum or the like that ends in `..r`.
-inline bool has_rest(const Term& term) {
-  return term.kind == Term::Kind::Apply && term.operands.back().kind == Term::Kind::Rest;
-}
-
-/// Whether `test` holds of the term or of any term within it.
-bool contains(const Term& term, const auto& test) {
-  if (test(term)) return true;
-  for (const Term& operand : term.operands) {
-    if (contains(operand, test)) return true;
-  }
-  return false;
-}
-
-inline bool mentions(const Term& term, int variable) {
-  return contains(term, [&](const Term& part) { return part.variable == variable; });
-}
 
 /// Whether the pattern can match one node in more than one way.
 inline bool commutes(const Term& pattern) {

@@ -6,7 +6,6 @@
 
 #include "rules/lint/checks.h"
 #include "rules/lint/order.h"
-#include "rules/lint/patterns.h"
 
 namespace tenet::lint {
 namespace {

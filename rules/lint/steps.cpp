@@ -21,6 +21,12 @@ bool is_plain(const Term& term, const RuleInstance& instance) {
   return term.kind == Term::Kind::Variable && !is_constant(term, instance);
 }
 
+bool is_proposed(int variable, const RuleInstance& instance) {
+  return std::ranges::any_of(instance.proposals, [&](const Proposal& proposal) {
+    return std::ranges::count(proposal.results, variable) != 0;
+  });
+}
+
 /// `x op e => x`, where `e` is the op's neutral element.
 bool drops_neutral(const RuleInstance& instance) {
   const Term& pattern = instance.pattern;
@@ -319,8 +325,8 @@ class Sketcher {
   std::vector<int> foldable_;       ///< variables that change the pattern's shape by being constants
   std::set<int> divisors_;          ///< variables that the pattern divides by
 
-  size_t chosen_ =
-      0;  ///< the current case: a bit for each rest that is empty, then for each constant `foldable_`
+  /// The current case: a bit for each rest that is empty, then for each constant `foldable_`.
+  size_t chosen_ = 0;
   std::set<size_t> unfolded_;
   std::vector<Sketch> lets_;
   bool marks_divisors_ = false;
@@ -328,12 +334,6 @@ class Sketcher {
 };
 
 }  // namespace
-
-bool is_proposed(int variable, const RuleInstance& instance) {
-  return std::ranges::any_of(instance.proposals, [&](const Proposal& proposal) {
-    return std::ranges::count(proposal.results, variable) != 0;
-  });
-}
 
 Steps steps_of(Rules rules) {
   const Precedence precedence(rules);

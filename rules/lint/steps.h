@@ -59,7 +59,4 @@ struct Steps {
 /// those that move the only constant of a sum or product to its end.
 Steps steps_of(std::span<const Rule* const> rules);
 
-/// Whether a proposal binds the variable.
-bool is_proposed(int variable, const RuleInstance& instance);
-
 }  // namespace tenet::lint
