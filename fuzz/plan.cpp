@@ -23,7 +23,7 @@ Plan::Plan(const Campaign& campaign, std::span<const size_t> goals)
 }
 
 std::optional<Plan::Entry> Plan::next() {
-  if (is_spent()) return std::nullopt;
+  if (slot_ >= slots_) return std::nullopt;
   const int64_t round = slot_ / kRoundLength;
   for (; first_round_ + 1 < round; ++first_round_, rounds_.pop_front()) {
     if (rounds_.front().running > 0) return std::nullopt;

@@ -20,8 +20,7 @@ class Plan {
     int64_t number;
   };
 
-  bool is_spent() const { return slot_ >= slots_; }
-  /// Nothing if it is spent, or until earlier cases have finished.
+  /// Nothing once every case has been given, or until earlier cases have finished.
   std::optional<Entry> next();
   void finish(int64_t slot, std::span<const uint32_t> reached);
 

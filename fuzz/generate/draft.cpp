@@ -72,7 +72,8 @@ int64_t Draft::fixed_size(int64_t limit) {
 
 Size Draft::size(int64_t limit) {
   if (dims_.empty() || random_.percent(50)) return fixed_size(limit);
-  const Size scaled = Size(random_.pick(dims_)) * (random_.percent(10) ? 2 : 1);
+  const int64_t factor = random_.percent(10) ? 2 : 1;
+  const Size scaled = Size(random_.pick(dims_)) * factor;
   const Size size = scaled + random_.pick({0, 0, 0, 0, 0, 0, 1, 3});
   return size.greatest() <= limit ? size : fixed_size(limit);
 }

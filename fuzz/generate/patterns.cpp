@@ -1,7 +1,6 @@
 #include "fuzz/generate/patterns.h"
 
 #include <algorithm>
-#include <map>
 
 #include "backends/llvm/renderer.h"
 #include "backends/program.h"
@@ -121,32 +120,32 @@ bool fires(const Rule& rule, const Case& sample) {
   return recorder.reached().contains(&rule - shipped_rules().data());
 }
 
-/// Much quicker than a compilation, and seldom wrong.
-class Rehearsal {
- public:
-  Rehearsal(const Rule& rule, MathMode math) : rule_(rule), phases_(phases_under(math)) {}
-
-  bool fires_in(UOp sink) const {
-    bool fired = false;
-    UOp root = is_scheduled(sink) ? sink[0][1][0] : sink;
-    for (const RuleSet& rules : phases_.subspan(is_scheduled(sink) ? 1 : 0))
-      root = Rewriter(rules, [&](const Rule& one, UOp, UOp) { fired |= &one == &rule_; }).rewrite(root);
-    return fired;
-  }
-
- private:
-  static std::span<const RuleSet> phases_under(MathMode math) {
-    thread_local std::map<MathMode, std::vector<RuleSet>> kept;
-    std::vector<RuleSet>& phases = kept[math];
-    if (!phases.empty()) return phases;
+/// The rules of each phase, in order.
+template <MathMode math>
+std::span<const RuleSet> indexed_once() {
+  static const std::vector<RuleSet> kPhases = [] {
+    std::vector<RuleSet> phases;
     for (const Phase phase : {Phase::Tensors, Phase::Kernels, Phase::Lowering, Phase::Machine})
       phases.emplace_back(shipped_rules_of(phase), granted_by(math));
     return phases;
-  }
+  }();
+  return kPhases;
+}
 
-  const Rule& rule_;
-  std::span<const RuleSet> phases_;
-};
+std::span<const RuleSet> phases_under(MathMode math) {
+  if (math == MathMode::Exact) return indexed_once<MathMode::Exact>();
+  return math == MathMode::Default ? indexed_once<MathMode::Default>() : indexed_once<MathMode::Fast>();
+}
+
+/// Much quicker than `fires`, and seldom wrong.
+bool fires_in_rehearsal(const Rule& rule, const Case& sample) {
+  const bool is_kernel = is_scheduled(sample.sink);
+  bool fired = false;
+  UOp root = is_kernel ? sample.sink[0][1][0] : sample.sink;
+  for (const RuleSet& rules : phases_under(sample.math).subspan(is_kernel ? 1 : 0))
+    root = Rewriter(rules, [&](const Rule& one, UOp, UOp) { fired |= &one == &rule; }).rewrite(root);
+  return fired;
+}
 
 }  // namespace
 
@@ -155,7 +154,6 @@ std::optional<Case> case_for_rule(Graph& graph, Random& random, const Rule& rule
   if (rule.needs().empty()) math = MathMode::Exact;
   const RuleInstance& instance = rule.instances()[random.below(std::ssize(rule.instances()))];
   GuardSearch search(instance, !rule.needs().empty(), random.bits());
-  const Rehearsal rehearsal(rule, math);
   std::optional<Case> last;
   for (int draw = 0, compilations = 0; draw < kMostDraws && compilations < kMostCompilations; ++draw) {
     const std::optional<Assignment> values = search.draw(Spread::Narrow);
@@ -167,7 +165,7 @@ std::optional<Case> case_for_rule(Graph& graph, Random& random, const Rule& rule
       Case sample = Staging(graph, random, scene, math != MathMode::Exact).staged(root);
       sample.math = math;
       check_stage(sample.sink, is_scheduled(sample.sink) ? Stage::KernelGraph : Stage::Tensor);
-      if (!rehearsal.fires_in(sample.sink)) continue;
+      if (!fires_in_rehearsal(rule, sample)) continue;
       ++compilations;
       const bool has_fired = fires(rule, sample);
       evaluate(sample.sink, sample.inputs);
