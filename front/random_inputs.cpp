@@ -46,8 +46,7 @@ SizeValues known_sizes(std::span<const InputSpec> specs, const Bindings& binding
   return sizes;
 }
 
-/// Adds the dims that the shape of this value of `param` gives away, through sizes such as `n` or `2 * n +
-/// 1`.
+/// Adds the dims that this shape of `param` gives away, through sizes such as `n` or `2 * n + 1`.
 void solve_dims(UOp param, const Shape& shape, SizeValues& values) {
   const Sizes sizes = param.sizes();
   for (size_t axis = 0; axis < std::min(shape.size(), sizes.size()); ++axis) {

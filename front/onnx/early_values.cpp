@@ -2,6 +2,7 @@
 
 #include "front/ops/elementwise.h"
 #include "ir/evaluator.h"
+#include "ir/traverse.h"
 
 namespace tenet::onnx {
 namespace {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "backends/engine.h"
-#include "ir/traverse.h"
 
 namespace tenet::onnx {
 

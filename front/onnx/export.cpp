@@ -1,11 +1,10 @@
 #include "front/onnx/export.h"
 
-#include <onnx/onnx_pb.h>
-
-#include <algorithm>
+#include <array>
 #include <set>
 
-#include "front/onnx/model.h"
+#include "front/npy.h"
+#include "front/onnx/proto.h"
 #include "ir/evaluator.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
@@ -64,12 +63,6 @@ std::string_view elementwise_operator(Op op, DType type) {
   }
 }
 
-int data_type_of(DType type) {
-  int number = 0;
-  while (dtype_of(number) != type) ++number;
-  return number;
-}
-
 void set_attribute(NodeProto& node, const char* name, int64_t value) {
   AttributeProto& attribute = *node.add_attribute();
   attribute.set_name(name);
@@ -125,7 +118,7 @@ class Exporter {
     tensor.set_name(fresh_name());
     tensor.set_data_type(data_type_of(array.dtype()));
     for (const int64_t size : array.shape()) tensor.add_dims(size);
-    tensor.set_raw_data(std::string(reinterpret_cast<const char*>(array.data()), array.byte_count()));
+    tensor.set_raw_data(std::string(bytes_of(array)));
     return tensor.name();
   }
 

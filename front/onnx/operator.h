@@ -88,6 +88,7 @@ struct Operator {
 };
 
 std::span<const Operator> elementwise_operators();
+std::span<const Operator> creation_operators();
 std::span<const Operator> shape_operators();
 std::span<const Operator> indexing_operators();
 std::span<const Operator> selection_operators();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading parts of the onnx library's messages. All throw InputError.
+// Between the onnx library's messages and Tenet's values. The readers throw InputError.
 
 #include <onnx/onnx_pb.h>
 

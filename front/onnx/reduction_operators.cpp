@@ -26,15 +26,12 @@ UOp plain(UOp x, const Ints& axes) {
   return reduce(kind, x, axes, true);
 }
 
-/// Integers go through f64 where an operator takes a root or a logarithm.
-UOp as_float(UOp x) { return is_float(x.dtype()) ? widen(x) : astype(x, DType::F64); }
-
 UOp average(UOp x, const Ints& axes) { return mean(x, axes, true); }
 UOp sum_of_squares(UOp x, const Ints& axes) { return sum(widen(x) * widen(x), axes, true); }
 UOp norm_1(UOp x, const Ints& axes) { return sum(unary(Op::Abs, x), axes, true); }
-UOp norm_2(UOp x, const Ints& axes) { return unary(Op::Sqrt, sum_of_squares(as_float(x), axes)); }
-UOp log_sum(UOp x, const Ints& axes) { return unary(Op::Log, sum(as_float(x), axes, true)); }
-UOp log_of_exps(UOp x, const Ints& axes) { return log_sum_exp(as_float(x), axes); }
+UOp norm_2(UOp x, const Ints& axes) { return unary(Op::Sqrt, sum_of_squares(widen_to_float(x), axes)); }
+UOp log_sum(UOp x, const Ints& axes) { return unary(Op::Log, sum(widen_to_float(x), axes, true)); }
+UOp log_of_exps(UOp x, const Ints& axes) { return log_sum_exp(widen_to_float(x), axes); }
 
 template <UOp (*position)(UOp, int64_t, bool)>
 UOp locating(const Call& call) {

@@ -150,7 +150,7 @@ std::vector<Axis> axes_of(const Call& call) {
 UOp resize(const Call& call) {
   const bool is_nearest = call.text("mode", "nearest") == "nearest";
   const std::string mode = transformation(call);
-  UOp x = is_nearest ? call[0] : is_float(call[0].dtype()) ? widen(call[0]) : cast(call[0], DType::F64);
+  UOp x = is_nearest ? call[0] : widen_to_float(call[0]);
   UOp is_outside = call.graph.boolean(false);
   for (const Axis& axis : axes_of(call)) {
     std::vector<double> sources;

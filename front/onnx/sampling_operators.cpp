@@ -30,7 +30,7 @@ UOp reflected(UOp positions, int64_t size, bool about_elements) {
 }
 
 UOp grid_sample(const Call& call) {
-  const UOp x = is_float(call[0].dtype()) ? widen(call[0]) : cast(call[0], DType::F64);
+  const UOp x = widen_to_float(call[0]);
   const int64_t count = std::ssize(spatial_axes(x));
   Sizes sizes = call[1].sizes();
   if (rank(call[1]) != rank(x) || sizes.back() != count || sizes[0] != size_of(x, 0))

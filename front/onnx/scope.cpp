@@ -9,7 +9,6 @@
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
 #include "front/ops/reduction.h"
-#include "ir/evaluator.h"
 
 namespace tenet::onnx {
 namespace {

@@ -55,5 +55,7 @@ UOp power(UOp base, UOp exponent);
 UOp astype(UOp x, DType type);
 /// f16 and bf16 as f32, in which chains of operations on them are worked; any other type as it is.
 inline UOp widen(UOp x) { return is_half(x.dtype()) ? astype(x, DType::F32) : x; }
+/// As `widen`, with bools and integers as f64.
+inline UOp widen_to_float(UOp x) { return is_float(x.dtype()) ? widen(x) : cast(x, DType::F64); }
 
 }  // namespace tenet::ops
