@@ -1,6 +1,6 @@
 #include "api/library/backends.h"
 
-#include <algorithm>
+#include <mutex>
 
 #include "api/library/lazy.h"
 #include "backends/binder.h"

@@ -74,11 +74,7 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
       return f(stand_ins);
     };
     Graph graph;
-    Trace traced = trace(graph, as_called, params_in(graph), [](size_t count) {
-      Names names;
-      while (names.size() < count) names.push_back(fmt::format("result {}", names.size()));
-      return names;
-    });
+    Trace traced = trace(graph, as_called, params_in(graph), numbered_results);
     executable_ = compile_for(traced.sink, options);
     signature_ = signature_graph_.make(Op::Sink, params_in(signature_graph_), Names(arguments_.size()));
     variables_ = size_variables(traced.sink);

@@ -4,7 +4,7 @@
 #include <list>
 
 #include "api/library/backends.h"
-#include "api/library/lazy.h"
+#include "api/library/trace.h"
 #include "ir/symbolic.h"
 #include "ir/text.h"
 
@@ -53,9 +53,7 @@ void compute(const Tensors& tensors, const Options& options) {
     inputs.emplace(param.arg_as<ParamArg>().name, *elements);
     return param;
   });
-  Names names;
-  while (names.size() < tensors.size()) names.push_back(fmt::format("result {}", names.size()));
-  const UOp sink = graph.make(Op::Sink, lowering.lower(tensors), names);
+  const UOp sink = graph.make(Op::Sink, lowering.lower(tensors), numbered_results(tensors.size()));
   if (const std::vector<SizeVar> sizes = size_variables(sink); !sizes.empty())
     refuse("the size `{}` has a value only in a call of a compiled function", sizes[0].name);
 

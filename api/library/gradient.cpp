@@ -66,9 +66,8 @@ Vjp vjp(const Function& f, const Tensors& inputs, const Tensors& cotangents) {
   if (!f) refuse("there is no function to differentiate");
   return differentiated(f, inputs, [&](const Tensors& outputs) {
     Tensors typed = cotangents;
-    for (size_t i = 0; i < std::min(typed.size(), outputs.size()); ++i) {
-      if (Access::node(typed[i])->is_weak()) typed[i] = converted(typed[i], outputs[i].dtype());
-    }
+    for (size_t i = 0; i < std::min(typed.size(), outputs.size()); ++i)
+      typed[i] = adapted(typed[i], outputs[i].dtype());
     return typed;
   });
 }

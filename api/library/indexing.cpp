@@ -55,7 +55,6 @@ class Subscript {
   /// `positions` are those of `tensors`.
   UOp of(UOp x, std::span<const UOp> positions) const {
     Ints chosen;
-    UOps lists;
     int64_t axis = 0;
     for (const Choice& choice : choices_) {
       if (const auto* slice = std::get_if<Slice>(&choice)) {

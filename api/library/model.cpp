@@ -23,9 +23,8 @@ class LoadedModel {
     Types types;
     for (const auto& [name, x] : given) {
       const auto spec = std::ranges::find(model_.inputs, name, &InputSpec::name);
-      const bool adapts =
-          Access::node(x)->is_weak() && spec != model_.inputs.end() && spec->dtype != tenet::DType::Void;
-      types.emplace(name, type_of(inputs[name] = elements_of(adapts ? converted(x, outer(spec->dtype)) : x)));
+      const bool is_typed = spec != model_.inputs.end() && spec->dtype != tenet::DType::Void;
+      types.emplace(name, type_of(inputs[name] = elements_of(is_typed ? adapted(x, outer(spec->dtype)) : x)));
     }
     const std::scoped_lock lock(mutex_);
     if (const auto known = std::ranges::find(recent_, types, &Entry::types); known != recent_.end()) {

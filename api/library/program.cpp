@@ -75,10 +75,7 @@ Inputs inputs_for(const StoredProgram& program, const NamedTensors& given) {
       fail("the program has no input `{}`{}", name,
            did_you_mean(name, std::vector<std::string_view>(names.begin(), names.end())));
     const bool is_param = position < program.params.size();
-    inputs[name] =
-        elements_of(Access::node(x)->is_weak()
-                        ? converted(x, is_param ? outer(program.params[position].dtype()) : DType::I64)
-                        : x);
+    inputs[name] = elements_of(adapted(x, is_param ? outer(program.params[position].dtype()) : DType::I64));
     // A shape that is given overrides the default of a size.
     for (const SizeVar& size : is_param ? size_variables(program.params[position]) : std::vector<SizeVar>()) {
       if (!given.contains(size.name)) inputs.erase(size.name);

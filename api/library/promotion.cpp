@@ -71,6 +71,8 @@ Tensor converted(const Tensor& x, DType type) {
   return built([&](Graph& graph) { return graph.constant(apply(Op::Cast, to, {&*number, 1})); });
 }
 
+Tensor adapted(const Tensor& x, DType type) { return Access::node(x)->is_weak() ? converted(x, type) : x; }
+
 Tensor as_weak_as(const Tensors& operands, const Tensor& result) {
   const bool is_weak =
       std::ranges::all_of(operands, [](const Tensor& x) { return Access::node(x)->is_weak(); });

@@ -13,6 +13,8 @@ Tensors promoted(const Tensors& operands);
 bool overflows(const Tensor& x, DType type);
 /// The result is never weak. Throws InputError if `x` overflows.
 Tensor converted(const Tensor& x, DType type);
+/// A bare number takes the type. Any other tensor stays as it is.
+Tensor adapted(const Tensor& x, DType type);
 
 /// What is computed from bare numbers alone is one too.
 Tensor as_weak_as(const Tensors& operands, const Tensor& result);

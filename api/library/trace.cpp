@@ -54,7 +54,7 @@ Tensor State::get() const {
 
 void State::set(const Tensor& value) const {
   const auto cell = std::static_pointer_cast<StateCell>(cell_);
-  const Tensor typed = Access::node(value)->is_weak() ? converted(value, outer(cell->type.dtype)) : value;
+  const Tensor typed = adapted(value, outer(cell->type.dtype));
   if (Access::node(typed)->type() != cell->type)
     refuse("a State of {} cannot be set to {}", cell->type, Access::node(typed)->type());
   if (Tracer::current != nullptr) {
@@ -65,6 +65,12 @@ void State::set(const Tensor& value) const {
 }
 
 bool is_tracing() { return Tracer::current != nullptr; }
+
+Names numbered_results(size_t count) {
+  Names names;
+  while (names.size() < count) names.push_back(fmt::format("result {}", names.size()));
+  return names;
+}
 
 Trace trace(Graph& graph, const Function& f, std::span<const UOp> params,
             const std::function<Names(size_t)>& names_for) {

@@ -29,6 +29,9 @@ struct Trace {
   std::vector<Use> states;
 };
 
+/// For results that the caller knows by position alone.
+Names numbered_results(size_t count);
+
 /// Calls `f` on stand-ins for these Params. `names_for` names its results.
 Trace trace(Graph& graph, const Function& f, std::span<const UOp> params,
             const std::function<Names(size_t count)>& names_for);
