@@ -34,7 +34,6 @@ std::map<int, std::vector<Scalar>> exponent_cases(const RuleInstance& instance) 
   std::map<int, std::vector<Scalar>> divisors;
   for_each_term(instance, [&](const Term& term) {
     const bool shifts = applies(term, Op::Shl) || applies(term, Op::Shr);
-
     if (!is_machine_int(term.dtype) || !(shifts || is_division(term))) return;
     for_each_term(term.operands[1], [&](const Term& part) {
       if (!is_variable(part) || !is_machine_int(part.dtype)) return;

@@ -32,8 +32,7 @@ void write_out_accumulator(Term& term) {
 }  // namespace
 
 std::vector<Reading> readings_of(const RuleInstance& instance, Licences licences) {
-  const bool has_floats = any_term(instance, [](const Term& term) { return is_float(term.dtype); });
-  if (!has_floats) return {{instance}};
+  if (!has_floats(instance)) return {{instance}};
   if (instance.pattern.kind == Term::Kind::Vjp) return {{.instance = instance, .over_reals = true}};
 
   std::vector<Reading> readings;

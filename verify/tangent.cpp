@@ -146,15 +146,7 @@ bool mentions(const Term& term, int variable) {
 RuleInstance with_tangent(const RuleInstance& derivative) {
   RuleInstance instance = derivative;
   instance.pattern.operands.push_back(Differentiator(derivative.pattern).tangent());
-  for (Variable& variable : instance.variables) {
-    if (is_float(variable.dtype)) variable.dtype = DType::F64;
-  }
-  return with_changed_terms(std::move(instance), [](Term& term) {
-    if (!is_float(term.dtype)) return;
-    term.dtype = DType::F64;
-    if (term.kind == Term::Kind::Literal)
-      term.value = Scalar::from_double(DType::F64, term.value.as_double());
-  });
+  return in_f64(std::move(instance));
 }
 
 bool is_linear_in(const Term& term, int variable) {

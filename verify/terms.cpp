@@ -38,6 +38,22 @@ RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(
   return instance;
 }
 
+RuleInstance in_f64(RuleInstance instance) {
+  for (Variable& variable : instance.variables) {
+    if (is_float(variable.dtype)) variable.dtype = DType::F64;
+  }
+  return with_changed_terms(std::move(instance), [](Term& term) {
+    if (!is_float(term.dtype)) return;
+    term.dtype = DType::F64;
+    if (term.kind == Term::Kind::Literal)
+      term.value = Scalar::from_double(DType::F64, term.value.as_double());
+  });
+}
+
+bool has_floats(const RuleInstance& instance) {
+  return any_term(instance, [](const Term& term) { return is_float(term.dtype); });
+}
+
 bool is_tensor(const Term& term, const RuleInstance& instance) {
   if (is_variable(term)) return instance.variables[term.variable].kind == Variable::Kind::Tensor;
   if (term.kind == Term::Kind::Vjp) return term.rank_class >= 0;

@@ -19,6 +19,11 @@ bool any_term(const RuleInstance& instance, const TermPredicate& test);
 /// A copy in which `change` has seen every term, after its operands.
 RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(Term&)>& change);
 
+/// A copy in which every float is an f64, which can stand in for the reals.
+RuleInstance in_f64(RuleInstance instance);
+
+bool has_floats(const RuleInstance& instance);
+
 inline bool is_variable(const Term& term) {
   return term.kind == Term::Kind::Variable || term.kind == Term::Kind::Rest;
 }

@@ -120,9 +120,7 @@ bool is_false_and_unproved(const Rule& rule, const RuleInstance& written) {
   if (!example) example = ask(small, smt::encodings_for(readings[0], small)[0]).solution;
   if (!example || !is_false_at(*example)) return false;
 
-  std::string text =
-      fmt::format("{} at {}: {}", rule.name(), instance.types, print_term(instance.result, instance));
-  for (const Term& clause : instance.guard) text += " if " + print_term(clause, instance);
+  const std::string text = testing::print_mutant(rule, instance);
   for (const Case& part :
        {Case{.ranks = example->ranks}, Case{.ranks = Ints(example->ranks.size(), kAnyRank)}}) {
     for (const smt::Encoding encoding : smt::encodings_for(readings[0], part))

@@ -83,4 +83,11 @@ std::vector<RuleInstance> with_each_change(const RuleInstance& instance) {
   return mutants;
 }
 
+std::string print_mutant(const Rule& rule, const RuleInstance& mutant) {
+  std::string text = fmt::format("{} at {}: {} => {}", rule.name(), mutant.types,
+                                 print_term(mutant.pattern, mutant), print_term(mutant.result, mutant));
+  for (const Term& clause : mutant.guard) text += " if " + print_term(clause, mutant);
+  return text;
+}
+
 }  // namespace tenet::testing

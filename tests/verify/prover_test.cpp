@@ -27,6 +27,13 @@ Judgement judge(const std::string& text, const ProverOptions& options = kPatient
   return prove_rules(parse_rules({"mine.rules", "table mine for index\n" + text}), options).at(0);
 }
 
+std::string output_of(std::span<const Rule> rules, const ProverOptions& options) {
+  std::string text;
+  prove_rules(rules, options,
+              [&](const Rule& rule, const Judgement& judgement) { text += describe(rule, judgement); });
+  return text;
+}
+
 void expect_verdicts(std::span<const Rule> rules, const std::function<std::string(const Rule&)>& expected) {
   const std::vector<Judgement> judgements = prove_rules(rules, kPatient);
   ASSERT_EQ(judgements.size(), rules.size());
@@ -83,13 +90,7 @@ TEST(Prover, GivesTheFirstOfTheWorstTypes) {
 
 TEST(Prover, DoesNotDependOnTheNumberOfThreads) {
   const std::vector<Rule> rules = rules_in("wrong.rules");
-  const auto output = [&](unsigned threads) {
-    std::string text;
-    prove_rules(rules, {.threads = threads},
-                [&](const Rule& rule, const Judgement& judgement) { text += describe(rule, judgement); });
-    return text;
-  };
-  EXPECT_EQ(output(1), output(5));
+  EXPECT_EQ(output_of(rules, {.threads = 1}), output_of(rules, {.threads = 5}));
 }
 
 TEST(Prover, ALimitGivesUnknown) {
@@ -169,17 +170,11 @@ wrong:  x + 1 < x  =>  false
 twin for index:  x + 1 < x  =>  false
 reals for f32:   (x + y) - y  =>  x  needs reassoc
 )"});
-  const auto output = [&](const ProverOptions& options) {
-    std::string text;
-    prove_rules(rules, options,
-                [&](const Rule& rule, const Judgement& judgement) { text += describe(rule, judgement); });
-    return text;
-  };
-  const std::string expected = output({});
+  const std::string expected = output_of(rules, {});
   {
     std::vector<std::jthread> runs(4);
     for (std::jthread& run : runs)
-      run = std::jthread([&] { EXPECT_EQ(output({.cache_directory = folder_}), expected); });
+      run = std::jthread([&] { EXPECT_EQ(output_of(rules, {.cache_directory = folder_}), expected); });
   }
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_), {}), 3);
   // With no time to prove anything, only the cache can give these verdicts.

@@ -11,7 +11,6 @@
 #include "verify/replay/replay.h"
 #include "verify/replay/sampler.h"
 #include "verify/smt/solver.h"
-#include "verify/terms.h"
 
 namespace tenet {
 namespace {
@@ -69,10 +68,7 @@ bool expect_no_proof_if_false(const Rule& rule, const RuleInstance& instance) {
   const std::vector<Reading> readings = readings_of(instance, rule.needs());
   const std::optional<Ints> ranks = ranks_where_false(instance, readings, solver);
   if (!ranks) return false;
-  std::string text =
-      fmt::format("{} at {}: {} => {}", rule.name(), instance.types, print_term(instance.pattern, instance),
-                  print_term(instance.result, instance));
-  for (const Term& clause : instance.guard) text += " if " + print_term(clause, instance);
+  const std::string text = testing::print_mutant(rule, instance);
   for (const Reading& reading : readings) {
     EXPECT_FALSE(proves(solver, reading, {.ranks = *ranks})) << text;
     if (ranks->empty()) continue;

@@ -20,6 +20,9 @@ enum class Spread : uint8_t {
 /// The clauses that can be judged before anything is proposed.
 std::vector<Term> drawable_clauses(const RuleInstance& instance);
 
+/// Whether the guard, a proposer or the result asks what is known of the variable.
+bool is_examined(int variable, const RuleInstance& instance);
+
 /// Whether the guard reads nothing but constants and sizes, so that the matcher can always decide it.
 bool is_decidable(const RuleInstance& instance);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/arithmetic.h"
 #include "ir/typing.h"
 #include "verify/replay/evaluation.h"
 #include "verify/replay/replay.h"

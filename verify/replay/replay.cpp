@@ -162,10 +162,7 @@ bool leaves_the_range(const Evaluation::Step& step) {
 Finding replay_over_reals(const Reading& reading, Assignment assignment) {
   if (any_term(reading.instance, [](const Term& term) { return applies(term, Op::Bitcast); }))
     return Finding::Holds;
-  const RuleInstance instance = with_changed_terms(reading.instance, [](Term& term) {
-    if (is_float(term.dtype)) term.dtype = DType::F64;
-    widen(term.value);
-  });
+  const RuleInstance instance = in_f64(reading.instance);
   for (Assigned& assigned : assignment.variables) std::ranges::for_each(assigned.values, widen);
   Steps steps;
   const std::optional<Sides> sides = sides_of(instance, assignment, reading.no_nans, &steps);

@@ -1,7 +1,5 @@
 #include "verify/smt/claim.h"
 
-#include <algorithm>
-
 #include "verify/terms.h"
 
 namespace tenet::smt {
@@ -199,8 +197,7 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
     case Term::Kind::Literal: return leaf(theory_.literal(term.value));
     case Term::Kind::Variable:
     case Term::Kind::Rest:
-      if (instance_.variables[term.variable].kind == Variable::Kind::Let)
-        return defined(term.variable, scope);
+      if (is_let(term, instance_)) return defined(term.variable, scope);
       if (term.rank_class < 0) return leaf(scope.scalars[term.variable]);
       [[fallthrough]];
     case Term::Kind::Dim: return leaf(list_of(term.variable).at(scope.axis.value()));
@@ -263,66 +260,6 @@ Claim::Value Claim::applied(const Term& term, const std::vector<Value>& operands
   if (reading_.over_reals && is_float(type))
     return {result, either(undefined, theory_.outside_domain(term.op, terms))};
   return {result, either(undefined, input(term.dtype, result).undefined)};
-}
-
-std::optional<Assignment> Claim::read(const z3::model& model) {
-  if (opaque_elements_ || is_at_any_rank(case_)) return std::nullopt;
-  Assignment assignment = {.ranks = case_.ranks};
-  for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
-    std::optional<Assigned> assigned = read(model, variable);
-    if (!assigned) return std::nullopt;
-    assignment.variables.push_back(std::move(*assigned));
-  }
-  return assignment;
-}
-
-std::optional<Assigned> Claim::read(const z3::model& model, int variable) {
-  const Variable& declared = instance_.variables[variable];
-  bool readable = true;
-  const auto value_of = [&](DType type, const z3::expr& term) {
-    const std::optional<Scalar> value = theory_.read(model, type, term);
-    readable = readable && value;
-    return value.value_or(Scalar::from_int(type, 0));
-  };
-  const auto index_of = [&](const z3::expr& term) {
-    return static_cast<int64_t>(value_of(DType::Index, term).as_int());
-  };
-
-  Assigned assigned;
-  Exprs terms;
-  if (is_scalar(declared)) terms = {scope_.scalars[variable]};
-  if (declared.kind == Variable::Kind::PerAxis) terms = lists_[variable];
-  if (declared.kind == Variable::Kind::Function) {
-    for (const z3::expr& position : lists_[variable]) {
-      if (std::ranges::count(assigned.positions, index_of(position)) != 0) continue;
-      assigned.positions.push_back(index_of(position));
-      terms.push_back(function_at(variable, position));
-    }
-  }
-  if (declared.kind == Variable::Kind::Tensor) {
-    int64_t span = 1;
-    for (const z3::expr& size : lists_[variable]) {
-      assigned.shape.push_back(index_of(size));
-      if (assigned.shape.back() < 0 || assigned.shape.back() > kMaxExampleSize / span) return std::nullopt;
-      span *= std::max<int64_t>(assigned.shape.back(), 1);
-    }
-    const Ints strides = row_major_strides(assigned.shape);
-    for (int64_t offset = 0; offset < element_count(assigned.shape); ++offset) {
-      Exprs indices;
-      for (size_t axis = 0; axis < strides.size(); ++axis) {
-        indices.push_back(query_.integer(offset / strides[axis] % assigned.shape[axis]));
-      }
-      const Position position = {axes_.listed(declared.rank_class, indices, std::identity()),
-                                 query_.integer(offset)};
-      terms.push_back(tensor_at(variable, position));
-    }
-  }
-  for (const z3::expr& term : terms) assigned.values.push_back(value_of(declared.dtype, term));
-  for (const Term::Kind kind : {Term::Kind::Lo, Term::Kind::Hi}) {
-    if (!uses_bound(instance_, kind, variable)) continue;
-    (kind == Term::Kind::Lo ? assigned.lo : assigned.hi) = value_of(declared.dtype, bound(kind, variable));
-  }
-  return readable ? std::optional(std::move(assigned)) : std::nullopt;
 }
 
 }  // namespace tenet::smt

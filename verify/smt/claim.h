@@ -57,6 +57,8 @@ class Claim {
   Value input(DType type, const z3::expr& term) const;
   z3::expr bound(Term::Kind kind, int variable);
   z3::expr function_at(int variable, const z3::expr& position);
+
+  // solution.cpp
   std::optional<Assigned> read(const z3::model& model, int variable);
 
   // tensors.cpp

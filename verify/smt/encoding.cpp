@@ -90,8 +90,7 @@ std::vector<Encoding> encodings_for(const Reading& reading, const Case& part) {
     if (divides) add_with(Encoding::Division::Euclidean);
   };
 
-  if (!only_moves && !for_examples && !reading.over_reals &&
-      has([](const Term& term) { return is_float(term.dtype); })) {
+  if (!only_moves && !for_examples && !reading.over_reals && has_floats(instance)) {
     encodings.push_back({.opaque_floats = true});
   }
   for (const bool wrapped : integer_encodings(instance)) add(wrapped);

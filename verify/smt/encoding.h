@@ -32,7 +32,7 @@ struct Encoding {
 /// read.
 std::vector<Encoding> encodings_for(const Reading& reading, const Case& part);
 
-/// For people, as in "wrapped integers with named quotients".
+/// For people, as in "wrapped integers by cases and substitution".
 std::string describe(Encoding encoding, const Reading& reading);
 
 }  // namespace tenet::smt

@@ -17,6 +17,7 @@ int nesting_of(const Term& term) {
   return deepest + (term.kind == Term::Kind::Reduction ? 1 : 0);
 }
 
+/// Written apart from the evaluator's `identity`, as the ops in Theory are.
 Scalar first_total(ReduceKind kind, DType type) {
   if (kind == ReduceKind::Sum || kind == ReduceKind::Dot) return Scalar::from_int(type, 0);
   if (kind == ReduceKind::Product) return Scalar::from_int(type, 1);

@@ -17,9 +17,6 @@ class NodeEncoder {
   Query& query() { return query_; }
   Theory& theory() { return theory_; }
 
-  /// Makes `term` stand for a node that has not been encoded yet.
-  void bind(UOp node, const z3::expr& term) { terms_.insert_or_assign(node, term); }
-
   /// The node's value or, if it has a shape, that of any one element. Constants and elementwise ops have
   /// their meaning, a Range or Var is any value within its bounds, and every other node is any value of its
   /// type. It uses no Facts. Throws Unsupported.

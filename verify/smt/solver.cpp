@@ -139,10 +139,8 @@ Answer Solver::ask(const Question& question, unsigned resource_limit) {
       if (answer.kind == Answer::Kind::Maybe || limit >= resource_limit) return answer;
     }
 
-    const bool rounds_floats =
-        !question.reading.over_reals && !question.encoding.opaque_elements &&
-        !question.encoding.opaque_floats &&
-        any_term(question.reading.instance, [](const Term& term) { return is_float(term.dtype); });
+    const bool rounds_floats = !question.reading.over_reals && !question.encoding.opaque_elements &&
+                               !question.encoding.opaque_floats && has_floats(question.reading.instance);
     Answer answer = state_->solve(claim, formula, by_algebra, {resource_limit, rounds_floats});
     if (answer.kind == Answer::Kind::No) {
       state_->proved.insert(key);

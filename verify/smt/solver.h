@@ -1,6 +1,6 @@
 #pragma once
 
-// The door to Z3: no header outside smt/ names its types.
+// Puts questions about rules to Z3, without exposing its types.
 
 #include <memory>
 #include <mutex>
