@@ -5,6 +5,7 @@
 
 #include "verify/equiv/search.h"
 #include "verify/validate/tensors/comparer.h"
+#include "verify/validate/tensors/renaming.h"
 
 namespace tenet::equiv {
 

@@ -24,8 +24,8 @@ struct Mismatch {
   Difference difference;
 };
 
-/// Tries the leads, then random inputs, and gives those of the `open` results that differ on the first input
-/// on which any does. The Sinks have their results in one order.
+/// Tries an ordinary input, the leads, then random inputs. Gives those of the `open` results that differ on
+/// the first input on which any does. The Sinks have their results in one order.
 std::vector<Mismatch> find_difference(UOp first, UOp second, std::span<const size_t> open,
                                       std::span<const Lead> leads, Licences licences,
                                       const Deadline& deadline);

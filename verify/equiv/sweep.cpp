@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "ir/build.h"
+#include "ir/places.h"
 #include "ir/symbolic.h"
 #include "ir/typing.h"
 
@@ -18,7 +19,6 @@ constexpr size_t kMostViewedAxes = 6;
 /// A reduction may have been split in two. Beyond that, the programs have parted for good.
 constexpr int kMostUnmatched = 2;
 
-bool is_long(UOp node) { return node.op() == Op::Reduce || node.op() == Op::Scatter || node.op() == Op::Put; }
 bool computes(UOp node) { return !node.sources().empty() && !is_movement(node) && node.op() != Op::Sink; }
 
 /// The tensors that are worth a proof of their own: reductions and scatters, and what is moved or used twice.

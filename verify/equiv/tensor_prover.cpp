@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ir/build.h"
+#include "ir/places.h"
 #include "ir/symbolic.h"
 #include "ir/typing.h"
 #include "verify/validate/tensors/same_tensor.h"
@@ -54,8 +55,7 @@ Ruling TensorProver::same_operands(UOp a, UOp b, Effort effort) {
     a = a[0];
     b = b[0];
   }
-  const bool is_long = a.op() == Op::Reduce || a.op() == Op::Scatter || a.op() == Op::Put;
-  if (!is_long || a.op() != b.op() || a.arg() != b.arg() ||
+  if (!is_long(a) || a.op() != b.op() || a.arg() != b.arg() ||
       !std::ranges::equal(
           a.sources(), b.sources(), {}, [](UOp node) { return type_of(node); },
           [](UOp node) { return type_of(node); }))

@@ -34,7 +34,9 @@ class TensorProver {
   std::vector<Lead> leads_;
 };
 
-/// Whether each element of the node is an element of its source, or zero.
-inline bool is_movement(UOp node) { return has_flag(node.op(), View) || node.op() == Op::Pad; }
+/// Whether one of its elements may depend on any number of those of its sources.
+inline bool is_long(UOp node) {
+  return node.op() == Op::Reduce || node.op() == Op::Scatter || node.op() == Op::Put;
+}
 
 }  // namespace tenet::equiv

@@ -6,10 +6,9 @@
 
 namespace tenet::order {
 
-States::States(UOp kernel_graph)
-    : nodes_(
-          toposort(kernel_graph, [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; })) {
-  for (const UOp node : nodes_) {
+States::States(UOp kernel_graph) : root_(kernel_graph) {
+  const auto is_outside_kernels = [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; };
+  for (const UOp node : toposort(kernel_graph, is_outside_kernels)) {
     if (node.op() == Op::Call) {
       calls_.push_back(node);
     } else if (node.op() == Op::After) {

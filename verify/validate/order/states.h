@@ -18,9 +18,8 @@ class States {
  public:
   explicit States(UOp kernel_graph);
 
-  UOp root() const { return nodes_.back(); }
-  /// Those outside the kernels, sources first.
-  const UOps& nodes() const { return nodes_; }
+  UOp root() const { return root_; }
+  /// Each after those that it waits for.
   const UOps& calls() const { return calls_; }
   const State& of(UOp argument) const { return states_.at(argument); }
 
@@ -34,7 +33,7 @@ class States {
  private:
   size_t position_of(UOp call) const;
 
-  UOps nodes_;
+  UOp root_;
   UOps calls_;
   std::unordered_map<UOp, State> states_;
 };

@@ -2,7 +2,6 @@
 
 // The claims that are made of a traced program. Each function records its obligations.
 
-#include "verify/validate/ruling.h"
 #include "verify/validate/safety/trace.h"
 #include "verify/validate/safety/validator.h"
 

@@ -9,10 +9,6 @@ namespace {
 constexpr int kWidestShift = 62;
 constexpr int kFinestScale = 124;
 
-bool fits(Term term, DType type) {
-  return type == DType::Index || term->bounds.lies_in({min_value(type), max_value(type)});
-}
-
 /// -1 unless the instruction is a constant.
 Wide constant_of(UOp node) { return node.is_const() ? node.value().as_int() : -1; }
 

@@ -14,8 +14,6 @@ using values::Reply;
 constexpr int64_t kMostCases = 1024;
 constexpr int64_t kCasesPerUndecided = 256;
 
-Wide width(Term symbol) { return symbol->bounds.hi - symbol->bounds.lo + 1; }
-
 /// An argument may hold anything. Any other unknown stands in for a value that is not followed.
 bool is_stand_in(Term term) { return term->kind == Kind::Memory && !in_space(term->node, Space::Argument); }
 

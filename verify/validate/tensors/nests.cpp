@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "ir/build.h"
+#include "verify/validate/tensors/renaming.h"
+#include "verify/validate/values/kernels.h"
 
 namespace tenet {
 namespace {
@@ -171,8 +173,7 @@ void check_nests(Comparer& comparer, UOp sink, const NodeMap& buffer_of, const N
     record(ledger, Check::Schedule, std::string(kPass), ruling);
   };
   if (!std::ranges::all_of(program.nests, is_a_nest)) return note(Ruling::unknown("a nest is not one store"));
-  std::unordered_map<UOp, UOps> nests_of;
-  for (const UOp nest : program.nests) nests_of[written_buffer(nest)].push_back(nest);
+  std::unordered_map<UOp, UOps> nests_of = values::nests_by_buffer(program);
 
   NodeMap tensor_of;
   for (const auto& [tensor, buffer] : std::map<UOp, UOp>(buffer_of.begin(), buffer_of.end())) {

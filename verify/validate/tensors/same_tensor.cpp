@@ -4,6 +4,7 @@
 
 #include "ir/build.h"
 #include "ir/typing.h"
+#include "verify/validate/tensors/renaming.h"
 
 namespace tenet {
 namespace {

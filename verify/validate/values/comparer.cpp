@@ -20,8 +20,6 @@ TermList with_closures(Term root) {
   return subterms({root}, [](Term term) { return term->has_closure; });
 }
 
-Wide width(Term symbol) { return symbol->bounds.hi - symbol->bounds.lo + 1; }
-
 }  // namespace
 
 bool Comparer::prove(Term a, Term b, Term given) {

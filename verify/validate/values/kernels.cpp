@@ -38,7 +38,7 @@ NodeSet staged_in_both(UOp a, UOp b) {
 
 UOp first_argument(UOp kernel) {
   for (const UOp buffer : find_all(kernel, Op::Buffer)) {
-    if (in_space(buffer, Space::Argument) && buffer.arg_as<BufferArg>().id == 0) return buffer;
+    if (is_result(buffer)) return buffer;
   }
   return {};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the checks of ValueValidator share.
+// What the checks of loop nests and kernels share.
 
 #include "passes/schedule/nests.h"
 #include "verify/validate/ledger.h"

@@ -30,9 +30,8 @@ struct ValueClaim {
   /// Bools. Nothing is claimed where one is false. They are read as part of the left side.
   UOps assumptions;
   Licences licences;
-  /// The buffers to unfold on each side. Any other buffer holds the same unknown values on both.
+  /// The buffers to unfold on the left. Any other buffer holds the same unknown values on both sides.
   Definitions left_definitions;
-  Definitions right_definitions;
   bool wants_scripts = false;
 };
 

@@ -9,10 +9,6 @@ namespace {
 
 constexpr size_t kMostTerms = 1'000'000;
 
-bool fits(Term term, DType type) {
-  return type == DType::Index || term->bounds.lies_in({min_value(type), max_value(type)});
-}
-
 }  // namespace
 
 TermList subterms(const TermList& roots, const std::function<bool(Term)>& enter) {

@@ -65,6 +65,14 @@ struct TermNode {
   bool is_false() const { return is_constant() && value == Scalar::from_bool(false); }
 };
 
+/// Whether its bounds show that an integer keeps its value in this type.
+inline bool fits(Term term, DType type) {
+  return type == DType::Index || term->bounds.lies_in({min_value(type), max_value(type)});
+}
+
+/// How many values it may take.
+inline Wide width(Term symbol) { return symbol->bounds.hi - symbol->bounds.lo + 1; }
+
 /// The terms that the roots reach, operands first. Those that fail `enter` are left out.
 TermList subterms(const TermList& roots, const std::function<bool(Term)>& enter = nullptr);
 
