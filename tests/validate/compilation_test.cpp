@@ -9,6 +9,7 @@
 #include "ir/text.h"
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
+#include "tests/validate/planted.h"
 #include "verify/validate/validators.h"
 
 namespace tenet {
@@ -25,11 +26,7 @@ Validated validated(UOp sink, CompileOptions options) {
   options.check_stages = true;
   get_programs(sink, options);
   const Ledger& ledger = validation.settle(1);
-  Validated result{ledger.total()};
-  for (const Finding& finding : ledger.findings())
-    result.findings +=
-        fmt::format("{} {} {}: {}\n", finding.verdict, finding.check, finding.subject, finding.detail);
-  return result;
+  return {ledger.total(), testing::lines_of(ledger)};
 }
 
 TEST(SlowCompilation, AnEncoderValidatesOnEachKindOfCore) {

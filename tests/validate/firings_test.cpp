@@ -9,19 +9,14 @@
 #include "rules/shipped.h"
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
+#include "tests/validate/planted.h"
 #include "verify/validate/tensors.h"
 
 namespace tenet {
 namespace {
 
 using ::testing::HasSubstr;
-
-std::string findings_of(const Ledger& ledger) {
-  std::string text;
-  for (const Finding& finding : ledger.findings())
-    text += fmt::format("{} {}: {}\n", finding.verdict, finding.subject, finding.detail);
-  return text;
-}
+using testing::lines_of;
 
 class Firings : public ::testing::Test {
  protected:
@@ -43,7 +38,7 @@ class Firings : public ::testing::Test {
     validator->rule_fired(*std::ranges::find(shipped_rules(), name, &Rule::name), before, after);
     ledger.settle(1);
     EXPECT_EQ(ledger.tally(Check::Firing).proved + std::ssize(ledger.findings()), 1);
-    return findings_of(ledger);
+    return lines_of(ledger);
   }
 
   Graph graph;
@@ -55,7 +50,7 @@ TEST_F(Firings, AGuardThatIsOffByOneIsRefutedWithValues) {
   const UOp position = row * 8 + range(8);
   EXPECT_EQ(recheck("divmod.in_range", floor_mod(position, 32), position), "");
   const std::string found = recheck("divmod.in_range", floor_mod(position, 31), position);
-  EXPECT_THAT(found, HasSubstr("refuted divmod.in_range"));
+  EXPECT_THAT(found, HasSubstr("refuted firing divmod.in_range"));
   EXPECT_THAT(found, HasSubstr("0 against 31, with r0 = 3, r1 = 7"));
 }
 
@@ -132,7 +127,7 @@ TEST_F(Firings, AFalseRuleIsCaughtInACompilation) {
   emit(testing::program(graph, "input x: i32[8]\noutput y = x * 2 // 2\n"), "linear",
        {.extra_rules = {rules.data()}, .observers = {validator.get()}});
   ledger.settle(1);
-  EXPECT_THAT(findings_of(ledger), HasSubstr("refuted mine.halves"));
+  EXPECT_THAT(lines_of(ledger), HasSubstr("refuted firing mine.halves"));
   EXPECT_EQ(ledger.findings().size(), 1);
 }
 
@@ -148,7 +143,7 @@ TEST(SlowFirings, RandomProgramsLeaveNothingUnproved) {
     emit(test.sink, "linear",
          {.math = math, .observers = {firings.get(), tensors.get()}, .random_actions = test.random_actions});
     ledger.settle(1);
-    EXPECT_EQ(findings_of(ledger), "") << "case " << number;
+    EXPECT_EQ(lines_of(ledger), "") << "case " << number;
     proved += ledger.total().proved;
   }
   EXPECT_GT(proved, 1000);

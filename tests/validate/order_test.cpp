@@ -7,6 +7,7 @@
 #include "tests/support/effort.h"
 #include "tests/support/kernel_graphs.h"
 #include "tests/support/programs.h"
+#include "tests/validate/planted.h"
 #include "verify/validate/order/validator.h"
 
 namespace tenet {
@@ -33,10 +34,7 @@ class Order : public ::testing::Test, protected testing::KernelGraphs {
     tell(*order_validator(ledger));
     ledger.settle(1);
     EXPECT_GT(ledger.total().proved + ledger.total().refuted, 0);
-    std::string text;
-    for (const auto& [check, verdict, subject, detail] : ledger.findings())
-      text += fmt::format("{} {} {}: {}\n", verdict, check, subject, detail);
-    return text;
+    return testing::lines_of(ledger);
   }
   static std::string ordered(UOp before, UOp after) {
     return findings_of([&](Observer& validator) { validator.writes_ordered(before, after); });

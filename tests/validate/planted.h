@@ -9,13 +9,18 @@
 
 namespace tenet::testing {
 
-/// Settles the ledger, and gives each finding on a line of its own.
-inline std::string findings_of(Ledger& ledger) {
-  ledger.settle(1);
+/// Each finding of a settled ledger, on a line of its own.
+inline std::string lines_of(const Ledger& ledger) {
   std::string text;
   for (const Finding& finding : ledger.findings())
     text += fmt::format("{} {} {}: {}\n", finding.verdict, finding.check, finding.subject, finding.detail);
   return text;
+}
+
+/// Settles the ledger, and gives its lines.
+inline std::string findings_of(Ledger& ledger) {
+  ledger.settle(1);
+  return lines_of(ledger);
 }
 
 /// Puts `edit(node)` in place of each node for which that is not null.

@@ -5,19 +5,19 @@
 #include "backends/engine.h"
 #include "ir/build.h"
 #include "tests/support/programs.h"
+#include "tests/validate/planted.h"
 
 namespace tenet {
 namespace {
 
 using ::testing::HasSubstr;
+using testing::with_source;
 using Fault = std::function<void(Nests&)>;
 
 std::string findings_of(Ledger& ledger) {
   ledger.settle(1);
-  std::string text = ledger.total().proved + std::ssize(ledger.findings()) == 0 ? "nothing was checked" : "";
-  for (const Finding& finding : ledger.findings())
-    text += fmt::format("{} {} {}: {}\n", finding.verdict, finding.check, finding.subject, finding.detail);
-  return text;
+  return ledger.total().proved + std::ssize(ledger.findings()) == 0 ? "nothing was checked"
+                                                                    : testing::lines_of(ledger);
 }
 
 /// Shows a validator the scheduler's nests with a fault in them.
@@ -52,12 +52,6 @@ Fault changing(Op op, const std::function<UOp(UOp)>& change) {
       return node.op() == op ? change(node.with_sources(sources)) : node.with_sources(sources);
     });
   };
-}
-
-UOp with_source(UOp node, size_t position, UOp source) {
-  UOps sources(node.sources().begin(), node.sources().end());
-  sources[position] = source;
-  return node.with_sources(sources);
 }
 
 TEST(Nests, ADroppedPadMaskIsRefuted) {
