@@ -20,12 +20,6 @@ std::shared_ptr<const Backend> on(const GpuChoice& gpu, const std::shared_ptr<co
   return chosen ? chosen : backend;
 }
 
-std::shared_ptr<const Backend> usable(std::string_view name, std::shared_ptr<const Backend> backend) {
-  if (const std::optional<std::string> lack = backend->lack())
-    fail<MissingError>("the back end `{}` is not available: {}", name, *lack);
-  return backend;
-}
-
 }  // namespace
 
 Target Backend::target(int threads) const { return host_target(threads); }
@@ -91,10 +85,11 @@ const std::shared_ptr<const Backend>& Registry::named(std::string_view name) con
                      fmt::join(available(), ", "));
 }
 
-const Backend& Registry::at(std::string_view name) const { return *usable(name, named(name)); }
-
 std::shared_ptr<const Backend> Registry::at(std::string_view name, const GpuChoice& gpu) const {
-  return usable(name, on(gpu, named(name)));
+  std::shared_ptr<const Backend> backend = on(gpu, named(name));
+  if (const std::optional<std::string> lack = backend->lack())
+    fail<MissingError>("the back end `{}` is not available: {}", name, *lack);
+  return backend;
 }
 
 bool Registry::uses_gpu(std::string_view name) const {

@@ -69,8 +69,7 @@ class Registry {
 
   /// The evaluator, then those that this machine can run, in the order in which they were added.
   std::vector<std::string> available(GpuChoice gpu = {}) const;
-  /// Each throws MissingError, saying why, unless it is available.
-  const Backend& at(std::string_view name) const;
+  /// Throws MissingError, saying why, unless it is available.
   std::shared_ptr<const Backend> at(std::string_view name, const GpuChoice& gpu) const;
   /// Whether there is one of this name that runs on a GPU.
   bool uses_gpu(std::string_view name) const;

@@ -77,4 +77,16 @@ Image image_of(const Leaves& leaves, const Rendering& rendering) {
   return image;
 }
 
+std::vector<size_t> last_steps_of(const Image& image) {
+  std::vector<size_t> last_steps(image.slots.size(), SIZE_MAX);
+  for (size_t step = 0; step < image.once.size(); ++step) {
+    for (const size_t slot : image.once[step].arguments) last_steps[slot] = step;
+  }
+  for (const Launch& launch : image.every_run) {
+    for (const size_t slot : launch.arguments) last_steps[slot] = SIZE_MAX;
+  }
+  for (const size_t slot : image.results) last_steps[slot] = SIZE_MAX;
+  return last_steps;
+}
+
 }  // namespace tenet

@@ -50,4 +50,7 @@ struct Image {
 /// It lacks its objects.
 Image image_of(const Leaves& leaves, const Rendering& rendering);
 
+/// By slot, the last step of `once` that takes it, after which its memory can go. SIZE_MAX if it has to stay.
+std::vector<size_t> last_steps_of(const Image& image);
+
 }  // namespace tenet

@@ -7,13 +7,12 @@
 
 #include <cmath>
 
+#include "backends/instructions.h"
+
 namespace tenet::c {
 namespace {
 
 using Text = std::string;
-
-bool has_sign(DType type) { return is_signed(type) || type == DType::Index; }
-bool may_be(const Facts& facts, Wide value) { return facts.lo <= value && value <= facts.hi; }
 
 Text as(DType type, const Text& x) { return fmt::format("({})({})", type_name(type), x); }
 Text unsigned_value(DType type, const Text& x) {

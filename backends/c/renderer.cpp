@@ -7,6 +7,7 @@
 
 #include "backends/c/elementwise.h"
 #include "backends/c/text.h"
+#include "backends/instructions.h"
 #include "ir/evaluator.h"
 #include "passes/codegen/linear.h"
 #include "passes/kernel.h"
@@ -15,13 +16,6 @@ namespace tenet {
 namespace {
 
 using namespace c;
-
-int64_t lanes_of(UOp node) {
-  if (node.op() != Op::Store) return element_count(node.shape());
-  return std::max({lanes_of(node[0]), lanes_of(node[1]), lanes_of(node[2])});
-}
-
-bool is_access(UOp node) { return node.op() == Op::Load || node.op() == Op::Store; }
 
 class BodyWriter : public BlockText {
  public:
@@ -146,7 +140,7 @@ class BodyWriter : public BlockText {
   }
 
   std::string expression(UOp node, std::string_view lane) {
-    if (is_access(node)) {
+    if (node.op() == Op::Load) {
       const std::string held = element(node[0], lane) + (node.dtype() == DType::Bool ? " != 0" : "");
       return node[1].facts().is_true() ? held : fmt::format("{} ? {} : 0", operand(node[1], lane).text, held);
     }

@@ -32,6 +32,7 @@ class CpuExecutable final : public Executable {
         library_(backend.load(image.objects)),
         runtime_(threads, most_scratch(image)),
         arena_(image.arena_bytes, binder_.variables().empty() ? Pages::Use::Whole : Pages::Use::Part),
+        last_steps_(last_steps_of(image)),
         once_(std::move(image.once)),
         every_run_(std::move(image.every_run)),
         buffers_(image.slots.size()),
@@ -43,12 +44,6 @@ class CpuExecutable final : public Executable {
     }
     for (size_t slot = 0; slot < buffers_.size(); ++slot)
       place(buffers_[slot], image.slots[slot], leaves, image);
-    for (size_t step = 0; step < once_.size(); ++step) {
-      for (const size_t slot : once_[step].arguments) buffers_[slot].last_step = step;
-    }
-    for (const Launch& launch : every_run_) {
-      for (const size_t slot : launch.arguments) buffers_[slot].last_step = SIZE_MAX;
-    }
     add_results(sink, image.results);
   }
 
@@ -93,8 +88,7 @@ class CpuExecutable final : public Executable {
     std::byte* address = nullptr;
     std::optional<Array> memory;  ///< unless it is an input, is in the arena, or is not needed now
     int64_t bytes = 0;
-    bool is_fresh = false;        ///< it is a result or in the arena, so each run writes it anew
-    size_t last_step = SIZE_MAX;  ///< of `once_`, if no later call takes it
+    bool is_fresh = false;  ///< it is a result or in the arena, so each run writes it anew
     bool is_result = false;
 
     void hold(Array array) { address = memory.emplace(std::move(array)).data(); }
@@ -130,7 +124,6 @@ class CpuExecutable final : public Executable {
         buffer.hold(Array(sink[i].dtype(), sink[i].shape()));
         buffer.is_fresh = true;
       }
-      buffer.last_step = SIZE_MAX;
       Result& result = results_.emplace_back(slots[i], type_of(sink[i]), sink[i].shape(), !buffer.is_result);
       buffer.is_result = true;
       values_.push_back(buffer.memory->reshaped(result.live));
@@ -155,7 +148,7 @@ class CpuExecutable final : public Executable {
       if (!written.memory) written.hold(Array(DType::U8, {written.bytes}));
       start(launch);
       for (const size_t slot : launch.arguments) {
-        if (buffers_[slot].last_step == steps_done_) buffers_[slot] = {};
+        if (last_steps_[slot] == steps_done_) buffers_[slot] = {};
       }
     }
   }
@@ -234,6 +227,7 @@ class CpuExecutable final : public Executable {
   std::unique_ptr<Library> library_;
   CpuRuntime runtime_;
   Pages arena_;
+  std::vector<size_t> last_steps_;
   std::vector<Launch> once_;
   std::vector<Launch> every_run_;
   std::vector<Buffer> buffers_;  ///< by slot

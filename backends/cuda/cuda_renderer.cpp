@@ -9,6 +9,7 @@
 #include "backends/cuda/dialect.h"
 #include "backends/cuda/kernels.h"
 #include "backends/cuda/renderers.h"
+#include "backends/instructions.h"
 #include "ir/evaluator.h"
 #include "passes/codegen/linear.h"
 #include "passes/kernel.h"
@@ -83,7 +84,7 @@ class BodyWriter : public BlockText {
       default: break;
     }
     Texts lanes;
-    for (int64_t lane = 0; lane < element_count(node.shape()); ++lane) {
+    for (int64_t lane = 0; lane < lanes_of(node); ++lane) {
       lanes.push_back(node.op() == Op::Iota
                           ? literal(helpers_, Scalar::from_int(node.dtype(), lane))
                           : define(node.dtype() == DType::Index ? index_type_(node) : node.dtype(),
@@ -195,7 +196,7 @@ class BodyWriter : public BlockText {
     const std::string type =
         width == 1 ? std::string(type_name(load.dtype())) : pack_type(load.dtype(), width);
     Texts lanes;
-    for (int64_t first = 0; first < access_lanes(load); first += width) {
+    for (int64_t first = 0; first < lanes_of(load); first += width) {
       const std::string name = fresh_name("v");
       const std::string source = place(load[0], first, width);
       line(load[1].facts().is_true()
@@ -211,7 +212,7 @@ class BodyWriter : public BlockText {
 
   void write_store(UOp store) {
     const int64_t width = access_width(store);
-    for (int64_t first = 0; first < access_lanes(store); first += width) {
+    for (int64_t first = 0; first < lanes_of(store); first += width) {
       line(fmt::format("{}{} = {};", condition(store[2], first), place(store[0], first, width),
                        width == 1 ? at(store[1], first) : pack(store[1], first, width)));
     }

@@ -26,7 +26,7 @@ class GpuExecutable final : public Executable {
         driver_(stream_.driver()),
         guards_memory_(guards_memory),
         slots_(image.slots),
-        every_run_(std::move(image.every_run)),
+        every_run_(image.every_run),
         addresses_(slots_.size()),
         staging_(leaves.params.size()) {
     const Stream::Use use(stream_);
@@ -109,14 +109,7 @@ class GpuExecutable final : public Executable {
 
   /// Each weight is freed as soon as it has been packed.
   void compute_constants(const Leaves& leaves, const Image& image) {
-    std::vector<size_t> last_step(slots_.size());
-    for (size_t step = 0; step < image.once.size(); ++step) {
-      for (const size_t slot : image.once[step].arguments) last_step[slot] = step;
-    }
-    for (const Launch& launch : every_run_) {
-      for (const size_t slot : launch.arguments) last_step[slot] = SIZE_MAX;
-    }
-    for (const size_t slot : image.results) last_step[slot] = SIZE_MAX;
+    std::vector<size_t> last_step = last_steps_of(image);
     for (size_t step = 0; step < image.once.size(); ++step) {
       const Launch& launch = image.once[step];
       for (const size_t slot : launch.arguments) place(slot, leaves, image);

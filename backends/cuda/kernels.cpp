@@ -23,12 +23,6 @@ UOps arguments_of(UOp linear) {
   return arguments;
 }
 
-int64_t access_lanes(UOp access) {
-  int64_t lanes = 1;
-  for (const UOp source : access.sources()) lanes = std::max(lanes, element_count(source.shape()));
-  return lanes;
-}
-
 int64_t access_alignment(UOp access, int64_t lane) {
   const UOp address = access[0];
   const int64_t size = byte_size(address.dtype());

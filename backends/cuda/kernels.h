@@ -13,9 +13,6 @@ namespace tenet::cuda {
 /// By position. One that the program does not use is null.
 UOps arguments_of(UOp linear);
 
-/// The lanes of a Load or Store.
-int64_t access_lanes(UOp access);
-
 /// A power of two, of at most 16 bytes, to which the address of this lane of an access is known to be
 /// aligned.
 int64_t access_alignment(UOp access, int64_t lane);

@@ -110,7 +110,7 @@ class GpuBodyWriter final : public BodyWriter {
     const int64_t width = access_width(load);
     const Type type = stored_type(load.dtype(), width);
     std::vector<Value> lanes;
-    for (int64_t first = 0; first < access_lanes(load); first += width) {
+    for (int64_t first = 0; first < lanes_of(load); first += width) {
       const auto read = [&] {
         return out_.emit(type, "load {}, {}, align {}", type, pointer_to(load[0], first),
                          access_alignment(load, first));
@@ -135,7 +135,7 @@ class GpuBodyWriter final : public BodyWriter {
 
   void write_store(UOp store) override {
     const int64_t width = access_width(store);
-    const Value value = to_memory(store, access_lanes(store));
+    const Value value = to_memory(store, lanes_of(store));
     const bool gated = !store[2].facts().is_true();
     for (int64_t first = 0; first < value.type.lanes; first += width) {
       if (gated) open_branch(lane_of(values_.at(store[2]), first));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/instructions.h"
 #include "backends/llvm/elementwise.h"
 #include "passes/codegen/linear.h"
 
@@ -7,8 +8,6 @@ namespace tenet::llvm_ir {
 
 inline constexpr Type kPointer{"ptr"};
 inline constexpr Type kCounter{"i64"};
-
-inline int64_t lanes_of(UOp node) { return element_count(node.shape()); }
 
 /// In memory a bool is a byte.
 Type stored_type(DType type, int64_t lanes);

@@ -2,14 +2,11 @@
 
 #include <vector>
 
+#include "backends/instructions.h"
 #include "backends/llvm/floats.h"
 
 namespace tenet::llvm_ir {
 namespace {
-
-bool has_sign(DType type) { return is_signed(type) || type == DType::Index; }
-
-bool may_be(const Facts& facts, Wide value) { return facts.lo <= value && value <= facts.hi; }
 
 std::string_view predicate(Op op, DType type) {
   const bool floats = is_float(type);

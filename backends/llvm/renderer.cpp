@@ -1,7 +1,5 @@
 #include "backends/llvm/renderer.h"
 
-#include <algorithm>
-
 #include "backends/llvm/body_writer.h"
 #include "backends/llvm/tiles.h"
 #include "passes/codegen/transposes.h"
@@ -115,7 +113,7 @@ class CpuBodyWriter final : public BodyWriter {
   }
 
   void write_store(UOp store) override {
-    const int64_t lanes = std::max({lanes_of(store[0]), lanes_of(store[1]), lanes_of(store[2])});
+    const int64_t lanes = lanes_of(store);
     const int alignment = byte_size(store[1].dtype());
     const bool gated = !store[2].facts().is_true();
     const Value pointer = pointer_for(store, lanes);
