@@ -9,8 +9,6 @@
 namespace tenet::simulator {
 namespace {
 
-using Wide = __int128;
-
 std::optional<Rounding> take_rounding(Statement& in, std::initializer_list<std::string_view> names) {
   const std::optional<size_t> position = in.take_one_of(names);
   return position ? std::optional(static_cast<Rounding>(*position)) : std::nullopt;

@@ -8,8 +8,6 @@
 namespace tenet::simulator {
 namespace {
 
-using Wide = __int128;
-
 Wide value_of(Type type, Bits bits) {
   return type.is_signed() ? Wide{type.as_signed(bits)} : Wide{type.as_unsigned(bits)};
 }

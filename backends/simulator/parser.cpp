@@ -10,7 +10,6 @@ namespace {
 
 using Flow = Instruction::Flow;
 constexpr size_t kNone = std::string_view::npos;
-constexpr std::string_view kBlanks = " \t\r\n";
 /// Dynamic shared memory follows the static at this alignment.
 constexpr size_t kSharedAlignment = 16;
 
@@ -20,10 +19,10 @@ std::string without_comments(std::string_view source) {
   for (size_t at = 0; (at = text.find('/', at)) != kNone; ++at) {
     const bool ends_with_line = text.compare(at, 2, "//") == 0;
     if (!ends_with_line && text.compare(at, 2, "/*") != 0) continue;
-    const size_t end = std::min(text.find(ends_with_line ? "\n" : "*/", at), text.size() - 2);
-    std::replace_if(
-        text.begin() + at, text.begin() + end + (ends_with_line ? 0 : 2), [](char c) { return c != '\n'; },
-        ' ');
+    const std::string_view closer = ends_with_line ? "\n" : "*/";
+    const size_t found = text.find(closer, at + 2);
+    const size_t end = found == kNone ? text.size() : found + closer.size();
+    std::replace_if(text.begin() + at, text.begin() + end, [](char c) { return c != '\n'; }, ' ');
   }
   return text;
 }

@@ -55,7 +55,6 @@ class Statement {
   /// The last type among the modifiers, which stays there.
   std::optional<Type> last_type() const;
 
-  size_t operand_count() const { return operands_.size(); }
   std::string_view operand(size_t position);
   Row row(size_t position) { return row_of(operand(position)); }
   /// Of `{a, b}` or `a|b`, or else of the one operand.
@@ -80,6 +79,8 @@ class Statement {
   std::vector<std::string_view> operands_;
   size_t operands_used_ = 0;
 };
+
+inline constexpr std::string_view kBlanks = " \t\r\n";
 
 std::string_view trimmed(std::string_view text);
 /// The parts between any of the separators, outside brackets, trimmed and not empty.

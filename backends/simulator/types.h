@@ -10,6 +10,8 @@ namespace tenet::simulator {
 
 /// What a register holds in one thread. The bits above a value's type mean nothing.
 using Bits = uint64_t;
+/// It holds any 64-bit integer, signed or not.
+using Wide = __int128;
 
 /// Given wherever PTX leaves a value unspecified. It is odd, large at every width, and a NaN of any format.
 inline constexpr Bits kHostile = 0xfffb'ffdb'fffb'ffdb;

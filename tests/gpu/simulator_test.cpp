@@ -32,8 +32,7 @@ struct Ran {
   std::string fault;
 };
 
-/// The body finds a buffer at `%base`, its own word of that at `%own`, its own word of shared
-/// memory at
+/// The body finds a buffer at `%base`, its own word of that at `%own`, its own word of shared memory at
 /// `%near`, and its number in `%t`.
 Ran run(const std::string& body, Shape shape = {}) {
   Ran ran{std::vector<uint32_t>(kWords)};
@@ -215,6 +214,13 @@ TEST(Simulator, RefusesWhatItDoesNotKnowAndWhatCannotLaunch) {
   expect_fault("", {.threads = 1025}, "launch limit", "1025 threads");
   expect_fault("", {.groups = 0}, "launch limit", "0 groups");
   expect_fault("", {.shared_bytes = 300'000}, "shared memory", "300000");
+}
+
+TEST(Simulator, TakesAModuleThatEndsWithAComment) {
+  Stream stream({.simulate = true});
+  const Stream::Use use(stream);
+  for (const std::string end : {"// end", "// end\n", "/* end */"})
+    EXPECT_NO_THROW(stream.load_module(".target sm_80\n" + end)) << end;
 }
 
 TEST(Simulator, CountsTransactionsAndBankConflicts) {
