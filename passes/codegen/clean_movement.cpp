@@ -20,12 +20,6 @@ bool is_clean(UOp node) {
   return is_buffer(node) || (node.shape().empty() && !is_movement(node));
 }
 
-UOp inside(Graph& graph, std::span<const UOp> indices, const Shape& shape) {
-  UOp all = graph.boolean(true);
-  for (size_t axis = 0; axis < shape.size(); ++axis) all = all & within(indices[axis], shape[axis]);
-  return all;
-}
-
 UOp gated(UOp load, UOp gate) { return load.with_sources(UOps{load[0], load[1] & gate}); }
 
 /// Whether two lanes of a store to this place can be one element.
@@ -106,9 +100,9 @@ class Scalarizer {
     const UOps from = source_indices(node, indices, context_);
     const UOp source = get(node[0], from);
     if (!source) return {};
-    if (is_place(node)) return gated(source, inside(graph_, indices, node.shape()));
+    if (is_place(node)) return gated(source, inside_shape(graph_, indices, node.shape()));
     if (node.op() != Op::Pad) return source;
-    return where(inside(graph_, from, node[0].shape()), source, constant_like(node, 0));
+    return where(inside_shape(graph_, from, node[0].shape()), source, constant_like(node, 0));
   }
 
   UOp indexed(UOp node, const UOps& indices) {
@@ -117,7 +111,7 @@ class Scalarizer {
     for (UOp& index : *own) index = cast(index, DType::Index);
     const bool is_partial = own->size() < node[0].shape().size();
     const UOp source = get(node[0], is_partial ? concatenated(*own, indices) : *own);
-    return source ? gated(source, inside(graph_, indices, node.shape())) : UOp();
+    return source ? gated(source, inside_shape(graph_, indices, node.shape())) : UOp();
   }
 
   UOp reduced(UOp node, const UOps& indices) {
@@ -125,7 +119,7 @@ class Scalarizer {
     const UOp term = get(node[0], reduce_source_indices(node, indices, ranges));
     if (!term) return {};
     const ReduceKind kind = node.arg_as<ReduceArg>().kind;
-    const DType type = kind == ReduceKind::Sum && is_half(node.dtype()) ? DType::F32 : node.dtype();
+    const DType type = total_type(node);
     return cast(fold(kind, graph_.constant(identity(kind, type)), UOps{cast(term, type)}, ranges),
                 node.dtype());
   }

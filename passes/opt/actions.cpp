@@ -1,7 +1,6 @@
 #include "passes/opt/actions.h"
 
 #include <algorithm>
-#include <array>
 
 #include "ir/build.h"
 #include "ir/traverse.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/build.h"
-#include "ir/traverse.h"
 #include "passes/accesses.h"
 #include "passes/kernel.h"
 #include "passes/opt/heuristics.h"
@@ -85,7 +84,7 @@ TiledLoops split_into_tiles(Tuning& tuning, const Contraction& contraction, cons
 bool tile_contraction(Tuning& tuning, UOp nest) {
   KernelEditor& editor = tuning.editor;
   const UOp fold = contraction_in(nest);
-  if (!fold || std::ranges::count(nest.bound_ranges(), Role::Ordered, &UOp::role) > 0) return false;
+  if (!fold || has_role(nest.bound_ranges(), Role::Ordered)) return false;
   const UOps staging = staging_loops(nest);
   const Contraction contraction{
       nest,

@@ -8,6 +8,7 @@
 #include "passes/codegen/tensor_cores.h"
 #include "passes/kernel.h"
 #include "passes/opt/groups.h"
+#include "passes/opt/loop_tools.h"
 
 namespace tenet {
 namespace {
@@ -220,9 +221,8 @@ class Tiler {
       if (!reads_constant(access, tuning_.constant) || is_contiguous(access, layout.back())) continue;
       Ints whole = ids_of(access.free_ranges());
       const auto rank = [&](int64_t id) {
-        return std::pair(std::ranges::find(layout, id) - layout.end() == 0
-                             ? -1
-                             : std::ranges::find(layout, id) - layout.begin(),
+        const auto found = std::ranges::find(layout, id);
+        return std::pair(found == layout.end() ? -1 : found - layout.begin(),
                          std::ranges::find(tiles, id) - tiles.begin());
       };
       std::ranges::stable_sort(whole, {}, rank);

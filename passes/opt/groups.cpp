@@ -11,6 +11,7 @@
 #include "passes/accesses.h"
 #include "passes/kernel.h"
 #include "passes/opt/lane_costs.h"
+#include "passes/opt/loop_tools.h"
 
 namespace tenet {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/opt/heuristics.h"
+#include "passes/opt/tuning.h"
 
 namespace tenet {
 

@@ -61,10 +61,8 @@ UOp peeled(UOp binder, UOp range) {
 }  // namespace
 
 UOp edit_binders(UOp kernel, UOp range, const std::function<UOp(UOp binder)>& edit) {
-  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
-    const UOp rebuilt = node.with_sources(sources);
-    return std::ranges::count(node.bound_ranges(), range) > 0 ? edit(rebuilt) : rebuilt;
-  });
+  const auto closes = [&](UOp node) { return std::ranges::count(node.bound_ranges(), range) > 0; };
+  return lower_each(kernel, closes, edit);
 }
 
 UOp split_loop(UOp kernel, UOp range, int64_t amount) {

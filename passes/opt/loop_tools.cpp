@@ -1,7 +1,9 @@
+#include "passes/opt/loop_tools.h"
+
 #include <algorithm>
 
 #include "passes/kernel.h"
-#include "passes/opt/groups.h"
+#include "passes/opt/tuning.h"
 
 namespace tenet {
 
@@ -17,10 +19,8 @@ int64_t LoopTools::split(int64_t id, int64_t amount) {
   return amount == 1 || editor_.try_apply({Kind::Split, {id}, amount}) ? kNoLoop : inner;
 }
 
-int64_t LoopTools::split_off(int64_t id, int64_t amount, Kind kind) {
-  const int64_t inner = split(id, std::min(amount, extent(id)));
-  assign(inner, kind);
-  return inner;
+void LoopTools::split_off(int64_t id, int64_t amount, Kind kind) {
+  assign(split(id, std::min(amount, extent(id))), kind);
 }
 
 void LoopTools::assign(int64_t id, Kind kind) { editor_.try_apply({kind, {id}}); }

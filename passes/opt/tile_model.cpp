@@ -9,7 +9,7 @@
 #include "ir/traverse.h"
 #include "passes/accesses.h"
 #include "passes/kernel.h"
-#include "passes/opt/heuristics.h"
+#include "passes/opt/tuning.h"
 
 namespace tenet {
 namespace {

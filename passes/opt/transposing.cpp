@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/accesses.h"
 #include "passes/kernel.h"
@@ -34,15 +33,15 @@ UOp loop_across(UOp binder, PassContext& context) {
   return {};
 }
 
+double unrolled_copies(std::span<const UOp> ranges) { return trip_count(with_role(ranges, Role::Unrolled)); }
+
 /// The nodes that each trip of `range` makes, once the unrolled loops are written out.
 double nodes_per_trip(UOp binder, UOp range) {
   double count = 0;
   for (const UOp node : toposort(binder)) {
     if (!node.depends_on(range) || node.dtype() == DType::Index || node.op() == Op::Index) continue;
-    double copies = has_flag(node.op(), Transcendental) ? kTranscendentalCycles : 1;
-    for (const UOp loop : node.free_ranges())
-      copies *= loop.role() == Role::Unrolled ? static_cast<double>(loop.extent()) : 1;
-    count += copies;
+    const double each = has_flag(node.op(), Transcendental) ? kTranscendentalCycles : 1;
+    count += each * unrolled_copies(node.free_ranges());
   }
   return count;
 }
@@ -57,9 +56,7 @@ void unroll_across(Tuning& tuning, UOp binder, UOp range) {
       (folds && range != binder.bound_ranges().back()))
     return;
   const int64_t lanes = lanes_for(own_nodes(binder), tuning.target());
-  double copies = 1;
-  for (const UOp loop : concatenated(binder.free_ranges(), binder.bound_ranges()))
-    copies *= loop.role() == Role::Unrolled ? static_cast<double>(loop.extent()) : 1;
+  const double copies = unrolled_copies(binder.free_ranges()) * unrolled_copies(binder.bound_ranges());
   Ints sides;
   for (int64_t side = lanes; side >= kLeastSide; side /= 2) {
     const auto trips = static_cast<double>(side);

@@ -148,9 +148,7 @@ class NestBuilder {
     const UOps inner = source_indices(pad, indices, context_);
     const UOp value = known(pad[0], inner);
     if (!value) return {};
-    UOp inside = pad.graph().boolean(true);
-    for (size_t axis = 0; axis < inner.size(); ++axis)
-      inside = inside & within(inner[axis], pad[0].shape()[axis]);
+    UOp inside = inside_shape(pad.graph(), inner, pad[0].shape());
     if (pad[0].is_symbolic()) inside = inside & live_gate(pad.graph(), inner, pad[0].sizes());
     return where(inside, value, constant_like(pad, 0));
   }
@@ -172,7 +170,7 @@ class NestBuilder {
     const UOp value = known(reduce[0], reduce_source_indices(reduce, indices, entry->second));
     if (!value) return {};
     const ReduceKind kind = reduce.arg_as<ReduceArg>().kind;
-    const DType type = kind == ReduceKind::Sum && is_half(reduce.dtype()) ? DType::F32 : reduce.dtype();
+    const DType type = total_type(reduce);
     const UOp initial = reduce.graph().constant(identity(kind, type));
     UOp term = cast(value, type);
     if (const Sizes sizes = reduced_sizes(reduce); !all_fixed(sizes)) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
 #include "passes/observer.h"
 #include "passes/schedule/passes.h"
 

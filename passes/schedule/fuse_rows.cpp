@@ -42,7 +42,7 @@ size_t shared_axes(UOp producer, UOp consumer) {
 }
 
 Judged judge_rows(UOp producer, UOp consumer, const Target& target) {
-  if (std::ranges::count(consumer.bound_ranges(), Role::Ordered, &UOp::role) > 0)
+  if (has_role(consumer.bound_ranges(), Role::Ordered))
     return {false, "the consumer's loops must stay in order"};
   const UOp buffer = written_buffer(producer);
   const size_t shared = shared_axes(producer, consumer);
@@ -123,8 +123,8 @@ Judged judge(UOp producer, UOp consumer, bool is_first, const Target& target) {
     if (judged.pays && nest && contraction_in(nest))
       judged = judge_contraction(nest, written_buffer(producer), shared, target);
   }
-  FreshIds ids(consumer);
   if (!judged.pays) return judged;
+  FreshIds ids(consumer);
   const UOp both = fused(producer, consumer, ids);
   if (count_contractions(both) != contractions) return {false, "a contraction would lose its tiles"};
   int64_t row_bytes = 0;

@@ -2,7 +2,6 @@
 
 #include "ir/build.h"
 #include "ir/symbolic.h"
-#include "passes/kernel.h"
 
 namespace tenet {
 namespace {
@@ -93,6 +92,17 @@ Sizes reduced_sizes(UOp reduce) {
 }
 
 Shape reduced_shape(UOp reduce) { return bounds_of(reduced_sizes(reduce)); }
+
+DType total_type(UOp reduce) {
+  const bool sums = reduce.arg_as<ReduceArg>().kind == ReduceKind::Sum;
+  return sums && is_half(reduce.dtype()) ? DType::F32 : reduce.dtype();
+}
+
+UOp inside_shape(Graph& graph, std::span<const UOp> indices, const Shape& shape) {
+  UOp all = graph.boolean(true);
+  for (size_t axis = 0; axis < shape.size(); ++axis) all = all & within(indices[axis], shape[axis]);
+  return all;
+}
 
 UOp counter_behind(UOp put) {
   const UOp counter = iota(put.graph(), DType::I64, product_of(put.sizes()));

@@ -19,6 +19,12 @@ UOps reduce_source_indices(UOp reduce, std::span<const UOp> indices, std::span<c
 Sizes reduced_sizes(UOp reduce);
 Shape reduced_shape(UOp reduce);
 
+/// The type in which a Reduce keeps its total. Halves are summed at f32.
+DType total_type(UOp reduce);
+
+/// Whether each index lies within its axis.
+UOp inside_shape(Graph& graph, std::span<const UOp> indices, const Shape& shape);
+
 /// The vector of all positions in a Put's tensor, if its own are a view of that which repeats none. Such a
 /// Put needs neither checks nor an order. Null for any other.
 UOp counter_behind(UOp put);

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "ir/build.h"
-#include "ir/traverse.h"
 #include "passes/accesses.h"
 #include "passes/schedule/passes.h"
 

@@ -1,13 +1,11 @@
 #include "passes/schedule/schedule.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 
+#include "ir/calls.h"
 #include "ir/text.h"
 #include "passes/devices/place.h"
-#include "passes/observer.h"
 #include "passes/schedule/passes.h"
 
 namespace tenet {
@@ -68,7 +66,7 @@ UOp get_kernel_graph(UOp sink, PassContext& context) {
 
 KernelizeMap get_kernelize_map(UOp sink, PassContext& context) {
   Schedule schedule(sink);
-  for (const UOp tensor : toposort(sink.sources(), [](UOp node) { return node.op() != Op::Sink; }))
+  for (const UOp tensor : nodes_outside_callees(sink.sources()))
     schedule.followed[tensor] = {tensor, all_axes(tensor)};
   run_passes(kPasses, schedule, context);
   return {schedule.kernel_graph, std::move(schedule.followed)};
