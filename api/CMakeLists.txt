@@ -1,10 +1,12 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp viewer/*.cpp)
 add_executable(tenet ${sources})
 tenet_embed(tenet example_programs ${PROJECT_SOURCE_DIR}/examples/*.tenet)
-target_link_libraries(tenet PRIVATE tenet_fuzz tenet_verify CLI11::CLI11 nlohmann_json::nlohmann_json)
+tenet_embed(tenet viewer_files ${CMAKE_CURRENT_SOURCE_DIR}/viewer/page/*)
+target_link_libraries(tenet PRIVATE tenet_fuzz tenet_verify CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
+add_subdirectory(viewer/graphviz)
 
 # This runs once per process, and optimising CLI11 would double its time to compile.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -14,7 +16,7 @@ set_source_files_properties(cli/arguments.cpp cli/proof_sarif.cpp
 # The same program, small enough to carry to another machine with its libraries.
 add_executable(tenet_portable EXCLUDE_FROM_ALL $<TARGET_OBJECTS:tenet>)
 set_target_properties(tenet_portable PROPERTIES TENET_STATIC_LLVM ON LINKER_LANGUAGE CXX)
-target_link_libraries(tenet_portable PRIVATE tenet_fuzz tenet_verify)
+target_link_libraries(tenet_portable PRIVATE tenet_fuzz tenet_verify ZLIB::ZLIB)
 target_link_options(tenet_portable PRIVATE -Wl,--gc-sections -Wl,--as-needed)
 
 # The library. It exports only what tenet/*.h declares, and its users need no other headers.

@@ -114,6 +114,12 @@ Rendering render(UOp sink, const Renderer& renderer, const CompileOptions& optio
 /// What `emit` can print, in pipeline order.
 std::vector<std::string> emit_stages();
 
+/// The first of those, at which the program is one graph.
+std::vector<std::string> graph_stages();
+
+/// Compiles as far as one of `graph_stages`, and gives that stage as a program that `evaluate` runs.
+UOp graph_at(UOp sink, std::string_view stage, const CompileOptions& options = {});
+
 /// Compiles as far as one of `emit_stages`, and gives that stage as text.
 std::string emit(UOp sink, std::string_view stage, const CompileOptions& options = {});
 

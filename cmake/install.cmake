@@ -3,9 +3,11 @@
 include(CMakePackageConfigHelpers)
 
 set(plugins tenet_simulator)
-if(TARGET tenet_mpi)
-  list(APPEND plugins tenet_mpi)
-endif()
+foreach(optional tenet_mpi tenet_graphviz)
+  if(TARGET ${optional})
+    list(APPEND plugins ${optional})
+  endif()
+endforeach()
 set_target_properties(tenet tenet_api ${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 set_target_properties(tenet_api PROPERTIES EXPORT_NAME tenet)
 

@@ -3,6 +3,8 @@
 
 #include "api/cli/arguments.h"
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <memory>
@@ -19,6 +21,7 @@
 #include "api/cli/prove.h"
 #include "api/cli/run.h"
 #include "api/cli/simplify.h"
+#include "api/cli/view.h"
 #include "front/file_ending.h"
 #include "ir/error.h"
 #include "ir/suggest.h"
@@ -178,7 +181,9 @@ void declare_run(CLI::App& command, RunOptions& options) {
 void declare_compile(CLI::App& command, EmitOptions& options) {
   declare_model(command, options.model);
   declare_cache(command, options.model.compile);
-  command.add_option("--emit", options.stage, "The stage to print")->check(CLI::IsMember(emit_stages()));
+  command.add_option("--emit", options.stage, "The stage to print; dot and dot:STAGE are for Graphviz")
+      ->check(CLI::IsMember(emit_choices())
+                  .description(fmt::format("{{{},dot}}", fmt::join(emit_stages(), ","))));
   command.add_option("--standalone", options.standalone, "Write the model as C, to PATH.c and PATH.h")
       ->type_name("PATH");
   command
@@ -198,6 +203,15 @@ void declare_bench(CLI::App& command, BenchOptions& options) {
       ->excludes(seconds);
   command.add_flag("--profile", options.profile, "List each kernel's time, and its share of the roofline");
   declare_cache(command, options.model.compile);
+}
+
+void declare_view(CLI::App& command, ViewOptions& options) {
+  declare_model(command, options.model);
+  // Inputs that are not given are always made up.
+  command.get_option("--seed")->remove_needs(command.get_option("--random-inputs"));
+  declare_written_file(command, "-o,--output", options.output, "Write the page here (default trace.html)");
+  command.add_flag("--no-run", options.no_run, "Do not run the model, and give no times");
+  command.add_flag("--no-validate", options.no_validate, "Do not check the steps with Z3");
 }
 
 void declare_info(CLI::App& command, InfoOptions& options) {
@@ -387,6 +401,8 @@ Status run_command_line(int argc, const char* const* argv) {
                "model.onnx --emit source --validate", declare_compile, emit_model);
   commands.add("bench", "Time a model", "model.onnx --random-inputs --runs 10 --profile", declare_bench,
                bench_model);
+  commands.add("view", "Write a web page that shows each step of a compilation", "model.onnx -o trace.html",
+               declare_view, view_model);
   commands.add("info", "List a model's inputs, outputs, operators and weights", "model.onnx", declare_info,
                describe_model);
   commands.add("equiv", "Prove that two programs agree, or show where they differ",

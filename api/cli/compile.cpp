@@ -11,8 +11,28 @@
 #include "backends/c/standalone.h"
 #include "backends/program.h"
 #include "ir/file_batch.h"
+#include "ir/text/dot.h"
 
 namespace tenet::cli {
+namespace {
+
+constexpr std::string_view kDrawn = "dot:";
+
+std::string text_at(UOp sink, std::string_view stage, const CompileOptions& options, Json::Object& report) {
+  if (stage == "spec") return emit_specs(sink, options, report);
+  if (stage == "dot") return print_dot(sink);
+  if (stage.starts_with(kDrawn)) return print_dot(graph_at(sink, stage.substr(kDrawn.size()), options));
+  return emit(sink, stage, options);
+}
+
+}  // namespace
+
+std::vector<std::string> emit_choices() {
+  std::vector<std::string> choices = emit_stages();
+  choices.emplace_back("dot");
+  for (const std::string& stage : graph_stages()) choices.push_back(std::string(kDrawn) + stage);
+  return choices;
+}
 
 Status emit_model(const EmitOptions& given) {
   EmitOptions options = given;
@@ -36,8 +56,7 @@ Status emit_model(const EmitOptions& given) {
   Json::Object report{{"stage", unless_empty(options.stage)}};
   report_simulation(compilation.options(), report);
   if (!options.stage.empty()) {
-    const std::string text = options.stage == "spec" ? emit_specs(sink, compilation.options(), report)
-                                                     : emit(sink, options.stage, compilation.options());
+    const std::string text = text_at(sink, options.stage, compilation.options(), report);
     fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
   }
   // A printed stage stays a file that parses.

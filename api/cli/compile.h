@@ -13,6 +13,9 @@ struct EmitOptions {
   bool validate = false;
 };
 
+/// What `--emit` takes: `emit_stages`, `dot`, and `dot:STAGE` for each of `graph_stages`.
+std::vector<std::string> emit_choices();
+
 Status emit_model(const EmitOptions& given);
 
 }  // namespace tenet::cli

@@ -2,8 +2,12 @@
 
 #include "api/cli/report.h"
 #include "backends/engine.h"
+#include "passes/fusion/explain.h"
 
 namespace tenet::cli {
+
+/// The `fusions` of a report.
+Json::List fusion_entries(const FusionLog& log);
 
 /// Schedules the program, prints to `out` whether each fusion happened and why, and adds `fusions` to the
 /// report.

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `run`, `compile` and `bench` share: a model, its inputs, and how to compile it.
+// What `run`, `compile`, `bench` and `view` share: a model, its inputs, and how to compile it.
 
 #include <string>
 #include <vector>

@@ -9,32 +9,6 @@ namespace {
 
 constexpr size_t kMostRuns = 1000;
 
-/// All the calls of one kernel in a run.
-struct Row {
-  KernelTime kernel;
-  int calls = 0;
-  double seconds = 0;
-};
-
-/// The slowest first. Each call counts with its median time.
-std::vector<Row> time_kernels(Executable& executable, const Inputs& inputs, size_t runs) {
-  std::vector<std::vector<KernelTime>> samples(std::min(runs, kMostRuns));
-  for (std::vector<KernelTime>& sample : samples) sample = executable.profile(inputs);
-  std::vector<Row> rows;
-  for (size_t call = 0; call < samples[0].size(); ++call) {
-    std::vector<double> times;
-    times.reserve(samples.size());
-    for (const std::vector<KernelTime>& sample : samples) times.push_back(sample[call].seconds);
-    const KernelTime& kernel = samples[0][call];
-    auto row = std::ranges::find(rows, kernel.name, [](const Row& other) { return other.kernel.name; });
-    if (row == rows.end()) row = rows.insert(row, {kernel});
-    ++row->calls;
-    row->seconds += median_of(std::move(times));
-  }
-  std::ranges::stable_sort(rows, std::greater(), &Row::seconds);
-  return rows;
-}
-
 /// What the simulator can say in place of times.
 Json print_counts(const std::vector<KernelTime>& calls) {
   constexpr double kSectorBytes = 32;
@@ -58,7 +32,7 @@ Json print_counts(const std::vector<KernelTime>& calls) {
   return Json::Object{{"calls", std::move(rows)}};
 }
 
-Json print_row(const Row& row, double all_seconds, const std::optional<Roofline>& roofline) {
+Json print_row(const KernelTotal& row, double all_seconds, const std::optional<Roofline>& roofline) {
   const auto& [name, seconds, operations, bytes, is_symbolic, counts] = row.kernel;
   fmt::print("{:<36}{:>6}{:>10.3f}{:>6.0f}%", name, row.calls, 1e3 * row.seconds,
              100 * row.seconds / all_seconds);
@@ -88,13 +62,32 @@ double median_of(std::vector<double> values) {
   return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
+std::vector<KernelTotal> time_kernels(Executable& executable, const Inputs& inputs, size_t runs) {
+  std::vector<std::vector<KernelTime>> samples(std::min(runs, kMostRuns));
+  for (std::vector<KernelTime>& sample : samples) sample = executable.profile(inputs);
+  std::vector<KernelTotal> rows;
+  for (size_t call = 0; call < samples[0].size(); ++call) {
+    std::vector<double> times;
+    times.reserve(samples.size());
+    for (const std::vector<KernelTime>& sample : samples) times.push_back(sample[call].seconds);
+    const KernelTime& kernel = samples[0][call];
+    auto row =
+        std::ranges::find(rows, kernel.name, [](const KernelTotal& other) { return other.kernel.name; });
+    if (row == rows.end()) row = rows.insert(row, {kernel});
+    ++row->calls;
+    row->seconds += median_of(std::move(times));
+  }
+  std::ranges::stable_sort(rows, std::greater(), &KernelTotal::seconds);
+  return rows;
+}
+
 Json profile_kernels(Executable& executable, const Inputs& inputs, size_t runs,
                      const CompileOptions& options) {
   if (is_simulated(options)) return print_counts(executable.profile(inputs));
-  const std::vector<Row> rows = time_kernels(executable, inputs, runs);
+  const std::vector<KernelTotal> rows = time_kernels(executable, inputs, runs);
   double seconds = 0;
   int64_t bytes = 0;
-  for (const Row& row : rows) {
+  for (const KernelTotal& row : rows) {
     seconds += row.seconds;
     bytes += row.calls * row.kernel.bytes;
   }
@@ -105,7 +98,7 @@ Json profile_kernels(Executable& executable, const Inputs& inputs, size_t runs,
   fmt::print("\n{:<36}{:>6}{:>10}{:>7}{:>10}{:>8}{:>10}\n", "kernel", "calls", "ms", "time", "GFLOP/s",
              "GB/s", "roofline");
   Json::List kernels;
-  for (const Row& row : rows) kernels.push_back(print_row(row, seconds, roofline));
+  for (const KernelTotal& row : rows) kernels.push_back(print_row(row, seconds, roofline));
   if (!roofline) return Json::Object{{"kernels", std::move(kernels)}};
   Json::List bandwidths;
   for (const auto& [size, rate] : roofline->bandwidths)

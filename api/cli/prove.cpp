@@ -15,12 +15,6 @@
 namespace tenet::cli {
 namespace {
 
-Status status_of(Verdict verdict, bool strict) {
-  if (verdict >= Verdict::Vacuous) return Status::Wrong;
-  return verdict == Verdict::Unknown || (strict && verdict == Verdict::Bounded) ? Status::Undecided
-                                                                                : Status::Ok;
-}
-
 ProofSummary summary_of(std::span<const Judgement> judgements, bool strict) {
   ProofSummary summary = {Status::Ok,
                           fmt::format("{} rule{}", judgements.size(), judgements.size() == 1 ? "" : "s")};
@@ -72,6 +66,12 @@ void write_reports(const ProveOptions& options, std::span<const ProofResult> res
 }
 
 }  // namespace
+
+Status status_of(Verdict verdict, bool strict) {
+  if (verdict >= Verdict::Vacuous) return Status::Wrong;
+  return verdict == Verdict::Unknown || (strict && verdict == Verdict::Bounded) ? Status::Undecided
+                                                                                : Status::Ok;
+}
 
 Status prove(const ProveOptions& options) {
   ProverOptions limits = options.prover.options();

@@ -19,6 +19,9 @@ struct ProveOptions {
   std::string smt_lib;
 };
 
+/// If `strict`, a rule that is only bounded is undecided.
+Status status_of(Verdict verdict, bool strict = false);
+
 /// `tenet prove`.
 Status prove(const ProveOptions& options);
 

@@ -45,9 +45,10 @@ Json from_document(const Document& document, int depth) {
   return document.is_string() ? Json(document.get<std::string>()) : Json();
 }
 
-std::string text_of(const Json::Object& fields) {
+/// A negative indent gives one line.
+std::string text_of(const Json::Object& fields, int indent = 2) {
   // Names come from users' files, which need not be valid UTF-8.
-  return ToDocument()(fields).dump(2, ' ', false, Document::error_handler_t::replace) + "\n";
+  return ToDocument()(fields).dump(indent, ' ', false, Document::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
@@ -62,6 +63,8 @@ Json read_json(const std::string& path) {
 }
 
 void write_json(const std::string& path, const Json::Object& fields) { write_file(path, text_of(fields)); }
+
+std::string compact_json(const Json::Object& fields) { return text_of(fields, -1); }
 
 void write_report(const std::string& path, Json::Object fields) {
   FileBatch alone;

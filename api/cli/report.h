@@ -42,6 +42,9 @@ inline Json unless_empty(const std::string& text) { return text.empty() ? Json()
 Json read_json(const std::string& path);
 void write_json(const std::string& path, const Json::Object& fields);
 
+/// On one line.
+std::string compact_json(const Json::Object& fields);
+
 /// Rises only if a field is removed or changes its meaning.
 inline constexpr int kReportFormat = 1;
 

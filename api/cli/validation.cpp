@@ -1,7 +1,9 @@
 #include "api/cli/validation.h"
 
 #include <algorithm>
-#include <chrono>
+
+#include "backends/backend.h"
+#include "backends/stopwatch.h"
 
 namespace tenet::cli {
 namespace {
@@ -10,6 +12,17 @@ constexpr size_t kMostFindingsShown = 20;
 
 Json::Object counts_of(const Tally& tally) {
   return {{"proved", tally.proved}, {"unknown", tally.unknown}, {"refuted", tally.refuted}};
+}
+
+Json::List entries_of(std::span<const Finding> findings) {
+  Json::List entries;
+  for (const Finding& finding : findings) {
+    entries.emplace_back(Json::Object{{"kind", format_as(finding.check)},
+                                      {"verdict", name_of(finding.verdict)},
+                                      {"subject", finding.subject},
+                                      {"detail", finding.detail}});
+  }
+  return entries;
 }
 
 void print_outcome(std::FILE* out, const Ledger& ledger, double seconds) {
@@ -39,17 +52,10 @@ Json::Object report_of(const Ledger& ledger, double seconds) {
     const auto check = static_cast<Check>(kind);
     kinds.emplace_back(format_as(check), counts_of(ledger.tally(check)));
   }
-  Json::List findings;
-  for (const Finding& finding : ledger.findings()) {
-    findings.emplace_back(Json::Object{{"kind", format_as(finding.check)},
-                                       {"verdict", name_of(finding.verdict)},
-                                       {"subject", finding.subject},
-                                       {"detail", finding.detail}});
-  }
   Json::Object fields = counts_of(ledger.total());
   fields.emplace_back("seconds", seconds);
   fields.emplace_back("kinds", std::move(kinds));
-  fields.emplace_back("findings", std::move(findings));
+  fields.emplace_back("findings", entries_of(ledger.findings()));
   return fields;
 }
 
@@ -58,20 +64,43 @@ Json::Object report_of(const Ledger& ledger, double seconds) {
 ValidatedCompilation::ValidatedCompilation(const CompileOptions& options, bool validates)
     : options_(options) {
   if (!validates) return;
-  if (options.backend == "eval")
+  if (options.backend == kEvaluator)
     fail("--validate checks a compilation, and the back end `eval` runs a program as written");
   options_.check_stages = true;
   std::ranges::copy(validation_.emplace(granted_by(options.math)).observers(),
                     std::back_inserter(options_.observers));
 }
 
+const Ledger& ValidatedCompilation::settled() {
+  Stopwatch watch;
+  const Ledger& ledger = validation_->settle();
+  seconds_ += watch.lap();
+  return ledger;
+}
+
+Json ValidatedCompilation::settle_part() {
+  if (!validation_) return {};
+  const Ledger& ledger = settled();
+  Json::Object kinds;
+  for (size_t kind = 0; kind < kCheckCount; ++kind) {
+    const auto check = static_cast<Check>(kind);
+    const Tally& now = ledger.tally(check);
+    const Tally then = std::exchange(earlier_tallies_[kind], now);
+    const Tally added{now.proved - then.proved, now.unknown - then.unknown, now.refuted - then.refuted};
+    if (added.proved + added.unknown + added.refuted > 0)
+      kinds.emplace_back(format_as(check), counts_of(added));
+  }
+  std::vector<Finding> findings;
+  std::ranges::set_difference(ledger.findings(), earlier_findings_, std::back_inserter(findings));
+  earlier_findings_ = ledger.findings();
+  return Json::Object{{"kinds", std::move(kinds)}, {"findings", entries_of(findings)}};
+}
+
 Status ValidatedCompilation::finish(std::FILE* out, Json::Object& report) {
   if (!validation_) return Status::Ok;
-  const auto start = std::chrono::steady_clock::now();
-  const Ledger& ledger = validation_->settle();
-  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  print_outcome(out, ledger, seconds);
-  report.emplace_back("validation", report_of(ledger, seconds));
+  const Ledger& ledger = settled();
+  print_outcome(out, ledger, seconds_);
+  report.emplace_back("validation", report_of(ledger, seconds_));
   const Tally total = ledger.total();
   return total.refuted > 0 ? Status::Wrong : total.unknown > 0 ? Status::Undecided : Status::Ok;
 }

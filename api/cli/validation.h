@@ -17,12 +17,21 @@ class ValidatedCompilation {
 
   const CompileOptions& options() const { return options_; }
 
+  /// Decides the obligations so far. Gives the `kinds` and `findings`, as in the report, of those that are
+  /// new since the last call; or null, if it does not validate.
+  Json settle_part();
+
   /// Decides every obligation, prints the outcome to `out`, and adds `validation` to the report.
   Status finish(std::FILE* out, Json::Object& report);
 
  private:
+  const Ledger& settled();
+
   std::optional<Validation> validation_;
   CompileOptions options_;
+  double seconds_ = 0;
+  std::array<Tally, kCheckCount> earlier_tallies_;
+  std::vector<Finding> earlier_findings_;
 };
 
 }  // namespace tenet::cli

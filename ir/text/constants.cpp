@@ -28,6 +28,8 @@ void collect_elements(const Expr& expr, std::span<const int64_t> shape, std::vec
   for (const Expr& item : expr.operands) collect_elements(item, shape.subspan(1), elements);
 }
 
+}  // namespace
+
 std::string to_base64(std::span<const std::byte> bytes) {
   std::string text;
   uint32_t bits = 0;
@@ -39,8 +41,6 @@ std::string to_base64(std::span<const std::byte> bytes) {
   if (held > 0) text += kBase64[bits << (6 - held) & 63];
   return text.append((4 - text.size() % 4) % 4, '=');
 }
-
-}  // namespace
 
 std::string spell_array(const Array& array, int64_t longest) {
   if (array.size() > longest) return fmt::format("data({}, ...)", type_of(array));

@@ -25,7 +25,7 @@ TEST_F(Usage, EachCommandsHelpHasAnExampleThatWorks) {
   write("optimised.tenet", "input x: i32[4]\noutput y = x * 2\n");
   write("mine.rules", "table mine for u8\nback: x + y - y => x\n");
   for (const std::string command :
-       {"run", "compile", "bench", "info", "equiv", "prove", "infer", "simplify", "fuzz", "check"}) {
+       {"run", "compile", "bench", "view", "info", "equiv", "prove", "infer", "simplify", "fuzz", "check"}) {
     const std::string help = tenet({command, "--help"}).out;
     const std::string lead = "Example: tenet ";
     ASSERT_THAT(help, HasSubstr(lead + command));

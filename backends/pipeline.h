@@ -1,0 +1,39 @@
+#pragma once
+
+// The order of a compilation's passes, for `compile` and `emit`.
+
+#include "backends/backend.h"
+#include "backends/engine.h"
+#include "backends/program.h"
+#include "passes/devices/steps.h"
+#include "passes/schedule/schedule.h"
+
+namespace tenet {
+
+const Registry& registry_of(const CompileOptions& options);
+/// Throws InputError for the evaluator, and MissingError if the back end is not available.
+std::shared_ptr<const Backend> backend_of(const CompileOptions& options);
+
+/// Throws InputError unless it is a valid Stage::Tensor or Stage::KernelGraph program.
+void check_program(UOp sink);
+
+/// Cuts a program that uses several devices into programs that each use one.
+devices::Plan plan_for(UOp sink, const CompileOptions& options);
+
+/// The stages of one compilation for one device. Each runs those before it.
+class Pipeline {
+ public:
+  Pipeline(UOp sink, const CompileOptions& options);
+
+  Schedule scheduled_until(const SchedulePass& last);
+  UOp scheduled();
+  OptimizedGraph optimized();
+  Rendering rendered(const Renderer& renderer);
+
+ private:
+  UOp sink_;
+  ActionChooser choose_;
+  PassContext context_;
+};
+
+}  // namespace tenet
