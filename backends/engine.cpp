@@ -70,6 +70,7 @@ Rendering render(UOp sink, const Renderer& renderer, const CompileOptions& optio
 }
 
 std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
+  check_program(sink);
   std::vector<ProgramSpec> programs;
   if (devices::uses_devices(sink)) {
     const devices::Plan plan = plan_for(sink, options);

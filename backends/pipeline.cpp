@@ -8,7 +8,7 @@
 #include "backends/devices/transport.h"
 #include "backends/tuning.h"
 #include "passes/devices/place.h"
-#include "passes/kernel.h"
+#include "passes/kernel_graph.h"
 #include "passes/link.h"
 #include "passes/observer.h"
 
@@ -49,8 +49,6 @@ std::shared_ptr<const Backend> backend_of(const CompileOptions& options) {
   std::shared_ptr<const Backend> registered = registry_of(options).at(options.backend, options.gpu);
   return options.cpu == kHostCpu ? registered : registered->for_chip(chip_named(options.cpu));
 }
-
-void check_program(UOp sink) { check_stage(sink, is_scheduled(sink) ? Stage::KernelGraph : Stage::Tensor); }
 
 devices::Plan plan_for(UOp sink, const CompileOptions& options) {
   PassContext context(passes_of(options));

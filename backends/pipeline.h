@@ -14,9 +14,6 @@ const Registry& registry_of(const CompileOptions& options);
 /// Throws InputError for the evaluator, and MissingError if the back end is not available.
 std::shared_ptr<const Backend> backend_of(const CompileOptions& options);
 
-/// Throws InputError unless it is a valid Stage::Tensor or Stage::KernelGraph program.
-void check_program(UOp sink);
-
 /// Cuts a program that uses several devices into programs that each use one.
 devices::Plan plan_for(UOp sink, const CompileOptions& options);
 

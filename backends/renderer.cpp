@@ -12,7 +12,7 @@ ScratchLayout layout_of(UOp linear, Space space, int64_t alignment) {
   for (const UOp node : linear.sources()) {
     if (!in_space(node, space)) continue;
     layout.offsets[node] = layout.bytes;
-    layout.bytes += ceil_div(byte_count(node), alignment) * alignment;
+    layout.bytes += round_up(byte_count(node), alignment);
   }
   return layout;
 }

@@ -5,7 +5,7 @@
 
 #include "backends/stopwatch.h"
 #include "ir/build.h"
-#include "passes/kernel.h"
+#include "passes/kernel_graph.h"
 
 namespace tenet {
 namespace {

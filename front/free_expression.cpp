@@ -90,11 +90,12 @@ class Variables {
   }
 
   /// A misspelt declaration would otherwise look like a missing rule.
-  void warn_of_unused() const {
+  Names unused() const {
+    Names names;
     for (const auto& [name, known] : known_) {
-      if (!known.is_used)
-        fmt::print(stderr, "warning: --var declares `{}`, which the expression does not use\n", name);
+      if (!known.is_used) names.push_back(name);
     }
+    return names;
   }
 
   UOp node(Graph& graph, const std::string& name) const {
@@ -137,7 +138,8 @@ class Variables {
 
 }  // namespace
 
-UOp read_expression(Graph& graph, const std::string& text, std::span<const std::string> declarations) {
+UOp read_expression(Graph& graph, const std::string& text, std::span<const std::string> declarations,
+                    Names* unused) {
   Variables variables;
   for (const std::string& declaration : declarations) variables.declare(declaration);
   Tokens tokens = tokens_of("expression", text);
@@ -145,7 +147,7 @@ UOp read_expression(Graph& graph, const std::string& text, std::span<const std::
   if (!tokens.at_end()) tokens.fail_expecting("an operator or the end of the expression");
   variables.look_through(expr, false);
   variables.check_ranges(graph);
-  variables.warn_of_unused();
+  if (unused != nullptr) *unused = variables.unused();
   type_bare_comparisons(expr);
   const Resolver resolve = [&](const Expr& form, std::optional<DType>) {
     return form.kind == Expr::Kind::Name ? variables.node(graph, form.text) : UOp();

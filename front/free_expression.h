@@ -9,8 +9,10 @@
 namespace tenet {
 
 /// Each declaration is NAME[:TYPE][=MIN..MAX]. A name with no type there or in the expression is a bool if it
-/// stands as a condition, and otherwise an `index`. Throws InputError.
-UOp read_expression(Graph& graph, const std::string& text, std::span<const std::string> declarations);
+/// stands as a condition, and otherwise an `index`. `unused` gets the declared names that it lacks.
+/// Throws InputError.
+UOp read_expression(Graph& graph, const std::string& text, std::span<const std::string> declarations,
+                    Names* unused = nullptr);
 
 struct Simplification {
   std::vector<const Rule*> own_rules;  ///< tried before the shipped ones. The caller has proved them.

@@ -8,6 +8,7 @@
 #include "front/ops/movement.h"
 #include "front/ops/quantized.h"
 #include "front/ops/reduction.h"
+#include "ir/build.h"
 #include "ir/evaluator.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
@@ -146,7 +147,7 @@ QuantizationAudit audit_quantization(UOp sink, std::span<const QuantizedProduct>
     std::string name = fmt::format("product_{}", i);
     while (!audit.inputs.emplace(name, values[i]).second) name += '_';
     const TensorType type = type_of(product);
-    const UOp value = graph.make(Op::Param, {}, ParamArg{name, type.dtype, type.shape, type.sizes});
+    const UOp value = make_param(graph, name, type);
     shares.push_back(share_of_bound(substitute(product, given), value));
     given.emplace(product, value);
   }

@@ -12,6 +12,8 @@ namespace tenet {
 /// The operands must be well typed, and `result` is the op's result type. Throws IndexOverflow.
 Scalar apply(Op op, DType result, std::span<const Scalar> operands);
 
+inline Scalar converted(Scalar value, DType type) { return apply(Op::Cast, type, {&value, 1}); }
+
 /// `apply` at each of the first `count` positions of the arrays. `result` may be one of the operands.
 void apply_each(Op op, std::span<const Array* const> operands, Array& result, int64_t count);
 
@@ -28,5 +30,6 @@ Wide floor_div(Wide dividend, Wide divisor);
 Wide floor_mod(Wide dividend, Wide divisor);
 
 constexpr int64_t ceil_div(int64_t dividend, int64_t divisor) { return (dividend + divisor - 1) / divisor; }
+constexpr int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
 
 }  // namespace tenet

@@ -1,5 +1,7 @@
 #include "ir/build.h"
 
+#include <numeric>
+
 #include <array>
 
 #include "ir/symbolic.h"
@@ -7,6 +9,12 @@
 namespace tenet {
 
 UOp broadcast_to(UOp tensor, const Shape& shape) { return broadcast_to_sizes(tensor, sizes_of(shape)); }
+
+Ints all_axes(UOp tensor) {
+  Ints axes(tensor.shape().size());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
 
 UOp element(UOp buffer, std::span<const UOp> indices) {
   return buffer.graph().make(Op::Index, concatenated(std::array{buffer}, indices));

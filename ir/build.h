@@ -3,8 +3,13 @@
 // Shorthands for Graph::make. None simplifies, and none broadcasts unless it says so.
 
 #include "ir/node.h"
+#include "ir/typing.h"
 
 namespace tenet {
+
+inline UOp make_param(Graph& graph, std::string name, const TensorType& type, bool is_state = false) {
+  return graph.make(Op::Param, {}, ParamArg{std::move(name), type.dtype, type.shape, type.sizes, is_state});
+}
 
 inline UOp unary(Op op, UOp x) { return x.graph().make(op, {x}); }
 inline UOp binary(Op op, UOp a, UOp b) { return a.graph().make(op, {a, b}); }
@@ -43,6 +48,9 @@ inline UOp expand(UOp tensor, Shape shape) {
 
 /// `tensor` under `shape` by NumPy's rule, through a reshape and an expand where they are needed.
 UOp broadcast_to(UOp tensor, const Shape& shape);
+
+/// 0, 1, ... up to its rank.
+Ints all_axes(UOp tensor);
 
 /// The Index of one element of a buffer.
 UOp element(UOp buffer, std::span<const UOp> indices);

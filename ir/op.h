@@ -68,15 +68,13 @@ enum class Op : uint8_t {
   Barrier,  ///< ; int64_t, which tells it from others. Each thread waits here, and then sees all stores.
   Shuffle,  ///< value; int64_t. The value in the lane whose number differs by an exclusive or with this.
   /// Three vectors of four halves: a lane's share of two rows and of a column. Then, in a Linear, the four
-  /// f32
-  /// to add to; in a kernel, the two Lane loops. It gives four sums of 16 products (ir/eval/groups.h).
+  /// f32 to add to; in a kernel, the two Lane loops. It gives four sums of 16 products (ir/eval/groups.h).
   Mma,
 
   // Execution.
   Sink,  ///< results...; Names. The root of a program. A kernel's results are effects, and unnamed.
   /// kernel Sink, one buffer per argument. Or a function's Sink of named tensors over Argument buffers, and
-  /// one
-  /// tensor per argument; int64_t: which of its results this is.
+  /// one tensor per argument; int64_t: which of its results this is.
   Call,
   After,   ///< buffer, anything... The buffer, as it is once the other sources have run.
   Linear,  ///< nodes... in the order in which they run

@@ -23,4 +23,9 @@ void check_stage(UOp root, Stage stage);
 /// Whether a Sink of named results is a kernel graph rather than a tensor program.
 bool is_scheduled(UOp sink);
 
+/// `check_stage`, for whichever of those two it is.
+inline void check_program(UOp sink) {
+  check_stage(sink, is_scheduled(sink) ? Stage::KernelGraph : Stage::Tensor);
+}
+
 }  // namespace tenet

@@ -1,6 +1,6 @@
 #pragma once
 
-// Walks over graphs. None recurses, so a graph may be as deep as memory allows.
+// Walks over graphs. None recurses, except into nested loops, so a graph may be as deep as memory allows.
 
 #include <functional>
 #include <unordered_map>

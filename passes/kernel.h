@@ -1,6 +1,6 @@
 #pragma once
 
-// What several passes need to know about kernels and the calls of them.
+// What several passes need to know about a kernel's loops and buffers.
 
 #include <unordered_set>
 
@@ -63,16 +63,5 @@ UOp lower_each(UOp root, const NodePredicate& selects, const std::function<UOp(U
 
 /// Each Prefetch becomes its value.
 UOp without_prefetches(UOp root);
-
-/// The Calls of a kernel graph, each after those whose results it reads.
-UOps calls_of(UOp kernel_graph);
-
-/// Makes a kernel of `effects`, which store to `written` and may load from any other buffers, and gives
-/// `written` as it is After the call. `state_of` gives the argument to pass for each buffer. Ids are
-/// renumbered, so that equal computations become one kernel.
-UOp call_kernel(std::span<const UOp> effects, UOp written, const std::function<UOp(UOp)>& state_of);
-
-/// The Global buffers, other than results, whose contents depend on no input.
-NodeSet constant_buffers(UOp kernel_graph);
 
 }  // namespace tenet

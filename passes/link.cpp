@@ -8,7 +8,7 @@
 
 #include "ir/math.h"
 #include "ir/traverse.h"
-#include "passes/kernel.h"
+#include "passes/kernel_graph.h"
 
 namespace tenet {
 namespace {

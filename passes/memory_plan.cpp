@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ir/arithmetic.h"
+#include "passes/kernel_graph.h"
 
 namespace tenet {
 namespace {
@@ -106,7 +107,7 @@ std::vector<Lifetime> lifetimes_in(std::span<const UOp> calls, UOp kernel_graph)
     const UOp written = storage_of(calls[time][1]);
     if (written.op() == Op::Buffer && !results.contains(written) &&
         position_of.emplace(written, lifetimes.size()).second) {
-      lifetimes.push_back({written, ceil_div(byte_count(written), kAlignment) * kAlignment, time, time});
+      lifetimes.push_back({written, round_up(byte_count(written), kAlignment), time, time});
     }
     for (const UOp state : calls[time].sources().subspan(1)) {
       const auto found = position_of.find(storage_of(state));

@@ -146,7 +146,7 @@ RuleSyntax parse_body(Tokens& tokens) {
       const Token& word = tokens.peek();
       const std::string nearest = word.kind == Token::Kind::Name ? did_you_mean(word.text, kKeywords) : "";
       if (!nearest.empty()) fail_at(word.where, "a rule has no clause `{}`{}", word.text, nearest);
-      tokens.fail_expecting("`if`, `with`, `let`, `needs` or the end of the rule");
+      tokens.fail_expecting("`if`, `with`, `let`, `given`, `needs` or the end of the rule");
     }
     const std::string& keyword = tokens.next().text;
     do {

@@ -56,12 +56,12 @@ class InstanceProver {
 
   Judgement judge() {
     sample(kFirstSamples);
-    if (finding_ != Finding::Refutes && !applies_somewhere_ && never_applies()) {
+    if (finding_ != ReplayOutcome::Refutes && !applies_somewhere_ && never_applies()) {
       return {.verdict = Verdict::Vacuous, .reason = why_vacuous()};
     }
-    const bool proved = finding_ != Finding::Refutes && prove();
-    if (proved && finding_ != Finding::Refutes) return accepted();
-    if (finding_ <= Finding::Holds) {
+    const bool proved = finding_ != ReplayOutcome::Refutes && prove();
+    if (proved && finding_ != ReplayOutcome::Refutes) return accepted();
+    if (finding_ <= ReplayOutcome::Holds) {
       return unknown(solver_.is_out_of_time()
                          ? fmt::format("undecided after {} s", options_.timeout)
                          : "found neither a proof nor a counterexample that the evaluator confirms");
@@ -76,9 +76,9 @@ class InstanceProver {
     for (size_t round = 0; round < round_count; ++round) {
       const unsigned limit = rounds()[round];
       // Only a proof over the reals can overturn FarApart, and one is too unlikely to be worth a long search.
-      if (finding_ == Finding::Refutes || (finding_ == Finding::FarApart && round > 0)) break;
+      if (finding_ == ReplayOutcome::Refutes || (finding_ == ReplayOutcome::FarApart && round > 0)) break;
       for (const Reading& reading : readings_) {
-        if (finding_ == Finding::FarApart && !reading.over_reals) continue;
+        if (finding_ == ReplayOutcome::FarApart && !reading.over_reals) continue;
         if (!is_meaningful(reading, limit) || !prove_under(reading, whole, limit)) continue;
         over_reals_ |= reading.over_reals;
         return true;
@@ -128,10 +128,11 @@ class InstanceProver {
     return {most / 64, most / 8, most};
   }
 
-  Finding consider(const Assignment& assignment) {
-    const Finding finding = replay(instance_, readings_, assignment);
+  ReplayOutcome consider(const Assignment& assignment) {
+    const ReplayOutcome finding = replay(instance_, readings_, assignment);
     // At rank 0 every guard about axes holds, so that shows nothing.
-    applies_somewhere_ |= finding != Finding::Inapplicable && std::ranges::count(assignment.ranks, 0) == 0;
+    applies_somewhere_ |=
+        finding != ReplayOutcome::Inapplicable && std::ranges::count(assignment.ranks, 0) == 0;
     if (finding > finding_) {
       finding_ = finding;
       example_ = assignment;
@@ -141,9 +142,9 @@ class InstanceProver {
 
   void sample(int count) {
     count = sampler_.affordable(count);
-    for (; count > 0 && finding_ != Finding::Refutes && !solver_.is_out_of_time(); --count) {
+    for (; count > 0 && finding_ != ReplayOutcome::Refutes && !solver_.is_out_of_time(); --count) {
       ++attempts_.samples;
-      attempts_.applicable_samples += consider(sampler_.next()) == Finding::Inapplicable ? 0 : 1;
+      attempts_.applicable_samples += consider(sampler_.next()) == ReplayOutcome::Inapplicable ? 0 : 1;
     }
   }
 
@@ -186,8 +187,8 @@ class InstanceProver {
 
   void search_for_failures(const Ints& ranks, unsigned limit) {
     for (const Reading& reading : readings_) {
-      const std::optional<int64_t> clear =
-          search(Question::Kind::CanFail, reading, ranks, limit, [&] { return finding_ > Finding::Holds; });
+      const std::optional<int64_t> clear = search(Question::Kind::CanFail, reading, ranks, limit,
+                                                  [&] { return finding_ > ReplayOutcome::Holds; });
       if (ranks.empty() && !reading.over_reals)
         attempts_.clear_within = std::max(attempts_.clear_within, clear);
     }
@@ -239,7 +240,7 @@ class InstanceProver {
       if (plan[0].split) Attempts::note(attempts_.plans, "cases of " + name(plan[0].split->variable));
       std::vector<Question> proof;
       const auto holds = [&](const Case& part) {
-        return finding_ != Finding::Refutes &&
+        return finding_ != ReplayOutcome::Refutes &&
                ask(Question::Kind::CanFail, reading, part, limit, &proof) == Answer::Kind::No;
       };
       if (!std::ranges::all_of(plan, holds)) continue;
@@ -304,8 +305,8 @@ class InstanceProver {
   std::vector<Reading> readings_;
   Sampler sampler_;
 
-  Finding finding_ = Finding::Holds;  ///< the worst so far
-  Assignment example_;                ///< of `finding_`
+  ReplayOutcome finding_ = ReplayOutcome::Holds;  ///< the worst so far
+  Assignment example_;                            ///< of `finding_`
   bool applies_somewhere_ = false;
   bool has_solutions_ = false;  ///< whether the solver has said that the rule may fail
   bool over_reals_ = false;

@@ -31,7 +31,10 @@ Json::List print_profile(const Profile& profile) {
 
 Status simplify(const SimplifyOptions& options) {
   Graph graph;
-  UOp node = read_expression(graph, options.expression, options.variables);
+  Names unused;
+  UOp node = read_expression(graph, options.expression, options.variables, &unused);
+  for (const std::string& name : unused)
+    fmt::print(stderr, "warning: --var declares `{}`, which the expression does not use\n", name);
   const std::vector<Rule> own = load_proved_rules(options.rule_files);
   const std::vector<const Rule*> disabled = rules_to_disable(options.disabled, own);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/build.h"
 #include "ir/traverse.h"
 
 namespace tenet::api {
@@ -83,8 +84,7 @@ Tensor weakened(const Tensor& x) {
 }
 
 UOp Lowering::new_param(const TensorType& type) {
-  return graph_.make(Op::Param, {},
-                     ParamArg{fmt::format("argument {}", params_++), type.dtype, type.shape, type.sizes});
+  return make_param(graph_, fmt::format("argument {}", params_++), type);
 }
 
 UOp Lowering::lower(const Tensor& x) {

@@ -160,8 +160,7 @@ int {0}_run({0}_model* model{6}) {{
 
   std::string reserve(int64_t bytes) {
     constexpr int64_t kAlignment = Array::kAlignment;
-    return fmt::format("memory + {}",
-                       std::exchange(bytes_, bytes_ + ceil_div(bytes, kAlignment) * kAlignment));
+    return fmt::format("memory + {}", std::exchange(bytes_, bytes_ + round_up(bytes, kAlignment)));
   }
 
   std::string copy(const std::string& to, const std::string& from, UOp tensor, bool to_bounds) {

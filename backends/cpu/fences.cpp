@@ -16,8 +16,6 @@ constexpr int64_t kAlignment = Array::kAlignment;
 constexpr int64_t kMargin = 256;
 constexpr std::byte kUntouched{0xc3};
 
-int64_t rounded_up(int64_t bytes, int64_t unit) { return ceil_div(bytes, unit) * unit; }
-
 }  // namespace
 
 std::byte poison_for(int64_t run) { return std::byte(run % 2 == 0 ? 0x5a : 0xa5); }
@@ -28,14 +26,14 @@ class Fences::Enclosure {
   std::span<std::byte> place(int64_t bytes, bool at_end) {
     const int64_t page = sysconf(_SC_PAGESIZE);
     if (std::ssize(room_) < bytes + kMargin) {
-      const int64_t size = rounded_up(bytes + kMargin, page);
+      const int64_t size = round_up(bytes + kMargin, page);
       pages_ = Pages(size + 2 * page, Pages::Use::Part);
       room_ = {pages_.data() + page, static_cast<size_t>(size)};
       if (mprotect(pages_.data(), page, PROT_NONE) != 0 ||
           mprotect(room_.data() + size, page, PROT_NONE) != 0)
         fail<MissingError>("cannot protect the pages around a buffer");
     }
-    const int64_t start = at_end ? std::ssize(room_) - rounded_up(bytes, kAlignment) : 0;
+    const int64_t start = at_end ? std::ssize(room_) - round_up(bytes, kAlignment) : 0;
     const int64_t before = std::min(start, kMargin);
     margins_ = {room_.subspan(start - before, before),
                 room_.subspan(start + bytes, std::min(std::ssize(room_) - start - bytes, kMargin))};

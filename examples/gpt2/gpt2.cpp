@@ -6,6 +6,7 @@
 
 #include <tenet/tenet.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <iostream>
@@ -93,7 +94,8 @@ void decode(const std::vector<std::string>& arguments) {
     if (position + 1 == std::ssize(tokens)) std::cout << tokens.emplace_back(next) << '\n';
   }
   const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - compiled;
-  std::cerr << step.compilations() << " compilation, then " << taken.count() / (total - 2) << " ms a token\n";
+  std::cerr << step.compilations() << " compilation, then " << taken.count() / std::max<int64_t>(total - 2, 1)
+            << " ms a token\n";
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "front/context.h"
 #include "front/onnx/scope.h"
+#include "ir/build.h"
 
 namespace tenet::onnx {
 
@@ -17,7 +18,7 @@ UOp import_model(Graph& graph, const Model& model, const Bindings& bindings, std
   Import import{graph, model, ShapeValues(bindings.inputs, bindings.compiler)};
   Scope scope(import);
   for (const auto& [name, type] : bind_inputs(model.inputs, bindings))
-    scope.define(name, graph.make(Op::Param, {}, ParamArg{name, type.dtype, type.shape, type.sizes}));
+    scope.define(name, make_param(graph, name, type));
   const Values values = scope.run(model.initializers, model.nodes, model.outputs);
 
   if (model.outputs.empty()) fail("the model has no outputs");

@@ -6,6 +6,7 @@
 #include "front/ops/movement.h"
 #include "ir/arithmetic.h"
 #include "ir/evaluator.h"
+#include "ir/places.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
 
@@ -183,8 +184,7 @@ ShapeValues::Elements ShapeValues::derived(UOp node) {
     return result;
   if (const auto* var = std::get_if<VarArg>(&node.arg()))
     return {Size(SizeVar{var->name, *var->min, *var->max})};
-  if (has_flag(node.op(), View) || node.op() == Op::Pad || node.op() == Op::Gather)
-    return moved_elements(node);
+  if (is_movement(node) || node.op() == Op::Gather) return moved_elements(node);
   if (node.op() == Op::Reduce) return reduced_elements(node);
   for (size_t i = 0; has_flag(node.op(), Elementwise) && i < result.size(); ++i) {
     Elements operands;

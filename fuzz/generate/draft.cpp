@@ -97,7 +97,7 @@ UOp Draft::input(const Array& values, const Sizes& shape, bool is_state) {
   const std::string name = fmt::format("{}{}", is_state ? "s" : "x", inputs_++);
   values_.emplace(name, values);
   const TensorType type = TensorType::of_sizes(values.dtype(), shape);
-  return graph_.make(Op::Param, {}, ParamArg{name, type.dtype, type.shape, type.sizes, is_state});
+  return make_param(graph_, name, type, is_state);
 }
 
 UOp Draft::leaf(const Array& values) {
@@ -191,7 +191,7 @@ bool Draft::offer(UOp node) {
   const std::string name = fmt::format("t{}", tensors_.size());
   const TensorType type = type_of(node);
   values_.emplace(name, value);
-  stand_ins_.emplace(node, graph_.make(Op::Param, {}, ParamArg{name, type.dtype, type.shape, type.sizes}));
+  stand_ins_.emplace(node, make_param(graph_, name, type));
   tensors_.push_back(node);
   return true;
 }

@@ -8,7 +8,7 @@
 #include "fuzz/generate/values.h"
 #include "ir/build.h"
 #include "ir/evaluator.h"
-#include "passes/kernel.h"
+#include "passes/kernel_graph.h"
 #include "rules/shipped.h"
 #include "verify/replay/drawing.h"
 
@@ -164,7 +164,7 @@ std::optional<Case> case_for_rule(Graph& graph, Random& random, const Rule& rule
     try {
       Case sample = Staging(graph, random, scene, math != MathMode::Exact).staged(root);
       sample.math = math;
-      check_stage(sample.sink, is_scheduled(sample.sink) ? Stage::KernelGraph : Stage::Tensor);
+      check_program(sample.sink);
       if (!fires_in_rehearsal(rule, sample)) continue;
       ++compilations;
       const bool has_fired = fires(rule, sample);

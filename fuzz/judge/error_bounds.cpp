@@ -102,7 +102,7 @@ class Analyser {
     if (is_movement(node)) return result;
     // An update that may land anywhere may spoil any element.
     UOp doubt = of(node[1]).radius;
-    if (node.op() != Op::Gather) doubt = reduce(ReduceKind::Sum, doubt, all_axes_of(doubt));
+    if (node.op() != Op::Gather) doubt = reduce(ReduceKind::Sum, doubt, all_axes(doubt));
     result.radius = result.radius + doubt;
     return result;
   }
@@ -221,12 +221,6 @@ class Analyser {
       }
       default: return {unary(op, high) - unary(op, low), size_of(centre)};  // the others never decrease
     }
-  }
-
-  static Ints all_axes_of(UOp x) {
-    Ints axes(x.shape().size());
-    std::iota(axes.begin(), axes.end(), 0);
-    return axes;
   }
 
   UOp reduce(ReduceKind kind, UOp x, Ints axes) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/build.h"
 #include "ir/evaluator.h"
 #include "ir/specialize.h"
 #include "ir/symbolic.h"
@@ -62,7 +63,7 @@ Case with_cut(Case sample, UOp tensor) {
   for (int number = 1; sample.inputs.contains(name); ++number) name = fmt::format("x{}", number);
   sample.inputs.emplace(name, evaluate_tensor(tensor, sample.inputs).clone());
   const TensorType type = type_of(tensor);
-  const UOp input = tensor.graph().make(Op::Param, {}, ParamArg{name, type.dtype, type.shape, type.sizes});
+  const UOp input = make_param(tensor.graph(), name, type);
   return with_replaced(std::move(sample), tensor, input);
 }
 

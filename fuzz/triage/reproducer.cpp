@@ -144,7 +144,7 @@ Case read_reproducer(Graph& graph, SourceFile file, Subject& subject) {
   }
   std::vector<DeclaredInput> declared;
   sample.sink = parse_program(graph, std::move(file), &declared);
-  check_stage(sample.sink, is_scheduled(sample.sink) ? Stage::KernelGraph : Stage::Tensor);
+  check_program(sample.sink);
   sample.inputs = inputs_for(declared);
   sample.math = subject.compile.math;
   return sample;

@@ -44,7 +44,7 @@ class Shrinker {
 
   /// Throws InputError if the case is not one that may be run.
   void check(Case& candidate) const {
-    check_stage(candidate.sink, is_scheduled(candidate.sink) ? Stage::KernelGraph : Stage::Tensor);
+    check_program(candidate.sink);
     std::set<std::string> used;
     for (const UOp param : find_all(candidate.sink, Op::Param)) used.insert(param.arg_as<ParamArg>().name);
     for (const SizeVar& dim : size_variables(candidate.sink)) used.insert(dim.name);

@@ -17,8 +17,6 @@ namespace {
 
 size_t lane_count(UOp node) { return element_count(node.shape()); }
 
-Scalar cast(Scalar value, DType type) { return apply(Op::Cast, type, {&value, 1}); }
-
 }  // namespace
 
 std::shared_ptr<Memory> Memory::holding(const Array& array) {
@@ -84,8 +82,8 @@ Scalar Machine::reduce(UOp node, size_t position) {
   const DType type = accumulator_type(node);
   Scalar total = identity(kind, type);
   for (const int64_t term : reduced_positions(node, static_cast<int64_t>(position)))
-    total = apply(combiner(kind), type, std::array{total, cast(lanes(node[0])[term], type)});
-  return cast(total, node.dtype());
+    total = apply(combiner(kind), type, std::array{total, converted(lanes(node[0])[term], type)});
+  return converted(total, node.dtype());
 }
 
 Scalar Machine::load(UOp node, size_t position) {

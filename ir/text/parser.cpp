@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "ir/build.h"
 #include "ir/evaluator.h"
 #include "ir/limits.h"
 #include "ir/specialize.h"
@@ -146,8 +147,7 @@ class Parser {
     const TensorType type = scope_.type(written);
     if (type.dtype == DType::Index && file_.stage == Stage::Tensor)
       fail_at(written.where, "an input needs a machine type, such as i64");
-    DeclaredInput declared{
-        graph_.make(Op::Param, {}, ParamArg{name.text, type.dtype, type.shape, type.sizes, is_state})};
+    DeclaredInput declared{make_param(graph_, name.text, type, is_state)};
     if (tokens.accept("=")) declared.default_value = default_value(tokens, type);
     scope_.bind(name.text, declared.param);
     if (is_state) states_.emplace_back(declared.param, name.where);

@@ -39,7 +39,7 @@ bool is_shared(UOp stage) {
 }
 
 int64_t padded_size(UOp stage) {
-  return ceil_div(byte_count(stage), kSharedAlignment) * kSharedAlignment / byte_size(stage.dtype());
+  return round_up(byte_count(stage), kSharedAlignment) / byte_size(stage.dtype());
 }
 
 UOp stage_partial_folds(UOp kernel) {

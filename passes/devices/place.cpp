@@ -7,6 +7,7 @@
 
 #include "ir/build.h"
 #include "ir/calls.h"
+#include "ir/places.h"
 #include "ir/symbolic.h"
 #include "ir/traverse.h"
 #include "passes/devices/allreduce.h"
@@ -269,7 +270,7 @@ UOp placed(UOp sink, PassContext& context, const Ints& receivers) {
 }
 
 bool is_cheaper_than_its_value(UOp node) {
-  if (has_flag(node.op(), View) || node.op() == Op::Pad) return true;
+  if (is_movement(node)) return true;
   return has_flag(node.op(), Elementwise) && !node.shape().empty() &&
          std::ranges::all_of(node.sources(), [](UOp source) {
            // A device's part of a broadcast is a box of it, or a copy.

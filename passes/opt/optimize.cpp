@@ -6,7 +6,7 @@
 #include "ir/build.h"
 #include "ir/traverse.h"
 #include "passes/codegen/clean_movement.h"
-#include "passes/kernel.h"
+#include "passes/kernel_graph.h"
 #include "passes/observer.h"
 #include "passes/opt/heuristics.h"
 

@@ -33,7 +33,7 @@ Ints block_heights(int64_t rows, int64_t row_bytes, const Target& target) {
   if (target.has_groups()) return {std::min(rows, kLeastBlockRows)};
   const int64_t fitting = std::clamp(target.l2_bytes / 4 / row_bytes, kLeastBlockRows, kMostBlockRows);
   const auto cost = [&](int64_t height) {
-    const double idle = static_cast<double>(ceil_div(height, kTileRows) * kTileRows - height) / 4;
+    const double idle = static_cast<double>(round_up(height, kTileRows) - height) / 4;
     return static_cast<double>(ceil_div(rows, height)) * (static_cast<double>(height) + idle + 1) *
            (rows % height == 0 ? 1 : 1.01);
   };

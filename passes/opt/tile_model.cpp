@@ -284,7 +284,7 @@ class TileModel {
     const int64_t all_vectors = ceil_div(columns_.extent(), lanes_);
     const int64_t panel_vectors = count * tile.vectors;
     // Peeling trims a lone last tile, but the last of several is computed whole.
-    const int64_t computed = count == 1 ? all_vectors : ceil_div(all_vectors, panel_vectors) * panel_vectors;
+    const int64_t computed = count == 1 ? all_vectors : round_up(all_vectors, panel_vectors);
     const double panels =
         trip_count(panel_loops_) * static_cast<double>(ceil_div(all_vectors, panel_vectors));
     double cycles =

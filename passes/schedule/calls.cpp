@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/kernel_graph.h"
 #include "passes/observer.h"
 #include "passes/schedule/passes.h"
 

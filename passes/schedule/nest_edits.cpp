@@ -45,12 +45,6 @@ UOp copied_buffer(UOp nest) {
   return copies ? value[0][0] : UOp();
 }
 
-Ints all_axes(UOp tensor) {
-  Ints axes(tensor.shape().size());
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 UOp live_gate(Graph& graph, std::span<const UOp> indices, const Sizes& sizes) {
   UOp gate;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {

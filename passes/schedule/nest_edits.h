@@ -18,7 +18,6 @@ NodeSet varying_buffers(const Nests& program);
 UOp copied_buffer(UOp nest);
 
 /// 0, 1, ... for each axis.
-Ints all_axes(UOp tensor);
 
 /// Whether each index is below its size, where that is symbolic.
 UOp live_gate(Graph& graph, std::span<const UOp> indices, const Sizes& sizes);

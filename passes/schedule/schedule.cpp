@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/build.h"
 #include "ir/calls.h"
 #include "ir/text.h"
 #include "passes/devices/place.h"

@@ -9,6 +9,7 @@
 #include "backends/kernel_trials.h"
 #include "backends/roofline.h"
 #include "ir/evaluator.h"
+#include "passes/kernel_graph.h"
 #include "passes/schedule/schedule.h"
 #include "tests/support/programs.h"
 

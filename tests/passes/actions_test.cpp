@@ -5,7 +5,7 @@
 
 #include "ir/evaluator.h"
 #include "passes/codegen/lower.h"
-#include "passes/kernel.h"
+#include "passes/kernel_graph.h"
 #include "passes/opt/optimize.h"
 #include "passes/schedule/schedule.h"
 #include "tests/support/effort.h"

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "ir/symbolic.h"
+#include "passes/kernel_graph.h"
 #include "tests/support/kernel_graphs.h"
 
 namespace tenet {

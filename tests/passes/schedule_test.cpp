@@ -4,7 +4,7 @@
 
 #include "ir/build.h"
 #include "ir/evaluator.h"
-#include "passes/kernel.h"
+#include "passes/kernel_graph.h"
 #include "tests/passes/scheduling.h"
 
 namespace tenet {

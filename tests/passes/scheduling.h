@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "ir/evaluator.h"
+#include "passes/kernel_graph.h"
 #include "passes/schedule/schedule.h"
 #include "tests/support/programs.h"
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "passes/kernel.h"
+#include "passes/kernel_graph.h"
 #include "passes/opt/optimize.h"
 #include "passes/schedule/schedule.h"
 #include "tests/support/programs.h"

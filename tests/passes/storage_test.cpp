@@ -1,3 +1,4 @@
+#include "passes/kernel_graph.h"
 #include "tests/passes/scheduling.h"
 
 namespace tenet {

@@ -86,7 +86,7 @@ TEST(Parser, SaysWhatIsWrongAndWhere) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"r: x + => x", "2:8: error: expected an expression"},
       {"r x => x", "2:3: error: expected `:`"},
-      {"r: x => x when x", "2:11: error: expected `if`, `with`, `let`, `needs`"},
+      {"r: x => x when x", "2:11: error: expected `if`, `with`, `let`, `given`, `needs`"},
       {"r: x => y", "2:9: error: the pattern does not bind `y`"},
       {"r: x => x if y > 0", "2:14: error: the pattern does not bind `y`"},
       {"r: x => x\nr: x => x", "3:1: error: `t.r` is already defined on line 2"},

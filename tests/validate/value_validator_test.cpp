@@ -4,6 +4,7 @@
 
 #include "fuzz/generate/generator.h"
 #include "ir/build.h"
+#include "passes/kernel_graph.h"
 #include "passes/opt/loop_edits.h"
 #include "passes/opt/optimize.h"
 #include "passes/schedule/schedule.h"

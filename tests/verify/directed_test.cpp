@@ -109,7 +109,7 @@ bool is_false_and_unproved(const Rule& rule, const RuleInstance& written) {
     return solver.ask({smt::Question::Kind::CanFail, readings[0], part, encoding}, kEnoughForMostTrueOnes);
   };
   const auto is_false_at = [&](const Assignment& values) {
-    return replay(instance, readings, values) > Finding::Holds;
+    return replay(instance, readings, values) > ReplayOutcome::Holds;
   };
   Sampler sampler(instance, readings[0].over_reals);
   std::optional<Assignment> example;

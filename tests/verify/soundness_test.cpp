@@ -35,7 +35,7 @@ std::optional<Ints> ranks_where_false(const RuleInstance& instance, std::span<co
                                       smt::Solver& solver) {
   const auto is_false_at = [&](const Assignment& assignment) {
     return replay(instance, readings, assignment) ==
-           (readings[0].over_reals ? Finding::FarApart : Finding::Refutes);
+           (readings[0].over_reals ? ReplayOutcome::FarApart : ReplayOutcome::Refutes);
   };
   Sampler sampler(instance, readings[0].over_reals);
   for (int trial = sampler.affordable(1000); trial > 0; --trial) {

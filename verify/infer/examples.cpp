@@ -83,18 +83,19 @@ Explorer::Explorer(const Rule& rule) : rule_(rule), edges_(static_cast<size_t>(D
   }
 }
 
-Finding Explorer::test(const Example& example) const {
+ReplayOutcome Explorer::test(const Example& example) const {
   return replay(rule_.instances()[example.instance], subjects_[example.instance].readings,
                 example.assignment);
 }
 
-Finding Explorer::record(const Example& example, Evidence& evidence, size_t most_holding,
-                         size_t most_failing) {
-  if (!seen_.insert(hash_of(example)).second) return Finding::Inapplicable;
-  const Finding finding = test(example);
-  if (finding == Finding::Holds && evidence.holding.size() < most_holding)
+ReplayOutcome Explorer::record(const Example& example, Evidence& evidence, size_t most_holding,
+                               size_t most_failing) {
+  if (!seen_.insert(hash_of(example)).second) return ReplayOutcome::Inapplicable;
+  const ReplayOutcome finding = test(example);
+  if (finding == ReplayOutcome::Holds && evidence.holding.size() < most_holding)
     evidence.holding.push_back(example);
-  if (finding > Finding::Holds && evidence.failing.size() < most_failing) evidence.failing.push_back(example);
+  if (finding > ReplayOutcome::Holds && evidence.failing.size() < most_failing)
+    evidence.failing.push_back(example);
   return finding;
 }
 
@@ -156,7 +157,7 @@ void Explorer::wander(Examples pool, Evidence& evidence, size_t most_holding, si
     do {
       change_one(example);
     } while (below(3) == 0);
-    if (record(example, evidence, most_holding, most_failing) != Finding::Inapplicable) {
+    if (record(example, evidence, most_holding, most_failing) != ReplayOutcome::Inapplicable) {
       pool.push_back(std::move(example));
     }
   }
@@ -203,7 +204,7 @@ std::optional<Scalar> Explorer::first_failure(Example example, int variable) con
   Wide bad = ordinal_of(value);
   const auto holds_at = [&](Wide ordinal) {
     value = value_at(type, ordinal);
-    return test(example) == Finding::Holds;
+    return test(example) == ReplayOutcome::Holds;
   };
   Wide good = ordinal_of(Scalar::from_int(type, bad < 0 ? -1 : 1));
   if (!holds_at(good)) return std::nullopt;

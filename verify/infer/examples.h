@@ -34,7 +34,7 @@ class Explorer {
   /// The rule must outlive this.
   explicit Explorer(const Rule& rule);
 
-  bool fails_on(const Example& example) const { return test(example) >= Finding::FarApart; }
+  bool fails_on(const Example& example) const { return test(example) >= ReplayOutcome::FarApart; }
 
   /// A spread of small, large and edge values at every type. `seeds` are known to satisfy the guard.
   Evidence survey(const Examples& seeds);
@@ -56,9 +56,9 @@ class Explorer {
     std::vector<int> free;  ///< the scalar variables that may take any value
   };
 
-  Finding test(const Example& example) const;
+  ReplayOutcome test(const Example& example) const;
   /// Files a new example under its finding, where there is room, and gives that finding.
-  Finding record(const Example& example, Evidence& evidence, size_t most_holding, size_t most_failing);
+  ReplayOutcome record(const Example& example, Evidence& evidence, size_t most_holding, size_t most_failing);
   void wander(Examples pool, Evidence& evidence, size_t most_holding, size_t most_failing);
   std::optional<Scalar> first_failure(Example example, int variable) const;
 

@@ -32,7 +32,6 @@ Array evaluated(Op op, std::span<const Array> operands, Arg arg) {
   return evaluate_tensor(node);
 }
 
-Scalar converted(Scalar value, DType type) { return apply(Op::Cast, type, {&value, 1}); }
 bool is_less(Scalar a, Scalar b) { return apply(Op::Lt, DType::Bool, std::array{a, b}).bits() != 0; }
 
 }  // namespace

@@ -159,58 +159,59 @@ bool leaves_the_range(const Evaluation::Step& step) {
 }
 
 /// Lets f64 stand in for the reals.
-Finding replay_over_reals(const Reading& reading, Assignment assignment) {
+ReplayOutcome replay_over_reals(const Reading& reading, Assignment assignment) {
   if (any_term(reading.instance, [](const Term& term) { return applies(term, Op::Bitcast); }))
-    return Finding::Holds;
+    return ReplayOutcome::Holds;
   const RuleInstance instance = in_f64(reading.instance);
   for (Assigned& assigned : assignment.variables) std::ranges::for_each(assigned.values, widen);
   Steps steps;
   const std::optional<Sides> sides = sides_of(instance, assignment, reading.no_nans, &steps);
   if (!sides || !sides->have_one_type() || std::ranges::any_of(steps, leaves_the_range))
-    return Finding::Holds;
-  if (!is_float(sides->source.dtype())) return sides->differ(true) ? Finding::FarApart : Finding::Holds;
+    return ReplayOutcome::Holds;
+  if (!is_float(sides->source.dtype()))
+    return sides->differ(true) ? ReplayOutcome::FarApart : ReplayOutcome::Holds;
 
   // One side alone has no value, as x / x has none at 0.
   if (sides->any_pair(
           [](Scalar a, Scalar b) { return std::isfinite(a.as_double()) != std::isfinite(b.as_double()); })) {
-    return Finding::Refutes;
+    return ReplayOutcome::Refutes;
   }
   const bool far_apart = sides->any_pair([&](Scalar a, Scalar b) {
     const double gap = std::abs(a.as_double() - b.as_double());
     return std::isfinite(gap) && gap > 0 &&
            !any_float(steps, [&](double x) { return gap < 1e-5 * std::abs(x); });
   });
-  return far_apart ? Finding::FarApart : Finding::Holds;
+  return far_apart ? ReplayOutcome::FarApart : ReplayOutcome::Holds;
 }
 
 /// A derivative claims nothing where its tangent has no value.
-Finding replay_derivative(const Sides& sides) {
+ReplayOutcome replay_derivative(const Sides& sides) {
   const bool far_apart = sides.any_pair([](Scalar a, Scalar b) {
     return std::isfinite(a.as_double()) &&
            !(std::abs(a.as_double() - b.as_double()) <= 1e-9 * (1 + std::abs(a.as_double())));
   });
-  return far_apart ? Finding::FarApart : Finding::Holds;
+  return far_apart ? ReplayOutcome::FarApart : ReplayOutcome::Holds;
 }
 
 }  // namespace
 
-Finding replay(const RuleInstance& instance, std::span<const Reading> readings,
-               const Assignment& assignment) {
+ReplayOutcome replay(const RuleInstance& instance, std::span<const Reading> readings,
+                     const Assignment& assignment) {
   try {
     const Reading& as_written = readings.back();
     const std::optional<Sides> sides = sides_of(instance, assignment, as_written.no_nans);
-    if (!sides) return Finding::Inapplicable;
-    if (!sides->have_one_type()) return Finding::Refutes;
+    if (!sides) return ReplayOutcome::Inapplicable;
+    if (!sides->have_one_type()) return ReplayOutcome::Refutes;
     if (instance.pattern.kind == Term::Kind::Vjp) return replay_derivative(*sides);
-    if (!sides->differ(as_written.no_signed_zeros)) return Finding::Holds;
+    if (!sides->differ(as_written.no_signed_zeros)) return ReplayOutcome::Holds;
     for (const Reading& reading : readings) {
-      if (!reading.over_reals && !refutes_in_ieee(reading, assignment)) return Finding::Holds;
+      if (!reading.over_reals && !refutes_in_ieee(reading, assignment)) return ReplayOutcome::Holds;
     }
-    return readings[0].over_reals ? replay_over_reals(readings[0], assignment) : Finding::Refutes;
+    return readings[0].over_reals ? replay_over_reals(readings[0], assignment) : ReplayOutcome::Refutes;
   } catch (const InputError&) {
-    return Finding::Inapplicable;
+    return ReplayOutcome::Inapplicable;
   } catch (const OutOfReach&) {
-    return Finding::Inapplicable;
+    return ReplayOutcome::Inapplicable;
   }
 }
 

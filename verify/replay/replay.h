@@ -8,7 +8,7 @@
 
 namespace tenet {
 
-enum class Finding : uint8_t {
+enum class ReplayOutcome : uint8_t {
   Inapplicable,  ///< the rule claims nothing of these values, or they cannot be replayed
   Holds,         ///< the sides agree, or differ only as a licence might allow
   /// The sides are far apart even in f64. That refutes a rule over the reals unless it can be proved, since
@@ -18,7 +18,8 @@ enum class Finding : uint8_t {
 };
 
 /// `readings` are the instance's, from `readings_of`.
-Finding replay(const RuleInstance& instance, std::span<const Reading> readings, const Assignment& assignment);
+ReplayOutcome replay(const RuleInstance& instance, std::span<const Reading> readings,
+                     const Assignment& assignment);
 
 /// Each step that the evaluator takes on an assignment that is not Inapplicable.
 Counterexample explain(const RuleInstance& instance, const Assignment& assignment);

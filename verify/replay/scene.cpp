@@ -12,8 +12,6 @@ namespace {
 
 using Kind = Variable::Kind;
 
-Scalar converted(Scalar value, DType type) { return apply(Op::Cast, type, {&value, 1}); }
-
 }  // namespace
 
 Scene::Scene(const RuleInstance& instance, const Assignment& values, Spread spread)
