@@ -93,6 +93,10 @@ endforeach()
 # Outside commands are tested with the onnx package's own evaluator.
 target_compile_definitions(cli_test PRIVATE PYTHON_BINARY="${Python3_EXECUTABLE}")
 
+add_test(NAME manual COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/manual)
+set_tests_properties(manual PROPERTIES LABELS slow
+                     ENVIRONMENT "TENET_BUILD=${PROJECT_BINARY_DIR};TENET_CXX=${CMAKE_CXX_COMPILER}")
+
 if(TENET_PYTHON)
   foreach(part tensor toolkit)
     add_test(NAME python.${part} COMMAND Python::Interpreter -B -m pytest -p no:cacheprovider

@@ -64,6 +64,11 @@ Json read_json(const std::string& path) {
 
 void write_json(const std::string& path, const Json::Object& fields) { write_file(path, text_of(fields)); }
 
+std::string identity_of(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
+
 std::string compact_json(const Json::Object& fields) { return text_of(fields, -1); }
 
 void write_report(const std::string& path, Json::Object fields) {

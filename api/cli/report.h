@@ -42,6 +42,9 @@ inline Json unless_empty(const std::string& text) { return text.empty() ? Json()
 Json read_json(const std::string& path);
 void write_json(const std::string& path, const Json::Object& fields);
 
+/// The same for any two paths of one file, whether or not it exists.
+std::string identity_of(const std::string& path);
+
 /// On one line.
 std::string compact_json(const Json::Object& fields);
 
