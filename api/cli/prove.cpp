@@ -39,10 +39,10 @@ std::vector<Rule> shard_of(std::vector<Rule> rules, std::string_view shard) {
 /// Throws InputError if one of the files to be written would replace an input or another of them.
 void check_nothing_is_lost(const ProveOptions& options, std::span<const Rule> rules) {
   std::set<std::string> files;
-  for (const std::string& file : options.files) files.insert(identity_of(file));
+  for (const std::string& file : options.files) files.insert(canonical_path(file));
   for (const std::string& report : {options.report, options.junit, options.sarif, options.markdown}) {
     if (report.empty() || report.starts_with("/dev/")) continue;
-    if (!files.insert(identity_of(report)).second)
+    if (!files.insert(canonical_path(report)).second)
       fail("{}: a report would overwrite an input or another report", report);
   }
   std::set<std::string_view> names;

@@ -64,7 +64,7 @@ Json read_json(const std::string& path) {
 
 void write_json(const std::string& path, const Json::Object& fields) { write_file(path, text_of(fields)); }
 
-std::string identity_of(const std::string& path) {
+std::string canonical_path(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
 }

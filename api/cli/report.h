@@ -38,12 +38,18 @@ struct Json {
 
 inline Json unless_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+Json list_of(const auto& items, const auto& to_json) {
+  Json::List list;
+  for (const auto& item : items) list.emplace_back(to_json(item));
+  return list;
+}
+
 /// These two throw InputError. A whole number is read as unsigned unless it is negative.
 Json read_json(const std::string& path);
 void write_json(const std::string& path, const Json::Object& fields);
 
 /// The same for any two paths of one file, whether or not it exists.
-std::string identity_of(const std::string& path);
+std::string canonical_path(const std::string& path);
 
 /// On one line.
 std::string compact_json(const Json::Object& fields);

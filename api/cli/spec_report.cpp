@@ -6,12 +6,6 @@
 namespace tenet::cli {
 namespace {
 
-Json list_of(const auto& items, const auto& to_json) {
-  Json::List list;
-  for (const auto& item : items) list.emplace_back(to_json(item));
-  return list;
-}
-
 Json bounded(const SizeVar& variable) {
   return Json::Object{{"name", variable.name}, {"least", variable.least}, {"greatest", variable.greatest}};
 }

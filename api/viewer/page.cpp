@@ -14,16 +14,9 @@ namespace viewer {
 namespace {
 
 using cli::Json;
+using cli::list_of;
 
 Json or_null(const auto& optional) { return optional ? Json(*optional) : Json(); }
-
-template <class Items, class Convert>
-Json::List list_of(const Items& items, Convert convert) {
-  Json::List list;
-  list.reserve(items.size());
-  for (const auto& item : items) list.emplace_back(convert(item));
-  return list;
-}
 
 Json::Object entry_of(const Step& step, Drawings& drawings) {
   Json::Object calls;

@@ -86,6 +86,8 @@ def try_command(run, tenet):
     assert SHOWN[0] in run(tenet, "prove", "mine.rules")
     assert SHOWN[1] in run(tenet, "run", "model.onnx", "--input", "x=x.npy")
     assert SHOWN[1] in run(tenet, "run", "model.onnx", "--input", "x=x.npy", "--backend", "ptx", "--simulate")
+    viewed = run(tenet, "view", "model.onnx")
+    assert "trace.html: 1 kernel" in viewed and "shown as text" not in viewed, viewed
 
 
 def try_consumer(run, *definitions):
@@ -124,7 +126,9 @@ def test_a_build_names_all_that_it_lacks(folder, machine):
 
 
 def test_git_fetch_content(folder):
-    try_consumer(output_of, f"-DTENET_GIT_URL=file://{ROOT}", f"-DTENET_GIT_TAG={COMMIT}")
+    # pip's build is optimised, so this one is not.
+    unoptimised = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0"]
+    try_consumer(output_of, f"-DTENET_GIT_URL=file://{ROOT}", f"-DTENET_GIT_TAG={COMMIT}", *unoptimised)
 
 
 def test_git_pip(folder):

@@ -1,4 +1,4 @@
-"""The page of `tenet view` in headless Chromium. `./run test-viewer` leaves screenshots in build/screenshots."""
+"""The page of `tenet view` in headless Chromium. Screenshots go to build/screenshots."""
 
 import json
 import shutil
