@@ -96,7 +96,7 @@ UOp bind_onnx(Graph& graph, const onnx::Model& model, Bindings& bindings, std::v
   if (bindings.ranges.empty() || bindings.shapes_suffice) return sink;
   UOps given;
   for (const auto& [name, type] : bind_inputs(model.inputs, bindings))
-    make_param(given.push_back(graph, name, type));
+    given.push_back(make_param(graph, name, type));
   settle_sizes(sink, given, bindings.inputs);
   return sink;
 }
