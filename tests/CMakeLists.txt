@@ -99,7 +99,7 @@ set_tests_properties(manual PROPERTIES LABELS slow
 
 if(TENET_PYTHON)
   foreach(part tensor toolkit)
-    add_test(NAME python.${part} COMMAND Python::Interpreter -B -m pytest -p no:cacheprovider
+    add_test(NAME python.${part} COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
              ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
     set_tests_properties(python.${part} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
   endforeach()

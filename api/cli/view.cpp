@@ -43,7 +43,7 @@ std::string add_times(std::vector<viewer::Kernel>& kernels, Executable& executab
     kernel->calls = total.calls;
     kernel->seconds = total.seconds;
   }
-  return fmt::format("Times are medians of {} runs. A kernel without one runs once, before the first.", runs);
+  return fmt::format("Times are medians of {} runs. Kernels that prepare constants are not timed.", runs);
 }
 
 std::vector<Judgement> judge(std::span<const viewer::UsedRule> used) {

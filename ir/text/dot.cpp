@@ -21,7 +21,7 @@ constexpr size_t kMostOpsNamed = 4;
 constexpr std::string_view kOpening = R"(digraph tenet {
   graph [bgcolor=transparent, nodesep=0.2, ranksep=0.3];
   node [shape=box, style=filled, color="#8c959f", fontname=Courier, fontsize=10, height=0.3, margin="0.08,0.04"];
-  edge [color="#8c959f", arrowsize=0.5, fontname=Courier, labelfontsize=8, labelangle=60, labeldistance=0.8];
+  edge [color="#8c959f", arrowsize=0.5, fontname=Courier, labelfontsize=8, labelangle=30, labeldistance=1.1];
 )";
 
 /// Each line is cut to length. Graphviz reads `\` and `&` as escapes.

@@ -187,3 +187,15 @@ def test_resnet18_keeps_each_page_small(browser, tmp_path):
     for stage in ("as loaded", "optimize_kernels"):
         page.follow("Stages").follow(stage).capture(f"resnet18-{stage.replace(' ', '-')}")
         assert len(page.all(".node")) > 50
+    print_times_to_show(page)
+
+
+def print_times_to_show(page):
+    """For docs/viewer.md. From following a link until the next frame is drawn; no time fails the test."""
+    script = """const [place, done] = arguments, start = performance.now();
+        const drawn = () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+        addEventListener("hashchange", drawn, { once: true });
+        location.hash = place;"""
+    places = page.open("#step").links("nav a, .steps a") + page.open("#kernels").links("tbody a")
+    times = sorted(page.browser.execute_async_script(script, place) for place in dict.fromkeys(places))
+    print(f"{len(times)} views: median {times[len(times) // 2]:.0f} ms, slowest {times[-1]:.0f} ms")
