@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 
 #include "backends/c/backend.h"
@@ -33,19 +34,23 @@ std::unique_ptr<Library> Backend::load(std::span<const std::string> /*objects*/)
 }
 
 std::unique_ptr<Executable> Backend::instantiate(UOp sink, Image image, const CompileOptions& options) const {
-  return load_on_cpu(sink, std::move(image), *this, target_of(options).cores, options.guards_memory);
+  return load_on_cpu(sink, std::move(image), *this, options);
 }
 
 std::vector<std::string> build_modules(const Backend& backend, std::span<const std::string> modules,
-                                       int threads) {
+                                       int threads, const Checkpoint& checkpoint) {
   std::vector<std::string> objects(modules.size());
   std::vector<std::exception_ptr> errors(modules.size());
+  std::atomic<bool> has_failed = false;
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (modules.size() > 1)
   for (size_t i = 0; i < modules.size(); ++i) {
+    if (has_failed) continue;
     try {
+      checkpoint.pass();
       objects[i] = backend.build(modules[i]);
     } catch (...) {
       errors[i] = std::current_exception();
+      has_failed = true;
     }
   }
   for (const std::exception_ptr& error : errors) {

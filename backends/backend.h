@@ -7,6 +7,7 @@
 #include "backends/cpu/runtime.h"
 #include "backends/cuda/choice.h"
 #include "backends/renderer.h"
+#include "ir/checkpoint.h"
 #include "passes/target.h"
 
 namespace tenet {
@@ -54,7 +55,7 @@ class Backend {
 
 /// An object from each module, built on up to `threads` threads.
 std::vector<std::string> build_modules(const Backend& backend, std::span<const std::string> modules,
-                                       int threads);
+                                       int threads, const Checkpoint& checkpoint);
 
 /// The name of the evaluator, which every registry has. It runs a program as written, and is no Backend.
 inline constexpr std::string_view kEvaluator = "eval";

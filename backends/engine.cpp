@@ -58,7 +58,7 @@ Target target_of(const CompileOptions& options) {
 
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   check_program(sink);
-  if (options.backend == kEvaluator) return load_on_evaluator(sink);
+  if (options.backend == kEvaluator) return load_on_evaluator(sink, options.checkpoint);
   if (devices::uses_devices(sink)) return load_on_devices(sink, plan_for(sink, options), options);
   const std::shared_ptr<const Backend> backend = backend_of(options);
   return backend->instantiate(sink, image_for(sink, *backend, options), options);

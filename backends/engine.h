@@ -58,6 +58,9 @@ struct CompileOptions {
   Allreduce allreduce = Allreduce::Automatic;
   /// With one, each device is a process, and this one runs only its own part (backends/devices/transport.h).
   std::shared_ptr<Transport> transport;
+  /// Is passed after each pass, and before each module is built. On a CPU each run passes it too, between its
+  /// kernels, unless abandoning the run would leave a state half written.
+  Checkpoint checkpoint;
 };
 
 /// One call of a kernel.
@@ -77,10 +80,10 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  /// The results, in the Sink's order. The next run may overwrite them, so clone what you keep. One run at a
-  /// time. A state starts as zeros, and an entry under its name sets it. No input is written to.
-  /// Throws InputError, and leaves the states as they were, if an input that is used is missing or does not
-  /// fit, or a symbolic size has no value within its bounds.
+  /// The results, in the Sink's order. The next run may overwrite them, so clone what you keep. None shares
+  /// an input's memory. One run at a time. A state starts as zeros, and an entry under its name sets it. No
+  /// input is written to. Throws InputError, and leaves the states as they were, if an input that is used is
+  /// missing or does not fit, or a symbolic size has no value within its bounds.
   virtual const std::vector<Array>& run(const Inputs& inputs) = 0;
 
   /// A run that gives the time of each call, in order. Throws InputError if the back end has no kernels.

@@ -5,6 +5,6 @@
 namespace tenet {
 
 /// The `eval` back end: each run evaluates the program as written, with its states fed back.
-std::unique_ptr<Executable> load_on_evaluator(UOp sink);
+std::unique_ptr<Executable> load_on_evaluator(UOp sink, Checkpoint checkpoint);
 
 }  // namespace tenet

@@ -22,7 +22,8 @@ PassOptions passes_of(const CompileOptions& options) {
           .disabled_rules = options.disabled_rules,
           .observers = options.observers,
           .check_stages = options.check_stages,
-          .allreduce = options.allreduce};
+          .allreduce = options.allreduce,
+          .checkpoint = options.checkpoint};
 }
 
 ActionChooser chooser_of(const CompileOptions& options) {

@@ -32,7 +32,8 @@ Arg widened(const Arg& arg) {
 }
 
 /// Evaluates a copy of the program in which every float type is f64.
-std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs, const SizeValues& sizes) {
+std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs, const SizeValues& sizes,
+                                   const Checkpoint& checkpoint) {
   Graph graph;
   Inputs wide_inputs;
   for (const auto& [name, value] : sizes) wide_inputs[name] = size_entry(value);
@@ -46,18 +47,18 @@ std::vector<Array> evaluate_in_f64(UOp sink, const Inputs& inputs, const SizeVal
     const UOp bits = graph.make(Op::Bitcast, {cast(sources[0], node[0].dtype())}, node.dtype());
     return cast(bits, widened(node.dtype()));
   });
-  return evaluate(wide, wide_inputs);
+  return evaluate(wide, wide_inputs, {.checkpoint = checkpoint});
 }
 
 }  // namespace
 
 std::vector<Array> evaluate(UOp sink, const Inputs& inputs, const EvaluateOptions& options) {
   const SizeValues sizes = bind_sizes(sink, inputs);
-  if (options.in_f64) return evaluate_in_f64(sink, inputs, sizes);
+  if (options.in_f64) return evaluate_in_f64(sink, inputs, sizes, options.checkpoint);
   if (is_scheduled(sink)) return eval::run_kernel_graph(sink, inputs, sizes);
-  if (sizes.empty()) return eval::evaluate_tensors(sink.sources(), inputs);
+  if (sizes.empty()) return eval::evaluate_tensors(sink.sources(), inputs, options.checkpoint);
   Graph graph;
-  return eval::evaluate_tensors(specialize(graph, sink, sizes).sources(), inputs);
+  return eval::evaluate_tensors(specialize(graph, sink, sizes).sources(), inputs, options.checkpoint);
 }
 
 Array evaluate_tensor(UOp node, const Inputs& inputs) {

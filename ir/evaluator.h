@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "ir/checkpoint.h"
 #include "ir/node.h"
 
 namespace tenet {
@@ -11,6 +12,8 @@ namespace tenet {
 struct EvaluateOptions {
   /// Holds every float as an f64, and gives float results as f64: the yardstick for inexact math modes.
   bool in_f64 = false;
+  /// Is passed before each op of a tensor program.
+  Checkpoint checkpoint;
 };
 
 /// The results of a Stage::Tensor or Stage::KernelGraph program, in the Sink's order and at their live

@@ -66,6 +66,7 @@ PassContext::PassContext(PassOptions options)
       machine_(rules_for(Phase::Machine, options_), options_) {}
 
 UOp PassContext::checked(std::string_view pass, UOp result, Stage stage) const {
+  options_.checkpoint.pass();
   if (!options_.check_stages) return result;
   notify(&Observer::pass_finished, pass, result, stage);
   try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/checkpoint.h"
 #include "ir/spec.h"
 #include "passes/target.h"
 #include "rules/rewriter.h"
@@ -26,6 +27,7 @@ struct PassOptions {
   /// Checks every pass's result against its stage's spec.
   bool check_stages = false;
   Allreduce allreduce = Allreduce::Automatic;
+  Checkpoint checkpoint;
 };
 
 /// Whether a compilation uses the rule: it has its licences, is not disabled, and suits the target.
@@ -55,7 +57,8 @@ class PassContext {
     for (Observer* observer : options_.observers) (observer->*event)(arguments...);
   }
 
-  /// Gives back `result`. Under `check_stages`, throws InternalError, naming the pass, if it is invalid.
+  /// Ends a pass, and gives back `result`. Under `check_stages`, throws InternalError, naming the pass, if it
+  /// is invalid.
   UOp checked(std::string_view pass, UOp result, Stage stage) const;
 
  private:

@@ -1,6 +1,7 @@
 #include "api/library/backends.h"
 
 #include <mutex>
+#include <utility>
 
 #include "api/library/lazy.h"
 #include "backends/binder.h"
@@ -23,6 +24,13 @@ struct Registered {
 Registered& registered() {
   static Registered all;
   return all;
+}
+
+thread_local std::function<void()> watching;
+
+void check_on_this_thread() {
+  // A copy, since it may set a Watch of its own.
+  if (const std::function<void()> check = watching) check();
 }
 
 [[noreturn]] void decline() { throw tenet::fuzz::Declined("the back end declines this program"); }
@@ -105,6 +113,9 @@ void register_c_backend(const std::string& name, const std::vector<std::string>&
   all.compilers = with_room_for(name, all, command);
 }
 
+Watch::Watch(std::function<void()> check) : outer_(std::exchange(watching, std::move(check))) {}
+Watch::~Watch() { watching = std::move(outer_); }
+
 CompileOptions inner(const Options& options) {
   if (options.threads < 0) refuse("there cannot be {} threads", options.threads);
   Registered& all = registered();
@@ -117,7 +128,8 @@ CompileOptions inner(const Options& options) {
           .registry = all.compilers,
           .gpu = {.device = options.gpu, .simulate = options.simulate},
           .allreduce = static_cast<tenet::Allreduce>(options.allreduce),
-          .transport = cluster ? std::static_pointer_cast<Transport>(Access::held(*cluster)) : nullptr};
+          .transport = cluster ? std::static_pointer_cast<Transport>(Access::held(*cluster)) : nullptr,
+          .checkpoint = {check_on_this_thread}};
 }
 
 tenet::fuzz::Compiler compiler_for(const Options& options) {

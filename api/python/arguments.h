@@ -12,6 +12,8 @@
 #include <nanobind/stl/vector.h>
 #include <tenet/tenet.h>
 
+#include <chrono>
+
 namespace tenet::python {
 
 namespace nb = nanobind;
@@ -35,8 +37,18 @@ using ShapeLike = std::variant<int64_t, Size, std::vector<SizeLike>>;
 Size size_from(const SizeLike& size);
 Shape shape_from(const ShapeLike& shape);
 
-/// Lets other Python threads run during a call.
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+/// While one lives other Python threads run, and Ctrl-C stops compiling or running.
+class LongCall {
+ public:
+  LongCall();
+
+ private:
+  std::chrono::steady_clock::time_point last_look_ = std::chrono::steady_clock::now();
+  Watch watch_;
+  nb::gil_scoped_release release_;
+};
+
+using WithoutGil = nb::call_guard<LongCall>;
 
 void bind_tensor(nb::module_& module);
 void bind_ops(nb::module_& module);

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "api/python/arguments.h"
 
 namespace tenet::python {
@@ -8,6 +11,11 @@ void bind_errors(nb::module_& module) {
   const nb::tuple bases = nb::make_tuple(error, nb::handle(PyExc_ValueError));
   const nb::exception<InputError> input_error(module, "InputError", bases);
   const nb::exception<MissingError> missing_error(module, "MissingError", error);
+}
+
+std::string text_of(const Size& size) {
+  const std::string list = to_string(Shape{size});
+  return list.substr(1, list.size() - 2);
 }
 
 void bind_types(nb::module_& module) {
@@ -41,17 +49,22 @@ void bind_types(nb::module_& module) {
       .def(
           "__eq__", [](const Size& a, const SizeLike& b) { return a == size_from(b); }, nb::is_operator(),
           nb::sig("def __eq__(self, other: object, /) -> bool"))
-      .def("__repr__", [](const Size& size) {
-        const std::string list = to_string(Shape{size});
-        return list.substr(1, list.size() - 2);
-      });
+      .def("__hash__",
+           [](const Size& size) {
+             return nb::hash(size.is_fixed() ? nb::cast(size.value()) : nb::cast(text_of(size)));
+           })
+      .def("__repr__", text_of);
 }
 
+/// In the order of Math.
+constexpr std::array kMathNames = {"exact", "default", "fast"};
+
 Math math_named(const std::string& name) {
-  if (name == "exact" || name == "fast") return name == "exact" ? Math::Exact : Math::Fast;
-  if (name != "default")
+  const auto* found =
+      std::ranges::find(kMathNames, std::string_view(name), [](std::string_view known) { return known; });
+  if (found == kMathNames.end())
     throw InputError("there is no math mode `" + name + "`; there are exact, default and fast");
-  return Math::Default;
+  return static_cast<Math>(found - kMathNames.begin());
 }
 
 void bind_options(nb::module_& module) {
@@ -61,7 +74,20 @@ void bind_options(nb::module_& module) {
   };
   nb::class_<Options>(module, "Options", "How to compile and run. The fields are the command's flags.")
       .def("__init__", init, nb::kw_only(), "backend"_a = "llvm", "math"_a = "default", "threads"_a = 0,
-           "gpu"_a = 0, "simulate"_a = false, "cache_directory"_a = "");
+           "gpu"_a = 0, "simulate"_a = false, "cache_directory"_a = "")
+      .def_ro("backend", &Options::backend)
+      .def_prop_ro("math",
+                   [](const Options& options) { return kMathNames[static_cast<size_t>(options.math)]; })
+      .def_ro("threads", &Options::threads)
+      .def_ro("gpu", &Options::gpu)
+      .def_ro("simulate", &Options::simulate)
+      .def_ro("cache_directory", &Options::cache_directory)
+      .def("__repr__", [](nb::handle_t<Options> options) {
+        return nb::str(
+                   "Options(backend={0.backend!r}, math={0.math!r}, threads={0.threads}, gpu={0.gpu}, "
+                   "simulate={0.simulate}, cache_directory={0.cache_directory!r})")
+            .format(options);
+      });
 }
 
 void bind_transforms(nb::module_& module) {
@@ -92,6 +118,15 @@ void bind_transforms(nb::module_& module) {
 }
 
 }  // namespace
+
+LongCall::LongCall()
+    : watch_([this] {
+        // Taking the GIL may mean waiting for another thread.
+        if (std::chrono::steady_clock::now() - last_look_ < std::chrono::milliseconds(100)) return;
+        const nb::gil_scoped_acquire acquire;
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+        last_look_ = std::chrono::steady_clock::now();
+      }) {}
 
 Size size_from(const SizeLike& size) {
   return std::visit([](const auto& value) { return Size(value); }, size);

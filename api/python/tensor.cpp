@@ -1,6 +1,7 @@
 // The class Tensor: its operators, its indexing, and DLPack.
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/tuple.h>
 
 #include <algorithm>
 #include <array>
@@ -28,11 +29,16 @@ constexpr std::array<std::pair<Code, uint8_t>, 13> kLayouts = {{{Code::Bool, 8},
                                                                 {Code::Float, 32},
                                                                 {Code::Float, 64}}};
 
+nb::object as_array(nb::handle value) {
+  // PyTorch can hold a negation as a flag, which DLPack would lose.
+  if (nb::hasattr(value, "resolve_neg")) return value.attr("resolve_neg")();
+  return nb::hasattr(value, "__dlpack__") ? nb::borrow(value)
+                                          : nb::module_::import_("numpy").attr("asarray")(value);
+}
+
 Tensor from_array(nb::handle value, bool may_borrow) {
   Foreign array;
-  const bool is_array = nb::hasattr(value, "__dlpack__");
-  if (!nb::try_cast(is_array ? nb::borrow(value) : nb::module_::import_("numpy").attr("asarray")(value),
-                    array))
+  if (!nb::try_cast(as_array(value), array))
     throw nb::type_error(
         nb::str("cannot make a tensor of a {}").format(value.type().attr("__name__")).c_str());
   const auto* layout =
@@ -46,11 +52,13 @@ Tensor from_array(nb::handle value, bool may_borrow) {
   return Tensor::borrowing(type, shape, {std::make_shared<Foreign>(array), array.data()});
 }
 
+std::span<const std::byte> bytes_of(const Tensor& x) {
+  const LongCall call;
+  return x.bytes();
+}
+
 nb::object exported(const Tensor& x) {
-  const std::byte* data = [&] {
-    const nb::gil_scoped_release release;
-    return x.bytes().data();
-  }();
+  const std::byte* data = bytes_of(x).data();
   std::vector<size_t> shape;
   for (const Size& size : x.shape()) shape.push_back(size.value());
   const auto [code, bits] = kLayouts[static_cast<size_t>(x.dtype())];
@@ -99,7 +107,7 @@ std::vector<Index> indices_from(nb::handle key) {
 void bind_operators(nb::class_<Tensor>& type) {
   using Binary = Tensor (*)(const Tensor&, const Tensor&);
   const auto bind = [&](const char* name, const char* reflected, Binary op) {
-    type.def(name, [op](const Tensor& a, const TensorLike& b) { return op(a, b); });
+    type.def(name, [op](const Tensor& a, const TensorLike& b) { return op(a, b); }, nb::is_operator());
     if (reflected != nullptr)
       type.def(reflected, [op](const Tensor& b, const TensorLike& a) { return op(a, b); });
   };
@@ -155,7 +163,30 @@ void bind_conversions(nb::class_<Tensor>& type) {
       .def("__bool__", [=](const Tensor& x) { return nb::bool_(number(x)); })
       .def("__int__", [=](const Tensor& x) { return nb::int_(number(x)); })
       .def("__float__", [=](const Tensor& x) { return nb::float_(number(x)); })
+      .def("__format__",
+           [=](nb::handle_t<Tensor> x, const std::string& format) {
+             return format.empty() ? nb::str(x)
+                                   : nb::str(number(nb::cast<Tensor>(x)).attr("__format__")(format));
+           })
       .def("__repr__", [](const Tensor& x) { return to_string(x); }, WithoutGil());
+}
+
+void bind_copying(nb::class_<Tensor>& type) {
+  using Pickled = std::tuple<DType, Ints, nb::bytes>;
+  type.def("__copy__", [](const Tensor& x) { return x; })
+      .def("__deepcopy__", [](const Tensor& x, nb::handle /*memo*/) { return x; })
+      .def("__getstate__",
+           [](const Tensor& x) {
+             const std::span<const std::byte> bytes = bytes_of(x);
+             Ints shape;
+             for (const Size& size : x.shape()) shape.push_back(size.value());
+             return Pickled(x.dtype(), shape, nb::bytes(bytes.data(), bytes.size()));
+           })
+      .def("__setstate__", [](Tensor* self, const Pickled& pickled) {
+        const auto& [dtype, shape, bytes] = pickled;
+        new (self) Tensor(Tensor::from_bytes(dtype, Shape(shape.begin(), shape.end()),
+                                             {static_cast<const std::byte*>(bytes.data()), bytes.size()}));
+      });
 }
 
 }  // namespace
@@ -206,6 +237,7 @@ void bind_tensor(nb::module_& module) {
           "key"_a.none(), "values"_a, "What `x[key] = values` would leave in an array.");
   bind_operators(type);
   bind_conversions(type);
+  bind_copying(type);
 
   module.def(
       "tensor",

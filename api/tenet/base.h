@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -122,6 +123,19 @@ struct Options {
   std::string cache_directory = {};
   Allreduce allreduce = Allreduce::Automatic;
   std::optional<Cluster> cluster = {};
+};
+
+/// While one lives, compiling and running on its thread call `check` between their steps. What it throws ends
+/// the call, and changes no State. A run is one step if it sets a State or is on a GPU.
+class Watch {
+ public:
+  explicit Watch(std::function<void()> check);
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch();
+
+ private:
+  std::function<void()> outer_;
 };
 
 }  // namespace tenet::api

@@ -29,10 +29,11 @@ void add_rules(Encoder& key, std::span<const Rule* const> rules) {
 
 void add_options(Encoder& key, const CompileOptions& options, const Target& resolved) {
   // A binding must name every field, so a new one cannot be left out. `resolved` covers threads and target,
-  // and with the back end's version the GPU. The last two act before a program is cut into what is kept here.
+  // and with the back end's version the GPU. `allreduce` and `transport` act before a program is cut into
+  // what is kept here.
   const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
                target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory, cpu,
-               beam, gpu, allreduce, transport] = options;
+               beam, gpu, allreduce, transport, checkpoint] = options;
   key.add_all(backend, cpu, beam, math, random_actions, actions, check_stages, disabled_fusions,
               format_as(resolved));
   add_rules(key, extra_rules);
@@ -82,7 +83,8 @@ CompileCache::CompileCache(UOp sink, const CompileOptions& options, const Backen
                            const Target& target)
     : store_(options.cache_directory, options.cache_bytes),
       backend_(backend),
-      threads_(target.has_groups() ? host_target(options.threads).cores : target.cores) {
+      threads_(target.has_groups() ? host_target(options.threads).cores : target.cores),
+      checkpoint_(options.checkpoint) {
   if (!store_.is_usable()) return;
   compiler_ = digest_of_compiler(backend);
   if (!options.observers.empty()) return;
@@ -101,7 +103,7 @@ std::optional<Image> CompileCache::find_image() const {
 }
 
 std::vector<std::string> CompileCache::objects_of(std::span<const std::string> modules) const {
-  if (!store_.is_usable()) return build_modules(backend_, modules, threads_);
+  if (!store_.is_usable()) return build_modules(backend_, modules, threads_, checkpoint_);
   const auto key_of = [&](const std::string& module) {
     return digest_of({bytes_of(compiler_), "object", module});
   };
@@ -114,7 +116,7 @@ std::vector<std::string> CompileCache::objects_of(std::span<const std::string> m
       missing.push_back(module);
     }
   }
-  std::vector<std::string> compiled = build_modules(backend_, missing, threads_);
+  std::vector<std::string> compiled = build_modules(backend_, missing, threads_, checkpoint_);
   for (size_t i = 0; i < missing.size(); ++i) {
     store_.insert(key_of(missing[i]), compiled[i]);
     objects.push_back(std::move(compiled[i]));

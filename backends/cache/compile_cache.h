@@ -30,6 +30,7 @@ class CompileCache {
   DiskStore store_;
   const Backend& backend_;
   int threads_;
+  Checkpoint checkpoint_;
   Digest compiler_{};
   std::optional<Digest> image_key_;
 };

@@ -26,18 +26,19 @@ Array bytes_of(std::string_view text) {
 /// Every vector has its final size after the first run, so later ones allocate nothing.
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(UOp sink, const Leaves& leaves, Image image, const Backend& backend, int threads,
-                bool guards_memory)
+  CpuExecutable(UOp sink, const Leaves& leaves, Image image, const Backend& backend,
+                const CompileOptions& options)
       : binder_(sink, leaves.params),
         library_(backend.load(image.objects)),
-        runtime_(threads, most_scratch(image)),
+        runtime_(target_of(options).cores, most_scratch(image)),
         arena_(image.arena_bytes, binder_.variables().empty() ? Pages::Use::Whole : Pages::Use::Part),
         last_steps_(last_steps_of(image)),
         once_(std::move(image.once)),
         every_run_(std::move(image.every_run)),
         buffers_(image.slots.size()),
         copies_(leaves.params.size()) {
-    if (guards_memory) fences_.emplace();
+    if (options.guards_memory) fences_.emplace();
+    if (std::ranges::none_of(leaves.params, is_state)) checkpoint_ = options.checkpoint;
     for (LaunchSpec& spec : image.kernels) {
       const CpuKernel entry = library_->kernel(spec.name);
       kernels_.push_back({entry, SizedLaunch(std::move(spec), binder_)});
@@ -69,8 +70,8 @@ class CpuExecutable final : public Executable {
     binder_.bind(inputs);
     compute_constants();
     take_inputs();
-    // Unless memory is guarded nothing from here on can fail, so a run changes the state wholly or not at
-    // all.
+    // Unless memory is guarded, a run with states cannot fail from here on, so it changes them wholly or not
+    // at all.
     set_states();
     if (fences_) poison();
     for (Kernel& kernel : kernels_) kernel.sizes.update(binder_);
@@ -190,6 +191,7 @@ class CpuExecutable final : public Executable {
   }
 
   void start(const Launch& launch) {
+    checkpoint_.pass();
     const auto& [entry, sizes] = kernels_[launch.kernel];
     if (fences_) {
       std::vector<std::span<std::byte>> arguments;
@@ -239,15 +241,15 @@ class CpuExecutable final : public Executable {
   std::vector<std::byte*> arguments_;
   size_t steps_done_ = 0;
   std::optional<Fences> fences_;
+  Checkpoint checkpoint_;
   int64_t runs_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Executable> load_on_cpu(UOp sink, Image image, const Backend& backend, int threads,
-                                        bool guards_memory) {
-  return std::make_unique<CpuExecutable>(sink, Leaves(sink), std::move(image), backend, threads,
-                                         guards_memory);
+std::unique_ptr<Executable> load_on_cpu(UOp sink, Image image, const Backend& backend,
+                                        const CompileOptions& options) {
+  return std::make_unique<CpuExecutable>(sink, Leaves(sink), std::move(image), backend, options);
 }
 
 }  // namespace tenet

@@ -6,9 +6,8 @@
 
 namespace tenet {
 
-/// Links the image of `sink` into this process, and gives its buffers memory. `guards_memory` is as in
-/// CompileOptions.
-std::unique_ptr<Executable> load_on_cpu(UOp sink, Image image, const Backend& backend, int threads,
-                                        bool guards_memory);
+/// Links the image of `sink` into this process, and gives its buffers memory.
+std::unique_ptr<Executable> load_on_cpu(UOp sink, Image image, const Backend& backend,
+                                        const CompileOptions& options);
 
 }  // namespace tenet

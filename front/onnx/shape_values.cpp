@@ -121,8 +121,9 @@ Array ShapeValues::fixed(UOp tensor) {
          origins.missing.arg_as<ParamArg>().name);
   }
   const Array value = early_.of(tensor);
-  if (origins.inputs) assumptions_.emplace_back(tensor, value);
-  return value;
+  if (!origins.inputs) return value;
+  // It may be the input's own memory, which the caller may reuse for the next run.
+  return assumptions_.emplace_back(tensor, value.clone()).second;
 }
 
 Sizes ShapeValues::symbolic(UOp tensor) {

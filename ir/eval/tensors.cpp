@@ -34,8 +34,8 @@ NodeMap find_deferred(std::span<const UOp> order, std::span<const UOp> roots) {
 /// The evaluation of a program, or of one call of a function.
 class Frame {
  public:
-  Frame(const Inputs& inputs, std::vector<Strided> arguments)
-      : inputs_(inputs), arguments_(std::move(arguments)) {}
+  Frame(const Inputs& inputs, const Checkpoint& checkpoint, std::vector<Strided> arguments)
+      : inputs_(inputs), checkpoint_(checkpoint), arguments_(std::move(arguments)) {}
 
   std::vector<Strided> run(std::span<const UOp> roots) {
     const UOps order = nodes_outside_callees(roots);
@@ -54,6 +54,7 @@ class Frame {
         waiting[found->second].push_back(node);
         continue;
       }
+      checkpoint_.pass();
       const UOps& members = waiting[node];
       if (node.op() == Op::Call) {
         call(node);
@@ -85,7 +86,8 @@ class Frame {
         std::exchange(results_of_call_.at({node.sources().begin(), node.sources().end()}), {});
     UOps results;
     for (const UOp each : wanted) results.push_back(node[0][each.arg_as<int64_t>()]);
-    const std::vector<Strided> values = Frame(inputs_, values_of(node.sources().subspan(1))).run(results);
+    const std::vector<Strided> values =
+        Frame(inputs_, checkpoint_, values_of(node.sources().subspan(1))).run(results);
     for (size_t i = 0; i < wanted.size(); ++i) values_.emplace(wanted[i], values[i]);
   }
 
@@ -118,6 +120,7 @@ class Frame {
   }
 
   const Inputs& inputs_;
+  const Checkpoint& checkpoint_;
   std::vector<Strided> arguments_;
   TensorValues values_;
   std::unordered_map<UOp, int64_t> uses_left_;
@@ -126,9 +129,10 @@ class Frame {
 
 }  // namespace
 
-std::vector<Array> evaluate_tensors(std::span<const UOp> roots, const Inputs& inputs) {
+std::vector<Array> evaluate_tensors(std::span<const UOp> roots, const Inputs& inputs,
+                                    const Checkpoint& checkpoint) {
   std::vector<Array> results;
-  for (const Strided& value : Frame(inputs, {}).run(roots)) results.push_back(value.dense());
+  for (const Strided& value : Frame(inputs, checkpoint, {}).run(roots)) results.push_back(value.dense());
   return results;
 }
 

@@ -1,3 +1,5 @@
+import copy
+import pickle
 import threading
 from collections import namedtuple
 
@@ -81,6 +83,7 @@ def test_pytorch_shares_memory_too():
         theirs = torch.arange(6, dtype=dtype)
         assert torch.from_dlpack(tenet.from_dlpack(theirs)).data_ptr() == theirs.data_ptr()
         assert torch.equal(torch.from_dlpack(tenet.from_dlpack(theirs) * 2), theirs * 2)
+    assert tenet.from_dlpack(torch.tensor([1 + 2j]).conj().imag).tolist() == [-2]
 
 
 Pair = namedtuple("Pair", "weight bias")
@@ -115,6 +118,23 @@ def test_a_compiled_step_trains_and_keeps_its_type():
         weights = step(weights, 0.2 - turn * 1e-4)
     assert_like(weights["w"], np.float32([1, -2, 0.5]))
     assert step.compilations == 1
+
+
+def test_a_compiled_function_within_grad_keeps_what_it_was_given():
+    loss, x = tenet.compile(lambda w, x: tenet.sum(w * x)), np.float32([1, 2])
+    slope = tenet.grad(lambda w: loss(w, x=x))(tenet.ones(2))
+    x[:] = 100
+    assert slope.tolist() == [1, 2] and loss(x=x, w=2).item() == 400
+
+
+def test_objects_follow_the_protocols_of_python():
+    x = tenet.tensor([[1.5, 2]], tenet.bf16)
+    for same in (copy.copy(x), copy.deepcopy(x), pickle.loads(pickle.dumps(x))):
+        assert (same.dtype, same.tolist()) == (tenet.bf16, [[1.5, 2]])
+    assert x in [None, x] and f"{x[0, 0]:.2f}" == "1.50" and f"{x}" == repr(x)
+    assert len({tenet.Size("n", 1, 4) + 1, 1 + tenet.Size("n", 1, 4)}) == 1
+    options = tenet.Options(math="exact")
+    assert options.math == "exact" and "backend='llvm', math='exact'" in repr(options)
 
 
 def test_states_and_symbolic_sizes():

@@ -56,9 +56,11 @@ def test_a_model_follows_its_inputs(tmp_path):
     )
     model = tenet.load(tmp_path / "m.onnx")
     assert repr(model) == "<model (x, s) -> (z, y)>"
+    reused = np.int64([0, 0])
     for shape in ([2, 3], [3, 2], [3, 2], [1, 4]):
+        reused[:] = shape
         x = np.arange(np.prod(shape), dtype=np.float32)
-        z, y = model.run(x=x, s=np.int64(shape)).values()
+        z, y = model.run(x=x, s=reused).values()
         assert z.tolist() == x.reshape(shape).tolist() and y.tolist() == (-x).tolist()
     with pytest.raises(tenet.InputError, match=r"x: f32\[n\]"):
         model.run(x=np.float64([1]), s=np.int64([1, 1]))
@@ -77,6 +79,22 @@ def test_the_onnx_backend_runs_a_model_and_a_node():
     assert prepared.run([np.float32([-1, 2])])["y"].tolist() == [0, 2]
     node = onnx.helper.make_node("Clip", ["x", "", "high"], ["y"])
     assert tenet.backend.run_node(node, [np.float32([1, 5]), np.float32(2)])[0].tolist() == [1, 2]
+
+
+def test_the_onnx_backend_carries_bf16():
+    x = np.float32([1.5, -3]).astype(onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16))
+    (y,) = tenet.backend.run_node(onnx.helper.make_node("Neg", ["x"], ["y"]), [x])
+    assert y.dtype == x.dtype and y.tolist() == [-1.5, 3] and y.flags.writeable
+
+
+@pytest.mark.parametrize("backend", ["llvm", "eval"])
+def test_a_result_outlives_the_array_that_it_came_from(backend, tmp_path):
+    (tmp_path / "m.tenet").write_text("input x: f32[2]\noutput y = x\n")
+    options, x, state = tenet.Options(backend=backend), np.float32([1, 2]), tenet.State(tenet.zeros(2))
+    y = tenet.run(tmp_path / "m.tenet", {"x": x}, options)["y"]
+    tenet.compile(state.set, options)(x)
+    x[:] = 100
+    assert y.tolist() == state.get().tolist() == [1, 2]
 
 
 def on_tenet(model, inputs):
@@ -109,6 +127,8 @@ def test_a_function_may_decline_or_fail():
     assert "KeyError: 'mine'" in tenet.fuzz(raising(KeyError("mine")), cases=1).failures[0].message
     with pytest.raises(KeyboardInterrupt):
         tenet.fuzz(raising(KeyboardInterrupt()))
+    with pytest.raises(TypeError, match="a function or Options"):
+        tenet.fuzz("llvm")
 
 
 def test_a_built_in_back_end_is_fuzzed():
@@ -122,7 +142,7 @@ HARD = "table t for u64\nr: (x * y) % 1000003 * (x ^ y) // (y | 1) == 9876543219
 @pytest.mark.parametrize(
     "call",
     [
-        lambda: tenet.prove(timeout=3600, cache=False),
+        lambda: tenet.prove(HARD, timeout=3600),
         lambda: tenet.infer(HARD, timeout=3600),
         lambda: tenet.fuzz(tenet.Options(), seconds=3600),
         lambda: tenet.fuzz(on_tenet, seconds=3600),
@@ -136,6 +156,18 @@ def test_a_long_call_lets_threads_run_and_stops_on_ctrl_c(call):
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
         call()
+
+
+def test_ctrl_c_abandons_a_compilation():
+    @tenet.compile
+    def many_kernels(x):
+        products = [x[:rows] @ x for rows in range(1, 200)]
+        threading.Timer(0.1, _thread.interrupt_main).start()
+        return products
+
+    with pytest.raises(KeyboardInterrupt):
+        many_kernels(np.ones((200, 200), np.float32))
+    assert many_kernels.compilations == 0
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):

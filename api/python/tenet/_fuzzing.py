@@ -66,6 +66,8 @@ def fuzz(
 
     It stops at whichever limit comes first. With neither `cases` nor `seconds`, it runs 1,000 cases.
     """
+    if not isinstance(backend, Options) and not callable(backend):
+        raise TypeError(f"fuzz takes a function or Options, not {backend!r}")
     if cases is None:
         cases = 1000 if seconds is None else 2**62
     subject = backend if isinstance(backend, Options) else functools.partial(_attempt, backend)

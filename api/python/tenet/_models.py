@@ -45,6 +45,7 @@ class Model:
 
 
 def load(source: ModelSource, options: Options | None = None) -> Model:
+    """Takes a .onnx or .tenet file, an `onnx.ModelProto` or its bytes."""
     return Model(source, options or Options())
 
 

@@ -2,11 +2,22 @@
 
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from . import _native
 from ._native import InputError, Options, Size, Tensor
 from ._trees import leaves_of, structure_of, with_leaves
+
+_is_tracing = ContextVar("is_tracing", default=False)
+
+
+def _traced(f: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    before = _is_tracing.set(True)
+    try:
+        return f(*arguments, **keywords)
+    finally:
+        _is_tracing.reset(before)
 
 
 def _tensors_in(tree: Any) -> list[Tensor]:
@@ -33,7 +44,8 @@ def value_and_grad(
 
         def loss(leaves: Sequence[Tensor]) -> Tensor:
             replaced = dict(zip(positions, with_leaves(structure, leaves), strict=True))
-            return _native.operand(f(*(replaced.get(i, one) for i, one in enumerate(arguments)), **keywords))
+            given = (replaced.get(i, one) for i, one in enumerate(arguments))
+            return _native.operand(_traced(f, *given, **keywords))
 
         value, *leaves = _native.value_and_grad(loss, _tensors_in(chosen))
         gradients = with_leaves(structure, leaves)
@@ -57,7 +69,7 @@ class _Flattened:
         self.results: list[Hashable] = []
 
     def __call__(self, leaves: Sequence[Tensor]) -> list[Tensor]:
-        results = self._f(*with_leaves(self._arguments, leaves))
+        results = _traced(self._f, *with_leaves(self._arguments, leaves))
         if self.results not in ([], [structure_of(results)]):
             raise InputError("the function must nest its results in the same way on every call")
         self.results = [structure_of(results)]
@@ -78,20 +90,23 @@ class Compiled:
         self, f: Callable[..., Any], options: Options, shapes: Sequence[Sequence[int | Size]]
     ) -> None:
         functools.update_wrapper(self, f, updated=())
-        self._f = f
+        self._f = lambda arguments, keywords: f(*arguments, **keywords)
         self._options = options
         self._shapes = shapes
         self._by_structure: dict[Hashable, tuple[_Flattened, _native.Compiled]] = {}
 
-    def __call__(self, *arguments: Any, sizes: Mapping[str, int] | None = None) -> Any:
-        structure = structure_of(arguments)
+    def __call__(self, *arguments: Any, sizes: Mapping[str, int] | None = None, **keywords: Any) -> Any:
+        given = arguments, keywords
+        structure = structure_of(given)
         if structure not in self._by_structure:
             made = _Flattened(self._f, structure)
             self._by_structure.setdefault(
                 structure, (made, _native.Compiled(made, self._options, self._shapes))
             )
         flattened, compiled = self._by_structure[structure]
-        results = compiled([_native.from_dlpack(leaf) for leaf in leaves_of(arguments)], sizes or {})
+        # Within another transform it runs later, when an array may have changed.
+        taken = _native.operand if _is_tracing.get() else _native.from_dlpack
+        results = compiled([taken(leaf) for leaf in leaves_of(given)], sizes or {})
         return with_leaves(flattened.results[0], results)
 
     @property
@@ -104,6 +119,7 @@ def compile(
 ) -> Compiled:
     """Traces `f` once for each set of argument types and shapes, and replays it.
 
+    Every argument is a tensor, or holds tensors, so compile a bound method rather than decorate one.
     `shapes` are those of the first tensors among its arguments, and may be symbolic.
     """
     return Compiled(f, options or Options(), shapes)

@@ -3,11 +3,25 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx.backend import base
 
 from ._models import Model, load
-from ._native import InputError, MissingError, Options, eval, zeros
+from ._native import DType, InputError, MissingError, Options, Tensor, eval, tensor, zeros
+
+# NumPy has this type only as an extension, which DLPack does not carry.
+_BF16 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
+
+
+def _taken(x: Any) -> Any:
+    is_bf16 = isinstance(x, np.ndarray | np.generic) and x.dtype == _BF16
+    return tensor(x.astype(np.float32), DType.bf16) if is_bf16 else x
+
+
+def _given(x: Tensor) -> NDArray[Any]:
+    return x.astype(DType.f32).numpy().astype(_BF16) if x.dtype == DType.bf16 else x.numpy().copy()
 
 
 def _options_for(device: str, **options: Any) -> Options:
@@ -28,8 +42,8 @@ class TenetRep(base.BackendRep):
             if len(arrays) != len(self._model.inputs):
                 raise InputError(f"{self._model} takes {len(self._model.inputs)} inputs, not {len(arrays)}")
             inputs = dict(zip(self._model.inputs, arrays, strict=True))
-        outputs = self._model.run(inputs)
-        return base.namedtupledict("Outputs", list(outputs))(*(x.numpy() for x in outputs.values()))
+        outputs = self._model.run({name: _taken(x) for name, x in inputs.items()})
+        return base.namedtupledict("Outputs", list(outputs))(*map(_given, outputs.values()))
 
 
 class TenetBackend(base.Backend):
