@@ -9,6 +9,11 @@ foreach(optional tenet_mpi tenet_graphviz)
   endif()
 endforeach()
 set_target_properties(tenet tenet_api ${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+if(TARGET tenet_graphviz)
+  # Its layouts lie in a folder of their own, which CMake drops if that is within the checkout.
+  cmake_path(GET GRAPHVIZ_gvplugin_core PARENT_PATH layouts)
+  set_property(TARGET tenet_graphviz APPEND PROPERTY INSTALL_RPATH ${layouts})
+endif()
 set_target_properties(tenet_api PROPERTIES EXPORT_NAME tenet)
 
 install(TARGETS tenet ${plugins} RUNTIME DESTINATION bin COMPONENT runtime LIBRARY DESTINATION lib COMPONENT runtime)

@@ -30,6 +30,8 @@ def install(build: Path, root: Path, components: list[str], environment: Path) -
     for component in components:
         output_of("cmake", "--install", build, "--prefix", root, "--component", component)
     listed = output_of("ldd", *(path for path in binaries_in(root) if path.name != NOT_FOLLOWED))
+    if missing := re.findall(r"(\S+) => not found", listed):
+        sys.exit(f"error: the installed files cannot find {', '.join(sorted(set(missing)))}")
     needed = {name: Path(path).resolve() for name, path in re.findall(r"(\S+) => (/\S+)", listed)}
     carried = {name: path for name, path in needed.items() if path.is_relative_to(environment)}
     for name, path in carried.items():

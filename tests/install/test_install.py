@@ -16,6 +16,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMIT = subprocess.check_output(["git", "-C", ROOT, "rev-parse", "HEAD"], text=True).strip()
+GIT_URL = f"git+file://{ROOT}@{COMMIT}"
 
 # A user's machine: another compiler, and none of Tenet's dependencies.
 MACHINE = """
@@ -119,9 +120,11 @@ def test_wheel(away):
     try_package(away)
 
 
-def test_a_build_names_all_that_it_lacks(folder, machine):
-    environment = {"PATH": f"{machine}/bin:/usr/bin:/bin"}
-    complaint = output_of("cmake", "-S", ROOT, "-B", "built", check=False, env=environment)
+def test_pip_names_all_that_a_build_lacks(folder, machine):
+    environment = {name: value for name, value in os.environ.items() if str(ROOT) not in value}
+    environment["PATH"] = f"{machine}/bin:/usr/bin:/bin"
+    pip = ["python", "-m", "pip", "wheel", "--no-deps", GIT_URL]
+    complaint = output_of(*pip, check=False, env=environment)
     assert "libz3" in complaint and "llvmdev" in complaint and "CMAKE_PREFIX_PATH" in complaint, complaint
 
 
@@ -133,7 +136,5 @@ def test_git_fetch_content(folder):
 
 def test_git_pip(folder):
     output_of(sys.executable, "-m", "venv", "--system-site-packages", "venv")
-    output_of(
-        "venv/bin/python", "-m", "pip", "install", "--no-build-isolation", f"git+file://{ROOT}@{COMMIT}"
-    )
+    output_of("venv/bin/python", "-m", "pip", "install", GIT_URL)
     try_package(output_of)
