@@ -120,7 +120,7 @@ Array ShapeValues::fixed(UOp tensor) {
     fail("what it builds depends on the values of input {:?}: give that input",
          origins.missing.arg_as<ParamArg>().name);
   }
-  const Array value = early_.of(tensor);
+  Array value = early_.of(tensor);
   if (!origins.inputs) return value;
   // It may be the input's own memory, which the caller may reuse for the next run.
   return assumptions_.emplace_back(tensor, value.clone()).second;

@@ -14,8 +14,8 @@ constexpr size_t kLongestTerm = 300;
 
 /// Whether the term, written out as a tree, fits in `room` nodes. Takes them from it.
 bool fits_in(UOp term, int& room) {
-  return --room >= 0 &&
-         std::ranges::all_of(term.sources(), [&](UOp source) { return fits_in(source, room); });
+  if (--room < 0) return false;
+  return std::ranges::all_of(term.sources(), [&](UOp source) { return fits_in(source, room); });
 }
 
 /// The nodes that are nearest to the root.
@@ -34,7 +34,7 @@ std::unordered_set<UOp> near(UOp root) {
 std::string type_and_range(UOp node) {
   const Facts& facts = node.facts();
   const Facts any = Facts::of_type(node.dtype());
-  const std::string type =
+  std::string type =
       node.shape().empty() ? std::string(name_of(node.dtype())) : text::spell_type(type_of(node));
   if (node.dtype() == DType::Void || is_float(node.dtype()) || (facts.lo == any.lo && facts.hi == any.hi))
     return type;
