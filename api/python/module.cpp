@@ -60,8 +60,7 @@ void bind_types(nb::module_& module) {
 constexpr std::array kMathNames = {"exact", "default", "fast"};
 
 Math math_named(const std::string& name) {
-  const auto* found =
-      std::ranges::find(kMathNames, std::string_view(name), [](std::string_view known) { return known; });
+  const auto* found = std::ranges::find(kMathNames, name);
   if (found == kMathNames.end())
     throw InputError("there is no math mode `" + name + "`; there are exact, default and fast");
   return static_cast<Math>(found - kMathNames.begin());

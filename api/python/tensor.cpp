@@ -57,10 +57,15 @@ std::span<const std::byte> bytes_of(const Tensor& x) {
   return x.bytes();
 }
 
+std::vector<size_t> sizes_of(const Tensor& x) {
+  std::vector<size_t> sizes;
+  for (const Size& size : x.shape()) sizes.push_back(size.value());
+  return sizes;
+}
+
 nb::object exported(const Tensor& x) {
   const std::byte* data = bytes_of(x).data();
-  std::vector<size_t> shape;
-  for (const Size& size : x.shape()) shape.push_back(size.value());
+  const std::vector<size_t> shape = sizes_of(x);
   const auto [code, bits] = kLayouts[static_cast<size_t>(x.dtype())];
   return nb::cast(nb::ndarray<nb::array_api, nb::ro>(data, shape.size(), shape.data(), nb::cast(x), nullptr,
                                                      {static_cast<uint8_t>(code), bits, 1}));
@@ -172,15 +177,13 @@ void bind_conversions(nb::class_<Tensor>& type) {
 }
 
 void bind_copying(nb::class_<Tensor>& type) {
-  using Pickled = std::tuple<DType, Ints, nb::bytes>;
+  using Pickled = std::tuple<DType, std::vector<size_t>, nb::bytes>;
   type.def("__copy__", [](const Tensor& x) { return x; })
       .def("__deepcopy__", [](const Tensor& x, nb::handle /*memo*/) { return x; })
       .def("__getstate__",
            [](const Tensor& x) {
              const std::span<const std::byte> bytes = bytes_of(x);
-             Ints shape;
-             for (const Size& size : x.shape()) shape.push_back(size.value());
-             return Pickled(x.dtype(), shape, nb::bytes(bytes.data(), bytes.size()));
+             return Pickled(x.dtype(), sizes_of(x), nb::bytes(bytes.data(), bytes.size()));
            })
       .def("__setstate__", [](Tensor* self, const Pickled& pickled) {
         const auto& [dtype, shape, bytes] = pickled;
