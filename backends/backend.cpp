@@ -12,6 +12,7 @@
 #include "backends/cpu/host.h"
 #include "backends/cuda/backend.h"
 #include "backends/llvm/jit.h"
+#include "ir/float_environment.h"
 
 namespace tenet {
 namespace {
@@ -45,6 +46,7 @@ std::vector<std::string> build_modules(const Backend& backend, std::span<const s
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (modules.size() > 1)
   for (size_t i = 0; i < modules.size(); ++i) {
     if (has_failed) continue;
+    const DefaultFloatEnvironment environment;
     try {
       checkpoint.pass();
       objects[i] = backend.build(modules[i]);

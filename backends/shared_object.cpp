@@ -5,10 +5,13 @@
 #include <filesystem>
 
 #include "ir/error.h"
+#include "ir/float_environment.h"
 
 namespace tenet {
 
 SharedObject::SharedObject(std::string title, std::span<const std::string> files) : title_(std::move(title)) {
+  // A library that was built with -ffast-math turns on flush-to-zero as it is loaded.
+  const DefaultFloatEnvironment environment;
   std::string complaint;
   for (const std::string& file : files) {
     handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -6,6 +6,7 @@
 
 #include "api/cli/arguments.h"
 #include "ir/error.h"
+#include "ir/float_environment.h"
 
 namespace tenet::cli {
 namespace {
@@ -28,6 +29,7 @@ Status complain(Status status, const char* message) noexcept {
 }
 
 Status run_guarded(int argc, const char* const* argv) noexcept {
+  const DefaultFloatEnvironment environment;  // a preloaded library may have changed it
   try {
     const Status status = run_command_line(argc, argv);
     if (std::fflush(stdout) != 0) return complain(Status::Missing, "cannot write to the standard output");

@@ -5,6 +5,7 @@
 
 #include "backends/llvm/jit.h"
 #include "backends/process.h"
+#include "ir/float_environment.h"
 #include "ir/source.h"
 
 namespace tenet {
@@ -16,6 +17,8 @@ class SharedLibraries final : public Library {
  public:
   explicit SharedLibraries(std::span<const std::string> objects) {
     const TemporaryFolder folder;
+    // Code that was built with -ffast-math turns on flush-to-zero as it is loaded.
+    const DefaultFloatEnvironment environment;
     for (const std::string& object : objects) {
       const std::string path = folder.path() / fmt::format("{}.so", handles_.size());
       write_file(path, object);

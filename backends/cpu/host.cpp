@@ -3,10 +3,12 @@
 #include <omp.h>
 #include <unistd.h>
 
+#include "ir/cores.h"
+
 namespace tenet {
 
 Target host_target(int threads) {
-  Target target{.cores = threads > 0 ? threads : omp_get_num_procs(), .widens_bf16 = true};
+  Target target{.cores = threads > 0 ? threads : usable_cores(), .widens_bf16 = true};
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512bw")) {
     target.vector_bytes = 64;
@@ -31,5 +33,7 @@ void do_without_fma(Target& target) {
 }
 
 void leave_thread_pool_idle() { omp_set_max_active_levels(0); }
+
+void disband_thread_pool() { omp_pause_resource_all(omp_pause_soft); }
 
 }  // namespace tenet

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "ir/float_environment.h"
+
 namespace tenet {
 namespace {
 
@@ -45,6 +47,7 @@ void CpuRuntime::launch(const Launch& launch) {
   if (threads <= 1) return work(launch, 0, threads, scratch_[0].data());
 #pragma omp parallel num_threads(scratch_.size())
   {
+    const DefaultFloatEnvironment environment;
     const int thread = omp_get_thread_num();
     work(launch, thread, threads, scratch_[thread].data());
   }
