@@ -7,6 +7,7 @@
 
 #include "front/context.h"
 #include "front/file_ending.h"
+#include "front/foreign_files.h"
 #include "front/names.h"
 #include "front/npy.h"
 #include "front/npz.h"
@@ -24,11 +25,10 @@ constexpr size_t kMostNamesShown = 8;
 enum class Format : uint8_t { Npy, Npz, Safetensors, Proto };
 
 Format format_of(std::string_view path, std::string_view bytes) {
+  refuse_foreign_bytes(bytes);
   if (has_npy_magic(bytes)) return Format::Npy;
   if (has_zip_magic(bytes)) return Format::Npz;
   if (has_ending(path, ".pb")) return Format::Proto;
-  if (bytes.starts_with("version https://git-lfs"))
-    fail("it is a Git LFS pointer, not the file itself; run `git lfs pull`");
   // For the rest, the reader that the name suggests gives the best message.
   if (has_ending(path, ".npy")) return Format::Npy;
   if (has_ending(path, ".safetensors") || looks_like_safetensors(bytes)) return Format::Safetensors;
