@@ -33,10 +33,12 @@ class Binder {
     for (const InputSpec& spec : specs_) {
       if (const auto given = bindings_.inputs.find(spec.name); given != bindings_.inputs.end()) {
         bind_given(spec, type_of(given->second));
+      } else if (const auto typed = bindings_.types.find(spec.name); typed != bindings_.types.end()) {
+        bind_given(spec, typed->second);
       }
     }
     for (const InputSpec& spec : specs_) {
-      if (!spec.optional && !bindings_.inputs.contains(spec.name)) bind_absent(spec);
+      if (!spec.optional && !types_.contains(spec.name)) bind_absent(spec);
     }
     if (unshown_ > 0) problems_.push_back(fmt::format("and {} more", unshown_));
     if (!problems_.empty()) fail("{}\n{}", fmt::join(problems_, "\n"), expectation());
@@ -65,10 +67,12 @@ class Binder {
       known.insert(spec.name);
       if (!bindings_.inputs.contains(spec.name)) absent.emplace_back(spec.name);
     }
-    for (const auto& [name, array] : bindings_.inputs) {
+    const auto check = [&](const std::string& name) {
       if (!known.contains(name))
         note("the model has no input {:?}{}", name, unshown_ > 0 ? "" : suggest_name(name, absent));
-    }
+    };
+    for (const auto& [name, array] : bindings_.inputs) check(name);
+    for (const auto& [name, type] : bindings_.types) check(name);
   }
 
   void check_mentioned(const std::string& name) {
@@ -89,7 +93,7 @@ class Binder {
       const int64_t size = type.shape[axis];
       const std::string* name = std::get_if<std::string>(&(*spec.shape)[axis]);
       if (name == nullptr) {
-        fits = (*spec.shape)[axis] == Dimension(size);
+        fits = sizes[axis].is_fixed() && (*spec.shape)[axis] == Dimension(size);
       } else if (!name->empty()) {
         const std::string origin = fmt::format("in input {:?}", spec.name);
         const Known& known = sizes_.emplace(*name, Known{size, origin}).first->second;

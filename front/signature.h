@@ -34,6 +34,8 @@ struct Bindings {
   std::vector<SizeVar> ranges;
   /// How to compute a costly value that decides a shape. Null stands for the evaluator.
   const CompileOptions* compiler = nullptr;
+  /// Inputs of which only the type is known. Its sizes may be symbolic.
+  std::map<std::string, TensorType, std::less<>> types;
 };
 
 /// The type of each input, apart from optional ones that are left out. Throws InputError, showing

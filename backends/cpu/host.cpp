@@ -34,6 +34,10 @@ void do_without_fma(Target& target) {
 
 void leave_thread_pool_idle() { omp_set_max_active_levels(0); }
 
-void disband_thread_pool() { omp_pause_resource_all(omp_pause_soft); }
+void disband_thread_pool() {
+  // This is the host since OpenMP 5.2. Any other way of naming it loads the plug-ins that start GPU drivers.
+  constexpr int kInitialDevice = -1;
+  if (omp_pause_resource(omp_pause_soft, kInitialDevice) != 0) omp_pause_resource_all(omp_pause_soft);
+}
 
 }  // namespace tenet
