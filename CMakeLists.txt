@@ -11,6 +11,7 @@ option(TENET_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/toolchain.cmake)
+include(cmake/unity.cmake)
 include(cmake/targets.cmake)
 
 foreach(layer ir rules passes backends verify front fuzz api)

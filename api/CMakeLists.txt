@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp viewer/*.cpp)
 add_executable(tenet ${sources})
+tenet_unity(tenet APART cli/arguments.cpp)
 tenet_embed(tenet example_programs ${PROJECT_SOURCE_DIR}/examples/*.tenet)
 tenet_embed(tenet viewer_files ${CMAKE_CURRENT_SOURCE_DIR}/viewer/page/*)
 target_link_libraries(tenet PRIVATE tenet_fuzz tenet_verify CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
@@ -10,8 +11,7 @@ add_subdirectory(viewer/graphviz)
 
 # This runs once per process, and optimising CLI11 would double its time to compile.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(cli/arguments.cpp cli/proof_sarif.cpp
-                            PROPERTIES COMPILE_DEFINITIONS TENET_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tenet PRIVATE TENET_VERSION="${PROJECT_VERSION}")
 
 # The same program, small enough to carry to another machine with its libraries.
 add_executable(tenet_portable EXCLUDE_FROM_ALL $<TARGET_OBJECTS:tenet>)
@@ -22,6 +22,7 @@ target_link_options(tenet_portable PRIVATE -Wl,--gc-sections -Wl,--as-needed)
 # The library. It exports only what tenet/*.h declares, and its users need no other headers.
 file(GLOB sources CONFIGURE_DEPENDS library/*.cpp)
 add_library(tenet_api SHARED ${sources})
+tenet_unity(tenet_api)
 add_library(tenet::tenet ALIAS tenet_api)
 set_target_properties(tenet_api PROPERTIES OUTPUT_NAME tenet SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                                            LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

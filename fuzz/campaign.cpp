@@ -13,7 +13,7 @@
 namespace tenet::fuzz {
 namespace {
 
-constexpr int kPollMilliseconds = 100;
+constexpr int kProgressMilliseconds = 100;
 /// An outside command's own limits come first. This one only stops a worker that is itself stuck.
 constexpr double kSecondsToStartACommand = 300;
 /// Each trial of an examination has a limit of its own too.
@@ -51,9 +51,9 @@ class Coordinator {
       for (Worker& worker : workers_) {
         if (worker.job) busy.push_back(&*worker.child);
       }
-      Child::wait_for_any(busy, kPollMilliseconds);
+      Child::wait_for_any(busy, kProgressMilliseconds);
       for (Worker& worker : workers_) collect(worker);
-      if (!campaign_.on_progress || 1000 * (elapsed() - told) < kPollMilliseconds) continue;
+      if (!campaign_.on_progress || 1000 * (elapsed() - told) < kProgressMilliseconds) continue;
       told = elapsed();
       if (!campaign_.on_progress(report_)) {
         keep_unexamined();

@@ -17,7 +17,7 @@
 namespace tenet {
 namespace {
 
-constexpr size_t kLongestQuote = 240;
+constexpr size_t kLongestQuotedNode = 240;
 
 bool is_one_of(UOp node, std::initializer_list<Op> ops) { return std::ranges::count(ops, node.op()) != 0; }
 
@@ -113,7 +113,7 @@ class Checker {
   void require(bool holds, UOp node, std::string_view problem) const {
     if (holds) return;
     std::string quote = print_expression(node);
-    if (quote.size() > kLongestQuote) quote = quote.substr(0, kLongestQuote) + "...";
+    if (quote.size() > kLongestQuotedNode) quote = quote.substr(0, kLongestQuotedNode) + "...";
     fail("not a valid {} program: at the `{}` {}: {}", name_of(stage_), node.op(), quote, problem);
   }
 

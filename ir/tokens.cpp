@@ -10,8 +10,6 @@
 namespace tenet {
 namespace {
 
-using Kind = Token::Kind;
-
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::array<std::string_view, 11> kPairs = {"=>", "==", "!=", "<=", ">=", "<<",
                                                      ">>", "//", "**", "..", "->"};
@@ -23,12 +21,12 @@ bool is_word(char c) { return is_letter(c) || is_digit(c); }
 
 /// A token and the number of bytes that it takes.
 struct Lexeme {
-  Kind kind;
+  Token::Kind kind;
   size_t length;
   std::string text;
 };
 
-Lexeme verbatim(Kind kind, std::string_view rest, size_t length) {
+Lexeme verbatim(Token::Kind kind, std::string_view rest, size_t length) {
   return {kind, length, std::string(rest.substr(0, length))};
 }
 
@@ -42,13 +40,13 @@ Lexeme scan_number(std::string_view rest) {
     const bool point = c == '.' && !rest.substr(length).starts_with("..");
     if (!is_word(c) && !sign && !point) break;
   }
-  return verbatim(Kind::Number, rest, length);
+  return verbatim(Token::Kind::Number, rest, length);
 }
 
 Lexeme scan_string(std::string_view line) {
   std::string value;
   for (size_t i = 1; i < line.size(); ++i) {
-    if (line[i] == '"') return {Kind::String, i + 1, std::move(value)};
+    if (line[i] == '"') return {Token::Kind::String, i + 1, std::move(value)};
     const std::string_view escape = line.substr(i, 4);
     unsigned char byte = 0;
     if (line[i] != '\\') {
@@ -64,24 +62,25 @@ Lexeme scan_string(std::string_view line) {
       value += static_cast<char>(byte);
       i += 3;
     } else {
-      return {Kind::Invalid, line.size(), R"(a string's escapes are \\, \" and \xHH)"};
+      return {Token::Kind::Invalid, line.size(), R"(a string's escapes are \\, \" and \xHH)"};
     }
   }
-  return {Kind::Invalid, line.size(), "this string has no closing quote"};
+  return {Token::Kind::Invalid, line.size(), "this string has no closing quote"};
 }
 
 /// `rest` runs to the end of its line.
 Lexeme scan(std::string_view rest) {
   const char first = rest[0];
   if (is_letter(first))
-    return verbatim(Kind::Name, rest, std::ranges::find_if_not(rest, is_word) - rest.begin());
+    return verbatim(Token::Kind::Name, rest, std::ranges::find_if_not(rest, is_word) - rest.begin());
   if (is_digit(first) || (first == '.' && rest.size() > 1 && is_digit(rest[1]))) return scan_number(rest);
   if (first == '"') return scan_string(rest);
-  if (std::ranges::find(kPairs, rest.substr(0, 2)) != kPairs.end()) return verbatim(Kind::Symbol, rest, 2);
+  if (std::ranges::find(kPairs, rest.substr(0, 2)) != kPairs.end())
+    return verbatim(Token::Kind::Symbol, rest, 2);
   if (std::string advice = advice_on_spelling(rest); !advice.empty())
-    return {Kind::Invalid, rest.size(), std::move(advice)};
-  if (kSingles.find(first) != std::string_view::npos) return verbatim(Kind::Symbol, rest, 1);
-  return {Kind::Invalid, rest.size(), describe_unexpected(rest)};
+    return {Token::Kind::Invalid, rest.size(), std::move(advice)};
+  if (kSingles.find(first) != std::string_view::npos) return verbatim(Token::Kind::Symbol, rest, 1);
+  return {Token::Kind::Invalid, rest.size(), describe_unexpected(rest)};
 }
 
 /// Calls `visit(lexeme, offset, starts_statement)` for each token.
@@ -109,7 +108,7 @@ void check_token_count(const SourceFile& file) {
 }
 
 std::string_view advice_on(const Token& found, std::string_view expected) {
-  if (found.kind != Kind::Symbol) return "";
+  if (found.kind != Token::Kind::Symbol) return "";
   if (found.text == "//") return "; a comment starts with `#`";
   if (found.text == "->") return "; a rule is written `pattern => result`";
   const bool may_compare = found.text == "=" && !expected.starts_with("`:`") && !expected.starts_with("a ");
@@ -120,7 +119,7 @@ std::string_view advice_on(const Token& found, std::string_view expected) {
 
 const Token& Tokens::peek(size_t ahead) const {
   const Token& token = tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
-  if (token.kind == Kind::Invalid) fail_at(token.where, "{}", token.text);
+  if (token.kind == Token::Kind::Invalid) fail_at(token.where, "{}", token.text);
   return token;
 }
 
@@ -132,7 +131,7 @@ const Token& Tokens::next() {
 
 bool Tokens::at(std::string_view text, size_t ahead) const {
   const Token& token = peek(ahead);
-  return (token.kind == Kind::Symbol || token.kind == Kind::Name) && token.text == text;
+  return (token.kind == Token::Kind::Symbol || token.kind == Token::Kind::Name) && token.text == text;
 }
 
 bool Tokens::accept(std::string_view text) {
@@ -146,7 +145,7 @@ void Tokens::expect(std::string_view text) {
 }
 
 const Token& Tokens::expect_name(std::string_view what) {
-  if (peek().kind != Kind::Name) fail_expecting(what);
+  if (peek().kind != Token::Kind::Name) fail_expecting(what);
   return next();
 }
 
@@ -176,7 +175,7 @@ std::vector<Tokens> split_statements(SourceFile file) {
   size_t last_end = 0;
   const auto finish_statement = [&] {
     if (tokens.empty()) return;
-    tokens.push_back({Kind::End, "", {source, last_end}});
+    tokens.push_back({Token::Kind::End, "", {source, last_end}});
     statements.emplace_back(std::exchange(tokens, {}));
   };
   scan_all(source->text, [&](Lexeme lexeme, size_t offset, bool starts_statement) {

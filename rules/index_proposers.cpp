@@ -11,7 +11,7 @@ namespace {
 /// Larger numbers are left alone, so that nothing here overflows.
 constexpr int64_t kLargest = int64_t{1} << 60;
 /// So are sums that take more steps to open, which is about two for each term.
-constexpr size_t kMaxSteps = 128;
+constexpr size_t kMaxFormSteps = 128;
 
 bool is_modest(Wide value) { return -kLargest < value && value < kLargest; }
 
@@ -138,7 +138,7 @@ Division best_division(const LinearForm& form, int64_t divisor, bool keeps_quoti
 }
 
 std::optional<LinearForm> modest_form(UOp sum) {
-  std::optional<LinearForm> form = linear_form(std::array{LinearForm::Summand{sum, 1}}, 0, kMaxSteps);
+  std::optional<LinearForm> form = linear_form(std::array{LinearForm::Summand{sum, 1}}, 0, kMaxFormSteps);
   if (form && (!is_modest(form->constant) ||
                !std::ranges::all_of(form->summands, is_modest, &LinearForm::Summand::coefficient))) {
     form.reset();

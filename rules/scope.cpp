@@ -8,9 +8,7 @@
 namespace tenet {
 namespace {
 
-using Kind = Variable::Kind;
-
-bool is_plain(Kind kind) { return kind == Kind::Any || kind == Kind::Constant; }
+bool is_plain(Variable::Kind kind) { return kind == Variable::Kind::Any || kind == Variable::Kind::Constant; }
 
 bool speaks_of_tensors(const Expr& expr) {
   const std::optional<Term::Kind> form = directed_form(expr);
@@ -42,9 +40,9 @@ std::optional<Term::Kind> directed_form(const Expr& expr) {
   return form == kDirectedForms.end() ? std::nullopt : std::optional(form->kind);
 }
 
-Kind kind_by_name(std::string_view name) {
+Variable::Kind kind_by_name(std::string_view name) {
   const bool numbered = name.size() == 2 && name[0] == 'c' && name[1] >= '0' && name[1] <= '9';
-  return name == "c" || numbered ? Kind::Constant : Kind::Any;
+  return name == "c" || numbered ? Variable::Kind::Constant : Variable::Kind::Any;
 }
 
 const Expr& reduction_header(const Expr& call, ReduceKind kind) {
@@ -62,8 +60,8 @@ Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : type
                        std::ranges::any_of(syntax.guard, speaks_of_tensors);
   for (Variable& variable : variables_) {
     if (variable.dtype == DType::Void) variable.dtype = rule_type();
-    if (tensors && variable.kind == Kind::Any) variable.kind = Kind::Tensor;
-    if (variable.kind == Kind::Tensor || variable.kind == Kind::PerAxis)
+    if (tensors && variable.kind == Variable::Kind::Any) variable.kind = Variable::Kind::Tensor;
+    if (variable.kind == Variable::Kind::Tensor || variable.kind == Variable::Kind::PerAxis)
       variable.rank_class = new_rank_class();
   }
 }
@@ -103,8 +101,8 @@ int Scope::find(std::string_view name) const {
   return found == variables_.end() ? -1 : static_cast<int>(found - variables_.begin());
 }
 
-int Scope::add(const std::string& name, Kind kind, DType dtype) {
-  variables_.push_back({name, kind, dtype, kind == Kind::PerAxis ? new_rank_class() : -1});
+int Scope::add(const std::string& name, Variable::Kind kind, DType dtype) {
+  variables_.push_back({name, kind, dtype, kind == Variable::Kind::PerAxis ? new_rank_class() : -1});
   return static_cast<int>(variables_.size()) - 1;
 }
 
@@ -113,18 +111,18 @@ void Scope::declare(const Expr& expr, bool is_condition) {
   if (expr.kind == Expr::Kind::Name || expr.kind == Expr::Kind::Rest)
     return declare_plain(expr, is_condition);
   if (expr.kind == Expr::Kind::Subscript) {
-    declare_as(expr, Kind::Function, DType::Void);
+    declare_as(expr, Variable::Kind::Function, DType::Void);
     return declare_plain(expr, is_condition);
   }
   const std::optional<Term::Kind> form = directed_form(expr);
   if (form && takes_axis(*form) && !expr.operands.empty() && expr.operands.back().kind == Expr::Kind::Name)
-    declare_as(expr.operands.back(), Kind::Constant, DType::Index);
+    declare_as(expr.operands.back(), Variable::Kind::Constant, DType::Index);
   if (const auto kind =
           expr.kind == Expr::Kind::Call && !form ? reduce_kind_named(expr.text) : std::nullopt) {
     const Expr& header = reduction_header(expr, *kind);
-    declare_as(header.operands[0], Kind::Counter, DType::Index);
+    declare_as(header.operands[0], Variable::Kind::Counter, DType::Index);
     if (header.operands[1].kind == Expr::Kind::Name)
-      declare_as(header.operands[1], Kind::Constant, DType::Index);
+      declare_as(header.operands[1], Variable::Kind::Constant, DType::Index);
     for (const Expr& body : std::span(expr.operands).subspan(1)) declare(body, is_condition);
     return;
   }
@@ -134,7 +132,7 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     if (operand.kind != Expr::Kind::List) {
       declare(operand, stands_as_condition(expr, position, is_condition));
     } else if (operand.operands.size() == 1 && operand.operands[0].kind == Expr::Kind::Name) {
-      declare_as(operand.operands[0], Kind::PerAxis,
+      declare_as(operand.operands[0], Variable::Kind::PerAxis,
                  expr.text == "flip" || form == Term::Kind::Fold ? DType::Bool : DType::Index);
     } else {
       fail_at(operand.where, "in a pattern a list is one name, as in `[a]`; a guard can say what it holds");
@@ -150,7 +148,7 @@ void Scope::declare_plain(const Expr& name, bool is_condition) {
   if (!name.annotation.empty()) variable.dtype = expect_type(name.annotation, name.where);
 }
 
-void Scope::declare_as(const Expr& name, Kind kind, DType dtype) {
+void Scope::declare_as(const Expr& name, Variable::Kind kind, DType dtype) {
   const int known = find(name.text);
   if (known < 0) {
     add(name.text, kind, dtype);

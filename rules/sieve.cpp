@@ -7,8 +7,6 @@
 namespace tenet {
 namespace {
 
-using Kind = Sketch::Kind;
-
 bool is_variable(const Term& term, const RuleInstance& rule, Variable::Kind kind) {
   return term.kind == Term::Kind::Variable && rule.variables[term.variable].kind == kind;
 }
@@ -110,12 +108,12 @@ uint32_t trait_of(DType type) { return 1U << static_cast<unsigned>(type); }
 
 Features features_asked(const Sketch& sketch, Op op) {
   const auto& [first, second, third] = sketch.operands;
-  if (sketch.kind == Kind::Anything) return {};
-  if (sketch.kind == Kind::Point) return {.traits = Features::IsPoint};
-  if (sketch.kind == Kind::Apply && op == sketch.op)
+  if (sketch.kind == Sketch::Kind::Anything) return {};
+  if (sketch.kind == Sketch::Kind::Point) return {.traits = Features::IsPoint};
+  if (sketch.kind == Sketch::Kind::Apply && op == sketch.op)
     return {
         .traits = trait_of(sketch.operand_type), .commutes = sketch.commutes, .operands = sketch.operands};
-  if (sketch.kind != Kind::Chain) return {.traits = Features::IsConstant};
+  if (sketch.kind != Sketch::Kind::Chain) return {.traits = Features::IsConstant};
   if (op != sketch.op) return {.own = first};
   return {.traits = sketch.repeats_a_base ? Features::RepeatsABase : 0U,
           .in_a_term = first,
@@ -125,22 +123,22 @@ Features features_asked(const Sketch& sketch, Op op) {
 
 Sketch Sieve::add(const RuleInstance& rule) {
   if (is_variable(rule.pattern, rule, Variable::Kind::Any) && asks_for_point(rule))
-    return {.kind = Kind::Point};
+    return {.kind = Sketch::Kind::Point};
   Sketch sketch = sketch_of(rule.pattern, rule);
-  sketch.moves_a_term_last = sketch.kind == Kind::Chain && moves_a_term_last(rule);
+  sketch.moves_a_term_last = sketch.kind == Sketch::Kind::Chain && moves_a_term_last(rule);
   return sketch;
 }
 
 Sketch Sieve::sketch_of(const Term& term, const RuleInstance& rule) {
-  if (term.kind == Term::Kind::Literal) return {.kind = Kind::Literal, .literal = term.value};
-  if (is_constant(term, rule)) return {.kind = Kind::Constant};
+  if (term.kind == Term::Kind::Literal) return {.kind = Sketch::Kind::Literal, .literal = term.value};
+  if (is_constant(term, rule)) return {.kind = Sketch::Kind::Constant};
   // Movement ops and reductions are asked for their op alone.
-  if (term.kind == Term::Kind::Move) return {.kind = Kind::Apply, .op = term.op};
-  if (term.kind == Term::Kind::Reduction) return {.kind = Kind::Apply, .op = Op::Fold};
+  if (term.kind == Term::Kind::Move) return {.kind = Sketch::Kind::Apply, .op = term.op};
+  if (term.kind == Term::Kind::Reduction) return {.kind = Sketch::Kind::Apply, .op = Op::Fold};
   if (term.kind != Term::Kind::Apply) return {};
   if (has_rest(term)) return sketch_of_chain(term, rule);
 
-  Sketch sketch{.kind = Kind::Apply,
+  Sketch sketch{.kind = Sketch::Kind::Apply,
                 .operand_type = term.operands.back().dtype,
                 .op = term.op,
                 .commutes = has_flag(term.op, Commutative),
@@ -152,7 +150,7 @@ Sketch Sieve::sketch_of(const Term& term, const RuleInstance& rule) {
 
 Sketch Sieve::sketch_of_chain(const Term& term, const RuleInstance& rule) {
   const std::vector<const Term*> terms = terms_before_rest(term);
-  Sketch sketch{.kind = Kind::Chain, .op = term.op, .has_one_term = terms.size() == 1};
+  Sketch sketch{.kind = Sketch::Kind::Chain, .op = term.op, .has_one_term = terms.size() == 1};
   std::vector<int> bases;
   for (const Term* part : terms) {
     const Parts bit = bit_of(*part, rule);
@@ -167,7 +165,7 @@ Sketch Sieve::sketch_of_chain(const Term& term, const RuleInstance& rule) {
 
 Parts Sieve::bit_of(const Term& term, const RuleInstance& rule) {
   const Sketch sketch = sketch_of(term, rule);
-  if (sketch.kind == Kind::Anything) return 0;
+  if (sketch.kind == Sketch::Kind::Anything) return 0;
   const auto bit_at = [](size_t number) { return Parts{1} << number % 64; };
   std::vector<Numbered>& numbered = numbered_[static_cast<size_t>(term.dtype)];
   const size_t number = std::ranges::find(numbered, sketch, &Numbered::sketch) - numbered.begin();
@@ -183,7 +181,7 @@ Parts Sieve::bit_of(const Term& term, const RuleInstance& rule) {
   }
   numbered.push_back({sketch, ops});
   const auto type = static_cast<size_t>(term.dtype);
-  if (sketch.kind == Kind::Literal)
+  if (sketch.kind == Sketch::Kind::Literal)
     return literals_[type].emplace_back(sketch.literal, bit_at(number)).second;
   for (size_t op = 0; op < kOpCount; ++op) {
     if (ops[op]) parts_[type][op].push_back({features_asked(sketch, static_cast<Op>(op)), bit_at(number)});

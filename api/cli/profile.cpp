@@ -7,7 +7,7 @@
 namespace tenet::cli {
 namespace {
 
-constexpr size_t kMostRuns = 1000;
+constexpr size_t kMostProfiledRuns = 1000;
 
 /// What the simulator can say in place of times.
 Json print_counts(const std::vector<KernelTime>& calls) {
@@ -63,7 +63,7 @@ double median_of(std::vector<double> values) {
 }
 
 std::vector<KernelTotal> time_kernels(Executable& executable, const Inputs& inputs, size_t runs) {
-  std::vector<std::vector<KernelTime>> samples(std::min(runs, kMostRuns));
+  std::vector<std::vector<KernelTime>> samples(std::min(runs, kMostProfiledRuns));
   for (std::vector<KernelTime>& sample : samples) sample = executable.profile(inputs);
   std::vector<KernelTotal> rows;
   for (size_t call = 0; call < samples[0].size(); ++call) {

@@ -8,14 +8,14 @@ namespace tenet::cli {
 namespace {
 
 /// What SARIF calls a rule: a kind of finding.
-struct Check {
+struct SarifCheck {
   const char* id;
   const char* level;
   const char* summary;
   const char* help;
 };
 
-constexpr std::array<Check, 6> kChecks = {{
+constexpr std::array<SarifCheck, 6> kChecks = {{
     {"refuted", "error", "The rule is false",
      "The two sides differ on the values shown. `tenet infer` looks for a guard that makes the rule true."},
     {"vacuous", "error", "No values satisfy the rule's guard", "Mend the guard, or remove the rule."},

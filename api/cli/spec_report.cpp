@@ -10,7 +10,7 @@ Json bounded(const SizeVar& variable) {
   return Json::Object{{"name", variable.name}, {"least", variable.least}, {"greatest", variable.greatest}};
 }
 
-Json to_json(const ProgramSpec& program) {
+Json spec_json(const ProgramSpec& program) {
   const auto size = [&](const Formula& formula) {
     return formula.is_fixed() ? Json(formula.at({})) : Json(formula.text(program.variables));
   };
@@ -44,7 +44,7 @@ Json to_json(const ProgramSpec& program) {
 
 std::string emit_specs(UOp sink, const CompileOptions& options, Json::Object& report) {
   const std::vector<ProgramSpec> programs = get_programs(sink, options);
-  report.emplace_back("programs", list_of(programs, to_json));
+  report.emplace_back("programs", list_of(programs, spec_json));
   std::string text;
   for (const ProgramSpec& program : programs) text += (text.empty() ? "" : "\n") + describe(program);
   return text;

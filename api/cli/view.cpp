@@ -20,8 +20,8 @@ namespace tenet::cli {
 namespace {
 
 constexpr double kSecondsOfRuns = 0.5;
-constexpr double kFewestRuns = 3;
-constexpr double kMostRuns = 100;
+constexpr double kFewestViewedRuns = 3;
+constexpr double kMostViewedRuns = 100;
 
 /// Why no kernel will be timed, if that is known before compiling.
 std::optional<std::string> obstacle_to_timing(const ViewOptions& options, UOp sink) {
@@ -36,7 +36,8 @@ std::string add_times(std::vector<viewer::Kernel>& kernels, Executable& executab
   executable.run(inputs);
   Stopwatch watch;
   executable.run(inputs);
-  const auto runs = static_cast<size_t>(std::clamp(kSecondsOfRuns / watch.lap(), kFewestRuns, kMostRuns));
+  const auto runs =
+      static_cast<size_t>(std::clamp(kSecondsOfRuns / watch.lap(), kFewestViewedRuns, kMostViewedRuns));
   for (const KernelTotal& total : time_kernels(executable, inputs, runs)) {
     const auto kernel = std::ranges::find(kernels, total.kernel.name, &viewer::Kernel::name);
     if (kernel == kernels.end()) fail<InternalError>("{} ran, but was not recorded", total.kernel.name);

@@ -25,9 +25,9 @@ using Texts = std::vector<std::string>;
 /// NVRTC unrolls each short loop whatever the size of the kernel, and can then take minutes.
 constexpr int64_t kMostUnrollableLoops = 32;
 
-class BodyWriter : public BlockText {
+class CudaBodyWriter : public BlockText {
  public:
-  BodyWriter(UOp linear, Helpers& helpers)
+  CudaBodyWriter(UOp linear, Helpers& helpers)
       : helpers_(helpers),
         index_type_(index_types_of(linear)),
         variables_(variables_of(linear)),
@@ -240,7 +240,7 @@ std::string CudaRenderer::render(UOp linear, std::string_view name) const {
     ++position;
   }
   Helpers helpers(cuda_dialect());
-  const BodyWriter body(linear, helpers);
+  const CudaBodyWriter body(linear, helpers);
   return fmt::format("{}\nextern \"C\" __global__ void __launch_bounds__({}, 1) {}(\n    {}) {{\n{}}}\n",
                      helpers.definitions(), group_shape(linear).threads(), name, fmt::join(parameters, ", "),
                      body.text());

@@ -32,7 +32,7 @@ UOp gemm(const Call& call) {
   return astype(result, call[0].dtype());
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kAlgebraOperators[] = {
     {"MatMul", 2, "", [](const Call& c) { return matmul(c[0], c[1]); }},
     {"Gemm", 3, "alpha beta transA transB broadcast<7", gemm},
     {"Einsum", kVariadic, "equation",
@@ -42,6 +42,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> algebra_operators() { return kOperators; }
+std::span<const Operator> algebra_operators() { return kAlgebraOperators; }
 
 }  // namespace tenet::onnx

@@ -168,7 +168,7 @@ UOps scan(const Call& call) {
   return results;
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kControlOperators[] = {
     {"If", 1, "then_branch else_branch", branch},
     {"Loop", kVariadic, "body", repeated},
     {"Scan", kVariadic,
@@ -179,6 +179,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> control_operators() { return kOperators; }
+std::span<const Operator> control_operators() { return kControlOperators; }
 
 }  // namespace tenet::onnx

@@ -86,7 +86,7 @@ UOp identity_like(const Call& call) {
               call.type("dtype", call[0].dtype()));
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kCreationOperators[] = {
     {"Constant", 0, "value value_int value_ints value_float value_floats", constant_node},
     {"ConstantOfShape", 1, "value", constant_of_shape},
     {"Range", 3, "stash_type=1", range},
@@ -97,6 +97,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> creation_operators() { return kOperators; }
+std::span<const Operator> creation_operators() { return kCreationOperators; }
 
 }  // namespace tenet::onnx

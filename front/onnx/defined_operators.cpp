@@ -12,7 +12,7 @@ Values by_definition(const Call& call) {
   return call.scope.call(definition_of(call.node, inputs, call.opset), call.node, call.inputs);
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kDefinedOperators[] = {
     {"Attention", 7,
      "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision=TYPE",
      by_definition},
@@ -31,6 +31,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> defined_operators() { return kOperators; }
+std::span<const Operator> defined_operators() { return kDefinedOperators; }
 
 }  // namespace tenet::onnx

@@ -136,7 +136,7 @@ UOp reinterpreted(const Call& call) {
 
 constexpr std::string_view kOldBroadcast = "axis<7 broadcast<7";
 
-constexpr Operator kOperators[] = {
+constexpr Operator kElementwiseOperators[] = {
     {"Identity", 1, "", [](const Call& c) { return Values{c.value(0)}; }},
     // `saturate` and `round_mode` concern the 8-bit floats alone.
     {"Cast", 1, "to=TYPE saturate round_mode",
@@ -230,6 +230,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> elementwise_operators() { return kOperators; }
+std::span<const Operator> elementwise_operators() { return kElementwiseOperators; }
 
 }  // namespace tenet::onnx

@@ -110,7 +110,7 @@ UOp reverse_sequences(const Call& call) {
   return reverse_prefixes(x, time, lengths);
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kIndexingOperators[] = {
     {"Gather", 2, "axis", [](const Call& c) { return take(c[0], along(c), c.integer("axis", 0)); }},
     {"GatherElements", 2, "axis", [](const Call& c) { return gather(c[0], along(c), c.integer("axis", 0)); }},
     {"GatherND", 2, "batch_dims", gather_slices},
@@ -124,6 +124,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> indexing_operators() { return kOperators; }
+std::span<const Operator> indexing_operators() { return kIndexingOperators; }
 
 }  // namespace tenet::onnx

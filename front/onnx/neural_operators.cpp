@@ -104,7 +104,7 @@ UOp local_response_normalization(const Call& call) {
   return astype(x / power(base, scalar_like(x, call.real("beta", 0.75))), call[0].dtype());
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kNeuralOperators[] = {
     {"Softmax", 1, "axis", over_classes<softmax>},
     {"LogSoftmax", 1, "axis", over_classes<log_softmax>},
     {"Hardmax", 1, "axis", over_classes<hardmax>},
@@ -119,6 +119,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> neural_operators() { return kOperators; }
+std::span<const Operator> neural_operators() { return kNeuralOperators; }
 
 }  // namespace tenet::onnx

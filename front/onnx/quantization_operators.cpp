@@ -100,7 +100,7 @@ UOp linear_convolution(const Call& call) {
   return requantized(call, sums, 1, 1);
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kQuantizationOperators[] = {
     // `saturate` concerns the 8-bit floats alone.
     {"QuantizeLinear", 3, "axis block_size output_dtype=TYPE precision=TYPE saturate", quantize_linear},
     {"DequantizeLinear", 3, "axis block_size output_dtype=TYPE", dequantize_linear},
@@ -115,6 +115,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> quantization_operators() { return kOperators; }
+std::span<const Operator> quantization_operators() { return kQuantizationOperators; }
 
 }  // namespace tenet::onnx

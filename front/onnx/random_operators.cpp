@@ -65,7 +65,7 @@ UOps dropout(const Call& call) {
   return {select(is_kept, x / (-ratio + 1), scalar_like(x, 0)), astype(is_kept, mask)};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRandomOperators[] = {
     {"RandomUniform", 0, "dtype=TYPE high low seed shape", of_shape<uniform>},
     {"RandomUniformLike", 1, "dtype=TYPE high low seed", like_input<uniform>},
     {"RandomNormal", 0, "dtype=TYPE mean scale seed shape", of_shape<normal>},
@@ -77,6 +77,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> random_operators() { return kOperators; }
+std::span<const Operator> random_operators() { return kRandomOperators; }
 
 }  // namespace tenet::onnx

@@ -14,7 +14,7 @@ namespace {
 
 using namespace ops;
 
-constexpr int64_t kLongestSequence = 10'000;
+constexpr int64_t kMostTimeSteps = 10'000;
 
 struct Activation {
   std::string_view name;
@@ -157,8 +157,8 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
     fail("the weights {} and {} do not suit {}", type_of(call[1]), type_of(call[2]), type_of(call[0]));
   }
   const UOp x = is_batch_first ? swap_axes(widen(call[0]), 0, 1) : widen(call[0]);
-  if (dim(x, 0) < 1 || dim(x, 0) > kLongestSequence)
-    fail("it takes from 1 to {} steps, not {}", kLongestSequence, dim(x, 0));
+  if (dim(x, 0) < 1 || dim(x, 0) > kMostTimeSteps)
+    fail("it takes from 1 to {} steps, not {}", kMostTimeSteps, dim(x, 0));
   call.scope.count_nodes(count * dim(x, 0));
   const auto require_sizes = [&](size_t position, const Sizes& sizes) {
     if (call.optional(position) && call[position].sizes() != sizes)
@@ -187,7 +187,7 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
   return results;
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRecurrentOperators[] = {
     {"RNN", 6,
      "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
      "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid "
@@ -207,6 +207,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> recurrent_operators() { return kOperators; }
+std::span<const Operator> recurrent_operators() { return kRecurrentOperators; }
 
 }  // namespace tenet::onnx

@@ -55,7 +55,7 @@ UOp accumulating(const Call& call) {
 constexpr std::string_view kReduceAttributes = "axes keepdims noop_with_empty_axes";
 constexpr std::string_view kArgAttributes = "axis keepdims select_last_index";
 
-constexpr Operator kOperators[] = {
+constexpr Operator kReductionOperators[] = {
     {"ReduceSum", 2, kReduceAttributes, reducing<plain<ReduceKind::Sum>>},
     {"ReduceProd", 2, kReduceAttributes, reducing<plain<ReduceKind::Product>>},
     {"ReduceMax", 2, kReduceAttributes, reducing<plain<ReduceKind::Maximum>>},
@@ -74,6 +74,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> reduction_operators() { return kOperators; }
+std::span<const Operator> reduction_operators() { return kReductionOperators; }
 
 }  // namespace tenet::onnx

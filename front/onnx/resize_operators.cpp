@@ -174,7 +174,7 @@ UOp resize(const Call& call) {
   return astype(is_nearest || is_float(call[0].dtype()) ? x : unary(Op::Round, x), call[0].dtype());
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kResizeOperators[] = {
     {"Resize", 4,
      "antialias axes cubic_coeff_a exclude_outside extrapolation_value mode=nearest|linear|cubic "
      "coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|"
@@ -187,6 +187,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> resize_operators() { return kOperators; }
+std::span<const Operator> resize_operators() { return kResizeOperators; }
 
 }  // namespace tenet::onnx

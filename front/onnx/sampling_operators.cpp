@@ -184,7 +184,7 @@ UOp deformed_convolution(const Call& call) {
   return astype(sums, call[0].dtype());
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSamplingOperators[] = {
     {"GridSample", 2,
      "align_corners mode=nearest|linear|bilinear|cubic|bicubic padding_mode=zeros|border|reflection",
      grid_sample},
@@ -198,6 +198,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> sampling_operators() { return kOperators; }
+std::span<const Operator> sampling_operators() { return kSamplingOperators; }
 
 }  // namespace tenet::onnx

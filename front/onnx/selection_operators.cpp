@@ -153,7 +153,7 @@ UOp suppress_non_maxima(const Call& call) {
   return stack(columns, 1);
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSelectionOperators[] = {
     {"TopK", 2, "axis largest sorted k<10", top_k},
     {"NonZero", 1, "", non_zero},
     {"Compress", 2, "axis", compress},
@@ -163,6 +163,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> selection_operators() { return kOperators; }
+std::span<const Operator> selection_operators() { return kSelectionOperators; }
 
 }  // namespace tenet::onnx

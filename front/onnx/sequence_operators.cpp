@@ -93,7 +93,7 @@ Values contents(const Call& call) {
   return {call.value(0)};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSequenceOperators[] = {
     {"SequenceEmpty", 0, "dtype=TYPE", [](const Call&) { return Values{UOps()}; }},
     {"SequenceConstruct", kVariadic, "", [](const Call& c) { return Values{c.all()}; }},
     {"SequenceLength", 1, "",
@@ -112,6 +112,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> sequence_operators() { return kOperators; }
+std::span<const Operator> sequence_operators() { return kSequenceOperators; }
 
 }  // namespace tenet::onnx

@@ -166,7 +166,7 @@ UOp space_to_depth(const Call& call) {
               {size_of(x, 0), size_of(x, 1) * side * side, rows, columns});
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kShapeOperators[] = {
     {"Reshape", 2, "allowzero shape<5", reshaped},
     {"Flatten", 1, "axis", as_matrix},
     {"Squeeze", 2, "axes", squeezed},
@@ -190,6 +190,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> shape_operators() { return kOperators; }
+std::span<const Operator> shape_operators() { return kShapeOperators; }
 
 }  // namespace tenet::onnx

@@ -103,7 +103,7 @@ UOp mel_filters(const Call& call) {
   return astype(clamp(-unary(Op::Abs, offsets) / widths + 1, 0, 1), call.type("output_datatype", DType::F32));
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSignalOperators[] = {
     {"DFT", 3, "axis<20 inverse onesided", fourier_transform},
     {"STFT", 4, "onesided", short_time_transform},
     {"MelWeightMatrix", 5, "output_datatype=TYPE", mel_filters},
@@ -111,6 +111,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> signal_operators() { return kOperators; }
+std::span<const Operator> signal_operators() { return kSignalOperators; }
 
 }  // namespace tenet::onnx

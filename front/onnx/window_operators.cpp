@@ -104,7 +104,7 @@ UOp norm_pooled(const Call& call, const std::function<UOp(UOp)>& total) {
       call[0].dtype());
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kWindowOperators[] = {
     {"Conv", 3, kFilterAttributes, conv},
     {"ConvTranspose", 3,
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides group output_padding "
@@ -131,6 +131,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> window_operators() { return kOperators; }
+std::span<const Operator> window_operators() { return kWindowOperators; }
 
 }  // namespace tenet::onnx

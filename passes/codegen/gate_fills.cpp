@@ -10,7 +10,7 @@
 namespace tenet {
 namespace {
 
-constexpr size_t kMostSteps = 1000;
+constexpr size_t kMostGateSteps = 1000;
 
 /// The limits, written as far as they can be in `to` in place of `from`. The two lists have equal values.
 Limits respelled(const Limits& limits, std::span<const UOp> from, std::span<const UOp> to) {
@@ -25,7 +25,7 @@ Limits respelled(const Limits& limits, std::span<const UOp> from, std::span<cons
       std::vector<LinearForm::Summand> terms(limit.summands.begin(), limit.summands.end());
       terms.push_back({to[axis], found->coefficient / step});
       terms.push_back({from[axis], -found->coefficient / step});
-      limit = linear_form(terms, limit.constant, kMostSteps).value_or(limit);
+      limit = linear_form(terms, limit.constant, kMostGateSteps).value_or(limit);
     }
     result.push_back(std::move(limit));
   }

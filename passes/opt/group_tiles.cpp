@@ -31,7 +31,7 @@ struct Side {
   int64_t size() const { return warps * copies * first * second; }
 };
 
-struct Tile {
+struct GroupTile {
   Side rows;
   Side columns;
 
@@ -85,15 +85,15 @@ std::optional<Product> product_in(UOp nest, UOp fold, PassContext& context) {
 }
 
 /// Cheapest first. `cores` share the tiles.
-std::vector<Tile> tiles_for(const Product& product, bool uses_mma, DType type, int cores) {
-  std::vector<Tile> tiles;
+std::vector<GroupTile> tiles_for(const Product& product, bool uses_mma, DType type, int cores) {
+  std::vector<GroupTile> tiles;
   const int64_t most_copies = uses_mma ? 4 : byte_size(type) == 4 ? 2 : 1;
   for (const int64_t row_warps : {1, 2, 4}) {
     for (const int64_t column_warps : {1, 2, 4}) {
       for (int64_t down = 1; down <= most_copies && row_warps * column_warps <= 8; down *= 2) {
         for (int64_t across = 1; across <= most_copies; across *= 2) {
-          tiles.push_back(uses_mma ? Tile{{row_warps, down, 2, 8}, {column_warps, across, 4, 2}}
-                                   : Tile{{row_warps, down, 4, 4}, {column_warps, across, 8, 4}});
+          tiles.push_back(uses_mma ? GroupTile{{row_warps, down, 2, 8}, {column_warps, across, 4, 2}}
+                                   : GroupTile{{row_warps, down, 4, 4}, {column_warps, across, 8, 4}});
         }
       }
     }
@@ -102,11 +102,11 @@ std::vector<Tile> tiles_for(const Product& product, bool uses_mma, DType type, i
   const auto is_wasteful = [](const Side& side, double count) {
     return side.warps * side.copies > 1 && static_cast<double>(side.size()) >= 2 * count;
   };
-  std::erase_if(tiles, [&](const Tile& tile) {
+  std::erase_if(tiles, [&](const GroupTile& tile) {
     return is_wasteful(tile.rows, product.row_count) || is_wasteful(tile.columns, product.column_count);
   });
   // In instructions of one scheduler, for each term. A lone warp on a scheduler often waits.
-  const auto cost = [&](const Tile& tile) {
+  const auto cost = [&](const GroupTile& tile) {
     const auto& [rows, columns] = tile;
     const auto steps = static_cast<double>(rows.copies * columns.copies);
     const auto loads = static_cast<double>(rows.copies + columns.copies);
@@ -136,7 +136,7 @@ int64_t block_depth(int64_t depth, bool uses_mma) {
 
 class Tiler {
  public:
-  Tiler(Tuning& tuning, const Tile& tile, bool uses_mma)
+  Tiler(Tuning& tuning, const GroupTile& tile, bool uses_mma)
       : tuning_(tuning), editor_(tuning.editor), loops_(editor_), tile_(tile), uses_mma_(uses_mma) {}
 
   void run(const Product& product, const Ints& terms, bool is_top) {
@@ -269,7 +269,7 @@ class Tiler {
   Tuning& tuning_;
   KernelEditor& editor_;
   LoopTools loops_;
-  Tile tile_;
+  GroupTile tile_;
   bool uses_mma_;
   UOps staged_;  ///< the buffers of the operands' tiles
 };
@@ -289,7 +289,7 @@ int64_t tile_over_warps(Tuning& tuning, UOp nest) {
   const bool uses_mma =
       half_of_operands(fold) && is_offered(Kind::TensorCore, tuning.target(), context.licences());
   const bool is_top = std::ranges::count(tuning.editor.kernel().sources(), nest) > 0;
-  const Tile tile =
+  const GroupTile tile =
       tuning.decisions.among(tiles_for(*product, uses_mma, fold.dtype(), is_top ? tuning.target().cores : 1));
   Tiler(tuning, tile, uses_mma).run(*product, ids_of(fold.bound_ranges()), is_top);
   return tile.warps();

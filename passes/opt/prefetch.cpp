@@ -12,7 +12,7 @@
 namespace tenet {
 namespace {
 
-constexpr int64_t kLineBytes = 64;
+constexpr int64_t kPrefetchBytes = 64;
 constexpr int64_t kMostLinesPerTrip = 4;
 
 /// A stage that uses no loop gets a buffer of its own.
@@ -81,7 +81,7 @@ UOp with_prefetches(UOp binder, std::span<const Block> blocks, const UOps& pace)
     UOp offset = block.first;
     int64_t part = block.elements;
     for (const UOp range : pace) offset = offset + range * (part = ceil_div(part, range.extent()));
-    const int64_t line = kLineBytes / byte_size(block.buffer.dtype());
+    const int64_t line = kPrefetchBytes / byte_size(block.buffer.dtype());
     if (part > kMostLinesPerTrip * line || !std::ranges::all_of(offset.free_ranges(), is_in_scope)) continue;
     for (int64_t at = 0; at < part; at += line)
       value =

@@ -13,7 +13,7 @@ namespace {
 
 using Kind = Action::Kind;
 
-constexpr int64_t kLeastSide = 4;
+constexpr int64_t kLeastTransposedSide = 4;
 /// Bounds the code, and so the time to compile it.
 constexpr double kMostUnrolledNodes = 600;
 constexpr double kLeastElements = 4096;
@@ -25,7 +25,7 @@ UOp loop_across(UOp binder, PassContext& context) {
     if (lane == access.free_ranges().end() || trip_count(access.free_ranges()) < kLeastElements) continue;
     if (stride_of(access, *lane, context).value_or(1) == 1) continue;
     for (const UOp range : binder.bound_ranges()) {
-      if (range.role() == Role::Serial && range.extent() >= kLeastSide &&
+      if (range.role() == Role::Serial && range.extent() >= kLeastTransposedSide &&
           stride_of(access, range, context) == 1)
         return range;
     }
@@ -58,7 +58,7 @@ void unroll_across(Tuning& tuning, UOp binder, UOp range) {
   const int64_t lanes = lanes_for(own_nodes(binder), tuning.target());
   const double copies = unrolled_copies(binder.free_ranges()) * unrolled_copies(binder.bound_ranges());
   Ints sides;
-  for (int64_t side = lanes; side >= kLeastSide; side /= 2) {
+  for (int64_t side = lanes; side >= kLeastTransposedSide; side /= 2) {
     const auto trips = static_cast<double>(side);
     if (side <= range.extent() && trips * copies <= kMostCopies &&
         trips * nodes_per_trip(binder, range) <= kMostUnrolledNodes)

@@ -14,7 +14,7 @@ namespace tenet {
 namespace {
 
 /// Functions that each call the last one twice would otherwise fill memory.
-constexpr size_t kMostInlinedNodes = 2'000'000;
+constexpr size_t kMostExpandedNodes = 2'000'000;
 
 /// A shorter reduction does not repay a second kernel.
 constexpr int64_t kLeastSplitTerms = 32'768;
@@ -50,7 +50,7 @@ UOp fold_moved_put(UOp put) {
 
 void resolve_calls(Schedule& schedule) {
   Graph& graph = schedule.tensors.graph();
-  const size_t most_nodes = graph.size() + kMostInlinedNodes;
+  const size_t most_nodes = graph.size() + kMostExpandedNodes;
   NodeMap successors;
   schedule.tensors = transform(schedule.tensors, [&](UOp node, std::span<const UOp> sources) {
     UOp result = has_flag(node.op(), Annotation) ? sources[0] : node.with_sources(sources);
@@ -60,7 +60,7 @@ void resolve_calls(Schedule& schedule) {
         return inner.op() == Op::Buffer ? sources[1 + inner.arg_as<BufferArg>().id]
                                         : inner.with_sources(parts);
       });
-      if (graph.size() > most_nodes) fail("the functions expand to more than {} ops", kMostInlinedNodes);
+      if (graph.size() > most_nodes) fail("the functions expand to more than {} ops", kMostExpandedNodes);
     }
     if (!schedule.followed.empty()) successors[node] = result;
     return result;

@@ -20,7 +20,7 @@ using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-void expect_agreement(UOp sink, CompileOptions options) {
+void expect_tuned_agreement(UOp sink, CompileOptions options) {
   options.check_stages = options.guards_memory = true;
   const Inputs inputs = testing::patterned_inputs(sink);
   EXPECT_EQ(compile(sink, options)->run(inputs), evaluate(sink, inputs)) << options.actions.value_or("");
@@ -45,7 +45,7 @@ TEST(Transposes, TilesOfEveryShapeAndWidthMoveWithoutGathers) {
          {std::pair(transposed(lanes, side), loads), {transposed(side, lanes), stores}}) {
       EXPECT_THAT(emit(sink, "source", options), Not(ContainsRegex("gather|scatter")))
           << type << lanes << side;
-      expect_agreement(sink, options);
+      expect_tuned_agreement(sink, options);
     }
   }
 }
@@ -57,7 +57,7 @@ TEST(Transposes, TheHeuristicTilesThoseThatAreLargeWhateverTheirTails) {
     Graph graph;
     const UOp sink = testing::program(graph, text);
     EXPECT_THAT(emit(sink, "source"), ContainsRegex("shufflevector [^,]*, <[^,]*> %v"));
-    expect_agreement(sink, {});
+    expect_tuned_agreement(sink, {});
   }
 }
 
@@ -67,7 +67,7 @@ TEST(Prefetches, RunPastTheLastRowWithoutTouchingIt) {
   CompileOptions options{.math = MathMode::Exact,
                          .target = Target{.vector_bytes = 32, .l2_bytes = 16 << 10, .prefetches = true}};
   EXPECT_THAT(emit(sink, "source", options), HasSubstr("llvm.prefetch"));
-  expect_agreement(sink, options);
+  expect_tuned_agreement(sink, options);
   const UOp optimized = testing::program(graph, emit(sink, "optimized", options));
   const Inputs inputs = testing::patterned_inputs(sink);
   EXPECT_EQ(evaluate(optimized, inputs), evaluate(sink, inputs));
@@ -138,11 +138,11 @@ TEST(Chips, CodeRunsWhereTheHostHasItsInstructionsAndIsRefusedElsewhere) {
     const UOp sink = testing::program(graph, testing::attention_program(2, 19, 7));
     const CompileOptions options{.math = MathMode::Exact, .cpu = std::string(chip.name)};
     if (chip.runs_here()) {
-      expect_agreement(sink, options);
+      expect_tuned_agreement(sink, options);
     } else {
       EXPECT_THROW(compile(sink, options), MissingError);
       // Its loop actions, at least, can run here.
-      expect_agreement(sink, {.math = MathMode::Exact, .target = target_of(options)});
+      expect_tuned_agreement(sink, {.math = MathMode::Exact, .target = target_of(options)});
     }
   }
 }
@@ -164,13 +164,13 @@ TEST(KernelTrials, TellAResultThatALicenceHasChanged) {
 TEST(SlowSearch, KeepsValuesWithConstantsStatesAndSymbolicSizes) {
   Graph graph;
   const UOp product = testing::program(graph, testing::matmul_program(150, 130, 170));
-  expect_agreement(testing::with_constant(product, "b"), {.beam = 2});
-  expect_agreement(
+  expect_tuned_agreement(testing::with_constant(product, "b"), {.beam = 2});
+  expect_tuned_agreement(
       testing::program(graph,
                        "state s: f32[600, 600]\ninput x: f32[600, 600]\nassign s = s + permute(x, [1, 0])"),
       {.beam = 1});
-  expect_agreement(testing::program(graph, "dim n: 1..900\ninput x: i32[n, 500]\noutput y = sum(x, [0])"),
-                   {.beam = 1});
+  expect_tuned_agreement(
+      testing::program(graph, "dim n: 1..900\ninput x: i32[n, 500]\noutput y = sum(x, [0])"), {.beam = 1});
 }
 
 TEST(Roofline, BoundsAKernelByItsOperationsOrByItsBytesAtTheirSize) {

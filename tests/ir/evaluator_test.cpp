@@ -12,7 +12,7 @@ using ::testing::HasSubstr;
 using testing::parsed;
 using ::testing::ThrowsMessage;
 
-Array value_of(const std::string& expression, const EvaluateOptions& options = {}) {
+Array tensor_value_of(const std::string& expression, const EvaluateOptions& options = {}) {
   Graph graph;
   return evaluate(parsed(graph, "m = i32([[1, 2, 3], [4, 5, 6]])\noutput y = " + expression), {}, options)[0];
 }
@@ -48,21 +48,21 @@ TEST(Evaluator, TensorOpsMeanWhatTheManualSays) {
       {"shrink(iota(u8, 300), [255], [2])", "u8([255, 0])"},
   };
   for (const auto& [expression, expected] : cases)
-    EXPECT_EQ(shown(value_of(expression)), expected) << expression;
+    EXPECT_EQ(shown(tensor_value_of(expression)), expected) << expression;
 }
 
 TEST(Evaluator, DoesNotMaterialiseABroadcast) {
-  EXPECT_EQ(shown(value_of("shrink(-expand(m, [10000000000000, 2, 3]), [7, 1, 0], [1, 1, 2])")),
+  EXPECT_EQ(shown(tensor_value_of("shrink(-expand(m, [10000000000000, 2, 3]), [7, 1, 0], [1, 1, 2])")),
             "i32([[[-4, -5]]])");
   const std::string tiled =
       "reshape(permute(reshape(expand(m, [1000000000000, 2, 3]), [3, 2000000000000]), [1, 0]), "
       "[6000000000000])";
-  EXPECT_EQ(shown(value_of("-shrink(" + tiled + ", [2], [4])")), "i32([-5, -2, -4, -6])");
+  EXPECT_EQ(shown(tensor_value_of("-shrink(" + tiled + ", [2], [4])")), "i32([-5, -2, -4, -6])");
 }
 
 TEST(Evaluator, CanHoldEveryFloatAsF64) {
-  EXPECT_EQ(shown(value_of("f16(f32([1e8]) + 1) - f16([8])", {.in_f64 = true})), "f64([99999993.0])");
-  EXPECT_EQ(shown(value_of("bitcast(f32, bitcast(u32, f32([1])) + 0x800000)", {.in_f64 = true})),
+  EXPECT_EQ(shown(tensor_value_of("f16(f32([1e8]) + 1) - f16([8])", {.in_f64 = true})), "f64([99999993.0])");
+  EXPECT_EQ(shown(tensor_value_of("bitcast(f32, bitcast(u32, f32([1])) + 0x800000)", {.in_f64 = true})),
             "f64([2.0])");
 }
 
@@ -95,7 +95,7 @@ TEST(Evaluator, DoesNotRecurseOnDepth) {
 Array interpreted(const std::string& text) {
   Graph graph;
   const UOp program = parsed(graph, text);
-  std::vector<Array> arguments = {Array(DType::F32, {6}), value_of("f32([1, 2, 3, 4, 5, 6])")};
+  std::vector<Array> arguments = {Array(DType::F32, {6}), tensor_value_of("f32([1, 2, 3, 4, 5, 6])")};
   if (text.find("output") != std::string::npos) return evaluate(program, {{"x", arguments[1]}})[0];
   interpret_kernel(program, arguments);
   return arguments[0];

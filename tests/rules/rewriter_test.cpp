@@ -18,13 +18,13 @@ UOp rewritten(const std::string& text, UOp node) {
   return Rewriter(RuleSet(all, granted_by(MathMode::Fast))).rewrite(node);
 }
 
-struct Case {
+struct RewriteCase {
   std::string rule;
   std::string before;
   std::string after;  ///< empty if the rule must not fire
 };
 
-void expect_cases(const std::vector<Case>& cases) {
+void expect_cases(const std::vector<RewriteCase>& cases) {
   for (const auto& [rule, before, after] : cases) {
     testing::Sandbox box;
     const UOp input = box.node(before);

@@ -14,7 +14,7 @@ using ::testing::HasSubstr;
 using testing::with_source;
 using Fault = std::function<void(Nests&)>;
 
-std::string findings_of(Ledger& ledger) {
+std::string checked_findings(Ledger& ledger) {
   ledger.settle(1);
   return ledger.total().proved + std::ssize(ledger.findings()) == 0 ? "nothing was checked"
                                                                     : testing::lines_of(ledger);
@@ -42,7 +42,7 @@ std::string check_nests(const std::string& text, Fault fault = nullptr) {
   const auto validator = tensor_validator(ledger, {});
   Faulty faulty(*validator, std::move(fault));
   emit(testing::program(graph, text), "kernel-graph", {.math = MathMode::Exact, .observers = {&faulty}});
-  return findings_of(ledger);
+  return checked_findings(ledger);
 }
 
 /// Changes every node with this op in the last nest.
@@ -130,7 +130,7 @@ std::string check_replacement(const std::string& text, MathMode math = MathMode:
   Ledger ledger;
   const auto validator = tensor_validator(ledger, granted_by(math));
   validator->tensor_replaced("a_pass", sink[0], sink[1]);
-  return findings_of(ledger);
+  return checked_findings(ledger);
 }
 
 TEST(Replacements, ASplitReductionNeedsEveryTermAndALicence) {

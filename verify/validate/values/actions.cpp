@@ -11,9 +11,8 @@
 #include "verify/validate/values/validator.h"
 
 namespace tenet {
+namespace values {
 namespace {
-
-using namespace values;
 
 /// A role does not change what a kernel means, but it does tell lowering what it may do.
 std::optional<std::string> misused_role(UOp before, UOp after, Licences licences) {
@@ -61,14 +60,15 @@ ValueVerdict check_action(UOp before, const Action& action, UOp after, Licences 
 }
 
 }  // namespace
+}  // namespace values
 
 void ValueValidator::action_applied(UOp before, const Action& action, UOp after) {
   if (!seen_actions_.emplace(before, after).second) return;
-  const UOp written = first_argument(before);
+  const UOp written = values::first_argument(before);
   const std::string subject =
       fmt::format("{} in a kernel of {}", action, written ? format_as(type_of(written)) : "no result");
   ledger_.defer(Check::Action, subject, [=, this] {
-    record(ledger_, Check::Action, subject, check_action(before, action, after, licences_));
+    values::record(ledger_, Check::Action, subject, values::check_action(before, action, after, licences_));
   });
 }
 

@@ -10,9 +10,8 @@
 #include "verify/validate/values/validator.h"
 
 namespace tenet {
+namespace values {
 namespace {
-
-using namespace values;
 
 bool is_written(UOp state) {
   return state.op() == Op::After && state.sources().size() == 2 && state[1].op() == Op::Call &&
@@ -161,9 +160,10 @@ ValueVerdict check_hoisting(UOp call, UOp state, Licences licences) {
 }
 
 }  // namespace
+}  // namespace values
 
 void ValueValidator::calls_made(const Nests& program, const NodeMap& state_of, UOp kernel_graph) {
-  const auto calls = std::make_shared<const Calls>(program, state_of, licences_);
+  const auto calls = std::make_shared<const values::Calls>(program, state_of, licences_);
   UOps results;
   for (const UOp buffer : program.results) results.push_back(calls->state_of(buffer));
   if (std::ranges::equal(results, kernel_graph.sources()) && program.names == kernel_graph.arg_as<Names>()) {
@@ -177,16 +177,17 @@ void ValueValidator::calls_made(const Nests& program, const NodeMap& state_of, U
   for (const UOp nest : program.nests) {
     const UOp buffer = written_buffer(nest);
     if (!seen.insert(buffer).second || element_count(buffer.shape()) == 0) continue;
-    const std::string subject = fmt::format("split_into_calls, {}", name_of_buffer(buffer));
-    ledger_.defer(Check::Schedule, subject,
-                  [=, this] { record(ledger_, Check::Schedule, subject, calls->check_buffer(buffer)); });
+    const std::string subject = fmt::format("split_into_calls, {}", values::name_of_buffer(buffer));
+    ledger_.defer(Check::Schedule, subject, [=, this] {
+      values::record(ledger_, Check::Schedule, subject, calls->check_buffer(buffer));
+    });
   }
 }
 
 void ValueValidator::stages_hoisted(UOp call, UOp state) {
   const std::string subject = fmt::format("hoist_stages in a kernel of {}", type_of(state));
   ledger_.defer(Check::Action, subject, [=, this] {
-    record(ledger_, Check::Action, subject, check_hoisting(call, state, licences_));
+    values::record(ledger_, Check::Action, subject, values::check_hoisting(call, state, licences_));
   });
 }
 

@@ -8,9 +8,8 @@
 #include "verify/validate/values/validator.h"
 
 namespace tenet {
+namespace values {
 namespace {
-
-using namespace values;
 
 /// The induction needs each buffer to be complete before it is read.
 std::optional<std::string> early_read(const Nests& program, const std::unordered_map<UOp, UOps>& nests) {
@@ -171,10 +170,11 @@ class Change {
 };
 
 }  // namespace
+}  // namespace values
 
 void ValueValidator::nests_changed(std::string_view pass, const Nests& before, const Nests& after,
                                    const Relocations& relocations) {
-  const auto change = std::make_shared<const Change>(before, after, relocations, licences_);
+  const auto change = std::make_shared<const values::Change>(before, after, relocations, licences_);
   if (const auto flaw = change->flaw(before, after))
     return ledger_.refuted(Check::Schedule, std::string(pass), *flaw);
   ledger_.proved(Check::Schedule);
@@ -182,13 +182,13 @@ void ValueValidator::nests_changed(std::string_view pass, const Nests& before, c
   const auto defer = [&](const std::string& what, const std::function<ValueVerdict()>& check) {
     const std::string subject = fmt::format("{}, {}", pass, what);
     ledger_.defer(Check::Schedule, subject,
-                  [=, this] { record(ledger_, Check::Schedule, subject, check()); });
+                  [=, this] { values::record(ledger_, Check::Schedule, subject, check()); });
   };
   NodeSet seen;
   for (const UOp nest : before.nests) {
     const UOp buffer = written_buffer(nest);
     if (seen.insert(buffer).second && change->affects(buffer))
-      defer(name_of_buffer(buffer), [=] { return change->check_buffer(buffer); });
+      defer(values::name_of_buffer(buffer), [=] { return change->check_buffer(buffer); });
   }
   for (size_t i = 0; i < before.results.size(); ++i) {
     const UOp ours = before.results[i];
