@@ -1,6 +1,7 @@
 #include "front/gradient.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <set>
 
@@ -24,6 +25,50 @@ enum class Dependence : uint8_t {
   Smooth,  ///< as a float that gradients pass through
   Bits,    ///< by way of a bitcast, so that it has no derivative
 };
+
+/// The terms of a matrix product or a convolution: operands that are broadcast, multiplied and summed.
+bool is_contracted(UOp node, UOp cotangent) {
+  return node.op() == Op::Mul && cotangent.op() == Op::Expand && node[0] != node[1] &&
+         (node[0].op() == Op::Expand || node[1].op() == Op::Expand);
+}
+
+bool is_finite_nonzero_constant(UOp x) {
+  const std::optional<Scalar> value = ops::uniform_value(x);
+  return value && std::isfinite(value->as_double()) && value->as_double() != 0;
+}
+
+/// Where an elementwise node adds nothing to the cotangent of its source at `position`, whatever else is
+/// infinite or NaN. It is null if the rule's own arithmetic is left to say so.
+UOp where_nothing_passes(UOp node, size_t position, UOp cotangent) {
+  const auto is_zero = [](UOp x) { return binary(Op::Eq, x, constant_like(x, 0)); };
+  const Op op = node.op();
+  if (op == Op::Sqrt || has_flag(op, Transcendental)) return is_zero(cotangent);
+  const bool multiplies = op == Op::Mul || op == Op::Div || (op == Op::Fma && position < 2);
+  // A choice among its terms would keep a matrix product's gradient from being one too.
+  if (!multiplies || is_contracted(node, cotangent)) return {};
+  const UOp other = node[1 - position];
+  if (op == Op::Div && position == 0) return is_finite_nonzero_constant(other) ? UOp() : is_zero(cotangent);
+  if (!is_finite_nonzero_constant(other)) return is_zero(cotangent) | is_zero(other);
+  return op == Op::Div ? is_zero(cotangent) : UOp();
+}
+
+/// The product along an axis, as a tree of multiplications. The axis stays, at size 1.
+UOp multiplied_out(UOp x, int64_t axis) {
+  const UOp one = constant_like(x, 1);
+  const Size size = ops::size_of(x, axis);
+  if (!size.is_fixed() || size == 0) {
+    x = ops::pad(x, ops::widths_on_axis(x, axis, 1, 0), one);
+    for (int64_t distance = 1; distance < size.greatest(); distance *= 2)
+      x = x * ops::shifted(x, axis, distance, one);
+    return ops::narrow(x, axis, size, 1);
+  }
+  for (int64_t left = size.constant(); left > 1; left = (left + 1) / 2) {
+    const UOp even = ops::pad(x, ops::widths_on_axis(x, axis, 0, left % 2), one);
+    const UOp pairs = ops::split_axis(even, axis, {(left + 1) / 2, 2});
+    x = ops::squeeze(ops::narrow(pairs, axis + 1, 0, 1) * ops::narrow(pairs, axis + 1, 1, 1), {axis + 1});
+  }
+  return x;
+}
 
 class Differentiation {
  public:
@@ -80,15 +125,26 @@ class Differentiation {
     }
   }
 
-  /// A Put, and an op on a scalar beside a tensor, are each short for ops that have rules.
+  /// A Put, a product, and an op on a scalar beside a tensor, are each short for ops that have rules.
   UOp contribution(UOp node, size_t position, UOp cotangent) const {
     if (node.op() == Op::Put) {
       const UOp flat = node.graph().make(
           Op::Scatter, {ops::flatten(node[0]), ops::flatten(node[1]), ops::flatten(node[2])}, int64_t{0});
       return ops::view(by_rule(flat, position, ops::flatten(cotangent)), node[position].sizes());
     }
+    if (node.op() == Op::Reduce && node.arg_as<ReduceArg>().kind == ReduceKind::Product) {
+      UOp product = ops::widen(node[0]);
+      for (const int64_t axis : node.arg_as<ReduceArg>().axes) product = multiplied_out(product, axis);
+      product = ops::astype(ops::view(product, node.sizes()), node.dtype());
+      return vjp({&product, 1}, {&cotangent, 1}, node.sources(), observer_)[0];
+    }
     UOp result = by_rule(node, position, cotangent);
     if (!has_flag(node.op(), Elementwise)) return result;
+    // Only a NaN is replaced. A result of 0 is kept, since its own derivative need not be 0.
+    if (const UOp is_blocked = where_nothing_passes(node, position, cotangent)) {
+      const UOp zero = constant_like(result, 0);
+      result = where(is_blocked & binary(Op::Ne, result, zero), zero, result);
+    }
     for (UOp spread = broadcast_to_sizes(node[position], node.sizes()); spread != node[position];
          spread = spread[0])
       result = by_rule(spread, 0, result);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "front/onnx/operator.h"
@@ -72,7 +73,9 @@ UOp mod(const Call& call) {
 
 UOp sign(UOp x) {
   const UOp zero = scalar_like(x, 0);
-  return select(less_than(zero, x), scalar_like(x, 1), select(is_negative(x), scalar_like(x, -1), x));
+  // A zero or a NaN is its own sign, and `floor` gives it no slope.
+  const UOp itself = is_float(x.dtype()) ? unary(Op::Floor, x) : x;
+  return select(less_than(zero, x), scalar_like(x, 1), select(is_negative(x), scalar_like(x, -1), itself));
 }
 
 UOp is_inf(const Call& call) {
@@ -90,22 +93,46 @@ UOp mean_of_all(const Call& call) {
   return astype(total / constant_like(total, call.inputs.size()), call[0].dtype());
 }
 
+/// `maximum(x, low)` bit for bit, but at a tie the whole gradient goes to `x`, as in PyTorch.
+UOp raised_to(UOp x, UOp low) {
+  // A zero with the sign of `low`, or its NaN. For a constant bound it folds away.
+  const UOp zero = times(unary(Op::Floor, clamp(low, -1, 1)), 0);
+  return select(less_than(x, low), low, add(x, zero));
+}
+
+/// An absent bound is the type's lowest or greatest finite value. Before opset 11 it is at most f32's.
 UOp clip(const Call& call) {
   const auto bound = [&](std::string_view name, size_t position) {
     return call.attribute<float>(name) ? coefficient(call, name, 0) : call.optional(position);
   };
   UOp x = call[0];
-  if (const UOp low = bound("min", 1)) x = maximum(x, low);
-  if (const UOp high = bound("max", 2)) x = minimum(x, high);
-  return x;
+  const UOp low = bound("min", 1);
+  const UOp high = bound("max", 2);
+  if (!is_float(x.dtype())) {
+    if (low) x = maximum(x, low);
+    return high ? minimum(x, high) : x;
+  }
+  double most = greatest_finite(x.dtype());
+  if (call.opset < 11) most = std::min(most, greatest_finite(DType::F32));
+  x = raised_to(x, low ? low : scalar_like(x, -most));
+  return -raised_to(-x, -(high ? high : scalar_like(x, most)));
 }
 
+/// Its slope at each corner is 0.
 UOp hard_sigmoid(UOp x, double slope, double offset) {
   const UOp line = x * scalar_like(x, slope) + scalar_like(x, offset);
-  return maximum(minimum(line, scalar_like(x, 1)), scalar_like(x, 0));
+  const UOp one = scalar_like(x, 1);
+  return select(binary(Op::Le, one, line), one, relu(line));
 }
 
-UOp elu(UOp x, UOp alpha) { return select(is_negative(x), (unary(Op::Exp, x) + -1) * alpha, x); }
+/// At 0 it has the slope of its left side, and keeps the sign.
+UOp elu(UOp x, UOp alpha) { return select(binary(Op::Le, x, scalar_like(x, 0)), ops::expm1(x) * alpha, x); }
+
+UOp scaled_elu(const Call& call) {
+  const bool is_old = call.opset < 6;
+  return elu(call[0], coefficient(call, "alpha", is_old ? 1.6732 : 1.67326324)) *
+         coefficient(call, "gamma", is_old ? 1.0507 : 1.05070099);
+}
 
 UOp parametric_relu(const Call& call) {
   const bool is_per_channel = call.opset < 7 && rank(call[1]) == 1 && rank(call[0]) > 1;
@@ -114,7 +141,7 @@ UOp parametric_relu(const Call& call) {
 
 UOp continuous_elu(const Call& call) {
   const UOp alpha = coefficient(call, "alpha", 1);
-  return select(is_negative(call[0]), (unary(Op::Exp, call[0] / alpha) + -1) * alpha, call[0]);
+  return select(is_negative(call[0]), ops::expm1(call[0] / alpha) * alpha, call[0]);
 }
 
 UOp shrink(const Call& call) {
@@ -212,10 +239,7 @@ constexpr Operator kElementwiseOperators[] = {
        return select(less_than(coefficient(c, "alpha", 1), c[0]), c[0], scalar_like(c[0], 0));
      }},
     {"Elu", 1, "alpha", [](const Call& c) { return elu(c[0], coefficient(c, "alpha", 1)); }},
-    {"Selu", 1, "alpha gamma",
-     [](const Call& c) {
-       return elu(c[0], coefficient(c, "alpha", 1.67326324)) * coefficient(c, "gamma", 1.05070099);
-     }},
+    {"Selu", 1, "alpha gamma", scaled_elu},
     {"Sigmoid", 1, "", calling<sigmoid>},
     {"HardSigmoid", 1, "alpha beta",
      [](const Call& c) { return hard_sigmoid(c[0], c.real("alpha", 0.2), c.real("beta", 0.5)); }},

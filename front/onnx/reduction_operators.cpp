@@ -29,7 +29,9 @@ UOp plain(UOp x, const Ints& axes) {
 UOp average(UOp x, const Ints& axes) { return mean(x, axes, true); }
 UOp sum_of_squares(UOp x, const Ints& axes) { return sum(widen(x) * widen(x), axes, true); }
 UOp norm_1(UOp x, const Ints& axes) { return sum(unary(Op::Abs, x), axes, true); }
-UOp norm_2(UOp x, const Ints& axes) { return unary(Op::Sqrt, sum_of_squares(widen_to_float(x), axes)); }
+UOp norm_2(UOp x, const Ints& axes) {
+  return p_norm(widen_to_float(x), 2, [&](UOp squares) { return sum(squares, axes, true); });
+}
 UOp log_sum(UOp x, const Ints& axes) { return unary(Op::Log, sum(widen_to_float(x), axes, true)); }
 UOp log_of_exps(UOp x, const Ints& axes) { return log_sum_exp(widen_to_float(x), axes); }
 

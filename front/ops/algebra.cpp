@@ -104,6 +104,20 @@ Labels result_labels(std::span<const Labelled> operands, std::optional<std::stri
   return labels;
 }
 
+/// A matrix's row or column, and the others, among which the first has taken its place.
+struct Parted {
+  UOp line;
+  UOp others;
+};
+
+/// `position` has one element for each matrix.
+Parted parted(UOp x, UOp position, int64_t axis) {
+  const UOp first = narrow(x, axis, 0, 1);
+  const UOp swapped = select(equal(places_along(x, axis), position), first, x);
+  return {gather(x, broadcast_to_sizes(position, first.sizes()), axis),
+          narrow(swapped, axis, 1, dim(x, axis) - 1)};
+}
+
 }  // namespace
 
 UOp einsum(std::string_view equation, std::span<const UOp> operands) {
@@ -143,19 +157,27 @@ UOp determinant(UOp x) {
     fail("it takes square matrices of floats with at most {} rows, not {}", kLargestDeterminant, type_of(x));
   UOp rest = widen(x);
   UOp product = reduce(ReduceKind::Product, narrow(rest, -1, 0, 0), {-2, -1}, true);
-  for (int64_t left = dim(x, -1) - 1; left >= 0; --left) {
-    const UOp best = argmax(unary(Op::Abs, narrow(rest, -1, 0, 1)), -2, true);
-    const UOp rows = places_along(rest, -2);
-    const UOp zero = constant_like(rows, 0);
-    const UOp swapped = select(equal(rows, zero), best, select(equal(rows, best), zero, rows));
-    rest = gather(rest, broadcast_to_sizes(swapped, rest.sizes()), -2);
-    const UOp top = narrow(rest, -2, 0, 1);
-    const UOp below = narrow(rest, -2, 1, left);
-    const UOp pivot = narrow(top, -1, 0, 1);
-    product = product * select(equal(best, zero), pivot, -pivot);
-    const UOp divisor = select(equal(pivot, scalar_like(pivot, 0)), scalar_like(pivot, 1), pivot);
-    rest = narrow(below, -1, 1, left) -
-           multiply(divide(narrow(below, -1, 0, 1), divisor), narrow(top, -1, 1, left));
+  const UOp zero = scalar_like(rest, 0);
+  const double most = greatest_finite(rest.dtype());
+  for (int64_t left = dim(x, -1); left > 0; --left) {
+    const UOp column = argmax(amax(binary(Op::Ne, rest, zero), {-2}, true), -1, true);
+    const auto [leading, trailing] = parted(rest, column, -1);
+    const UOp row = argmax(unary(Op::Abs, leading), -2, true);
+    const auto [pivot, below] = parted(leading, row, -2);
+    const auto [beside, block] = parted(trailing, row, -2);
+    // Then all that is left is 0, and so is the determinant, even if the product has overflowed.
+    const UOp is_singular = equal(pivot, zero);
+    const UOp first = constant_like(row, 0);
+    product = select(equal(equal(row, first), equal(column, first)), product, -product);
+    product = select(is_singular, clamp(product, -most, most), product);
+    rest = block - multiply(divide(below, select(is_singular, scalar_like(pivot, 1), pivot)), beside);
+    if (left == 2) {
+      // This form needs no pivot, and so has the second derivatives of a block of zeros.
+      rest = select(is_singular, pivot * block - below * beside, rest);
+      product = select(is_singular, product, product * pivot);
+    } else {
+      product = product * pivot;
+    }
   }
   return astype(squeeze(product, {-2, -1}), x.dtype());
 }

@@ -61,6 +61,10 @@ UOp arange(Graph& graph, DType type, const Size& size) { return iota(graph, type
 
 UOp scalar_like(UOp x, double value) { return x.graph().constant(Scalar::from_double(x.dtype(), value)); }
 
+double greatest_finite(DType type) {
+  return Scalar::from_bits(type, Scalar::from_double(type, INFINITY).bits() - 1).as_double();
+}
+
 std::optional<Scalar> uniform_value(UOp x) {
   if (x.op() == Op::Expand) x = x[0];
   if (x.op() == Op::Reshape) x = x[0];

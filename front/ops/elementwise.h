@@ -21,6 +21,8 @@ UOp real_vector(Graph& graph, DType type, std::span<const double> values);
 UOp arange(Graph& graph, DType type, const Size& size);
 /// A rank-0 constant of `x`'s type.
 UOp scalar_like(UOp x, double value);
+/// Of a float type.
+double greatest_finite(DType type);
 /// The value of a tensor that `full` or `constant` holds as a Const.
 std::optional<Scalar> uniform_value(UOp x);
 

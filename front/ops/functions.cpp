@@ -8,16 +8,14 @@
 namespace tenet::ops {
 namespace {
 
-/// Beyond this, or below its reciprocal, x * x + 1 is one of its terms even in f64.
+/// Beyond this, x * x + 1 is x * x even in f64.
 constexpr double kLarge = 0x1p28;
 
 UOp root(UOp x) { return unary(Op::Sqrt, x); }
 UOp is_above(UOp x, double bound) { return less_than(scalar_like(x, bound), x); }
 
-UOp with_sign_of(UOp x, UOp magnitude) {
-  return select(is_negative(x), -magnitude,
-                select(equal(x, scalar_like(x, 0)), multiply(x, magnitude), magnitude));
-}
+/// `y`, negated where `x` is negative. An odd function is its right half between two of these.
+UOp mirrored(UOp x, UOp y) { return select(is_negative(x), -y, y); }
 
 /// `function`, which is written for f32 and f64, at the type of `x`.
 UOp at_own_type(UOp x, UOp (*function)(UOp)) {
@@ -25,77 +23,116 @@ UOp at_own_type(UOp x, UOp (*function)(UOp)) {
   return astype(function(widen(x)), x.dtype());
 }
 
-/// The quotient makes up for the rounding of 1 + x.
-UOp log_1_plus(UOp x) {
-  const UOp rounded = x + 1;
-  const UOp logarithm = unary(Op::Log, rounded);
-  return select(equal(rounded, scalar_like(x, 1)), x,
-                select(is_above(x, kLarge), logarithm, logarithm * (x / (rounded + -1))));
-}
-
 UOp log_of_twice(UOp x) { return plus(unary(Op::Log, x), std::numbers::ln2); }
 
-UOp arc_tangent(UOp x) {
-  const UOp size = unary(Op::Abs, x);
-  const UOp is_steep = is_above(size, 1);
-  const UOp slope = select(is_steep, reciprocal(size), size);
-  // Halving the angle twice leaves a tangent below 0.2, where the power series converges fast.
-  UOp small = slope;
-  for (int i = 0; i < 2; ++i) small = small / (root(small * small + 1) + 1);
-  UOp series = scalar_like(x, 0);
-  for (int term = x.dtype() == DType::F64 ? 11 : 5; term >= 0; --term)
-    series = scalar_like(x, 1.0 / (2 * term + 1)) - series * (small * small);
-  const UOp angle = select(is_above(slope, 1 / kLarge), small * series * 4, slope);
-  return with_sign_of(x, select(is_steep, scalar_like(x, std::numbers::pi / 2) - angle, angle));
+/// 1 / first! + x / (first + step)! + x^2 / (first + 2 step)! + ..., with enough terms for |x| <= radius.
+UOp factorial_series(UOp x, int first, int step, double radius) {
+  const auto coefficient = [&](int term) { return 1 / std::tgamma(first + step * term + 1); };
+  int last = 0;
+  while (coefficient(last + 1) * std::pow(radius, last + 1) > std::ldexp(0.125, -fraction_bits(x.dtype())))
+    ++last;
+  UOp series = scalar_like(x, coefficient(last));
+  while (last-- > 0) series = elementwise(Op::Fma, {series, x, scalar_like(x, coefficient(last))});
+  return series;
 }
 
-UOp hyperbolic_cosine(UOp x) {
-  // exp(x) would overflow before half of it does.
-  const UOp half_way = unary(Op::Exp, times(unary(Op::Abs, x), 0.5));
-  return times(half_way, 0.5) * half_way + scalar_like(x, 0.5) / (half_way * half_way);
+/// The arc tangent of `rise / run`, for a `run` that is not negative. The quotient may be infinite.
+UOp angle_of(UOp rise, UOp run) {
+  const UOp size = mirrored(rise, rise);
+  const UOp is_steep = less_than(run, size);
+  // Halving the angle twice leaves a tangent below 0.2, where the power series converges fast. It is doubled
+  // each time, so that a subnormal one loses no bits.
+  UOp scaled = select(is_steep, run, size) / select(is_steep, size, run);
+  UOp square = scaled * scaled;
+  for (const double scale : {0.25, 0.0625}) {
+    scaled = scaled / times(root(square + 1) + 1, 0.5);
+    square = times(scaled * scaled, scale);
+  }
+  UOp series = scalar_like(rise, 0);
+  for (int term = rise.dtype() == DType::F64 ? 11 : 5; term >= 0; --term)
+    series = scalar_like(rise, 1.0 / (2 * term + 1)) - series * square;
+  const UOp angle = scaled * series;
+  return mirrored(rise, select(is_steep, scalar_like(rise, std::numbers::pi / 2) - angle, angle));
+}
+
+/// (exp(size) + sign * exp(-size)) / 2.
+UOp mean_of_exponentials(UOp size, double sign) {
+  // exp(size) would overflow before half of it does.
+  const UOp half_way = unary(Op::Exp, times(size, 0.5));
+  return times(half_way, 0.5) * half_way + scalar_like(size, 0.5 * sign) / (half_way * half_way);
 }
 
 }  // namespace
+
+UOp expm1(UOp x) {
+  return at_own_type(x, [](UOp v) {
+    return select(is_above(unary(Op::Abs, v), 0.5), unary(Op::Exp, v) + -1,
+                  v * factorial_series(v, 1, 1, 0.5));
+  });
+}
+
+UOp log1p(UOp x) {
+  return at_own_type(x, [](UOp v) {
+    const UOp rounded = v + 1;
+    const UOp logarithm = unary(Op::Log, rounded);
+    // What the sum's rounding lost is put back. Subtracting twice keeps the sign of a zero.
+    const UOp corrected = (v - (rounded + -1)) / rounded - (scalar_like(v, 0) - logarithm);
+    return select(is_nan(corrected), logarithm, corrected);
+  });
+}
 
 UOp tan(UOp x) {
   return at_own_type(x, [](UOp v) { return unary(Op::Sin, v) / unary(Op::Cos, v); });
 }
 
 UOp asin(UOp x) {
-  return at_own_type(x, [](UOp v) { return arc_tangent(v / root((-v + 1) * (v + 1))); });
+  return at_own_type(x, [](UOp v) { return angle_of(v, root((-v + 1) * (v + 1))); });
 }
 
 UOp acos(UOp x) {
-  return at_own_type(x, [](UOp v) { return arc_tangent(root((-v + 1) / (v + 1))) * 2; });
+  return at_own_type(x, [](UOp v) { return angle_of(root(-v + 1), root(v + 1)) * 2; });
 }
 
-UOp atan(UOp x) { return at_own_type(x, arc_tangent); }
+UOp atan(UOp x) {
+  return at_own_type(x, [](UOp v) { return angle_of(v, scalar_like(v, 1)); });
+}
 
 UOp sinh(UOp x) {
-  return at_own_type(x, [](UOp v) { return unary(Op::Tanh, v) * hyperbolic_cosine(v); });
+  return at_own_type(x, [](UOp v) {
+    const UOp size = unary(Op::Abs, v);
+    return select(is_above(size, 1), mirrored(v, mean_of_exponentials(size, -1)),
+                  v * factorial_series(v * v, 1, 2, 1));
+  });
 }
 
-UOp cosh(UOp x) { return at_own_type(x, hyperbolic_cosine); }
+UOp cosh(UOp x) {
+  return at_own_type(x, [](UOp v) {
+    const UOp size = unary(Op::Abs, v);
+    return select(is_above(size, 1), mean_of_exponentials(size, 1), factorial_series(v * v, 0, 2, 1));
+  });
+}
 
 UOp asinh(UOp x) {
   return at_own_type(x, [](UOp v) {
-    const UOp size = unary(Op::Abs, v);
-    const UOp near = log_1_plus(size + v * v / (root(v * v + 1) + 1));
-    return with_sign_of(v, select(is_above(size, kLarge), log_of_twice(size), near));
+    const UOp size = mirrored(v, v);
+    const UOp near = log1p(size * (size / (root(v * v + 1) + 1) + 1));
+    return mirrored(v, select(is_above(size, kLarge), log_of_twice(size), near));
   });
 }
 
 UOp acosh(UOp x) {
   return at_own_type(x, [](UOp v) {
     const UOp excess = v + -1;
-    return select(is_above(v, kLarge), log_of_twice(v), log_1_plus(excess + root(excess) * root(v + 1)));
+    return select(is_above(v, kLarge), log_of_twice(v), log1p(excess + root(excess) * root(v + 1)));
   });
 }
 
 UOp atanh(UOp x) {
   return at_own_type(x, [](UOp v) {
-    const UOp size = unary(Op::Abs, v);
-    return with_sign_of(v, times(log_1_plus(size * 2 / (-size + 1)), 0.5));
+    const UOp size = mirrored(v, v);
+    const UOp ratio = size * 2 / (-size + 1);
+    // At the pole the logarithm's slope is 0, and would hide that the ratio's is infinite.
+    return mirrored(v, select(equal(size, scalar_like(v, 1)), ratio, times(log1p(ratio), 0.5)));
   });
 }
 
@@ -107,13 +144,13 @@ UOp float_remainder(UOp a, UOp b) {
   UOps multiples = {unary(Op::Abs, astype(b, DType::F64))};
   while (std::ssize(multiples) * kDigitBits < span)
     multiples.push_back(times(multiples.back(), std::ldexp(1, kDigitBits)));
-  UOp rest = unary(Op::Abs, astype(a, DType::F64));
+  UOp rest = astype(mirrored(a, a), DType::F64);
   for (; !multiples.empty(); multiples.pop_back()) {
     const UOp multiple = multiples.back();
     const UOp left = elementwise(Op::Fma, {-unary(Op::Trunc, divide(rest, multiple)), multiple, rest});
     rest = select(less_than(rest, multiple), rest, select(is_negative(left), add(left, multiple), left));
   }
-  return with_sign_of(a, astype(rest, a.dtype()));
+  return mirrored(a, astype(rest, a.dtype()));
 }
 
 }  // namespace tenet::ops

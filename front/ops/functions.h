@@ -1,10 +1,17 @@
 #pragma once
 
 // Functions of floats that are spelt out in the IR's own ops. f16 and bf16 are worked in f32.
+//
+// Derivatives follow the spelling. So each side of a choice is the function itself around the points at which
+// it is chosen, and `abs`, whose slope at 0 is 0, is never used where the function is smooth.
 
 #include "ir/build.h"
 
 namespace tenet::ops {
+
+/// exp(x) - 1 and log(1 + x), accurate near 0 too.
+UOp expm1(UOp x);
+UOp log1p(UOp x);
 
 UOp tan(UOp x);
 UOp asin(UOp x);

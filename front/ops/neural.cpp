@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "front/ops/elementwise.h"
+#include "front/ops/functions.h"
 #include "front/ops/movement.h"
 #include "front/ops/reduction.h"
 #include "ir/typing.h"
@@ -14,23 +15,26 @@ namespace {
 UOp inverse_root(UOp x, double epsilon) { return reciprocal(unary(Op::Sqrt, plus(x, epsilon))); }
 /// No result depends on the shift, so a gradient through it would only cancel.
 UOp below_maximum(UOp x, const Ints& axes) { return subtract(x, unary(Op::Detach, amax(x, axes, true))); }
-UOp log_of_summed_exp(UOp x, const Ints& axes) { return unary(Op::Log, sum(unary(Op::Exp, x), axes, true)); }
+
+UOp is_at_most_zero(UOp x) { return binary(Op::Le, x, scalar_like(x, 0)); }
+/// exp(-|x|), which cannot overflow. At 0 it has the slope of its left side.
+UOp decaying(UOp x) { return unary(Op::Exp, select(is_at_most_zero(x), x, -x)); }
 
 }  // namespace
 
-UOp relu(UOp x) { return select(is_negative(x), scalar_like(x, 0), x); }
+UOp relu(UOp x) { return select(is_at_most_zero(x), scalar_like(x, 0), x); }
 
-UOp leaky_relu(UOp x, UOp slope) { return select(is_negative(x), multiply(x, slope), x); }
+UOp leaky_relu(UOp x, UOp slope) { return select(is_at_most_zero(x), multiply(x, slope), x); }
 
-UOp sigmoid(UOp x) { return astype(reciprocal(plus(unary(Op::Exp, -widen(x)), 1)), x.dtype()); }
+UOp sigmoid(UOp x) {
+  const UOp wide = widen(x);
+  const UOp small = decaying(wide);
+  return astype(select(is_at_most_zero(wide), small, scalar_like(wide, 1)) / plus(small, 1), x.dtype());
+}
 
 UOp softplus(UOp x) {
   const UOp wide = widen(x);
-  const UOp small = unary(Op::Exp, -unary(Op::Abs, wide));
-  // log(1 + small), with what the sum's rounding lost put back.
-  const UOp rounded = plus(small, 1);
-  const UOp logarithm = unary(Op::Log, rounded) + (small - plus(rounded, -1)) / rounded;
-  return astype(relu(wide) + logarithm, x.dtype());
+  return astype(relu(wide) + log1p(decaying(wide)), x.dtype());
 }
 
 UOp gelu(UOp x) {
@@ -51,15 +55,19 @@ UOp softmax(UOp x, const Ints& axes) {
 
 UOp log_softmax(UOp x, const Ints& axes) {
   const UOp shifted = below_maximum(widen(x), axes);
-  return astype(subtract(shifted, log_of_summed_exp(shifted, axes)), x.dtype());
+  // The greatest elements weigh 1 each, which is summed apart so that it does not swamp tiny weights.
+  const UOp ones = cast(equal(shifted, scalar_like(shifted, 0)), shifted.dtype());
+  const UOp excess = sum(unary(Op::Exp, shifted) - ones, axes, true) + plus(sum(ones, axes, true), -1);
+  return astype(subtract(shifted, log1p(excess)), x.dtype());
 }
 
 UOp log_sum_exp(UOp x, const Ints& axes) {
-  const UOp greatest = amax(widen(x), axes, true);
+  const UOp greatest = unary(Op::Detach, amax(widen(x), axes, true));
   // Shifting by an infinity would give NaN.
   const UOp finite = less_than(unary(Op::Abs, greatest), scalar_like(greatest, INFINITY));
   const UOp shift = select(finite, greatest, scalar_like(greatest, 0));
-  return astype(log_of_summed_exp(subtract(widen(x), shift), axes) + shift, x.dtype());
+  const UOp total = sum(unary(Op::Exp, subtract(widen(x), shift)), axes, true);
+  return astype(unary(Op::Log, total) + shift, x.dtype());
 }
 
 Standardized standardize(UOp x, const Ints& axes, double epsilon) {

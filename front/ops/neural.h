@@ -6,7 +6,7 @@
 
 namespace tenet::ops {
 
-/// NaN and -0.0 pass through.
+/// NaN passes through. At 0 these two have the slope of their left sides, as in PyTorch.
 UOp relu(UOp x);
 UOp leaky_relu(UOp x, UOp slope);
 UOp sigmoid(UOp x);

@@ -46,6 +46,16 @@ UOp mean(UOp x, const Ints& axes, bool keepdims) {
   return astype(divide(total, size_as(x.graph(), count, total.dtype())), x.dtype());
 }
 
+UOp p_norm(UOp x, int64_t order, const std::function<UOp(UOp)>& total) {
+  // An even power is smooth at 0, where `abs` would lose its second derivative.
+  const UOp sums =
+      total(power(order % 2 == 0 ? x : unary(Op::Abs, x), x.graph().constant(DType::I64, order)));
+  if (order == 1) return sums;
+  const UOp zero = scalar_like(x, 0);
+  const UOp inverse = scalar_like(x, 1 / static_cast<double>(order));
+  return select(equal(sums, zero), zero, order == 2 ? unary(Op::Sqrt, sums) : power(sums, inverse));
+}
+
 UOp argmax(UOp x, int64_t axis, bool keepdims) {
   return position_of_extreme(ReduceKind::Maximum, x, axis, keepdims);
 }

@@ -2,6 +2,8 @@
 
 // Reductions. Each removes its axes, or with `keepdims` leaves them at size 1. No axes means no change.
 
+#include <functional>
+
 #include "ir/build.h"
 
 namespace tenet::ops {
@@ -20,6 +22,10 @@ inline UOp amin(UOp x, const Ints& axes, bool keepdims = false) {
 
 /// The sum divided by the count. An integer mean rounds toward zero.
 UOp mean(UOp x, const Ints& axes, bool keepdims = false);
+
+/// The p-norm of floats, for an `order` of at least 1, over the elements that `total` sums. A norm of 0 has a
+/// gradient of 0.
+UOp p_norm(UOp x, int64_t order, const std::function<UOp(UOp)>& total);
 
 /// The i64 position of the first NaN, or else of the first greatest element. The axis may not be empty.
 UOp argmax(UOp x, int64_t axis, bool keepdims = false);

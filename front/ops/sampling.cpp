@@ -12,7 +12,9 @@ Taps neighbours(UOp coordinates, int64_t count, UOp (*weight)(UOp)) {
   const UOp at = unsqueeze(coordinates, {-1});
   const UOp offsets = arange(at.graph(), at.dtype(), count) + (1 - count / 2);
   const UOp whole = unary(Op::Floor, at);
-  return {cast(add(whole, offsets), DType::I64), weight(unary(Op::Abs, subtract(offsets, at - whole)))};
+  const UOp ahead = subtract(offsets, at - whole);
+  // `abs` would give the nearest tap no slope at a whole coordinate.
+  return {cast(add(whole, offsets), DType::I64), weight(select(less(offsets, 1), -ahead, ahead))};
 }
 
 UOp cubic_weight(UOp distance) {

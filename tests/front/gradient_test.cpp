@@ -4,6 +4,7 @@
 
 #include "ir/evaluator.h"
 #include "ir/specialize.h"
+#include "ir/traverse.h"
 #include "tests/support/programs.h"
 
 namespace tenet {
@@ -51,6 +52,50 @@ TEST(Gradient, OfAProductTakesZeros) {
   EXPECT_THAT(gradient("product(x)", {2, 3, 4}), ElementsAre(12, 8, 6));
   EXPECT_THAT(gradient("product(x)", {2, 0, 4}), ElementsAre(0, 8, 0));
   EXPECT_THAT(gradient("product(x)", {0, 0, 4}), ElementsAre(0, 0, 0));
+  EXPECT_THAT(gradient("product(x)", {0, 2, 3}, 2), ElementsAre(5, 3, 2));
+  EXPECT_THAT(gradient("product(x)", {0, 0, 0}, 3), ElementsAre(2, 2, 2));
+  EXPECT_THAT(gradient("product(reshape(x, [2, 3]))", {1, 2, 3, 0, 4, 5}), ElementsAre(0, 0, 0, 120, 0, 0));
+}
+
+TEST(Gradient, OfAProductNeedsNoQuotient) {
+  EXPECT_THAT(gradient("product(x)", {0x1p-600, 0x1p-600}), ElementsAre(0x1p-600, 0x1p-600));
+  EXPECT_THAT(gradient("product(x)", {HUGE_VAL, 2}), ElementsAre(2, HUGE_VAL));
+}
+
+TEST(Gradient, OfAProductTakesASymbolicSize) {
+  Graph graph;
+  const UOp sink =
+      with_gradients(testing::program(graph, "dim n: 0..5\ninput x: f64[n]\noutput y = product(x)\n"));
+  const auto at = [&](const Values& x) { return values_of(evaluate(sink, {{"x", vector_of(x)}}).back()); };
+  EXPECT_THAT(at({}), ElementsAre());
+  EXPECT_THAT(at({2, 0, 4}), ElementsAre(0, 8, 0));
+  EXPECT_THAT(at({1, 2, 3, 4, 5}), ElementsAre(120, 60, 40, 30, 24));
+}
+
+TEST(Gradient, AZeroCotangentHidesAnInfiniteSlope) {
+  EXPECT_THAT(gradient("where(x > 0, tanh(log(x)), x)", {-1, 0, 1}), ElementsAre(1, 1, 1));
+  EXPECT_THAT(gradient("where(x == 0, x, x / x)", {0}), ElementsAre(1));
+  EXPECT_THAT(gradient("where(x < 9, x * exp(x), x)", {1000}), ElementsAre(1));
+  EXPECT_THAT(gradient("max(sqrt(x), 1) + shrink(x ** 0.5, [1], [1])", {0, 4}), ElementsAre(0, 0.75));
+  EXPECT_THAT(gradient("1 / (1 + exp(-x))", {-1000}), ElementsAre(0));
+  EXPECT_THAT(gradient("where(x > 0, log(x), x * x)", {0}, 2), ElementsAre(2));
+}
+
+TEST(Gradient, AZeroFactorHidesAnInfiniteCotangent) {
+  EXPECT_THAT(gradient("sqrt(sum(x * x))", {0, 0}), ElementsAre(0, 0));
+  EXPECT_THAT(gradient("f64(0) / x", {0x1p-1070}), ElementsAre(0));
+}
+
+TEST(Gradient, AZeroCotangentStillHasItsOwnDerivative) {
+  EXPECT_THAT(gradient("sin(x) * sin(x)", {0}, 2), ElementsAre(2));
+  EXPECT_THAT(gradient("x ** (x - 1)", {1}, 2), ElementsAre(2));
+}
+
+TEST(Gradient, OfAMatrixProductIsMatrixProducts) {
+  Graph graph;
+  const UOp sink = with_vjp(
+      testing::program(graph, "input a: f32[2, 1, 4]\ninput b: f32[1, 3, 4]\noutput y = sum(a * b, [2])\n"));
+  EXPECT_THAT(find_all(sink, Op::Where), ElementsAre());
 }
 
 TEST(Gradient, FollowsPositions) {

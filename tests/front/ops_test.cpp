@@ -6,6 +6,7 @@
 
 #include "front/ops/convolution.h"
 #include "front/ops/elementwise.h"
+#include "front/ops/functions.h"
 #include "front/ops/indexing.h"
 #include "front/ops/movement.h"
 #include "front/ops/neural.h"
@@ -176,7 +177,17 @@ TEST_F(Ops, NegativeZeroSurvives) {
   const UOp x = vector({-0.0, 1});
   expect(concatenate(std::array{x, vector({}), x}, 0), {-0.0, 1, -0.0, 1});
   expect(pad(x, {{1}, {0}}, scalar_like(x, -0.0)), {-0.0, -0.0, 1});
-  expect(relu(vector({-0.0, -1, NAN})), {-0.0, 0, NAN});
+  for (const auto odd : {ops::expm1, ops::log1p, ops::asin, ops::atan, ops::sinh, ops::asinh, ops::atanh})
+    expect(odd(vector({-0.0, 0, 0x1p-149, NAN})), {-0.0, 0, 0x1p-149, NAN});
+}
+
+TEST_F(Ops, ReluIsTheMaximumWithZero) { expect(relu(vector({-0.0, -1, 2, NAN})), {0, 0, 2, NAN}); }
+
+TEST_F(Ops, SmallResultsAreNotRoundedAway) {
+  expect(ops::expm1(vector({1e-10, -INFINITY, INFINITY})), {1e-10, -1, INFINITY});
+  expect(ops::log1p(vector({1e-10, -1, -2, INFINITY})), {1e-10, -INFINITY, NAN, INFINITY});
+  EXPECT_NEAR(evaluate_tensor(log_softmax(vector({0, -18, -18}), {0}), inputs).at(0).as_double(),
+              -2 * std::exp(-18.0), 1e-14);
 }
 
 TEST_F(Ops, PositionsCountFromTheEndAndAreHarmlessOutOfRange) {
