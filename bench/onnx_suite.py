@@ -21,8 +21,9 @@ from onnx import helper, numpy_helper
 DATA = Path(onnx.__path__[0]) / "backend" / "test" / "data"
 TABLE = Path(__file__).parent.parent / "docs" / "onnx-operators.md"
 SUITES = ("node", "pytorch-converted", "pytorch-operator", "light")
+NEWEST = "newest-node"
 PLAIN_TYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(code)) for code in "?bhiqBHIQefd"}
-LEAST_NODE_PASSES = 1420
+LEAST_PASSES = {"node": 1420, NEWEST: 1850}
 REFUSAL = re.compile(r"does not support|is not supported")
 # Cases that run, and whose recorded outputs Tenet cannot give.
 CANNOT_MATCH = {
@@ -55,9 +56,9 @@ class Outcome:
     detail: str = ""
 
 
-def cases_of(suite: str) -> Iterator[Case]:
+def cases_of(suite: str, folder: Path) -> Iterator[Case]:
     """Those that take and give only tensors of plain NumPy types."""
-    paths = (DATA / suite).glob("*.onnx" if suite == "light" else "*/model.onnx")
+    paths = folder.glob("*.onnx" if suite == "light" else "*/model.onnx")
     for path in sorted(paths):
         model = onnx.load(path)
         if all(
@@ -65,6 +66,17 @@ def cases_of(suite: str) -> Iterator[Case]:
             for value in [*model.graph.input, *model.graph.output]
         ):
             yield Case(suite, path.stem if suite == "light" else path.parent.name, path, model)
+
+
+def newest_cases(package: Path, folder: Path) -> Iterator[Case]:
+    """The node cases of the onnx package that lies in `package`, which makes them when it is asked."""
+    if not (package / "onnx").is_dir():
+        sys.exit(f"{package} holds no onnx package")
+    writer = Path(__file__).with_name("write_onnx_cases.py")
+    subprocess.run(
+        [sys.executable, writer, folder], env=os.environ | {"PYTHONPATH": str(package)}, check=True
+    )
+    return cases_of(NEWEST, folder)
 
 
 def files_of(case: Case, scratch: Path) -> tuple[dict[str, Path], list[Path]]:
@@ -152,13 +164,13 @@ def table(outcomes: list[Outcome]) -> str:
     lines = [
         "# ONNX operators",
         "",
-        "Written by `./run onnx-suite --write-table`, from the test cases of the `onnx` package that",
+        "Written by `./run onnx-suite --write-table`, from the test cases of two `onnx` packages that",
         "take and give only tensors of plain NumPy types. [onnx.md](onnx.md) has the method.",
         "",
         "| Suite | Cases | Passed | Refused | Cannot match |",
         "|---|---|---|---|---|",
     ]
-    for suite in SUITES:
+    for suite in (NEWEST, *SUITES):
         verdicts = collections.Counter(outcome.verdict for outcome in outcomes if outcome.case.suite == suite)
         counts = [verdicts.total(), verdicts["passed"], verdicts["refused"], verdicts["unmatched"]]
         lines.append(f"| {suite} | {' | '.join(map(str, counts))} |")
@@ -171,18 +183,18 @@ def table(outcomes: list[Outcome]) -> str:
     lines += ["", "## Supported", "", "Each operator, with the number of passing cases that use it.", ""]
     for _, names in itertools.groupby(sorted(passes), key=lambda name: name[0]):
         lines.append("- " + ", ".join(f"{name} {passes[name]}" for name in names))
-    reasons = collections.defaultdict(list)
+    reasons = collections.defaultdict(set)
     for outcome in outcomes:
         if outcome.verdict == "unmatched":
-            reasons[f"Cannot match: {outcome.case.excuse}"].append(outcome.case.name)
+            reasons[f"Cannot match: {outcome.case.excuse}"].add(outcome.case.name)
         elif outcome.verdict == "refused":
             listed = re.findall(r"^  (.*?), in ", outcome.detail, re.MULTILINE) or [
                 outcome.detail.rsplit(": ", 1)[-1]
             ]
-            reasons["Refused: " + "; ".join(listed)].append(outcome.case.name)
+            reasons["Refused: " + "; ".join(listed)].add(outcome.case.name)
     lines += ["", "## The rest", "", "| Why | Cases |", "|---|---|"]
     lines += [
-        f"| {reason} | {', '.join(name.removeprefix('test_') for name in names)} |"
+        f"| {reason} | {', '.join(name.removeprefix('test_') for name in sorted(names))} |"
         for reason, names in sorted(reasons.items())
     ]
     return "\n".join(lines) + "\n"
@@ -193,25 +205,30 @@ def main() -> int:
     parser.add_argument("--tenet", required=True)
     parser.add_argument("--backend", default="llvm")
     parser.add_argument("--only", default="", help="run only the cases whose suite/name matches this pattern")
+    parser.add_argument("--newest", type=Path, help="a folder with a later onnx package, whose cases run too")
     parser.add_argument("--write-table", action="store_true", help="otherwise a whole run checks it")
     options = parser.parse_args()
+    is_whole = options.newest and options.backend != "eval" and not options.only
+    if options.write_table and not is_whole:
+        parser.error("--write-table needs a whole run: with --newest, without --only, and not on eval")
 
     # The light models are whole networks, which take the evaluator minutes.
     suites = SUITES[:-1] if options.backend == "eval" else SUITES
-    cases = [
-        case
-        for suite in suites
-        for case in cases_of(suite)
-        if re.search(options.only, f"{suite}/{case.name}")
-    ]
     command = [options.tenet, "run", f"--backend={options.backend}"]
-    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool,
+    ):
+        cases = [case for suite in suites for case in cases_of(suite, DATA / suite)]
+        if options.newest:
+            cases += newest_cases(options.newest, Path(scratch))
+        cases = [case for case in cases if re.search(options.only, f"{case.suite}/{case.name}")]
         outcomes = list(pool.map(lambda case: run_case(case, command), cases))
 
     problems = [
         f"{each.case.name}: {each.detail}"
         for each in outcomes
-        if each.verdict == "failed" or (each.verdict == "refused" and each.case.suite != "node")
+        if each.verdict == "failed" or (each.verdict == "refused" and each.case.suite not in LEAST_PASSES)
     ]
     problems += [
         f"{each.case.name} passes, and is listed as one that cannot"
@@ -219,11 +236,12 @@ def main() -> int:
         if each.verdict == "passed" and each.case.excuse
     ]
     counts = collections.Counter((each.case.suite, each.verdict) for each in outcomes)
-    if not cases or (not options.only and counts["node", "passed"] < LEAST_NODE_PASSES):
+    needed = {each.suite: LEAST_PASSES.get(each.suite, 0) for each in cases if not options.only}
+    if not cases or any(counts[suite, "passed"] < least for suite, least in needed.items()):
         problems.append("too few cases passed")
     if options.write_table:
         TABLE.write_text(table(outcomes))
-    elif suites == SUITES and not options.only and TABLE.read_text() != table(outcomes):
+    elif is_whole and TABLE.read_text() != table(outcomes):
         problems.append(f"{TABLE} is out of date")
     print(
         *(f"{suite}: {count} {verdict}" for (suite, verdict), count in sorted(counts.items())),

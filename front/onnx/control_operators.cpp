@@ -61,7 +61,7 @@ class Steps {
 
   void take(const Values& arguments) {
     if (++count_ > kMostSteps) fail("it takes more than {} steps", kMostSteps);
-    const Values results = call_.scope.enter(body_, arguments);
+    const Values results = call_.scope.enter(body_, arguments, {}, count_ - 1);
     std::copy_n(results.begin(), carried_.size(), carried_.begin());
     for (size_t i = 0; i < collected_.size(); ++i)
       collected_[i].push_back(tensor_in(results[carried_.size() + i]));
@@ -88,21 +88,24 @@ class Steps {
   int64_t count_ = 0;
 };
 
+/// The body's condition ends the loop even if the node has none. ONNX's table says otherwise, but exporters
+/// write `break` in this way, and ONNX Runtime obeys it.
 Values repeated(const Call& call) {
-  const bool is_conditional = static_cast<bool>(call.optional(1));
-  if (!call.optional(0) && !is_conditional) fail("it has neither a count nor a condition, so it never ends");
   const int64_t most = call.optional(0) ? call.number(0) : INT64_MAX;
   // The condition is the first of the carried values.
-  Values initial = {is_conditional ? call[1] : call.graph.boolean(true)};
+  Values initial = {call.optional(1) ? call[1] : call.graph.boolean(true)};
   for (size_t i = 2; i < call.inputs.size(); ++i) initial.push_back(call.inputs[i]);
   Steps steps(call, initial);
   const auto arguments = [&] {
     Values values = steps.carried();
     values.insert(values.begin(), call.graph.constant(DType::I64, steps.count()));
+    const Body& body = graph_in(call, "body");
+    for (size_t i = 0; i < std::min<size_t>(2, body.inputs.size()); ++i) {
+      if (body.single_vectors.contains(body.inputs[i])) values[i] = view(tensor_in(values[i]), {1});
+    }
     return values;
   };
-  while (steps.count() < most && (!is_conditional || holds(call, tensor_in(steps.carried().front()))))
-    steps.take(arguments());
+  while (steps.count() < most && holds(call, tensor_in(steps.carried().front()))) steps.take(arguments());
   Values results(steps.carried().begin() + 1, steps.carried().end());
   for (const UOp collected : steps.stacked(arguments)) results.emplace_back(collected);
   return results;
@@ -151,15 +154,25 @@ UOps scan_once(const Call& call, const UOps& inputs) {
 UOps scan(const Call& call) {
   if (call.opset >= 9) return scan_once(call, call.all());
   // In opset 8 the first input holds lengths, and every other has a batch axis.
-  if (call.optional(0)) fail("`sequence_lens` is not supported");
   if (dim(call[1], 0) < 1 || dim(call[1], 0) > kMostSteps)
     fail("a batch of {} is not supported", dim(call[1], 0));
+  const int64_t longest = dim(call[call.inputs.size() - 1], 1);
+  const Ints lengths = call.optional(0) ? call.ints(0) : Ints(dim(call[1], 0), longest);
+  if (std::ssize(lengths) != dim(call[1], 0) || std::ranges::min(lengths) < 0 ||
+      std::ranges::max(lengths) > longest)
+    fail("the lengths {} do not suit a batch of {} with {} steps", to_string(lengths), dim(call[1], 0),
+         longest);
+  const size_t states = call.inputs.size() - 1 - call.required<int64_t>("num_scan_inputs");
   std::vector<UOps> rows;
   for (int64_t row = 0; row < dim(call[1], 0); ++row) {
     UOps inputs;
     for (size_t i = 1; i < call.inputs.size(); ++i)
       inputs.push_back(squeeze(narrow(call[i], 0, row, 1), {0}));
-    const UOps results = scan_once(call, inputs);
+    for (size_t i = states; i < inputs.size(); ++i)
+      inputs[i] = narrow(inputs[i], 0, 0, dim(inputs[i], 0) - longest + lengths[row]);
+    UOps results = scan_once(call, inputs);
+    for (size_t i = states; i < results.size(); ++i)
+      results[i] = pad(results[i], widths_on_axis(results[i], 0, 0, longest - lengths[row]));
     rows.resize(results.size());
     for (size_t i = 0; i < results.size(); ++i) rows[i].push_back(results[i]);
   }

@@ -24,7 +24,7 @@ UOp constant_node(const Call& call) {
   if (const auto values = call.attribute<std::vector<float>>("value_floats")) {
     return real_vector(graph, DType::F32, std::vector<double>(values->begin(), values->end()));
   }
-  return constant(graph, call.required<Array>("value"));
+  return constant(graph, call.required<Array>(call.node.attributes.begin()->first));
 }
 
 UOp constant_of_shape(const Call& call) {
@@ -62,9 +62,9 @@ UOp range(const Call& call) {
   if (delta.bits() == 0 || std::isnan(count) || count > kMaxElements) {
     fail("there is no range from {} to {} in steps of {}", start, limit, delta);
   }
-  const UOp step = widen(call.graph.constant(delta));
+  const UOp step = stashed(call, call.graph.constant(delta));
   const UOp steps = arange(call.graph, step.dtype(), static_cast<int64_t>(std::max(count, 0.0)));
-  return astype(widen(call.graph.constant(start)) + steps * step, type);
+  return astype(stashed(call, call.graph.constant(start)) + steps * step, type);
 }
 
 UOp shape_of(const Call& call) {
@@ -87,9 +87,9 @@ UOp identity_like(const Call& call) {
 }
 
 constexpr Operator kCreationOperators[] = {
-    {"Constant", 0, "value value_int value_ints value_float value_floats", constant_node},
+    {"Constant", 0, "value sparse_value value_int value_ints value_float value_floats", constant_node},
     {"ConstantOfShape", 1, "value", constant_of_shape},
-    {"Range", 3, "stash_type=1", range},
+    {"Range", 3, "stash_type=TYPE", range},
     {"EyeLike", 1, "dtype=TYPE k", identity_like},
     {"Shape", 1, "start end", shape_of},
     {"Size", 1, "", [](const Call& c) { return size_as(c.graph, product_of(c[0].sizes()), DType::I64); }},

@@ -8,6 +8,7 @@
 #include "front/context.h"
 #include "front/onnx/scope.h"
 #include "ir/build.h"
+#include "ir/random_key.h"
 
 namespace tenet::onnx {
 
@@ -17,14 +18,17 @@ UOp import_model(Graph& graph, const Model& model, const Bindings& bindings, std
   }
   Import import{graph, model, ShapeValues(bindings.inputs, bindings.compiler)};
   Scope scope(import);
-  for (const auto& [name, type] : bind_inputs(model.inputs, bindings))
+  // The random operators read their key although the model does not declare it.
+  Bindings declared = bindings;
+  if (std::ranges::count(model.inputs, kRandomKey, &InputSpec::name) == 0)
+    declared.inputs.erase(std::string(kRandomKey));
+  for (const auto& [name, type] : bind_inputs(model.inputs, declared))
     scope.define(name, make_param(graph, name, type));
   const Values values = scope.run(model.initializers, model.nodes, model.outputs);
 
   if (model.outputs.empty()) fail("the model has no outputs");
   UOps results;
   for (const std::string& name : model.outputs) {
-    if (std::ranges::count(model.outputs, name) > 1) fail("the output {:?} is listed twice", name);
     results.push_back(
         in_context(fmt::format("output {:?}", name), [&] { return tensor_in(values[results.size()]); }));
   }

@@ -6,7 +6,7 @@
 namespace tenet::onnx {
 
 inline constexpr int64_t kOldestOpset = 1;
-inline constexpr int64_t kNewestOpset = 27;
+inline constexpr int64_t kNewestOpset = 29;
 
 /// One line for each operator, attribute and type in the model that Tenet lacks, saying where it is used.
 std::vector<std::string> unsupported_features(const Model& model);

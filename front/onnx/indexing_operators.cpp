@@ -13,11 +13,37 @@ using namespace ops;
 
 UOp along(const Call& call) { return call.positions(1, size_of(call[0], call.integer("axis", 0))); }
 
+/// The mean of each element and the updates that it gets. That of integers is rounded down.
+UOp scatter_mean(UOp x, UOp positions, UOp updates, int64_t axis) {
+  if (x.dtype() == DType::Bool || x.dtype() != updates.dtype())
+    fail("cannot take the mean of {} and {}", x.dtype(), updates.dtype());
+  const auto total = [&](UOp own, UOp others) {
+    return scatter_merging(Op::Add, own, positions, others, axis);
+  };
+  const auto ones = [](UOp like) {
+    return full(like.graph(), like.sizes(), Scalar::from_int(DType::I64, 1));
+  };
+  const DType type = is_float(x.dtype())       ? widen(x).dtype()
+                     : x.dtype() == DType::U64 ? DType::U64
+                                               : DType::I64;
+  const UOp counts = astype(total(ones(x), ones(updates)), type);
+  if (is_float(type)) return astype(total(widen(x), widen(updates)) / counts, x.dtype());
+  // Quotients and remainders are summed apart, since the sum itself may not fit.
+  const UOp divisors = gather(counts, broadcast_to_sizes(positions, updates.sizes()), axis);
+  const auto parts = [&](Op op) {
+    return total(binary(op, astype(x, type), counts), binary(op, astype(updates, type), divisors));
+  };
+  return astype(parts(Op::FloorDiv) + binary(Op::FloorDiv, parts(Op::FloorMod), counts), x.dtype());
+}
+
 /// The positions may have size 1 on the other axes.
 UOp written(const Call& call, UOp x, UOp positions, UOp updates, int64_t axis) {
   const std::string reduction = call.text("reduction", "none");
   if (reduction == "none") return scatter(x, broadcast_to_sizes(positions, updates.sizes()), updates, axis);
-  return scatter_merging(*op_named(reduction), x, positions, updates, axis);
+  if (reduction == "mean") return scatter_mean(x, positions, updates, axis);
+  const Op of_bools = reduction == "add" || reduction == "max" ? Op::Or : Op::And;
+  return scatter_merging(x.dtype() == DType::Bool ? of_bools : *op_named(reduction), x, positions, updates,
+                         axis);
 }
 
 UOp scatter_elements(const Call& call) {
@@ -115,8 +141,8 @@ constexpr Operator kIndexingOperators[] = {
     {"GatherElements", 2, "axis", [](const Call& c) { return gather(c[0], along(c), c.integer("axis", 0)); }},
     {"GatherND", 2, "batch_dims", gather_slices},
     {"Scatter", 3, "axis", scatter_elements},
-    {"ScatterElements", 3, "axis reduction=none|add|mul|max|min", scatter_elements},
-    {"ScatterND", 3, "reduction=none|add|mul|max|min", scatter_slices},
+    {"ScatterElements", 3, "axis reduction=none|add|mul|max|min|mean", scatter_elements},
+    {"ScatterND", 3, "reduction=none|add|mul|max|min|mean", scatter_slices},
     {"TensorScatter", 3, "axis mode=linear|circular", write_to_cache},
     {"OneHot", 3, "axis", one_hot},
     {"ReverseSequence", 2, "batch_axis time_axis", reverse_sequences},

@@ -3,10 +3,14 @@
 #include <fcntl.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "front/context.h"
+#include "front/foreign_files.h"
+#include "front/onnx/order.h"
 #include "front/onnx/proto.h"
+#include "front/onnx/spelling.h"
 
 namespace tenet::onnx {
 namespace {
@@ -20,12 +24,27 @@ constexpr const char* kNotATensor = "a value that is not a tensor";
 
 bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
+/// ONNX binds a node to the highest version of its domain that is listed.
 template <class Imports>
 int64_t default_opset(const Imports& imports) {
+  int64_t highest = 0;
   for (const auto& opset : imports) {
-    if (is_default_domain(opset.domain())) return opset.version();
+    if (is_default_domain(opset.domain())) highest = std::max<int64_t>(highest, opset.version());
   }
-  return 0;
+  return highest;
+}
+
+bool is_single_vector(const ::onnx::ValueInfoProto& value) {
+  const auto& shape = value.type().tensor_type().shape();
+  return shape.dim_size() == 1 && shape.dim(0).dim_value() == 1;
+}
+
+/// Whether it is a Constant of a type that Tenet lacks.
+bool is_foreign_constant(const ::onnx::NodeProto& node) {
+  if (node.op_type() != "Constant" || !is_default_domain(node.domain())) return false;
+  if (node.attribute_size() != 1 || node.output_size() != 1) return false;
+  const AttributeProto& value = node.attribute(0);
+  return value.name().starts_with("value_string") || (value.has_t() && !dtype_of(value.t().data_type()));
 }
 
 std::string type_named(const std::string& domain, const std::string& name, const std::string& overload) {
@@ -42,11 +61,18 @@ class Reader {
   Model read(::onnx::ModelProto& proto) {
     if (!proto.has_graph()) fail("it is not an ONNX model: it has no graph");
     model_.opset = default_opset(proto.opset_import());
-    Body whole = body(*proto.mutable_graph());
+    model_.ir_version = proto.ir_version();
+    std::set<std::string> passed_over;
+    Body whole = body(*proto.mutable_graph(), passed_over);
     model_.initializers = std::move(whole.initializers);
     model_.nodes = std::move(whole.nodes);
-    model_.outputs = std::move(whole.outputs);
-    for (const auto& input : proto.graph().input()) model_.inputs.push_back(input_spec(input));
+    std::set<std::string_view> listed;
+    for (const std::string& name : whole.outputs) {
+      if (listed.insert(name).second) model_.outputs.push_back(name);
+    }
+    for (const auto& input : proto.graph().input()) {
+      if (!passed_over.contains(input.name())) model_.inputs.push_back(input_spec(input));
+    }
     for (const auto& output : proto.graph().output()) {
       if (output.type().value_case() != ::onnx::TypeProto::VALUE_NOT_SET && !output.type().has_tensor_type())
         model_.unsupported.emplace_back(kNotATensor, fmt::format("output {:?}", output.name()));
@@ -63,28 +89,43 @@ class Reader {
                     .body = {.inputs = {proto.input().begin(), proto.input().end()},
                              .outputs = {proto.output().begin(), proto.output().end()}}};
     for (auto& node : *proto.mutable_node()) result.body.nodes.push_back(operation(node));
+    sort_nodes(result.body.nodes);
     for (AttributeProto& given : *proto.mutable_attribute_proto())
       result.defaults[given.name()] = attribute(given, {.name = proto.name()});
     return result;
   }
 
  private:
-  /// The recursion through subgraphs is no deeper than protobuf's own limit on nesting.
-  Body body(::onnx::GraphProto& graph) {
+  /// A stored value of a type that Tenet lacks does no harm if nothing reads it. `passed_over` gets the names
+  /// of such initializers. The recursion through subgraphs is no deeper than protobuf's own limit on nesting.
+  Body body(::onnx::GraphProto& graph, std::set<std::string>& passed_over) {
     Body result;
-    for (TensorProto& tensor : *graph.mutable_initializer()) {
-      const std::string name = tensor.name();
-      if (!result.initializers.emplace(name, take(tensor, fmt::format("initializer {:?}", name))).second) {
-        fail("two initializers are named {:?}", name);
-      }
+    for (const auto& input : graph.input()) {
+      result.inputs.push_back(input.name());
+      if (is_single_vector(input)) result.single_vectors.insert(input.name());
     }
-    for (const auto& sparse : graph.sparse_initializer()) {
-      model_.unsupported.emplace_back("a sparse tensor",
-                                      fmt::format("initializer {:?}", sparse.values().name()));
-    }
-    for (const auto& input : graph.input()) result.inputs.push_back(input.name());
-    for (auto& node : *graph.mutable_node()) result.nodes.push_back(operation(node));
     for (const auto& output : graph.output()) result.outputs.push_back(output.name());
+    std::vector<::onnx::NodeProto*> foreign;
+    for (auto& node : *graph.mutable_node())
+      is_foreign_constant(node) ? foreign.push_back(&node) : result.nodes.push_back(operation(node));
+    const std::set<std::string> read = names_read(result);
+    for (::onnx::NodeProto* node : foreign) {
+      if (read.contains(node->output(0))) result.nodes.push_back(operation(*node));
+    }
+    sort_nodes(result.nodes);
+
+    // Of two initializers with one name the later counts, as in ONNX Runtime.
+    const auto store = [&](auto& tensor, const TensorProto& values) {
+      const std::string name = values.name();
+      if (dtype_of(values.data_type()) || read.contains(name)) {
+        result.initializers[name] = take(tensor, fmt::format("initializer {:?}", name));
+      } else {
+        passed_over.insert(name);
+      }
+    };
+    for (TensorProto& tensor : *graph.mutable_initializer()) store(tensor, tensor);
+    for (const auto& sparse : graph.sparse_initializer()) store(sparse, sparse.values());
+    std::erase_if(result.inputs, [&](const std::string& name) { return passed_over.contains(name); });
     return result;
   }
 
@@ -92,7 +133,8 @@ class Reader {
     // Branches and loops may hold weights, and no definition takes them.
     const bool is_control = node.type == "If" || node.type == "Loop" || node.type == "Scan";
     std::string serialized = is_control ? "" : graph.SerializeAsString();
-    auto result = std::make_shared<Body>(body(graph));
+    std::set<std::string> passed_over;
+    auto result = std::make_shared<Body>(body(graph, passed_over));
     result->serialized = std::move(serialized);
     return result;
   }
@@ -110,6 +152,11 @@ class Reader {
     Array values = in_context(where, [&] { return values_of(tensor, *dtype, file_); });
     TensorProto().Swap(&tensor);
     return values;
+  }
+
+  Array take(const ::onnx::SparseTensorProto& tensor, const std::string& where) {
+    const std::optional<DType> dtype = supported(tensor.values().data_type(), where);
+    return dtype ? in_context(where, [&] { return values_of(tensor, *dtype, file_); }) : Array();
   }
 
   InputSpec input_spec(const ::onnx::ValueInfoProto& input) {
@@ -140,7 +187,7 @@ class Reader {
                    .name = proto.name()};
     for (AttributeProto& given : *proto.mutable_attribute())
       node.attributes[given.name()] = attribute(given, node);
-    return node;
+    return with_usual_spelling(std::move(node));
   }
 
   Attribute attribute(AttributeProto& proto, const Operation& node) {
@@ -152,6 +199,7 @@ class Reader {
       case AttributeProto::INTS: return Ints(proto.ints().begin(), proto.ints().end());
       case AttributeProto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
       case AttributeProto::TENSOR: return take(*proto.mutable_t(), node.label());
+      case AttributeProto::SPARSE_TENSOR: return take(proto.sparse_tensor(), node.label());
       case AttributeProto::STRINGS: return Names(proto.strings().begin(), proto.strings().end());
       case AttributeProto::GRAPH: return subgraph(*proto.mutable_g(), node);
       default: return {};
@@ -171,6 +219,7 @@ std::string Operation::label() const {
 
 Model read_model(const std::string& path) {
   return in_context(path, [&] {
+    refuse_foreign_file(path);
     // Parsing from the file, not from a copy of it, saves one pass over the weights.
     const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) fail("cannot read it: {}", std::strerror(errno));

@@ -3,6 +3,7 @@
 // An ONNX model as plain values, so that only the readers need the onnx library's headers.
 
 #include <map>
+#include <set>
 #include <variant>
 
 #include "front/signature.h"
@@ -17,7 +18,7 @@ struct Reference {
   std::string attribute;
 };
 
-/// std::monostate stands for the kinds that no supported operator takes, such as a sparse tensor.
+/// std::monostate stands for the kinds that no supported operator takes, such as a list of graphs.
 using Attribute = std::variant<std::monostate, int64_t, float, std::string, Ints, std::vector<float>, Names,
                                Array, Subgraph, Reference>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
@@ -38,8 +39,10 @@ struct Operation {
 struct Body {
   Names inputs;
   Initializers initializers;
-  std::vector<Operation> nodes;
+  std::vector<Operation> nodes;  ///< each after those whose outputs it reads
   Names outputs;
+  /// The inputs that are declared as vectors of one element. A loop may get its counter in that form.
+  std::set<std::string> single_vectors;
   /// The GraphProto, kept where an operator's definition may need it.
   std::string serialized;
 };
@@ -55,10 +58,11 @@ struct Model {
   std::vector<InputSpec> inputs;
   Initializers initializers;
   std::vector<Operation> nodes;
-  Names outputs;
+  Names outputs;                              ///< each name once
   std::map<std::string, Function> functions;  ///< by the type of the nodes that call them
   /// What the file holds that these fields cannot, such as a tensor of strings, and where.
   std::vector<std::pair<std::string, std::string>> unsupported;
+  int64_t ir_version = 0;
 };
 
 /// Throws InputError, naming the file, if it is not a whole model. External data must lie under its folder.

@@ -1,5 +1,6 @@
 #include "front/onnx/operator.h"
 
+#include "front/ops/elementwise.h"
 #include "front/ops/sizes.h"
 
 namespace tenet::onnx {
@@ -101,15 +102,21 @@ DType Call::type(std::string_view name, DType otherwise) const {
   return dtype_of(integer(name, 0)).value_or(otherwise);
 }
 
+UOp stashed(const Call& call, UOp x) {
+  const bool in_f64 = is_float(x.dtype()) && call.type("stash_type", DType::F32) == DType::F64;
+  return in_f64 ? ops::astype(x, DType::F64) : ops::widen(x);
+}
+
 const std::map<std::string_view, const Operator*>& operators() {
   static const auto table = [] {
     std::map<std::string_view, const Operator*> by_name;
     for (const auto topic :
-         {elementwise_operators(), creation_operators(), shape_operators(), indexing_operators(),
-          selection_operators(), reduction_operators(), algebra_operators(), window_operators(),
-          neural_operators(), recurrent_operators(), resize_operators(), sampling_operators(),
-          signal_operators(), quantization_operators(), random_operators(), control_operators(),
-          sequence_operators(), defined_operators()}) {
+         {elementwise_operators(), creation_operators(),     shape_operators(),   indexing_operators(),
+          selection_operators(),   reduction_operators(),    algebra_operators(), window_operators(),
+          neural_operators(),      recurrent_operators(),    resize_operators(),  sampling_operators(),
+          signal_operators(),      quantization_operators(), random_operators(),  control_operators(),
+          sequence_operators(),    attention_operators(),    packing_operators(), retired_operators(),
+          defined_operators()}) {
       for (const Operator& row : topic) by_name.emplace(row.name, &row);
     }
     return by_name;

@@ -71,6 +71,9 @@ struct Call {
   }
 };
 
+/// A float in the type that a node works in: f64 if that is its `stash_type`, and otherwise widened.
+UOp stashed(const Call& call, UOp x);
+
 inline constexpr int kVariadic = INT32_MAX;
 
 struct Operator {
@@ -104,6 +107,9 @@ std::span<const Operator> quantization_operators();
 std::span<const Operator> random_operators();
 std::span<const Operator> control_operators();
 std::span<const Operator> sequence_operators();
+std::span<const Operator> attention_operators();
+std::span<const Operator> packing_operators();
+std::span<const Operator> retired_operators();
 std::span<const Operator> defined_operators();
 
 /// All of the above, by name.

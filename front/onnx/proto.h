@@ -13,6 +13,9 @@ namespace tenet::onnx {
 /// The values of a tensor, from the message or from a file that lies beside or below the file `model`.
 Array values_of(const ::onnx::TensorProto& tensor, DType dtype, const std::filesystem::path& model);
 
+/// A sparse tensor with its zeros written out.
+Array values_of(const ::onnx::SparseTensorProto& tensor, DType dtype, const std::filesystem::path& model);
+
 ::onnx::TensorProto::DataType data_type_of(DType dtype);
 
 /// A function that has no external data. Its tensors are taken out of the message.

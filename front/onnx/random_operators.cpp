@@ -1,4 +1,4 @@
-// Random values, from a counter. They depend on a node's seed and place, so each run gives the same.
+// Random values, from a counter. A node with a seed gives the same values on each run, wherever it stands.
 
 #include <bit>
 
@@ -6,22 +6,31 @@
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
 #include "front/ops/random.h"
+#include "ir/random_key.h"
 
 namespace tenet::onnx {
 namespace {
 
 using namespace ops;
 
-/// 64 random bits for each element.
-UOp random_bits(const Call& call, const Sizes& sizes) {
+std::optional<uint64_t> seed_of(const Call& call) {
+  if (!call.node.attributes.contains("seed")) return std::nullopt;
   // Dropout's seed is an integer, and the others' a float.
-  const uint64_t seed = call.node.type == "Dropout"
-                            ? static_cast<uint32_t>(call.integer("seed", 0))
-                            : std::bit_cast<uint32_t>(call.attribute<float>("seed").value_or(0));
-  const UOp key =
-      call.graph.constant(DType::U64, seed << 32 | static_cast<uint64_t>(call.scope.node_number()));
-  return ops::random_bits(key, sizes);
+  if (call.node.type == "Dropout") return call.required<int64_t>("seed");
+  return std::bit_cast<uint32_t>(call.required<float>("seed"));
 }
+
+/// Each step of a loop draws new values, and no two nodes without a seed draw the same.
+UOp key_for(const Call& call) {
+  const auto word = [&](uint64_t value) { return call.graph.constant(DType::U64, value); };
+  if (const std::optional<uint64_t> seed = seed_of(call))
+    return binary(Op::Threefry, word(call.scope.step_number()), word(*seed));
+  return binary(Op::Threefry, word(~call.scope.next_draw()),
+                make_param(call.graph, std::string(kRandomKey), {DType::U64}));
+}
+
+/// 64 random bits for each element.
+UOp random_bits(const Call& call, const Sizes& sizes) { return ops::random_bits(key_for(call), sizes); }
 
 UOp uniform(const Call& call, const Sizes& sizes, DType type) {
   const double low = call.real("low", 0);

@@ -22,8 +22,9 @@ struct Activation {
 };
 
 constexpr Activation kActivations[] = {
-    {"Relu", 0}, {"Tanh", 0},      {"Sigmoid", 0},         {"Softsign", 0},   {"Softplus", 0},
-    {"Elu", 1},  {"LeakyRelu", 1}, {"ThresholdedRelu", 1}, {"HardSigmoid", 2}};
+    {"Relu", 0},        {"Tanh", 0},   {"Sigmoid", 0},   {"Softsign", 0},
+    {"Softplus", 0},    {"Elu", 1},    {"LeakyRelu", 1}, {"ThresholdedRelu", 1},
+    {"HardSigmoid", 2}, {"Affine", 2}, {"ScaledTanh", 2}};
 
 /// A node for each activation of each direction.
 std::vector<Operation> activations_of(const Call& call, const Names& usual, int64_t directions) {
@@ -190,17 +191,20 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
 constexpr Operator kRecurrentOperators[] = {
     {"RNN", 6,
      "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
-     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid "
+     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
+     "ScaledTanh "
      "layout output_sequence<7",
      [](const Call& c) { return recurrent_layer(c, {simple_cell, 1, 1, {"Tanh"}}); }},
     {"GRU", 6,
      "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
-     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid "
+     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
+     "ScaledTanh "
      "layout output_sequence<7 linear_before_reset",
      [](const Call& c) { return recurrent_layer(c, {gated_cell, 3, 1, {"Sigmoid", "Tanh"}}); }},
     {"LSTM", 8,
      "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
-     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid "
+     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
+     "ScaledTanh "
      "layout output_sequence<7 input_forget",
      [](const Call& c) { return recurrent_layer(c, {memory_cell, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); }},
 };

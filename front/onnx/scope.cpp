@@ -6,6 +6,7 @@
 
 #include "front/context.h"
 #include "front/onnx/operator.h"
+#include "front/onnx/spelling.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
 #include "front/ops/reduction.h"
@@ -48,15 +49,14 @@ Values Scope::run(const Initializers& initializers, std::span<const Operation> n
   }
   Values values;
   for (const std::string& name : results) {
-    // A definition may list an optional output that its caller does not ask for.
     const Value* value = find(name);
-    if (value == nullptr && attributes_ == nullptr) fail("no node gives the output {:?}", name);
+    if (value == nullptr && !name.empty()) fail("no node gives the output {:?}", name);
     values.push_back(value == nullptr ? Value() : *value);
   }
   return values;
 }
 
-Values Scope::enter(const Body& body, const Values& arguments, UOp gate) {
+Values Scope::enter(const Body& body, const Values& arguments, UOp gate, std::optional<int64_t> step) {
   // Old models list a subgraph's initializers among its inputs.
   const auto is_left_out = [&](const std::string& name) { return body.initializers.contains(name); };
   if (arguments.size() > body.inputs.size() ||
@@ -68,6 +68,7 @@ Values Scope::enter(const Body& body, const Values& arguments, UOp gate) {
   inner.outer_ = this;
   inner.attributes_ = attributes_;
   if (gate) inner.gate_ = gate_ ? gate_ & gate : gate;
+  if (step) inner.step_ = step_ * (kMostNodes + 1) + *step;
   for (size_t i = 0; i < arguments.size(); ++i) inner.define(body.inputs[i], arguments[i]);
   return inner.run(body.initializers, body.nodes, body.outputs);
 }
@@ -82,7 +83,12 @@ Values Scope::call(const Function& function, const Operation& caller, const Valu
   inner.attributes_ = &attributes;
   for (size_t i = 0; i < body.inputs.size(); ++i)
     inner.define(body.inputs[i], i < arguments.size() ? arguments[i] : Value());
-  return inner.run({}, body.nodes, body.outputs);
+  // A definition may list an optional output, and give it only if the caller asks.
+  Names wanted = body.outputs;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (i >= caller.outputs.size() || caller.outputs[i].empty()) wanted[i].clear();
+  }
+  return inner.run({}, body.nodes, wanted);
 }
 
 void Scope::require_within(UOp positions, const Size& least, const Size& limit) {
@@ -107,6 +113,7 @@ Scope Scope::nested(int64_t opset) const {
   Scope inner(import_);
   inner.opset_ = opset;
   inner.depth_ = depth_ + 1;
+  inner.step_ = step_;
   inner.gate_ = gate_;
   inner.path_ = place_;
   return inner;
@@ -129,6 +136,7 @@ Operation Scope::resolved(const Operation& node) const {
       result.attributes.emplace(name, given->second);
   }
   if (!import_.model.functions.contains(node.type)) {
+    result = with_usual_spelling(std::move(result));
     if (const Names problems = objections(result, opset_); !problems.empty())
       fail("Tenet does not support {}", fmt::join(problems, ", or "));
   }

@@ -25,6 +25,7 @@ struct Import {
   ShapeValues known;
   std::vector<DataCheck> checks;
   int64_t node_count = 0;
+  uint64_t draw_count = 0;
 };
 
 class Scope {
@@ -37,12 +38,14 @@ class Scope {
 
   // The rest is for the node that is being built.
 
-  /// Differs for each node, and for each step of a loop.
-  int64_t node_number() const { return import_.node_count; }
+  /// Differs for each step of the loops around the node, and is 0 at their first steps and outside them.
+  uint64_t step_number() const { return step_; }
+  /// Gives 0, 1, 2 ... in turn, throughout the model.
+  uint64_t next_draw() { return import_.draw_count++; }
 
   /// The results of a subgraph, which sees this scope's names. Its checks count only where the rank-0
-  /// `gate`, if there is one, is true.
-  Values enter(const Body& body, const Values& arguments, UOp gate = {});
+  /// `gate`, if there is one, is true. A loop says which `step` this is.
+  Values enter(const Body& body, const Values& arguments, UOp gate = {}, std::optional<int64_t> step = {});
   /// The results of a function, which sees its arguments and the caller's attributes alone.
   Values call(const Function& function, const Operation& caller, const Values& arguments);
 
@@ -64,6 +67,7 @@ class Scope {
   Import& import_;
   int64_t opset_;
   int depth_ = 0;
+  uint64_t step_ = 0;
   const Scope* outer_ = nullptr;
   const Attributes* attributes_ = nullptr;  ///< of the node that called the function
   UOp gate_;

@@ -62,11 +62,36 @@ UOp sliced(const Call& call) {
   return x;
 }
 
+/// Before opset 6 it repeats one axis, and the count and the axis may be floats.
+UOp tiled(const Call& call) {
+  if (!call.optional(2)) return tile(call[0], call.sizes(1));
+  if (call.opset >= 6) fail("it takes at most 2 input(s), not 3");
+  const auto whole = [&](size_t position) {
+    return call.count(astype(view(call[position], {}), DType::I64));
+  };
+  Sizes repeats(rank(call[0]), 1);
+  repeats[resolve_axis(whole(2), rank(call[0]))] = whole(1);
+  return tile(call[0], repeats);
+}
+
+/// A part that adds nothing to the axis need not fit the others. Exporters write one to stand for "none yet".
+UOp concatenation(const Call& call) {
+  const int64_t axis = call.opset < 4 ? call.integer("axis", 1) : call.required<int64_t>("axis");
+  UOps parts = call.all();
+  std::erase_if(parts, [&](UOp part) { return part.sizes() == Sizes{0} || size_of(part, axis) == 0; });
+  for (const UOp part : call.all()) {
+    if (part.dtype() != call[0].dtype())
+      fail("cannot concatenate {} and {}", type_of(call[0]), type_of(part));
+  }
+  return concatenate(parts.empty() ? call.all() : parts, axis);
+}
+
 UOps split(const Call& call) {
   const int64_t axis = call.integer("axis", 0);
   const Size length = size_of(call[0], axis);
   const int64_t count = std::ssize(call.node.outputs);
-  const std::optional<Sizes> given = call.sizes("split", 1);
+  std::optional<Sizes> given = call.sizes("split", 1);
+  if (given && given->empty()) given.reset();
   Sizes sizes = given ? *given : Sizes(count, ceil_quotient(length, count));
   if (!given && call.opset >= 18) sizes.back() = length - sizes.back() * (count - 1);
 
@@ -117,9 +142,16 @@ UOp padded(const Call& call) {
     const int64_t axis = axes[i];
     const Size before = widths.before[axis] = larger(pads[i], 0);
     const Size after = widths.after[axis] = larger(pads[axes.size() + i], 0);
-    // A negative width removes elements.
+    // A negative width removes elements, and past the last of them it removes the other side's padding.
     const Size dropped = before - pads[i];
-    x = narrow(x, axis, dropped, size_of(x, axis) - dropped - (after - pads[axes.size() + i]));
+    const Size kept = size_of(x, axis) - dropped - (after - pads[axes.size() + i]);
+    if (mode == "constant" && kept.greatest() < 0 && is_at_most(0, kept + before + after)) {
+      widths.before[axis] = kept + before + after;
+      widths.after[axis] = 0;
+      x = narrow(x, axis, 0, 0);
+    } else {
+      x = narrow(x, axis, dropped, kept);
+    }
     if (mode != "constant") x = pad_from_self(x, axis, before, after, mode);
   }
   if (mode != "constant") return x;
@@ -162,8 +194,8 @@ UOp space_to_depth(const Call& call) {
   const Size rows = floor_quotient(size_of(x, 2), side);
   const Size columns = floor_quotient(size_of(x, 3), side);
   const UOp blocks = view(x, {size_of(x, 0), size_of(x, 1), rows, side, columns, side});
-  return view(transpose(blocks, {0, 3, 5, 1, 2, 4}),
-              {size_of(x, 0), size_of(x, 1) * side * side, rows, columns});
+  const Ints order = call.text("mode", "DCR") == "CRD" ? Ints{0, 1, 3, 5, 2, 4} : Ints{0, 3, 5, 1, 2, 4};
+  return view(transpose(blocks, order), {size_of(x, 0), size_of(x, 1) * side * side, rows, columns});
 }
 
 constexpr Operator kShapeOperators[] = {
@@ -175,17 +207,14 @@ constexpr Operator kShapeOperators[] = {
     {"Transpose", 1, "perm", transposed},
     {"Expand", 2, "",
      [](const Call& c) { return broadcast_to_sizes(c[0], broadcast_sizes(c[0].sizes(), c.sizes(1))); }},
-    {"Tile", 2, "", [](const Call& c) { return tile(c[0], c.sizes(1)); }},
+    {"Tile", 3, "", tiled},
     {"Slice", 5, "starts ends axes", sliced},
     {"Split", 2, "axis split num_outputs", split},
-    {"Concat", kVariadic, "axis",
-     [](const Call& c) {
-       return concatenate(c.all(), c.opset < 4 ? c.integer("axis", 1) : c.required<int64_t>("axis"));
-     }},
+    {"Concat", kVariadic, "axis", concatenation},
     {"Pad", 4, "mode=constant|edge|reflect|wrap pads value", padded},
     {"Trilu", 2, "upper", trilu},
     {"DepthToSpace", 1, "blocksize mode=DCR|CRD", depth_to_space},
-    {"SpaceToDepth", 1, "blocksize", space_to_depth},
+    {"SpaceToDepth", 1, "blocksize mode=DCR|CRD", space_to_depth},
 };
 
 }  // namespace

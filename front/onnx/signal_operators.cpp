@@ -103,10 +103,32 @@ UOp mel_filters(const Call& call) {
   return astype(clamp(-unary(Op::Abs, offsets) / widths + 1, 0, 1), call.type("output_datatype", DType::F32));
 }
 
+/// The sum of `weights[k] * cos(2 pi k n / period)`, for each element n.
+UOp cosine_window(const Call& call, std::initializer_list<double> weights) {
+  const Sizes size = call.sizes(0);
+  if (size.size() != 1 || size[0].least() < 0) fail("it needs one size, not {}", to_string(size));
+  const UOp period = size_as(call.graph, call.flag("periodic", true) ? size[0] : size[0] - 1, DType::F64);
+  const UOp turns = arange(call.graph, DType::F64, size[0]) / period;
+  UOp total = scalar_like(turns, 0);
+  for (int k = 0; const double weight : weights)
+    total = total + times(unary(Op::Cos, times(turns, 2 * std::numbers::pi * k++)), weight);
+  return astype(total, call.type("output_datatype", DType::F32));
+}
+
+UOp hamming_window(const Call& call) {
+  const double alpha = call.opset < 29 ? 25.0 / 46 : 0.54;
+  return cosine_window(call, {call.real("alpha", alpha), -call.real("beta", 1 - alpha)});
+}
+
 constexpr Operator kSignalOperators[] = {
     {"DFT", 3, "axis<20 inverse onesided", fourier_transform},
     {"STFT", 4, "onesided", short_time_transform},
     {"MelWeightMatrix", 5, "output_datatype=TYPE", mel_filters},
+    {"HannWindow", 1, "output_datatype=TYPE periodic",
+     [](const Call& c) { return cosine_window(c, {0.5, -0.5}); }},
+    {"HammingWindow", 1, "output_datatype=TYPE periodic alpha beta", hamming_window},
+    {"BlackmanWindow", 1, "output_datatype=TYPE periodic",
+     [](const Call& c) { return cosine_window(c, {0.42, -0.5, 0.08}); }},
 };
 
 }  // namespace

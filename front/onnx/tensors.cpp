@@ -5,6 +5,8 @@
 #include <cstring>
 #include <fstream>
 
+#include "front/context.h"
+#include "front/foreign_files.h"
 #include "front/npy.h"
 #include "front/onnx/proto.h"
 
@@ -90,6 +92,7 @@ Array external_values(const TensorProto& tensor, DType dtype, const fs::path& mo
   const uint64_t size = fs::file_size(path, error);
   if (error) fail("cannot read its data from {}: {}", path.string(), error.message());
   if (!lies_beside(path, model)) fail("{:?} is a link that leaves the model's folder", location.string());
+  if (offset == 0 || size < kLongestLfsPointer) in_context(path.string(), [&] { refuse_foreign_file(path); });
   if (offset > size || needed > size - offset) fail("its data runs past the end of {}", path.string());
 
   Array array(dtype, shape);
@@ -105,6 +108,29 @@ Array external_values(const TensorProto& tensor, DType dtype, const fs::path& mo
 Array values_of(const TensorProto& tensor, DType dtype, const fs::path& model) {
   const bool is_external = tensor.data_location() == TensorProto::EXTERNAL;
   return is_external ? external_values(tensor, dtype, model) : embedded_values(tensor, dtype);
+}
+
+Array values_of(const ::onnx::SparseTensorProto& tensor, DType dtype, const fs::path& model) {
+  const Array values = values_of(tensor.values(), dtype, model);
+  Array dense(dtype, Shape(tensor.dims().begin(), tensor.dims().end()));
+  if (values.size() == 0) return dense;
+  const std::optional<DType> index_type = dtype_of(tensor.indices().data_type());
+  if (!index_type || !is_signed(*index_type)) fail("the indices of a sparse tensor must be signed integers");
+  const Array indices = values_of(tensor.indices(), *index_type, model);
+  // Each value has a coordinate on every axis, or else one position in row-major order.
+  const Shape limits = indices.shape().size() == 1 ? Shape{dense.size()} : dense.shape();
+  if (dense.size() == 0 || indices.size() != values.size() * std::ssize(limits))
+    fail("the indices {} cannot place {} in {}", type_of(indices), type_of(values), type_of(dense));
+  for (int64_t i = 0, next = 0; i < values.size(); ++i) {
+    int64_t position = 0;
+    for (const int64_t limit : limits) {
+      const auto index = static_cast<int64_t>(indices.at(next++).as_int());
+      if (index < 0 || index >= limit) fail("the index {} lies outside {}", index, type_of(dense));
+      position = position * limit + index;
+    }
+    dense.set(position, values.at(i));
+  }
+  return dense;
 }
 
 Array decode_tensor(std::string_view bytes) {

@@ -29,9 +29,9 @@ Window stated_window(const Call& call, const Ints& sizes) {
   };
   const Ints strides = list("strides", count, 1);
   const Ints dilations = list("dilations", count, 1);
-  const Ints pads = list("pads", 2 * count, 0);
-  if (call.text("auto_pad", "NOTSET") != "NOTSET" && pads != Ints(2 * count, 0))
-    fail("it has both `pads` and `auto_pad`");
+  // ONNX forbids `pads` beside `auto_pad`. Converters write both, and ONNX Runtime then follows `auto_pad`.
+  const bool is_automatic = call.text("auto_pad", "NOTSET") != "NOTSET";
+  const Ints pads = is_automatic ? Ints(2 * count, 0) : list("pads", 2 * count, 0);
   Window window;
   for (size_t i = 0; i < count; ++i)
     window.push_back({sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});

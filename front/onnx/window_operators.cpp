@@ -96,12 +96,35 @@ UOp max_unpool(const Call& call) {
   return view(scatter(zeros, flatten(call[1]), flatten(x), 0), sizes);
 }
 
+/// The order is a float in opset 1, and an integer after it.
 UOp norm_pooled(const Call& call, const std::function<UOp(UOp)>& total) {
-  const int64_t order = checked_list("p", {call.integer("p", 2)}, 1, 1).front();
-  const UOp sums = total(power(unary(Op::Abs, widen(call[0])), call.graph.constant(DType::I64, order)));
-  return astype(
-      order == 2 ? unary(Op::Sqrt, sums) : power(sums, scalar_like(sums, 1 / static_cast<double>(order))),
-      call[0].dtype());
+  const double order = call.opset < 2 ? call.real("p", 2) : static_cast<double>(call.integer("p", 2));
+  if (!is_float(call[0].dtype()) || !(order > 0)) fail("{} has no norm of order {}", type_of(call[0]), order);
+  const UOp sizes = unary(Op::Abs, widen(call[0]));
+  const UOp sums = total(power(sizes, scalar_like(sizes, order)));
+  return astype(order == 2 ? unary(Op::Sqrt, sums) : power(sums, scalar_like(sums, 1 / order)),
+                call[0].dtype());
+}
+
+/// A convolution of each channel over its own past. The state holds the samples that the next call needs.
+UOps causal_convolution(const Call& call) {
+  const UOp x = call[0];
+  if (rank(x) != 3 || rank(call[1]) != 3 || dim(call[1], 0) != dim(x, 1))
+    fail("the weights {} do not suit {}", type_of(call[1]), type_of(x));
+  const Ints kernel =
+      checked_list("kernel size, dilation", {dim(call[1], 2), call.integer("dilation", 1)}, 2, 1);
+  const WindowAxis axis{.size = kernel[0], .dilation = kernel[1]};
+  const int64_t history = axis.reach() - 1;
+  if (call.optional(3) && size_of(call[3], -1) != history)
+    fail("the state must hold {} samples, not {}", history, size_of(call[3], -1));
+  const UOp samples =
+      call.optional(3) ? concatenate(UOps{call[3], x}, 2) : pad(x, widths_on_axis(x, 2, history, 0));
+  const UOp state = narrow(samples, 2, size_of(x, 2), history);
+  if (size_of(x, 2) == 0) return {x, state};
+  UOp result = convolve(widen(samples), widen(call[1]), {axis}, dim(x, 1));
+  if (call.optional(2)) result = add(result, per_channel(widen(call[2]), result));
+  if (call.text("activation", "none") != "none") result = result * sigmoid(result);
+  return {astype(result, x.dtype()), state};
 }
 
 constexpr Operator kWindowOperators[] = {
@@ -110,6 +133,7 @@ constexpr Operator kWindowOperators[] = {
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides group output_padding "
      "output_shape",
      conv_transpose},
+    {"CausalConvWithState", 4, "activation=none|silu|swish dilation", causal_convolution},
     {"Col2Im", 3, "dilations pads strides", columns_to_image},
     {"MaxPool", 1,
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides ceil_mode "

@@ -155,6 +155,18 @@ TEST_F(Onnx, UnpoolingPutsEachMaximumBack) {
   EXPECT_THAT(output_of(run({"x"})), HasSubstr("[0.0, 0.0, 0.0, 0.0, 4.0, 0.0,"));
 }
 
+TEST_F(Onnx, AQueryThatSeesNoKeyHasAGradientOfZero) {
+  for (const std::string mask : {"bool", "float"}) {
+    save(fmt::format("g (float[1, 1, 2, 2] x, {}[2, 2] m) => (float[] y) {{ y = Attention(x, x, x, m) }}",
+                     mask),
+         fmt::format("x=np.float32([[[[1, 2], [3, 4]]]]), m={}",
+                     mask == "bool" ? "np.array([[0, 0], [0, 1]], bool)"
+                                    : "np.float32([[-np.inf] * 2, [-np.inf, 0]])"));
+    output_of(run({"x", "m"}, {"--grad", "--backend=eval", "--output-dir=out"}));
+    python("assert np.load('out/x.grad.npy').ravel().tolist() == [0, 0, 1, 1]");
+  }
+}
+
 TEST_F(Onnx, ExtremeValuesSurvive) {
   save(
       R"(g (float[1, 1, 1, 2] x, float[1, 1, 2, 2] far, float16 h, int64 odd) => (float[] s, float16 m, float p)
@@ -174,9 +186,9 @@ TEST_F(Onnx, OperandsThatDoNotSuitAreRefused) {
   const std::string layer = "g (float[1, 1, 1] w, float[3, 7] b) => (float[] y) ";
   save(layer + "{ y = RNN(w, w, w, b) }");
   expect_bad_input(run({}, {"--random-inputs"}), "input 3, a f32[3, 7], does not suit");
-  save(layer + R"({ y = RNN<activations = ["Affine"]>(w, w, w)  z = Multinomial(w) })");
+  save(layer + R"({ y = RNN<activations = ["Cubic"]>(w, w, w)  z = Multinomial(w) })");
   expect_bad_input(run({}),
-                   "RNN with activations = Affine, in the node that gives \"y\"\n  the operator Multinomial");
+                   "RNN with activations = Cubic, in the node that gives \"y\"\n  the operator Multinomial");
   save(
       "g (uint8[1, 1] a, float s, float[3] many, uint8 z) => (uint8[] y) { y = QLinearMatMul(a, many, z, a, "
       "s, z, s, z) }");

@@ -34,8 +34,11 @@ bool is_left_out(const std::string& name) {
 
 /// The package's cases for these take or give sequences, are random, or do not exist. Other tests have them.
 bool lacks_cases(std::string_view name) {
-  return name.find("Sequence") != std::string::npos || name.starts_with("Random") || name == "Bernoulli" ||
-         name == "Optional" || name == "GlobalLpPool";
+  const std::set<std::string_view> others = {"Bernoulli",    "Optional", "GlobalLpPool", "Expm1",
+                                             "Log1p",        "SwiGLU",   "GeGLU",        "GroupedMatMul",
+                                             "LogCumSumExp", "Pack",     "Unpack"};
+  return name.find("Sequence") != std::string::npos || name.starts_with("Random") || others.contains(name) ||
+         std::ranges::count(onnx::retired_operators(), name, &onnx::Operator::name) != 0;
 }
 
 /// The package's own tolerances, element by element. It allows more at 16 bits only for bf16.

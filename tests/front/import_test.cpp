@@ -132,7 +132,7 @@ TEST(Import, OneMessageListsEverythingUnsupported) {
                  {"Cast", {}, {}, {{"to", 8}}, "spell"},
                  {"LpPool", {}, {"values", "indices"}, {}, "pool"}};
   EXPECT_EQ(complaint(model, {}), R"(the model uses what Tenet does not support:
-  opset 99 (Tenet reads opsets 1 to 27)
+  opset 99 (Tenet reads opsets 1 to 29)
   Gelu with approximate = cubic, in node "rough"
   LpPool with more than one output, in node "pool"
   the attribute `broadcast` of Add, in node "old"

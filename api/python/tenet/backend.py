@@ -1,6 +1,6 @@
 """Tenet as an `onnx.backend`. This module needs the onnx package."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,10 @@ def _options_for(device: str, **options: Any) -> Options:
 
 
 class TenetRep(base.BackendRep):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, outputs: Sequence[str] | None = None) -> None:
+        """`outputs` is the graph's own list, which may have a name twice."""
         self._model = model
+        self._outputs = list(outputs or model.outputs)
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Takes arrays by name or in order, and gives a tuple that can be indexed either way."""
@@ -43,7 +45,9 @@ class TenetRep(base.BackendRep):
                 raise InputError(f"{self._model} takes {len(self._model.inputs)} inputs, not {len(arrays)}")
             inputs = dict(zip(self._model.inputs, arrays, strict=True))
         outputs = self._model.run({name: _taken(x) for name, x in inputs.items()})
-        return base.namedtupledict("Outputs", list(outputs))(*map(_given, outputs.values()))
+        return base.namedtupledict("Outputs", self._outputs)(
+            *(_given(outputs[name]) for name in self._outputs)
+        )
 
 
 class TenetBackend(base.Backend):
@@ -51,7 +55,9 @@ class TenetBackend(base.Backend):
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> TenetRep:
         """Keywords are those of `Options`. Others, such as a test runner's tolerances, are passed over."""
         known = ("backend", "math", "threads", "simulate", "cache_directory")
-        return TenetRep(load(model, _options_for(device, **{k: v for k, v in kwargs.items() if k in known})))
+        loaded = load(model, _options_for(device, **{k: v for k, v in kwargs.items() if k in known}))
+        is_message = isinstance(model, onnx.ModelProto)
+        return TenetRep(loaded, [output.name for output in model.graph.output] if is_message else None)
 
     @classmethod
     def run_node(
