@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/mismatch.h"
 #include "ir/symbolic.h"
 #include "ir/typing.h"
 
@@ -30,7 +31,7 @@ void Binder::bind(const Inputs& inputs) {
       if (!wanted.is_state)
         fail("the input `{}`, of type {}, is missing", wanted.name, type_of(leaves_[number]));
     } else if (wanted.sizes.empty() && (array->dtype() != wanted.dtype || array->shape() != wanted.shape)) {
-      fail("the input `{}` must be {}, not {}", wanted.name, type_of(leaves_[number]), type_of(*array));
+      fail_mismatched_input(wanted.name, type_of(leaves_[number]), type_of(*array));
     }
   }
   values_ = sizes_.bind(inputs);

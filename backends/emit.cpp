@@ -1,5 +1,7 @@
 // The functions of backends/engine.h that show a compilation's stages.
 
+#include "backends/emit.h"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -7,7 +9,9 @@
 #include "backends/devices/executable.h"
 #include "backends/pipeline.h"
 #include "ir/text.h"
+#include "ir/tokens.h"
 #include "passes/devices/place.h"
+#include "passes/schedule/named_buffers.h"
 
 namespace tenet {
 namespace {
@@ -58,6 +62,17 @@ std::string print_stage(const ProgramSpec& program, std::string_view stage, cons
   return stage == "assembly" ? backend.assembly(program.source) : describe(program);
 }
 
+/// Comments that say what the results of `whole` after the program's own stand for.
+std::string describe_findings(const TensorProgram& program, UOp whole) {
+  std::string text;
+  size_t place = program.sink.sources().size();
+  for (const DataCheck& check : program.checks) {
+    text += fmt::format("# a run fails unless {} is {}: {}\n", whole.arg_as<Names>()[place++], kNothingWrong,
+                        quoted_string(check.opening + (check.shows_value ? "..." : "") + check.closing));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::string> graph_stages() {
@@ -102,6 +117,22 @@ std::string emit(UOp sink, std::string_view stage, const CompileOptions& options
   for (const auto& [kernel, program] : Pipeline(sink, options).rendered(backend->renderer()).programs)
     text += (text.empty() ? "" : "\n") + print_stage(program, stage, *backend);
   return text;
+}
+
+std::string emit(const TensorProgram& program, std::string_view stage, const CompileOptions& options) {
+  check_program(program.sink);
+  if (stage == "tensor") return print_program(program);
+  const UOp whole = with_findings(program.sink, program.checks);
+  for (const SchedulePass& pass : schedule_passes()) {
+    if (stage != stage_after(pass) || is_in_steps(whole, stage)) continue;
+    backend_of(options);  // refuses the evaluator
+    const Schedule schedule = Pipeline(whole, options).scheduled_until(pass);
+    if (schedule.program || schedule.kernel_graph)
+      return print_schedule(schedule) + describe_findings(program, whole);
+    return print_program(with_results_of(program, with_buffers_named(schedule)), kBrief.longest_data);
+  }
+  const bool has_outputs = std::ranges::count(graph_stages(), stage) != 0;
+  return emit(whole, stage, options) + (has_outputs ? describe_findings(program, whole) : "");
 }
 
 }  // namespace tenet

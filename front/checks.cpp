@@ -1,9 +1,5 @@
 #include "front/checks.h"
 
-#include <algorithm>
-
-#include "ir/build.h"
-
 namespace tenet {
 namespace {
 
@@ -32,29 +28,11 @@ class CheckedExecutable final : public Executable {
 
 }  // namespace
 
-void enforce(const DataCheck& check, const Array& finding) {
-  const Scalar value = finding.at(0);
-  if (value.as_int() == kNothingWrong) return;
-  fail("{}{}{}", check.opening, check.closing.empty() ? "" : value.to_string(), check.closing);
-}
-
-UOp with_extra_results(UOp sink, std::span<const UOp> extras) {
-  Names names = sink.arg_as<Names>();
-  for (size_t i = 0; i < extras.size(); ++i) {
-    std::string name = fmt::format("extra_{}", names.size());
-    while (std::ranges::count(sink.arg_as<Names>(), name) != 0) name += '_';
-    names.push_back(name);
-  }
-  return sink.graph().make(Op::Sink, concatenated(sink.sources(), extras), names);
-}
-
 std::unique_ptr<Executable> compile_checked(UOp sink, std::vector<DataCheck> checks,
-                                            const CompileOptions& options) {
-  if (checks.empty()) return compile(sink, options);
-  UOps findings;
-  for (const DataCheck& check : checks) findings.push_back(check.finding);
-  return std::make_unique<CheckedExecutable>(compile(with_extra_results(sink, findings), options),
-                                             std::move(checks));
+                                            const CompileOptions& options, const ProgramCompiler& compiler) {
+  std::unique_ptr<Executable> whole = compiler(with_findings(sink, checks), options);
+  if (checks.empty()) return whole;
+  return std::make_unique<CheckedExecutable>(std::move(whole), std::move(checks));
 }
 
 }  // namespace tenet

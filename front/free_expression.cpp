@@ -126,7 +126,7 @@ class Variables {
   }
 
   static int64_t read_bound(Tokens& tokens) {
-    const Expr bound = parse_expression(tokens);
+    const Expr bound = parse_flat_expression(tokens);
     if (Scalar::parse(DType::U64, bound.text) && !Scalar::parse(DType::I64, bound.text)) {
       fail_at(bound.where, "a bound must fit in 64 signed bits; leave it out for the type's own");
     }
@@ -143,7 +143,7 @@ UOp read_expression(Graph& graph, const std::string& text, std::span<const std::
   Variables variables;
   for (const std::string& declaration : declarations) variables.declare(declaration);
   Tokens tokens = tokens_of("expression", text);
-  Expr expr = parse_expression(tokens);
+  Expr expr = parse_flat_expression(tokens);
   if (!tokens.at_end()) tokens.fail_expecting("an operator or the end of the expression");
   variables.look_through(expr, false);
   variables.check_ranges(graph);
@@ -175,7 +175,12 @@ std::string write_expression(UOp root) {
   text::Phrases phrases;
   // Bare literals are read as `index`, unless a cast is there to give them its own type.
   const bool has_casts = !find_all(root, Op::Cast).empty();
-  for (const UOp node : toposort(root)) {
+  const UOps nodes = toposort(root);
+  std::unordered_map<UOp, int64_t> uses;
+  for (const UOp node : nodes) {
+    for (const UOp source : node.sources()) ++uses[source];
+  }
+  for (const UOp node : nodes) {
     const bool chooses_a_literal = node.op() == Op::Where && node[1].is_const() && node[2].is_const();
     if (node.op() == Op::Var) {
       phrases[node] = {text::own_name(node)};
@@ -186,6 +191,10 @@ std::string write_expression(UOp root) {
       phrases[node] = text::spell(node, phrases, {});
     }
     if (phrases[node].text.size() > kLongestText) fail("the result is too long to print");
+    // Keeping every start of a long sum would take memory quadratic in its length.
+    for (const UOp source : node.sources()) {
+      if (--uses[source] == 0) phrases.erase(source);
+    }
   }
   return phrases[root].text;
 }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "front/names.h"
+#include "ir/mismatch.h"
 
 namespace tenet {
 namespace {
@@ -45,10 +47,24 @@ class Binder {
     return std::move(types_);
   }
 
+  /// Old models list every weight as an input with a default, which would bury the real ones.
+  std::string expectation() const {
+    if (specs_.empty()) return "The model takes no inputs.";
+    const auto defaults = std::ranges::count(specs_, true, &InputSpec::optional);
+    std::string text = "The model expects:";
+    for (const InputSpec& spec : specs_) {
+      if (spec.optional && defaults > kMostDefaultsShown && !bindings_.inputs.contains(spec.name)) continue;
+      text += fmt::format("\n  {}{}", spec, spec.optional ? " (optional)" : "");
+    }
+    if (defaults > kMostDefaultsShown) text += fmt::format("\n  and has {} optional inputs", defaults);
+    return text;
+  }
+
  private:
   struct Known {
     int64_t value;
     std::string origin;
+    bool varies = false;
   };
 
   template <class... Args>
@@ -96,8 +112,10 @@ class Binder {
         fits = sizes[axis].is_fixed() && (*spec.shape)[axis] == Dimension(size);
       } else if (!name->empty()) {
         const std::string origin = fmt::format("in input {:?}", spec.name);
-        const Known& known = sizes_.emplace(*name, Known{size, origin}).first->second;
-        if (known.value != size) {
+        Known& known = sizes_.emplace(*name, Known{size, origin}).first->second;
+        known.varies |= known.value != size;
+        if (known.value != size &&
+            (spec.names_bind || bindings_.dimensions.contains(*name) || symbolic_.contains(*name))) {
           note("dimension {:?} is {} {}, but {} {}", *name, known.value, known.origin, size, origin);
         }
         if (symbolic_.contains(*name)) sizes[axis] = symbolic_.at(*name);
@@ -108,7 +126,9 @@ class Binder {
       }
     }
     types_.emplace(spec.name, TensorType::of_sizes(type.dtype, sizes));
-    if (!fits) note("input {:?} is {}, which does not fit", spec.name, type);
+    if (!fits)
+      note("input {:?} is {}, which does not fit{}", spec.name, type,
+           conversion_advice(spec.dtype, type.dtype));
   }
 
   void bind_absent(const InputSpec& spec) {
@@ -121,28 +141,15 @@ class Binder {
         sizes.emplace_back(std::get<int64_t>(dimension));
       } else if (symbolic_.contains(*name)) {
         sizes.push_back(symbolic_.at(*name));
-      } else if (const auto known = sizes_.find(*name); known != sizes_.end()) {
+      } else if (const auto known = sizes_.find(*name); known != sizes_.end() && !known->second.varies) {
         sizes.emplace_back(known->second.value);
-      } else if (name->empty()) {
+      } else if (name->empty() || known != sizes_.end()) {
         return note("input {:?} is missing, and its shape is not known without it", spec.name);
       } else {
         return note("give input {:?}, or the size of its dimension {:?}", spec.name, *name);
       }
     }
     types_.emplace(spec.name, TensorType::of_sizes(spec.dtype, sizes));
-  }
-
-  /// Old models list every weight as an input with a default, which would bury the real ones.
-  std::string expectation() const {
-    if (specs_.empty()) return "The model takes no inputs.";
-    const auto defaults = std::ranges::count(specs_, true, &InputSpec::optional);
-    std::string text = "The model expects:";
-    for (const InputSpec& spec : specs_) {
-      if (spec.optional && defaults > kMostDefaultsShown && !bindings_.inputs.contains(spec.name)) continue;
-      text += fmt::format("\n  {}{}", spec, spec.optional ? " (optional)" : "");
-    }
-    if (defaults > kMostDefaultsShown) text += fmt::format("\n  and has {} optional inputs", defaults);
-    return text;
   }
 
   std::span<const InputSpec> specs_;
@@ -166,6 +173,19 @@ std::string format_as(const InputSpec& spec) {
                                     : shown_name(*name));
   }
   return fmt::format("{}: {}[{}]", shown_name(spec.name), spec.dtype, fmt::join(sizes, ", "));
+}
+
+void name_unnamed_input(std::span<const std::string> candidates, std::span<const InputSpec> specs,
+                        Bindings& bindings) {
+  if (!bindings.unnamed) return;
+  Names open(candidates.begin(), candidates.end());
+  std::erase_if(open, [&](const std::string& name) { return bindings.inputs.contains(name); });
+  if (open.size() != 1) {
+    fail("an input was given with no name, and {}; write --input NAME=FILE\n{}",
+         open.empty() ? "the model needs no other" : fmt::format("it could be any of {}", open.size()),
+         Binder(specs, bindings).expectation());
+  }
+  bindings.inputs.emplace(open[0], *std::exchange(bindings.unnamed, std::nullopt));
 }
 
 std::map<std::string, TensorType> bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings) {

@@ -11,7 +11,7 @@ namespace tenet {
 
 struct CompileOptions;
 
-/// A fixed size, or a name that stands for one size throughout a model. The empty name is any size.
+/// A fixed size, or the name of an open one. The empty name is any size.
 using Dimension = std::variant<int64_t, std::string>;
 
 struct InputSpec {
@@ -19,6 +19,9 @@ struct InputSpec {
   DType dtype = DType::Void;
   std::optional<std::vector<Dimension>> shape;  ///< nothing if even the rank is open
   bool optional = false;
+  /// Whether axes that share a name must have one length. ONNX exporters give one name to unrelated axes, so
+  /// there a name binds only once the user has given its size or its bounds.
+  bool names_bind = false;
 };
 
 /// As in "x: f32[batch, 3, ?]".
@@ -36,7 +39,18 @@ struct Bindings {
   const CompileOptions* compiler = nullptr;
   /// Inputs of which only the type is known. Its sizes may be symbolic.
   std::map<std::string, TensorType, std::less<>> types;
+  /// A tensor that was given with no name. `load_program` finds the input that it is for.
+  std::optional<Array> unnamed;
+  /// For a program that is to be written out or compared, so that it holds for as many inputs as it can. An
+  /// ONNX input that has a default then stays an input, where it would otherwise become a constant, and with
+  /// `shapes_suffice` the values of the inputs are used only if the model cannot be built without them.
+  bool keeps_defaults = false;
 };
+
+/// Moves `bindings.unnamed`, if there is one, to the only one of `candidates` that has not been given. Throws
+/// InputError, showing what the model expects, unless there is exactly one.
+void name_unnamed_input(std::span<const std::string> candidates, std::span<const InputSpec> specs,
+                        Bindings& bindings);
 
 /// The type of each input, apart from optional ones that are left out. Throws InputError, showing
 /// what the model expects, if an input or dimension is missing, is unknown or does not agree.

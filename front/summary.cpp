@@ -33,13 +33,13 @@ std::vector<InputSpec> outputs_of(UOp sink) {
 
 ModelSummary summarize_text(const std::string& path, const SizeValues& sizes) {
   Graph graph;
-  std::vector<DeclaredInput> declared;
-  const UOp sink = parse_program(graph, read_program_file(path), &declared);
+  const TensorProgram program = parse_tensor_program(graph, read_program_file(path));
+  const UOp sink = program.sink;
   in_context(path, [&] { check_stage(sink, Stage::Tensor); });
   if (!sizes.empty())
     fail("{}: the shapes of a .tenet file are shown in terms of its dims, so give none", path);
   ModelSummary summary{.outputs = outputs_of(sink)};
-  for (const DeclaredInput& input : declared) {
+  for (const DeclaredInput& input : program.inputs) {
     if (input.is_dim()) {
       summary.dims.push_back(size_variables(input.param)[0]);
       continue;
@@ -97,7 +97,7 @@ ModelSummary summarize_model(const std::string& path, const SizeValues& sizes) {
   if (!summary.unsupported.empty()) return summary;
   try {
     Graph graph;
-    summary.outputs = outputs_of(load_program(graph, path, bindings));
+    summary.outputs = outputs_of(load_program(graph, path, bindings).sink);
     summary.sizes = bindings.dimensions;
   } catch (const InputError& error) {
     summary.import_error = error.what();

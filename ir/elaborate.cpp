@@ -1,6 +1,7 @@
 #include "ir/elaborate.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ir/suggest.h"
 #include "ir/symbolic.h"
@@ -69,6 +70,7 @@ struct Elaborator {
   UOp node(const Expr& expr, std::optional<DType> expected) const {
     return located(expr.where, [&] {
       if (expr.kind == Kind::Literal) return literal(expr, expected);
+      if (expr.kind == Kind::Chain) return chain(expr, expected);
       if (const std::optional<Op> op = plain_op(expr)) {
         const UOp own = is_redefinable(*op) ? resolve(expr, expected) : UOp();
         return own ? own : operation(expr, *op, expected);
@@ -90,6 +92,25 @@ struct Elaborator {
 
   UOp operation(const Expr& expr, Op op, std::optional<DType> expected) const {
     check_arity(expr, info(op).arity);
+    UOps sources = operands(expr, op, expected);
+    broadcast_together(sources);
+    return graph.make(op, sources);
+  }
+
+  UOp chain(const Expr& expr, std::optional<DType> expected) const {
+    const UOps terms = operands(expr, expr.op, expected);
+    UOp result = terms[0];
+    for (size_t i = 0; i < expr.links.size(); ++i) {
+      result = located(expr.links[i].where, [&] {
+        std::array sources{result, terms[i + 1]};
+        broadcast_together(sources);
+        return graph.make(expr.links[i].op, sources);
+      });
+    }
+    return result;
+  }
+
+  UOps operands(const Expr& expr, Op op, std::optional<DType> expected) const {
     std::optional<DType> shared = has_flag(op, Comparison) ? std::nullopt : expected;
     if (expr.is_logical()) shared = DType::Bool;
     UOps sources(expr.operands.size());
@@ -103,8 +124,7 @@ struct Elaborator {
         if (expr.is_logical() && shared != DType::Bool) fail("`{}` takes bools, not {}", expr.text, *shared);
       }
     }
-    broadcast_together(sources);
-    return graph.make(op, sources);
+    return sources;
   }
 
   UOp cast(const Expr& call, DType type) const {
@@ -155,6 +175,7 @@ void broadcast_together(std::span<UOp> operands) {
 bool is_untyped(const Expr& expr) {
   if (expr.kind == Kind::List) return expr.operands.empty() || is_untyped(expr.operands[0]);
   if (expr.kind == Kind::Literal) return !is_truth_value(expr);
+  if (expr.kind == Kind::Chain) return std::ranges::all_of(expr.operands, is_untyped);
   const std::optional<Op> op = plain_op(expr);
   if (!op || has_flag(*op, Comparison) || expr.operands.size() != info(*op).arity) return false;
   return std::all_of(expr.operands.begin() + condition_count(*op), expr.operands.end(), is_untyped);

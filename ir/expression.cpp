@@ -46,15 +46,16 @@ bool is_one_of(std::string_view word, std::span<const std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }
 
-[[noreturn]] void fail_too_deep(const Location& where) {
-  fail_at(where, "this expression nests more than {} deep", kMaxExpressionHeight);
-}
+/// Shorter runs of operators stay nested.
+constexpr size_t kFewestLinks = 16;
 
 Expr branch(Expr::Kind kind, const Token& token, std::vector<Expr> operands, Op op = Op::Const) {
   Expr expr{
       .kind = kind, .where = token.where, .text = token.text, .operands = std::move(operands), .op = op};
   for (const Expr& operand : expr.operands) expr.height = std::max(expr.height, operand.height + 1);
-  if (expr.height > kMaxExpressionHeight) fail_too_deep(token.where);
+  if (expr.height > kMaxTreeHeight)
+    fail_at(token.where, "this expression has more than {} operators within one another; split it",
+            kMaxTreeHeight);
   return expr;
 }
 
@@ -67,19 +68,15 @@ Expr operation(const Token& token, Op op, Operands... operands) {
 
 class Parser {
  public:
-  explicit Parser(Tokens& tokens) : tokens_(tokens) {}
+  Parser(Tokens& tokens, bool makes_chains) : tokens_(tokens), makes_chains_(makes_chains) {}
 
   /// An expression whose operators all bind at least as tightly as `level`.
   Expr parse(int level) {
-    if (++depth_ > kMaxExpressionHeight) fail_too_deep(tokens_.peek().where);
+    if (++depth_ > kMaxExpressionHeight)
+      fail_at(tokens_.peek().where, "this expression nests more than {} deep", kMaxExpressionHeight);
     Expr left = level <= LogicalNot && tokens_.at("not") ? prefix(Op::Not, LogicalNot) : factor();
     for (const Infix* infix = nullptr; (infix = next_infix()) != nullptr && infix->level >= level;) {
-      if (infix->level == Compare) {
-        left = comparisons(std::move(left));
-      } else {
-        const Token& token = tokens_.next();
-        left = operation(token, infix->op, std::move(left), parse(infix->level + 1));
-      }
+      left = infix->level == Compare ? comparisons(std::move(left)) : run_of(infix->level, std::move(left));
     }
     --depth_;
     return left;
@@ -92,20 +89,59 @@ class Parser {
     return found == kInfixes.end() ? nullptr : found;
   }
 
+  /// An operator, and the operand on its right.
+  struct Step {
+    Token token;
+    Op op;
+    Expr operand;
+  };
+
+  Expr joined(Expr first, std::vector<Step> steps) const {
+    if (!makes_chains_ || steps.size() < kFewestLinks) {
+      for (Step& step : steps)
+        first = operation(step.token, step.op, std::move(first), std::move(step.operand));
+      return first;
+    }
+    std::vector<Expr> operands;
+    std::vector<Expr::Link> links;
+    operands.push_back(std::move(first));
+    for (Step& step : steps) {
+      operands.push_back(std::move(step.operand));
+      links.push_back({step.op, step.token.where});
+    }
+    Expr chain = branch(Expr::Kind::Chain, steps.back().token, std::move(operands), steps.back().op);
+    chain.links = std::move(links);
+    return chain;
+  }
+
+  /// Takes the operators of this level that come next.
+  Expr run_of(int level, Expr first) {
+    std::vector<Step> steps;
+    for (const Infix* infix = nullptr; (infix = next_infix()) != nullptr && infix->level == level;) {
+      const Token& token = tokens_.next();
+      steps.push_back({token, infix->op, parse(level + 1)});
+    }
+    return joined(std::move(first), std::move(steps));
+  }
+
   Expr comparisons(Expr left) {
-    std::optional<Expr> chain;
+    std::optional<Expr> first;
+    std::vector<Step> rest;
     for (const Infix* infix = nullptr; (infix = next_infix()) != nullptr && infix->level == Compare;) {
       const Token& token = tokens_.next();
       Expr right = parse(Compare + 1);
       // A chain repeats its middle operands, so chains within them would grow exponentially.
-      if (chain && holds_comparison(left)) fail_at(token.where, "write this chain of comparisons with `and`");
+      if (first && holds_comparison(left)) fail_at(token.where, "write this chain of comparisons with `and`");
       Expr link = infix->swapped ? operation(token, infix->op, right, std::move(left))
                                  : operation(token, infix->op, std::move(left), right);
-      const Token conjunction{Token::Kind::Name, "and", token.where};
-      chain = chain ? operation(conjunction, Op::And, std::move(*chain), std::move(link)) : std::move(link);
+      if (first) {
+        rest.push_back({{Token::Kind::Name, "and", token.where}, Op::And, std::move(link)});
+      } else {
+        first = std::move(link);
+      }
       left = std::move(right);
     }
-    return std::move(*chain);
+    return joined(std::move(*first), std::move(rest));
   }
 
   static bool holds_comparison(const Expr& expr) {
@@ -169,12 +205,15 @@ class Parser {
   }
 
   Tokens& tokens_;
+  bool makes_chains_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-Expr parse_expression(Tokens& tokens) { return Parser(tokens).parse(LogicalOr); }
+Expr parse_expression(Tokens& tokens) { return Parser(tokens, false).parse(LogicalOr); }
+
+Expr parse_flat_expression(Tokens& tokens) { return Parser(tokens, true).parse(LogicalOr); }
 
 int precedence(Op op, DType operand_type) {
   const bool logical = operand_type == DType::Bool;

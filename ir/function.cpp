@@ -98,15 +98,15 @@ class DefinitionParser {
     Names names{parse_new_name(tokens_, "a binding or `return`").text};
     while (tokens_.accept(",")) names.push_back(parse_new_name(tokens_, "a name").text);
     tokens_.expect("=");
-    const Expr expr = parse_expression(tokens_);
+    const Expr expr = parse_flat_expression(tokens_);
     const UOps values =
         names.size() == 1 ? UOps{elaborate(graph_, expr, resolver_)} : call(expr, names.size(), std::nullopt);
     for (size_t i = 0; i < names.size(); ++i) names_[names[i]] = values[i];
   }
 
   UOps parse_results(const std::vector<DType>& types) {
-    std::vector<Expr> exprs{parse_expression(tokens_)};
-    while (tokens_.accept(",")) exprs.push_back(parse_expression(tokens_));
+    std::vector<Expr> exprs{parse_flat_expression(tokens_)};
+    while (tokens_.accept(",")) exprs.push_back(parse_flat_expression(tokens_));
     UOps results;
     if (exprs.size() == types.size()) {
       for (size_t i = 0; i < types.size(); ++i) {

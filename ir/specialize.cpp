@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/mismatch.h"
 #include "ir/symbolic.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
@@ -21,7 +22,7 @@ void check_fit(const ParamArg& input, const Inputs& inputs) {
     return !size.is_fixed() || size.constant() == given;
   };
   if (found->second.dtype() != input.dtype || !std::ranges::equal(input.sizes, found->second.shape(), fits))
-    fail("the input `{}` must be {}, not {}", input.name, wanted(), type_of(found->second));
+    fail_mismatched_input(input.name, wanted(), type_of(found->second));
 }
 
 Size substituted(const Size& size, const SizeValues& values) {

@@ -18,6 +18,7 @@
 #include "api/cli/fuzz.h"
 #include "api/cli/infer.h"
 #include "api/cli/info.h"
+#include "api/cli/overwrites.h"
 #include "api/cli/prove.h"
 #include "api/cli/run.h"
 #include "api/cli/simplify.h"
@@ -47,7 +48,10 @@ class Commands {
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.footer(fmt::format("Example: tenet {} {}", name, example));
     declare(command, *options);
-    command.callback([this, options, run] { status_ = run(*options); });
+    command.callback([this, options, run] {
+      check_files(*options);
+      status_ = run(*options);
+    });
   }
 
   Status status() const { return status_; }

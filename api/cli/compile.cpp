@@ -9,6 +9,7 @@
 #include "api/cli/validation.h"
 #include "backends/backend.h"
 #include "backends/c/standalone.h"
+#include "backends/emit.h"
 #include "backends/program.h"
 #include "ir/file_batch.h"
 #include "ir/text/dot.h"
@@ -18,11 +19,13 @@ namespace {
 
 constexpr std::string_view kDrawn = "dot:";
 
-std::string text_at(UOp sink, std::string_view stage, const CompileOptions& options, Json::Object& report) {
+std::string text_at(const TensorProgram& program, std::string_view stage, const CompileOptions& options,
+                    Json::Object& report) {
+  const UOp sink = with_findings(program.sink, program.checks);
   if (stage == "spec") return emit_specs(sink, options, report);
   if (stage == "dot") return print_dot(sink);
   if (stage.starts_with(kDrawn)) return print_dot(graph_at(sink, stage.substr(kDrawn.size()), options));
-  return emit(sink, stage, options);
+  return emit(program, stage, options);
 }
 
 }  // namespace
@@ -44,19 +47,23 @@ Status emit_model(const EmitOptions& given) {
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   bindings.shapes_suffice = true;
+  // The other stages show what `run` compiles, and only a constant can be quantised.
+  bindings.keeps_defaults =
+      (options.stage == "tensor" || !options.standalone.empty()) && options.model.quantize.empty();
   Graph graph;
-  const UOp sink = load_model(graph, options.model, compilation, bindings).sink;
+  const LoadedModel model = load_model(graph, options.model, compilation, bindings);
+  const UOp sink = with_findings(model.sink, model.checks);
   ValidatedCompilation validated(compilation.options(), options.validate);
   std::optional<CFiles> files;
   if (!options.standalone.empty()) {
-    files = standalone_c(sink, std::filesystem::path(options.standalone).filename(), validated.options());
+    files = standalone_c(model, std::filesystem::path(options.standalone).filename(), validated.options());
   } else if (options.validate && compilation.options().backend != kEvaluator) {
     get_programs(sink, validated.options());
   }
   Json::Object report{{"stage", unless_empty(options.stage)}};
   report_simulation(compilation.options(), report);
   if (!options.stage.empty()) {
-    const std::string text = text_at(sink, options.stage, compilation.options(), report);
+    const std::string text = text_at(model, options.stage, compilation.options(), report);
     fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
   }
   // A printed stage stays a file that parses.

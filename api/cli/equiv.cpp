@@ -87,7 +87,7 @@ UOp load(Graph& graph, const Interface& own, const Interface& other, Names dimen
                 [&](const std::string& entry) { return !own.dimensions.contains(name_in(entry)); });
   Bindings bindings = read_bindings({.dimensions = dimensions});
   bindings.shapes_suffice = true;
-  const UOp sink = specialize(graph, load_program(graph, own.path, bindings), bindings.dimensions);
+  const UOp sink = specialize(graph, load_program(graph, own.path, bindings).sink, bindings.dimensions);
   NodeMap constants;
   for (const UOp param : find_all(sink, Op::Param)) {
     const std::string& name = param.arg_as<ParamArg>().name;

@@ -1,5 +1,6 @@
 #include "api/cli/model.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "api/cli/backends.h"
@@ -9,7 +10,9 @@
 #include "front/load.h"
 #include "front/names.h"
 #include "front/random_inputs.h"
+#include "ir/build.h"
 #include "ir/calls.h"
+#include "ir/traverse.h"
 #include "passes/opt/optimize.h"
 
 namespace tenet::cli {
@@ -34,29 +37,49 @@ int64_t read_size(const std::string& text) {
   return static_cast<int64_t>(size->as_int());
 }
 
-/// A folder's name may hold `=`, as in `lr=0.1/weights.npz`.
-bool is_whole_archive(const std::string& entry) {
-  std::error_code absent;
-  return is_archive_name(entry) &&
-         (entry.find('=') == std::string::npos || std::filesystem::exists(entry, absent));
-}
-
-Inputs read_inputs(const std::vector<std::string>& entries) {
-  Inputs inputs;
+void read_inputs(const std::vector<std::string>& entries, Bindings& bindings) {
   Names named;
   for (const std::string& entry : entries) {
-    if (!is_whole_archive(entry)) {
-      if (entry.find('=') == std::string::npos)
-        fail("expected --input NAME=FILE, or a .npz or .safetensors archive, not {:?}", entry);
+    if (split_input_entry(entry).name) {
       named.push_back(entry);
-      continue;
+    } else if (is_archive_name(entry)) {
+      Inputs held = load_archive(entry);
+      bindings.inputs.merge(held);
+      if (!held.empty()) fail("{}: the input {:?} was given twice", entry, held.begin()->first);
+    } else {
+      if (bindings.unnamed)
+        fail("{}: only one input may be given with no name; write --input NAME=FILE", entry);
+      bindings.unnamed = load_tensor(entry);
     }
-    Inputs held = load_archive(entry);
-    inputs.merge(held);
-    if (!held.empty()) fail("{}: the input {:?} was given twice", entry, held.begin()->first);
   }
-  read_entries("--input NAME=FILE", named, inputs, load_tensor);
-  return inputs;
+  read_entries("--input NAME=FILE", named, bindings.inputs, load_tensor);
+}
+
+/// With no `--wrt`, an ONNX default is a weight and gets no gradient, whether or not it is kept as an input.
+Names gradient_inputs(const ModelOptions& options, const TensorProgram& program, const Inputs& given) {
+  if (!options.grad_by.empty() || !is_onnx_name(options.path)) return options.grad_by;
+  const UOps used = find_all(program.sink, Op::Param);
+  Names names;
+  for (const DeclaredInput& input : program.inputs) {
+    if (is_float(input.param.dtype()) && std::ranges::count(used, input.param) != 0 &&
+        (!input.default_value || given.contains(input.name())))
+      names.push_back(input.name());
+  }
+  return names;
+}
+
+/// Declares the cotangents that `with_vjp` takes, in the order of the outputs, even those that it ignores.
+void declare_cotangents(TensorProgram& program) {
+  const Names& outputs = program.sink.arg_as<Names>();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!is_float(program.sink[i].dtype())) continue;
+    std::string name = outputs[i] + ".cotangent";
+    while (std::ranges::count(outputs, name) +
+               std::ranges::count(program.inputs, name, &DeclaredInput::name) !=
+           0)
+      name += ".cotangent";
+    program.inputs.push_back({make_param(program.sink.graph(), name, type_of(program.sink[i]))});
+  }
 }
 
 }  // namespace
@@ -71,8 +94,17 @@ Compilation::Compilation(const ModelOptions& options) : options_(options.compile
   options_.disabled_rules = rules_to_disable(options.disabled, rules_);
 }
 
+InputEntry split_input_entry(const std::string& entry) {
+  const size_t equals = entry.find('=');
+  std::error_code absent;
+  // A folder's name may hold `=`, as in `lr=0.1/weights.npz`.
+  if (equals == std::string::npos || std::filesystem::exists(entry, absent)) return {.path = entry};
+  return {entry.substr(0, equals), entry.substr(equals + 1)};
+}
+
 Bindings read_bindings(const ModelOptions& options) {
-  Bindings bindings{.inputs = read_inputs(options.inputs)};
+  Bindings bindings;
+  read_inputs(options.inputs, bindings);
   std::map<std::string, std::string> dimensions;
   read_entries("--dim NAME=SIZE", options.dimensions, dimensions,
                [](std::string text, const std::string& /*name*/) { return text; });
@@ -94,13 +126,15 @@ LoadedModel load_model(Graph& graph, const ModelOptions& options, const Compilat
                                          value);
                             }};
   bindings.compiler = &compilation.options();
-  LoadedModel model;
-  model.sink =
-      load_program(graph, options.path, bindings, options.random_inputs ? &random : nullptr, &model.checks);
+  const Inputs given = bindings.inputs;
+  LoadedModel model{load_program(graph, options.path, bindings, options.random_inputs ? &random : nullptr)};
   if (!options.grad && !options.vjp && !options.grad_by.empty()) fail("--wrt needs --grad");
   in_context(options.path, [&] {
-    if (options.grad) model.sink = with_gradients(model.sink, options.grad_of, options.grad_by);
-    if (options.vjp) model.sink = with_vjp(model.sink, options.grad_by);
+    if (options.grad)
+      model.sink = with_gradients(model.sink, options.grad_of, gradient_inputs(options, model, given));
+    if (!options.vjp) return;
+    declare_cotangents(model);
+    model.sink = with_vjp(model.sink, gradient_inputs(options, model, given));
   });
   if (options.quantize.empty()) return model;
 

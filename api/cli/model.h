@@ -8,12 +8,13 @@
 #include "front/checks.h"
 #include "front/quantize.h"
 #include "front/signature.h"
+#include "ir/tensor_program.h"
 
 namespace tenet::cli {
 
 struct ModelOptions {
   std::string path;
-  std::vector<std::string> inputs;      ///< each NAME=FILE, or an archive
+  std::vector<std::string> inputs;      ///< each NAME=FILE, an archive, or one tensor's file
   std::vector<std::string> dimensions;  ///< each NAME=SIZE or NAME=LO..HI
   std::vector<std::string> rule_files;
   std::vector<std::string> disabled;
@@ -42,12 +43,17 @@ class Compilation {
   CompileOptions options_;
 };
 
+/// What one `--input` gives. A whole archive or a bare file has no name.
+struct InputEntry {
+  std::optional<std::string> name;
+  std::string path;
+};
+InputEntry split_input_entry(const std::string& entry);
+
 /// Reads the files and sizes that the flags name. Throws InputError.
 Bindings read_bindings(const ModelOptions& options);
 
-struct LoadedModel {
-  UOp sink;
-  std::vector<DataCheck> checks;
+struct LoadedModel : TensorProgram {
   /// With --quantize: the program before it, and what it replaced there.
   UOp unquantized;
   std::vector<QuantizedProduct> products;

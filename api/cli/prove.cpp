@@ -36,15 +36,8 @@ std::vector<Rule> shard_of(std::vector<Rule> rules, std::string_view shard) {
   return chosen;
 }
 
-/// Throws InputError if one of the files to be written would replace an input or another of them.
+/// Throws InputError if one rule's scripts would replace another's.
 void check_nothing_is_lost(const ProveOptions& options, std::span<const Rule> rules) {
-  std::set<std::string> files;
-  for (const std::string& file : options.files) files.insert(canonical_path(file));
-  for (const std::string& report : {options.report, options.junit, options.sarif, options.markdown}) {
-    if (report.empty() || report.starts_with("/dev/")) continue;
-    if (!files.insert(canonical_path(report)).second)
-      fail("{}: a report would overwrite an input or another report", report);
-  }
   std::set<std::string_view> names;
   for (const Rule& rule : rules) {
     if (options.smt_lib.empty() || names.insert(rule.name()).second) continue;

@@ -5,6 +5,7 @@
 #include "api/cli/agreement.h"
 #include "api/cli/arrays.h"
 #include "api/cli/backends.h"
+#include "api/cli/overwrites.h"
 #include "api/cli/report.h"
 #include "api/cli/validation.h"
 #include "front/names.h"
@@ -21,6 +22,7 @@ Status run_model(const RunOptions& options) {
   Bindings bindings = read_bindings(options.model);
   auto graph = std::make_unique<Graph>();
   const LoadedModel model = load_model(*graph, options.model, compilation, bindings);
+  check_output_files(options, model);
   const UOp sink = model.sink;
   UOps audited;
   for (size_t i = 0; options.check && i < model.products.size(); ++i)

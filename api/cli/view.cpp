@@ -68,8 +68,6 @@ Status view_model(const ViewOptions& options) {
   if (options.model.compile.backend == kEvaluator)
     fail("view shows a compilation, and the back end `eval` runs a program as written");
   if (options.output.empty()) fail("-o needs the name of a file");
-  if (!options.model.report.empty() && canonical_path(options.output) == canonical_path(options.model.report))
-    fail("-o and --json name the same file");
   const Compilation compilation(options.model);
   Bindings bindings = read_bindings(options.model);
   bindings.shapes_suffice = options.no_run;

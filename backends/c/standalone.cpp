@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <unordered_set>
 
 #include "backends/c/backend.h"
 #include "backends/c/elementwise.h"
@@ -19,6 +20,9 @@ namespace tenet {
 namespace {
 
 constexpr int64_t kValuesPerLine = 8;
+/// C promises string literals of only a few thousand bytes.
+constexpr size_t kLongestMessagePart = 1000;
+constexpr int64_t kMessageBytes = 2 * kLongestMessagePart + 32;
 
 constexpr std::string_view kCopyHelper = R"(
 /* Copies between a row-major tensor of the shape `live` and a buffer that is laid out for `bounds`. */
@@ -47,22 +51,44 @@ std::string value_text(Scalar value) {
   return c::literal(unused, value);
 }
 
+/// A model's words are data, so any byte that could mean something to a C compiler is escaped.
+std::string c_string(std::string_view text) {
+  std::string literal = "\"";
+  for (const unsigned char c : text.substr(0, kLongestMessagePart)) {
+    const bool is_plain = is_word_character(c) ||
+                          std::string_view(" .,:;()`-").find(static_cast<char>(c)) != std::string_view::npos;
+    literal += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
+  }
+  return literal + '"';
+}
+
 class Writer {
  public:
-  Writer(UOp sink, std::string name, Rendering rendering)
-      : sink_(sink),
+  /// `rendering` is of the program with its findings.
+  Writer(const TensorProgram& program, std::string name, Rendering rendering)
+      : sink_(program.sink),
         name_(std::move(name)),
         rendering_(std::move(rendering)),
-        bytes_(rendering_.plan.arena_bytes) {
-    for (const SizeVar& variable : size_variables(sink)) add_size(variable);
-    for (const UOp param : find_all(sink, Op::Param)) add_input(param);
+        bytes_(rendering_.plan.arena_bytes),
+        message_(reserve(kMessageBytes)) {
+    const std::vector<DeclaredInput> inputs = all_inputs(program);
+    const UOps used = find_all(with_findings(sink_, program.checks), Op::Param);
+    used_.insert(used.begin(), used.end());
+    for (const DeclaredInput& input : inputs) {
+      if (input.is_dim()) add_size(size_variables(input.param)[0]);
+    }
+    for (const DeclaredInput& input : inputs) {
+      if (!input.is_dim()) add_input(input);
+    }
     int64_t scratch_bytes = 0;
-    for (const auto& [kernel, program] : rendering_.programs)
-      scratch_bytes = std::max(scratch_bytes, program.scratch_bytes);
+    for (const auto& [kernel, spec] : rendering_.programs)
+      scratch_bytes = std::max(scratch_bytes, spec.scratch_bytes);
     scratch_ = reserve(scratch_bytes);
-    for (const UOp call : rendering_.plan.once) setting_up_ += launch(call);
-    for (const UOp call : rendering_.plan.every_run) running_ += launch(call);
-    for (size_t position = 0; position < sink.sources().size(); ++position) add_output(position);
+    setting_up_ += launches(rendering_.plan.once);
+    running_ += launches(rendering_.plan.every_run);
+    const size_t count = sink_.sources().size();
+    for (size_t i = 0; i < program.checks.size(); ++i) add_check(program.checks[i], count + i);
+    for (size_t position = 0; position < count; ++position) add_output(position);
   }
 
   std::string header() const {
@@ -78,14 +104,22 @@ extern "C" {{
 
 typedef struct {0}_model {0}_model;
 
-/* Lays the weights out, and sets each state to zeros. Gives NULL if there is not enough memory. */
+/* Lays the weights out, and sets each state to its default, or else to zeros.
+ * Gives NULL if there is not enough memory. */
 {0}_model* {0}_create(void);
 void {0}_destroy({0}_model* model);
 
 /* Tensors are in row-major order. A bool is 0 or 1, and an f16 or bf16 is its bits.
- * A state that is NULL keeps its value, and an output that is NULL is not written.
- * Gives 0 or, if a size is outside its bounds, 1, and has then changed nothing. */
+ * An optional input that is NULL takes its default, a state that is NULL keeps its value,
+ * and an output that is NULL is not written.
+ * Gives 0 for success.
+ * Gives 1 if a size is outside its bounds or does not suit a default, and has then changed nothing.
+ * Gives 2 if the data fails one of the model's checks, as an index that is out of range does,
+ * and has then written no output and advanced no state. */
 int {0}_run({0}_model* model{1});
+
+/* Why the last run failed, or "". The text lasts until the next run. */
+const char* {0}_error(const {0}_model* model);
 
 #ifdef __cplusplus
 }}
@@ -102,7 +136,9 @@ int {0}_run({0}_model* model{1});
         R"(/* Written by Tenet. Compile it as C11 or later, and link it with the math library. */
 {8}
 
+#include <fenv.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,12 +153,18 @@ void {0}_destroy({0}_model* model) {{ free(model); }}
 
 int {0}_run({0}_model* model{6}) {{
   unsigned char* const memory = (unsigned char*)model;
-  (void)memory;
-{7}  return 0;
+  char* const message = (char*)({9});
+  message[0] = 0;
+{10}{7}  return 0;
+}}
+
+const char* {0}_error(const {0}_model* model) {{
+  const char* const memory = (const char*)model;
+  return {9};
 }}
 )",
         name_, kernels, copies_ ? kCopyHelper : "", constants_, bytes_ + 1, setting_up_, parameters_,
-        running_, fmt::format("#include \"{}.h\"", name_));
+        running_, fmt::format("#include \"{}.h\"", name_), message_, admitting_);
   }
 
  private:
@@ -173,26 +215,71 @@ int {0}_run({0}_model* model{6}) {{
         byte_size(tensor.dtype()));
   }
 
-  void add_size(const SizeVar& variable) {
-    const auto& [name, least, greatest] = variable;
-    const std::string& word = sizes_[name] =
-        add_parameter("int64_t", "size", name, fmt::format("from {} to {}", least, greatest));
-    running_ += fmt::format("  if ({0} < {1} || {0} > {2}) return 1;\n", word, least, greatest);
+  /// Code that ends the run where `condition` holds. Without a `value`, the message is just `opening`.
+  static std::string failure(int status, const std::string& condition, std::string_view opening,
+                             const std::string& value = "", std::string_view closing = "") {
+    const std::string arguments = value.empty() ? fmt::format(R"("%s", {})", c_string(opening))
+                                                : fmt::format(R"("%s%lld%s", {}, (long long){}, {})",
+                                                              c_string(opening), value, c_string(closing));
+    return fmt::format("  if ({}) {{\n    snprintf(message, {}, {});\n    return {};\n  }}\n", condition,
+                       kMessageBytes, arguments, status);
   }
 
-  void add_input(UOp param) {
-    const std::string word =
-        add_parameter(fmt::format("const {}*", c::type_name(param.dtype())), is_state(param) ? "state" : "in",
-                      param.arg_as<ParamArg>().name, type_text(param));
+  void add_size(const SizeVar& variable) {
+    const auto& [name, least, greatest] = variable;
+    const std::string bounds = fmt::format("from {} to {}", least, greatest);
+    const std::string& word = sizes_[name] = add_parameter("int64_t", "size", name, bounds);
+    admitting_ += failure(1, fmt::format("{0} < {1} || {0} > {2}", word, least, greatest),
+                          fmt::format("the size `{}` is ", name), word, ", but it must be " + bounds);
+  }
+
+  void add_input(const DeclaredInput& input) {
+    const UOp param = input.param;
+    const bool is_used = used_.contains(param);
+    const std::string word = add_parameter(
+        fmt::format("const {}*", c::type_name(param.dtype())), is_state(param) ? "state" : "in", input.name(),
+        type_text(param) + (!is_used                                  ? ", unused"
+                            : input.default_value && !is_state(param) ? ", optional"
+                                                                      : ""));
     running_ += fmt::format("  (void){};\n", word);
-    if (!is_state(param) && !param.is_symbolic()) {
+    if (!is_used) return;
+    if (is_state(param)) return add_state(input, word);
+    if (input.default_value) add_default(input, word);
+    if (!param.is_symbolic()) {
       places_[param] = "(unsigned char*)" + word;
       return;
     }
     const std::string& place = places_[param] = reserve(byte_count(param));
-    running_ += fmt::format("  {}{}", is_state(param) ? fmt::format("if ({} != NULL) ", word) : "",
-                            copy(place, word, param, true));
-    if (is_state(param)) states_[param.arg_as<ParamArg>().name] = place;
+    running_ += "  " + copy(place, word, param, true);
+  }
+
+  void add_default(const DeclaredInput& input, const std::string& word) {
+    const Sizes sizes = input.param.sizes();
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      if (sizes[axis].is_fixed()) continue;
+      admitting_ += failure(1,
+                            fmt::format("{} == NULL && {} != {}", word, size_text(sizes[axis]),
+                                        input.default_value->shape()[axis]),
+                            fmt::format("the default of `{}` is {}, which does not fit these sizes",
+                                        input.name(), type_of(*input.default_value)));
+    }
+    running_ +=
+        fmt::format("  if ({0} == NULL) {0} = (const void*){1};\n", word, add_constant(*input.default_value));
+  }
+
+  void add_state(const DeclaredInput& state, const std::string& word) {
+    const std::string& place = states_[state.name()] = places_[state.param] =
+        reserve(byte_count(state.param));
+    if (state.default_value)
+      setting_up_ += "  " + copy(place, add_constant(*state.default_value), state.param, true);
+    running_ += fmt::format("  if ({} != NULL) {}", word, copy(place, word, state.param, true));
+  }
+
+  void add_check(const DataCheck& check, size_t position) {
+    const std::string finding =
+        fmt::format("*(const int64_t*)({})", place_of(rendering_.kernel_graph[position]));
+    running_ +=
+        failure(2, finding + " != INT64_MIN", check.opening, check.shows_value ? finding : "", check.closing);
   }
 
   void add_output(size_t position) {
@@ -207,7 +294,7 @@ int {0}_run({0}_model* model{6}) {{
   }
 
   std::string add_constant(const Array& array) {
-    const std::string name = fmt::format("tn_constant{}", places_.size());
+    const std::string name = fmt::format("tn_constant{}", constant_count_++);
     // An array cannot be empty.
     constants_ +=
         fmt::format("\nstatic const {} {}[{}] = {{", c::type_name(array.dtype()), name, array.size() + 1);
@@ -226,6 +313,14 @@ int {0}_run({0}_model* model{6}) {{
                                   ? fmt::format("memory + {}", offset->second)
                                   : reserve(byte_count(buffer));
     return places_[buffer] = place;
+  }
+
+  /// The caller's rounding mode or flush-to-zero would change the results.
+  std::string launches(std::span<const UOp> calls) {
+    if (calls.empty()) return "";
+    std::string code = "  fenv_t callers;\n  fegetenv(&callers);\n  fesetenv(FE_DFL_ENV);\n";
+    for (const UOp call : calls) code += launch(call);
+    return code + "  fesetenv(&callers);\n";
   }
 
   /// A task beyond the live sizes does nothing, so all may be run.
@@ -247,7 +342,10 @@ int {0}_run({0}_model* model{6}) {{
   std::string name_;
   Rendering rendering_;
   int64_t bytes_;  ///< of the model's one block of memory, which starts with the arena
+  std::string message_;
   std::string scratch_;
+  int64_t constant_count_ = 0;
+  std::unordered_set<UOp> used_;
   bool copies_ = false;
   std::set<std::string> taken_;
   std::map<std::string, std::string> sizes_;   ///< the parameter for each size variable
@@ -256,19 +354,21 @@ int {0}_run({0}_model* model{6}) {{
   std::string parameters_;
   std::string constants_;
   std::string setting_up_;
+  std::string admitting_;  ///< the tests that come before a run changes anything
   std::string running_;
 };
 
 }  // namespace
 
-CFiles standalone_c(UOp sink, const std::string& name, CompileOptions options) {
+CFiles standalone_c(const TensorProgram& program, const std::string& name, CompileOptions options) {
   if (name.empty() || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
       !std::ranges::all_of(name, is_word_character))
     fail("{:?} cannot name a model in C; use letters, digits and `_`, and start with a letter", name);
   if (!options.target)
     options.target =
         target_for_c(options.cpu == kHostCpu ? host_target(1) : chip_named(options.cpu).target(1));
-  const Writer writer(sink, name, render(sink, CRenderer(CRenderer::Linkage::Internal), options));
+  const UOp whole = with_findings(program.sink, program.checks);
+  const Writer writer(program, name, render(whole, CRenderer(CRenderer::Linkage::Internal), options));
   return {writer.header(), writer.source()};
 }
 

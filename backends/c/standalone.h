@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/engine.h"
+#include "ir/tensor_program.h"
 
 namespace tenet {
 
@@ -10,7 +11,8 @@ struct CFiles {
 };
 
 /// A whole Stage::Tensor program as C11 that needs only the C library. It runs on the calling thread.
+/// Its parameters are the dims and then the inputs, each in the order of `all_inputs`, and then the outputs.
 /// `name` starts each public identifier. Throws InputError unless it is an identifier itself.
-CFiles standalone_c(UOp sink, const std::string& name, CompileOptions options = {});
+CFiles standalone_c(const TensorProgram& program, const std::string& name, CompileOptions options = {});
 
 }  // namespace tenet

@@ -5,6 +5,7 @@
 
 #include "front/npy.h"
 #include "front/onnx/proto.h"
+#include "ir/calls.h"
 #include "ir/evaluator.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
@@ -80,13 +81,18 @@ void describe(::onnx::ValueInfoProto& value, const std::string& name, UOp tensor
 
 class Exporter {
  public:
-  Exporter(::onnx::GraphProto& graph, UOp sink) : graph_(graph) {
+  Exporter(::onnx::GraphProto& graph, const TensorProgram& program) : graph_(graph) {
+    const UOp sink = program.sink;
     const Names& outputs = sink.arg_as<Names>();
     taken_.insert(outputs.begin(), outputs.end());
-    for (const UOp param : find_all(sink, Op::Param)) {
-      const std::string& name = names_[param] = param.arg_as<ParamArg>().name;
+    for (const DeclaredInput& input : all_inputs(program)) {
+      if (input.is_dim()) continue;
+      const UOp param = input.param;
+      if (!can_export(param)) fail("ONNX has no operator for a `{}` of {}", param.op(), type_of(param));
+      const std::string& name = names_[param] = input.name();
       if (!taken_.insert(name).second) fail("an input and an output are both called `{}`", name);
       describe(*graph.add_input(), name, param);
+      if (input.default_value) add_initializer(name, *input.default_value);
     }
     for (const UOp node : toposort(sink.sources())) {
       if (!can_export(node)) fail("ONNX has no operator for a `{}` of {}", node.op(), type_of(node));
@@ -113,9 +119,11 @@ class Exporter {
     return node;
   }
 
-  std::string constant(const Array& array) {
+  std::string constant(const Array& array) { return add_initializer(fresh_name(), array); }
+
+  std::string add_initializer(const std::string& name, const Array& array) {
     ::onnx::TensorProto& tensor = *graph_.add_initializer();
-    tensor.set_name(fresh_name());
+    tensor.set_name(name);
     tensor.set_data_type(data_type_of(array.dtype()));
     for (const int64_t size : array.shape()) tensor.add_dims(size);
     tensor.set_raw_data(std::string(bytes_of(array)));
@@ -203,6 +211,16 @@ class Exporter {
   std::set<std::string> taken_;
 };
 
+std::string serialized(const TensorProgram& program) {
+  ::onnx::ModelProto model;
+  model.set_ir_version(kIrVersion);
+  model.set_producer_name("tenet");
+  model.add_opset_import()->set_version(kOpset);
+  model.mutable_graph()->set_name("program");
+  const Exporter exporter(*model.mutable_graph(), program);
+  return model.SerializeAsString();
+}
+
 }  // namespace
 
 bool can_export(UOp node) {
@@ -223,14 +241,11 @@ bool can_export(UOp node) {
          op == Op::Iota;
 }
 
-std::string export_model(UOp sink) {
-  ::onnx::ModelProto model;
-  model.set_ir_version(kIrVersion);
-  model.set_producer_name("tenet");
-  model.add_opset_import()->set_version(kOpset);
-  model.mutable_graph()->set_name("program");
-  const Exporter exporter(*model.mutable_graph(), sink);
-  return model.SerializeAsString();
+std::string export_model(UOp sink) { return serialized({sink}); }
+
+std::string export_model(const TensorProgram& program) {
+  if (!program.checks.empty()) fail("ONNX has no operator for a `check`");
+  return serialized({without_annotations(with_calls_inlined(program.sink)), program.inputs});
 }
 
 }  // namespace tenet::onnx

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ir/node.h"
+#include "ir/tensor_program.h"
 
 namespace tenet::onnx {
 
@@ -12,5 +12,9 @@ bool can_export(UOp node);
 
 /// A serialised ModelProto of opset 18. Throws InputError unless every node can be exported.
 std::string export_model(UOp sink);
+
+/// The same, with the program's inputs in their order, and their defaults. Its calls and annotations are
+/// written out. ONNX has no way to fail a run, so it throws InputError for a program that has a check.
+std::string export_model(const TensorProgram& program);
 
 }  // namespace tenet::onnx

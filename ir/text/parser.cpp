@@ -11,6 +11,7 @@
 #include "ir/limits.h"
 #include "ir/specialize.h"
 #include "ir/symbolic.h"
+#include "ir/tensor_program.h"
 #include "ir/text.h"
 #include "ir/text/tensor_functions.h"
 #include "ir/text/words.h"
@@ -27,17 +28,17 @@ int64_t parse_count(Tokens& tokens) {
   return static_cast<int64_t>(literal_value(literal, DType::I64).as_int());
 }
 
-/// Whether an input of type `wanted` could be given this value, at some values of its sizes.
-bool could_fit(const TensorType& wanted, UOp value) {
-  const auto fits = [](const Size& size, int64_t given) {
-    return size.least() <= given && given <= size.greatest();
-  };
-  return value.dtype() == wanted.dtype && std::ranges::equal(wanted.all_sizes(), value.shape(), fits);
+std::string parse_message(Tokens& tokens) {
+  tokens.expect(",");
+  if (tokens.peek().kind != Token::Kind::String) tokens.fail_expecting("a message in quotes");
+  return tokens.next().text;
 }
 
 class Parser {
  public:
-  Parser(Graph& graph, std::vector<DeclaredInput>* inputs) : graph_(graph), inputs_(inputs) {}
+  /// Without `checks` to add it to, a `check` statement is an error.
+  Parser(Graph& graph, std::vector<DeclaredInput>* inputs, std::vector<DataCheck>* checks)
+      : graph_(graph), inputs_(inputs), checks_(checks) {}
 
   UOp parse(SourceFile file) {
     const std::string path = file.name;
@@ -77,6 +78,8 @@ class Parser {
       dim(tokens);
     } else if (tokens.accept("assign")) {
       scope_.assignment(tokens);
+    } else if (tokens.accept("check")) {
+      check(tokens);
     } else if (tokens.accept("output")) {
       output(tokens);
     } else if (tokens.at("fn")) {
@@ -87,9 +90,9 @@ class Parser {
       stage(tokens);
     } else if (file_.stage != Stage::Tensor && outputs_.empty() &&
                (tokens.at("sink") || tokens.at("linear"))) {
-      root_ = tokens.at(":", 1) ? linear(tokens) : scope_.value(parse_expression(tokens));
+      root_ = tokens.at(":", 1) ? linear(tokens) : scope_.value(parse_flat_expression(tokens));
     } else {
-      tokens.fail_expecting("`input`, `output`, `state`, `dim`, `assign`, `fn` or `name = ...`");
+      tokens.fail_expecting("`input`, `output`, `state`, `dim`, `assign`, `check`, `fn` or `name = ...`");
     }
     tokens.expect_end();
   }
@@ -143,7 +146,7 @@ class Parser {
     if (!input_names_.insert(name.text).second)
       fail_at(name.where, "there is already an input `{}`", name.text);
     tokens.expect(":");
-    const Expr written = parse_expression(tokens);
+    const Expr written = parse_flat_expression(tokens);
     const TensorType type = scope_.type(written);
     if (type.dtype == DType::Index && file_.stage == Stage::Tensor)
       fail_at(written.where, "an input needs a machine type, such as i64");
@@ -156,18 +159,38 @@ class Parser {
 
   Array default_value(Tokens& tokens, const TensorType& type) {
     const Location where = tokens.peek().where;
-    const UOp node = scope_.value(parse_expression(tokens), type.dtype);
-    if (!could_fit(type, node)) fail_at(where, "expected {}, found {}", type, type_of(node));
+    const UOp node = scope_.value(parse_flat_expression(tokens), type.dtype);
+    if (!could_fit(type, type_of(node))) fail_at(where, "expected {}, found {}", type, type_of(node));
     if (!find_all(node, Op::Param).empty()) fail_at(where, "a default value cannot use an input");
     if (!size_variables(node).empty()) fail_at(where, "a default value cannot use a dim");
     return evaluate_tensor(node);
+  }
+
+  void check(Tokens& tokens) {
+    if (file_.stage != Stage::Tensor) fail("only a tensor program can have a `check`");
+    if (checks_ == nullptr) fail("a program with a `check` cannot be used here");
+    const Location where = tokens.peek().where;
+    Requirement requirement{scope_.value(parse_flat_expression(tokens)), graph_.constant(DType::I64, 0)};
+    if (requirement.holds.dtype() != DType::Bool)
+      fail_at(where, "a check needs bools, not {}; compare it, as in `x != 0`", requirement.holds.dtype());
+    DataCheck check{.opening = parse_message(tokens)};
+    check.shows_value = tokens.accept(",");
+    if (check.shows_value) {
+      const Expr shown = parse_flat_expression(tokens);
+      requirement.values = scope_.value(shown, DType::I64);
+      if (!is_integer(requirement.values.dtype()))
+        fail_at(shown.where, "a check can show only integers, not {}", requirement.values.dtype());
+      if (!tokens.at_end()) check.closing = parse_message(tokens);
+    }
+    check.finding = finding_of(requirement);
+    checks_->push_back(std::move(check));
   }
 
   void output(Tokens& tokens) {
     const Token& name = scope_.new_name(tokens);
     const bool is_new = !tokens.at_end();
     if (is_new) tokens.expect("=");
-    const UOp node = is_new ? scope_.value(parse_expression(tokens))
+    const UOp node = is_new ? scope_.value(parse_flat_expression(tokens))
                             : located(name.where, [&] { return scope_.defined(name.text); });
     if (!file_.dims.contains(name.text)) scope_.bind(name.text, node);
     if (std::ranges::count(output_names_, name.text) != 0) {
@@ -198,7 +221,8 @@ class Parser {
     UOps order;
     std::unordered_set<UOp> listed;
     while (!tokens.at_end()) {
-      const UOp entry = tokens.at("=", 1) ? scope_.binding(tokens) : scope_.value(parse_expression(tokens));
+      const UOp entry =
+          tokens.at("=", 1) ? scope_.binding(tokens) : scope_.value(parse_flat_expression(tokens));
       tokens.accept(",");
       for (const UOp node : toposort(entry, [&](UOp next) { return listed.insert(next).second; })) {
         order.push_back(node);
@@ -209,6 +233,7 @@ class Parser {
 
   Graph& graph_;
   std::vector<DeclaredInput>* inputs_;
+  std::vector<DataCheck>* checks_;
   Definitions file_;
   Scope scope_{graph_, file_};
   TensorFunctionParser tensor_functions_{graph_, file_};
@@ -230,7 +255,13 @@ std::string DeclaredInput::name() const {
 }
 
 UOp parse_program(Graph& graph, SourceFile file, std::vector<DeclaredInput>* inputs) {
-  return text::Parser(graph, inputs).parse(std::move(file));
+  return text::Parser(graph, inputs, nullptr).parse(std::move(file));
+}
+
+TensorProgram parse_tensor_program(Graph& graph, SourceFile file) {
+  TensorProgram program;
+  program.sink = text::Parser(graph, &program.inputs, &program.checks).parse(std::move(file));
+  return program;
 }
 
 }  // namespace tenet

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/build.h"
 #include "ir/calls.h"
 #include "ir/spec.h"
+#include "ir/tensor_program.h"
 #include "ir/text/constants.h"
 #include "ir/text/outline.h"
 #include "ir/text/spelling.h"
@@ -29,13 +31,14 @@ class Printer {
  public:
   Printer(const PrintOptions& options, std::string& out) : options_(options), out_(out) {}
 
-  void program(UOp root) {
-    const UOps nodes = toposort(root);
+  /// `leaves` are declared first, in their order. The last results of `root` are the operands of `checks`.
+  void program(UOp root, std::span<const UOp> leaves = {}, std::span<const DataCheck> checks = {}) {
+    const UOps nodes = toposort(concatenated(leaves, {&root, 1}));
     stage_ = apparent_stage(root, nodes);
     line("tenet {}", kFormatVersion);
     if (stage_ != Stage::Tensor) line("stage {}", name_of(stage_));
     line("");
-    declare_dims(nodes);
+    declare_dims(nodes, leaves);
     declare_inputs(root, nodes);
     if (stage_ == Stage::Linear && is_in_order(root)) return linear(root);
 
@@ -49,7 +52,10 @@ class Printer {
     }
     define_sources(root);
     if (!has_outputs(root)) return line("{}", spelled(root).text);
-    for (size_t i = 0; i < root.sources().size(); ++i) {
+    size_t count = root.sources().size();
+    for (const DataCheck& check : checks) count -= check.shows_value ? 2 : 1;
+    write_checks(checks, root.sources().subspan(count));
+    for (size_t i = 0; i < count; ++i) {
       const std::string name = spell_name(root.arg_as<Names>()[i]);
       const std::string value = spell_operand(root[i], phrases_);
       line("output {}{}", name, value == name ? "" : " = " + value);
@@ -65,8 +71,21 @@ class Printer {
 
   Phrase spelled(UOp node) const { return spell(node, phrases_, options_); }
 
-  void declare_dims(std::span<const UOp> nodes) {
-    const std::set<SizeVar> dims = dims_to_declare(nodes, stage_);
+  void write_checks(std::span<const DataCheck> checks, std::span<const UOp> operands) {
+    auto next = operands.begin();
+    for (const DataCheck& check : checks) {
+      Names parts{spell_operand(*next++, phrases_), quoted_string(check.opening)};
+      if (check.shows_value) parts.push_back(spell_operand(*next++, phrases_));
+      if (!check.closing.empty()) parts.push_back(quoted_string(check.closing));
+      line("check {}", fmt::join(parts, ", "));
+    }
+  }
+
+  void declare_dims(std::span<const UOp> nodes, std::span<const UOp> leaves) {
+    const std::set<SizeVar> found = dims_to_declare(nodes, stage_);
+    std::vector<SizeVar> dims(found.begin(), found.end());
+    std::ranges::stable_sort(
+        dims, {}, [&](const SizeVar& dim) { return std::ranges::find(leaves, dim.name, own_name); });
     for (const auto& [name, least, greatest] : dims) {
       if (stage_ == Stage::Tensor) taken_.insert(name);
       const Array* value = default_of(name);
@@ -302,6 +321,25 @@ class Printer {
 std::string print_program(UOp root, const PrintOptions& options) {
   std::string out;
   text::Printer(options, out).program(root);
+  return out;
+}
+
+std::string print_program(const TensorProgram& program, int64_t longest_data) {
+  UOps leaves;
+  Inputs defaults;
+  for (const DeclaredInput& input : all_inputs(program)) {
+    leaves.push_back(input.param);
+    if (input.default_value) defaults.emplace(input.name(), *input.default_value);
+  }
+  UOps operands;
+  for (const DataCheck& check : program.checks) {
+    const auto [holds, values] = requirement_behind(check.finding);
+    operands.push_back(holds);
+    if (check.shows_value) operands.push_back(values);
+  }
+  std::string out;
+  const PrintOptions options{longest_data, &defaults};
+  text::Printer(options, out).program(with_extra_results(program.sink, operands), leaves, program.checks);
   return out;
 }
 

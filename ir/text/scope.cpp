@@ -50,14 +50,14 @@ UOp Scope::binding(Tokens& tokens) {
   Names names{new_name(tokens).text};
   while (tokens.accept(",")) names.push_back(new_name(tokens).text);
   tokens.expect("=");
-  const Expr expr = parse_expression(tokens);
+  const Expr expr = parse_flat_expression(tokens);
   const UOps values = names.size() == 1 ? UOps{value(expr)} : results(expr, names.size());
   for (size_t i = 0; i < names.size(); ++i) bind(names[i], values[i]);
   return values[0];
 }
 
 void Scope::assignment(Tokens& tokens) {
-  const Expr target = parse_expression(tokens);
+  const Expr target = parse_flat_expression(tokens);
   UOps views{value(target)};
   const Expr* base = &target;
   for (; is_assignable_view(*base); base = base->operands.data()) views.push_back(views.back()[0]);
@@ -69,7 +69,7 @@ void Scope::assignment(Tokens& tokens) {
   for (const UOp view : std::views::reverse(views)) positions = view.with_sources({&positions, 1});
 
   tokens.expect("=");
-  const Expr written = parse_expression(tokens);
+  const Expr written = parse_flat_expression(tokens);
   const UOp values = value(written, tensor.dtype());
   if (values.dtype() != tensor.dtype())
     fail_at(written.where, "expected {}, found {}", tensor.dtype(), values.dtype());
@@ -136,13 +136,21 @@ Size Scope::size(const Expr& expr) const {
     fail_at(expr.where, "`{}` is not a dim{}", expr.text, suggestion(expr.text, file_.dims));
   }
   return located(expr.where, [&] {
-    switch (expr.op) {
-      case Op::Neg: return size(expr.operands[0]) * -1;
-      case Op::Add: return size(expr.operands[0]) + size(expr.operands[1]);
-      case Op::Sub: return size(expr.operands[0]) - size(expr.operands[1]);
-      case Op::Mul: return size(expr.operands[0]) * size(expr.operands[1]);
-      default: fail("a size is made of integers, dims, `+`, `-` and `*`");
+    if (expr.op == Op::Neg) return size(expr.operands[0]) * -1;
+    const auto op_at = [&](size_t link) {
+      const Op op = expr.kind == Kind::Chain ? expr.links[link].op : expr.op;
+      if (op != Op::Add && op != Op::Sub && op != Op::Mul)
+        fail("a size is made of integers, dims, `+`, `-` and `*`");
+      return op;
+    };
+    op_at(0);
+    Size total = size(expr.operands[0]);
+    for (size_t i = 1; i < expr.operands.size(); ++i) {
+      const Op op = op_at(i - 1);
+      const Size next = size(expr.operands[i]);
+      total = op == Op::Add ? total + next : op == Op::Sub ? total - next : total * next;
     }
+    return total;
   });
 }
 

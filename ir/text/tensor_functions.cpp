@@ -18,7 +18,7 @@ TensorType parse_type(Tokens& tokens, const Scope& scope) {
   const DType dtype = parse_dtype(tokens);
   if (dtype == DType::Index) fail_at(where, "a tensor needs a machine type, such as i64");
   Expr type{.kind = Expr::Kind::Subscript, .where = where, .text = std::string(name_of(dtype))};
-  if (tokens.at("[")) type.operands = parse_expression(tokens).operands;
+  if (tokens.at("[")) type.operands = parse_flat_expression(tokens).operands;
   return scope.type(type);
 }
 
@@ -71,8 +71,8 @@ void parse_statements(Tokens& tokens, Scope& scope) {
 }
 
 UOps parse_returned(Tokens& tokens, Scope& scope, std::span<const Result> results) {
-  std::vector<Expr> exprs{parse_expression(tokens)};
-  while (tokens.accept(",")) exprs.push_back(parse_expression(tokens));
+  std::vector<Expr> exprs{parse_flat_expression(tokens)};
+  while (tokens.accept(",")) exprs.push_back(parse_flat_expression(tokens));
   UOps values;
   if (exprs.size() == results.size()) {
     for (size_t i = 0; i < exprs.size(); ++i) values.push_back(scope.value(exprs[i], results[i].type.dtype));

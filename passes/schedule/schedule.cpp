@@ -7,6 +7,7 @@
 #include "ir/calls.h"
 #include "ir/text.h"
 #include "passes/devices/place.h"
+#include "passes/schedule/named_buffers.h"
 #include "passes/schedule/passes.h"
 
 namespace tenet {
@@ -26,19 +27,6 @@ void run_passes(std::span<const SchedulePass> passes, Schedule& schedule, PassCo
     if (context.checks_stages())
       context.checked(pass.name, as_program(schedule), schedule.program ? Stage::KernelGraph : Stage::Tensor);
   }
-}
-
-/// The tensor program, with an output for each tensor that is to have a buffer.
-UOp with_buffers_named(const Schedule& schedule) {
-  UOps results(schedule.tensors.sources().begin(), schedule.tensors.sources().end());
-  Names names = schedule.tensors.arg_as<Names>();
-  const NodeSet outputs(results.begin(), results.end());
-  for (const UOp tensor : toposort(schedule.tensors.sources())) {
-    if (!schedule.buffered.contains(tensor) || outputs.contains(tensor)) continue;
-    names.push_back(fmt::format("buffer {}", names.size() - outputs.size()));
-    results.push_back(tensor);
-  }
-  return schedule.tensors.graph().make(Op::Sink, results, names);
 }
 
 std::string print_nests(Graph& graph, const Nests& program) {

@@ -252,7 +252,7 @@ TEST_F(ModelCommands, BadInputIsExplainedWithStatusTwo) {
       {{"run", "scale.tenet"}, "input \"x\" is missing\nThe model expects:\n  x: f32[3]"},
       {{"run", "scale.tenet", "--input", "x=two.npy"}, "input \"x\" is f32[2]"},
       {{"run", "scale.tenet", "--input", "x=cut.npy"}, "cut.npy: it is truncated"},
-      {{"run", "scale.tenet", "--input", "x.npy"}, "expected --input NAME=FILE"},
+      {{"run", "scale.tenet", "--input", "x="}, "expected --input NAME=FILE"},
       {{"run", "scale.tenet", "--input", "x=x.npy", "--input", "x=x.npy"}, "given twice"},
       {{"run", "scale.tenet", "--input", "x=x.npy", "--output-dir", "x.npy"}, "cannot write it"},
       {{"run", "scale.tenet", "--backend", "abacus"}, "abacus"},

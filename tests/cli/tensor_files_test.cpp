@@ -164,7 +164,8 @@ TEST_F(TensorFiles, AWrongInputShowsWhatTheModelExpects) {
   const std::vector<std::pair<Arguments, std::string>> cases = {
       {{"--input=slip.safetensors"},
        "no input \"rihgt\"; did you mean `right`?\ninput \"right\" is missing" + expects},
-      {{"--input=left=wide.npy", "--input=right=three.npy"}, "is f64[3], which does not fit" + expects},
+      {{"--input=left=wide.npy", "--input=right=three.npy"},
+       "is f64[3], which does not fit; convert it to f32, as with `array.astype(numpy.float32)`" + expects},
       {{"--input=left=square.npy", "--input=right=three.npy"}, "is f32[3, 3], which does not fit" + expects},
       {{"--input=right=slip.safetensors"},
        "no tensor \"right\"; did you mean `rihgt`?\nIt holds \"left\", \"rihgt\""},

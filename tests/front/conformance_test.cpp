@@ -145,7 +145,7 @@ TEST(LightModels, ImportWithTheRecordedOutputType) {
     if (file.extension() != ".onnx") continue;
     Graph graph;
     Bindings bindings{.shapes_suffice = true};
-    const UOp sink = load_program(graph, file, bindings);
+    const UOp sink = load_program(graph, file, bindings).sink;
     check_stage(sink, Stage::Tensor);
     const Array recorded = load_tensor(file.parent_path() / (file.stem().string() + "_output_0.pb"));
     EXPECT_EQ(format_as(type_of(sink[0])), format_as(type_of(recorded))) << file;

@@ -62,7 +62,6 @@ TEST(Binding, ShowsWhatTheModelExpects) {
       {{{{"a", floats({2, 4})}, {"b", good}}}, "input \"a\" is f32[2, 4]"},
       {{{{"a", floats({6})}, {"b", good}}}, "input \"a\" is f32[6]"},
       {{{{"a", Array(DType::F64, {2, 3})}, {"b", good}}}, "input \"a\" is f64[2, 3]"},
-      {{{{"a", good}, {"b", floats({1, 3})}}}, "\"rows\" is 2 in input \"a\", but 1 in input \"b\""},
       {{{{"b", good}}, {{"rows", 4}}, true}, "\"rows\" is 4 as given, but 2 in input \"b\""},
       {{{{"b", good}}, {{"columns", 4}}, true}, "no dimension \"columns\""},
       {{{}, {}, true}, "give input \"a\", or the size of its dimension \"rows\""},

@@ -20,7 +20,7 @@ class Standalone final : public Executable {
  public:
   Standalone(UOp sink, const CompileOptions& options) : sink_(sink) {
     if (is_scheduled(sink)) throw Declined("it is not a whole model");
-    auto [header, source] = standalone_c(sink, "m", options);
+    auto [header, source] = standalone_c({sink}, "m", options);
     constexpr std::string_view kInclude = "#include \"m.h\"";
     source.replace(source.find(kInclude), kInclude.size(), header);
     source +=
@@ -80,7 +80,7 @@ TEST(Standalone, NamesFromTheModelStayOutOfTheCode) {
     return std::make_unique<Standalone>(root, options);
   };
   EXPECT_FALSE(find_fault(sink, inputs, {}, compiler));
-  EXPECT_THROW(standalone_c(sink, "two words"), InputError);
+  EXPECT_THROW(standalone_c({sink}, "two words"), InputError);
 }
 
 }  // namespace

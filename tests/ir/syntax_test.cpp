@@ -110,9 +110,14 @@ TEST(Expression, ErrorsSayWhereAndWhat) {
 }
 
 TEST(Expression, DepthIsBounded) {
-  for (const char* step : {"(", "-", "not ", "f(", "[", "a + ", "a ** ", "a < "}) {
+  for (const char* step : {"(", "-", "not ", "f(", "[", "a ** "}) {
     EXPECT_THAT(error_from([&] { parsed(repeated(step, 20'000) + "a"); }),
                 ::testing::HasSubstr("nests more than 200 deep"));
+  }
+  for (const char* step : {"a + ", "a < "}) {
+    EXPECT_NO_THROW(parsed(repeated(step, 400) + "a"));
+    EXPECT_THAT(error_from([&] { parsed(repeated(step, 20'000) + "a"); }),
+                ::testing::HasSubstr("more than 500 operators"));
   }
 }
 
