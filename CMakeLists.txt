@@ -14,7 +14,7 @@ include(cmake/toolchain.cmake)
 include(cmake/unity.cmake)
 include(cmake/targets.cmake)
 
-foreach(layer ir rules passes backends verify front fuzz api)
+foreach(layer support ir rules passes backends verify front fuzz api)
   add_subdirectory(${layer})
 endforeach()
 if(TENET_PYTHON)

@@ -12,8 +12,8 @@ set(llvm $<IF:$<BOOL:$<TARGET_PROPERTY:TENET_STATIC_LLVM>>,tenet_llvm_parts,LLVM
 
 add_subdirectory(simulator)
 add_subdirectory(mpi)
-tenet_library(backends EXCEPT simulator mpi PUBLIC tenet_passes PRIVATE ${llvm} OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+tenet_library(backends EXCEPT simulator mpi PUBLIC tenet_passes tenet_support PRIVATE ${llvm} OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 add_dependencies(tenet_backends tenet_simulator)
 target_include_directories(tenet_backends SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Cached code counts only for the compiler that made it.
-tenet_fingerprint(tenet_backends compiler_fingerprint ir rules passes backends)
+tenet_fingerprint(tenet_backends compiler_fingerprint support ir rules passes backends)

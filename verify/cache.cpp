@@ -1,9 +1,5 @@
 #include "verify/cache.h"
 
-#include <unistd.h>
-
-#include <cstdlib>
-
 #include "verify/plan.h"
 #include "verify/smt/solver.h"
 
@@ -14,58 +10,39 @@ std::string_view prover_fingerprint();
 
 namespace {
 
-std::string claim_of(const Rule& rule) {
-  std::string claim = rule.text() + "\n";
+/// Room for 65,536 proofs.
+constexpr int64_t kProofCacheBytes = int64_t{256} << 20;
+
+Digest key_of(const Rule& rule) {
+  std::string claim = fmt::format("prover {}, {}\n{}\n", prover_fingerprint(), smt::version(), rule.text());
   for (const RuleInstance& instance : rule.instances()) claim += fmt::format("at {}\n", instance.types);
-  return claim;
+  return digest_of({claim});
 }
 
-std::string entry_of(const Rule& rule, const Judgement& judgement) {
-  return fmt::format("{}prover {}, {}\n{}{}\n", claim_of(rule), prover_fingerprint(), smt::version(),
-                     judgement.verdict, judgement.over_reals ? " over the reals" : " exactly");
+std::string entry_of(const Judgement& judgement) {
+  return fmt::format("{} {}", judgement.verdict, judgement.over_reals ? "over the reals" : "exactly");
 }
 
 }  // namespace
 
-std::filesystem::path ProofCache::file_of(const Rule& rule) const {
-  return directory_ / fmt::format("{:016x}", std::hash<std::string>()(claim_of(rule)));
-}
+ProofCache::ProofCache(const std::string& directory) : store_(directory, kProofCacheBytes) {}
 
 std::optional<Judgement> ProofCache::find(const Rule& rule) const {
-  if (directory_.empty()) return std::nullopt;
-  std::string entry;
-  try {
-    entry = read_file(file_of(rule));
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
+  const std::optional<std::string> entry = store_.is_usable() ? store_.find(key_of(rule)) : std::nullopt;
+  if (!entry) return std::nullopt;
   for (const Verdict verdict : {Verdict::Proved, Verdict::Bounded}) {
     for (const bool over_reals : {false, true}) {
       Judgement judgement = {.verdict = verdict, .over_reals = over_reals};
       if (verdict == Verdict::Bounded) judgement.max_rank = rank_bound(rule.instances()[0]);
-      if (entry == entry_of(rule, judgement)) return judgement;
+      if (entry == entry_of(judgement)) return judgement;
     }
   }
   return std::nullopt;
 }
 
 void ProofCache::insert(const Rule& rule, const Judgement& judgement) const {
-  if (directory_.empty() || judgement.verdict > Verdict::Bounded) return;
-  std::error_code ignored;
-  std::filesystem::create_directories(directory_, ignored);
-  // Process ids would not do for a name: containers that share a cache repeat them.
-  std::string draft = directory_ / "draft-XXXXXX";
-  const int descriptor = mkstemp(draft.data());
-  if (descriptor < 0) return;
-  close(descriptor);
-  try {
-    write_file(draft, entry_of(rule, judgement));
-    using enum std::filesystem::perms;
-    std::filesystem::permissions(draft, group_read | others_read, std::filesystem::perm_options::add);
-    std::filesystem::rename(draft, file_of(rule));
-  } catch (const std::runtime_error&) {
-    std::filesystem::remove(draft, ignored);
-  }
+  if (store_.is_usable() && judgement.verdict <= Verdict::Bounded)
+    store_.insert(key_of(rule), entry_of(judgement));
 }
 
 }  // namespace tenet

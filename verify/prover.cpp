@@ -38,6 +38,7 @@ class Batch {
   std::vector<Judgement> run() {
     run_jobs(jobs_.size(), options_.threads, [&](size_t job) { work(jobs_[job]); });
     publish_finished_rules();
+    if (!jobs_.empty()) cache_.trim();
     return std::move(results_);
   }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "backends/cache/store.h"
 #include "backends/engine.h"
 #include "backends/image.h"
+#include "support/store.h"
 
 namespace tenet {
 

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <map>
 
-#include "backends/cache/store.h"
 #include "backends/engine.h"
 #include "ir/evaluator.h"
 #include "passes/observer.h"
 #include "rules/shipped.h"
+#include "support/store.h"
 #include "tests/support/programs.h"
 
 namespace tenet {

@@ -13,14 +13,15 @@ namespace tenet {
 namespace {
 
 const std::map<std::string, std::set<std::string>> kBelow = {
-    {"ir", {}},
-    {"rules", {"ir"}},
-    {"passes", {"ir", "rules"}},
-    {"backends", {"ir", "rules", "passes"}},
-    {"verify", {"ir", "rules", "passes"}},
-    {"front", {"ir", "rules", "passes", "backends"}},
-    {"fuzz", {"ir", "rules", "passes", "backends", "verify", "front"}},
-    {"api", {"ir", "rules", "passes", "backends", "verify", "front", "fuzz"}},
+    {"support", {}},
+    {"ir", {"support"}},
+    {"rules", {"support", "ir"}},
+    {"passes", {"support", "ir", "rules"}},
+    {"backends", {"support", "ir", "rules", "passes"}},
+    {"verify", {"support", "ir", "rules", "passes"}},
+    {"front", {"support", "ir", "rules", "passes", "backends"}},
+    {"fuzz", {"support", "ir", "rules", "passes", "backends", "verify", "front"}},
+    {"api", {"support", "ir", "rules", "passes", "backends", "verify", "front", "fuzz"}},
 };
 
 /// Whether a file in `layer` may hold this line.

@@ -1,4 +1,4 @@
-#include "backends/cache/store.h"
+#include "support/store.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "backends/cache/digest.h"
+#include "support/digest.h"
 
 #include <llvm-c/blake3.h>
 

@@ -3,14 +3,15 @@
 #include <optional>
 #include <string>
 
-#include "backends/cache/digest.h"
+#include "support/digest.h"
 
 namespace tenet {
 
 /// Bytes by key, one file each, in a folder that threads and processes may share. An entry appears whole or
 /// not at all, and a damaged one counts as absent. No failure to read or write is an error.
 ///
-/// What it holds gets executed, so it ignores a folder or file that another user owns or may write to.
+/// What it holds gets executed or believed, so it ignores a folder or file that another user owns or may
+/// write to.
 class DiskStore {
  public:
   /// Makes the folder if need be. With an empty path, it keeps nothing.
