@@ -21,6 +21,7 @@ struct Binding {
 struct Match {
   const RuleInstance* rule = nullptr;
   Graph* graph = nullptr;
+  bool over_reals = false;  ///< whether the rule's proof may have ignored rounding; see rules/over_reals.h
   std::vector<Binding> bindings;  ///< by variable
   std::vector<int> ranks;         ///< by rank class; -1 until it is known
 };

@@ -6,6 +6,7 @@
 #include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "ir/symbolic.h"
+#include "rules/over_reals.h"
 #include "rules/subterms.h"
 
 namespace tenet {
@@ -43,10 +44,11 @@ bool mentions_from(const Term& term, int first_variable) {
 
 }  // namespace
 
-MatchPlan::MatchPlan(const RuleInstance& instance, UseValidator validator)
+MatchPlan::MatchPlan(const Rule& owner, const RuleInstance& instance)
     : rule(&instance),
-      validator(std::move(validator)),
-      has_counters(std::ranges::count(instance.variables, Variable::Kind::Counter, &Variable::kind) != 0) {
+      validator(owner.validator()),
+      has_counters(std::ranges::count(instance.variables, Variable::Kind::Counter, &Variable::kind) != 0),
+      over_reals(may_ignore_rounding(owner.needs())) {
   const int first_made = !instance.proposals.empty() ? instance.proposals[0].results[0]
                          : !instance.lets.empty()    ? instance.lets[0].variable
                                                      : -1;
@@ -60,6 +62,7 @@ UOp Matcher::apply(const MatchPlan& plan, UOp node) {
   plan_ = &plan;
   match_.rule = &rule;
   match_.graph = &node.graph();
+  match_.over_reals = plan.over_reals;
   if (match_.bindings.size() < rule.variables.size()) match_.bindings.resize(rule.variables.size());
   std::fill_n(match_.bindings.begin(), rule.variables.size(), Binding());
   if (rule.rank_classes > 0) match_.ranks.assign(rule.rank_classes, -1);
@@ -88,6 +91,8 @@ bool Matcher::with_binding(int variable, const Binding& binding, const auto& res
 bool Matcher::match(const Term& term, UOp node, const Goal* next) {
   if (node.dtype() != term.dtype) return false;
   if (term.rank_class < 0) return match_structure(term, node, next);
+  // Lists and `dim` are numbers, and of a symbolic size the node's shape holds only the bound.
+  if (node.is_symbolic()) return false;
 
   int& rank = match_.ranks[term.rank_class];
   if (rank >= 0 && rank != node.shape().size()) return false;
@@ -104,10 +109,7 @@ bool Matcher::match_structure(const Term& term, UOp node, const Goal* next) {
       return constant && constant.value() == term.value && solve(next);
     }
     case Term::Kind::Apply: return match_application(term, node, next);
-    case Term::Kind::Move:
-      // A list's entries are constants, and `dim` would give only the bound of a symbolic size.
-      if (node.is_symbolic() || std::holds_alternative<SizeLists>(node.arg())) return false;
-      return std::ranges::none_of(node.sources(), &UOp::is_symbolic) && match_movement(term, node, next);
+    case Term::Kind::Move: return match_movement(term, node, next);
     case Term::Kind::Reduction: return match_reduction(term, node, next);
     default: return match_variable(term, node, next);
   }
@@ -138,7 +140,8 @@ bool Matcher::match_application(const Term& term, UOp node, const Goal* next) {
   if (node.op() != term.op) {
     // What the pattern spells as `~0` or `c1 * c2` has been folded in the graph.
     const UOp constant = constant_behind(node);
-    return constant && known_value(term, match_) == constant.value() && solve(next);
+    return constant && known_value(term, match_) == constant.value() &&
+           (!plan_->over_reals || folds_faithfully(term, match_)) && solve(next);
   }
   const std::vector<Term>& operands = term.operands;
   if (operands.size() == 1) return match(operands[0], node[0], next);
@@ -199,7 +202,7 @@ bool Matcher::match_rest(const Term& term, const Chain& chain, const Goal* next)
 }
 
 bool Matcher::match_movement(const Term& term, UOp node, const Goal* next) {
-  if (node.op() != term.op) return false;
+  if (node.op() != term.op || std::holds_alternative<SizeLists>(node.arg())) return false;
   const auto lists = lists_of(node);
   return with_binding(term.operands[1].operands[0].variable, {.axes = lists.first}, [&] {
     return with_binding(term.operands.back().operands[0].variable, {.axes = lists.second},
@@ -276,6 +279,7 @@ bool Matcher::finish() {
   }
   for (const Definition& let : rule.lets) match_.bindings[let.variable] = {};
   if (plan_->has_counters && !counters_are_respected()) return false;
+  if (plan_->over_reals && !binds_real_numbers(match_)) return false;
   const auto all_established = [&](const std::vector<const Term*>& clauses) {
     return std::ranges::all_of(clauses, [&](const Term* clause) { return is_established(*clause, match_); });
   };

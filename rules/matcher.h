@@ -7,7 +7,7 @@ namespace tenet {
 
 /// What is worked out about a rule once, to spare each attempt. The rule must outlive it.
 struct MatchPlan {
-  explicit MatchPlan(const RuleInstance& instance, UseValidator validator = nullptr);
+  MatchPlan(const Rule& owner, const RuleInstance& instance);
 
   const RuleInstance* rule;
   UseValidator validator;
@@ -16,6 +16,7 @@ struct MatchPlan {
   std::vector<const Term*> late_clauses;
   std::vector<const Proposer*> proposers;
   bool has_counters;
+  bool over_reals;
 };
 
 /// Tries rules on nodes. It keeps its storage from one attempt to the next.

@@ -6,6 +6,7 @@
 #include "ir/build.h"
 #include "ir/traverse.h"
 #include "rules/match.h"
+#include "rules/over_reals.h"
 
 namespace tenet {
 namespace {
@@ -19,12 +20,25 @@ UOp fresh_range(Graph& graph, int64_t extent) {
   }
 }
 
-/// `body` with `value` for `range`, or null if a loop within `body` would capture a range of `value`.
+/// Whether the nodes use any of the ranges, freely or in a loop of their own.
+bool reach_any(std::span<const UOp> nodes, std::span<const UOp> ranges) {
+  const UOps reached = toposort(nodes);
+  return std::ranges::find_first_of(reached, ranges) != reached.end();
+}
+
+/// Whether a loop within the nodes closes any of the ranges.
+bool close_any(std::span<const UOp> nodes, std::span<const UOp> ranges) {
+  return std::ranges::any_of(toposort(nodes), [&](UOp node) {
+    return std::ranges::find_first_of(node.bound_ranges(), ranges) != node.bound_ranges().end();
+  });
+}
+
+/// `body` with `value` for `range`, or null if that would bring `value` into a loop over a range of its own.
 UOp body_at(UOp body, UOp range, UOp value) {
-  for (const UOp node : toposort(body, [&](UOp node) { return node.depends_on(range); })) {
-    if (std::ranges::any_of(node.bound_ranges(), [&](UOp inner) { return value.depends_on(inner); }))
-      return {};
-  }
+  UOps around;
+  for (const UOp node : toposort(body, [&](UOp node) { return node.depends_on(range); }))
+    std::ranges::copy(node.bound_ranges(), std::back_inserter(around));
+  if (!around.empty() && reach_any({&value, 1}, around)) return {};
   return substitute(body, {{range, value}});
 }
 
@@ -75,7 +89,10 @@ class Builder {
       if (!operands[position]) return {};
     }
     // A broadcast constant may be a tensor, whose shape the rest of the result relies on.
-    if (std::ranges::all_of(operands, &UOp::is_const)) return folded(term.op, term.dtype, operands);
+    if (std::ranges::all_of(operands, &UOp::is_const)) {
+      const UOp constant = folded(term.op, term.dtype, operands);
+      return !match_.over_reals || is_faithful(term.op, operands, constant.value()) ? constant : UOp();
+    }
     return graph_.make(term.op, operands,
                        term.op == Op::Cast || term.op == Op::Bitcast ? Arg(term.dtype) : Arg());
   }
@@ -114,9 +131,16 @@ class Builder {
     if (!extent || extent->as_int() < 0 || extent->as_int() > kMaxElements) return {};
     const auto steps = static_cast<int64_t>(extent->as_int());
     const UOp matched = match_.bindings[term.variable].node;
-    const UOp fresh = matched && step_count(matched) == steps ? UOp() : fresh_range(graph_, steps);
-    const std::span<const UOp> ranges = fresh ? std::span(&fresh, 1) : matched.bound_ranges();
+    if (matched && step_count(matched) == steps) {
+      // Equal loops share their ranges, so what the rule moves into this one may hold its twin.
+      const UOp reused = reduction_over(term, matched.bound_ranges());
+      if (!reused || !close_any(reused.operands(), matched.bound_ranges())) return reused;
+    }
+    const UOp fresh = fresh_range(graph_, steps);
+    return reduction_over(term, {&fresh, 1});
+  }
 
+  UOp reduction_over(const Term& term, std::span<const UOp> ranges) {
     open_.push_back({term.variable, ranges});
     UOps operands;
     for (const Term& operand : std::span(term.operands).subspan(1)) operands.push_back(build(operand));

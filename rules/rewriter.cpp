@@ -72,7 +72,7 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
       if (instance.is_directed || accumulates_halves(instance.pattern) || accumulates_halves(instance.result))
         continue;
       const Sketch sketch = index->sieve.add(instance);
-      const MatchPlan& plan = index->plans.emplace_back(instance, rule->validator());
+      const MatchPlan& plan = index->plans.emplace_back(*rule, instance);
       for (size_t op = 0; op < kOpCount; ++op) {
         if (!can_be_root(instance.pattern, instance, static_cast<Op>(op))) continue;
         index->entries[op][static_cast<size_t>(instance.pattern.dtype)].push_back(
@@ -205,7 +205,7 @@ struct Rewriter::State {
   UOp attempt(const Rule& rule, const MatchPlan& plan, UOp node) {
     try {
       const UOp result = matcher.apply(plan, node);
-      if (result && result.shape() != node.shape())
+      if (result && type_of(result) != type_of(node))
         fail("it turns {} into {}", type_of(node), type_of(result));
       return result;
     } catch (const IndexOverflow&) {

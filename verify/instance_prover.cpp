@@ -21,7 +21,6 @@ using smt::Encoding;
 using smt::Question;
 
 constexpr int kFirstSamples = 400;
-constexpr int kFurtherSamples = 20'000;
 /// The solver is asked for examples within each of these limits in turn.
 constexpr std::array<int64_t, 4> kExampleLimits = {2, 4, 64, int64_t{1} << 31};
 
@@ -67,27 +66,27 @@ class InstanceProver {
                          : "found neither a proof nor a counterexample that the evaluator confirms");
     }
     const Assignment smallest = shrink(example_, [&](const Assignment& simpler) {
-      return replay(instance_, readings_, simpler) >= finding_;
+      return options_.explains && replay(instance_, readings_, simpler) >= finding_;
     });
     return {.verdict = Verdict::Refuted, .counterexample = explain(instance_, smallest)};
   }
 
   bool prove_at(const Case& whole, size_t round_count = kRounds) {
-    for (size_t round = 0; round < round_count; ++round) {
+    for (size_t round = 0; round < std::min(round_count, options_.rounds); ++round) {
       const unsigned limit = rounds()[round];
       // Only a proof over the reals can overturn FarApart, and one is too unlikely to be worth a long search.
       if (finding_ == ReplayOutcome::Refutes || (finding_ == ReplayOutcome::FarApart && round > 0)) break;
       for (const Reading& reading : readings_) {
         if (finding_ == ReplayOutcome::FarApart && !reading.over_reals) continue;
         if (!is_meaningful(reading, limit) || !prove_under(reading, whole, limit)) continue;
-        over_reals_ |= reading.over_reals;
+        over_reals_ |= reading.over_reals || reading.rescales;
         return true;
       }
       if (is_at_any_rank(whole)) {
         if (round == 1 && round_count == kRounds) search_for_failures(Ints(whole.ranks.size(), 3), limit);
         continue;
       }
-      if (round == 0) sample(kFurtherSamples);
+      if (round == 0) sample(options_.further_samples);
       if (round == 1 || (round == 0 && has_solutions_)) search_for_failures(whole.ranks, limit);
     }
     return false;
@@ -198,7 +197,8 @@ class InstanceProver {
   bool never_applies() {
     const Reading& reading = readings_.back();
     const std::vector<Ints> choices = rank_choices(instance_, 1);
-    for (const unsigned limit : rounds()) {
+    for (size_t round = 0; round < std::min(kRounds, options_.rounds); ++round) {
+      const unsigned limit = rounds()[round];
       bool never = !choices.empty();
       std::vector<Question> proof;
       for (const Ints& ranks : choices) {
@@ -212,7 +212,7 @@ class InstanceProver {
       proof_ = std::move(proof);
       return true;
     }
-    sample(kFurtherSamples);
+    sample(options_.further_samples);
     return false;
   }
 
@@ -223,7 +223,7 @@ class InstanceProver {
     return reason + fmt::format(" at any rank from 1 to {}", rank_bound(instance_));
   }
 
-  /// A guard such as `x + 1.0 == x` can hold, but not over the reals, where it would prove anything.
+  /// A pattern such as `x / 0.0` never has a real value, so the reals would prove anything of it.
   bool is_meaningful(const Reading& reading, unsigned limit) {
     if (!reading.over_reals) return true;
     return std::ranges::any_of(rank_choices(instance_, 1), [&](const Ints& ranks) {
@@ -341,11 +341,11 @@ Judgement prove_instance(const RuleInstance& written, Licences licences, const P
   const RuleInstance instance = written.pattern.kind == Term::Kind::Vjp ? with_tangent(written) : written;
   smt::Solver solver(
       proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1),
-      options.stop);
+      options.stop, options.most_queries);
   InstanceProver prover(instance, licences, options, solver);
   Judgement judgement = prover.judge();
   if (judgement.verdict > Verdict::Bounded) judgement.types = instance.types;
-  if (judgement.verdict == Verdict::Unknown)
+  if (judgement.verdict == Verdict::Unknown && options.explains)
     judgement.reason += narrower_verdicts(instance, licences, options, proved);
   if (obligations != nullptr) *obligations = prover.obligations(judgement.verdict);
   return judgement;

@@ -6,17 +6,19 @@
 #include <thread>
 #include <vector>
 
+#include "ir/cores.h"
+#include "ir/float_environment.h"
+
 namespace tenet {
 
-unsigned thread_count(unsigned threads) {
-  return threads != 0 ? threads : std::max(std::thread::hardware_concurrency(), 1U);
-}
+unsigned thread_count(unsigned threads) { return threads != 0 ? threads : usable_cores(); }
 
 void run_jobs(size_t count, unsigned threads, const std::function<void(size_t job)>& work) {
   std::atomic<size_t> next = 0;
   std::atomic<bool> has_failed = false;
   std::exception_ptr failure;
   const auto take_jobs = [&] {
+    const DefaultFloatEnvironment environment;
     try {
       for (size_t job = next++; job < count && !has_failed; job = next++) work(job);
     } catch (...) {

@@ -2,6 +2,7 @@
 
 // Decides whether rules are true. docs/proving.md says what each verdict claims.
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
@@ -56,6 +57,14 @@ struct ProverOptions {
   unsigned threads = 0;
   /// A request to stop has the effect of running out of time.
   std::stop_token stop;
+  /// How many more samples a rule gets if the solver does not settle it at once.
+  int further_samples = 20'000;
+  /// How many rounds of the rising resource limit are tried. The first has 1/64 of it, and the third all.
+  size_t rounds = 3;
+  /// The most queries for one rule at one choice of its types. To use them up is to run out of time.
+  int64_t most_queries = INT64_MAX;
+  /// Whether counterexamples are shrunk, and undecided rules are tried at narrower types.
+  bool explains = true;
 };
 
 /// Told of each rule's judgement as soon as it and all before it are known, one call at a time.

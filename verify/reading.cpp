@@ -1,25 +1,12 @@
 #include "verify/reading.h"
 
+#include "rules/subterms.h"
+#include "verify/accumulation.h"
+#include "verify/rescaling.h"
 #include "verify/terms.h"
 
 namespace tenet {
 namespace {
-
-bool is_fused(const Term& term) {
-  return applies(term, Op::Fma) || (term.kind == Term::Kind::Reduction && term.reduction == ReduceKind::Dot);
-}
-
-void split_if_fused(Term& term) {
-  if (!is_fused(term)) return;
-  const std::vector<Term> parts = std::move(term.operands);
-  if (term.kind == Term::Kind::Apply) {
-    term = applied_term(Op::Add, term.dtype,
-                        {applied_term(Op::Mul, term.dtype, {parts[0], parts[1]}), parts[2]});
-  } else {
-    term.reduction = ReduceKind::Sum;
-    term.operands = {parts[0], applied_term(Op::Mul, term.dtype, {parts[1], parts[2]})};
-  }
-}
 
 void write_out_accumulator(Term& term) {
   if (term.kind != Term::Kind::Reduction || accumulator_type(term) == term.dtype) return;
@@ -36,21 +23,41 @@ std::vector<Reading> readings_of(const RuleInstance& instance, Licences licences
   if (instance.pattern.kind == Term::Kind::Vjp) return {{.instance = instance, .over_reals = true}};
 
   std::vector<Reading> readings;
-  const RuleInstance split = with_changed_terms(instance, split_if_fused);
-  if (licences.has(Licence::Reassoc) || licences.has(Licence::Reciprocal) || licences.has(Licence::Rescale)) {
-    readings.push_back({.instance = split, .over_reals = true});
-  }
-  const auto add_ieee = [&](const RuleInstance& form) {
-    const RuleInstance written_out = with_changed_terms(form, write_out_accumulator);
-    if (licences.has(Licence::Reorder) && any_term(written_out, [](const Term& term) {
-          return regrouped_op(term) || term.kind == Term::Kind::Fold;
-        })) {
-      readings.push_back({.instance = written_out, .reorders = true});
-    }
-    readings.push_back({written_out});
+  const auto divides = [](const Term& side) {
+    return contains(side, [](const Term& term) { return applies(term, Op::Div) || applies(term, Op::Pow); });
   };
-  if (licences.has(Licence::Contract) && any_term(instance, is_fused)) add_ieee(split);
-  add_ieee(instance);
+  const bool reassociates = licences.has(Licence::Reassoc);
+  const bool contracts = licences.has(Licence::Contract);
+  if (reassociates || (licences.has(Licence::Reciprocal) &&
+                       (divides(instance.pattern) || divides(instance.result) ||
+                        std::ranges::any_of(instance.lets, divides, &Definition::value)))) {
+    readings.push_back(
+        {.instance = reassociates || contracts ? with_sides_split(instance).value_or(instance) : instance,
+         .over_reals = true,
+         .only_quotients = !reassociates});
+  }
+
+  const bool is_confined = granted_by(MathMode::Default).covers(licences) && !instance.is_directed;
+  const auto add_ieee = [&](const RuleInstance& form, bool rescales) {
+    const RuleInstance written_out = with_changed_terms(form, write_out_accumulator);
+    const bool regroups = any_term(
+        written_out, [](const Term& term) { return regrouped_op(term) || term.kind == Term::Kind::Fold; });
+    if (licences.has(Licence::Reorder) && regroups && (!is_confined || accumulates_all_it_regroups(form)))
+      readings.push_back({.instance = written_out, .rescales = rescales, .reorders = true});
+    readings.push_back({.instance = written_out, .rescales = rescales});
+  };
+  const auto add_forms = [&](const RuleInstance& form, bool rescales) {
+    if (contracts) {
+      if (const auto split = is_confined ? with_accumulations_split(form) : with_sides_split(form))
+        add_ieee(*split, rescales);
+    }
+    add_ieee(form, rescales);
+  };
+  if (licences.has(Licence::Rescale)) {
+    if (const std::optional<RuleInstance> absorbed = with_scales_absorbed(instance))
+      add_forms(*absorbed, true);
+  }
+  add_forms(instance, false);
 
   for (Reading& reading : readings) {
     reading.no_nans = licences.has(Licence::NoNans);

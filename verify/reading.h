@@ -8,11 +8,15 @@
 
 namespace tenet {
 
-/// One meaning of a rule's float arithmetic.
+/// One meaning of the float arithmetic in a rule's two sides. The guard has the same meaning in all.
 struct Reading {
   /// With fused ops split, if the reading contracts, and with the f32 accumulators of half sums written out.
   RuleInstance instance;
   bool over_reals = false;
+  /// With that: only products, quotients and powers have their laws, and other arithmetic is unknown.
+  bool only_quotients = false;
+  /// `instance` is the rule but for the law in verify/rescaling.h, which is true only over the reals.
+  bool rescales = false;
   /// The terms of a float reduction may be combined in any order. See `regrouped_op`.
   bool reorders = false;
   /// Nothing is claimed where a NaN takes part in the pattern's value.

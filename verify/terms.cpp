@@ -1,16 +1,16 @@
 #include "verify/terms.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "rules/subterms.h"
 
 namespace tenet {
-namespace {
 
 void change_terms(Term& term, const std::function<void(Term&)>& change) {
   for (Term& operand : term.operands) change_terms(operand, change);
   change(term);
 }
-
-}  // namespace
 
 void for_each_term(const Term& term, const TermVisitor& visit) {
   visit(term);
@@ -52,6 +52,32 @@ RuleInstance in_f64(RuleInstance instance) {
 
 bool has_floats(const RuleInstance& instance) {
   return any_term(instance, [](const Term& term) { return is_float(term.dtype); });
+}
+
+bool names_non_finite(const RuleInstance& instance) {
+  const auto names_one = [](const Term& whole) {
+    return contains(whole, [](const Term& term) {
+      return term.kind == Term::Kind::Literal && is_float(term.dtype) &&
+             !std::isfinite(term.value.as_double());
+    });
+  };
+  return names_one(instance.pattern) || names_one(instance.result) ||
+         std::ranges::any_of(instance.lets, names_one, &Definition::value);
+}
+
+Constants::Constants(const RuleInstance& instance) : instance_(instance) {
+  for (const Definition& let : instance.lets) lets_.push_back(make(let.value));
+}
+
+bool Constants::make(const Term& term) const {
+  return !contains(term, [&](const Term& part) {
+    if (!is_variable(part) && part.kind != Term::Kind::At)
+      return part.kind == Term::Kind::Reduction ||
+             (part.kind != Term::Kind::Apply && is_tensor(part, instance_));
+    if (is_let(part, instance_)) return !lets_[part.variable - instance_.lets[0].variable];
+    const Variable::Kind kind = instance_.variables[part.variable].kind;
+    return kind != Variable::Kind::Constant && kind != Variable::Kind::PerAxis;
+  });
 }
 
 bool is_tensor(const Term& term, const RuleInstance& instance) {

@@ -16,13 +16,31 @@ void for_each_term(const Term& term, const TermVisitor& visit);
 void for_each_term(const RuleInstance& instance, const TermVisitor& visit);
 bool any_term(const RuleInstance& instance, const TermPredicate& test);
 
-/// A copy in which `change` has seen every term, after its operands.
+/// `change` sees every term, after its operands.
+void change_terms(Term& term, const std::function<void(Term&)>& change);
+/// A copy in which it has seen all that `for_each_term` covers.
 RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(Term&)>& change);
 
 /// A copy in which every float is an f64, which can stand in for the reals.
 RuleInstance in_f64(RuleInstance instance);
 
 bool has_floats(const RuleInstance& instance);
+
+/// Whether `inf` or `nan` stands in the pattern, the result or a `let`.
+bool names_non_finite(const RuleInstance& instance);
+
+/// Tells which terms of a rule the rewriter works out when the rule fires. The rule must outlive it.
+class Constants {
+ public:
+  explicit Constants(const RuleInstance& instance);
+
+  /// Whether the term is made of constants alone.
+  bool make(const Term& term) const;
+
+ private:
+  const RuleInstance& instance_;
+  std::vector<bool> lets_;  ///< for each definition
+};
 
 inline bool is_variable(const Term& term) {
   return term.kind == Term::Kind::Variable || term.kind == Term::Kind::Rest;

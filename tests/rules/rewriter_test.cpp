@@ -4,6 +4,7 @@
 
 #include "ir/build.h"
 #include "tests/rules/sandbox.h"
+#include "tests/support/programs.h"
 
 namespace tenet {
 namespace {
@@ -138,6 +139,57 @@ TEST(Rewriter, GivesANewExtentANewRange) {
   EXPECT_EQ(range.extent(), 7);
   EXPECT_EQ(peeled, fold(ReduceKind::Sum, box.node("0"), UOps{range * box.node("x")}, UOps{range}) +
                         box.node("7 * x"));
+}
+
+TEST(Rewriter, NeverPutsALoopInsideItsTwin) {
+  testing::Sandbox box;
+  const UOp twin = box.node("fold(sum, index(0), i * y, i)");
+  const auto expect_new_range = [&](const std::string& rule, const std::string& text, const auto& body) {
+    const UOp result = rewritten(rule, box.node(text));
+    ASSERT_EQ(result.op(), Op::Fold) << rule;
+    const UOp range = result.bound_ranges()[0];
+    EXPECT_NE(range, box.node("i")) << rule;
+    EXPECT_EQ(result[1], body(range)) << rule;
+  };
+  const auto scaled = [&](UOp range) { return range * box.node("x") * twin; };
+  const std::string first = "fold(sum, index(0), i * x, i)";
+  expect_new_range("r: sum(i < n, f[i]) * k => sum(i < n, f[i] * k)",
+                   first + " * fold(sum, index(0), i * y, i)", scaled);
+  expect_new_range("r: sum(i < n, f[i]) - k => sum(i < n, f[i] * a) let a = k",
+                   first + " - fold(sum, index(0), i * y, i)", scaled);
+  // The position holds a loop over k, and f would read it within another.
+  expect_cases(
+      {{"r: sum(i < n, where(i == e, f[i], 0)) => f[e]",
+        "fold(sum, index(0), where(i == fold(sum, index(0), k, k) % 8, fold(sum, index(0), i * k, k), 0), i)",
+        ""}});
+}
+
+TEST(Rewriter, ATensorRuleNeverReadsTheBoundOfASymbolicSize) {
+  const std::string rule = "r for i32: t * 3 => shrink(pad(t + t + t, [0], [4]), [0], [4]) if dim(t) == 4";
+  Graph graph;
+  const UOp fixed = testing::program(graph, "input x: i32[4]\noutput y = x * 3\n")[0];
+  EXPECT_EQ(rewritten(rule, fixed).op(), Op::Shrink);
+  const UOp symbolic = testing::program(graph, "dim n: 1..4\ninput z: i32[n]\noutput y = z * 3\n")[0];
+  EXPECT_EQ(rewritten(rule, symbolic), symbolic);
+}
+
+TEST(Rewriter, ARuleOverTheRealsMeetsNoConstantThatIsNotARealNumber) {
+  const std::string spread = "r for f32: (x + y) * c => x * c + y * c needs reassoc";
+  const std::string gather = "r for f32: x * c1 * c2 => x * (c1 * c2) needs reassoc";
+  const std::string hoist = "r for f32: sum(i < n, k * f[i]) => k * sum(i < n, f[i]) needs reassoc";
+  expect_cases({
+      {spread, "(a + b) * 2.0", "a * 2.0 + b * 2.0"},
+      {spread, "(a + b) * inf", ""},
+      {spread, "(a + nan) * 2.0", ""},
+      {gather, "a * 1e30 * 0.0", "a * 0.0"},
+      {gather, "a * 1e30 * 1e30", ""},
+      {gather, "a * 1e-30 * 1e-30", ""},
+      {"r for f32: x / c => x * (1.0 / c) needs reciprocal", "a / 1e-45", ""},
+      {"r for f32: x * (1.0 / 4.0) => x / 4.0 needs reassoc", "a * 0.25", "a / 4.0"},
+      {"r for f32: x * (1.0 + 1e9 - 1e9) => x needs reassoc", "a * 0.0", ""},
+      {hoist, "fold(sum, f32(0), a * f32(i), i)", "a * fold(sum, f32(0), f32(i), i)"},
+      {hoist, "fold(sum, f32(0), a * f32(never), never)", ""},
+  });
 }
 
 TEST(Rewriter, LeavesLoopsPlacesAndKernelsAlone) {

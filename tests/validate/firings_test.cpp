@@ -33,9 +33,13 @@ class Firings : public ::testing::Test {
 
   /// Reports the step as a firing of a shipped rule. Gives what was not proved, which is nothing if it was.
   static std::string recheck(std::string_view name, UOp before, UOp after, Licences licences = {}) {
+    return recheck(*std::ranges::find(shipped_rules(), name, &Rule::name), before, after, licences);
+  }
+
+  static std::string recheck(const Rule& rule, UOp before, UOp after, Licences licences = {}) {
     Ledger ledger;
     const auto validator = firing_validator(ledger, licences);
-    validator->rule_fired(*std::ranges::find(shipped_rules(), name, &Rule::name), before, after);
+    validator->rule_fired(rule, before, after);
     ledger.settle(1);
     EXPECT_EQ(ledger.tally(Check::Firing).proved + std::ssize(ledger.findings()), 1);
     return lines_of(ledger);
@@ -110,6 +114,33 @@ TEST_F(Firings, AFactorThatUsesTheCounterCannotLeaveItsSum) {
   EXPECT_THAT(factors(element_at(i + 1)), HasSubstr("collapse.factor"));
 }
 
+TEST_F(Firings, AResultMayNotCaptureALoop) {
+  const Rule rule = parse_rules({"a", "table t for i32\nr: sum(i < n, f[i]) * k => sum(i < n, f[i] * k)"})[0];
+  const UOp i = range(16);
+  const UOp twin = sum(element_at(i + 1), i);
+  const auto moved_into = [&](UOp loop) {
+    return recheck(rule, sum(element_at(i), i) * twin, sum(element_at(loop) * twin, loop));
+  };
+  EXPECT_EQ(moved_into(range(16)), "");
+  EXPECT_THAT(moved_into(i), HasSubstr("refuted firing t.r"));
+}
+
+TEST_F(Firings, ASymbolicSizeIsNotItsBound) {
+  const Rule rule =
+      parse_rules({"a", "table t for i32\nr: t * 3 => shrink(pad(t * 3, [0], [4]), [0], [4])"})[0];
+  const UOp before = testing::program(graph, "dim n: 1..4\ninput x: i32[n]\noutput y = x * 3\n")[0];
+  const UOp after =
+      graph.make(Op::Shrink, {graph.make(Op::Pad, {before}, PadArg{{0}, {4}})}, ShrinkArg{{0}, {4}});
+  EXPECT_THAT(recheck(rule, before, after), HasSubstr("turns i32[n] into i32[4]"));
+}
+
+TEST_F(Firings, AProofOverTheRealsDoesNotCoverAnInfiniteConstant) {
+  const UOp x = variable(DType::F32);
+  EXPECT_THAT(
+      recheck("algebra.like_mixed", x * real(INFINITY) + x, x * real(INFINITY), granted_by(MathMode::Fast)),
+      HasSubstr("not an instance"));
+}
+
 TEST_F(Firings, MovementIsCheckedElementByElement) {
   const UOp t = testing::program(graph, "input t: f32[3, 3, 3]\noutput t\n")[0];
   const UOp twice = permute(permute(t, {1, 0, 2}), {0, 2, 1});
@@ -129,6 +160,26 @@ TEST_F(Firings, AFalseRuleIsCaughtInACompilation) {
   ledger.settle(1);
   EXPECT_THAT(lines_of(ledger), HasSubstr("refuted firing mine.halves"));
   EXPECT_EQ(ledger.findings().size(), 1);
+}
+
+TEST_F(Firings, ATrueRuleMakesOnlyWhatItsStageCanHold) {
+  for (const std::string rule :
+       {"x ^ 5 => sum(i < 3, where(i == 1, (x | 5) - (x & 5), 0))",
+        "x ^ 5 => i32(index(x | 5) - index(x & 5))", "t ^ 5 => flip((t | 5) - (t & 5), [dim(t) == 1])"}) {
+    const std::vector<Rule> rules = parse_rules({"mine.rules", "table mine for i32\nr: " + rule});
+    Ledger ledger;
+    const auto validator = firing_validator(ledger, {});
+    // The rule also matches the single elements in the second output's kernel, once the flip is gone.
+    const UOp program = testing::program(graph,
+                                         "input x: i32[8]\noutput y = x ^ 5\noutput z = x ^ "
+                                         "flip(expand(reshape(i32(5), [1]), [8]), [true])\n");
+    EXPECT_NO_THROW(
+        emit(program, "linear",
+             {.extra_rules = {rules.data()}, .observers = {validator.get()}, .check_stages = true}))
+        << rule;
+    ledger.settle(1);
+    EXPECT_EQ(ledger.total().refuted, 0) << lines_of(ledger);
+  }
 }
 
 TEST(SlowFirings, RandomProgramsLeaveNothingUnproved) {

@@ -68,6 +68,9 @@ TEST(Prover, RefutesTheWrongRules) {
 TEST(SlowProver, JudgesScalarRules) { expect_verdicts_of_tables("scalars.rules"); }
 TEST(SlowProver, JudgesDivisionByUnknowns) { expect_verdicts_of_tables("division.rules"); }
 TEST(SlowProver, LicencesAdmitOnlyWhatTheyName) { expect_verdicts_of_tables("licences.rules"); }
+TEST(Prover, AGuardHasOneMeaning) { expect_verdicts_of_tables("guards.rules"); }
+TEST(Prover, InfinitiesAreNoRealNumbers) { expect_verdicts_of_tables("non_finite.rules"); }
+TEST(Prover, DefaultLicencesStayInTheirReduction) { expect_verdicts_of_tables("default_licences.rules"); }
 TEST(SlowProver, JudgesReductions) { expect_verdicts_of_tables("reductions.rules"); }
 TEST(SlowProver, JudgesMovement) { expect_verdicts_of_tables("movement.rules"); }
 
@@ -182,6 +185,20 @@ reals for f32:   (x + y) - y  =>  x  needs reassoc
   EXPECT_EQ(cached[0].verdict, Verdict::Proved);
   EXPECT_EQ(cached[1].verdict, Verdict::Unknown);
   EXPECT_TRUE(cached[3].over_reals);
+}
+
+TEST_F(ProverFiles, ACacheThatOthersMayWriteToIsNeitherReadNorWritten) {
+  const auto verdict = [&](const char* rule, double timeout) {
+    return judge(rule, {.timeout = timeout, .cache_directory = folder_}).verdict;
+  };
+  ASSERT_EQ(verdict("r: x + 0 => x", 60), Verdict::Proved);
+  ASSERT_EQ(verdict("r: x + 0 => x", 1e-9), Verdict::Proved);
+  for (const auto others : {std::filesystem::perms::group_write, std::filesystem::perms::others_write}) {
+    std::filesystem::permissions(folder_, std::filesystem::perms::owner_all | others);
+    EXPECT_EQ(verdict("r: x + 0 => x", 1e-9), Verdict::Unknown);
+    EXPECT_EQ(verdict("r: x * 1 => x", 60), Verdict::Proved);
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_), {}), 1);
+  }
 }
 
 TEST(SlowProver, TheTimeoutAlsoStopsTheSimplifier) {

@@ -22,7 +22,8 @@ unsigned resource_limit(smt::Encoding encoding) {
 
 std::vector<Rule> case_rules() {
   std::vector<Rule> rules;
-  for (const char* name : {"right", "wrong", "scalars", "division", "licences", "reductions", "movement"}) {
+  for (const char* name : {"right", "wrong", "scalars", "division", "licences", "reductions", "movement",
+                           "guards", "non_finite", "default_licences"}) {
     const std::string path = fmt::format("tests/cases/{}.rules", name);
     std::ranges::move(parse_rules({path, read_file(path)}), std::back_inserter(rules));
   }

@@ -251,5 +251,51 @@ TEST(Theory, RealsAgreeWithTheEvaluatorWhereNothingRounds) {
   }
 }
 
+TEST(Theory, InfinitiesAndNansKeepTheirMeaningOverTheReals) {
+  std::vector<Scalar> values;
+  for (const double value : {-HUGE_VAL, -4.0, 0.0, 1.0, HUGE_VAL, double{NAN}})
+    values.push_back(Scalar::from_double(DType::F32, value));
+  std::vector<Signature> all = signatures();
+  all.insert(all.end(), {{Op::Exp, DType::F32, DType::F32}, {Op::Log, DType::F32, DType::F32}});
+  Comparer comparer({}, true);
+  for (const Signature& signature : all) {
+    if (signature.type != DType::F32 || signature.op == Op::Bitcast || is_integer(signature.result)) continue;
+    for (const Operands& operands : tuples_of(signature, values, 216)) {
+      const auto is_special = [](Scalar x) { return is_float(x.dtype()) && !std::isfinite(x.as_double()); };
+      const bool is_outside =
+          signature.op == Op::Div
+              ? operands[1].as_double() == 0
+              : (signature.op == Op::Sqrt || signature.op == Op::Log) && operands[0].as_double() < 0;
+      if (std::ranges::any_of(operands, is_special) && !is_outside) comparer.compare(signature, operands);
+    }
+  }
+}
+
+TEST(Theory, WhatIsKnownOfARoundedOpIsTrueOfTheEvaluatorsResult) {
+  z3::context context;
+  z3::solver solver(context, z3::solver::simple());
+  for (const Signature& signature : signatures()) {
+    if (signature.type != DType::F16 && (signature.result != DType::F16 || signature.op != Op::Cast))
+      continue;
+    const std::vector<Scalar> edges = edge_values(signature.type);
+    for (const Operands& operands : tuples_of(signature, edges, testing::effort(12, 1000))) {
+      Query query(context);
+      Theory theory(query, {}, true);
+      Exprs terms;
+      for (const Scalar operand : operands) terms.push_back(theory.literal(operand));
+      const Scalar expected = apply(signature.op, signature.result, operands);
+      Operands landmarks = operands;
+      landmarks.push_back(expected);
+      const z3::expr rounded =
+          theory.apply_rounded(signature.op, signature.type, signature.result, terms, "rounded", landmarks);
+      const z3::expr agrees = theory.same(signature.result, rounded, theory.literal(expected));
+      solver.push();
+      solver.add(query.definitions() && agrees);
+      EXPECT_EQ(solver.check(), z3::sat) << text_of(signature, operands);
+      solver.pop();
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tenet::smt

@@ -33,10 +33,10 @@ std::vector<std::vector<Licence>> licences_for(const Rule& rule) {
     divides |= any_term(instance, [](const Term& term) { return applies(term, Op::Div); });
   }
   if (!has_floats) return {};
-  const Licence over_reals = divides ? Reciprocal : Reassoc;
-  std::vector<std::vector<Licence>> sets = {
-      {NoSignedZeros},     {NoNans},     {NoNans, NoSignedZeros}, {Contract}, {Reorder},
-      {Reorder, Contract}, {over_reals}, {over_reals, NoNans}};
+  std::vector<std::vector<Licence>> sets = {{NoSignedZeros}, {NoNans},  {NoNans, NoSignedZeros},
+                                            {Contract},      {Reorder}, {Reorder, Contract}};
+  if (divides) sets.insert(sets.end(), {{Reciprocal}, {Reciprocal, NoNans}});
+  sets.insert(sets.end(), {{Reassoc}, {Reassoc, NoNans}});
   for (std::vector<Licence>& set : sets)
     std::erase_if(set, [&](Licence licence) { return rule.needs().has(licence); });
   std::erase(sets, std::vector<Licence>());

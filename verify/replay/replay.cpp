@@ -150,23 +150,47 @@ void widen(Scalar& value) {
 /// Whether a step that has a real value gave none, or one so extreme that later steps might not.
 bool leaves_the_range(const Evaluation::Step& step) {
   const Term& term = *step.term;
-  const bool is_input = term.kind != Term::Kind::Apply && term.kind != Term::Kind::Move;
   const bool grows_fast = applies(term, Op::Exp) || applies(term, Op::Pow);
+  const bool multiplies_many = term.kind == Term::Kind::Reduction && term.reduction == ReduceKind::Product;
   return any_float(step.value, [&](double x) {
-    if (!std::isfinite(x)) return is_input || (grows_fast && std::isinf(x));
+    if (!std::isfinite(x)) return (grows_fast || multiplies_many) && std::isinf(x);
     return x == 0 ? grows_fast : std::abs(x) < 1e-30 || std::abs(x) > 1e30;
   });
 }
 
-/// Lets f64 stand in for the reals.
+/// Whether the pattern has a value that a proof over the reals speaks of, as far as its inputs decide that.
+bool takes_real_inputs(const RuleInstance& instance, const Assignment& assignment) {
+  const auto is_real = [](Scalar value) {
+    return !is_float(value.dtype()) || std::isfinite(value.as_double());
+  };
+  const bool all_real = std::ranges::all_of(assignment.variables, [&](const Assigned& assigned) {
+    return std::ranges::all_of(assigned.values, is_real);
+  });
+  Evaluation evaluation(instance, assignment);
+  Steps steps;
+  evaluation.value(instance.pattern, &steps);
+  const bool has_any_inputs = names_non_finite(instance);
+  return std::ranges::none_of(steps, [&](const Evaluation::Step& step) {
+    const Term& term = *step.term;
+    if (term.kind == Term::Kind::Apply || term.kind == Term::Kind::Move) return false;
+    if (term.kind == Term::Kind::Reduction && !all_real &&
+        Evaluation(instance, assignment).scalar(term.operands[0]).as_int() == 0)
+      return true;
+    return !has_any_inputs && any_float(step.value, [](double x) { return !std::isfinite(x); });
+  });
+}
+
+/// Lets f64 stand in for the reals. The guard has held, in its own types.
 ReplayOutcome replay_over_reals(const Reading& reading, Assignment assignment) {
-  if (any_term(reading.instance, [](const Term& term) { return applies(term, Op::Bitcast); }))
+  RuleInstance instance = in_f64(reading.instance);
+  instance.guard.clear();
+  if (any_term(instance, [](const Term& term) { return applies(term, Op::Bitcast); }))
     return ReplayOutcome::Holds;
-  const RuleInstance instance = in_f64(reading.instance);
   for (Assigned& assigned : assignment.variables) std::ranges::for_each(assigned.values, widen);
   Steps steps;
   const std::optional<Sides> sides = sides_of(instance, assignment, reading.no_nans, &steps);
-  if (!sides || !sides->have_one_type() || std::ranges::any_of(steps, leaves_the_range))
+  if (!sides || !sides->have_one_type() || std::ranges::any_of(steps, leaves_the_range) ||
+      !takes_real_inputs(instance, assignment))
     return ReplayOutcome::Holds;
   if (!is_float(sides->source.dtype()))
     return sides->differ(true) ? ReplayOutcome::FarApart : ReplayOutcome::Holds;
@@ -177,9 +201,10 @@ ReplayOutcome replay_over_reals(const Reading& reading, Assignment assignment) {
     return ReplayOutcome::Refutes;
   }
   const bool far_apart = sides->any_pair([&](Scalar a, Scalar b) {
+    if (!std::isfinite(a.as_double())) return a != b && names_non_finite(instance);
     const double gap = std::abs(a.as_double() - b.as_double());
     return std::isfinite(gap) && gap > 0 &&
-           !any_float(steps, [&](double x) { return gap < 1e-5 * std::abs(x); });
+           !any_float(steps, [&](double x) { return std::isfinite(x) && gap < 1e-5 * std::abs(x); });
   });
   return far_apart ? ReplayOutcome::FarApart : ReplayOutcome::Holds;
 }

@@ -163,7 +163,8 @@ Claim::Value Claim::new_fold(const Fibre& fibre, const Scope& scope) {
   if (!reading_.over_reals && !reading_.no_nans) return {value, query_.truth(false)};
   if (!reading_.over_reals) throw Unsupported("`no_nans` does not extend to a fold of a tensor");
   const List culprit = mixed(fibre.marks, axes_.fresh(fold.rank_class), fibre.indices);
-  z3::expr undefined = fibre.body(culprit).undefined;
+  auto [element, undefined] = fibre.body(culprit);
+  if (is_extended(element)) throw Unsupported("over the reals, a fold may meet an infinity or a NaN");
   if (!undefined.is_false()) undefined = undefined && is_in(fibre, culprit);
   const bool starts_infinite = fold.reduction == ReduceKind::Maximum || fold.reduction == ReduceKind::Minimum;
   if (!starts_infinite || !is_float(fold.dtype)) return {value, undefined};

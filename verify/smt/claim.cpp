@@ -1,6 +1,6 @@
 #include "verify/smt/claim.h"
 
-#include "verify/terms.h"
+#include <algorithm>
 
 namespace tenet::smt {
 namespace {
@@ -17,6 +17,8 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
       query_(context),
       theory_(query_, encoding, reading.over_reals),
       axes_(query_, part.ranks),
+      constants_(instance_),
+      names_non_finite_(names_non_finite(instance_)),
       lists_(instance_.variables.size()),
       by_offset_(is_at_any_rank(part) ||
                  any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })),
@@ -54,7 +56,23 @@ z3::expr Claim::any_value(int variable) {
            term.operands[0].variable == variable;
   });
   return shows_bits && is_float(type) && !reading_.over_reals ? theory_.unknown_fields(name, type)
-                                                              : theory_.unknown(name, type);
+                                                              : unknown_input(name, type);
+}
+
+// A variable may stand for a term that has no real value, which the pattern masks and the result must not
+// bring out. A pass applies a directed rule to real numbers.
+z3::expr Claim::unknown_input(const std::string& name, DType type, std::span<const z3::expr> arguments) {
+  return reading_.over_reals && is_float(type) && !instance_.is_directed
+             ? theory_.unknown_extended(name, type, arguments)
+             : theory_.unknown(name, type, arguments);
+}
+
+z3::expr Claim::all_inputs_are_real(const Scope& scope) const {
+  Exprs parts;
+  for (size_t variable = 0; variable < instance_.variables.size(); ++variable) {
+    if (is_scalar(instance_.variables[variable])) parts.push_back(!is_not_real(scope.scalars[variable]));
+  }
+  return query_.all(parts);
 }
 
 Claim::Scope Claim::with_extent(const z3::expr& extent) const {
@@ -107,7 +125,8 @@ z3::expr Claim::within_limit() {
     const Variable& variable = instance_.variables[position];
     const bool unbounded =
         variable.dtype == DType::Index || (is_float(variable.dtype) && reading_.over_reals);
-    if (is_scalar(variable) && unbounded) parts.push_back(z3::abs(scope_.scalars[position]) <= limit);
+    if (is_scalar(variable) && unbounded)
+      parts.push_back(z3::abs(real_part(scope_.scalars[position])) <= limit);
     for (const z3::expr& entry : lists_[position]) {
       if (entry.is_int()) parts.push_back(z3::abs(entry) <= limit);
     }
@@ -129,13 +148,19 @@ z3::expr Claim::premise(const Scope& scope) {
       parts.push_back(theory_.apply(Op::Le, type, DType::Bool, {value, bound(Term::Kind::Hi, variable)}));
     }
   }
+  if (reading_.over_reals) {
+    // The rewriter keeps such a rule from an empty reduction, which masks all that its body uses.
+    for_each_term(instance_.pattern, [&](const Term& term) {
+      if (term.kind == Term::Kind::Reduction)
+        parts.push_back(extent_of(term, scope) > 0 || all_inputs_are_real(scope));
+    });
+  }
   for (const Term& clause : instance_.guard) {
     const auto holds = [&](const z3::expr& axis) {
       Scope on_axis = scope;
       on_axis.axis = axis;
-      const Value truth = scalar(clause, on_axis);
-      // The matcher decides a guard in IEEE arithmetic, where one that has no real value may well be true.
-      return reading_.over_reals ? either(truth.term, truth.undefined) : truth.term;
+      on_axis.is_decided = reading_.over_reals;
+      return scalar(clause, on_axis).term;
     };
     parts.push_back(clause.rank_class < 0 ? holds(query_.integer(0))
                                           : axes_.on_every(clause.rank_class, holds));
@@ -173,8 +198,10 @@ z3::expr Claim::agree(DType type, const Value& source, const Value& result, bool
 }
 
 Claim::Value Claim::input(DType type, const z3::expr& term) const {
-  const bool may_be_nan = reading_.no_nans && !reading_.over_reals && is_float(type);
-  return {term, may_be_nan ? term.mk_is_nan() : query_.truth(false)};
+  if (!is_float(type)) return {term, query_.truth(false)};
+  if (reading_.over_reals && !names_non_finite_) return {real_part(term), is_not_real(term)};
+  if (!reading_.no_nans) return {term, query_.truth(false)};
+  return {term, reading_.over_reals ? is_nan(term) : term.mk_is_nan()};
 }
 
 z3::expr Claim::bound(Term::Kind kind, int variable) {
@@ -184,7 +211,7 @@ z3::expr Claim::bound(Term::Kind kind, int variable) {
 
 z3::expr Claim::function_at(int variable, const z3::expr& position) {
   const Variable& function = instance_.variables[variable];
-  return theory_.unknown(function.name, function.dtype, {&position, 1});
+  return unknown_input(function.name, function.dtype, {&position, 1});
 }
 
 Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
@@ -192,7 +219,14 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
   if (const std::optional<Op> op = reading_.reorders ? regrouped_op(term) : std::nullopt) {
     return regrouped(term, *op, scope);
   }
-  const auto leaf = [&](const z3::expr& value) { return input(term.dtype, value); };
+  if (reading_.over_reals && !scope.is_decided && !is_float(term.dtype) && constants_.make(term)) {
+    Scope within = scope;
+    within.is_decided = true;
+    return scalar(term, within);
+  }
+  const auto leaf = [&](const z3::expr& value) {
+    return scope.is_decided ? Value{value, query_.truth(false)} : input(term.dtype, value);
+  };
   switch (term.kind) {
     case Term::Kind::Literal: return leaf(theory_.literal(term.value));
     case Term::Kind::Variable:
@@ -217,14 +251,15 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
       if (term.rank_class < 0) lists_[term.variable].push_back(position.term);
       const z3::expr entry = term.rank_class < 0 ? function_at(term.variable, position.term)
                                                  : list_of(term.variable).at(position.term);
-      return {entry, either(position.undefined, leaf(entry).undefined)};
+      const Value read = leaf(entry);
+      return {read.term, either(position.undefined, read.undefined)};
     }
     case Term::Kind::Reduction: return reduction(term, scope);
     case Term::Kind::Apply: {
       std::vector<Value> operands;
       operands.reserve(term.operands.size());
       for (const Term& operand : term.operands) operands.push_back(scalar(operand, scope));
-      return applied(term, operands);
+      return scope.is_decided ? decided(term, operands) : applied(term, operands);
     }
     default: fail<InternalError>("`{}` is not a scalar", print_term(term, instance_));
   }
@@ -236,7 +271,7 @@ Claim::Value Claim::defined(int variable, const Scope& scope) {
   for (size_t other = 0; other < instance_.variables.size(); ++other) {
     if (is_scalar(instance_.variables[other])) scalars.push_back(scope.scalars[other]);
   }
-  const Exprs value = query_.remember(fmt::format("let {}", variable), scalars, [&] {
+  const Exprs value = query_.remember(fmt::format("let {} {}", variable, scope.is_decided), scalars, [&] {
     const auto [term, undefined] = scalar(instance_.definition_of(variable), scope);
     return Exprs{term, undefined};
   });
@@ -251,15 +286,38 @@ Claim::Value Claim::applied(const Term& term, const std::vector<Value>& operands
     terms.push_back(operand.term);
     undefined = either(undefined, operand.undefined);
   }
-  const z3::expr result = theory_.apply(term.op, type, term.dtype, terms);
+  constexpr std::array kBeyondQuotients = {Op::Add, Op::Sub, Op::Fma, Op::Sqrt, Op::Exp, Op::Log};
+  const bool is_unknown =
+      reading_.only_quotients && is_float(type) && std::ranges::count(kBeyondQuotients, term.op) != 0;
+  const z3::expr result = is_unknown ? theory_.opaque(term.op, type, term.dtype, terms)
+                                     : theory_.apply(term.op, type, term.dtype, terms);
   if (term.op == Op::Where && !undefined.is_false()) {
     // Programs use `where` to mask what has no value, so the other branch must not count.
     return {result,
             either(operands[0].undefined, z3::ite(terms[0], operands[1].undefined, operands[2].undefined))};
   }
   if (reading_.over_reals && is_float(type))
-    return {result, either(undefined, theory_.outside_domain(term.op, terms))};
+    undefined = either(undefined, theory_.outside_domain(term.op, terms));
   return {result, either(undefined, input(term.dtype, result).undefined)};
+}
+
+Claim::Value Claim::decided(const Term& term, const std::vector<Value>& operands) {
+  const DType type = term.operands.back().dtype;
+  Exprs terms;
+  for (const Value& operand : operands) terms.push_back(operand.term);
+  if (!is_float(type) && !is_float(term.dtype))
+    return {theory_.apply(term.op, type, term.dtype, terms), query_.truth(false)};
+  // A real number does not show the sign of a zero, so equal operands alone do not make equal results.
+  const Exprs value = query_.remember(fmt::format("{} {}", type, print_term(term, instance_)), terms, [&] {
+    std::vector<Scalar> landmarks;
+    for_each_term(instance_, [&](const Term& part) {
+      if (part.kind == Term::Kind::Literal && std::ranges::count(landmarks, part.value) == 0)
+        landmarks.push_back(part.value);
+    });
+    const std::string name = fmt::format("rounded!{}", rounded_count_++);
+    return Exprs{theory_.apply_rounded(term.op, type, term.dtype, terms, name, landmarks)};
+  });
+  return {value[0], query_.truth(false)};
 }
 
 }  // namespace tenet::smt

@@ -5,6 +5,7 @@
 #include "verify/replay/assignment.h"
 #include "verify/smt/axes.h"
 #include "verify/smt/theory.h"
+#include "verify/terms.h"
 
 namespace tenet::smt {
 
@@ -28,7 +29,8 @@ class Claim {
 
  private:
   /// A scalar or an element. It is `undefined` if it has no real value or, under `no_nans`, if a NaN took
-  /// part in it. Nothing is claimed of an undefined pattern.
+  /// part in it. Nothing is claimed of an undefined pattern. A rule that names an infinity or NaN speaks of
+  /// those too, so there they are values.
   struct Value {
     z3::expr term;
     z3::expr undefined;
@@ -40,6 +42,8 @@ class Claim {
     std::optional<z3::expr> inducted;
     std::optional<z3::expr> axis;
     bool in_reduction = false;
+    /// Within what the rewriter decides. That has its types' own arithmetic, and always has a value.
+    bool is_decided = false;
   };
 
   // claim.cpp
@@ -50,10 +54,13 @@ class Claim {
   z3::expr within_limit();
   z3::expr finished(const z3::expr& formula);
   z3::expr any_value(int variable);
+  z3::expr unknown_input(const std::string& name, DType type, std::span<const z3::expr> arguments = {});
+  z3::expr all_inputs_are_real(const Scope& scope) const;
   Scope with_extent(const z3::expr& extent) const;
   Value scalar(const Term& term, const Scope& scope);
   Value defined(int variable, const Scope& scope);
   Value applied(const Term& term, const std::vector<Value>& operands);
+  Value decided(const Term& term, const std::vector<Value>& operands);
   Value input(DType type, const z3::expr& term) const;
   z3::expr bound(Term::Kind kind, int variable);
   z3::expr function_at(int variable, const z3::expr& position);
@@ -144,6 +151,8 @@ class Claim {
   Theory theory_;
   Axes axes_;
   Scope scope_;
+  Constants constants_;
+  bool names_non_finite_;
   /// By variable: the entries of a list, the sizes of a tensor, or the positions at which a function is read.
   std::vector<Exprs> lists_;
   /// In a rule that reshapes, and at any rank, a tensor is a function of the row-major offset.
@@ -158,6 +167,7 @@ class Claim {
   std::vector<Contest> contests_;
   std::map<std::tuple<Op, DType, DType>, size_t> opaque_ops_;
   int fold_count_ = 0;
+  int rounded_count_ = 0;
   Exprs assumed_;
   std::optional<z3::expr> predecessor_;  ///< the k of an induction's step
   std::vector<Fold> outer_folds_;

@@ -43,7 +43,11 @@ Claim::Value Claim::reduction(const Term& term, const Scope& scope) {
   // Two folds are one function if their terms are the same expressions of a counter that stands for any.
   const z3::expr any_counter = theory_.unknown(fmt::format("counter.{}", nesting_of(term)), DType::Index);
   Exprs key;
-  for (const Value& value : terms_at(fold, any_counter)) key.insert(key.end(), {value.term, value.undefined});
+  for (const Value& value : terms_at(fold, any_counter)) {
+    if (is_extended(value.term))
+      throw Unsupported("over the reals, a reduction may meet an infinity or a NaN");
+    key.insert(key.end(), {value.term, value.undefined});
+  }
   fold.identity =
       query_.remember(fmt::format("{} of {} over counter {}", term.reduction, term.dtype, nesting_of(term)),
                       key, [&] { return Exprs{query_.fresh("fold", query_.context().int_sort())}; })[0];
@@ -70,8 +74,9 @@ Claim::Value Claim::reduction(const Term& term, const Scope& scope) {
 
 Claim::Value Claim::start(const Fold& fold) {
   const Term& term = *fold.term;
-  return {fold.weighs ? query_.integer(0) : theory_.literal(first_total(term.reduction, term.dtype)),
-          query_.truth(false)};
+  if (fold.weighs) return {query_.integer(0), query_.truth(false)};
+  const z3::expr first = theory_.literal(first_total(term.reduction, term.dtype));
+  return {real_part(first), query_.truth(is_extended(first))};
 }
 
 /// What the fold takes in at one value of its counter: one value, or a dot's two factors.
@@ -103,7 +108,8 @@ Claim::Value Claim::step(const Fold& fold, const Value& total, const z3::expr& c
       applied(applied_term(op, term.dtype, {literal_term(Scalar::from_int(term.dtype, 0))}), operands);
   // No real number is as extreme as the infinity that a maximum starts from.
   if (reading_.over_reals && is_float(term.dtype) && (op == Op::Max || op == Op::Min)) {
-    next.term = z3::ite(counter == 0, latest.term, next.term);
+    next = {z3::ite(counter == 0, latest.term, next.term),
+            z3::ite(counter == 0, latest.undefined, next.undefined)};
   }
   return next;
 }
@@ -116,7 +122,9 @@ Claim::Value Claim::prefix(const Fold& fold, const z3::expr& count) {
   if (reading_.no_nans || reading_.over_reals) {
     total.undefined = query_.call(name + ".undefined", {&count, 1}, query_.context().bool_sort());
   }
-  query_.define(z3::implies(count <= 0, total.term == first.term && !total.undefined));
+  query_.define(z3::implies(
+      count <= 0,
+      total.term == first.term && (first.undefined.is_false() ? !total.undefined : total.undefined)));
   return total;
 }
 

@@ -34,14 +34,23 @@ z3::expr small_powers(const z3::expr& base, const z3::expr& exponent, const z3::
 }  // namespace
 
 z3::expr Theory::real_literal(Scalar value) {
-  // A rule over the reals also fires where a variable is infinite, so these are as any other unknown.
-  if (!std::isfinite(value.as_double())) return unknown(value.to_string(), value.dtype());
+  if (!std::isfinite(value.as_double())) return extended_literal(value);
   const z3::expr bits = context_.bv_val(std::bit_cast<uint64_t>(value.as_double()), 64);
   return checked(context_, Z3_mk_fpa_to_real(context_, bits.mk_from_ieee_bv(context_.fpa_sort<64>())))
       .simplify();
 }
 
 z3::expr Theory::outside_domain(Op op, const Exprs& operands) {
+  if (std::ranges::any_of(operands, is_extended)) {
+    Exprs reals;
+    z3::expr meets_nan = query_.truth(false);
+    for (const z3::expr& operand : operands) {
+      reals.push_back(real_part(operand));
+      meets_nan = either(meets_nan, is_nan(operand));
+    }
+    const z3::expr outside = outside_domain(op, reals);
+    return outside.is_false() ? outside : outside && !meets_nan;
+  }
   switch (op) {
     case Op::Div: return operands[1] == 0;
     case Op::Sqrt: return operands[0] < 0;

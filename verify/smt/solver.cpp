@@ -63,8 +63,10 @@ struct Solver::State {
   Clock::time_point start;
   double seconds;
   std::stop_token stop;
-  z3::context context;
-  Alarm alarm{context, seconds};
+  int64_t queries_left;
+  /// Made by the first question, since samples refute most false rules before any is asked.
+  std::optional<z3::context> context;
+  std::optional<Alarm> alarm;
   /// What the solver has already said of each query that it did not prove, and at what limit.
   std::unordered_map<std::string, std::pair<unsigned, Answer>> failures;
 
@@ -106,7 +108,7 @@ struct Solver::State {
     const Elimination found = eliminate_divisions(translated(formula, own), divisions, effort.resource_limit,
                                                   check_case, [&] { return seconds_left() <= 0; });
     if (!found.values) return {found.result, std::nullopt};
-    const Outcome confirmed = check(formula && translated(*found.values, context), effort);
+    const Outcome confirmed = check(formula && translated(*found.values, formula.ctx()), effort);
     return confirmed.second ? confirmed : Outcome(z3::unknown, std::nullopt);
   }
 
@@ -119,16 +121,18 @@ struct Solver::State {
   }
 };
 
-Solver::Solver(ProvedQueries& proved, double seconds, std::stop_token stop)
-    : state_(new State{proved, Clock::now(), seconds, std::move(stop)}) {}
+Solver::Solver(ProvedQueries& proved, double seconds, std::stop_token stop, int64_t most_queries)
+    : state_(new State{proved, Clock::now(), seconds, std::move(stop), most_queries}) {}
 Solver::~Solver() = default;
 
-bool Solver::is_out_of_time() const { return state_->seconds_left() <= 0; }
+bool Solver::is_out_of_time() const { return state_->queries_left <= 0 || state_->seconds_left() <= 0; }
 
 Answer Solver::ask(const Question& question, unsigned resource_limit) {
   if (is_out_of_time()) return {Answer::Kind::Undecided};
+  --state_->queries_left;
   try {
-    Claim claim(state_->context, question.reading, question.part, question.encoding);
+    if (!state_->context) state_->alarm.emplace(state_->context.emplace(), state_->seconds_left());
+    Claim claim(*state_->context, question.reading, question.part, question.encoding);
     const z3::expr formula = formula_of(claim, question.kind);
     if (formula.simplify().is_false()) return {Answer::Kind::No};
     const bool by_algebra = question.encoding.division == Encoding::Division::Eliminated;

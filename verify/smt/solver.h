@@ -53,8 +53,9 @@ class ProvedQueries {
 /// Answers the questions about one rule instance, on one thread.
 class Solver {
  public:
-  /// Every question is Undecided once `seconds` have passed, or a stop is requested.
-  Solver(ProvedQueries& proved, double seconds, std::stop_token stop = {});
+  /// Every question is Undecided once `seconds` have passed, `most_queries` are asked, or a stop is
+  /// requested.
+  Solver(ProvedQueries& proved, double seconds, std::stop_token stop = {}, int64_t most_queries = INT64_MAX);
   ~Solver();
 
   /// `resource_limit` is in the solver's own units, and positive.

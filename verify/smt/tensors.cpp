@@ -91,7 +91,7 @@ z3::expr Claim::tensor_at(int variable, const Position& position) {
     return unit_element(variable, unit->second, position).term;
   const Variable& tensor = instance_.variables[variable];
   const List sizes = list_of(variable);
-  return theory_.unknown(
+  return unknown_input(
       tensor.name, element_type(tensor.dtype),
       by_offset_ ? Exprs{offset_of(position, sizes)} : axes_.entries(indices_of(position, sizes)));
 }

@@ -1,5 +1,6 @@
 #include "verify/smt/theory.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "ir/arithmetic.h"
@@ -30,6 +31,8 @@ z3::expr Theory::unknown(const std::string& name, DType type, std::span<const z3
 }
 
 z3::expr Theory::opaque(Op op, DType type, DType result, const Exprs& operands) {
+  if (over_reals_ && std::ranges::any_of(operands, is_extended))
+    throw Unsupported(fmt::format("`{}` may meet an infinity or a NaN", op));
   const std::string name = fmt::format("{}.{}.{}", op, type, result);
   z3::expr value = unknown(name, result, operands);
   if (op == Op::Add || op == Op::Mul || op == Op::Fma) {
@@ -47,6 +50,8 @@ z3::expr Theory::opaque(Op op, DType type, DType result, const Exprs& operands) 
 }
 
 z3::expr Theory::apply(Op op, DType type, DType result, const Exprs& operands) {
+  if (over_reals_ && std::ranges::any_of(operands, is_extended))
+    return extended_op(op, type, result, operands);
   const z3::expr& first = operands.front();
   const z3::expr& last = operands.back();
   if (op == Op::Where) {
@@ -101,6 +106,7 @@ z3::expr Theory::cast(DType from, DType to, const z3::expr& x) {
 }
 
 z3::expr Theory::same(DType type, const z3::expr& a, const z3::expr& b) {
+  if (over_reals_ && (is_extended(a) || is_extended(b))) return same_extended(a, b);
   if (!is_mathematical(type)) return a == b;
   if (is_reduced(type, a) || is_reduced(type, b)) return reduced(type, a) == reduced(type, b);
   return z3::mod(a - b, number(Wide{1} << bit_width(type))) == 0;
@@ -115,6 +121,7 @@ std::optional<Scalar> Theory::read(const z3::model& model, DType type, const z3:
                                                   : std::nullopt;
   }
   if (is_float(type) && over_reals_) {
+    if (is_extended(value)) return read_extended(model, type, value);
     const z3::expr real = evaluated(value);
     if (!real.is_numeral() && !real.is_algebraic()) return std::nullopt;
     return Scalar::from_double(type, std::strtod(real.get_decimal_string(60).c_str(), nullptr));

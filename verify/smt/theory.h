@@ -12,6 +12,14 @@
 
 namespace tenet::smt {
 
+/// Over the reals, a float that may be infinite or NaN is extended. Only the Theory and these functions may
+/// be given one. The others take plain reals too.
+bool is_extended(const z3::expr& x);
+z3::expr is_nan(const z3::expr& x);
+z3::expr is_not_real(const z3::expr& x);
+/// Means nothing where it is not real.
+z3::expr real_part(const z3::expr& x);
+
 class Theory {
  public:
   Theory(Query& query, Encoding encoding, bool over_reals)
@@ -22,11 +30,22 @@ class Theory {
   /// Any value of the type, or a function from `arguments` to such values.
   z3::expr unknown(const std::string& name, DType type, std::span<const z3::expr> arguments = {});
 
+  /// Over the reals, where `unknown` gives only real numbers: any of those, an infinity or NaN.
+  z3::expr unknown_extended(const std::string& name, DType type, std::span<const z3::expr> arguments = {});
+
   /// Any value of a float type, made of its sign, exponent and fraction, so that a guard can fix one.
   z3::expr unknown_fields(const std::string& name, DType type);
 
   /// `type` is that of the last operand. Throws Unsupported.
   z3::expr apply(Op op, DType type, DType result, const Exprs& operands);
+
+  /// The op as the machine does it, even over the reals. There, what rounds is an unknown of this name, which
+  /// is placed against zero and against the landmarks of its type.
+  z3::expr apply_rounded(Op op, DType type, DType result, const Exprs& operands, const std::string& name,
+                         std::span<const Scalar> landmarks);
+
+  /// The op as an unknown function, which is commutative if the op is. Throws Unsupported.
+  z3::expr opaque(Op op, DType type, DType result, const Exprs& operands);
 
   /// Whether two values are the same: all NaNs are, and zeros of different signs are not.
   z3::expr same(DType type, const z3::expr& a, const z3::expr& b);
@@ -44,7 +63,6 @@ class Theory {
   bool is_mathematical(DType type) const {
     return type == DType::Index || (is_machine_int(type) && encoding_.wrapped_integers);
   }
-  z3::expr opaque(Op op, DType type, DType result, const Exprs& operands);
   z3::expr cast(DType from, DType to, const z3::expr& x);
   z3::expr bool_op(Op op, const z3::expr& a, const z3::expr& b);
 
@@ -74,6 +92,12 @@ class Theory {
   z3::expr real_op(Op op, DType type, const Exprs& operands);
   z3::expr real_cast(DType from, DType to, const z3::expr& x);
   z3::expr exponential(const z3::expr& x);
+
+  // extended.cpp
+  z3::expr extended_literal(Scalar value) const;
+  z3::expr extended_op(Op op, DType type, DType result, const Exprs& operands);
+  static z3::expr same_extended(const z3::expr& a, const z3::expr& b);
+  std::optional<Scalar> read_extended(const z3::model& model, DType type, const z3::expr& value) const;
 
   Query& query_;
   z3::context& context_;

@@ -1,10 +1,12 @@
 #include "verify/validate/firings/instance.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/arithmetic.h"
 #include "ir/build.h"
 #include "ir/traverse.h"
+#include "rules/over_reals.h"
 #include "rules/proposers.h"
 #include "verify/validate/firings/step_prover.h"
 
@@ -51,6 +53,12 @@ bool uses_any(UOp node, std::span<const UOp> ranges) {
   return std::ranges::any_of(ranges, [&](UOp range) { return node.depends_on(range); });
 }
 
+bool holds_a_loop_over(UOp body, const UOps& ranges) {
+  return std::ranges::any_of(toposort(body), [&](UOp node) {
+    return std::ranges::find_first_of(ranges, node.bound_ranges()) != ranges.end();
+  });
+}
+
 /// The language sums half floats in f32, and a Fold does not.
 bool is_a_fold(const Term& reduction) {
   return !is_half(reduction.dtype) || is_associative(combiner(reduction.reduction), reduction.dtype);
@@ -59,8 +67,9 @@ bool is_a_fold(const Term& reduction) {
 /// The parser bounds the height of a rule's terms, so this recurses on them.
 class Search {
  public:
-  Search(const RuleInstance& rule, UOp after, const GuardProver& prove, Ruling& failure)
+  Search(const RuleInstance& rule, bool over_reals, UOp after, const GuardProver& prove, Ruling& failure)
       : rule_(rule),
+        over_reals_(over_reals),
         graph_(after.graph()),
         after_(after),
         prove_(prove),
@@ -205,33 +214,42 @@ class Search {
     return substitute(body, {{ranges[0], index}});
   }
 
-  /// A loop that the pattern lacks takes its range from the step's own result.
-  std::optional<UOps> ranges_for(int counter, Wide steps) const {
-    const UOp matched = bound_[counter];
-    if (matched && steps_of(matched) == steps)
-      return UOps(matched.bound_ranges().begin(), matched.bound_ranges().end());
+  /// A new loop takes its range from the step's own result.
+  UOp new_range(Wide steps) {
     UOps ranges = find_all(after_, Op::Range);
     std::ranges::sort(ranges, {}, [](UOp range) { return range.arg_as<RangeArg>().id; });
     for (const UOp range : ranges) {
       const auto reaches = [&](UOp node) { return node && std::ranges::count(toposort(node), range) != 0; };
-      const auto counts = [&](const auto& loop) { return std::ranges::count(loop.second, range) != 0; };
       if (range.extent() == steps && std::ranges::none_of(bound_, reaches) &&
-          std::ranges::none_of(open_, counts))
-        return UOps{range};
+          std::ranges::count(new_ranges_, range) == 0)
+        return new_ranges_.emplace_back(range);
     }
-    return std::nullopt;
+    return {};
   }
 
   UOp build_fold(const Term& term) {
     const UOp extent = build(term.operands[0]);
     if (!extent || !extent.is_const() || !is_a_fold(term)) return {};
-    const std::optional<UOps> ranges = ranges_for(term.variable, extent.value().as_int());
-    if (!ranges || !open_.emplace(term.variable, *ranges).second) return {};
+    const Wide steps = extent.value().as_int();
+    if (const UOp matched = bound_[term.variable]; matched && steps_of(matched) == steps) {
+      const size_t taken = new_ranges_.size();
+      const UOps ranges(matched.bound_ranges().begin(), matched.bound_ranges().end());
+      const UOp loop = build_fold_over(term, ranges);
+      const auto holds_twin = [&](UOp body) { return holds_a_loop_over(body, ranges); };
+      if (!loop || std::ranges::none_of(loop.operands(), holds_twin)) return loop;
+      new_ranges_.resize(taken);
+    }
+    const UOp range = new_range(steps);
+    return range ? build_fold_over(term, {range}) : UOp();
+  }
+
+  UOp build_fold_over(const Term& term, const UOps& ranges) {
+    if (!open_.emplace(term.variable, ranges).second) return {};
     UOps operands;
     for (const Term& operand : std::span(term.operands).subspan(1)) operands.push_back(build(operand));
     open_.erase(term.variable);
     if (std::ranges::count(operands, UOp()) != 0) return {};
-    return fold(term.reduction, graph_.constant(identity(term.reduction, term.dtype)), operands, *ranges);
+    return fold(term.reduction, graph_.constant(identity(term.reduction, term.dtype)), operands, ranges);
   }
 
   /// Whether only a counter's own Functions use its ranges, and no other counter has them.
@@ -246,6 +264,20 @@ class Search {
                                               : bound_[other].free_ranges();
         if (std::ranges::find_first_of(used, ranges) != used.end()) return false;
       }
+    }
+    return true;
+  }
+
+  /// A proof over the reals covers no infinite or NaN constant, and no empty loop.
+  bool binds_only_reals() const {
+    for (int variable = 0; variable < std::ssize(bound_); ++variable) {
+      const UOp node = bound_[variable];
+      if (!node) continue;
+      if (kind_of(variable) == Variable::Kind::Counter && steps_of(node) == 0) return false;
+      const bool is_float_constant = node.is_const() && is_float(node.dtype());
+      if (is_float_constant && kind_of(variable) == Variable::Kind::Constant &&
+          !std::isfinite(node.value().as_double()))
+        return false;
     }
     return true;
   }
@@ -269,6 +301,8 @@ class Search {
 
   bool gives_the_step() {
     conditions_.clear();
+    new_ranges_.clear();
+    if (over_reals_ && !binds_only_reals()) return false;
     const UOp result = respects_counters() && bind_the_rest() ? build(rule_.result) : UOp();
     if (!result) return false;
     UOp given = after_;
@@ -290,6 +324,7 @@ class Search {
   }
 
   const RuleInstance& rule_;
+  bool over_reals_;
   Graph& graph_;
   UOp after_;
   const GuardProver& prove_;
@@ -297,6 +332,7 @@ class Search {
   UOps bound_;                   ///< by variable; for a Counter, its Fold
   std::vector<int> counter_of_;  ///< by Function
   std::map<int, UOps> open_;     ///< the ranges of each counter of the result that is in scope
+  UOps new_ranges_;              ///< those that the result's new loops have taken
   UOps conditions_;
   int64_t steps_ = 0;
 };
@@ -306,7 +342,9 @@ class Search {
 Ruling is_instance(const Rule& rule, UOp before, UOp after, const GuardProver& prove) {
   Ruling failure = Ruling::unknown("it is not an instance of the rule");
   for (const RuleInstance& instance : rule.instances()) {
-    if (instance.rank_classes == 0 && Search(instance, after, prove, failure).finds(before)) return {};
+    if (instance.rank_classes == 0 &&
+        Search(instance, may_ignore_rounding(rule.needs()), after, prove, failure).finds(before))
+      return {};
   }
   return failure;
 }

@@ -24,6 +24,7 @@ class Rechecker {
  private:
   struct Approach {
     StepHint hint;
+    bool has_loops = false;
     bool is_direct = false;
     int times_undecided = 0;
   };
