@@ -63,11 +63,19 @@ UOp raised(const Call& call) {
   return astype(power(in_f64 ? astype(base, DType::F64) : widen(base), exponent), base.dtype());
 }
 
+/// Python's `%`: exact, and with the sign of `b` even if it is zero.
+UOp floored_remainder(UOp a, UOp b) {
+  const UOp rest = float_remainder(a, b);
+  const UOp zero = scalar_like(a, 0);
+  // Adding +0 clears a zero's sign, and unlike choosing a constant it keeps the slope.
+  const UOp signed_zero = select(is_negative(b), -(-rest + zero), rest + zero);
+  return select(equal(rest, zero), signed_zero,
+                select(equal(is_negative(rest), is_negative(b)), rest, add(rest, b)));
+}
+
 UOp mod(const Call& call) {
-  if (is_float(call[0].dtype())) {
-    if (!call.flag("fmod")) fail("the remainder of floats needs `fmod`");
-    return float_remainder(call[0], call[1]);
-  }
+  if (is_float(call[0].dtype()))
+    return call.flag("fmod") ? float_remainder(call[0], call[1]) : floored_remainder(call[0], call[1]);
   return call.flag("fmod") ? of_two<Op::TruncMod>(call) : of_two<Op::FloorMod>(call);
 }
 
@@ -161,6 +169,20 @@ UOp reinterpreted(const Call& call) {
                                                          : call.graph.make(Op::Bitcast, {x}, type);
 }
 
+UOp swish(const Call& call, UOp x) { return x * sigmoid(times(x, call.real("alpha", 1))); }
+
+UOp chosen_gelu(const Call& call, UOp x) {
+  return call.text("approximate", "none") == "tanh" ? gelu_tanh(x) : gelu(x);
+}
+
+/// The activation of the first input, times the second.
+template <UOp (*activation)(const Call&, UOp)>
+UOp gated_unit(const Call& call) {
+  if (type_of(call[0]) != type_of(call[1]))
+    fail("it needs operands of one type and shape, not {} and {}", type_of(call[0]), type_of(call[1]));
+  return astype(activation(call, widen(call[0])) * widen(call[1]), call[0].dtype());
+}
+
 constexpr std::string_view kOldBroadcast = "axis<7 broadcast<7";
 
 constexpr Operator kElementwiseOperators[] = {
@@ -181,6 +203,8 @@ constexpr Operator kElementwiseOperators[] = {
     {"Sqrt", 1, "", of_one<Op::Sqrt>},
     {"Exp", 1, "", of_one<Op::Exp>},
     {"Log", 1, "", of_one<Op::Log>},
+    {"Expm1", 1, "", calling<ops::expm1>},
+    {"Log1p", 1, "", calling<ops::log1p>},
     {"Sin", 1, "", of_one<Op::Sin>},
     {"Cos", 1, "", of_one<Op::Cos>},
     {"Tan", 1, "", calling<ops::tan>},
@@ -244,12 +268,13 @@ constexpr Operator kElementwiseOperators[] = {
     {"HardSigmoid", 1, "alpha beta",
      [](const Call& c) { return hard_sigmoid(c[0], c.real("alpha", 0.2), c.real("beta", 0.5)); }},
     {"HardSwish", 1, "", [](const Call& c) { return c[0] * hard_sigmoid(c[0], 1.0 / 6, 0.5); }},
-    {"Swish", 1, "alpha", [](const Call& c) { return c[0] * sigmoid(c[0] * coefficient(c, "alpha", 1)); }},
+    {"Swish", 1, "alpha", [](const Call& c) { return swish(c, c[0]); }},
+    {"SwiGLU", 2, "alpha", gated_unit<swish>},
     {"Softplus", 1, "", calling<softplus>},
     {"Softsign", 1, "", [](const Call& c) { return c[0] / (unary(Op::Abs, c[0]) + 1); }},
     {"Mish", 1, "", [](const Call& c) { return c[0] * unary(Op::Tanh, softplus(c[0])); }},
-    {"Gelu", 1, "approximate=none|tanh",
-     [](const Call& c) { return c.text("approximate", "none") == "tanh" ? gelu_tanh(c[0]) : gelu(c[0]); }},
+    {"Gelu", 1, "approximate=none|tanh", [](const Call& c) { return chosen_gelu(c, c[0]); }},
+    {"GeGLU", 2, "approximate=none|tanh", gated_unit<chosen_gelu>},
 };
 
 }  // namespace

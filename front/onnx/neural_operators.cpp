@@ -84,8 +84,7 @@ UOp mean_variance_normalization(const Call& call) {
 UOp unit_norm(const Call& call) {
   const UOp x = widen(call[0]);
   const Ints axes = {call.integer("axis", -1)};
-  const UOp norm = call.integer("p", 2) == 1 ? sum(unary(Op::Abs, x), axes, true)
-                                             : unary(Op::Sqrt, sum(x * x, axes, true));
+  const UOp norm = p_norm(x, call.integer("p", 2), [&](UOp terms) { return sum(terms, axes, true); });
   return astype(select(equal(norm, scalar_like(x, 0)), scalar_like(x, 0), divide(x, norm)), call[0].dtype());
 }
 

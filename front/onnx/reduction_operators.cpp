@@ -1,5 +1,8 @@
+#include <cmath>
+
 #include "front/onnx/operator.h"
 #include "front/ops/elementwise.h"
+#include "front/ops/functions.h"
 #include "front/ops/movement.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
@@ -54,6 +57,26 @@ UOp accumulating(const Call& call) {
   return oriented(running(kind, x, axis));
 }
 
+/// log(exp(a) + exp(b))
+UOp log_add_exp(UOp a, UOp b) {
+  const UOp is_less = less_than(a, b);
+  const UOp high = select(is_less, b, a);
+  const UOp low = select(is_less, a, b);
+  // The difference of equal infinities would be NaN.
+  const UOp are_infinite = equal(a, b) & equal(unary(Op::Abs, a), scalar_like(a, INFINITY));
+  return high + ops::log1p(unary(Op::Exp, select(are_infinite, scalar_like(a, 0), low - high)));
+}
+
+/// No one shift suits every prefix, so each round merges two ranges of its own, and doubles their length.
+UOp running_log_sum_exp(const Call& call) {
+  if (!is_float(call[0].dtype())) fail("it takes floats, not {}", call[0].dtype());
+  const int64_t axis = call.integer("axis", 0);
+  UOp x = widen(call[0]);
+  for (int64_t distance = 1; distance < size_of(x, axis).greatest(); distance *= 2)
+    x = log_add_exp(x, shifted(x, axis, distance, scalar_like(x, -INFINITY)));
+  return astype(x, call[0].dtype());
+}
+
 constexpr std::string_view kReduceAttributes = "axes keepdims noop_with_empty_axes";
 constexpr std::string_view kArgAttributes = "axis keepdims select_last_index";
 
@@ -72,6 +95,7 @@ constexpr Operator kReductionOperators[] = {
     {"ArgMin", 1, kArgAttributes, locating<argmin>},
     {"CumSum", 2, "exclusive reverse", accumulating<ReduceKind::Sum>},
     {"CumProd", 2, "exclusive reverse", accumulating<ReduceKind::Product>},
+    {"LogCumSumExp", 1, "axis", running_log_sum_exp},
 };
 
 }  // namespace

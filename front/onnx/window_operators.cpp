@@ -1,6 +1,7 @@
 // Convolution and pooling.
 
 #include <algorithm>
+#include <cmath>
 
 #include "front/onnx/operator.h"
 #include "front/onnx/window.h"
@@ -100,10 +101,11 @@ UOp max_unpool(const Call& call) {
 UOp norm_pooled(const Call& call, const std::function<UOp(UOp)>& total) {
   const double order = call.opset < 2 ? call.real("p", 2) : static_cast<double>(call.integer("p", 2));
   if (!is_float(call[0].dtype()) || !(order > 0)) fail("{} has no norm of order {}", type_of(call[0]), order);
-  const UOp sizes = unary(Op::Abs, widen(call[0]));
-  const UOp sums = total(power(sizes, scalar_like(sizes, order)));
-  return astype(order == 2 ? unary(Op::Sqrt, sums) : power(sums, scalar_like(sums, 1 / order)),
-                call[0].dtype());
+  const UOp x = widen(call[0]);
+  if (order == std::floor(order) && order <= INT32_MAX)
+    return astype(p_norm(x, static_cast<int64_t>(order), total), call[0].dtype());
+  const UOp sums = total(power(unary(Op::Abs, x), scalar_like(x, order)));
+  return astype(power(sums, scalar_like(x, 1 / order)), call[0].dtype());
 }
 
 /// A convolution of each channel over its own past. The state holds the samples that the next call needs.

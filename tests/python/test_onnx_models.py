@@ -44,8 +44,10 @@ X = f32([1, -2, 3])
 LINE = f32([[[1, 3, 2, 0]]])
 ONE = np.ones((1, 1, 1), f32)
 IMAGE = np.arange(8, dtype=f32).reshape(1, 2, 2, 2)
-BREAK = """<body = b (int64 i, bool c, float v) => (bool more, float w) { w = Add(v, v) more = Less(w, limit) }>"""
-SCAN = "<num_scan_inputs = 1, body = b (float s, float v) => (float t, float u) { t = Add(s, v) u = Identity(t) }>"
+BREAK = """<body = b (int64 i, bool c, float v) => (bool more, float w) {
+    w = Add(v, v) more = Less(w, limit) }>"""
+SCAN = """<num_scan_inputs = 1, body = b (float s, float v) => (float t, float u) {
+    t = Add(s, v) u = Identity(t) }>"""
 
 # fmt: off
 FORMS = [
@@ -62,8 +64,8 @@ FORMS = [
          n=[2, 3], z=f32([0, 0]), x=f32([[1, 2, 3], [4, 5, 6]])),
     case("unused_strings", 21, 's = Constant<value_string = "a">() y = Neg(x)', -X, x=X, note=["b"]),
     case("private_attribute", 21, 'y = Neg<__origin = "tool">(x)', -X, x=X),
-    case("pads_and_auto_pad", 21, 'y = MaxPool<kernel_shape = [3], pads = [2, 2], auto_pad = "SAME_UPPER">(x)',
-         [[[3, 3, 3, 2]]], x=LINE),
+    case("pads_and_auto_pad", 21,
+         'y = MaxPool<kernel_shape = [3], pads = [2, 2], auto_pad = "SAME_UPPER">(x)', [[[3, 3, 3, 2]]], x=LINE),
     case("empty_auto_pad", 21, 'y = MaxPool<kernel_shape = [3], auto_pad = "">(x)', [[[3, 3]]], x=LINE),
     case("empty_strides", 21, "y = MaxPool<kernel_shape = [3], strides: ints = []>(x)", [[[3, 3]]], x=LINE),
     case("empty_squeeze_axes", 11, "y = Squeeze<axes: ints = []>(x)", [1, 3, 2, 0], x=LINE),
@@ -94,7 +96,8 @@ FORMS = [
     case("pad_1", 1, "y = Pad<paddings = [1, 0], value = 7.0>(x)", [7, 1, -2, 3], x=X),
     case("tile_1", 1, "y = Tile(x, n, a)", [[*X, *X]], x=X[None], n=f32(2), a=f32(1)),
     case("lp_pool_1", 1, "y = GlobalLpPool<p = 0.5>(x)", [[[25]]], x=f32([[[4, 9]]])),
-    case("upsample_1", 1, "y = Upsample<height_scale = 1.0, width_scale = 2.0>(x)", IMAGE.repeat(2, 3), x=IMAGE),
+    case("upsample_1", 1, "y = Upsample<height_scale = 1.0, width_scale = 2.0>(x)",
+         IMAGE.repeat(2, 3), x=IMAGE),
     case("image_scaler", 7, "y = ImageScaler<scale = 2.0, bias = [0.0, -8.0]>(x)",
          [[[[0, 2], [4, 6]]] * 2], x=IMAGE),
     case("crop", 7, "y = Crop<border = [1, 0, 0, 1]>(x)", IMAGE[..., :1, 1:], x=IMAGE),
@@ -108,7 +111,8 @@ LATER_OPSETS = [
     case("log1p", 29, "h = Log1p(x) y = Div(h, x)", [1, INF], x=f32([1e-10, -1])),
     case("swiglu", 28, "y = SwiGLU<alpha = 2.0>(x, x)", X * X / (1 + np.exp(-2 * X)), x=X),
     case("geglu", 29, "y = GeGLU(a, b)", [1.6826895, 0], a=f32([1, 0]), b=f32([2, 5])),
-    case("floored_mod", 28, "y = Mod(a, b)", [2, -2, INF, 5], a=f32([-7, 7, -1, 5]), b=f32([3, -3, INF, INF])),
+    case("floored_mod", 28, "y = Mod(a, b)",
+         [2, -2, INF, 5], a=f32([-7, 7, -1, 5]), b=f32([3, -3, INF, INF])),
     case("signed_shift", 28, 'y = BitShift<direction = "RIGHT">(a, b)', [-4, -1, 0],
          a=np.int8([-8, -8, 8]), b=np.int8([1, -1, 9])),
     case("gemm_of_rank_3", 29, "y = Gemm<transA = 1>(a, b)", noise(2, 3, 4).swapaxes(1, 2) @ noise(3, 5),
@@ -122,17 +126,21 @@ LATER_OPSETS = [
          x=X, i=[0, -3], u=f32([2, 6])),
     case("scatter_mean_of_large_integers", 29, 'y = ScatterND<reduction = "mean">(x, i, u)', [2**63 - 2, -3],
          x=[2**63 - 1, -2], i=np.int32([[0], [1]]), u=[2**63 - 2, -3]),
-    case("space_to_depth", 28, 'y = SpaceToDepth<blocksize = 2, mode = "CRD">(x)', IMAGE.reshape(1, 8, 1, 1), x=IMAGE),
+    case("space_to_depth", 28, 'y = SpaceToDepth<blocksize = 2, mode = "CRD">(x)',
+         IMAGE.reshape(1, 8, 1, 1), x=IMAGE),
     case("hamming_17", 28, "y = HammingWindow(n)", [4 / 46, 1], n=2),
     case("hamming_29", 29, "y = HammingWindow(n)", [0.08, 1], n=2),
-    case("mvn_epsilon", 29, "y = MeanVarianceNormalization<axes = [0], epsilon = 1.0>(x)", [-0.5, 0.5], x=f32([0, 2])),
-    case("dilated_causal_conv", 29, "y, s = CausalConvWithState<dilation = 2>(x, w, , p)", [[[51, 63, 12, 30]]],
+    case("mvn_epsilon", 29, "y = MeanVarianceNormalization<axes = [0], epsilon = 1.0>(x)",
+         [-0.5, 0.5], x=f32([0, 2])),
+    case("dilated_causal_conv", 29, "y, s = CausalConvWithState<dilation = 2>(x, w, , p)",
+         [[[51, 63, 12, 30]]],
          x=LINE, w=f32([[[10, 1]]]), p=f32([[[5, 6]]])),
     case("linear_attention_states", 29, """o, s, y = LinearAttention<q_num_heads = 1, kv_num_heads = 1,
          v_num_heads = 2, update_rule = "linear">(k, k, v)""", np.reshape([1, 2, 7, 10], (1, 2, 2, 1, 1)),
          k=f32([[[1], [2]]]), v=f32([[[1, 2], [3, 4]]])),
     case("pack", 29, "y = Pack<bits = 3>(x)", [136, 198, 250], x=np.arange(8, dtype=np.uint8)),
-    case("unpack", 29, "y = Unpack<radix = 3, group_size = 5>(x, n)", [0, 1, 2, 0, 1, 1, 2], x=np.uint8([102, 7]), n=7),
+    case("unpack", 29, "y = Unpack<radix = 3, group_size = 5>(x, n)",
+         [0, 1, 2, 0, 1, 1, 2], x=np.uint8([102, 7]), n=7),
 ]
 # fmt: on
 
@@ -165,7 +173,7 @@ def test_a_sparse_initializer_gets_its_zeros(indices):
 
 
 # fmt: off
-@pytest.mark.parametrize(("model", "message"), [
+REFUSED = [
     case("cycle", 21, "[one] y = Neg(z) [two] z = Neg(y)", 'cycle.*node "one", node "two"'),
     case("cycle_through_a_branch", 21, """y = If(k)<then_branch = t () => (a) { a = Neg(z) },
          else_branch = e () => (b) { b = Neg(k) }> z = Neg(y)""", "cycle", k=True),
@@ -176,8 +184,11 @@ def test_a_sparse_initializer_gets_its_zeros(indices):
     case("negative_group", 29, "y = GroupedMatMul(x, w, g)", "the index -1", x=ONE[0], w=ONE, g=[[-1]]),
     case("code_too_large", 29, "y = Pack<bits = 2>(x)", "the index 4", x=np.uint8([4])),
     case("later_opset", 30, "y = Neg(x)", "opset 30", x=X),
-])
+]
 # fmt: on
+
+
+@pytest.mark.parametrize(("model", "message"), REFUSED)
 def test_the_model_is_refused(model, message):
     with pytest.raises(tenet.InputError, match=message):
         results(model)
@@ -201,7 +212,10 @@ MASK = np.array([[0, 0, 0, 0, 0], [1, 0, 1, 0, 0], [0, 1, 1, 1, 0]], bool)
     [
         ("<is_causal = 1>(q, k, v)", KEY <= QUERY),
         ("<is_causal = 1>(q, k, v, , , , lengths)", KEY <= QUERY + ENDS - 3),
-        ("<is_causal = 1, left_window_size = 1>(q, new_k, new_v, , old_k, old_v)", abs(KEY - QUERY - 3.5) < 1),
+        (
+            "<is_causal = 1, left_window_size = 1>(q, new_k, new_v, , old_k, old_v)",
+            abs(KEY - QUERY - 3.5) < 1,
+        ),
         ("<left_window_size = 0, right_window_size = 1>(q, k, v, mask)", MASK & (abs(KEY - QUERY - 0.5) < 1)),
         ("(q, k, v, short_bias)", MASK),
     ],
