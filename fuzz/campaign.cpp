@@ -111,7 +111,7 @@ class Coordinator {
   void start(Worker& worker, Job job) {
     // An examination forks, and a process that has used a GPU cannot hand it on.
     if (job.examines && uses_gpu(campaign_.subject.compile)) worker.child.reset();
-    if (!worker.child) worker.child.emplace([&] { return worker_service(campaign_); });
+    if (!worker.child) start_worker(worker.child, campaign_);
     const Subject& subject = campaign_.subject;
     const double seconds = subject.timeout + (subject.is_outside() ? kSecondsToStartACommand : 0);
     worker.child->send(encoded(job), seconds * (job.examines ? kTimeoutsPerExamination : 1));

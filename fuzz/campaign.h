@@ -27,6 +27,9 @@ struct Campaign {
   int jobs = 0;  ///< how many cases run at once; 0 is one for each core
   bool shrinks = true;
   Subject subject;
+  /// The path of a `tenet` command that runs the workers, in place of copies of this process. The subject
+  /// must then be a built-in back end, with no options beyond those of the library.
+  std::string worker_program;
 
   /// Told of each failure once it has been examined, with the report that now holds it.
   std::function<void(const Failure&, const CampaignReport&)> on_failure;

@@ -53,20 +53,25 @@ std::optional<std::string> take_framed(std::string& received) {
   return message;
 }
 
-void serve(int channel, const std::function<Child::Service()>& make_service) {
+/// Waits for a message. There is none once the channel has closed.
+std::optional<std::string> next_framed(int channel, std::string& received) {
+  std::optional<std::string> message = take_framed(received);
+  while (!message && receive_some(channel, received, 0)) message = take_framed(received);
+  return message;
+}
+
+void serve(int channel, const std::function<Child::Service()>& make_service, std::string received) {
   leave_thread_pool_idle();
   const Child::Service service = make_service();
-  for (std::string received; receive_some(channel, received, 0);) {
-    if (const std::optional<std::string> request = take_framed(received))
-      send_all(channel, framed(service(*request)));
-  }
+  while (const std::optional<std::string> request = next_framed(channel, received))
+    send_all(channel, framed(service(*request)));
 }
 
 }  // namespace
 
 Child::Child(const std::function<Service()>& make_service) : speaks_in_lines_(false) {
   // OpenMP's threads do not survive a fork, but its record of them does. A new thread starts afresh.
-  start([&](int channel) { std::thread(serve, channel, std::cref(make_service)).join(); });
+  start([&](int channel) { std::thread(serve, channel, std::cref(make_service), "").join(); });
 }
 
 Child::Child(const std::string& command) : speaks_in_lines_(true) {
@@ -75,6 +80,17 @@ Child::Child(const std::string& command) : speaks_in_lines_(true) {
     dup2(channel, STDOUT_FILENO);
     execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
   });
+}
+
+Child::Child(std::vector<std::string> arguments, const std::string& settings) : speaks_in_lines_(false) {
+  std::vector<char*> pointers(arguments.size() + 1);
+  std::ranges::transform(arguments, pointers.begin(), [](std::string& word) { return word.data(); });
+  start([&](int channel) {
+    dup2(channel, STDIN_FILENO);
+    fcntl(STDIN_FILENO, F_SETFD, 0);  // the two are one if this process had no input
+    execv(pointers[0], pointers.data());
+  });
+  send_all(channel_, framed(settings));
 }
 
 void Child::start(const std::function<void(int channel)>& run) {
@@ -177,6 +193,12 @@ void Child::wait_for_any(std::span<Child* const> children, int milliseconds) {
   // A channel that has closed stays ready until its process has gone.
   if (std::ranges::any_of(channels, [](const pollfd& one) { return (one.revents & POLLHUP) != 0; }))
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+void serve_parent(const std::function<Child::Service(const std::string&)>& make_service) {
+  std::string received;
+  if (const std::optional<std::string> settings = next_framed(STDIN_FILENO, received))
+    serve(STDIN_FILENO, [&] { return make_service(*settings); }, std::move(received));
 }
 
 Child::Reply isolated(const std::function<std::string()>& work, double seconds) {

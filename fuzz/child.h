@@ -24,6 +24,9 @@ class Child {
   explicit Child(const std::function<Service()>& make_service);
   /// A shell command. Each request is a line of its input, and each reply a line of its output.
   explicit Child(const std::string& command);
+  /// A new run of the program at `arguments[0]`, which must call `serve_parent`. Unlike a copy of this
+  /// process, it can start a GPU's driver whatever this one has done.
+  Child(std::vector<std::string> arguments, const std::string& settings);
   Child(const Child&) = delete;
   ~Child();
 
@@ -49,6 +52,9 @@ class Child {
   Clock::time_point sent_;
   std::string received_;
 };
+
+/// Makes a service from the parent's settings, and answers with it until the parent has no more requests.
+void serve_parent(const std::function<Child::Service(const std::string& settings)>& make_service);
 
 /// Runs `work` in a copy of this process.
 Child::Reply isolated(const std::function<std::string()>& work, double seconds);

@@ -4,6 +4,10 @@
 #include "fuzz/triage/triage.h"
 #include "ir/traverse.h"
 
+namespace tenet {
+std::string_view compiler_fingerprint();
+}
+
 namespace tenet::fuzz {
 namespace {
 
@@ -33,8 +37,7 @@ Outcome outcome_of(Job job, const Campaign& campaign, const Trials& trials) {
   return outcome;
 }
 
-}  // namespace
-
+/// The campaign must outlive it.
 Child::Service worker_service(const Campaign& campaign) {
   return [&campaign, trials = Trials(campaign.subject)](const std::string& request) {
     try {
@@ -45,6 +48,46 @@ Child::Service worker_service(const Campaign& campaign) {
       return encoded(Outcome{.kind = Outcome::Kind::Broken, .failure = {.message = error.what()}});
     }
   };
+}
+
+/// What a worker that is not a copy of its parent must be told.
+auto settings_of(auto& campaign) {
+  auto& subject = campaign.subject;
+  auto& options = subject.compile;
+  return std::tie(campaign.seed, campaign.shrinks, subject.timeout, subject.devices, subject.gradients,
+                  options.backend, options.math, options.threads, options.cache_directory, options.gpu.device,
+                  options.gpu.simulate, options.allreduce);
+}
+
+}  // namespace
+
+void start_worker(std::optional<Child>& child, const Campaign& campaign) {
+  if (campaign.worker_program.empty()) {
+    child.emplace([&] { return worker_service(campaign); });
+    return;
+  }
+  Encoder settings;
+  settings.add(compiler_fingerprint());
+  std::apply([&](const auto&... values) { settings.add_all(values...); }, settings_of(campaign));
+  child.emplace(std::vector{campaign.worker_program, std::string(kWorkerArgument)}, settings.bytes());
+}
+
+void serve_as_worker() {
+  Campaign campaign;
+  serve_parent([&](const std::string& bytes) -> Child::Service {
+    Decoder settings(bytes);
+    std::string fingerprint;
+    settings.read(fingerprint);
+    if (fingerprint != compiler_fingerprint()) {
+      return [](const std::string& /*request*/) {
+        return encoded(
+            Outcome{.kind = Outcome::Kind::Missing,
+                    .failure = {.message = "the `tenet` command beside the library is of another build"}});
+      };
+    }
+    std::apply([&](auto&... values) { (settings.read(values), ...); }, settings_of(campaign));
+    return worker_service(campaign);
+  });
 }
 
 }  // namespace tenet::fuzz

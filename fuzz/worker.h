@@ -44,7 +44,11 @@ Message decoded(std::string_view bytes) {
   return message;
 }
 
-/// Answers each Job with an Outcome. The campaign must outlive it.
-Child::Service worker_service(const Campaign& campaign);
+/// Makes a process that answers each Job with an Outcome.
+void start_worker(std::optional<Child>& child, const Campaign& campaign);
+
+/// A campaign's `worker_program` is given this one argument, and must then call `serve_as_worker`.
+inline constexpr std::string_view kWorkerArgument = "--fuzz-worker";
+void serve_as_worker();
 
 }  // namespace tenet::fuzz

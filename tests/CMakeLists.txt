@@ -100,7 +100,9 @@ set_tests_properties(manual PROPERTIES LABELS slow
                      ENVIRONMENT "TENET_BUILD=${PROJECT_BINARY_DIR};TENET_CXX=${CMAKE_CXX_COMPILER}")
 
 if(TENET_PYTHON)
-  foreach(part tensor toolkit)
+  file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/python python/test_*.py)
+  list(TRANSFORM parts REPLACE "^test_(.*)\\.py$" "\\1")
+  foreach(part IN LISTS parts)
     add_test(NAME python.${part} COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
              ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
     set_tests_properties(python.${part} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)

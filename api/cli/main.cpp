@@ -5,6 +5,7 @@
 #include <new>
 
 #include "api/cli/arguments.h"
+#include "fuzz/worker.h"
 #include "ir/error.h"
 #include "ir/float_environment.h"
 
@@ -31,6 +32,10 @@ Status complain(Status status, const char* message) noexcept {
 Status run_guarded(int argc, const char* const* argv) noexcept {
   const DefaultFloatEnvironment environment;  // a preloaded library may have changed it
   try {
+    if (argc == 2 && argv[1] == fuzz::kWorkerArgument) {
+      fuzz::serve_as_worker();
+      return Status::Ok;
+    }
     const Status status = run_command_line(argc, argv);
     if (std::fflush(stdout) != 0) return complain(Status::Missing, "cannot write to the standard output");
     return status;

@@ -5,6 +5,7 @@
 
 #include <tenet/toolkit.h>
 
+#include "api/library/host.h"
 #include "ir/typing.h"
 
 namespace tenet::api {
@@ -23,10 +24,12 @@ struct Access {
 
   /// What each of the other classes holds.
   static auto& held(Cluster& cluster) { return cluster.transport_; }
+  static const auto& held(const Cluster& cluster) { return cluster.transport_; }
   static auto& held(Compiled& compiled) { return compiled.function_; }
   static auto& held(Model& model) { return model.model_; }
   static auto& held(Rules& rules) { return rules.rules_; }
   static auto& held(Program& program) { return program.program_; }
+  static const auto& held(const Program& program) { return program.program_; }
 
   template <class Handle>
   static Handle holding(auto pointer) {
@@ -48,6 +51,7 @@ tenet::Shape fixed(const Shape& shape);
 
 /// Every entry to the library goes through this.
 auto for_caller(const auto& work) {
+  const LibraryCall call;
   try {
     return work();
   } catch (...) {

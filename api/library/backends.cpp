@@ -29,8 +29,12 @@ Registered& registered() {
 thread_local std::function<void()> watching;
 
 void check_on_this_thread() {
+  // A fork cannot go ahead in the middle of a run, and the host may block for as long as it waits.
+  if (!watching || is_fork_waiting()) return;
   // A copy, since it may set a Watch of its own.
-  if (const std::function<void()> check = watching) check();
+  const std::function<void()> check = watching;
+  const HostFloatEnvironment environment;
+  check();
 }
 
 [[noreturn]] void decline() { throw tenet::fuzz::Declined("the back end declines this program"); }
@@ -58,7 +62,7 @@ class OutsideExecutable final : public Executable {
     }
     for (size_t i = 0; i < binder_.variables().size(); ++i)
       named[binder_.variables()[i].name] = tensor_of(size_entry(binder_.values()[i]));
-    const Tensors outputs = runner_(named);
+    const Tensors outputs = in_host([&] { return runner_(named); });
     if (outputs.empty()) decline();
     if (outputs.size() != sink_.sources().size())
       fail("the back end gave {} outputs, not {}", outputs.size(), sink_.sources().size());
@@ -92,7 +96,7 @@ std::shared_ptr<Registry> with_room_for(const std::string& name, const Registere
   if (name.empty()) refuse("a back end needs a name");
   if (all.outside.contains(name)) refuse("there is already a back end `{}`", name);
   auto registry = std::make_shared<Registry>(*all.compilers);
-  for_caller([&] { registry->add(name, std::make_shared<CBackend>(command)); });
+  registry->add(name, std::make_shared<CBackend>(command));
   return registry;
 }
 
@@ -100,17 +104,21 @@ std::shared_ptr<Registry> with_room_for(const std::string& name, const Registere
 
 void register_backend(const std::string& name, Backend backend) {
   if (!backend) refuse("the back end `{}` is an empty function", name);
-  Registered& all = registered();
-  const std::scoped_lock lock(all.mutex);
-  with_room_for(name, all, {});
-  all.outside.emplace(name, std::move(backend));
+  for_caller([&] {
+    Registered& all = registered();
+    const std::scoped_lock lock(all.mutex);
+    with_room_for(name, all, {});
+    all.outside.emplace(name, std::move(backend));
+  });
 }
 
 void register_c_backend(const std::string& name, const std::vector<std::string>& command) {
   if (command.empty()) refuse("the back end `{}` needs a compiler", name);
-  Registered& all = registered();
-  const std::scoped_lock lock(all.mutex);
-  all.compilers = with_room_for(name, all, command);
+  for_caller([&] {
+    Registered& all = registered();
+    const std::scoped_lock lock(all.mutex);
+    all.compilers = with_room_for(name, all, command);
+  });
 }
 
 Watch::Watch(std::function<void()> check) : outer_(std::exchange(watching, std::move(check))) {}
@@ -120,7 +128,6 @@ CompileOptions inner(const Options& options) {
   if (options.threads < 0) refuse("there cannot be {} threads", options.threads);
   Registered& all = registered();
   const std::scoped_lock lock(all.mutex);
-  std::optional<Cluster> cluster = options.cluster;
   return {.backend = all.outside.contains(options.backend) ? std::string(kEvaluator) : options.backend,
           .math = static_cast<MathMode>(options.math),
           .threads = options.threads,
@@ -128,7 +135,8 @@ CompileOptions inner(const Options& options) {
           .registry = all.compilers,
           .gpu = {.device = options.gpu, .simulate = options.simulate},
           .allreduce = static_cast<tenet::Allreduce>(options.allreduce),
-          .transport = cluster ? std::static_pointer_cast<Transport>(Access::held(*cluster)) : nullptr,
+          .transport =
+              options.cluster ? std::static_pointer_cast<Transport>(Access::held(*options.cluster)) : nullptr,
           .checkpoint = {check_on_this_thread}};
 }
 
@@ -143,7 +151,8 @@ tenet::fuzz::Compiler compiler_for(const Options& options) {
 }
 
 std::unique_ptr<Executable> load_outside(UOp sink, const Backend& backend) {
-  Runner runner = backend(program_of(sink));
+  const Program program = program_of(sink);
+  Runner runner = in_host([&] { return backend(program); });
   if (!runner) decline();
   return std::make_unique<OutsideExecutable>(sink, std::move(runner));
 }

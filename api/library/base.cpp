@@ -47,7 +47,14 @@ Size operator-(const Size& a, const Size& b) { return a + b * Size(-1); }
 Size operator*(const Size& a, const Size& b) {
   return for_caller([&] { return Access::size(Access::size(a) * Access::size(b)); });
 }
-bool operator==(const Size& a, const Size& b) { return Access::size(a) == Access::size(b); }
+bool operator==(const Size& a, const Size& b) {
+  if (a.is_fixed() && b.is_fixed()) return a.value() == b.value();
+  const tenet::Size difference = Access::size(a - b);
+  if (difference.least() > 0 || difference.greatest() < 0) return false;
+  if (difference.least() == difference.greatest()) return true;
+  refuse("whether the size {} equals {} is not known until the function is called", Access::size(a),
+         Access::size(b));
+}
 
 Sizes inner(const Shape& shape) {
   Sizes sizes;

@@ -2,9 +2,12 @@
 #include <atomic>
 
 #include "api/library/backends.h"
+#include "api/library/checks.h"
 #include "api/library/trace.h"
+#include "ir/build.h"
 #include "ir/specialize.h"
 #include "ir/symbolic.h"
+#include "ir/traverse.h"
 
 namespace tenet::api {
 namespace {
@@ -26,6 +29,15 @@ struct Argument {
   }
 };
 
+/// A program that gives the findings, and takes each state for a plain input.
+UOp findings_alone(Graph& graph, std::span<const DataCheck> checks) {
+  const UOp sink = graph.make(Op::Sink, findings_of(checks), numbered_results(checks.size()));
+  return transform(sink, [&](UOp node, std::span<const UOp> sources) {
+    return is_state(node) ? make_param(graph, node.arg_as<ParamArg>().name, type_of(node))
+                          : node.with_sources(sources);
+  });
+}
+
 /// The function at one list of argument types.
 class Specialization : public std::enable_shared_from_this<Specialization> {
  public:
@@ -46,10 +58,14 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
     }
     for (const auto& [name, value] : bind_sizes(signature_, inputs)) inputs.emplace(name, size_entry(value));
     for (const auto& [cell, name, result, is_read] : states_) {
-      if (!is_read || (result && cell->writer.lock().get() == this)) continue;
-      inputs.emplace(name, cell->value ? elements_of(*cell->value) : cell->live);
+      if (is_read) inputs.emplace(name, cell->value ? elements_of(*cell->value) : cell->live);
+    }
+    if (checker_) enforce_all(checks_, checker_->run(inputs));
+    for (const auto& [cell, name, result, is_read] : states_) {
+      if (result && cell->writer.lock().get() == this) inputs.erase(name);
     }
     const std::vector<Array>& results = executable_->run(inputs);
+    if (!checker_) enforce_all(checks_, results);
     for (const auto& [cell, name, result, is_read] : states_) {
       if (result) *cell = {cell->type, std::nullopt, results[*result], weak_from_this()};
     }
@@ -59,7 +75,7 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
   }
 
  private:
-  void build(const Function& f, const Options& options) {
+  void build(const Function& f, const Options& asked) {
     const auto params_in = [&](Graph& graph) {
       UOps params;
       for (const Argument& argument : arguments_) {
@@ -75,9 +91,15 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
     };
     Graph graph;
     Trace traced = trace(graph, as_called, params_in(graph), numbered_results);
-    executable_ = compile_for(traced.sink, options);
+    const Options options = limited(asked, traced.math);
+    const UOp whole = with_extra_results(traced.sink, findings_of(traced.checks));
+    // States are updated in place, so a call that is to fail must do so before it touches them.
+    const bool checks_first = !traced.checks.empty() && traced.sink.sources().size() > traced.results;
+    checker_ = checks_first ? compile_for(findings_alone(graph, traced.checks), options) : nullptr;
+    executable_ = compile_for(checks_first ? traced.sink : whole, options);
+    checks_ = std::move(traced.checks);
     signature_ = signature_graph_.make(Op::Sink, params_in(signature_graph_), Names(arguments_.size()));
-    variables_ = size_variables(traced.sink);
+    variables_ = size_variables(whole);
     std::ranges::copy(size_variables(signature_), std::back_inserter(variables_));
     results_ = traced.results;
     states_ = std::move(traced.states);
@@ -87,8 +109,10 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
   std::vector<Argument> arguments_;
   std::atomic<bool> is_compiled_ = false;
 
-  std::mutex mutex_;  ///< guards the rest
+  ForkSafeMutex mutex_;  ///< guards the rest
   std::unique_ptr<Executable> executable_;
+  std::unique_ptr<Executable> checker_;  ///< without one, the findings are the last results of `executable_`
+  std::vector<DataCheck> checks_;        ///< for their messages: their nodes are gone
   Graph signature_graph_;
   UOp signature_;  ///< the arguments, whose shapes give sizes their values even if they are not used
   std::vector<SizeVar> variables_;
@@ -117,7 +141,7 @@ struct CompiledFunction {
         kind.type = TensorType::of_sizes(kind.type.dtype, inner(shapes[position]));
       if (kind.type.sizes.empty() && kind.type != node->type())
         refuse("argument {} must be {}, not {}", position, kind.type, node->type());
-      if (const auto [op, arg, sources] = node->definition(); op == Op::Shard || op == Op::Copy) {
+      if (const auto [op, arg, sources, checks] = node->definition(); op == Op::Shard || op == Op::Copy) {
         kind.placement.emplace(op, arg);
         x = Access::tensor(sources[0]);
       }
@@ -141,9 +165,10 @@ Compiled compile(Function f, Options options, std::vector<Shape> shapes) {
 Tensors Compiled::operator()(const Tensors& arguments, const SizeValues& sizes) const {
   CompiledFunction& function = *std::static_pointer_cast<CompiledFunction>(function_);
   // Within another transform it is part of that one's program.
-  if (is_tracing() || is_differentiating()) {
+  if (is_tracing() || is_differentiating() || std::ranges::any_of(arguments, &Tensor::carries_gradient)) {
     if (!sizes.empty())
       refuse("sizes get their values from the outermost call, and not within `compile` or `grad`");
+    const MathLimit limit(promise_of(function.options));
     return function.f(arguments);
   }
   return for_caller([&] {
@@ -156,8 +181,10 @@ Tensors Compiled::operator()(const Tensors& arguments, const SizeValues& sizes) 
 
 size_t Compiled::compilations() const {
   CompiledFunction& function = *std::static_pointer_cast<CompiledFunction>(function_);
-  const std::scoped_lock lock(function.mutex);
-  return std::ranges::count_if(function.specializations, &Specialization::is_compiled);
+  return for_caller([&] {
+    const std::scoped_lock lock(function.mutex);
+    return std::ranges::count_if(function.specializations, &Specialization::is_compiled);
+  });
 }
 
 }  // namespace tenet::api

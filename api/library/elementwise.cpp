@@ -1,5 +1,6 @@
 #include <tenet/ops.h>
 
+#include "api/library/checks.h"
 #include "api/library/promotion.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/neural.h"
@@ -11,10 +12,23 @@ Tensor of_two(const Tensor& a, const Tensor& b, UOp (*build)(UOp, UOp)) {
   return as_weak_as({a, b}, built(promoted({a, b}), [&](const UOps& x) { return build(x[0], x[1]); }));
 }
 
-/// A number that the other side's type cannot hold is compared in a wider one.
+/// Integers are compared by their values, even where no type holds both.
 Tensor compared(const Tensor& a, const Tensor& b, UOp (*build)(UOp, UOp)) {
-  if (!overflows(a, b.dtype()) && !overflows(b, a.dtype())) return of_two(a, b, build);
-  return of_two(converted(a, a.dtype()), converted(b, b.dtype()), build);
+  if (is_float(a) || is_float(b)) return of_two(a, b, build);
+  const auto narrowed = [](const Tensor& x, const Tensor& other) {
+    const bool fits =
+        is_known_number(x) && is_machine_int(inner(other.dtype())) && !overflows(x, other.dtype());
+    return converted(x, fits ? other.dtype() : x.dtype());
+  };
+  const Tensor left = narrowed(a, b);
+  const Tensor right = narrowed(b, left);
+  const bool is_left_signed = is_signed(inner(left.dtype()));
+  const Tensor& maybe_signed = is_left_signed ? left : right;
+  if (!is_signed(inner(maybe_signed.dtype())) || (is_left_signed ? right : left).dtype() != DType::U64)
+    return as_weak_as({a, b}, of_two(left, right, build));
+  const Tensor if_negative = of_two(is_left_signed ? -1 : 0, is_left_signed ? 0 : -1, build);
+  const Tensor otherwise = of_two(converted(left, DType::U64), converted(right, DType::U64), build);
+  return as_weak_as({a, b}, where(maybe_signed < 0, if_negative, otherwise));
 }
 
 /// `on_bools` is what NumPy does to those.
@@ -66,9 +80,15 @@ Tensor operator>=(const Tensor& a, const Tensor& b) { return b <= a; }
 Tensor operator==(const Tensor& a, const Tensor& b) { return compared(a, b, applied<Op::Eq>); }
 Tensor operator!=(const Tensor& a, const Tensor& b) { return compared(a, b, applied<Op::Ne>); }
 Tensor floor_divide(const Tensor& a, const Tensor& b) { return of_two(a, b, applied<Op::FloorDiv>); }
-Tensor pow(const Tensor& base, const Tensor& exponent) { return of_two(base, exponent, ops::power); }
 Tensor maximum(const Tensor& a, const Tensor& b) { return of_two(a, b, ops::maximum); }
 Tensor minimum(const Tensor& a, const Tensor& b) { return of_two(a, b, ops::minimum); }
+
+Tensor pow(const Tensor& base, const Tensor& exponent) {
+  Tensor power = of_two(base, exponent, ops::power);
+  if (is_float(power) || !is_signed(inner(exponent.dtype()))) return power;
+  return requiring(power, exponent, 0, INT64_MAX, "an integer cannot be raised to the power ",
+                   "; make it a float first");
+}
 
 Tensor operator/(const Tensor& a, const Tensor& b) {
   if (is_float(a) || is_float(b)) return of_two(a, b, ops::divide);
@@ -93,16 +113,8 @@ Tensor cos(const Tensor& x) { return of_float(Op::Cos, x); }
 Tensor tanh(const Tensor& x) { return of_float(Op::Tanh, x); }
 Tensor erf(const Tensor& x) { return of_float(Op::Erf, x); }
 
-// Its gradient at 0 is 0, as in PyTorch and JAX.
-Tensor relu(const Tensor& x) { return where(x <= 0, 0, x); }
-
-// In this form neither it nor its gradient overflows.
-Tensor sigmoid(const Tensor& x) {
-  const Tensor real = as_float(x);
-  const Tensor wide = built(real, ops::widen);
-  const Tensor small = exp(where(wide < 0, wide, -wide));
-  return converted(where(wide < 0, small, 1) / (1 + small), real.dtype());
-}
+Tensor relu(const Tensor& x) { return built(promoted({x, 0})[0], ops::relu); }
+Tensor sigmoid(const Tensor& x) { return built(as_float(x), ops::sigmoid); }
 
 Tensor gelu(const Tensor& x, bool by_tanh) {
   return built(as_float(x), by_tanh ? ops::gelu_tanh : ops::gelu);

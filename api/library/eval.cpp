@@ -4,6 +4,7 @@
 #include <list>
 
 #include "api/library/backends.h"
+#include "api/library/checks.h"
 #include "api/library/trace.h"
 #include "ir/symbolic.h"
 #include "ir/text.h"
@@ -25,9 +26,10 @@ class RecentPrograms {
   }
 
   void put(std::string key, std::unique_ptr<Executable> executable) {
+    std::list<Entry> dropped;  // freed after the lock is
     const std::scoped_lock lock(mutex_);
     entries_.emplace_front(std::move(key), std::move(executable));
-    if (entries_.size() > kMostKept) entries_.pop_back();
+    if (entries_.size() > kMostKept) dropped.splice(dropped.end(), entries_, std::prev(entries_.end()));
   }
 
  private:
@@ -43,7 +45,7 @@ RecentPrograms& recent_programs() {
   return programs;
 }
 
-void compute(const Tensors& tensors, const Options& options) {
+void compute(const Tensors& tensors, const Options& asked) {
   Graph graph;
   Inputs inputs;
   Lowering lowering(graph, [&](const LazyPointer& node, const LazyNode::Definition& definition) {
@@ -53,7 +55,9 @@ void compute(const Tensors& tensors, const Options& options) {
     inputs.emplace(param.arg_as<ParamArg>().name, *elements);
     return param;
   });
-  const UOp sink = graph.make(Op::Sink, lowering.lower(tensors), numbered_results(tensors.size()));
+  const UOp unchecked = graph.make(Op::Sink, lowering.lower(tensors), numbered_results(tensors.size()));
+  const UOp sink = with_extra_results(unchecked, findings_of(lowering.checks()));
+  const Options options = limited(asked, lowering.math());
   if (const std::vector<SizeVar> sizes = size_variables(sink); !sizes.empty())
     refuse("the size `{}` has a value only in a call of a compiled function", sizes[0].name);
 
@@ -64,6 +68,7 @@ void compute(const Tensors& tensors, const Options& options) {
   std::unique_ptr<Executable> executable = options.cluster ? nullptr : recent_programs().take(key);
   if (!executable) executable = compile_for(sink, options);
   const std::vector<Array>& results = executable->run(inputs);
+  enforce_all(lowering.checks(), results);
   for (size_t i = 0; i < tensors.size(); ++i) Access::node(tensors[i])->keep(results[i].clone());
   if (!options.cluster) recent_programs().put(std::move(key), std::move(executable));
 }

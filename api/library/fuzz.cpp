@@ -1,7 +1,8 @@
 #include <cmath>
-#include <future>
 
 #include "api/library/backends.h"
+#include "backends/process.h"
+#include "backends/shared_object.h"
 #include "backends/stopwatch.h"
 #include "fuzz/campaign.h"
 #include "fuzz/triage/triage.h"
@@ -16,6 +17,16 @@ void check_limits(const FuzzOptions& options) {
     refuse("a campaign needs at least one case, and one failure to stop at");
 }
 
+/// The host may have started the GPU's driver, which none of its forks could then use.
+void keep_workers_apart(fuzzer::Campaign& campaign) {
+  campaign.worker_program = find_program(own_library("../bin/tenet")).value_or("");
+  try {
+    campaign.subject.target();
+  } catch (const tenet::MissingError&) {
+    target_of(campaign.subject.compile);  // this asks the driver here, and the answer is kept
+  }
+}
+
 Failure reported(const fuzzer::Failure& failure) {
   return {failure.number, failure.message, failure.reproducer};
 }
@@ -23,6 +34,7 @@ Failure reported(const fuzzer::Failure& failure) {
 }  // namespace
 
 FuzzReport fuzz(const FuzzOptions& options) {
+  const LibraryCall call;
   check_limits(options);
   if (options.devices < 1 || options.devices > kMaxDevices)
     refuse("a campaign takes from 1 to {} devices", kMaxDevices);
@@ -39,10 +51,11 @@ FuzzReport fuzz(const FuzzOptions& options) {
   campaign.on_progress = [&](const fuzzer::CampaignReport& /*report*/) {
     return !options.stop.stop_requested();
   };
-  // A forked child would wait for ever on the OpenMP team of a thread that has one. It also reuses the stacks
-  // of other threads, so the campaign is copied to the heap.
-  const fuzzer::CampaignReport found =
-      for_caller([&] { return std::async(std::launch::async, fuzzer::run_campaign, campaign).get(); });
+  const fuzzer::CampaignReport found = for_caller([&] {
+    if (uses_gpu(campaign.subject.compile)) keep_workers_apart(campaign);
+    const ForkAllowed fork_allowed;
+    return fuzzer::run_campaign(campaign);
+  });
   throw_if_stopped(options.stop);
   FuzzReport report{found.cases, found.declined, found.seconds};
   for (const fuzzer::Failure& failure : found.failures) report.failures.push_back(reported(failure));
@@ -50,6 +63,7 @@ FuzzReport fuzz(const FuzzOptions& options) {
 }
 
 FuzzReport fuzz_onnx(const Backend& backend, const FuzzOptions& options) {
+  const LibraryCall call;
   check_limits(options);
   // Once it is to stop, each trial of a shrink is declined at once.
   const auto compiler = [&](UOp sink, const CompileOptions& /*options*/) {

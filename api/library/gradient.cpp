@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "api/library/checks.h"
 #include "api/library/promotion.h"
 #include "api/library/trace.h"
+#include "ir/build.h"
 
 namespace tenet::api {
 namespace {
@@ -52,9 +54,13 @@ Vjp differentiated(const Function& f, const Tensors& inputs,
     const UOps params = lowering.lower(stand_ins);
     const UOps results = lowering.lower(outputs);
     const UOps gradients = tenet::vjp(results, lowering.lower(cotangents), params);
+    const MathLimit limit(lowering.math());
     for (size_t i = 0; i < params.size(); ++i)
       lowering.replace(params[i], converted(inputs[i], inputs[i].dtype()));
-    return Vjp{lowering.lift(results), lowering.lift(gradients)};
+    const auto lifted = [&](const UOps& nodes) {
+      return lowering.lift_checked(concatenated(nodes, findings_of(lowering.checks())), lowering.checks());
+    };
+    return Vjp{lifted(results), lifted(gradients)};
   });
 }
 

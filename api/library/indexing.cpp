@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/library/checks.h"
 #include "api/library/promotion.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
@@ -52,6 +53,13 @@ class Subscript {
 
   const Tensors& tensors() const { return tensors_; }
 
+  /// `result`, which is an error if one of `tensors` reaches beyond its axis of `x`.
+  Tensor in_range(Tensor result, const Tensor& x) const {
+    for (size_t i = 0; i < tensors_.size(); ++i)
+      result = requiring_positions(result, tensors_[i], x, tensor_axes_[i]);
+    return result;
+  }
+
   /// `positions` are those of `tensors`.
   UOp of(UOp x, std::span<const UOp> positions) const {
     Ints chosen;
@@ -87,7 +95,10 @@ class Subscript {
     } else if (!is<NewAxis>(choice)) {
       ++axes_;
     }
-    if (positions != nullptr) tensors_.push_back(*positions);
+    if (positions != nullptr) {
+      tensors_.push_back(*positions);
+      tensor_axes_.push_back(axes_ - 1);
+    }
     choices_.push_back(choice);
   }
 
@@ -127,25 +138,22 @@ class Subscript {
     Sizes sizes = x.sizes();
     tenet::Size count = 1;
     UOp offsets = x.graph().constant(tenet::DType::I64, 0);
-    UOp is_inside = x.graph().boolean(true);
     for (const UOp list : positions) {
       const tenet::Size size = sizes[place];
       const UOp limit = ops::size_as(x.graph(), size, tenet::DType::I64);
       const UOp own = ops::astype(ops::counted_from_front(list, size), tenet::DType::I64);
       offsets = ops::add(offsets * limit, own);
-      is_inside = ops::elementwise(
-          Op::And, {is_inside, unary(Op::Not, ops::is_negative(own)) & ops::less_than(own, limit)});
       count = count * size;
       sizes.erase(sizes.begin() + place);
     }
     sizes.insert(sizes.begin() + place, count);
-    return ops::take(ops::view(x, sizes),
-                     ops::select(is_inside, offsets, constant_like(offsets, count.greatest())), place);
+    return ops::take(ops::view(x, sizes), offsets, place);
   }
 
   TensorType type_;
   std::vector<Choice> choices_;
   Tensors tensors_;
+  Ints tensor_axes_;
   int64_t axes_ = 0;
 };
 
@@ -160,20 +168,19 @@ Tensor Tensor::operator[](const std::vector<Index>& indices) const {
   const Subscript subscript(*this, indices);
   Tensors operands = subscript.tensors();
   operands.push_back(*this);
-  return built(operands, [&](const UOps& nodes) {
+  const Tensor result = built(operands, [&](const UOps& nodes) {
     return subscript.of(nodes.back(), std::span(nodes).first(nodes.size() - 1));
   });
+  return subscript.in_range(result, *this);
 }
 
 Tensor Tensor::with(const std::vector<Index>& indices, const Tensor& values) const {
   const Subscript subscript(*this, indices);
   Tensors operands = {*this, converted(values, dtype())};
   operands.insert(operands.end(), subscript.tensors().begin(), subscript.tensors().end());
-  return built(operands, [&](const UOps& nodes) {
+  const Tensor result = built(operands, [&](const UOps& nodes) {
     const UOp all = positions_in(nodes[0].graph(), nodes[0].sizes());
-    // A position that is out of range reads 0, and must not name the first element.
-    const UOp places =
-        nodes.size() == 2 ? subscript.of(all, {}) : subscript.of(all + 1, std::span(nodes).subspan(2)) + -1;
+    const UOp places = subscript.of(all, std::span(nodes).subspan(2));
     UOp written = nodes[1];
     while (ops::rank(written) > ops::rank(places) && ops::size_of(written, 0) == 1)
       written = ops::squeeze(written, {0});
@@ -181,6 +188,7 @@ Tensor Tensor::with(const std::vector<Index>& indices, const Tensor& values) con
       fail("cannot write {} to places of shape {}", type_of(nodes[1]), tenet::to_string(places.sizes()));
     return all.graph().make(Op::Put, {nodes[0], places, broadcast_to_sizes(written, places.sizes())});
   });
+  return subscript.in_range(result, *this);
 }
 
 }  // namespace tenet::api

@@ -2,10 +2,26 @@
 
 #include <algorithm>
 
+#include "backends/backend.h"
 #include "ir/build.h"
 #include "ir/traverse.h"
 
 namespace tenet::api {
+namespace {
+
+thread_local Math loosest_math = Math::Fast;
+
+}  // namespace
+
+MathLimit::MathLimit(Math math) : outer_(std::exchange(loosest_math, std::min(loosest_math, math))) {}
+MathLimit::~MathLimit() { loosest_math = outer_; }
+
+Math promise_of(const Options& options) { return options.backend == kEvaluator ? Math::Exact : options.math; }
+
+Options limited(Options options, Math math) {
+  options.math = std::min(options.math, math);
+  return options;
+}
 
 LazyNode::LazyNode(TensorType type, Definition definition, bool is_weak,
                    std::shared_ptr<const Differentiation> stands_in_for)
@@ -14,9 +30,12 @@ LazyNode::LazyNode(TensorType type, Definition definition, bool is_weak,
       is_abstract_(definition.op == Op::Param && definition.sources.empty()),
       own_(std::move(stands_in_for)),
       outermost_(own_),
+      is_smooth_(own_ != nullptr),
+      math_(loosest_math),
       definition_(std::move(definition)) {
   for (const LazyPointer& source : definition_.sources) {
     is_abstract_ |= source->is_abstract_;
+    is_smooth_ |= source->carries_gradient() && is_float(type_.dtype) && definition_.op != Op::Detach;
     const auto& theirs = source->outermost_;
     if (theirs && theirs->is_open && (!outermost_ || theirs->number < outermost_->number))
       outermost_ = theirs;
@@ -83,6 +102,23 @@ Tensor weakened(const Tensor& x) {
   return Access::tensor(std::make_shared<LazyNode>(node->type(), std::move(definition), true));
 }
 
+Tensor with_checks(const Tensor& x, const Tensors& findings, std::vector<DataCheck> checks) {
+  if (findings.empty()) return x;
+  const LazyPointer node = Access::node(x);
+  LazyNode::Definition definition{Op::Param, {}, {node}, std::move(checks)};
+  for (const Tensor& finding : findings) definition.sources.push_back(Access::node(finding));
+  return Access::tensor(std::make_shared<LazyNode>(node->type(), std::move(definition), node->is_weak()));
+}
+
+UOp Lowering::made(const LazyNode::Definition& definition, const UOps& sources) {
+  if (definition.op != Op::Param) return graph_.make(definition.op, sources, definition.arg);
+  for (size_t i = 1; i < sources.size(); ++i) {
+    if (findings_.insert(sources[i]).second)
+      checks_.emplace_back(definition.checks[i - 1]).finding = sources[i];
+  }
+  return sources[0];
+}
+
 UOp Lowering::new_param(const TensorType& type) {
   return make_param(graph_, fmt::format("argument {}", params_++), type);
 }
@@ -107,13 +143,13 @@ UOp Lowering::lower(const Tensor& x) {
           "a tensor of {} has no elements: it was made while a function was traced, from an argument or a "
           "State",
           node->type());
+    if (!definition.sources.empty()) math_ = std::min(math_, node->math());
     path.push_back({node, std::move(definition)});
   };
   for (enter(Access::node(x)); !path.empty();) {
     auto& [node, definition, sources] = path.back();
     if (sources.size() == definition.sources.size()) {
-      finish(node,
-             definition.op == Op::Param ? sources[0] : graph_.make(definition.op, sources, definition.arg));
+      finish(node, made(definition, sources));
       path.pop_back();
     } else if (const auto next = lowered_.find(definition.sources[sources.size()]); next != lowered_.end()) {
       sources.push_back(next->second);
@@ -144,6 +180,14 @@ Tensors Lowering::lift(std::span<const UOp> nodes) {
   Tensors tensors;
   for (const UOp node : nodes) tensors.push_back(Access::tensor(lifted_.at(node)));
   return tensors;
+}
+
+Tensors Lowering::lift_checked(std::span<const UOp> nodes, std::span<const DataCheck> checks) {
+  Tensors results = lift(nodes);
+  const Tensors findings(results.end() - std::ssize(checks), results.end());
+  results.resize(nodes.size() - checks.size());
+  for (Tensor& result : results) result = with_checks(result, findings, {checks.begin(), checks.end()});
+  return results;
 }
 
 Tensors built(const Tensors& operands, const std::function<UOps(Graph&, const UOps&)>& build) {

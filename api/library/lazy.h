@@ -6,8 +6,10 @@
 #include <atomic>
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "api/library/access.h"
+#include "front/checks.h"
 
 namespace tenet::api {
 
@@ -21,12 +23,13 @@ struct Differentiation {
 
 class LazyNode {
  public:
-  /// As a UOp's, but for two ops. A Param stands for an argument of a function that is being compiled. If it
-  /// has a source, it stands for that tensor in a function that is being differentiated.
+  /// As a UOp's, but for Param. That stands for an argument of a function that is being compiled. If it has
+  /// sources it stands for the first: in a function that is being differentiated, or `with_checks`.
   struct Definition {
     Op op;
     Arg arg;
     std::vector<LazyPointer> sources;
+    std::vector<DataCheck> checks;  ///< for their messages: their findings are the sources after the first
   };
 
   LazyNode(TensorType type, Definition definition, bool is_weak = false,
@@ -41,6 +44,10 @@ class LazyNode {
   bool is_abstract() const { return is_abstract_; }
   /// Whether a transform that is under way will need its definition.
   bool is_traced() const { return is_abstract_ || (outermost_ != nullptr && outermost_->is_open); }
+  /// Whether a gradient that is being taken passes through it.
+  bool carries_gradient() const { return is_smooth_ && outermost_ != nullptr && outermost_->is_open; }
+  /// The loosest mode that may compute it.
+  Math math() const { return math_; }
   bool is_open_stand_in() const { return own_ != nullptr && own_->is_open; }
   /// Whether it is a constant or a brief broadcast, which ops treat specially, and so must be shown.
   bool is_transparent() const { return is_transparent_; }
@@ -56,6 +63,8 @@ class LazyNode {
   bool is_abstract_;
   std::shared_ptr<const Differentiation> own_;        ///< of a stand-in
   std::shared_ptr<const Differentiation> outermost_;  ///< of those that it depends on, and that were open
+  bool is_smooth_;                                    ///< it follows a stand-in by way of floats alone
+  Math math_;
   bool is_transparent_;
   int broadcasts_ = 0;  ///< how many Reshapes and Expands in a row end here
 
@@ -64,6 +73,23 @@ class LazyNode {
   std::optional<Array> elements_;
 };
 
+/// What is built on this thread while one lives is never computed in a looser mode, whatever program it
+/// becomes part of.
+class MathLimit {
+ public:
+  explicit MathLimit(Math math);
+  MathLimit(const MathLimit&) = delete;
+  ~MathLimit();
+
+ private:
+  Math outer_;
+};
+
+/// The mode that describes the results under these options.
+Math promise_of(const Options& options);
+/// The options, with a mode that is no looser than this one.
+Options limited(Options options, Math math);
+
 Tensor tensor_of(const Array& elements);
 /// It computes them if need be.
 Array elements_of(const Tensor& x);
@@ -71,6 +97,8 @@ Array elements_of(const Tensor& x);
 Tensor placeholder(const TensorType& type);
 /// A rank-0 tensor, as one that is promoted as a bare number is.
 Tensor weakened(const Tensor& x);
+/// `x`, whose computation enforces these checks. `findings` take the place of their own.
+Tensor with_checks(const Tensor& x, const Tensors& findings, std::vector<DataCheck> checks);
 
 /// Tensors in a Graph, and nodes of that Graph as Tensors.
 class Lowering {
@@ -85,15 +113,26 @@ class Lowering {
   UOp lower(const Tensor& x);
   UOps lower(const Tensors& tensors);
 
+  /// What the tensors that have been looked into ask of their program.
+  const std::vector<DataCheck>& checks() const { return checks_; }
+  Math math() const { return math_; }
+
   /// From now on `lift` makes everything that depends on this Param anew, from `x`.
   void replace(UOp param, const Tensor& x);
   /// What was lowered comes back as itself.
   Tensors lift(std::span<const UOp> nodes);
+  /// The last of `nodes` are the findings of `checks`. It gives the others, each with all of those.
+  Tensors lift_checked(std::span<const UOp> nodes, std::span<const DataCheck> checks);
 
  private:
+  UOp made(const LazyNode::Definition& definition, const UOps& sources);
+
   Graph& graph_;
   Leaf leaf_;
   int64_t params_ = 0;
+  std::vector<DataCheck> checks_;
+  std::unordered_set<UOp> findings_;
+  Math math_ = Math::Fast;
   std::unordered_map<LazyPointer, UOp> lowered_;
   std::unordered_map<UOp, LazyPointer> lifted_;
 };

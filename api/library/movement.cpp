@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "api/library/checks.h"
 #include "api/library/promotion.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/indexing.h"
@@ -39,10 +40,20 @@ std::pair<UOp, UOp> aligned(UOp x, UOp positions, int64_t axis) {
 
 Tensor scattered(const Tensor& x, const Tensor& positions, const Tensor& updates, int64_t axis,
                  UOp (*write)(UOp x, UOp positions, UOp updates, int64_t axis)) {
-  return built({x, positions, converted(updates, x.dtype())}, [&](const UOps& nodes) {
+  const Tensor result = built({x, positions, converted(updates, x.dtype())}, [&](const UOps& nodes) {
     const int64_t own = ops::resolve_axis(axis, x.rank());
     const auto [base, places] = aligned(nodes[0], nodes[1], own);
     return write(base, places, broadcast_to_sizes(nodes[2], places.sizes()), own);
+  });
+  return requiring_positions(result, positions, x, axis);
+}
+
+/// For positions that are in range.
+Tensor gathered(const Tensor& x, const Tensor& positions, int64_t axis) {
+  return built({x, positions}, [&](const UOps& nodes) {
+    const int64_t own = ops::resolve_axis(axis, x.rank());
+    const auto [base, places] = aligned(nodes[0], nodes[1], own);
+    return base.graph().make(Op::Gather, {base, places}, own);
   });
 }
 
@@ -69,7 +80,7 @@ Tensor expand_dims(const Tensor& x, int64_t axis) {
 Tensor squeeze(const Tensor& x, const Axes& axes) {
   return built(x, [&](UOp node) {
     Ints units = ops::axis_range(0, x.rank());
-    std::erase_if(units, [&](int64_t axis) { return ops::size_of(node, axis) != 1; });
+    if (!axes.listed) std::erase_if(units, [&](int64_t axis) { return x.shape()[axis] != Size(1); });
     return ops::squeeze(node, axes.listed.value_or(units));
   });
 }
@@ -105,15 +116,13 @@ Tensor stack(const Tensors& parts, int64_t axis) {
 }
 
 Tensor take(const Tensor& x, const Tensor& positions, int64_t axis) {
-  return built({x, positions}, [&](const UOps& nodes) { return ops::take(nodes[0], nodes[1], axis); });
+  const Tensor result =
+      built({x, positions}, [&](const UOps& nodes) { return ops::take(nodes[0], nodes[1], axis); });
+  return requiring_positions(result, positions, x, axis);
 }
 
 Tensor gather(const Tensor& x, const Tensor& positions, int64_t axis) {
-  return built({x, positions}, [&](const UOps& nodes) {
-    const int64_t own = ops::resolve_axis(axis, x.rank());
-    const auto [base, places] = aligned(nodes[0], nodes[1], own);
-    return base.graph().make(Op::Gather, {base, places}, own);
-  });
+  return requiring_positions(gathered(x, positions, axis), positions, x, axis);
 }
 
 Tensor scatter(const Tensor& x, const Tensor& positions, const Tensor& updates, int64_t axis) {
@@ -132,14 +141,14 @@ Tensor argsort(const Tensor& x, int64_t axis) {
   return built(x, [&](UOp node) { return ops::argsort(node, axis); });
 }
 
-Tensor sort(const Tensor& x, int64_t axis) { return gather(x, argsort(x, axis), axis); }
+Tensor sort(const Tensor& x, int64_t axis) { return gathered(x, argsort(x, axis), axis); }
 
 TopK top_k(const Tensor& x, int64_t count, int64_t axis) {
   if (count < 0 || count > x.dim(axis))
     refuse("cannot take {} of the {} elements on axis {}", count, x.dim(axis), axis);
   const Tensor positions =
       built(x, [&](UOp node) { return ops::narrow(ops::argsort(node, axis, true), axis, 0, count); });
-  return {gather(x, positions, axis), positions};
+  return {gathered(x, positions, axis), positions};
 }
 
 Tensor shard(const Tensor& x, const Ints& devices, int64_t axis) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/library/checks.h"
 #include "front/ops/elementwise.h"
 #include "ir/arithmetic.h"
 
@@ -55,6 +56,8 @@ Tensors promoted(const Tensors& operands) {
   return results;
 }
 
+bool is_known_number(const Tensor& x) { return known_number(x).has_value(); }
+
 bool overflows(const Tensor& x, DType type) {
   const std::optional<Scalar> number = known_number(x);
   const Type to = inner(type);
@@ -66,12 +69,29 @@ Tensor converted(const Tensor& x, DType type) {
   const Type to = inner(type);
   if (x.dtype() == type && !Access::node(x)->is_weak()) return x;
   const std::optional<Scalar> number = known_number(x);
-  if (!number) return built(x, [&](UOp node) { return cast(node, to); });
+  if (!number) {
+    Tensor result = built(x, [&](UOp node) { return cast(node, to); });
+    const Type from = inner(x.dtype());
+    if (!Access::node(x)->is_weak() || kind_of(from) != 1 || kind_of(to) != 1 || holds(to, from))
+      return result;
+    return requiring(result, x, static_cast<int64_t>(min_value(to)),
+                     static_cast<int64_t>(std::min<Wide>(max_value(to), INT64_MAX)), "the number ",
+                     fmt::format(" does not fit in {}", to));
+  }
   if (overflows(x, type)) refuse("the number {} does not fit in {}", *number, to);
   return built([&](Graph& graph) { return graph.constant(apply(Op::Cast, to, {&*number, 1})); });
 }
 
-Tensor adapted(const Tensor& x, DType type) { return Access::node(x)->is_weak() ? converted(x, type) : x; }
+Tensor adapted(const Tensor& x, DType type) {
+  if (!Access::node(x)->is_weak()) return x;
+  const Type from = inner(x.dtype());
+  if (kind_of(from) <= kind_of(inner(type))) return converted(x, type);
+  const LibraryCall call;
+  const std::optional<Scalar> number = known_number(x);
+  if (!number) return x;
+  const Scalar narrowed = apply(Op::Cast, inner(type), {&*number, 1});
+  return apply(Op::Cast, from, {&narrowed, 1}) == *number ? converted(x, type) : x;
+}
 
 Tensor as_weak_as(const Tensors& operands, const Tensor& result) {
   const bool is_weak =

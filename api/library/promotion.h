@@ -9,11 +9,14 @@ namespace tenet::api {
 /// Each as the type that they have in common.
 Tensors promoted(const Tensors& operands);
 
+/// Whether `x` is a weak constant.
+bool is_known_number(const Tensor& x);
 /// Whether `x` is a weak integer constant that the type cannot hold.
 bool overflows(const Tensor& x, DType type);
-/// The result is never weak. Throws InputError if `x` overflows.
+/// The result is never weak. A weak integer that does not fit is an InputError, now or when it is computed.
 Tensor converted(const Tensor& x, DType type);
-/// A bare number takes the type. Any other tensor stays as it is.
+/// A bare number takes the type, unless that would change a fraction or a truth. Any other tensor stays as it
+/// is.
 Tensor adapted(const Tensor& x, DType type);
 
 /// What is computed from bare numbers alone is one too.

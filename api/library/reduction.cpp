@@ -2,6 +2,7 @@
 
 #include <tenet/ops.h>
 
+#include "api/library/checks.h"
 #include "api/library/promotion.h"
 #include "front/ops/movement.h"
 
@@ -22,8 +23,11 @@ Tensor widened(const Tensor& x) {
 Tensor extreme(ReduceKind kind, const Tensor& x, const Axes& axes, bool keepdims) {
   Tensor result = reduced(kind, x, axes, keepdims);
   for (const int64_t axis : listed(axes, x)) {
-    if (x.shape()[axis < 0 ? axis + x.rank() : axis] == Size(0))
-      refuse("axis {} of {} is empty, so it has no {}", axis, Access::node(x)->type(), kind);
+    const Size size = x.shape()[axis < 0 ? axis + x.rank() : axis];
+    if (Access::size(size).least() > 0) continue;
+    result = requiring(result, Tensor(size), 1, INT64_MAX,
+                       fmt::format("axis {} of {} is empty (its size is ", axis, Access::node(x)->type()),
+                       fmt::format("), so it has no {}", kind));
   }
   return result;
 }

@@ -14,9 +14,16 @@ namespace {
 
 struct ParsedRules {
   std::vector<Rule> rules;
-  std::mutex mutex;  ///< guards the judgements
+  ForkSafeMutex mutex;  ///< guards the judgements
   std::optional<std::vector<Judgement>> judgements;
 };
+
+auto with_solver(const auto& work) {
+  return for_caller([&] {
+    const SolverInUse in_use;
+    return work();
+  });
+}
 
 Rules rules_in(SourceFile file) {
   const std::string name = file.name;
@@ -44,7 +51,7 @@ std::vector<Rule> proved(Rules rules) {
   ParsedRules& parsed = *std::static_pointer_cast<ParsedRules>(Access::held(rules));
   const std::scoped_lock lock(parsed.mutex);
   check_none_is_directed(parsed.rules);
-  if (!parsed.judgements) parsed.judgements = prove_rules(parsed.rules);
+  if (!parsed.judgements) parsed.judgements = with_solver([&] { return prove_rules(parsed.rules); });
   std::vector<Rule> usable;
   std::string failures;
   for (size_t i = 0; i < parsed.rules.size(); ++i) {
@@ -67,7 +74,10 @@ Rules Rules::load(const std::string& path) {
   return for_caller([&] { return rules_in(read_rules_file(path)); });
 }
 
-Rules Rules::shipped() { return Access::holding<Rules>(std::make_shared<ParsedRules>(every_shipped_rule())); }
+Rules Rules::shipped() {
+  return for_caller(
+      [] { return Access::holding<Rules>(std::make_shared<ParsedRules>(every_shipped_rule())); });
+}
 
 std::vector<Proof> Rules::prove(const ProverOptions& options) const {
   ParsedRules& parsed = *std::static_pointer_cast<ParsedRules>(rules_);
@@ -76,7 +86,7 @@ std::vector<Proof> Rules::prove(const ProverOptions& options) const {
     proofs.push_back(proof_of(rule, judgement, describe(rule, judgement)));
   };
   std::vector<Judgement> judgements =
-      for_caller([&] { return prove_rules(parsed.rules, limits_of(options), note); });
+      with_solver([&] { return prove_rules(parsed.rules, limits_of(options), note); });
   throw_if_stopped(options.stop);
   const std::scoped_lock lock(parsed.mutex);
   parsed.judgements = std::move(judgements);
@@ -89,7 +99,7 @@ std::vector<Inference> Rules::infer(const ProverOptions& options) const {
     inferences.push_back({proof_of(rule, found.judgement, describe(rule, found)), found.guard, {}});
     for (const Licence licence : found.licences) inferences.back().licences.emplace_back(name_of(licence));
   };
-  for_caller(
+  with_solver(
       [&] { infer_guards(std::static_pointer_cast<ParsedRules>(rules_)->rules, limits_of(options), note); });
   throw_if_stopped(options.stop);
   return inferences;

@@ -48,6 +48,7 @@ Tensor::Tensor(const Size& size)
           built([&](Graph& graph) { return ops::size_as(graph, Access::size(size), tenet::DType::I64); }))) {}
 
 Tensor Tensor::weak(DType type, const void* number) {
+  const LibraryCall call;
   uint64_t bits = 0;
   std::memcpy(&bits, number, byte_size(inner(type)));
   const LazyNode::Definition constant{Op::Const, Scalar::from_bits(inner(type), bits)};
@@ -72,7 +73,10 @@ Tensor Tensor::borrowing(DType type, const Shape& shape, std::shared_ptr<const v
   return for_caller([&] {
     if (elements == nullptr && element_count(fixed(shape)) > 0) refuse("there are no elements to borrow");
     auto* first = static_cast<std::byte*>(const_cast<void*>(elements.get()));
-    return tensor_of(Array(inner(type), fixed(shape), {std::move(elements), first}));
+    auto give_back = [kept = std::move(elements)](std::byte* /*first*/) mutable {
+      in_host([&] { kept.reset(); });
+    };
+    return tensor_of(Array(inner(type), fixed(shape), {first, std::move(give_back)}));
   });
 }
 
@@ -80,17 +84,21 @@ DType Tensor::dtype() const { return outer(Access::node(*this)->type().dtype); }
 Shape Tensor::shape() const { return outer(Access::node(*this)->type().all_sizes()); }
 int64_t Tensor::rank() const { return std::ssize(Access::node(*this)->type().shape); }
 
+bool Tensor::carries_gradient() const { return Access::node(*this)->carries_gradient(); }
+
 int64_t Tensor::dim(int64_t axis) const {
   return for_caller([&] { return shape()[ops::resolve_axis(axis, rank())].value(); });
 }
 
 std::span<const std::byte> Tensor::bytes() const {
+  const LibraryCall call;
   const Array elements = elements_of(*this);
   return {elements.data(), elements.byte_count()};
 }
 
 Tensor Tensor::with_elements_as(DType type) const {
   if (type == dtype()) return *this;
+  const LibraryCall call;
   const Array from = elements_of(*this);
   Array to(inner(type), from.shape());
   for (int64_t i = 0; i < from.size(); ++i) to.set(i, apply(Op::Cast, to.dtype(), std::array{from.at(i)}));
@@ -104,6 +112,7 @@ Tensor Tensor::only_element() const {
 }
 
 std::string to_string(const Tensor& x) {
+  const LibraryCall call;
   const LazyPointer node = Access::node(x);
   std::string text = format_as(node->type());
   if (node->is_abstract() || !node->type().sizes.empty()) return text;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/library/checks.h"
 #include "api/library/promotion.h"
 #include "ir/traverse.h"
 
@@ -48,7 +49,7 @@ Tensor State::get() const {
     const Tracer::Use& use = Tracer::current->use_of(cell);
     return use.next.value_or(use.first);
   }
-  if (!cell->value) cell->value = tensor_of(cell->live.clone());
+  if (!cell->value) cell->value = for_caller([&] { return tensor_of(cell->live.clone()); });
   return *cell->value;
 }
 
@@ -79,7 +80,7 @@ Trace trace(Graph& graph, const Function& f, std::span<const UOp> params,
   Tensors arguments;
   for (const UOp param : params)
     param_of[Access::node(arguments.emplace_back(placeholder(type_of(param))))] = param;
-  Tensors outputs = f(arguments);
+  Tensors outputs = in_host([&] { return f(arguments); });
 
   Trace traced{.results = outputs.size()};
   Names names = names_for(outputs.size());
@@ -98,7 +99,9 @@ Trace trace(Graph& graph, const Function& f, std::span<const UOp> params,
     return param == param_of.end() ? UOp() : param->second;
   });
   traced.sink = graph.make(Op::Sink, lowering.lower(outputs), names);
-  for (const UOp param : find_all(traced.sink, Op::Param)) {
+  traced.checks = lowering.checks();
+  traced.math = lowering.math();
+  for (const UOp param : find_all(with_extra_results(traced.sink, findings_of(traced.checks)), Op::Param)) {
     const auto use = std::ranges::find(traced.states, param.arg_as<ParamArg>().name, &Trace::Use::name);
     if (use != traced.states.end()) use->is_read = true;
   }

@@ -27,6 +27,8 @@ struct Trace {
   UOp sink;  ///< the function's results, and then those of the states
   size_t results = 0;
   std::vector<Use> states;
+  std::vector<DataCheck> checks;
+  Math math = Math::Fast;  ///< the loosest that the functions and models within it allow
 };
 
 /// For results that the caller knows by position alone.

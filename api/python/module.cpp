@@ -1,3 +1,6 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -49,6 +52,7 @@ void bind_types(nb::module_& module) {
       .def(
           "__eq__", [](const Size& a, const SizeLike& b) { return a == size_from(b); }, nb::is_operator(),
           nb::sig("def __eq__(self, other: object, /) -> bool"))
+      .def("__bool__", [](const Size& size) { return size != Size(0); })
       .def("__hash__",
            [](const Size& size) {
              return nb::hash(size.is_fixed() ? nb::cast(size.value()) : nb::cast(text_of(size)));
@@ -122,6 +126,8 @@ LongCall::LongCall()
     : watch_([this] {
         // Taking the GIL may mean waiting for another thread.
         if (std::chrono::steady_clock::now() - last_look_ < std::chrono::milliseconds(100)) return;
+        // Python handles signals on its first thread alone.
+        if (syscall(SYS_gettid) != getpid()) return;
         const nb::gil_scoped_acquire acquire;
         if (PyErr_CheckSignals() != 0) throw nb::python_error();
         last_look_ = std::chrono::steady_clock::now();

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "api/python/arguments.h"
+#include "ir/float_environment.h"
 
 namespace tenet::python {
 namespace {
@@ -29,7 +30,30 @@ constexpr std::array<std::pair<Code, uint8_t>, 13> kLayouts = {{{Code::Bool, 8},
                                                                 {Code::Float, 32},
                                                                 {Code::Float, 64}}};
 
+bool is_sequence(nb::handle value) { return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()); }
+
+/// NumPy imports that module only when it is first used.
+bool has_masked_elements(nb::handle value) {
+  const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+  return module.is_valid() && nb::hasattr(value, "_mask") && nb::cast<bool>(module.attr("is_masked")(value));
+}
+
+/// Whether nested lists hold a tensor, whose gradient NumPy would lose. It throws at a masked element, whose
+/// mask NumPy would lose.
+bool holds_tensors(nb::handle value, int depth = 0) {
+  constexpr int kMostAxes = 64;
+  if (PyFloat_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr())) return false;
+  if (has_masked_elements(value))
+    throw nb::type_error("a tensor has no masked elements; use the array's `filled` or `compressed`");
+  if (!is_sequence(value)) return nb::isinstance<Tensor>(value) || nb::isinstance<Size>(value);
+  if (depth == kMostAxes) throw InputError("the lists are nested too deeply for a tensor");
+  bool found = false;
+  for (const nb::handle part : value) found |= holds_tensors(part, depth + 1);
+  return found;
+}
+
 nb::object as_array(nb::handle value) {
+  const DefaultFloatEnvironment environment;
   // PyTorch can hold a negation as a flag, which DLPack would lose.
   if (nb::hasattr(value, "resolve_neg")) return value.attr("resolve_neg")();
   return nb::hasattr(value, "__dlpack__") ? nb::borrow(value)
@@ -52,6 +76,31 @@ Tensor from_array(nb::handle value, bool may_borrow) {
   return Tensor::borrowing(type, shape, {std::make_shared<Foreign>(array), array.data()});
 }
 
+/// As `tensor_from`. Like NumPy, it refuses a list of numbers if the type is an integer that cannot hold one.
+Tensor tensor_for(nb::handle value, DType type) {
+  const auto [code, bits] = kLayouts[static_cast<size_t>(type)];
+  if ((code != Code::Int && code != Code::UInt) || !is_sequence(value) || holds_tensors(value))
+    return tensor_from(value);
+  const std::string name = (code == Code::Int ? "int" : "uint") + std::to_string(bits);
+  try {
+    const DefaultFloatEnvironment environment;
+    return from_array(nb::module_::import_("numpy").attr("asarray")(value, name), false);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_OverflowError)) throw;
+    throw InputError(nb::str(error.value()).c_str());
+  }
+}
+
+/// For the conversions that other libraries make unasked, as `np.sin(x)` and `math.sin(x)` do.
+const Tensor& without_gradient(const Tensor& x) {
+  if (x.carries_gradient()) {
+    throw nb::type_error(
+        "a tensor that is being differentiated cannot become an array or a float, which would lose its "
+        "gradient; use Tenet's functions, or read it with `numpy()` or `item()`");
+  }
+  return x;
+}
+
 std::span<const std::byte> bytes_of(const Tensor& x) {
   const LongCall call;
   return x.bytes();
@@ -63,20 +112,33 @@ std::vector<size_t> sizes_of(const Tensor& x) {
   return sizes;
 }
 
+/// An array over the memory of `x`, with `nb::ro` unless it may be written.
+template <class... ReadOnly>
 nb::object exported(const Tensor& x) {
-  const std::byte* data = bytes_of(x).data();
+  auto* data = const_cast<std::byte*>(bytes_of(x).data());
   const std::vector<size_t> shape = sizes_of(x);
   const auto [code, bits] = kLayouts[static_cast<size_t>(x.dtype())];
-  return nb::cast(nb::ndarray<nb::array_api, nb::ro>(data, shape.size(), shape.data(), nb::cast(x), nullptr,
-                                                     {static_cast<uint8_t>(code), bits, 1}));
+  return nb::cast(nb::ndarray<nb::array_api, ReadOnly...>(data, shape.size(), shape.data(), nb::cast(x),
+                                                          nullptr, {static_cast<uint8_t>(code), bits, 1}));
+}
+
+nb::object as_capsule(const Tensor& x, const nb::kwargs& options) {
+  const auto option = [&](const char* name) { return options.attr("get")(name); };
+  if (!option("dl_device").is_none() && !option("dl_device").equal(nb::make_tuple(nb::device::cpu::value, 0)))
+    throw nb::buffer_error("a tensor can be exported only to the CPU");
+  const nb::object array = nb::bool_(option("copy"))
+                               ? exported<>(Tensor::from_bytes(x.dtype(), x.shape(), bytes_of(x)))
+                               : exported<nb::ro>(x);
+  return array.attr("__dlpack__")(**options);
 }
 
 nb::object as_numpy(const Tensor& x) {
   if (x.dtype() == DType::BF16) throw nb::type_error("NumPy has no bf16; use astype(f32) first");
-  return nb::module_::import_("numpy").attr("from_dlpack")(exported(x));
+  return nb::module_::import_("numpy").attr("from_dlpack")(exported<nb::ro>(x));
 }
 
 nb::object as_python(const Tensor& x, const char* method) {
+  const DefaultFloatEnvironment environment;
   return as_numpy(x.dtype() == DType::BF16 ? astype(x, DType::F32) : x).attr(method)();
 }
 
@@ -146,9 +208,7 @@ void bind_conversions(nb::class_<Tensor>& type) {
   const auto number = [](const Tensor& x) { return as_python(x, "item"); };
   type.def(
           "__dlpack__",
-          [](const Tensor& x, const nb::kwargs& options) {
-            return exported(x).attr("__dlpack__")(**options);
-          },
+          [](const Tensor& x, const nb::kwargs& options) { return as_capsule(without_gradient(x), options); },
           nb::sig("def __dlpack__(self, **options: typing.Any) -> typing.Any"))
       .def("__dlpack_device__", [](const Tensor& /*x*/) { return std::pair(nb::device::cpu::value, 0); })
       .def("numpy", as_numpy, nb::sig("def numpy(self) -> NDArray[typing.Any]"),
@@ -156,7 +216,9 @@ void bind_conversions(nb::class_<Tensor>& type) {
       .def(
           "__array__",
           [](const Tensor& x, nb::handle dtype, nb::handle copy) {
-            return nb::module_::import_("numpy").attr("array")(as_numpy(x), dtype, "copy"_a = copy);
+            const DefaultFloatEnvironment environment;
+            return nb::module_::import_("numpy").attr("array")(as_numpy(without_gradient(x)), dtype,
+                                                               "copy"_a = copy);
           },
           "dtype"_a = nb::none(), "copy"_a = nb::none(),
           nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
@@ -165,11 +227,16 @@ void bind_conversions(nb::class_<Tensor>& type) {
       .def(
           "tolist", [](const Tensor& x) { return as_python(x, "tolist"); },
           nb::sig("def tolist(self) -> typing.Any"))
-      .def("__bool__", [=](const Tensor& x) { return nb::bool_(number(x)); })
+      .def("__bool__",
+           [=](const Tensor& x) {
+             const DefaultFloatEnvironment environment;
+             return nb::bool_(number(x));
+           })
       .def("__int__", [=](const Tensor& x) { return nb::int_(number(x)); })
-      .def("__float__", [=](const Tensor& x) { return nb::float_(number(x)); })
+      .def("__float__", [=](const Tensor& x) { return nb::float_(number(without_gradient(x))); })
       .def("__format__",
            [=](nb::handle_t<Tensor> x, const std::string& format) {
+             const DefaultFloatEnvironment environment;
              return format.empty() ? nb::str(x)
                                    : nb::str(number(nb::cast<Tensor>(x)).attr("__format__")(format));
            })
@@ -182,7 +249,7 @@ void bind_copying(nb::class_<Tensor>& type) {
       .def("__deepcopy__", [](const Tensor& x, nb::handle /*memo*/) { return x; })
       .def("__getstate__",
            [](const Tensor& x) {
-             const std::span<const std::byte> bytes = bytes_of(x);
+             const std::span<const std::byte> bytes = bytes_of(without_gradient(x));
              return Pickled(x.dtype(), sizes_of(x), nb::bytes(bytes.data(), bytes.size()));
            })
       .def("__setstate__", [](Tensor* self, const Pickled& pickled) {
@@ -199,6 +266,11 @@ Tensor tensor_from(nb::handle value, bool may_borrow) {
   if (nb::isinstance<Size>(value)) return Tensor(nb::cast<Size>(value));
   if (PyBool_Check(value.ptr())) return value.is(Py_True);
   if (PyFloat_CheckExact(value.ptr())) return nb::cast<double>(value);
+  if (holds_tensors(value)) {
+    Tensors parts;
+    for (const nb::handle part : value) parts.push_back(tensor_from(part));
+    return stack(parts);
+  }
   if (!PyLong_CheckExact(value.ptr())) return from_array(value, may_borrow);
   if (int64_t number = 0; nb::try_cast(value, number)) return number;
   if (uint64_t number = 0; nb::try_cast(value, number)) return number;
@@ -235,7 +307,7 @@ void bind_tensor(nb::module_& module) {
       .def(
           "updated",
           [](const Tensor& x, nb::handle key, const TensorLike& values) {
-            return x.with(indices_from(key), values);
+            return x.with(indices_from(key), tensor_for(values.value, x.dtype()));
           },
           "key"_a.none(), "values"_a, "What `x[key] = values` would leave in an array.");
   bind_operators(type);
@@ -245,7 +317,7 @@ void bind_tensor(nb::module_& module) {
   module.def(
       "tensor",
       [](const TensorLike& data, std::optional<DType> dtype) {
-        const Tensor x = data;
+        const Tensor x = dtype ? tensor_for(data.value, *dtype) : Tensor(data);
         return astype(x, dtype.value_or(x.dtype()));
       },
       "data"_a, "dtype"_a = nb::none(),

@@ -74,22 +74,17 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("inputs", &Model::inputs)
       .def_prop_ro("outputs", &Model::outputs)
       .def("run", &Model::run, WithoutGil());
-  const auto names_of = [](const std::vector<Port>& ports) {
-    std::vector<std::string> names;
-    names.reserve(ports.size());
-    for (const Port& port : ports) names.push_back(port.name);
-    return names;
-  };
   nb::class_<Program>(module, "Program")
-      .def_static("load", Program::load, WithoutGil())
-      .def_prop_ro("inputs", [=](const Program& program) { return names_of(program.inputs()); })
-      .def_prop_ro("outputs", [=](const Program& program) { return names_of(program.outputs()); })
-      .def("to_onnx",
-           [](const Program& program) {
-             const std::string bytes = program.to_onnx();
-             return nb::bytes(bytes.data(), bytes.size());
-           })
-      .def("run", &Program::run, WithoutGil());
+      .def_prop_ro("outputs",
+                   [](const Program& program) {
+                     std::vector<std::string> names;
+                     for (const Port& port : program.outputs()) names.push_back(port.name);
+                     return names;
+                   })
+      .def("to_onnx", [](const Program& program) {
+        const std::string bytes = program.to_onnx();
+        return nb::bytes(bytes.data(), bytes.size());
+      });
 }
 
 /// Gives the outputs, none to decline the program, or why it failed. Whatever it raises ends the campaign.

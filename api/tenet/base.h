@@ -56,7 +56,7 @@ constexpr int64_t saturated(T value) {
 }
 
 /// The size of an axis: a number, or a polynomial in variables whose values come when a compiled function is
-/// called. Two are equal if they are the same polynomial.
+/// called. `==` throws InputError if its answer may depend on those values.
 class Size {
  public:
   Size() = default;

@@ -31,7 +31,7 @@ Tensor arange(const Size& count, DType type = DType::I64);
 Tensor astype(const Tensor& x, DType type);
 
 // Element by element. `/` and the functions of floats take integers as floats. `%` and `floor_divide` take
-// only integers, and round the quotient down.
+// only integers, and round the quotient down. An integer to a negative power is an error.
 
 Tensor operator-(const Tensor& x);
 Tensor operator~(const Tensor& x);
@@ -100,7 +100,7 @@ Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Tenso
 Tensor concatenate(const Tensors& parts, int64_t axis = 0);
 Tensor stack(const Tensors& parts, int64_t axis = 0);
 
-// Positions count from the end if they are negative. Beyond that, a read gives 0 and a write does nothing.
+// Positions count from the end if they are negative. One beyond that is an error, as for an Index.
 
 /// The axis is replaced by the axes of `positions`.
 Tensor take(const Tensor& x, const Tensor& positions, int64_t axis = 0);

@@ -48,6 +48,9 @@ class Tensor {
   int64_t rank() const;
   /// Of an axis that has a fixed size. Here and everywhere, a negative axis counts from the end.
   int64_t dim(int64_t axis) const;
+  /// Whether a gradient that is being taken passes through it. None passes through its elements once they are
+  /// read.
+  bool carries_gradient() const;
 
   /// These three compute the elements with the default Options, unless `eval` has. The bytes last as long as
   /// any copy of this tensor.
@@ -57,7 +60,7 @@ class Tensor {
     const Tensor converted = with_elements_as(dtype_of<T>());
     const auto* first = reinterpret_cast<const T*>(converted.bytes().data());
     const size_t count = converted.bytes().size() / sizeof(T);
-    return {first, first + count};
+    return std::vector<T>(first, first + count);  // braces would make two bools of the pointers
   }
   /// Throws InputError unless there is exactly one.
   template <Element T>
@@ -98,8 +101,8 @@ inline constexpr struct NewAxis {
 inline constexpr struct Ellipsis {
 } ellipsis;
 
-/// A number that is out of range is an error. A tensor's elements are not known at the call, so one that is
-/// out of range reads 0 and writes nothing. A tensor of bools is a mask, and is computed at once.
+/// A position that is out of range is an InputError: at the call if it is known, and otherwise when the
+/// result is computed. A tensor of bools is a mask, and is computed at once.
 class Index {
  public:
   using Choice = std::variant<Size, Slice, Tensor, NewAxis, Ellipsis>;

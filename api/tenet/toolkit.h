@@ -94,13 +94,15 @@ class Program {
 
   /// Text that `parse` reads back.
   std::string text() const;
-  /// A serialised ONNX model. Throws InputError if ONNX cannot say all of it.
+  /// A serialised ONNX model. Throws InputError if ONNX cannot say all of it. A traced program's checks, such
+  /// as those of its indices, are left out.
   std::string to_onnx() const;
   /// The program at a stage of its compilation, as `tenet compile --emit` prints it.
   std::string emit(const std::string& stage, const Options& options = {}) const;
 
   /// Compiles it and runs it once. An input that has a default may be left out, and so may a state. The value
-  /// of a size is an i64 of rank 0 under its name.
+  /// of a size is an i64 of rank 0 under its name. On tensors that `grad` or `compile` follows, whose sizes
+  /// must be fixed, it becomes part of that function instead.
   NamedTensors run(const NamedTensors& inputs, const Options& options = {}) const;
   /// The same, on the reference evaluator.
   NamedTensors evaluate(const NamedTensors& inputs) const;
@@ -118,17 +120,20 @@ class Program {
   std::shared_ptr<const void> program_;
 };
 
-/// An ONNX model. It is compiled for the shapes of each run's inputs, and keeps its last few compilations.
-/// Threads may share one, and take turns.
+/// An ONNX model, which is compiled for the shapes of each run's inputs and keeps its last few compilations;
+/// or a Program, which is compiled once and keeps its states from run to run. Threads may share one, and take
+/// turns.
 class Model {
  public:
+  /// A file whose name ends in `.tenet` is a Program.
   static Model load(const std::string& path, Options options = {});
   /// A serialised ModelProto with no external data.
   static Model decode(std::string_view bytes, Options options = {});
 
-  /// Those that must be given.
+  /// Of an ONNX model, those that must be given. Of a Program, all.
   std::vector<std::string> inputs() const;
   std::vector<std::string> outputs() const;
+  /// Within `grad` or `compile` it becomes part of that function, as a Compiled does.
   NamedTensors run(const NamedTensors& inputs) const;
 
  private:
@@ -172,8 +177,9 @@ struct FuzzReport {
   std::vector<Failure> failures;
 };
 
-/// Holds a back end against the evaluator on random programs. Cases run in forked processes, so a crash or a
-/// hang is a Failure too; and so no other thread may be using the library meanwhile.
+/// Holds a back end against the evaluator on random programs. Cases run in other processes, so a crash or a
+/// hang is a Failure too. They are forks of this one, or for "cuda" and "ptx" runs of the `tenet` command
+/// that was installed with the library.
 FuzzReport fuzz(const FuzzOptions& options = {});
 
 /// The same for another compiler, as `tenet fuzz --exec` judges one: on programs that `to_onnx` takes, and

@@ -45,7 +45,8 @@ class State {
 
 /// A function that is traced and compiled once for each list of argument types and shapes, and then replayed.
 /// Other tensors that it uses become constants. Threads may share one, and take turns to run each
-/// compilation.
+/// compilation. Within another transform it becomes part of that one's program, which is then computed in the
+/// stricter of their two math modes.
 class Compiled {
  public:
   /// `sizes` has the variables that no argument's shape gives.

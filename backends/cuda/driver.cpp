@@ -50,6 +50,9 @@ void Driver::refuse(Status status, const char* symbol, const std::string& detail
   if (status == Status::OutOfMemory) fail<MissingError>("the GPU has not enough memory: {}", reason);
   if (status == Status::UnsupportedPtxVersion || status == Status::JitCompilerNotFound)
     fail<MissingError>("the NVIDIA driver cannot assemble this PTX, so it may be too old: {}", reason);
+  if (status == Status::NotInitialized)
+    fail<MissingError>("a process cannot use a GPU if it was forked after the driver had started: {}",
+                       reason);
   if (symbol == init.symbol || symbol == retain_context.symbol)
     fail<MissingError>("the NVIDIA driver offers no GPU: {}", reason);
   fail<InternalError>("{}: {}", is_simulated() ? "the simulator stopped" : "the GPU failed", reason);

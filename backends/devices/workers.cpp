@@ -1,5 +1,8 @@
 #include "backends/devices/workers.h"
 
+#include <tuple>
+#include <utility>
+
 namespace tenet {
 namespace {
 
@@ -27,17 +30,24 @@ Workers::Worker::~Worker() {
   start.release();
 }
 
+void Workers::forget_if_forked() {
+  if (const pid_t now = getpid(); std::exchange(process_, now) != now) std::ignore = workers_.release();
+}
+
 void Workers::run(size_t count, const std::function<void(size_t)>& job) {
   if (count == 0) return;
-  while (workers_.size() + 1 < count) workers_.emplace_back(workers_.size() + 1);
+  forget_if_forked();
+  if (!workers_) workers_ = std::make_unique<std::deque<Worker>>();
+  std::deque<Worker>& workers = *workers_;
+  while (workers.size() + 1 < count) workers.emplace_back(workers.size() + 1);
   for (size_t i = 0; i + 1 < count; ++i) {
-    workers_[i].job = &job;
-    workers_[i].start.release();
+    workers[i].job = &job;
+    workers[i].start.release();
   }
   std::exception_ptr failure = failure_of(job, 0);
   for (size_t i = 0; i + 1 < count; ++i) {
-    workers_[i].done.acquire();
-    if (!failure) failure = workers_[i].failure;
+    workers[i].done.acquire();
+    if (!failure) failure = workers[i].failure;
   }
   if (failure) std::rethrow_exception(failure);
 }

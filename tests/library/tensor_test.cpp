@@ -67,12 +67,51 @@ TEST(Tensor, IsAValue) {
   EXPECT_THAT(values(changed), ElementsAre(1, 7, 3));
 }
 
-TEST(Tensor, ReadsZeroAndWritesNothingOutOfRange) {
-  const Tensor x = tensor({1, 2, 3, 4}, {2, 2});
-  const Tensor rows = tensor({0, 0, 2, -3});
-  const Tensor columns = tensor({-1, 2, 0, 0});
-  EXPECT_THAT(values(x[{rows, columns}]), ElementsAre(2, 0, 0, 0));
-  EXPECT_THAT(values(x.with({rows, columns}, 9)), ElementsAre(1, 9, 3, 4));
+TEST(Tensor, RefusesAPositionOutOfRangeAsSoonAsItIsKnown) {
+  const Tensor x = tensor({1.0, 2.0, 3.0, 4.0}, {2, 2});
+  const std::vector<std::function<Tensor(const Tensor&)>> uses = {
+      [&](const Tensor& at) { return x[at]; },
+      [&](const Tensor& at) { return x[{0 * at, at}]; },
+      [&](const Tensor& at) { return x.with({ellipsis, at}, 9); },
+      [&](const Tensor& at) { return take(x, at, -1); },
+      [&](const Tensor& at) { return gather(x, at, 0); },
+      [&](const Tensor& at) { return scatter(x, at, 9, 0); },
+      [&](const Tensor& at) { return scatter_add(x, at, 9, 1); }};
+  const auto computed = [](const Tensor& y) { return eval({y}, {.backend = "eval"}), values(y); };
+  for (const auto& use : uses) {
+    const Tensor good = tensor({-2, 1}, {2, 1});
+    EXPECT_EQ(computed(use(good + 0)), computed(use(good)));
+    for (const Tensor& bad : {tensor({0, 2}, {2, 1}), tensor({-3}, {1, 1}), tensor({INT64_MIN}, {1, 1}),
+                              tensor({UINT64_MAX}, {1, 1})}) {
+      EXPECT_THAT([&] { use(bad); }, is_refused("out of range for an axis of size 2"));
+      const Tensor later = use(bad + 0) * 0;
+      EXPECT_THAT([&] { computed(later); }, is_refused("out of range for an axis of size 2"));
+    }
+  }
+  const Function slope = grad([](const Tensors& a) { return a[0][argmax(a[0]) + 1]; });
+  EXPECT_THAT(computed(slope({tensor({2.0, 1.0})})[0]), ElementsAre(0, 1));
+  EXPECT_THAT([&] { computed(slope({tensor({1.0, 2.0})})[0]); }, is_refused("the index 2 is out of range"));
+}
+
+TEST(Tensor, ComparesIntegersByTheirValues) {
+  const Tensor a = tensor<int64_t>({INT64_MAX, -1, INT64_MAX});
+  const Tensor b = tensor<uint64_t>({uint64_t{1} << 63, UINT64_MAX, INT64_MAX});
+  EXPECT_THAT(values(concatenate({a == b, a < b, b <= a, a < uint64_t{1} << 63, b != -1})),
+              ElementsAre(0, 0, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1));
+}
+
+TEST(Tensor, NeverWrapsANumberThatComesLate) {
+  const Tensor x = tensor<uint8_t>({100});
+  const Options options{.backend = "eval"};
+  const Compiled is_less = compile([&](const Tensors& n) { return Tensors{x < n[0]}; }, options);
+  const Compiled added = compile([&](const Tensors& n) { return Tensors{x + n[0]}; }, options);
+  const Compiled raised = compile([&](const Tensors& n) { return Tensors{pow(tensor({2}), n[0])}; }, options);
+  EXPECT_TRUE(is_less({300})[0].item<bool>());
+  EXPECT_EQ(added({155})[0].item<int>(), 255);
+  EXPECT_THAT([&] { added({300}); }, is_refused("the number 300 does not fit in u8"));
+  EXPECT_EQ(raised({3})[0].item<int>(), 8);
+  EXPECT_THAT([&] { raised({-1}); }, is_refused("the power -1"));
+  EXPECT_THAT([&] { State(tensor({1})[0]).set(2.5); }, is_refused("cannot be set to f64[]"));
 }
 
 TEST(Tensor, FreesALongChainWithoutRecursing) {
@@ -92,6 +131,11 @@ TEST(Tensor, BorrowsAlignedElementsAndCopiesOthers) {
       ElementsAre(0x40));
   EXPECT_THAT(values(Tensor::borrowing(DType::F32, {3}, {block, &block->elements[1]}) * 2),
               ElementsAre(4, 6, 8));
+}
+
+TEST(Tensor, GivesItsElementsAsBools) {
+  EXPECT_THAT(tensor({0, 2, 0}).to_vector<bool>(), ElementsAre(false, true, false));
+  EXPECT_FALSE(Tensor(false).item<bool>());
 }
 
 TEST(Tensor, Prints) {

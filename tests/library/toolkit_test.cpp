@@ -47,6 +47,32 @@ TEST(Program, IsBuiltByTracingAndDifferentiated) {
   EXPECT_THAT(values(gradient.run({{"x", tensor({1.0, 3.0})}}).at("x.grad")), ElementsAre(2, 6));
 }
 
+TEST(Program, KeepsItsInputsInOrderAndItsChecks) {
+  const Program traced =
+      Program::trace([](const Tensors& x) { return Tensors{x[2][x[0]]}; },
+                     {{"at", DType::I64, {}}, {"unused", DType::F32, {}}, {"x", DType::F32, {2}}}, {"y"});
+  const Program program = Program::parse(traced.with_gradients("y", {"x"}).text());
+  std::vector<std::string> names;
+  for (const Port& port : program.inputs()) names.push_back(port.name);
+  EXPECT_THAT(names, ElementsAre("at", "unused", "x"));
+  EXPECT_THAT(values(program.evaluate({{"at", 1}, {"x", ones({2})}}).at("x.grad")), ElementsAre(0, 1));
+  EXPECT_THAT([&] { program.evaluate({{"at", 2}, {"x", ones({2})}}); },
+              is_refused("the index 2 is out of range"));
+  EXPECT_THAT(traced.to_onnx(), HasSubstr("Gather"));
+
+  const Program parsed = Program::parse(
+      "input a: f32\ninput unused: f32 = 1\ninput b: f32\ncheck a < b, \"no\"\noutput y = b - a\n");
+  EXPECT_THAT(parsed.text(), ::testing::ContainsRegex("input a.*input unused.*input b"));
+  EXPECT_THAT([&] { parsed.evaluate({{"a", 2}, {"b", 1}}); }, is_refused("no"));
+}
+
+TEST(Program, RunsWithinATransform) {
+  const Program program = Program::parse("input x: f64[]\ninput w: f64[] = 5\noutput y = x * x * w\n");
+  const Function slope = grad([&](const Tensors& x) { return program.run({{"x", x[0]}}).at("y"); });
+  EXPECT_THAT(values(slope({3.0})[0]), ElementsAre(30));
+  EXPECT_THAT(values(compile(slope)({2.0})[0]), ElementsAre(20));
+}
+
 /// A back end that goes through the text, after a change to it.
 Backend reading(const std::string& from, const std::string& to) {
   return [=](const Program& program) -> Runner {

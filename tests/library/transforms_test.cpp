@@ -124,6 +124,16 @@ TEST(Compile, ServesEverySymbolicSizeWithOneCompilation) {
   EXPECT_THAT([&] { f({ones({2, 3})}); }, is_refused("[2, 3]"));
 }
 
+TEST(Compile, DecidesNothingThatDependsOnASymbolicSize) {
+  const Size n = Size::variable("n", 0, 4);
+  EXPECT_TRUE(n + 1 == 1 + n && n != Size(5) && n != n + 1);
+  EXPECT_THAT([&] { return n == Size(2); }, is_refused("whether the size n equals 2"));
+  EXPECT_THAT([&] { squeeze(zeros({n})); }, is_refused("whether the size n equals 1"));
+  const Compiled f = compile([](const Tensors& x) { return Tensors{max(x[0])}; }, {.backend = "eval"}, {{n}});
+  EXPECT_THAT(values(f({ones({2})})[0]), ElementsAre(1));
+  EXPECT_THAT([&] { f({ones({0})}); }, is_refused("is empty"));
+}
+
 TEST(Compile, KeepsANumberWeakWithoutFixingIt) {
   const Size n = Size::variable("n", 1, 4);
   const Compiled f =
@@ -204,6 +214,18 @@ TEST(State, GrowsAsACacheDoes) {
   EXPECT_THAT([&] { step({6.0F}, {{"at", 4}}); }, is_refused("`at`"));
   EXPECT_THAT([&] { step({6.0F}); }, is_refused("`at`"));
   EXPECT_THAT(values(step({7.0F}, {{"at", 1}})[0]), ElementsAre(5, 7));
+}
+
+TEST(State, IsUntouchedByACallThatFails) {
+  const State counts(zeros({2}));
+  const Compiled count = compile([&](const Tensors& at) {
+    counts.set(counts.get() + 1);
+    return Tensors{arange(3)[astype(counts.get()[0], DType::I64) + at[0]]};
+  });
+  EXPECT_EQ(count({0})[0].item<int>(), 1);
+  EXPECT_THAT([&] { count({1}); }, is_refused("the index 3 is out of range"));
+  EXPECT_EQ(count({0})[0].item<int>(), 2);
+  EXPECT_THAT(values(counts.get()), ElementsAre(2, 2));
 }
 
 TEST(Shard, ChangesNoGradient) {

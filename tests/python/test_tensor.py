@@ -1,4 +1,5 @@
 import copy
+import math
 import pickle
 import threading
 from collections import namedtuple
@@ -103,6 +104,44 @@ def test_gradients_are_nested_as_their_arguments_are():
     ]
     with pytest.raises(tenet.InputError, match="argnums 1"):
         tenet.grad(loss, 1)(layers)
+
+
+def test_cotangents_find_their_results_by_name():
+    def f(x):
+        return {"weight": 2 * x, "bias": [3 * x, None]}
+
+    for cotangents in ({"bias": (10.0, None), "weight": 1.0}, Pair(1.0, [10.0, None])):
+        results, (slope,) = tenet.vjp(f, (1.0,), cotangents)
+        assert list(results) == ["weight", "bias"] and results["weight"].item() == 2 and slope.item() == 32
+    for cotangents in ({"weight": 1.0, "other": 10.0}, [1.0, 10.0], {"weight": 1.0, "bias": [None, 10.0]}):
+        with pytest.raises(tenet.InputError, match="nested as the results are"):
+            tenet.vjp(f, (1.0,), cotangents)
+
+
+def test_no_conversion_loses_a_gradient_unasked():
+    assert tenet.grad(lambda x: tenet.sum([[x, 2 * x], [1.0, x * x]]))(3.0).item() == 9
+    for convert in (np.sin, math.sin, np.from_dlpack):
+        with pytest.raises(TypeError, match="lose its gradient"):
+            tenet.grad(convert)(1.0)
+    assert tenet.grad(lambda x: x * float(tenet.detach(x)) * x.item() * np.asarray(x > 0))(3.0).item() == 9
+
+
+def test_no_conversion_changes_a_value():
+    masked = np.ma.array([1.0, 2], mask=[0, 1])
+    for bad in (masked, [masked], [1.0, np.ma.masked]):
+        with pytest.raises(TypeError, match="masked"):
+            tenet.sum(bad)
+    assert tenet.tensor([2**63 + 1, 1], tenet.u64).tolist() == [2**63 + 1, 1]
+    with pytest.raises(tenet.InputError, match="300"):
+        tenet.zeros(2, tenet.u8).updated(..., [1, 300])
+
+
+def test_dlpack_copies_when_it_is_asked_to():
+    x = tenet.tensor([1, 2])
+    np.from_dlpack(x, copy=True)[:] = 0
+    assert x.tolist() == [1, 2]
+    with pytest.raises(BufferError):
+        x.__dlpack__(dl_device=(2, 0))
 
 
 def test_a_compiled_step_trains_and_keeps_its_type():

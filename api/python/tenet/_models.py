@@ -6,21 +6,18 @@ from typing import Any
 
 from . import _native
 from ._native import Options, Tensor
+from ._transforms import argument_from
 
 #: A .onnx or .tenet file, the bytes of an ONNX model, or an `onnx.ModelProto`.
 ModelSource = str | os.PathLike[str] | bytes | Any
 
 
 class Model:
-    """What `load` gives. An ONNX model is compiled for the shapes of each run, and keeps its last few."""
+    """What `load` gives. It keeps its compilations and states, and can be called in `grad` and `compile`."""
 
     def __init__(self, source: ModelSource, options: Options) -> None:
-        self._options = options
-        self._model: _native.Model | _native.Program
         if isinstance(source, str | os.PathLike):
-            path = os.fspath(source)
-            is_text = path.lower().endswith(".tenet")
-            self._model = _native.Program.load(path) if is_text else _native.Model.load(path, options)
+            self._model = _native.Model.load(os.fspath(source), options)
         else:
             encoded = source if isinstance(source, bytes) else source.SerializeToString()
             self._model = _native.Model.decode(encoded, options)
@@ -35,9 +32,8 @@ class Model:
 
     def run(self, inputs: Mapping[str, Any] | None = None, /, **more: Any) -> dict[str, Tensor]:
         """Gives the outputs in the model's order. Arrays are read where they lie."""
-        given = {name: _native.from_dlpack(value) for name, value in {**(inputs or {}), **more}.items()}
-        model = self._model
-        results = model.run(given, self._options) if isinstance(model, _native.Program) else model.run(given)
+        given = {name: argument_from(value) for name, value in {**(inputs or {}), **more}.items()}
+        results = self._model.run(given)
         return {name: results[name] for name in self.outputs}
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _native
 from ._native import InputError, Options, Size, Tensor
-from ._trees import leaves_of, structure_of, with_leaves
+from ._trees import leaves_like, leaves_of, structure_of, with_leaves
 
 _is_tracing = ContextVar("is_tracing", default=False)
 
@@ -18,6 +18,11 @@ def _traced(f: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
         return f(*arguments, **keywords)
     finally:
         _is_tracing.reset(before)
+
+
+def argument_from(value: Any) -> Tensor:
+    """Reads an array where it lies, except within a transform: that runs later, when it may have changed."""
+    return _native.operand(value) if _is_tracing.get() else _native.from_dlpack(value)
 
 
 def _tensors_in(tree: Any) -> list[Tensor]:
@@ -77,10 +82,21 @@ class _Flattened:
 
 
 def vjp(f: Callable[..., Any], arguments: Sequence[Any], cotangents: Any) -> tuple[Any, Any]:
-    """Gives what `f(*arguments)` does, and a gradient for each argument."""
-    flattened = _Flattened(f, structure_of(arguments))
-    outputs, gradients = _native.vjp(flattened, _tensors_in(arguments), _tensors_in(cotangents))
-    return with_leaves(flattened.results[0], outputs), with_leaves(structure_of(arguments), gradients)
+    """Gives what `f(*arguments)` does, and a gradient for each argument.
+
+    The cotangents are nested as the results are, and those in dicts are matched by key.
+    """
+    inputs, given = structure_of(arguments), structure_of(cotangents)
+    returned: list[Hashable] = []
+
+    def in_order_of_cotangents(leaves: Sequence[Tensor]) -> list[Tensor]:
+        results = _traced(f, *with_leaves(inputs, leaves))
+        returned.append(structure_of(results))
+        return _tensors_in(leaves_like(results, given))
+
+    outputs, gradients = _native.vjp(in_order_of_cotangents, _tensors_in(arguments), _tensors_in(cotangents))
+    outputs = leaves_like(with_leaves(given, outputs), returned[0])
+    return with_leaves(returned[0], outputs), with_leaves(inputs, gradients)
 
 
 class Compiled:
@@ -104,9 +120,7 @@ class Compiled:
                 structure, (made, _native.Compiled(made, self._options, self._shapes))
             )
         flattened, compiled = self._by_structure[structure]
-        # Within another transform it runs later, when an array may have changed.
-        taken = _native.operand if _is_tracing.get() else _native.from_dlpack
-        results = compiled([taken(leaf) for leaf in leaves_of(given)], sizes or {})
+        results = compiled([argument_from(leaf) for leaf in leaves_of(given)], {} if sizes is None else sizes)
         return with_leaves(flattened.results[0], results)
 
     @property

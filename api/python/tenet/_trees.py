@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+from ._native import InputError
+
 
 def leaves_of(tree: Any) -> list[Any]:
     if isinstance(tree, dict):
@@ -18,6 +20,28 @@ def structure_of(tree: Any) -> Hashable:
     if isinstance(tree, list | tuple):
         return type(tree), (), tuple(map(structure_of, tree))
     return None if tree is None else "leaf"
+
+
+def leaves_like(tree: Any, structure: Any) -> list[Any]:
+    """The leaves in the order of another nesting: by name where both have names, or else by position."""
+    if isinstance(structure, tuple) and isinstance(tree, dict | list | tuple):
+        kind, keys, parts = structure
+        names = keys if kind is dict else getattr(kind, "_fields", None)
+        named = tree._asdict() if hasattr(tree, "_asdict") else tree
+        branches = None
+        if names is not None and isinstance(named, dict):
+            branches = [named[name] for name in names] if set(names) == set(named) else None
+        elif kind is not dict and not isinstance(tree, dict) and len(tree) == len(parts):
+            branches = list(tree)
+        if branches is not None:
+            return [leaf for pair in zip(branches, parts, strict=True) for leaf in leaves_like(*pair)]
+    elif len(leaves := leaves_of(tree)) == _leaf_count(structure):
+        return leaves
+    raise InputError("the cotangents must be nested as the results are, and have the same keys")
+
+
+def _leaf_count(structure: Any) -> int:
+    return sum(map(_leaf_count, structure[2])) if isinstance(structure, tuple) else int(structure is not None)
 
 
 def with_leaves(structure: Hashable, leaves: Sequence[Any]) -> Any:
