@@ -17,8 +17,6 @@ UOp inverse_root(UOp x, double epsilon) { return reciprocal(unary(Op::Sqrt, plus
 UOp below_maximum(UOp x, const Ints& axes) { return subtract(x, unary(Op::Detach, amax(x, axes, true))); }
 
 UOp is_at_most_zero(UOp x) { return binary(Op::Le, x, scalar_like(x, 0)); }
-/// exp(-|x|), which cannot overflow. At 0 it has the slope of its left side.
-UOp decaying(UOp x) { return unary(Op::Exp, select(is_at_most_zero(x), x, -x)); }
 
 }  // namespace
 
@@ -27,14 +25,16 @@ UOp relu(UOp x) { return select(is_at_most_zero(x), scalar_like(x, 0), x); }
 UOp leaky_relu(UOp x, UOp slope) { return select(is_at_most_zero(x), multiply(x, slope), x); }
 
 UOp sigmoid(UOp x) {
-  const UOp wide = widen(x);
-  const UOp small = decaying(wide);
-  return astype(select(is_at_most_zero(wide), small, scalar_like(wide, 1)) / plus(small, 1), x.dtype());
+  // From here on the result is 1 even in f64, and up to here no derivative overflows.
+  const UOp limit = scalar_like(widen(x), 40);
+  const UOp odds = unary(Op::Exp, select(less_than(limit, widen(x)), limit, widen(x)));
+  return astype(odds / plus(odds, 1), x.dtype());
 }
 
 UOp softplus(UOp x) {
   const UOp wide = widen(x);
-  return astype(relu(wide) + log1p(decaying(wide)), x.dtype());
+  // At 0 both terms take their left sides, whose sum is the function itself.
+  return astype(relu(wide) + log1p(unary(Op::Exp, select(is_at_most_zero(wide), wide, -wide))), x.dtype());
 }
 
 UOp gelu(UOp x) {

@@ -48,6 +48,10 @@ TEST(Gradient, MakesTheDocumentedChoicesAtKinksAndTies) {
   EXPECT_THAT(gradient("f64(0) ** x", {0, 2}), ElementsAre(0, 0));
 }
 
+TEST(Gradient, OfALargeEvenPowerHasTheSignOfTheBase) {
+  EXPECT_THAT(gradient("x ** 1e30", {-1, 1}), ElementsAre(-1e30, 1e30));
+}
+
 TEST(Gradient, OfAProductTakesZeros) {
   EXPECT_THAT(gradient("product(x)", {2, 3, 4}), ElementsAre(12, 8, 6));
   EXPECT_THAT(gradient("product(x)", {2, 0, 4}), ElementsAre(0, 8, 0));
