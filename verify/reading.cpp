@@ -1,5 +1,8 @@
 #include "verify/reading.h"
 
+#include <cmath>
+
+#include "ir/arithmetic.h"
 #include "rules/subterms.h"
 #include "verify/accumulation.h"
 #include "verify/rescaling.h"
@@ -7,6 +10,29 @@
 
 namespace tenet {
 namespace {
+
+/// The value of a term that is made of literals alone.
+std::optional<Scalar> value_of_literals(const Term& term) {
+  if (term.kind == Term::Kind::Literal) return term.value;
+  if (term.kind != Term::Kind::Apply) return std::nullopt;
+  std::vector<Scalar> operands;
+  for (const Term& operand : term.operands) {
+    const std::optional<Scalar> value = value_of_literals(operand);
+    if (!value) return std::nullopt;
+    operands.push_back(*value);
+  }
+  try {
+    return apply(term.op, term.dtype, operands);
+  } catch (const IndexOverflow&) {
+    return std::nullopt;
+  }
+}
+
+/// `1.0 / 0.0` and `1e38 * 10.0` are other spellings of `inf`.
+void spell_out_non_finite(Term& term) {
+  const std::optional<Scalar> value = is_float(term.dtype) ? value_of_literals(term) : std::nullopt;
+  if (value && !std::isfinite(value->as_double())) term = literal_term(*value);
+}
 
 void write_out_accumulator(Term& term) {
   if (term.kind != Term::Kind::Reduction || accumulator_type(term) == term.dtype) return;
@@ -31,8 +57,9 @@ std::vector<Reading> readings_of(const RuleInstance& instance, Licences licences
   if (reassociates || (licences.has(Licence::Reciprocal) &&
                        (divides(instance.pattern) || divides(instance.result) ||
                         std::ranges::any_of(instance.lets, divides, &Definition::value)))) {
+    const RuleInstance spelt = with_changed_terms(instance, spell_out_non_finite);
     readings.push_back(
-        {.instance = reassociates || contracts ? with_sides_split(instance).value_or(instance) : instance,
+        {.instance = reassociates || contracts ? with_sides_split(spelt).value_or(spelt) : spelt,
          .over_reals = true,
          .only_quotients = !reassociates});
   }

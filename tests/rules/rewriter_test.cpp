@@ -144,19 +144,18 @@ TEST(Rewriter, GivesANewExtentANewRange) {
 TEST(Rewriter, NeverPutsALoopInsideItsTwin) {
   testing::Sandbox box;
   const UOp twin = box.node("fold(sum, index(0), i * y, i)");
-  const auto expect_new_range = [&](const std::string& rule, const std::string& text, const auto& body) {
-    const UOp result = rewritten(rule, box.node(text));
+  for (const char* rule :
+       {"r: sum(i < n, f[i]) - k => sum(i < n, max(f[i], k))",
+        "r: sum(i < n, f[i]) - k => sum(i < n, max(f[i], a)) let a = k",
+        "r: sum(i < n, f[i]) - sum(i < n, g[i]) => sum(i < n, max(f[i], sum(j < n, g[j])))"}) {
+    const UOp result = rewritten(rule, box.node("fold(sum, index(0), i * x, i)") - twin);
     ASSERT_EQ(result.op(), Op::Fold) << rule;
-    const UOp range = result.bound_ranges()[0];
-    EXPECT_NE(range, box.node("i")) << rule;
-    EXPECT_EQ(result[1], body(range)) << rule;
-  };
-  const auto scaled = [&](UOp range) { return range * box.node("x") * twin; };
-  const std::string first = "fold(sum, index(0), i * x, i)";
-  expect_new_range("r: sum(i < n, f[i]) * k => sum(i < n, f[i] * k)",
-                   first + " * fold(sum, index(0), i * y, i)", scaled);
-  expect_new_range("r: sum(i < n, f[i]) - k => sum(i < n, f[i] * a) let a = k",
-                   first + " - fold(sum, index(0), i * y, i)", scaled);
+    const UOp outer = result.bound_ranges()[0];
+    const UOp inner = result[1][1].bound_ranges()[0];
+    EXPECT_NE(outer, inner) << rule;
+    EXPECT_EQ(result[1][0], outer * box.node("x")) << rule;
+    EXPECT_EQ(result[1][1][1], inner * box.node("y")) << rule;
+  }
   // The position holds a loop over k, and f would read it within another.
   expect_cases(
       {{"r: sum(i < n, where(i == e, f[i], 0)) => f[e]",
