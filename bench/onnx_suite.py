@@ -33,6 +33,13 @@ CANNOT_MATCH = {
     "than `output_shape`, so it does not undo a MaxPool",
     r"test_resize_downsample_scales_(linear|cubic)_align_corners": "the recorded output does not align the "
     "last corner, as the specification's formula does",
+    r"test_logsoftmax_small_log_probability_.*_expanded.*": "the expanded model rounds a sum to 1 and takes "
+    "its logarithm, which the recorded output does not",
+    r"test_geglu_tanh_expanded": "in f32, the expanded model's 1 + tanh keeps too few digits of one element",
+    r"test_attention_4d_causal_fp16(_expanded)?": "the recorded softmax rounds to f16 at each step, which "
+    "moves two elements just past the tolerance",
+    f"{NEWEST}/test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "in "
+    "`onnx` 1.24 the recorded average counts places past the padding, unlike 1.22 and ONNX Runtime",
     r"test_bernoulli.*|test_training_dropout(_default)?(_mask)?": "the output is random",
 }
 
@@ -46,7 +53,8 @@ class Case:
 
     @property
     def excuse(self) -> str:
-        return next((why for names, why in CANNOT_MATCH.items() if re.fullmatch(names, self.name)), "")
+        path = f"{self.suite}/{self.name}"
+        return next((why for names, why in CANNOT_MATCH.items() if re.search(f"(^|/)({names})$", path)), "")
 
 
 @dataclasses.dataclass

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "front/onnx/operator.h"
 #include "front/ops/elementwise.h"
@@ -111,7 +112,8 @@ UOp raised_to(UOp x, UOp low) {
 /// An absent bound is the type's lowest or greatest finite value. Before opset 11 it is at most f32's.
 UOp clip(const Call& call) {
   const auto bound = [&](std::string_view name, size_t position) {
-    return call.attribute<float>(name) ? coefficient(call, name, 0) : call.optional(position);
+    const UOp given = call.attribute<float>(name) ? coefficient(call, name, 0) : call.optional(position);
+    return given && given.sizes() == Sizes{1} ? view(given, {}) : given;
   };
   UOp x = call[0];
   const UOp low = bound("min", 1);
@@ -171,8 +173,10 @@ UOp reinterpreted(const Call& call) {
 
 UOp swish(const Call& call, UOp x) { return x * sigmoid(times(x, call.real("alpha", 1))); }
 
-UOp chosen_gelu(const Call& call, UOp x) {
-  return call.text("approximate", "none") == "tanh" ? gelu_tanh(x) : gelu(x);
+/// The approximation goes through a sigmoid, since 1 + tanh cancels for a negative gate.
+UOp gelu_gate(const Call& call, UOp x) {
+  if (call.text("approximate", "none") != "tanh") return gelu(x);
+  return x * sigmoid(times(x + times(x * x * x, 0.044715), std::sqrt(8 / std::numbers::pi)));
 }
 
 /// The activation of the first input, times the second.
@@ -273,8 +277,9 @@ constexpr Operator kElementwiseOperators[] = {
     {"Softplus", 1, "", calling<softplus>},
     {"Softsign", 1, "", [](const Call& c) { return c[0] / (unary(Op::Abs, c[0]) + 1); }},
     {"Mish", 1, "", [](const Call& c) { return c[0] * unary(Op::Tanh, softplus(c[0])); }},
-    {"Gelu", 1, "approximate=none|tanh", [](const Call& c) { return chosen_gelu(c, c[0]); }},
-    {"GeGLU", 2, "approximate=none|tanh", gated_unit<chosen_gelu>},
+    {"Gelu", 1, "approximate=none|tanh",
+     [](const Call& c) { return c.text("approximate", "none") == "tanh" ? gelu_tanh(c[0]) : gelu(c[0]); }},
+    {"GeGLU", 2, "approximate=none|tanh", gated_unit<gelu_gate>},
 };
 
 }  // namespace

@@ -125,6 +125,10 @@ class Reader {
     };
     for (TensorProto& tensor : *graph.mutable_initializer()) store(tensor, tensor);
     for (const auto& sparse : graph.sparse_initializer()) store(sparse, sparse.values());
+    // There a Constant is one more initializer.
+    for (const Operation& node : result.nodes) {
+      if (node.type == "Constant" && !node.outputs.empty()) result.initializers.erase(node.outputs.front());
+    }
     std::erase_if(result.inputs, [&](const std::string& name) { return passed_over.contains(name); });
     return result;
   }

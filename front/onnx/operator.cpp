@@ -102,6 +102,12 @@ DType Call::type(std::string_view name, DType otherwise) const {
   return dtype_of(integer(name, 0)).value_or(otherwise);
 }
 
+Ints distinct_axes(const Ints& axes, int64_t rank) {
+  std::set<int64_t> distinct;
+  for (const int64_t axis : axes) distinct.insert(ops::resolve_axis(axis, rank));
+  return {distinct.begin(), distinct.end()};
+}
+
 UOp stashed(const Call& call, UOp x) {
   const bool in_f64 = is_float(x.dtype()) && call.type("stash_type", DType::F32) == DType::F64;
   return in_f64 ? ops::astype(x, DType::F64) : ops::widen(x);

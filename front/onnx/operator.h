@@ -71,6 +71,9 @@ struct Call {
   }
 };
 
+/// The axes counted from the front, each once however often it is named.
+Ints distinct_axes(const Ints& axes, int64_t rank);
+
 /// A float in the type that a node works in: f64 if that is its `stash_type`, and otherwise widened.
 UOp stashed(const Call& call, UOp x);
 

@@ -135,6 +135,10 @@ UOps run_direction(const Kind& kind, const Direction& layer, UOp x, bool is_back
     const int64_t axis = call.flag("layout") ? 1 : 0;
     if (call.optional(5 + i)) states[i] = squeeze(narrow(widen(call[5 + i]), axis, layer.index, 1), {axis});
   }
+  if (dim(x, 0) == 0) {
+    states.insert(states.begin(), narrow(unsqueeze(zeros, {0}), 0, 0, 0));
+    return states;
+  }
   UOps outputs;
   for (int64_t step = 0; step < dim(x, 0); ++step) {
     const UOps next = kind.cell(layer, squeeze(narrow(given, 0, step, 1), {0}), states);
@@ -158,8 +162,7 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
     fail("the weights {} and {} do not suit {}", type_of(call[1]), type_of(call[2]), type_of(call[0]));
   }
   const UOp x = is_batch_first ? swap_axes(widen(call[0]), 0, 1) : widen(call[0]);
-  if (dim(x, 0) < 1 || dim(x, 0) > kMostTimeSteps)
-    fail("it takes from 1 to {} steps, not {}", kMostTimeSteps, dim(x, 0));
+  if (dim(x, 0) > kMostTimeSteps) fail("it takes at most {} steps, not {}", kMostTimeSteps, dim(x, 0));
   call.scope.count_nodes(count * dim(x, 0));
   const auto require_sizes = [&](size_t position, const Sizes& sizes) {
     if (call.optional(position) && call[position].sizes() != sizes)

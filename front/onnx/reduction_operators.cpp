@@ -17,7 +17,7 @@ using namespace ops;
 template <UOp (*function)(UOp, const Ints&)>
 UOp reducing(const Call& call) {
   const UOp x = call[0];
-  Ints axes = call.ints("axes", 1).value_or(Ints());
+  Ints axes = distinct_axes(call.ints("axes", 1).value_or(Ints()), rank(x));
   if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axis_range(0, rank(x));
   const UOp result = astype(function(x, axes), x.dtype());
   if (call.flag("keepdims", true) || axes.empty()) return result;

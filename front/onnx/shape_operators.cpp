@@ -33,7 +33,8 @@ UOp as_matrix(const Call& call) {
 }
 
 UOp squeezed(const Call& call) {
-  if (const std::optional<Ints> axes = call.ints("axes", 1)) return squeeze(call[0], *axes);
+  if (const std::optional<Ints> axes = call.ints("axes", 1))
+    return squeeze(call[0], distinct_axes(*axes, rank(call[0])));
   Sizes sizes = call[0].sizes();
   std::erase_if(sizes, [](const Size& size) { return is_at_most(size, 1) && is_at_most(1, size); });
   return view(call[0], sizes);

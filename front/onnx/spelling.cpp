@@ -22,6 +22,7 @@ T* attribute_as(Operation& node, std::string_view name) {
 bool says_nothing(const Operation& node, const std::string& name, const Attribute& value) {
   if (name.starts_with("__")) return true;
   if (const auto* text = std::get_if<std::string>(&value)) return name == "auto_pad" && text->empty();
+  if (const auto* names = std::get_if<Names>(&value)) return name == "activations" && names->empty();
   const auto* list = std::get_if<Ints>(&value);
   if (list == nullptr || !list->empty()) return false;
   return name == "strides" || name == "dilations" || name == "output_padding" || name == "output_shape" ||

@@ -24,14 +24,17 @@ Ints checked_list(std::string_view name, Ints values, size_t count, int64_t leas
 
 Window stated_window(const Call& call, const Ints& sizes) {
   const size_t count = sizes.size();
-  const auto list = [&](std::string_view name, size_t length, int64_t least) {
-    return checked_list(name, call.attribute<Ints>(name).value_or(Ints(length, least)), length, least);
+  const auto list = [&](std::string_view name) {
+    return checked_list(name, call.attribute<Ints>(name).value_or(Ints(count, 1)), count, 1);
   };
-  const Ints strides = list("strides", count, 1);
-  const Ints dilations = list("dilations", count, 1);
+  const Ints strides = list("strides");
+  const Ints dilations = list("dilations");
   // ONNX forbids `pads` beside `auto_pad`. Converters write both, and ONNX Runtime then follows `auto_pad`.
   const bool is_automatic = call.text("auto_pad", "NOTSET") != "NOTSET";
-  const Ints pads = is_automatic ? Ints(2 * count, 0) : list("pads", 2 * count, 0);
+  const Ints none(2 * count, 0);
+  const Ints pads =
+      is_automatic ? none
+                   : checked_list("pads", call.attribute<Ints>("pads").value_or(none), 2 * count, INT32_MIN);
   Window window;
   for (size_t i = 0; i < count; ++i)
     window.push_back({sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});

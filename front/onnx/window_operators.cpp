@@ -19,7 +19,7 @@ using namespace ops;
 Window pool_window(const Call& call) { return window_of(call, call.required<Ints>("kernel_shape")); }
 
 UOp with_bias(const Call& call, UOp result) {
-  return call.optional(2) ? add(result, per_channel(call[2], result)) : result;
+  return call.optional(2) ? add(result, per_channel(flatten(call[2]), result)) : result;
 }
 
 UOp conv(const Call& call) {

@@ -15,10 +15,25 @@ namespace {
 
 constexpr int64_t kFirstSpatial = 2;
 
+/// `x` without the elements that negative padding removes. That padding becomes 0.
+UOp cropped_for(UOp x, Window& window) {
+  if (rank(x) != kFirstSpatial + std::ssize(window))
+    fail("{} does not have {} spatial axes", type_of(x), window.size());
+  for (int64_t index = kFirstSpatial; WindowAxis& axis : window) {
+    const int64_t first = std::max<int64_t>(-axis.before, 0);
+    const int64_t last = std::max<int64_t>(-axis.after, 0);
+    x = narrow(x, index, first, size_of(x, index) - first - last);
+    axis.before += first;
+    axis.after += last;
+    ++index;
+  }
+  return x;
+}
+
 /// [batch, channel, places of the window..., elements of the window...]
-UOp patches(UOp x, const Window& window, UOp fill) {
+UOp patches(UOp x, Window window, UOp fill) {
   const int64_t count = std::ssize(window);
-  if (rank(x) != kFirstSpatial + count) fail("{} does not have {} spatial axes", type_of(x), count);
+  x = cropped_for(x, window);
   Widths widths{{0, 0}, {0, 0}};
   for (const WindowAxis& axis : window) {
     widths.before.emplace_back(axis.before);
@@ -42,6 +57,7 @@ UOp pool(ReduceKind kind, UOp x, const Window& window) {
 
 /// How many elements count toward the average at each place of the window.
 UOp population(UOp x, Window window, bool count_padding) {
+  x = cropped_for(x, window);
   Sizes counted = {1, 1};
   int64_t whole = 1;
   bool always_whole = true;
