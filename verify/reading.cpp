@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ir/arithmetic.h"
+#include "rules/match.h"
 #include "rules/subterms.h"
 #include "verify/accumulation.h"
 #include "verify/rescaling.h"
@@ -11,26 +11,13 @@
 namespace tenet {
 namespace {
 
-/// The value of a term that is made of literals alone.
-std::optional<Scalar> value_of_literals(const Term& term) {
-  if (term.kind == Term::Kind::Literal) return term.value;
-  if (term.kind != Term::Kind::Apply) return std::nullopt;
-  std::vector<Scalar> operands;
-  for (const Term& operand : term.operands) {
-    const std::optional<Scalar> value = value_of_literals(operand);
-    if (!value) return std::nullopt;
-    operands.push_back(*value);
-  }
-  try {
-    return apply(term.op, term.dtype, operands);
-  } catch (const IndexOverflow&) {
-    return std::nullopt;
-  }
-}
-
 /// `1.0 / 0.0` and `1e38 * 10.0` are other spellings of `inf`.
 void spell_out_non_finite(Term& term) {
-  const std::optional<Scalar> value = is_float(term.dtype) ? value_of_literals(term) : std::nullopt;
+  const auto needs_a_match = [](const Term& part) {
+    return part.kind != Term::Kind::Literal && part.kind != Term::Kind::Apply;
+  };
+  if (!is_float(term.dtype) || contains(term, needs_a_match)) return;
+  const std::optional<Scalar> value = known_value(term, Match());
   if (value && !std::isfinite(value->as_double())) term = literal_term(*value);
 }
 
