@@ -42,7 +42,7 @@ dim a: 2..3
 
 input second: i64[z]
 input unused: f32[a] = f32([1.0, 2.0])
-state total: i64[] = i64(5)
+state total: i64[] = data(i64[], 5)
 input first: i64[]
 
 check first != 0, "it is \"zero\""
