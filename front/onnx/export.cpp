@@ -5,6 +5,7 @@
 
 #include "front/npy.h"
 #include "front/onnx/proto.h"
+#include "ir/build.h"
 #include "ir/calls.h"
 #include "ir/evaluator.h"
 #include "ir/traverse.h"
@@ -211,6 +212,23 @@ class Exporter {
   std::set<std::string> taken_;
 };
 
+/// ONNX counts a negative position from the end and refuses one past it, where a `gather` gives 0.
+UOp with_gathers_guarded(UOp sink) {
+  return transform(sink, [](UOp original, std::span<const UOp> sources) {
+    const UOp node = original.with_sources(sources);
+    if (node.op() != Op::Gather || !can_export(node)) return node;
+    const int64_t length = node[0].shape()[node.arg_as<int64_t>()];
+    if (node[1].facts().lo >= 0 && node[1].facts().hi < length) return node;
+    const UOp zero = constant_like(node, 0);
+    if (length == 0) return broadcast_to(zero, node.shape());
+    const UOp positions = node[1].dtype() == DType::I64 ? node[1] : cast(node[1], DType::I64);
+    const UOp is_inside = within(positions, length);
+    return where(is_inside,
+                 node.with_sources(UOps{node[0], where(is_inside, positions, constant_like(positions, 0))}),
+                 zero);
+  });
+}
+
 std::string serialized(const TensorProgram& program) {
   ::onnx::ModelProto model;
   model.set_ir_version(kIrVersion);
@@ -245,7 +263,8 @@ std::string export_model(UOp sink) { return serialized({sink}); }
 
 std::string export_model(const TensorProgram& program) {
   if (!program.checks.empty()) fail("ONNX has no operator for a `check`");
-  return serialized({without_annotations(with_calls_inlined(program.sink)), program.inputs});
+  return serialized(
+      {with_gathers_guarded(without_annotations(with_calls_inlined(program.sink))), program.inputs});
 }
 
 }  // namespace tenet::onnx

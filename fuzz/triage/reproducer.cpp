@@ -10,6 +10,7 @@
 #include "ir/spec.h"
 #include "ir/specialize.h"
 #include "ir/symbolic.h"
+#include "ir/tensor_program.h"
 #include "ir/text.h"
 #include "ir/tokens.h"
 #include "passes/devices/allreduce.h"
@@ -142,10 +143,11 @@ Case read_reproducer(Graph& graph, SourceFile file, Subject& subject) {
       fail("{}:{}:1: error: {}", file.name, number, error.what());
     }
   }
-  std::vector<DeclaredInput> declared;
-  sample.sink = parse_program(graph, std::move(file), &declared);
+  const TensorProgram program = parse_tensor_program(graph, std::move(file));
+  // What its checks find is compared like any other result.
+  sample.sink = with_findings(program.sink, program.checks);
   check_program(sample.sink);
-  sample.inputs = inputs_for(declared);
+  sample.inputs = inputs_for(program.inputs);
   sample.math = subject.compile.math;
   return sample;
 }

@@ -1,5 +1,6 @@
 // A program that is written out, as text or as C, means what the original does.
 
+#include "front/onnx/export.h"
 #include "tests/cli/file_fixture.h"
 
 namespace tenet::testing {
@@ -93,6 +94,22 @@ TEST_F(Written, AnOnnxModelKeepsItsInputsAndDefaults) {
   EXPECT_THAT(emit("m.onnx", {dims[0], dims[1], "--vjp"}),
               ::testing::AllOf(::testing::HasSubstr("f32([10.0])\ninput \"y.cotangent\": f32[z]\n"),
                                ::testing::Not(::testing::HasSubstr("w.grad"))));
+}
+
+TEST_F(Written, AnExportedModelKeepsItsInputsAndItsGathers) {
+  Graph graph;
+  const std::string text =
+      "input t: f32[2] = [5, 6]\ninput unused: u8 = 1\ninput i: i32[4] = [-1, 0, 1, 2]\noutput y = gather(t, "
+      "i, 0)\n";
+  write("m.onnx", onnx::export_model(parse_tensor_program(graph, {"m", text})));
+  EXPECT_EQ(output_of({"run", "m.onnx", "--backend=eval"}), "y: f32[4] = [0.0, 5.0, 6.0, 0.0]\n");
+  EXPECT_THAT(
+      output_of({"info", "m.onnx"}),
+      ::testing::HasSubstr("t: f32[2] (optional)\n  unused: u8[] (optional)\n  i: i32[4] (optional)"));
+  const std::string checked = text + "check i < 9, \"too far\"\n";
+  EXPECT_THROW(onnx::export_model(parse_tensor_program(graph, {"m", checked})), InputError);
+  write("m.tenet", checked);
+  EXPECT_EQ(output_of({"fuzz", "--replay=m.tenet"}), "m.tenet: it passes\n");
 }
 
 TEST_F(Written, CTakesEveryInputInDeclaredOrder) {
