@@ -54,22 +54,17 @@ TEST_F(EquivCommand, SymbolicSizesAreCoveredUnlessTheyAreFixed) {
   EXPECT_EQ(compare(reversed, "input x: i32[1]\noutput y = x\n", {"--dim", "n=1"}).status, 0);
 }
 
-TEST_F(EquivCommand, ADefaultIsAConstantIfOnlyOneProgramHasTheInput) {
-  const std::string first = "input x: f32[2]\ninput w: f32[2] = [1, 3]\noutput y = x * w\n";
-  EXPECT_EQ(compare(first, "input x: f32[2]\noutput y = x * [1, 3]\n").status, 0);
-  EXPECT_EQ(compare(first, "input x: f32[2]\ninput w: f32[2]\noutput y = x * [1, 3]\n").status, 1);
-}
-
 TEST_F(EquivCommand, ProgramsThatCannotBeMatchedAreBadInput) {
   write("a.tenet", "input x: f32[2] = [1, 2]\ninput p: f32\noutput y = x\n");
   const auto expect_refusal = [&](std::string_view text, const std::string& complaint) {
     write("b.tenet", text);
     expect_bad_input({"equiv", "a.tenet", "b.tenet"}, complaint);
   };
-  expect_refusal("input z: f32[2]\noutput y = z\n", "only a.tenet has `p` and only b.tenet has `z`");
+  expect_refusal("input z: f32[2]\noutput y = z\n",
+                 "only the first program has `p` and only the second has `z`");
   expect_refusal("input x: f32[2]\noutput z = x\n", "outputs are matched by name");
   expect_refusal("input x: f32[3]\noutput y = x\n", "`x` is an input of f32[2] in the first program");
-  expect_refusal("input x: f32[2] = [1, 3]\noutput y = x\n", "one default in a.tenet and another in b.tenet");
+  expect_refusal("input x: f32[2]\ninput p: i32\noutput y = x\n", "`p` is an input of f32[] in the first");
   expect_bad_input({"equiv", "a.tenet", "a.tenet", "--dim", "n=1"}, "neither program has a dimension");
   expect_bad_input({"equiv", "a.tenet", "a.tenet", "--timeout", "0"}, "--timeout");
   expect_bad_input({"equiv", "a.tenet", "missing.onnx"}, "missing.onnx");

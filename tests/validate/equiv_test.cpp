@@ -5,8 +5,8 @@
 #include "fuzz/generate/generator.h"
 #include "ir/build.h"
 #include "ir/evaluator.h"
+#include "ir/traverse.h"
 #include "tests/support/effort.h"
-#include "tests/support/programs.h"
 
 namespace tenet {
 namespace {
@@ -18,11 +18,12 @@ class Equiv : public ::testing::Test {
   /// Both programs start with `head`. A difference is replayed.
   Verdict decide(const std::string& head, const std::string& a, const std::string& b,
                  MathMode math = MathMode::Exact) {
-    const UOp first = testing::program(graph, head + "\n" + a + "\n");
-    const UOp second = testing::program(graph, head + "\n" + b + "\n");
-    result = decide_equivalence(first, second, {.licences = granted_by(math)});
+    const TensorProgram first = parse_tensor_program(graph, {"a.tenet", head + "\n" + a + "\n"});
+    const TensorProgram second = parse_tensor_program(graph, {"b.tenet", head + "\n" + b + "\n"});
+    result = decide_equivalence({first}, {second}, {.licences = granted_by(math)});
     if (result.difference) {
-      EXPECT_NE(evaluate(first, result.difference->inputs), evaluate(second, result.difference->inputs));
+      const Inputs& inputs = result.difference->inputs;
+      EXPECT_NE(evaluate(first.sink, inputs), evaluate(second.sink, inputs));
     }
     return result.verdict();
   }
@@ -62,7 +63,7 @@ TEST_F(Equiv, FindsADifferenceThatNoSampleWould) {
   ASSERT_EQ(decide("input x: u32[1000]", "output y = x",
                    "output y = where(x * 2654435761 == 12345 and iota(i32, 1000) == 777, 0, x)"),
             Verdict::Refuted);
-  EXPECT_EQ(result.difference->index, Ints{777});
+  EXPECT_EQ(result.difference->element.value().index, Ints{777});
 }
 
 TEST_F(Equiv, ALicenceExplainsOnlyWhatItNames) {
@@ -79,6 +80,60 @@ TEST_F(Equiv, ALicenceExplainsOnlyWhatItNames) {
   EXPECT_EQ(decide(three, factored, "output y = a * b + a * c", MathMode::Default), Verdict::Refuted);
   EXPECT_EQ(decide(three, factored, "output y = a * b + a * c", MathMode::Fast), Verdict::Proved);
   EXPECT_EQ(decide(three, factored, "output y = a * b + c", MathMode::Fast), Verdict::Refuted);
+}
+
+TEST_F(Equiv, UnderFastTheSecondHasAValueWhereverTheFirstHas) {
+  const std::string head = "input x: f32[4]\ninput z: f32[4]";
+  const std::string plain = "output y = x";
+  for (const std::string partial :
+       {"output y = sqrt(x) * sqrt(x)", "output y = x * z / z", "output y = exp(log(x))",
+        "output y = x + (log(z) - log(z))", "output y = x + sqrt(z) * 0"}) {
+    EXPECT_EQ(decide(head, plain, partial, MathMode::Fast), Verdict::Refuted) << partial;
+    EXPECT_EQ(decide(head, partial, plain, MathMode::Fast), Verdict::Proved) << partial;
+  }
+  // The root is a tensor that both programs share.
+  const std::string masked = "output y = where(x >= 0, sqrt(x), 0)";
+  const std::string scaled = "output y = sqrt(x) * f32(x >= 0)";
+  EXPECT_EQ(decide(head, masked, scaled, MathMode::Fast), Verdict::Refuted);
+  EXPECT_EQ(decide(head, scaled, masked, MathMode::Fast), Verdict::Proved);
+  EXPECT_EQ(
+      decide("input x: f32[100]", "output y = sum(x)", "output y = sum(sqrt(x) * sqrt(x))", MathMode::Fast),
+      Verdict::Refuted);
+}
+
+TEST_F(Equiv, UnderFastNothingIsRefutedWhereTheFirstHasNoValue) {
+  EXPECT_NE(decide("input x: f32[100]", "output y = sum(sqrt(x) * sqrt(x) * 3) < 1000",
+                   "output y = sum(x + flip(x, [true]) * 2) < 1000", MathMode::Fast),
+            Verdict::Refuted);
+}
+
+TEST_F(Equiv, UnderFastAnInfinityIsNoRealNumber) {
+  const std::string head = "input x: f32[4]\ninput m: f32[4]\nmask = where(m < 1, f32(-inf), 0)";
+  const std::string first = "output y = x + mask";
+  for (const std::string second :
+       {"output y = x + f32(m < 1) * -inf", "output y = x + mask * 2 - mask", "output y = x"})
+    EXPECT_EQ(decide(head, first, second, MathMode::Fast), Verdict::Refuted) << second;
+  EXPECT_EQ(decide(head, first, "output y = where(m < 1, -inf, x)", MathMode::Fast), Verdict::Proved);
+  EXPECT_EQ(decide(head, "output y = exp(x + mask)", "output y = exp(x)", MathMode::Fast), Verdict::Refuted);
+  EXPECT_EQ(decide(head, "output y = x * 3 + mask", "output y = mask + (x + x + x)", MathMode::Fast),
+            Verdict::Proved);
+  EXPECT_EQ(decide("input x: f32[100]\ninput m: f32\nk = where(m < 1, f32(inf), 1)", "output y = k * sum(x)",
+                   "output y = sum(k * x)", MathMode::Fast),
+            Verdict::Refuted);
+}
+
+TEST_F(Equiv, DefaultLicencesReachNoFurtherThanReductions) {
+  const std::string head = "input x: f32[4]\ninput z: f32[4]";
+  for (const auto& [first, second] : {std::pair("x * z + x", "fma(x, z, x)"),
+                                      {"x + z + 1", "x + (z + 1)"},
+                                      {"x / 3", "x * (1 / f32(3))"},
+                                      {"sum(x * 3)", "sum(x) * 3"},
+                                      {"sum(x + z - z)", "sum(x)"}}) {
+    EXPECT_NE(decide(head, fmt::format("output y = {}", first), fmt::format("output y = {}", second),
+                     MathMode::Default),
+              Verdict::Proved)
+        << first;
+  }
 }
 
 TEST_F(Equiv, SaysWhereItGotStuck) {
@@ -154,7 +209,7 @@ TEST(SlowEquiv, NoMutantThatDiffersIsProved) {
     Ints reversed(victim.shape().size());
     reversed[number % reversed.size()] = 1;
     const UOp mutant = substitute(test.sink, {{victim, graph.make(Op::Flip, {victim}, reversed)}});
-    const Verdict verdict = decide_equivalence(test.sink, mutant, {.timeout = 2}).verdict();
+    const Verdict verdict = decide_equivalence({{test.sink}}, {{mutant}}, {.timeout = 2}).verdict();
     if (verdict == Verdict::Proved) {
       EXPECT_EQ(evaluate(test.sink, test.inputs), evaluate(mutant, test.inputs)) << "case " << number;
     }

@@ -92,6 +92,7 @@ UOp ScalarForm::read(UOp memory, const UOps& indices) {
     if (const UOp entry = looked_up(graph, memory.arg_as<Array>(), indices)) return entry;
   }
   UOp value = own({fmt::format("element{}", reads_.size()), memory.dtype()});
+  const UOp variable = value;
   for (const Read& earlier : reads_) {
     if (earlier.memory != memory) continue;
     if (earlier.indices == indices) return earlier.value;
@@ -102,6 +103,7 @@ UOp ScalarForm::read(UOp memory, const UOps& indices) {
   }
   check_size(reads_.size() < kMostReads);
   reads_.push_back({memory, indices, value});
+  tensors_.emplace(variable, memory);
   return value;
 }
 

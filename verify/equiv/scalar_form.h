@@ -3,7 +3,7 @@
 // Kernel expressions as terms of Vars, constants and elementwise ops, which Z3 can take with their real
 // meaning.
 
-#include "verify/equiv/search.h"
+#include "verify/equiv/trial_inputs.h"
 #include "verify/validate/tensors/comparer.h"
 #include "verify/validate/tensors/renaming.h"
 
@@ -28,6 +28,9 @@ class ScalarForm {
   /// The input that these values of the Vars describe, unless some Var stands for a computed tensor.
   std::optional<Lead> lead_from(Values values) const;
 
+  /// The tensor of which each Var is an element.
+  const NodeMap& tensors() const { return tensors_; }
+
  private:
   struct Read {
     UOp memory;
@@ -44,6 +47,7 @@ class ScalarForm {
   std::vector<SizeVar> sizes_;
   std::unordered_set<UOp> own_;
   std::vector<Read> reads_;
+  NodeMap tensors_;
 };
 
 }  // namespace tenet::equiv

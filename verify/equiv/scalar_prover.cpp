@@ -34,9 +34,8 @@ std::vector<Values> simulate(const UOps& nodes) {
 
 }  // namespace
 
-ScalarProver::ScalarProver(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts)
-    : licences_(licences),
-      deadline_(deadline),
+ScalarProver::ScalarProver(const Deadline& deadline, std::vector<std::string>* scripts)
+    : deadline_(deadline),
       steps_(kStepLimit, scripts, [&deadline] { return deadline.seconds_left(); }),
       solver_(kWholeLimit, scripts, [&deadline] { return deadline.seconds_left(); }) {}
 
@@ -65,8 +64,6 @@ UOp ScalarProver::merged(UOp left, UOp right, std::span<const Values> trials) {
 
 TermAnswer ScalarProver::compare(UOp left, UOp right) {
   if (left == right) return {TermAnswer::Kind::Same};
-  if (licences_.covers(granted_by(MathMode::Fast)) && solver_.same_over_reals(left, right))
-    return {TermAnswer::Kind::Same};
   const std::vector<Values> trials = simulate(toposort(std::array{left, right}));
   for (const Values& values : trials) {
     if (values.at(left) != values.at(right)) return {TermAnswer::Kind::Differ, values};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "verify/equiv/deadline.h"
+#include "verify/equiv/real_numbers.h"
 #include "verify/equiv/scalar_form.h"
 
 namespace tenet::equiv {
@@ -7,17 +9,20 @@ namespace tenet::equiv {
 /// Compares the terms that a ScalarForm makes, with the IEEE and bit-vector meaning of their ops.
 class ScalarProver {
  public:
-  ScalarProver(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts);
+  ScalarProver(const Deadline& deadline, std::vector<std::string>* scripts);
 
-  /// The answer's values are at least those of the Vars. Terms that are equal as real numbers are the Same if
-  /// the licences grant all that this could take.
+  /// The answer's values are at least those of the Vars.
   TermAnswer compare(UOp left, UOp right);
+
+  /// As `same_over_reals`.
+  bool are_same_numbers(UOp left, UOp right, const Irregularities& variables) {
+    return left == right || same_over_reals(solver_, left, right, variables);
+  }
 
  private:
   /// The right term, with each part that is proved equal to a part of the left one replaced by it.
   UOp merged(UOp left, UOp right, std::span<const Values> trials);
 
-  Licences licences_;
   const Deadline& deadline_;
   StepProver steps_;
   TermSolver solver_;

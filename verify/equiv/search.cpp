@@ -5,10 +5,8 @@
 #include <cmath>
 
 #include "ir/evaluator.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
-#include "verify/equiv/samples.h"
+#include "ir/random_key.h"
+#include "verify/equiv/real_numbers.h"
 
 namespace tenet::equiv {
 namespace {
@@ -16,7 +14,8 @@ namespace {
 /// Random inputs are tried until about this many elements have been computed.
 constexpr double kMostWork = 2e8;
 constexpr uint64_t kMostTrials = 400;
-constexpr std::array kSpreads = {Spread::Moderate, Spread::Whole, Spread::Edges, Spread::Bits};
+/// One for each spread.
+constexpr uint64_t kLeastTrials = 4;
 
 /// On larger inputs, cancellation can make a licensed change as large as it likes.
 constexpr double kLargestModerate = 4;
@@ -58,9 +57,13 @@ std::optional<int64_t> first_unequal(const Array& a, const Array& b) {
   return std::nullopt;
 }
 
+/// Tells NaN, each infinity and the finite values apart.
+int class_of(double value) { return std::isnan(value) ? 2 : std::isfinite(value) ? 0 : value < 0 ? -1 : 1; }
+
 /// An element that differs as written, and in f64 by far more than either program's rounding errors.
+/// `counts` says whether the first program's value at a position has to be kept.
 std::optional<int64_t> first_unexplained(std::span<const Array, 2> written, std::span<const Array, 2> wide,
-                                         double rounding, bool trusts_nans) {
+                                         double rounding, const std::function<bool(int64_t)>& counts) {
   const auto at = [&](int64_t position) {
     const auto number = [&](const Array& array) {
       const Scalar value = array.at(position);
@@ -83,138 +86,158 @@ std::optional<int64_t> first_unexplained(std::span<const Array, 2> written, std:
     const auto [a, b, wide_a, wide_b] = at(position);
     const bool differs = std::ranges::all_of(at(position), is_finite)
                              ? std::abs(a - b) > least && std::abs(wide_a - wide_b) > least
-                             : trusts_nans && is_finite(a) != is_finite(b) &&
-                                   is_finite(a) == is_finite(wide_a) && is_finite(b) == is_finite(wide_b);
-    if (differs) return position;
+                             : class_of(a) != class_of(b) && class_of(a) == class_of(wide_a) &&
+                                   class_of(b) == class_of(wide_b);
+    if (differs && counts(position)) return position;
   }
   return std::nullopt;
 }
 
+bool is_random(UOp tensor) {
+  return std::ranges::any_of(find_all(tensor, Op::Param),
+                             [](UOp param) { return param.arg_as<ParamArg>().name == kRandomKey; });
+}
+
+std::string error_of(const DataCheck& check, const Array& finding) {
+  try {
+    enforce(check, finding);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return {};
+}
+
 class Trials {
  public:
-  Trials(UOp first, UOp second, std::span<const size_t> open, Licences licences)
-      : first_(first), open_(open), trusts_nans_(!licences.has(Licence::NoNans)) {
+  Trials(const Claim& claim, std::span<const size_t> open, Licences licences)
+      : claim_(claim), needs_values_(licences.has(Licence::NoNans)) {
+    const bool has_random_premise =
+        std::ranges::any_of(claim.premises, [](const DataCheck& check) { return is_random(check.finding); });
     // As one program, they compute what they share once.
     UOps results;
-    Names names;
-    for (const size_t position : open) {
-      roundings_.push_back(licensed_rounding(first[position], second[position], licences));
-      for (const UOp sink : {first, second}) {
-        names.push_back(std::to_string(results.size()));
-        results.push_back(sink[position]);
-      }
+    for (const size_t part : open) {
+      const bool is_check = part >= claim.result_count();
+      const UOp second = is_check ? claim.checks[part - claim.result_count()].finding : claim.second[part];
+      const UOp first = is_check ? second.graph().constant(DType::I64, kNothingWrong) : claim.first[part];
+      // Two random values that differ may still have one distribution.
+      if (is_random(second) && (has_random_premise || is_random(first))) continue;
+      parts_.push_back({part, licensed_rounding(first, second, licences)});
+      results.insert(results.end(), {first, second});
     }
-    both_ = first.graph().make(Op::Sink, results, names);
-    const UOp whole = first.graph().make(Op::Sink, {first, second}, Names{"first", "second"});
-    params_ = find_all(whole, Op::Param);
-    variables_ = size_variables(whole);
+    if (!results.empty()) both_ = claim.first.graph().make(Op::Sink, results, Names(results.size()));
   }
 
-  bool has_exact_results() const { return std::ranges::count(roundings_, 0) != 0; }
-
   uint64_t affordable() const {
+    if (!both_) return 0;
     double work = 1;
     for (const UOp node : toposort(both_)) {
       if (!has_flag(node.op(), View)) work += static_cast<double>(element_count(node.shape()));
     }
-    return static_cast<uint64_t>(std::clamp<double>(kMostWork / work, kSpreads.size(), kMostTrials));
+    return static_cast<uint64_t>(std::clamp<double>(kMostWork / work, kLeastTrials, kMostTrials));
   }
 
-  /// Sizes are mostly small, which is quick and easy to read.
-  Inputs random_inputs(Spread spread, uint64_t seed, SizeValues sizes = {}) const {
-    Inputs inputs;
-    for (const auto& [name, least, greatest] : variables_) {
-      const uint64_t choice = scrambled(seed, sizes.size());
-      const int64_t above = seed == 0 ? 2 : static_cast<int64_t>(choice / 8 % (choice % 8 == 0 ? 1024 : 8));
-      sizes.try_emplace(name, seed % 16 == 15 ? greatest : std::min(least + above, greatest));
-    }
-    SizeValues unshown = sizes;
-    for (const UOp param : params_) {
-      Shape shape;
-      for (const Size& size : param.sizes()) {
-        shape.push_back(size.at(sizes));
-        if (size.variables().size() == 1 && size == Size(size.variables()[0]))
-          unshown.erase(size.variables()[0].name);
-      }
-      Array array(param.dtype(), shape);
-      const uint64_t start = scrambled(seed, inputs.size());
-      for (int64_t position = 0; position < array.size(); ++position)
-        array.set(position, sample(param.dtype(), spread, start + position));
-      inputs.emplace(param.arg_as<ParamArg>().name, array);
-    }
-    for (const auto& [name, value] : unshown) inputs.emplace(name, size_entry(value));
-    return inputs;
-  }
-
-  Inputs inputs_from(const Lead& lead) const {
-    Inputs inputs = random_inputs(Spread::Whole, 0, lead.sizes);
-    for (const auto& [name, index, value] : lead.elements) {
-      Array& array = inputs.at(name);
-      int64_t position = 0;
-      for (size_t axis = 0; axis < index.size() && position >= 0; ++axis) {
-        const int64_t size = array.shape()[axis];
-        position = index[axis] >= 0 && index[axis] < size ? position * size + index[axis] : -1;
-      }
-      if (position >= 0) array.set(position, value);
-    }
-    return inputs;
-  }
-
+  /// It leaves their inputs empty.
   std::vector<Mismatch> run(const Inputs& inputs) const {
     const bool judges_inexact = is_moderate(inputs);
-    if (!judges_inexact && !has_exact_results()) return {};
+    if (!judges_inexact && std::ranges::count(parts_, 0, &Part::rounding) == 0) return {};
     const std::vector<Array> written = evaluate(both_, inputs);
     std::vector<Array> wide;
     std::vector<Mismatch> mismatches;
-    for (size_t number = 0; number < open_.size(); ++number) {
+    for (size_t number = 0; number < parts_.size(); ++number) {
+      const auto [part, rounding] = parts_[number];
       const auto pair = [&](const std::vector<Array>& results) {
         return std::span(results).subspan(2 * number).first<2>();
       };
       const Array& a = pair(written)[0];
       const Array& b = pair(written)[1];
-      std::optional<int64_t> position = first_unequal(a, b);
-      if (position && roundings_[number] != 0) {
-        if (!judges_inexact) continue;
-        if (wide.empty()) wide = evaluate(both_, inputs, {.in_f64 = true});
-        position = first_unexplained(pair(written), pair(wide), roundings_[number], trusts_nans_);
+      if (type_of(a) != type_of(b)) {
+        mismatches.push_back(
+            {part,
+             fmt::format("it is {} in the first program and {} in the second", type_of(a), type_of(b)),
+             {.output = claim_.first.arg_as<Names>()[part]}});
+        continue;
       }
-      if (!position) continue;
-      Ints index = row_major_strides(a.shape());
-      for (size_t axis = 0; axis < index.size(); ++axis)
-        index[axis] = *position / index[axis] % a.shape()[axis];
-      const std::string& name = first_.arg_as<Names>()[open_[number]];
-      mismatches.push_back({open_[number], {inputs, name, index, a.at(*position), b.at(*position)}});
+      std::optional<int64_t> position = first_unequal(a, b);
+      if (!position || (rounding != 0 && !judges_inexact)) continue;
+      if (rounding != 0 && wide.empty()) wide = evaluate(both_, inputs, {.in_f64 = true});
+      if (part >= claim_.result_count()) {
+        if (rounding != 0 && pair(wide)[0] == pair(wide)[1]) continue;
+        const DataCheck& check = claim_.checks[part - claim_.result_count()];
+        return {{part, {}, {.error = error_of(check, b)}}};
+      }
+      if (rounding != 0)
+        position = first_unexplained(pair(written), pair(wide), rounding, counting(part, inputs, a));
+      if (position) mismatches.push_back(mismatch_at(*position, part, pair(written)));
     }
     return mismatches;
   }
 
  private:
-  UOp first_;
-  std::span<const size_t> open_;
-  bool trusts_nans_;
-  std::vector<double> roundings_;  ///< for each open result
-  UOp both_;
-  UOps params_;
-  std::vector<SizeVar> variables_;
+  struct Part {
+    size_t number;
+    double rounding;
+  };
+
+  /// Under `no_nans`, nothing is asked where the first program's result has no value.
+  std::function<bool(int64_t)> counting(size_t part, const Inputs& inputs, const Array& values) const {
+    if (!needs_values_) return [](int64_t /*position*/) { return true; };
+    Irregularities known;
+    const UOp result = claim_.first[part];
+    return [&inputs, &values, result, may_be_special = irregularity_of(result, known).may_be_special,
+            undefined = std::optional<Array>()](int64_t position) mutable {
+      const double value = is_float(values.dtype()) ? values.at(position).as_double() : 0;
+      if (std::isnan(value) || (std::isinf(value) && !may_be_special)) return false;
+      if (!undefined) undefined = evaluate_tensor(where_undefined(result), inputs);
+      return undefined->at(position).bits() == 0;
+    };
+  }
+
+  Mismatch mismatch_at(int64_t position, size_t part, std::span<const Array, 2> values) const {
+    const Shape& shape = values[0].shape();
+    Difference::Element element{row_major_strides(shape), values[0].at(position), values[1].at(position)};
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+      element.index[axis] = position / element.index[axis] % shape[axis];
+    return {part,
+            fmt::format("element {} is {} in the first program and {} in the second",
+                        to_string(element.index), element.first, element.second),
+            {.output = claim_.first.arg_as<Names>()[part], .element = element}};
+  }
+
+  const Claim& claim_;
+  bool needs_values_;
+  std::vector<Part> parts_;
+  UOp both_;  ///< each part's value in the first program and in the second; null if there are none
 };
 
 }  // namespace
 
-std::vector<Mismatch> find_difference(UOp first, UOp second, std::span<const size_t> open,
+std::vector<Mismatch> find_difference(const Claim& claim, std::span<const size_t> open,
                                       std::span<const Lead> leads, Licences licences,
                                       const Deadline& deadline) {
-  const Trials trials(first, second, open, licences);
-  const uint64_t count = leads.size() + trials.affordable();
-  for (uint64_t trial = 0, seed = 0; trial < count && !deadline.has_passed(); ++trial) {
+  const Trials trials(claim, open, licences);
+  const uint64_t affordable = trials.affordable();
+  if (affordable == 0) return {};
+  const TrialInputs source(claim);
+  for (uint64_t trial = 0, seed = 0; trial < leads.size() + affordable && !deadline.has_passed(); ++trial) {
     // Ordinary values make the most convincing example, so they come before the leads.
     const bool follows_lead = trial >= 1 && trial <= leads.size();
-    std::vector<Mismatch> mismatches =
-        trials.run(follows_lead ? trials.inputs_from(leads[trial - 1])
-                                : trials.random_inputs(kSpreads[seed % kSpreads.size()], seed));
+    const std::optional<Inputs> inputs =
+        follows_lead ? source.following(leads[trial - 1]) : source.random(seed++);
+    if (!inputs) continue;
+    std::vector<Mismatch> mismatches = trials.run(*inputs);
+    for (Mismatch& mismatch : mismatches) mismatch.difference.inputs = source.without_shown_sizes(*inputs);
     if (!mismatches.empty()) return mismatches;
-    seed += follows_lead ? 0 : 1;
   }
   return {};
+}
+
+std::optional<Inputs> find_valid_inputs(const Claim& claim, const SizeValues& sizes,
+                                        const Deadline& deadline) {
+  const TrialInputs source(claim);
+  for (uint64_t seed = 0; seed < kMostTrials && !deadline.has_passed(); ++seed) {
+    if (std::optional<Inputs> inputs = source.random(seed, sizes)) return source.without_shown_sizes(*inputs);
+  }
+  return std::nullopt;
 }
 
 }  // namespace tenet::equiv

@@ -4,30 +4,24 @@
 
 #include "verify/equiv/deadline.h"
 #include "verify/equiv/equiv.h"
+#include "verify/equiv/trial_inputs.h"
 
 namespace tenet::equiv {
 
-/// The part of an input that a solver has proposed.
-struct Lead {
-  struct Element {
-    std::string input;
-    Ints index;
-    Scalar value;
-  };
-
-  SizeValues sizes;
-  std::vector<Element> elements;
-};
-
 struct Mismatch {
-  size_t position;  ///< of the result
+  size_t part;         ///< of the claim
+  std::string detail;  ///< how a result differs
   Difference difference;
 };
 
-/// Tries an ordinary input, the leads, then random inputs. Gives those of the `open` results that differ on
-/// the first input on which any does. The Sinks have their results in one order.
-std::vector<Mismatch> find_difference(UOp first, UOp second, std::span<const size_t> open,
+/// Tries an ordinary input, the leads, then random inputs, until some of the `open` parts fail. Gives the
+/// first check that fails on that input, or else the results that differ. The parts are ascending.
+std::vector<Mismatch> find_difference(const Claim& claim, std::span<const size_t> open,
                                       std::span<const Lead> leads, Licences licences,
                                       const Deadline& deadline);
+
+/// Inputs with these sizes that pass the premises.
+std::optional<Inputs> find_valid_inputs(const Claim& claim, const SizeValues& sizes,
+                                        const Deadline& deadline);
 
 }  // namespace tenet::equiv

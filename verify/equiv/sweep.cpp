@@ -165,4 +165,20 @@ Ruling Sweep::compare_results(size_t position) {
   return ruling.about("the proof stops at the results themselves");
 }
 
+Ruling Sweep::derive_result(size_t position, std::span<const UOp> premises) {
+  const UOp wanted = second_[position];
+  if (std::ranges::count(premises, wanted) != 0) return {};
+  size_t tried = 0;
+  for (const UOp premise : premises) {
+    if (product_of(premise.sizes()) != product_of(wanted.sizes()) ||
+        traits_of(premise).landmarks != traits_of(wanted).landmarks)
+      continue;
+    for (const UOp view : views_of(premise, wanted.sizes())) {
+      if (++tried <= kMostViews && prover_.implies(view, wanted)) return {};
+    }
+  }
+  if (prover_.implies(broadcast_to_sizes(wanted.graph().boolean(true), wanted.sizes()), wanted)) return {};
+  return Ruling::unknown("it does not follow from a check of the first program");
+}
+
 }  // namespace tenet::equiv

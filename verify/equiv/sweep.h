@@ -10,11 +10,13 @@ namespace tenet::equiv {
 
 class Sweep {
  public:
-  /// The Sinks have their results in one order.
   Sweep(UOp first, UOp second, TensorProver& prover);
 
   /// Of two results that have one type. Proved, or else Unknown with the place at which the programs part.
   Ruling compare_results(size_t position);
+
+  /// Whether the bools of a result of the second program are all true if those of the `premises` are.
+  Ruling derive_result(size_t position, std::span<const UOp> premises);
 
  private:
   /// What a tensor is made from, whatever the layout. It only guides the search.

@@ -16,8 +16,26 @@ constexpr size_t kMostLeads = 8;
 /// With more tensors than this between the results and their cuts, no solver would get anywhere.
 constexpr size_t kLargestRegion = 600;
 
-size_t region_size(UOp a, UOp b, const std::unordered_set<UOp>& cuts) {
-  return toposort(std::array{a, b}, [&](UOp node) { return !cuts.contains(node); }).size();
+/// The tensors from `a` and `b` down to the cuts, and those cuts.
+UOps region_of(UOp a, UOp b, const std::unordered_set<UOp>& cuts) {
+  UOps reached_cuts;
+  const UOps inside = toposort(std::array{a, b}, [&](UOp node) {
+    if (cuts.contains(node)) reached_cuts.push_back(node);
+    return !cuts.contains(node);
+  });
+  return concatenated(inside, reached_cuts);
+}
+
+/// The licences under which the tables may rewrite both sides. `no_nans` is not among them, since it would
+/// hide an undefined value of the second side. Nor does `reassoc` hold for special values.
+Licences for_both_sides(Licences granted, bool has_specials) {
+  Licences kept;
+  for (size_t number = 0; number < kLicenceCount; ++number) {
+    const auto licence = static_cast<Licence>(number);
+    if (granted.has(licence) && licence != Licence::NoNans && !(has_specials && licence == Licence::Reassoc))
+      kept.add(licence);
+  }
+  return kept;
 }
 
 /// Constants and iotas, with a few ops on them, are better understood than cut.
@@ -31,17 +49,55 @@ bool is_formula(UOp tensor) {
   return !reads_memory;
 }
 
-bool is_transparent(UOp tensor) { return is_movement(tensor) || is_formula(tensor); }
-
 }  // namespace
+
+bool TensorProver::is_transparent(UOp tensor) const {
+  return is_movement(tensor) || opened_.contains(tensor) || is_formula(tensor);
+}
+
+TensorProver::Cuts TensorProver::nearest_cuts(UOp a, UOp b) const {
+  return nearest_shared(a, b, [this](UOp node) { return is_transparent(node); });
+}
+
+TensorProver::Provers& TensorProver::provers_for(const UOps& tensors) {
+  const bool has_specials = is_over_reals() && std::ranges::any_of(tensors, [this](UOp tensor) {
+                              return irregularity_of(tensor, irregularities_).may_be_special;
+                            });
+  std::unique_ptr<Provers>& provers = has_specials ? for_specials_ : for_numbers_;
+  if (!provers)
+    provers = std::make_unique<Provers>(for_both_sides(licences_, has_specials), deadline_, scripts_);
+  return *provers;
+}
+
+Irregularities TensorProver::variables_of(const ScalarForm& form) {
+  Irregularities variables;
+  for (const auto& [variable, tensor] : form.tensors())
+    variables.emplace(variable, irregularity_of(tensor, irregularities_));
+  return variables;
+}
+
+bool TensorProver::implies(UOp premise, UOp conclusion) {
+  if (element_count(premise.shape()) == 0) return true;
+  const auto holds_with = [&](const Cuts& cuts) {
+    return same_elements(premise, premise & conclusion, cuts, Effort::Final).is_proved();
+  };
+  const Cuts shared = nearest_cuts(premise, conclusion);
+  if (!shared.empty() && holds_with(shared)) return true;
+  Cuts reductions;
+  toposort(premise & conclusion, [&](UOp node) {
+    if (is_long(node)) reductions.insert(node);
+    return !is_long(node);
+  });
+  return holds_with(reductions) || (!reductions.empty() && holds_with({}));
+}
 
 Ruling TensorProver::same(UOp a, UOp b, Effort effort) {
   if (a == b || element_count(a.shape()) == 0) return {};
-  const Cuts nearest = nearest_shared(a, b, is_transparent);
+  const Cuts nearest = nearest_cuts(a, b);
   Ruling ruling = same_elements(a, b, nearest, effort);
   if (!ruling.is_proved() && effort != Effort::Quick && same_operands(a, b, effort).is_proved()) return {};
   if (ruling.is_proved() || effort != Effort::Final) return ruling;
-  const Cuts reductions = nearest_shared(a, b, [](UOp node) {
+  const Cuts reductions = nearest_shared(a, b, [this](UOp node) {
     return has_flag(node.op(), Elementwise) || node.op() == Op::Gather || is_transparent(node);
   });
   if (reductions != nearest && same_elements(a, b, reductions, effort).is_proved()) return {};
@@ -64,7 +120,7 @@ Ruling TensorProver::same_operands(UOp a, UOp b, Effort effort) {
     const UOp left = a[position];
     const UOp right = b[position];
     if (left == right) continue;
-    Ruling ruling = same_elements(left, right, nearest_shared(left, right, is_transparent), effort);
+    Ruling ruling = same_elements(left, right, nearest_cuts(left, right), effort);
     if (!ruling.is_proved()) return ruling;
   }
   return {};
@@ -72,9 +128,11 @@ Ruling TensorProver::same_operands(UOp a, UOp b, Effort effort) {
 
 Ruling TensorProver::same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort) {
   if (deadline_.has_passed()) return Ruling::unknown("the time ran out");
-  if (region_size(a, b, cuts) > kLargestRegion) return Ruling::unknown("too much of the programs differs");
-  Renaming renaming(comparer_.graph());
-  Elements elements = comparer_.elements([&](UOp tensor, const UOps& indices) {
+  const UOps region = region_of(a, b, cuts);
+  if (region.size() > kLargestRegion) return Ruling::unknown("too much of the programs differs");
+  auto& [comparer, scalars] = provers_for(region);
+  Renaming renaming(comparer.graph());
+  Elements elements = comparer.elements([&](UOp tensor, const UOps& indices) {
     return is_buffer(tensor) || cuts.contains(tensor) ? renaming.load_from(tensor, indices) : UOp();
   });
   std::string obstacle;
@@ -83,13 +141,19 @@ Ruling TensorProver::same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort
     const UOp live = elements.is_live(indices, a.sizes());
     const UOp left = elements.at(a, indices);
     const UOp right = elements.at(b, indices);
-    if (comparer_.same(left, right, live).is_proved()) return {};
+    // Z3 would spend long on the rounds of a generator, where a few samples tell two keys apart.
+    const bool draws_bits = std::ranges::any_of(region, [&](UOp node) {
+      return node.op() == Op::Threefry && !cuts.contains(node) && !is_formula(node);
+    });
+    if (!draws_bits && comparer.same(left, right, live).is_proved()) return {};
     obstacle = "they are not the same ops on the same elements";
     if (effort == Effort::Quick) return Ruling::unknown(obstacle);
 
-    ScalarForm form(comparer_, renaming, size_variables(where(live, left, right)));
+    ScalarForm form(comparer, renaming, size_variables(where(live, left, right)));
     const UOp first = form.of(where(live, left, constant_like(left, 0)));
-    const TermAnswer answer = scalars_.compare(first, form.of(where(live, right, constant_like(left, 0))));
+    const UOp second = form.of(where(live, right, constant_like(left, 0)));
+    if (is_over_reals() && scalars.are_same_numbers(first, second, variables_of(form))) return {};
+    const TermAnswer answer = scalars.compare(first, second);
     if (answer.kind == TermAnswer::Kind::Same) return {};
     if (answer.kind == TermAnswer::Kind::Undecided)
       return Ruling::unknown(obstacle + ", and Z3 gave up on their values");

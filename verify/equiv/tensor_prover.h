@@ -14,10 +14,17 @@ enum class Effort : uint8_t {
 class TensorProver {
  public:
   TensorProver(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts)
-      : deadline_(deadline), comparer_(licences, scripts), scalars_(licences, deadline, scripts) {}
+      : licences_(licences), deadline_(deadline), scripts_(scripts) {}
 
-  /// They have one type. The ruling is never Refuted: only the evaluator may say that.
+  /// They have one type, and `b` is the second program's. The ruling is never Refuted: only the evaluator may
+  /// say that.
   Ruling same(UOp a, UOp b, Effort effort);
+
+  /// Whether each bool of `conclusion` is true where that of `premise` is. They have the same sizes.
+  bool implies(UOp premise, UOp conclusion);
+
+  /// From now on these tensors do not count as unknown values, even where both sides share them.
+  void look_into(std::unordered_set<UOp> tensors) { opened_ = std::move(tensors); }
 
   /// Inputs on which some tensors that were compared may differ.
   const std::vector<Lead>& leads() const { return leads_; }
@@ -25,12 +32,30 @@ class TensorProver {
  private:
   using Cuts = std::unordered_set<UOp>;
 
+  struct Provers {
+    Provers(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts)
+        : comparer(licences, scripts), scalars(deadline, scripts) {}
+
+    Comparer comparer;
+    ScalarProver scalars;
+  };
+
+  bool is_transparent(UOp tensor) const;
+  Cuts nearest_cuts(UOp a, UOp b) const;
+  /// For comparing these tensors.
+  Provers& provers_for(const UOps& tensors);
   Ruling same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort);
   Ruling same_operands(UOp a, UOp b, Effort effort);
+  Irregularities variables_of(const ScalarForm& form);
+  bool is_over_reals() const { return licences_.covers(granted_by(MathMode::Fast)); }
 
+  Licences licences_;
   const Deadline& deadline_;
-  Comparer comparer_;
-  ScalarProver scalars_;
+  std::vector<std::string>* scripts_;
+  std::unique_ptr<Provers> for_numbers_;
+  std::unique_ptr<Provers> for_specials_;
+  Irregularities irregularities_;
+  std::unordered_set<UOp> opened_;
   std::vector<Lead> leads_;
 };
 

@@ -165,28 +165,10 @@ const TermAnswer& TermSolver::compare(UOp a, UOp b) {
   return found->second;
 }
 
-bool TermSolver::same_over_reals(UOp a, UOp b) {
+bool TermSolver::holds_over_reals(const std::function<z3::expr(smt::NodeEncoder&)>& state) {
   try {
     smt::NodeEncoder encoder(state_->context, {.wrapped_integers = true}, true);
-    std::unordered_map<UOp, z3::expr> has_no_value;
-    for (const UOp node : toposort(std::array{a, b})) {
-      z3::expr lacks = encoder.query().truth(false);
-      smt::Exprs operands;
-      for (const UOp source : node.sources()) {
-        operands.push_back(encoder.encode(source));
-        lacks = smt::either(lacks, has_no_value.at(source));
-      }
-      if (node.op() == Op::Where) {
-        lacks = has_no_value.at(node[0]) ||
-                z3::ite(operands[0], has_no_value.at(node[1]), has_no_value.at(node[2]));
-      } else if (!operands.empty() && is_float(node[0].dtype())) {
-        lacks = smt::either(lacks, encoder.theory().outside_domain(node.op(), operands));
-      }
-      has_no_value.emplace(node, lacks);
-    }
-    const z3::expr left = encoder.encode(a);
-    const z3::expr same = encoder.theory().same(a.dtype(), left, encoder.encode(b));
-    const z3::expr claim = has_no_value.at(a) || (!has_no_value.at(b) && same);
+    const z3::expr claim = state(encoder);
     encoder.theory().add_exponential_laws();
     if (!state_->limit_time() || smt::decide(encoder.query(), claim, kRealLimit).result != z3::unsat)
       return false;

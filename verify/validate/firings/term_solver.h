@@ -7,7 +7,15 @@
 
 #include "ir/node.h"
 
+namespace z3 {
+class expr;
+}
+
 namespace tenet {
+
+namespace smt {
+class NodeEncoder;
+}
 
 struct TermAnswer {
   enum class Kind : uint8_t { Same, Differ, Undecided };
@@ -31,8 +39,8 @@ class TermSolver {
   /// Vars. It remembers its answers, so the terms must outlive it.
   const TermAnswer& compare(UOp a, UOp b);
 
-  /// Whether it can show that, as real numbers, `b` has the value of `a` wherever that has one.
-  bool same_over_reals(UOp a, UOp b);
+  /// Whether it can prove the claim that `state` makes with an encoder whose floats are real numbers.
+  bool holds_over_reals(const std::function<z3::expr(smt::NodeEncoder&)>& state);
 
  private:
   struct State;

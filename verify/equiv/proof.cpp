@@ -1,0 +1,101 @@
+#include "verify/equiv/proof.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+#include "ir/symbolic.h"
+#include "rules/shipped.h"
+#include "verify/equiv/constants.h"
+#include "verify/equiv/sweep.h"
+
+namespace tenet::equiv {
+namespace {
+
+/// The Sink's results, and then the bools that each check requires.
+UOp with_requirements(UOp sink, std::span<const DataCheck> checks) {
+  UOps requirements;
+  for (const DataCheck& check : checks) requirements.push_back(requirement_behind(check.finding).holds);
+  return with_extra_results(sink, requirements);
+}
+
+/// Lets a proof use the premises. Each input that one tests element by element is replaced by a guarded one,
+/// which has an ordinary value wherever the test fails. That changes no run in which the premises hold.
+struct Guards {
+  explicit Guards(std::span<const UOp> premises) {
+    for (const UOp premise : premises) {
+      const Size count = product_of(premise.sizes());
+      for (const UOp node : toposort(premise, [&](UOp reached) { return is_part_of_test(reached, count); })) {
+        if (node.op() != Op::Param) {
+          parts.insert(node);
+          continue;
+        }
+        if (node.dtype() == DType::Bool) continue;
+        const UOp passes =
+            premise.sizes() == node.sizes() ? premise : moved(Op::Reshape, premise, {node.sizes()});
+        UOp& input = guarded.try_emplace(node, node).first->second;
+        input = where(passes, input, constant_like(node, is_float(node.dtype()) ? 1 : 0));
+        parts.insert(input);
+      }
+    }
+  }
+
+  static bool is_part_of_test(UOp node, const Size& count) {
+    return (has_flag(node.op(), Elementwise) || node.op() == Op::Reshape || node.op() == Op::Param) &&
+           product_of(node.sizes()) == count;
+  }
+
+  NodeMap guarded;
+  /// What the prover must look into.
+  std::unordered_set<UOp> parts;
+};
+
+/// Null if the results have one type.
+std::optional<Ruling> ruling_on_types(UOp first, UOp second) {
+  if (type_of(first) == type_of(second)) return std::nullopt;
+  // Two polynomials may agree at all the sizes that a run can have.
+  const bool may_agree = first.dtype() == second.dtype() && first.shape().size() == second.shape().size() &&
+                         (first.is_symbolic() || second.is_symbolic());
+  return Ruling{
+      may_agree ? Verdict::Unknown : Verdict::Refuted,
+      fmt::format("it is {} in the first program and {} in the second", type_of(first), type_of(second))};
+}
+
+}  // namespace
+
+Proof prove_claim(const Claim& claim, Licences licences, const Deadline& deadline,
+                  std::vector<std::string>* scripts) {
+  // A licensed rule may give a value where there was none, and so hide a fault of the second program.
+  const RuleSet rules(shipped_rules_of(Phase::Tensors), {});
+  Rewriter rewriter(rules);
+  Constants constants;
+  const UOp left = rewriter.rewrite(constants.folded(with_requirements(claim.first, claim.premises)));
+  const UOp right = rewriter.rewrite(constants.folded(with_requirements(claim.second, claim.checks)));
+  const size_t results = claim.result_count();
+
+  Proof proof{std::vector<Ruling>(claim.part_count())};
+  std::vector<size_t> open;
+  for (size_t part = 0; part < claim.part_count(); ++part) {
+    const auto ruling = part < results ? ruling_on_types(left[part], right[part]) : std::nullopt;
+    if (ruling) proof.parts[part] = *ruling;
+    if (!ruling) open.push_back(part);
+  }
+  TensorProver prover(licences, deadline, scripts);
+  const auto attempt = [&](UOp first, UOp second) {
+    Sweep sweep(first, second, prover);
+    std::erase_if(open, [&](size_t part) {
+      proof.parts[part] = part < results ? sweep.compare_results(part)
+                                         : sweep.derive_result(part, first.sources().subspan(results));
+      return proof.parts[part].is_proved();
+    });
+  };
+  attempt(left, right);
+  const Guards guards(left.sources().subspan(results));
+  if (!open.empty() && !guards.guarded.empty() && !deadline.has_passed()) {
+    prover.look_into(guards.parts);
+    attempt(substitute(left, guards.guarded), substitute(right, guards.guarded));
+  }
+  proof.leads = prover.leads();
+  return proof;
+}
+
+}  // namespace tenet::equiv

@@ -1,0 +1,169 @@
+#include "verify/equiv/real_numbers.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "ir/build.h"
+#include "ir/places.h"
+#include "ir/symbolic.h"
+#include "verify/smt/nodes.h"
+
+namespace tenet::equiv {
+namespace {
+
+bool is_special(Scalar value) { return is_float(value.dtype()) && !std::isfinite(value.as_double()); }
+
+bool has_domain(Op op) { return op == Op::Div || op == Op::Sqrt || op == Op::Log || op == Op::Pow; }
+
+/// Of a special value, these give a real number or else nothing: `exp(inf)` overflows, as `exp(1000)` does.
+bool ends_specials(Op op) { return has_flag(op, Transcendental) && !has_domain(op); }
+
+bool makes_specials(UOp node) {
+  if (!is_float(node.dtype())) return false;
+  if (node.is_const()) return is_special(node.value());
+  if (node.op() == Op::Data) return has_special_values(node.arg_as<Array>());
+  const auto* reduce = std::get_if<ReduceArg>(&node.arg());
+  if (reduce == nullptr) return node.op() == Op::Bitcast;
+  // The maximum of no elements is -inf.
+  const Sizes sizes = node[0].sizes();
+  return (reduce->kind == ReduceKind::Maximum || reduce->kind == ReduceKind::Minimum) &&
+         std::ranges::any_of(reduce->axes, [&](int64_t axis) { return sizes[axis].least() == 0; });
+}
+
+UOp either_of(UOp a, UOp b) { return !a ? b : !b ? a : a | b; }
+
+UOp is_infinite(UOp x) {
+  return binary(Op::Eq, unary(Op::Abs, x), x.graph().constant(Scalar::from_double(x.dtype(), INFINITY)));
+}
+
+/// Where an elementwise op has no value although its operands have, or null.
+UOp where_outside_domain(UOp node) {
+  UOp outside;
+  if (has_domain(node.op())) {
+    outside = is_infinite(node);
+    for (const UOp source : node.sources()) outside = outside & unary(Op::Not, is_infinite(source));
+    return outside | binary(Op::Ne, node, node);
+  }
+  // A NaN shows by itself, until it is compared or converted.
+  for (const UOp source : node.sources()) {
+    if (is_float(source.dtype()) && !is_float(node.dtype()))
+      outside = either_of(outside, binary(Op::Ne, source, source));
+  }
+  return outside;
+}
+
+/// `flags` are those of the sources. Null stands for false.
+UOp undefined_flags(UOp node, UOps flags) {
+  Graph& graph = node.graph();
+  const auto maximum = [&](UOp tensor, const Ints& axes) {
+    return axes.empty() ? tensor : graph.make(Op::Reduce, {tensor}, ReduceArg{ReduceKind::Maximum, axes});
+  };
+  if (node.op() == Op::Where && (flags[1] || flags[2])) {
+    std::ranges::replace(std::span(flags).subspan(1), UOp(), graph.boolean(false));
+    return either_of(flags[0], where(node[0], flags[1], flags[2]));
+  }
+  if (is_movement(node)) return flags[0] ? node.with_sources(flags) : UOp();
+  if (node.op() == Op::Reduce) return flags[0] ? maximum(flags[0], node.arg_as<ReduceArg>().axes) : UOp();
+  if (node.op() == Op::Gather)
+    return either_of(flags[0] ? node.with_sources(UOps{flags[0], node[1]}) : UOp(), flags[1]);
+  const bool is_elementwise = has_flag(node.op(), Elementwise);
+  UOp result = is_elementwise ? where_outside_domain(node) : UOp();
+  for (const UOp flag : flags) {
+    if (flag) result = either_of(result, is_elementwise ? flag : maximum(flag, all_axes(flag)));
+  }
+  return result;
+}
+
+class RealTerms {
+ public:
+  RealTerms(smt::NodeEncoder& encoder, const Irregularities& variables)
+      : encoder_(encoder), theory_(encoder.theory()), variables_(variables) {}
+
+  z3::expr refines(UOp a, UOp b) {
+    for (const UOp node : toposort(std::array{a, b}))
+      terms_.emplace(node, node.sources().empty() ? leaf(node) : applied(node));
+    const Term& left = terms_.at(a);
+    const Term& right = terms_.at(b);
+    return left.is_undefined || (!right.is_undefined && theory_.same(a.dtype(), left.value, right.value));
+  }
+
+ private:
+  struct Term {
+    z3::expr value;
+    z3::expr is_undefined;
+  };
+
+  Term leaf(UOp node) {
+    smt::Query& query = encoder_.query();
+    const auto found = variables_.find(node);
+    const Irregularity own = found == variables_.end() ? Irregularity() : found->second;
+    return {
+        own.may_be_special ? theory_.unknown_extended(fmt::format("special{}", terms_.size()), node.dtype())
+                           : encoder_.encode(node),
+        own.may_be_undefined ? query.fresh("undefined", query.context().bool_sort()) : query.truth(false)};
+  }
+
+  Term applied(UOp node) {
+    const DType type = node.sources().back().dtype();
+    const auto lacks = [&](size_t position) { return terms_.at(node[position]).is_undefined; };
+    smt::Exprs operands;
+    z3::expr is_undefined = encoder_.query().truth(false);
+    for (const UOp source : node.sources()) {
+      is_undefined = smt::either(is_undefined, lacks(operands.size()));
+      operands.push_back(terms_.at(source).value);
+    }
+    if (node.op() == Op::Where) {
+      is_undefined = lacks(0) || z3::ite(operands[0], lacks(1), lacks(2));
+    } else if (is_float(type)) {
+      is_undefined = smt::either(is_undefined, theory_.outside_domain(node.op(), operands));
+    }
+    return {theory_.apply(node.op(), type, node.dtype(), operands), is_undefined};
+  }
+
+  smt::NodeEncoder& encoder_;
+  smt::Theory& theory_;
+  const Irregularities& variables_;
+  std::unordered_map<UOp, Term> terms_;
+};
+
+}  // namespace
+
+bool has_special_values(const Array& array) {
+  for (int64_t position = 0; position < array.size() && is_float(array.dtype()); ++position) {
+    if (is_special(array.at(position))) return true;
+  }
+  return false;
+}
+
+Irregularity irregularity_of(UOp tensor, Irregularities& known) {
+  for (const UOp node : toposort(tensor, [&](UOp reached) { return !known.contains(reached); })) {
+    Irregularity own{makes_specials(node), has_domain(node.op())};
+    for (const UOp source : node.sources()) {
+      const Irregularity below = known.at(source);
+      own.may_be_undefined |= below.may_be_undefined || (below.may_be_special && ends_specials(node.op()));
+      own.may_be_special |= below.may_be_special && is_float(node.dtype()) && !ends_specials(node.op());
+    }
+    known.emplace(node, own);
+  }
+  return known.at(tensor);
+}
+
+UOp where_undefined(UOp tensor) {
+  NodeMap flags_of;
+  for (const UOp node : toposort(tensor)) {
+    UOps flags;
+    for (const UOp source : node.sources()) flags.push_back(flags_of.at(source));
+    const UOp own = undefined_flags(node, flags);
+    flags_of.emplace(node, own ? broadcast_to_sizes(own, node.sizes()) : own);
+  }
+  const UOp flags = flags_of.at(tensor);
+  return flags ? flags : broadcast_to_sizes(tensor.graph().boolean(false), tensor.sizes());
+}
+
+bool same_over_reals(TermSolver& solver, UOp a, UOp b, const Irregularities& variables) {
+  return solver.holds_over_reals(
+      [&](smt::NodeEncoder& encoder) { return RealTerms(encoder, variables).refines(a, b); });
+}
+
+}  // namespace tenet::equiv
