@@ -15,7 +15,7 @@
 #include "api/cli/check.h"
 #include "api/cli/compile.h"
 #include "api/cli/equiv.h"
-#include "api/cli/fuzz.h"
+#include "api/cli/fuzz_rules.h"
 #include "api/cli/infer.h"
 #include "api/cli/info.h"
 #include "api/cli/overwrites.h"
@@ -128,7 +128,8 @@ void declare_dimensions(CLI::App& command, std::vector<std::string>& dimensions)
 void declare_model(CLI::App& command, ModelOptions& options) {
   command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
   declare_repeated(command, "--input", "[NAME=]FILE", options.inputs,
-                   "An input from a .npy or .pb file, or those in a .npz or .safetensors archive");
+                   "An input from a .npy or .pb file (a model's only input needs no NAME=), or those in a "
+                   ".npz or .safetensors archive");
   CLI::Option* random =
       command.add_flag("--random-inputs", options.random_inputs, "Make up the inputs that are not given");
   command.add_option("--seed", options.seed, "Which random inputs to make (default 0)")
@@ -290,7 +291,7 @@ void declare_fuzz_modes(CLI::App& command, FuzzOptions& options) {
           .add_option("--exec", options.campaign.subject.command, "Test this shell command, on ONNX models")
           ->type_name("COMMAND");
   CLI::Option* replay =
-      command.add_option("--replay", options.replayed, "Run these programs, and no campaign")
+      command.add_option("--replay", options.replayed, "Run these programs or rules, and no campaign")
           ->type_name("FILE");
   CLI::Option* merge = command.add_option("--merge", options.merged, "Merge these reports, and run nothing")
                            ->type_name("FILE")
@@ -307,7 +308,20 @@ void declare_fuzz_modes(CLI::App& command, FuzzOptions& options) {
   }
 }
 
-void declare_fuzz(CLI::App& command, FuzzOptions& options) {
+void declare_rule_fuzzing(CLI::App& command, bool& tests_rules) {
+  CLI::Option* rules =
+      command.add_flag("--rules", tests_rules, "Test the prover and the rewriter, on random rules");
+  for (const char* flag : {"--backend", "--cpu", "--simulate", "--device", "--arch", "--math", "--threads",
+                           "--disable", "--allreduce", "--grad", "--devices", "--exec", "--merge", "--shard",
+                           "--no-shrink", "--coverage", "--junit"})
+    rules->excludes(flag);
+}
+
+Status run_fuzzer(const FuzzCommandOptions& options) {
+  return options.tests_rules ? fuzz_rules(options) : fuzz_backend(options);
+}
+
+void declare_fuzz(CLI::App& command, FuzzCommandOptions& options) {
   command.add_option("--seed", options.campaign.seed, "Which programs to try (default 0)")
       ->check(CLI::NonNegativeNumber);
   CLI::Option* cases =
@@ -343,6 +357,7 @@ void declare_fuzz(CLI::App& command, FuzzOptions& options) {
   declare_fuzz_modes(command, options);
   declare_report(command, options.report);
   declare_written_file(command, "--junit", options.junit, "Write a JUnit XML report");
+  declare_rule_fuzzing(command, options.tests_rules);
 }
 
 void declare_check(CLI::App& command, CheckOptions& options) {
@@ -418,7 +433,7 @@ Status run_command_line(int argc, const char* const* argv) {
   commands.add("simplify", "Rewrite one expression", R"("(i * 16 + j) % 16" --var j=0..15 --trace)",
                declare_simplify, simplify);
   commands.add("fuzz", "Compare a back end with the evaluator on random programs",
-               "--backend llvm --cases 20 --seed 7", declare_fuzz, fuzz_backend);
+               "--backend llvm --cases 20 --seed 7", declare_fuzz, run_fuzzer);
   commands.add("check", "Prove the shipped rules, fuzz briefly and run the examples", "--json report.json",
                declare_check, check_installation);
 

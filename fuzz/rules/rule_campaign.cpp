@@ -1,0 +1,139 @@
+#include "fuzz/rules/rule_campaign.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "backends/cpu/host.h"
+#include "fuzz/rules/rule_draft.h"
+#include "fuzz/rules/rule_generator.h"
+#include "fuzz/worker.h"
+
+namespace tenet::fuzz {
+namespace {
+
+constexpr int kRulePollMilliseconds = 100;
+/// The share of a group's time that the prover gets for one rule at one type.
+constexpr double kProverShare = 1.0 / (3 * kRulesPerGroup);
+
+struct RuleGroup {
+  int64_t first = 0;
+  int64_t count = 0;
+
+  auto fields() const { return std::tie(first, count); }
+  auto fields() { return std::tie(first, count); }
+};
+
+std::vector<std::string> lines_of(RuleGroup group, uint64_t seed) {
+  std::vector<std::string> lines;
+  lines.reserve(group.count);
+  for (int64_t i = 0; i < group.count; ++i) lines.push_back(generate_rule(seed, group.first + i));
+  return lines;
+}
+
+/// Each Z3 context takes and frees megabytes. Getting those from the system afresh costs more than most
+/// proofs.
+void keep_freed_memory() {
+  constexpr int kMegabyte = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, 32 * kMegabyte);
+  mallopt(M_TRIM_THRESHOLD, 512 * kMegabyte);
+  mallopt(M_TOP_PAD, 64 * kMegabyte);
+}
+
+class RuleCoordinator {
+ public:
+  explicit RuleCoordinator(const RuleCampaign& campaign)
+      : campaign_(campaign),
+        prover_(campaign.prover ? campaign.prover : budgeted_prover(campaign.timeout * kProverShare)),
+        workers_(host_target(campaign.jobs).cores) {}
+
+  RuleReport run() && {
+    for (double told = 0; !report_.was_interrupted;) {
+      std::vector<Child*> busy;
+      for (Worker& worker : workers_) {
+        if (!worker.group) start_next(worker);
+        if (worker.group) busy.push_back(&*worker.child);
+      }
+      if (busy.empty()) break;
+      Child::wait_for_any(busy, kRulePollMilliseconds);
+      for (Worker& worker : workers_) collect(worker);
+      report_.seconds = std::chrono::duration<double>(Child::Clock::now() - start_).count();
+      if (!campaign_.on_progress || 1000 * (report_.seconds - told) < kRulePollMilliseconds) continue;
+      told = report_.seconds;
+      report_.was_interrupted = !campaign_.on_progress(report_);
+    }
+    return std::move(report_);
+  }
+
+ private:
+  struct Worker {
+    std::optional<Child> child;
+    std::optional<RuleGroup> group;
+  };
+
+  std::string tried(RuleGroup group) const {
+    return encoded(try_rules(lines_of(group, campaign_.seed), group.first, campaign_.seed, prover_));
+  }
+
+  void start_next(Worker& worker) {
+    if (started_ == campaign_.cases || report_.failures.size() >= campaign_.most_failures ||
+        (started_ > 0 && report_.seconds >= campaign_.seconds))
+      return;
+    const int64_t first = campaign_.first_case + started_;
+    worker.group = {first, std::min(kRulesPerGroup - first % kRulesPerGroup, campaign_.cases - started_)};
+    started_ += worker.group->count;
+    if (!worker.child) {
+      worker.child.emplace([this] {
+        keep_freed_memory();
+        return [this](const std::string& request) { return tried(decoded<RuleGroup>(request)); };
+      });
+    }
+    worker.child->send(encoded(*worker.group), campaign_.timeout);
+  }
+
+  void collect(Worker& worker) {
+    const std::optional<Child::Reply> reply = worker.group ? worker.child->reply() : std::nullopt;
+    if (!reply) return;
+    const RuleGroup group = *std::exchange(worker.group, std::nullopt);
+    const Fault* fault = std::get_if<Fault>(&*reply);
+    if (fault != nullptr) worker.child.reset();
+    const RuleReport part = fault != nullptr
+                                ? RuleReport{.cases = group.count, .failures = {examined(group, *fault)}}
+                                : decoded<RuleReport>(std::get<std::string>(*reply));
+    report_.merge(part);
+    if (campaign_.on_failure) std::ranges::for_each(part.failures, campaign_.on_failure);
+  }
+
+  /// Narrows a crash or a hang to one rule, if one has it alone.
+  RuleFailure examined(RuleGroup group, Fault fault) const {
+    for (int64_t i = 0; group.count > 1 && i < group.count; ++i) {
+      const RuleGroup alone{group.first + i, 1};
+      const Child::Reply reply = isolated([&] { return tried(alone); }, campaign_.timeout);
+      if (!std::holds_alternative<Fault>(reply)) continue;
+      group = alone;
+      fault = std::get<Fault>(reply);
+    }
+    // Generating a rule runs the parser, which may be what crashed.
+    const Child::Reply text =
+        isolated([&] { return rules_file(lines_of(group, campaign_.seed)); }, campaign_.timeout);
+    return {group.first, fault.kind, fault.message,
+            std::holds_alternative<Fault>(text) ? "" : std::get<std::string>(text)};
+  }
+
+  const RuleCampaign& campaign_;
+  const RuleProver prover_;
+  const Child::Clock::time_point start_ = Child::Clock::now();
+  std::vector<Worker> workers_;
+  int64_t started_ = 0;
+  RuleReport report_;
+};
+
+}  // namespace
+
+std::string command_for(const RuleCampaign& campaign, int64_t number) {
+  return fmt::format("tenet fuzz --rules --seed {} --case {}", campaign.seed, number);
+}
+
+RuleReport run_campaign(const RuleCampaign& campaign) { return RuleCoordinator(campaign).run(); }
+
+}  // namespace tenet::fuzz

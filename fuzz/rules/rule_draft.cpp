@@ -1,0 +1,140 @@
+#include "fuzz/rules/rule_draft.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "verify/terms.h"
+
+namespace tenet::fuzz {
+namespace {
+
+void gather_places(Term& term, std::vector<Term*>& places) {
+  for (Term& operand : term.operands) gather_places(operand, places);
+  places.push_back(&term);
+}
+
+bool takes_annotation(int variable, const RuleInstance& rule) {
+  const Variable::Kind kind = rule.variables[variable].kind;
+  return kind != Variable::Kind::PerAxis && kind != Variable::Kind::Counter && kind != Variable::Kind::Let &&
+         std::ranges::count(extent_variables(rule), variable) == 0;
+}
+
+/// The first type that the rule names, from "u8" or "T = i32, U = i8".
+DType own_type_of(const RuleInstance& instance) {
+  const std::string first = instance.types.substr(0, instance.types.find(','));
+  return dtype_named(first.substr(first.rfind(' ') + 1)).value();
+}
+
+/// A variable whose name is the text, which is how `print_term` comes to print it.
+Term verbatim(std::string text, DType dtype, RuleInstance& rule) {
+  rule.variables.push_back({std::move(text), Variable::Kind::Let, dtype});
+  return {
+      .kind = Term::Kind::Variable, .dtype = dtype, .variable = static_cast<int>(rule.variables.size()) - 1};
+}
+
+}  // namespace
+
+RuleDraft::RuleDraft(const RuleInstance& instance, Licences needs)
+    : rule(instance), type(own_type_of(instance)), needs(needs) {
+  for (const Variable& variable : rule.variables) names_.insert(variable.name);
+}
+
+std::string RuleDraft::annotated(const Term& term) const {
+  RuleInstance copy{.variables = rule.variables, .pattern = term};
+  for (Term* place : places_in(copy.pattern)) {
+    if ((is_variable(*place) || place->kind == Term::Kind::At) && place->dtype != type &&
+        takes_annotation(place->variable, rule))
+      *place = verbatim(fmt::format("{}:{}", print_term(*place, copy), place->dtype), place->dtype, copy);
+  }
+  return print_term(copy.pattern, copy);
+}
+
+std::string RuleDraft::spell(const Term& term) const { return fmt::format("({})", annotated(term)); }
+
+std::string RuleDraft::spell(int variable) const {
+  return annotated(
+      {.kind = Term::Kind::Variable, .dtype = rule.variables[variable].dtype, .variable = variable});
+}
+
+void RuleDraft::replace(Term& place, const std::string& text) {
+  place = verbatim(fmt::format("({})", text), place.dtype, rule);
+}
+
+std::string RuleDraft::fresh_name(char stem, std::optional<DType> dtype) {
+  for (int number = 0;; ++number) {
+    const std::string name = fmt::format("{}{}", stem, number);
+    if (names_.insert(name).second) return dtype && dtype != type ? fmt::format("{}:{}", name, *dtype) : name;
+  }
+}
+
+std::vector<Term*> RuleDraft::places() {
+  std::vector<Term*> places = places_in(rule.pattern);
+  gather_places(rule.result, places);
+  for (Term& clause : rule.guard) gather_places(clause, places);
+  for (Definition& let : rule.lets) gather_places(let.value, places);
+  for (Proposal& proposal : rule.proposals) {
+    for (Term& argument : proposal.arguments) gather_places(argument, places);
+  }
+  return places;
+}
+
+std::string RuleDraft::text(std::string_view name, std::optional<DType> other_type) const {
+  const auto print = [&](const Term& term) { return print_term(term, rule); };
+  std::string body = fmt::format("{} => {}", annotated(rule.pattern), print(rule.result));
+  for (const Proposal& proposal : rule.proposals) {
+    std::vector<std::string> results;
+    std::vector<std::string> arguments;
+    for (const int result : proposal.results) results.push_back(rule.variables[result].name);
+    std::ranges::transform(proposal.arguments, std::back_inserter(arguments), print);
+    body += fmt::format("  with {} = {}({})", fmt::join(results, ", "), proposal.proposer,
+                        fmt::join(arguments, ", "));
+  }
+  for (const Definition& let : rule.lets)
+    body += fmt::format("  let {} = {}", rule.variables[let.variable].name, print(let.value));
+  for (const Term& clause : rule.guard)
+    body += (&clause == rule.guard.data() ? "  if " : ", ") + print(clause);
+  for (const std::string& clause : added) body += "  " + clause;
+  std::vector<std::string_view> licences;
+  for (size_t licence = 0; licence < kLicenceCount; ++licence) {
+    if (needs.has(static_cast<Licence>(licence))) licences.push_back(name_of(static_cast<Licence>(licence)));
+  }
+  if (!licences.empty()) body += fmt::format("  needs {}", fmt::join(licences, ", "));
+  if (!other_type) return fmt::format("{} for {}: {}", name, type, body);
+  return fmt::format("{} for T in {}, {}: {}", name, type, *other_type,
+                     filled(body, fmt::format("{}(", type), "T("));
+}
+
+std::optional<RuleDraft> RuleDraft::checked() const {
+  try {
+    const Rule parsed = parse_rules({"draft", rules_file(std::array{text("r")})}).at(0);
+    return RuleDraft(parsed.instances()[0], parsed.needs());
+  } catch (const InputError&) {
+    if (needs.empty() || !granted_by(MathMode::Default).covers(needs)) return std::nullopt;
+    // Only a reduction may need no more than the default licences.
+    RuleDraft widened = *this;
+    widened.needs.add(Licence::NoSignedZeros);
+    return widened.checked();
+  }
+}
+
+std::vector<Term*> places_in(Term& term) {
+  std::vector<Term*> places;
+  gather_places(term, places);
+  return places;
+}
+
+std::string filled(std::string_view text, std::string_view mark, std::string_view value) {
+  std::string result;
+  for (size_t at = text.find(mark); at != std::string_view::npos; at = text.find(mark)) {
+    result.append(text.substr(0, at)).append(value);
+    text.remove_prefix(at + mark.size());
+  }
+  return result.append(text);
+}
+
+std::string rules_file(std::span<const std::string> lines) {
+  return fmt::format("table fuzz\n{}\n", fmt::join(lines, "\n"));
+}
+
+}  // namespace tenet::fuzz

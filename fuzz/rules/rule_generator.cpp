@@ -1,0 +1,64 @@
+#include "fuzz/rules/rule_generator.h"
+
+#include "fuzz/rules/phrases.h"
+#include "fuzz/rules/rule_edits.h"
+
+namespace tenet::fuzz {
+namespace {
+
+/// An edit that changes nothing, or gives no rule, is drawn again this often.
+constexpr int kEditTries = 6;
+
+void edit_validly(RuleDraft& draft, Random& random, void (*edit)(Random&, RuleDraft&)) {
+  const std::string before = draft.text("r");
+  for (int attempt = 0; attempt < kEditTries; ++attempt) {
+    RuleDraft edited = draft;
+    edit(random, edited);
+    std::optional<RuleDraft> checked = edited.checked();
+    if (!checked || checked->rule.is_directed || checked->text("r") == before) continue;
+    draft = std::move(*checked);
+    return;
+  }
+}
+
+bool is_rule_text(const std::string& line) {
+  try {
+    return !parse_rules({"draft", rules_file({&line, 1})}).empty();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+RuleDraft starting_rule(Random& random) {
+  const std::span<const Rule> rules = random.percent(35) ? shipped_rules() : fuzzing_laws();
+  const Rule& rule = rules[random.below(std::ssize(rules))];
+  return {rule.instances()[random.below(std::ssize(rule.instances()))], rule.needs()};
+}
+
+}  // namespace
+
+std::string generate_rule(uint64_t seed, int64_t number) {
+  Random random(seed, 2 * static_cast<uint64_t>(number));
+  const std::string name = fmt::format("r{}", number);
+  for (;;) {
+    RuleDraft draft = starting_rule(random);
+    if (random.percent(40)) {
+      edit_validly(draft, random,
+                   [](Random& source, RuleDraft& one) { retype_rule(one, similar_type(source, one.type)); });
+    }
+    for (int64_t left = random.pick({1, 1, 2, 2, 3}); left > 0; --left)
+      edit_validly(draft, random, vary_rule);
+    const bool varies_guard = random.percent(is_float(draft.type) ? 35 : 15);
+    for (int64_t left = varies_guard ? random.pick({1, 1, 2}) : 0; left > 0; --left)
+      edit_validly(draft, random, vary_guard);
+    // A guard that the prover misreads shows only if the rule is false where it holds.
+    if (random.percent(varies_guard ? 75 : 40)) edit_validly(draft, random, spoil_rule);
+
+    const std::optional<DType> other_type =
+        random.percent(6) ? std::optional(similar_type(random, draft.type)) : std::nullopt;
+    std::string line = draft.text(name, other_type);
+    if (is_rule_text(line)) return line;
+  }
+}
+
+}  // namespace tenet::fuzz

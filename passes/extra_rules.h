@@ -1,0 +1,10 @@
+#pragma once
+
+#include "rules/shipped.h"
+
+namespace tenet {
+
+/// Whether a user's rule is tried in the phase: where all that its result holds has a place.
+bool belongs_in(Phase phase, const Rule& rule);
+
+}  // namespace tenet
