@@ -39,6 +39,15 @@ void check_on_this_thread() {
 
 [[noreturn]] void decline() { throw tenet::fuzz::Declined("the back end declines this program"); }
 
+/// Calls a Backend or its Runner. What it finds missing from the machine is no fault to the fuzzer.
+auto in_backend(const auto& call) {
+  try {
+    return in_host(call);
+  } catch (const MissingError& error) {
+    throw tenet::MissingError(error.what());
+  }
+}
+
 /// Checks a Runner's inputs, and keeps its states.
 class OutsideExecutable final : public Executable {
  public:
@@ -62,7 +71,7 @@ class OutsideExecutable final : public Executable {
     }
     for (size_t i = 0; i < binder_.variables().size(); ++i)
       named[binder_.variables()[i].name] = tensor_of(size_entry(binder_.values()[i]));
-    const Tensors outputs = in_host([&] { return runner_(named); });
+    const Tensors outputs = in_backend([&] { return runner_(named); });
     if (outputs.empty()) decline();
     if (outputs.size() != sink_.sources().size())
       fail("the back end gave {} outputs, not {}", outputs.size(), sink_.sources().size());
@@ -152,7 +161,7 @@ tenet::fuzz::Compiler compiler_for(const Options& options) {
 
 std::unique_ptr<Executable> load_outside(UOp sink, const Backend& backend) {
   const Program program = program_of(sink);
-  Runner runner = in_host([&] { return backend(program); });
+  Runner runner = in_backend([&] { return backend(program); });
   if (!runner) decline();
   return std::make_unique<OutsideExecutable>(sink, std::move(runner));
 }

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <future>
 
 #include "api/library/backends.h"
 #include "backends/process.h"
@@ -54,7 +55,8 @@ FuzzReport fuzz(const FuzzOptions& options) {
   const fuzzer::CampaignReport found = for_caller([&] {
     if (uses_gpu(campaign.subject.compile)) keep_workers_apart(campaign);
     const ForkAllowed fork_allowed;
-    return fuzzer::run_campaign(campaign);
+    // A forked child reuses the stacks of other threads, so the campaign is copied to the heap.
+    return std::async(std::launch::async, fuzzer::run_campaign, campaign).get();
   });
   throw_if_stopped(options.stop);
   FuzzReport report{found.cases, found.declined, found.seconds};

@@ -115,6 +115,11 @@ TEST(SlowBackend, IsFuzzedAndItsFaultShrunk) {
   EXPECT_TRUE(fuzz({.subject = {.backend = "unoptimised"}, .cases = 5}).failures.empty());
 }
 
+TEST(Backend, ThatLacksSomethingHasNoFault) {
+  register_backend("lacking", [](const Program& /*program*/) -> Runner { throw MissingError("no GPU"); });
+  EXPECT_THROW(fuzz({.subject = {.backend = "lacking"}, .cases = 1}), MissingError);
+}
+
 TEST(SlowBackend, IsFuzzedFromAnyThread) {
   register_backend("confused", reading("maximum(", "minimum("));
   const FuzzOptions options{.subject = {.backend = "confused"}, .cases = 200, .most_failures = 1};
