@@ -80,6 +80,8 @@ UOp Pipeline::scheduled() {
   return context_.checked("simplify", simplified, Stage::KernelGraph);
 }
 
+KernelizeMap Pipeline::kernelized() { return get_kernelize_map(sink_, context_); }
+
 OptimizedGraph Pipeline::optimized() {
   const UOp kernel_graph = scheduled();
   link(kernel_graph, context_);

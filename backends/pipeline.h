@@ -24,6 +24,8 @@ class Pipeline {
 
   Schedule scheduled_until(const SchedulePass& last);
   UOp scheduled();
+  /// The same for a Stage::Tensor program, with the place of each tensor that is kept in memory.
+  KernelizeMap kernelized();
   OptimizedGraph optimized();
   Rendering rendered(const Renderer& renderer);
 

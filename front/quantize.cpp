@@ -10,6 +10,7 @@
 #include "front/ops/reduction.h"
 #include "ir/build.h"
 #include "ir/evaluator.h"
+#include "ir/specialize.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
 #include "passes/fusion/registry.h"
@@ -136,26 +137,26 @@ UOp with_quantized(UOp root, std::span<const QuantizedProduct> products) {
   return substitute(root, replacements);
 }
 
-QuantizationAudit audit_quantization(UOp sink, std::span<const QuantizedProduct> products,
-                                     std::span<const Array> values, const Inputs& inputs) {
+std::vector<double> audit_quantization(UOp sink, std::span<const QuantizedProduct> products,
+                                       std::span<const Array> values, const Inputs& inputs) {
   Graph& graph = sink.graph();
-  QuantizationAudit audit{.inputs = inputs};
+  Inputs all = inputs;
+  for (const auto& [name, value] : bind_sizes(sink, inputs)) all[name] = size_entry(value);
   NodeMap given;
   UOps shares;
   for (size_t i = 0; i < products.size(); ++i) {
     const UOp product = products[i].original;
     std::string name = fmt::format("product_{}", i);
-    while (!audit.inputs.emplace(name, values[i]).second) name += '_';
+    while (!all.emplace(name, values[i]).second) name += '_';
     const TensorType type = type_of(product);
     const UOp value = make_param(graph, name, type);
     shares.push_back(share_of_bound(substitute(product, given), value));
     given.emplace(product, value);
   }
-  audit.rest = substitute(sink, given);
-  const std::vector<Array> results = evaluate(with_extra_results(audit.rest, shares), audit.inputs);
-  for (const Array& share : std::span(results).last(shares.size()))
-    audit.shares.push_back(share.at(0).as_double());
-  return audit;
+  std::vector<double> found;
+  for (const Array& share : evaluate(graph.make(Op::Sink, shares, Names(shares.size())), all))
+    found.push_back(share.at(0).as_double());
+  return found;
 }
 
 }  // namespace tenet

@@ -25,19 +25,10 @@ std::vector<QuantizedProduct> quantize_products(UOp sink, const Target& target,
 
 UOp with_quantized(UOp root, std::span<const QuantizedProduct> products);
 
-/// A run's quantised products, held against the bound.
-struct QuantizationAudit {
-  /// For each product, its greatest error as a share of the bound. Above 1, the bound is broken.
-  std::vector<double> shares;
-  /// The original program and inputs, with the run's values in place of the products. It gives what the run
-  /// should.
-  UOp rest;
-  Inputs inputs;
-};
-
+/// For each product, its greatest error as a share of the bound. Above 1, the bound is broken.
 /// `values` has what the run gave for each product. Each is compared with the product in f64 of the operands
 /// that the evaluator computes from the earlier ones.
-QuantizationAudit audit_quantization(UOp sink, std::span<const QuantizedProduct> products,
-                                     std::span<const Array> values, const Inputs& inputs);
+std::vector<double> audit_quantization(UOp sink, std::span<const QuantizedProduct> products,
+                                       std::span<const Array> values, const Inputs& inputs);
 
 }  // namespace tenet

@@ -149,6 +149,7 @@ class Coordinator {
     if (outcome.ops > 0 || outcome.kind != Outcome::Kind::Failed) ++report_.op_counts[outcome.ops];
     report_.with_reductions += outcome.reduces ? 1 : 0;
     report_.declined += outcome.kind == Outcome::Kind::Declined ? 1 : 0;
+    if (outcome.kind == Outcome::Kind::Passed) report_.count_elements(outcome.elements);
     for (const uint32_t goal : outcome.reached) {
       if (std::ranges::binary_search(goals_, goal)) ++hits_of(goal);
     }

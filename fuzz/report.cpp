@@ -4,6 +4,12 @@
 
 namespace tenet::fuzz {
 
+void CampaignReport::count_elements(const ElementCounts& counts) {
+  unjudged += counts.unjudged_results > 0 ? 1 : 0;
+  judged_elements += counts.judged;
+  unjudged_elements += counts.unjudged;
+}
+
 int64_t CampaignReport::median_ops() const {
   int64_t total = 0;
   for (const auto& [ops, count] : op_counts) total += count;
@@ -37,6 +43,9 @@ void CampaignReport::merge(const CampaignReport& other) {
   seconds += other.seconds;
   with_reductions += other.with_reductions;
   declined += other.declined;
+  unjudged += other.unjudged;
+  judged_elements += other.judged_elements;
+  unjudged_elements += other.unjudged_elements;
   was_interrupted |= other.was_interrupted;
   for (const auto& [ops, count] : other.op_counts) op_counts[ops] += count;
   for (size_t kind = 0; kind < coverage.size(); ++kind) {

@@ -32,10 +32,19 @@ struct CampaignReport {
   double seconds = 0;
   int64_t with_reductions = 0;
   int64_t declined = 0;
+  /// Cases that did not fail, but had a result of which no element could be judged. They have not passed.
+  int64_t unjudged = 0;
+  int64_t judged_elements = 0;  ///< these two count in the cases that did not fail
+  int64_t unjudged_elements = 0;
   bool was_interrupted = false;
   std::map<int64_t, int64_t> op_counts;  ///< how many cases had each number of ops
   std::array<Hits, 3> coverage;          ///< by Goal::Kind
   std::vector<Failure> failures;         ///< by number
+
+  /// Adds the elements of a case that did not fail.
+  void count_elements(const ElementCounts& counts);
+  /// Whether there were cases, and none passed or failed.
+  bool has_judged_nothing() const { return cases > 0 && declined + unjudged == cases; }
 
   int64_t median_ops() const;
   double share_with_reductions() const;

@@ -35,10 +35,12 @@ class Trials {
 
   const Subject& subject() const { return subject_; }
 
-  /// In this process. Throws as `find_fault` does.
-  std::optional<Fault> run(const Case& sample, Observer* observer = nullptr) const;
-  /// A crash is a Fault too, and so is taking longer than `seconds`. A case that is declined has none.
-  std::optional<Fault> run_safely(const Case& sample, double seconds) const;
+  /// In this process. Throws and counts as `find_fault` does.
+  std::optional<Fault> run(const Case& sample, Observer* observer = nullptr,
+                           ElementCounts* counts = nullptr) const;
+  /// A crash is a Fault too, and so is taking longer than `seconds`. A case that is declined has none, and
+  /// counts as an unjudged result.
+  std::optional<Fault> run_safely(const Case& sample, double seconds, ElementCounts* counts = nullptr) const;
 
  private:
   const Subject& subject_;

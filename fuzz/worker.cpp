@@ -25,7 +25,7 @@ Outcome outcome_of(Job job, const Campaign& campaign, const Trials& trials) {
   outcome.reduces = !find_all(sample.sink, is_scheduled(sample.sink) ? Op::Fold : Op::Reduce).empty();
   GoalRecorder recorder;
   try {
-    const std::optional<Fault> fault = trials.run(sample, &recorder);
+    const std::optional<Fault> fault = trials.run(sample, &recorder, &outcome.elements);
     if (fault) outcome.failure = unexamined(job.failure, sample, *fault, campaign.subject);
     if (!fault) outcome.kind = Outcome::Kind::Passed;
   } catch (const Declined&) {

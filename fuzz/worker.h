@@ -24,11 +24,12 @@ struct Outcome {
   int64_t ops = 0;
   bool reduces = false;
   std::vector<uint32_t> reached;  ///< goals
+  ElementCounts elements;
   /// If the machine lacks something, or the fuzzer itself is broken, only the message is set.
   Failure failure;
 
-  auto fields() const { return std::tie(kind, ops, reduces, reached, failure); }
-  auto fields() { return std::tie(kind, ops, reduces, reached, failure); }
+  auto fields() const { return std::tie(kind, ops, reduces, reached, elements, failure); }
+  auto fields() { return std::tie(kind, ops, reduces, reached, elements, failure); }
 };
 
 std::string encoded(const auto& message) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "ir/math.h"
@@ -38,12 +39,9 @@ uint64_t threefry(uint64_t counter, uint64_t key) {
   return uint64_t{b} << 32 | a;
 }
 
-/// The exact result, which the caller wraps to the type. Only a u64 product can exceed 127 bits.
-Wide integer_result(Op op, std::span<const Scalar> operands) {
-  const int width = bit_width(operands[0].dtype());
-  const Wide a = operands[0].as_int();
-  const Wide b = operands.back().as_int();
-  const uint64_t count = operands.back().bits();
+/// The exact result, which the caller wraps to the type. Only a u64 product can exceed 127 bits. `count` is
+/// `b` read as unsigned.
+[[gnu::always_inline]] inline Wide integer_result(Op op, int width, Wide a, Wide b, uint64_t count) {
   const auto product = [&] { return static_cast<Wide>(UnsignedWide(a) * UnsignedWide(b)); };
   switch (op) {
     case Op::Neg: return -a;
@@ -64,7 +62,7 @@ Wide integer_result(Op op, std::span<const Scalar> operands) {
     case Op::Xor: return a ^ b;
     case Op::Shl: return count >= width ? 0 : a << count;
     case Op::Shr: return a >> std::min<uint64_t>(count, width);
-    case Op::Threefry: return threefry(operands[0].bits(), operands[1].bits());
+    case Op::Threefry: return threefry(static_cast<uint64_t>(a), count);
     case Op::Dot2: return Wide{static_cast<int16_t>(a)} * static_cast<int16_t>(b) + (a >> 16) * (b >> 16);
     default: fail<InternalError>("`{}` is not an integer op", op);
   }
@@ -111,19 +109,39 @@ double half_fma(double a, double b, double c) {
   }
 }
 
-/// Does the work of `apply_each` if `op` is one of the binary `kOps`, in a loop that has no switch left.
-template <class Float, Op... kOps>
-bool apply_hoisted(Op op, std::span<const Array* const> operands, Array& result, int64_t count) {
+/// Does the work of `apply_each` if `op` is one of `kOps`, in a loop that has no switch left. `compute` takes
+/// the op, the first operand and the last.
+template <class In, class Out, Op... kOps>
+bool apply_hoisted(Op op, std::span<const Array* const> operands, Array& result, int64_t count,
+                   const auto& compute) {
   const auto run = [&](auto known) {
-    const auto* a = reinterpret_cast<const Float*>(operands[0]->data());
-    const auto* b = reinterpret_cast<const Float*>(operands[1]->data());
-    auto* out = reinterpret_cast<Float*>(result.data());
-    for (int64_t i = 0; i < count; ++i) {
-      out[i] = static_cast<Float>(float_result(known(), result.dtype(), a[i], b[i], 0));
-    }
+    const auto* a = reinterpret_cast<const In*>(operands.front()->data());
+    const auto* b = reinterpret_cast<const In*>(operands.back()->data());
+    auto* out = reinterpret_cast<Out*>(result.data());
+    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(compute(known(), a[i], b[i]));
     return true;
   };
   return ((op == kOps && run(std::integral_constant<Op, kOps>())) || ...);
+}
+
+template <class Float>
+bool apply_to_floats(Op op, std::span<const Array* const> operands, Array& result, int64_t count) {
+  using enum Op;
+  const DType type = result.dtype();
+  const auto value = [type](Op known, double a, double b) { return float_result(known, type, a, b, 0); };
+  const auto same = [](Op /*known*/, double a, double /*b*/) { return a; };
+  return apply_hoisted<Float, Float, Add, Sub, Mul, Div, Max, Min, Abs, Trunc>(op, operands, result, count,
+                                                                               value) ||
+         apply_hoisted<Float, uint8_t, Lt, Le, Eq, Ne>(op, operands, result, count, compare<double>) ||
+         (type == DType::F64 && apply_hoisted<Float, double, Cast>(op, operands, result, count, same));
+}
+
+template <size_t kBytes>
+void select_each(std::span<const Array* const> operands, Array& result, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    const Array& side = *operands[operands[0]->data()[i] != std::byte{0} ? 1 : 2];
+    std::memmove(result.data() + i * kBytes, side.data() + i * kBytes, kBytes);
+  }
 }
 
 }  // namespace
@@ -142,7 +160,11 @@ Scalar apply(Op op, DType result, std::span<const Scalar> operands) {
                                     : compare(op, first.as_int(), operands[1].as_int()));
   }
   if ((flags & Transcendental) != 0) return call_math(op, operands);
-  if (!floats) return Scalar::from_int(result, integer_result(op, operands));
+  if (!floats) {
+    const Scalar& last = operands.back();
+    return Scalar::from_int(
+        result, integer_result(op, bit_width(first.dtype()), first.as_int(), last.as_int(), last.bits()));
+  }
   const auto number = [&](size_t i) { return i < operands.size() ? operands[i].as_double() : 0; };
   return Scalar::from_double(result, float_result(op, result, number(0), number(1), number(2)));
 }
@@ -150,9 +172,20 @@ Scalar apply(Op op, DType result, std::span<const Scalar> operands) {
 void apply_each(Op op, std::span<const Array* const> operands, Array& result, int64_t count) {
   using enum Op;
   const DType type = result.dtype();
-  if (type == DType::F32 && apply_hoisted<float, Add, Sub, Mul, Div, Max>(op, operands, result, count))
+  const DType from = operands[0]->dtype();
+  if (op == Where && type == DType::F32) return select_each<4>(operands, result, count);
+  if (op == Where && type == DType::F64) return select_each<8>(operands, result, count);
+  const auto of_bools = [](Op known, uint8_t a, uint8_t b) {
+    return integer_result(known, 1, a != 0 ? 1 : 0, b != 0 ? 1 : 0, 0);
+  };
+  if (from == DType::Bool &&
+      apply_hoisted<uint8_t, uint8_t, And, Or, Not, Max>(op, operands, result, count, of_bools))
     return;
-  if (type == DType::F64 && apply_hoisted<double, Add, Sub, Mul, Div, Max>(op, operands, result, count))
+  if (from == DType::F32 && apply_to_floats<float>(op, operands, result, count)) return;
+  if (from == DType::F64 && apply_to_floats<double>(op, operands, result, count)) return;
+  const auto of_i32 = [](Op known, int32_t a, int32_t b) { return integer_result(known, 32, a, b, 0); };
+  if (from == DType::I32 &&
+      apply_hoisted<int32_t, int32_t, Add, Mul, Dot2>(op, operands, result, count, of_i32))
     return;
   std::array<Scalar, 3> values;
   for (int64_t i = 0; i < count; ++i) {

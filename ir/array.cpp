@@ -30,6 +30,17 @@ std::shared_ptr<std::byte> allocate_zeros(size_t bytes) {
   return {owner, static_cast<std::byte*>(std::align(Array::kAlignment, bytes, start, space))};
 }
 
+/// A copy of a known size is one instruction, and not a call.
+void copy_element(void* to, const void* from, DType type) {
+  switch (byte_size(type)) {
+    case 1: std::memcpy(to, from, 1); break;
+    case 2: std::memcpy(to, from, 2); break;
+    case 4: std::memcpy(to, from, 4); break;
+    case 8: std::memcpy(to, from, 8); break;
+    default: break;
+  }
+}
+
 }  // namespace
 
 Array::Array(DType dtype, Shape shape)
@@ -46,14 +57,14 @@ Array::Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes)
 
 Scalar Array::at(int64_t position) const {
   uint64_t bits = 0;
-  std::memcpy(&bits, data() + position * byte_size(dtype_), byte_size(dtype_));
+  copy_element(&bits, data() + position * byte_size(dtype_), dtype_);
   return Scalar::from_bits(dtype_, bits);
 }
 
 void Array::set(int64_t position, Scalar value) {
   if (value.dtype() != dtype_) fail<InternalError>("stored {} in an array of {}", value.dtype(), dtype_);
   const uint64_t bits = value.bits();
-  std::memcpy(data() + position * byte_size(dtype_), &bits, byte_size(dtype_));
+  copy_element(data() + position * byte_size(dtype_), &bits, dtype_);
 }
 
 Array Array::reshaped(Shape shape) const {

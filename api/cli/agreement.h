@@ -3,18 +3,21 @@
 // What `run --check` does with a run's results. Each prints what it finds.
 
 #include "api/cli/report.h"
+#include "api/cli/status.h"
 #include "front/quantize.h"
-#include "ir/compare.h"
-#include "ir/licence.h"
+#include "fuzz/judge/run_check.h"
 
 namespace tenet::cli {
 
-/// Compares each result with the evaluator's.
-std::vector<Agreement> check_results(UOp sink, const Inputs& inputs, std::span<const Array> results,
-                                     MathMode math);
+/// As `fuzz::check_run`, with progress on the standard error.
+std::vector<fuzz::OutputCheck> check_results(UOp sink, const Inputs& inputs, std::span<const Array> results,
+                                             const CompileOptions& options);
+
+Status status_of(const fuzz::OutputCheck& check);
+Json json_of(const fuzz::OutputCheck& check);
 
 /// Adds the field `check` to the report.
-bool keeps_bound(const QuantizationAudit& audit, std::span<const QuantizedProduct> products,
+bool keeps_bound(std::span<const double> shares, std::span<const QuantizedProduct> products,
                  Json::Object& report);
 
 /// How far the results are from those of the program before it was quantised. No bound is stated for this.

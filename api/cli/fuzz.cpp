@@ -84,7 +84,7 @@ Status merge_reports(const FuzzOptions& options) {
 }
 
 std::optional<fuzz::Failure> replay(const std::string& path, const FuzzOptions& options,
-                                    fuzz::Subject& subject) {
+                                    fuzz::Subject& subject, fuzz::ElementCounts& counts) {
   const CompileOptions flags = subject.compile;
   Graph graph;
   fuzz::Case sample = fuzz::read_reproducer(graph, read_program_file(path), subject);
@@ -107,7 +107,7 @@ std::optional<fuzz::Failure> replay(const std::string& path, const FuzzOptions& 
     fuzz::check_names_fit_files(sample.sink, sample.inputs);
   }
   const fuzz::Trials trials(subject);
-  const std::optional<fuzz::Fault> fault = trials.run_safely(sample, subject.timeout);
+  const std::optional<fuzz::Fault> fault = trials.run_safely(sample, subject.timeout, &counts);
   if (!fault) return std::nullopt;
   return fuzz::examined({.command = "tenet fuzz --replay " + path}, sample, *fault, trials, false);
 }
@@ -116,9 +116,13 @@ Status replay_files(const FuzzOptions& options) {
   FuzzResult result;
   for (const std::string& path : options.replayed) {
     fuzz::Campaign campaign = options.campaign;
-    std::optional<fuzz::Failure> failure = replay(path, options, campaign.subject);
+    fuzz::ElementCounts counts;
+    std::optional<fuzz::Failure> failure = replay(path, options, campaign.subject, counts);
+    result.report.count_elements(counts);
     fmt::print("{}{}: {}", path, is_simulated(campaign.subject.compile) ? " (simulated)" : "",
-               failure ? described(*failure) : "it passes\n");
+               failure                       ? described(*failure)
+               : counts.unjudged_results > 0 ? "it could not be judged\n"
+                                             : "it passes\n");
     result.campaigns.push_back(identity_of(campaign));
     if (failure) result.report.failures.emplace_back(std::move(*failure)).number = result.report.cases;
     ++result.report.cases;
@@ -130,10 +134,9 @@ Status replay_files(const FuzzOptions& options) {
 }  // namespace
 
 Status status_of(const fuzz::CampaignReport& report) {
-  const bool has_judged_nothing = report.cases > 0 && report.declined == report.cases;
-  return !report.failures.empty()                       ? Status::Wrong
-         : report.was_interrupted || has_judged_nothing ? Status::Undecided
-                                                        : Status::Ok;
+  return !report.failures.empty()                                ? Status::Wrong
+         : report.was_interrupted || report.has_judged_nothing() ? Status::Undecided
+                                                                 : Status::Ok;
 }
 
 FuzzResult run_and_print(fuzz::Campaign campaign, const FuzzOptions& options) {

@@ -113,6 +113,9 @@ FuzzResult result_from(const Json::Object& fields) {
   report.with_reductions =
       std::llround(get<double>(fields, "share_with_reductions") * static_cast<double>(report.cases));
   report.declined = get<int64_t>(fields, "unsupported");
+  report.unjudged = get<int64_t>(fields, "unjudged");
+  report.judged_elements = get<int64_t>(fields, "judged_elements");
+  report.unjudged_elements = get<int64_t>(fields, "unjudged_elements");
   report.was_interrupted = get<bool>(fields, "interrupted");
   for (const auto& [digits, count] : get<Json::Object>(fields, "op_counts")) {
     int64_t ops = 0;
@@ -177,6 +180,9 @@ Json::Object json_of(const FuzzResult& result) {
           {"seconds", report.seconds},
           {"interrupted", report.was_interrupted},
           {"unsupported", report.declined},
+          {"unjudged", report.unjudged},
+          {"judged_elements", report.judged_elements},
+          {"unjudged_elements", report.unjudged_elements},
           {"median_ops", report.median_ops()},
           {"share_with_reductions", report.share_with_reductions()},
           {"failures", std::move(failures)},
@@ -198,15 +204,17 @@ std::string junit_of(const FuzzResult& result) {
   const CampaignReport& report = result.report;
   const std::vector<std::vector<size_t>> groups = report.groups();
   const std::string title = xml_escaped(title_of(result));
-  const std::string counts =
-      fmt::format(R"(tests="{}" failures="{}" errors="{:d}" time="{:.3f}")", groups.size() + 1, groups.size(),
-                  report.was_interrupted, report.seconds);
+  const std::string_view error = report.was_interrupted        ? "it was interrupted"
+                                 : report.has_judged_nothing() ? "no program was judged"
+                                                               : "";
+  const std::string counts = fmt::format(R"(tests="{}" failures="{}" errors="{:d}" time="{:.3f}")",
+                                         groups.size() + 1, groups.size(), !error.empty(), report.seconds);
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tenet fuzz\" {0}>\n  <testsuite "
       "name=\"{1}\" {0}>\n"
       "    <testcase name=\"campaign\" classname=\"{1}\">\n{2}      <system-out>{3}</system-out>\n    "
       "</testcase>\n",
-      counts, title, report.was_interrupted ? "      <error message=\"it was interrupted\"/>\n" : "",
+      counts, title, error.empty() ? "" : fmt::format("      <error message=\"{}\"/>\n", error),
       xml_escaped(summary_of(result, false)));
   for (const std::vector<size_t>& group : groups) {
     const Failure& failure = report.failures[group[0]];
@@ -222,12 +230,17 @@ std::string junit_of(const FuzzResult& result) {
 
 std::string summary_of(const FuzzResult& result, bool lists_goals) {
   const CampaignReport& report = result.report;
-  std::string text =
-      fmt::format("{}: {} of {} programs failed, in {:.1f} s (median {} ops, {:.0f}% with reductions){}{}\n",
-                  title_of(result), report.failures.size(), report.cases, report.seconds, report.median_ops(),
-                  100 * report.share_with_reductions(),
-                  report.declined > 0 ? fmt::format("; {} were unsupported", report.declined) : "",
-                  report.was_interrupted ? "; it was interrupted" : "");
+  std::string text = fmt::format(
+      "{}: {} of {} programs failed, in {:.1f} s (median {} ops, {:.0f}% with reductions){}{}{}\n",
+      title_of(result), report.failures.size(), report.cases, report.seconds, report.median_ops(),
+      100 * report.share_with_reductions(),
+      report.declined > 0 ? fmt::format("; {} were unsupported", report.declined) : "",
+      report.unjudged > 0 ? fmt::format("; {} were unjudged", report.unjudged) : "",
+      report.was_interrupted ? "; it was interrupted" : "");
+  if (report.unjudged_elements > 0) {
+    text += fmt::format("  {} of {} elements could not be judged\n", report.unjudged_elements,
+                        report.judged_elements + report.unjudged_elements);
+  }
   for (const std::vector<size_t>& group : report.groups()) {
     const Failure& smallest = report.failures[group[0]];
     text += fmt::format("  {:>3} x {} (case {}, {} op{})\n", group.size(), smallest.group, smallest.number,

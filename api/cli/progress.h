@@ -12,6 +12,7 @@ class StatusLine {
   ~StatusLine() { erase(); }
   StatusLine(const StatusLine&) = delete;
 
+  bool is_shown() const { return is_shown_; }
   void show(std::string text);
   /// Prints a result to the standard output, above the line.
   void print(std::string_view result) const;

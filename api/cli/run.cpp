@@ -10,7 +10,6 @@
 #include "api/cli/validation.h"
 #include "front/names.h"
 #include "front/npy.h"
-#include "ir/compare.h"
 #include "ir/evaluator.h"
 #include "ir/file_batch.h"
 #include "ir/traverse.h"
@@ -51,16 +50,17 @@ Status run_model(const RunOptions& options) {
   for (size_t i = 0; !writes && i < results.size(); ++i)
     fmt::print("{}: {} = {}\n", shown_name(names[i]), type_of(results[i]), first_values(results[i]));
 
-  std::vector<Agreement> agreements;
+  std::vector<fuzz::OutputCheck> checks;
+  if (options.check) {
+    const UOp compiled = with_findings(with_extra_results(sink, audited), model.checks);
+    checks = check_results(compiled, bindings.inputs, results, compilation.options());
+  }
   Json::Object quantization = {{"products", model.products.size()}, {"bound", kQuantizationBound}};
   if (!audited.empty()) {
-    const QuantizationAudit audit =
+    const std::vector<double> shares =
         audit_quantization(model.unquantized, model.products, values.subspan(names.size()), bindings.inputs);
-    if (!keeps_bound(audit, model.products, quantization)) status = Status::Wrong;
-    agreements = check_results(audit.rest, audit.inputs, results, compilation.options().math);
+    if (!keeps_bound(shares, model.products, quantization)) status = Status::Wrong;
     print_drift(model.unquantized, bindings.inputs, results);
-  } else if (options.check) {
-    agreements = check_results(sink, bindings.inputs, results, compilation.options().math);
   }
   if (!options.model.quantize.empty()) report.emplace_back("quantization", std::move(quantization));
   Json::List outputs;
@@ -71,9 +71,8 @@ Status run_model(const RunOptions& options) {
                            {"dtype", name_of(results[i].dtype())},
                            {"shape", Json::List(shape.begin(), shape.end())}};
     if (options.check) {
-      fields.emplace_back("check",
-                          Json::Object{{"agrees", !agreements[i].mismatch}, {"error", agreements[i].error}});
-      if (agreements[i].mismatch) status = Status::Wrong;
+      fields.emplace_back("check", json_of(checks[i]));
+      status = worst(status, status_of(checks[i]));
     }
     outputs.emplace_back(std::move(fields));
   }

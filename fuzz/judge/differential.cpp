@@ -58,7 +58,8 @@ std::vector<Inputs> runs_of(UOp sink, const Inputs& inputs) {
 }
 
 std::optional<Fault> find_fault(UOp sink, const Inputs& inputs, const CompileOptions& options,
-                                const Compiler& compiler, std::optional<Standard> standard) {
+                                const Compiler& compiler, std::optional<Standard> standard,
+                                ElementCounts* counts) {
   std::unique_ptr<Executable> executable;
   if (std::optional<Fault> fault = fault_in([&] { executable = compiler(sink, options); })) return fault;
   std::vector<Inputs> runs = runs_of(sink, inputs);
@@ -79,6 +80,7 @@ std::optional<Fault> find_fault(UOp sink, const Inputs& inputs, const CompileOpt
     if (const std::optional<std::string> objection = judge->objection(results))
       return Fault{FaultKind::Mismatch,
                    (runs.size() == 2 && run == 1 ? "on the second run, " : kOccasions.at(run)) + *objection};
+    if (counts != nullptr) *counts += judge->take_counts();
     if (copies != runs[run]) return Fault{FaultKind::Mismatch, "the compiled program changed an input"};
   }
   return std::nullopt;

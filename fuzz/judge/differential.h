@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "backends/engine.h"
+#include "fuzz/judge/element_counts.h"
 #include "fuzz/judge/error_bounds.h"
 
 namespace tenet::fuzz {
@@ -42,9 +43,11 @@ class Declined : public std::runtime_error {
 std::vector<Inputs> runs_of(UOp sink, const Inputs& inputs);
 
 /// Says where the compiled program first breaks the standard, which by default is that of its math mode, or
-/// what it threw. A MissingError and Declined, which are no faults of the compiler, are passed on.
+/// what it threw. A MissingError and Declined, which are no faults of the compiler, are passed on. The
+/// elements of each run that passes are added to `counts`.
 std::optional<Fault> find_fault(UOp sink, const Inputs& inputs, const CompileOptions& options,
                                 const Compiler& compiler = compile,
-                                std::optional<Standard> standard = std::nullopt);
+                                std::optional<Standard> standard = std::nullopt,
+                                ElementCounts* counts = nullptr);
 
 }  // namespace tenet::fuzz

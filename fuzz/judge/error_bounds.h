@@ -1,7 +1,8 @@
 #pragma once
 
-// How far a result may be from the true one, worked out for each element by a running error analysis in f64.
+// The values that a result may have, worked out for each element by interval arithmetic.
 
+#include "ir/checkpoint.h"
 #include "ir/node.h"
 
 namespace tenet::fuzz {
@@ -11,17 +12,24 @@ enum class Standard : uint8_t {
   Exact,
   Default,
   Fast,
-  Foreign,  ///< as Fast, with transcendental ops only as accurate as ONNX's own tests demand
+  Foreign,  ///< as Fast, but subnormals may be zeros, and functions need only pass ONNX's own tests
 };
 
-/// Both arrays are f64, with the result's shape.
+/// Both arrays have the result's type and shape. An element lies between its two ends, with -0 below +0, and
+/// is NaN if they are. Where they are the extremes of the type, nothing is promised: it may be NaN too.
 struct ErrorBound {
-  Array centre;
-  /// 0 where the result must be the evaluator's, and infinite where nothing is promised.
-  Array radius;
+  Array low;
+  Array high;
+};
+
+struct BoundOptions {
+  Standard standard = Standard::Default;
+  /// A sum is charged for at most this many roundings. The bounds hold for every order only with no limit.
+  int64_t most_roundings = INT64_MAX;
+  Checkpoint checkpoint;
 };
 
 /// One for each result of a Stage::Tensor program.
-std::vector<ErrorBound> error_bounds(UOp sink, const Inputs& inputs, Standard standard);
+std::vector<ErrorBound> error_bounds(UOp sink, const Inputs& inputs, const BoundOptions& options);
 
 }  // namespace tenet::fuzz

@@ -10,9 +10,12 @@ namespace tenet::fuzz {
 /// `with_vjp` of the case, with random cotangents among its inputs. Gives nothing if it has no derivative.
 std::optional<Case> derivative_of(const Case& sample, Observer* observer = nullptr);
 
-/// Compares the two along one random direction. It leaves out each output element whose differences from
-/// either side disagree, as at a kink, and each input element whose gradient is not finite. Throws Declined
-/// if values are so large that a step would be lost in them.
-std::optional<Fault> gradient_fault(const Case& sample, const Case& derivative);
+/// A gradient that is NaN in the program's own types is a fault if every output that depends on its element
+/// is finite and smooth there, unless the way to one is singular (fuzz/judge/dependence.h) or a cotangent
+/// overflows. Then the two are compared along one random direction. That leaves out, as unjudged, each output
+/// element whose differences from either side disagree, as at a kink, and each input element whose gradient
+/// is not finite. Throws Declined if values are so large that a step would be lost in them.
+std::optional<Fault> gradient_fault(const Case& sample, const Case& derivative,
+                                    ElementCounts* counts = nullptr);
 
 }  // namespace tenet::fuzz

@@ -1,13 +1,32 @@
 #include "fuzz/judge/judge.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "ir/arithmetic.h"
 #include "ir/compare.h"
 #include "ir/evaluator.h"
 #include "ir/spec.h"
+#include "ir/traverse.h"
 #include "ir/typing.h"
 
 namespace tenet::fuzz {
+namespace {
+
+/// The worst order of a very long sum excuses almost any result. One that needs more roundings than this to
+/// excuse it is not known to be wrong, but neither does it pass.
+constexpr int64_t kMostRoundings = 4096;
+
+/// Whether the standard lets any float of a kernel graph differ from the evaluator's.
+bool may_differ(UOp kernel_graph, Standard standard) {
+  return std::ranges::any_of(toposort(kernel_graph), [&](UOp node) {
+    if (!is_float(node.dtype())) return false;
+    if (node.op() != Op::Fold) return standard >= Standard::Fast && has_flag(node.op(), Elementwise);
+    return !is_associative(combiner(node.arg_as<ReduceKind>()), node.dtype());
+  });
+}
+
+}  // namespace
 
 Standard standard_of(MathMode math) {
   return math == MathMode::Exact     ? Standard::Exact
@@ -15,41 +34,84 @@ Standard standard_of(MathMode math) {
                                      : Standard::Fast;
 }
 
-Judge::Judge(UOp sink, Inputs inputs, Standard standard)
-    : sink_(sink), inputs_(std::move(inputs)), standard_(standard), expected_(evaluate(sink, inputs_)) {}
+Judge::Judge(UOp sink, Inputs inputs, Standard standard, Checkpoint checkpoint)
+    : sink_(sink),
+      inputs_(std::move(inputs)),
+      standard_(standard),
+      checkpoint_(std::move(checkpoint)),
+      has_bounds_(standard != Standard::Exact && !is_scheduled(sink)),
+      must_be_equal_(standard == Standard::Exact || (!has_bounds_ && !may_differ(sink, standard))) {}
 
-std::optional<std::string> Judge::excess(size_t result, int64_t position, Scalar actual) {
-  const bool is_number = is_float(actual.dtype());
-  if (standard_ >= Standard::Fast && is_number &&
-      actual.as_double() == expected_[result].at(position).as_double())
-    return std::nullopt;
-  if (standard_ == Standard::Exact || is_scheduled(sink_)) return "";
-  if (bounds_.empty()) bounds_ = error_bounds(sink_, inputs_, standard_);
-  const double centre = bounds_[result].centre.at(position).as_double();
-  const double radius = bounds_[result].radius.at(position).as_double();
-  if (radius == 0) return "";
-  if (!std::isfinite(radius) || !is_number || std::abs(actual.as_double() - centre) <= radius)
-    return std::nullopt;
-  return fmt::format("; it must be within {:.3g} of {}", radius, centre);
+const std::vector<Array>& Judge::expected() {
+  if (expected_.empty()) expected_ = evaluate(sink_, inputs_, {.checkpoint = checkpoint_});
+  return expected_;
+}
+
+Judge::Place Judge::place_in(const ErrorBound& bound, int64_t position, Scalar actual) const {
+  const DType type = actual.dtype();
+  const Scalar low = bound.low.at(position);
+  const Scalar high = bound.high.at(position);
+  if (low == identity(ReduceKind::Maximum, type) && high == identity(ReduceKind::Minimum, type))
+    return Place::Unknown;
+  if (actual == low || actual == high) return Place::Within;
+  // An order in which -0 is below +0, unless zeros may have either sign.
+  const auto is_at_most = [&](Scalar a, Scalar b) {
+    if (standard_ >= Standard::Fast || !is_float(type))
+      return apply(Op::Le, DType::Bool, std::array{a, b}).bits() != 0;
+    return !b.is_nan() && apply(Op::Max, type, std::array{a, b}) == b;
+  };
+  return is_at_most(low, actual) && is_at_most(actual, high) ? Place::Within : Place::Outside;
+}
+
+Judge::Place Judge::place_of(size_t result, int64_t position, Scalar actual) {
+  const auto is_expected = [&] {
+    const Scalar value = expected()[result].at(position);
+    return actual == value || (standard_ >= Standard::Fast && is_float(actual.dtype()) &&
+                               actual.as_double() == value.as_double());
+  };
+  if ((!expected_.empty() || !has_bounds_) && is_expected()) return Place::Within;
+  if (!has_bounds_) return must_be_equal_ ? Place::Outside : Place::Unknown;
+  if (bounds_.empty()) bounds_ = error_bounds(sink_, inputs_, {standard_, kMostRoundings, checkpoint_});
+  const Place place = place_in(bounds_[result], position, actual);
+  if (place == Place::Within || is_expected()) return Place::Within;
+  if (place == Place::Unknown) return place;
+  if (worst_bounds_.empty())
+    worst_bounds_ = error_bounds(sink_, inputs_, {.standard = standard_, .checkpoint = checkpoint_});
+  return place_in(worst_bounds_[result], position, actual) == Place::Outside ? Place::Outside
+                                                                             : Place::Unknown;
+}
+
+std::optional<std::string> Judge::objection(size_t result, const Array& actual) {
+  int64_t unjudged = 0;
+  for (int64_t position = 0; position < actual.size(); ++position) {
+    const Place place = place_of(result, position, actual.at(position));
+    unjudged += place == Place::Unknown ? 1 : 0;
+    if (place != Place::Outside) continue;
+    std::string message = fmt::format("{}{} is {}, and the evaluator gives {}", sink_.arg_as<Names>()[result],
+                                      to_string(coordinates_of(position, actual.shape())),
+                                      actual.at(position), expected()[result].at(position));
+    if (!has_bounds_) return message;
+    const Scalar low = worst_bounds_[result].low.at(position);
+    const Scalar high = worst_bounds_[result].high.at(position);
+    return low == high ? message : fmt::format("{}; it must be from {} to {}", message, low, high);
+  }
+  counts_.add(actual.size() - unjudged, unjudged);
+  return std::nullopt;
 }
 
 std::optional<std::string> Judge::objection(std::span<const Array> results) {
-  if (results.size() != expected_.size())
+  if (results.size() != expected().size())
     return fmt::format("there are {} results, not {}", results.size(), expected_.size());
   for (size_t result = 0; result < results.size(); ++result) {
-    const std::string& name = sink_.arg_as<Names>()[result];
     const Array& actual = results[result];
-    const Array& expected = expected_[result];
-    if (type_of(actual) != type_of(expected))
-      return fmt::format("{} is {}, not {}", name, type_of(actual), type_of(expected));
-    if (actual == expected) continue;
-    for (int64_t position = 0; position < actual.size(); ++position) {
-      const Scalar value = actual.at(position);
-      const auto reason = value == expected.at(position) ? std::nullopt : excess(result, position, value);
-      if (!reason) continue;
-      return fmt::format("{}{} is {}, and the evaluator gives {}{}", name,
-                         to_string(coordinates_of(position, actual.shape())), value, expected.at(position),
-                         *reason);
+    if (type_of(actual) != type_of(expected_[result])) {
+      return fmt::format("{} is {}, not {}", sink_.arg_as<Names>()[result], type_of(actual),
+                         type_of(expected_[result]));
+    }
+    if (actual == expected_[result]) {
+      counts_.add(actual.size(), 0);
+    } else if (std::optional<std::string> found = objection(result, actual)) {
+      return found;
     }
   }
   return std::nullopt;

@@ -1,10 +1,13 @@
 #include "ir/eval/tensors.h"
 
+#include <algorithm>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "ir/calls.h"
 #include "ir/eval/columns.h"
+#include "ir/mismatch.h"
 #include "ir/specialize.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
@@ -12,20 +15,27 @@
 namespace tenet::eval {
 namespace {
 
-/// For each elementwise node that matters to one Reduce alone, that Reduce. Such a node is computed as
-/// the Reduce goes, since the products of a matmul would not fit in memory.
-NodeMap find_deferred(std::span<const UOp> order, std::span<const UOp> roots) {
-  NodeMap wanted_by;  // null where the whole value is wanted
-  for (const UOp root : roots) wanted_by.emplace(root, UOp());
-  NodeMap deferred;
+/// A larger tensor that only reductions use is computed again for each of them.
+constexpr int64_t kLargestSharedTerms = int64_t{1} << 24;
+
+/// For each elementwise node that matters only to reductions, those. Such a node is computed as a Reduce
+/// goes, since the products of a matmul would not fit in memory.
+std::unordered_map<UOp, std::set<UOp>> find_deferred(std::span<const UOp> order, std::span<const UOp> roots) {
+  std::unordered_map<UOp, std::set<UOp>> wanted_by;  // empty where the whole value is wanted
+  for (const UOp root : roots) wanted_by[root];
+  std::unordered_map<UOp, std::set<UOp>> deferred;
   for (const UOp node : std::views::reverse(order)) {
-    UOp reduce = has_flag(node.op(), Elementwise) ? wanted_by.at(node) : UOp();
-    if (reduce && reduce[0].shape() != node.shape()) reduce = UOp();
-    if (reduce) deferred.emplace(node, reduce);
-    if (node.op() == Op::Reduce) reduce = node;
+    std::set<UOp> reduces = std::move(wanted_by.at(node));
+    const auto has_its_shape = [&](UOp reduce) { return reduce[0].shape() == node.shape(); };
+    if (!has_flag(node.op(), Elementwise) || !std::ranges::all_of(reduces, has_its_shape) ||
+        (reduces.size() > 1 && element_count(node.shape()) <= kLargestSharedTerms))
+      reduces.clear();
+    if (!reduces.empty()) deferred.emplace(node, reduces);
+    if (node.op() == Op::Reduce) reduces = {node};
     for (const UOp source : node.sources()) {
-      UOp& known = wanted_by.try_emplace(source, reduce).first->second;
-      if (known != reduce) known = UOp();
+      std::set<UOp>& known = wanted_by.try_emplace(source, reduces).first->second;
+      if (reduces.empty()) known.clear();
+      if (!known.empty()) known.insert(reduces.begin(), reduces.end());
     }
   }
   return deferred;
@@ -39,22 +49,24 @@ class Frame {
 
   std::vector<Strided> run(std::span<const UOp> roots) {
     const UOps order = nodes_outside_callees(roots);
-    const NodeMap deferred = find_deferred(order, roots);
+    const auto deferred = find_deferred(order, roots);
     for (const UOp root : roots) ++uses_left_[root];
     for (const UOp node : order) {
       if (node.op() == Op::Param) input_of(node, inputs_);  // a bad input should not wait behind long work
       if (node.op() == Op::Call)
         results_of_call_[{node.sources().begin(), node.sources().end()}].push_back(node);
-      for (const UOp source : node.sources()) ++uses_left_[source];
+      const auto found = deferred.find(node);
+      for (const UOp source : node.sources())
+        uses_left_[source] += found == deferred.end() ? 1 : std::ssize(found->second);
     }
 
     std::unordered_map<UOp, UOps> waiting;
     for (const UOp node : order) {
+      checkpoint_.pass();
       if (const auto found = deferred.find(node); found != deferred.end()) {
-        waiting[found->second].push_back(node);
+        for (const UOp reduce : found->second) waiting[reduce].push_back(node);
         continue;
       }
-      checkpoint_.pass();
       const UOps& members = waiting[node];
       if (node.op() == Op::Call) {
         call(node);
@@ -142,8 +154,7 @@ Array input_of(UOp param, const Inputs& inputs, const SizeValues& sizes) {
   const auto found = inputs.find(name);
   if (found == inputs.end() && is_state(param)) return {type.dtype, type.shape};
   if (found == inputs.end()) fail("the input `{}`, of type {}, is missing", name, type);
-  if (type_of(found->second) != type)
-    fail("the input `{}` must be {}, not {}", name, type, type_of(found->second));
+  if (type_of(found->second) != type) fail_mismatched_input(name, type, type_of(found->second));
   return found->second;
 }
 

@@ -1,5 +1,7 @@
 // `tenet run`, `tenet compile` and `tenet bench`.
 
+#include <cmath>
+
 #include "front/load.h"
 #include "front/npy.h"
 #include "tests/cli/harness.h"
@@ -116,14 +118,15 @@ TEST_F(ModelCommands, CheckComparesWithTheEvaluator) {
   EXPECT_THAT(succeeds({"run", "scale.tenet", "--input", "x=x.npy", "--check", "--math", "exact"}).out,
               HasSubstr("y agrees with the evaluator (compared bit for bit)"));
   succeeds({"run", "scale.tenet", "--input", "x=x.npy", "--check", "--json", "report.json"});
-  EXPECT_EQ(report("report.json")["outputs"][0]["check"], nlohmann::json({{"agrees", true}, {"error", 0}}));
+  EXPECT_EQ(report("report.json")["outputs"][0]["check"],
+            nlohmann::json({{"agrees", true}, {"error", 0}, {"mismatch", nullptr}, {"unjudged", 0}}));
 }
 
 TEST_F(ModelCommands, CheckAllowsForTheTypeInWhichASumWasReordered) {
   write("widen.tenet",
         "input x: f32[3]\nt = iota(f32, 999) / 7.0 + sum(x, [0])\noutput y = f64(sum(t * t, [0]))\n");
   EXPECT_THAT(succeeds({"run", "widen.tenet", "--input=x=x.npy", "--check"}).out,
-              HasSubstr("tolerance 0.0001"));
+              HasSubstr("each element is within its bound"));
 }
 
 TEST_F(ModelCommands, WhatTheMachineLacksGivesStatusFour) {
@@ -139,17 +142,25 @@ TEST_F(ModelCommands, ARuleFileIsNeverTakenAsEmpty) {
 }
 
 TEST_F(ModelCommands, CheckNamesTheElementThatDiffers) {
-  write("big.npy", encode_npy(floats({0, 1e30, 0})));
-  write("cancel.tenet", "input x: f32[3]\ninput big: f32[3]\noutput y = (x + big) - big\n");
-  write("cancel.rules", "table mine for f32\ncancel: (x + y) - y => x needs reassoc\n");
-  Arguments arguments = {"run",     "cancel.tenet",         "--input=x=x.npy",   "--input=big=big.npy",
-                         "--check", "--rules=cancel.rules", "--json=report.json"};
-  succeeds(arguments);
-  arguments.emplace_back("--math=fast");
-  const Outcome outcome = tenet(arguments);
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.out, HasSubstr("mismatch: y[1] is 2.0, and the evaluator gives 0.0"));
+  write("add.tenet", "input x: f32[3] = [0, 1, 0]\noutput y = sqrt(x + x * x)\n");
+  const Outcome outcome = tenet({"run", "add.tenet", "--check", "--backend=c", "--json=report.json"},
+                                {fmt::format("PATH={}", std::getenv("PATH")), "CC=cc -Dsqrtf=fabsf"});
+  EXPECT_EQ(outcome.status, 1) << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("mismatch: y[1] is 2.0, and the evaluator gives 1.41"));
   EXPECT_EQ(report("report.json")["outputs"][0]["check"]["agrees"], false);
+}
+
+TEST_F(ModelCommands, CheckAllowsWhatFastMathDoesAndSaysWhatItCannotJudge) {
+  write("cancel.tenet", "input x: f32[3]\ninput big: f32[3]\noutput y = (x + big) - big\n");
+  const Arguments arguments = {"run",     "cancel.tenet", "--input=x=x.npy",   "--input=big=big.npy",
+                               "--check", "--math=fast",  "--json=report.json"};
+  write("big.npy", encode_npy(floats({0, 1e30, 0})));
+  EXPECT_THAT(succeeds(arguments).out, HasSubstr("each element is within its bound"));
+  write("big.npy", encode_npy(floats({0, INFINITY, 0})));
+  const Outcome outcome = tenet(arguments);
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.out, HasSubstr("undecided: 1 element(s) of y"));
+  EXPECT_EQ(report("report.json")["outputs"][0]["check"]["unjudged"], 1);
 }
 
 TEST_F(ModelCommands, RulesAreProvedBeforeTheyAreUsed) {

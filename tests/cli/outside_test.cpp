@@ -64,6 +64,12 @@ TEST_F(Outside, EachWayOfFailingHasItsKind) {
 
 TEST_F(Outside, ACommandThatJudgesNothingDoesNotPass) {
   EXPECT_EQ(with_answer("echo unsupported").status, 3);
+  const std::string copies =
+      R"(read hello; echo ready; read at; cp "$at"/inputs/x.npy "$at"/outputs/y.npy; echo ok; read end)";
+  write("huge.tenet", "input x: f32[1] = [1e30]\noutput y = x * 1e-31 * x\n");
+  EXPECT_EQ(tenet({"fuzz", "--replay", "huge.tenet", "--exec", copies, "--json", "r.json"}).status, 3);
+  EXPECT_EQ(report("r.json").at("unjudged"), 1);
+  EXPECT_EQ(report("r.json").at("unjudged_elements"), 1);
   EXPECT_EQ(with_answer("echo maybe").status, 4);
   const testing::Outcome outcome = tenet({"fuzz", "--exec", "no-such-program"});
   EXPECT_EQ(outcome.status, 4);

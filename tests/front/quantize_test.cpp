@@ -26,7 +26,7 @@ class Product {
 
   Array quantized() const { return run_on("llvm", with_quantized(sink_, products_), inputs_)[0]; }
   double share_of(const Array& value) const {
-    return audit_quantization(sink_, products_, {&value, 1}, inputs_).shares.at(0);
+    return audit_quantization(sink_, products_, {&value, 1}, inputs_).at(0);
   }
 
  private:

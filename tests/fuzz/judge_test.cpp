@@ -4,8 +4,12 @@
 
 #include <cmath>
 
+#include "fuzz/campaign.h"
 #include "fuzz/judge/differential.h"
+#include "ir/arithmetic.h"
 #include "ir/evaluator.h"
+#include "ir/spec.h"
+#include "tests/support/effort.h"
 #include "tests/support/programs.h"
 
 namespace tenet::fuzz {
@@ -64,12 +68,19 @@ Array floats(const std::vector<double>& values) {
   return array;
 }
 
-/// Whether `result` may stand for a scalar expression of the vector `x`.
-bool accepts(Standard standard, const std::string& expression, const std::vector<double>& x, double result) {
+/// What becomes of `result` for a scalar expression of the vector `x`: "passes", "fails" or "unjudged".
+std::string fate_of(Standard standard, const std::string& expression, const std::vector<double>& x,
+                    double result) {
   Graph graph;
   const UOp sink =
       testing::program(graph, fmt::format("input x: f32[{}]\noutput y = {}", x.size(), expression));
-  return !Judge(sink, {{"x", floats(x)}}, standard).objection(std::array{floats({result}).reshaped({})});
+  Judge judge(sink, {{"x", floats(x)}}, standard);
+  if (judge.objection(std::array{floats({result}).reshaped({})})) return "fails";
+  return judge.take_counts().judged == 1 ? "passes" : "unjudged";
+}
+
+bool accepts(Standard standard, const std::string& expression, const std::vector<double>& x, double result) {
+  return fate_of(standard, expression, x, result) != "fails";
 }
 
 TEST(Judge, ASumMayHaveAnyOrderOnlyIfTheModeSaysSo) {
@@ -113,6 +124,102 @@ TEST(Judge, AComparisonIsHeldOnlyWhereTheErrorCannotDecideIt) {
   const std::vector<double> x{0x1p25, 1.5, -0x1p25};
   EXPECT_TRUE(accepts(Standard::Default, "f32(sum(x) < 1)", x, 0));
   EXPECT_FALSE(accepts(Standard::Default, "f32(sum(x) < 1000)", x, 0));
+}
+
+TEST(Judge, InfinitiesInASumAreJudged) {
+  for (const Standard standard : {Standard::Default, Standard::Fast}) {
+    for (const double wrong : {-HUGE_VAL, 1.5, std::nan("")})
+      EXPECT_EQ(fate_of(standard, "sum(x)", {0.5, INFINITY, 1}, wrong), "fails");
+  }
+  EXPECT_EQ(fate_of(Standard::Default, "sum(x * (x + 1))", {0.5, -INFINITY}, 0.75), "fails");
+  EXPECT_EQ(fate_of(Standard::Default, "sum(x)", {INFINITY, 0.5, -INFINITY}, INFINITY), "fails");
+  EXPECT_EQ(fate_of(Standard::Default, "sum(x) + 1", {0.1, 0.2}, INFINITY), "fails");
+  // A partial sum may overflow in one order only, and a product within an fma not at all.
+  EXPECT_EQ(fate_of(Standard::Default, "sum(x)", {3e38, -3e38, 3e38}, INFINITY), "unjudged");
+  EXPECT_EQ(fate_of(Standard::Default, "sum(flip(x * 2, [true]))", {2e38, -1.5e38}, 1e38), "unjudged");
+}
+
+TEST(Judge, ACastKeepsItsBound) {
+  const std::vector<double> x{0.1, 0.2, 0.7};
+  EXPECT_EQ(fate_of(Standard::Default, "f32(i32(sum(x) * 1000))", x, 999), "passes");
+  EXPECT_EQ(fate_of(Standard::Default, "f32(i32(sum(x) * 1000))", x, 998), "fails");
+  EXPECT_EQ(fate_of(Standard::Default, "f32(f16(sum(x)))", x, 1 + 0x1p-10), "fails");
+}
+
+TEST(Judge, TheWorstOrderOfAVeryLongSumIsNoPass) {
+  const std::string sum = "sum(expand(x, [100000]))";
+  EXPECT_EQ(fate_of(Standard::Default, sum, {0.1}, 10'000.5), "passes");
+  EXPECT_EQ(fate_of(Standard::Default, sum, {0.1}, 10'030), "unjudged");
+  EXPECT_EQ(fate_of(Standard::Default, sum, {0.1}, 10'100), "fails");
+}
+
+TEST(Judge, ValuesFarFromOneAreJudgedUnlessARegroupingCouldOverflow) {
+  for (const Standard standard : {Standard::Fast, Standard::Foreign}) {
+    for (const double x : {1e30, 1e-30}) EXPECT_EQ(fate_of(standard, "sum(x * 3)", {x}, -3 * x), "fails");
+    EXPECT_EQ(fate_of(standard, "sum(x * 1e-30 * x)", {1e30}, INFINITY), "unjudged");
+  }
+}
+
+TEST(Judge, TheEvaluatorIsWithinEveryBound) {
+  for (int number = 0; number < testing::effort(150, 5000); ++number) {
+    Graph graph;
+    const Case sample = generate_case(graph, 3, number, MathMode::Default);
+    if (is_scheduled(sample.sink)) continue;
+    const std::vector<Array> values = evaluate(sample.sink, sample.inputs);
+    const Standard standard = std::array{Standard::Default, Standard::Fast, Standard::Foreign}[number % 3];
+    const std::vector<ErrorBound> bounds = error_bounds(sample.sink, sample.inputs, {standard});
+    for (size_t i = 0; i < values.size(); ++i) {
+      for (int64_t at = 0; at < values[i].size(); ++at) {
+        const Scalar value = values[i].at(at);
+        const Scalar low = bounds[i].low.at(at);
+        const Scalar high = bounds[i].high.at(at);
+        const auto is_at_most = [](Scalar a, Scalar b) {
+          return apply(Op::Le, DType::Bool, std::array{a, b}).bits() != 0;
+        };
+        const bool may_be_nan =
+            value.is_nan() &&
+            (low.is_nan() || (low.as_double() == -HUGE_VAL && high.as_double() == HUGE_VAL));
+        ASSERT_TRUE(may_be_nan || (is_at_most(low, value) && is_at_most(value, high)))
+            << fmt::format("case {}: {} is not from {} to {}", number, value, low, high);
+      }
+    }
+  }
+}
+
+/// The evaluator, with each float output that is not zero negated.
+std::unique_ptr<Executable> negating(UOp sink, const CompileOptions& /*options*/) {
+  return std::make_unique<Tampered>(sink, [](std::vector<Array>& results, Inputs& /*inputs*/, int /*run*/) {
+    const std::vector<Array> right = results;
+    for (Array& result : results) {
+      result = result.clone();
+      for (int64_t at = 0; is_float(result.dtype()) && at < result.size(); ++at) {
+        if (result.at(at).as_double() != 0)
+          result.set(at, Scalar::from_double(result.dtype(), -result.at(at).as_double()));
+      }
+    }
+    if (results == right) throw Declined("nothing is negated");
+  });
+}
+
+TEST(SlowJudge, NegatedOutputsOfAnOutsideCompilerRarelyPass) {
+  const CampaignReport report = run_campaign(
+      {.cases = 100, .jobs = 1, .shrinks = false, .subject = {.compiler = negating, .is_foreign = true}});
+  const int64_t passed = report.cases - report.declined - report.unjudged - std::ssize(report.failures);
+  EXPECT_GE(report.failures.size(), 40);
+  EXPECT_LE(passed, 1);
+}
+
+TEST(Judge, ACampaignCountsWhatItCouldNotJudge) {
+  Graph graph;
+  const UOp sink =
+      testing::program(graph, "input x: f32[3]\noutput y = sum(x * 1e-30 * 1e35)\noutput z = x > 0");
+  ElementCounts counts;
+  EXPECT_FALSE(find_fault(sink, {{"x", floats({1e8, 1e8, 1e8})}}, {}, negating, Standard::Foreign, &counts));
+  CampaignReport report{.cases = 1};
+  report.count_elements(counts);
+  EXPECT_EQ(report.judged_elements, 3);
+  EXPECT_EQ(report.unjudged_elements, 1);
+  EXPECT_TRUE(report.has_judged_nothing());
 }
 
 }  // namespace

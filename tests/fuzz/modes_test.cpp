@@ -55,6 +55,30 @@ TEST(Gradients, AreCaughtWhenOnePercentOut) {
   EXPECT_GE(caught, judged * 2 / 3);
 }
 
+/// The fault that is found in a program of one input, if its gradient is replaced by this expression.
+std::string fault_of_gradient(const std::string& output, const std::string& gradient, double x) {
+  Graph graph;
+  Array value(DType::F32, {});
+  value.set(0, Scalar::from_double(DType::F32, x));
+  const Case sample{testing::program(graph, "input x: f32\noutput y = " + output), {{"x", value}}};
+  Case derivative = derivative_of(sample).value();
+  const UOp slope = testing::program(
+      graph, "input x: f32\ninput \"y.cotangent\": f32\noutput y = \"y.cotangent\" * " + gradient)[0];
+  derivative.sink = derivative.sink.with_sources(UOps{derivative.sink[0], slope});
+  return gradient_fault(sample, derivative).value_or(Fault{.message = "none"}).message;
+}
+
+TEST(Gradients, AreCaughtWhenNanWhereTheDifferenceIsNot) {
+  using ::testing::HasSubstr;
+  EXPECT_THAT(fault_of_gradient("1 / (1 + exp(-x))", "(exp(-x) / (1 + exp(-x)) / (1 + exp(-x)))", -90),
+              HasSubstr("the gradient of x[] is nan"));
+  EXPECT_THAT(fault_of_gradient("where(x > 0, log(x), 0)", "(f32(x > 0) * sqrt(x) / sqrt(x) / x)", -1),
+              HasSubstr("is nan"));
+  EXPECT_THAT(fault_of_gradient("x * x", "(2 * x * x / x)", 0), HasSubstr("is nan"));
+  EXPECT_EQ(fault_of_gradient("sqrt(x)", "(0.5 / sqrt(x))", -1), "none");
+  EXPECT_EQ(fault_of_gradient("sqrt(x - x)", "(0 / sqrt(x - x))", 1), "none");
+}
+
 Subject sharded(CompileOptions options) { return {.compile = std::move(options), .devices = 4}; }
 
 TEST(SlowDevices, GiveTheEvaluatorsBits) {

@@ -60,6 +60,12 @@ TEST(Evaluator, DoesNotMaterialiseABroadcast) {
   EXPECT_EQ(shown(tensor_value_of("-shrink(" + tiled + ", [2], [4])")), "i32([-5, -2, -4, -6])");
 }
 
+TEST(Evaluator, ComputesLargeTermsAgainForEachReduction) {
+  const std::string terms = "(reshape(iota(i32, 4097), [4097, 1]) + iota(i32, 4097))";
+  EXPECT_EQ(shown(tensor_value_of("shrink(sum(" + terms + ", [0]) + sum(" + terms + " * 2, [1]), [0], [2])")),
+            "i32([25171968, 25184259])");
+}
+
 TEST(Evaluator, CanHoldEveryFloatAsF64) {
   EXPECT_EQ(shown(tensor_value_of("f16(f32([1e8]) + 1) - f16([8])", {.in_f64 = true})), "f64([99999993.0])");
   EXPECT_EQ(shown(tensor_value_of("bitcast(f32, bitcast(u32, f32([1])) + 0x800000)", {.in_f64 = true})),
