@@ -88,12 +88,14 @@ Proof prove_claim(const Claim& claim, Licences licences, const Deadline& deadlin
       return proof.parts[part].is_proved();
     });
   };
-  attempt(left, right);
   const Guards guards(left.sources().subspan(results));
-  if (!open.empty() && !guards.guarded.empty() && !deadline.has_passed()) {
+  if (!guards.guarded.empty()) {
     prover.look_into(guards.parts);
     attempt(substitute(left, guards.guarded), substitute(right, guards.guarded));
+    prover.look_into({});
   }
+  // The guards make the terms larger, so a proof that does not need them may still be found without.
+  if (guards.guarded.empty() || (!open.empty() && !deadline.has_passed())) attempt(left, right);
   proof.leads = prover.leads();
   return proof;
 }
