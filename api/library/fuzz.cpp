@@ -59,7 +59,7 @@ FuzzReport fuzz(const FuzzOptions& options) {
     return std::async(std::launch::async, fuzzer::run_campaign, campaign).get();
   });
   throw_if_stopped(options.stop);
-  FuzzReport report{found.cases, found.declined, found.seconds};
+  FuzzReport report{found.cases, found.declined, found.seconds, {}, found.unjudged, found.unjudged_elements};
   for (const fuzzer::Failure& failure : found.failures) report.failures.push_back(reported(failure));
   return report;
 }
@@ -80,9 +80,12 @@ FuzzReport fuzz_onnx(const Backend& backend, const FuzzOptions& options) {
     Graph graph;
     const fuzzer::Case sample = subject.case_at(graph, options.seed, number);
     try {
-      if (const std::optional<fuzzer::Fault> fault = trials.run(sample))
+      fuzzer::ElementCounts counts;
+      if (const std::optional<fuzzer::Fault> fault = trials.run(sample, nullptr, &counts))
         report.failures.push_back(
             reported(fuzzer::examined({.number = number}, sample, *fault, trials, true)));
+      report.unjudged += counts.unjudged_results > 0 ? 1 : 0;
+      report.unjudged_elements += counts.unjudged;
     } catch (const fuzzer::Declined&) {
       ++report.declined;
     }

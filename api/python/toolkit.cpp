@@ -123,6 +123,8 @@ void bind_fuzzing(nb::module_& module) {
   nb::class_<FuzzReport>(module, "FuzzReport")
       .def_ro("cases", &FuzzReport::cases)
       .def_ro("declined", &FuzzReport::declined)
+      .def_ro("unjudged", &FuzzReport::unjudged)
+      .def_ro("unjudged_elements", &FuzzReport::unjudged_elements)
       .def_ro("seconds", &FuzzReport::seconds)
       .def_ro("failures", &FuzzReport::failures);
   module.def(

@@ -175,6 +175,9 @@ struct FuzzReport {
   int64_t declined;
   double seconds;
   std::vector<Failure> failures;
+  /// Cases that had a result of which no element could be judged. They have neither failed nor passed.
+  int64_t unjudged = 0;
+  int64_t unjudged_elements = 0;  ///< in all the cases that did not fail
 };
 
 /// Holds a back end against the evaluator on random programs. Cases run in other processes, so a crash or a

@@ -33,14 +33,18 @@ class FuzzReport:
     unsupported: int
     seconds: float
     failures: tuple[Failure, ...]
+    #: Cases that had a result of which no element could be judged. They have neither failed nor passed.
+    unjudged: int = 0
+    unjudged_elements: int = 0
 
     def __bool__(self) -> bool:
-        return not self.failures and self.unsupported < self.cases
+        return not self.failures and self.unsupported + self.unjudged < self.cases
 
     def __repr__(self) -> str:
         totals = f"{len(self.failures)} of {self.cases} programs failed, in {self.seconds:.1f} s"
         unsupported = f"; {self.unsupported} were unsupported" if self.unsupported else ""
-        return "\n  ".join([totals + unsupported, *map(repr, self.failures)])
+        unjudged = f"; {self.unjudged} were unjudged" if self.unjudged else ""
+        return "\n  ".join([totals + unsupported + unjudged, *map(repr, self.failures)])
 
 
 def _attempt(backend: Backend, program: _native.Program, inputs: Mapping[str, Tensor]) -> list[Tensor] | str:
@@ -73,4 +77,6 @@ def fuzz(
     subject = backend if isinstance(backend, Options) else functools.partial(_attempt, backend)
     found = _native.fuzz(subject, seed, cases, seconds, most_failures)
     failures = tuple(Failure(one.number, one.message, one.reproducer) for one in found.failures)
-    return FuzzReport(found.cases, found.declined, found.seconds, failures)
+    return FuzzReport(
+        found.cases, found.declined, found.seconds, failures, found.unjudged, found.unjudged_elements
+    )
