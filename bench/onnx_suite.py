@@ -25,22 +25,23 @@ NEWEST = "newest-node"
 PLAIN_TYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(code)) for code in "?bhiqBHIQefd"}
 LEAST_PASSES = {"node": 1420, NEWEST: 1850}
 REFUSAL = re.compile(r"does not support|is not supported")
+RANDOM = "the output is random"
 # Cases that run, and whose recorded outputs Tenet cannot give.
 CANNOT_MATCH = {
     r"test_dft_inverse(_opset19)?": "where the exact result is 0, the recorded one is an FFT's rounding "
     "error of 1.9e-7, above the tolerance of 1e-7",
-    r"test_maxunpool_export_with_output_shape": "the recorded output counts the indices in a smaller shape "
-    "than `output_shape`, so it does not undo a MaxPool",
-    r"test_resize_downsample_scales_(linear|cubic)_align_corners": "the recorded output does not align the "
-    "last corner, as the specification's formula does",
-    r"test_logsoftmax_small_log_probability_.*_expanded.*": "the expanded model rounds a sum to 1 and takes "
-    "its logarithm, which the recorded output does not",
+    r"node/test_maxunpool_export_with_output_shape": "in `onnx` 1.22 the recorded output counts the indices "
+    "in a smaller shape than `output_shape`, so it does not undo a MaxPool",
+    r"node/test_resize_downsample_scales_(linear|cubic)_align_corners": "in `onnx` 1.22 the recorded output "
+    "does not align the last corner, as the specification's formula does",
+    r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?": "the expanded model rounds a sum to 1 "
+    "and takes its logarithm, which the recorded output does not",
     r"test_geglu_tanh_expanded": "in f32, the expanded model's 1 + tanh keeps too few digits of one element",
     r"test_attention_4d_causal_fp16(_expanded)?": "the recorded softmax rounds to f16 at each step, which "
     "moves two elements just past the tolerance",
     f"{NEWEST}/test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "in "
     "`onnx` 1.24 the recorded average counts places past the padding, unlike 1.22 and ONNX Runtime",
-    r"test_bernoulli.*|test_training_dropout(_default)?(_mask)?": "the output is random",
+    r"test_bernoulli.*|test_training_dropout(_default)?(_mask)?": RANDOM,
 }
 
 
@@ -157,7 +158,8 @@ def run_case(case: Case, command: list[str]) -> Outcome:
                     "unmatched" if case.excuse else "failed",
                     f"{output['name']}: {problem}",
                 )
-    return Outcome(case, "passed")
+    # A few random values match the recorded ones on some runs, by chance.
+    return Outcome(case, "unmatched" if case.excuse == RANDOM else "passed")
 
 
 def operators_in(graph: onnx.GraphProto) -> set[str]:
