@@ -8,7 +8,12 @@ foreach(optional tenet_mpi tenet_graphviz)
     list(APPEND plugins ${optional})
   endif()
 endforeach()
-set_target_properties(tenet tenet_api ${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+# To make room for another RPATH, CMake would pad the build's with empty entries, which mean the current folder.
+set_target_properties(tenet tenet_api ${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON)
+if(TARGET _native)
+  set_target_properties(_native PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  file(CREATE_LINK ../../lib ${PROJECT_BINARY_DIR}/python/tenet/lib SYMBOLIC)
+endif()
 if(TARGET tenet_graphviz)
   # Its layouts lie in a folder of their own, which CMake drops if that is within the checkout.
   cmake_path(GET GRAPHVIZ_gvplugin_core PARENT_PATH layouts)

@@ -82,6 +82,8 @@ target_compile_options(cli_test PRIVATE -O0)
 target_compile_definitions(cli_test PRIVATE TENET_BINARY="$<TARGET_FILE:tenet>")
 discover_tests(cli)
 
+add_test(NAME search_paths COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/linking/search_paths.py
+         ${CMAKE_READELF} ${PROJECT_BINARY_DIR})
 add_test(NAME checked_c COMMAND checked_c 30)
 set_tests_properties(checked_c PROPERTIES LABELS slow)
 add_test(NAME planted_faults_apply COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/planted_faults.py --dry-run)
