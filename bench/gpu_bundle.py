@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import lzma
 import re
 import shutil
 import subprocess
@@ -17,8 +18,8 @@ from gpu_checks import SMALL
 from make_workloads import WORKLOADS, write_workload
 from onnx import helper, numpy_helper
 
-MOST_BYTES = 60 << 20
-# A prime, so that no two rows are alike, and short enough for gzip to see the repeats.
+MOST_BYTES = 45 << 20
+# A prime, so that no two rows are alike, and short enough for the compressor to see the repeats.
 PERIOD = 4099
 
 
@@ -60,22 +61,32 @@ def describe_for_torch(folder: Path) -> None:
         np.save(folder / "weights" / weight.name, numpy_helper.to_array(weight))
 
 
+def pack(root: Path) -> Path:
+    """With xz, which the script on that machine unpacks, so that it needs no `xz` program."""
+    packed = root.with_suffix(".tar.xz")
+    filters = [{"id": lzma.FILTER_X86}, {"id": lzma.FILTER_LZMA2, "preset": 4}]
+    with lzma.open(packed, "wb", filters=filters) as file, tarfile.open(fileobj=file, mode="w") as archive:
+        archive.add(root, root.name)
+    return packed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build folder that has tenet_portable")
     parser.add_argument("archive", type=Path)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
+        root = Path(scratch, "contents")
+        root.mkdir()
         copy_program(args.build, root)
-        for script in Path(__file__).with_name("gpu").glob("*.py"):
-            shutil.copy(script, root)
         for name in WORKLOADS:
             for size, divisor in (("full", 1), ("small", SMALL)):
                 describe_for_torch(write_workload(name, 0, root / size, divisor, PERIOD))
         args.archive.parent.mkdir(parents=True, exist_ok=True)
-        with tarfile.open(args.archive, "w:gz", compresslevel=6) as archive:
-            archive.add(root, "tenet-gpu-bundle")
+        contents = pack(root)
+        with tarfile.open(args.archive, "w:gz", compresslevel=1) as archive:
+            for file in (*Path(__file__).with_name("gpu").glob("*.py"), contents):
+                archive.add(file, f"tenet-gpu-bundle/{file.name}")
     size = args.archive.stat().st_size
     print(f"{args.archive}: {size / 2**20:.1f} MiB")
     if size > MOST_BYTES:

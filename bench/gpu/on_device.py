@@ -10,16 +10,28 @@ import filecmp
 import importlib.util
 import itertools
 import json
+import multiprocessing
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+from multiprocessing.managers import SyncManager
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent
+BUNDLE = Path(__file__).resolve().parent
+ROOT = BUNDLE / "contents"
 BACKENDS = ("cuda", "ptx")
 TOLERANCE = 1e-4
+
+
+def unpack() -> None:
+    if not ROOT.exists():
+        with tempfile.TemporaryDirectory(dir=BUNDLE) as scratch:
+            shutil.unpack_archive(BUNDLE / "contents.tar.xz", scratch)
+            Path(scratch, ROOT.name).rename(ROOT)
 
 
 def offer_nvrtc() -> None:
@@ -33,15 +45,49 @@ def offer_nvrtc() -> None:
 class Trial:
     """The steps. Each notes what fails, and goes on."""
 
-    def __init__(self, args: argparse.Namespace) -> None:
+    def __init__(self, args: argparse.Namespace, reports: Path, manager: SyncManager) -> None:
         self.args = args
+        self.reports = reports
         self.device = ["--simulate"] if args.simulate else []
-        self.failures: list[str] = []
-        self.times: dict[str, dict[str, float]] = {}
+        self.steps: list[str] = []
+        # What a step has found outlives its process.
+        self.failures = manager.list(list[str]())
+        self.times = manager.dict(dict[str, dict[str, float]]())
+
+    def run(self, step: str) -> None:
+        """In a process group of its own, so that a kernel that hangs costs only this step."""
+
+        def work() -> None:
+            os.setsid()
+            getattr(self, step)()
+
+        process = multiprocessing.get_context("fork").Process(target=work)
+        process.start()
+        try:
+            process.join(self.args.timeout)
+        finally:
+            if process.pid and process.is_alive():
+                os.killpg(process.pid, signal.SIGKILL)
+                self.failures.append(f"{step} did not end in {self.args.timeout:g} s")
+            elif process.exitcode != 0:
+                self.failures.append(f"{step} crashed")
+        self.steps.append(step)
+
+    def save(self) -> None:
+        summary = {
+            "simulated": self.args.simulate,
+            "steps": self.steps,
+            "steps_left": self.args.only[len(self.steps) :],
+            "failures": list(self.failures),
+            "ms": dict(self.times),
+        }
+        for folder in (self.reports, self.args.out):
+            (folder / "summary.json").write_text(json.dumps(summary, indent=2))
+        shutil.make_archive(str(self.args.out / "results"), "gztar", self.reports)
 
     def tenet(self, label: str, *arguments: str | Path, is_shown: bool = False) -> Any:
         """Gives the report, which it also keeps, or None if the command fails."""
-        report = self.args.out / f"{label}.json"
+        report = self.reports / f"{label}.json"
         command = [ROOT / "bin/tenet", *arguments, f"--json={report}"]
         done = subprocess.run(command, capture_output=not is_shown, text=True, check=False)
         if done.returncode == 0:
@@ -58,16 +104,16 @@ class Trial:
         report = self.tenet("check", "check", is_shown=True)
         entries = report["conformance"] if report else []
         ran = {one["backend"] for one in entries if one["simulated"] == self.args.simulate}
-        self.failures += [
-            f"conformance of {name} did not run" for name in BACKENDS if report and name not in ran
-        ]
+        self.failures.extend(
+            [f"conformance of {name} did not run" for name in BACKENDS if report and name not in ran]
+        )
 
     def fuzz(self) -> None:
         for backend, math in itertools.product(BACKENDS, ("exact", "default")):
             flags = [f"--backend={backend}", f"--math={math}", f"--seconds={self.args.seconds}", *self.device]
             flags += [
                 f"--jobs={min(os.cpu_count() or 1, 8)}",
-                f"--output-dir={self.args.out}",
+                f"--output-dir={self.reports}",
                 "--max-failures=5",
             ]
             self.tenet(f"fuzz-{backend}-{math}", "fuzz", *flags, is_shown=True)
@@ -92,7 +138,7 @@ class Trial:
             "ms, of the simulator and not of a GPU" if self.args.simulate else "ms on the GPU, without copies"
         )
         for folder in sorted(ROOT.glob("small/*" if self.args.simulate else "full/*")):
-            times = self.times[folder.name] = {}
+            times: dict[str, float] = {}
             for backend in BACKENDS:
                 flags = (f"--backend={backend}", *self.device)
                 runs = ("--runs=1",) if self.args.simulate else ("--runs=50", "--profile")
@@ -103,6 +149,7 @@ class Trial:
                     times["torch"] = self.time_peer(folder)
                 except (AssertionError, ImportError, RuntimeError) as failure:
                     self.failures.append(f"PyTorch on {folder.name}: {failure}")
+            self.times[folder.name] = times
             print(
                 f"{folder.name:18}" + "".join(f"{name:>8}{ms:10.4f}" for name, ms in times.items()),
                 flush=True,
@@ -126,21 +173,26 @@ class Trial:
 def main() -> int:
     steps = ("conformance", "fuzz", "compare", "time")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("results"), help="where the reports go")
+    parser.add_argument(
+        "--out", type=Path, default=Path("results"), help="for summary.json and results.tar.gz"
+    )
+    parser.add_argument("--timeout", type=float, default=480, help="seconds for each step")
     parser.add_argument("--seconds", type=float, default=30, help="for each of four fuzz campaigns")
     parser.add_argument("--only", nargs="+", choices=steps, default=steps)
     parser.add_argument("--simulate", action="store_true", help="try the bundle itself, with no GPU")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
+    unpack()
     offer_nvrtc()
-    trial = Trial(args)
-    for step in args.only:
-        print(f"== {step}", flush=True)
-        getattr(trial, step)()
-    summary = {"simulated": args.simulate, "steps": args.only, "failures": trial.failures, "ms": trial.times}
-    (args.out / "summary.json").write_text(json.dumps(summary, indent=2))
-    print(f"failed: {', '.join(trial.failures)}" if trial.failures else "every step passed")
-    return 1 if trial.failures else 0
+    with tempfile.TemporaryDirectory() as reports, multiprocessing.Manager() as manager:
+        trial = Trial(args, Path(reports), manager)
+        for step in args.only:
+            print(f"== {step}", flush=True)
+            trial.run(step)
+            trial.save()
+        failures = list(trial.failures)
+    print(f"failed: {', '.join(failures)}" if failures else "every step passed")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":
