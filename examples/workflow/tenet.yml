@@ -28,6 +28,7 @@ jobs:
     if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
     permissions:
+      actions: read # the upload of SARIF needs it in a private repository
       contents: read
       security-events: write
     steps:
