@@ -12,7 +12,9 @@ set(llvm $<IF:$<BOOL:$<TARGET_PROPERTY:TENET_STATIC_LLVM>>,tenet_llvm_parts,LLVM
 
 add_subdirectory(simulator)
 add_subdirectory(mpi)
-tenet_library(backends EXCEPT simulator mpi PUBLIC tenet_passes tenet_support PRIVATE ${llvm} OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+tenet_library(backends EXCEPT simulator mpi APART devices/mpi.cpp PUBLIC tenet_passes tenet_support
+              PRIVATE ${llvm} OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+set_source_files_properties(devices/mpi.cpp PROPERTIES COMPILE_DEFINITIONS TENET_MPI_LIBRARIES=${mpi_libraries})
 add_dependencies(tenet_backends tenet_simulator)
 target_include_directories(tenet_backends SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Cached code counts only for the compiler that made it.

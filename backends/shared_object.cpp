@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <array>
+#include <climits>
 #include <filesystem>
 
 #include "ir/error.h"
@@ -9,16 +11,23 @@
 
 namespace tenet {
 
-SharedObject::SharedObject(std::string title, std::span<const std::string> files) : title_(std::move(title)) {
+SharedObject::SharedObject(std::string title, std::span<const std::string> files, Symbols symbols)
+    : title_(std::move(title)) {
   // A library that was built with -ffast-math turns on flush-to-zero as it is loaded.
   const DefaultFloatEnvironment environment;
   std::string complaint;
   for (const std::string& file : files) {
-    handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    handle_ = dlopen(file.c_str(), RTLD_NOW | (symbols == Symbols::Global ? RTLD_GLOBAL : RTLD_LOCAL));
     if (handle_ != nullptr) return;
     if (complaint.empty()) complaint = dlerror();
   }
   fail<MissingError>("cannot load {} ({})", title_, complaint);
+}
+
+void SharedObject::load_sibling(const std::string& file) const {
+  std::array<char, PATH_MAX> folder{};
+  if (dlinfo(handle_, RTLD_DI_ORIGIN, folder.data()) == 0)
+    dlopen((std::filesystem::path(folder.data()) / file).c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
 void* SharedObject::address_of(const char* symbol) const {

@@ -8,14 +8,19 @@ namespace tenet {
 /// A library that is loaded at run time, and stays until the process ends.
 class SharedObject {
  public:
+  enum class Symbols { Local, Global };
+
   /// The first of the files that loads. Throws MissingError, which calls it `title`.
-  SharedObject(std::string title, std::span<const std::string> files);
+  SharedObject(std::string title, std::span<const std::string> files, Symbols symbols = Symbols::Local);
 
   /// Throws MissingError if it has none.
   template <class Signature>
   Signature* function(const char* symbol) const {
     return reinterpret_cast<Signature*>(address_of(symbol));
   }
+
+  /// Loads a library that lies in this one's folder, if there is one, so that it can then be opened by name.
+  void load_sibling(const std::string& file) const;
 
  private:
   void* address_of(const char* symbol) const;

@@ -12,9 +12,6 @@ from pathlib import Path
 
 from scikit_build_core.build import prepare_metadata_for_build_wheel
 
-# MPI must be the machine's own, so that its mpiexec can start the ranks.
-NOT_FOLLOWED = "libtenet_mpi.so"
-
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -29,7 +26,7 @@ def install(build: Path, root: Path, components: list[str], environment: Path) -
     """With every library that it takes from the build's environment."""
     for component in components:
         output_of("cmake", "--install", build, "--prefix", root, "--component", component)
-    listed = output_of("ldd", *(path for path in binaries_in(root) if path.name != NOT_FOLLOWED))
+    listed = output_of("ldd", *binaries_in(root))
     if missing := re.findall(r"(\S+) => not found", listed):
         sys.exit(f"error: the installed files cannot find {', '.join(sorted(set(missing)))}")
     needed = {name: Path(path).resolve() for name, path in re.findall(r"(\S+) => (/\S+)", listed)}

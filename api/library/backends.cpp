@@ -1,5 +1,8 @@
 #include "api/library/backends.h"
 
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <utility>
 
@@ -168,7 +171,12 @@ std::unique_ptr<Executable> load_outside(UOp sink, const Backend& backend) {
 
 Cluster Cluster::join(double timeout) {
   if (!(timeout > 0)) refuse("a cluster's timeout must be a positive number of seconds");
-  return for_caller([&] { return Access::holding<Cluster>(join_mpi(timeout)); });
+  // Open MPI's launcher sets the first, and MPICH's and Slurm's the second.
+  const char* open_mpi_size = std::getenv("OMPI_COMM_WORLD_SIZE");
+  MpiLaunch launch{.by_open_mpi = open_mpi_size != nullptr};
+  if (const char* size = launch.by_open_mpi ? open_mpi_size : std::getenv("PMI_SIZE"))
+    std::from_chars(size, size + std::strlen(size), launch.size);
+  return for_caller([&] { return Access::holding<Cluster>(join_mpi(timeout, launch)); });
 }
 
 int Cluster::rank() const { return std::static_pointer_cast<Transport>(transport_)->rank(); }

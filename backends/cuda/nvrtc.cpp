@@ -39,6 +39,13 @@ class Nvrtc {
     fail<InternalError>("NVRTC {}: {}", status == kCompilationFailed ? "rejects a kernel" : "failed", reason);
   }
 
+  std::string version() const {
+    int major = 0;
+    int minor = 0;
+    call("nvrtcVersion", &major, &minor);
+    return fmt::format("{}.{}", major, minor);
+  }
+
   /// Each size counts the terminating zero.
   std::string text(Program program, const char* size_symbol, const char* text_symbol) const {
     size_t size = 0;
@@ -51,19 +58,17 @@ class Nvrtc {
  private:
   Nvrtc()
       : library_("NVRTC, which is part of the CUDA 13 toolkit",
-                 std::array<std::string, 2>{"libnvrtc.so.13", "/usr/local/cuda/lib64/libnvrtc.so.13"}) {}
+                 std::array<std::string, 2>{"libnvrtc.so.13", "/usr/local/cuda/lib64/libnvrtc.so.13"}) {
+    // NVRTC opens its builtins by name, and so misses them in a folder that the loader does not search.
+    library_.load_sibling("libnvrtc-builtins.so." + version());
+  }
 
   SharedObject library_;
 };
 
 }  // namespace
 
-std::string nvrtc_version() {
-  int major = 0;
-  int minor = 0;
-  Nvrtc::get().call("nvrtcVersion", &major, &minor);
-  return fmt::format("NVRTC {}.{}", major, minor);
-}
+std::string nvrtc_version() { return "NVRTC " + Nvrtc::get().version(); }
 
 std::string compile_to_ptx(const std::string& source, int architecture) {
   const Nvrtc& nvrtc = Nvrtc::get();

@@ -1,13 +1,13 @@
 #include "backends/devices/executable.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backends/binder.h"
 #include "backends/cpu/host.h"
+#include "backends/devices/boxes.h"
+#include "backends/devices/replicas.h"
 #include "backends/devices/transport.h"
 #include "backends/devices/workers.h"
-#include "ir/text.h"
 #include "ir/traverse.h"
 #include "ir/typing.h"
 
@@ -15,25 +15,6 @@ namespace tenet {
 namespace {
 
 using devices::Plan;
-
-/// Fills `part` with the box of `whole` that starts there, a row at a time.
-void copy_box(const Array& whole, const Ints& start, Array& part) {
-  if (part.size() == 0) return;
-  const Ints strides = row_major_strides(whole.shape());
-  const int64_t width = byte_size(whole.dtype());
-  int64_t axes = std::ssize(start);
-  int64_t run = 1;
-  for (bool is_dense = true; is_dense && axes > 0; is_dense = part.shape()[axes] == whole.shape()[axes])
-    run *= part.shape()[--axes];
-  for (int64_t row = 0; row < part.size() / run; ++row) {
-    int64_t offset = 0;
-    for (int64_t axis = std::ssize(start), rest = row; axis-- > 0;) {
-      offset += (start[axis] + (axis < axes ? rest % part.shape()[axis] : 0)) * strides[axis];
-      if (axis < axes) rest /= part.shape()[axis];
-    }
-    std::memcpy(part.data() + row * run * width, whole.data() + offset * width, run * width);
-  }
-}
 
 class DevicesExecutable final : public Executable {
  public:
@@ -56,16 +37,16 @@ class DevicesExecutable final : public Executable {
       outputs_.push_back({plan.results[first + i], binder_.state_named(names[i])});
     for (const UOp param : params)
       states_.push_back(is_state(param) ? Array(param.dtype(), param.shape()) : Array());
-    // Each rank may hold other values in its constants.
-    if (transport_) occasion_ = std::hash<std::string>()(print_program(sink, {.longest_data = 0}));
+    if (transport_ && transport_->size() > 1) replicas_.emplace(sink, params, plan, transport_);
   }
 
   const std::vector<Array>& run(const Inputs& inputs) override {
     binder_.bind(inputs);
-    take_inputs();
-    uint64_t occasion = occasion_;
-    for (const int64_t size : binder_.values()) occasion = hash_combine(occasion, size);
-    if (transport_ && transport_->size() > 1) greet_neighbours(occasion);
+    std::vector<const Array*> arguments(states_.size());
+    for (size_t param = 0; param < states_.size(); ++param)
+      arguments[param] = binder_.given(param) != nullptr ? binder_.given(param) : &states_[param];
+    uint64_t occasion = replicas_ ? replicas_->check(arguments, binder_.values()) : 0;
+    take_inputs(arguments);
     for (Round& round : rounds_) {
       transfer(round.transfers, ++occasion);
       workers_.run(round.steps.size(), [&](size_t step) { run_step(round.steps[step]); });
@@ -121,17 +102,9 @@ class DevicesExecutable final : public Executable {
     }
   }
 
-  /// Ranks that run different programs might otherwise each wait for the other.
-  void greet_neighbours(uint64_t occasion) {
-    const int ranks = transport_->size();
-    const Transport::Message next{(transport_->rank() + 1) % ranks};
-    const Transport::Message previous{(transport_->rank() + ranks - 1) % ranks};
-    transport_->exchange(occasion, {&next, 1}, {&previous, 1});
-  }
-
-  void take_inputs() {
+  void take_inputs(std::span<const Array* const> arguments) {
     for (const auto& [value, param, start] : feeds_) {
-      const Array& whole = binder_.given(param) != nullptr ? *binder_.given(param) : states_[param];
+      const Array& whole = *arguments[param];
       if (start) {
         copy_box(whole, *start, values_[value].array);
       } else {
@@ -178,7 +151,7 @@ class DevicesExecutable final : public Executable {
   std::vector<Output> outputs_;
   std::vector<Array> states_;  ///< by Param
   std::vector<Array> results_;
-  uint64_t occasion_ = 0;
+  std::optional<Replicas> replicas_;
   Workers workers_;
 };
 

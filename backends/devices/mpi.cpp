@@ -2,20 +2,26 @@
 
 #include <array>
 #include <mutex>
+#include <vector>
 
 #include "backends/shared_object.h"
+#include "ir/error.h"
 
 namespace tenet {
 
-std::shared_ptr<Transport> join_mpi(double timeout) {
+std::shared_ptr<Transport> join_mpi(double timeout, MpiLaunch launch) {
   // MPI is the process's.
   static std::mutex mutex;
   static std::weak_ptr<Transport> joined;
   const std::scoped_lock lock(mutex);
   if (std::shared_ptr<Transport> transport = joined.lock()) return transport;
-  const SharedObject library("Tenet's MPI transport, which is built only where CMake finds MPI",
-                             std::array{own_library("libtenet_mpi.so")});
-  std::shared_ptr<Transport> transport(library.function<Transport*(double)>("tenet_join_mpi")(timeout));
+  // The transport names no MPI library, since distributions give MPICH's different names.
+  const std::vector<std::string> names{TENET_MPI_LIBRARIES};
+  if (names.empty()) fail<MissingError>("this build of Tenet has no MPI transport, as CMake found no MPI");
+  const SharedObject mpi("an MPI library", names, SharedObject::Symbols::Global);
+  const SharedObject library("Tenet's MPI transport", std::array{own_library("libtenet_mpi.so")});
+  std::shared_ptr<Transport> transport(
+      library.function<Transport*(double, MpiLaunch)>("tenet_join_mpi")(timeout, launch));
   joined = transport;
   return transport;
 }

@@ -14,10 +14,17 @@
 #include <utility>
 #include <vector>
 
+#include "backends/devices/mpi.h"
 #include "ir/error.h"
 
 namespace tenet {
 namespace {
+
+#ifdef OPEN_MPI
+constexpr bool kIsOpenMpi = true;
+#else
+constexpr bool kIsOpenMpi = false;
+#endif
 
 constexpr int kFarewell = 0;
 /// The least that MPI promises.
@@ -36,15 +43,27 @@ void for_each_piece(std::span<std::byte> bytes, const auto& visit) {
 
 class MpiTransport final : public Transport {
  public:
-  explicit MpiTransport(double timeout) : timeout_(timeout) {
+  MpiTransport(double timeout, MpiLaunch launch) : timeout_(timeout) {
+    if (launch.by_open_mpi && !kIsOpenMpi) {
+      fail<MissingError>(
+          "this job was started by Open MPI's launcher, but this build of Tenet speaks MPICH's interface. "
+          "Start it with MPICH's mpiexec, or build Tenet where CMake finds Open MPI");
+    }
     int is_started = 0;
     int has_ended = 0;
     MPI_Initialized(&is_started);
     MPI_Finalized(&has_ended);
     if (has_ended != 0) fail<MissingError>("this process has left its cluster, and MPI cannot start twice");
-    int granted = 0;
     ends_mpi_ = is_started == 0;
-    if (ends_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted);
+    if (ends_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &thread_level_);
+    MPI_Query_thread(&thread_level_);
+    check_thread();
+    // Under another MPI's launcher, each process may take itself for a whole job.
+    if (const int size = place_in(MPI_COMM_WORLD).size; launch.size != 0 && launch.size != size) {
+      fail<MissingError>(
+          "the launcher started {} processes, but MPI sees {}: use the mpiexec of the MPI that Tenet loads",
+          launch.size, size);
+    }
     MPI_Comm_dup(MPI_COMM_WORLD, &all_);
     MPI_Comm_set_errhandler(all_, MPI_ERRORS_ARE_FATAL);
     job_ = place_in(all_);
@@ -80,6 +99,7 @@ class MpiTransport final : public Transport {
 
   void exchange(uint64_t occasion, std::span<const Message> sends,
                 std::span<const Message> receives) override {
+    check_thread();
     const std::scoped_lock lock(mutex_);
     if (has_left_) fail<MissingError>("rank {} has left its cluster, after an earlier error", rank());
     const int tag = static_cast<int>(1 + occasion % kGreatestTag);
@@ -105,6 +125,16 @@ class MpiTransport final : public Transport {
     MPI_Comm_rank(group, &place.rank);
     MPI_Comm_size(group, &place.size);
     return place;
+  }
+
+  void check_thread() const {
+    if (thread_level_ >= MPI_THREAD_SERIALIZED) return;
+    int is_main = 0;
+    MPI_Is_thread_main(&is_main);
+    if (is_main == 0)
+      fail<MissingError>(
+          "MPI was started below MPI_THREAD_SERIALIZED, so only the thread that started it may use the "
+          "cluster");
   }
 
   /// Polls hard at first, since most waits are brief.
@@ -195,6 +225,7 @@ class MpiTransport final : public Transport {
 
   double timeout_;
   bool ends_mpi_ = false;
+  int thread_level_ = MPI_THREAD_SINGLE;
   MPI_Comm all_ = MPI_COMM_NULL;
   Place job_{};
   Place host_{};
@@ -207,4 +238,6 @@ class MpiTransport final : public Transport {
 }  // namespace
 }  // namespace tenet
 
-extern "C" tenet::Transport* tenet_join_mpi(double timeout) { return new tenet::MpiTransport(timeout); }
+extern "C" tenet::Transport* tenet_join_mpi(double timeout, tenet::MpiLaunch launch) {
+  return new tenet::MpiTransport(timeout, launch);
+}

@@ -11,6 +11,22 @@ namespace {
 
 using namespace tenet;
 
+/// Ranks may hold different values only in the parts of a sharded input that no other reads.
+void compare_copies(const std::string& mishap, const Cluster& cluster, const Ints& ranks) {
+  const int64_t size = cluster.size();
+  const auto ones = [&](const char* unless) {
+    return tensor(std::vector<int64_t>(size, mishap == unless && cluster.rank() == 1 ? 2 : 1));
+  };
+  const Tensor constant = ones("has_another_constant");
+  const Function weighted = [&](const Tensors& x) {
+    return Tensors{sum(shard(x[0], ranks) * sum(x[1]) * sum(constant))};
+  };
+  const Tensor own = tensor(std::vector<int64_t>(size, cluster.rank() + 1));
+  const Tensors total = compile(weighted, {.cluster = cluster})({own, ones("has_another_input")});
+  if (total[0].to_vector<int64_t>()[0] != size * (size + 1) / 2 * size * size)
+    throw Error("the sum is wrong");
+}
+
 void take_part(const std::string& mishap) {
   const Cluster cluster = Cluster::join(mishap == "stalls" ? 2 : mishap == "lingers" ? 5 : 600);
   const auto befalls = [&](const char* name) { return mishap == name && cluster.rank() == 1; };
@@ -40,6 +56,7 @@ void take_part(const std::string& mishap) {
       if (befalls("stalls")) std::raise(SIGSTOP);
     }
   }
+  compare_copies(mishap, cluster, ranks);
   if (befalls("lingers")) std::this_thread::sleep_for(std::chrono::seconds(6));
   std::cout << "rank " + std::to_string(cluster.rank()) + " is right\n";
 }
