@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <csignal>
 #include <filesystem>
 
 #include "api/cli/backends.h"
+#include "api/cli/interrupts.h"
 #include "api/cli/progress.h"
 #include "api/cli/rule_files.h"
 #include "api/cli/shard.h"
@@ -18,25 +18,6 @@
 
 namespace tenet::cli {
 namespace {
-
-volatile std::sig_atomic_t is_interrupted = 0;
-
-/// While it lives, an interrupt ends the campaign and not the process, so that the reports are still written.
-class InterruptCatcher {
- public:
-  InterruptCatcher() {
-    for (size_t i = 0; i < kSignals.size(); ++i)
-      earlier_[i] = std::signal(kSignals[i], [](int) { is_interrupted = 1; });
-  }
-  InterruptCatcher(const InterruptCatcher&) = delete;
-  ~InterruptCatcher() {
-    for (size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], earlier_[i]);
-  }
-
- private:
-  static constexpr std::array kSignals = {SIGINT, SIGTERM};
-  std::array<void (*)(int), kSignals.size()> earlier_{};
-};
 
 void write_reports(const FuzzResult& result, const FuzzOptions& options) {
   write_report(options.report, json_of(result));
@@ -142,11 +123,11 @@ Status status_of(const fuzz::CampaignReport& report) {
 FuzzResult run_and_print(fuzz::Campaign campaign, const FuzzOptions& options) {
   FuzzResult result{{identity_of(campaign)}};
   {
-    const InterruptCatcher catcher;
+    const DeferredInterrupts interrupts;
     StatusLine line;
     campaign.on_progress = [&](const fuzz::CampaignReport& report) {
       line.show(progress_of(campaign, report));
-      return is_interrupted == 0;
+      return !interrupts.has_come();
     };
     campaign.on_failure = [&](const fuzz::Failure& failure, const fuzz::CampaignReport& report) {
       std::string text = fmt::format("case {}: {}  run it again with: {}\n", failure.number,

@@ -111,6 +111,8 @@ TEST(RuleFuzzer, NamesTheRuleOnWhichTheProverCrashesHangsOrThrows) {
     if (rule.name() == "fuzz.r11") fail<InternalError>("planted");
     return {.verdict = Verdict::Unknown};
   };
+  // The workers inherit the parsed tables, so that reading those cannot pass for a hang.
+  ASSERT_FALSE(shipped_rules().empty() || fuzzing_laws().empty());
   const RuleReport report =
       run_campaign(RuleCampaign{.cases = 14, .jobs = 1, .timeout = 2, .prover = faulty});
   EXPECT_EQ(report.cases, 14);
