@@ -7,7 +7,7 @@
 
 namespace tenet::fuzz {
 
-/// The true rules of laws.rules.
+/// The rules of laws.rules.
 std::span<const Rule> fuzzing_laws();
 
 /// Makes another rule that is true if this one is, or that would be if nothing wrapped or rounded.
