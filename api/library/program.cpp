@@ -24,21 +24,15 @@
 namespace tenet::api {
 namespace {
 
-/// What a Program keeps of the function that it was traced from.
-struct Origin {
-  bool is_traced = false;
-  Math math = Math::Fast;  ///< as in its Trace
-};
-
 struct StoredProgram {
   Graph graph;  ///< only read, so that threads can share it
   TensorProgram whole;
   UOps params;  ///< even those that no output uses
   Inputs defaults;
-  Origin origin;
+  Math math;  ///< the most liberal mode in which it may run, as in its Trace
 };
 
-Program stored(TensorProgram whole, Origin origin = {}) {
+Program stored(TensorProgram whole, Math math = Math::Fast) {
   check_stage(with_findings(whole.sink, whole.checks), Stage::Tensor);
   whole.inputs = all_inputs(whole);
   auto program = std::make_shared<StoredProgram>();
@@ -47,7 +41,7 @@ Program stored(TensorProgram whole, Origin origin = {}) {
     if (!input.is_dim()) program->params.push_back(input.param);
     if (input.default_value) program->defaults.emplace(input.name(), *input.default_value);
   }
-  program->origin = origin;
+  program->math = math;
   return Access::holding<Program>(std::move(program));
 }
 
@@ -139,7 +133,7 @@ Program Program::trace(const Function& f, const std::vector<Port>& inputs,
     if (!traced.states.empty()) fail("a traced Program cannot use a State; pass its value in and out");
     TensorProgram whole{.sink = traced.sink, .checks = traced.checks};
     for (const UOp param : params) whole.inputs.push_back({param});
-    return stored(whole, {true, traced.math});
+    return stored(whole, traced.math);
   });
 }
 
@@ -162,16 +156,12 @@ std::string Program::text() const {
 }
 
 std::string Program::to_onnx() const {
-  return with_copy(parts_of(program_), [&](TensorProgram whole) {
-    // A tensor operation checks for what ONNX leaves open, such as an index out of range.
-    if (parts_of(program_).origin.is_traced) whole.checks.clear();
-    return onnx::export_model(whole);
-  });
+  return with_copy(parts_of(program_), [](const TensorProgram& whole) { return onnx::export_model(whole); });
 }
 
 std::string Program::emit(const std::string& stage, const Options& options) const {
   return with_copy(parts_of(program_), [&](const TensorProgram& whole) {
-    return tenet::emit(whole, stage, inner(limited(options, parts_of(program_).origin.math)));
+    return tenet::emit(whole, stage, inner(limited(options, parts_of(program_).math)));
   });
 }
 
@@ -190,7 +180,7 @@ NamedTensors ProgramRunner::first_states() const {
 
 NamedTensors ProgramRunner::run(const NamedTensors& given) {
   const StoredProgram& program = parts_of(Access::held(program_));
-  const Options options = limited(options_, program.origin.math);
+  const Options options = limited(options_, program.math);
   NamedTensors arguments = arguments_for(program, given);
   const auto is_drawn = [&](UOp param) {
     return param.arg_as<ParamArg>().name == kRandomKey && !arguments.contains(std::string(kRandomKey));
@@ -228,11 +218,10 @@ Program Program::rewritten(const Rules& rules, Math math) const {
   const StoredProgram& program = parts_of(program_);
   return with_copy(program, [&](const TensorProgram& whole) {
     const std::vector<Rule> usable = proved(rules);
-    const RuleSet set(addresses_of(usable),
-                      granted_by(static_cast<MathMode>(std::min(math, program.origin.math))));
+    const RuleSet set(addresses_of(usable), granted_by(static_cast<MathMode>(std::min(math, program.math))));
     return stored(
         transformed(whole, [&](UOp sink) { return Rewriter(set).rewrite(with_calls_inlined(sink)); }),
-        program.origin);
+        program.math);
   });
 }
 
@@ -240,7 +229,7 @@ Program Program::with_gradients(const std::string& output, const std::vector<std
   const StoredProgram& program = parts_of(program_);
   return with_copy(program, [&](const TensorProgram& whole) {
     return stored(transformed(whole, [&](UOp sink) { return tenet::with_gradients(sink, output, inputs); }),
-                  program.origin);
+                  program.math);
   });
 }
 

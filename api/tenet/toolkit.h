@@ -94,8 +94,8 @@ class Program {
 
   /// Text that `parse` reads back.
   std::string text() const;
-  /// A serialised ONNX model. Throws InputError if ONNX cannot say all of it. A traced program's checks, such
-  /// as those of its indices, are left out.
+  /// A serialised ONNX model. Throws InputError if ONNX cannot say all of it. A run that fails one of the
+  /// program's checks stops with an index out of range.
   std::string to_onnx() const;
   /// The program at a stage of its compilation, as `tenet compile --emit` prints it.
   std::string emit(const std::string& stage, const Options& options = {}) const;

@@ -80,6 +80,17 @@ void describe(::onnx::ValueInfoProto& value, const std::string& name, UOp tensor
   for (const int64_t size : tensor.shape()) shape.add_dim()->set_dim_value(size);
 }
 
+/// An i64: at how many places the checks fail. Null if there are no checks.
+UOp count_failures(std::span<const DataCheck> checks) {
+  UOp total;
+  for (const DataCheck& check : checks) {
+    const UOp fails = cast(unary(Op::Not, requirement_behind(check.finding).holds), DType::I64);
+    const UOp count = fails.graph().make(Op::Reduce, {fails}, ReduceArg{ReduceKind::Sum, all_axes(fails)});
+    total = total ? total + count : count;
+  }
+  return total;
+}
+
 class Exporter {
  public:
   Exporter(::onnx::GraphProto& graph, const TensorProgram& program) : graph_(graph) {
@@ -95,12 +106,20 @@ class Exporter {
       describe(*graph.add_input(), name, param);
       if (input.default_value) add_initializer(name, *input.default_value);
     }
-    for (const UOp node : toposort(sink.sources())) {
+    const UOp failures = count_failures(program.checks);
+    UOps roots(sink.sources().begin(), sink.sources().end());
+    if (failures) roots.push_back(failures);
+    for (const UOp node : toposort(roots)) {
       if (!can_export(node)) fail("ONNX has no operator for a `{}` of {}", node.op(), type_of(node));
       if (node.op() != Op::Param) names_[node] = exported(node);
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
-      add("Identity", {names_.at(sink[i])}).set_output(0, outputs[i]);
+      std::string result = names_.at(sink[i]);
+      // ONNX has no assertion, but a runtime refuses an index that is out of range.
+      if (failures)
+        result =
+            add("Gather", {add("Unsqueeze", {result, list({0})}).output(0), names_.at(failures)}).output(0);
+      add("Identity", {result}).set_output(0, outputs[i]);
       describe(*graph.add_output(), outputs[i], sink[i]);
     }
   }
@@ -262,9 +281,8 @@ bool can_export(UOp node) {
 std::string export_model(UOp sink) { return serialized({sink}); }
 
 std::string export_model(const TensorProgram& program) {
-  if (!program.checks.empty()) fail("ONNX has no operator for a `check`");
-  return serialized(
-      {with_gathers_guarded(without_annotations(with_calls_inlined(program.sink))), program.inputs});
+  return serialized(transformed(
+      program, [](UOp sink) { return with_gathers_guarded(without_annotations(with_calls_inlined(sink))); }));
 }
 
 }  // namespace tenet::onnx

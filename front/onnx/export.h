@@ -14,8 +14,8 @@ bool can_export(UOp node);
 std::string export_model(UOp sink);
 
 /// The same, with the program's inputs in their order, and their defaults. Its calls and annotations are
-/// written out, and a gather out of range still gives 0. ONNX has no way to fail a run, so it throws
-/// InputError for a program that has a check.
+/// written out, and a gather out of range still gives 0. A run that fails a check
+/// gathers its outputs by an index that is out of range, which stops it.
 std::string export_model(const TensorProgram& program);
 
 }  // namespace tenet::onnx

@@ -107,7 +107,11 @@ TEST_F(Written, AnExportedModelKeepsItsInputsAndItsGathers) {
       output_of({"info", "m.onnx"}),
       ::testing::HasSubstr("t: f32[2] (optional)\n  unused: u8[] (optional)\n  i: i32[4] (optional)"));
   const std::string checked = text + "check i < 9, \"too far\"\n";
-  EXPECT_THROW(onnx::export_model(parse_tensor_program(graph, {"m", checked})), InputError);
+  write("passes.onnx", onnx::export_model(parse_tensor_program(graph, {"m", checked})));
+  EXPECT_EQ(output_of({"run", "passes.onnx", "--backend=eval"}), "y: f32[4] = [0.0, 5.0, 6.0, 0.0]\n");
+  write("fails.onnx",
+        onnx::export_model(parse_tensor_program(graph, {"m", text + "check i < 2, \"far\"\n"})));
+  expect_bad_input({"run", "fails.onnx", "--backend=eval"}, "Gather");
   write("m.tenet", checked);
   EXPECT_EQ(output_of({"fuzz", "--replay=m.tenet"}), "m.tenet: it passes\n");
 }
