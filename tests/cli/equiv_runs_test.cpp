@@ -101,6 +101,12 @@ TEST_F(EquivOfRuns, ADimHasADefaultAndBounds) {
   EXPECT_EQ(texts("dim n: 1..8 = 2\noutput y = iota(i32, n)", "dim n: 1..8 = 3\noutput y = iota(i32, n)"),
             kRefuted);
 
+  const std::string unread = "\ninput w: f32[n]";
+  EXPECT_EQ(texts("dim n: 1..8 = 2" + unread + named, "dim n: 1..8 = 3" + unread + named), kRefuted);
+  EXPECT_EQ(
+      texts("dim n: 1..8" + unread + " = [1, 2]" + named, "dim n: 1..8" + unread + " = [1, 2, 3]" + named),
+      kRefuted);
+
   const std::string shown = "\ninput x: i64[n]\noutput y = x + iota(i64, n)";
   EXPECT_EQ(texts("dim n: 1..8 = 2" + shown, "dim n: 1..8 = 3" + shown), kProved);
   EXPECT_EQ(texts("dim n: 1..8" + shown, "dim n: 0..64" + shown), kProved);
@@ -120,6 +126,14 @@ TEST_F(EquivOfRuns, ChecksNarrowTheFirstAndBindTheSecond) {
   EXPECT_EQ(texts(checked("i > -5"), checked("i >= 0")), kRefuted);
   EXPECT_EQ(texts(checked("i >= 0", "abs(i)"), unchecked), kProved);
   EXPECT_EQ(texts(checked("i >= 0", "min(abs(i), 99999)"), unchecked), kRefuted);
+}
+
+TEST_F(EquivOfRuns, AFastProgramMayNotFailACheckThatAnInfinityPassed) {
+  const auto checked = [](const std::string& condition) {
+    return fmt::format("input x: f32[2]\ncheck {}, \"zero\"\noutput y = x", condition);
+  };
+  EXPECT_NE(texts(checked("1 / x != 0"), checked("x != 0"), {"--math=fast"}), kProved);
+  EXPECT_EQ(texts(checked("x > 1"), checked("x != 0"), {"--math=fast"}), kProved);
 }
 
 TEST_F(EquivOfRuns, AnInitializerThatIsAnInputMayBeReplaced) {

@@ -23,6 +23,10 @@ Declarations by_name(const std::vector<DeclaredInput>& inputs) {
   return named;
 }
 
+Declarations used_by(const TensorProgram& program) {
+  return by_name(all_inputs({.sink = program.sink, .checks = program.checks}));
+}
+
 /// What a run takes for an input or a dim that it is not given.
 std::optional<Array> default_of(const DeclaredInput& input) {
   if (input.default_value || !is_state(input.param)) return input.default_value;
@@ -36,11 +40,12 @@ struct Signature {
   /// The second program is called as the first one is.
   explicit Signature(const ComparedProgram& compared, const Signature* first = nullptr)
       : declared(by_name(all_inputs(compared.program))),
-        used(by_name(all_inputs({.sink = compared.program.sink, .checks = compared.program.checks}))),
+        used(used_by(compared.program)),
         is_imported(compared.import_without != nullptr) {
     declared.erase(std::string(kRandomKey));
     for (const auto& [name, input] : declared) {
       if (first != nullptr && !first->declared.contains(name) && !input.default_value) continue;
+      if (!is_imported && !used.contains(name) && !input.default_value) continue;  // a run may do without it
       for (const Size& size : input.param.sizes()) {
         if (size.variables().size() == 1) shown.insert(size.variables()[0].name);
       }
@@ -78,6 +83,12 @@ TensorProgram leaving_out(const ComparedProgram& compared, const Names& names) {
   const auto is_left_out = [&](const DeclaredInput& input) {
     return std::ranges::count(names, input.name()) != 0;
   };
+  // A run that was given an unused input would take its dims from there.
+  const Declarations used = used_by(program);
+  std::erase_if(program.inputs, [&](const DeclaredInput& input) {
+    return input.param.is_symbolic() && !input.is_dim() && !is_left_out(input) &&
+           !used.contains(input.name());
+  });
   SizeValues sizes;
   for (const DeclaredInput& input : program.inputs) {
     if (is_left_out(input)) sizes.merge(bind_sizes(input.param, {{input.name(), *default_of(input)}}));
@@ -174,7 +185,10 @@ class Matching {
       if (first_.open_shapes.contains(name))
         given.gap =
             fmt::format("`{}` may have other shapes than its default's, and those are not covered", name);
-      if (!ours_.used.contains(name) && !theirs_.used.contains(name)) continue;
+      // Even an unused default gives sizes to its dims.
+      if (!ours_.used.contains(name) && !theirs_.used.contains(name) &&
+          !ours_.declared.at(name).param.is_symbolic())
+        continue;
       const Array value = *default_of(ours_.declared.at(name));
       const bool differs = theirs_.has_default(name) && value != *default_of(theirs_.declared.at(name));
       needs_defaults |= differs || (licences.has(Licence::NoNans) && has_special_values(value));

@@ -78,6 +78,14 @@ Irregularities TensorProver::variables_of(const ScalarForm& form) {
 
 bool TensorProver::implies(UOp premise, UOp conclusion) {
   if (element_count(premise.shape()) == 0) return true;
+  // A check passes or fails even on a value that is no real number.
+  if (is_over_reals()) {
+    TensorProver in_ieee(granted_by(MathMode::Default), deadline_, scripts_);
+    in_ieee.look_into(opened_);
+    const bool follows = in_ieee.implies(premise, conclusion);
+    leads_.insert(leads_.end(), in_ieee.leads_.begin(), in_ieee.leads_.end());
+    return follows;
+  }
   const auto holds_with = [&](const Cuts& cuts) {
     return same_elements(premise, premise & conclusion, cuts, Effort::Final).is_proved();
   };
