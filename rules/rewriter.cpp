@@ -11,6 +11,7 @@
 #include "ir/symbolic.h"
 #include "ir/typing.h"
 #include "rules/matcher.h"
+#include "rules/over_reals.h"
 #include "rules/sieve.h"
 
 namespace tenet {
@@ -71,6 +72,7 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
     for (const RuleInstance& instance : rule->instances()) {
       if (instance.is_directed || accumulates_halves(instance.pattern) || accumulates_halves(instance.result))
         continue;
+      if (!granted.has(Licence::Reassoc) && rescales_unsafely(*rule, instance)) continue;
       const Sketch sketch = index->sieve.add(instance);
       const MatchPlan& plan = index->plans.emplace_back(*rule, instance);
       for (size_t op = 0; op < kOpCount; ++op) {

@@ -163,6 +163,18 @@ TEST_F(ModelCommands, CheckAllowsWhatFastMathDoesAndSaysWhatItCannotJudge) {
   EXPECT_EQ(report("report.json")["outputs"][0]["check"]["unjudged"], 1);
 }
 
+TEST_F(ModelCommands, RescalingMayOverflowOnlyUnderFastMath) {
+  write("shifted.tenet",
+        "input x: f32[40] = iota(f32, 40) * 0 + 100\ninput m: f32[] = 100\noutput y = sum(exp(x - m))\n");
+  write("unshift.rules",
+        "table mine for f32\nr: sum(i < n, exp(f[i] - m)) => sum(i < n, exp(f[i])) / exp(m) needs rescale\n");
+  const auto result = [&](const char* math) {
+    return tenet({"run", "shifted.tenet", "--rules=unshift.rules", math}).out;
+  };
+  EXPECT_THAT(result("--math=default"), HasSubstr("[40.0]"));
+  EXPECT_THAT(result("--math=fast"), HasSubstr("[nan]"));
+}
+
 TEST_F(ModelCommands, RulesAreProvedBeforeTheyAreUsed) {
   succeeds({"run", "scale.tenet", "--input", "x=x.npy", "--rules", in_repository("examples/custom.rules")});
   write("wrong.rules", "table mine for f32\nadd_zero: x + 0.0 => x\n");
