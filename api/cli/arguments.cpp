@@ -107,7 +107,7 @@ void declare_backend(CLI::App& command, CompileOptions& options) {
   command
       .add_option_function<std::string>("--allreduce", choose_allreduce, "How devices merge partial results")
       ->check(CLI::IsMember({"auto", "direct", "ring"}));
-  command.add_option("--threads", options.threads, "Threads to run on (default 0, one for each core)")
+  command.add_option("--threads", options.threads, "Threads to run on (default 0, one for each usable core)")
       ->check(CLI::Range(0, kMostThreads));
 }
 
@@ -245,7 +245,7 @@ void declare_equiv(CLI::App& command, CompareOptions& options) {
 void declare_prover(CLI::App& command, ProverFlags& flags, const char* timeout_summary) {
   declare_repeated(command, "--only", "GLOB", flags.only, "Take only the rules whose names match");
   command.add_option("--timeout", flags.timeout, timeout_summary)->type_name("S")->capture_default_str();
-  command.add_option("--jobs", flags.jobs, "Threads to work on (default 0, one for each core)")
+  command.add_option("--jobs", flags.jobs, "Threads to work on (default 0, one for each usable core)")
       ->check(CLI::Range(0, kMostJobs));
   command.add_flag("--no-cache", flags.no_cache, "Neither use nor keep earlier proofs");
 }
@@ -331,7 +331,9 @@ void declare_fuzz(CLI::App& command, FuzzCommandOptions& options) {
   command.add_option("--case", options.only_case, "Run only the case with this number")
       ->check(CLI::Range(int64_t{0}, INT64_MAX))
       ->excludes(cases);
-  command.add_option("--jobs", options.campaign.jobs, "Cases to run at once (default 0, one for each core)")
+  command
+      .add_option("--jobs", options.campaign.jobs,
+                  "Cases to run at once (default 0, one for each usable core)")
       ->check(CLI::Range(0, kMostJobs));
   command.add_option("--output-dir", options.output_dir, "Write each failing program here")->type_name("DIR");
   command.add_option("--shard", options.shard, "Run only part I of N; MPI and Slurm give it unasked")

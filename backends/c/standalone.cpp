@@ -56,7 +56,7 @@ std::string c_string(std::string_view text) {
   std::string literal = "\"";
   for (const unsigned char c : text.substr(0, kLongestMessagePart)) {
     const bool is_plain = is_word_character(c) ||
-                          std::string_view(" .,:;()`-").find(static_cast<char>(c)) != std::string_view::npos;
+                          std::string_view(" .,:;`-").find(static_cast<char>(c)) != std::string_view::npos;
     literal += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
   }
   return literal + '"';
