@@ -104,6 +104,7 @@ set_tests_properties(manual PROPERTIES LABELS slow
 if(TENET_PYTHON)
   file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/python python/test_*.py)
   list(TRANSFORM parts REPLACE "^test_(.*)\\.py$" "\\1")
+  list(REMOVE_ITEM parts gradient_sweep)  # it needs PyTorch, which `./run test-full` provides
   foreach(part IN LISTS parts)
     add_test(NAME python.${part} COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
              ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
