@@ -18,6 +18,7 @@ def main() -> None:
     with warnings.catch_warnings(action="ignore"):  # some cases divide by zero on purpose
         cases = load_model_tests(kind="node")
     for case in cases:
+        assert case.model is not None and case.data_sets is not None  # node cases are made in memory
         ((inputs, outputs),) = case.data_sets
         if any(value is None or isinstance(value, list) for value in [*inputs, *outputs]):
             continue
@@ -27,9 +28,9 @@ def main() -> None:
         data.with_name("data.json").write_text(json.dumps({"rtol": case.rtol, "atol": case.atol}))
         for kind, values in (("input", inputs), ("output", outputs)):
             for i, value in enumerate(values):
-                is_message = isinstance(value, onnx.TensorProto)
-                tensor = value if is_message else numpy_helper.from_array(np.asarray(value))
-                onnx.save_tensor(tensor, str(data / f"{kind}_{i}.pb"))
+                if not isinstance(value, onnx.TensorProto):
+                    value = numpy_helper.from_array(np.asarray(value))
+                onnx.save_tensor(value, str(data / f"{kind}_{i}.pb"))
 
 
 if __name__ == "__main__":
