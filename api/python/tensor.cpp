@@ -92,6 +92,7 @@ Tensor tensor_for(nb::handle value, DType type) {
 }
 
 /// For the conversions that other libraries make unasked, as `np.sin(x)` and `math.sin(x)` do.
+Tensor without_gradient(Tensor&&) = delete;
 const Tensor& without_gradient(const Tensor& x) {
   if (x.carries_gradient()) {
     throw nb::type_error(

@@ -70,6 +70,7 @@ std::vector<std::string> external_files(const std::string& path) {
   finder.visit(model.graph());
   finder.visit_each(model.functions());
   std::vector<std::string> paths;
+  paths.reserve(finder.found.size());
   for (const std::string& location : finder.found)
     paths.push_back(std::filesystem::path(path).parent_path() /
                     std::filesystem::path(location).lexically_normal());

@@ -116,6 +116,7 @@ class Reader {
 
     // Of two initializers with one name the later counts, as in ONNX Runtime.
     const auto store = [&](auto& tensor, const TensorProto& values) {
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `take` empties the tensor
       const std::string name = values.name();
       if (dtype_of(values.data_type()) || read.contains(name)) {
         result.initializers[name] = take(tensor, fmt::format("initializer {:?}", name));

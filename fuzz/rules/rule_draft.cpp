@@ -85,6 +85,7 @@ std::string RuleDraft::text(std::string_view name, std::optional<DType> other_ty
   for (const Proposal& proposal : rule.proposals) {
     std::vector<std::string> results;
     std::vector<std::string> arguments;
+    results.reserve(proposal.results.size());
     for (const int result : proposal.results) results.push_back(rule.variables[result].name);
     std::ranges::transform(proposal.arguments, std::back_inserter(arguments), print);
     body += fmt::format("  with {} = {}({})", fmt::join(results, ", "), proposal.proposer,

@@ -7,7 +7,9 @@ namespace {
 
 class EquivOfRuns : public FileTest {
  protected:
-  enum Status : uint8_t { kProved = 0, kRefuted = 1, kUnknown = 3 };
+  static constexpr int kProved = 0;
+  static constexpr int kRefuted = 1;
+  static constexpr int kUnknown = 3;
 
   /// Saves NAME.onnx for each graph in ONNX's text form.
   void save_models(const std::map<std::string, std::string>& graphs, int version = 10) const {

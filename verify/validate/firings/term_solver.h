@@ -8,7 +8,7 @@
 #include "ir/node.h"
 
 namespace z3 {
-class expr;
+class expr;  // NOLINT(readability-identifier-naming): Z3's name
 }
 
 namespace tenet {
