@@ -67,6 +67,21 @@ def rename_libraries(root: Path) -> None:
         path.rename(path.with_name(names.get(path.name, path.name)))
 
 
+def keep_symbols_private(path: Path) -> None:
+    """The loader merges GNU's unique symbols across a process, whatever their libraries are called.
+
+    Two copies of libstdc++ would then mix up their locale facets, so each such symbol becomes a weak one.
+    """
+    entry_bytes, info_byte, unique, weak = 24, 4, 10, 2
+    sections = output_of("readelf", "--wide", "--section-headers", path)
+    ((start, size),) = re.findall(r"DYNSYM +\w+ (\w+) (\w+)", sections)
+    data = bytearray(path.read_bytes())
+    for at in range(int(start, 16) + info_byte, int(start, 16) + int(size, 16), entry_bytes):
+        if data[at] >> 4 == unique:
+            data[at] = weak << 4 | data[at] & 0xF
+    path.write_bytes(data)
+
+
 def platform_of(root: Path) -> str:
     """By the newest version of glibc that any symbol needs."""
     versions = re.findall(r"GLIBC_2\.(\d+)", output_of("objdump", "--private-headers", *binaries_in(root)))
@@ -79,6 +94,8 @@ def make_wheel(build: Path, environment: Path, scratch: Path, dist: Path) -> str
     root.mkdir()
     install(build, root / "tenet", ["runtime", "python"], environment)
     rename_libraries(root / "tenet")
+    for path in binaries_in(root / "tenet"):
+        keep_symbols_private(path)
     metadata: Path = root / prepare_metadata_for_build_wheel(str(root))
     python = f"cp{sys.version_info.major}{sys.version_info.minor}"
     tag = f"{python}-{python}-{platform_of(root / 'tenet')}"
