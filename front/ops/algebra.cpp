@@ -118,6 +118,22 @@ Parted parted(UOp x, UOp position, int64_t axis) {
           narrow(swapped, axis, 1, dim(x, axis) - 1)};
 }
 
+/// The sum over k of `weights[k - 1]` times the principal minors of order k, by Faddeev and LeVerrier's
+/// recurrence. It is unstable, but divides by no element, and so has every derivative at a matrix of zeros.
+UOp weighted_minors(UOp x, std::span<const UOp> weights) {
+  const UOp is_diagonal = equal(places_along(x, -2), places_along(x, -1));
+  const UOp zero = scalar_like(x, 0);
+  UOp total = zero;
+  UOp power = x;
+  for (size_t k = 1; k <= weights.size(); ++k) {
+    const UOp trace = reduce(ReduceKind::Sum, select(is_diagonal, power, zero), {-2, -1}, true);
+    const UOp minors = trace / scalar_like(x, static_cast<double>(k));
+    total = total + weights[k - 1] * minors;
+    power = matmul(x, select(is_diagonal, minors, zero) - power);
+  }
+  return total;
+}
+
 }  // namespace
 
 UOp einsum(std::string_view equation, std::span<const UOp> operands) {
@@ -159,26 +175,31 @@ UOp determinant(UOp x) {
   UOp product = reduce(ReduceKind::Product, narrow(rest, -1, 0, 0), {-2, -1}, true);
   const UOp zero = scalar_like(rest, 0);
   const double most = greatest_finite(rest.dtype());
-  for (int64_t left = dim(x, -1); left > 0; --left) {
+  const int64_t order = dim(x, -1);
+  // A singular matrix leaves a block of zeros, which has no pivot. It is set aside, with the product so far
+  // as the weight for its order, since the derivatives depend on it.
+  UOp was_singular = x.graph().boolean(false);
+  UOp zeros = full(x.graph(), rest.sizes(), zero.value());
+  UOps weights(order);
+  for (int64_t left = order; left > 0; --left) {
     const UOp column = argmax(amax(binary(Op::Ne, rest, zero), {-2}, true), -1, true);
     const auto [leading, trailing] = parted(rest, column, -1);
     const UOp row = argmax(unary(Op::Abs, leading), -2, true);
     const auto [pivot, below] = parted(leading, row, -2);
     const auto [beside, block] = parted(trailing, row, -2);
-    // Then all that is left is 0, and so is the determinant, even if the product has overflowed.
     const UOp is_singular = equal(pivot, zero);
+    const UOp ends_here = is_singular & unary(Op::Not, was_singular);
+    const UOp wider = pad(rest, widths_on_axis(rest, -1, 0, order - left));
+    zeros = select(ends_here, pad(wider, widths_on_axis(wider, -2, 0, order - left)), zeros);
+    // The determinant is then 0, even if the product has overflowed.
+    weights[left - 1] = select(ends_here, clamp(product, -most, most), zero);
+    was_singular = is_singular | was_singular;
+
     const UOp first = constant_like(row, 0);
-    product = select(equal(equal(row, first), equal(column, first)), product, -product);
-    product = select(is_singular, clamp(product, -most, most), product);
+    product = select(equal(equal(row, first), equal(column, first)), product, -product) * pivot;
     rest = block - multiply(divide(below, select(is_singular, scalar_like(pivot, 1), pivot)), beside);
-    if (left == 2) {
-      // This form needs no pivot, and so has the second derivatives of a block of zeros.
-      rest = select(is_singular, pivot * block - below * beside, rest);
-      product = select(is_singular, product, product * pivot);
-    } else {
-      product = product * pivot;
-    }
   }
+  product = select(was_singular, weighted_minors(zeros, weights), product);
   return astype(squeeze(product, {-2, -1}), x.dtype());
 }
 

@@ -97,9 +97,12 @@ def test_a_row_of_zeros_is_normalised_by_the_least_norm():
     assert_close(got, [[1000, 1000], [0.032, -0.024]])
 
 
-def test_a_determinant_has_second_derivatives_at_zero():
-    nodes = "m = Mul(x, w) y = Det(m)"
-    assert_close(derivative(nodes, np.zeros((2, 2)), 2, w=np.float32([[1, 2], [3, 4]])), [[4, -6], [-6, 4]])
+@pytest.mark.parametrize("size", [1, 2, 3, 4])
+def test_a_determinant_has_its_highest_derivatives_at_zero(size):
+    w = np.float32([[1, 2, 5, 3], [3, 4, 1, 7], [2, 9, 4, 1], [6, 1, 8, 2]])[:size, :size]
+    cofactors = np.linalg.det(np.float64(w)) * np.linalg.inv(np.float64(w)).T
+    got = derivative("m = Mul(x, w) y = Det(m)", np.zeros_like(w), size, w=w)
+    assert_close(got, math.factorial(size - 1) * w * cofactors)
 
 
 def test_a_clip_with_no_bound_stops_at_the_greatest_finite_value():
