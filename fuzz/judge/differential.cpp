@@ -72,7 +72,7 @@ std::optional<Fault> find_fault(UOp sink, const Inputs& inputs, const CompileOpt
     // A state may be inexact, so each run is judged from the states that the one before really left.
     if (run == 0 || is_stateful || runs.size() > 2)
       judge.emplace(sink, run == 0 ? inputs : with_next_states(sink, runs[run], results),
-                    standard.value_or(standard_of(options.math)));
+                    standard.value_or(standard_of(options.math, options.extra_rules)));
     // The expected values may share storage with the inputs, so the compiled code gets copies.
     Inputs copies;
     for (const auto& [name, array] : runs[run]) copies.emplace(name, array.clone());

@@ -19,22 +19,36 @@ constexpr std::array kParts = {&Enclosure::low,           &Enclosure::high,
 
 bool takes_positions(Op op) { return op == Op::Gather || op == Op::Scatter || op == Op::Put; }
 
+/// Whether a rule that matches a reduction can change how this node within it is rounded.
+bool is_accumulated(UOp node) {
+  constexpr std::array kOps = {Op::Add, Op::Sub, Op::Neg,   Op::Mul,  Op::Fma,
+                               Op::Max, Op::Min, Op::Where, Op::Cast, Op::Reduce};
+  return is_float(node.dtype()) &&
+         (is_movement(node) || takes_positions(node.op()) || std::ranges::count(kOps, node.op()) != 0);
+}
+
 class Analyser {
  public:
   Analyser(UOp sink, BoundOptions options) : options_(std::move(options)) {
-    for (const UOp node : toposort(sink.sources())) known_.emplace(node, analysed(node));
+    for (const UOp node : toposort(sink.sources())) {
+      const Allowance allowance{options_.standard, options_.most_roundings, regrouped_error(node)};
+      known_[node] = analysed(node, known_, allowance);
+      if (options_.standard != Standard::RegroupedTerms) continue;
+      const Allowance regrouping{Standard::Fast, allowance.most_roundings, allowance.regrouped_error};
+      as_terms_[node] = is_accumulated(node) ? analysed(node, as_terms_, regrouping) : known_[node];
+      if (node.op() == Op::Reduce) known_[node] = as_terms_[node];
+    }
   }
 
   const Enclosure& of(UOp node) const { return known_.at(node); }
 
  private:
-  Enclosure analysed(UOp node) {
-    const Allowance allowance{options_.standard, options_.most_roundings, regrouped_error(node)};
-    if (options_.standard == Standard::Exact) return between(node, node);
+  static Enclosure analysed(UOp node, const Enclosures& known, const Allowance& allowance) {
+    if (allowance.standard == Standard::Exact) return between(node, node);
     if (node.sources().empty()) return leaf(node, allowance);
-    if (is_movement(node) || takes_positions(node.op())) return moved(node);
-    return node.op() == Op::Reduce ? of_reduction(node, known_, allowance)
-                                   : of_elementwise(node, known_, allowance);
+    if (is_movement(node) || takes_positions(node.op())) return moved(node, known);
+    return node.op() == Op::Reduce ? of_reduction(node, known, allowance)
+                                   : of_elementwise(node, known, allowance);
   }
 
   /// That of the ops behind the node, as far back as a cast or a function. A shared one counts at each use,
@@ -62,17 +76,17 @@ class Analyser {
     return between(smaller(node, flushed), larger(node, flushed));
   }
 
-  Enclosure moved(UOp node) const {
+  static Enclosure moved(UOp node, const Enclosures& known) {
     Enclosure made;
     for (const auto part : kParts) {
       UOps sources;
       for (const UOp source : node.sources())
-        sources.push_back(sources.size() == 1 ? of(source).low
-                                              : broadcast_to(of(source).*part, source.shape()));
+        sources.push_back(sources.size() == 1 ? known.at(source).low
+                                              : broadcast_to(known.at(source).*part, source.shape()));
       made.*part = node.with_sources(sources);
     }
-    if (is_movement(node) || of(node[1]).is_exact()) return made;
-    UOp is_placed = is_point(of(node[1]));
+    if (is_movement(node) || known.at(node[1]).is_exact()) return made;
+    UOp is_placed = is_point(known.at(node[1]));
     // An update that may land anywhere may spoil any element.
     if (node.op() != Op::Gather)
       is_placed =
@@ -85,6 +99,8 @@ class Analyser {
 
   BoundOptions options_;
   Enclosures known_;
+  /// What a node may stand for within a reduction. Its other uses get `known_`.
+  Enclosures as_terms_;
   std::unordered_map<UOp, double> errors_;
   double all_errors_ = 0;
 };

@@ -7,10 +7,12 @@
 
 namespace tenet::fuzz {
 
-/// What a compiler is allowed. The first three are the math modes.
+/// What a compiler is allowed: a math mode, or one of two variants.
 enum class Standard : uint8_t {
   Exact,
   Default,
+  /// As Default, but a user's rule may also regroup and fuse the arithmetic that makes a reduction's terms.
+  RegroupedTerms,
   Fast,
   Foreign,  ///< as Fast, but subnormals may be zeros, and functions need only pass ONNX's own tests
 };

@@ -22,16 +22,19 @@ bool may_differ(UOp kernel_graph, Standard standard) {
   return std::ranges::any_of(toposort(kernel_graph), [&](UOp node) {
     if (!is_float(node.dtype())) return false;
     if (node.op() != Op::Fold) return standard >= Standard::Fast && has_flag(node.op(), Elementwise);
-    return !is_associative(combiner(node.arg_as<ReduceKind>()), node.dtype());
+    return standard == Standard::RegroupedTerms ||
+           !is_associative(combiner(node.arg_as<ReduceKind>()), node.dtype());
   });
 }
 
 }  // namespace
 
-Standard standard_of(MathMode math) {
-  return math == MathMode::Exact     ? Standard::Exact
-         : math == MathMode::Default ? Standard::Default
-                                     : Standard::Fast;
+Standard standard_of(MathMode math, std::span<const Rule* const> extra_rules) {
+  if (math != MathMode::Default) return math == MathMode::Exact ? Standard::Exact : Standard::Fast;
+  const auto is_licensed = [&](const Rule* rule) {
+    return !rule->needs().empty() && granted_by(math).covers(rule->needs());
+  };
+  return std::ranges::any_of(extra_rules, is_licensed) ? Standard::RegroupedTerms : Standard::Default;
 }
 
 Judge::Judge(UOp sink, Inputs inputs, Standard standard, Checkpoint checkpoint)

@@ -4,11 +4,11 @@
 
 #include "fuzz/judge/element_counts.h"
 #include "fuzz/judge/error_bounds.h"
-#include "ir/licence.h"
+#include "rules/rule.h"
 
 namespace tenet::fuzz {
 
-Standard standard_of(MathMode math);
+Standard standard_of(MathMode math, std::span<const Rule* const> extra_rules = {});
 
 /// Holds results against what one run of a program must give. Bits that are the evaluator's always pass.
 /// Others pass only within the error bound of their own element, and are unjudged where there is none. The

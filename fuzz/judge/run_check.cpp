@@ -117,7 +117,7 @@ class RunChecker {
   }
 
   Judgement judged(UOp program, Inputs inputs, const Array& actual) const {
-    Judge judge(program, std::move(inputs), standard_of(options_.math), checkpoint_);
+    Judge judge(program, std::move(inputs), standard_of(options_.math, options_.extra_rules), checkpoint_);
     std::optional<std::string> objection = judge.objection(0, actual);
     return {std::move(objection), judge.take_counts().unjudged};
   }

@@ -82,6 +82,23 @@ output y = i32(mean * 1e8)
   expect_agreement("input x: f32[4, 200]\noutput y = i32(sum(shard(x * 0.3, [0, 1], 1), [1]) * 1e7)\n");
 }
 
+TEST(RunCheck, PassesARuleThatRegroupsOrFusesWithinTheTerms) {
+  const std::vector<Rule> rules = parse_rules({"mine.rules", R"(table mine for f32
+apart: sum(i < n, f[i] + g[i])  =>  sum(i < n, f[i]) + sum(i < n, g[i])  needs reorder
+fused: maximum(i < n, f[i] * g[i] + h[i])  =>  maximum(i < n, fma(f[i], g[i], h[i]))  needs contract
+)"});
+  const CompileOptions options{.extra_rules = {rules.data(), &rules[1]}};
+  const std::string inputs = "input x: f32[16, 50]\ninput k: f32[16, 50]\nbig = k * 1e4\n";
+  expect_agreement(inputs + "output y = sum((x + big) + -big, [1])\n", options);
+  expect_agreement(inputs + "output y = maximum(x * big + (x * k) * -1e4, [1])\n", options);
+
+  // The licence does not reach another use of the same term, nor excuse more than its roundings.
+  CheckedRun run(inputs + "t = x + k\noutput y = t * 0.3\noutput z = sum(t, [1])\n", options);
+  run.scale(4, 1 + 0x1p-23);
+  run.results[1].set(0, Scalar::from_double(DType::F32, run.results[1].at(0).as_double() + 0.01));
+  for (const OutputCheck& check : run.checks()) EXPECT_TRUE(check.mismatch);
+}
+
 TEST(RunCheck, HoldsAnElementwiseOutputToItsBits) {
   CheckedRun run("input x: f32[9]\noutput y = x * x + 0.3\n");
   EXPECT_TRUE(run.checks()[0].has_evaluators_bits);
