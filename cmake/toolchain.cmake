@@ -28,7 +28,8 @@ endif()
 if(TENET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-    list(APPEND sanitizers -fno-sanitize=function)  # JIT code carries no type signatures
+    # Clang leaves vptr out of `undefined`. JIT code carries no type signatures for `function`.
+    list(APPEND sanitizers -fsanitize=vptr -fno-sanitize=function)
   endif()
   add_compile_options(${sanitizers} -D_GLIBCXX_ASSERTIONS)
   add_link_options(${sanitizers})
