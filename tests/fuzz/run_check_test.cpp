@@ -89,7 +89,7 @@ fused: maximum(i < n, f[i] * g[i] + h[i])  =>  maximum(i < n, fma(f[i], g[i], h[
 )"});
   const CompileOptions options{.extra_rules = {rules.data(), &rules[1]}};
   const std::string inputs = "input x: f32[16, 50]\ninput k: f32[16, 50]\nbig = k * 1e4\n";
-  expect_agreement(inputs + "output y = sum((x + big) + -big, [1])\n", options);
+  expect_agreement(inputs + "output y = sum((x + big) + k * -1e4, [1])\n", options);
   expect_agreement(inputs + "output y = maximum(x * big + (x * k) * -1e4, [1])\n", options);
 
   // The licence does not reach another use of the same term, nor excuse more than its roundings.
