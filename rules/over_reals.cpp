@@ -15,18 +15,6 @@ bool may_round(const Term& term) {
 
 }  // namespace
 
-bool rescales_unsafely(const Rule& rule, const RuleInstance& instance) {
-  if (!rule.needs().has(Licence::Rescale)) return false;
-  const auto is_new_exponential = [&](const Term& term) {
-    return applies(term, Op::Exp) && !contains(instance.pattern, [&](const Term& old) {
-             return applies(old, Op::Exp) && print_term(old, instance) == print_term(term, instance);
-           });
-  };
-  return contains(instance.result, is_new_exponential) ||
-         std::ranges::any_of(instance.lets,
-                             [&](const Definition& let) { return contains(let.value, is_new_exponential); });
-}
-
 bool binds_real_numbers(const Match& match) {
   for (size_t variable = 0; variable < match.rule->variables.size(); ++variable) {
     const UOp node = match.bindings[variable].node;

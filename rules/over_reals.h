@@ -12,10 +12,6 @@ constexpr bool may_ignore_rounding(Licences needs) {
   return needs.has(Licence::Reassoc) || needs.has(Licence::Reciprocal) || needs.has(Licence::Rescale);
 }
 
-/// Whether the result takes an exponential that the pattern does not. The proof of such a use of `rescale`
-/// does not show that the new one is finite, and only `--math fast` disregards that.
-bool rescales_unsafely(const Rule& rule, const RuleInstance& instance);
-
 /// Whether no variable stands for an infinite or NaN constant, and each reduction has a term. A reduction
 /// with none has a value even where the variables of its body have no real one.
 bool binds_real_numbers(const Match& match);

@@ -11,7 +11,6 @@
 #include "ir/symbolic.h"
 #include "ir/typing.h"
 #include "rules/matcher.h"
-#include "rules/over_reals.h"
 #include "rules/sieve.h"
 
 namespace tenet {
@@ -69,10 +68,11 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
   auto index = std::make_unique<Index>();
   for (const Rule* rule : rules) {
     if (!granted.covers(rule->needs())) continue;
+    // No proof shows that a rescaled sum stays finite, and only fast math disregards that.
+    if (rule->needs().has(Licence::Rescale) && !granted.has(Licence::Reassoc)) continue;
     for (const RuleInstance& instance : rule->instances()) {
       if (instance.is_directed || accumulates_halves(instance.pattern) || accumulates_halves(instance.result))
         continue;
-      if (!granted.has(Licence::Reassoc) && rescales_unsafely(*rule, instance)) continue;
       const Sketch sketch = index->sieve.add(instance);
       const MatchPlan& plan = index->plans.emplace_back(*rule, instance);
       for (size_t op = 0; op < kOpCount; ++op) {

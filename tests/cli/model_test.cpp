@@ -173,6 +173,15 @@ TEST_F(ModelCommands, RescalingMayOverflowOnlyUnderFastMath) {
   };
   EXPECT_THAT(result("--math=default"), HasSubstr("[40.0]"));
   EXPECT_THAT(result("--math=fast"), HasSubstr("[nan]"));
+
+  // This one has only the exponentials of its pattern.
+  write("scaled.tenet",
+        "input x: f32[4] = [0, 1, 2, 3]\ninput k: f32 = 60\noutput y = sum(exp(x) * exp(k))\n");
+  write("again.rules",
+        "table mine for f32\nr: dot(i < n, exp(f[i]), exp(k)) => dot(i < n, exp(k), exp(f[i])) * exp(k) / "
+        "exp(k)\n"
+        "  needs rescale\n");
+  EXPECT_THAT(succeeds({"run", "scaled.tenet", "--rules=again.rules"}).out, HasSubstr("[3.56"));
 }
 
 TEST_F(ModelCommands, RulesAreProvedBeforeTheyAreUsed) {
