@@ -60,6 +60,12 @@ struct Signature {
     return declared.contains(name) && !shown.contains(name) && !has_default(name) &&
            (is_imported || used.contains(name));
   }
+  Names inputs_shaped_by(const std::string& dim) const {
+    return select([&](const std::string& name) {
+      const DeclaredInput& input = declared.at(name);
+      return !input.is_dim() && std::ranges::count(size_variables(input.param), dim, &SizeVar::name) != 0;
+    });
+  }
   Names select(const std::function<bool(const std::string&)>& test) const {
     Names names;
     for (const auto& [name, input] : declared) {
@@ -177,6 +183,15 @@ class Matching {
     const Names unshared = theirs_.select(
         [&](const std::string& name) { return is_left_out(name) && !ours_.declared.contains(name); });
     Call given = call({}, unshared);
+    for (const std::string& name : unshared) {
+      if (is_state(theirs_.declared.at(name).param) && theirs_.used.contains(name))
+        given.gap =
+            fmt::format("only the second program has the state `{}`, and later runs are not covered", name);
+    }
+    for (const auto& [name, input] : theirs_.declared) {
+      if (input.is_dim() && ours_.declared.contains(name) && !has_one_value(name))
+        given.gap = fmt::format("the programs may take the size `{}` from different inputs", name);
+    }
 
     // To leave an input out is to give its default, unless that differs, or is a value that the proof for
     // given inputs does not cover. An importer may also build other ops for a constant.
@@ -203,6 +218,31 @@ class Matching {
   [[noreturn]] static void fail_types(const DeclaredInput& ours, const DeclaredInput& theirs) {
     fail("`{}` is {} in the first program, but {} in the second", ours.name(), description_of(ours.param),
          description_of(theirs.param));
+  }
+
+  /// Whether a dim of both has the same value in both, on every call that the first accepts.
+  bool has_one_value(const std::string& dim) const {
+    const auto is_always_given = [&](const std::string& name) { return ours_.needs(name); };
+    // An input that may be left out then gives the dim the size that its default has.
+    const auto optional_sources = [&](const Signature& signature) {
+      std::map<std::string, std::optional<Shape>> found;
+      for (const std::string& name : signature.inputs_shaped_by(dim)) {
+        if (is_always_given(name)) continue;
+        const std::optional<Array> value = default_of(signature.declared.at(name));
+        found[name] = value ? std::optional(value->shape()) : std::nullopt;
+      }
+      return found;
+    };
+    const auto ours = optional_sources(ours_);
+    const auto theirs = optional_sources(theirs_);
+    const auto is_harmless = [&](const auto& entry) {
+      return !entry.second || (ours.contains(entry.first) && ours.at(entry.first) == entry.second);
+    };
+    if (!std::ranges::all_of(theirs, is_harmless)) return false;
+    const Names shaped = theirs_.inputs_shaped_by(dim);
+    if (std::ranges::any_of(shaped, is_always_given) || (shaped.empty() && !theirs_.used.contains(dim)))
+      return true;
+    return ours == theirs && std::ranges::none_of(ours_.inputs_shaped_by(dim), is_always_given);
   }
 
   void check_names() const {
