@@ -126,15 +126,12 @@ TensorProgram bind_text(const TensorProgram& written, const RandomInputs* random
   return program;
 }
 
-/// The initializers that a caller may replace. Before IR version 4 every weight had to be listed as an input.
+/// The initializers that a caller may replace.
 Inputs defaults_of(const onnx::Model& model) {
-  constexpr int64_t kFirstVersionWithDefaults = 4;
   Inputs defaults;
   for (const InputSpec& input : model.inputs) {
     const auto value = model.initializers.find(input.name);
-    if (model.ir_version >= kFirstVersionWithDefaults && value != model.initializers.end() &&
-        input.dtype != DType::Void)
-      defaults.insert(*value);
+    if (value != model.initializers.end() && input.dtype != DType::Void) defaults.insert(*value);
   }
   return defaults;
 }

@@ -61,7 +61,6 @@ class Reader {
   Model read(::onnx::ModelProto& proto) {
     if (!proto.has_graph()) fail("it is not an ONNX model: it has no graph");
     model_.opset = default_opset(proto.opset_import());
-    model_.ir_version = proto.ir_version();
     std::set<std::string> passed_over;
     Body whole = body(*proto.mutable_graph(), passed_over);
     model_.initializers = std::move(whole.initializers);
@@ -70,7 +69,10 @@ class Reader {
     for (const std::string& name : whole.outputs) {
       if (listed.insert(name).second) model_.outputs.push_back(name);
     }
+    // Before IR version 4 every weight had to be listed as an input, and so none counts as one.
+    const bool lists_weights = proto.has_ir_version() && proto.ir_version() < 4;
     for (const auto& input : proto.graph().input()) {
+      if (lists_weights && model_.initializers.contains(input.name())) continue;
       if (!passed_over.contains(input.name())) model_.inputs.push_back(input_spec(input));
     }
     for (const auto& output : proto.graph().output()) {

@@ -62,7 +62,6 @@ struct Model {
   std::map<std::string, Function> functions;  ///< by the type of the nodes that call them
   /// What the file holds that these fields cannot, such as a tensor of strings, and where.
   std::vector<std::pair<std::string, std::string>> unsupported;
-  int64_t ir_version = 0;
 };
 
 /// Throws InputError, naming the file, if it is not a whole model. External data must lie under its folder.

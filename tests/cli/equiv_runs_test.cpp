@@ -94,6 +94,24 @@ TEST_F(EquivOfRuns, AStateHasAFirstValue) {
   EXPECT_EQ(texts("state s: f32[2] = [0, 0]" + step, "state s: f32[2]" + step), kProved);
 }
 
+TEST_F(EquivOfRuns, AStateOfTheSecondAloneChangesItsLaterRuns) {
+  EXPECT_EQ(texts("input x: i32[2]\noutput s = x", "input x: i32[2]\nstate s: i32[2]\nassign s = s + x"),
+            kUnknown);
+}
+
+TEST_F(EquivOfRuns, ADimMustComeFromTheSameInputs) {
+  const std::string shown = "dim n: 1..4\ninput x: i64[n]";
+  const std::string size = "\noutput y = n";
+  for (const char* other : {"dim n: 1..4 = 3", "dim n: 1..4"}) {
+    EXPECT_NE(texts(shown + " = [1, 2]" + size, other + size), kProved);
+    EXPECT_NE(texts(shown + size + " + sum(x) * 0", other + size), kProved);
+  }
+  const std::string unread = "dim n: 1..4 = 2\ninput z: i64[n]";
+  EXPECT_NE(texts(unread + size, unread + " = [1, 2, 3]" + size), kProved);
+  EXPECT_EQ(texts(unread + size, unread + size), kProved);
+  EXPECT_EQ(texts(shown + "\ninput u: i64[n]\noutput y = x + u * 0", shown + "\noutput y = x"), kProved);
+}
+
 TEST_F(EquivOfRuns, ADimHasADefaultAndBounds) {
   const std::string named = "\ninput x: i64[2]\noutput y = x + n";
   EXPECT_EQ(texts("dim n: 1..8 = 2" + named, "dim n: 1..8 = 3" + named), kRefuted);
@@ -169,6 +187,8 @@ TEST_F(EquivOfRuns, AnInitializerThatIsAnInputMayBeReplaced) {
 
   save_models(graphs, 3);
   EXPECT_EQ(models("product", "folded"), kProved);
+  python("import numpy; numpy.save('w.npy', numpy.float32([5, 5]))");
+  EXPECT_EQ(tenet({"run", "product.onnx", "--random-inputs", "--input=w=w.npy"}).status, 2);
 }
 
 TEST_F(EquivOfRuns, AnIndexMustStayInRange) {
