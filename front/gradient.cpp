@@ -114,7 +114,8 @@ class Differentiation {
   void pull_back(UOp node, UOp cotangent) {
     if (dependence_.at(node) == Dependence::Bits)
       fail<NoDerivative>(
-          "`bitcast` has no derivative, and {} depends on one; `detach` it to hold it constant",
+          "`bitcast` has no derivative, nor has a Resize by its region or scales, and {} depends on one; "
+          "`detach` it to hold it constant",
           type_of(node));
     // A gradient is held where its tensor is.
     if (has_flag(node.op(), Annotation)) return add(node[0], node.with_sources({&cotangent, 1}));

@@ -62,9 +62,14 @@ UOp range(const Call& call) {
   if (delta.bits() == 0 || std::isnan(count) || count > kMaxElements) {
     fail("there is no range from {} to {} in steps of {}", start, limit, delta);
   }
-  const UOp step = stashed(call, call.graph.constant(delta));
+  // Gradients pass through the first value and the step, though not through the count.
+  const auto operand = [&](size_t position, Scalar value) {
+    const bool varies = is_float(type) && !call.known.is_constant(call[position]);
+    return stashed(call, varies ? view(call[position], {}) : call.graph.constant(value));
+  };
+  const UOp step = operand(2, delta);
   const UOp steps = arange(call.graph, step.dtype(), static_cast<int64_t>(std::max(count, 0.0)));
-  return astype(stashed(call, call.graph.constant(start)) + steps * step, type);
+  return astype(operand(0, start) + steps * step, type);
 }
 
 UOp shape_of(const Call& call) {

@@ -60,7 +60,8 @@ UOp coefficient(const Call& call, std::string_view name, double otherwise) {
 UOp raised(const Call& call) {
   const UOp base = call[0];
   const UOp exponent = second(call);
-  const bool in_f64 = !is_float(base.dtype()) && is_float(exponent.dtype());
+  const bool in_f64 =
+      exponent.dtype() == DType::F64 || (!is_float(base.dtype()) && is_float(exponent.dtype()));
   return astype(power(in_f64 ? astype(base, DType::F64) : widen(base), exponent), base.dtype());
 }
 

@@ -147,6 +147,18 @@ std::vector<Axis> axes_of(const Call& call) {
   return axes;
 }
 
+/// The weights were worked out from the values of the region and the scales, so a gradient by those would be
+/// 0. This multiplies by a 1 that is made from their bits, which has it refused.
+UOp tied_to_parameters(const Call& call, UOp x) {
+  for (size_t position = 1; position <= 2; ++position) {
+    const UOp given = call.optional(position);
+    if (!given || !is_float(given.dtype()) || call.known.is_constant(given)) continue;
+    const UOp bits = call.graph.make(Op::Bitcast, {astype(given, DType::F32)}, DType::I32);
+    x = x * astype(sum(bits, all_axes(bits)) * 0 + 1, x.dtype());
+  }
+  return x;
+}
+
 UOp resize(const Call& call) {
   const bool is_nearest = call.text("mode", "nearest") == "nearest";
   const std::string mode = transformation(call);
@@ -170,6 +182,7 @@ UOp resize(const Call& call) {
     is_outside = elementwise(
         Op::Or, {is_outside, along_axis(real_vector(call.graph, DType::Bool, sources), axis.index, rank(x))});
   }
+  if (!is_nearest) x = tied_to_parameters(call, x);
   if (!is_outside.is_const()) x = select(is_outside, scalar_like(x, call.real("extrapolation_value", 0)), x);
   return astype(is_nearest || is_float(call[0].dtype()) ? x : unary(Op::Round, x), call[0].dtype());
 }

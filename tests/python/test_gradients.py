@@ -105,6 +105,33 @@ def test_a_determinant_has_its_highest_derivatives_at_zero(size):
     assert_close(got, math.factorial(size - 1) * w * cofactors)
 
 
+def loaded(inputs, nodes):
+    text = f'<ir_version: 10, opset_import: ["": 19]> g({inputs}) => (float[] y) {{ {nodes} }}'
+    return tenet.load(onnx.parser.parse_model(text), EVALUATOR)
+
+
+def test_a_range_follows_its_start_and_its_step():
+    model = loaded("float a, float b, float d", "y = Range(a, b, d)")
+    total = tenet.grad(lambda a, b, d: tenet.sum(model.run(a=a, b=b, d=d)["y"]), (0, 1, 2))
+    assert [g.item() for g in total(*(np.float32(v) for v in (1, 4.5, 1)))] == [4, 0, 6]
+
+
+def test_a_resize_has_no_gradient_by_its_scales():
+    model = loaded("float[2] x, float[1] s", 'y = Resize<mode = "linear">(x, , s)')
+    x, s = np.float32([1, 3]), np.float32([2])
+
+    def total(x, s):
+        return tenet.sum(model.run(x=x, s=s)["y"])
+
+    assert tenet.grad(total)(x, s).tolist() == [2, 2]
+    with pytest.raises(tenet.InputError, match="Resize by its region or scales"):
+        tenet.grad(total, 1)(x, s)
+
+
+def test_a_power_keeps_the_precision_of_its_exponent():
+    assert derivative("y = Pow(x, e)", [-1], 0, e=np.float64([2**24 + 1])).tolist() == [-1]
+
+
 def test_a_clip_with_no_bound_stops_at_the_greatest_finite_value():
     most = np.finfo(np.float32).max
     got = derivative("y = Clip(x, low)", [np.inf, -np.inf, -0.0, np.nan], 0, low=np.float32(0))
