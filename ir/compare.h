@@ -10,7 +10,7 @@ namespace tenet {
 double tolerance_for(DType type);
 
 struct Agreement {
-  /// max|a - b| / max|b| over the elements that are finite in both.
+  /// max|a - b| / max|b| over the elements that are finite in both. Infinite if any other differs.
   double error = 0;
   /// The element at fault, in row-major order: the first that must be equal and is not, or else the worst.
   std::optional<int64_t> mismatch;
