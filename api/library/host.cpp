@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "backends/cpu/host.h"
+#include "ir/cores.h"
 
 namespace tenet::api {
 namespace {
@@ -77,8 +78,11 @@ void after_fork_in_child() {
 }
 
 // From the start, since the host may have used OpenMP before the first call.
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+[[maybe_unused]] const int kForkHandlers = [] {
+  // This starts OpenMP. LLVM's runtime takes its locks in a handler of its own, which then runs after ours.
+  usable_cores();
+  return pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}();
 
 [[noreturn]] void refuse_after_fork(const std::string& activity) {
   throw MissingError("this process was forked while another thread was " + activity +
