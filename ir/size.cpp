@@ -5,15 +5,16 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/arithmetic.h"
 #include "ir/error.h"
-#include "ir/scalar.h"
 
 namespace tenet {
 namespace {
 
 using Term = Size::Term;
 
-constexpr size_t kMostCornerVariables = 8;
+/// How many corners or Bernstein coefficients a bound may look at.
+constexpr double kMostPoints = 256;
 constexpr size_t kMostTerms = 256;
 constexpr size_t kMostFactors = 64;
 
@@ -32,6 +33,44 @@ int64_t value_of(const Size& size, const auto& value_of_factor) {
     total = checked(Wide{total} + product);
   }
   return total;
+}
+
+int64_t degree_in(const Size& size, const SizeVar& x) {
+  int64_t degree = 0;
+  for (const Term& term : size.terms()) degree = std::max(degree, std::ranges::count(term.factors, x));
+  return degree;
+}
+
+/// The coefficients of `(least + greatest * t)^power * (1 + t)^(degree - power)`.
+Ints bernstein_weights(const SizeVar& x, int64_t power, int64_t degree) {
+  Ints weights(degree + 1);
+  weights[0] = 1;
+  for (int64_t factor = 0; factor < degree; ++factor) {
+    const Wide low = factor < power ? x.least : 1;
+    const Wide high = factor < power ? x.greatest : 1;
+    for (int64_t k = degree; k >= 0; --k)
+      weights[k] = checked(low * weights[k] + (k > 0 ? high * weights[k - 1] : 0));
+  }
+  return weights;
+}
+
+/// A polynomial is at least its least Bernstein coefficient, and a product of sizes has no negative one.
+int64_t least_bernstein_coefficient(const Size& size, const SizeVar& x) {
+  const int64_t degree = degree_in(size, x);
+  const Ints binomials = bernstein_weights(x, 0, degree);
+  int64_t least = INT64_MAX;
+  for (int64_t k = 0; k <= degree; ++k) {
+    Size scaled = Size(size.constant()) * binomials[k];
+    for (const Term& term : size.terms()) {
+      Size rest =
+          Size(term.coefficient) * bernstein_weights(x, std::ranges::count(term.factors, x), degree)[k];
+      for (const SizeVar& factor : term.factors) rest = factor == x ? rest : rest * Size(factor);
+      scaled = scaled + rest;
+    }
+    // The size is whole, so its bound rounds up.
+    least = std::min(least, static_cast<int64_t>(-floor_div(-Wide{scaled.least()}, binomials[k])));
+  }
+  return least;
 }
 
 /// Graded, so that the last monomial of a product is the product of the last monomials.
@@ -57,13 +96,15 @@ std::vector<SizeVar> Size::variables() const {
 int64_t Size::least() const {
   if (is_fixed()) return constant_;
   const std::vector<SizeVar> all = variables();
-  const auto has_square = [](const Term& term) {
-    return std::ranges::adjacent_find(term.factors) != term.factors.end();
-  };
-  if (all.size() > kMostCornerVariables || std::ranges::any_of(terms_, has_square)) {
+  double points = 1;
+  for (const SizeVar& x : all) points *= static_cast<double>(degree_in(*this, x) + 1);
+  if (points > kMostPoints) {
     return value_of(*this, [](const Term& term, const SizeVar& x) {
       return term.coefficient > 0 ? x.least : x.greatest;
     });
+  }
+  for (const SizeVar& x : all) {
+    if (degree_in(*this, x) > 1) return least_bernstein_coefficient(*this, x);
   }
   // It is linear in each variable, so it is least at a corner of their box.
   int64_t least = INT64_MAX;

@@ -38,6 +38,28 @@ Names results_of(const std::string& text, const Inputs& inputs = {}, Stage stage
 
 TEST(Size, TheLeastIntegerPrints) { EXPECT_EQ(format_as(Size(INT64_MIN)), "-9223372036854775808"); }
 
+TEST(Size, AProductOfSizesIsNeverNegativeAndItsBoundsHold) {
+  const Size n({"n", 4, 9});
+  const Size m({"m", 1, 3});
+  const Sizes factors = {1, n, n - 4, Size(9) - n, n * 2 - 7, m, n - m - 1, Size(3) - m};
+  for (const Size& a : factors) {
+    for (const Size& b : factors) {
+      for (const Size& c : factors) {
+        const Size product = a * b * c;
+        EXPECT_GE(product.least(), 0) << format_as(product);
+        const Size difference = product - n * m * 5;
+        const int64_t least = difference.least();
+        const int64_t greatest = difference.greatest();
+        for (int64_t point = 0; point < 18; ++point) {
+          const int64_t value = difference.at({{"n", 4 + point % 6}, {"m", 1 + point / 6}});
+          EXPECT_TRUE(least <= value && value <= greatest) << format_as(difference);
+        }
+      }
+    }
+  }
+  EXPECT_EQ((n * (n - 4)).greatest(), 45);
+}
+
 TEST(Dims, AProgramMeansItsSpecialisation) {
   const std::string text = R"(
 dim n: 0..1000000000000
