@@ -102,9 +102,11 @@ TEST_F(EquivOfRuns, AStateOfTheSecondAloneChangesItsLaterRuns) {
 TEST_F(EquivOfRuns, ADimMustComeFromTheSameInputs) {
   const std::string shown = "dim n: 1..4\ninput x: i64[n]";
   const std::string size = "\noutput y = n";
+  const std::string with_default = shown + " = [1, 2]" + size;
+  const std::string required = shown + size + " + sum(x) * 0";
   for (const char* other : {"dim n: 1..4 = 3", "dim n: 1..4"}) {
-    EXPECT_NE(texts(shown + " = [1, 2]" + size, other + size), kProved);
-    EXPECT_NE(texts(shown + size + " + sum(x) * 0", other + size), kProved);
+    EXPECT_NE(texts(with_default, other + size), kProved);
+    EXPECT_NE(texts(required, other + size), kProved);
   }
   const std::string unread = "dim n: 1..4 = 2\ninput z: i64[n]";
   EXPECT_NE(texts(unread + size, unread + " = [1, 2, 3]" + size), kProved);
