@@ -86,6 +86,8 @@ struct TermSolver::State {
     if (!limit_time()) return {z3::unknown};
     if (claim.simplify(expand).is_true()) return {z3::unsat};
     if (attempt.uses_tactics) return smt::decide(query, claim, resource_limit, attempt.rounds_floats);
+    // A check that threw has left its formula, which could make this one unsatisfiable.
+    if (Z3_solver_get_num_scopes(context, incremental) > 0) incremental.reset();
     incremental.push();
     incremental.add(query.definitions() && !claim);
     smt::Decision decision{incremental.check()};
