@@ -31,10 +31,10 @@ bool may_differ(UOp kernel_graph, Standard standard) {
 
 Standard standard_of(MathMode math, std::span<const Rule* const> extra_rules) {
   if (math != MathMode::Default) return math == MathMode::Exact ? Standard::Exact : Standard::Fast;
-  const auto is_licensed = [&](const Rule* rule) {
-    return !rule->needs().empty() && granted_by(math).covers(rule->needs());
+  const auto may_regroup = [](const Rule* rule) {
+    return !rule->needs().empty() && Licences{Licence::Reorder, Licence::Contract}.covers(rule->needs());
   };
-  return std::ranges::any_of(extra_rules, is_licensed) ? Standard::RegroupedTerms : Standard::Default;
+  return std::ranges::any_of(extra_rules, may_regroup) ? Standard::RegroupedTerms : Standard::Default;
 }
 
 Judge::Judge(UOp sink, Inputs inputs, Standard standard, Checkpoint checkpoint)
