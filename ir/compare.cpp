@@ -38,9 +38,10 @@ Agreement compare(const Array& actual, const Array& reference, double tolerance)
         worst = i;
       }
     }
-    if (floats && !finite && a != Scalar::from_double(a.dtype(), b.as_double())) result.error = HUGE_VAL;
-    if (result.mismatch || (finite && tolerance > 0)) continue;
-    if (a != (floats ? Scalar::from_double(a.dtype(), b.as_double()) : b)) result.mismatch = i;
+    if (finite && tolerance > 0) continue;
+    if (a == (floats ? Scalar::from_double(a.dtype(), b.as_double()) : b)) continue;
+    if (floats && !finite) result.error = HUGE_VAL;
+    if (!result.mismatch) result.mismatch = i;
   }
   if (greatest_difference > 0) result.error = std::max(result.error, greatest_difference / greatest_value);
   if (!result.mismatch && result.error > tolerance) result.mismatch = worst;

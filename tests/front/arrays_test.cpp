@@ -125,6 +125,7 @@ TEST(Compare, NamesTheElementAtFault) {
     EXPECT_EQ(agreement.mismatch, test.mismatch) << "case " << &test - cases.data();
   }
   EXPECT_EQ(compare(vector_of(DType::F32, {1, -7}), vector_of(DType::F64, {1, -8}), 1).error, 0.125);
+  EXPECT_EQ(compare(vector_of(DType::F32, {1, NAN}), vector_of(DType::F32, {2, 0}), 0).error, HUGE_VAL);
   EXPECT_EQ(compare(vector_of(DType::F32, {INFINITY}), vector_of(DType::F64, {1e30}), 1e-4).mismatch, 0);
   EXPECT_EQ(coordinates_of(23, {2, 3, 5}), (Ints{1, 1, 3}));
 }
