@@ -16,6 +16,5 @@ tenet_library(backends EXCEPT simulator mpi APART devices/mpi.cpp PUBLIC tenet_p
               PRIVATE ${llvm} OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 set_source_files_properties(devices/mpi.cpp PROPERTIES COMPILE_DEFINITIONS TENET_MPI_LIBRARIES=${mpi_libraries})
 add_dependencies(tenet_backends tenet_simulator)
-target_include_directories(tenet_backends SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Cached code counts only for the compiler that made it.
 tenet_fingerprint(tenet_backends compiler_fingerprint support ir rules passes backends)

@@ -1,5 +1,7 @@
 find_package(LLVM REQUIRED CONFIG)
+find_package(absl REQUIRED CONFIG)
 
-# LLVM has the hash function.
-tenet_library(support PRIVATE fmt::fmt $<IF:$<BOOL:$<TARGET_PROPERTY:TENET_STATIC_LLVM>>,LLVMSupport,LLVM>)
-target_include_directories(tenet_support SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+# Every layer may use LLVM's Support library and Abseil's strings, which the compiler and ONNX bring anyway.
+tenet_library(support PUBLIC $<IF:$<BOOL:$<TARGET_PROPERTY:TENET_STATIC_LLVM>>,LLVMSupport,LLVM> absl::strings
+              PRIVATE fmt::fmt)
+target_include_directories(tenet_support SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
