@@ -1,5 +1,7 @@
 #include "ir/text/constants.h"
 
+#include <absl/strings/escaping.h>
+
 #include "ir/arithmetic.h"
 #include "ir/elaborate.h"
 
@@ -8,7 +10,6 @@ namespace {
 
 constexpr int64_t kLongestList = 64;
 constexpr size_t kDeepestList = 8;
-constexpr std::string_view kBase64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 std::string spell_lists(const Array& array, size_t axis, int64_t& position) {
   if (axis == array.shape().size()) return array.at(position++).to_string();
@@ -30,18 +31,6 @@ void collect_elements(const Expr& expr, std::span<const int64_t> shape, std::vec
 
 }  // namespace
 
-std::string to_base64(std::span<const std::byte> bytes) {
-  std::string text;
-  uint32_t bits = 0;
-  int held = 0;
-  for (const std::byte byte : bytes) {
-    bits = bits << 8 | std::to_integer<uint32_t>(byte);
-    for (held += 8; held >= 6; held -= 6) text += kBase64[bits >> (held - 6) & 63];
-  }
-  if (held > 0) text += kBase64[bits << (6 - held) & 63];
-  return text.append((4 - text.size() % 4) % 4, '=');
-}
-
 std::string spell_array(const Array& array, int64_t longest) {
   if (array.size() > longest) return fmt::format("data({}, ...)", type_of(array));
   const size_t rank = array.shape().size();
@@ -52,7 +41,8 @@ std::string spell_array(const Array& array, int64_t longest) {
     const std::string lists = spell_lists(array, 0, position);
     return array.dtype() == DType::Bool ? lists : fmt::format("{}({})", array.dtype(), lists);
   }
-  return fmt::format("data({}, \"{}\")", type_of(array), to_base64({array.data(), array.byte_count()}));
+  const std::string_view bytes(reinterpret_cast<const char*>(array.data()), array.byte_count());
+  return fmt::format("data({}, \"{}\")", type_of(array), absl::Base64Escape(bytes));
 }
 
 Array array_from_lists(const Expr& list, DType type) {
@@ -74,16 +64,10 @@ Array array_from_base64(std::string_view text, const TensorType& type) {
   if (std::ssize(text) != ceil_div(byte_count * 8, 6)) {
     fail("{} takes {} bytes, but this base64 text holds {}", type, byte_count, text.size() * 6 / 8);
   }
+  std::string bytes;
+  if (!absl::Base64Unescape(text, &bytes) || std::ssize(bytes) != byte_count) fail("this text is not base64");
   Array array(type.dtype, type.shape);
-  std::byte* out = array.data();
-  uint32_t bits = 0;
-  int held = 0;
-  for (const char digit : text) {
-    const size_t value = kBase64.find(digit);
-    if (value == std::string_view::npos) fail("this text is not base64");
-    bits = bits << 6 | value;
-    for (held += 6; held >= 8; held -= 8) *out++ = static_cast<std::byte>(bits >> (held - 8));
-  }
+  bytes.copy(reinterpret_cast<char*>(array.data()), bytes.size());
   // Compiled code relies on a bool being 0 or 1.
   for (int64_t i = 0; type.dtype == DType::Bool && i < array.size(); ++i) array.set(i, array.at(i));
   return array;

@@ -14,8 +14,6 @@ std::string spell_array(const Array& array, int64_t longest);
 /// Reads lists of literals that are nested to one depth. Throws LocatedError.
 Array array_from_lists(const Expr& list, DType type);
 
-std::string to_base64(std::span<const std::byte> bytes);
-
 /// Throws InputError unless `text` is the base64 of exactly as many bytes as the type takes.
 Array array_from_base64(std::string_view text, const TensorType& type);
 

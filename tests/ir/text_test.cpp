@@ -83,6 +83,7 @@ TEST(Text, ErrorsSayWhereAndWhat) {
       {"output y = [1, 2]", "nothing gives this list a type"},
       {"output y = data(f32[1000000, 1000000], \"AAAA\")", "this base64 text holds 3"},
       {"output y = data(u8[3], \"A!AA\")", "not base64"},
+      {"output y = data(u8[3], \"AA A\")", "not base64"},
       {"output y = x[0]", "a tensor has no subscripts"},
       {"output y = index(i32(x))", "needs a machine type"},
       {"output y = range(0, 4)", "`range` has no place in a tensor program"},
