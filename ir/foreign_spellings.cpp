@@ -1,10 +1,9 @@
 #include "ir/foreign_spellings.h"
 
 #include <fmt/format.h>
+#include <llvm/Support/ConvertUTF.h>
 
-#include <algorithm>
 #include <array>
-#include <bit>
 
 namespace tenet {
 namespace {
@@ -55,16 +54,6 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"\u221e", "`inf`"},
 });
 
-/// The whole UTF-8 sequence that starts `text`, or "" if there is none or it is ASCII.
-std::string_view wide_character(std::string_view text) {
-  const auto ones = [](char byte) { return std::countl_one(static_cast<unsigned char>(byte)); };
-  const auto length = static_cast<size_t>(ones(text[0]));
-  if (length < 2 || length > 4 || length > text.size()) return "";
-  const bool is_whole =
-      std::ranges::all_of(text.substr(1, length - 1), [&](char byte) { return ones(byte) == 1; });
-  return is_whole ? text.substr(0, length) : "";
-}
-
 }  // namespace
 
 std::string advice_on_spelling(std::string_view text) {
@@ -78,9 +67,11 @@ std::string advice_on_spelling(std::string_view text) {
 
 std::string describe_unexpected(std::string_view text) {
   if (text[0] > ' ' && text[0] <= '~') return fmt::format("unexpected character `{}`", text[0]);
-  if (const std::string_view character = wide_character(text); !character.empty())
+  const auto* bytes = reinterpret_cast<const llvm::UTF8*>(text.data());
+  const std::string_view character = text.substr(0, llvm::getUTF8SequenceSize(bytes, bytes + text.size()));
+  if (character.size() > 1)
     return fmt::format("unexpected character {:?}; only comments and strings may go beyond ASCII", character);
-  return fmt::format("unexpected byte 0x{:02x}", static_cast<unsigned char>(text[0]));
+  return fmt::format("unexpected byte 0x{:02x}", bytes[0]);
 }
 
 }  // namespace tenet
