@@ -1,16 +1,15 @@
 #include "backends/process.h"
 
-#include <fcntl.h>
-#include <spawn.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Program.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
-#include <sstream>
 #include <vector>
 
-#include "ir/error.h"
+#include "ir/source.h"
 
 namespace tenet {
 
@@ -28,57 +27,32 @@ TemporaryFolder::~TemporaryFolder() {
 }
 
 std::optional<std::string> find_program(const std::string& name) {
-  const auto runs = [](const std::string& path) {
-    std::error_code ignored;
-    return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
-  };
-  if (name.find('/') != std::string::npos) return runs(name) ? std::optional(name) : std::nullopt;
-  const char* path = std::getenv("PATH");
-  std::istringstream folders(path != nullptr ? path : "/usr/bin:/bin");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    std::string file = std::filesystem::path(folder.empty() ? "." : folder) / name;
-    if (runs(file)) return file;
-  }
-  return std::nullopt;
+  std::vector<llvm::StringRef> folders;  // none stands for those in PATH
+  if (std::getenv("PATH") == nullptr) folders = {"/usr/bin", "/bin"};
+  const llvm::ErrorOr<std::string> found = llvm::sys::findProgramByName(name, folders);
+  return found && llvm::sys::fs::can_execute(*found) ? std::optional(*found) : std::nullopt;
 }
 
 Finished run_program(std::span<const std::string> command) {
-  std::vector<std::string> words(command.begin(), command.end());
-  // A compiler's driver finds its parts from its own path.
-  words[0] = find_program(words[0]).value_or(words[0]);
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  std::string default_path = "PATH=/usr/bin:/bin";
-  std::vector<char*> environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
-  if (std::getenv("PATH") == nullptr) environment.push_back(default_path.data());
-  environment.push_back(nullptr);
+  // A compiler's driver finds its parts from its own path, and the linker from PATH.
+  const std::string program = find_program(command[0]).value_or(command[0]);
+  std::vector<llvm::StringRef> words(command.begin(), command.end());
+  words[0] = program;
+  std::vector<llvm::StringRef> environment = llvm::toStringRefArray(environ);
+  if (std::getenv("PATH") == nullptr) environment.emplace_back("PATH=/usr/bin:/bin");
 
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail<MissingError>("cannot make a pipe: {}", std::strerror(errno));
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environment.data());
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-
-  Finished finished{};
-  std::array<char, 4096> block{};
-  for (ssize_t count = 0;
-       (count = read(ends[0], block.data(), block.size())) > 0 || (count < 0 && errno == EINTR);)
-    finished.output.append(block.data(), std::max<ssize_t>(count, 0));
-  close(ends[0]);
-  if (error != 0) fail<MissingError>("cannot run `{}`: {}", command[0], std::strerror(error));
-  while (waitpid(child, &finished.wait_status, 0) < 0 && errno == EINTR) {
+  const TemporaryFolder folder;
+  const std::string output = folder.path() / "output";
+  std::string complaint;
+  const llvm::sys::ProcessInfo child =
+      llvm::sys::ExecuteNoWait(program, words, environment, {"/dev/null", output, output}, 0, &complaint);
+  if (child.Pid == llvm::sys::ProcessInfo::InvalidPid)
+    fail<MissingError>("cannot run `{}`: {}", command[0], complaint);
+  // LLVM's own wait would lose the number of a signal.
+  int status = 0;
+  while (waitpid(child.Pid, &status, 0) < 0 && errno == EINTR) {
   }
-  return finished;
+  return {status, read_file(output)};
 }
 
 std::string describe_end(int wait_status) {
