@@ -10,10 +10,8 @@ std::vector<StoredTensor> list_npz(std::string_view bytes) {
   std::vector<StoredTensor> tensors;
   for (const ZipMember& member : list_zip(bytes)) {
     const size_t stem = member.name.size() - (member.name.ends_with(kEnding) ? kEnding.size() : 0);
-    tensors.push_back({member.name.substr(0, stem), [member] {
-                         ZipReader reader(member);
-                         return read_npy(member.size, [&](std::span<char> into) { reader.read(into); });
-                       }});
+    tensors.push_back(
+        {member.name.substr(0, stem), [member] { return read_npy(member.size, member.open()); }});
   }
   return tensors;
 }
