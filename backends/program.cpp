@@ -49,19 +49,6 @@ std::string indented(std::string_view text) {
 
 }  // namespace
 
-ProgramSpec ProgramSpec::with_source(std::string text) const {
-  ProgramSpec copy = *this;
-  copy.source = std::move(text);
-  copy.binary.reset();
-  return copy;
-}
-
-ProgramSpec ProgramSpec::with_binary(std::string code) const {
-  ProgramSpec copy = *this;
-  copy.binary = std::move(code);
-  return copy;
-}
-
 ProgramSpec get_program(const OptimizedKernel& kernel, std::string name, const Renderer& renderer,
                         PassContext& context) {
   ProgramSpec program;
@@ -117,7 +104,7 @@ std::string describe(const ProgramSpec& program) {
   line("operations", fmt::format("{:.0f}", program.operations));
   line("bytes", fmt::to_string(program.bytes));
   line("actions", fmt::to_string(fmt::join(program.actions, " ")));
-  line("binary", program.binary ? fmt::format("{} bytes", program.binary->size()) : "");
+  line("binary", "");
   return fmt::format("{}  linear\n{}  source\n{}", text, indented(print_program(program.linear)),
                      indented(program.source));
 }

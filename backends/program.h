@@ -13,15 +13,10 @@ struct ProgramSpec : LaunchSpec {
   std::string device;
   std::string source;
   UOp linear;
-  std::optional<std::string> binary;  ///< what the device's compiler made of the source
-  std::vector<Action> actions;        ///< what made its loops, from the kernel that the schedule gave
-  Ints reads;                         ///< argument positions, ascending
+  std::vector<Action> actions;  ///< what made its loops, from the kernel that the schedule gave
+  Ints reads;                   ///< argument positions, ascending
   Ints writes;
   UOp core_id;  ///< the Var that tells each task which it is; null for a serial launch
-
-  /// A binary was made of the old source, so the copy has none.
-  [[nodiscard]] ProgramSpec with_source(std::string text) const;
-  [[nodiscard]] ProgramSpec with_binary(std::string code) const;
 };
 
 /// A whole program, taken as far as source text.
@@ -36,7 +31,7 @@ struct Rendering {
 ProgramSpec get_program(const OptimizedKernel& kernel, std::string name, const Renderer& renderer,
                         PassContext& context);
 
-/// Every field, as lines of text. Of a binary it gives the size.
+/// Every field, as lines of text.
 std::string describe(const ProgramSpec& program);
 
 }  // namespace tenet

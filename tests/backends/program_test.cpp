@@ -40,15 +40,6 @@ TEST(ProgramSpec, VariablesReachAKernelThatUpdatesItsFirstArgument) {
   EXPECT_THROW(kernel.program().values_from({{"length", 5}}), InputError);
 }
 
-TEST(ProgramSpec, UpdatesGiveACopy) {
-  const ProgramSpec plain = ProgramSpec().with_source("first");
-  const ProgramSpec built = plain.with_binary("code");
-  EXPECT_EQ(plain.binary, std::nullopt);
-  EXPECT_EQ(built.binary, "code");
-  EXPECT_EQ(built.with_source("second").binary, std::nullopt);
-  EXPECT_EQ(built.source, "first");
-}
-
 TEST(Formula, ComputesAndPrintsItsExpression) {
   Graph graph;
   const std::vector variables{kLength, kStep};
