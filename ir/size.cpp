@@ -190,7 +190,31 @@ std::optional<Size> Size::divided_by(const Size& divisor) const {
   return quotient;
 }
 
+bool never_exceeds(const Size& a, const Size& b) {
+  // The bounds come first, since the difference from a huge number would overflow.
+  if (a.greatest() <= b.least()) return true;
+  return a.least() <= b.greatest() && (b - a).least() >= 0;
+}
+
+std::optional<bool> compare_at_most(const Size& a, const Size& b) {
+  if (never_exceeds(a, b)) return true;
+  if (a.least() > b.greatest() || never_exceeds(b + 1, a)) return false;
+  return std::nullopt;
+}
+
+std::optional<bool> compare_equal(const Size& a, const Size& b) {
+  const std::optional<bool> at_most = compare_at_most(a, b);
+  const std::optional<bool> at_least = compare_at_most(b, a);
+  if (at_most == false || at_least == false) return false;
+  return at_most && at_least ? std::optional(true) : std::nullopt;
+}
+
 Sizes sizes_of(std::span<const int64_t> shape) { return {shape.begin(), shape.end()}; }
+
+Sizes with_size(Sizes sizes, int64_t axis, const Size& size) {
+  sizes[axis] = size;
+  return sizes;
+}
 
 bool all_fixed(std::span<const Size> sizes) { return std::ranges::all_of(sizes, &Size::is_fixed); }
 

@@ -65,10 +65,14 @@ class Size {
 
 using Sizes = std::vector<Size>;
 
-/// Whether the bounds show that `a <= b` at all values.
-inline bool never_exceeds(const Size& a, const Size& b) { return (b - a).least() >= 0; }
+/// Whether the bounds show that `a <= b` at all values. Either may be any i64.
+bool never_exceeds(const Size& a, const Size& b);
+/// Whether `a <= b`, and whether `a == b`, if the bounds show that the answer is the same at all values.
+std::optional<bool> compare_at_most(const Size& a, const Size& b);
+std::optional<bool> compare_equal(const Size& a, const Size& b);
 
 Sizes sizes_of(std::span<const int64_t> shape);
+Sizes with_size(Sizes sizes, int64_t axis, const Size& size);
 bool all_fixed(std::span<const Size> sizes);
 /// The greatest value of each.
 Shape bounds_of(std::span<const Size> sizes);

@@ -32,12 +32,6 @@ std::optional<bool> negated(std::optional<bool> known) {
   return known ? std::optional(!*known) : std::nullopt;
 }
 
-std::optional<bool> compare_equal(const Size& a, const Size& b) {
-  if (a == b) return true;
-  if (compare_at_most(a, b) == false || compare_at_most(b, a) == false) return false;
-  return std::nullopt;
-}
-
 /// Over the integers, where an operand is symbolic.
 Element polynomial_result(Op op, DType type, const Size& a, const Size& b) {
   switch (op) {

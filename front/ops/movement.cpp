@@ -14,11 +14,6 @@
 namespace tenet::ops {
 namespace {
 
-Sizes with_size(Sizes sizes, int64_t axis, const Size& size) {
-  sizes[axis] = size;
-  return sizes;
-}
-
 /// Replaces the axes `axis` and `axis + 1` by one.
 UOp merge_with_next(UOp x, int64_t axis) {
   Sizes sizes = x.sizes();

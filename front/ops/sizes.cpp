@@ -8,12 +8,6 @@
 namespace tenet::ops {
 namespace {
 
-bool surely_at_most(const Size& a, const Size& b) {
-  // The bounds come first, since the difference from a huge number would overflow.
-  if (a.greatest() <= b.least()) return true;
-  return a.least() <= b.greatest() && never_exceeds(a, b);
-}
-
 [[noreturn]] void fail_unordered(const Size& a, const Size& b) {
   fail_symbolic(fmt::format("it must know which of {} and {} is greater, and that varies", a, b));
 }
@@ -35,12 +29,6 @@ int64_t dim(UOp x, int64_t axis) {
   return size.constant();
 }
 
-std::optional<bool> compare_at_most(const Size& a, const Size& b) {
-  if (surely_at_most(a, b)) return true;
-  if (a.least() > b.greatest() || never_exceeds(b + 1, a)) return false;
-  return std::nullopt;
-}
-
 bool is_at_most(const Size& a, const Size& b) {
   const std::optional<bool> answer = compare_at_most(a, b);
   if (!answer) fail_unordered(a, b);
@@ -48,8 +36,8 @@ bool is_at_most(const Size& a, const Size& b) {
 }
 
 Size larger(const Size& a, const Size& b) {
-  if (surely_at_most(a, b)) return b;
-  if (!surely_at_most(b, a)) fail_unordered(a, b);
+  if (never_exceeds(a, b)) return b;
+  if (!never_exceeds(b, a)) fail_unordered(a, b);
   return a;
 }
 

@@ -16,8 +16,6 @@ Size size_of(UOp x, int64_t axis);
 /// The size of an axis that must be fixed.
 int64_t dim(UOp x, int64_t axis);
 
-/// Whether `a <= b`, if that is the same at every value. Either may be any i64.
-std::optional<bool> compare_at_most(const Size& a, const Size& b);
 bool is_at_most(const Size& a, const Size& b);
 Size larger(const Size& a, const Size& b);
 Size smaller(const Size& a, const Size& b);

@@ -2,11 +2,6 @@
 
 namespace tenet::fuzz {
 
-Sizes with_size(Sizes shape, int64_t axis, const Size& size) {
-  shape[axis] = size;
-  return shape;
-}
-
 Sizes with_new_axis(Sizes shape, int64_t axis, const Size& size) {
   shape.insert(shape.begin() + axis, size);
   return shape;

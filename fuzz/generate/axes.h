@@ -2,13 +2,13 @@
 
 // Movement along one axis, of which the generator builds its steps.
 
+#include "front/ops/sizes.h"
 #include "ir/symbolic.h"
 
 namespace tenet::fuzz {
 
-inline int64_t rank(UOp x) { return std::ssize(x.shape()); }
+using ops::rank;
 
-Sizes with_size(Sizes shape, int64_t axis, const Size& size);
 Sizes with_new_axis(Sizes shape, int64_t axis, const Size& size);
 
 inline UOp reshaped(UOp x, Sizes shape) { return moved(Op::Reshape, x, {std::move(shape)}); }

@@ -60,6 +60,19 @@ TEST(Size, AProductOfSizesIsNeverNegativeAndItsBoundsHold) {
   EXPECT_EQ((n * (n - 4)).greatest(), 45);
 }
 
+TEST(Size, AComparisonIsKnownOnlyWhereItHoldsAtEveryValue) {
+  const Size n(SizeVar{"n", 1, 8});
+  EXPECT_EQ(compare_at_most(n, n * 2), true);
+  EXPECT_EQ(compare_at_most(n + 1, n), false);
+  EXPECT_EQ(compare_at_most(n, 7), std::nullopt);
+  EXPECT_EQ(compare_at_most(n, INT64_MAX), true);
+  EXPECT_EQ(compare_at_most(n, INT64_MIN), false);
+  EXPECT_EQ(compare_equal(n + n, n * 2), true);
+  EXPECT_EQ(compare_equal(Size(SizeVar{"three", 3, 3}), 3), true);
+  EXPECT_EQ(compare_equal(n, 0), false);
+  EXPECT_EQ(compare_equal(n, 8), std::nullopt);
+}
+
 TEST(Dims, AProgramMeansItsSpecialisation) {
   const std::string text = R"(
 dim n: 0..1000000000000
