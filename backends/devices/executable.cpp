@@ -22,13 +22,11 @@ class DevicesExecutable final : public Executable {
       : transport_(options.transport), binder_(sink, find_all(sink, Op::Param)) {
     const UOps params = find_all(sink, Op::Param);
     for (const auto& [device, param] : plan.values) values_.push_back({device, param.arg_as<ParamArg>()});
-    for (const auto& [value, source] : plan.feeds) {
-      if (!is_own(values_[value].device)) continue;
-      const bool is_box = source.op() == Op::Shrink;
-      const size_t param = std::ranges::find(params, is_box ? source[0] : source) - params.begin();
-      feeds_.push_back(
-          {value, param, is_box ? std::optional(source.arg_as<ShrinkArg>().start) : std::nullopt});
-      if (is_box) values_[value].array = Array(source.dtype(), source.shape());
+    for (const Plan::Feed& feed : plan.feeds) {
+      if (!is_own(values_[feed.value].device)) continue;
+      const size_t param = std::ranges::find(params, feed.param()) - params.begin();
+      feeds_.push_back({feed.value, param, feed.box()});
+      if (feed.box()) values_[feed.value].array = Array(feed.source.dtype(), feed.source.shape());
     }
     for (const Plan::Round& planned : plan.rounds) add_round(planned, plan, options);
     const Names& names = sink.arg_as<Names>();
@@ -73,7 +71,7 @@ class DevicesExecutable final : public Executable {
   struct Feed {
     size_t value;
     size_t param;
-    std::optional<Ints> start;
+    std::optional<ShrinkArg> box;
   };
   struct Step {
     std::unique_ptr<Executable> executable;
@@ -103,10 +101,10 @@ class DevicesExecutable final : public Executable {
   }
 
   void take_inputs(std::span<const Array* const> arguments) {
-    for (const auto& [value, param, start] : feeds_) {
+    for (const auto& [value, param, box] : feeds_) {
       const Array& whole = *arguments[param];
-      if (start) {
-        copy_box(whole, *start, values_[value].array);
+      if (box) {
+        copy_box(whole, box->start, values_[value].array);
       } else {
         values_[value].array = whole;
       }

@@ -23,9 +23,6 @@ uint64_t hash_of_part(const Array& whole, const Part& box) {
   return hash_of_bytes(part);
 }
 
-UOp param_of(UOp source) { return source.op() == Op::Shrink ? source[0] : source; }
-Part part_of(UOp source) { return source.op() == Op::Shrink ? Part(source.arg_as<ShrinkArg>()) : Part(); }
-
 Part intersection(const Part& a, const Part& b) {
   if (!a || !b) return a ? a : b;
   ShrinkArg both;
@@ -48,14 +45,14 @@ Replicas::Replicas(UOp sink, const UOps& params, const devices::Plan& plan,
 
   std::vector<std::vector<devices::Plan::Feed>> feeds(params.size());
   for (const devices::Plan::Feed& feed : plan.feeds)
-    feeds[std::ranges::find(params, param_of(feed.source)) - params.begin()].push_back(feed);
+    feeds[std::ranges::find(params, feed.param()) - params.begin()].push_back(feed);
   for (size_t param = 0; param < params.size(); ++param) {
     std::vector<std::pair<Part, std::set<int64_t>>> parts;
-    for (const auto& [value, source] : feeds[param]) {
-      for (const auto& [other_value, other_source] : feeds[param]) {
-        const int64_t device = plan.values[value].device;
-        if (device == plan.values[other_value].device) continue;
-        const Part box = intersection(part_of(source), part_of(other_source));
+    for (const devices::Plan::Feed& feed : feeds[param]) {
+      for (const devices::Plan::Feed& other : feeds[param]) {
+        const int64_t device = plan.values[feed.value].device;
+        if (device == plan.values[other.value].device) continue;
+        const Part box = intersection(feed.box(), other.box());
         if (box && element_count(box->size) == 0) continue;
         const auto known = std::ranges::find_if(parts, [&](const auto& part) { return part.first == box; });
         (known != parts.end() ? *known : parts.emplace_back(box, std::set<int64_t>())).second.insert(device);

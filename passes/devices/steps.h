@@ -16,6 +16,12 @@ struct Plan {
   struct Feed {
     size_t value;
     UOp source;  ///< a Param, or a Shrink of one with fixed sizes
+
+    UOp param() const { return source.op() == Op::Shrink ? source[0] : source; }
+    /// None for the whole input.
+    std::optional<ShrinkArg> box() const {
+      return source.op() == Op::Shrink ? std::optional(source.arg_as<ShrinkArg>()) : std::nullopt;
+    }
   };
   struct Transfer {
     size_t from;
