@@ -1,4 +1,8 @@
-"""Makes an archive and a wheel from a build. Each carries the libraries that it needs, apart from glibc's."""
+"""Makes an archive and a wheel from a build.
+
+Each carries the libraries that it needs, apart from glibc's, and the licence texts of those and of the code
+that is compiled in. The texts come from the installed packages.
+"""
 
 import argparse
 import json
@@ -11,6 +15,13 @@ import tempfile
 from pathlib import Path
 
 from scikit_build_core.build import prepare_metadata_for_build_wheel
+
+# By component, the packages whose headers or sources are compiled in. `ldd` finds the others.
+COMPILED_IN = {
+    "runtime": {"cli11", "llvmdev", "mpich", "nlohmann_json", "zlib"},
+    "python": {"nanobind", "python"},
+    "development": set(),
+}
 
 
 def output_of(*command: str | Path) -> str:
@@ -38,16 +49,33 @@ def install(build: Path, root: Path, components: list[str], environment: Path) -
         # Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH.
         folder = "$ORIGIN/lib" if path.parent == root else "$ORIGIN/../lib"
         output_of("patchelf", "--force-rpath", "--set-rpath", folder, path)
-    (root / "lib/CARRIED.txt").write_text(origins_of(set(carried.values()), environment))
+    compiled_in = {name for component in components for name in COMPILED_IN[component]}
+    add_licences(root, set(carried.values()), compiled_in, environment)
 
 
-def origins_of(libraries: set[Path], environment: Path) -> str:
-    lines = ["The other libraries here are conda-forge's builds of these packages, under these licences.\n"]
-    for record in sorted(environment.glob("conda-meta/*.json")):
-        package = json.loads(record.read_text())
-        if any(environment / file in libraries for file in package["files"]):
-            lines.append(f"{package['name']} {package['version']}: {package['license']}")
-    return "\n".join(lines) + "\n"
+def add_licences(root: Path, libraries: set[Path], compiled_in: set[str], environment: Path) -> None:
+    """Writes licenses/PACKAGE/ for each package that gave a library or is compiled in, and lists them."""
+    records = (json.loads(path.read_text()) for path in sorted(environment.glob("conda-meta/*.json")))
+    packages = {record["name"]: record for record in records}
+    lines = ["Tenet carries or compiles in conda-forge's builds of these packages. See licenses/.\n"]
+    for name, package in packages.items():
+        if name not in compiled_in and not any(environment / file in libraries for file in package["files"]):
+            continue
+        lines.append(f"{name} {package['version']}: {package['license']}")
+        folder = root / "licenses" / name
+        unpacked = Path(package["extracted_package_dir"])
+        for texts in (unpacked / "info/licenses", unpacked / "share/licenses"):
+            if texts.is_dir():
+                shutil.copytree(texts, folder, dirs_exist_ok=True)
+        if not folder.exists():
+            sys.exit(
+                f"error: {unpacked} has no licence text. If pixi's cache was cleaned, run `pixi reinstall`"
+            )
+        if "GCC-exception" in package["license"]:
+            # GCC's packages hold the exception, but not the GPL that it amends.
+            linker = Path(packages["ld_impl_linux-64"]["extracted_package_dir"])
+            shutil.copy(linker / "info/licenses/COPYING3", folder)
+    (root / "lib/CARRIED.txt").write_text("\n".join(lines) + "\n")
 
 
 def rename_libraries(root: Path) -> None:
