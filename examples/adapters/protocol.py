@@ -1,4 +1,4 @@
-"""The adapter's side of `tenet fuzz --exec`, which docs/fuzzing-others.md describes."""
+"""The adapter's side of `tenet fuzz --exec`, which docs/fuzzing.md describes."""
 
 import os
 import sys

@@ -1,7 +1,7 @@
 # Copy this to .github/workflows/. It proves rules/*.rules on each pull request, and fuzzes a compiler each night.
 #
 # Set the repository variable TENET_ARCHIVE to the address of an archive from Tenet's `./run package`, and
-# FUZZ_COMMAND below to your compiler's adapter (docs/fuzzing-others.md).
+# FUZZ_COMMAND below to your compiler's adapter (docs/fuzzing.md).
 name: Tenet
 
 on:
