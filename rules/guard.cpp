@@ -1,5 +1,7 @@
 // Evaluates terms over what is known of their variables.
 
+#include <algorithm>
+
 #include "ir/arithmetic.h"
 #include "rules/linear_form.h"
 #include "rules/match.h"
@@ -21,6 +23,26 @@ bool is_applied(const Term& term, std::same_as<Op> auto... ops) {
 }
 
 bool is_comparison(const Term& term) { return is_applied(term, Op::Lt, Op::Le, Op::Eq, Op::Ne); }
+
+/// Gives nothing if the result is not one polynomial at every value of the sizes.
+std::optional<Size> combined(Op op, const Size& a, const Size& b) {
+  switch (op) {
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::Min:
+    case Op::Max:
+      if (never_exceeds(a, b)) return op == Op::Min ? a : b;
+      if (never_exceeds(b, a)) return op == Op::Min ? b : a;
+      return std::nullopt;
+    default: return std::nullopt;
+  }
+}
+
+/// The facts of a comparison, from those of its left side less its right.
+Facts compared_with_zero(Op op, const Facts& difference) {
+  return transfer(op, DType::Bool, std::array{difference, Facts::between(DType::Index, 0, 0)});
+}
 
 class Knowledge {
  public:
@@ -48,12 +70,12 @@ class Knowledge {
     return facts(clause).is_true();
   }
 
-  /// Of a term that is made of constants alone.
+  /// Of a term that is made of constants and fixed sizes alone.
   std::optional<Scalar> value(const Term& term) const {
     switch (term.kind) {
       case Term::Kind::Literal: return term.value;
       case Term::Kind::Variable: {
-        if (binding(term).axes != nullptr) return entry(term, *binding(term).axes, axis_);
+        if (binding(term).axes != nullptr) return fixed_entry(term);
         const UOp node = node_of(term);
         return node && node.is_const() ? std::optional(node.value()) : std::nullopt;
       }
@@ -66,14 +88,25 @@ class Knowledge {
         return Scalar::from_int(term.dtype, bound);
       }
       case Term::Kind::Axis: return Scalar::from_int(DType::Index, axis_);
-      case Term::Kind::Dim: return entry(term, binding(term).node.shape(), axis_);
-      case Term::Kind::At: {
-        const Ints* values = binding(term).axes;
-        const std::optional<Scalar> axis = values != nullptr ? value(term.operands[0]) : std::nullopt;
-        return axis ? entry(term, *values, axis->as_int()) : std::nullopt;
-      }
-      default: return std::nullopt;
+      default: return fixed_entry(term);
     }
+  }
+
+  /// Of an `index` or bool term. Throws InputError.
+  std::optional<Size> size(const Term& term) const {
+    if (const std::optional<Scalar> known = value(term)) return Size(static_cast<int64_t>(known->as_int()));
+    if (term.kind != Term::Kind::Apply) return entry(term);
+    if (term.dtype == DType::Bool) {
+      const Facts known = facts(term);
+      return known.is_point() ? std::optional(Size(known.is_true() ? 1 : 0)) : std::nullopt;
+    }
+    if (term.op == Op::Cast) return std::nullopt;
+    const std::optional<Size> a = size(term.operands[0]);
+    if (!a) return std::nullopt;
+    if (term.op == Op::Where) return size(term.operands[*a == Size(1) ? 1 : 2]);
+    if (term.op == Op::Neg) return *a * -1;
+    const std::optional<Size> b = term.operands.size() == 2 ? size(term.operands[1]) : std::nullopt;
+    return b ? combined(term.op, *a, *b) : std::nullopt;
   }
 
  private:
@@ -88,9 +121,55 @@ class Knowledge {
   }
   UOp node_of(const Term& term) const { return term.kind == Term::Kind::Variable ? bound_node(term) : UOp(); }
 
-  static std::optional<Scalar> entry(const Term& term, const Ints& values, Wide axis) {
-    if (axis < 0 || axis >= std::ssize(values)) return std::nullopt;
-    return Scalar::from_int(term.dtype, values[static_cast<size_t>(axis)]);
+  /// What a term reads from a list, or from a tensor's sizes. Nothing else here looks at either, so no bound
+  /// of a symbolic size is ever taken for its value.
+  std::optional<Size> entry(const Term& term) const {
+    if (term.variable < 0) return std::nullopt;
+    const Binding& bound = binding(term);
+    const bool reads_sizes =
+        term.kind == Term::Kind::Dim || term.kind == Term::Kind::Stride || term.kind == Term::Kind::Rank;
+    if (bound.axes != nullptr) return entry_in(*bound.axes, term);
+    return reads_sizes ? entry_in(bound.node.sizes(), term) : std::nullopt;
+  }
+
+  std::optional<Size> entry_in(const Sizes& list, const Term& term) const {
+    const auto at = [&](Wide axis) {
+      return axis >= 0 && axis < std::ssize(list) ? std::optional(list[static_cast<size_t>(axis)])
+                                                  : std::nullopt;
+    };
+    switch (term.kind) {
+      case Term::Kind::Variable:
+      case Term::Kind::Dim: return at(term.rank_class < 0 ? 0 : axis_);
+      case Term::Kind::At: {
+        const std::optional<Scalar> axis = value(term.operands[0]);
+        return axis ? at(axis->as_int()) : std::nullopt;
+      }
+      case Term::Kind::Rank: return Size(std::ssize(list));
+      case Term::Kind::Stride: return product_of(std::span(list).subspan(axis_ + 1));
+      case Term::Kind::Inverse:
+        return Size(std::ranges::find(list, Size(static_cast<int64_t>(axis_))) - list.begin());
+      default: return std::nullopt;
+    }
+  }
+
+  std::optional<Scalar> fixed_entry(const Term& term) const {
+    const std::optional<Size> found = entry(term);
+    if (!found || !found->is_fixed()) return std::nullopt;
+    return Scalar::from_int(term.dtype, found->constant());
+  }
+
+  /// Compares two polynomials by the least and the greatest value of their difference.
+  Facts size_comparison(const Term& term) const {
+    try {
+      const std::optional<Size> a = size(term.operands[0]);
+      const std::optional<Size> b = size(term.operands[1]);
+      if (!a || !b) return Facts::of_type(DType::Bool);
+      const Size difference = *a - *b;
+      return compared_with_zero(term.op,
+                                Facts::between(DType::Index, difference.least(), difference.greatest()));
+    } catch (const InputError&) {
+      return Facts::of_type(DType::Bool);  // too large for a Size
+    }
   }
 
   std::optional<Scalar> applied(const Term& term) const {
@@ -152,7 +231,7 @@ class Knowledge {
     const Binding& bound = binding(term);
     if (bound.rest != nullptr) return bound.rest->rest_facts();
     if (bound.axes != nullptr) {
-      if (const std::optional<Scalar> known = entry(term, *bound.axes, axis_)) return Facts::of_value(*known);
+      if (const std::optional<Scalar> known = fixed_entry(term)) return Facts::of_value(*known);
     }
     const UOp node = bound_node(term);
     return node ? node.facts() : Facts::of_type(term.dtype);
@@ -162,6 +241,8 @@ class Knowledge {
     if (term.kind == Term::Kind::Variable) return facts_of_variable(term);
     if (const std::optional<Scalar> known = value(term)) return Facts::of_value(*known);
     if (term.kind != Term::Kind::Apply) return Facts::of_type(term.dtype);
+    if (match_.is_symbolic && is_comparison(term) && term.operands[0].dtype == DType::Index)
+      return size_comparison(term);
 
     std::array<Facts, 3> operands;
     for (size_t position = 0; position < term.operands.size(); ++position)
@@ -181,8 +262,7 @@ class Knowledge {
     const std::optional<LinearForm> form = linear(a, b, term.op == Op::Add ? 1 : -1);
     if (!form) return result;
     const Facts total = facts_of(*form);
-    return compares ? transfer(term.op, DType::Bool, std::array{total, Facts::between(DType::Index, 0, 0)})
-                    : total;
+    return compares ? compared_with_zero(term.op, total) : total;
   }
 
   /// The linear form of `a + sign * b`.
@@ -243,6 +323,14 @@ bool is_established(const Term& clause, const Match& match) {
 
 std::optional<Scalar> known_value(const Term& term, const Match& match, size_t axis) {
   return Knowledge(match, axis).value(term);
+}
+
+std::optional<Size> known_size(const Term& term, const Match& match, size_t axis) {
+  try {
+    return Knowledge(match, axis).size(term);
+  } catch (const InputError&) {
+    return std::nullopt;  // too large for a Size
+  }
 }
 
 }  // namespace tenet

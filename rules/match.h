@@ -1,6 +1,6 @@
 #pragma once
 
-// What a pattern has bound, and the two things that are done with it: deciding guards and making results.
+// What a pattern has bound. rules/matcher.h finds a Match, guard.cpp reads it, and result.cpp builds from it.
 
 #include "rules/chain.h"
 #include "rules/term_kinds.h"
@@ -11,8 +11,9 @@ namespace tenet {
 struct Binding {
   UOp node;                     ///< for a Counter, the Fold whose ranges it counts
   const Chain* rest = nullptr;  ///< in place of `node`, for a rest that has not been made into one
-  const Ints* axes = nullptr;   ///< of a PerAxis variable
-  int counter = -1;             ///< of a Function
+  const Sizes* axes =
+      nullptr;       ///< the entries of a PerAxis variable, or the one value of an axis or a `given`
+  int counter = -1;  ///< of a Function
 
   bool is_bound() const { return node || rest != nullptr || axes != nullptr; }
   UOp to_node() const { return rest != nullptr ? rest->rest() : node; }
@@ -24,7 +25,11 @@ struct Match {
   bool over_reals = false;  ///< whether the rule's proof may have ignored rounding; see rules/over_reals.h
   std::vector<Binding> bindings;  ///< by variable
   std::vector<int> ranks;         ///< by rank class; -1 until it is known
+  bool is_symbolic = false;       ///< whether a tensor rule has bound a size that is not fixed
 };
+
+/// The op that the root of a term matches, if it is one op. That of a Term::Kind::Fold is Reduce.
+std::optional<Op> matched_op(const Term& term);
 
 /// The rank-0 Const that the node is or broadcasts, or null.
 inline UOp constant_behind(UOp node) {
@@ -40,13 +45,24 @@ UOp folded(Op op, DType result, std::span<const UOp> operands);
 /// The number of steps that a Fold takes, if that fits an extent.
 std::optional<int64_t> step_count(UOp fold);
 
-/// Whether facts and linear forms show that the clause always holds, on every axis. Makes no nodes.
+/// Whether facts and linear forms show that the clause always holds: on every axis, and at every value of
+/// the symbolic sizes. Makes no nodes.
 bool is_established(const Term& clause, const Match& match);
 
-/// The value of a term that is made of constants alone.
+/// The value of a term that is made of constants and fixed sizes alone.
 std::optional<Scalar> known_value(const Term& term, const Match& match, size_t axis = 0);
+
+/// The polynomial that an `index` term equals at every value of the symbolic sizes; 0 or 1 for a bool.
+std::optional<Size> known_size(const Term& term, const Match& match, size_t axis = 0);
 
 /// The node that a term of the result stands for, or null if it cannot be made. Throws IndexOverflow.
 UOp instantiate(const Term& term, const Match& match);
+
+/// Makes a `scatter_sum`, which takes several ops.
+using ScatterSumMaker = std::function<UOp(const Sizes& sizes, UOp positions, UOp updates, int64_t axis)>;
+
+/// What the rule makes of `root`, where the match was found, or null if that cannot be made. A scalar result
+/// is broadcast to the sizes of `root`. Throws InputError if the result is ill formed or overflows.
+UOp build_result(const Match& match, UOp root, const ScatterSumMaker& scatter_sum = nullptr);
 
 }  // namespace tenet

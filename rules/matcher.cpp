@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "ir/arithmetic.h"
-#include "ir/build.h"
 #include "ir/symbolic.h"
+#include "rules/directed.h"
 #include "rules/over_reals.h"
 #include "rules/subterms.h"
 
@@ -21,19 +21,19 @@ bool is_same(const Binding& a, const Binding& b) {
   return a.to_node() == b.to_node() && a.counter == b.counter;
 }
 
-/// The lists in the argument of a movement op. The second is the first again if there is only one.
-std::pair<const Ints*, const Ints*> lists_of(UOp node) {
-  if (const auto* pad = std::get_if<PadArg>(&node.arg())) return {&pad->before, &pad->after};
-  if (const auto* box = std::get_if<ShrinkArg>(&node.arg())) return {&box->start, &box->size};
-  return {&node.arg_as<Ints>(), &node.arg_as<Ints>()};
+bool has_symbolic_size(const Binding& bound) {
+  return bound.axes != nullptr ? !all_fixed(*bound.axes) : bound.node && bound.node.is_symbolic();
 }
 
+/// A symbolic match gives no lists, so its validator must vouch for all the sizes of its ranks.
 TensorUse tensor_use(const Match& match) {
-  TensorUse use = {{match.ranks.begin(), match.ranks.end()}, std::vector<Ints>(match.rule->variables.size())};
+  TensorUse use = {{match.ranks.begin(), match.ranks.end()}};
+  if (match.is_symbolic) return use;
+  use.lists.resize(match.rule->variables.size());
   for (size_t variable = 0; variable < use.lists.size(); ++variable) {
     const Binding& bound = match.bindings[variable];
     if (match.rule->variables[variable].rank_class >= 0)
-      use.lists[variable] = bound.axes != nullptr ? *bound.axes : bound.node.shape();
+      use.lists[variable] = bound.axes != nullptr ? bounds_of(*bound.axes) : bound.node.shape();
   }
   return use;
 }
@@ -43,6 +43,17 @@ bool mentions_from(const Term& term, int first_variable) {
 }
 
 }  // namespace
+
+std::optional<Op> matched_op(const Term& term) {
+  switch (term.kind) {
+    case Term::Kind::Apply:
+    case Term::Kind::Move: return term.op;
+    case Term::Kind::Gather: return Op::Gather;
+    case Term::Kind::Scatter: return Op::Scatter;
+    case Term::Kind::Fold: return Op::Reduce;
+    default: return std::nullopt;
+  }
+}
 
 MatchPlan::MatchPlan(const Rule& owner, const RuleInstance& instance)
     : rule(&instance),
@@ -57,24 +68,39 @@ MatchPlan::MatchPlan(const Rule& owner, const RuleInstance& instance)
   for (const Proposal& proposal : instance.proposals) proposers.push_back(proposer_named(proposal.proposer));
 }
 
-UOp Matcher::apply(const MatchPlan& plan, UOp node) {
+bool Matcher::find(const MatchPlan& plan, UOp node, const MatchVisitor& visit,
+                   std::span<const Binding> given) {
   const RuleInstance& rule = *plan.rule;
   plan_ = &plan;
+  visit_ = &visit;
   match_.rule = &rule;
   match_.graph = &node.graph();
   match_.over_reals = plan.over_reals;
   if (match_.bindings.size() < rule.variables.size()) match_.bindings.resize(rule.variables.size());
   std::fill_n(match_.bindings.begin(), rule.variables.size(), Binding());
   if (rule.rank_classes > 0) match_.ranks.assign(rule.rank_classes, -1);
-  root_ = node;
   steps_left_ = kMaxSteps;
-  return match(rule.pattern, node, nullptr) ? result_ : UOp();
+  const Term& pattern = rule.pattern.kind == Term::Kind::Vjp ? rule.pattern.operands[0] : rule.pattern;
+  return bind_given(given) && match(pattern, node, nullptr);
+}
+
+bool Matcher::bind_given(std::span<const Binding> given) {
+  for (size_t position = 0; position < given.size(); ++position) {
+    const Binding& bound = match_.bindings[position] = given[position];
+    const Variable& variable = match_.rule->variables[position];
+    if (bound.node && bound.node.dtype() != variable.dtype) return false;
+    if (!bound.is_bound() || variable.rank_class < 0) continue;
+    const auto rank = static_cast<int>(bound.node ? bound.node.shape().size() : bound.axes->size());
+    const int before = std::exchange(match_.ranks[variable.rank_class], rank);
+    if (before >= 0 && before != rank) return false;
+  }
+  return true;
 }
 
 bool Matcher::solve(const Goal* goal) {
   if (steps_left_ == 0) return false;
   --steps_left_;
-  if (goal == nullptr) return finish();
+  if (goal == nullptr) return meets_conditions() && (*visit_)(match_);
   return goal->chain != nullptr ? match_among(goal->term, *goal->chain, goal->next)
                                 : match(goal->term, goal->node, goal->next);
 }
@@ -91,8 +117,6 @@ bool Matcher::with_binding(int variable, const Binding& binding, const auto& res
 bool Matcher::match(const Term& term, UOp node, const Goal* next) {
   if (node.dtype() != term.dtype) return false;
   if (term.rank_class < 0) return match_structure(term, node, next);
-  // Lists and `dim` are numbers, and of a symbolic size the node's shape holds only the bound.
-  if (node.is_symbolic()) return false;
 
   int& rank = match_.ranks[term.rank_class];
   if (rank >= 0 && rank != node.shape().size()) return false;
@@ -110,8 +134,14 @@ bool Matcher::match_structure(const Term& term, UOp node, const Goal* next) {
     }
     case Term::Kind::Apply: return match_application(term, node, next);
     case Term::Kind::Move: return match_movement(term, node, next);
+    case Term::Kind::Gather:
+    case Term::Kind::Scatter: return match_indexing(term, node, next);
+    case Term::Kind::Fold: return match_kept_axes(term, node, next);
     case Term::Kind::Reduction: return match_reduction(term, node, next);
-    default: return match_variable(term, node, next);
+    case Term::Kind::Variable:
+    case Term::Kind::Rest:
+    case Term::Kind::At: return match_variable(term, node, next);
+    default: return false;
   }
 }
 
@@ -138,9 +168,9 @@ bool Matcher::match_variable(const Term& term, UOp node, const Goal* next) {
 bool Matcher::match_application(const Term& term, UOp node, const Goal* next) {
   if (has_rest(term)) return match_chain(term, node, next);
   if (node.op() != term.op) {
-    // What the pattern spells as `~0` or `c1 * c2` has been folded in the graph.
+    // The rewriter has folded what the pattern spells as `~0` or `c1 * c2`. A directed rule sees no folding.
     const UOp constant = constant_behind(node);
-    return constant && known_value(term, match_) == constant.value() &&
+    return constant && !match_.rule->is_directed && known_value(term, match_) == constant.value() &&
            (!plan_->over_reals || folds_faithfully(term, match_)) && solve(next);
   }
   const std::vector<Term>& operands = term.operands;
@@ -202,12 +232,34 @@ bool Matcher::match_rest(const Term& term, const Chain& chain, const Goal* next)
 }
 
 bool Matcher::match_movement(const Term& term, UOp node, const Goal* next) {
-  if (node.op() != term.op || std::holds_alternative<SizeLists>(node.arg())) return false;
-  const auto lists = lists_of(node);
-  return with_binding(term.operands[1].operands[0].variable, {.axes = lists.first}, [&] {
-    return with_binding(term.operands.back().operands[0].variable, {.axes = lists.second},
+  if (node.op() != term.op) return false;
+  // An op with one list binds it twice.
+  const SizeLists lists = size_lists(node);
+  return with_binding(term.operands[1].operands[0].variable, {.axes = &lists.front()}, [&] {
+    return with_binding(term.operands.back().operands[0].variable, {.axes = &lists.back()},
                         [&] { return match(term.operands[0], node[0], next); });
   });
+}
+
+/// A gather or a scatter, whose axis must be a name.
+bool Matcher::match_indexing(const Term& term, UOp node, const Goal* next) {
+  if (node.op() != matched_op(term) || term.operands.back().kind != Term::Kind::Variable) return false;
+  const Sizes axis{node.arg_as<int64_t>()};
+  const Goal updates{term.operands[2], node.sources().back(), nullptr, next};
+  const Goal positions{term.operands[1], node[1], nullptr, node.op() == Op::Scatter ? &updates : next};
+  return with_binding(term.operands.back().variable, {.axes = &axis},
+                      [&] { return match(term.operands[0], node[0], &positions); });
+}
+
+/// `sum(t, [r])` and the like.
+bool Matcher::match_kept_axes(const Term& term, UOp node, const Goal* next) {
+  if (node.op() != Op::Reshape || node[0].op() != Op::Reduce) return false;
+  const ReduceArg& reduce = node[0].arg_as<ReduceArg>();
+  if (reduce.kind != term.reduction || node != with_kept_axes(node[0])) return false;
+  Sizes marks(node.shape().size());
+  for (const int64_t axis : reduce.axes) marks[axis] = 1;
+  return with_binding(term.operands[1].operands[0].variable, {.axes = &marks},
+                      [&] { return match(term.operands[0], node[0][0], next); });
 }
 
 bool Matcher::match_reduction(const Term& term, UOp node, const Goal* next) {
@@ -272,12 +324,17 @@ bool Matcher::bind_lets() {
   });
 }
 
-bool Matcher::finish() {
+/// Completes a match of the whole pattern with its proposals and `let`s, and says whether the rule holds
+/// there.
+bool Matcher::meets_conditions() {
   const RuleInstance& rule = *match_.rule;
   for (const Proposal& proposal : rule.proposals) {
     for (const int variable : proposal.results) match_.bindings[variable] = {};
   }
   for (const Definition& let : rule.lets) match_.bindings[let.variable] = {};
+  match_.is_symbolic =
+      rule.rank_classes > 0 &&
+      std::ranges::any_of(std::span(match_.bindings).first(rule.variables.size()), has_symbolic_size);
   if (plan_->has_counters && !counters_are_respected()) return false;
   if (plan_->over_reals && !binds_real_numbers(match_)) return false;
   const auto all_established = [&](const std::vector<const Term*>& clauses) {
@@ -286,12 +343,7 @@ bool Matcher::finish() {
   if (!all_established(plan_->early_clauses) || !run_proposers() || !bind_lets() ||
       !all_established(plan_->late_clauses))
     return false;
-  if (plan_->validator && rule.rank_classes > 0 && !plan_->validator(rule, tensor_use(match_))) return false;
-
-  result_ = instantiate(rule.result, match_);
-  if (result_ && result_.shape().empty() && !root_.shape().empty())
-    result_ = broadcast_to_sizes(result_, root_.sizes());
-  return result_ && result_ != root_;
+  return !plan_->validator || rule.rank_classes == 0 || plan_->validator(rule, tensor_use(match_));
 }
 
 }  // namespace tenet

@@ -19,12 +19,16 @@ struct MatchPlan {
   bool over_reals;
 };
 
-/// Tries rules on nodes. It keeps its storage from one attempt to the next.
+/// Takes a match, which lasts only for the call, and says whether the search should stop at it.
+using MatchVisitor = std::function<bool(const Match&)>;
+
+/// Finds the matches of rules, and builds no results. It keeps its storage from one search to the next.
 class Matcher {
  public:
-  /// What the rule makes of the node, in the node's shape. Gives null if no match has an established guard
-  /// and a result that differs from the node. Throws IndexOverflow if the result's constants overflow.
-  UOp apply(const MatchPlan& plan, UOp node);
+  /// Shows `visit` each match of the pattern at `node` whose guard is established, and says whether it
+  /// stopped at one. Of `vjp(e, x, g)`, `e` is matched at `node`. `given` is by variable: it holds what the
+  /// caller has chosen, such as that `x` and `g`. Throws IndexOverflow if a `let` or a proposal overflows.
+  bool find(const MatchPlan& plan, UOp node, const MatchVisitor& visit, std::span<const Binding> given = {});
 
  private:
   /// Something that remains to be matched. Goals form a list on the stack, so to backtrack is to return.
@@ -35,6 +39,7 @@ class Matcher {
     const Goal* next;
   };
 
+  bool bind_given(std::span<const Binding> given);
   bool solve(const Goal* goal);
   bool match(const Term& term, UOp node, const Goal* next);
   bool match_structure(const Term& term, UOp node, const Goal* next);
@@ -45,6 +50,8 @@ class Matcher {
   bool match_among(const Term& term, Chain& chain, const Goal* next);
   bool match_rest(const Term& term, const Chain& chain, const Goal* next);
   bool match_movement(const Term& term, UOp node, const Goal* next);
+  bool match_indexing(const Term& term, UOp node, const Goal* next);
+  bool match_kept_axes(const Term& term, UOp node, const Goal* next);
   bool match_reduction(const Term& term, UOp node, const Goal* next);
   /// Binds the variable, or checks that it is bound to the same, for as long as `rest_of_match` runs.
   bool with_binding(int variable, const Binding& binding, const auto& rest_of_match);
@@ -52,12 +59,11 @@ class Matcher {
   bool counters_are_respected() const;
   bool run_proposers();
   bool bind_lets();
-  bool finish();
+  bool meets_conditions();
 
   const MatchPlan* plan_ = nullptr;
+  const MatchVisitor* visit_ = nullptr;
   Match match_;
-  UOp root_;
-  UOp result_;
   size_t steps_left_ = 0;
 };
 

@@ -4,7 +4,9 @@
 
 #include "ir/arithmetic.h"
 #include "ir/build.h"
+#include "ir/symbolic.h"
 #include "ir/traverse.h"
+#include "rules/directed.h"
 #include "rules/match.h"
 #include "rules/over_reals.h"
 
@@ -42,16 +44,44 @@ UOp body_at(UOp body, UOp range, UOp value) {
   return substitute(body, {{range, value}});
 }
 
+/// A tensor of these sizes in which each element is its own index on the axis.
+UOp places_along(Graph& graph, const Sizes& sizes, int64_t axis) {
+  Sizes line(sizes.size(), 1);
+  line.at(axis) = sizes.at(axis);
+  return broadcast_to_sizes(moved(Op::Reshape, iota(graph, DType::I64, sizes[axis]), {line}), sizes);
+}
+
+UOp reduced_over_marks(ReduceKind kind, UOp tensor, const Ints& marks) {
+  ReduceArg reduce{kind};
+  for (int64_t axis = 0; axis < std::ssize(marks); ++axis) {
+    if (marks[axis] != 0) reduce.axes.push_back(axis);
+  }
+  return with_kept_axes(tensor.graph().make(Op::Reduce, {tensor}, reduce));
+}
+
 class Builder {
  public:
-  explicit Builder(const Match& match) : match_(match), graph_(*match.graph) {}
+  /// A directed rule's result joins a tensor program, which has `i64` for `index`. Nothing in it is folded,
+  /// since a later derivative may be taken with respect to a constant.
+  Builder(const Match& match, bool is_directed, const ScatterSumMaker* scatter_sum = nullptr)
+      : match_(match), graph_(*match.graph), is_directed_(is_directed), scatter_sum_(scatter_sum) {}
 
   UOp build(const Term& term) {
+    if (is_directed_ && is_let(term, *match_.rule)) return build(match_.rule->definition_of(term.variable));
+    if (is_directed_ && term.dtype == DType::Index && term.operands.empty()) {
+      const std::optional<Size> number = known_size(term, match_);
+      return number ? size_node(graph_, *number, DType::I64) : UOp();
+    }
     switch (term.kind) {
       case Term::Kind::Literal: return graph_.constant(term.value);
       case Term::Kind::Variable: return variable(term);
       case Term::Kind::Apply: return application(term);
-      case Term::Kind::Move: return movement(term);
+      case Term::Kind::Move:
+      case Term::Kind::Fold:
+      case Term::Kind::Gather:
+      case Term::Kind::Scatter:
+      case Term::Kind::ScatterSum:
+      case Term::Kind::Places: return tensor(term);
       case Term::Kind::At: return function_at(term);
       case Term::Kind::Reduction: return reduction(term);
       default: {
@@ -89,28 +119,49 @@ class Builder {
       if (!operands[position]) return {};
     }
     // A broadcast constant may be a tensor, whose shape the rest of the result relies on.
-    if (std::ranges::all_of(operands, &UOp::is_const)) {
+    if (!is_directed_ && std::ranges::all_of(operands, &UOp::is_const)) {
       const UOp constant = folded(term.op, term.dtype, operands);
       return !match_.over_reals || is_faithful(term.op, operands, constant.value()) ? constant : UOp();
     }
-    return graph_.make(term.op, operands,
-                       term.op == Op::Cast || term.op == Op::Bitcast ? Arg(term.dtype) : Arg());
+    const DType type = is_directed_ && term.dtype == DType::Index ? DType::I64 : term.dtype;
+    return graph_.make(term.op, operands, term.op == Op::Cast || term.op == Op::Bitcast ? Arg(type) : Arg());
   }
 
-  UOp movement(const Term& term) {
-    const UOp tensor = build(term.operands[0]);
-    if (!tensor) return {};
-    std::array<Ints, 2> lists;
-    for (size_t list = 0; list + 1 < term.operands.size(); ++list) {
-      for (int axis = 0; axis < match_.ranks[term.rank_class]; ++axis) {
-        const std::optional<Scalar> entry = known_value(term.operands[list + 1].operands[0], match_, axis);
-        if (!entry) return {};
-        lists[list].push_back(static_cast<int64_t>(entry->as_int()));
+  /// The entries of a List, or the one value of any other term.
+  std::optional<Sizes> entries(const Term& term) const {
+    const bool is_list = term.kind == Term::Kind::List;
+    Sizes list;
+    for (int axis = 0; axis < (is_list ? match_.ranks[term.rank_class] : 1); ++axis) {
+      std::optional<Size> entry = known_size(is_list ? term.operands[0] : term, match_, axis);
+      if (!entry) return std::nullopt;
+      list.push_back(std::move(*entry));
+    }
+    return list;
+  }
+
+  /// A form that takes lists or an axis beside its tensors.
+  UOp tensor(const Term& term) {
+    UOps tensors;
+    SizeLists lists;
+    for (const Term& operand : term.operands) {
+      if (operand.kind == Term::Kind::List || &operand == &term.operands.back()) {
+        std::optional<Sizes> list = entries(operand);
+        if (!list) return {};
+        lists.push_back(std::move(*list));
+      } else if (!tensors.emplace_back(build(operand))) {
+        return {};
       }
     }
-    if (term.op == Op::Pad) return graph_.make(term.op, {tensor}, PadArg{lists[0], lists[1]});
-    if (term.op == Op::Shrink) return graph_.make(term.op, {tensor}, ShrinkArg{lists[0], lists[1]});
-    return graph_.make(term.op, {tensor}, lists[0]);
+    if (term.kind == Term::Kind::Move) return moved(term.op, tensors[0], std::move(lists));
+    if (!all_fixed(lists.back())) return {};
+    const Ints last = bounds_of(lists.back());
+    switch (term.kind) {
+      case Term::Kind::Fold: return reduced_over_marks(term.reduction, tensors[0], last);
+      case Term::Kind::Places: return places_along(graph_, lists[0], last[0]);
+      case Term::Kind::ScatterSum:
+        return scatter_sum_ != nullptr ? (*scatter_sum_)(lists[0], tensors[0], tensors[1], last[0]) : UOp();
+      default: return graph_.make(matched_op(term).value(), tensors, last[0]);
+    }
   }
 
   UOp function_at(const Term& term) {
@@ -151,6 +202,8 @@ class Builder {
 
   const Match& match_;
   Graph& graph_;
+  bool is_directed_;
+  const ScatterSumMaker* scatter_sum_;
   std::vector<OpenLoop> open_;
 };
 
@@ -173,6 +226,16 @@ std::optional<int64_t> step_count(UOp fold) {
   return count > kMaxElements ? std::nullopt : std::optional(static_cast<int64_t>(count));
 }
 
-UOp instantiate(const Term& term, const Match& match) { return Builder(match).build(term); }
+UOp instantiate(const Term& term, const Match& match) { return Builder(match, false).build(term); }
+
+UOp build_result(const Match& match, UOp root, const ScatterSumMaker& scatter_sum) {
+  const RuleInstance& rule = *match.rule;
+  const UOp result =
+      Builder(match, rule.is_directed, scatter_sum ? &scatter_sum : nullptr).build(rule.result);
+  if (!result || !result.shape().empty() || root.shape().empty()) return result;
+  // The derivative of a tensor op has its operand's shape.
+  const bool has_own_shape = rule.pattern.kind == Term::Kind::Vjp && rule.rank_classes > 0;
+  return has_own_shape ? result : broadcast_to_sizes(result, root.sizes());
+}
 
 }  // namespace tenet

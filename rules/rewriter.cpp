@@ -49,6 +49,20 @@ inline bool is_rewritable(UOp node, size_t position) {
   return position < node.operands().size();
 }
 
+/// What the match makes of the node, or null if that is nothing new. Throws InputError if it is ill formed.
+UOp replacement_for(UOp node, const Match& match) {
+  try {
+    const UOp result = build_result(match, node);
+    if (result && type_of(result) != type_of(node))
+      fail("it turns {} into {}", type_of(node), type_of(result));
+    return result == node ? UOp() : result;
+  } catch (const InputError&) {
+    // Typing compares symbolic sizes as polynomials, so it may refuse a result that is right at each value.
+    if (match.is_symbolic) return {};
+    throw;
+  }
+}
+
 }  // namespace
 
 struct RuleSet::Index {
@@ -206,9 +220,11 @@ struct Rewriter::State {
   /// A proved rule never fails here, but the rewriter can be given one that is not.
   UOp attempt(const Rule& rule, const MatchPlan& plan, UOp node) {
     try {
-      const UOp result = matcher.apply(plan, node);
-      if (result && type_of(result) != type_of(node))
-        fail("it turns {} into {}", type_of(node), type_of(result));
+      UOp result;
+      matcher.find(plan, node, [&](const Match& match) {
+        result = replacement_for(node, match);
+        return static_cast<bool>(result);
+      });
       return result;
     } catch (const IndexOverflow&) {
       throw;

@@ -172,6 +172,59 @@ TEST(Rewriter, ATensorRuleNeverReadsTheBoundOfASymbolicSize) {
   EXPECT_EQ(rewritten(rule, symbolic), symbolic);
 }
 
+/// The two results of a program over `x: f32[n, 3]`, where `n` is from 1 to 4 and `one` is a symbolic 1.
+UOp symbolic_pair(Graph& graph, const std::string& first, const std::string& second) {
+  return testing::program(graph, fmt::format("dim n: 1..4\ndim one: 1..1\ninput x: f32[n, 3]\n"
+                                             "input z: f32[one]\noutput a = {}\noutput b = {}\n",
+                                             first, second.empty() ? first : second));
+}
+
+TEST(Rewriter, MovementRulesFireOnSymbolicShapes) {
+  const RuleSet rules(shipped_tables({"movement"}), {});
+  for (const auto& [before, after] : std::vector<std::pair<std::string, std::string>>{
+           {"flip(flip(x, [true, false]), [true, false])", "x"},
+           {"permute(permute(x, [1, 0]), [1, 0])", "x"},
+           {"reshape(reshape(x, [3 * n]), [n, 3])", "x"},
+           {"pad(pad(x, [n, 0], [0, 1]), [1, 0], [n, 0])", "pad(x, [n + 1, 0], [n, 1])"},
+           {"shrink(shrink(x, [0, 1], [n, 2]), [n - 1, 1], [1, 1])", "shrink(x, [n - 1, 2], [1, 1])"},
+           // Each of these does nothing at one value of n only.
+           {"flip(x, [true, false])", ""},
+           {"pad(x, [4 - n, 0], [0, 0])", ""},
+           {"shrink(x, [0, 0], [1, 3])", ""},
+           // This does nothing at any value, but its type is not that of z.
+           {"shrink(z, [0], [1])", ""},
+       }) {
+    Graph graph;
+    const UOp pair = symbolic_pair(graph, before, after);
+    EXPECT_EQ(Rewriter(rules).rewrite(pair[0]), pair[1]) << before;
+  }
+}
+
+TEST(Rewriter, AGuardMustHoldAtEveryValueOfASymbolicSize) {
+  Graph graph;
+  const UOp pair = symbolic_pair(graph, "abs(x)", "-x");
+  const auto fires = [&](const std::string& clause) {
+    return rewritten("r for f32: abs(t) => -t if axis == 1 or " + clause, pair[0]) == pair[1];
+  };
+  for (const char* clause : {"dim(t) <= 4", "dim(t) != 0", "dim(t) < 2 * dim(t)", "max(dim(t), 4) == 4",
+                             "where(dim(t) > 0, dim(t), 0) == dim(t)", "not -dim(t) > -1"})
+    EXPECT_TRUE(fires(clause)) << clause;
+  for (const char* clause : {"dim(t) == 4", "dim(t) == 1", "dim(t) != 2", "not dim(t) == 2", "dim(t) > 1",
+                             "dim(t) % 2 == 0", "min(dim(t), 2) == 2", "where(dim(t) > 1, 1, 0) == 1",
+                             "i32(dim(t)) == 4", "dim(t) * dim(t) != 4", "dim(t) * 0x4000000000000000 < 0"})
+    EXPECT_FALSE(fires(clause)) << clause;
+}
+
+TEST(Rewriter, AValidatorIsNeverToldTheBoundOfASymbolicSize) {
+  Graph graph;
+  const UOp pair = symbolic_pair(graph, "reshape(x, [n, 3])", "x");
+  const Rule rule = parse_rules({"test", "table t for f32\nr: reshape(t, [n]) => t if n == dim(t)"})[0];
+  const Rule validated = rule.validated_by([](const RuleInstance& /*instance*/, const TensorUse& use) {
+    return use.ranks == Ints{2} && use.lists.empty();
+  });
+  EXPECT_EQ(Rewriter(RuleSet(std::vector{&validated}, {})).rewrite(pair[0]), pair[1]);
+}
+
 TEST(Rewriter, ARuleOverTheRealsMeetsNoConstantThatIsNotARealNumber) {
   const std::string spread = "r for f32: (x + y) * c => x * c + y * c needs reassoc";
   const std::string gather = "r for f32: x * c1 * c2 => x * (c1 * c2) needs reassoc";

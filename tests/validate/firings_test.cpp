@@ -58,6 +58,18 @@ TEST_F(Firings, AGuardThatIsOffByOneIsRefutedWithValues) {
   EXPECT_THAT(found, HasSubstr("0 against 31, with r0 = 3, r1 = 7"));
 }
 
+TEST_F(Firings, AStepOnASymbolicShapeMustHoldAtEverySize) {
+  const UOp steps =
+      testing::program(graph,
+                       "dim n: 1..4\ninput x: i32[n]\n"
+                       "output once = flip(x, [true])\noutput twice = flip(once, [true])\n"
+                       "output early = pad(x, [4 - n], [0])\noutput late = pad(x, [0], [4 - n])\n");
+  EXPECT_EQ(recheck("movement.flip_twice", steps[1], steps[0][0]), "");
+  // The first is right only at the least size, and the second only at the greatest.
+  EXPECT_THAT(recheck("movement.same_flip", steps[0], steps[0][0]), HasSubstr("refuted"));
+  EXPECT_THAT(recheck("movement.pad_twice", steps[2], steps[3]), HasSubstr("refuted"));
+}
+
 TEST_F(Firings, AWrongProposalIsRefuted) {
   const UOp row = range(100);
   const UOp column = range(20);

@@ -63,7 +63,7 @@ class Scene {
 
   Graph graph_;
   Match match_;
-  std::vector<Ints> lists_;
+  std::vector<Sizes> lists_;
   std::unordered_map<UOp, Scalar> point_;
 };
 
