@@ -12,11 +12,22 @@
 namespace tenet {
 namespace {
 
-/// Whether the rule spells out a conversion or an op that the target has.
+/// Shipped rules that spell out a conversion or an op, for the targets that lack it.
+struct Fallback {
+  std::vector<const Rule*> rules;
+  bool (*is_native)(const Target&);
+};
+
 bool is_needless(const Rule& rule, const Target& target) {
-  return (target.converts_f16 && rule.name().starts_with("soft_f16.")) ||
-         (target.widens_bf16 && rule.name().starts_with("soft_bf16.")) ||
-         (rule.name() == "lowering.dot2" && target.support(Op::Dot2, DType::I32) == Support::Native);
+  static const std::vector<Fallback> kFallbacks = {
+      {shipped_tables({"soft_f16"}), [](const Target& chip) { return chip.converts_f16; }},
+      {shipped_tables({"soft_bf16"}), [](const Target& chip) { return chip.widens_bf16; }},
+      {{&rule_named(shipped_rules(), "lowering.dot2")},
+       [](const Target& chip) { return chip.support(Op::Dot2, DType::I32) == Support::Native; }},
+  };
+  return std::ranges::any_of(kFallbacks, [&](const Fallback& fallback) {
+    return std::ranges::count(fallback.rules, &rule) != 0 && fallback.is_native(target);
+  });
 }
 
 std::vector<const Rule*> rules_for(Phase phase, const PassOptions& options) {

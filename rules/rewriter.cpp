@@ -21,7 +21,13 @@ constexpr size_t kBaseFirings = 100'000;
 constexpr size_t kFiringsPerNode = 200;
 
 /// Whether nodes of this op are values, rather than places or effects.
-bool gives_value(Op op) { return op == Op::Load || (op <= Op::Fold && op != Op::Buffer); }
+bool gives_value(Op op) {
+  using enum Op;
+  constexpr std::array kOthers = {Const, Param,  Data,    Iota, Var,    Range, Thread,
+                                  Pad,   Gather, Scatter, Put,  Reduce, Fold,  Load};
+  return has_flag(op, Elementwise) || has_flag(op, View) || has_flag(op, Annotation) ||
+         std::ranges::count(kOthers, op) != 0;
+}
 
 bool can_be_root(const Term& pattern, const RuleInstance& instance, Op op) {
   switch (pattern.kind) {
@@ -43,7 +49,6 @@ bool accumulates_halves(const Term& term) {
 
 /// Whether a source is there for its value or its effect, and so may be replaced.
 inline bool is_rewritable(UOp node, size_t position) {
-  if (node.op() < Op::Fold) return true;
   if (node.op() == Op::Call) return position > 0;
   if (node.op() == Op::After) return node[position].op() != Op::Range;
   return position < node.operands().size();

@@ -7,7 +7,7 @@
 namespace tenet {
 
 /// Whether the op is one that the rule language spells with lists.
-constexpr bool is_movement(Op op) { return op >= Op::Reshape && op <= Op::Flip; }
+inline bool is_movement(Op op) { return has_flag(op, View) || op == Op::Pad; }
 
 /// The movement op that the expression calls, if any.
 std::optional<Op> movement_called(const Expr& expr);

@@ -43,6 +43,12 @@ std::vector<const Rule*> addresses_of(std::span<const Rule> rules) {
   return addresses;
 }
 
+const Rule& rule_named(std::span<const Rule> rules, std::string_view name) {
+  const auto found = std::ranges::find(rules, name, &Rule::name);
+  if (found == rules.end()) fail<InternalError>("no rule `{}` is shipped", name);
+  return *found;
+}
+
 std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables) {
   std::vector<const Rule*> chosen;
   for (const std::string_view table : tables) {

@@ -9,6 +9,9 @@ namespace tenet {
 /// The shipped rules of these tables, in the order of the names. Throws InternalError on an unknown table.
 std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables);
 
+/// The one of these shipped rules that has this full name. Throws InternalError if there is none.
+const Rule& rule_named(std::span<const Rule> rules, std::string_view name);
+
 /// The directed rules (rules/directed.h), which are read only if they are asked for.
 std::span<const Rule> gradient_rules();
 std::span<const Rule> sharding_rules();

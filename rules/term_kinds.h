@@ -16,7 +16,9 @@ inline bool has_rest(const Term& term) {
   return term.kind == Term::Kind::Apply && term.operands.back().kind == Term::Kind::Rest;
 }
 
-inline bool is_division(Op op) { return op >= Op::FloorDiv && op <= Op::TruncMod; }
+inline bool is_division(Op op) {
+  return op == Op::FloorDiv || op == Op::FloorMod || op == Op::TruncDiv || op == Op::TruncMod;
+}
 inline bool is_division(const Term& term) { return term.kind == Term::Kind::Apply && is_division(term.op); }
 
 /// How a term that only a directed rule can hold is written. A Fold has its reduction's name.
@@ -42,7 +44,8 @@ inline const DirectedForm& form_of(Term::Kind kind) {
 
 /// Whether a term of this kind is a tensor whose last operand names an axis.
 constexpr bool takes_axis(Term::Kind kind) {
-  return kind >= Term::Kind::Gather && kind <= Term::Kind::Places;
+  using enum Term::Kind;
+  return kind == Gather || kind == Scatter || kind == ScatterSum || kind == Places;
 }
 
 /// Whether the term is a name that a `let` defines.

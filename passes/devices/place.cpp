@@ -13,6 +13,7 @@
 #include "passes/devices/allreduce.h"
 #include "passes/observer.h"
 #include "rules/directed.h"
+#include "rules/match.h"
 #include "rules/shipped.h"
 
 namespace tenet::devices {
@@ -75,15 +76,26 @@ class Placer {
     return spread.axis ? slab(tensor, *spread.axis, part.start, part.size) : whole_box(tensor);
   }
 
-  /// The first that applies, of the rules whose names start so.
-  UOp by_rule(std::string_view name, UOp node, const Given& given = {}) {
+  UOp by_rule(const Rule& rule, UOp node, const Given& given) {
+    const UOp result = context_.licences().covers(rule.needs()) ? apply_directed(rule, node, given) : UOp();
+    if (result) context_.notify(&Observer::rule_applied, rule);
+    return result;
+  }
+
+  /// By the first rule whose pattern is a box of the op.
+  UOp moved_through(Op op, UOp box, const Given& given = {}) {
     for (const Rule& rule : sharding_rules()) {
-      const bool is_named = std::string_view(rule.name()).substr(rule.name().find('.') + 1).starts_with(name);
-      const UOp result =
-          is_named && context_.licences().covers(rule.needs()) ? apply_directed(rule, node, given) : UOp();
-      if (!result) continue;
-      context_.notify(&Observer::rule_applied, rule);
-      return result;
+      if (matched_op(rule.instances()[0].pattern.operands[0]) != op) continue;
+      if (const UOp result = by_rule(rule, box, given)) return result;
+    }
+    return {};
+  }
+
+  /// By the first rule whose pattern is that reduction.
+  UOp split(UOp reduction, const Given& given) {
+    for (const Rule& rule : sharding_rules()) {
+      if (matched_op(rule.instances()[0].pattern) != Op::Reduce) continue;
+      if (const UOp result = by_rule(rule, reduction, given)) return result;
     }
     return {};
   }
@@ -126,8 +138,7 @@ class Placer {
         lists[0].insert(lists[0].begin() + axis, 0);
         lists[1].insert(lists[1].begin() + axis, 1);
       }
-      const UOp kept =
-          by_rule(name_of(node.arg_as<ReduceArg>().kind), moved(Op::Shrink, with_kept_axes(node), lists));
+      const UOp kept = moved_through(Op::Reduce, moved(Op::Shrink, with_kept_axes(node), lists));
       return kept ? local(kept[0], sources, device) : kept;
     }
     if (has_flag(node.op(), Elementwise)) {
@@ -138,7 +149,7 @@ class Placer {
     const Given given = node.op() == Op::Reshape  ? reshape_choices(box)
                         : node.op() == Op::Expand ? Given{.marks = widened_axes(node)}
                                                   : Given();
-    const UOp parts = by_rule(info(node.op()).name, box, given);
+    const UOp parts = moved_through(node.op(), box, given);
     return parts ? local(parts, sources, device) : parts;
   }
 
@@ -201,11 +212,11 @@ class Placer {
     const auto [part, is_within] = first_part(box, spread);
     if (is_within) {
       const UOp inner =
-          must(by_rule("within", box, {{{"k", axis}, {"start", part.start}, {"size", part.size}}}));
+          must(by_rule(within_, box, {{{"k", axis}, {"start", part.start}, {"size", part.size}}}));
       return sent(part, box_of(part.value, inner));
     }
     const Size size = Size(part.start + part.size) - size_lists(box)[0][axis];
-    return local(must(by_rule("join", box, {{{"k", axis}, {"size", size}}})), {box[0]}, device, &spread);
+    return local(must(by_rule(join_, box, {{{"k", axis}, {"size", size}}})), {box[0]}, device, &spread);
   }
 
   static UOp must(UOp result) {
@@ -220,13 +231,13 @@ class Placer {
     for (size_t i = 0; i < source.parts.size(); ++i) {
       UOp own = rest;
       if (i + 1 < source.parts.size()) {
-        const UOp merged = by_rule("split_", rest, {{{"k", *source.axis}, {"size", source.parts[i].size}}});
+        const UOp merged = split(rest, {{{"k", *source.axis}, {"size", source.parts[i].size}}});
         if (!merged) return std::nullopt;
         own = merged[0];
         rest = merged[1];
       }
       UOp box = own[0][0];
-      while (box != reduce[0] && box[0] != reduce[0]) box = must(by_rule("shrink", box));
+      while (box != reduce[0] && box[0] != reduce[0]) box = must(moved_through(Op::Shrink, box));
       const UOp terms = fetch(box == reduce[0] ? whole_box(box) : box, source.parts[i].device);
       partials.parts[i].value = reduce.with_sources({&terms, 1});
     }
@@ -240,6 +251,8 @@ class Placer {
   }
 
   PassContext& context_;
+  const Rule& within_ = rule_named(sharding_rules(), "sharding.within");
+  const Rule& join_ = rule_named(sharding_rules(), "sharding.join");
   std::unordered_map<UOp, Spread> spreads_;  ///< a tensor that has none is computed wherever it is wanted
   std::map<std::pair<UOp, int64_t>, UOp> fetched_;
   int looks_ = 0;
