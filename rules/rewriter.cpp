@@ -92,12 +92,12 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
     for (const RuleInstance& instance : rule->instances()) {
       if (instance.is_directed || accumulates_halves(instance.pattern) || accumulates_halves(instance.result))
         continue;
-      const Sketch sketch = index->sieve.add(instance);
+      const Outline outline = index->sieve.add(instance);
       const MatchPlan& plan = index->plans.emplace_back(*rule, instance);
       for (size_t op = 0; op < kOpCount; ++op) {
         if (!can_be_root(instance.pattern, instance, static_cast<Op>(op))) continue;
         index->entries[op][static_cast<size_t>(instance.pattern.dtype)].push_back(
-            {features_asked(sketch, static_cast<Op>(op)), rule, &plan});
+            {features_asked(outline, static_cast<Op>(op)), rule, &plan});
       }
     }
   }

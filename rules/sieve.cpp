@@ -106,85 +106,85 @@ uint32_t trait_of(DType type) { return 1U << static_cast<unsigned>(type); }
 
 }  // namespace
 
-Features features_asked(const Sketch& sketch, Op op) {
-  const auto& [first, second, third] = sketch.operands;
-  if (sketch.kind == Sketch::Kind::Anything) return {};
-  if (sketch.kind == Sketch::Kind::Point) return {.traits = Features::IsPoint};
-  if (sketch.kind == Sketch::Kind::Apply && op == sketch.op)
+Features features_asked(const Outline& outline, Op op) {
+  const auto& [first, second, third] = outline.operands;
+  if (outline.kind == Outline::Kind::Anything) return {};
+  if (outline.kind == Outline::Kind::Point) return {.traits = Features::IsPoint};
+  if (outline.kind == Outline::Kind::Apply && op == outline.op)
     return {
-        .traits = trait_of(sketch.operand_type), .commutes = sketch.commutes, .operands = sketch.operands};
-  if (sketch.kind != Sketch::Kind::Chain) return {.traits = Features::IsConstant};
-  if (op != sketch.op) return {.own = first};
-  return {.traits = sketch.repeats_a_base ? Features::RepeatsABase : 0U,
+        .traits = trait_of(outline.operand_type), .commutes = outline.commutes, .operands = outline.operands};
+  if (outline.kind != Outline::Kind::Chain) return {.traits = Features::IsConstant};
+  if (op != outline.op) return {.own = first};
+  return {.traits = outline.repeats_a_base ? Features::RepeatsABase : 0U,
           .in_a_term = first,
           .in_two_terms = second,
-          .before_last_term = sketch.moves_a_term_last ? first : 0};
+          .before_last_term = outline.moves_a_term_last ? first : 0};
 }
 
-Sketch Sieve::add(const RuleInstance& rule) {
+Outline Sieve::add(const RuleInstance& rule) {
   if (is_variable(rule.pattern, rule, Variable::Kind::Any) && asks_for_point(rule))
-    return {.kind = Sketch::Kind::Point};
-  Sketch sketch = sketch_of(rule.pattern, rule);
-  sketch.moves_a_term_last = sketch.kind == Sketch::Kind::Chain && moves_a_term_last(rule);
-  return sketch;
+    return {.kind = Outline::Kind::Point};
+  Outline outline = outline_of(rule.pattern, rule);
+  outline.moves_a_term_last = outline.kind == Outline::Kind::Chain && moves_a_term_last(rule);
+  return outline;
 }
 
-Sketch Sieve::sketch_of(const Term& term, const RuleInstance& rule) {
-  if (term.kind == Term::Kind::Literal) return {.kind = Sketch::Kind::Literal, .literal = term.value};
-  if (is_constant(term, rule)) return {.kind = Sketch::Kind::Constant};
+Outline Sieve::outline_of(const Term& term, const RuleInstance& rule) {
+  if (term.kind == Term::Kind::Literal) return {.kind = Outline::Kind::Literal, .literal = term.value};
+  if (is_constant(term, rule)) return {.kind = Outline::Kind::Constant};
   // Movement ops and reductions are asked for their op alone.
-  if (term.kind == Term::Kind::Move) return {.kind = Sketch::Kind::Apply, .op = term.op};
-  if (term.kind == Term::Kind::Reduction) return {.kind = Sketch::Kind::Apply, .op = Op::Fold};
+  if (term.kind == Term::Kind::Move) return {.kind = Outline::Kind::Apply, .op = term.op};
+  if (term.kind == Term::Kind::Reduction) return {.kind = Outline::Kind::Apply, .op = Op::Fold};
   if (term.kind != Term::Kind::Apply) return {};
-  if (has_rest(term)) return sketch_of_chain(term, rule);
+  if (has_rest(term)) return outline_of_chain(term, rule);
 
-  Sketch sketch{.kind = Sketch::Kind::Apply,
-                .operand_type = term.operands.back().dtype,
-                .op = term.op,
-                .commutes = has_flag(term.op, Commutative),
-                .may_be_folded = may_be_folded(term, rule.pattern)};
+  Outline outline{.kind = Outline::Kind::Apply,
+                  .operand_type = term.operands.back().dtype,
+                  .op = term.op,
+                  .commutes = has_flag(term.op, Commutative),
+                  .may_be_folded = may_be_folded(term, rule.pattern)};
   for (size_t position = 0; position < term.operands.size(); ++position)
-    sketch.operands[position] = bit_of(term.operands[position], rule);
-  return sketch;
+    outline.operands[position] = bit_of(term.operands[position], rule);
+  return outline;
 }
 
-Sketch Sieve::sketch_of_chain(const Term& term, const RuleInstance& rule) {
+Outline Sieve::outline_of_chain(const Term& term, const RuleInstance& rule) {
   const std::vector<const Term*> terms = terms_before_rest(term);
-  Sketch sketch{.kind = Sketch::Kind::Chain, .op = term.op, .has_one_term = terms.size() == 1};
+  Outline outline{.kind = Outline::Kind::Chain, .op = term.op, .has_one_term = terms.size() == 1};
   std::vector<int> bases;
   for (const Term* part : terms) {
     const Parts bit = bit_of(*part, rule);
-    sketch.operands[1] |= sketch.operands[0] & bit;
-    sketch.operands[0] |= bit;
+    outline.operands[1] |= outline.operands[0] & bit;
+    outline.operands[0] |= bit;
     const int base = base_of(*part, rule);
-    sketch.repeats_a_base |= base >= 0 && std::ranges::count(bases, base) != 0;
+    outline.repeats_a_base |= base >= 0 && std::ranges::count(bases, base) != 0;
     bases.push_back(base);
   }
-  return sketch.has_one_term && sketch.operands[0] == 0 ? Sketch{} : sketch;
+  return outline.has_one_term && outline.operands[0] == 0 ? Outline{} : outline;
 }
 
 Parts Sieve::bit_of(const Term& term, const RuleInstance& rule) {
-  const Sketch sketch = sketch_of(term, rule);
-  if (sketch.kind == Sketch::Kind::Anything) return 0;
+  const Outline outline = outline_of(term, rule);
+  if (outline.kind == Outline::Kind::Anything) return 0;
   const auto bit_at = [](size_t number) { return Parts{1} << number % 64; };
   std::vector<Numbered>& numbered = numbered_[static_cast<size_t>(term.dtype)];
-  const size_t number = std::ranges::find(numbered, sketch, &Numbered::sketch) - numbered.begin();
+  const size_t number = std::ranges::find(numbered, outline, &Numbered::outline) - numbered.begin();
   if (number < numbered.size()) return bit_at(number);
 
   std::bitset<kOpCount> ops;
-  ops.set(static_cast<size_t>(sketch.op));
-  if (sketch.op == Op::Const || sketch.may_be_folded) {
+  ops.set(static_cast<size_t>(outline.op));
+  if (outline.op == Op::Const || outline.may_be_folded) {
     for (const Op op : {Op::Const, Op::Reshape, Op::Expand}) ops.set(static_cast<size_t>(op));
   }
-  for (size_t other = 0; sketch.has_one_term && other < number; ++other) {
-    if (bit_at(other) == sketch.operands[0]) ops |= numbered[other].ops;
+  for (size_t other = 0; outline.has_one_term && other < number; ++other) {
+    if (bit_at(other) == outline.operands[0]) ops |= numbered[other].ops;
   }
-  numbered.push_back({sketch, ops});
+  numbered.push_back({outline, ops});
   const auto type = static_cast<size_t>(term.dtype);
-  if (sketch.kind == Sketch::Kind::Literal)
-    return literals_[type].emplace_back(sketch.literal, bit_at(number)).second;
+  if (outline.kind == Outline::Kind::Literal)
+    return literals_[type].emplace_back(outline.literal, bit_at(number)).second;
   for (size_t op = 0; op < kOpCount; ++op) {
-    if (ops[op]) parts_[type][op].push_back({features_asked(sketch, static_cast<Op>(op)), bit_at(number)});
+    if (ops[op]) parts_[type][op].push_back({features_asked(outline, static_cast<Op>(op)), bit_at(number)});
   }
   return bit_at(number);
 }

@@ -27,7 +27,7 @@ struct Marks {
 };
 
 /// What a pattern asks of a node and of its operands' marks. It is necessary for a match, and not sufficient.
-struct Sketch {
+struct Outline {
   enum class Kind : uint8_t { Anything, Point, Constant, Literal, Apply, Chain };
 
   Kind kind = Kind::Anything;
@@ -41,11 +41,11 @@ struct Sketch {
   std::array<Parts, 3> operands{};  ///< of a Chain: in a term, and in two
   Scalar literal;
 
-  bool operator==(const Sketch&) const = default;
+  bool operator==(const Outline&) const = default;
 };
 
-/// All that a Sketch asks, as bits, or all that a node offers. To compare the two takes no branch, and nearly
-/// every comparison would be a mispredicted one.
+/// All that an Outline asks, as bits, or all that a node offers. To compare the two takes no branch, and
+/// nearly every comparison would be a mispredicted one.
 struct Features {
   enum Trait : uint32_t {
     IsConstant = 1U << kTypeCount,
@@ -70,13 +70,13 @@ struct Features {
   }
 };
 
-/// What the sketch asks of a node with this op, which must be one that can match it.
-Features features_asked(const Sketch& sketch, Op op);
+/// What the outline asks of a node with this op, which must be one that can match it.
+Features features_asked(const Outline& outline, Op op);
 
 class Sieve {
  public:
-  /// Numbers the parts of the rule's pattern, and gives the sketch of the whole.
-  Sketch add(const RuleInstance& rule);
+  /// Numbers the parts of the rule's pattern, and gives the outline of the whole.
+  Outline add(const RuleInstance& rule);
 
   /// Sets the node's marks, and gives its features. `marks` is by node id, and must hold those of the node's
   /// operands and of the terms of its Chain.
@@ -88,12 +88,12 @@ class Sieve {
     Parts bit;
   };
   struct Numbered {
-    Sketch sketch;
+    Outline outline;
     std::bitset<kOpCount> ops;  ///< of the nodes that may match it
   };
 
-  Sketch sketch_of(const Term& term, const RuleInstance& rule);
-  Sketch sketch_of_chain(const Term& term, const RuleInstance& rule);
+  Outline outline_of(const Term& term, const RuleInstance& rule);
+  Outline outline_of_chain(const Term& term, const RuleInstance& rule);
   Parts bit_of(const Term& term, const RuleInstance& rule);
 
   std::array<std::vector<Numbered>, kTypeCount> numbered_;
