@@ -13,10 +13,12 @@ using Kind = Expr::Kind;
 
 bool is_truth_value(const Expr& literal) { return literal.text == "true" || literal.text == "false"; }
 
+bool may_call_built_in(const Expr& expr) { return expr.kind == Kind::Call && expr.op != Op::Call; }
+
 /// The op of an operator, or of a call that names an elementwise op other than a conversion.
 std::optional<Op> plain_op(const Expr& expr) {
   if (expr.kind == Kind::Operator) return expr.op;
-  const std::optional<Op> op = expr.kind == Kind::Call ? op_named(expr.text) : std::nullopt;
+  const std::optional<Op> op = may_call_built_in(expr) ? op_named(expr.text) : std::nullopt;
   return op && has_flag(*op, Elementwise) && op != Op::Cast && op != Op::Bitcast ? op : std::nullopt;
 }
 
@@ -28,7 +30,7 @@ enum class Typing : uint8_t { Own, Hinted, Untyped };
 
 Typing typing_of(const Expr& expr) {
   if (is_untyped(expr)) return Typing::Untyped;
-  const bool resolved_call = expr.kind == Kind::Call && !dtype_named(expr.text);
+  const bool resolved_call = expr.kind == Kind::Call && !(may_call_built_in(expr) && dtype_named(expr.text));
   return resolved_call && std::ranges::all_of(expr.operands, is_untyped) ? Typing::Hinted : Typing::Own;
 }
 
@@ -71,11 +73,8 @@ struct Elaborator {
     return located(expr.where, [&] {
       if (expr.kind == Kind::Literal) return literal(expr, expected);
       if (expr.kind == Kind::Chain) return chain(expr, expected);
-      if (const std::optional<Op> op = plain_op(expr)) {
-        const UOp own = is_redefinable(*op) ? resolve(expr, expected) : UOp();
-        return own ? own : operation(expr, *op, expected);
-      }
-      if (expr.kind == Kind::Call) {
+      if (const std::optional<Op> op = plain_op(expr)) return operation(expr, *op, expected);
+      if (may_call_built_in(expr)) {
         if (const std::optional<DType> type = dtype_named(expr.text)) return cast(expr, *type);
         if (expr.text == "bitcast") return bitcast(expr);
         if (expr.text == "cast") fail("a cast is written with the type's name, as in f32(x)");

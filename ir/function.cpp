@@ -94,19 +94,25 @@ class DefinitionParser {
     return types;
   }
 
+  Expr parse_value() {
+    Expr expr = parse_flat_expression(tokens_);
+    mark_defined_calls(expr, [&](const std::string& name) { return earlier_.has(name); });
+    return expr;
+  }
+
   void parse_binding() {
     Names names{parse_new_name(tokens_, "a binding or `return`").text};
     while (tokens_.accept(",")) names.push_back(parse_new_name(tokens_, "a name").text);
     tokens_.expect("=");
-    const Expr expr = parse_flat_expression(tokens_);
+    const Expr expr = parse_value();
     const UOps values =
         names.size() == 1 ? UOps{elaborate(graph_, expr, resolver_)} : call(expr, names.size(), std::nullopt);
     for (size_t i = 0; i < names.size(); ++i) names_[names[i]] = values[i];
   }
 
   UOps parse_results(const std::vector<DType>& types) {
-    std::vector<Expr> exprs{parse_flat_expression(tokens_)};
-    while (tokens_.accept(",")) exprs.push_back(parse_flat_expression(tokens_));
+    std::vector<Expr> exprs{parse_value()};
+    while (tokens_.accept(",")) exprs.push_back(parse_value());
     UOps results;
     if (exprs.size() == types.size()) {
       for (size_t i = 0; i < types.size(); ++i) {
@@ -220,13 +226,14 @@ Scalar Function::run(std::span<const Scalar> arguments) const {
   return values[results[0]];
 }
 
+void mark_defined_calls(Expr& expr, const std::function<bool(const std::string&)>& is_defined) {
+  if (expr.kind == Expr::Kind::Call && is_defined(expr.text)) expr.op = Op::Call;
+  for (Expr& operand : expr.operands) mark_defined_calls(operand, is_defined);
+}
+
 void Functions::define(Tokens& statement) {
   statement.expect("fn");
   const Token& name = parse_new_name(statement, "the function's name");
-  const std::optional<Op> op = op_named(name.text);
-  if ((op && !is_redefinable(*op)) || dtype_named(name.text) || reduce_kind_named(name.text)) {
-    fail_at(name.where, "`{}` is built in, so a function cannot take its name", name.text);
-  }
   Function function = DefinitionParser(statement, *this).parse();
   if (find(name.text, function.parameters) != nullptr) {
     fail_at(name.where, "`{}({})` is already defined", name.text, fmt::join(function.parameters, ", "));

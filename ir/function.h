@@ -43,6 +43,10 @@ struct Function {
   Scalar run(std::span<const Scalar> arguments) const;
 };
 
+/// Sets `op` to Op::Call in each call of a function that the file defines, which then hides any built-in op,
+/// reduction or cast of that name. It comes before `elaborate`, as the typing of literals depends on it.
+void mark_defined_calls(Expr& expr, const std::function<bool(const std::string&)>& is_defined);
+
 /// The functions that a file has defined so far.
 class Functions {
  public:

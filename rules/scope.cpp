@@ -10,13 +10,6 @@ namespace {
 
 bool is_plain(Variable::Kind kind) { return kind == Variable::Kind::Any || kind == Variable::Kind::Constant; }
 
-bool speaks_of_tensors(const Expr& expr) {
-  const std::optional<Term::Kind> form = directed_form(expr);
-  return movement_called(expr) || (form && form != Term::Kind::Vjp) ||
-         (expr.kind == Expr::Kind::Call && expr.text == "dim") ||
-         std::ranges::any_of(expr.operands, speaks_of_tensors);
-}
-
 /// Whether an operand must be a bool, given whether `expr` itself must.
 bool stands_as_condition(const Expr& expr, size_t operand, bool is_condition) {
   if (expr.is_logical()) return true;
@@ -57,7 +50,7 @@ Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : type
   declare(syntax.pattern, false);
   // Elementwise ops join every part of a pattern, so beside one tensor all that varies is a tensor.
   const bool tensors = speaks_of_tensors(syntax.pattern) || speaks_of_tensors(syntax.result) ||
-                       std::ranges::any_of(syntax.guard, speaks_of_tensors);
+                       std::ranges::any_of(syntax.guard, std::bind_front(&Scope::speaks_of_tensors, this));
   for (Variable& variable : variables_) {
     if (variable.dtype == DType::Void) variable.dtype = rule_type();
     if (tensors && variable.kind == Variable::Kind::Any) variable.kind = Variable::Kind::Tensor;
@@ -106,6 +99,18 @@ int Scope::add(const std::string& name, Variable::Kind kind, DType dtype) {
   return static_cast<int>(variables_.size()) - 1;
 }
 
+bool Scope::calls_built_in(const Expr& expr) const {
+  return expr.kind == Expr::Kind::Call && !type_named(expr.text);
+}
+
+bool Scope::speaks_of_tensors(const Expr& expr) const {
+  const std::optional<Term::Kind> form = directed_form(expr);
+  if (calls_built_in(expr) &&
+      (movement_called(expr) || (form && form != Term::Kind::Vjp) || expr.text == "dim"))
+    return true;
+  return std::ranges::any_of(expr.operands, std::bind_front(&Scope::speaks_of_tensors, this));
+}
+
 // A variable's type is Void until something in the pattern settles it.
 void Scope::declare(const Expr& expr, bool is_condition) {
   if (expr.kind == Expr::Kind::Name || expr.kind == Expr::Kind::Rest)
@@ -114,11 +119,11 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     declare_as(expr, Variable::Kind::Function, DType::Void);
     return declare_plain(expr, is_condition);
   }
-  const std::optional<Term::Kind> form = directed_form(expr);
+  const bool is_built_in = calls_built_in(expr);
+  const std::optional<Term::Kind> form = is_built_in ? directed_form(expr) : std::nullopt;
   if (form && takes_axis(*form) && !expr.operands.empty() && expr.operands.back().kind == Expr::Kind::Name)
     declare_as(expr.operands.back(), Variable::Kind::Constant, DType::Index);
-  if (const auto kind =
-          expr.kind == Expr::Kind::Call && !form ? reduce_kind_named(expr.text) : std::nullopt) {
+  if (const auto kind = is_built_in && !form ? reduce_kind_named(expr.text) : std::nullopt) {
     const Expr& header = reduction_header(expr, *kind);
     declare_as(header.operands[0], Variable::Kind::Counter, DType::Index);
     if (header.operands[1].kind == Expr::Kind::Name)
@@ -126,7 +131,7 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     for (const Expr& body : std::span(expr.operands).subspan(1)) declare(body, is_condition);
     return;
   }
-  const bool names_type = expr.kind == Expr::Kind::Call && (expr.text == "bitcast" || expr.text == "cast");
+  const bool names_type = is_built_in && (expr.text == "bitcast" || expr.text == "cast");
   for (size_t position = names_type ? 1 : 0; position < expr.operands.size(); ++position) {
     const Expr& operand = expr.operands[position];
     if (operand.kind != Expr::Kind::List) {

@@ -43,6 +43,9 @@ class Scope {
   void finish(RuleInstance& instance);
 
  private:
+  /// A call that is not a cast. The name that a rule gives to a type hides any function of that name.
+  bool calls_built_in(const Expr& expr) const;
+  bool speaks_of_tensors(const Expr& expr) const;
   void declare(const Expr& expr, bool is_condition);
   void declare_plain(const Expr& name, bool is_condition);
   void declare_as(const Expr& name, Variable::Kind kind, DType dtype);

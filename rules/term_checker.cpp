@@ -180,10 +180,13 @@ void TermChecker::expect_elements(const Expr& expr) const {
 }
 
 Term TermChecker::name(const Expr& expr) {
-  if (expr.text == "axis" && scope_.find(expr.text) < 0) {
+  const auto let = tensor_lets_.find(expr.text);
+  // A tensor cannot stand in a list or a guard, so there its name hides nothing.
+  if (expr.text == "axis" && scope_.find(expr.text) < 0 &&
+      (let == tensor_lets_.end() || !computes_elements())) {
     return per_axis({.kind = Term::Kind::Axis, .dtype = DType::Index, .where = expr.where}, expr);
   }
-  if (const auto let = tensor_lets_.find(expr.text); let != tensor_lets_.end()) {
+  if (let != tensor_lets_.end()) {
     expect_elements(expr);
     written_out_ += size_of(let->second);
     if (written_out_ > kMaxWrittenOut)

@@ -23,17 +23,18 @@ bool is_assignable_view(const Expr& expr) {
   return op && has_flag(*op, View) && op != Op::Expand && !expr.operands.empty();
 }
 
-void check_tensor_forms(const Expr& expr, const Functions& functions) {
+void check_tensor_forms(const Expr& expr) {
   if (expr.kind == Kind::Subscript && !dtype_named(expr.text)) {
     fail_at(expr.where, "a tensor has no subscripts; take part of it with `shrink` or `gather`");
   }
-  if ((expr.kind == Kind::Call || expr.kind == Kind::Subscript) && expr.text == name_of(DType::Index)) {
+  const bool is_built_in = expr.kind == Kind::Call && expr.op != Op::Call;
+  if ((is_built_in || expr.kind == Kind::Subscript) && expr.text == name_of(DType::Index)) {
     fail_at(expr.where, "a tensor needs a machine type, such as i64");
   }
-  const std::optional<Op> op = expr.kind == Kind::Call ? op_named(expr.text) : std::nullopt;
-  if (op && !functions.is_call(expr) && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call))
+  const std::optional<Op> op = is_built_in ? op_named(expr.text) : std::nullopt;
+  if (op && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call))
     fail_at(expr.where, "`{}` has no place in a tensor program", expr.text);
-  for (const Expr& operand : expr.operands) check_tensor_forms(operand, functions);
+  std::ranges::for_each(expr.operands, check_tensor_forms);
 }
 
 std::string suggestion(std::string_view word, const auto& by_name) {
@@ -50,8 +51,9 @@ UOp Scope::binding(Tokens& tokens) {
   Names names{new_name(tokens).text};
   while (tokens.accept(",")) names.push_back(new_name(tokens).text);
   tokens.expect("=");
-  const Expr expr = parse_flat_expression(tokens);
-  const UOps values = names.size() == 1 ? UOps{value(expr)} : results(expr, names.size());
+  Expr expr = parse_flat_expression(tokens);
+  const UOps values =
+      names.size() == 1 ? UOps{value(std::move(expr))} : results(std::move(expr), names.size());
   for (size_t i = 0; i < names.size(); ++i) bind(names[i], values[i]);
   return values[0];
 }
@@ -60,7 +62,8 @@ void Scope::assignment(Tokens& tokens) {
   const Expr target = parse_flat_expression(tokens);
   UOps views{value(target)};
   const Expr* base = &target;
-  for (; is_assignable_view(*base); base = base->operands.data()) views.push_back(views.back()[0]);
+  for (; is_assignable_view(*base) && !file_.defines(base->text); base = base->operands.data())
+    views.push_back(views.back()[0]);
   if (!is_name(*base))
     fail_at(base->where, "expected a name, or a `reshape`, `permute`, `shrink` or `flip` of one");
   const UOp tensor = views.back();
@@ -114,13 +117,18 @@ UOp Scope::defined(const std::string& name) const {
   return node;
 }
 
-UOp Scope::value(const Expr& expr, std::optional<DType> expected) {
-  if (file_.stage == Stage::Tensor) check_tensor_forms(expr, file_.elementwise_functions);
+void Scope::prepare(Expr& expr) const {
+  mark_defined_calls(expr, std::bind_front(&Definitions::defines, &file_));
+  if (file_.stage == Stage::Tensor) check_tensor_forms(expr);
+}
+
+UOp Scope::value(Expr expr, std::optional<DType> expected) {
+  prepare(expr);
   return elaborate(graph_, expr, resolver_, expected);
 }
 
-UOps Scope::results(const Expr& call, size_t count, std::optional<DType> expected) {
-  if (file_.stage == Stage::Tensor) check_tensor_forms(call, file_.elementwise_functions);
+UOps Scope::results(Expr call, size_t count, std::optional<DType> expected) {
+  prepare(call);
   const auto found = file_.tensor_functions.find(call.text);
   if (call.kind == Kind::Call && found != file_.tensor_functions.end())
     return call_of(found->second, call, count);
@@ -173,9 +181,8 @@ UOp Scope::resolve(const Expr& form, std::optional<DType> expected) {
         return file_.elementwise_functions.call(graph_, form, resolver_, 1, expected)[0];
       if (const auto found = file_.tensor_functions.find(form.text); found != file_.tensor_functions.end())
         return call_of(found->second, form, 1)[0];
-      const UOp node = built_in_call(graph_, form, resolver_, std::bind_front(&Scope::size, this), expected);
-      if (!node && file_.broken.contains(form.text)) throw FollowOnError();
-      return node;
+      if (file_.broken.contains(form.text)) throw FollowOnError();
+      return built_in_call(graph_, form, resolver_, std::bind_front(&Scope::size, this), expected);
     }
     default: return {};
   }

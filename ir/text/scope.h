@@ -26,6 +26,11 @@ struct Definitions {
   Functions elementwise_functions;
   std::map<std::string, TensorFunction> tensor_functions;
   std::set<std::string> broken;  ///< dims and functions whose statements failed
+
+  /// Whether a call of this name is the file's own, and so not a built-in's.
+  bool defines(const std::string& name) const {
+    return elementwise_functions.has(name) || tensor_functions.contains(name) || broken.contains(name);
+  }
 };
 
 /// The top level of a file, or the body of a tensor function. Every method throws InputError.
@@ -51,14 +56,16 @@ class Scope {
   UOp defined(const std::string& name) const;
   bool is_empty() const { return names_.empty(); }
 
-  UOp value(const Expr& expr, std::optional<DType> expected = std::nullopt);
+  UOp value(Expr expr, std::optional<DType> expected = std::nullopt);
   /// The results of a call of a function that has `count`.
-  UOps results(const Expr& call, size_t count, std::optional<DType> expected = std::nullopt);
+  UOps results(Expr call, size_t count, std::optional<DType> expected = std::nullopt);
   /// A polynomial in dims.
   Size size(const Expr& expr) const;
   TensorType type(const Expr& expr) const;
 
  private:
+  /// Marks the calls of the file's functions, and refuses the forms that the stage lacks.
+  void prepare(Expr& expr) const;
   UOp resolve(const Expr& form, std::optional<DType> expected);
   UOp subscript(const Expr& form);
   UOps call_of(const TensorFunction& function, const Expr& call, size_t count);

@@ -113,8 +113,7 @@ std::string default_result_name(std::string_view function, size_t position, size
 void TensorFunctionParser::define(Tokens& statement) {
   statement.expect("fn");
   const Token& name = statement.expect_name("the function's name");
-  const std::optional<Op> hidden = op_named(name.text);
-  if (!is_function_name(name.text) && !(hidden && has_flag(*hidden, Annotation)))
+  if (spell_name(name.text) != name.text || name.text == "return")
     fail_at(name.where, "`{}` is built in, so a function cannot take its name", name.text);
   if (file_.tensor_functions.contains(name.text) || file_.elementwise_functions.has(name.text))
     fail_at(name.where, "`{}` is already defined", name.text);

@@ -13,7 +13,7 @@ namespace tenet::text {
 /// Whether a statement that starts with `fn` has a shape in its signature.
 bool defines_tensor_function(const Tokens& statement);
 
-/// Whether a function may be called this, apart from those that the file has defined.
+/// Whether a function can have this name and hide no built-in. The printer gives no other.
 bool is_function_name(std::string_view name);
 
 /// What a function's result is called unless its signature says: "f" if it is the only one, else "f.0" ...

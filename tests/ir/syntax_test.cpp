@@ -224,7 +224,7 @@ TEST_F(Elaboration, FunctionErrorsSayWhereAndWhat) {
       {"fn f(a: f32, a: f32) -> f32: return a", "t:1:14: error: there is already a parameter `a`"},
       {"fn f(inf: f32) -> f32: return inf", "t:1:6: error: expected a parameter's name"},
       {"fn f(a: real) -> f32: return a", "t:1:9: error: `real` is not a type"},
-      {"fn exp(a: f32) -> f32: return a", "t:1:4: error: `exp` is built in"},
+      {"fn not(a: f32) -> f32: return a", "t:1:4: error: expected the function's name"},
   });
 }
 

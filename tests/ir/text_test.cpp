@@ -130,6 +130,31 @@ TEST(Text, AFunctionHidesAnOpOfALaterStage) {
   EXPECT_THAT(error_in(head + "output y = shuffle(x, 1)"), HasSubstr("has no place in a tensor program"));
 }
 
+TEST(Text, AFunctionMeansTheSameUnderTheNameOfAnyBuiltIn) {
+  Graph graph;
+  const auto using_name = [&](std::string_view name) {
+    return parsed(graph, fmt::format("input x: f32[2]\nfn {0}(a: i32) -> f32: return bitcast(f32, a)\n"
+                                     "fn twice(a: i32) -> f32: return 2 * {0}(a)\n"
+                                     "output y = x + twice(1) + bitcast(f32, u32({0}(1))) + (2 + {0}(3))\n",
+                                     name));
+  };
+  for (const char* name : {"exp", "neg", "dot2", "sum", "flip", "load", "cast", "f16", "index"})
+    EXPECT_EQ(using_name(name), using_name("mine")) << name;
+}
+
+TEST(Text, AFunctionHidesABuiltInFromItsEndOnAndAVariableHidesNoCall) {
+  Graph graph;
+  const std::string head = "input x: f32[2]\n";
+  EXPECT_EQ(parsed(graph, head + "t = exp(x)\nfn exp(a: f32) -> f32: return -exp(a)\noutput y = exp(t)"),
+            parsed(graph, head + "output y = -exp(exp(x))"));
+  EXPECT_EQ(parsed(graph, head + "sum = x + x\noutput y = sum(sum)"),
+            parsed(graph, head + "output y = sum(x + x)"));
+  const std::string flip = head + "fn flip(t: f32[2]) -> f32[2]: return -t\n";
+  const UOp calling = parsed(graph, flip + "output y = flip(x)");
+  EXPECT_EQ(calling[0].op(), Op::Call);
+  EXPECT_THAT(error_in(flip + "assign flip(x) = 1\noutput x"), HasSubstr("expected a name"));
+}
+
 TEST(Text, DeepChainsNeitherRecurseNorNest) {
   Graph graph;
   UOp chain = graph.make(Op::Param, {}, ParamArg{"x", DType::I32, {}});

@@ -55,6 +55,23 @@ TEST(Parser, ReadsNamesTextLicencesAndTypes) {
   EXPECT_EQ(rules[2].instances().size(), kMachineTypes.size() + 1);
 }
 
+TEST(Parser, ARulesOwnNamesHideBuiltInOnes) {
+  for (const char* name : {"axis", "sum", "rank", "flip", "dim", "gather", "cast", "exp"}) {
+    const std::vector<Rule> rules =
+        parse(fmt::format("variable: {0} + 0 => {0}\n"
+                          "defined: x + 0 => {0} let {0} = x\n"
+                          "type for T in i32, {0} in i64: T({0}(x)) => x",
+                          name));
+    EXPECT_EQ(rules[0].instances()[0].result.kind, Term::Kind::Variable) << name;
+    EXPECT_EQ(rules[1].instances()[0].result.kind, Term::Kind::Variable) << name;
+    const RuleInstance& cast = rules[2].instances()[0];
+    EXPECT_EQ(print_term(cast.pattern, cast), "i32(i64(x))") << name;
+    EXPECT_EQ(cast.rank_classes, 0) << name;
+  }
+  const Rule derivative = parse("r for f32: vjp(flip(t, [f]), t, g) => axis let axis = flip(g, [f])")[0];
+  EXPECT_EQ(derivative.instances()[0].result.kind, Term::Kind::Move);
+}
+
 TEST(Parser, InfersTheKindAndTypeOfEachVariable) {
   using enum Variable::Kind;
   const auto summary = [](const std::string& rule) {
