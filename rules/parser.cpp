@@ -79,9 +79,10 @@ Licence parse_licence(Tokens& tokens) {
   const Token& word = tokens.expect_name("a licence");
   if (const auto licence = licence_named(word.text)) return *licence;
   std::vector<std::string_view> names;
-  names.reserve(kLicenceCount);
-  for (size_t known = 0; known < kLicenceCount; ++known)
-    names.push_back(name_of(static_cast<Licence>(known)));
+  for (size_t known = 0; known < kLicenceCount; ++known) {
+    const auto licence = static_cast<Licence>(known);
+    if (granted_by(MathMode::Fast).has(licence)) names.push_back(name_of(licence));
+  }
   fail_at(word.where, "there is no licence `{}`{}", word.text, nearest_or_all(word.text, names));
 }
 

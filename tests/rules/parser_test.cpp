@@ -72,6 +72,13 @@ TEST(Parser, ARulesOwnNamesHideBuiltInOnes) {
   EXPECT_EQ(derivative.instances()[0].result.kind, Term::Kind::Move);
 }
 
+TEST(Parser, ReadsTheRetiredLicenceButDoesNotOfferIt) {
+  EXPECT_FALSE(granted_by(MathMode::Fast).covers(parse("r: x + 0 => x needs quantize")[0].needs()));
+  const std::string error = error_of("table t for f32\nr: x + 0 => x needs something_else");
+  EXPECT_THAT(error, HasSubstr("no_signed_zeros"));
+  EXPECT_THAT(error, ::testing::Not(HasSubstr("quantize")));
+}
+
 TEST(Parser, InfersTheKindAndTypeOfEachVariable) {
   using enum Variable::Kind;
   const auto summary = [](const std::string& rule) {
