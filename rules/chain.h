@@ -1,9 +1,10 @@
 #pragma once
 
+#include <llvm/ADT/SmallVector.h>
+
 #include <bit>
 
 #include "ir/node.h"
-#include "rules/small_vector.h"
 
 namespace tenet {
 
@@ -57,7 +58,7 @@ class Chain {
   std::optional<T> pruned(size_t position, const auto& whole, const auto& combine, bool& changed) const;
 
   Op op_;
-  SmallVector<Entry, 2 * kMaxTerms - 1> entries_;
+  llvm::SmallVector<Entry, 2 * kMaxTerms - 1> entries_;
   uint64_t terms_ = 0;
   uint64_t taken_ = 0;
 };

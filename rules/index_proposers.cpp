@@ -174,7 +174,7 @@ std::optional<Division> exact_division(const LinearForm& form, int64_t divisor, 
 /// period.
 std::optional<Division> whole_factor(const LinearForm& form, int64_t multiple) {
   // The terms of the remainder are smaller than the factor, so those that it divides are some of the largest.
-  SmallVector<int64_t, 12> coefficients;
+  llvm::SmallVector<int64_t, 12> coefficients;
   for (const auto& summand : form.summands) coefficients.push_back(std::abs(summand.coefficient));
   std::sort(coefficients.begin(), coefficients.end(), std::greater());
   int64_t common = multiple;

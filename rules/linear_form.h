@@ -1,9 +1,10 @@
 #pragma once
 
+#include <llvm/ADT/SmallVector.h>
+
 #include <optional>
 
 #include "ir/node.h"
-#include "rules/small_vector.h"
 
 namespace tenet {
 
@@ -16,7 +17,7 @@ struct LinearForm {
     bool operator==(const Summand&) const = default;
   };
 
-  using Summands = SmallVector<Summand, 12>;
+  using Summands = llvm::SmallVector<Summand, 12>;
 
   Summands summands;  ///< oldest atom first, each once, none with coefficient 0
   int64_t constant = 0;

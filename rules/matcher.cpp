@@ -299,7 +299,7 @@ bool Matcher::counters_are_respected() const {
 bool Matcher::run_proposers() {
   for (size_t number = 0; number < plan_->proposers.size(); ++number) {
     const Proposal& proposal = match_.rule->proposals[number];
-    SmallVector<UOp, 4> arguments;
+    llvm::SmallVector<UOp, 4> arguments;
     for (const Term& argument : proposal.arguments) {
       arguments.push_back(instantiate(argument, match_));
       if (!arguments.back()) return false;

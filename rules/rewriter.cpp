@@ -178,7 +178,7 @@ struct Rewriter::State {
   }
 
   UOp with_final_sources(UOp node) {
-    SmallVector<UOp, 8> sources;
+    llvm::SmallVector<UOp, 8> sources;
     for (size_t position = 0; position < node.sources().size(); ++position) {
       sources.push_back(is_rewritable(node, position) ? progress_of(node[position]).final : node[position]);
     }

@@ -71,7 +71,7 @@ bool moves_a_term_last(const RuleInstance& rule) {
 
 bool repeats_a_base(UOp node, std::span<const Marks> marks) {
   const Chain chain(node.op(), node);
-  SmallVector<uint32_t, Chain::kMaxTerms> bases;
+  llvm::SmallVector<uint32_t, Chain::kMaxTerms> bases;
   for (const size_t position : chain.available()) {
     const uint32_t base = marks[chain[position].id()].base;
     if (std::ranges::find(bases, base) != bases.end()) return true;
