@@ -10,9 +10,10 @@
 namespace tenet {
 
 /// Gives the node for a form that `elaborate` does not know: a name, string, list or subscript, or a call
-/// of anything but an elementwise op or a type. It may call `elaborate` on the form's operands, and gives a
-/// null node for a form that it does not know either. An InputError that it throws gets the form's place.
-/// `expected` is a hint, for forms whose own literals would otherwise have no type.
+/// of anything but an elementwise op or a type, which includes each call that `mark_defined_calls` has
+/// marked. It may call `elaborate` on the form's operands, and gives a null node for a form that it does not
+/// know either. An InputError that it throws gets the form's place. `expected` is a hint, for forms whose own
+/// literals would otherwise have no type.
 using Resolver = std::function<UOp(const Expr& form, std::optional<DType> expected)>;
 
 /// The node for `expr`, as written: nothing is folded. Throws LocatedError.

@@ -17,7 +17,7 @@ struct Expr {
     Name,       ///< `text`, with the `annotation` of `x:i64` if there is one
     Rest,       ///< `..text`
     Operator,   ///< `op` over `operands`, spelt `text`. `a > b` is `b < a`; `a < b < c` is a conjunction.
-    Call,       ///< `text(operands...)`
+    Call,       ///< `text(operands...)`. `op` is Op::Call once `text` is known to be the file's own function.
     Subscript,  ///< `text[operands...]`
     List,       ///< `[operands...]`
     Chain,      ///< `operands`, combined from the left by `links`. `op` and `text` are those of the last.

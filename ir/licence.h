@@ -16,7 +16,7 @@ enum class Licence : uint8_t {
   Reciprocal,
   NoNans,
   NoSignedZeros,
-  Quantize
+  Quantize,  ///< retired: nothing grants it, but stored rules may name it
 };
 
 inline constexpr size_t kLicenceCount = static_cast<size_t>(Licence::Quantize) + 1;

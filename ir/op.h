@@ -119,13 +119,6 @@ inline bool has_flag(Op op, OpFlag flag) { return (info(op).flags & flag) != 0; 
 inline std::string_view format_as(Op op) { return info(op).name; }
 std::optional<Op> op_named(std::string_view name);
 
-/// Whether a `.tenet` file may define a function of the op's name, which then hides the op.
-constexpr bool is_redefinable(Op op) {
-  return op == Op::Threefry || op == Op::Dot2 || op == Op::Put || op == Op::Prefetch || op == Op::Thread ||
-         op == Op::Barrier || op == Op::Shuffle || op == Op::Mma || op == Op::Shard || op == Op::Copy ||
-         op == Op::Detach;
-}
-
 /// Whether an elementwise op takes operands of this type.
 bool accepts(Op op, DType type);
 

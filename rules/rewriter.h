@@ -44,7 +44,8 @@ using Profile = std::unordered_map<const Rule*, RuleCost>;
 /// Every node keeps its type and shape, an End, Fold or After keeps its ranges, and a Call keeps its kernel.
 /// Scalar rules apply to shaped nodes element by element; `c` matches a rank-0 Const, or a broadcast of one.
 /// A reduction pattern matches a Fold that starts from its identity, with the counter standing for all of
-/// its ranges. A node whose constants would overflow `index` is left as it is.
+/// its ranges. A node whose constants would overflow `index` is left as it is. A tensor rule fires on
+/// symbolic sizes where its guard holds at all their values.
 class Rewriter {
  public:
   /// Adds the cost of each attempt to `profile`, if there is one. It must outlive the Rewriter.

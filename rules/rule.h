@@ -102,7 +102,7 @@ struct RuleInstance {
   std::vector<Definition> lets;  ///< their variables are consecutive, and follow those of the proposals
   /// `given k, s`: index constants that whoever applies the rule chooses. The proof takes them as arbitrary.
   std::vector<int> given;
-  /// Whether it has a `given`, or a term that the rewriter cannot match or make. See rules/directed.h.
+  /// Whether it has a `given`, or a term that the rewriter leaves to the passes. See rules/directed.h.
   bool is_directed = false;
 
   /// What a Let variable stands for.
@@ -111,8 +111,10 @@ struct RuleInstance {
 
 /// What a match has bound, of the things that have an entry for each axis.
 struct TensorUse {
-  Ints ranks;               ///< by rank class
-  std::vector<Ints> lists;  ///< by variable: the sizes of a Tensor, the entries of a PerAxis, else nothing
+  Ints ranks;  ///< by rank class
+  /// By variable: the sizes of a Tensor, the entries of a PerAxis, else nothing. If any is symbolic there are
+  /// no lists, and the use stands for all the sizes of these ranks.
+  std::vector<Ints> lists;
 };
 
 /// Whether a tensor rule may fire on this match. Threads may call it at once.
