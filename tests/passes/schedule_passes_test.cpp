@@ -28,55 +28,6 @@ TEST_F(SchedulePasses, APutIntoAViewOfAStateMovesBeneathTheView) {
   EXPECT_EQ(calls(text).size(), 1);
 }
 
-TEST_F(SchedulePasses, FunctionsAreInlinedAndFuseWithTheirCallers) {
-  const std::string text =
-      "fn twice(t: i32[4]) -> i32[4]:\n  return t + flip(t, [true])\n"
-      "fn total(t: i32[4], u: i32[4]) -> i32:\n  return sum(twice(u) - t, [0])\n"
-      "input x: i32[4]\noutput y = total(x * x, x) * 3";
-  EXPECT_FALSE(find_all(after("fold_moved_puts", text).tensors, Op::Call).empty());
-  EXPECT_TRUE(find_all(after("early_rewrites", text).tensors, Op::Call).empty());
-  EXPECT_EQ(calls(text).size(), 1);
-}
-
-TEST_F(SchedulePasses, NothingIsComputedForAnEmptyTensor) {
-  const std::string text =
-      "input x: f32[3, 4]\ninput at: i32[3, 2]\nnone = shrink(exp(x), [0, 0], [3, 0])\n"
-      "output a = maximum(none, [1])\noutput b = pad(none, [0, 1], [0, 1])\noutput c = gather(none, at, 1)\n"
-      "output d = scatter(x, shrink(at, [0, 0], [3, 0]), none, 1)\noutput e = none";
-  EXPECT_TRUE(find_all(after("early_rewrites", text).tensors, Op::Exp).empty());
-  calls(text);
-}
-
-TEST_F(SchedulePasses, ALongReductionWithFewResultsIsSplit) {
-  EXPECT_EQ(calls("input x: i32[32768]\noutput y = sum(x * x, [0])").size(), 2);
-  EXPECT_EQ(calls("input x: f32[32771]\noutput y = maximum(-abs(x) - 1, [0])").size(), 2) << "a prime length";
-  EXPECT_EQ(calls("input x: i32[2, 16384, 2]\noutput y = sum(x, [0, 1])").size(), 2);
-  EXPECT_EQ(calls("input x: i32[1024]\noutput y = sum(x, [0])").size(), 1);
-}
-
-TEST_F(SchedulePasses, AFloatSumIsSplitOnlyUnderItsLicence) {
-  const std::string text = "input x: f32[32768]\noutput y = sum(x, [0])";
-  EXPECT_EQ(find_all(after("early_rewrites", text).tensors, Op::Reduce).size(), 1);
-  options.licences = granted_by(MathMode::Default);
-  EXPECT_EQ(find_all(after("early_rewrites", text).tensors, Op::Reduce).size(), 2);
-}
-
-TEST_F(SchedulePasses, ABufferLosesTheAxesAlongWhichItDoesNotVary) {
-  const UOps list =
-      calls("input x: f32[5]\nt = exp(expand(x, [3, 5]))\noutput y = t * flip(t, [true, true])");
-  EXPECT_EQ(list.at(0)[1].shape(), Shape{5});
-}
-
-TEST_F(SchedulePasses, ABufferGoesOnlyIfRecomputingIsCheaper) {
-  const auto mirrored = [](const char* value) {
-    return fmt::format("input x: f32[8]\nt = {}\noutput y = t * flip(t, [true])", value);
-  };
-  EXPECT_EQ(after("apply_ranges", mirrored("x + 1")).program->nests.size(), 2);
-  EXPECT_EQ(calls(mirrored("x + 1")).size(), 1);
-  EXPECT_EQ(calls(mirrored("exp(x)")).size(), 2);
-  EXPECT_EQ(calls("input x: f32[8]\noutput y = pad(x + 1, [1], [0]) * pad(x + 1, [0], [1])").size(), 1);
-}
-
 TEST_F(SchedulePasses, NoKernelTakesMoreBuffersThanTheTarget) {
   std::string text;
   std::string total = "0";

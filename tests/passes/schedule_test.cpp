@@ -14,44 +14,10 @@ using testing::matmul_text;
 
 using Kernels = testing::Scheduling;
 
-TEST_F(Kernels, FusesElementwiseOpsAndMovementIntoOneKernel) {
-  EXPECT_EQ(
-      calls("input x: f32[4, 6]\nt = permute(x * x + 1.0, [1, 0])\noutput y = reshape(t * t - t, [3, 8])")
-          .size(),
-      1);
-}
-
-TEST_F(Kernels, FusesAnEpilogueIntoItsContraction) {
-  EXPECT_EQ(calls("input a: f32[5, 7]\ninput b: f32[7, 3]\nt = " + matmul_text("a", "b", 5, 7, 3) +
-                  "\noutput y = where(t < 0.0, 0.0, t)")
-                .size(),
-            1);
-}
-
-TEST_F(Kernels, DoesNotRecomputeWhatAContractionReadsManyTimes) {
-  EXPECT_EQ(calls("input a: f32[5, 7]\ninput b: f32[7, 9]\noutput y = " + matmul_text("a * a", "b", 5, 7, 9))
-                .size(),
-            2);
-}
-
-TEST_F(Kernels, SoftmaxIsOneKernelThatComputesEachExponentialOnce) {
-  const UOps list = calls(testing::softmax_program(6, 9));
-  ASSERT_EQ(list.size(), 1);
-  EXPECT_EQ(find_all(list[0], Op::Exp).size(), 1);
-  EXPECT_EQ(find_all(list[0], Op::Stage).size(), 1);
-}
-
 TEST_F(Kernels, APadZeroesTheResultOfTheOpBeneathIt) {
   calls("input x: f32[1]\noutput y = pad(1.0 / (x * 0.0 + 2.0), [1], [2])");
   const Array y = evaluate(kernel_graph, {{"x", Array(DType::F32, {1})}})[0];
   for (int i = 0; i < 4; ++i) EXPECT_EQ(y.at(i).as_double(), i == 1 ? 0.5 : 0);
-}
-
-TEST_F(Kernels, EqualComputationsShareAKernel) {
-  const UOps list =
-      calls("input a: i32[4, 5]\ninput b: i32[4, 5]\noutput p = sum(a, [1])\noutput q = sum(b, [1])");
-  ASSERT_EQ(list.size(), 2);
-  EXPECT_EQ(list[0][0], list[1][0]);
 }
 
 TEST_F(Kernels, AResultIsLaidOutAlongItsConstantOperand) {

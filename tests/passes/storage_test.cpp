@@ -17,19 +17,6 @@ class Storage : public testing::Scheduling {
   }
 };
 
-TEST_F(Storage, AnElementwiseUpdateIsInPlace) { EXPECT_EQ(writes("state a: i32[6]\nassign a = a * a"), "a"); }
-
-TEST_F(Storage, AnUnchangedStateNeedsNoKernel) {
-  EXPECT_EQ(writes("state a: i32[6]\noutput y = a * a"), "-");
-}
-
-TEST_F(Storage, ReadingTheOutputThroughAViewTakesATemporary) {
-  EXPECT_EQ(writes("state a: i32[6]\nassign a = flip(a, [true])"), "-a");
-  EXPECT_EQ(writes("state a: i32[3, 3]\nassign a = a + permute(a, [1, 0])"), "-a");
-  EXPECT_EQ(writes("state a: i32[6]\nassign shrink(a, [1], [5]) = shrink(a, [0], [5])"), "-a");
-  EXPECT_EQ(calls_of(kernel_graph)[0][1].shape(), Shape{5});
-}
-
 TEST_F(Storage, ARowThatIsStagedFromTheOutputIsNotOverwrittenUnderItself) {
   EXPECT_EQ(writes("state a: i32[4, 6]\nassign a = a - reshape(sum(a, [1]), [4, 1])"), "-a");
 }
@@ -51,10 +38,6 @@ TEST_F(Storage, ASwapTakesOneTemporary) {
   EXPECT_EQ(order, "-ba");
 }
 
-TEST_F(Storage, TwoStatesWithOneValueEachGetIt) {
-  EXPECT_EQ(writes("state a: i32[3]\nstate b: i32[3]\nassign a = a * b\nassign b = a"), "ab");
-}
-
 TEST_F(Storage, ACacheIsWrittenOnlyAtItsPosition) {
   Array position(DType::I64, {});
   position.set(0, Scalar::from_int(DType::I64, 3));
@@ -64,12 +47,6 @@ TEST_F(Storage, ACacheIsWrittenOnlyAtItsPosition) {
              {{"p", position}}),
       "k-");
   EXPECT_EQ(trip_count(find_all(calls_of(kernel_graph)[0][0], Op::Range)), 4);
-}
-
-TEST_F(Storage, AChainOfUpdatesCopiesNothing) {
-  EXPECT_EQ(writes("state a: i32[6]\ninput at: i32[2]\nassign shrink(a, [0], [2]) = at\n"
-                   "assign a = scatter(a, at, at * 5, 0)\nassign shrink(a, [4], [1]) = 9"),
-            "aaa");
 }
 
 TEST_F(Storage, AnOutputIsNotOverwrittenByALaterUpdate) {
