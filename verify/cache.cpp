@@ -1,7 +1,7 @@
 #include "verify/cache.h"
 
 #include "verify/plan.h"
-#include "verify/smt/solver.h"
+#include "verify/smt/rule_solver.h"
 
 namespace tenet {
 

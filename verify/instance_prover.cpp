@@ -16,9 +16,9 @@
 namespace tenet {
 namespace {
 
-using smt::Answer;
 using smt::Encoding;
 using smt::Question;
+using smt::Status;
 
 constexpr int kFirstSamples = 400;
 /// The solver is asked for examples within each of these limits in turn.
@@ -46,7 +46,7 @@ std::array<RuleInstance, 2> regrouping_laws(Op op, DType type) {
 class InstanceProver {
  public:
   InstanceProver(const RuleInstance& instance, Licences licences, const ProverOptions& options,
-                 smt::Solver& solver)
+                 smt::RuleSolver& solver)
       : instance_(instance),
         options_(options),
         solver_(solver),
@@ -148,27 +148,27 @@ class InstanceProver {
   }
 
   /// Puts the question in each encoding until one settles it. Every solution is replayed. If the answer is
-  /// No, the question that got it is added to `proof`.
-  Answer::Kind ask(Question::Kind kind, const Reading& reading, const Case& part, unsigned limit,
-                   std::vector<Question>* proof = nullptr) {
+  /// Unsat, the question that got it is added to `proof`.
+  Status ask(Question::Kind kind, const Reading& reading, const Case& part, unsigned limit,
+             std::vector<Question>* proof = nullptr) {
     for (const Encoding encoding : smt::encodings_for(reading, part)) {
       if (solver_.is_out_of_time()) break;
       const Question question = {kind, reading, part, encoding};
-      const Answer answer = solver_.ask(question, limit);
+      const smt::RuleAnswer answer = solver_.ask(question, limit);
       Attempts::note(attempts_.encodings, describe(encoding, reading));
-      if (answer.kind == Answer::Kind::No) {
+      if (answer.is_unsat()) {
         if (proof != nullptr) proof->push_back(question);
-        return answer.kind;
+        return answer.status;
       }
-      if (answer.kind == Answer::Kind::Undecided) {
+      if (answer.is_unknown()) {
         if (!answer.reason.empty() && !is_at_any_rank(part)) attempts_.obstacle = answer.reason;
       } else if (!encoding.opaque_floats) {
         has_solutions_ |= kind == Question::Kind::CanFail;
-        if (answer.solution && (part.limit || part.ranks.empty())) consider(*answer.solution);
-        return answer.kind;
+        if (answer.model && (part.limit || part.ranks.empty())) consider(*answer.model);
+        return answer.status;
       }
     }
-    return Answer::Kind::Undecided;
+    return Status::Unknown;
   }
 
   /// Asks for small solutions, until `found`. Gives the greatest limit within which there is none.
@@ -177,9 +177,9 @@ class InstanceProver {
     std::optional<int64_t> clear;
     for (const int64_t magnitude : kExampleLimits) {
       if (found()) break;
-      const Answer::Kind answer = ask(kind, reading, {.ranks = ranks, .limit = magnitude}, limit);
-      if (answer == Answer::Kind::Undecided) break;
-      if (answer == Answer::Kind::No) clear = magnitude;
+      const Status answer = ask(kind, reading, {.ranks = ranks, .limit = magnitude}, limit);
+      if (answer == Status::Unknown) break;
+      if (answer == Status::Unsat) clear = magnitude;
     }
     return clear;
   }
@@ -202,7 +202,7 @@ class InstanceProver {
       bool never = !choices.empty();
       std::vector<Question> proof;
       for (const Ints& ranks : choices) {
-        if (ask(Question::Kind::CanApply, reading, {.ranks = ranks}, limit, &proof) == Answer::Kind::No)
+        if (ask(Question::Kind::CanApply, reading, {.ranks = ranks}, limit, &proof) == Status::Unsat)
           continue;
         never = false;
         search(Question::Kind::CanApply, reading, ranks, limit, [&] { return applies_somewhere_; });
@@ -228,7 +228,7 @@ class InstanceProver {
     if (!reading.over_reals) return true;
     return std::ranges::any_of(rank_choices(instance_, 1), [&](const Ints& ranks) {
       return ask(Question::Kind::CanApply, reading, {.ranks = ranks}, std::max(limit, rounds()[1])) ==
-             Answer::Kind::Maybe;
+             Status::Sat;
     });
   }
 
@@ -241,7 +241,7 @@ class InstanceProver {
       std::vector<Question> proof;
       const auto holds = [&](const Case& part) {
         return finding_ != ReplayOutcome::Refutes &&
-               ask(Question::Kind::CanFail, reading, part, limit, &proof) == Answer::Kind::No;
+               ask(Question::Kind::CanFail, reading, part, limit, &proof) == Status::Unsat;
       };
       if (!std::ranges::all_of(plan, holds)) continue;
       std::ranges::copy(proof, std::back_inserter(proof_));
@@ -251,7 +251,7 @@ class InstanceProver {
   }
 
   bool prove() {
-    // The lemmas about folds take the last round, which on other rules is time lost.
+    // Only the lemmas about a directed rule's folds need the last round. Other rules would waste it.
     if (instance_.rank_classes > 0 && prove_at({.ranks = Ints(instance_.rank_classes, kAnyRank)},
                                                instance_.is_directed ? kRounds : kRounds - 1))
       return true;
@@ -301,7 +301,7 @@ class InstanceProver {
 
   const RuleInstance& instance_;
   const ProverOptions& options_;
-  smt::Solver& solver_;
+  smt::RuleSolver& solver_;
   std::vector<Reading> readings_;
   Sampler sampler_;
 
@@ -311,7 +311,7 @@ class InstanceProver {
   bool has_solutions_ = false;  ///< whether the solver has said that the rule may fail
   bool over_reals_ = false;
   bool is_bounded_ = false;
-  std::vector<Question> proof_;   ///< the questions whose answer, No, gave the verdict
+  std::vector<Question> proof_;   ///< the questions whose answer, Unsat, gave the verdict
   std::vector<Obligation> laws_;  ///< of the ops that `..` regroups, if they are to be exported
   Attempts attempts_;
 };
@@ -320,7 +320,7 @@ class InstanceProver {
 std::string narrower_verdicts(const RuleInstance& instance, Licences licences, ProverOptions options,
                               smt::ProvedQueries& proved) {
   options.resource_limit /= 8;
-  smt::Solver solver(proved, options.timeout * kNarrowShare, options.stop);
+  smt::RuleSolver solver(proved, options.timeout * kNarrowShare, options.stop);
   std::string text;
   std::string last_types;
   for (const int width : {8, 16}) {
@@ -339,7 +339,7 @@ Judgement prove_instance(const RuleInstance& written, Licences licences, const P
                          smt::ProvedQueries& proved, std::vector<Obligation>* obligations) {
   if (options.stop.stop_requested()) return {.verdict = Verdict::Unknown, .reason = "it was stopped"};
   const RuleInstance instance = written.pattern.kind == Term::Kind::Vjp ? with_tangent(written) : written;
-  smt::Solver solver(
+  smt::RuleSolver solver(
       proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1),
       options.stop, options.most_queries);
   InstanceProver prover(instance, licences, options, solver);
@@ -354,7 +354,7 @@ Judgement prove_instance(const RuleInstance& written, Licences licences, const P
 bool prove_case(const RuleInstance& instance, Licences licences, const Case& part,
                 const ProverOptions& options) {
   smt::ProvedQueries proved;
-  smt::Solver solver(proved, options.timeout);
+  smt::RuleSolver solver(proved, options.timeout);
   return InstanceProver(instance, licences, options, solver).prove_at(part);
 }
 

@@ -2,7 +2,7 @@
 
 #include "verify/export.h"
 #include "verify/prover.h"
-#include "verify/smt/solver.h"
+#include "verify/smt/rule_solver.h"
 
 namespace tenet {
 

@@ -9,7 +9,7 @@
 #include "tests/verify/mutants.h"
 #include "verify/replay/replay.h"
 #include "verify/replay/sampler.h"
-#include "verify/smt/solver.h"
+#include "verify/smt/rule_solver.h"
 #include "verify/tangent.h"
 
 namespace tenet {
@@ -89,12 +89,12 @@ TEST(SlowDirectedRules, TheRuleForReshapeHoldsAtKnownRanks) {
   const RuleInstance& instance = rule.instances()[1];
   const std::vector<Reading> readings = readings_of(instance, {});
   smt::ProvedQueries proved;
-  smt::Solver solver(proved, 3600);
+  smt::RuleSolver solver(proved, 3600);
   for (const Ints& ranks : {Ints{1, 2}, Ints{2, 1}, Ints{2, 2}}) {
     const Case part{.ranks = ranks, .limit = 6};
     const smt::Question question{smt::Question::Kind::CanFail, readings[0], part,
                                  smt::encodings_for(readings[0], part)[0]};
-    EXPECT_EQ(solver.ask(question, 100'000'000).kind, smt::Answer::Kind::No) << to_string(ranks);
+    EXPECT_EQ(solver.ask(question, 100'000'000).status, smt::Status::Unsat) << to_string(ranks);
   }
 }
 
@@ -104,7 +104,7 @@ bool is_false_and_unproved(const Rule& rule, const RuleInstance& written) {
   const RuleInstance instance = written.pattern.kind == Term::Kind::Vjp ? with_tangent(written) : written;
   const std::vector<Reading> readings = readings_of(instance, rule.needs());
   smt::ProvedQueries proved;
-  smt::Solver solver(proved, 3600);
+  smt::RuleSolver solver(proved, 3600);
   const auto ask = [&](const Case& part, smt::Encoding encoding) {
     return solver.ask({smt::Question::Kind::CanFail, readings[0], part, encoding}, kEnoughForMostTrueOnes);
   };
@@ -117,14 +117,14 @@ bool is_false_and_unproved(const Rule& rule, const RuleInstance& written) {
     if (Assignment values = sampler.next(); is_false_at(values)) example = std::move(values);
   }
   const Case small{.ranks = Ints(instance.rank_classes, 2), .limit = 4};
-  if (!example) example = ask(small, smt::encodings_for(readings[0], small)[0]).solution;
+  if (!example) example = ask(small, smt::encodings_for(readings[0], small)[0]).model;
   if (!example || !is_false_at(*example)) return false;
 
   const std::string text = testing::print_mutant(rule, instance);
   for (const Case& part :
        {Case{.ranks = example->ranks}, Case{.ranks = Ints(example->ranks.size(), kAnyRank)}}) {
     for (const smt::Encoding encoding : smt::encodings_for(readings[0], part))
-      EXPECT_NE(ask(part, encoding).kind, smt::Answer::Kind::No) << text;
+      EXPECT_NE(ask(part, encoding).status, smt::Status::Unsat) << text;
   }
   return true;
 }

@@ -12,7 +12,6 @@ namespace tenet::facts_proof {
 namespace {
 
 using Math = SymbolicMath;
-using Status = Outcome::Status;
 
 /// The quick run leaves out the types between the narrowest and `index`, and f64.
 bool is_wanted(std::string_view name) {
@@ -25,22 +24,22 @@ void expect_proved(const std::vector<Obligation>& obligations) {
   size_t proved = 0;
   for (const auto& [name, prove] : obligations) {
     if (!is_wanted(name)) continue;
-    const Outcome outcome = prove();
-    EXPECT_EQ(outcome.status, Status::Proved) << name << ": " << outcome.detail;
+    const Ruling ruling = prove();
+    EXPECT_EQ(ruling.verdict, Verdict::Proved) << name << ": " << ruling.detail;
     ++proved;
   }
   EXPECT_GT(proved, obligations.size() / 4);
 }
 
-Outcome outcome_of(std::string_view name, const Text& text) {
+Ruling ruling_of(std::string_view name, const Text& text) {
   const std::vector<Obligation> all = transfer_obligations(text);
   return all.at(std::ranges::find(all, name, &Obligation::name) - all.begin()).prove();
 }
 
 void expect_caught(std::string_view name, const Text& text, std::string_view what) {
-  const Outcome outcome = outcome_of(name, text);
-  EXPECT_EQ(outcome.status, Status::Fails) << name;
-  EXPECT_NE(outcome.detail.find(what), std::string::npos) << name << ": " << outcome.detail;
+  const Ruling ruling = ruling_of(name, text);
+  EXPECT_EQ(ruling.verdict, Verdict::Refuted) << name;
+  EXPECT_NE(ruling.detail.find(what), std::string::npos) << name << ": " << ruling.detail;
 }
 
 TEST(SlowFactsProof, ProvesEveryTransferFunction) { expect_proved(transfer_obligations()); }
@@ -101,7 +100,7 @@ TEST(SlowFactsProof, CatchesForgottenWrapping) {
     facts.dtype = result;
     return facts;
   };
-  EXPECT_EQ(outcome_of("transfer cast(u8) -> i16", {.transfer = keeps_facts}).status, Status::Proved);
+  EXPECT_EQ(ruling_of("transfer cast(u8) -> i16", {.transfer = keeps_facts}).verdict, Verdict::Proved);
   for (const char* name :
        {"transfer cast(u8) -> i8", "transfer bitand(u32) -> u32", "transfer abs(index) -> index"})
     expect_caught(name, {.transfer = keeps_facts}, "satisfies its facts");

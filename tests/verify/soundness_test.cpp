@@ -10,7 +10,7 @@
 #include "tests/verify/mutants.h"
 #include "verify/replay/replay.h"
 #include "verify/replay/sampler.h"
-#include "verify/smt/solver.h"
+#include "verify/smt/rule_solver.h"
 
 namespace tenet {
 namespace {
@@ -33,7 +33,7 @@ std::vector<Rule> case_rules() {
 /// The ranks of a counterexample, if the evaluator confirms one. Over the reals, a proof leaves out where the
 /// pattern has no value, so only sides that are both defined and far apart contradict it.
 std::optional<Ints> ranks_where_false(const RuleInstance& instance, std::span<const Reading> readings,
-                                      smt::Solver& solver) {
+                                      smt::RuleSolver& solver) {
   const auto is_false_at = [&](const Assignment& assignment) {
     return replay(instance, readings, assignment) ==
            (readings[0].over_reals ? ReplayOutcome::FarApart : ReplayOutcome::Refutes);
@@ -46,17 +46,17 @@ std::optional<Ints> ranks_where_false(const RuleInstance& instance, std::span<co
   // Few samples satisfy a guard that is an equation.
   const Case part = {.ranks = Ints(instance.rank_classes, 1), .limit = int64_t{1} << 31};
   const smt::Encoding encoding = smt::encodings_for(readings[0], part)[0];
-  const smt::Answer answer =
+  const smt::RuleAnswer answer =
       solver.ask({smt::Question::Kind::CanFail, readings[0], part, encoding}, resource_limit(encoding));
-  return answer.solution && is_false_at(*answer.solution) ? std::optional(part.ranks) : std::nullopt;
+  return answer.model && is_false_at(*answer.model) ? std::optional(part.ranks) : std::nullopt;
 }
 
-bool proves(smt::Solver& solver, const Reading& reading, const Case& whole) {
+bool proves(smt::RuleSolver& solver, const Reading& reading, const Case& whole) {
   return std::ranges::any_of(plans_for(reading.instance, whole), [&](const Plan& plan) {
     return std::ranges::all_of(plan, [&](const Case& part) {
       return std::ranges::any_of(smt::encodings_for(reading, part), [&](smt::Encoding encoding) {
         const smt::Question question = {smt::Question::Kind::CanFail, reading, part, encoding};
-        return solver.ask(question, resource_limit(encoding)).kind == smt::Answer::Kind::No;
+        return solver.ask(question, resource_limit(encoding)).is_unsat();
       });
     });
   });
@@ -65,7 +65,7 @@ bool proves(smt::Solver& solver, const Reading& reading, const Case& whole) {
 /// Gives whether the instance was found to be false.
 bool expect_no_proof_if_false(const Rule& rule, const RuleInstance& instance) {
   smt::ProvedQueries proved;
-  smt::Solver solver(proved, 3600);
+  smt::RuleSolver solver(proved, 3600);
   const std::vector<Reading> readings = readings_of(instance, rule.needs());
   const std::optional<Ints> ranks = ranks_where_false(instance, readings, solver);
   if (!ranks) return false;

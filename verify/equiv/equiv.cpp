@@ -25,17 +25,17 @@ void record_error(Equivalence& result, Difference difference) {
   result.difference = std::move(difference);
 }
 
-void decide_refused_call(const equiv::Call& call, const equiv::Deadline& deadline, Equivalence& result) {
+void decide_refused_call(const equiv::Call& call, const Deadline& deadline, Equivalence& result) {
   if (std::optional<Inputs> inputs = equiv::find_valid_inputs(call.claim, call.sizes, deadline))
     return record_error(result, {.inputs = *std::move(inputs), .error = call.refusal});
   lower_all(result, Ruling::unknown("the second program may stop with an error: " + call.refusal));
 }
 
 void decide_call(const equiv::Call& call, const EquivOptions& options, double seconds, Equivalence& result) {
-  const equiv::Deadline for_all(seconds);
+  const Deadline for_all(seconds);
   if (!call.refusal.empty()) return decide_refused_call(call, for_all, result);
   const equiv::Claim& claim = call.claim;
-  const equiv::Deadline for_proofs(seconds * kShareForProofs);
+  const Deadline for_proofs(seconds * kShareForProofs);
   const equiv::Proof proof = equiv::prove_claim(claim, options.licences, for_proofs,
                                                 options.wants_scripts ? &result.scripts : nullptr);
 
@@ -73,7 +73,7 @@ Verdict Equivalence::verdict() const {
 
 Equivalence decide_equivalence(const ComparedProgram& first, const ComparedProgram& second,
                                const EquivOptions& options) {
-  const equiv::Deadline deadline(options.timeout);
+  const Deadline deadline(options.timeout);
   const std::vector<equiv::Call> calls = equiv::calls_of(first, second, options.licences);
   Equivalence result;
   for (const std::string& name : first.program.sink.arg_as<Names>())

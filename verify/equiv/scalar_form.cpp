@@ -52,18 +52,6 @@ UOp looked_up(Graph& graph, const Array& table, const UOps& indices) {
 
 }  // namespace
 
-void evaluate_terms(const UOps& nodes, Values& values, const std::function<Scalar(UOp)>& free) {
-  std::vector<Scalar> operands;
-  for (const UOp node : nodes) {
-    if (values.contains(node)) continue;
-    operands.clear();
-    for (const UOp source : node.sources()) operands.push_back(values.at(source));
-    values.emplace(node, node.is_const()    ? node.value()
-                         : operands.empty() ? free(node)
-                                            : apply(node.op(), node.dtype(), operands));
-  }
-}
-
 UOp ScalarForm::own(VarArg variable) {
   while (std::ranges::count(sizes_, variable.name, &SizeVar::name) != 0) variable.name += '_';
   return *own_.insert(comparer_.graph().make(Op::Var, {}, variable)).first;
@@ -107,7 +95,7 @@ UOp ScalarForm::read(UOp memory, const UOps& indices) {
   return value;
 }
 
-std::optional<Lead> ScalarForm::lead_from(Values values) const {
+std::optional<Lead> ScalarForm::lead_from(NodeValues values) const {
   const auto value_of = [&](UOp node) {
     evaluate_terms(toposort(node), values, [](UOp var) {
       return Scalar::from_int(var.dtype(), var.arg_as<VarArg>().min.value_or(0));

@@ -9,12 +9,6 @@
 
 namespace tenet::equiv {
 
-using Values = std::unordered_map<UOp, Scalar>;
-
-/// Adds the value of each of the nodes, which are sorted sources first. `free` gives that of a Var which has
-/// none. Throws IndexOverflow.
-void evaluate_terms(const UOps& nodes, Values& values, const std::function<Scalar(UOp var)>& free);
-
 class ScalarForm {
  public:
   /// The expressions load from the buffers of `renaming`, and use no variables but `sizes`.
@@ -26,7 +20,7 @@ class ScalarForm {
   UOp of(UOp expression);
 
   /// The input that these values of the Vars describe, unless some Var stands for a computed tensor.
-  std::optional<Lead> lead_from(Values values) const;
+  std::optional<Lead> lead_from(NodeValues values) const;
 
   /// The tensor of which each Var is an element.
   const NodeMap& tensors() const { return tensors_; }

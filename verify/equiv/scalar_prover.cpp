@@ -20,8 +20,8 @@ Scalar sample_of(UOp var, uint64_t trial) {
   return Scalar::from_int(var.dtype(), *arg.min + seed % (Wide{*arg.max} - *arg.min + 1));
 }
 
-std::vector<Values> simulate(const UOps& nodes) {
-  std::vector<Values> trials;
+std::vector<NodeValues> simulate(const UOps& nodes) {
+  std::vector<NodeValues> trials;
   for (uint64_t trial = 0; trial < kTrials; ++trial) {
     try {
       evaluate_terms(nodes, trials.emplace_back(), [&](UOp var) { return sample_of(var, trial); });
@@ -35,14 +35,12 @@ std::vector<Values> simulate(const UOps& nodes) {
 }  // namespace
 
 ScalarProver::ScalarProver(const Deadline& deadline, std::vector<std::string>* scripts)
-    : deadline_(deadline),
-      steps_(kStepLimit, scripts, [&deadline] { return deadline.seconds_left(); }),
-      solver_(kWholeLimit, scripts, [&deadline] { return deadline.seconds_left(); }) {}
+    : deadline_(deadline), steps_(kStepLimit, scripts, &deadline), solver_(kWholeLimit, scripts, &deadline) {}
 
-UOp ScalarProver::merged(UOp left, UOp right, std::span<const Values> trials) {
+UOp ScalarProver::merged(UOp left, UOp right, std::span<const NodeValues> trials) {
   const auto signature = [&](UOp node) {
     auto hash = static_cast<size_t>(node.dtype());
-    for (const Values& values : trials) hash = hash_combine(hash, values.at(node).bits());
+    for (const NodeValues& values : trials) hash = hash_combine(hash, values.at(node).bits());
     return hash;
   };
   const UOps parts = toposort(left);
@@ -62,15 +60,15 @@ UOp ScalarProver::merged(UOp left, UOp right, std::span<const Values> trials) {
   });
 }
 
-TermAnswer ScalarProver::compare(UOp left, UOp right) {
-  if (left == right) return {TermAnswer::Kind::Same};
-  const std::vector<Values> trials = simulate(toposort(std::array{left, right}));
-  for (const Values& values : trials) {
-    if (values.at(left) != values.at(right)) return {TermAnswer::Kind::Differ, values};
+smt::Answer<NodeValues> ScalarProver::find_difference(UOp left, UOp right) {
+  if (left == right) return {smt::Status::Unsat};
+  const std::vector<NodeValues> trials = simulate(toposort(std::array{left, right}));
+  for (const NodeValues& values : trials) {
+    if (values.at(left) != values.at(right)) return {smt::Status::Sat, values};
   }
   right = merged(left, right, trials);
-  if (left == right) return {TermAnswer::Kind::Same};
-  return deadline_.has_passed() ? TermAnswer() : solver_.compare(left, right);
+  if (left == right) return {smt::Status::Unsat};
+  return deadline_.has_passed() ? smt::Answer<NodeValues>() : solver_.find_difference(left, right);
 }
 
 }  // namespace tenet::equiv

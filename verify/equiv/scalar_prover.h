@@ -11,8 +11,8 @@ class ScalarProver {
  public:
   ScalarProver(const Deadline& deadline, std::vector<std::string>* scripts);
 
-  /// The answer's values are at least those of the Vars.
-  TermAnswer compare(UOp left, UOp right);
+  /// A model has at least the values of the Vars.
+  smt::Answer<NodeValues> find_difference(UOp left, UOp right);
 
   /// As `same_over_reals`.
   bool are_same_numbers(UOp left, UOp right, const Irregularities& variables) {
@@ -21,7 +21,7 @@ class ScalarProver {
 
  private:
   /// The right term, with each part that is proved equal to a part of the left one replaced by it.
-  UOp merged(UOp left, UOp right, std::span<const Values> trials);
+  UOp merged(UOp left, UOp right, std::span<const NodeValues> trials);
 
   const Deadline& deadline_;
   StepProver steps_;

@@ -161,11 +161,10 @@ Ruling TensorProver::same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort
     const UOp first = form.of(where(live, left, constant_like(left, 0)));
     const UOp second = form.of(where(live, right, constant_like(left, 0)));
     if (is_over_reals() && scalars.are_same_numbers(first, second, variables_of(form))) return {};
-    const TermAnswer answer = scalars.compare(first, second);
-    if (answer.kind == TermAnswer::Kind::Same) return {};
-    if (answer.kind == TermAnswer::Kind::Undecided)
-      return Ruling::unknown(obstacle + ", and Z3 gave up on their values");
-    const std::optional<Lead> lead = form.lead_from(answer.values);
+    const smt::Answer<NodeValues> answer = scalars.find_difference(first, second);
+    if (answer.is_unsat()) return {};
+    if (answer.is_unknown()) return Ruling::unknown(obstacle + ", and Z3 gave up on their values");
+    const std::optional<Lead> lead = form.lead_from(answer.model);
     if (lead && (effort == Effort::Final || leads_.size() < kMostLeads)) leads_.push_back(*lead);
     return Ruling::unknown("their bits differ at some values of the tensors that they are made from");
   } catch (const InputError& error) {

@@ -2,28 +2,18 @@
 
 // What the rewriter takes for granted besides its rules: the facts of nodes, and the op table.
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "verify/validate/ruling.h"
+
 namespace tenet::facts_proof {
-
-struct Outcome {
-  enum class Status : uint8_t {
-    Proved,
-    Fails,    ///< the solver found values at which a step of the proof does not hold
-    Unknown,  ///< the solver reached its resource limit
-  };
-
-  Status status;
-  std::string detail;  ///< unless it is proved: the step, and any values
-};
 
 struct Obligation {
   std::string name;  ///< as in "transfer add(i8) -> i8"
-  /// Gives the same outcome on every run. Any thread may call it.
-  std::function<Outcome()> prove;
+  /// Refuted means that a step of the proof fails at some values. It repeats, and any thread may call it.
+  std::function<Ruling()> prove;
 };
 
 /// Together, these say of `transfer` at every op and type, and of `join` at every type: if the operands

@@ -9,12 +9,12 @@ namespace {
 
 Obligation law(std::string_view claim, DType type, const std::string& body) {
   const std::string text = fmt::format("table op_table for {}\nlaw: {}\n", type, body);
-  return {fmt::format("{} at {}", claim, type), [text]() -> Outcome {
+  return {fmt::format("{} at {}", claim, type), [text]() -> Ruling {
             const std::vector<Rule> rules = parse_rules({"op_table.rules", text});
             // Long enough that only the resource limit, which repeats, decides.
             const Judgement judgement = prove_rules(rules, {.timeout = 3600, .threads = 1}).at(0);
-            if (judgement.verdict == Verdict::Proved) return {Outcome::Status::Proved};
-            return {judgement.verdict == Verdict::Refuted ? Outcome::Status::Fails : Outcome::Status::Unknown,
+            if (judgement.verdict == Verdict::Proved) return {};
+            return {judgement.verdict == Verdict::Refuted ? Verdict::Refuted : Verdict::Unknown,
                     describe(rules[0], judgement)};
           }};
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "verify/smt/solver.h"
+
 namespace tenet::facts_proof {
 namespace {
 
@@ -25,52 +27,19 @@ std::string values_in(const z3::model& model) {
 
 struct Path::Search {
   z3::context context;
-  z3::solver quick{context, z3::solver::simple()};
+  smt::Solver quick{context, smt::Tactic::Incremental, kQuickLimit};
   std::vector<bool> decisions;  ///< of the current path; each true one has yet to be tried as false
-  Outcome outcome{Outcome::Status::Proved};
-
-  Search() {
-    quick.set("rlimit", kQuickLimit);
-    quick.set("ctrl_c", false);
-  }
-
-  bool quickly_refutes(const z3::expr& formula) {
-    quick.push();
-    quick.add(formula);
-    const bool refuted = quick.check() == z3::unsat;
-    quick.pop();
-    return refuted;
-  }
-
-  z3::tactic tactic_for(Numbers numbers) {
-    const auto named = [&](const char* name) { return z3::tactic(context, name); };
-    const z3::tactic prepare = named("simplify") & named("propagate-values") & named("solve-eqs");
-    if (numbers == Numbers::Bits) {
-      return prepare & named("fpa2bv") & named("simplify") & named("propagate-values") &
-             named("elim-uncnstr") & named("ackermannize_bv") & named("simplify") & named("bit-blast") &
-             z3::cond(z3::probe(context, "is-propositional"), named("sat"), named("smt"));
-    }
-    // Multiplying products out turns most claims about witnesses into identities.
-    z3::params expand(context);
-    expand.set("som", true);
-    return prepare & z3::with(named("simplify"), expand) & named("smt");
-  }
+  Ruling ruling;
 
   void refute(const z3::expr& formula, Numbers numbers, std::string_view what) {
-    z3::solver solver = tactic_for(numbers).mk_solver();
-    solver.set("rlimit", kThoroughLimit);
-    solver.set("ctrl_c", false);
-    solver.add(formula);
-    const z3::check_result result = solver.check();
-    if (result == z3::sat) {
-      outcome = {Outcome::Status::Fails,
-                 fmt::format("not shown: {}, at{}", what, values_in(solver.get_model()))};
-    } else if (result != z3::unsat) {
-      outcome = {Outcome::Status::Unknown, fmt::format("not shown: {}", what)};
-    }
+    const smt::Tactic tactic = numbers == Numbers::Bits ? smt::Tactic::FactBits : smt::Tactic::FactIntegers;
+    const smt::ModelAnswer answer = smt::Solver(context, tactic, kThoroughLimit).check(formula);
+    if (answer.is_sat())
+      ruling = Ruling::refuted(fmt::format("not shown: {}, at{}", what, values_in(*answer.model)));
+    if (answer.is_unknown()) ruling = Ruling::unknown(fmt::format("not shown: {}", what));
   }
 
-  bool has_failed() const { return outcome.status != Outcome::Status::Proved; }
+  bool has_failed() const { return !ruling.is_proved(); }
 
   /// Gives false once every path has been taken.
   bool advance() {
@@ -80,7 +49,7 @@ struct Path::Search {
   }
 };
 
-Outcome Path::explore(Numbers numbers, const std::function<void(Path&)>& code) {
+Ruling Path::explore(Numbers numbers, const std::function<void(Path&)>& code) {
   Search search;
   try {
     do {
@@ -89,9 +58,9 @@ Outcome Path::explore(Numbers numbers, const std::function<void(Path&)>& code) {
       path.settle_claims();
     } while (!search.has_failed() && search.advance());
   } catch (const z3::exception& error) {
-    return {Outcome::Status::Unknown, fmt::format("the solver failed: {}", error.msg())};
+    return Ruling::unknown(fmt::format("the solver failed: {}", error.msg()));
   }
-  return search.outcome;
+  return search.ruling;
 }
 
 Path::Path(Search& search, Numbers numbers)
@@ -143,7 +112,7 @@ void Path::settle_claims() {
   smt::Exprs terms;
   for (const Claim& claim : claims_) terms.push_back(claim.term);
   const z3::expr goal = query_.all(terms).simplify();
-  if (goal.is_true() || search_.quickly_refutes(known && !goal)) return;
+  if (goal.is_true() || search_.quick.is_unsat(known && !goal)) return;
   for (const auto& [term, what] : claims_) {
     if (!search_.has_failed()) search_.refute(known && !term, numbers_, what);
   }

@@ -14,7 +14,7 @@ enum class Numbers : uint8_t { Integers, Bits };
 class Path {
  public:
   /// Runs `code` along every path. It must do the same whenever `decide` gives the same answers.
-  static Outcome explore(Numbers numbers, const std::function<void(Path&)>& code);
+  static Ruling explore(Numbers numbers, const std::function<void(Path&)>& code);
 
   smt::Query& query() { return query_; }
   smt::Theory& theory() { return theory_; }

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <chrono>
 #include <mutex>
 
+#include "verify/equiv/deadline.h"
 #include "verify/infer/learner.h"
 #include "verify/jobs.h"
 #include "verify/terms.h"
@@ -13,8 +13,6 @@
 namespace tenet {
 namespace infer {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr int kMostCandidates = 200;
 constexpr int kMostUndecided = 3;
@@ -71,19 +69,14 @@ class Inquiry {
   }
 
  private:
-  double seconds_left() const {
-    if (options_.stop.stop_requested()) return 0;
-    return options_.timeout - std::chrono::duration<double>(Clock::now() - start_).count();
-  }
-
   /// A trial is one of several, so it gets only a part of the resources and of the time.
   Judgement prove(const Rule& rule, Effort effort) const {
     ProverOptions options = options_;
     if (effort == Effort::Trial) options.resource_limit /= kTrialsPerProof;
     // The prover's limit is for each type, so a rule that is hard at several would overrun.
     const bool has_many_types = rule.instances().size() > options.threads;
-    options.timeout =
-        std::max(seconds_left(), 0.0) / (effort == Effort::Trial ? 3 : 1) / (has_many_types ? 2 : 1);
+    options.timeout = std::max(deadline_.seconds_left(), 0.0) / (effort == Effort::Trial ? 3 : 1) /
+                      (has_many_types ? 2 : 1);
     return prove_rules({&rule, 1}, options)[0];
   }
 
@@ -92,7 +85,7 @@ class Inquiry {
       std::string needs;
       for (const Licence licence : licences) needs += fmt::format(" needs {}", name_of(licence));
       const std::optional<Rule> licensed = text_.ending_in(needs);
-      if (!licensed || seconds_left() <= 0) continue;
+      if (!licensed || deadline_.has_passed()) continue;
       const Explorer explorer(*licensed);
       if (std::ranges::any_of(failing, [&](const Example& example) { return explorer.fails_on(example); }))
         continue;
@@ -132,7 +125,7 @@ class Inquiry {
     Guard proved;
     Guard undecided;  // the first, which admits the most
     int undecided_count = 0;
-    for (int turn = 0; turn < kMostCandidates && undecided_count < kMostUndecided && seconds_left() > 0;
+    for (int turn = 0; turn < kMostCandidates && undecided_count < kMostUndecided && !deadline_.has_passed();
          ++turn) {
       const std::optional<Guard> candidate = learner.widened(proved);
       if (!candidate) break;
@@ -158,14 +151,14 @@ class Inquiry {
   }
 
   std::string why_no_guard() const {
-    if (seconds_left() <= 0) return fmt::format("none was proved in {} s", options_.timeout);
+    if (deadline_.has_passed()) return fmt::format("none was proved in {} s", options_.timeout);
     if (!result_.unproved.empty()) return "the prover could not decide the guards that passed the tests";
     return "none was found that does more than pin a variable to one value or restate the rule";
   }
 
   const Rule& rule_;
   const ProverOptions& options_;
-  Clock::time_point start_ = Clock::now();
+  Deadline deadline_{options_.timeout, options_.stop};
   RuleText text_;
   Inference result_;
 };

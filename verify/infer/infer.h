@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds guards under which false rules are true. docs/infer.md describes the search.
+// Finds guards under which false rules are true. docs/proving.md describes the search.
 
 #include "verify/prover.h"
 

@@ -20,9 +20,8 @@ class Claim {
   /// Has no solution only if the rule never applies: its guard is false or its pattern has no value.
   z3::expr application();
 
-  /// After either.
-  std::string declarations() const { return query_.declarations(); }
-  const std::vector<Division>& divisions() const { return query_.divisions(); }
+  /// Holds the symbols and divisions of that formula.
+  const Query& query() const { return query_; }
 
   /// The values of the rule's variables in a solution. Gives nothing if they are too large to replay.
   std::optional<Assignment> read(const z3::model& model);

@@ -1,7 +1,6 @@
 #include "verify/smt/nodes.h"
 
 #include "ir/traverse.h"
-#include "verify/smt/tactic.h"
 
 namespace tenet::smt {
 
@@ -37,13 +36,6 @@ z3::expr NodeEncoder::encode_one(UOp node) {
     if (var->max && *var->max < whole.hi) at_most(value, number(*var->max));
   }
   return value;
-}
-
-Decision decide(const Query& query, const z3::expr& claim, unsigned resource_limit, bool rounds_floats) {
-  z3::solver solver = limited_solver(query.context(), resource_limit, rounds_floats);
-  solver.add(query.definitions() && !claim);
-  const z3::check_result result = solver.check();
-  return {result, result == z3::sat ? std::optional(solver.get_model()) : std::nullopt};
 }
 
 }  // namespace tenet::smt

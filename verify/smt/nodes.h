@@ -30,14 +30,4 @@ class NodeEncoder {
   std::unordered_map<UOp, z3::expr> terms_;
 };
 
-struct Decision {
-  z3::check_result result;         ///< `unsat` if the claim is proved
-  std::optional<z3::model> model;  ///< if it is `sat`
-};
-
-/// Looks for values at which the query's definitions hold and the claim does not. The limit is in the
-/// solver's own units. Set `rounds_floats` if the terms hold IEEE arithmetic.
-Decision decide(const Query& query, const z3::expr& claim, unsigned resource_limit,
-                bool rounds_floats = false);
-
 }  // namespace tenet::smt

@@ -19,10 +19,10 @@ z3::expr Query::call(const std::string& name, std::span<const z3::expr> argument
   return symbol->second(arguments.size(), arguments.data());
 }
 
-std::string Query::declarations() const {
+std::string Query::script(const z3::expr& formula) const {
   std::string text;
   for (const auto& [name, symbol] : symbols_) text += symbol.to_string() + "\n";
-  return text;
+  return fmt::format("{}(assert {})\n(check-sat)\n", text, formula.to_string());
 }
 
 Query::Key Query::key_of(const std::string& topic, const Exprs& key) {

@@ -41,8 +41,8 @@ class Query {
   z3::expr fresh(std::string_view stem, const z3::sort& sort);
   /// An unknown function: the same one wherever the name is the same.
   z3::expr call(const std::string& name, std::span<const z3::expr> arguments, const z3::sort& result);
-  /// Of every symbol, in SMT-LIB syntax.
-  std::string declarations() const;
+  /// An SMT-LIB script that declares every symbol and checks the formula.
+  std::string script(const z3::expr& formula) const;
 
   /// Calls `make` only the first time that it is given this topic and these expressions.
   Exprs remember(const std::string& topic, const Exprs& key, const std::function<Exprs()>& make);
@@ -55,6 +55,8 @@ class Query {
   /// Innermost first.
   const std::vector<Division>& divisions() const { return divisions_; }
   z3::expr definitions() const { return all(definitions_); }
+  /// Has no solution only if the claim follows from the definitions.
+  z3::expr failure_of(const z3::expr& claim) const { return definitions() && !claim; }
   /// Rises with each fresh symbol and each definition.
   size_t additions() const { return fresh_count_ + definitions_.size(); }
 

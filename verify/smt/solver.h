@@ -1,77 +1,50 @@
 #pragma once
 
-// Puts questions about rules to Z3, without exposing its types.
+// The only place where Z3 is set up and asked to check a formula.
 
-#include <memory>
-#include <mutex>
-#include <stop_token>
-#include <unordered_set>
+#include <z3++.h>
 
-#include "verify/plan.h"
-#include "verify/reading.h"
-#include "verify/replay/assignment.h"
-#include "verify/smt/encoding.h"
+#include <optional>
+
+#include "verify/smt/answer.h"
 
 namespace tenet::smt {
 
-struct Question {
-  enum class Kind : uint8_t {
-    CanFail,   ///< whether the rule is false anywhere in the case
-    CanApply,  ///< whether it claims anything anywhere in the case
-  };
-
-  Kind kind;
-  const Reading& reading;
-  Case part;
-  Encoding encoding;
+/// How a formula is solved. Z3's default strategies switch on wall-clock time, so their answers would not
+/// repeat. These do.
+enum class Tactic : uint8_t {
+  Core,          ///< Z3's SMT core alone, which saves the millisecond that preprocessing takes to set up
+  Incremental,   ///< the core, kept from one check to the next: for many small formulas
+  General,       ///< preprocessing, then bit-blasting or the core
+  Floats,        ///< for formulas that hold IEEE arithmetic
+  FactIntegers,  ///< for the proofs of the transfer functions, on integers
+  FactBits,      ///< for the same proofs, on bit-vectors and floats
 };
 
-struct Answer {
-  enum class Kind : uint8_t {
-    No,
-    Maybe,  ///< the encoding has a solution, which means nothing until it is replayed
-    Undecided,
-  };
+using ModelAnswer = Answer<std::optional<z3::model>>;
 
-  Kind kind;
-  std::optional<Assignment> solution;  ///< of Maybe, unless it is too large to replay
-  std::string reason;                  ///< of Undecided
-};
-
-/// The queries found to have no solution. A rule often makes the same one at each of its types.
-/// Threads may share one.
-class ProvedQueries {
- public:
-  bool contains(const std::string& query);
-  void insert(const std::string& query);
-
- private:
-  std::mutex mutex_;
-  std::unordered_set<std::string> queries_;
-};
-
-/// Answers the questions about one rule instance, on one thread.
+/// Checks formulas of one context, each on its own. Methods throw z3::exception.
 class Solver {
  public:
-  /// Every question is Undecided once `seconds` have passed, `most_queries` are asked, or a stop is
-  /// requested.
-  Solver(ProvedQueries& proved, double seconds, std::stop_token stop = {}, int64_t most_queries = INT64_MAX);
-  ~Solver();
+  /// A check is Unknown once it has done `resource_limit` of work, in Z3's own units.
+  Solver(z3::context& context, Tactic tactic, unsigned resource_limit);
+  Solver(const Solver&) = delete;
 
-  /// `resource_limit` is in the solver's own units, and positive.
-  Answer ask(const Question& question, unsigned resource_limit);
+  void set_timeout(double seconds);
 
-  bool is_out_of_time() const;
+  ModelAnswer check(const z3::expr& formula) { return solve(formula, true); }
+  /// Builds no model.
+  bool is_unsat(const z3::expr& formula) { return solve(formula, false).is_unsat(); }
+
+  /// All the work done in the context so far, the simplifier's included.
+  double resources_spent() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  ModelAnswer solve(const z3::expr& formula, bool wants_model);
+
+  z3::solver solver_;
+  bool is_incremental_;
+  bool holds_formula_ = false;
 };
-
-/// The question as an SMT-LIB script, whose answer is `unsat` for No. It is empty if there is no encoding.
-std::string script(const Question& question);
-
-/// The solver's name and version.
-std::string version();
 
 }  // namespace tenet::smt

@@ -90,9 +90,9 @@ StepProver::Sketch StepProver::draw(std::span<const UOp> roots, const Opened& op
   return sketch;
 }
 
-const TermAnswer& StepProver::compare(UOp a, UOp b) {
-  if (!solver_) solver_.emplace(resource_limit_, scripts_, seconds_left_);
-  return solver_->compare(a, b);
+const smt::Answer<NodeValues>& StepProver::find_difference(UOp a, UOp b) {
+  if (!solver_) solver_.emplace(resource_limit_, scripts_, deadline_);
+  return solver_->find_difference(a, b);
 }
 
 Ruling StepProver::same(UOp a, UOp b, const StepHint& hint) {
@@ -106,32 +106,32 @@ Ruling StepProver::same(UOp a, UOp b, const StepHint& hint) {
       prove_bounds(sketch.closed);
       sketch = draw(roots, opened, true);
     }
-    const TermAnswer& answer = compare(sketch.roots[0], sketch.roots[1]);
-    if (answer.kind == TermAnswer::Kind::Same) return {};
-    if (answer.kind == TermAnswer::Kind::Undecided) return Ruling::unknown("the solver could not decide it");
+    const auto& answer = find_difference(sketch.roots[0], sketch.roots[1]);
+    if (answer.is_unsat()) return {};
+    if (answer.is_unknown()) return Ruling::unknown("the solver could not decide it");
     if (open_further(opened, sketch.closed, ++layers > kMostLayers)) {
       bounded |= layers > 1;
     } else if (!std::exchange(bounded, true)) {
       continue;
     } else {
-      return counterexample(sketch, answer);
+      return counterexample(sketch, answer.model);
     }
   }
 }
 
-Ruling StepProver::counterexample(const Sketch& sketch, const TermAnswer& answer) const {
+Ruling StepProver::counterexample(const Sketch& sketch, const NodeValues& model) const {
   std::vector<std::string> values;
   bool is_real = true;
   for (size_t position = 0; position < sketch.closed.size(); ++position) {
     const UOp node = sketch.closed[position];
-    const Scalar value = answer.values.at(sketch.stand_ins[position]);
+    const Scalar value = model.at(sketch.stand_ins[position]);
     // More may be true of a computed value than its stand-in says.
     is_real &= !is_elementwise(node) && (!has_flag(node.op(), View) || node.facts().contains(value));
     values.push_back(fmt::format("{} = {}", print_expression(node), value));
   }
   if (!is_real) return Ruling::unknown("it turns on more than the solver was shown");
-  return Ruling::refuted(fmt::format("{} against {}{}{}", answer.values.at(sketch.roots[0]),
-                                     answer.values.at(sketch.roots[1]), values.empty() ? "" : ", with ",
+  return Ruling::refuted(fmt::format("{} against {}{}{}", model.at(sketch.roots[0]),
+                                     model.at(sketch.roots[1]), values.empty() ? "" : ", with ",
                                      fmt::join(values, ", ")));
 }
 
@@ -186,8 +186,8 @@ bool StepProver::follows_from_sources(UOp node, const Bounds& bounds) {
     UOp inside = sketches_.boolean(true);
     if (bounds.least) inside = inside & binary(Op::Le, constant_like(value, *bounds.least), value);
     if (bounds.greatest) inside = inside & binary(Op::Le, value, constant_like(value, *bounds.greatest));
-    const TermAnswer::Kind kind = compare(inside, sketches_.boolean(true)).kind;
-    if (kind != TermAnswer::Kind::Differ) return kind == TermAnswer::Kind::Same;
+    const auto& answer = find_difference(inside, sketches_.boolean(true));
+    if (!answer.is_sat()) return answer.is_unsat();
     // Only integers have had their sources' bounds proved.
     const size_t before = opened.size();
     for (const UOp closed : sketch.closed) {

@@ -29,8 +29,8 @@ class StepProver {
  public:
   /// The arguments are as for a TermSolver.
   explicit StepProver(unsigned resource_limit = 200'000, std::vector<std::string>* scripts = nullptr,
-                      SecondsLeft seconds_left = nullptr)
-      : resource_limit_(resource_limit), scripts_(scripts), seconds_left_(std::move(seconds_left)) {}
+                      const Deadline* deadline = nullptr)
+      : resource_limit_(resource_limit), scripts_(scripts), deadline_(deadline) {}
 
   /// Whether two nodes of one type have the same bits in every element. A Range or Var is any value within
   /// its bounds, and any other node that is not elementwise is any value of its type.
@@ -53,8 +53,8 @@ class StepProver {
 
   /// With `bounded`, the closed nodes must have been given to `prove_bounds`.
   Sketch draw(std::span<const UOp> roots, const Opened& opened, bool bounded);
-  const TermAnswer& compare(UOp a, UOp b);
-  Ruling counterexample(const Sketch& sketch, const TermAnswer& answer) const;
+  const smt::Answer<NodeValues>& find_difference(UOp a, UOp b);
+  Ruling counterexample(const Sketch& sketch, const NodeValues& model) const;
 
   /// The Facts propose bounds for the nodes and all beneath them. Those that can be proved are kept.
   void prove_bounds(std::span<const UOp> nodes);
@@ -63,7 +63,7 @@ class StepProver {
 
   unsigned resource_limit_;
   std::vector<std::string>* scripts_;
-  SecondsLeft seconds_left_;
+  const Deadline* deadline_;
   Graph sketches_;
   std::optional<TermSolver> solver_;
   std::unordered_map<UOp, Bounds> bounds_;

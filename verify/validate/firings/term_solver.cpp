@@ -7,23 +7,23 @@
 #include "ir/arithmetic.h"
 #include "ir/traverse.h"
 #include "verify/smt/nodes.h"
+#include "verify/smt/solver.h"
 
 namespace tenet {
 namespace {
 
 using smt::Encoding;
+using smt::Tactic;
 
-/// The solver counts its steps in nonlinear real arithmetic sparingly.
+/// Low, because Z3 counts little of its work on nonlinear real arithmetic.
 constexpr unsigned kRealLimit = 200'000;
 
-/// The resource limit does not cover the building of their circuits.
+/// Z3 builds a circuit for each op that rounds, and its resource limit does not cover that work.
 constexpr int64_t kMostRoundings = 48;
 
 struct Attempt {
   Encoding encoding;
-  /// Tactics cost a millisecond to set up, but bit-level and IEEE arithmetic need them.
-  bool uses_tactics = false;
-  bool rounds_floats = false;
+  Tactic tactic = Tactic::Incremental;
 };
 
 bool is_one_of(UOp node, std::same_as<Op> auto... ops) { return ((node.op() == ops) || ...); }
@@ -52,90 +52,77 @@ std::vector<Attempt> attempts_for(const UOps& nodes) {
   const Encoding bits{.opaque_floats = true};
   std::vector<Attempt> attempts;
   const bool bits_first = has(is_word) && (uses_bits || (!divides && !has_indices));
-  if (bits_first) attempts.push_back({bits, uses_bits});
+  if (bits_first) attempts.push_back({bits, uses_bits ? Tactic::General : Tactic::Incremental});
   if (!uses_bits || has_indices) attempts.push_back({integers});
   if (divides && !uses_bits) {
     attempts.push_back(
-        {{.wrapped_integers = true, .division = Encoding::Division::Euclidean, .opaque_floats = true}, true});
+        {{.wrapped_integers = true, .division = Encoding::Division::Euclidean, .opaque_floats = true},
+         Tactic::General});
   }
-  if (has(is_word) && !uses_bits) attempts.push_back({bits, true});
+  if (has(is_word) && !uses_bits) attempts.push_back({bits, Tactic::General});
   const bool is_small = std::ranges::count_if(nodes, rounds) <= kMostRoundings;
-  if (is_small && (has(rounds) || (has_floats && uses_bits))) attempts.push_back({{}, true, true});
+  if (is_small && (has(rounds) || (has_floats && uses_bits))) attempts.push_back({{}, Tactic::Floats});
   return attempts;
 }
 
 }  // namespace
 
-struct TermSolver::State {
-  State(unsigned limit, std::vector<std::string>* list, SecondsLeft time)
-      : resource_limit(limit), scripts(list), seconds_left(std::move(time)) {
-    incremental.set("rlimit", limit);
-    incremental.set("ctrl_c", false);
-    expand.set("som", true);
+void evaluate_terms(const UOps& nodes, NodeValues& values, const std::function<Scalar(UOp)>& free) {
+  std::vector<Scalar> operands;
+  for (const UOp node : nodes) {
+    if (values.contains(node)) continue;
+    operands.clear();
+    for (const UOp source : node.sources()) operands.push_back(values.at(source));
+    values.emplace(node, node.is_const()    ? node.value()
+                         : operands.empty() ? free(node)
+                                            : apply(node.op(), node.dtype(), operands));
   }
+}
 
-  /// Gives whether there is any.
+struct TermSolver::State {
+  /// Passes the deadline on to Z3, and gives whether any time is left.
   bool limit_time() {
-    if (!seconds_left) return true;
-    const int milliseconds = static_cast<int>(std::clamp(1000 * seconds_left(), 0.0, 1e9));
+    if (deadline == nullptr) return true;
+    const int milliseconds = static_cast<int>(std::clamp(1000 * deadline->seconds_left(), 0.0, 1e9));
     context.set("timeout", std::max(milliseconds, 1));
     return milliseconds > 0;
   }
 
-  smt::Decision check(const smt::Query& query, const z3::expr& claim, const Attempt& attempt) {
-    if (!limit_time()) return {z3::unknown};
-    if (claim.simplify(expand).is_true()) return {z3::unsat};
-    if (attempt.uses_tactics) return smt::decide(query, claim, resource_limit, attempt.rounds_floats);
-    // A check that threw has left its formula, which could make this one unsatisfiable.
-    if (Z3_solver_get_num_scopes(context, incremental) > 0) incremental.reset();
-    incremental.push();
-    incremental.add(query.definitions() && !claim);
-    smt::Decision decision{incremental.check()};
-    if (decision.result == z3::sat) decision.model = incremental.get_model();
-    incremental.pop();
-    return decision;
-  }
-
-  /// A solution counts only if the evaluator's arithmetic agrees, since an encoding may leave an op open.
-  static TermAnswer replay(UOp a, UOp b, const UOps& nodes, smt::NodeEncoder& encoder,
-                           const z3::model& model) {
-    TermAnswer answer{TermAnswer::Kind::Differ};
-    for (const UOp node : nodes) {
-      std::vector<Scalar> operands;
-      for (const UOp source : node.sources()) operands.push_back(answer.values.at(source));
-      const std::optional<Scalar> value =
-          node.is_const()    ? node.value()
-          : operands.empty() ? encoder.theory().read(model, node.dtype(), encoder.encode(node))
-                             : apply(node.op(), node.dtype(), operands);
-      if (!value) return {};
-      answer.values.emplace(node, *value);
-    }
-    if (answer.values.at(a) == answer.values.at(b)) return {};
-    return answer;
+  smt::ModelAnswer find_failure(const smt::Query& query, const z3::expr& claim, Tactic tactic) {
+    if (!limit_time()) return {};
+    z3::params expand(context);
+    expand.set("som", true);
+    if (claim.simplify(expand).is_true()) return {smt::Status::Unsat};
+    if (tactic == Tactic::Incremental) return incremental.check(query.failure_of(claim));
+    return smt::Solver(context, tactic, resource_limit).check(query.failure_of(claim));
   }
 
   void keep_script(const smt::Query& query, const z3::expr& claim, bool holds) const {
     if (scripts == nullptr) return;
-    scripts->push_back(fmt::format("(set-info :status {})\n{}(assert {})\n(check-sat)\n",
-                                   holds ? "unsat" : "sat", query.declarations(),
-                                   (query.definitions() && !claim).to_string()));
+    scripts->push_back(fmt::format("(set-info :status {})\n{}", holds ? "unsat" : "sat",
+                                   query.script(query.failure_of(claim))));
   }
 
-  TermAnswer solve(UOp a, UOp b) {
+  smt::Answer<NodeValues> solve(UOp a, UOp b) {
     const UOps nodes = toposort(std::array{a, b});
-    for (const Attempt& attempt : attempts_for(nodes)) {
+    for (const auto& [encoding, tactic] : attempts_for(nodes)) {
       try {
-        smt::NodeEncoder encoder(context, attempt.encoding);
+        smt::NodeEncoder encoder(context, encoding);
         const z3::expr left = encoder.encode(a);
         const z3::expr claim = encoder.theory().same(a.dtype(), left, encoder.encode(b));
-        const smt::Query& query = encoder.query();
-        const smt::Decision decision = check(query, claim, attempt);
-        TermAnswer answer = decision.result == z3::unsat ? TermAnswer{TermAnswer::Kind::Same}
-                            : decision.model             ? replay(a, b, nodes, encoder, *decision.model)
-                                                         : TermAnswer();
-        if (answer.kind == TermAnswer::Kind::Undecided) continue;
-        keep_script(query, claim, !decision.model);
-        return answer;
+        const smt::ModelAnswer found = find_failure(encoder.query(), claim, tactic);
+        if (found.is_unknown()) continue;
+        NodeValues values;
+        if (found.is_sat()) {
+          // A solution counts only if the evaluator agrees, since an encoding may leave an op open.
+          evaluate_terms(nodes, values, [&](UOp var) {
+            const auto value = encoder.theory().read(*found.model, var.dtype(), encoder.encode(var));
+            return value ? *value : throw smt::Unsupported("a value does not fit its type");
+          });
+          if (values.at(a) == values.at(b)) continue;
+        }
+        keep_script(encoder.query(), claim, found.is_unsat());
+        return {found.status, std::move(values)};
       } catch (const smt::Unsupported&) {
         continue;
       } catch (const IndexOverflow&) {
@@ -149,18 +136,17 @@ struct TermSolver::State {
 
   unsigned resource_limit;
   std::vector<std::string>* scripts;
-  SecondsLeft seconds_left;
-  z3::context context;
-  z3::solver incremental{context, z3::solver::simple()};
-  z3::params expand{context};
-  std::map<std::pair<UOp, UOp>, TermAnswer> answers;
+  const Deadline* deadline;
+  z3::context context{};
+  smt::Solver incremental{context, Tactic::Incremental, resource_limit};
+  std::map<std::pair<UOp, UOp>, smt::Answer<NodeValues>> answers;
 };
 
-TermSolver::TermSolver(unsigned resource_limit, std::vector<std::string>* scripts, SecondsLeft seconds_left)
-    : state_(std::make_unique<State>(resource_limit, scripts, std::move(seconds_left))) {}
+TermSolver::TermSolver(unsigned resource_limit, std::vector<std::string>* scripts, const Deadline* deadline)
+    : state_(new State{resource_limit, scripts, deadline}) {}
 TermSolver::~TermSolver() = default;
 
-const TermAnswer& TermSolver::compare(UOp a, UOp b) {
+const smt::Answer<NodeValues>& TermSolver::find_difference(UOp a, UOp b) {
   auto found = state_->answers.find({a, b});
   if (found == state_->answers.end())
     found = state_->answers.emplace(std::pair(a, b), state_->solve(a, b)).first;
@@ -172,7 +158,8 @@ bool TermSolver::holds_over_reals(const std::function<z3::expr(smt::NodeEncoder&
     smt::NodeEncoder encoder(state_->context, {.wrapped_integers = true}, true);
     const z3::expr claim = state(encoder);
     encoder.theory().add_exponential_laws();
-    if (!state_->limit_time() || smt::decide(encoder.query(), claim, kRealLimit).result != z3::unsat)
+    if (!state_->limit_time() || !smt::Solver(state_->context, Tactic::General, kRealLimit)
+                                      .is_unsat(encoder.query().failure_of(claim)))
       return false;
     state_->keep_script(encoder.query(), claim, true);
     return true;

@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "ir/node.h"
+#include "verify/equiv/deadline.h"
+#include "verify/smt/answer.h"
 
 namespace z3 {
 class expr;  // NOLINT(readability-identifier-naming): Z3's name
@@ -17,27 +19,23 @@ namespace smt {
 class NodeEncoder;
 }
 
-struct TermAnswer {
-  enum class Kind : uint8_t { Same, Differ, Undecided };
+using NodeValues = std::unordered_map<UOp, Scalar>;
 
-  Kind kind = Kind::Undecided;
-  /// Of Differ: the value of every node of both terms, as the evaluator's arithmetic gives it.
-  std::unordered_map<UOp, Scalar> values;
-};
-
-/// A further bound on each query, for those who need an answer in time more than one that repeats.
-using SecondsLeft = std::function<double()>;
+/// Adds the value of each of the nodes, which are sorted sources first. `free` gives that of a Var which has
+/// none. Throws IndexOverflow.
+void evaluate_terms(const UOps& nodes, NodeValues& values, const std::function<Scalar(UOp var)>& free);
 
 class TermSolver {
  public:
   /// `resource_limit` bounds each query, in the solver's own units. If there is a list of `scripts`, each
-  /// query that gives an answer is added to it as SMT-LIB.
-  TermSolver(unsigned resource_limit, std::vector<std::string>* scripts, SecondsLeft seconds_left = nullptr);
+  /// query that gives an answer is added to it as SMT-LIB. With a deadline, answers may not repeat.
+  TermSolver(unsigned resource_limit, std::vector<std::string>* scripts, const Deadline* deadline);
   ~TermSolver();
 
-  /// Whether two rank-0 terms of Vars, constants and elementwise ops have the same bits at all values of the
-  /// Vars. It remembers its answers, so the terms must outlive it.
-  const TermAnswer& compare(UOp a, UOp b);
+  /// Looks for values of the Vars at which two rank-0 terms of Vars, constants and elementwise ops have
+  /// different bits. A model has the evaluator's value for every node of both terms. It remembers its
+  /// answers, so the terms must outlive it.
+  const smt::Answer<NodeValues>& find_difference(UOp a, UOp b);
 
   /// Whether it can prove the claim that `state` makes with an encoder whose floats are real numbers.
   bool holds_over_reals(const std::function<z3::expr(smt::NodeEncoder&)>& state);

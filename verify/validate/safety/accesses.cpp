@@ -9,7 +9,7 @@ namespace {
 /// As in ": it is 96", if the answer shows that.
 std::string found_value(const Subject& subject, Term term, const Answer& answer) {
   const std::optional<Wide> value =
-      answer.verdict == Verdict::Refuted ? subject.symbols.value_at(term, answer.point) : std::nullopt;
+      answer.is_sat() ? subject.symbols.value_at(term, answer.model) : std::nullopt;
   return value ? fmt::format(": it is {}", *value) : "";
 }
 
@@ -24,7 +24,7 @@ Term fits(Terms& terms, Term value, DType type) {
 void check_bounds(const Subject& subject) {
   for (const Access& access : subject.trace.accesses) {
     const Term inside = subject.symbols.terms().within(access.offset, element_count(access.buffer.shape()));
-    const Answer answer = subject.symbols.holds(inside, access.happens);
+    const Answer answer = subject.symbols.find_failure(inside, access.happens);
     subject.record(Check::Bounds, answer, [&] {
       const bool is_argument = in_space(access.buffer, Space::Argument);
       return fmt::format("the offset of a {} is outside {} {} ({}){}", access.instruction.op(),
@@ -40,11 +40,11 @@ void check_bounds(const Subject& subject) {
 void check_overflow(const Subject& subject, const IndexTypes& index_type) {
   for (const IndexUse& use : subject.trace.index_uses) {
     const DType type = index_type(use.instruction);
-    Answer answer{Verdict::Proved};
+    Answer answer{Status::Unsat};
     Term last = nullptr;
     for (const Term value : use.values) {
-      answer = subject.symbols.holds(fits(subject.symbols.terms(), last = value, type), use.happens);
-      if (answer.verdict != Verdict::Proved) break;
+      answer = subject.symbols.find_failure(fits(subject.symbols.terms(), last = value, type), use.happens);
+      if (!answer.is_unsat()) break;
     }
     subject.record(Check::Overflow, answer, [&] {
       return fmt::format("an index of a `{}` does not fit in {}{}", use.instruction.op(), type,

@@ -13,7 +13,7 @@ struct Subject {
   Ledger& ledger;
   const std::string& name;
 
-  /// `fault` says what is wrong if the claim is false. It is called only if that is not proved.
+  /// `answer` is that of a search for a fault, which `fault` describes. It is not called if there is none.
   void record(Check check, const Answer& answer, const std::function<std::string()>& fault) const;
 };
 

@@ -48,7 +48,8 @@ class CoverageCheck {
     for (const TaskRun& tasks : std::span(subject_.trace.task_runs).subspan(1)) {
       const Term is_left_out =
           terms_.either(terms_.less(tasks.first, launched.first), terms_.less(launched.end, tasks.end));
-      subject_.record(Check::Coverage, symbols_.never(is_left_out), [] { return "a task is not launched"; });
+      subject_.record(Check::Coverage, symbols_.satisfy(is_left_out),
+                      [] { return "a task is not launched"; });
     }
     for (const WantedStore& wanted : wanted_stores()) check(wanted);
   }
@@ -151,25 +152,25 @@ class CoverageCheck {
       return any;
     };
     const auto is_its_copy = [&](const Candidate& one) {
-      return one.offset == offset && symbols_.holds(one.happens, happens).verdict == Verdict::Proved;
+      return one.offset == offset && symbols_.find_failure(one.happens, happens).is_unsat();
     };
     if (std::ranges::any_of(candidates, is_its_copy)) return subject_.ledger.proved(Check::Coverage);
-    Answer answer = symbols_.holds(stores_there(candidates, offset), happens);
+    Answer answer = symbols_.find_failure(stores_there(candidates, offset), happens);
 
     // The proposal may be what is wrong, so an element counts as missed only if no trip at all stores to it.
     std::string missed = "an element";
-    if (answer.verdict == Verdict::Refuted) {
-      const Wide element = symbols_.value_at(offset, answer.point).value();
+    if (answer.is_sat()) {
+      const Wide element = symbols_.value_at(offset, answer.model).value();
       missed = fmt::format("element {}", element);
       std::vector<Candidate> all;
       for (const Access& access : subject_.trace.accesses) {
         if (access.stores() && access.buffer == buffer) all.push_back({access.happens, access.offset});
       }
-      std::erase_if(answer.point, [&](const auto& entry) { return !symbols_.is_size(entry.first); });
+      std::erase_if(answer.model, [&](const auto& entry) { return !symbols_.is_size(entry.first); });
       TermMap sizes;
-      for (const auto& [symbol, value] : answer.point) sizes[symbol] = terms_.index(value);
+      for (const auto& [symbol, value] : answer.model) sizes[symbol] = terms_.index(value);
       const Term is_stored = terms_.substitute(stores_there(all, terms_.index(element)), sizes);
-      if (symbols_.never(is_stored).verdict != Verdict::Proved) answer.verdict = Verdict::Unknown;
+      if (!symbols_.satisfy(is_stored).is_unsat()) answer.status = Status::Unknown;
     }
     subject_.record(Check::Coverage, answer,
                     [&] { return fmt::format("{} of {} is never written", missed, type_of(buffer)); });

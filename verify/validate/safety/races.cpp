@@ -45,23 +45,22 @@ class RaceCheck {
     return {&access, of_second_task(access.happens), of_second_task(access.offset)};
   }
 
-  /// Whether the store and the rival never meet, unless they are made by one thread.
-  Answer are_apart(const Access& store, const Rival& rival) {
+  /// Looks for a point at which the store and the rival touch one element from different threads.
+  Answer find_race(const Access& store, const Rival& rival) {
     const bool tasks_differ = store.tasks != rival.access->tasks;
     if (barriers_ && (tasks_differ || barriers_->separate(store.position, rival.access->position)))
-      return {Verdict::Proved};
+      return {Status::Unsat};
     TermList digits = barriers_ ? TermList() : subject_.trace.task_runs[store.tasks].digits;
     for (const auto& [role, number] : subject_.trace.threads) digits.push_back(number);
     Term differ = terms_.truth(tasks_differ);
     for (const Term digit : digits)
       differ = terms_.either(differ, terms_.apply(Op::Ne, DType::Bool, {digit, of_second_task(digit)}));
     const Term meet = terms_.apply(Op::Eq, DType::Bool, {store.offset, rival.offset});
-    if (differ->is_false() || meet->is_false()) return {Verdict::Proved};
+    if (differ->is_false() || meet->is_false()) return {Status::Unsat};
     const Term race = terms_.both(terms_.both(differ, meet), terms_.both(store.happens, rival.happens));
-    Answer answer = symbols_.never(by_distances(race, store.offset, rival.offset));
-    if (answer.verdict != Verdict::Proved) answer = symbols_.never(race);
-    if (answer.verdict == Verdict::Refuted && (is_paced(store) || is_paced(*rival.access)))
-      answer.verdict = Verdict::Unknown;
+    Answer answer = symbols_.satisfy(by_distances(race, store.offset, rival.offset));
+    if (!answer.is_unsat()) answer = symbols_.satisfy(race);
+    if (answer.is_sat() && (is_paced(store) || is_paced(*rival.access))) answer.status = Status::Unknown;
     return answer;
   }
 
@@ -129,17 +128,17 @@ void check_stores_to(Space space, const Subject& subject) {
 
   for (const Access& store : subject.trace.accesses) {
     if (!is_checked(store)) continue;
-    Answer answer{Verdict::Proved};
+    Answer answer{Status::Unsat};
     const auto met = std::ranges::find_if(rivals, [&](const Rival& rival) {
       // An earlier store has been set against this one already.
       if (rival.access->buffer != store.buffer || (rival.access->stores() && rival.access < &store))
         return false;
-      answer = check.are_apart(store, rival);
-      return answer.verdict != Verdict::Proved;
+      answer = check.find_race(store, rival);
+      return !answer.is_unsat();
     });
     subject.record(Check::Race, answer, [&] {
       const std::optional<Wide> element =
-          answer.point.empty() ? std::nullopt : subject.symbols.value_at(store.offset, answer.point);
+          answer.model.empty() ? std::nullopt : subject.symbols.value_at(store.offset, answer.model);
       return fmt::format("one {} stores to {} of {}{} while another {}s it",
                          subject.trace.threads.empty() ? "task" : "thread",
                          element ? fmt::format("element {}", *element) : "an element",

@@ -8,7 +8,6 @@ namespace tenet::safety {
 namespace {
 
 using values::Kind;
-using values::Reply;
 
 /// Counted, not timed, so that verdicts repeat.
 constexpr int64_t kMostCases = 1024;
@@ -37,38 +36,36 @@ bool Symbols::is_size(Term symbol) const {
   return std::ranges::any_of(reader_.inputs(), [&](const auto& input) { return input.second == symbol; });
 }
 
-Answer Symbols::holds(Term claim, Term given) {
-  if (claim->is_true() || claim == given || given->is_false()) return {Verdict::Proved};
+Answer Symbols::find_failure(Term claim, Term given) {
+  if (claim->is_true() || claim == given || given->is_false()) return {Status::Unsat};
   if (const auto found = answers_.find({claim, given}); found != answers_.end()) return found->second;
   int64_t cases = kMostCases;
   Answer answer = solve(claim, given, cases);
-  if (answer.verdict == Verdict::Refuted &&
-      std::ranges::any_of(values::subterms({claim, given}), is_stand_in))
-    answer.verdict = Verdict::Unknown;
+  if (answer.is_sat() && std::ranges::any_of(values::subterms({claim, given}), is_stand_in))
+    answer.status = Status::Unknown;
   return answers_.emplace(std::pair(claim, given), std::move(answer)).first->second;
 }
 
 /// Where the solver gives up, one symbol takes each of its values in turn: a size first, since that removes
 /// the products that it is in. It recurses at most once for each symbol.
 Answer Symbols::solve(Term claim, Term given, int64_t& cases) {
-  if (claim->is_true() || given->is_false()) return {Verdict::Proved};
-  Reply reply = queries_.ask(claim, terms().truth(true), given, values::Integers::Exact);
-  if (reply.kind == Reply::Kind::Same) return {Verdict::Proved};
-  if (reply.kind == Reply::Kind::MayDiffer) return {Verdict::Refuted, std::move(reply.point)};
+  if (claim->is_true() || given->is_false()) return {Status::Unsat};
+  Answer whole = queries_.find_difference(claim, terms().truth(true), given, values::Integers::Exact);
+  if (!whole.is_unknown()) return whole;
 
   cases -= kCasesPerUndecided;
   TermList choices = symbols_in({claim, given});
   std::erase_if(choices, [&](Term symbol) { return width(symbol) > cases; });
-  if (choices.empty()) return {Verdict::Unknown};
+  if (choices.empty()) return {Status::Unknown};
   const Term symbol =
       std::ranges::max(choices, {}, [&](Term choice) { return std::pair(is_size(choice), width(choice)); });
   for (Wide value = symbol->bounds.lo; value <= symbol->bounds.hi; ++value) {
     const values::TermMap fixed{{symbol, terms().index(value)}};
     Answer answer = solve(terms().substitute(claim, fixed), terms().substitute(given, fixed), --cases);
-    if (answer.verdict == Verdict::Refuted) answer.point[symbol] = static_cast<int64_t>(value);
-    if (answer.verdict != Verdict::Proved) return answer;
+    if (answer.is_sat()) answer.model[symbol] = static_cast<int64_t>(value);
+    if (!answer.is_unsat()) return answer;
   }
-  return {Verdict::Proved};
+  return {Status::Unsat};
 }
 
 std::optional<Wide> Symbols::value_at(Term term, const values::Point& point) {

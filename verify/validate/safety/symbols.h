@@ -8,10 +8,9 @@
 
 namespace tenet::safety {
 
-struct Answer {
-  Verdict verdict;      ///< Proved, Refuted or Unknown
-  values::Point point;  ///< where the claim fails, if it was seen to
-};
+using smt::Status;
+/// An Unknown keeps its model if the solver found one that could not be confirmed.
+using Answer = smt::Answer<values::Point>;
 
 class Symbols {
  public:
@@ -25,9 +24,10 @@ class Symbols {
   /// Whether it is a size variable, and so the same in every task.
   bool is_size(Term symbol) const;
 
-  /// Whether `claim` holds wherever `given` does. It is Refuted only if no value in them is a stand-in.
-  Answer holds(Term claim, Term given);
-  Answer never(Term condition) { return holds(terms().truth(false), condition); }
+  /// Looks for a point at which `given` holds and `claim` does not. If either uses a stand-in for a value
+  /// that is not traced, such a point makes the answer Unknown.
+  Answer find_failure(Term claim, Term given);
+  Answer satisfy(Term condition) { return find_failure(terms().truth(false), condition); }
 
   /// What an index comes to at the point. Empty if it depends on memory.
   std::optional<Wide> value_at(Term term, const values::Point& point);

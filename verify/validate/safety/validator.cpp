@@ -48,9 +48,9 @@ class SafetyValidator final : public Observer {
 
 void safety::Subject::record(Check check, const Answer& answer,
                              const std::function<std::string()>& fault) const {
-  if (answer.verdict == Verdict::Proved) return ledger.proved(check);
-  const std::string detail = fault() + symbols.describe(answer.point);
-  if (answer.verdict == Verdict::Refuted) return ledger.refuted(check, name, detail);
+  if (answer.is_unsat()) return ledger.proved(check);
+  const std::string detail = fault() + symbols.describe(answer.model);
+  if (answer.is_sat()) return ledger.refuted(check, name, detail);
   ledger.unknown(check, name, "it is not ruled out that " + detail);
 }
 

@@ -135,14 +135,14 @@ bool Comparer::solve(Term a, Term b, Term given) {
   if (a == b || given->is_false()) return proved(Integers::Opaque);
   for (const Integers integers : {Integers::Opaque, Integers::Exact}) {
     if (integers == Integers::Exact && !has_integer_arithmetic({a, b, given})) break;
-    Reply reply = queries_.ask(a, b, given, integers);
-    effort_ += reply.kind == Reply::Kind::Undecided ? kUndecidedEffort : kQueryEffort;
-    if (reply.kind == Reply::Kind::Same) return proved(integers);
-    if (reply.kind == Reply::Kind::Undecided) {
+    smt::Answer<Point> answer = queries_.find_difference(a, b, given, integers);
+    effort_ += answer.is_unknown() ? kUndecidedEffort : kQueryEffort;
+    if (answer.is_unsat()) return proved(integers);
+    if (answer.is_unknown()) {
       return (integers == Integers::Opaque && solve_by_cases(a, b, given)) ||
              fail("the solver could not compare two values");
     }
-    if (suspects_.size() < kMostSuspects) suspects_.push_back(std::move(reply.point));
+    if (suspects_.size() < kMostSuspects) suspects_.push_back(std::move(answer.model));
   }
   return fail("two values may differ");
 }

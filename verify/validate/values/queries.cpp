@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/arithmetic.h"
+#include "verify/smt/solver.h"
 #include "verify/smt/theory.h"
 
 namespace tenet::values {
@@ -20,7 +21,7 @@ bool is_integer_arithmetic(Term term) {
   return term->op != Op::Where && term->op != Op::Cast && term->op != Op::Max && term->op != Op::Min;
 }
 
-/// The formula of one question. A float is an integer that names it, and a constant's name is its bits.
+/// The formula of one question. A float is encoded as an unknown integer, and a float constant as its bits.
 class Encoder {
  public:
   Encoder(z3::context& context, Integers integers)
@@ -35,7 +36,7 @@ class Encoder {
     return query_.definitions() && differs;
   }
 
-  std::string declarations() const { return query_.declarations(); }
+  std::string script(Term a, Term b, Term given) { return query_.script(difference(a, b, given)); }
 
   Point point_in(const z3::model& model) const {
     Point point;
@@ -210,25 +211,15 @@ Queries::State& Queries::state() {
   return *state_;
 }
 
-Reply Queries::ask(Term a, Term b, Term given, Integers integers) {
-  z3::context& context = state().context;
-  Encoder encoder(context, integers);
-  z3::solver solver(context, z3::solver::simple());
-  z3::params options(context);
-  options.set("rlimit", kResourceLimit);
-  // Z3's own handler would swallow the user's interrupt, and is not safe with several threads.
-  options.set("ctrl_c", false);
-  solver.set(options);
-  solver.add(encoder.difference(a, b, given));
-  const z3::check_result result = solver.check();
-  if (result == z3::sat) return {Reply::Kind::MayDiffer, encoder.point_in(solver.get_model())};
-  return {result == z3::unsat ? Reply::Kind::Same : Reply::Kind::Undecided};
+smt::Answer<Point> Queries::find_difference(Term a, Term b, Term given, Integers integers) {
+  Encoder encoder(state().context, integers);
+  smt::Solver solver(state().context, smt::Tactic::Core, kResourceLimit);
+  const smt::ModelAnswer found = solver.check(encoder.difference(a, b, given));
+  return {found.status, found.is_sat() ? encoder.point_in(*found.model) : Point()};
 }
 
 std::string Queries::script(Term a, Term b, Term given, Integers integers) {
-  Encoder encoder(state().context, integers);
-  const z3::expr formula = encoder.difference(a, b, given);
-  return fmt::format("{}(assert {})\n(check-sat)\n", encoder.declarations(), formula.to_string());
+  return Encoder(state().context, integers).script(a, b, given);
 }
 
 }  // namespace tenet::values

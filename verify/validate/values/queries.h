@@ -4,18 +4,13 @@
 
 #include <memory>
 
+#include "verify/smt/answer.h"
 #include "verify/validate/values/terms.h"
 
 namespace tenet::values {
 
 /// Values of symbols.
 using Point = std::unordered_map<Term, int64_t>;
-
-struct Reply {
-  enum class Kind : uint8_t { Same, MayDiffer, Undecided };
-  Kind kind;
-  Point point;  ///< at which they may differ
-};
 
 /// Whether the ops of machine integers, other than casts, comparisons and extremes, have their meaning. The
 /// solver is much quicker if they are unknown functions, and few proofs need more.
@@ -28,9 +23,9 @@ class Queries {
   Queries();
   ~Queries();
 
-  /// Whether `a` and `b` are the same wherever `given` holds. It is bounded by work, not by time.
-  Reply ask(Term a, Term b, Term given, Integers integers);
-  /// The same question in SMT-LIB. `unsat` means that they are.
+  /// Looks for a point at which `given` holds and `a` and `b` may differ. It is bounded by work, not by time.
+  smt::Answer<Point> find_difference(Term a, Term b, Term given, Integers integers);
+  /// The same question in SMT-LIB.
   std::string script(Term a, Term b, Term given, Integers integers);
 
  private:
