@@ -7,7 +7,8 @@ namespace {
 
 TEST(Ledger, CountsByKindAndKeepsWhatWasNotProved) {
   Ledger ledger;
-  ledger.defer(Check::Race, "kernel1", [&] { ledger.refuted(Check::Race, "kernel1", "tasks 0 and 1"); });
+  ledger.defer(Check::Race, "kernel1",
+               [&] { ledger.record(Check::Race, "kernel1", Ruling::refuted("tasks 0 and 1")); });
   ledger.defer(Check::Bounds, "kernel0", [&] { ledger.proved(Check::Bounds, 3); });
   EXPECT_EQ(ledger.total().proved, 0);
   ledger.settle();

@@ -30,8 +30,8 @@ class SameValue : public ::testing::Test {
     return fold(ReduceKind::Sum, start ? start : constant_like(term, 0), UOps{term}, ranges);
   }
 
-  static ValueVerdict compare(UOp left, UOp right, MathMode math = MathMode::Exact,
-                              const UOps& assumptions = {}) {
+  static ValueRuling compare(UOp left, UOp right, MathMode math = MathMode::Exact,
+                             const UOps& assumptions = {}) {
     return same_value({left, right, assumptions, granted_by(math)});
   }
   static Verdict verdict(UOp left, UOp right, MathMode math = MathMode::Exact, const UOps& assumptions = {}) {
@@ -65,10 +65,10 @@ TEST_F(SameValue, IntegerOpsKeepTheirMeaning) {
 TEST_F(SameValue, ADifferenceComesWithItsIndex) {
   const UOp x = buffer({1000});
   const UOp i = range(1000);
-  const ValueVerdict found =
+  const ValueRuling found =
       compare(at(x, {i}), where(binary(Op::Ne, i, graph_.index(613)), at(x, {i}), real(0)));
   EXPECT_EQ(found.verdict, Verdict::Refuted);
-  EXPECT_EQ(found.witness, (std::vector<std::pair<UOp, int64_t>>{{i, 613}}));
+  EXPECT_THAT(found.detail, HasSubstr(fmt::format(" at r{} = 613 (", range_id(i))));
 }
 
 TEST_F(SameValue, ALoadOutOfRangeIsZeroAndAssumptionsCount) {
@@ -88,12 +88,12 @@ TEST_F(SameValue, ADefinitionIsUnfoldedOnlyWhereItsPadKeepsIt) {
   const UOp inlined = unary(Op::Exp, sum(at(x, {i + -1, k}), {k}));
   ValueClaim claim{at(totals, {i + -1}), where(within(i + -1, 4), inlined, real(0))};
   claim.left_definitions[totals] = {{row}, unary(Op::Exp, sum(at(x, {row, k}), {k}))};
-  claim.wants_scripts = true;
-  const ValueVerdict found = same_value(claim);
+  std::vector<std::string> scripts;
+  claim.scripts = &scripts;
+  const ValueRuling found = same_value(claim);
   EXPECT_EQ(found.verdict, Verdict::Proved);
   EXPECT_EQ(found.reductions, 1);
-  EXPECT_THAT(found.scripts,
-              ::testing::AllOf(::testing::SizeIs(::testing::Ge(2)), Each(HasSubstr("(check-sat)"))));
+  EXPECT_THAT(scripts, ::testing::AllOf(::testing::SizeIs(::testing::Ge(2)), Each(HasSubstr("(check-sat)"))));
   claim.right = inlined;
   EXPECT_EQ(same_value(claim).verdict, Verdict::Refuted);
 }
@@ -132,7 +132,7 @@ TEST_F(SameValue, AnotherOrderNeedsALicenceOrAnAssociativeOp) {
   const UOp j = range(9);
   const UOp floats = at(buffer({7, 9}), {i, j});
   const UOp integers = at(buffer({7, 9}, DType::I32), {i, j});
-  const ValueVerdict unlicensed = compare(sum(floats, {i, j}), sum(floats, {j, i}));
+  const ValueRuling unlicensed = compare(sum(floats, {i, j}), sum(floats, {j, i}));
   EXPECT_EQ(unlicensed.verdict, Verdict::Refuted);
   EXPECT_THAT(unlicensed.detail, HasSubstr("in the same order"));
   EXPECT_EQ(verdict(sum(floats, {i, j}), sum(floats, {j, i}), MathMode::Default), Verdict::Proved);

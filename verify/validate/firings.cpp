@@ -23,18 +23,15 @@ using Batch = std::vector<Firing>;
 void recheck_all(const Batch& batch, Licences licences, Ledger& ledger) {
   Rechecker scalars(licences);
   std::optional<Comparer> tensors;
-  for (const auto& [rule, before, after] : batch) {
-    Ruling ruling;
-    try {
-      const bool compares_tensors = moves_tensors(*rule) && licences.covers(rule->needs());
-      if (compares_tensors && (!tensors || tensors->licences() != rule->needs()))
-        tensors.emplace(rule->needs());
-      ruling =
-          compares_tensors ? same_tensor(*tensors, before, after) : scalars.recheck(*rule, before, after);
-    } catch (const std::exception& error) {
-      ruling = Ruling::unknown(error.what());
-    }
-    record(ledger, Check::Firing, rule->name(), ruling);
+  for (const Firing& firing : batch) {
+    const Rule& rule = *firing.rule;
+    const Ruling ruling = unknown_if_thrown([&] {
+      if (!moves_tensors(rule) || !licences.covers(rule.needs()))
+        return scalars.recheck(rule, firing.before, firing.after);
+      if (!tensors || tensors->licences() != rule.needs()) tensors.emplace(rule.needs());
+      return same_tensor(*tensors, firing.before, firing.after);
+    });
+    ledger.record(Check::Firing, rule.name(), ruling);
   }
 }
 

@@ -19,16 +19,12 @@ void Ledger::proved(Check check, int64_t count) {
   tallies_[static_cast<size_t>(check)].proved += count;
 }
 
-void Ledger::unknown(Check check, std::string subject, std::string detail) {
+void Ledger::record(Check check, const std::string& subject, const Ruling& ruling) {
+  if (ruling.is_proved()) return proved(check);
   const std::lock_guard lock(mutex_);
-  ++tallies_[static_cast<size_t>(check)].unknown;
-  findings_.push_back({check, Verdict::Unknown, std::move(subject), std::move(detail)});
-}
-
-void Ledger::refuted(Check check, std::string subject, std::string detail) {
-  const std::lock_guard lock(mutex_);
-  ++tallies_[static_cast<size_t>(check)].refuted;
-  findings_.push_back({check, Verdict::Refuted, std::move(subject), std::move(detail)});
+  Tally& tally = tallies_[static_cast<size_t>(check)];
+  ++(ruling.is_refuted() ? tally.refuted : tally.unknown);
+  findings_.push_back({check, ruling.verdict, subject, ruling.detail});
 }
 
 void Ledger::defer(Check check, std::string subject, std::function<void()> job) {
@@ -44,7 +40,7 @@ void Ledger::settle(unsigned threads) {
       try {
         job.run();
       } catch (const std::exception& error) {
-        unknown(job.check, job.subject, error.what());
+        record(job.check, job.subject, Ruling::unknown(error.what()));
       }
     });
   }

@@ -6,11 +6,11 @@
 #include <functional>
 #include <mutex>
 
-#include "verify/prover.h"
+#include "verify/validate/ruling.h"
 
 namespace tenet {
 
-/// The kinds of obligation. docs/validation.md says what each claims.
+/// The kinds of obligation. docs/assurance.md says what each claims.
 enum class Check : uint8_t {
   Firing,     ///< both sides of one rule firing have the same value
   Schedule,   ///< a kernel computes its part of the tensor graph, and a schedule pass keeps that
@@ -47,8 +47,7 @@ struct Finding {
 class Ledger {
  public:
   void proved(Check check, int64_t count = 1);
-  void unknown(Check check, std::string subject, std::string detail);
-  void refuted(Check check, std::string subject, std::string detail);
+  void record(Check check, const std::string& subject, const Ruling& ruling);
 
   /// Keeps a job for `settle`. Jobs run side by side, so one may read the compilation's Graph but must make
   /// its nodes in another. One that throws leaves an unknown obligation with this subject.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "verify/validate/ledger.h"
+#include "verify/prover.h"
 
 namespace tenet {
 
-/// What became of one claim.
+/// The verdict on one claim, and why. The default is Proved.
 struct Ruling {
   Verdict verdict = Verdict::Proved;  ///< Proved, Unknown or Refuted
   std::string detail;                 ///< unless it is proved, what fails
@@ -20,13 +20,12 @@ struct Ruling {
   }
 };
 
-inline void record(Ledger& ledger, Check check, const std::string& subject, const Ruling& ruling) {
-  if (ruling.is_proved()) {
-    ledger.proved(check);
-  } else if (ruling.is_refuted()) {
-    ledger.refuted(check, subject, ruling.detail);
-  } else {
-    ledger.unknown(check, subject, ruling.detail);
+/// The ruling that `decide` gives or, if it throws, Unknown.
+Ruling unknown_if_thrown(const auto& decide) {
+  try {
+    return decide();
+  } catch (const std::exception& error) {
+    return Ruling::unknown(error.what());
   }
 }
 

@@ -17,16 +17,11 @@ struct Replacement {
 void check_replacements(const std::vector<Replacement>& replacements, Licences licences, Ledger& ledger) {
   Comparer comparer(licences);
   for (const auto& [pass, before, after] : replacements) {
-    Ruling ruling;
-    try {
-      ruling = same_tensor(comparer, before, after);
-    } catch (const std::exception& error) {
-      ruling = Ruling::unknown(error.what());
-    }
+    Ruling ruling = unknown_if_thrown([&] { return same_tensor(comparer, before, after); });
     ruling = ruling.about(fmt::format("a `{}` of {}", before.op(), type_of(before)));
-    record(ledger, Check::Schedule, pass, ruling);
+    ledger.record(Check::Schedule, pass, ruling);
     if (before.op() == Op::Reduce && element_count(before[0].shape()) != 0)
-      record(ledger, Check::Reduction, pass, ruling);
+      ledger.record(Check::Reduction, pass, ruling);
   }
 }
 

@@ -16,11 +16,7 @@ struct Claims {
 
   /// `describe` gives what is wrong, and is called only if the claim does not hold.
   bool require(bool holds, const auto& describe) const {
-    if (holds) {
-      ledger.proved(check);
-    } else {
-      ledger.refuted(check, subject, describe());
-    }
+    ledger.record(check, subject, holds ? Ruling() : Ruling::refuted(describe()));
     return holds;
   }
 };

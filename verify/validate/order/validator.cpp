@@ -26,8 +26,8 @@ class OrderValidator final : public Observer {
       if (check_sequence(graph, plan, {ledger, Check::Order, "plan_memory"})) {
         check_arena(graph, plan, {ledger, Check::Memory, "plan_memory"});
       } else {
-        ledger.unknown(Check::Memory, "plan_memory",
-                       "its calls are wrong, so no buffer has a known lifetime");
+        ledger.record(Check::Memory, "plan_memory",
+                      Ruling::unknown("its calls are wrong, so no buffer has a known lifetime"));
       }
     });
   }

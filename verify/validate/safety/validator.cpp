@@ -50,8 +50,9 @@ void safety::Subject::record(Check check, const Answer& answer,
                              const std::function<std::string()>& fault) const {
   if (answer.is_unsat()) return ledger.proved(check);
   const std::string detail = fault() + symbols.describe(answer.model);
-  if (answer.is_sat()) return ledger.refuted(check, name, detail);
-  ledger.unknown(check, name, "it is not ruled out that " + detail);
+  ledger.record(
+      check, name,
+      answer.is_sat() ? Ruling::refuted(detail) : Ruling::unknown("it is not ruled out that " + detail));
 }
 
 std::unique_ptr<Observer> safety_validator(Ledger& ledger, IndexTypes types) {

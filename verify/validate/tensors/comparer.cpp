@@ -1,7 +1,5 @@
 #include "verify/validate/tensors/comparer.h"
 
-#include <algorithm>
-
 #include "rules/shipped.h"
 #include "verify/validate/values/same_value.h"
 
@@ -41,14 +39,11 @@ Ruling Comparer::same(UOp left, UOp right, UOp assumption) {
 
 Ruling Comparer::decide(UOp left, UOp right, UOp assumption) {
   if (left == right && scripts_ == nullptr) return {};
-  ValueVerdict verdict = same_value({.left = left,
-                                     .right = right,
-                                     .assumptions = {assumption},
-                                     .licences = licences_,
-                                     .wants_scripts = scripts_ != nullptr});
-  if (verdict.verdict == Verdict::Proved && scripts_ != nullptr)
-    std::ranges::move(verdict.scripts, std::back_inserter(*scripts_));
-  return {verdict.verdict, std::move(verdict.detail)};
+  return same_value({.left = left,
+                     .right = right,
+                     .assumptions = {assumption},
+                     .licences = licences_,
+                     .scripts = scripts_});
 }
 
 }  // namespace tenet

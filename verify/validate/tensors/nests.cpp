@@ -9,8 +9,6 @@
 namespace tenet {
 namespace {
 
-constexpr std::string_view kPass = "apply_ranges";
-
 bool is_updated(UOp tensor) { return tensor.op() == Op::Scatter || tensor.op() == Op::Put; }
 
 bool is_a_nest(UOp nest) {
@@ -154,24 +152,20 @@ Ruling check_buffer(Comparer& comparer, const NodeMap& buffer_of, UOp tensor, co
   const size_t needed = is_updated(tensor) && element_count(tensor[1].shape()) != 0 ? 2 : 1;
   if (nests.size() < needed || nests.size() > (is_updated(tensor) ? 2 : 1))
     return Ruling::refuted(fmt::format("it has {} nests, not {}", nests.size(), needed));
-  try {
+  return unknown_if_thrown([&] {
     Ruling ruling = NestCheck(comparer, buffer_of, tensor, nests[0]).defines();
     if (!ruling.is_proved() || nests.size() == 1) return ruling;
     const auto is_empty = [](UOp range) { return range.extent() == 0; };
     if (needed == 1 && std::ranges::any_of(nests[1].bound_ranges(), is_empty)) return ruling;
     return NestCheck(comparer, buffer_of, tensor, nests[1]).updates();
-  } catch (const std::exception& error) {
-    return Ruling::unknown(error.what());
-  }
+  });
 }
 
 }  // namespace
 
 void check_nests(Comparer& comparer, UOp sink, const NodeMap& buffer_of, const Nests& program,
                  Ledger& ledger) {
-  const auto note = [&](const Ruling& ruling) {
-    record(ledger, Check::Schedule, std::string(kPass), ruling);
-  };
+  const auto note = [&](const Ruling& ruling) { ledger.record(Check::Schedule, "apply_ranges", ruling); };
   if (!std::ranges::all_of(program.nests, is_a_nest)) return note(Ruling::unknown("a nest is not one store"));
   std::unordered_map<UOp, UOps> nests_of = values::nests_by_buffer(program);
 

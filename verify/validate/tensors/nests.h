@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/schedule/nests.h"
+#include "verify/validate/ledger.h"
 #include "verify/validate/tensors/comparer.h"
 
 namespace tenet {

@@ -45,15 +45,16 @@ NodeSet stages_kept(UOp before, const Action& action, UOp after) {
   return kept;
 }
 
-ValueVerdict check_action(UOp before, const Action& action, UOp after, Licences licences) {
+ValueRuling check_action(UOp before, const Action& action, UOp after, Licences licences) {
   const UOp written = first_argument(before);
-  if (!writes_only(before, written)) return {.detail = "the kernel writes more than its first argument"};
-  if (!writes_only(after, written)) return {Verdict::Refuted, "it makes the kernel write another buffer"};
-  if (const auto misuse = misused_role(before, after, licences)) return {Verdict::Refuted, *misuse};
+  if (!writes_only(before, written))
+    return {Ruling::unknown("the kernel writes more than its first argument")};
+  if (!writes_only(after, written)) return {Ruling::refuted("it makes the kernel write another buffer")};
+  if (const auto misuse = misused_role(before, after, licences)) return {Ruling::refuted(*misuse)};
   // The proof reads that buffer as it was before the kernel, and a stage is filled after some of the stores.
   const auto reads_written = [&](UOp stage) { return loads_from(stage, written); };
   if (std::ranges::any_of(find_all(after, Op::Stage), reads_written))
-    return {Verdict::Refuted, "a stage reads the buffer that the kernel overwrites"};
+    return {Ruling::refuted("a stage reads the buffer that the kernel overwrites")};
 
   Reader reader(stages_kept(before, action, after));
   return decide(reader, [&] { return Goal{reader.read(before, 0), reader.read(after, 0)}; }, licences);
@@ -67,9 +68,8 @@ void ValueValidator::action_applied(UOp before, const Action& action, UOp after)
   const UOp written = values::first_argument(before);
   const std::string subject =
       fmt::format("{} in a kernel of {}", action, written ? format_as(type_of(written)) : "no result");
-  ledger_.defer(Check::Action, subject, [=, this] {
-    values::record(ledger_, Check::Action, subject, values::check_action(before, action, after, licences_));
-  });
+  values::defer(ledger_, Check::Action, subject,
+                [=, this] { return values::check_action(before, action, after, licences_); });
 }
 
 }  // namespace tenet

@@ -63,23 +63,23 @@ class Calls {
   }
 
   /// Follows the buffer's states back, from its last nest to its first.
-  ValueVerdict check_buffer(UOp buffer) const {
+  ValueRuling check_buffer(UOp buffer) const {
     const UOps& nests = nests_.at(buffer);
     const auto old = takes_over_.find(buffer);
     const UOp inherited = old == takes_over_.end() ? UOp() : state_of(old->second);
     UOp state = state_of(buffer);
-    if (type_of(state) != type_of(buffer)) return {Verdict::Refuted, "its state has another type"};
-    ValueVerdict all{Verdict::Proved};
+    if (type_of(state) != type_of(buffer)) return {Ruling::refuted("its state has another type")};
+    ValueRuling all;
     for (size_t i = nests.size(); i-- > 0;) {
       const bool is_copy = i == 0 && state == inherited;
-      if (!is_copy && !is_written(state)) return {Verdict::Refuted, "no call runs one of its nests"};
-      ValueVerdict one = is_copy ? check_copy(nests[0], state) : check_call(nests[i], state[1]);
-      if (one.verdict != Verdict::Proved) return one;
+      if (!is_copy && !is_written(state)) return {Ruling::refuted("no call runs one of its nests")};
+      ValueRuling one = is_copy ? check_copy(nests[0], state) : check_call(nests[i], state[1]);
+      if (!one.is_proved()) return one;
       all.reductions += one.reductions;
       if (!is_copy) state = state[0];
     }
     if (state != (inherited ? inherited : buffer))
-      return {Verdict::Refuted, "its first call overwrites other memory"};
+      return {Ruling::refuted("its first call overwrites other memory")};
     return all;
   }
 
@@ -92,7 +92,7 @@ class Calls {
     return reader.add_frame(std::move(frame));
   }
 
-  ValueVerdict check_call(UOp nest, UOp call) const {
+  ValueRuling check_call(UOp nest, UOp call) const {
     NodeSet stages = staged_buffers(nest);
     stages.merge(staged_buffers(call[0]));
     Reader reader(std::move(stages));
@@ -106,9 +106,9 @@ class Calls {
   }
 
   /// A nest that has no call must store what is there already.
-  ValueVerdict check_copy(UOp nest, UOp inherited) const {
+  ValueRuling check_copy(UOp nest, UOp inherited) const {
     const std::optional<Contents> contents = contents_of(nest);
-    if (!contents) return {.detail = "a nest that is not a copy has no call"};
+    if (!contents) return {Ruling::unknown("a nest that is not a copy has no call")};
     Reader reader;
     const auto state = [&] {
       const int frame = frame_for(reader, nest);
@@ -126,9 +126,9 @@ class Calls {
   Licences licences_;
 };
 
-ValueVerdict check_hoisting(UOp call, UOp state, Licences licences) {
+ValueRuling check_hoisting(UOp call, UOp state, Licences licences) {
   if (!is_written(state) || state[0] != call[1])
-    return {Verdict::Refuted, "the new call writes another buffer"};
+    return {Ruling::refuted("the new call writes another buffer")};
   const NodeSet given(call.sources().begin() + 1, call.sources().end());
   UOps calls = toposort(state, [&](UOp node) { return node.op() != Op::Sink && !given.contains(node); });
   std::erase_if(calls, [](UOp node) { return node.op() != Op::Call; });
@@ -166,29 +166,24 @@ void ValueValidator::calls_made(const Nests& program, const NodeMap& state_of, U
   const auto calls = std::make_shared<const values::Calls>(program, state_of, licences_);
   UOps results;
   for (const UOp buffer : program.results) results.push_back(calls->state_of(buffer));
-  if (std::ranges::equal(results, kernel_graph.sources()) && program.names == kernel_graph.arg_as<Names>()) {
-    ledger_.proved(Check::Schedule);
-  } else {
-    ledger_.refuted(Check::Schedule, "split_into_calls",
-                    "the results are not the last states of their buffers");
-  }
+  const bool agree =
+      std::ranges::equal(results, kernel_graph.sources()) && program.names == kernel_graph.arg_as<Names>();
+  ledger_.record(Check::Schedule, "split_into_calls",
+                 agree ? Ruling() : Ruling::refuted("the results are not the last states of their buffers"));
 
   NodeSet seen;
   for (const UOp nest : program.nests) {
     const UOp buffer = written_buffer(nest);
     if (!seen.insert(buffer).second || element_count(buffer.shape()) == 0) continue;
     const std::string subject = fmt::format("split_into_calls, {}", values::name_of_buffer(buffer));
-    ledger_.defer(Check::Schedule, subject, [=, this] {
-      values::record(ledger_, Check::Schedule, subject, calls->check_buffer(buffer));
-    });
+    values::defer(ledger_, Check::Schedule, subject, [=] { return calls->check_buffer(buffer); });
   }
 }
 
 void ValueValidator::stages_hoisted(UOp call, UOp state) {
   const std::string subject = fmt::format("hoist_stages in a kernel of {}", type_of(state));
-  ledger_.defer(Check::Action, subject, [=, this] {
-    values::record(ledger_, Check::Action, subject, values::check_hoisting(call, state, licences_));
-  });
+  values::defer(ledger_, Check::Action, subject,
+                [=, this] { return values::check_hoisting(call, state, licences_); });
 }
 
 }  // namespace tenet

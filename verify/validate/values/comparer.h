@@ -23,7 +23,7 @@ class Comparer {
   bool prove_writes_once(Term effect);
 
   int64_t reductions() const { return reductions_; }
-  std::vector<std::string> take_scripts() { return std::move(scripts_); }
+  const std::vector<std::string>& scripts() const { return scripts_; }
   /// What the first step that failed was to show.
   const std::string& obstacle() const { return obstacle_; }
   /// Where steps failed.

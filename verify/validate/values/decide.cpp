@@ -1,5 +1,7 @@
 #include "verify/validate/values/decide.h"
 
+#include <algorithm>
+
 #include "verify/validate/values/comparer.h"
 #include "verify/validate/values/sample.h"
 
@@ -70,34 +72,34 @@ std::optional<std::string> difference(Sample& sample, const Goal& goal, const Po
   return fmt::format("the values are {} and {}", left, right);
 }
 
-void set_witness(ValueVerdict& verdict, const Reader& reader, const Point& point) {
+/// As in " at r3 = 7, n = 2".
+std::string inputs_at(const Reader& reader, const Point& point) {
+  std::string text;
   for (const auto& [node, symbol] : reader.inputs()) {
-    const auto value = static_cast<int64_t>(point.contains(symbol) ? point.at(symbol) : symbol->bounds.hi);
     const std::string name =
         node.op() == Op::Var ? node.arg_as<VarArg>().name : fmt::format("r{}", range_id(node));
-    verdict.detail += fmt::format("{} {} = {}", verdict.witness.empty() ? " at" : ",", name, value);
-    verdict.witness.emplace_back(node, value);
+    text += fmt::format("{} {} = {}", text.empty() ? " at" : ",", name,
+                        point.contains(symbol) ? point.at(symbol) : symbol->bounds.hi);
   }
+  return text;
 }
 
 }  // namespace
 
-ValueVerdict decide(Reader& reader, const std::function<Goal()>& state, Licences licences,
-                    bool wants_scripts) {
-  ValueVerdict verdict;
+ValueRuling decide(Reader& reader, const std::function<Goal()>& state, Licences licences,
+                   std::vector<std::string>* scripts) {
   Goal goal{};
-  if (const auto reason = giving_up([&] { goal = state(); })) return {.detail = *reason};
+  if (const auto reason = giving_up([&] { goal = state(); })) return {Ruling::unknown(*reason)};
   if (goal.left->dtype != goal.right->dtype) {
-    return {Verdict::Refuted, fmt::format("the types are {} and {}", goal.left->dtype, goal.right->dtype)};
+    return {Ruling::refuted(fmt::format("the types are {} and {}", goal.left->dtype, goal.right->dtype))};
   }
   if (goal.given == nullptr) goal.given = reader.terms().truth(true);
 
-  Comparer comparer(reader, licences, wants_scripts);
+  Comparer comparer(reader, licences, scripts != nullptr);
   bool proved = false;
   const auto reason = giving_up([&] { proved = comparer.prove(goal.left, goal.right, goal.given); });
-  if (proved)
-    return {
-        .verdict = Verdict::Proved, .reductions = comparer.reductions(), .scripts = comparer.take_scripts()};
+  if (proved && scripts != nullptr) std::ranges::copy(comparer.scripts(), std::back_inserter(*scripts));
+  if (proved) return {Ruling(), comparer.reductions()};
 
   const std::string obstacle = reason.value_or(comparer.obstacle());
   int64_t fuel = kFuel;
@@ -106,17 +108,10 @@ ValueVerdict decide(Reader& reader, const std::function<Goal()>& state, Licences
     const Point point = point_for(reader, comparer.suspects(), number);
     std::optional<std::string> found;
     giving_up([&] { found = difference(sample, goal, point); });
-    if (!found) continue;
-    verdict = {Verdict::Refuted, *found};
-    set_witness(verdict, reader, point);
-    verdict.detail += fmt::format(" ({})", obstacle);
-    return verdict;
+    if (found) return {Ruling::refuted(fmt::format("{}{} ({})", *found, inputs_at(reader, point), obstacle))};
   }
-  verdict.detail = obstacle;
-  if (!comparer.suspects().empty()) set_witness(verdict, reader, point_for(reader, comparer.suspects(), 0));
-  if (wants_scripts && goal.left->dtype != DType::Void)
-    verdict.scripts = {Queries().script(goal.left, goal.right, goal.given, Integers::Exact)};
-  return verdict;
+  if (comparer.suspects().empty()) return {Ruling::unknown(obstacle)};
+  return {Ruling::unknown(obstacle + inputs_at(reader, point_for(reader, comparer.suspects(), 0)))};
 }
 
 }  // namespace tenet::values

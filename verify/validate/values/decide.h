@@ -13,7 +13,7 @@ struct Goal {
 
 /// Tries to prove the goal and, failing that, looks for values that refute it. `state` makes the goal with
 /// the reader; if that gives up, the verdict is unknown.
-ValueVerdict decide(Reader& reader, const std::function<Goal()>& state, Licences licences,
-                    bool wants_scripts = false);
+ValueRuling decide(Reader& reader, const std::function<Goal()>& state, Licences licences,
+                   std::vector<std::string>* scripts = nullptr);
 
 }  // namespace tenet::values

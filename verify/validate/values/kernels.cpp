@@ -4,11 +4,13 @@
 
 namespace tenet::values {
 
-void record(Ledger& ledger, Check check, const std::string& subject, const ValueVerdict& verdict) {
-  if (verdict.verdict == Verdict::Refuted) return ledger.refuted(check, subject, verdict.detail);
-  if (verdict.verdict != Verdict::Proved) return ledger.unknown(check, subject, verdict.detail);
-  ledger.proved(check);
-  ledger.proved(Check::Reduction, verdict.reductions);
+void defer(Ledger& ledger, Check check, const std::string& subject,
+           const std::function<ValueRuling()>& decide) {
+  ledger.defer(check, subject, [=, &ledger] {
+    const ValueRuling ruling = decide();
+    ledger.record(check, subject, ruling);
+    if (ruling.is_proved()) ledger.proved(Check::Reduction, ruling.reductions);
+  });
 }
 
 std::string name_of_buffer(UOp buffer) {

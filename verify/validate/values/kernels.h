@@ -8,8 +8,10 @@
 
 namespace tenet::values {
 
-/// Records one obligation, and the reductions that its proof matched.
-void record(Ledger& ledger, Check check, const std::string& subject, const ValueVerdict& verdict);
+/// Leaves one obligation for the ledger to settle, and then also records the reductions that its proof
+/// matched.
+void defer(Ledger& ledger, Check check, const std::string& subject,
+           const std::function<ValueRuling()>& decide);
 
 /// As in "buffer 7 (f32[2, 3])".
 std::string name_of_buffer(UOp buffer);

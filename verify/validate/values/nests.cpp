@@ -98,25 +98,26 @@ class Change {
            (old_result == new_result && !relocations_.contains(old_result));
   }
 
-  ValueVerdict check_buffer(UOp buffer) const {
+  ValueRuling check_buffer(UOp buffer) const {
     const UOps& ours = old_nests_.at(buffer);
     const UOps& theirs = new_nests_.at(successor(buffer));
-    if (ours.size() != theirs.size()) return {.detail = "it is updated in one of the programs only"};
-    ValueVerdict all{Verdict::Proved};
+    if (ours.size() != theirs.size()) return {Ruling::unknown("it is updated in one of the programs only")};
+    ValueRuling all;
     for (size_t i = 0; i < ours.size(); ++i) {
       const bool defines = i == 0 && contents_of(ours[0]) && contents_of(theirs[0]);
-      if (!defines && relocations_.contains(buffer)) return {.detail = "it moved, but is not simply defined"};
-      ValueVerdict one = check(staged_in_both(ours[i], theirs[i]), [&](Reader& reader, int left, int right) {
+      if (!defines && relocations_.contains(buffer))
+        return {Ruling::unknown("it moved, but is not simply defined")};
+      ValueRuling one = check(staged_in_both(ours[i], theirs[i]), [&](Reader& reader, int left, int right) {
         return defines ? same_contents(reader, left, right, ours[0], theirs[0])
                        : Goal{reader.read(ours[i], left), reader.read(theirs[i], right)};
       });
-      if (one.verdict != Verdict::Proved) return one;
+      if (!one.is_proved()) return one;
       all.reductions += one.reductions;
     }
     return all;
   }
 
-  ValueVerdict check_result(UOp old_result, UOp new_result) const {
+  ValueRuling check_result(UOp old_result, UOp new_result) const {
     return check({}, [&](Reader& reader, int left, int right) {
       const TermList indices = any_indices(reader.terms(), old_result.shape());
       return Goal{reader.element(old_result, left, indices), reader.element(new_result, right, indices)};
@@ -150,14 +151,14 @@ class Change {
             reader.read(old.gate, left)};
   }
 
-  ValueVerdict check(NodeSet closed, const std::function<Goal(Reader&, int left, int right)>& state) const {
+  ValueRuling check(NodeSet closed, const std::function<Goal(Reader&, int left, int right)>& state) const {
     Reader reader(std::move(closed));
     const int left = reader.add_frame({&old_definitions_, &relocations_});
     const int right = reader.add_frame({&new_definitions_});
-    ValueVerdict verdict = decide(reader, [&] { return state(reader, left, right); }, licences_);
+    ValueRuling ruling = decide(reader, [&] { return state(reader, left, right); }, licences_);
     // A buffer that could not be unfolded was given contents that it may never have.
-    if (verdict.verdict == Verdict::Refuted && !unfolds_all_) verdict.verdict = Verdict::Unknown;
-    return verdict;
+    if (ruling.is_refuted() && !unfolds_all_) ruling.verdict = Verdict::Unknown;
+    return ruling;
   }
 
   std::unordered_map<UOp, UOps> old_nests_;
@@ -176,13 +177,11 @@ void ValueValidator::nests_changed(std::string_view pass, const Nests& before, c
                                    const Relocations& relocations) {
   const auto change = std::make_shared<const values::Change>(before, after, relocations, licences_);
   if (const auto flaw = change->flaw(before, after))
-    return ledger_.refuted(Check::Schedule, std::string(pass), *flaw);
+    return ledger_.record(Check::Schedule, std::string(pass), Ruling::refuted(*flaw));
   ledger_.proved(Check::Schedule);
 
-  const auto defer = [&](const std::string& what, const std::function<ValueVerdict()>& check) {
-    const std::string subject = fmt::format("{}, {}", pass, what);
-    ledger_.defer(Check::Schedule, subject,
-                  [=, this] { values::record(ledger_, Check::Schedule, subject, check()); });
+  const auto defer = [&](const std::string& what, const std::function<ValueRuling()>& check) {
+    values::defer(ledger_, Check::Schedule, fmt::format("{}, {}", pass, what), check);
   };
   NodeSet seen;
   for (const UOp nest : before.nests) {

@@ -6,11 +6,11 @@
 
 namespace tenet {
 
-ValueVerdict same_value(const ValueClaim& claim) {
+ValueRuling same_value(const ValueClaim& claim) {
   const auto is_empty = [](UOp range) { return range.extent() == 0; };
   if (std::ranges::any_of(claim.left.free_ranges(), is_empty) ||
       std::ranges::any_of(claim.right.free_ranges(), is_empty))
-    return {Verdict::Proved};
+    return {};
   values::Reader reader;
   const auto state = [&] {
     const int left = reader.add_frame({&claim.left_definitions});
@@ -19,7 +19,7 @@ ValueVerdict same_value(const ValueClaim& claim) {
       goal.given = reader.terms().both(goal.given, reader.read(assumption, left));
     return goal;
   };
-  return values::decide(reader, state, claim.licences, claim.wants_scripts);
+  return values::decide(reader, state, claim.licences, claim.scripts);
 }
 
 }  // namespace tenet

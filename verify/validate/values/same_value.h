@@ -9,7 +9,7 @@
 
 #include "ir/licence.h"
 #include "ir/node.h"
-#include "verify/prover.h"
+#include "verify/validate/ruling.h"
 
 namespace tenet {
 
@@ -32,24 +32,18 @@ struct ValueClaim {
   Licences licences;
   /// The buffers to unfold on the left. Any other buffer holds the same unknown values on both sides.
   Definitions left_definitions;
-  bool wants_scripts = false;
+  /// If there is a list, the queries that a proof rests on are added to it, in SMT-LIB. Each is `unsat`.
+  std::vector<std::string>* scripts = nullptr;
 };
 
-struct ValueVerdict {
-  /// Proved, Refuted or Unknown. Refuted means that the sides were evaluated at `witness`, on some contents
-  /// of memory, and differed by more than the licences allow.
-  Verdict verdict = Verdict::Unknown;
-  /// Unless it is proved, what does not match. If it is refuted, this includes the witness.
-  std::string detail;
-  /// Values of free Ranges and Vars. An unknown claim may have them too: there the proof failed.
-  std::vector<std::pair<UOp, int64_t>> witness;
+/// Refuted means that the sides were evaluated, on some contents of memory, and differed by more than the
+/// licences allow. The detail then gives the values of the free Ranges and Vars.
+struct ValueRuling : Ruling {
   /// How many pairs of folds were shown to take the same terms, each exactly once.
   int64_t reductions = 0;
-  /// If they were wanted, the queries that the proof rests on, in SMT-LIB. Each is `unsat` if it is proved.
-  std::vector<std::string> scripts;
 };
 
 /// Only reads the claim's Graph, so threads may call it at once. The answer does not depend on the time.
-ValueVerdict same_value(const ValueClaim& claim);
+ValueRuling same_value(const ValueClaim& claim);
 
 }  // namespace tenet
