@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "ir/compare.h"
 #include "ir/evaluator.h"
 #include "ir/random_key.h"
 #include "verify/equiv/real_numbers.h"
@@ -22,7 +23,7 @@ constexpr double kLargestModerate = 4;
 /// How far a difference must stand out from the rounding errors that were seen, and from one rounding.
 constexpr double kOverNoise = 16;
 constexpr double kOverOneRounding = 64;
-/// f64 is its own yardstick, so its rounding errors are not seen.
+/// Rounding errors are measured against a run in f64, so those of f64 itself need this floor.
 constexpr double kLeastRounding = 1e-10;
 
 /// The size of one rounding at the narrowest float type, or 0 if the licences cannot change the result at
@@ -193,10 +194,8 @@ class Trials {
   }
 
   Mismatch mismatch_at(int64_t position, size_t part, std::span<const Array, 2> values) const {
-    const Shape& shape = values[0].shape();
-    Difference::Element element{row_major_strides(shape), values[0].at(position), values[1].at(position)};
-    for (size_t axis = 0; axis < shape.size(); ++axis)
-      element.index[axis] = position / element.index[axis] % shape[axis];
+    const Difference::Element element{coordinates_of(position, values[0].shape()), values[0].at(position),
+                                      values[1].at(position)};
     return {part,
             fmt::format("element {} is {} in the first program and {} in the second",
                         to_string(element.index), element.first, element.second),

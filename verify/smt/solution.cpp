@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/compare.h"
 #include "verify/smt/claim.h"
 #include "verify/terms.h"
 
@@ -48,12 +49,10 @@ std::optional<Assigned> Claim::read(const z3::model& model, int variable) {
       if (assigned.shape.back() < 0 || assigned.shape.back() > kMaxExampleSize / span) return std::nullopt;
       span *= std::max<int64_t>(assigned.shape.back(), 1);
     }
-    const Ints strides = row_major_strides(assigned.shape);
     for (int64_t offset = 0; offset < element_count(assigned.shape); ++offset) {
       Exprs indices;
-      for (size_t axis = 0; axis < strides.size(); ++axis) {
-        indices.push_back(query_.integer(offset / strides[axis] % assigned.shape[axis]));
-      }
+      for (const int64_t index : coordinates_of(offset, assigned.shape))
+        indices.push_back(query_.integer(index));
       const Position position = {axes_.listed(declared.rank_class, indices, std::identity()),
                                  query_.integer(offset)};
       terms.push_back(tensor_at(variable, position));

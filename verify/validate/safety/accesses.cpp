@@ -16,7 +16,7 @@ std::string found_value(const Subject& subject, Term term, const Answer& answer)
 Term fits(Terms& terms, Term value, DType type) {
   if (value->bounds.lies_in({min_value(type), max_value(type)})) return terms.truth(true);
   const Term held = terms.apply(Op::Cast, DType::Index, {terms.apply(Op::Cast, type, {value})});
-  return terms.apply(Op::Eq, DType::Bool, {held, value});
+  return terms.equal(held, value);
 }
 
 }  // namespace

@@ -28,8 +28,8 @@ struct Candidate {
   Term offset;
 };
 
-/// A nest that fills a buffer stores at its counters, and actions divide those only by constants. A store
-/// that data steers, or that divides by a size, only changes what such a nest has written.
+/// Whether an index with this subterm belongs to a scatter's update, which need not cover its buffer. The
+/// nest that first fills a buffer stores at its counters, which loop actions divide only by constants.
 bool marks_an_update(Term term) {
   return term->kind == Kind::Read || term->kind == Kind::Closure ||
          (term->is(Op::FloorDiv) && !term->operands[1]->is_constant());
@@ -75,10 +75,8 @@ class CoverageCheck {
       wanted.buffer = effect->node[0][0];
       wanted.happens = write.happens;
       wanted.offset = terms_.index(0);
-      for (size_t axis = 0; axis < write.indices.size(); ++axis) {
-        const Term higher = terms_.apply(Op::Mul, wanted.offset, terms_.index(wanted.buffer.shape()[axis]));
-        wanted.offset = terms_.apply(Op::Add, higher, write.indices[axis]);
-      }
+      for (size_t axis = 0; axis < write.indices.size(); ++axis)
+        wanted.offset = terms_.with_digit(wanted.offset, wanted.buffer.shape()[axis], write.indices[axis]);
       if (std::ranges::none_of(values::subterms({wanted.happens, wanted.offset}), marks_an_update))
         stores.push_back(std::move(wanted));
     }
@@ -106,18 +104,12 @@ class CoverageCheck {
       return std::nullopt;
     pair_off(access.counters, wanted.loops[Role::Serial]);
     pair_off(subject_.trace.task_runs[access.tasks].digits, wanted.loops[Role::Parallel]);
-    // Several loops may be the digits of one number.
-    const auto number_of = [&](std::span<const Loop> loops) {
-      Term number = terms_.index(0);
-      for (const Loop& loop : loops)
-        number =
-            terms_.apply(Op::Add, terms_.apply(Op::Mul, number, terms_.index(loop.extent)), loop.counter);
-      return number;
-    };
     const auto give = [&](Term symbol, Role role) {
-      trip[symbol] = number_of(wanted.loops[role]);
-      in_range =
-          terms_.both(in_range, terms_.within(trip[symbol], static_cast<int64_t>(symbol->bounds.hi + 1)));
+      // Several loops may be the digits of one number.
+      Term& number = trip[symbol] = terms_.index(0);
+      for (const Loop& loop : wanted.loops[role])
+        number = terms_.with_digit(number, loop.extent, loop.counter);
+      in_range = terms_.both(in_range, terms_.within(number, static_cast<int64_t>(symbol->bounds.hi + 1)));
     };
     for (const auto& [role, number] : subject_.trace.threads) give(number, role);
     if (!access.lane->is_constant())
@@ -148,7 +140,7 @@ class CoverageCheck {
     const auto stores_there = [&](std::span<const Candidate> stores, Term element) {
       Term any = terms_.truth(false);
       for (const auto& [stored, place] : stores)
-        any = terms_.either(any, terms_.both(stored, terms_.apply(Op::Eq, DType::Bool, {place, element})));
+        any = terms_.either(any, terms_.both(stored, terms_.equal(place, element)));
       return any;
     };
     const auto is_its_copy = [&](const Candidate& one) {

@@ -55,20 +55,21 @@ class RaceCheck {
     Term differ = terms_.truth(tasks_differ);
     for (const Term digit : digits)
       differ = terms_.either(differ, terms_.apply(Op::Ne, DType::Bool, {digit, of_second_task(digit)}));
-    const Term meet = terms_.apply(Op::Eq, DType::Bool, {store.offset, rival.offset});
+    const Term meet = terms_.equal(store.offset, rival.offset);
     if (differ->is_false() || meet->is_false()) return {Status::Unsat};
     const Term race = terms_.both(terms_.both(differ, meet), terms_.both(store.happens, rival.happens));
     Answer answer = symbols_.satisfy(by_distances(race, store.offset, rival.offset));
     if (!answer.is_unsat()) answer = symbols_.satisfy(race);
-    if (answer.is_sat() && (is_paced(store) || is_paced(*rival.access))) answer.status = Status::Unknown;
+    if (answer.is_sat() && (uses_synchronised_loop(store) || uses_synchronised_loop(*rival.access)))
+      answer.status = Status::Unknown;
     return answer;
   }
 
  private:
-  /// Whether it depends on the trip of a loop that has a barrier. The two threads are given any two trips,
-  /// though they may never be on those at once.
-  bool is_paced(const Access& access) const {
-    const TermList used = symbols_in({access.offset, access.happens});
+  /// Whether the access depends on the counter of a loop that holds a barrier. The query lets two threads be
+  /// on any two trips, which the barrier may rule out, so a race that it finds there may not be real.
+  bool uses_synchronised_loop(const Access& access) const {
+    const TermList used = values::symbols_in({access.offset, access.happens});
     return barriers_ && std::ranges::any_of(barriers_->loops(), [&](UOp loop) {
              return std::ranges::count(used, subject_.trace.counters.at(loop)) > 0;
            });

@@ -18,12 +18,6 @@ bool is_stand_in(Term term) { return term->kind == Kind::Memory && !in_space(ter
 
 }  // namespace
 
-TermList symbols_in(const TermList& roots) {
-  TermList found = values::subterms(roots);
-  std::erase_if(found, [](Term term) { return term->kind != Kind::Symbol; });
-  return found;
-}
-
 Term Symbols::counter(std::string name, Wide count) {
   const Term symbol = terms().symbol(0, static_cast<int64_t>(std::clamp<Wide>(count, 1, INT64_MAX) - 1));
   if (!symbol->is_constant()) names_.emplace(symbol, std::move(name));
@@ -31,10 +25,6 @@ Term Symbols::counter(std::string name, Wide count) {
 }
 
 Term Symbols::twin(Term symbol) { return counter(names_.at(symbol) + "'", width(symbol)); }
-
-bool Symbols::is_size(Term symbol) const {
-  return std::ranges::any_of(reader_.inputs(), [&](const auto& input) { return input.second == symbol; });
-}
 
 Answer Symbols::find_failure(Term claim, Term given) {
   if (claim->is_true() || claim == given || given->is_false()) return {Status::Unsat};
@@ -46,19 +36,15 @@ Answer Symbols::find_failure(Term claim, Term given) {
   return answers_.emplace(std::pair(claim, given), std::move(answer)).first->second;
 }
 
-/// Where the solver gives up, one symbol takes each of its values in turn: a size first, since that removes
-/// the products that it is in. It recurses at most once for each symbol.
+/// Splits into cases where the solver gives up, so it recurses at most once for each symbol.
 Answer Symbols::solve(Term claim, Term given, int64_t& cases) {
   if (claim->is_true() || given->is_false()) return {Status::Unsat};
   Answer whole = queries_.find_difference(claim, terms().truth(true), given, values::Integers::Exact);
   if (!whole.is_unknown()) return whole;
 
   cases -= kCasesPerUndecided;
-  TermList choices = symbols_in({claim, given});
-  std::erase_if(choices, [&](Term symbol) { return width(symbol) > cases; });
-  if (choices.empty()) return {Status::Unknown};
-  const Term symbol =
-      std::ranges::max(choices, {}, [&](Term choice) { return std::pair(is_size(choice), width(choice)); });
+  const Term symbol = reader_.symbol_to_split({claim, given}, cases);
+  if (symbol == nullptr) return {Status::Unknown};
   for (Wide value = symbol->bounds.lo; value <= symbol->bounds.hi; ++value) {
     const values::TermMap fixed{{symbol, terms().index(value)}};
     Answer answer = solve(terms().substitute(claim, fixed), terms().substitute(given, fixed), --cases);

@@ -22,7 +22,7 @@ class Symbols {
   /// Another with the same bounds, for a second task.
   Term twin(Term symbol);
   /// Whether it is a size variable, and so the same in every task.
-  bool is_size(Term symbol) const;
+  bool is_size(Term symbol) const { return reader_.is_size(symbol); }
 
   /// Looks for a point at which `given` holds and `claim` does not. If either uses a stand-in for a value
   /// that is not traced, such a point makes the answer Unknown.
@@ -42,8 +42,5 @@ class Symbols {
   std::unordered_map<Term, std::string> names_;
   std::map<std::pair<Term, Term>, Answer> answers_;
 };
-
-/// The symbols that the roots reach.
-TermList symbols_in(const TermList& roots);
 
 }  // namespace tenet::safety

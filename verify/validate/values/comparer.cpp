@@ -147,17 +147,9 @@ bool Comparer::solve(Term a, Term b, Term given) {
   return fail("two values may differ");
 }
 
-/// Takes each value of one symbol in turn. A size comes first, as that removes the products that it is in.
 bool Comparer::solve_by_cases(Term a, Term b, Term given) {
-  TermList symbols = subterms({a, b, given});
-  std::erase_if(symbols, [](Term term) { return term->kind != Kind::Symbol || width(term) > kMostCases; });
-  if (symbols.empty()) return false;
-  const Term symbol = std::ranges::max(symbols, {}, [&](Term term) {
-    const auto is_its_size = [&](const auto& input) {
-      return input.second == term && input.first.op() == Op::Var;
-    };
-    return std::pair(std::ranges::any_of(reader_.inputs(), is_its_size), width(term));
-  });
+  const Term symbol = reader_.symbol_to_split({a, b, given}, kMostCases);
+  if (symbol == nullptr) return false;
   for (Wide value = symbol->bounds.lo; value <= symbol->bounds.hi; ++value) {
     const auto at_value = [&](Term term) { return terms_.substitute(term, {{symbol, terms_.index(value)}}); };
     if (!attempt([&] { return solve(at_value(a), at_value(b), at_value(given)); })) return false;

@@ -118,7 +118,7 @@ Term Comparer::collide(Term first, Term second) {
     for (const Write& b : others) {
       Term meet = terms_.both(a.happens, b.happens);
       for (size_t axis = 0; axis < a.indices.size(); ++axis)
-        meet = terms_.both(meet, terms_.apply(Op::Eq, DType::Bool, {a.indices[axis], b.indices.at(axis)}));
+        meet = terms_.both(meet, terms_.equal(a.indices[axis], b.indices.at(axis)));
       any = terms_.either(any, meet);
     }
   }

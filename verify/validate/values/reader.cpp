@@ -80,6 +80,18 @@ Term Reader::input(UOp node) {
   return inputs_.emplace_back(node, terms_.symbol(least, std::max(least, greatest))).second;
 }
 
+bool Reader::is_size(Term symbol) const {
+  return std::ranges::any_of(
+      inputs_, [&](const auto& input) { return input.second == symbol && input.first.op() == Op::Var; });
+}
+
+Term Reader::symbol_to_split(const TermList& roots, Wide most_values) const {
+  TermList symbols = symbols_in(roots);
+  std::erase_if(symbols, [&](Term symbol) { return width(symbol) > most_values; });
+  const auto promise = [&](Term symbol) { return std::pair(is_size(symbol), width(symbol)); };
+  return symbols.empty() ? nullptr : std::ranges::max(symbols, {}, promise);
+}
+
 Reader::Bindings Reader::bindings_of(Term closure) {
   Bindings bindings;
   for (size_t i = 0; i < closure->operands.size(); ++i)

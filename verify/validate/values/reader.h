@@ -60,6 +60,11 @@ class Reader {
   Term element(UOp buffer, const Contents& contents, int frame, const TermList& indices);
   /// The symbols that stand for free Ranges and for Vars.
   const std::vector<std::pair<UOp, Term>>& inputs() const { return inputs_; }
+  /// Whether the symbol stands for a Var.
+  bool is_size(Term symbol) const;
+  /// Where the solver gives up on these terms, the symbol whose values to try one by one. A size comes first,
+  /// since that removes the products that it is in. Null if each has more than `most_values`.
+  Term symbol_to_split(const TermList& roots, Wide most_values) const;
 
   OpenFold open_fold(Term closure);
   /// The effects that a Sink or Group runs in turn, or else the one effect. An End gives its loops to its

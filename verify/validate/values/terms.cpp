@@ -33,6 +33,12 @@ TermList subterms(const TermList& roots, const std::function<bool(Term)>& enter)
   return order;
 }
 
+TermList symbols_in(const TermList& roots) {
+  TermList found = subterms(roots);
+  std::erase_if(found, [](Term term) { return term->kind != Kind::Symbol; });
+  return found;
+}
+
 size_t Terms::Hash::operator()(Term term) const {
   size_t hash = hash_combine(static_cast<size_t>(term->op), term->value.bits());
   hash = hash_combine(hash, term->node ? term->node.id() : 0);

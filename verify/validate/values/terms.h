@@ -75,6 +75,7 @@ inline Wide width(Term symbol) { return symbol->bounds.hi - symbol->bounds.lo + 
 
 /// The terms that the roots reach, operands first. Those that fail `enter` are left out.
 TermList subterms(const TermList& roots, const std::function<bool(Term)>& enter = nullptr);
+TermList symbols_in(const TermList& roots);
 
 /// Makes terms and owns them. Methods throw GaveUp or IndexOverflow.
 class Terms {
@@ -96,6 +97,11 @@ class Terms {
   Term either(Term a, Term b) { return apply(Op::Or, a, b); }
   Term negated(Term a) { return apply(Op::Not, DType::Bool, {a}); }
   Term less(Term a, Term b) { return apply(Op::Lt, DType::Bool, {a, b}); }
+  Term equal(Term a, Term b) { return apply(Op::Eq, DType::Bool, {a, b}); }
+  /// `high * radix + digit`: one step of a row-major position.
+  Term with_digit(Term high, int64_t radix, Term digit) {
+    return apply(Op::Add, apply(Op::Mul, high, index(radix)), digit);
+  }
   Term within(Term x, int64_t size) { return both(less(index(-1), x), less(x, index(size))); }
 
   /// Puts `replace(t)` in place of each outermost subterm for which that is not null.

@@ -86,11 +86,8 @@ class RunFinder {
 
 Term row_major(Terms& terms, const Part& part, const TermMap& counters) {
   Term position = terms.index(0);
-  for (const size_t i : real_loops(part)) {
-    const Loop& loop = part.loops[i];
-    position = terms.apply(Op::Add, terms.apply(Op::Mul, position, terms.index(loop.extent)),
-                           counters.at(loop.counter));
-  }
+  for (const size_t i : real_loops(part))
+    position = terms.with_digit(position, part.loops[i].extent, counters.at(part.loops[i].counter));
   return position;
 }
 
@@ -98,11 +95,8 @@ Term row_major(Terms& terms, const Part& part, const TermMap& counters) {
 Term any_position(Terms& terms, const Part& part, std::span<const size_t> loops, int64_t count) {
   const std::span<const size_t> inner = loops.subspan(loops.empty() ? 0 : 1);
   Term position = terms.symbol(0, (count - 1) / trips_of(part, inner));
-  for (const size_t i : inner) {
-    const int64_t extent = part.loops[i].extent;
-    position = terms.apply(Op::Add, terms.apply(Op::Mul, position, terms.index(extent)),
-                           terms.symbol(0, extent - 1));
-  }
+  for (const size_t i : inner)
+    position = terms.with_digit(position, part.loops[i].extent, terms.symbol(0, part.loops[i].extent - 1));
   return position;
 }
 
