@@ -101,7 +101,7 @@ UOp permutation_of(UOp data, const Array& array) {
 
 }  // namespace
 
-UOp Constants::folded(UOp sink) {
+UOp ConstantFolder::folded(UOp sink) {
   std::unordered_set<UOp> varying;
   const auto varies = [&](UOp node) { return varying.contains(node); };
   return transform(sink, [&](UOp original, std::span<const UOp> sources) {
@@ -113,11 +113,11 @@ UOp Constants::folded(UOp sink) {
       return node;
     }
     if (!is_worth_folding(node)) return node;
-    return spelt(node.graph(), op == Op::Data ? node.arg_as<Array>() : evaluate_tensor(node));
+    return canonical(node.graph(), op == Op::Data ? node.arg_as<Array>() : evaluate_tensor(node));
   });
 }
 
-UOp Constants::spelt(Graph& graph, const Array& array) {
+UOp ConstantFolder::canonical(Graph& graph, const Array& array) {
   if (array.size() == 0) return broadcast_to(graph.constant(array.dtype(), 0), array.shape());
   Array distinct = array;
   for (size_t axis = 0; axis < array.shape().size(); ++axis) {
@@ -131,7 +131,7 @@ UOp Constants::spelt(Graph& graph, const Array& array) {
   return expand(reshape(elements, distinct.shape()), array.shape());
 }
 
-UOp Constants::as_view(Graph& graph, const Array& array) {
+UOp ConstantFolder::as_view(Graph& graph, const Array& array) {
   const size_t hash = unordered_hash(array);
   for (auto [entry, end] = known_.equal_range(hash); entry != end; ++entry) {
     if (const UOp view = permutation_of(entry->second, array)) return view;

@@ -6,8 +6,8 @@
 
 namespace tenet::equiv {
 
-/// Gives constant tensors one spelling, however they were computed or laid out.
-class Constants {
+/// Gives constant tensors one canonical form, however they were computed or laid out.
+class ConstantFolder {
  public:
   /// The same program, in which the evaluator has computed what depends on no input. A constant that repeats
   /// along an axis becomes a broadcast, an arithmetic progression becomes a formula, and a reshape or
@@ -15,7 +15,7 @@ class Constants {
   UOp folded(UOp sink);
 
  private:
-  UOp spelt(Graph& graph, const Array& array);
+  UOp canonical(Graph& graph, const Array& array);
   UOp as_view(Graph& graph, const Array& array);
 
   /// By a hash of their elements in any order.

@@ -67,7 +67,7 @@ Proof prove_claim(const Claim& claim, Licences licences, const Deadline& deadlin
   // A licensed rule may give a value where there was none, and so hide a fault of the second program.
   const RuleSet rules(shipped_rules_of(Phase::Tensors), {});
   Rewriter rewriter(rules);
-  Constants constants;
+  ConstantFolder constants;
   const UOp left = rewriter.rewrite(constants.folded(with_requirements(claim.first, claim.premises)));
   const UOp right = rewriter.rewrite(constants.folded(with_requirements(claim.second, claim.checks)));
   const size_t results = claim.result_count();

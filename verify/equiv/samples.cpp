@@ -27,13 +27,13 @@ uint64_t scrambled(uint64_t seed, uint64_t number) {
   return hash_combine(hash_combine(hash_combine(1, seed), number), 1);
 }
 
-Scalar sample(DType type, Spread spread, uint64_t seed) {
+Scalar sample(DType type, Distribution distribution, uint64_t seed) {
   const uint64_t bits = scrambled(seed, 0);
   const uint64_t choice = bits >> 32;
   if (type == DType::Bool) return Scalar::from_bool(choice % 2 != 0);
-  if (spread == Spread::Bits) return Scalar::from_bits(type, bits);
-  if (spread == Spread::Whole) return Scalar::from_int(type, static_cast<int>(choice % 9) - 4);
-  if (spread == Spread::Edges && choice % 2 == 0) return edge(type, choice / 2);
+  if (distribution == Distribution::Bits) return Scalar::from_bits(type, bits);
+  if (distribution == Distribution::Whole) return Scalar::from_int(type, static_cast<int>(choice % 9) - 4);
+  if (distribution == Distribution::Edges && choice % 2 == 0) return edge(type, choice / 2);
   if (!is_float(type)) return Scalar::from_int(type, choice / 2 % 2 == 0 ? choice / 4 % 2 : choice / 4 % 16);
   return Scalar::from_double(type, std::ldexp(static_cast<double>(bits >> 11), -51) - 2);
 }

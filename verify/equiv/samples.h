@@ -4,7 +4,7 @@
 
 namespace tenet::equiv {
 
-enum class Spread : uint8_t {
+enum class Distribution : uint8_t {
   Whole,     ///< small whole numbers of either sign
   Moderate,  ///< floats between -2 and 2, and integers that are valid as most positions
   Edges,     ///< zeros, infinities, NaN and extremes, among moderate values
@@ -12,7 +12,7 @@ enum class Spread : uint8_t {
 };
 
 /// A value of a machine type, which depends on nothing but the arguments.
-Scalar sample(DType type, Spread spread, uint64_t seed);
+Scalar sample(DType type, Distribution distribution, uint64_t seed);
 
 /// Bits that look random, and depend on nothing but the arguments.
 uint64_t scrambled(uint64_t seed, uint64_t number);

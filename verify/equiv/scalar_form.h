@@ -12,7 +12,7 @@ namespace tenet::equiv {
 class ScalarForm {
  public:
   /// The expressions load from the buffers of `renaming`, and use no variables but `sizes`.
-  ScalarForm(Comparer& comparer, const Renaming& renaming, std::vector<SizeVar> sizes)
+  ScalarForm(ElementComparer& comparer, const Renaming& renaming, std::vector<SizeVar> sizes)
       : comparer_(comparer), renaming_(renaming), sizes_(std::move(sizes)) {}
 
   /// With short folds and small constant tensors written out, and a Var for each loop counter and for each
@@ -36,7 +36,7 @@ class ScalarForm {
   UOp own(VarArg variable);
   UOp read(UOp memory, const UOps& indices);
 
-  Comparer& comparer_;
+  ElementComparer& comparer_;
   const Renaming& renaming_;
   std::vector<SizeVar> sizes_;
   std::unordered_set<UOp> own_;

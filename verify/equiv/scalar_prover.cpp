@@ -16,7 +16,7 @@ constexpr int kMostFailedMerges = 8;
 Scalar sample_of(UOp var, uint64_t trial) {
   const auto& arg = var.arg_as<VarArg>();
   const uint64_t seed = scrambled(trial, std::hash<std::string>()(arg.name));
-  if (!arg.min || !arg.max) return sample(var.dtype(), static_cast<Spread>(trial % 4), seed);
+  if (!arg.min || !arg.max) return sample(var.dtype(), static_cast<Distribution>(trial % 4), seed);
   return Scalar::from_int(var.dtype(), *arg.min + seed % (Wide{*arg.max} - *arg.min + 1));
 }
 

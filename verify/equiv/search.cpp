@@ -15,7 +15,7 @@ namespace {
 /// Random inputs are tried until about this many elements have been computed.
 constexpr double kMostWork = 2e8;
 constexpr uint64_t kMostTrials = 400;
-/// One for each spread.
+/// One for each distribution.
 constexpr uint64_t kLeastTrials = 4;
 
 /// On larger inputs, cancellation can make a licensed change as large as it likes.

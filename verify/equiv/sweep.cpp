@@ -16,7 +16,8 @@ namespace {
 constexpr size_t kMostCandidates = 3;
 constexpr size_t kMostViews = 24;
 constexpr size_t kMostViewedAxes = 6;
-/// A reduction may have been split in two. Beyond that, the programs have parted for good.
+/// Two, since a reduction may have been split. After more unmatched reductions on one path, no match is
+/// sought.
 constexpr int kMostUnmatched = 2;
 
 bool computes(UOp node) { return !node.sources().empty() && !is_movement(node) && node.op() != Op::Sink; }

@@ -38,7 +38,7 @@ Licences for_both_sides(Licences granted, bool has_specials) {
   return kept;
 }
 
-/// Constants and iotas, with a few ops on them, are better understood than cut.
+/// Whether it is a few ops on constants and iotas. The solver does better with those than with an unknown.
 bool is_formula(UOp tensor) {
   size_t count = 0;
   bool reads_memory = false;

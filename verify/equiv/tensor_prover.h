@@ -36,7 +36,7 @@ class TensorProver {
     Provers(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts)
         : comparer(licences, scripts), scalars(deadline, scripts) {}
 
-    Comparer comparer;
+    ElementComparer comparer;
     ScalarProver scalars;
   };
 

@@ -12,7 +12,8 @@
 namespace tenet::equiv {
 namespace {
 
-constexpr std::array kSpreads = {Spread::Moderate, Spread::Whole, Spread::Edges, Spread::Bits};
+constexpr std::array kDistributions = {Distribution::Moderate, Distribution::Whole, Distribution::Edges,
+                                       Distribution::Bits};
 /// Enough to halve any integer down to 0.
 constexpr int kMostMendings = 66;
 
@@ -20,7 +21,8 @@ bool fits_default(const DeclaredInput& input, const Array& array) {
   return input.default_value && type_of(*input.default_value) == type_of(array);
 }
 
-/// Halving keeps integers that were spread evenly so, and soon brings them into the range of an index.
+/// Values that are likelier to pass a check. Halving integers soon makes them valid as indices, and keeps
+/// them evenly spread.
 Array tamed(const Array& array, bool drops_signs) {
   const DType type = array.dtype();
   Array result = array.clone();
@@ -65,12 +67,12 @@ TrialInputs::TrialInputs(const Claim& claim) {
 }
 
 std::optional<Inputs> TrialInputs::random(uint64_t seed, const SizeValues& sizes) const {
-  const uint64_t round = seed / kSpreads.size();
-  return mended(drawn(kSpreads[seed % kSpreads.size()], seed, sizes), round % 2 == 1);
+  const uint64_t round = seed / kDistributions.size();
+  return mended(drawn(kDistributions[seed % kDistributions.size()], seed, sizes), round % 2 == 1);
 }
 
 std::optional<Inputs> TrialInputs::following(const Lead& lead) const {
-  const Inputs ordinary = drawn(Spread::Whole, 0, lead.sizes);
+  const Inputs ordinary = drawn(Distribution::Whole, 0, lead.sizes);
   Inputs inputs = mended(ordinary, true).value_or(ordinary);
   for (const Lead::Element& element : lead.elements) place(element, inputs.at(element.input));
   if (blamed(inputs) == nullptr) return inputs;
@@ -96,7 +98,7 @@ Inputs TrialInputs::without_shown_sizes(Inputs inputs) const {
 }
 
 /// Sizes are mostly small, which is quick and easy to read.
-Inputs TrialInputs::drawn(Spread spread, uint64_t seed, SizeValues sizes) const {
+Inputs TrialInputs::drawn(Distribution distribution, uint64_t seed, SizeValues sizes) const {
   for (const auto& [name, least, greatest] : variables_) {
     const uint64_t choice = scrambled(seed, sizes.size());
     const int64_t above = seed == 0 ? 2 : static_cast<int64_t>(choice / 8 % (choice % 8 == 0 ? 1024 : 8));
@@ -111,7 +113,7 @@ Inputs TrialInputs::drawn(Spread spread, uint64_t seed, SizeValues sizes) const 
       continue;
     }
     for (int64_t position = 0; position < array.size(); ++position)
-      array.set(position, sample(array.dtype(), spread, start + position));
+      array.set(position, sample(array.dtype(), distribution, start + position));
     inputs.emplace(input.name(), array);
   }
   for (const auto& [name, value] : sizes) inputs.emplace(name, size_entry(value));

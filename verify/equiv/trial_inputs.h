@@ -25,7 +25,7 @@ class TrialInputs {
  public:
   explicit TrialInputs(const Claim& claim);
 
-  /// The first seed gives ordinary values and the defaults, and the next ones try every spread in turn.
+  /// The first seed gives ordinary values and the defaults, and the next ones try every distribution in turn.
   std::optional<Inputs> random(uint64_t seed, const SizeValues& sizes = {}) const;
   std::optional<Inputs> following(const Lead& lead) const;
 
@@ -33,7 +33,7 @@ class TrialInputs {
   Inputs without_shown_sizes(Inputs inputs) const;
 
  private:
-  Inputs drawn(Spread spread, uint64_t seed, SizeValues sizes) const;
+  Inputs drawn(Distribution distribution, uint64_t seed, SizeValues sizes) const;
   /// The inputs that the first failing premise reads. Null if none fails.
   const std::vector<DeclaredInput>* blamed(const Inputs& inputs) const;
   std::optional<Inputs> mended(Inputs inputs, bool drops_signs) const;

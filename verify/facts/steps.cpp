@@ -14,8 +14,8 @@ z3::expr spaced(const z3::expr& period, const z3::expr& j, const z3::expr& k) {
   return gap == 0 || (gap >= period && gap >= -period) || (gap <= period && gap <= -period);
 }
 
-/// A solver can check that a value has a residue if it is told the number of periods, but cannot think of it.
-/// So a premise names that number, and the proof works out the conclusion's from those.
+/// The solver can check `value == modulus * k + remainder` for a given k, but cannot find that k. So each
+/// premise names its own k, and the proof computes the conclusion's from those, as a witness.
 class StepProof : public Contracts {
  public:
   StepProof(Path& path, const Text& text) : Contracts(path), text_(text) {}

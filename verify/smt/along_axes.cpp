@@ -173,7 +173,7 @@ Claim::Value Claim::new_fold(const Fibre& fibre, const Scope& scope) {
           }))};
 }
 
-// A sum is one of its terms, unless another is not zero.
+// Tells the solver that the sum equals its term at `probe`, unless some other term is not zero.
 void Claim::sift(const Fibre& fibre, const z3::expr& sum, List probe, const Scope& scope) {
   if (const Term& operand = fibre.term->operands[0]; operand.op == Op::Shrink) {
     probe.at = [whole = probe.at, start = list_of(operand.operands[1], scope).at](const z3::expr& axis) {

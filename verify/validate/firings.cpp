@@ -22,7 +22,7 @@ using Batch = std::vector<Firing>;
 
 void recheck_all(const Batch& batch, Licences licences, Ledger& ledger) {
   Rechecker scalars(licences);
-  std::optional<Comparer> tensors;
+  std::optional<ElementComparer> tensors;
   for (const Firing& firing : batch) {
     const Rule& rule = *firing.rule;
     const Ruling ruling = unknown_if_thrown([&] {

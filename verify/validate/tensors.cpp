@@ -15,7 +15,7 @@ struct Replacement {
 };
 
 void check_replacements(const std::vector<Replacement>& replacements, Licences licences, Ledger& ledger) {
-  Comparer comparer(licences);
+  ElementComparer comparer(licences);
   for (const auto& [pass, before, after] : replacements) {
     Ruling ruling = unknown_if_thrown([&] { return same_tensor(comparer, before, after); });
     ruling = ruling.about(fmt::format("a `{}` of {}", before.op(), type_of(before)));
@@ -39,7 +39,7 @@ class TensorValidator : public Observer {
 
   void ranges_applied(UOp sink, const NodeMap& buffer_of, const Nests& program) override {
     ledger_.defer(Check::Schedule, "apply_ranges", [this, sink, buffer_of, program] {
-      Comparer comparer(licences_);
+      ElementComparer comparer(licences_);
       check_nests(comparer, sink, buffer_of, program, ledger_);
     });
   }

@@ -14,8 +14,8 @@
 namespace tenet {
 namespace {
 
-constexpr size_t kFirstSketch = 96;
-constexpr size_t kLargestSketch = 2'000;
+constexpr size_t kFirstOpened = 96;
+constexpr size_t kMostOpened = 2'000;
 /// After this many layers everything is opened at once.
 constexpr int kMostLayers = 4;
 
@@ -32,7 +32,7 @@ std::unordered_set<UOp> unshared(UOp a, UOp b, const std::bitset<kOpCount>& ops)
   constexpr unsigned kBoth = 3;
   std::unordered_set<UOp> opened;
   std::map<UOp, unsigned> sides{{a, 1}, {b, 2}};
-  while (!sides.empty() && opened.size() < kFirstSketch) {
+  while (!sides.empty() && opened.size() < kFirstOpened) {
     const auto [node, side] = *sides.rbegin();
     sides.erase(node);
     if (side == kBoth || !is_elementwise(node) || !ops[static_cast<size_t>(node.op())]) continue;
@@ -47,7 +47,7 @@ bool open_further(std::unordered_set<UOp>& opened, const UOps& closed, bool whol
   const size_t before = opened.size();
   const bool has_sums = std::ranges::any_of(closed, is_linear);
   const auto wanted = [&](UOp node) {
-    if (!is_elementwise(node) || opened.size() >= kLargestSketch) return false;
+    if (!is_elementwise(node) || opened.size() >= kMostOpened) return false;
     const bool opens = wholly || is_linear(node) || (!has_sums && std::ranges::count(closed, node) != 0);
     return opens && opened.insert(node).second;
   };
@@ -67,27 +67,27 @@ UOp constant_beneath(UOp node) {
   return node.is_const() ? node : UOp();
 }
 
-StepProver::Sketch StepProver::draw(std::span<const UOp> roots, const Opened& opened, bool bounded) {
-  Sketch sketch;
-  NodeMap drawn;
-  const auto drawing_of = [&](UOp node) {
-    const auto [entry, is_new] = drawn.try_emplace(node);
+StepProver::Abstraction StepProver::abstract(std::span<const UOp> roots, const Opened& opened, bool bounded) {
+  Abstraction abstraction;
+  NodeMap copies;
+  const auto abstracted = [&](UOp node) {
+    const auto [entry, is_new] = copies.try_emplace(node);
     if (!is_new) return entry->second;
-    if (const UOp constant = constant_beneath(node))
-      return entry->second = sketches_.constant(constant.value());
+    if (const UOp constant = constant_beneath(node)) return entry->second = graph_.constant(constant.value());
     const Bounds bounds = bounded ? bounds_.at(node) : Bounds();
-    const VarArg stand_in{std::to_string(sketch.closed.size()), node.dtype(), bounds.least, bounds.greatest};
-    sketch.closed.push_back(node);
-    return entry->second = sketch.stand_ins.emplace_back(sketches_.make(Op::Var, {}, stand_in));
+    const VarArg stand_in{std::to_string(abstraction.closed.size()), node.dtype(), bounds.least,
+                          bounds.greatest};
+    abstraction.closed.push_back(node);
+    return entry->second = abstraction.stand_ins.emplace_back(graph_.make(Op::Var, {}, stand_in));
   };
   UOps sources;
   for (const UOp node : toposort(roots, [&](UOp reached) { return opened.contains(reached); })) {
     sources.clear();
-    for (const UOp source : node.sources()) sources.push_back(drawing_of(source));
-    drawn.emplace(node, sketches_.make(node.op(), sources, node.arg()));
+    for (const UOp source : node.sources()) sources.push_back(abstracted(source));
+    copies.emplace(node, graph_.make(node.op(), sources, node.arg()));
   }
-  for (const UOp root : roots) sketch.roots.push_back(drawing_of(root));
-  return sketch;
+  for (const UOp root : roots) abstraction.roots.push_back(abstracted(root));
+  return abstraction;
 }
 
 const smt::Answer<NodeValues>& StepProver::find_difference(UOp a, UOp b) {
@@ -101,37 +101,37 @@ Ruling StepProver::same(UOp a, UOp b, const StepHint& hint) {
   Opened opened = unshared(a, b, hint.ops);
   bool bounded = hint.needs_bounds;
   for (int layers = 0;;) {
-    Sketch sketch = draw(roots, opened, false);
+    Abstraction abstraction = abstract(roots, opened, false);
     if (bounded) {
-      prove_bounds(sketch.closed);
-      sketch = draw(roots, opened, true);
+      prove_bounds(abstraction.closed);
+      abstraction = abstract(roots, opened, true);
     }
-    const auto& answer = find_difference(sketch.roots[0], sketch.roots[1]);
+    const auto& answer = find_difference(abstraction.roots[0], abstraction.roots[1]);
     if (answer.is_unsat()) return {};
     if (answer.is_unknown()) return Ruling::unknown("the solver could not decide it");
-    if (open_further(opened, sketch.closed, ++layers > kMostLayers)) {
+    if (open_further(opened, abstraction.closed, ++layers > kMostLayers)) {
       bounded |= layers > 1;
     } else if (!std::exchange(bounded, true)) {
       continue;
     } else {
-      return counterexample(sketch, answer.model);
+      return counterexample(abstraction, answer.model);
     }
   }
 }
 
-Ruling StepProver::counterexample(const Sketch& sketch, const NodeValues& model) const {
+Ruling StepProver::counterexample(const Abstraction& abstraction, const NodeValues& model) const {
   std::vector<std::string> values;
   bool is_real = true;
-  for (size_t position = 0; position < sketch.closed.size(); ++position) {
-    const UOp node = sketch.closed[position];
-    const Scalar value = model.at(sketch.stand_ins[position]);
+  for (size_t position = 0; position < abstraction.closed.size(); ++position) {
+    const UOp node = abstraction.closed[position];
+    const Scalar value = model.at(abstraction.stand_ins[position]);
     // More may be true of a computed value than its stand-in says.
     is_real &= !is_elementwise(node) && (!has_flag(node.op(), View) || node.facts().contains(value));
     values.push_back(fmt::format("{} = {}", print_expression(node), value));
   }
   if (!is_real) return Ruling::unknown("it turns on more than the solver was shown");
-  return Ruling::refuted(fmt::format("{} against {}{}{}", model.at(sketch.roots[0]),
-                                     model.at(sketch.roots[1]), values.empty() ? "" : ", with ",
+  return Ruling::refuted(fmt::format("{} against {}{}{}", model.at(abstraction.roots[0]),
+                                     model.at(abstraction.roots[1]), values.empty() ? "" : ", with ",
                                      fmt::join(values, ", ")));
 }
 
@@ -181,16 +181,16 @@ bool StepProver::follows_from_sources(UOp node, const Bounds& bounds) {
   }
   Opened opened{node};
   for (int layers = 0; layers < kMostLayers; ++layers) {
-    const Sketch sketch = draw({&node, 1}, opened, true);
-    const UOp value = sketch.roots[0];
-    UOp inside = sketches_.boolean(true);
+    const Abstraction abstraction = abstract({&node, 1}, opened, true);
+    const UOp value = abstraction.roots[0];
+    UOp inside = graph_.boolean(true);
     if (bounds.least) inside = inside & binary(Op::Le, constant_like(value, *bounds.least), value);
     if (bounds.greatest) inside = inside & binary(Op::Le, value, constant_like(value, *bounds.greatest));
-    const auto& answer = find_difference(inside, sketches_.boolean(true));
+    const auto& answer = find_difference(inside, graph_.boolean(true));
     if (!answer.is_sat()) return answer.is_unsat();
     // Only integers have had their sources' bounds proved.
     const size_t before = opened.size();
-    for (const UOp closed : sketch.closed) {
+    for (const UOp closed : abstraction.closed) {
       if (is_elementwise(closed) && is_integer(closed.dtype())) opened.insert(closed);
     }
     if (opened.size() == before) break;

@@ -2,9 +2,9 @@
 
 // Proves that two terms are equal when they differ only near their roots, as the sides of a firing do.
 //
-// The solver sees a sketch: the nodes that have been opened, over numbered stand-ins for the rest. Steps that
-// are equal up to renaming have one sketch, which is decided once. A sketch that has a counterexample is
-// opened further, until nothing elementwise is left closed.
+// The solver sees an abstraction: the nodes near the roots, which are "opened", over numbered Vars that stand
+// in for the rest. Steps that are equal up to renaming have one abstraction, which is decided once. If it has
+// a counterexample, more nodes are opened, until no elementwise one is left closed.
 
 #include <bitset>
 #include <unordered_set>
@@ -39,7 +39,7 @@ class StepProver {
  private:
   using Opened = std::unordered_set<UOp>;
 
-  struct Sketch {
+  struct Abstraction {
     UOps roots;
     UOps closed;     ///< the nodes that were left out
     UOps stand_ins;  ///< for each of those, its Var
@@ -52,9 +52,9 @@ class StepProver {
   };
 
   /// With `bounded`, the closed nodes must have been given to `prove_bounds`.
-  Sketch draw(std::span<const UOp> roots, const Opened& opened, bool bounded);
+  Abstraction abstract(std::span<const UOp> roots, const Opened& opened, bool bounded);
   const smt::Answer<NodeValues>& find_difference(UOp a, UOp b);
-  Ruling counterexample(const Sketch& sketch, const NodeValues& model) const;
+  Ruling counterexample(const Abstraction& abstraction, const NodeValues& model) const;
 
   /// The Facts propose bounds for the nodes and all beneath them. Those that can be proved are kept.
   void prove_bounds(std::span<const UOp> nodes);
@@ -64,7 +64,7 @@ class StepProver {
   unsigned resource_limit_;
   std::vector<std::string>* scripts_;
   const Deadline* deadline_;
-  Graph sketches_;
+  Graph graph_;
   std::optional<TermSolver> solver_;
   std::unordered_map<UOp, Bounds> bounds_;
 };

@@ -5,7 +5,7 @@
 
 namespace tenet {
 
-Comparer::Comparer(Licences licences, std::vector<std::string>* scripts)
+ElementComparer::ElementComparer(Licences licences, std::vector<std::string>* scripts)
     : licences_(licences),
       scripts_(scripts),
       rechecker_(licences),
@@ -16,11 +16,11 @@ Comparer::Comparer(Licences licences, std::vector<std::string>* scripts)
           fail<InternalError>("a firing of `{}` is {}: {}", rule.name(), ruling.verdict, ruling.detail);
       }) {}
 
-Elements Comparer::elements(Elements::Cut cut) {
+Elements ElementComparer::elements(Elements::Cut cut) {
   return {graph_, std::move(cut), [this](UOp index) { return simplified(index); }};
 }
 
-Ruling Comparer::same(UOp left, UOp right, UOp assumption) {
+Ruling ElementComparer::same(UOp left, UOp right, UOp assumption) {
   const UOps key{left, right, assumption};
   if (const auto found = answers_.find(key); found != answers_.end()) return found->second;
   Ruling ruling = decide(left, right, assumption);
@@ -37,7 +37,7 @@ Ruling Comparer::same(UOp left, UOp right, UOp assumption) {
   return ruling;
 }
 
-Ruling Comparer::decide(UOp left, UOp right, UOp assumption) {
+Ruling ElementComparer::decide(UOp left, UOp right, UOp assumption) {
   if (left == right && scripts_ == nullptr) return {};
   return same_value({.left = left,
                      .right = right,

@@ -8,12 +8,13 @@
 
 namespace tenet {
 
-/// The proved tables serve as a tactic here, and each of their firings is rechecked.
-class Comparer {
+/// If it cannot prove two expressions equal as they stand, it simplifies both with the shipped rules,
+/// rechecks each firing, and tries again.
+class ElementComparer {
  public:
   /// Values count as the same if they differ only as the licences allow. If there is a list of `scripts`, the
   /// queries that each comparison rests on are added to it.
-  explicit Comparer(Licences licences, std::vector<std::string>* scripts = nullptr);
+  explicit ElementComparer(Licences licences, std::vector<std::string>* scripts = nullptr);
 
   Graph& graph() { return graph_; }
   Licences licences() const { return licences_; }

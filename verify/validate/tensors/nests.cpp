@@ -38,7 +38,7 @@ std::optional<UOps> indices_from(std::span<const UOp> loops, const Shape& shape,
 /// One nest against one tensor.
 class NestCheck {
  public:
-  NestCheck(Comparer& comparer, const NodeMap& buffer_of, UOp tensor, UOp nest)
+  NestCheck(ElementComparer& comparer, const NodeMap& buffer_of, UOp tensor, UOp nest)
       : comparer_(comparer),
         buffer_of_(buffer_of),
         tensor_(tensor),
@@ -100,7 +100,7 @@ class NestCheck {
     return is_buffer(source) ? renaming_.load_from(source, indices) : UOp();
   }
 
-  Comparer& comparer_;
+  ElementComparer& comparer_;
   const NodeMap& buffer_of_;
   UOp tensor_;
   NodeSet read_;
@@ -145,7 +145,7 @@ Ruling check_results(UOp sink, const NodeMap& buffer_of, const Nests& program) {
   return {};
 }
 
-Ruling check_buffer(Comparer& comparer, const NodeMap& buffer_of, UOp tensor, const UOps& nests) {
+Ruling check_buffer(ElementComparer& comparer, const NodeMap& buffer_of, UOp tensor, const UOps& nests) {
   if (type_of(buffer_of.at(tensor)) != type_of(tensor))
     return Ruling::refuted(fmt::format("it has the type {}", type_of(buffer_of.at(tensor))));
   if (element_count(tensor.shape()) == 0) return {};
@@ -163,7 +163,7 @@ Ruling check_buffer(Comparer& comparer, const NodeMap& buffer_of, UOp tensor, co
 
 }  // namespace
 
-void check_nests(Comparer& comparer, UOp sink, const NodeMap& buffer_of, const Nests& program,
+void check_nests(ElementComparer& comparer, UOp sink, const NodeMap& buffer_of, const Nests& program,
                  Ledger& ledger) {
   const auto note = [&](const Ruling& ruling) { ledger.record(Check::Schedule, "apply_ranges", ruling); };
   if (!std::ranges::all_of(program.nests, is_a_nest)) return note(Ruling::unknown("a nest is not one store"));

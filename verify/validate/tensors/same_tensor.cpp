@@ -9,7 +9,8 @@
 namespace tenet {
 namespace {
 
-/// A tensor that is made of no memory, such as a view of an iota, is better understood than cut.
+/// Whether it is a view of an iota, a constant or a Var. The solver does better with its definition than
+/// with an unknown.
 bool is_formula(UOp tensor) {
   while (has_flag(tensor.op(), View)) tensor = tensor[0];
   return tensor.op() == Op::Iota || tensor.op() == Op::Const || tensor.op() == Op::Var;
@@ -30,7 +31,7 @@ UOp put_beneath(UOp tensor) {
 
 class TensorPair {
  public:
-  TensorPair(Comparer& comparer, UOp before, UOp after)
+  TensorPair(ElementComparer& comparer, UOp before, UOp after)
       : comparer_(comparer),
         before_(before),
         after_(after),
@@ -92,7 +93,7 @@ class TensorPair {
     return ruling;
   }
 
-  Comparer& comparer_;
+  ElementComparer& comparer_;
   UOp before_;
   UOp after_;
   std::unordered_set<UOp> shared_;
@@ -122,7 +123,7 @@ std::unordered_set<UOp> nearest_shared(UOp a, UOp b, const NodePredicate& is_tra
   return shared;
 }
 
-Ruling same_tensor(Comparer& comparer, UOp before, UOp after) {
+Ruling same_tensor(ElementComparer& comparer, UOp before, UOp after) {
   if (type_of(before) != type_of(after))
     return Ruling::refuted(fmt::format("it turns {} into {}", type_of(before), type_of(after)));
   if (before == after || element_count(before.shape()) == 0) return {};

@@ -11,6 +11,6 @@ std::unordered_set<UOp> nearest_shared(UOp a, UOp b, const NodePredicate& is_tra
 
 /// Whether two tensors of one Graph have the same type, sizes and elements, whatever the values of the
 /// tensors that they share. It only reads them.
-Ruling same_tensor(Comparer& comparer, UOp before, UOp after);
+Ruling same_tensor(ElementComparer& comparer, UOp before, UOp after);
 
 }  // namespace tenet
