@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "ir/build.h"
 #include "ir/places.h"
@@ -80,10 +81,11 @@ bool TensorProver::implies(UOp premise, UOp conclusion) {
   if (element_count(premise.shape()) == 0) return true;
   // A check passes or fails even on a value that is no real number.
   if (is_over_reals()) {
-    TensorProver in_ieee(granted_by(MathMode::Default), deadline_, scripts_);
-    in_ieee.look_into(opened_);
-    const bool follows = in_ieee.implies(premise, conclusion);
-    leads_.insert(leads_.end(), in_ieee.leads_.begin(), in_ieee.leads_.end());
+    if (!in_ieee_)
+      in_ieee_ = std::make_unique<TensorProver>(granted_by(MathMode::Default), deadline_, scripts_);
+    in_ieee_->look_into(opened_);
+    const bool follows = in_ieee_->implies(premise, conclusion);
+    std::ranges::move(std::exchange(in_ieee_->leads_, {}), std::back_inserter(leads_));
     return follows;
   }
   const auto holds_with = [&](const Cuts& cuts) {

@@ -54,6 +54,7 @@ class TensorProver {
   std::vector<std::string>* scripts_;
   std::unique_ptr<Provers> for_numbers_;
   std::unique_ptr<Provers> for_specials_;
+  std::unique_ptr<TensorProver> in_ieee_;  ///< decides `implies` for a prover over the reals
   Irregularities irregularities_;
   std::unordered_set<UOp> opened_;
   std::vector<Lead> leads_;
