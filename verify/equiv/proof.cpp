@@ -1,7 +1,5 @@
 #include "verify/equiv/proof.h"
 
-#include <algorithm>
-
 #include "ir/build.h"
 #include "ir/symbolic.h"
 #include "rules/shipped.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
 #include "ir/build.h"
 
 namespace tenet::equiv {

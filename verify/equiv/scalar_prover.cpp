@@ -1,6 +1,5 @@
 #include "verify/equiv/scalar_prover.h"
 
-#include <algorithm>
 #include <array>
 
 #include "verify/equiv/samples.h"

@@ -1,7 +1,5 @@
 #include "verify/equiv/sweep.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <numeric>
 

@@ -1,7 +1,5 @@
 // Proves `transfer` and `join` from the contracts of their steps, against the meaning of ops in smt::Theory.
 
-#include <algorithm>
-
 #include "verify/facts/text.h"
 
 namespace tenet::facts_proof {

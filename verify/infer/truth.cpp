@@ -1,6 +1,5 @@
 #include "verify/infer/truth.h"
 
-#include <algorithm>
 #include <array>
 #include <map>
 

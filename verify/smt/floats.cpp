@@ -1,7 +1,5 @@
 // IEEE 754 arithmetic.
 
-#include <cmath>
-
 #include "verify/smt/theory.h"
 
 namespace tenet::smt {

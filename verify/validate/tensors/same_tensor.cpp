@@ -1,7 +1,5 @@
 #include "verify/validate/tensors/same_tensor.h"
 
-#include <algorithm>
-
 #include "ir/build.h"
 #include "ir/typing.h"
 #include "verify/validate/tensors/renaming.h"

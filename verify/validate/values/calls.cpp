@@ -2,7 +2,6 @@
 // a wrong or stale argument is other memory.
 
 #include <algorithm>
-#include <ranges>
 
 #include "verify/validate/values/comparer.h"
 #include "verify/validate/values/decide.h"
