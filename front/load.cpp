@@ -217,6 +217,11 @@ TensorProgram load_program(Graph& graph, const onnx::Model& model, Bindings& bin
   return program;
 }
 
+TensorProgram load_program(Graph& graph, const TensorProgram& written, Bindings& bindings,
+                           const RandomInputs* random) {
+  return bind_text(copy_into(graph, written), random, bindings);
+}
+
 TensorProgram load_program(Graph& graph, const std::string& path, Bindings& bindings,
                            const RandomInputs* random) {
   if (is_onnx_name(path)) {

@@ -31,5 +31,8 @@ TensorProgram load_program(Graph& graph, const std::string& path, Bindings& bind
 /// The same for a model that has been read. Its errors name no file.
 TensorProgram load_program(Graph& graph, const onnx::Model& model, Bindings& bindings,
                            const RandomInputs* random = nullptr);
+/// The same for a program of another Graph.
+TensorProgram load_program(Graph& graph, const TensorProgram& written, Bindings& bindings,
+                           const RandomInputs* random = nullptr);
 
 }  // namespace tenet

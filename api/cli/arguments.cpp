@@ -1,7 +1,4 @@
-// Every command's flags. CLI11 is slow to compile, so no other file includes it: each command has a header
-// with a plain struct of options, and a file that acts on them.
-
-#include "api/cli/arguments.h"
+// Every command's flags. CLI11 is slow to compile, so no other file includes it.
 
 #include <fmt/ranges.h>
 
@@ -9,24 +6,11 @@
 #include <algorithm>
 #include <memory>
 
-#include "api/cli/backends.h"
-#include "api/cli/bench.h"
-#include "api/cli/cache_directory.h"
-#include "api/cli/check.h"
-#include "api/cli/compile.h"
-#include "api/cli/equiv.h"
-#include "api/cli/fuzz_rules.h"
-#include "api/cli/infer.h"
-#include "api/cli/info.h"
+#include "api/cli/commands.h"
 #include "api/cli/overwrites.h"
-#include "api/cli/prove.h"
-#include "api/cli/run.h"
-#include "api/cli/simplify.h"
-#include "api/cli/view.h"
+#include "api/viewer/inspection.h"
 #include "front/file_ending.h"
-#include "ir/error.h"
-#include "ir/suggest.h"
-#include "passes/devices/allreduce.h"
+#include "front/names.h"
 
 namespace tenet::cli {
 namespace {
@@ -40,17 +24,17 @@ class Commands {
  public:
   explicit Commands(CLI::App& app) : app_(app) {}
 
-  /// `example` is its arguments. `declare` binds its flags to the options that `run` is then given.
-  template <class Options>
-  void add(const char* name, const char* summary, const char* example, void (*declare)(CLI::App&, Options&),
-           Status (*run)(const Options&)) {
-    const auto options = std::make_shared<Options>();
+  /// `example` is its arguments. `declare` binds its flags to what `run` is then given.
+  template <class Flags>
+  void add(const char* name, const char* summary, const char* example, void (*declare)(CLI::App&, Flags&),
+           Status (*run)(const Flags&)) {
+    const auto flags = std::make_shared<Flags>();
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.footer(fmt::format("Example: tenet {} {}", name, example));
-    declare(command, *options);
-    command.callback([this, options, run] {
-      check_files(*options);
-      status_ = run(*options);
+    declare(command, *flags);
+    command.callback([this, flags, run] {
+      check_files(*flags);
+      status_ = run(*flags);
     });
   }
 
@@ -81,28 +65,29 @@ void declare_smt_lib(CLI::App& command, std::string& folder) {
   command.add_option("--smt-lib", folder, "Write each proof obligation here, as SMT-LIB")->type_name("DIR");
 }
 
-void declare_math(CLI::App& command, MathMode& math) {
+void declare_math(CLI::App& command, Math& math) {
   const auto choose_math = [&math](const std::string& name) {
-    math = name == "exact" ? MathMode::Exact : name == "fast" ? MathMode::Fast : MathMode::Default;
+    math = name == "exact" ? Math::Exact : name == "fast" ? Math::Fast : Math::Default;
   };
   command.add_option_function<std::string>("--math", choose_math, "How far float results may move")
       ->check(CLI::IsMember({"exact", "default", "fast"}));
 }
 
-void declare_backend(CLI::App& command, CompileOptions& options) {
-  options.registry = registry_from_environment();
+void declare_backend(CLI::App& command, Options& options) {
   constexpr int kMostThreads = 1024;
   command.add_option("--backend", options.backend, "What runs the program (default llvm)")
       ->check(CLI::IsMember({"eval", "llvm", "c", "cuda", "ptx"}));
   command.add_option("--cpu", options.cpu, "What to compile for: host, sse2, avx2, avx512 or neon")
       ->type_name("NAME");
-  command.add_flag("--simulate", options.gpu.simulate, "Run cuda or ptx on the PTX simulator");
-  command.add_option("--device", options.gpu.device, "Which GPU (default 0)")->check(CLI::NonNegativeNumber);
-  command.add_option("--arch", options.gpu.arch, "A GPU to compile for: sm_80, sm_86, sm_89 or sm_90")
+  command.add_flag("--simulate", options.simulate, "Run cuda or ptx on the PTX simulator");
+  command.add_option("--device", options.gpu, "Which GPU (default 0)")->check(CLI::NonNegativeNumber);
+  command.add_option("--arch", options.arch, "A GPU to compile for: sm_80, sm_86, sm_89 or sm_90")
       ->type_name("NAME");
   declare_math(command, options.math);
   const auto choose_allreduce = [&options](const std::string& name) {
-    options.allreduce = allreduce_named(name);
+    options.allreduce = name == "ring"     ? Allreduce::Ring
+                        : name == "direct" ? Allreduce::Direct
+                                           : Allreduce::Automatic;
   };
   command
       .add_option_function<std::string>("--allreduce", choose_allreduce, "How devices merge partial results")
@@ -125,175 +110,189 @@ void declare_dimensions(CLI::App& command, std::vector<std::string>& dimensions)
                    "The size of a named dimension, or LO..HI to keep it symbolic");
 }
 
-void declare_model(CLI::App& command, ModelOptions& options) {
-  command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
-  declare_repeated(command, "--input", "[NAME=]FILE", options.inputs,
+void declare_model(CLI::App& command, ModelFlags& flags) {
+  command.add_option("model", flags.path, "A .onnx or .tenet file")->type_name("FILE")->required();
+  declare_repeated(command, "--input", "[NAME=]FILE", flags.inputs,
                    "An input from a .npy or .pb file (a model's only input needs no NAME=), or those in a "
                    ".npz or .safetensors archive");
   CLI::Option* random =
-      command.add_flag("--random-inputs", options.random_inputs, "Make up the inputs that are not given");
-  command.add_option("--seed", options.seed, "Which random inputs to make (default 0)")
+      command.add_flag("--random-inputs", flags.random_inputs, "Make up the inputs that are not given");
+  command.add_option("--seed", flags.seed, "Which random inputs to make (default 0)")
       ->check(CLI::NonNegativeNumber)
       ->needs(random);
-  command.add_option("--quantize", options.quantize, "Compute products with constant weights in this type")
+  command.add_option("--quantize", flags.quantize, "Compute products with constant weights in this type")
       ->check(CLI::IsMember({"int8"}));
-  CLI::Option* grad = command.add_flag("--grad", options.grad,
+  CLI::Option* grad = command.add_flag("--grad", flags.grad,
                                        "Add the gradients of the sum of an output, as outputs NAME.grad");
-  command.add_option("--of", options.grad_of, "Which output (default the first of a float type)")
+  command.add_option("--of", flags.gradients.of, "Which output (default the first of a float type)")
       ->type_name("NAME")
       ->needs(grad);
-  declare_repeated(command, "--wrt", "NAME", options.grad_by,
+  declare_repeated(command, "--wrt", "NAME", flags.gradients.by,
                    "Differentiate by this input (default every float)");
-  declare_dimensions(command, options.dimensions);
-  declare_backend(command, options.compile);
-  declare_repeated(command, "--no-fusion", "CLASS", options.compile.disabled_fusions,
+  declare_dimensions(command, flags.dimensions);
+  declare_backend(command, flags.compile);
+  declare_repeated(command, "--no-fusion", "CLASS", flags.compile.disabled_fusions,
                    "Turn off a class of fusion");
-  declare_repeated(command, "--rules", "FILE", options.rule_files,
-                   "Prove these rules, then compile with them");
+  declare_repeated(command, "--rules", "FILE", flags.rule_files, "Prove these rules, then compile with them");
   CLI::Option* actions =
       command
           .add_option_function<std::string>(
-              "--actions", [&options](const std::string& text) { options.compile.actions = text; },
+              "--actions", [&flags](const std::string& text) { flags.compile.actions = text; },
               "Try these loop actions on each kernel, and no others")
           ->type_name("TEXT");
   command
-      .add_option("--beam", options.compile.beam,
-                  "Search loop actions by timing, keeping this many at a time")
+      .add_option("--beam", flags.compile.beam, "Search loop actions by timing, keeping this many at a time")
       ->check(CLI::Range(0, kWidestBeam))
       ->excludes(actions);
-  declare_disable(command, options.disabled);
-  declare_report(command, options.report);
+  declare_disable(command, flags.compile.disabled_rules);
+  declare_report(command, flags.report);
 }
 
 void declare_validate(CLI::App& command, bool& validate) {
   command.add_flag("--validate", validate, "Check each step of the compilation with Z3");
 }
 
-void declare_cache(CLI::App& command, CompileOptions& options) {
-  options.cache_directory = cache_directory("compiled");
+void declare_cache(CLI::App& command, Options& options) {
+  options.cache_directory = user_cache("compiled");
   command.add_flag_callback(
       "--no-cache", [&options] { options.cache_directory.clear(); }, "Neither use nor keep compiled code");
 }
 
-void declare_run(CLI::App& command, RunOptions& options) {
-  declare_model(command, options.model);
-  declare_cache(command, options.model.compile);
-  command.add_option("--output-dir", options.output_dir, "Write each output here, as .npy")->type_name("DIR");
-  command.add_flag("--check", options.check, "Compare the outputs with the evaluator's");
-  declare_validate(command, options.validate);
+void declare_run(CLI::App& command, RunFlags& flags) {
+  declare_model(command, flags.model);
+  declare_cache(command, flags.model.compile);
+  command.add_option("--output-dir", flags.output_dir, "Write each output here, as .npy")->type_name("DIR");
+  command.add_flag("--check", flags.check, "Compare the outputs with the evaluator's");
+  declare_validate(command, flags.validate);
 }
 
-void declare_compile(CLI::App& command, EmitOptions& options) {
-  declare_model(command, options.model);
-  declare_cache(command, options.model.compile);
-  command.add_option("--emit", options.stage, "The stage to print; dot and dot:STAGE are for Graphviz")
-      ->check(CLI::IsMember(emit_choices())
-                  .description(fmt::format("{{{},dot}}", fmt::join(emit_stages(), ","))));
-  command.add_option("--standalone", options.standalone, "Write the model as C, to PATH.c and PATH.h")
+/// What `--emit` takes.
+CLI::Validator stage_check() {
+  std::vector<std::string> choices = viewer::stage_names();
+  choices.emplace_back("dot");
+  const std::string shown = fmt::format("{{{}}}", fmt::join(choices, ","));
+  for (const std::string& stage : viewer::stage_names(true)) choices.push_back("dot:" + stage);
+  return CLI::IsMember(choices).description(shown);
+}
+
+void declare_compile(CLI::App& command, CompileFlags& flags) {
+  declare_model(command, flags.model);
+  declare_cache(command, flags.model.compile);
+  command.add_option("--emit", flags.stage, "The stage to print; dot and dot:STAGE are for Graphviz")
+      ->check(stage_check());
+  command.add_option("--standalone", flags.standalone, "Write the model as C, to PATH.c and PATH.h")
       ->type_name("PATH");
   command
-      .add_flag("--vjp", options.model.vjp,
+      .add_flag("--vjp", flags.model.gradients.takes_cotangents,
                 "As --grad, with a new input NAME.cotangent for each float output")
       ->excludes("--grad");
-  command.add_flag("--explain", options.explain, "Say whether each fusion happened, and why");
-  declare_validate(command, options.validate);
+  command.add_flag("--explain", flags.explain, "Say whether each fusion happened, and why");
+  declare_validate(command, flags.validate);
 }
 
-void declare_bench(CLI::App& command, BenchOptions& options) {
-  declare_model(command, options.model);
+void declare_bench(CLI::App& command, BenchFlags& flags) {
+  declare_model(command, flags.model);
   CLI::Option* seconds =
-      command.add_option("--seconds", options.seconds, "Time runs for this long (default 1)");
-  command.add_option("--runs", options.runs, "Time exactly this many runs")
+      command.add_option("--seconds", flags.bench.seconds, "Time runs for this long (default 1)");
+  command.add_option("--runs", flags.bench.runs, "Time exactly this many runs")
       ->check(CLI::Range(1, INT_MAX))
       ->excludes(seconds);
-  command.add_flag("--profile", options.profile, "List each kernel's time, and its share of the roofline");
-  declare_cache(command, options.model.compile);
+  command.add_flag("--profile", flags.bench.profile,
+                   "List each kernel's time, and its share of the roofline");
+  declare_cache(command, flags.model.compile);
 }
 
-void declare_view(CLI::App& command, ViewOptions& options) {
-  declare_model(command, options.model);
+void declare_view(CLI::App& command, ViewFlags& flags) {
+  declare_model(command, flags.model);
   // Inputs that are not given are always made up.
   command.get_option("--seed")->remove_needs(command.get_option("--random-inputs"));
-  declare_written_file(command, "-o,--output", options.output, "Write the page here (default trace.html)");
-  command.add_flag("--no-run", options.no_run, "Do not run the model, and give no times");
-  command.add_flag("--no-validate", options.no_validate, "Do not check the steps with Z3");
+  declare_written_file(command, "-o,--output", flags.output, "Write the page here (default trace.html)");
+  command.add_flag("--no-run", flags.no_run, "Do not run the model, and give no times");
+  command.add_flag("--no-validate", flags.no_validate, "Do not check the steps with Z3");
 }
 
-void declare_info(CLI::App& command, InfoOptions& options) {
-  command.add_option("model", options.path, "A .onnx or .tenet file")->type_name("FILE")->required();
-  declare_repeated(command, "--dim", "NAME=SIZE", options.dimensions,
+void declare_info(CLI::App& command, InfoFlags& flags) {
+  command.add_option("model", flags.path, "A .onnx or .tenet file")->type_name("FILE")->required();
+  declare_repeated(command, "--dim", "NAME=SIZE", flags.dimensions,
                    "The size of a named dimension, for the outputs' shapes (default 1)");
-  declare_report(command, options.report);
+  declare_report(command, flags.report);
 }
 
-void declare_equiv(CLI::App& command, CompareOptions& options) {
-  command.add_option("first", options.first, "A .onnx or .tenet file")->type_name("FILE")->required();
-  command.add_option("second", options.second, "The program to compare it with")
-      ->type_name("FILE")
-      ->required();
-  declare_dimensions(command, options.dimensions);
-  declare_math(command, options.math);
-  command.add_option("--timeout", options.timeout, "Start no further step after this many seconds")
+void declare_equiv(CLI::App& command, EquivFlags& flags) {
+  command.add_option("first", flags.first, "A .onnx or .tenet file")->type_name("FILE")->required();
+  command.add_option("second", flags.second, "The program to compare it with")->type_name("FILE")->required();
+  declare_dimensions(command, flags.dimensions);
+  declare_math(command, flags.equiv.math);
+  command.add_option("--timeout", flags.equiv.timeout, "Start no further step after this many seconds")
       ->type_name("S")
       ->capture_default_str();
-  command.add_option("--output-dir", options.output_dir, "Write an input on which they differ here, as .npy")
+  command.add_option("--output-dir", flags.output_dir, "Write an input on which they differ here, as .npy")
       ->type_name("DIR");
-  declare_smt_lib(command, options.smt_lib);
-  declare_report(command, options.report);
+  declare_smt_lib(command, flags.smt_lib);
+  declare_report(command, flags.report);
 }
 
-void declare_prover(CLI::App& command, ProverFlags& flags, const char* timeout_summary) {
+void declare_proof_cache(CLI::App& command, ProverOptions& options) {
+  command.add_flag_callback(
+      "--no-cache", [&options] { options.cache_directory.clear(); }, "Neither use nor keep earlier proofs");
+}
+
+void declare_prover(CLI::App& command, RuleFlags& flags, const char* timeout_summary) {
   declare_repeated(command, "--only", "GLOB", flags.only, "Take only the rules whose names match");
-  command.add_option("--timeout", flags.timeout, timeout_summary)->type_name("S")->capture_default_str();
-  command.add_option("--jobs", flags.jobs, "Threads to work on (default 0, one for each usable core)")
+  command.add_option("--timeout", flags.prover.timeout, timeout_summary)
+      ->type_name("S")
+      ->capture_default_str();
+  command.add_option("--jobs", flags.prover.jobs, "Threads to work on (default 0, one for each usable core)")
       ->check(CLI::Range(0, kMostJobs));
-  command.add_flag("--no-cache", flags.no_cache, "Neither use nor keep earlier proofs");
+  declare_proof_cache(command, flags.prover);
 }
 
-void declare_prove(CLI::App& command, ProveOptions& options) {
-  command.add_option("files", options.files, "Rule files; with none, the shipped rules")->type_name("FILE");
-  declare_prover(command, options.prover, "The most seconds for one rule at one type");
-  command.add_option("--shard", options.shard, "Take only part I of N, counting from 1")->type_name("I/N");
-  command.add_flag("--strict", options.strict, "Count a rule that is only bounded as undecided");
-  command.add_flag("--no-lint", options.no_lint, "Do not warn of rules that may loop or never fire");
-  declare_report(command, options.report);
-  declare_written_file(command, "--junit", options.junit, "Write a JUnit XML report");
-  declare_written_file(command, "--sarif", options.sarif, "Write a SARIF 2.1.0 report");
-  declare_written_file(command, "--markdown", options.markdown,
-                       "List the rules, with the scope of each proof");
-  declare_smt_lib(command, options.smt_lib);
+void declare_prove(CLI::App& command, ProveFlags& flags) {
+  command.add_option("files", flags.files, "Rule files; with none, the shipped rules")->type_name("FILE");
+  declare_prover(command, flags, "The most seconds for one rule at one type");
+  command.add_option("--shard", flags.shard, "Take only part I of N, counting from 1")->type_name("I/N");
+  command.add_flag("--strict", flags.strict, "Count a rule that is only bounded as undecided");
+  command.add_flag_callback(
+      "--no-lint", [&flags] { flags.prover.lints = false; },
+      "Do not warn of rules that may loop or never fire");
+  declare_report(command, flags.report);
+  declare_written_file(command, "--junit", flags.junit, "Write a JUnit XML report");
+  declare_written_file(command, "--sarif", flags.sarif, "Write a SARIF 2.1.0 report");
+  declare_written_file(command, "--markdown", flags.markdown, "List the rules, with the scope of each proof");
+  declare_smt_lib(command, flags.prover.smt_lib);
 }
 
-void declare_infer(CLI::App& command, InferOptions& options) {
-  command.add_option("files", options.files, "Rule files")->type_name("FILE")->required();
-  declare_prover(command, options.prover, "The most seconds for one rule");
-  declare_report(command, options.report);
+void declare_infer(CLI::App& command, RuleFlags& flags) {
+  command.add_option("files", flags.files, "Rule files")->type_name("FILE")->required();
+  flags.prover.timeout = 20;
+  declare_prover(command, flags, "The most seconds for one rule");
+  declare_report(command, flags.report);
 }
 
-void declare_simplify(CLI::App& command, SimplifyOptions& options) {
-  command.add_option("expression", options.expression, "As in \"(x * 4 + 2) // 4\"")
+void declare_simplify(CLI::App& command, SimplifyFlags& flags) {
+  command.add_option("expression", flags.expression, "As in \"(x * 4 + 2) // 4\"")
       ->type_name("EXPR")
       ->required();
-  declare_repeated(command, "--var", "NAME:TYPE=MIN..MAX", options.variables,
+  declare_repeated(command, "--var", "NAME:TYPE=MIN..MAX", flags.simplify.variables,
                    "A variable's type, its range, or both");
-  declare_math(command, options.math);
-  command.add_flag("--lower", options.lower, "Then run the lowering rules");
-  declare_repeated(command, "--rules", "FILE", options.rule_files, "Prove these rules, then try them first");
-  declare_disable(command, options.disabled);
-  command.add_flag("--trace", options.trace, "List each rule that fires, with the term before and after");
-  command.add_flag("--profile", options.profile, "List each rule's attempts, firings and time");
-  declare_report(command, options.report);
+  declare_math(command, flags.simplify.math);
+  command.add_flag("--lower", flags.simplify.lower, "Then run the lowering rules");
+  declare_repeated(command, "--rules", "FILE", flags.rule_files, "Prove these rules, then try them first");
+  declare_disable(command, flags.simplify.disabled_rules);
+  command.add_flag("--trace", flags.simplify.trace,
+                   "List each rule that fires, with the term before and after");
+  command.add_flag("--profile", flags.simplify.profile, "List each rule's attempts, firings and time");
+  declare_report(command, flags.report);
 }
 
-void declare_fuzz_modes(CLI::App& command, FuzzOptions& options) {
+void declare_fuzz_modes(CLI::App& command, FuzzFlags& flags) {
   CLI::Option* exec =
-      command
-          .add_option("--exec", options.campaign.subject.command, "Test this shell command, on ONNX models")
+      command.add_option("--exec", flags.campaign.command, "Test this shell command, on ONNX models")
           ->type_name("COMMAND");
   CLI::Option* replay =
-      command.add_option("--replay", options.replayed, "Run these programs or rules, and no campaign")
+      command.add_option("--replay", flags.replayed, "Run these programs or rules, and no campaign")
           ->type_name("FILE");
-  CLI::Option* merge = command.add_option("--merge", options.merged, "Merge these reports, and run nothing")
+  CLI::Option* merge = command.add_option("--merge", flags.merged, "Merge these reports, and run nothing")
                            ->type_name("FILE")
                            ->excludes(replay)
                            ->excludes(exec);
@@ -304,7 +303,7 @@ void declare_fuzz_modes(CLI::App& command, FuzzOptions& options) {
   for (const char* flag : {"--backend", "--cpu", "--simulate", "--device", "--arch", "--math", "--threads",
                            "--disable", "--allreduce", "--grad"}) {
     command.get_option(flag)->excludes(exec)->excludes(merge)->each(
-        [&options, flag](const std::string& /*value*/) { options.given.insert(flag); });
+        [&flags, flag](const std::string& /*value*/) { flags.given.insert(flag); });
   }
 }
 
@@ -317,54 +316,47 @@ void declare_rule_fuzzing(CLI::App& command, bool& tests_rules) {
     rules->excludes(flag);
 }
 
-Status run_fuzzer(const FuzzCommandOptions& options) {
-  return options.tests_rules ? fuzz_rules(options) : fuzz_backend(options);
-}
-
-void declare_fuzz(CLI::App& command, FuzzCommandOptions& options) {
-  command.add_option("--seed", options.campaign.seed, "Which programs to try (default 0)")
+void declare_fuzz(CLI::App& command, FuzzFlags& flags) {
+  command.add_option("--seed", flags.campaign.seed, "Which programs to try (default 0)")
       ->check(CLI::NonNegativeNumber);
   CLI::Option* cases =
-      command.add_option("--cases", options.cases, "Stop after this many (default 1000, unless timed)")
+      command.add_option("--cases", flags.cases, "Stop after this many (default 1000, unless timed)")
           ->check(CLI::Range(int64_t{1}, INT64_MAX));
-  command.add_option("--seconds", options.seconds, "Stop after this long");
-  command.add_option("--case", options.only_case, "Run only the case with this number")
+  command.add_option("--seconds", flags.campaign.seconds, "Stop after this long");
+  command.add_option("--case", flags.campaign.only_case, "Run only the case with this number")
       ->check(CLI::Range(int64_t{0}, INT64_MAX))
       ->excludes(cases);
   command
-      .add_option("--jobs", options.campaign.jobs,
-                  "Cases to run at once (default 0, one for each usable core)")
+      .add_option("--jobs", flags.campaign.jobs, "Cases to run at once (default 0, one for each usable core)")
       ->check(CLI::Range(0, kMostJobs));
-  command.add_option("--output-dir", options.output_dir, "Write each failing program here")->type_name("DIR");
-  command.add_option("--shard", options.shard, "Run only part I of N; MPI and Slurm give it unasked")
+  command.add_option("--output-dir", flags.output_dir, "Write each failing program here")->type_name("DIR");
+  command.add_option("--shard", flags.shard, "Run only part I of N; MPI and Slurm give it unasked")
       ->type_name("I/N")
       ->excludes("--case");
-  command.add_option("--max-failures", options.campaign.most_failures, "Stop after this many have failed")
+  command.add_option("--max-failures", flags.campaign.most_failures, "Stop after this many have failed")
       ->check(CLI::Range(1, INT_MAX))
       ->capture_default_str();
-  command.add_option("--timeout", options.campaign.subject.timeout, "A case that takes longer is a hang")
+  command.add_option("--timeout", flags.campaign.timeout, "A case that takes longer is a hang")
       ->type_name("S")
       ->capture_default_str();
   command.add_flag_callback(
-      "--no-shrink", [&options] { options.campaign.shrinks = false; }, "Leave failures whole");
-  command.add_flag("--coverage", options.shows_coverage,
+      "--no-shrink", [&flags] { flags.campaign.shrinks = false; }, "Leave failures whole");
+  command.add_flag("--coverage", flags.shows_coverage,
                    "List the ops, actions and rules that were not reached");
-  command.add_flag("--grad", options.campaign.subject.gradients, "Hold gradients against finite differences");
-  command
-      .add_option("--devices", options.campaign.subject.devices,
-                  "Shard each program over 2 to this many devices")
+  command.add_flag("--grad", flags.campaign.gradients, "Hold gradients against finite differences");
+  command.add_option("--devices", flags.campaign.devices, "Shard each program over 2 to this many devices")
       ->check(CLI::Range(2, kMostFuzzedDevices));
-  declare_backend(command, options.campaign.subject.compile);
-  declare_disable(command, options.disabled);
-  declare_fuzz_modes(command, options);
-  declare_report(command, options.report);
-  declare_written_file(command, "--junit", options.junit, "Write a JUnit XML report");
-  declare_rule_fuzzing(command, options.tests_rules);
+  declare_backend(command, flags.campaign.subject);
+  declare_disable(command, flags.campaign.subject.disabled_rules);
+  declare_fuzz_modes(command, flags);
+  declare_report(command, flags.report);
+  declare_written_file(command, "--junit", flags.junit, "Write a JUnit XML report");
+  declare_rule_fuzzing(command, flags.tests_rules);
 }
 
-void declare_check(CLI::App& command, CheckOptions& options) {
-  command.add_flag("--no-cache", options.no_cache, "Neither use nor keep earlier proofs");
-  declare_report(command, options.report);
+void declare_check(CLI::App& command, CheckFlags& flags) {
+  declare_proof_cache(command, flags.prover);
+  declare_report(command, flags.report);
 }
 
 /// Whether it is spelt like a long flag, known or not. `--x` is a double negation.
@@ -395,7 +387,7 @@ const CLI::App* command_named(const std::string& word, const CLI::App& app) {
     names.emplace_back(command->get_name());
   }
   if (word.starts_with('-')) return nullptr;
-  fail("there is no command `{}`{}\nRun with --help to see the usage.", word, did_you_mean(word, names));
+  fail("there is no command `{}`{}\nRun with --help to see the usage.", word, suggest_name(word, names));
 }
 
 std::string suggest_flag(const CLI::App& command) {
@@ -403,7 +395,7 @@ std::string suggest_flag(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) flags.push_back(option->get_name());
   for (const std::string& extra : command.remaining()) {
     if (!extra.starts_with("--")) continue;
-    return did_you_mean(extra.substr(0, extra.find('=')),
+    return suggest_name(extra.substr(0, extra.find('=')),
                         std::vector<std::string_view>(flags.begin(), flags.end()));
   }
   return "";
@@ -419,7 +411,7 @@ Status run_command_line(int argc, const char* const* argv) {
   Commands commands(app);
   commands.add("run", "Run a model", "model.onnx --random-inputs --check", declare_run, run_model);
   commands.add("compile", "Print a model at one stage of its compilation",
-               "model.onnx --emit source --validate", declare_compile, emit_model);
+               "model.onnx --emit source --validate", declare_compile, compile_model);
   commands.add("bench", "Time a model", "model.onnx --random-inputs --runs 10 --profile", declare_bench,
                bench_model);
   commands.add("view", "Write a web page that shows each step of a compilation", "model.onnx -o trace.html",
@@ -429,11 +421,11 @@ Status run_command_line(int argc, const char* const* argv) {
   commands.add("equiv", "Prove that two programs agree, or show where they differ",
                "model.onnx optimised.onnx", declare_equiv, compare_programs);
   commands.add("prove", "Prove rewrite rules, or show where they are false",
-               "mine.rules --sarif proofs.sarif", declare_prove, prove);
+               "mine.rules --sarif proofs.sarif", declare_prove, prove_files);
   commands.add("infer", "Suggest guards that make false rules true", "mine.rules", declare_infer,
                suggest_guards);
   commands.add("simplify", "Rewrite one expression", R"("(i * 16 + j) % 16" --var j=0..15 --trace)",
-               declare_simplify, simplify);
+               declare_simplify, simplify_expression);
   commands.add("fuzz", "Compare a back end with the evaluator on random programs",
                "--backend llvm --cases 20 --seed 7", declare_fuzz, run_fuzzer);
   commands.add("check", "Prove the shipped rules, fuzz briefly and run the examples", "--json report.json",

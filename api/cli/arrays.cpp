@@ -1,7 +1,5 @@
 #include "api/cli/arrays.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cctype>
 #include <set>
@@ -10,7 +8,6 @@ namespace tenet::cli {
 namespace {
 
 constexpr size_t kLongestStem = 100;
-constexpr int64_t kValuesShown = 8;
 
 /// A name that stays inside its folder, is not hidden, and is not mistaken for a flag.
 std::string safe_stem(const std::string& name) {
@@ -23,13 +20,13 @@ std::string safe_stem(const std::string& name) {
 
 }  // namespace
 
-Names file_names(const Names& arrays) {
+std::vector<std::string> file_names(const std::vector<std::string>& arrays) {
   std::set<std::string> taken;
   const auto claim = [&](std::string stem) {
     std::ranges::transform(stem, stem.begin(), [](unsigned char c) { return std::tolower(c); });
     return taken.insert(stem).second;
   };
-  Names files(arrays.size());
+  std::vector<std::string> files(arrays.size());
   // An array whose name is safe keeps it, whatever the others turn into.
   for (const bool unchanged : {true, false}) {
     for (size_t i = 0; i < arrays.size(); ++i) {
@@ -43,10 +40,8 @@ Names file_names(const Names& arrays) {
   return files;
 }
 
-std::string first_values(const Array& array) {
-  std::vector<Scalar> values;
-  for (int64_t i = 0; i < std::min(array.size(), kValuesShown); ++i) values.push_back(array.at(i));
-  return fmt::format("[{}{}]", fmt::join(values, ", "), array.size() > kValuesShown ? ", ..." : "");
+void add_npy(FileBatch& files, const std::string& path, const Tensor& x) {
+  files.add(path, {npy_header(x), {reinterpret_cast<const char*>(x.bytes().data()), x.bytes().size()}});
 }
 
 }  // namespace tenet::cli

@@ -1,15 +1,18 @@
 #pragma once
 
-// How commands name the files of arrays, and show their values.
+// How commands name the files of arrays, write them, and show their types.
 
-#include "ir/arg.h"
+#include "api/cli/status.h"
+#include "ir/file_batch.h"
 
 namespace tenet::cli {
 
 /// One .npy file for each name. They stay inside their folder, and are distinct even where case is ignored.
-Names file_names(const Names& arrays);
+std::vector<std::string> file_names(const std::vector<std::string>& arrays);
 
-/// As in "[1, 2, ...]".
-std::string first_values(const Array& array);
+void add_npy(FileBatch& files, const std::string& path, const Tensor& x);
+
+/// As in "f32[2, 3]".
+inline std::string type_text(const Tensor& x) { return to_string(x.dtype()) + to_string(x.shape()); }
 
 }  // namespace tenet::cli

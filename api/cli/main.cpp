@@ -1,13 +1,12 @@
 // The one place that turns errors into messages and exit statuses.
 
+#include <cfenv>
 #include <cstdio>
 #include <cstring>
 #include <new>
 
-#include "api/cli/arguments.h"
-#include "fuzz/worker.h"
-#include "ir/error.h"
-#include "ir/float_environment.h"
+#include "api/cli/commands.h"
+#include "api/viewer/inspection.h"
 
 namespace tenet::cli {
 namespace {
@@ -30,20 +29,23 @@ Status complain(Status status, const char* message) noexcept {
 }
 
 Status run_guarded(int argc, const char* const* argv) noexcept {
-  const DefaultFloatEnvironment environment;  // a preloaded library may have changed it
+  std::fesetenv(FE_DFL_ENV);  // a preloaded library may have changed it
   try {
-    if (argc == 2 && argv[1] == fuzz::kWorkerArgument) {
-      fuzz::serve_as_worker();
-      return Status::Ok;
-    }
+    if (argc == 2 && viewer::serves_as_worker(argv[1])) return Status::Ok;
     const Status status = run_command_line(argc, argv);
     if (std::fflush(stdout) != 0) return complain(Status::Missing, "cannot write to the standard output");
     return status;
   } catch (const Refusal& refusal) {
     return complain(refusal.status(), refusal.what());
-  } catch (const InputError& error) {
+  } catch (const UnprovedError& error) {
+    return complain(status_of(error.worst()), error.what());
+  } catch (const api::InputError& error) {
     return complain(Status::BadInput, error.what());
-  } catch (const MissingError& error) {
+  } catch (const api::MissingError& error) {
+    return complain(Status::Missing, error.what());
+  } catch (const tenet::InputError& error) {  // the command's own, and those of the files that it writes
+    return complain(Status::BadInput, error.what());
+  } catch (const tenet::MissingError& error) {
     return complain(Status::Missing, error.what());
   } catch (const std::bad_alloc&) {
     return complain(Status::Missing, "there is not enough memory");

@@ -1,19 +1,10 @@
 #include "api/cli/model.h"
 
-#include <algorithm>
+#include <charconv>
 #include <filesystem>
 
-#include "api/cli/backends.h"
-#include "api/cli/prove.h"
-#include "front/context.h"
-#include "front/gradient.h"
-#include "front/load.h"
+#include "front/file_ending.h"
 #include "front/names.h"
-#include "front/random_inputs.h"
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/traverse.h"
-#include "passes/opt/optimize.h"
 
 namespace tenet::cli {
 namespace {
@@ -31,67 +22,46 @@ void read_entries(std::string_view usage, const std::vector<std::string>& entrie
   }
 }
 
-int64_t read_size(const std::string& text) {
-  const std::optional<Scalar> size = Scalar::parse(DType::I64, text);
-  if (!size || size->as_int() < 0) fail("--dim needs a size of 0 or more, not {:?}", text);
-  return static_cast<int64_t>(size->as_int());
+int64_t read_size(std::string_view text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  int64_t size = -1;
+  const auto read = std::from_chars(text.begin() + (is_hex ? 2 : 0), text.end(), size, is_hex ? 16 : 10);
+  if (read.ptr != text.end() || size < 0) fail("--dim needs a size of 0 or more, not {:?}", text);
+  return size;
 }
 
-void read_inputs(const std::vector<std::string>& entries, Bindings& bindings) {
-  Names named;
+void read_inputs(const std::vector<std::string>& entries, Binding& binding) {
+  std::vector<std::string> named;
   for (const std::string& entry : entries) {
     if (split_input_entry(entry).name) {
       named.push_back(entry);
-    } else if (is_archive_name(entry)) {
-      Inputs held = load_archive(entry);
-      bindings.inputs.merge(held);
+    } else if (has_ending(entry, ".npz") || has_ending(entry, ".safetensors")) {
+      NamedTensors held = load(entry);
+      binding.inputs.merge(held);
       if (!held.empty()) fail("{}: the input {:?} was given twice", entry, held.begin()->first);
     } else {
-      if (bindings.unnamed)
+      if (binding.only_input)
         fail("{}: only one input may be given with no name; write --input NAME=FILE", entry);
-      bindings.unnamed = load_tensor(entry);
+      binding.only_input = load_tensor(entry);
     }
   }
-  read_entries("--input NAME=FILE", named, bindings.inputs, load_tensor);
-}
-
-/// With no `--wrt`, an ONNX default is a weight and gets no gradient, whether or not it is kept as an input.
-Names gradient_inputs(const ModelOptions& options, const TensorProgram& program, const Inputs& given) {
-  if (!options.grad_by.empty() || !is_onnx_name(options.path)) return options.grad_by;
-  const UOps used = find_all(program.sink, Op::Param);
-  Names names;
-  for (const DeclaredInput& input : program.inputs) {
-    if (is_float(input.param.dtype()) && std::ranges::count(used, input.param) != 0 &&
-        (!input.default_value || given.contains(input.name())))
-      names.push_back(input.name());
-  }
-  return names;
-}
-
-/// Declares the cotangents that `with_vjp` takes, in the order of the outputs, even those that it ignores.
-void declare_cotangents(TensorProgram& program) {
-  const Names& outputs = program.sink.arg_as<Names>();
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!is_float(program.sink[i].dtype())) continue;
-    std::string name = outputs[i] + ".cotangent";
-    while (std::ranges::count(outputs, name) +
-               std::ranges::count(program.inputs, name, &DeclaredInput::name) !=
-           0)
-      name += ".cotangent";
-    program.inputs.push_back({make_param(program.sink.graph(), name, type_of(program.sink[i]))});
-  }
+  read_entries("--input NAME=FILE", named, binding.inputs, load_tensor);
 }
 
 }  // namespace
 
-Compilation::Compilation(const ModelOptions& options) : options_(options.compile) {
-  // A missing back end, a misspelt class of fusion and bad actions are refused before any work is done.
-  check_gpu_flags(options_);
-  target_of(options_);
-  parse_actions(options_.actions.value_or(""));
-  if (!options.rule_files.empty()) rules_ = load_proved_rules(options.rule_files);
-  options_.extra_rules = addresses_of(rules_);
-  options_.disabled_rules = rules_to_disable(options.disabled, rules_);
+void check_gpu_flags(const Options& options) {
+  const char* flag = options.simulate        ? "--simulate"
+                     : !options.arch.empty() ? "--arch"
+                     : options.gpu != 0      ? "--device"
+                                             : nullptr;
+  if (flag != nullptr && !uses_gpu(options)) fail("{} needs --backend cuda or ptx", flag);
+}
+
+void report_simulation(const Options& options, Json::Object& report) {
+  if (!uses_gpu(options)) return;
+  report.emplace_back("simulated", options.simulate);
+  if (options.simulate) fmt::print(stderr, "note: this is the PTX simulator, and not a GPU\n");
 }
 
 InputEntry split_input_entry(const std::string& entry) {
@@ -102,53 +72,40 @@ InputEntry split_input_entry(const std::string& entry) {
   return {entry.substr(0, equals), entry.substr(equals + 1)};
 }
 
-Bindings read_bindings(const ModelOptions& options) {
-  Bindings bindings;
-  read_inputs(options.inputs, bindings);
-  std::map<std::string, std::string> dimensions;
-  read_entries("--dim NAME=SIZE", options.dimensions, dimensions,
-               [](std::string text, const std::string& /*name*/) { return text; });
-  for (const auto& [name, text] : dimensions) {
-    const size_t dots = text.find("..");
-    if (dots == std::string::npos) {
-      bindings.dimensions.emplace(name, read_size(text));
-    } else {
-      bindings.ranges.push_back({name, read_size(text.substr(0, dots)), read_size(text.substr(dots + 2))});
-    }
-  }
-  return bindings;
+Dims read_dims(const std::vector<std::string>& entries) {
+  Dims dims;
+  read_entries("--dim NAME=SIZE", entries, dims,
+               [](std::string_view text, const std::string& /*name*/) -> Dims::mapped_type {
+                 const size_t dots = text.find("..");
+                 if (dots == std::string_view::npos) return read_size(text);
+                 return Bounds{read_size(text.substr(0, dots)), read_size(text.substr(dots + 2))};
+               });
+  return dims;
 }
 
-LoadedModel load_model(Graph& graph, const ModelOptions& options, const Compilation& compilation,
-                       Bindings& bindings) {
-  const RandomInputs random{options.seed, [](const std::string& size, int64_t value) {
-                              fmt::print(stderr, "note: --random-inputs takes {} as {}\n", shown_name(size),
-                                         value);
-                            }};
-  bindings.compiler = &compilation.options();
-  const Inputs given = bindings.inputs;
-  LoadedModel model{load_program(graph, options.path, bindings, options.random_inputs ? &random : nullptr)};
-  if (!options.grad && !options.vjp && !options.grad_by.empty()) fail("--wrt needs --grad");
-  in_context(options.path, [&] {
-    if (options.grad)
-      model.sink = with_gradients(model.sink, options.grad_of, gradient_inputs(options, model, given));
-    if (!options.vjp) return;
-    declare_cotangents(model);
-    model.sink = with_vjp(model.sink, gradient_inputs(options, model, given));
-  });
-  if (options.quantize.empty()) return model;
+BoundModel load_model(const ModelFlags& flags, Binding::Use use) {
+  Options options = flags.compile;
+  check_gpu_flags(options);
+  if (!flags.rule_files.empty()) options.rules = Rules::load_all(flags.rule_files);
+  check_options(options);
 
-  model.unquantized = with_calls_inlined(model.sink);
-  model.products = quantize_products(model.unquantized, target_of(compilation.options()), model.checks);
-  model.sink = with_quantized(model.unquantized, model.products);
-  for (DataCheck& check : model.checks) check.finding = with_quantized(check.finding, model.products);
-  if (model.products.empty()) {
+  Binding binding{.use = use};
+  read_inputs(flags.inputs, binding);
+  if (flags.random_inputs) binding.random_seed = flags.seed;
+  if (flags.grad || flags.gradients.takes_cotangents) binding.gradients = flags.gradients;
+  binding.on_assumed = [](const std::string& size, int64_t value) {
+    fmt::print(stderr, "note: --random-inputs takes {} as {}\n", shown_name(size), value);
+  };
+  BoundModel model =
+      BoundModel::load(flags.path, binding, options, {read_dims(flags.dimensions), !flags.quantize.empty()});
+  if (!binding.gradients && !flags.gradients.by.empty()) fail("--wrt needs --grad");
+  if (model.quantized_products() > 0) {
+    fmt::print(stderr, "note: {} product(s) quantised to int8. {}\n", model.quantized_products(),
+               quantization_bound());
+  } else if (!flags.quantize.empty()) {
     fmt::print(
         stderr,
         "note: --quantize changes nothing: this back end reads none of the model's products quantised\n");
-  } else {
-    fmt::print(stderr, "note: {} product(s) quantised to int8. {}\n", model.products.size(),
-               kQuantizationBound);
   }
   return model;
 }

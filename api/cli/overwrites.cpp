@@ -5,21 +5,9 @@
 #include <map>
 
 #include "api/cli/arrays.h"
-#include "api/cli/bench.h"
-#include "api/cli/check.h"
-#include "api/cli/compile.h"
-#include "api/cli/equiv.h"
-#include "api/cli/fuzz.h"
-#include "api/cli/infer.h"
-#include "api/cli/info.h"
-#include "api/cli/prove.h"
-#include "api/cli/report.h"
-#include "api/cli/run.h"
-#include "api/cli/simplify.h"
-#include "api/cli/view.h"
+#include "api/cli/model.h"
+#include "api/viewer/inspection.h"
 #include "front/file_ending.h"
-#include "front/onnx/external_files.h"
-#include "ir/error.h"
 
 namespace tenet::cli {
 namespace {
@@ -37,12 +25,12 @@ class FileUses {
     return *this;
   }
 
-  FileUses& reads(const ModelOptions& options) {
-    for (const std::string& entry : options.inputs) {
+  FileUses& reads(const ModelFlags& flags) {
+    for (const std::string& entry : flags.inputs) {
       const auto [name, path] = split_input_entry(entry);
       read(path, name ? fmt::format("the input {:?}", *name) : "an input", name);
     }
-    return reads_model(options.path).reads(options.rule_files, "the rules");
+    return reads_model(flags.path).reads(flags.rule_files, "the rules");
   }
 
   /// Nothing is written to the empty path. `state` names the input whose file this one may replace.
@@ -93,7 +81,7 @@ class FileUses {
   /// A model is searched for its data only once some file is to be replaced.
   const std::vector<Read>& all_read() {
     for (const std::string& model : std::exchange(models_, {}))
-      reads(onnx::external_files(model), "the model's external data");
+      reads(viewer::external_files(model), "the model's external data");
     return read_;
   }
 
@@ -107,75 +95,72 @@ class FileUses {
   std::map<std::string, std::string> written_;  ///< the flag that names each
 };
 
-FileUses uses_of(const ModelOptions& options) {
-  return FileUses().reads(options).writes("--json", options.report);
-}
+FileUses uses_of(const ModelFlags& flags) { return FileUses().reads(flags).writes("--json", flags.report); }
 
 }  // namespace
 
-void check_files(const BenchOptions& options) { uses_of(options.model); }
+void check_files(const BenchFlags& flags) { uses_of(flags.model); }
 
-void check_files(const CheckOptions& /*options*/) {}
+void check_files(const CheckFlags& /*flags*/) {}
 
-void check_files(const CompareOptions& options) {
+void check_files(const EquivFlags& flags) {
   FileUses()
-      .reads_model(options.first)
-      .reads_model(options.second)
-      .writes("--json", options.report)
-      .writes_into("--output-dir", options.output_dir, ".npy")
-      .writes_into("--smt-lib", options.smt_lib, ".smt2");
+      .reads_model(flags.first)
+      .reads_model(flags.second)
+      .writes("--json", flags.report)
+      .writes_into("--output-dir", flags.output_dir, ".npy")
+      .writes_into("--smt-lib", flags.smt_lib, ".smt2");
 }
 
-void check_files(const EmitOptions& options) {
-  FileUses uses = uses_of(options.model);
-  if (!options.standalone.empty())
-    uses.writes("--standalone", options.standalone + ".h").writes("--standalone", options.standalone + ".c");
+void check_files(const CompileFlags& flags) {
+  FileUses uses = uses_of(flags.model);
+  if (!flags.standalone.empty())
+    uses.writes("--standalone", flags.standalone + ".h").writes("--standalone", flags.standalone + ".c");
 }
 
-void check_files(const FuzzOptions& options) {
+void check_files(const FuzzFlags& flags) {
   FileUses()
-      .reads(options.merged, "a report that is to be merged")
-      .reads(options.replayed, "a program that is to be replayed")
-      .writes("--json", options.report)
-      .writes("--junit", options.junit);
+      .reads(flags.merged, "a report that is to be merged")
+      .reads(flags.replayed, "a program that is to be replayed")
+      .writes("--json", flags.report)
+      .writes("--junit", flags.junit);
 }
 
-void check_files(const InferOptions& options) {
-  FileUses().reads(options.files, "the rules").writes("--json", options.report);
+void check_files(const RuleFlags& flags) {
+  FileUses().reads(flags.files, "the rules").writes("--json", flags.report);
 }
 
-void check_files(const InfoOptions& options) {
-  FileUses().reads_model(options.path).writes("--json", options.report);
+void check_files(const InfoFlags& flags) {
+  FileUses().reads_model(flags.path).writes("--json", flags.report);
 }
 
-void check_files(const ProveOptions& options) {
+void check_files(const ProveFlags& flags) {
   FileUses()
-      .reads(options.files, "the rules")
-      .writes("--json", options.report)
-      .writes("--junit", options.junit)
-      .writes("--sarif", options.sarif)
-      .writes("--markdown", options.markdown)
-      .writes_into("--smt-lib", options.smt_lib, ".smt2");
+      .reads(flags.files, "the rules")
+      .writes("--json", flags.report)
+      .writes("--junit", flags.junit)
+      .writes("--sarif", flags.sarif)
+      .writes("--markdown", flags.markdown)
+      .writes_into("--smt-lib", flags.prover.smt_lib, ".smt2");
 }
 
-void check_files(const RunOptions& options) { uses_of(options.model); }
+void check_files(const RunFlags& flags) { uses_of(flags.model); }
 
-void check_files(const SimplifyOptions& options) {
-  FileUses().reads(options.rule_files, "the rules").writes("--json", options.report);
+void check_files(const SimplifyFlags& flags) {
+  FileUses().reads(flags.rule_files, "the rules").writes("--json", flags.report);
 }
 
-void check_files(const ViewOptions& options) { uses_of(options.model).writes("-o", options.output); }
+void check_files(const ViewFlags& flags) { uses_of(flags.model).writes("-o", flags.output); }
 
-void check_output_files(const RunOptions& options, const TensorProgram& program) {
-  if (options.output_dir.empty()) return;
-  FileUses uses = uses_of(options.model);
-  const Names& names = program.sink.arg_as<Names>();
-  const Names files = file_names(names);
+void check_output_files(const RunFlags& flags, const BoundModel& model) {
+  if (flags.output_dir.empty()) return;
+  FileUses uses = uses_of(flags.model);
+  const std::vector<std::string> names = model.outputs();
+  const std::vector<std::string> states = model.states();
+  const std::vector<std::string> files = file_names(names);
   for (size_t i = 0; i < names.size(); ++i) {
-    const bool is_next_state = std::ranges::any_of(program.inputs, [&](const DeclaredInput& input) {
-      return is_state(input.param) && input.name() == names[i];
-    });
-    uses.writes("--output-dir", std::filesystem::path(options.output_dir) / files[i],
+    const bool is_next_state = std::ranges::count(states, names[i]) > 0;
+    uses.writes("--output-dir", std::filesystem::path(flags.output_dir) / files[i],
                 is_next_state ? std::optional(names[i]) : std::nullopt);
   }
 }

@@ -28,7 +28,7 @@ constexpr std::array kRankVariables = {std::pair("OMPI_COMM_WORLD_RANK", "OMPI_C
 
 }  // namespace
 
-fuzz::Shard parse_shard(std::string_view text) {
+Shard parse_shard(std::string_view text) {
   const size_t slash = text.find('/');
   const int64_t own = count_in(text.substr(0, slash));
   const int64_t count = slash == std::string_view::npos ? 0 : count_in(text.substr(slash + 1));
@@ -36,22 +36,22 @@ fuzz::Shard parse_shard(std::string_view text) {
   return {own - 1, count};
 }
 
-std::optional<fuzz::Shard> shard_from_launcher() {
-  const auto is_valid = [](fuzz::Shard shard) { return shard.index >= 0 && shard.index < shard.count; };
-  fuzz::Shard rank;
+std::optional<Shard> shard_from_launcher() {
+  const auto is_valid = [](Shard shard) { return shard.index >= 0 && shard.index < shard.count; };
+  Shard rank;
   for (const auto& [own, count] : kRankVariables) {
-    if (const fuzz::Shard found{count_from(own), count_from(count)}; is_valid(found) && rank.count == 1)
+    if (const Shard found{count_from(own), count_from(count)}; is_valid(found) && rank.count == 1)
       rank = found;
   }
   // Each job of an array may have several ranks.
   const int64_t step = std::max<int64_t>(count_from("SLURM_ARRAY_TASK_STEP"), 1);
-  fuzz::Shard job{
+  Shard job{
       (count_from("SLURM_ARRAY_TASK_ID") - std::max<int64_t>(count_from("SLURM_ARRAY_TASK_MIN"), 0)) / step,
       count_from("SLURM_ARRAY_TASK_COUNT")};
   if (job.count > 1 && !is_valid(job))
     fail("this Slurm array's tasks are not evenly numbered, so give --shard");
   if (!is_valid(job)) job = {};
-  const fuzz::Shard whole{job.index * rank.count + rank.index, job.count * rank.count};
+  const Shard whole{job.index * rank.count + rank.index, job.count * rank.count};
   return whole.count > 1 ? std::optional(whole) : std::nullopt;
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
-#include <stdexcept>
-#include <string>
+#include <tenet/toolkit.h>
+
+#include "ir/source.h"
 
 namespace tenet::cli {
+
+using namespace api;
 
 /// The exit statuses. Scripts rely on these numbers.
 enum class Status : int {
@@ -19,6 +22,23 @@ enum class Status : int {
 constexpr Status worst(Status a, Status b) {
   if (a == Status::Ok || a == Status::Undecided) return b == Status::Ok ? a : b;
   return a;
+}
+
+/// If `strict`, a rule that is only bounded is undecided.
+constexpr Status status_of(Verdict verdict, bool strict = false) {
+  if (verdict >= Verdict::Vacuous) return Status::Wrong;
+  return verdict >= (strict ? Verdict::Bounded : Verdict::Unknown) ? Status::Undecided : Status::Ok;
+}
+
+inline Status status_of(std::span<const Proof> proofs, bool strict = false) {
+  Status status = Status::Ok;
+  for (const Proof& proof : proofs) status = worst(status, status_of(proof.verdict, strict));
+  return status;
+}
+
+inline Status status_of(const FuzzReport& report) {
+  if (!report.failures.empty()) return Status::Wrong;
+  return report.was_interrupted || report.has_judged_nothing() ? Status::Undecided : Status::Ok;
 }
 
 /// Ends a command early, with a message and a status that no error type stands for.

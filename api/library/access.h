@@ -6,6 +6,7 @@
 #include <tenet/toolkit.h>
 
 #include "api/library/host.h"
+#include "ir/licence.h"
 #include "ir/typing.h"
 
 namespace tenet::api {
@@ -28,6 +29,9 @@ struct Access {
   static auto& held(Compiled& compiled) { return compiled.function_; }
   static auto& held(Model& model) { return model.model_; }
   static auto& held(Rules& rules) { return rules.rules_; }
+  static const auto& held(const Rules& rules) { return rules.rules_; }
+  static auto& held(BoundModel& model) { return model.model_; }
+  static const auto& held(const BoundModel& model) { return model.model_; }
   static auto& held(Program& program) { return program.program_; }
   static const auto& held(const Program& program) { return program.program_; }
 
@@ -41,6 +45,7 @@ struct Access {
 
 inline tenet::DType inner(DType type) { return static_cast<tenet::DType>(type); }
 inline DType outer(tenet::DType type) { return static_cast<DType>(type); }
+inline MathMode inner(Math math) { return static_cast<MathMode>(math); }
 Sizes inner(const Shape& shape);
 Shape outer(const Sizes& sizes);
 /// Throws unless every size is fixed.
@@ -59,6 +64,19 @@ auto for_caller(const auto& work) {
   }
 }
 
+/// The same for work that uses the solver.
+auto with_solver(const auto& work) {
+  return for_caller([&] {
+    const SolverInUse in_use;
+    return work();
+  });
+}
+
+/// Calls a callback of the caller's, if there is one.
+void tell(const auto& callback, const auto&... arguments) {
+  if (callback) in_host([&] { callback(arguments...); });
+}
+
 inline void throw_if_stopped(const std::stop_token& stop) {
   if (stop.stop_requested()) throw Interrupted("it was asked to stop");
 }
@@ -66,6 +84,11 @@ inline void throw_if_stopped(const std::stop_token& stop) {
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
   fail<InputError>(format, std::forward<Args>(args)...);
+}
+
+inline void check_shard(Shard shard) {
+  if (shard.index < 0 || shard.index >= shard.count)
+    refuse("there is no shard {} of {}", shard.index, shard.count);
 }
 
 }  // namespace tenet::api

@@ -4,9 +4,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <sstream>
 #include <utility>
 
-#include "api/library/lazy.h"
+#include "api/library/tensors/lazy.h"
+#include "api/library/toolkit/rules.h"
 #include "backends/binder.h"
 #include "backends/c/backend.h"
 #include "backends/devices/mpi.h"
@@ -14,13 +16,24 @@
 #include "ir/specialize.h"
 #include "ir/state.h"
 #include "ir/traverse.h"
+#include "passes/opt/optimize.h"
+#include "rules/shipped.h"
 
 namespace tenet::api {
 namespace {
 
+/// The C compiler is the words of $CC, or else `cc`.
+std::shared_ptr<const Registry> built_in_backends() {
+  const char* named = std::getenv("CC");
+  std::istringstream text(named != nullptr ? named : "");
+  std::vector<std::string> words;
+  for (std::string word; text >> word;) words.push_back(word);
+  return words.empty() ? std::make_shared<Registry>() : std::make_shared<Registry>(std::move(words));
+}
+
 struct Registered {
   std::mutex mutex;
-  std::shared_ptr<const Registry> compilers = std::make_shared<Registry>();
+  std::shared_ptr<const Registry> compilers = built_in_backends();
   std::map<std::string, Backend> outside;
 };
 
@@ -138,18 +151,42 @@ Watch::~Watch() { watching = std::move(outer_); }
 
 CompileOptions inner(const Options& options) {
   if (options.threads < 0) refuse("there cannot be {} threads", options.threads);
+  if (options.beam < 0) refuse("a beam cannot be {} wide", options.beam);
+  const std::span<const Rule> own = proved(options.rules);
   Registered& all = registered();
   const std::scoped_lock lock(all.mutex);
   return {.backend = all.outside.contains(options.backend) ? std::string(kEvaluator) : options.backend,
-          .math = static_cast<MathMode>(options.math),
+          .math = inner(options.math),
           .threads = options.threads,
+          .extra_rules = addresses_of(own),
+          .disabled_rules = rules_to_disable(options.disabled_rules, own),
+          .disabled_fusions = options.disabled_fusions,
           .cache_directory = options.cache_directory,
+          .actions = options.actions,
           .registry = all.compilers,
-          .gpu = {.device = options.gpu, .simulate = options.simulate},
+          .cpu = options.cpu,
+          .beam = options.beam,
+          .gpu = {.device = options.gpu, .simulate = options.simulate, .arch = options.arch},
           .allreduce = static_cast<tenet::Allreduce>(options.allreduce),
           .transport =
               options.cluster ? std::static_pointer_cast<Transport>(Access::held(*options.cluster)) : nullptr,
           .checkpoint = {check_on_this_thread}};
+}
+
+void check_options(const Options& options) {
+  for_caller([&] {
+    // The rules come last, as they may take long to prove.
+    Options rest = options;
+    rest.rules.reset();
+    rest.disabled_rules.clear();
+    target_of(inner(rest));
+    parse_actions(options.actions.value_or(""));
+    inner(options);
+  });
+}
+
+std::vector<std::string> available_backends(bool simulate) {
+  return for_caller([&] { return built_in_backends()->available({.simulate = simulate}); });
 }
 
 tenet::fuzz::Compiler compiler_for(const Options& options) {

@@ -7,6 +7,7 @@
 
 namespace tenet::api {
 
+/// They point into the rules of `options`, which it proves if need be.
 /// For a registered Backend they name the evaluator, which stands in for it wherever a name is looked up.
 CompileOptions inner(const Options& options);
 

@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "api/library/access.h"
 #include "fuzz/judge/differential.h"
 
@@ -17,6 +19,15 @@ void rethrow_for_caller() {
   } catch (const InternalError& error) {
     throw Error(error.what());
   }
+}
+
+// The convention ignores relative paths.
+std::string user_cache(const std::string& name) {
+  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), std::pair("HOME", "/.cache")}) {
+    const char* base = std::getenv(variable);
+    if (base != nullptr && *base == '/') return fmt::format("{}{}/tenet/{}", base, below, name);
+  }
+  return "";
 }
 
 std::string to_string(DType type) { return std::string(name_of(inner(type))); }

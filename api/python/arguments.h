@@ -52,7 +52,6 @@ using WithoutGil = nb::call_guard<LongCall>;
 
 void bind_tensor(nb::module_& module);
 void bind_ops(nb::module_& module);
-void bind_toolkit(nb::module_& module);
 
 }  // namespace tenet::python
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "api/python/arguments.h"
+#include "api/python/toolkit.h"
 
 namespace tenet::python {
 namespace {
@@ -60,24 +60,28 @@ void bind_types(nb::module_& module) {
       .def("__repr__", text_of);
 }
 
-/// In the order of Math.
-constexpr std::array kMathNames = {"exact", "default", "fast"};
+constexpr std::array kAllreduceNames = {"auto", "direct", "ring"};
 
-Math math_named(const std::string& name) {
-  const auto* found = std::ranges::find(kMathNames, name);
-  if (found == kMathNames.end())
-    throw InputError("there is no math mode `" + name + "`; there are exact, default and fast");
-  return static_cast<Math>(found - kMathNames.begin());
+void init_options(Options* self, const std::string& backend, const std::string& math, int threads, int gpu,
+                  bool simulate, const std::string& cache_directory, const std::string& allreduce,
+                  const std::string& cpu, const std::string& arch, const std::optional<RulesLike>& rules,
+                  const std::vector<std::string>& disabled_rules,
+                  const std::vector<std::string>& disabled_fusions, const std::optional<std::string>& actions,
+                  int beam) {
+  const auto merging = static_cast<Allreduce>(choice_named(allreduce, "allreduce", kAllreduceNames));
+  const std::optional<Rules> own = rules ? std::optional(rules_from(*rules)) : std::nullopt;
+  new (self) Options{
+      backend, math_named(math), threads,          gpu,     simulate, cache_directory, merging, {}, cpu, arch,
+      own,     disabled_rules,   disabled_fusions, actions, beam};
 }
 
 void bind_options(nb::module_& module) {
-  const auto init = [](Options* self, const std::string& backend, const std::string& math, int threads,
-                       int gpu, bool simulate, const std::string& cache_directory) {
-    new (self) Options{backend, math_named(math), threads, gpu, simulate, cache_directory};
-  };
+  const std::vector<std::string> none;
   nb::class_<Options>(module, "Options", "How to compile and run. The fields are the command's flags.")
-      .def("__init__", init, nb::kw_only(), "backend"_a = "llvm", "math"_a = "default", "threads"_a = 0,
-           "gpu"_a = 0, "simulate"_a = false, "cache_directory"_a = "")
+      .def("__init__", init_options, nb::kw_only(), "backend"_a = "llvm", "math"_a = "default",
+           "threads"_a = 0, "gpu"_a = 0, "simulate"_a = false, "cache_directory"_a = "",
+           "allreduce"_a = "auto", "cpu"_a = "host", "arch"_a = "", "rules"_a = nb::none(),
+           "disabled_rules"_a = none, "disabled_fusions"_a = none, "actions"_a = nb::none(), "beam"_a = 0)
       .def_ro("backend", &Options::backend)
       .def_prop_ro("math",
                    [](const Options& options) { return kMathNames[static_cast<size_t>(options.math)]; })
@@ -85,12 +89,16 @@ void bind_options(nb::module_& module) {
       .def_ro("gpu", &Options::gpu)
       .def_ro("simulate", &Options::simulate)
       .def_ro("cache_directory", &Options::cache_directory)
+      .def_ro("cpu", &Options::cpu)
+      .def_ro("arch", &Options::arch)
+      .def_ro("beam", &Options::beam)
       .def("__repr__", [](nb::handle_t<Options> options) {
         return nb::str(
                    "Options(backend={0.backend!r}, math={0.math!r}, threads={0.threads}, gpu={0.gpu}, "
                    "simulate={0.simulate}, cache_directory={0.cache_directory!r})")
             .format(options);
       });
+  module.def("available_backends", available_backends, "simulate"_a = false, WithoutGil());
 }
 
 void bind_transforms(nb::module_& module) {
@@ -133,6 +141,14 @@ LongCall::LongCall()
         last_look_ = std::chrono::steady_clock::now();
       }) {}
 
+size_t choice_named(const std::string& name, const std::string& kind,
+                    const std::array<const char*, 3>& choices) {
+  const auto* found = std::ranges::find(choices, name);
+  if (found != choices.end()) return found - choices.begin();
+  throw InputError("there is no " + kind + " `" + name + "`; there are " + choices[0] + ", " + choices[1] +
+                   " and " + choices[2]);
+}
+
 Size size_from(const SizeLike& size) {
   return std::visit([](const auto& value) { return Size(value); }, size);
 }
@@ -157,5 +173,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_tensor(module);
   bind_ops(module);
   bind_transforms(module);
-  bind_toolkit(module);
+  bind_rules(module);
+  bind_models(module);
+  bind_fuzzing(module);
 }

@@ -12,9 +12,11 @@
 #include <string>
 #include <vector>
 
+#include <tenet/rules.h>
+
 namespace tenet::api {
 
-/// All that the library throws. One that is none of the next three is a fault in Tenet.
+/// All that the library throws. One that is of none of the classes below is a fault in Tenet.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -24,6 +26,16 @@ class Error : public std::runtime_error {
 class InputError : public Error {
  public:
   using Error::Error;
+};
+
+/// Rules were to be used that are not proved. The message has their verdicts.
+class UnprovedError : public InputError {
+ public:
+  UnprovedError(const std::string& message, Verdict worst) : InputError(message), worst_(worst) {}
+  Verdict worst() const { return worst_; }
+
+ private:
+  Verdict worst_;
 };
 
 /// The machine lacks something, or another process of a Cluster has gone.
@@ -42,9 +54,6 @@ enum class DType : uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF
 
 /// As in "f32".
 std::string to_string(DType type);
-
-/// The library's own way into its classes.
-struct Access;
 
 /// What may stand for a size, an axis or a position.
 template <class T>
@@ -123,7 +132,23 @@ struct Options {
   std::string cache_directory = {};
   Allreduce allreduce = Allreduce::Automatic;
   std::optional<Cluster> cluster = {};
+  std::string cpu = "host";  ///< what to compile for: or "sse2", "avx2", "avx512" or "neon"
+  std::string arch = {};     ///< a GPU to compile for in place of the one that is there, as in "sm_90"
+  /// Tried before the shipped rules. They are proved at their first use, which may throw UnprovedError.
+  std::optional<Rules> rules = {};
+  std::vector<std::string> disabled_rules = {};    ///< globs, as for Rules::select
+  std::vector<std::string> disabled_fusions = {};  ///< classes of fusion, by name
+  /// Loop actions, of which each kernel takes those that are legal for it, and no others.
+  std::optional<std::string> actions = {};
+  int beam = 0;  ///< above 0, loop actions are searched for by timing, in a beam this wide
 };
+
+/// Throws now what any compilation with these options would: for a back end that is not available, a name
+/// that is misspelt, or rules that are not proved.
+void check_options(const Options& options);
+
+/// The built-in back ends that this machine can run, on its own GPU or on the simulator. "eval" is the first.
+std::vector<std::string> available_backends(bool simulate = false);
 
 /// While one lives, compiling and running on its thread call `check` between their steps. What it throws ends
 /// the call, and changes no State. A run is one step if it sets a State or is on a GPU.

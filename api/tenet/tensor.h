@@ -152,6 +152,10 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& x);
 
 /// Reads a .safetensors or .npz file.
 NamedTensors load(const std::string& path);
+/// Reads a .npy or .pb file, or from an archive of several tensors the one of this name.
+Tensor load_tensor(const std::string& path, const std::string& name = "");
+/// A .npy file is this, and then the tensor's `bytes`.
+std::string npy_header(const Tensor& x);
 /// Writes a .safetensors file, and replaces an earlier one only once the whole is written.
 void save(const std::string& path, const NamedTensors& tensors);
 

@@ -1,10 +1,9 @@
 #include "api/viewer/page.h"
 
+#include <absl/strings/escaping.h>
 #include <zlib.h>
 
-#include "api/cli/proof_scope.h"
 #include "api/viewer/drawings.h"
-#include "ir/text/constants.h"
 
 namespace tenet {
 
@@ -15,8 +14,7 @@ namespace {
 
 using cli::Json;
 using cli::list_of;
-
-Json or_null(const auto& optional) { return optional ? Json(*optional) : Json(); }
+using cli::or_null;
 
 Json::Object entry_of(const Step& step, Drawings& drawings) {
   Json::Object calls;
@@ -42,16 +40,15 @@ Json::Object entry_of(const Kernel& kernel) {
           {"seconds", or_null(kernel.seconds)}};
 }
 
-Json::Object entry_of(const UsedRule& used, const Judgement& judgement) {
-  const Rule& rule = *used.rule;
-  return {{"name", rule.name()},
-          {"text", rule.text()},
-          {"where", format_as(rule.where())},
-          {"types", cli::types_of(rule)},
-          {"licences", cli::licences_of(rule)},
-          {"verdict", name_of(judgement.verdict)},
-          {"scope", cli::scope_of(rule, judgement)},
-          {"failure", judgement.verdict > Verdict::Bounded ? Json(describe(rule, judgement)) : Json()},
+Json::Object entry_of(const UsedRule& used, const api::Proof& proof) {
+  return {{"name", proof.rule},
+          {"text", proof.definition.text},
+          {"where", format_as(used.rule->where())},
+          {"types", proof.definition.types},
+          {"licences", proof.definition.licences},
+          {"verdict", to_string(proof.verdict)},
+          {"scope", proof.scope},
+          {"failure", proof.verdict > api::Verdict::Bounded ? Json(proof.text) : Json()},
           {"uses", used.uses}};
 }
 
@@ -61,7 +58,7 @@ std::string packed(const std::string& text) {
   std::vector<Bytef> bytes(size);
   if (compress(bytes.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size()) != Z_OK)
     throw std::bad_alloc();
-  return text::to_base64(std::as_bytes(std::span(bytes).first(size)));
+  return absl::Base64Escape({reinterpret_cast<const char*>(bytes.data()), size});
 }
 
 std::string files_ending(std::string_view ending) {
@@ -74,7 +71,7 @@ std::string files_ending(std::string_view ending) {
 
 }  // namespace
 
-std::string page_of(Trace trace, std::span<const Judgement> judgements, Json::Object fields) {
+std::string page_of(Trace trace, std::span<const api::Proof> proofs, Json::Object fields) {
   Drawings drawings(trace.texts);
   fields.emplace_back("steps",
                       list_of(trace.steps, [&](const Step& step) { return entry_of(step, drawings); }));
@@ -85,7 +82,7 @@ std::string page_of(Trace trace, std::span<const Judgement> judgements, Json::Ob
                                           rewrite.legend};
                       }));
   Json::List rules;
-  for (size_t i = 0; i < trace.rules.size(); ++i) rules.emplace_back(entry_of(trace.rules[i], judgements[i]));
+  for (size_t i = 0; i < trace.rules.size(); ++i) rules.emplace_back(entry_of(trace.rules[i], proofs[i]));
   fields.emplace_back("rules", std::move(rules));
   fields.emplace_back("texts", Json::List(trace.texts.all().begin(), trace.texts.all().end()));
 

@@ -1,5 +1,6 @@
 #include "api/viewer/recorder.h"
 
+#include "api/cli/reports/compilation.h"
 #include "backends/program.h"
 #include "ir/calls.h"
 #include "ir/text.h"
@@ -34,8 +35,8 @@ std::string launch_of(const ProgramSpec& program) {
 
 }  // namespace
 
-Recorder::Recorder(Trace& trace, cli::ValidatedCompilation& validated, UOp program)
-    : trace_(trace), validated_(validated) {
+Recorder::Recorder(Trace& trace, api::Validator& validator, UOp program)
+    : trace_(trace), validator_(validator) {
   pass_finished("as loaded", program, Stage::Tensor);
 }
 
@@ -100,8 +101,10 @@ size_t Recorder::count_use(const Rule& rule) {
 }
 
 Step& Recorder::add_step(std::string_view name) {
-  return trace_.steps.emplace_back(
-      Step{.name = std::string(name), .part = part_, .validation = validated_.settle_part()});
+  const std::optional<api::Validation> settled = validator_.settle_part();
+  return trace_.steps.emplace_back(Step{.name = std::string(name),
+                                        .part = part_,
+                                        .validation = settled ? cli::details_of(*settled) : cli::Json()});
 }
 
 TextId Recorder::text_of(UOp root) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/cli/validation.h"
+#include "api/library/toolkit/validator.h"
 #include "api/viewer/trace.h"
 
 namespace tenet::viewer {
@@ -9,7 +9,7 @@ namespace tenet::viewer {
 /// observers, so that each step's obligations are there when the step ends.
 class Recorder final : public Observer {
  public:
-  Recorder(Trace& trace, cli::ValidatedCompilation& validated, UOp program);
+  Recorder(Trace& trace, api::Validator& validator, UOp program);
 
   /// Keeps what was under way when the compilation failed.
   void abandon();
@@ -30,7 +30,7 @@ class Recorder final : public Observer {
   Kernel& claim_steps(UOp kernel);
 
   Trace& trace_;
-  cli::ValidatedCompilation& validated_;
+  api::Validator& validator_;
   size_t part_ = 0;
   std::vector<size_t> unclaimed_;
   std::unordered_map<const Rule*, size_t> rules_;

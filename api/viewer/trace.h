@@ -7,7 +7,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "api/cli/report.h"
+#include "api/cli/reports/json.h"
 #include "rules/rule.h"
 
 namespace tenet::viewer {
@@ -39,7 +39,7 @@ struct Step {
   size_t nodes = 0;
   std::optional<std::string> dot;
   std::map<uint32_t, TextId> calls;  ///< the kernel of each Call, by the node's id
-  cli::Json validation;              ///< as `ValidatedCompilation::settle_part` gives it
+  cli::Json validation;              ///< the obligations that it added, or null
 };
 
 struct Rewrite {

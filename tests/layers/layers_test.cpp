@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -39,6 +40,20 @@ bool is_allowed(const std::string& layer, std::string line) {
   return folder == layer || kBelow.at(layer).contains(folder);
 }
 
+/// Those of Tenet's headers that the file includes, apart from the installed ones and the command's own.
+std::set<std::string> inner_headers_of(const std::string& file) {
+  const std::regex directive(R"(\s*#\s*include\s*["<](([^/">]+)/[^">]+).*)");
+  std::set<std::string> headers;
+  std::istringstream text(read_file(file));
+  std::smatch parts;
+  for (std::string line; std::getline(text, line);) {
+    if (std::regex_match(line, parts, directive) && kBelow.contains(parts[2]) &&
+        !parts.str(1).starts_with("api/cli/"))
+      headers.insert(parts[1]);
+  }
+  return headers;
+}
+
 TEST(Layers, TheCheckRefusesWhatItShould) {
   EXPECT_TRUE(is_allowed("rules", "#include \"ir/node.h\""));
   EXPECT_TRUE(is_allowed("verify", "#include <z3++.h>"));
@@ -63,6 +78,20 @@ TEST(Layers, NoFolderIncludesOneAboveIt) {
       }
     }
     EXPECT_GT(files, 0) << layer;
+  }
+}
+
+// The command parses, calls the library and prints. Nor may it reach the compiler through another header.
+TEST(Layers, TheCommandIncludesAtMostFiveInnerHeaders) {
+  std::set<std::string> inner;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator("api/cli")) {
+    if (entry.is_regular_file()) inner.merge(inner_headers_of(entry.path()));
+  }
+  EXPECT_FALSE(inner.empty());
+  EXPECT_LE(inner.size(), 5) << ::testing::PrintToString(inner);
+  for (const std::string& header : inner) {
+    if (!header.starts_with("api/")) continue;
+    EXPECT_EQ(inner_headers_of(header), std::set<std::string>()) << header;
   }
 }
 

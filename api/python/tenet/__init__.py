@@ -1,190 +1,120 @@
 """Prove rewrite rules, fuzz back ends, run ONNX models, and compute with lazy tensors. See docs/python.md."""
 
-from . import random
-from ._fuzzing import Failure, FuzzReport, fuzz
-from ._models import Model, load, load_tensors, run, save_tensors
-from ._native import (
-    DType,
-    Error,
-    InputError,
-    MissingError,
-    Options,
-    Size,
-    State,
-    Tensor,
-    abs,
-    all,
-    any,
-    arange,
-    argmax,
-    argmin,
-    argsort,
-    avg_pool,
-    broadcast_to,
-    ceil,
-    concatenate,
-    conv,
-    cos,
-    cumsum,
-    detach,
-    einsum,
-    erf,
-    exp,
-    expand_dims,
-    flip,
-    floor,
-    from_dlpack,
-    full,
-    gather,
-    gelu,
-    layer_norm,
-    log,
-    log_softmax,
-    matmul,
-    max,
-    max_pool,
-    maximum,
-    mean,
-    min,
-    minimum,
-    ones,
-    pad,
-    prod,
-    relu,
-    replicate,
-    reshape,
-    round,
-    scatter,
-    scatter_add,
-    shard,
-    sigmoid,
-    sin,
-    softmax,
-    sort,
-    sqrt,
-    squeeze,
-    stack,
-    sum,
-    swapaxes,
-    take,
-    tanh,
-    tensor,
-    top_k,
-    transpose,
-    var,
-    where,
-    zeros,
-)
-from ._rules import Inference, Proof, Rewrite, Simplified, Verdict, infer, prove, simplify
-from ._transforms import Compiled, compile, eval, grad, value_and_grad, vjp
+from . import random as random
+from ._fuzzing import Failure as Failure
+from ._fuzzing import FuzzReport as FuzzReport
+from ._fuzzing import fuzz as fuzz
+from ._fuzzing import replay as replay
+from ._models import Model as Model
+from ._models import bind as bind
+from ._models import equiv as equiv
+from ._models import load as load
+from ._models import load_tensors as load_tensors
+from ._models import run as run
+from ._models import save_tensors as save_tensors
+from ._native import Agreement as Agreement
+from ._native import BoundModel as BoundModel
+from ._native import CheckResult as CheckResult
+from ._native import Difference as Difference
+from ._native import DType as DType
+from ._native import Equivalence as Equivalence
+from ._native import Error as Error
+from ._native import Gradients as Gradients
+from ._native import InputError as InputError
+from ._native import MissingError as MissingError
+from ._native import ModelInfo as ModelInfo
+from ._native import Options as Options
+from ._native import Program as Program
+from ._native import RuleFuzzReport as RuleFuzzReport
+from ._native import RunReport as RunReport
+from ._native import Size as Size
+from ._native import State as State
+from ._native import Tensor as Tensor
+from ._native import Timing as Timing
+from ._native import Validation as Validation
+from ._native import abs as abs
+from ._native import all as all
+from ._native import any as any
+from ._native import arange as arange
+from ._native import argmax as argmax
+from ._native import argmin as argmin
+from ._native import argsort as argsort
+from ._native import available_backends as available_backends
+from ._native import avg_pool as avg_pool
+from ._native import broadcast_to as broadcast_to
+from ._native import ceil as ceil
+from ._native import check_conformance as check_conformance
+from ._native import check_examples as check_examples
+from ._native import concatenate as concatenate
+from ._native import conv as conv
+from ._native import cos as cos
+from ._native import cumsum as cumsum
+from ._native import detach as detach
+from ._native import einsum as einsum
+from ._native import erf as erf
+from ._native import exp as exp
+from ._native import expand_dims as expand_dims
+from ._native import flip as flip
+from ._native import floor as floor
+from ._native import from_dlpack as from_dlpack
+from ._native import full as full
+from ._native import fuzz_rules as fuzz_rules
+from ._native import gather as gather
+from ._native import gelu as gelu
+from ._native import info as info
+from ._native import layer_norm as layer_norm
+from ._native import log as log
+from ._native import log_softmax as log_softmax
+from ._native import matmul as matmul
+from ._native import max as max
+from ._native import max_pool as max_pool
+from ._native import maximum as maximum
+from ._native import mean as mean
+from ._native import min as min
+from ._native import minimum as minimum
+from ._native import ones as ones
+from ._native import pad as pad
+from ._native import prod as prod
+from ._native import relu as relu
+from ._native import replay_rules as replay_rules
+from ._native import replicate as replicate
+from ._native import reshape as reshape
+from ._native import round as round
+from ._native import scatter as scatter
+from ._native import scatter_add as scatter_add
+from ._native import shard as shard
+from ._native import sigmoid as sigmoid
+from ._native import sin as sin
+from ._native import softmax as softmax
+from ._native import sort as sort
+from ._native import sqrt as sqrt
+from ._native import squeeze as squeeze
+from ._native import stack as stack
+from ._native import sum as sum
+from ._native import swapaxes as swapaxes
+from ._native import take as take
+from ._native import tanh as tanh
+from ._native import tensor as tensor
+from ._native import top_k as top_k
+from ._native import transpose as transpose
+from ._native import var as var
+from ._native import where as where
+from ._native import zeros as zeros
+from ._rules import Inference as Inference
+from ._rules import Proof as Proof
+from ._rules import Rewrite as Rewrite
+from ._rules import Simplified as Simplified
+from ._rules import infer as infer
+from ._rules import prove as prove
+from ._rules import simplify as simplify
+from ._transforms import Compiled as Compiled
+from ._transforms import compile as compile
+from ._transforms import eval as eval
+from ._transforms import grad as grad
+from ._transforms import value_and_grad as value_and_grad
+from ._transforms import vjp as vjp
+from ._verdict import Verdict as Verdict
 
 bool_, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 = DType
 
-__all__ = [
-    "Compiled",
-    "DType",
-    "Error",
-    "Failure",
-    "FuzzReport",
-    "Inference",
-    "InputError",
-    "MissingError",
-    "Model",
-    "Options",
-    "Proof",
-    "Rewrite",
-    "Simplified",
-    "Size",
-    "State",
-    "Tensor",
-    "Verdict",
-    "abs",
-    "all",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "argsort",
-    "avg_pool",
-    "bf16",
-    "bool_",
-    "broadcast_to",
-    "ceil",
-    "compile",
-    "concatenate",
-    "conv",
-    "cos",
-    "cumsum",
-    "detach",
-    "einsum",
-    "erf",
-    "eval",
-    "exp",
-    "expand_dims",
-    "f16",
-    "f32",
-    "f64",
-    "flip",
-    "floor",
-    "from_dlpack",
-    "full",
-    "fuzz",
-    "gather",
-    "gelu",
-    "grad",
-    "i8",
-    "i16",
-    "i32",
-    "i64",
-    "infer",
-    "layer_norm",
-    "load",
-    "load_tensors",
-    "log",
-    "log_softmax",
-    "matmul",
-    "max",
-    "max_pool",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "ones",
-    "pad",
-    "prod",
-    "prove",
-    "random",
-    "relu",
-    "replicate",
-    "reshape",
-    "round",
-    "run",
-    "save_tensors",
-    "scatter",
-    "scatter_add",
-    "shard",
-    "sigmoid",
-    "simplify",
-    "sin",
-    "softmax",
-    "sort",
-    "sqrt",
-    "squeeze",
-    "stack",
-    "sum",
-    "swapaxes",
-    "take",
-    "tanh",
-    "tensor",
-    "top_k",
-    "transpose",
-    "u8",
-    "u16",
-    "u32",
-    "u64",
-    "value_and_grad",
-    "var",
-    "vjp",
-    "where",
-    "zeros",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -1,6 +1,7 @@
 """Holding a back end against the evaluator on random programs."""
 
 import functools
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,10 @@ class Failure:
     message: str
     #: Shrunk, as a .tenet file that holds its inputs.
     reproducer: str
+    #: "mismatch", "error", "crash" or "hang".
+    kind: str = "mismatch"
+    #: The rule, pass or loop action at fault, if that was worked out.
+    blame: str = ""
 
     def __repr__(self) -> str:
         return f"case {self.case}: {self.message}"
@@ -58,25 +63,48 @@ def _attempt(backend: Backend, program: _native.Program, inputs: Mapping[str, Te
         return f"{type(error).__name__}: {error}"
 
 
+def _report_of(found: _native.FuzzReport) -> FuzzReport:
+    failures = tuple(
+        Failure(one.number, one.message, one.reproducer, one.kind, one.blame) for one in found.failures
+    )
+    return FuzzReport(
+        found.cases, found.declined, found.seconds, failures, found.unjudged, found.unjudged_elements
+    )
+
+
 def fuzz(
-    backend: Backend | Options,
+    backend: Backend | Options | None = None,
     *,
     seed: int = 0,
     cases: int | None = None,
     seconds: float | None = None,
     most_failures: int = 10,
+    devices: int = 1,
+    gradients: bool = False,
+    shard: tuple[int, int] = (0, 1),
+    jobs: int = 0,
+    timeout: float = 60,
+    command: str = "",
 ) -> FuzzReport:
     """Fuzzes a function, which raises NotImplementedError to decline a model, or one of Tenet's back ends.
 
     It stops at whichever limit comes first. With neither `cases` nor `seconds`, it runs 1,000 cases.
+    The arguments from `devices` on are not for a function. `command` is tested as by `tenet fuzz --exec`.
     """
+    if backend is None:
+        backend = Options(math="exact")
     if not isinstance(backend, Options) and not callable(backend):
         raise TypeError(f"fuzz takes a function or Options, not {backend!r}")
     if cases is None:
         cases = 1000 if seconds is None else 2**62
     subject = backend if isinstance(backend, Options) else functools.partial(_attempt, backend)
-    found = _native.fuzz(subject, seed, cases, seconds, most_failures)
-    failures = tuple(Failure(one.number, one.message, one.reproducer) for one in found.failures)
-    return FuzzReport(
-        found.cases, found.declined, found.seconds, failures, found.unjudged, found.unjudged_elements
+    return _report_of(
+        _native.fuzz(
+            subject, seed, cases, seconds, most_failures, devices, gradients, shard, jobs, timeout, command
+        )
     )
+
+
+def replay(path: str | os.PathLike[str], options: Options | None = None) -> FuzzReport:
+    """Runs a reproducer as one case. The settings that it records replace those in `options`."""
+    return _report_of(_native.replay(path, options or Options(math="exact")))

@@ -2,25 +2,29 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from . import _native
-from ._native import Options, Tensor
+from ._native import BoundModel, Equivalence, Gradients, Options, Program, Tensor
 from ._transforms import argument_from
 
-#: A .onnx or .tenet file, the bytes of an ONNX model, or an `onnx.ModelProto`.
-ModelSource = str | os.PathLike[str] | bytes | Any
+#: A .onnx or .tenet file, a Program, the bytes of an ONNX model, or an `onnx.ModelProto`.
+ModelSource = str | os.PathLike[str] | Program | bytes | Any
+#: The size of each named dimension, or its least and greatest if it is to stay symbolic.
+Dims = Mapping[str, int | tuple[int, int]]
+
+
+def _source(source: ModelSource) -> Any:
+    return source if isinstance(source, str | os.PathLike | Program | bytes) else source.SerializeToString()
 
 
 class Model:
     """What `load` gives. It keeps its compilations and states, and can be called in `grad` and `compile`."""
 
-    def __init__(self, source: ModelSource, options: Options) -> None:
-        if isinstance(source, str | os.PathLike):
-            self._model = _native.Model.load(os.fspath(source), options)
-        else:
-            encoded = source if isinstance(source, bytes) else source.SerializeToString()
-            self._model = _native.Model.decode(encoded, options)
+    def __init__(
+        self, source: ModelSource, options: Options, dims: Dims | None = None, quantize: bool = False
+    ) -> None:
+        self._model = _native.Model.load(_source(source), options, dims or {}, quantize)
 
     @property
     def inputs(self) -> list[str]:
@@ -40,14 +44,51 @@ class Model:
         return f"<model ({', '.join(self.inputs)}) -> ({', '.join(self.outputs)})>"
 
 
-def load(source: ModelSource, options: Options | None = None) -> Model:
-    """Takes a .onnx or .tenet file, an `onnx.ModelProto` or its bytes."""
-    return Model(source, options or Options())
+def load(
+    source: ModelSource, options: Options | None = None, *, dims: Dims | None = None, quantize: bool = False
+) -> Model:
+    """Takes a .onnx or .tenet file, a Program, an `onnx.ModelProto` or its bytes."""
+    return Model(source, options or Options(), dims, quantize)
 
 
 def run(source: ModelSource, inputs: Mapping[str, Any], options: Options | None = None) -> dict[str, Tensor]:
     """Loads a model and runs it once."""
     return load(source, options).run(inputs)
+
+
+def bind(
+    source: ModelSource,
+    inputs: Mapping[str, Any] | None = None,
+    options: Options | None = None,
+    *,
+    dims: Dims | None = None,
+    quantize: bool = False,
+    seed: int | None = None,
+    gradients: Gradients | None = None,
+    use: Literal["run", "compile", "export"] | None = None,
+) -> BoundModel:
+    """Gives a model its inputs, to validate, check, time or print it. With a `seed`, the rest are made up.
+
+    With neither, its `use` is "compile", which needs only their shapes.
+    """
+    given = {name: _native.tensor(value) for name, value in (inputs or {}).items()}
+    use = use or ("compile" if inputs is None and seed is None else "run")
+    return _native.bind(
+        _source(source), given, options or Options(), dims or {}, quantize, seed, gradients, use
+    )
+
+
+def equiv(
+    first: ModelSource,
+    second: ModelSource,
+    *,
+    dims: Dims | None = None,
+    math: str = "exact",
+    timeout: float = 120,
+    smt_lib: bool = False,
+) -> Equivalence:
+    """Proves that the second model can take the place of the first, or finds inputs on which they differ."""
+    return _native.equiv(_source(first), _source(second), dims or {}, math, timeout, smt_lib)
 
 
 def load_tensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:

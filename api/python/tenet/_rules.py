@@ -2,24 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import Any
 
 from . import _native
+from ._verdict import Verdict
 
 #: The text of a .rules file, which is any string that holds `=>`, or else its path.
 RuleSource = str | os.PathLike[str]
-
-
-class Verdict(StrEnum):
-    """From best to worst."""
-
-    PROVED = "proved"
-    BOUNDED = "bounded"
-    UNKNOWN = "unknown"
-    VACUOUS = "vacuous"
-    REFUTED = "refuted"
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +21,10 @@ class Proof:
     #: Of a refuted rule: the value of each variable, in the rule language.
     counterexample: dict[str, str]
     text: str
+    #: The verdict in full, as in "proved at any rank over the reals".
+    scope: str = field(default="", kw_only=True)
+    #: That it may not terminate, or never fires.
+    warnings: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __bool__(self) -> bool:
         return self.verdict in (Verdict.PROVED, Verdict.BOUNDED)
@@ -61,40 +55,45 @@ class Rewrite:
 class Simplified:
     result: str
     steps: tuple[Rewrite, ...]
+    profile: tuple[_native.RuleProfile, ...] = ()
 
     def __repr__(self) -> str:
         return self.result
 
 
-def _rules_in(source: RuleSource) -> _native.Rules:
-    if isinstance(source, str) and "=>" in source:
-        return _native.Rules.parse(source)
-    return _native.Rules.load(os.fspath(source))
+def _fields_of(proof: _native.Proof) -> dict[str, Any]:
+    fields = {name: getattr(proof, name) for name in ("rule", "verdict", "counterexample", "text", "scope")}
+    return {**fields, "warnings": tuple(lint.message for lint in proof.warnings)}
 
 
-def _cache_folder(cache: bool) -> str:
-    """The command's own, so that the two share proofs."""
-    for base in (Path(os.environ.get("XDG_CACHE_HOME", "")), Path(os.environ.get("HOME", ""), ".cache")):
-        if cache and base.is_absolute():
-            return str(base / "tenet" / "proofs")
-    return ""
+def prove(
+    rules: RuleSource | None = None,
+    *,
+    timeout: float = 60,
+    cache: bool = True,
+    only: Sequence[str] = (),
+    shard: tuple[int, int] = (0, 1),
+    jobs: int = 0,
+    smt_lib: str | os.PathLike[str] = "",
+) -> list[Proof]:
+    """Judges each of the rules, or of the shipped ones. The timeout is for one rule at one type.
+
+    `only` has globs, `shard` is (index from 0, count), and `smt_lib` is a folder for the obligations.
+    """
+    table = _native.Rules.shipped() if rules is None else _native.Rules.read(rules)
+    found = table.select(only, shard).prove(timeout, cache, jobs, os.fspath(smt_lib))
+    return [Proof(**_fields_of(proof)) for proof in found]
 
 
-def _fields_of(proof: _native.Proof) -> tuple[str, Verdict, dict[str, str], str]:
-    return proof.rule, list(Verdict)[proof.verdict], proof.counterexample, proof.text
-
-
-def prove(rules: RuleSource | None = None, *, timeout: float = 60, cache: bool = True) -> list[Proof]:
-    """Judges each of the rules, or of the shipped ones. The timeout is for one rule at one type."""
-    table = _native.Rules.shipped() if rules is None else _rules_in(rules)
-    return [Proof(*_fields_of(proof)) for proof in table.prove(timeout, _cache_folder(cache))]
-
-
-def infer(rules: RuleSource, *, timeout: float = 60, cache: bool = True) -> list[Inference]:
+def infer(
+    rules: RuleSource, *, timeout: float = 60, cache: bool = True, only: Sequence[str] = (), jobs: int = 0
+) -> list[Inference]:
     """Judges each rule, and looks for a guard that mends each false one."""
     return [
-        Inference(*_fields_of(found.proof), ", ".join(found.guard) or None, tuple(found.licences))
-        for found in _rules_in(rules).infer(timeout, _cache_folder(cache))
+        Inference(
+            **_fields_of(found.proof), guard=", ".join(found.guard) or None, licences=tuple(found.licences)
+        )
+        for found in _native.Rules.read(rules).select(only, (0, 1)).infer(timeout, cache, jobs)
     ]
 
 
@@ -105,10 +104,13 @@ def simplify(
     rules: RuleSource | None = None,
     math: str = "default",
     lower: bool = False,
+    disabled_rules: Sequence[str] = (),
+    profile: bool = False,
 ) -> Simplified:
     """Rewrites one expression. Each variable is NAME[:TYPE][=MIN..MAX], and `rules` are proved first."""
-    own = None if rules is None else _rules_in(rules)
+    own = None if rules is None else _native.Rules.read(rules)
     if own is not None:
-        own.prove(60, _cache_folder(True))
-    result, steps = _native.simplify(expression, variables, own, _native.Options(math=math), lower)
-    return Simplified(result, tuple(Rewrite(step.rule, step.before, step.after) for step in steps))
+        own.prove(60, True, 0, "")  # here, so that Ctrl-C can stop it
+    found = _native.simplify(expression, variables, own, math, lower, disabled_rules, profile)
+    steps = tuple(Rewrite(step.rule, step.before, step.after) for step in found.steps)
+    return Simplified(found.result, steps, tuple(found.profile))

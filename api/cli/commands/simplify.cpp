@@ -1,0 +1,42 @@
+#include "api/cli/commands.h"
+#include "api/cli/reports/json.h"
+
+namespace tenet::cli {
+namespace {
+
+/// Prints the costs, and gives them for the report.
+Json::List print_profile(std::span<const RuleProfile> profile) {
+  Json::List entries;
+  fmt::print("{:>8}  {:>7}  {:>9}  rule\n", "attempts", "firings", "time (us)");
+  for (const auto& [rule, attempts, firings, seconds] : profile) {
+    fmt::print("{:>8}  {:>7}  {:>9.1f}  {}\n", attempts, firings, seconds * 1e6, rule);
+    entries.emplace_back(
+        Json::Object{{"rule", rule}, {"attempts", attempts}, {"firings", firings}, {"seconds", seconds}});
+  }
+  return entries;
+}
+
+}  // namespace
+
+Status simplify_expression(const SimplifyFlags& flags) {
+  SimplifyOptions options = flags.simplify;
+  if (!flags.rule_files.empty()) options.rules = Rules::load_all(flags.rule_files);
+  options.on_unused = [](const std::string& name) {
+    fmt::print(stderr, "warning: --var declares `{}`, which the expression does not use\n", name);
+  };
+  Json::List trace;
+  options.on_step = [&](const Rewrite& step) {
+    fmt::print("{}: {}  =>  {}\n", step.rule, step.before, step.after);
+    trace.emplace_back(Json::Object{{"rule", step.rule}, {"before", step.before}, {"after", step.after}});
+  };
+  const Simplified found = simplify(flags.expression, options);
+
+  Json::Object fields = {{"result", found.result}, {"dtype", found.type}};
+  if (options.trace) fields.emplace_back("trace", std::move(trace));
+  if (options.profile) fields.emplace_back("profile", print_profile(found.profile));
+  fmt::print("{}\n", found.result);
+  write_report(flags.report, std::move(fields));
+  return Status::Ok;
+}
+
+}  // namespace tenet::cli

@@ -1,0 +1,65 @@
+#include "api/cli/reports/compilation.h"
+
+#include <algorithm>
+
+#include "api/cli/status.h"
+
+namespace tenet::cli {
+namespace {
+
+constexpr size_t kMostFindingsShown = 20;
+
+Json::Object counts_of(const Validation::Tally& tally) {
+  return {{"proved", tally.proved}, {"unknown", tally.unknown}, {"refuted", tally.refuted}};
+}
+
+void print_outcome(std::FILE* out, Validation validation) {
+  auto& [total, kinds, findings, seconds] = validation;
+  std::ranges::stable_sort(findings, std::greater(), &Validation::Finding::verdict);
+  for (const auto& [kind, verdict, subject, detail] :
+       std::span(findings).first(std::min(findings.size(), kMostFindingsShown)))
+    fmt::print(out, "{}: {} of {}\n  {}\n", to_string(verdict), kind, subject, detail);
+  if (findings.size() > kMostFindingsShown)
+    fmt::print(out, "and {} more, which --json lists\n", findings.size() - kMostFindingsShown);
+
+  const auto row = [&](const auto& name, const auto& proved, const auto& unknown, const auto& refuted) {
+    fmt::print(out, "{:<12}{:>8}{:>9}{:>9}\n", name, proved, unknown, refuted);
+  };
+  row("obligation", "proved", "unknown", "refuted");
+  for (const auto& [kind, tally] : kinds) row(kind, tally.proved, tally.unknown, tally.refuted);
+  fmt::print(out, "validation: {} proved, {} unknown, {} refuted, in {:.1f} s\n", total.proved, total.unknown,
+             total.refuted, seconds);
+}
+
+}  // namespace
+
+Json::Object details_of(const Validation& validation) {
+  Json::Object kinds;
+  for (const auto& [kind, tally] : validation.kinds) kinds.emplace_back(kind, counts_of(tally));
+  Json::List findings;
+  for (const auto& [kind, verdict, subject, detail] : validation.findings) {
+    findings.emplace_back(Json::Object{
+        {"kind", kind}, {"verdict", to_string(verdict)}, {"subject", subject}, {"detail", detail}});
+  }
+  return {{"kinds", std::move(kinds)}, {"findings", std::move(findings)}};
+}
+
+Verdict report_validation(const std::optional<Validation>& validation, std::FILE* out, Json::Object& report) {
+  if (!validation) return Verdict::Proved;
+  print_outcome(out, *validation);
+  Json::Object fields = counts_of(validation->total);
+  fields.emplace_back("seconds", validation->seconds);
+  std::ranges::move(details_of(*validation), std::back_inserter(fields));
+  report.emplace_back("validation", std::move(fields));
+  return validation->verdict();
+}
+
+Json fusion_entry(const FusionDecision& decision) {
+  return Json::Object{{"class", decision.fusion_class},
+                      {"happened", decision.happened},
+                      {"subject", decision.subject},
+                      {"reason", decision.reason},
+                      {"count", decision.count}};
+}
+
+}  // namespace tenet::cli

@@ -1,0 +1,235 @@
+#include <cmath>
+
+#include "api/library/backends.h"
+#include "api/library/toolkit/campaign.h"
+#include "backends/process.h"
+#include "backends/shared_object.h"
+#include "backends/stopwatch.h"
+#include "front/onnx/export.h"
+#include "fuzz/campaign.h"
+#include "fuzz/conformance.h"
+#include "fuzz/outside/command.h"
+#include "fuzz/triage/reproducer.h"
+#include "fuzz/triage/triage.h"
+#include "ir/evaluator.h"
+#include "ir/text_file.h"
+
+namespace tenet {
+/// examples/*.tenet
+std::span<const EmbeddedFile> example_programs();
+}  // namespace tenet
+
+namespace tenet::api {
+namespace {
+
+namespace fuzzer = tenet::fuzz;
+
+/// It points into the rules of `options`.
+fuzzer::Subject subject_of(const FuzzOptions& options) {
+  check_campaign(options);
+  if (options.devices < 1 || options.devices > kMaxDevices)
+    refuse("a campaign takes from 1 to {} devices", kMaxDevices);
+  if (options.subject.cluster) refuse("a campaign runs in one process, so it takes no Cluster");
+  if (options.gradients && options.devices > 1)
+    refuse("a campaign is on gradients or on devices, and not on both");
+  fuzzer::Subject subject{.compile = inner(options.subject),
+                          .compiler = compiler_for(options.subject),
+                          .command = options.command,
+                          .timeout = options.timeout,
+                          .devices = options.devices,
+                          .gradients = options.gradients};
+  subject.compile.checkpoint = {};  // a Watch is not for a forked worker
+  return subject;
+}
+
+/// Whether a worker that is not a fork can be told all of them (fuzz/worker.cpp).
+bool can_be_sent(const Options& options) {
+  return options.arch.empty() && !options.rules && options.disabled_rules.empty() &&
+         options.disabled_fusions.empty() && !options.actions && options.beam == 0;
+}
+
+/// The host may have started the GPU's driver, which none of its forks could then use.
+void keep_workers_apart(fuzzer::Campaign& campaign) {
+  campaign.worker_program = find_program(own_library("../bin/tenet")).value_or("");
+  try {
+    campaign.subject.target();
+  } catch (const tenet::MissingError&) {
+    target_of(campaign.subject.compile);  // this asks the driver here, and the answer is kept
+  }
+}
+
+Failure reported(const fuzzer::Failure& found) {
+  return {found.number, found.message, found.reproducer, static_cast<FailureKind>(found.kind),
+          found.ops,    found.blame,   found.group,      found.command};
+}
+
+FuzzReport reported(const fuzzer::CampaignReport& found) {
+  FuzzReport report{
+      found.cases,           found.declined,          found.seconds,         {},
+      found.unjudged,        found.unjudged_elements, found.judged_elements, found.with_reductions,
+      found.was_interrupted, found.op_counts,         found.coverage};
+  for (const fuzzer::Failure& failure : found.failures) report.failures.push_back(reported(failure));
+  return report;
+}
+
+fuzzer::CampaignReport as_found(const FuzzReport& report) {
+  fuzzer::CampaignReport found{
+      report.cases,     report.seconds,         report.with_reductions,   report.declined,
+      report.unjudged,  report.judged_elements, report.unjudged_elements, report.was_interrupted,
+      report.op_counts, report.coverage};
+  for (const auto& [number, message, reproducer, kind, ops, blame, group, command] : report.failures)
+    found.failures.push_back(
+        {number, static_cast<fuzzer::FaultKind>(kind), message, reproducer, ops, blame, group, command});
+  return found;
+}
+
+/// Reads a reproducer, and puts the settings that it records in `options`.
+fuzzer::Case read_case(Graph& graph, SourceFile file, FuzzOptions& options) {
+  Options& subject = options.subject;
+  fuzzer::Subject recorded = subject_of(options);
+  CompileOptions& compile = recorded.compile;
+  compile.backend = subject.backend;
+  compile.disabled_rules.clear();
+  fuzzer::Case sample = fuzzer::read_reproducer(graph, std::move(file), recorded);
+  std::tie(subject.backend, subject.cpu, subject.threads, subject.gpu, subject.simulate, subject.arch) =
+      std::tie(compile.backend, compile.cpu, compile.threads, compile.gpu.device, compile.gpu.simulate,
+               compile.gpu.arch);
+  subject.math = static_cast<Math>(compile.math);
+  for (const Rule* rule : compile.disabled_rules) subject.disabled_rules.push_back(rule->name());
+  options.gradients = recorded.gradients;
+  return sample;
+}
+
+CheckResult result_of(std::string_view name, const std::optional<fuzzer::Fault>& fault) {
+  return {std::string(name), fault ? std::optional(fault->message) : std::nullopt};
+}
+
+}  // namespace
+
+std::string to_string(FailureKind kind) {
+  return std::string(format_as(static_cast<fuzzer::FaultKind>(kind)));
+}
+
+bool FuzzReport::has_judged_nothing() const { return as_found(*this).has_judged_nothing(); }
+int64_t FuzzReport::median_ops() const { return as_found(*this).median_ops(); }
+double FuzzReport::share_with_reductions() const { return as_found(*this).share_with_reductions(); }
+std::vector<std::vector<size_t>> FuzzReport::groups() const { return as_found(*this).groups(); }
+
+void FuzzReport::merge(const FuzzReport& other) {
+  fuzzer::CampaignReport both = as_found(*this);
+  both.merge(as_found(other));
+  *this = reported(both);
+}
+
+FuzzReport fuzz(const FuzzOptions& options) {
+  check_shard(options.shard);
+  return for_caller([&] {
+    fuzzer::Campaign campaign{.seed = options.seed,
+                              .first_case = options.only_case.value_or(0),
+                              .cases = options.only_case ? 1 : options.cases,
+                              .shard = {options.shard.index, options.shard.count},
+                              .seconds = options.seconds.value_or(HUGE_VAL),
+                              .most_failures = options.most_failures,
+                              .jobs = options.jobs,
+                              .shrinks = options.shrinks,
+                              .subject = subject_of(options)};
+    campaign.on_failure = [&](const fuzzer::Failure& failure, const fuzzer::CampaignReport& so_far) {
+      tell(options.on_failure, reported(failure), reported(so_far));
+    };
+    campaign.on_progress = [&](const fuzzer::CampaignReport& so_far) {
+      return !options.stop.stop_requested() &&
+             (!options.on_progress || options.on_progress(reported(so_far)));
+    };
+    if (uses_gpu(campaign.subject.compile) && !options.forks && can_be_sent(options.subject))
+      keep_workers_apart(campaign);
+    const fuzzer::CampaignReport found = run_apart(campaign);
+    throw_if_stopped(options.stop);
+    return reported(found);
+  });
+}
+
+FuzzReport replay(const std::string& path, FuzzOptions options,
+                  const std::function<void(FuzzOptions&)>& adjust) {
+  return for_caller([&] {
+    Graph graph;
+    fuzzer::Case sample = read_case(graph, read_program_file(path), options);
+    if (adjust) in_host([&] { adjust(options); });
+    const fuzzer::Subject subject = subject_of(options);
+    sample.math = subject.compile.math;
+    // What is wrong with the file must not pass for a fault of the compiler.
+    evaluate(sample.sink, sample.inputs);
+    if (subject.is_outside()) {
+      onnx::export_model(sample.sink);
+      fuzzer::check_names_fit_files(sample.sink, sample.inputs);
+    }
+    const fuzzer::Trials trials(subject);
+    fuzzer::CampaignReport found{.cases = 1};
+    fuzzer::ElementCounts counts;
+    if (const std::optional<fuzzer::Fault> fault = trials.run_safely(sample, subject.timeout, &counts))
+      found.failures.push_back(
+          fuzzer::examined({.command = "tenet fuzz --replay " + path}, sample, *fault, trials, false));
+    found.count_elements(counts);
+    return reported(found);
+  });
+}
+
+std::vector<CheckResult> check_conformance(const Options& options) {
+  return for_caller([&] {
+    const fuzzer::Subject subject = subject_of({options});
+    std::vector<CheckResult> results;
+    for (const std::string& name : fuzzer::conformance_checks())
+      results.push_back(result_of(name, fuzzer::check_conformance(name, subject)));
+    return results;
+  });
+}
+
+std::vector<CheckResult> check_examples(const Options& options) {
+  return for_caller([&] {
+    fuzzer::Subject subject = subject_of({options});
+    std::vector<CheckResult> results;
+    for (const auto& [path, text] : example_programs()) {
+      Graph graph;
+      const fuzzer::Case sample =
+          fuzzer::read_reproducer(graph, {std::string(path), std::string(text)}, subject);
+      results.push_back(result_of(path, fuzzer::Trials(subject).run_safely(sample, subject.timeout)));
+    }
+    return results;
+  });
+}
+
+FuzzReport fuzz_onnx(const Backend& backend, const FuzzOptions& options) {
+  const LibraryCall call;
+  check_campaign(options);
+  // Once it is to stop, each trial of a shrink is declined at once.
+  const auto compiler = [&](UOp sink, const CompileOptions& /*options*/) {
+    if (options.stop.stop_requested()) throw fuzzer::Declined("stopped");
+    return load_outside(sink, backend);
+  };
+  const fuzzer::Subject subject{.compiler = compiler, .is_foreign = true};
+  const fuzzer::Trials trials(subject);
+  FuzzReport report{};
+  Stopwatch watch;
+  const auto try_case = [&](int64_t number) {
+    Graph graph;
+    const fuzzer::Case sample = subject.case_at(graph, options.seed, number);
+    try {
+      fuzzer::ElementCounts counts;
+      if (const std::optional<fuzzer::Fault> fault = trials.run(sample, nullptr, &counts))
+        report.failures.push_back(
+            reported(fuzzer::examined({.number = number}, sample, *fault, trials, true)));
+      report.unjudged += counts.unjudged_results > 0 ? 1 : 0;
+      report.unjudged_elements += counts.unjudged;
+    } catch (const fuzzer::Declined&) {
+      ++report.declined;
+    }
+  };
+  do {
+    for_caller([&] { try_case(report.cases++); });
+    throw_if_stopped(options.stop);
+    report.seconds += watch.lap();
+  } while (report.cases < options.cases && report.failures.size() < options.most_failures &&
+           report.seconds < options.seconds.value_or(HUGE_VAL));
+  return report;
+}
+
+}  // namespace tenet::api

@@ -1,0 +1,64 @@
+#include "api/library/toolkit/campaign.h"
+#include "api/library/toolkit/rules.h"
+#include "fuzz/rules/rule_campaign.h"
+
+namespace tenet::api {
+namespace {
+
+/// `campaign` is null for a replay.
+RuleFailure reported(const tenet::fuzz::RuleFailure& failure, const tenet::fuzz::RuleCampaign* campaign) {
+  return {failure.number,  static_cast<FailureKind>(failure.kind),
+          failure.message, failure.rules,
+          failure.program, campaign != nullptr ? command_for(*campaign, failure.number) : ""};
+}
+
+RuleFuzzReport reported(const tenet::fuzz::RuleReport& found, const tenet::fuzz::RuleCampaign* campaign) {
+  RuleFuzzReport report{found.cases,
+                        {},
+                        found.fired,
+                        found.judged,
+                        found.firings,
+                        found.unjudged_firings,
+                        {},
+                        found.seconds,
+                        found.was_interrupted};
+  for (size_t i = 0; i < found.verdicts.size(); ++i)
+    report.verdicts[static_cast<Verdict>(i)] = found.verdicts[i];
+  for (const auto& failure : found.failures) report.failures.push_back(reported(failure, campaign));
+  return report;
+}
+
+}  // namespace
+
+RuleFuzzReport fuzz_rules(const RuleFuzzOptions& options) {
+  constexpr int64_t kGroup = tenet::fuzz::kRulesPerGroup;
+  check_campaign(options);
+  tenet::fuzz::RuleCampaign campaign{.seed = options.seed,
+                                     .first_case = options.only_case.value_or(0) / kGroup * kGroup,
+                                     .cases = options.only_case ? kGroup : options.cases,
+                                     .most_failures = options.most_failures,
+                                     .jobs = options.jobs,
+                                     .timeout = options.timeout};
+  campaign.seconds = options.seconds.value_or(campaign.seconds);
+  campaign.on_failure = [&](const auto& failure) { tell(options.on_failure, reported(failure, &campaign)); };
+  campaign.on_progress = [&](const auto& so_far) {
+    return !options.on_progress || options.on_progress(reported(so_far, &campaign));
+  };
+  return for_caller([&] { return reported(run_apart(campaign), &campaign); });
+}
+
+RuleFuzzReport replay_rules(
+    const std::vector<std::string>& paths,
+    const std::function<void(const std::string& path, const RuleFailure&)>& on_failure) {
+  return with_solver([&] {
+    tenet::fuzz::RuleReport all;
+    for (const std::string& path : paths) {
+      const tenet::fuzz::RuleReport part = tenet::fuzz::try_rule_file(read_rules({&path, 1}));
+      for (const auto& failure : part.failures) tell(on_failure, path, reported(failure, nullptr));
+      all.merge(part);
+    }
+    return reported(all, nullptr);
+  });
+}
+
+}  // namespace tenet::api

@@ -1,0 +1,223 @@
+#include <algorithm>
+
+#include "api/library/recent.h"
+#include "api/library/tensors/inlining.h"
+#include "api/library/tensors/promotion.h"
+#include "api/library/tensors/trace.h"
+#include "api/library/toolkit/program.h"
+#include "api/library/toolkit/source.h"
+#include "front/context.h"
+#include "front/file_ending.h"
+#include "front/onnx/import.h"
+#include "ir/random_key.h"
+#include "ir/specialize.h"
+
+namespace tenet::api {
+namespace {
+
+class LoadedModel {
+ public:
+  virtual ~LoadedModel() = default;
+
+  virtual Names inputs() const = 0;
+  virtual Names outputs() const = 0;
+  virtual NamedTensors run(const NamedTensors& given) = 0;
+};
+
+class OnnxModel final : public LoadedModel {
+ public:
+  OnnxModel(const Source& source, Options options, ModelOptions model_options)
+      : name_(source_name(source)),
+        model_(read_onnx(source)),
+        options_(std::move(options)),
+        model_options_(std::move(model_options)) {
+    if (inner(options_).backend != options_.backend)
+      refuse("an ONNX model cannot run on a registered Backend");
+  }
+
+  Names inputs() const override {
+    Names names;
+    for (const InputSpec& input : model_.inputs) {
+      if (!input.optional) names.push_back(input.name);
+    }
+    return names;
+  }
+
+  Names outputs() const override { return model_.outputs; }
+
+  NamedTensors run(const NamedTensors& given) override {
+    NamedTensors arguments = given;
+    for (auto& [name, x] : arguments) {
+      const auto spec = std::ranges::find(model_.inputs, name, &InputSpec::name);
+      if (spec != model_.inputs.end() && spec->dtype != tenet::DType::Void)
+        x = adapted(x, outer(spec->dtype));
+    }
+    // A compiled function draws its own for each call.
+    if (!is_tracing()) arguments.try_emplace(std::string(kRandomKey), tensor_of(new_random_key()));
+    if (!is_tracing() && !any_traced(arguments)) return computed(arguments);
+    try {
+      return traced(arguments, &LazyNode::is_traced);
+    } catch (const tenet::InputError&) {
+      // A value that is being differentiated may decide a shape or a number of steps.
+      if (!is_differentiating()) throw;
+      return traced(arguments, &LazyNode::is_abstract);
+    }
+  }
+
+ private:
+  static constexpr size_t kMostKept = 8;
+  using Types = std::map<std::string, TensorType>;
+  struct Compilation {
+    bool has_assumptions;
+    std::unique_ptr<Executable> executable;
+  };
+
+  TensorProgram imported(Graph& graph, Bindings bindings) const {
+    const CompileOptions options = inner(options_);
+    bindings.compiler = &options;
+    TensorProgram program;
+    program.sink =
+        in_context(name_, [&] { return onnx::import_model(graph, model_, bindings, &program.checks); });
+    if (model_options_.quantize) quantize(program, options);
+    return program;
+  }
+
+  /// The importer may read the elements of each argument that is not hidden.
+  NamedTensors traced(const NamedTensors& arguments, bool (LazyNode::*is_hidden)() const) const {
+    Bindings bindings = bindings_of(model_options_.dims);
+    bindings.ranges.clear();  // the sizes are those of the transform
+    for (const auto& [name, x] : arguments) {
+      const LazyPointer node = Access::node(x);
+      if (std::invoke(is_hidden, node) || !node->type().sizes.empty()) {
+        bindings.types.emplace(name, node->type());
+      } else {
+        bindings.inputs.emplace(name, elements_of(x));
+      }
+    }
+    Graph graph;
+    TensorProgram program = imported(graph, std::move(bindings));
+    // What was read cannot change.
+    std::erase_if(program.checks, std::mem_fn(&DataCheck::is_assumption));
+    return inlined(program.sink, program.checks, arguments, options_);
+  }
+
+  NamedTensors computed(const NamedTensors& arguments) {
+    Bindings bindings = bindings_of(model_options_.dims);
+    Types types;
+    for (const auto& [name, x] : arguments)
+      types.emplace(name, type_of(bindings.inputs[name] = elements_of(x)));
+    Inputs inputs = bindings.inputs;
+    for (const SizeVar& range : bindings.ranges) open_axes(range.name, types, inputs);
+    const std::scoped_lock lock(mutex_);
+    if (const std::shared_ptr<Compilation> known = recent_.take(types)) {
+      recent_.put(types, known);
+      try {
+        return named(known->executable->run(inputs));
+      } catch (const tenet::InputError&) {
+        // It may have been built for the values of an input that decides a shape.
+        if (!known->has_assumptions) throw;
+        recent_.take(types);
+      }
+    }
+    const std::shared_ptr<Compilation> fresh = compiled(std::move(bindings));
+    recent_.put(std::move(types), fresh);
+    return named(fresh->executable->run(inputs));
+  }
+
+  /// One compilation serves every length of a bounded dimension. So its axes count for nothing in `types`,
+  /// and its length becomes an input.
+  void open_axes(const std::string& dimension, Types& types, Inputs& inputs) const {
+    for (const InputSpec& spec : model_.inputs) {
+      const auto type = types.find(spec.name);
+      if (type == types.end() || !spec.shape || spec.shape->size() != type->second.shape.size()) continue;
+      for (size_t axis = 0; axis < spec.shape->size(); ++axis) {
+        if ((*spec.shape)[axis] == Dimension(dimension))
+          inputs.try_emplace(dimension, size_entry(std::exchange(type->second.shape[axis], -1)));
+      }
+    }
+  }
+
+  std::shared_ptr<Compilation> compiled(Bindings bindings) const {
+    Graph graph;
+    const TensorProgram program = imported(graph, std::move(bindings));
+    return std::make_shared<Compilation>(std::ranges::any_of(program.checks, &DataCheck::is_assumption),
+                                         compile_checked(program.sink, program.checks, inner(options_)));
+  }
+
+  NamedTensors named(std::span<const Array> results) const {
+    NamedTensors outputs;
+    for (size_t i = 0; i < results.size(); ++i)
+      outputs.emplace(model_.outputs[i], tensor_of(results[i].clone()));
+    return outputs;
+  }
+
+  std::string name_;
+  onnx::Model model_;
+  Options options_;
+  ModelOptions model_options_;
+  ForkSafeMutex mutex_;  ///< runs take turns
+  Recent<Types, Compilation> recent_{kMostKept};
+};
+
+/// Its states are States, so that a compiled function which calls it carries them on.
+class ProgramModel final : public LoadedModel {
+ public:
+  ProgramModel(Program program, Options options)
+      : program_(std::move(program)), runner_(program_, std::move(options)) {
+    for (const auto& [name, first] : runner_.first_states()) states_.emplace(name, State(first));
+  }
+
+  Names inputs() const override { return names_of(program_.inputs()); }
+  Names outputs() const override { return names_of(program_.outputs()); }
+
+  NamedTensors run(const NamedTensors& given) override {
+    const std::scoped_lock lock(mutex_);
+    NamedTensors arguments = given;
+    for (const auto& [name, state] : states_) arguments.try_emplace(name, state.get());
+    NamedTensors outputs = runner_.run(arguments);
+    for (const auto& [name, state] : states_) state.set(outputs.at(name));
+    return outputs;
+  }
+
+ private:
+  static Names names_of(const std::vector<Port>& ports) {
+    Names names;
+    for (const Port& port : ports) names.push_back(port.name);
+    return names;
+  }
+
+  Program program_;
+  ForkSafeMutex mutex_;  ///< guards the rest
+  ProgramRunner runner_;
+  std::map<std::string, State> states_;
+};
+
+Model model_of(std::shared_ptr<LoadedModel> model) { return Access::holding<Model>(std::move(model)); }
+
+LoadedModel& loaded(const std::shared_ptr<void>& model) { return *static_cast<LoadedModel*>(model.get()); }
+
+}  // namespace
+
+Model Model::load(const Source& source, Options options, const ModelOptions& model_options) {
+  return for_caller([&] {
+    const auto* path = std::get_if<std::string>(&source);
+    if (path != nullptr ? !has_ending(*path, ".tenet") : is_onnx(source))
+      return model_of(std::make_shared<OnnxModel>(source, std::move(options), model_options));
+    const Binding none{.use = Binding::Use::Compile};
+    Program program = BoundModel::load(source, none, options, model_options).program();
+    return model_of(std::make_shared<ProgramModel>(std::move(program), std::move(options)));
+  });
+}
+
+Model Model::decode(std::string_view bytes, Options options) {
+  return load(OnnxBytes{bytes}, std::move(options));
+}
+
+std::vector<std::string> Model::inputs() const { return loaded(model_).inputs(); }
+std::vector<std::string> Model::outputs() const { return loaded(model_).outputs(); }
+
+NamedTensors Model::run(const NamedTensors& inputs) const {
+  return for_caller([&] { return loaded(model_).run(inputs); });
+}
+
+}  // namespace tenet::api

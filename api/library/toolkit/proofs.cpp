@@ -1,0 +1,161 @@
+#include "api/library/toolkit/proofs.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "ir/elaborate.h"
+#include "rules/lint/lint.h"
+#include "verify/terms.h"
+
+namespace tenet::api {
+namespace {
+
+/// By the names of classes, where they fit.
+std::string type_names(std::set<tenet::DType> types) {
+  using Class = std::pair<const char*, bool (*)(tenet::DType)>;
+  std::vector<std::string_view> names;
+  for (const auto& [name, has] : std::initializer_list<Class>{{"any", [](tenet::DType) { return true; }},
+                                                              {"ints", is_machine_int},
+                                                              {"signed", is_signed},
+                                                              {"unsigned", is_unsigned},
+                                                              {"floats", tenet::is_float}}) {
+    std::set<tenet::DType> members = {tenet::DType::Index};
+    members.insert(kMachineTypes.begin(), kMachineTypes.end());
+    std::erase_if(members, std::not_fn(has));
+    if (!std::ranges::includes(types, members)) continue;
+    std::erase_if(types, has);
+    names.emplace_back(name);
+  }
+  for (const tenet::DType type : types) names.push_back(name_of(type));
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string types_of(const Rule& rule) {
+  std::vector<std::pair<std::string, std::set<tenet::DType>>> ranges;
+  for (const RuleInstance& instance : rule.instances()) {
+    Tokens choices = split_statements({"types", instance.types}).at(0);
+    for (size_t range = 0; range == 0 || choices.accept(","); ++range) {
+      const std::string name = choices.at("=", 1) ? choices.next().text + " in " : "";
+      choices.accept("=");
+      if (range == ranges.size()) ranges.emplace_back().first = name;
+      ranges[range].second.insert(parse_dtype(choices));
+    }
+  }
+  std::string text;
+  for (const auto& [name, types] : ranges) text += (text.empty() ? "" : "; ") + name + type_names(types);
+  return text;
+}
+
+std::string licences_of(const Rule& rule) {
+  std::vector<std::string_view> names;
+  for (size_t number = 0; number < kLicenceCount; ++number) {
+    const auto licence = static_cast<Licence>(number);
+    if (rule.needs().has(licence)) names.push_back(name_of(licence));
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string scope_of(const Rule& rule, const Judgement& judgement) {
+  if (judgement.verdict > tenet::Verdict::Bounded) return std::string(name_of(judgement.verdict));
+  const RuleInstance& instance = rule.instances()[0];
+  std::string scope(name_of(judgement.verdict));
+  if (judgement.max_rank) {
+    scope += fmt::format(" up to rank {}", *judgement.max_rank);
+  } else if (instance.rank_classes > 0) {
+    scope += " at any rank";
+  }
+  if (!extent_variables(instance).empty()) scope += " at any extent";
+  return judgement.over_reals ? scope + " over the reals" : scope;
+}
+
+std::vector<TermValue> values_of(std::span<const Counterexample::Entry> entries) {
+  std::vector<TermValue> values;
+  for (const auto& [expression, value, wrapped] : entries) values.push_back({expression, value, wrapped});
+  return values;
+}
+
+Lint lint_of(const RuleWarning& warning) {
+  if (warning.kind == RuleWarning::Kind::NeverFires)
+    return {"never-fires", "never fires: " + warning.message};
+  return {"may-not-terminate", "may not terminate: " + warning.message};
+}
+
+/// Copies of a rule share its place.
+std::pair<const SourceFile*, size_t> identity_of(const Rule& rule) {
+  return {rule.where().file.get(), rule.where().offset};
+}
+
+}  // namespace
+
+std::string to_string(Verdict verdict) { return std::string(name_of(static_cast<tenet::Verdict>(verdict))); }
+
+std::string summary_of(const std::vector<Proof>& proofs) {
+  std::string text = fmt::format("{} rule{}", proofs.size(), proofs.size() == 1 ? "" : "s");
+  std::map<Verdict, int> counts;
+  for (const Proof& proof : proofs) ++counts[proof.verdict];
+  for (const auto& [verdict, count] : counts)
+    text += fmt::format("{} {} {}", verdict == counts.begin()->first ? ":" : ",", count, to_string(verdict));
+  return text;
+}
+
+std::string_view table_of(const Rule& rule) {
+  return std::string_view(rule.name()).substr(0, rule.name().find('.'));
+}
+
+Proof proof_of(const Rule& rule, const Judgement& judgement) {
+  const Location& where = rule.where();
+  const Counterexample example = judgement.counterexample.value_or(Counterexample());
+  Proof proof{.rule = rule.name(),
+              .verdict = outer(judgement.verdict),
+              .text = describe(rule, judgement),
+              .definition = {std::string(rule.text()), where.file->name, where.line(), where.column(),
+                             types_of(rule), licences_of(rule)},
+              .scope = scope_of(rule, judgement),
+              .types = judgement.types,
+              .reason = judgement.reason,
+              .max_rank = judgement.max_rank,
+              .over_reals = judgement.over_reals,
+              .variables = values_of(example.values),
+              .source_steps = values_of(example.source),
+              .result_steps = values_of(example.result)};
+  for (const TermValue& variable : proof.variables)
+    proof.counterexample[variable.expression] = variable.value;
+  return proof;
+}
+
+Inference inference_of(const Rule& rule, const tenet::Inference& found) {
+  Inference inference{proof_of(rule, found.judgement),
+                      found.guard,
+                      {},
+                      found.added,
+                      found.unproved,
+                      found.examples,
+                      found.admitted,
+                      found.reason};
+  inference.proof.text = describe(rule, found);
+  for (const Licence licence : found.licences) inference.licences.emplace_back(name_of(licence));
+  return inference;
+}
+
+void add_warnings(std::span<const Rule> linted, std::span<const Rule> rules, std::span<Proof> proofs) {
+  std::map<std::pair<const SourceFile*, size_t>, Proof*> sound;
+  std::map<std::string_view, std::vector<const Rule*>> tables;
+  for (size_t i = 0; i < rules.size(); ++i) {
+    if (proofs[i].verdict >= Verdict::Vacuous) continue;
+    sound[identity_of(rules[i])] = &proofs[i];
+    tables.try_emplace(table_of(rules[i]));
+  }
+  for (const Rule& rule : linted) {
+    if (const auto table = tables.find(table_of(rule)); table != tables.end()) table->second.push_back(&rule);
+  }
+  for (const auto& [name, table] : tables) {
+    for (const RuleWarning& warning : lint_rules(table)) {
+      const auto proof = sound.find(identity_of(*warning.rule));
+      if (proof != sound.end()) proof->second->warnings.push_back(lint_of(warning));
+    }
+  }
+}
+
+}  // namespace tenet::api

@@ -1,0 +1,38 @@
+#include <algorithm>
+
+#include "api/library/toolkit/rules.h"
+#include "front/free_expression.h"
+#include "rules/shipped.h"
+
+namespace tenet::api {
+
+Simplified simplify(const std::string& expression, const SimplifyOptions& options) {
+  return for_caller([&] {
+    Graph graph;
+    Names unused;
+    const UOp written = read_expression(graph, expression, options.variables, &unused);
+    for (const std::string& name : unused) tell(options.on_unused, name);
+    const std::span<const Rule> own = proved(options.rules);
+    Simplified found;
+    const FiringListener note = [&](const Rule& rule, UOp before, UOp after) {
+      found.steps.push_back({rule.name(), write_expression(before), write_expression(after)});
+      tell(options.on_step, found.steps.back());
+    };
+    Profile profile;
+    const UOp result = simplified(
+        written, {addresses_of(own), rules_to_disable(options.disabled_rules, own), inner(options.math),
+                  options.lower, options.trace ? note : nullptr, options.profile ? &profile : nullptr});
+    found.result = write_expression(result);
+    found.type = name_of(result.dtype());
+    for (const auto& [rule, cost] : profile) {
+      const std::chrono::duration<double> time = cost.time;
+      found.profile.emplace_back(rule->name(), cost.attempts, cost.firings, time.count());
+    }
+    // The order does not depend on the clock.
+    std::ranges::sort(found.profile, {},
+                      [](const RuleProfile& row) { return std::pair(-row.attempts, row.rule); });
+    return found;
+  });
+}
+
+}  // namespace tenet::api

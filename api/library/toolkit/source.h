@@ -1,0 +1,36 @@
+#pragma once
+
+// From a Source to a tensor program.
+
+#include "api/library/backends.h"
+#include "front/onnx/model.h"
+#include "front/quantize.h"
+#include "front/random_inputs.h"
+#include "ir/tensor_program.h"
+
+namespace tenet::api {
+
+/// What errors call it.
+std::string source_name(const Source& source);
+/// Throws InputError for a file of neither kind.
+bool is_onnx(const Source& source);
+/// Of a file or of bytes.
+onnx::Model read_onnx(const Source& source);
+
+Bindings bindings_of(const Dims& dims);
+
+/// As `load_program`.
+TensorProgram load_source(Graph& graph, const Source& source, Bindings& bindings,
+                          const RandomInputs* random = nullptr);
+
+/// Specialised to the sizes that `bindings` has for its dims.
+TensorProgram with_dims(const TensorProgram& program, const Bindings& bindings);
+
+struct Quantization {
+  UOp original;  ///< the Sink before it
+  std::vector<QuantizedProduct> products;
+};
+
+Quantization quantize(TensorProgram& program, const CompileOptions& options);
+
+}  // namespace tenet::api

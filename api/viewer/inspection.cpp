@@ -1,0 +1,90 @@
+#include "api/viewer/inspection.h"
+
+#include <fmt/ranges.h>
+
+#include "api/library/tensors/lazy.h"
+#include "api/library/toolkit/bound_model.h"
+#include "backends/program.h"
+#include "front/onnx/external_files.h"
+#include "fuzz/worker.h"
+#include "ir/text.h"
+
+namespace tenet::viewer {
+namespace {
+
+using cli::Json;
+using cli::list_of;
+
+Json bounded(const SizeVar& variable) {
+  return Json::Object{{"name", variable.name}, {"least", variable.least}, {"greatest", variable.greatest}};
+}
+
+Json spec_json(const ProgramSpec& program) {
+  const auto size = [&](const Formula& formula) {
+    return formula.is_fixed() ? Json(formula.at({})) : Json(formula.text(program.variables));
+  };
+  Json core_id;
+  if (program.core_id) {
+    const auto& var = program.core_id.arg_as<VarArg>();
+    core_id = bounded({var.name, var.min.value_or(0), var.max.value_or(0)});
+  }
+  return Json::Object{
+      {"name", program.name},
+      {"device", program.device},
+      {"launch", format_as(program.kind)},
+      {"variables", list_of(program.variables, bounded)},
+      {"core_id", core_id},
+      {"global_size", list_of(program.global_size, size)},
+      {"local_size", list_of(program.local_size, size)},
+      {"reads", list_of(program.reads, std::identity())},
+      {"writes", list_of(program.writes, std::identity())},
+      {"scratch_bytes", program.scratch_bytes},
+      {"shared_bytes", program.shared_bytes},
+      {"operations", program.operations},
+      {"bytes", program.bytes},
+      {"actions", list_of(program.actions, [](const Action& action) { return format_as(action); })},
+      {"binary_bytes", Json()},
+      {"linear", print_program(program.linear)},
+      {"source", program.source},
+  };
+}
+
+}  // namespace
+
+std::vector<std::string> stage_names(bool graphs_only) {
+  return graphs_only ? graph_stages() : emit_stages();
+}
+
+std::string emit_specs(const api::BoundModel& model, Json::Object& report) {
+  return with_state(model, [&](api::BoundState& state) {
+    const std::vector<ProgramSpec> programs = get_programs(state.whole(), state.compile);
+    report.emplace_back("programs", list_of(programs, spec_json));
+    std::string text;
+    for (const ProgramSpec& program : programs) text += (text.empty() ? "" : "\n") + describe(program);
+    return text;
+  });
+}
+
+std::vector<FusionSummary> fusion_summaries() {
+  std::vector<FusionSummary> summaries;
+  for (const FusionClass& known : fusion_classes())
+    summaries.push_back({known.name, known.summary, known.is_pending()});
+  return summaries;
+}
+
+std::string first_values(const api::Tensor& x) {
+  constexpr int64_t kShown = 8;
+  const Array array = elements_of(x);
+  std::vector<Scalar> values;
+  for (int64_t i = 0; i < std::min(array.size(), kShown); ++i) values.push_back(array.at(i));
+  return fmt::format("[{}{}]", fmt::join(values, ", "), array.size() > kShown ? ", ..." : "");
+}
+
+std::vector<std::string> external_files(const std::string& path) { return onnx::external_files(path); }
+
+bool serves_as_worker(std::string_view argument) {
+  if (argument == fuzz::kWorkerArgument) fuzz::serve_as_worker();
+  return argument == fuzz::kWorkerArgument;
+}
+
+}  // namespace tenet::viewer

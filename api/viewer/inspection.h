@@ -1,0 +1,55 @@
+#pragma once
+
+// What the command needs of the compiler beyond the installed headers. None of it is stable.
+
+#include <tenet/toolkit.h>
+
+#include <exception>
+
+#include "api/cli/reports/json.h"
+
+namespace tenet::viewer {
+
+/// The stages that `emit` prints, in pipeline order; with `graphs_only`, those that "dot:STAGE" draws.
+std::vector<std::string> stage_names(bool graphs_only = false);
+
+/// Compiles the model, and gives each kernel's ProgramSpec as text. It also lists them in `report`, under
+/// `programs`.
+std::string emit_specs(const api::BoundModel& model, cli::Json::Object& report);
+
+struct FusionSummary {
+  std::string_view name;
+  std::string_view summary;
+  bool is_pending;  ///< it has no rule yet
+};
+std::vector<FusionSummary> fusion_summaries();
+
+struct ViewOptions {
+  std::string title;
+  bool runs = true;
+  bool validates = true;
+  std::function<void(const std::optional<api::Validation>&)> on_compiled;
+  std::function<std::vector<api::Proof>(const api::Rules&)> prove;  ///< is given the rules that were used
+};
+
+struct View {
+  std::string html;
+  size_t kernels;
+  size_t rewrites;
+  size_t rules;
+  std::exception_ptr failure;  ///< of the compilation or the run. The page then goes as far as they got.
+};
+
+/// A page that shows each step of the model's compilation.
+View view(const api::BoundModel& model, const ViewOptions& options);
+
+/// As in "[1, 2, ...]".
+std::string first_values(const api::Tensor& x);
+
+/// The files in which an ONNX model keeps tensors. A model that cannot be read has none.
+std::vector<std::string> external_files(const std::string& path);
+
+/// If the library started the command with this one argument, to fuzz for it, does that and gives true.
+bool serves_as_worker(std::string_view argument);
+
+}  // namespace tenet::viewer
