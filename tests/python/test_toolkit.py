@@ -1,5 +1,6 @@
 import _thread
 import re
+import runpy
 import threading
 import time
 from pathlib import Path
@@ -172,7 +173,7 @@ def test_ctrl_c_abandons_a_compilation():
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    onnx.save(model_of("g (float[n, 3] x) => (float[n, 3] y) { y = Relu(x) }"), "model.onnx")
+    runpy.run_path(str(ROOT / "examples/sample_model.py"), run_name="__main__")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     assert len(blocks) >= 4
     exec("\n".join(blocks), {})
