@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/engine.h"
-#include "ir/build.h"
+#include "backends/driver/engine.h"
+#include "ir/core/build.h"
 #include "tests/ir/real.h"
 
 namespace tenet {

@@ -2,7 +2,7 @@
 
 // A transformer encoder of any depth, for measuring how the compiler's work grows.
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::bench {
 

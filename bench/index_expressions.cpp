@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::bench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::bench {
 

@@ -4,8 +4,8 @@
 
 #include <malloc.h>
 
-#include "backends/cpu/host.h"
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
+#include "backends/runtime/host.h"
 #include "bench/encoder.h"
 #include "front/ops/convolution.h"
 #include "front/ops/elementwise.h"
@@ -15,8 +15,8 @@
 #include "passes/context.h"
 #include "passes/memory_plan.h"
 #include "passes/schedule/schedule.h"
-#include "rules/rewriter.h"
-#include "rules/shipped.h"
+#include "rules/engine/rewriter.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet {
 namespace {

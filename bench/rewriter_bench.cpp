@@ -8,10 +8,10 @@
 #include <list>
 
 #include "bench/index_expressions.h"
-#include "ir/build.h"
-#include "ir/traverse.h"
-#include "rules/rewriter.h"
-#include "rules/shipped.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "rules/engine/rewriter.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet::bench {
 namespace {

@@ -1,6 +1,6 @@
 # Script mode: writes OUTPUT, a C++ file in which FUNCTION returns the text of FILES. See tenet_embed.
 
-set(code "#include \"ir/source.h\"\n\nnamespace tenet {\nstd::span<const EmbeddedFile> ${FUNCTION}() {\n")
+set(code "#include \"support/source.h\"\n\nnamespace tenet {\nstd::span<const EmbeddedFile> ${FUNCTION}() {\n")
 string(APPEND code "  static constexpr EmbeddedFile kFiles[] = {\n")
 foreach(path IN LISTS FILES)
   file(READ ${path} text)

@@ -3,7 +3,8 @@
 option(TENET_UNITY "Compile each folder as one translation unit" ON)
 
 # tenet_unity(TARGET [APART files...])
-# Compiles the sources that TARGET has so far in one batch per folder, so file-local names must be unique in a folder.
+# Compiles the sources that TARGET has so far in batches: one for each folder of a layer, with all that is under it.
+# So file-local names must be unique there.
 function(tenet_unity target)
   cmake_parse_arguments(UNITY "" "" APART ${ARGN})
   get_target_property(sources ${target} SOURCES)
@@ -14,6 +15,7 @@ function(tenet_unity target)
     endif()
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(REGEX MATCH "^[^/]+(/[^/]+)?" folder ${folder})
     string(MAKE_C_IDENTIFIER ${folder} batch)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${batch})
   endforeach()

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 #include "passes/kernel.h"
-#include "rules/linear_form.h"
+#include "rules/engine/linear_form.h"
 
 namespace tenet {
 

@@ -7,7 +7,7 @@
 #include "passes/extra_rules.h"
 #include "passes/fusion/registry.h"
 #include "passes/observer.h"
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet {
 namespace {
@@ -77,7 +77,7 @@ PassContext::PassContext(PassOptions options)
       machine_(rules_for(Phase::Machine, options_), options_) {}
 
 UOp PassContext::checked(std::string_view pass, UOp result, Stage stage) const {
-  options_.checkpoint.pass();
+  options_.cancellation.poll();
   if (!options_.check_stages) return result;
   notify(&Observer::pass_finished, pass, result, stage);
   try {

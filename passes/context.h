@@ -1,9 +1,9 @@
 #pragma once
 
-#include "ir/checkpoint.h"
-#include "ir/spec.h"
+#include "ir/analysis/spec.h"
 #include "passes/target.h"
-#include "rules/rewriter.h"
+#include "rules/engine/rewriter.h"
+#include "support/cancellation.h"
 
 namespace tenet {
 
@@ -27,7 +27,7 @@ struct PassOptions {
   /// Checks every pass's result against its stage's spec.
   bool check_stages = false;
   Allreduce allreduce = Allreduce::Automatic;
-  Checkpoint checkpoint;
+  Cancellation cancellation;
 };
 
 /// Whether a compilation uses the rule: it has its licences, is not disabled, and suits the target.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rules/subterms.h"
+#include "rules/language/subterms.h"
 
 namespace tenet {
 namespace {

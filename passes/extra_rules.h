@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet {
 

@@ -4,8 +4,8 @@
 
 #include <unordered_set>
 
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
 
 namespace tenet {
 

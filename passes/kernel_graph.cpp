@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/symbolic.h"
+#include "ir/core/symbolic.h"
 
 namespace tenet {
 

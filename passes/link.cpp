@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "ir/math.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/math.h"
 #include "passes/kernel_graph.h"
 
 namespace tenet {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <map>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/kernel_graph.h"
 
 namespace tenet {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 #include "passes/kernel.h"
 
 namespace tenet {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/spec.h"
+#include "ir/analysis/spec.h"
 #include "passes/schedule/nests.h"
 
 namespace tenet {
@@ -18,7 +18,7 @@ class Observer {
   virtual ~Observer() = default;
 
   virtual void rule_fired(const Rule& /*rule*/, UOp /*before*/, UOp /*after*/) {}
-  /// A pass applied a directed rule (rules/directed.h).
+  /// A pass applied a directed rule (rules/engine/directed.h).
   virtual void rule_applied(const Rule& /*rule*/) {}
 
   /// A pass put one tensor in place of another. The two share the tensors that they are made from.

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "ir/op.h"
+#include "ir/core/op.h"
 
 namespace tenet {
 

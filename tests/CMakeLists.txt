@@ -12,12 +12,10 @@ function(discover_tests name)
   gtest_discover_tests(${name}_test TEST_FILTER Slow* ${options} PROPERTIES LABELS slow)
 endfunction()
 
-# One executable per layer, from the folder of the same name.
-foreach(layer ir rules passes backends verify validate front fuzz gpu library)
-  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
-  if(NOT sources)
-    continue()
-  endif()
+# One executable for each of these folders, with its name.
+foreach(folder ir rules passes backends backends/gpu verify verify/validate front fuzz api/library)
+  cmake_path(GET folder FILENAME layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${layer}_test ${sources})
   tenet_unity(${layer}_test)
   if(TARGET tenet_${layer})
@@ -55,11 +53,11 @@ target_compile_definitions(front_test PRIVATE ONNX_TEST_DATA="${ONNX_TEST_DATA}"
 # The library is tested through its installed headers alone.
 target_link_libraries(library_test PRIVATE tenet::tenet)
 foreach(program like_numpy ranks)
-  add_executable(${program} library/programs/${program}.cpp)
+  add_executable(${program} api/library/programs/${program}.cpp)
   target_link_libraries(${program} PRIVATE tenet::tenet)
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
-set(programs ${CMAKE_CURRENT_SOURCE_DIR}/library/programs)
+set(programs ${CMAKE_CURRENT_SOURCE_DIR}/api/library/programs)
 add_test(NAME library.like_numpy COMMAND Python3::Interpreter ${programs}/like_numpy.py $<TARGET_FILE:like_numpy>)
 if(TARGET tenet_mpi)
   add_test(NAME library.ranks COMMAND Python3::Interpreter ${programs}/ranks.py ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:ranks>)
@@ -73,7 +71,7 @@ add_test(NAME layers COMMAND layers_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
 
 # The command's tests run the real binary.
 find_package(nlohmann_json REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/cli/*.cpp)
 add_executable(cli_test ${sources})
 tenet_unity(cli_test)
 add_dependencies(cli_test tenet)
@@ -109,12 +107,12 @@ set_tests_properties(manual PROPERTIES LABELS slow
                      ENVIRONMENT "TENET_BUILD=${PROJECT_BINARY_DIR};TENET_CXX=${CMAKE_CXX_COMPILER}")
 
 if(TENET_PYTHON)
-  file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/python python/test_*.py)
+  file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/api/python api/python/test_*.py)
   list(TRANSFORM parts REPLACE "^test_(.*)\\.py$" "\\1")
   list(REMOVE_ITEM parts gradient_sweep)  # it needs PyTorch, which `./run test-full` provides
   foreach(part IN LISTS parts)
     add_test(NAME python.${part} COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
-             ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${part}.py)
+             ${CMAKE_CURRENT_SOURCE_DIR}/api/python/test_${part}.py)
     set_tests_properties(python.${part} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
   endforeach()
 endif()

@@ -9,8 +9,8 @@
 #include "api/cli/commands.h"
 #include "api/cli/overwrites.h"
 #include "api/viewer/inspection.h"
-#include "front/file_ending.h"
-#include "front/names.h"
+#include "front/models/names.h"
+#include "support/file_ending.h"
 
 namespace tenet::cli {
 namespace {

@@ -3,7 +3,7 @@
 // How commands name the files of arrays, write them, and show their types.
 
 #include "api/cli/status.h"
-#include "ir/file_batch.h"
+#include "support/file_batch.h"
 
 namespace tenet::cli {
 

@@ -3,8 +3,8 @@
 #include <charconv>
 #include <filesystem>
 
-#include "front/file_ending.h"
-#include "front/names.h"
+#include "front/models/names.h"
+#include "support/file_ending.h"
 
 namespace tenet::cli {
 namespace {

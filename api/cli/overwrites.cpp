@@ -7,7 +7,7 @@
 #include "api/cli/arrays.h"
 #include "api/cli/model.h"
 #include "api/viewer/inspection.h"
-#include "front/file_ending.h"
+#include "support/file_ending.h"
 
 namespace tenet::cli {
 namespace {

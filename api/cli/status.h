@@ -2,7 +2,7 @@
 
 #include <tenet/toolkit.h>
 
-#include "ir/source.h"
+#include "support/source.h"
 
 namespace tenet::cli {
 

@@ -6,8 +6,8 @@
 #include <tenet/toolkit.h>
 
 #include "api/library/host.h"
-#include "ir/licence.h"
-#include "ir/typing.h"
+#include "ir/core/licence.h"
+#include "ir/core/typing.h"
 
 namespace tenet::api {
 

@@ -9,15 +9,15 @@
 
 #include "api/library/tensors/lazy.h"
 #include "api/library/toolkit/rules.h"
-#include "backends/binder.h"
 #include "backends/c/backend.h"
 #include "backends/devices/mpi.h"
+#include "backends/runtime/binder.h"
 #include "fuzz/judge/differential.h"
-#include "ir/specialize.h"
-#include "ir/state.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/program/specialize.h"
+#include "ir/program/state.h"
 #include "passes/opt/optimize.h"
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet::api {
 namespace {
@@ -170,7 +170,7 @@ CompileOptions inner(const Options& options) {
           .allreduce = static_cast<tenet::Allreduce>(options.allreduce),
           .transport =
               options.cluster ? std::static_pointer_cast<Transport>(Access::held(*options.cluster)) : nullptr,
-          .checkpoint = {check_on_this_thread}};
+          .cancellation = {check_on_this_thread}};
 }
 
 void check_options(const Options& options) {

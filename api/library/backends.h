@@ -3,7 +3,7 @@
 // The back ends that Options may name, and compiling for them.
 
 #include "api/library/access.h"
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
 
 namespace tenet::api {
 

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <utility>
 
-#include "backends/cpu/host.h"
-#include "ir/cores.h"
+#include "backends/runtime/host.h"
+#include "support/cores.h"
 
 namespace tenet::api {
 namespace {

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "api/python/arguments.h"
-#include "ir/float_environment.h"
+#include "support/float_environment.h"
 
 namespace tenet::python {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "backends/shared_object.h"
+#include "support/shared_object.h"
 
 namespace tenet::viewer {
 

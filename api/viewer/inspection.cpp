@@ -4,10 +4,10 @@
 
 #include "api/library/tensors/lazy.h"
 #include "api/library/toolkit/bound_model.h"
-#include "backends/program.h"
+#include "backends/driver/program.h"
 #include "front/onnx/external_files.h"
-#include "fuzz/worker.h"
-#include "ir/text.h"
+#include "fuzz/campaign/worker.h"
+#include "ir/text/text.h"
 
 namespace tenet::viewer {
 namespace {

@@ -1,11 +1,11 @@
 #include "api/viewer/recorder.h"
 
 #include "api/cli/reports/compilation.h"
-#include "backends/program.h"
-#include "ir/calls.h"
-#include "ir/text.h"
+#include "backends/driver/program.h"
+#include "ir/core/calls.h"
 #include "ir/text/dot.h"
 #include "ir/text/rewrite.h"
+#include "ir/text/text.h"
 
 namespace tenet::viewer {
 namespace {

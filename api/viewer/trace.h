@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "api/cli/reports/json.h"
-#include "rules/rule.h"
+#include "rules/language/rule.h"
 
 namespace tenet::viewer {
 

@@ -6,9 +6,9 @@
 #include "api/viewer/inspection.h"
 #include "api/viewer/page.h"
 #include "api/viewer/recorder.h"
-#include "backends/program.h"
-#include "backends/stopwatch.h"
+#include "backends/driver/program.h"
 #include "passes/devices/place.h"
+#include "support/stopwatch.h"
 
 namespace tenet::viewer {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "backends/llvm/jit.h"
-#include "backends/process.h"
-#include "ir/float_environment.h"
-#include "ir/source.h"
+#include "support/float_environment.h"
+#include "support/process.h"
+#include "support/source.h"
 
 namespace tenet {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backends/backend.h"
 #include "backends/c/renderer.h"
+#include "backends/driver/backend.h"
 
 namespace tenet {
 

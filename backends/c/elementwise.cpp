@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-#include "backends/instructions.h"
+#include "backends/driver/instructions.h"
 
 namespace tenet::c {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/c/helpers.h"
-#include "ir/facts.h"
+#include "ir/analysis/facts.h"
 
 namespace tenet::c {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/dtype.h"
+#include "ir/core/dtype.h"
 
 namespace tenet::c {
 

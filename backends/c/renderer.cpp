@@ -7,8 +7,8 @@
 
 #include "backends/c/elementwise.h"
 #include "backends/c/text.h"
-#include "backends/instructions.h"
-#include "ir/evaluator.h"
+#include "backends/driver/instructions.h"
+#include "ir/eval/evaluator.h"
 #include "passes/codegen/linear.h"
 #include "passes/kernel.h"
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "backends/renderer.h"
+#include "backends/driver/renderer.h"
 
 namespace tenet {
 
-/// Writes C11 with no undefined behaviour, whose entry point is a CpuKernel (backends/cpu/runtime.h). It
+/// Writes C11 with no undefined behaviour, whose entry point is a CpuKernel (backends/runtime/runtime.h). It
 /// needs IEEE 754 floats and two's complement integers, and does not compile without them. The sources of
 /// differently named kernels can be joined into one file.
 class CRenderer : public Renderer {

@@ -9,11 +9,11 @@
 
 #include "backends/c/backend.h"
 #include "backends/c/elementwise.h"
-#include "backends/cpu/chips.h"
-#include "backends/cpu/host.h"
-#include "backends/program.h"
-#include "ir/arithmetic.h"
-#include "ir/symbolic.h"
+#include "backends/driver/program.h"
+#include "backends/runtime/chips.h"
+#include "backends/runtime/host.h"
+#include "ir/core/symbolic.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/codegen/linear.h"
 
 namespace tenet {

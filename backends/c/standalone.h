@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backends/engine.h"
-#include "ir/tensor_program.h"
+#include "backends/driver/engine.h"
+#include "ir/program/tensor_program.h"
 
 namespace tenet {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backends/backend.h"
 #include "backends/cuda/gpu.h"
 #include "backends/cuda/renderers.h"
+#include "backends/driver/backend.h"
 
 namespace tenet {
 

@@ -9,8 +9,8 @@
 #include "backends/cuda/dialect.h"
 #include "backends/cuda/kernels.h"
 #include "backends/cuda/renderers.h"
-#include "backends/instructions.h"
-#include "ir/evaluator.h"
+#include "backends/driver/instructions.h"
+#include "ir/eval/evaluator.h"
 #include "passes/codegen/linear.h"
 #include "passes/kernel.h"
 

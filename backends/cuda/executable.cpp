@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "backends/binder.h"
-#include "backends/cpu/fences.h"
-#include "backends/cpu/memory.h"
 #include "backends/cuda/stream.h"
+#include "backends/runtime/binder.h"
+#include "backends/runtime/fences.h"
+#include "backends/runtime/memory.h"
 
 namespace tenet::cuda {
 namespace {

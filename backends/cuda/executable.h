@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backends/engine.h"
-#include "backends/image.h"
+#include "backends/driver/engine.h"
+#include "backends/driver/image.h"
 
 namespace tenet::cuda {
 

@@ -10,8 +10,8 @@
 #include <mutex>
 
 #include "backends/cuda/driver.h"
-#include "ir/arg.h"
-#include "ir/error.h"
+#include "ir/core/arg.h"
+#include "support/error.h"
 
 namespace tenet::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/typing.h"
+#include "ir/core/typing.h"
 
 namespace tenet::cuda {
 namespace {

@@ -6,7 +6,7 @@
 // for each argument up to the last that it uses. All take 64 bits. A group is a task; along x are the lanes
 // of its warps, and along y the warps.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::cuda {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "backends/shared_object.h"
-#include "ir/error.h"
+#include "support/error.h"
+#include "support/shared_object.h"
 
 namespace tenet::cuda {
 namespace {

@@ -3,7 +3,7 @@
 // Their entry points are as backends/cuda/kernels.h says. The sources of differently named kernels can be
 // joined.
 
-#include "backends/renderer.h"
+#include "backends/driver/renderer.h"
 
 namespace tenet {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace tenet::cuda {
 namespace {

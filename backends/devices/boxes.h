@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/array.h"
+#include "ir/core/array.h"
 
 namespace tenet {
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "backends/binder.h"
-#include "backends/cpu/host.h"
 #include "backends/devices/boxes.h"
 #include "backends/devices/replicas.h"
 #include "backends/devices/transport.h"
 #include "backends/devices/workers.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "backends/runtime/binder.h"
+#include "backends/runtime/host.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
 
 namespace tenet {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
 #include "passes/devices/steps.h"
 
 namespace tenet {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <vector>
 
-#include "backends/shared_object.h"
-#include "ir/error.h"
+#include "support/error.h"
+#include "support/shared_object.h"
 
 namespace tenet {
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "backends/devices/boxes.h"
-#include "ir/text.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/text/text.h"
 
 namespace tenet {
 namespace {

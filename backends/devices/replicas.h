@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "backends/devices/transport.h"
-#include "ir/node.h"
+#include "ir/core/node.h"
 #include "passes/devices/steps.h"
 
 namespace tenet {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/evaluator.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::llvm_ir {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/instructions.h"
+#include "backends/driver/instructions.h"
 #include "backends/llvm/elementwise.h"
 #include "passes/codegen/linear.h"
 

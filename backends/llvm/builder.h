@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "ir/scalar.h"
+#include "ir/core/scalar.h"
 
 namespace tenet::llvm_ir {
 

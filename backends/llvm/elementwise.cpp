@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backends/instructions.h"
+#include "backends/driver/instructions.h"
 #include "backends/llvm/floats.h"
 
 namespace tenet::llvm_ir {

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "backends/llvm/builder.h"
-#include "ir/facts.h"
-#include "ir/op.h"
+#include "ir/analysis/facts.h"
+#include "ir/core/op.h"
 
 namespace tenet::llvm_ir {
 

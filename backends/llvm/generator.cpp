@@ -18,7 +18,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace tenet {
 namespace {

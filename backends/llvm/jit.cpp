@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <map>
 
-#include "backends/cpu/chips.h"
 #include "backends/llvm/generator.h"
-#include "ir/error.h"
+#include "backends/runtime/chips.h"
+#include "support/error.h"
 
 namespace tenet {
 namespace {

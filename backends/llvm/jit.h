@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/backend.h"
+#include "backends/driver/backend.h"
 #include "backends/llvm/renderer.h"
 
 namespace tenet {

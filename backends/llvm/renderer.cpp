@@ -4,7 +4,7 @@
 #include "backends/llvm/tiles.h"
 #include "passes/codegen/transposes.h"
 #include "passes/kernel.h"
-#include "rules/linear_form.h"
+#include "rules/engine/linear_form.h"
 
 namespace tenet {
 namespace {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "backends/renderer.h"
+#include "backends/driver/renderer.h"
 
 namespace tenet {
 
-/// Writes LLVM IR whose entry point is a CpuKernel (backends/cpu/runtime.h). A shaped value is an LLVM
+/// Writes LLVM IR whose entry point is a CpuKernel (backends/runtime/runtime.h). A shaped value is an LLVM
 /// vector. The sources of differently named kernels can be joined into one module.
 class LlvmRenderer : public Renderer {
  public:

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "backends/devices/mpi.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace tenet {
 namespace {

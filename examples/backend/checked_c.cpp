@@ -6,9 +6,9 @@
 #include <cstdlib>
 
 #include "backends/c/backend.h"
-#include "fuzz/campaign.h"
-#include "fuzz/conformance.h"
-#include "ir/text.h"
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/campaign/conformance.h"
+#include "ir/text/text.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 #include "front/onnx/early_values.h"
 
 #include "front/ops/elementwise.h"
-#include "ir/evaluator.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::onnx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
 
 namespace tenet::onnx {
 

@@ -3,13 +3,13 @@
 #include <array>
 #include <set>
 
-#include "front/npy.h"
+#include "front/formats/npy.h"
 #include "front/onnx/proto.h"
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/evaluator.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/core/build.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::onnx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ir/tensor_program.h"
+#include "ir/program/tensor_program.h"
 
 namespace tenet::onnx {
 

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "front/onnx/proto.h"
-#include "ir/error.h"
-#include "ir/file_bytes.h"
-#include "ir/limits.h"
+#include "support/error.h"
+#include "support/file_bytes.h"
+#include "support/limits.h"
 
 namespace tenet::onnx {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "front/context.h"
 #include "front/onnx/scope.h"
-#include "ir/build.h"
-#include "ir/random_key.h"
+#include "ir/core/build.h"
+#include "ir/program/random_key.h"
+#include "support/error_context.h"
 
 namespace tenet::onnx {
 

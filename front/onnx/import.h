@@ -1,6 +1,6 @@
 #pragma once
 
-#include "front/checks.h"
+#include "front/models/checks.h"
 #include "front/onnx/model.h"
 
 namespace tenet::onnx {

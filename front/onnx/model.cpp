@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "front/context.h"
-#include "front/foreign_files.h"
+#include "front/formats/foreign_files.h"
 #include "front/onnx/order.h"
 #include "front/onnx/proto.h"
 #include "front/onnx/spelling.h"
+#include "support/error_context.h"
 
 namespace tenet::onnx {
 namespace {

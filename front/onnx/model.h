@@ -6,7 +6,7 @@
 #include <set>
 #include <variant>
 
-#include "front/signature.h"
+#include "front/models/signature.h"
 
 namespace tenet::onnx {
 

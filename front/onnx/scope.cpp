@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "front/context.h"
 #include "front/onnx/operator.h"
 #include "front/onnx/spelling.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
 #include "front/ops/reduction.h"
+#include "support/error_context.h"
 
 namespace tenet::onnx {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "front/checks.h"
+#include "front/models/checks.h"
 #include "front/onnx/model.h"
 #include "front/onnx/shape_values.h"
 

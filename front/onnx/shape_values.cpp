@@ -4,11 +4,11 @@
 
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
-#include "ir/arithmetic.h"
-#include "ir/evaluator.h"
-#include "ir/places.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/core/places.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::onnx {
 namespace {

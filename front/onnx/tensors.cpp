@@ -5,10 +5,10 @@
 #include <cstring>
 #include <fstream>
 
-#include "front/context.h"
-#include "front/foreign_files.h"
-#include "front/npy.h"
+#include "front/formats/foreign_files.h"
+#include "front/formats/npy.h"
 #include "front/onnx/proto.h"
+#include "support/error_context.h"
 
 namespace tenet::onnx {
 namespace {

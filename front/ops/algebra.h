@@ -2,7 +2,7 @@
 
 // Linear algebra beyond `matmul`. f16 and bf16 are worked in f32.
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

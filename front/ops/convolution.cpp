@@ -7,8 +7,8 @@
 #include "front/ops/indexing.h"
 #include "front/ops/movement.h"
 #include "front/ops/reduction.h"
-#include "ir/arithmetic.h"
-#include "ir/typing.h"
+#include "ir/core/typing.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::ops {
 namespace {

@@ -2,7 +2,7 @@
 
 // Convolution and pooling over tensors laid out as [batch, channel, spatial axes...].
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

@@ -4,8 +4,8 @@
 //
 // Like all of front/ops/, these build tensor-stage graphs, and throw InputError on operands that do not suit.
 
-#include "ir/build.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
 
 namespace tenet::ops {
 

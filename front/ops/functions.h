@@ -5,7 +5,7 @@
 // Derivatives follow the spelling. So each side of a choice is the function itself around the points at which
 // it is chosen, and `abs`, whose slope at 0 is 0, is never used where the function is smooth.
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

@@ -3,7 +3,7 @@
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
 #include "front/ops/reduction.h"
-#include "ir/typing.h"
+#include "ir/core/typing.h"
 
 namespace tenet::ops {
 namespace {

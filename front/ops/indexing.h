@@ -3,7 +3,7 @@
 // Reading and writing at positions that a tensor holds. A negative position counts from the end. Beyond
 // that range, a read gives 0 and a write does nothing.
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

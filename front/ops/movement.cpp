@@ -6,10 +6,10 @@
 
 #include "front/ops/elementwise.h"
 #include "front/ops/indexing.h"
-#include "ir/arithmetic.h"
-#include "ir/limits.h"
-#include "ir/symbolic.h"
-#include "ir/typing.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/typing.h"
+#include "ir/eval/arithmetic.h"
+#include "support/limits.h"
 
 namespace tenet::ops {
 namespace {

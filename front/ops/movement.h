@@ -3,7 +3,7 @@
 // Operations that move elements without changing them. An axis may count from the end, as in NumPy.
 
 #include "front/ops/sizes.h"
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

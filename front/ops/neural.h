@@ -2,7 +2,7 @@
 
 // Activations and normalisations. Those of several steps work f16 and bf16 in f32, and round once.
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

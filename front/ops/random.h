@@ -2,7 +2,7 @@
 
 // Random values from a counter, so that they are the same wherever they are computed.
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

@@ -4,8 +4,8 @@
 
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
-#include "ir/arithmetic.h"
-#include "ir/typing.h"
+#include "ir/core/typing.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::ops {
 namespace {

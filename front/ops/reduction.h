@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

@@ -2,7 +2,7 @@
 
 // Reading a tensor between its elements, at coordinates that another tensor holds.
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

@@ -1,9 +1,9 @@
 #include "front/ops/sizes.h"
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/symbolic.h"
-#include "ir/typing.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/typing.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::ops {
 namespace {

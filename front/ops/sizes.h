@@ -3,7 +3,7 @@
 // Decisions about sizes that may be symbolic. Each holds at every value within their bounds, and throws
 // InputError if no answer does. A `shape()` holds bounds, so operations read sizes through these.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::ops {
 

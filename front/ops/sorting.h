@@ -2,7 +2,7 @@
 
 // Sorting, and what is built on it. The axis must have a fixed size.
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::ops {
 

@@ -3,7 +3,7 @@
 // Movement along one axis, of which the generator builds its steps.
 
 #include "front/ops/sizes.h"
-#include "ir/symbolic.h"
+#include "ir/core/symbolic.h"
 
 namespace tenet::fuzz {
 

@@ -4,11 +4,11 @@
 #include <array>
 
 #include "fuzz/outside/portable.h"
-#include "ir/build.h"
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
-#include "ir/typing.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/typing.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "fuzz/generate/random.h"
 #include "fuzz/generate/values.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 
 namespace tenet::fuzz {
 

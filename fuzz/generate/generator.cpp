@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
-#include "fuzz/coverage.h"
+#include "fuzz/campaign/coverage.h"
 #include "fuzz/generate/patterns.h"
 #include "fuzz/generate/shards.h"
 #include "fuzz/generate/steps.h"
 #include "fuzz/judge/gradients.h"
-#include "ir/typing.h"
+#include "ir/core/typing.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
 
 namespace tenet::fuzz {
 
@@ -17,7 +17,7 @@ struct Case {
   CompileOptions applied_to(CompileOptions options) const;
 };
 
-/// Cases from this number on are each aimed at one goal (fuzz/coverage.h).
+/// Cases from this number on are each aimed at one goal (fuzz/campaign/coverage.h).
 inline constexpr int64_t kFirstAimedCase = 1'000'000'000'000;
 
 /// The number of one of the cases that are aimed at a goal.

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "backends/driver/program.h"
 #include "backends/llvm/renderer.h"
-#include "backends/program.h"
-#include "fuzz/coverage.h"
+#include "fuzz/campaign/coverage.h"
 #include "fuzz/generate/values.h"
-#include "ir/build.h"
-#include "ir/evaluator.h"
+#include "ir/core/build.h"
+#include "ir/eval/evaluator.h"
 #include "passes/kernel_graph.h"
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 #include "verify/replay/drawing.h"
 
 namespace tenet::fuzz {

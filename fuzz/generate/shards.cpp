@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fuzz/generate/random.h"
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::fuzz {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "fuzz/generate/axes.h"
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fuzz/generate/random.h"
-#include "ir/array.h"
+#include "ir/core/array.h"
 
 namespace tenet::fuzz {
 

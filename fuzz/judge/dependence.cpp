@@ -1,9 +1,9 @@
 #include "fuzz/judge/dependence.h"
 
-#include "ir/build.h"
-#include "ir/evaluator.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -2,7 +2,7 @@
 
 // Which results one element of an input bears on, at the values of one run.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::fuzz {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "fuzz/judge/judge.h"
-#include "ir/specialize.h"
-#include "ir/state.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/program/specialize.h"
+#include "ir/program/state.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
 #include "fuzz/judge/element_counts.h"
 #include "fuzz/judge/error_bounds.h"
 

@@ -1,6 +1,6 @@
 #include "fuzz/judge/enclosure.h"
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::fuzz::bounds {
 namespace {

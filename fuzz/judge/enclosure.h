@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "fuzz/judge/error_bounds.h"
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::fuzz::bounds {
 

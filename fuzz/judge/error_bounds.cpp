@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "fuzz/judge/enclosure.h"
-#include "ir/calls.h"
-#include "ir/evaluator.h"
-#include "ir/places.h"
-#include "ir/specialize.h"
-#include "ir/traverse.h"
+#include "ir/core/calls.h"
+#include "ir/core/places.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::fuzz {
 namespace bounds {
@@ -116,8 +116,8 @@ std::vector<ErrorBound> error_bounds(UOp sink, const Inputs& inputs, const Bound
   UOps ends;
   for (const UOp result : program.sources())
     ends.insert(ends.end(), {analyser.of(result).low, analyser.of(result).high});
-  const std::vector<Array> values =
-      evaluate(graph.make(Op::Sink, ends, Names(ends.size())), inputs, {.checkpoint = options.checkpoint});
+  const std::vector<Array> values = evaluate(graph.make(Op::Sink, ends, Names(ends.size())), inputs,
+                                             {.cancellation = options.cancellation});
   std::vector<ErrorBound> found;
   for (size_t i = 0; i < values.size(); i += 2) found.push_back({values[i], values[i + 1]});
   return found;

@@ -2,8 +2,8 @@
 
 // The values that a result may have, worked out for each element by interval arithmetic.
 
-#include "ir/checkpoint.h"
-#include "ir/node.h"
+#include "ir/core/node.h"
+#include "support/cancellation.h"
 
 namespace tenet::fuzz {
 
@@ -28,7 +28,7 @@ struct BoundOptions {
   Standard standard = Standard::Default;
   /// A sum is charged for at most this many roundings. The bounds hold for every order only with no limit.
   int64_t most_roundings = INT64_MAX;
-  Checkpoint checkpoint;
+  Cancellation cancellation;
 };
 
 /// One for each result of a Stage::Tensor program.

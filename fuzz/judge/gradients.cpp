@@ -4,16 +4,16 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "front/gradient.h"
+#include "front/transforms/gradient.h"
 #include "fuzz/generate/values.h"
 #include "fuzz/judge/dependence.h"
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/checks.h"
-#include "ir/compare.h"
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/checks.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/arithmetic.h"
-#include "ir/compare.h"
-#include "ir/evaluator.h"
-#include "ir/spec.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -37,16 +37,16 @@ Standard standard_of(MathMode math, std::span<const Rule* const> extra_rules) {
   return std::ranges::any_of(extra_rules, may_regroup) ? Standard::RegroupedTerms : Standard::Default;
 }
 
-Judge::Judge(UOp sink, Inputs inputs, Standard standard, Checkpoint checkpoint)
+Judge::Judge(UOp sink, Inputs inputs, Standard standard, Cancellation cancellation)
     : sink_(sink),
       inputs_(std::move(inputs)),
       standard_(standard),
-      checkpoint_(std::move(checkpoint)),
+      cancellation_(std::move(cancellation)),
       has_bounds_(standard != Standard::Exact && !is_scheduled(sink)),
       must_be_equal_(standard == Standard::Exact || (!has_bounds_ && !may_differ(sink, standard))) {}
 
 const std::vector<Array>& Judge::expected() {
-  if (expected_.empty()) expected_ = evaluate(sink_, inputs_, {.checkpoint = checkpoint_});
+  if (expected_.empty()) expected_ = evaluate(sink_, inputs_, {.cancellation = cancellation_});
   return expected_;
 }
 
@@ -74,12 +74,12 @@ Judge::Place Judge::place_of(size_t result, int64_t position, Scalar actual) {
   };
   if ((!expected_.empty() || !has_bounds_) && is_expected()) return Place::Within;
   if (!has_bounds_) return must_be_equal_ ? Place::Outside : Place::Unknown;
-  if (bounds_.empty()) bounds_ = error_bounds(sink_, inputs_, {standard_, kMostRoundings, checkpoint_});
+  if (bounds_.empty()) bounds_ = error_bounds(sink_, inputs_, {standard_, kMostRoundings, cancellation_});
   const Place place = place_in(bounds_[result], position, actual);
   if (place == Place::Within || is_expected()) return Place::Within;
   if (place == Place::Unknown) return place;
   if (worst_bounds_.empty())
-    worst_bounds_ = error_bounds(sink_, inputs_, {.standard = standard_, .checkpoint = checkpoint_});
+    worst_bounds_ = error_bounds(sink_, inputs_, {.standard = standard_, .cancellation = cancellation_});
   return place_in(worst_bounds_[result], position, actual) == Place::Outside ? Place::Outside
                                                                              : Place::Unknown;
 }

@@ -4,7 +4,7 @@
 
 #include "fuzz/judge/element_counts.h"
 #include "fuzz/judge/error_bounds.h"
-#include "rules/rule.h"
+#include "rules/language/rule.h"
 
 namespace tenet::fuzz {
 
@@ -16,7 +16,7 @@ Standard standard_of(MathMode math, std::span<const Rule* const> extra_rules = {
 class Judge {
  public:
   /// A kernel graph has no error bounds, so what its standard lets differ is unjudged.
-  Judge(UOp sink, Inputs inputs, Standard standard, Checkpoint checkpoint = {});
+  Judge(UOp sink, Inputs inputs, Standard standard, Cancellation cancellation = {});
 
   /// The first thing that is wrong with the results.
   std::optional<std::string> objection(std::span<const Array> results);
@@ -36,7 +36,7 @@ class Judge {
   UOp sink_;
   Inputs inputs_;
   Standard standard_;
-  Checkpoint checkpoint_;
+  Cancellation cancellation_;
   bool has_bounds_;
   bool must_be_equal_;
   std::vector<Array> expected_;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "backends/pipeline.h"
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/checks.h"
-#include "ir/symbolic.h"
+#include "backends/driver/pipeline.h"
+#include "ir/core/build.h"
+#include "ir/core/calls.h"
+#include "ir/core/symbolic.h"
+#include "ir/program/checks.h"
 #include "passes/kernel_graph.h"
 
 namespace tenet::fuzz {

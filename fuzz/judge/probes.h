@@ -2,7 +2,7 @@
 
 // A second compilation of a program, which also gives the values that pass between its kernels.
 
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
 
 namespace tenet::fuzz {
 

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "front/names.h"
+#include "front/models/names.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/judge/probes.h"
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/compare.h"
-#include "ir/evaluator.h"
-#include "ir/spec.h"
-#include "ir/specialize.h"
-#include "ir/traverse.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/build.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 #include "passes/devices/place.h"
 
 namespace tenet::fuzz {
@@ -47,7 +47,7 @@ class RunChecker {
 
   std::vector<OutputCheck> run() {
     begin("evaluating the model", std::ssize(nodes_outside_callees(sink_.sources())));
-    expected_ = evaluate(sink_, inputs_, {.checkpoint = {[&] { advance(); }}});
+    expected_ = evaluate(sink_, inputs_, {.cancellation = {[&] { advance(); }}});
     std::vector<OutputCheck> checks;
     for (size_t i = 0; i < results_.size(); ++i) {
       checks.push_back({results_[i] == expected_[i], compare(results_[i], expected_[i], 0).error});
@@ -117,7 +117,7 @@ class RunChecker {
   }
 
   Judgement judged(UOp program, Inputs inputs, const Array& actual) const {
-    Judge judge(program, std::move(inputs), standard_of(options_.math, options_.extra_rules), checkpoint_);
+    Judge judge(program, std::move(inputs), standard_of(options_.math, options_.extra_rules), cancellation_);
     std::optional<std::string> objection = judge.objection(0, actual);
     return {std::move(objection), judge.take_counts().unjudged};
   }
@@ -214,7 +214,7 @@ class RunChecker {
   std::vector<size_t> differing_;  ///< the outputs that lack the evaluator's bits
 
   CheckProgress progress_;
-  Checkpoint checkpoint_{[this] { tell(); }};
+  Cancellation cancellation_{[this] { tell(); }};
   std::string_view step_;
   int64_t done_ = 0;
   int64_t total_ = 0;

@@ -5,7 +5,7 @@
 // that lies between it and the values that the run really gave to earlier kernels. The schedule only says
 // where to cut: if it or a rule is wrong, some part does not agree.
 
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
 
 namespace tenet::fuzz {
 

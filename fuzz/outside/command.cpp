@@ -1,11 +1,11 @@
 #include "fuzz/outside/command.h"
 
-#include "backends/process.h"
-#include "front/load.h"
-#include "front/npy.h"
+#include "front/formats/npy.h"
+#include "front/models/load.h"
 #include "front/onnx/export.h"
-#include "fuzz/child.h"
-#include "ir/source.h"
+#include "fuzz/campaign/child.h"
+#include "support/process.h"
+#include "support/source.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "front/onnx/export.h"
-#include "ir/build.h"
-#include "ir/evaluator.h"
-#include "ir/places.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/places.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -2,7 +2,7 @@
 
 // What ONNX's specification defines. Anything else would give findings that are nobody's fault.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::fuzz {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::fuzz {
 namespace {

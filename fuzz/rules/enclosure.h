@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "ir/op.h"
-#include "ir/scalar.h"
+#include "ir/core/op.h"
+#include "ir/core/scalar.h"
 
 namespace tenet::fuzz {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
-#include "ir/compare.h"
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 #include "passes/kernel.h"
-#include "rules/subterms.h"
+#include "rules/language/subterms.h"
 
 namespace tenet::fuzz {
 namespace {

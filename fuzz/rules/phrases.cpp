@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "fuzz/generate/values.h"
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::fuzz {
 

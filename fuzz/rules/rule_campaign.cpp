@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "backends/cpu/host.h"
+#include "backends/runtime/host.h"
+#include "fuzz/campaign/worker.h"
 #include "fuzz/rules/rule_draft.h"
 #include "fuzz/rules/rule_generator.h"
-#include "fuzz/worker.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "verify/terms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet::fuzz {
 namespace {

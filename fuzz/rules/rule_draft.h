@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "rules/rule.h"
+#include "rules/language/rule.h"
 
 namespace tenet::fuzz {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "fuzz/rules/phrases.h"
-#include "rules/subterms.h"
-#include "verify/terms.h"
+#include "rules/language/subterms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet {
 

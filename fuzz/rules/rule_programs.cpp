@@ -5,13 +5,13 @@
 
 #include "fuzz/generate/values.h"
 #include "fuzz/rules/phrases.h"
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/program/specialize.h"
 #include "passes/kernel_graph.h"
-#include "rules/subterms.h"
-#include "verify/terms.h"
+#include "rules/language/subterms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 // Programs that a rule's pattern matches, or just fails to.
 
 #include "fuzz/generate/random.h"
-#include "ir/node.h"
+#include "ir/core/node.h"
 #include "verify/replay/drawing.h"
 
 namespace tenet::fuzz {

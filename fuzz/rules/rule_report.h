@@ -5,7 +5,7 @@
 #include <array>
 
 #include "fuzz/judge/differential.h"
-#include "verify/prover.h"
+#include "verify/prover/prover.h"
 
 namespace tenet::fuzz {
 

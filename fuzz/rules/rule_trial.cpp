@@ -4,14 +4,14 @@
 
 #include "fuzz/rules/licensed_firing.h"
 #include "fuzz/rules/rule_draft.h"
-#include "ir/compare.h"
-#include "ir/evaluator.h"
-#include "ir/spec.h"
-#include "ir/text.h"
-#include "ir/typing.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/typing.h"
+#include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
+#include "ir/text/text.h"
 #include "passes/extra_rules.h"
-#include "rules/rewriter.h"
-#include "verify/validation.h"
+#include "rules/engine/rewriter.h"
+#include "verify/prover/fit_for_use.h"
 
 namespace tenet::fuzz {
 namespace {

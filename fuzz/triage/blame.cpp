@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <set>
 
-#include "backends/backend.h"
-#include "backends/program.h"
-#include "fuzz/child.h"
+#include "backends/driver/backend.h"
+#include "backends/driver/program.h"
+#include "fuzz/campaign/child.h"
 #include "fuzz/judge/gradients.h"
 #include "fuzz/judge/judge.h"
+#include "ir/eval/evaluator.h"
 #include "ir/eval/kernel_graph.h"
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
-#include "ir/state.h"
+#include "ir/program/specialize.h"
+#include "ir/program/state.h"
 #include "passes/devices/place.h"
 #include "verify/validate/firings.h"
 #include "verify/validate/order/validator.h"

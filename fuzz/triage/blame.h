@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fuzz/subject.h"
+#include "fuzz/campaign/subject.h"
 
 namespace tenet::fuzz {
 

@@ -4,7 +4,7 @@
 // valid.
 
 #include "fuzz/generate/generator.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 
 namespace tenet::fuzz {
 

@@ -4,15 +4,15 @@
 #include <charconv>
 #include <sstream>
 
-#include "backends/cpu/chips.h"
 #include "backends/cuda/gpu.h"
+#include "backends/runtime/chips.h"
 #include "fuzz/generate/values.h"
-#include "ir/spec.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
-#include "ir/tensor_program.h"
-#include "ir/text.h"
-#include "ir/tokens.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/symbolic.h"
+#include "ir/program/specialize.h"
+#include "ir/program/tensor_program.h"
+#include "ir/text/text.h"
+#include "ir/text/tokens.h"
 #include "passes/devices/allreduce.h"
 #include "passes/opt/optimize.h"
 

@@ -2,8 +2,8 @@
 
 // A case as a .tenet file. Its inputs have their values as defaults, and comments say how it was compiled.
 
-#include "fuzz/subject.h"
-#include "ir/source.h"
+#include "fuzz/campaign/subject.h"
+#include "support/source.h"
 
 namespace tenet::fuzz {
 

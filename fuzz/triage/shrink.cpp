@@ -7,15 +7,15 @@
 #include <set>
 #include <sstream>
 
-#include "backends/program.h"
-#include "fuzz/child.h"
+#include "backends/driver/program.h"
+#include "fuzz/campaign/child.h"
 #include "fuzz/generate/draft.h"
 #include "fuzz/outside/portable.h"
 #include "fuzz/triage/edits.h"
-#include "ir/calls.h"
-#include "ir/evaluator.h"
-#include "ir/state.h"
-#include "ir/symbolic.h"
+#include "ir/core/calls.h"
+#include "ir/core/symbolic.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/state.h"
 
 namespace tenet::fuzz {
 namespace {

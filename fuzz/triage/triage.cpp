@@ -8,8 +8,8 @@
 #include "fuzz/triage/blame.h"
 #include "fuzz/triage/reproducer.h"
 #include "fuzz/triage/shrink.h"
-#include "ir/spec.h"
-#include "ir/traverse.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/traverse.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fuzz/report.h"
-#include "fuzz/subject.h"
+#include "fuzz/campaign/report.h"
+#include "fuzz/campaign/subject.h"
 
 namespace tenet::fuzz {
 

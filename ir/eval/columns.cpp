@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::eval {
 namespace {

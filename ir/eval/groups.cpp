@@ -1,7 +1,7 @@
 #include "ir/eval/groups.h"
 
-#include "ir/arithmetic.h"
-#include "ir/typing.h"
+#include "ir/core/typing.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::eval {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "ir/calls.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
 #include "ir/eval/kernels.h"
 #include "ir/eval/strided.h"
 #include "ir/eval/tensors.h"
-#include "ir/spec.h"
-#include "ir/specialize.h"
-#include "ir/traverse.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::eval {
 namespace {

@@ -4,12 +4,12 @@
 #include <array>
 #include <ranges>
 
-#include "ir/arithmetic.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/places.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/eval/evaluator.h"
 #include "ir/eval/groups.h"
-#include "ir/evaluator.h"
-#include "ir/places.h"
-#include "ir/spec.h"
-#include "ir/traverse.h"
 
 namespace tenet::eval {
 namespace {

@@ -4,13 +4,13 @@
 #include <array>
 #include <cmath>
 
-#include "ir/arithmetic.h"
+#include "ir/core/places.h"
+#include "ir/core/typing.h"
+#include "ir/eval/arithmetic.h"
 #include "ir/eval/columns.h"
+#include "ir/eval/evaluator.h"
 #include "ir/eval/positions.h"
-#include "ir/evaluator.h"
-#include "ir/places.h"
-#include "ir/text.h"
-#include "ir/typing.h"
+#include "ir/text/text.h"
 
 namespace tenet::eval {
 namespace {

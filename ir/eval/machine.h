@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::eval {
 

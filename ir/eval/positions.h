@@ -2,7 +2,7 @@
 
 // Where one element of a kernel's shaped value comes from. Positions count in row-major order.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::eval {
 

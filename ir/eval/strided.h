@@ -2,7 +2,7 @@
 
 // How the evaluator holds a tensor: as a view of an array, so that most movement copies nothing.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::eval {
 

@@ -5,12 +5,12 @@
 #include <set>
 #include <utility>
 
-#include "ir/calls.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
 #include "ir/eval/columns.h"
-#include "ir/mismatch.h"
-#include "ir/specialize.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/program/mismatch.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::eval {
 namespace {
@@ -44,8 +44,8 @@ std::unordered_map<UOp, std::set<UOp>> find_deferred(std::span<const UOp> order,
 /// The evaluation of a program, or of one call of a function.
 class Frame {
  public:
-  Frame(const Inputs& inputs, const Checkpoint& checkpoint, std::vector<Strided> arguments)
-      : inputs_(inputs), checkpoint_(checkpoint), arguments_(std::move(arguments)) {}
+  Frame(const Inputs& inputs, const Cancellation& cancellation, std::vector<Strided> arguments)
+      : inputs_(inputs), cancellation_(cancellation), arguments_(std::move(arguments)) {}
 
   std::vector<Strided> run(std::span<const UOp> roots) {
     const UOps order = nodes_outside_callees(roots);
@@ -62,7 +62,7 @@ class Frame {
 
     std::unordered_map<UOp, UOps> waiting;
     for (const UOp node : order) {
-      checkpoint_.pass();
+      cancellation_.poll();
       if (const auto found = deferred.find(node); found != deferred.end()) {
         for (const UOp reduce : found->second) waiting[reduce].push_back(node);
         continue;
@@ -99,7 +99,7 @@ class Frame {
     UOps results;
     for (const UOp each : wanted) results.push_back(node[0][each.arg_as<int64_t>()]);
     const std::vector<Strided> values =
-        Frame(inputs_, checkpoint_, values_of(node.sources().subspan(1))).run(results);
+        Frame(inputs_, cancellation_, values_of(node.sources().subspan(1))).run(results);
     for (size_t i = 0; i < wanted.size(); ++i) values_.emplace(wanted[i], values[i]);
   }
 
@@ -132,7 +132,7 @@ class Frame {
   }
 
   const Inputs& inputs_;
-  const Checkpoint& checkpoint_;
+  const Cancellation& cancellation_;
   std::vector<Strided> arguments_;
   TensorValues values_;
   std::unordered_map<UOp, int64_t> uses_left_;
@@ -142,9 +142,9 @@ class Frame {
 }  // namespace
 
 std::vector<Array> evaluate_tensors(std::span<const UOp> roots, const Inputs& inputs,
-                                    const Checkpoint& checkpoint) {
+                                    const Cancellation& cancellation) {
   std::vector<Array> results;
-  for (const Strided& value : Frame(inputs, checkpoint, {}).run(roots)) results.push_back(value.dense());
+  for (const Strided& value : Frame(inputs, cancellation, {}).run(roots)) results.push_back(value.dense());
   return results;
 }
 

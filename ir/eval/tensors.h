@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ir/checkpoint.h"
-#include "ir/node.h"
+#include "ir/core/node.h"
+#include "support/cancellation.h"
 
 namespace tenet::eval {
 
 /// The values of tensor-stage nodes whose sizes are fixed.
 std::vector<Array> evaluate_tensors(std::span<const UOp> roots, const Inputs& inputs,
-                                    const Checkpoint& checkpoint = {});
+                                    const Cancellation& cancellation = {});
 
 /// The input that a Param names; for a state that has none, zeros. Throws InputError if it is missing, or has
 /// another type or shape than the Param has at these sizes.

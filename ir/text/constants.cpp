@@ -2,8 +2,8 @@
 
 #include <absl/strings/escaping.h>
 
-#include "ir/arithmetic.h"
-#include "ir/elaborate.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/text/elaborate.h"
 
 namespace tenet::text {
 namespace {

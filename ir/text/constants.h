@@ -2,9 +2,9 @@
 
 // Constant tensors as text: nested lists, or their little-endian bytes in base64.
 
-#include "ir/array.h"
-#include "ir/expression.h"
-#include "ir/typing.h"
+#include "ir/core/array.h"
+#include "ir/core/typing.h"
+#include "ir/text/expression.h"
 
 namespace tenet::text {
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "ir/calls.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
 #include "ir/text/outline.h"
 #include "ir/text/spelling.h"
 #include "ir/text/words.h"
-#include "ir/traverse.h"
 
 namespace tenet {
 namespace {

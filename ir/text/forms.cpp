@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/symbolic.h"
+#include "ir/core/symbolic.h"
 #include "ir/text/constants.h"
 #include "ir/text/words.h"
 

@@ -2,8 +2,8 @@
 
 // The forms of the text form that are not elementwise: movement, reductions, constants, memory and control.
 
-#include "ir/elaborate.h"
-#include "ir/typing.h"
+#include "ir/core/typing.h"
+#include "ir/text/elaborate.h"
 
 namespace tenet::text {
 

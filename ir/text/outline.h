@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "ir/spec.h"
+#include "ir/analysis/spec.h"
 
 namespace tenet::text {
 

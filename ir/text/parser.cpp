@@ -6,16 +6,16 @@
 #include <set>
 #include <unordered_set>
 
-#include "ir/build.h"
-#include "ir/evaluator.h"
-#include "ir/limits.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
-#include "ir/tensor_program.h"
-#include "ir/text.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
+#include "ir/program/tensor_program.h"
 #include "ir/text/tensor_functions.h"
+#include "ir/text/text.h"
 #include "ir/text/words.h"
-#include "ir/traverse.h"
+#include "support/limits.h"
 
 namespace tenet {
 namespace text {

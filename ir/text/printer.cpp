@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/spec.h"
-#include "ir/tensor_program.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/build.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/program/tensor_program.h"
 #include "ir/text/constants.h"
 #include "ir/text/outline.h"
 #include "ir/text/spelling.h"
 #include "ir/text/tensor_functions.h"
 #include "ir/text/words.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
 
 namespace tenet {
 namespace text {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ir/build.h"
-#include "ir/suggest.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
 #include "ir/text/constants.h"
 #include "ir/text/forms.h"
 #include "ir/text/words.h"
+#include "support/suggest.h"
 
 namespace tenet::text {
 namespace {

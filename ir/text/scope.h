@@ -5,9 +5,9 @@
 #include <set>
 #include <unordered_map>
 
-#include "ir/function.h"
-#include "ir/spec.h"
-#include "ir/typing.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/typing.h"
+#include "ir/text/function.h"
 
 namespace tenet::text {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "ir/symbolic.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
 #include "ir/text/constants.h"
 #include "ir/text/words.h"
-#include "ir/traverse.h"
 
 namespace tenet {
 namespace text {

@@ -4,8 +4,8 @@
 
 #include <unordered_map>
 
-#include "ir/text.h"
-#include "ir/typing.h"
+#include "ir/core/typing.h"
+#include "ir/text/text.h"
 
 namespace tenet::text {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/calls.h"
+#include "ir/core/calls.h"
 #include "ir/text/spelling.h"
 
 namespace tenet::text {

@@ -1,7 +1,7 @@
 #include "passes/codegen/accumulator.h"
 
-#include "ir/build.h"
-#include "ir/evaluator.h"
+#include "ir/core/build.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/places.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/places.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/kernel.h"
 #include "passes/schedule/index_maps.h"
 

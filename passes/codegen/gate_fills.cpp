@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ir/build.h"
-#include "passes/codegen/limits.h"
+#include "ir/core/build.h"
+#include "passes/codegen/loop_guards.h"
 #include "passes/kernel.h"
 
 namespace tenet {
@@ -12,27 +12,27 @@ namespace {
 
 constexpr size_t kMostGateSteps = 1000;
 
-/// The limits, written as far as they can be in `to` in place of `from`. The two lists have equal values.
-Limits respelled(const Limits& limits, std::span<const UOp> from, std::span<const UOp> to) {
-  Limits result;
-  for (Limit limit : limits) {
+/// The guards, written as far as they can be in `to` in place of `from`. The two lists have equal values.
+LoopGuards respelled(const LoopGuards& guards, std::span<const UOp> from, std::span<const UOp> to) {
+  LoopGuards result;
+  for (LoopGuard guard : guards) {
     for (size_t axis = 0; axis < from.size(); ++axis) {
       const std::optional<LinearForm> index = linear_form(from[axis]);
       if (!index || index->summands.empty()) continue;
       const auto& [atom, step] = index->summands[0];
-      const auto found = std::ranges::find(limit.summands, atom, &LinearForm::Summand::atom);
-      if (found == limit.summands.end() || found->coefficient % step != 0) continue;
-      std::vector<LinearForm::Summand> terms(limit.summands.begin(), limit.summands.end());
+      const auto found = std::ranges::find(guard.summands, atom, &LinearForm::Summand::atom);
+      if (found == guard.summands.end() || found->coefficient % step != 0) continue;
+      std::vector<LinearForm::Summand> terms(guard.summands.begin(), guard.summands.end());
       terms.push_back({to[axis], found->coefficient / step});
       terms.push_back({from[axis], -found->coefficient / step});
-      limit = linear_form(terms, limit.constant, kMostGateSteps).value_or(limit);
+      guard = linear_form(terms, guard.constant, kMostGateSteps).value_or(guard);
     }
-    result.push_back(std::move(limit));
+    result.push_back(std::move(guard));
   }
   return result;
 }
 
-/// Works out, from the results back, limits that hold wherever each node's value matters.
+/// Works out, from the results back, guards that hold wherever each node's value matters.
 class Demand {
  public:
   explicit Demand(UOp kernel) : ids_(kernel) {
@@ -41,13 +41,13 @@ class Demand {
     for (const UOp node : std::views::reverse(nodes)) pass_on(node);
   }
 
-  const Limits& of(UOp node) const { return wanted_.at(node); }
+  const LoopGuards& of(UOp node) const { return wanted_.at(node); }
 
  private:
   void pass_on(UOp node) {
-    const Limits own = wanted_[node];
+    const LoopGuards own = wanted_[node];
     const auto under = [&](UOp condition) {
-      Limits all = limits_of(condition);
+      LoopGuards all = guards_of(condition);
       all.insert(all.end(), own.begin(), own.end());
       return all;
     };
@@ -66,20 +66,20 @@ class Demand {
     }
   }
 
-  void pass_to_stores(UOp stage, const Limits& limits) {
+  void pass_to_stores(UOp stage, const LoopGuards& guards) {
     for (const UOp store : toposort(stage[1], [](UOp node) { return node.dtype() == DType::Void; })) {
       if (store.op() != Op::Store) continue;
       // Whole vectors and tiles are filled, since a mask would cost more than it saves.
       const auto is_loop = [](UOp range) {
         return range.role() != Role::Vector && range.role() != Role::Unrolled && range.role() != Role::Matrix;
       };
-      want(store, relaxed(respelled(limits, axes_of(stage), store[0].sources().subspan(1)), is_loop));
+      want(store, relaxed(respelled(guards, axes_of(stage), store[0].sources().subspan(1)), is_loop));
     }
   }
 
-  void want(UOp node, const Limits& limits, const UOps& axes = {}) {
-    const Limits own = relaxed(
-        limits, [&](UOp range) { return node.depends_on(range) || std::ranges::count(axes, range) > 0; });
+  void want(UOp node, const LoopGuards& guards, const UOps& axes = {}) {
+    const LoopGuards own = relaxed(
+        guards, [&](UOp range) { return node.depends_on(range) || std::ranges::count(axes, range) > 0; });
     const auto [entry, is_new] = wanted_.try_emplace(node, own);
     if (!is_new) entry->second = shared(entry->second, own);
   }
@@ -92,7 +92,7 @@ class Demand {
   }
 
   FreshIds ids_;
-  std::unordered_map<UOp, Limits> wanted_;
+  std::unordered_map<UOp, LoopGuards> wanted_;
   std::unordered_map<UOp, UOps> axes_;
 };
 
@@ -103,9 +103,9 @@ UOp gate_fills(UOp kernel, PassContext& /*context*/) {
   const Demand demand(kernel);
   return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
     if (node.op() != Op::Store) return node.with_sources(sources);
-    Limits added = demand.of(node);
-    const Limits present = limits_of(node[2]);
-    std::erase_if(added, [&](const Limit& limit) { return implies(present, limit); });
+    LoopGuards added = demand.of(node);
+    const LoopGuards present = guards_of(node[2]);
+    std::erase_if(added, [&](const LoopGuard& guard) { return implies(present, guard); });
     if (added.empty()) return node.with_sources(sources);
     return node.with_sources(UOps{sources[0], sources[1], sources[2] & condition_of(node.graph(), added)});
   });

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/evaluator.h"
+#include "ir/eval/evaluator.h"
 #include "passes/kernel.h"
 
 namespace tenet {

@@ -2,7 +2,7 @@
 
 // What a Stage::Linear program asks of whatever runs it.
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 
 namespace tenet {
 

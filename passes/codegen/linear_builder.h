@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "passes/codegen/limits.h"
+#include "passes/codegen/loop_guards.h"
 
 namespace tenet {
 
@@ -16,7 +16,7 @@ struct LinearScope {
   UOp opener;
   UOps instructions;
   UOps lowered_here;  ///< kernel nodes whose instructions are out of reach once it closes
-  Limits known;       ///< what holds wherever it runs
+  LoopGuards known;   ///< what holds wherever it runs
 };
 
 class LinearBuilder {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/build.h"
-#include "ir/evaluator.h"
+#include "ir/core/build.h"
+#include "ir/eval/evaluator.h"
 #include "passes/codegen/accumulator.h"
 #include "passes/codegen/shared_memory.h"
 #include "passes/codegen/tasks.h"
@@ -34,7 +34,7 @@ class Linearizer {
     int64_t most = 0;
     for (const UOp nest : kernel.sources()) {
       if (does_nothing(nest)) continue;
-      const Tasks& tasks = nests.emplace_back(nest, Tasks(nest, limits(nest))).second;
+      const Tasks& tasks = nests.emplace_back(nest, Tasks(nest, guards(nest))).second;
       firsts.push_back(sum_of_counts(firsts.back(), tasks.count));
       most += tasks.most;
     }
@@ -75,16 +75,18 @@ class Linearizer {
     for (size_t i = 0; i < counters.size(); ++i)
       out_.bind(tasks.ranges[i], out_.place_all(counters[i]), outermost_);
     const bool loops = nest.op() == Op::End;
-    lower_nest(loops ? nest[0] : nest, nest.bound_ranges().subspan(counters.size()), limits(nest),
+    lower_nest(loops ? nest[0] : nest, nest.bound_ranges().subspan(counters.size()), guards(nest),
                outermost_);
   }
 
-  Limits limits(UOp effect) const { return has_variables_ ? uniform(limits_of_effect(effect)) : Limits(); }
+  LoopGuards guards(UOp effect) const {
+    return has_variables_ ? uniform(guards_of_effect(effect)) : LoopGuards();
+  }
 
-  /// What the limits imply in every thread of a group.
-  Limits uniform(const Limits& limits) const {
-    if (threads_.numbers().empty()) return limits;
-    return relaxed(limits, [](UOp range) { return !is_thread(range.role()); });
+  /// What the guards imply in every thread of a group.
+  LoopGuards uniform(const LoopGuards& guards) const {
+    if (threads_.numbers().empty()) return guards;
+    return relaxed(guards, [](UOp range) { return !is_thread(range.role()); });
   }
 
   /// Runs `body` with the thread loops among the ranges bound.
@@ -103,16 +105,16 @@ class Linearizer {
     return !busy ? gate : out_.place_all(gate.facts().is_true() ? busy : gate & busy);
   }
 
-  /// Repeats the effect over the ranges. It is skipped whole where the limits show that it stores nothing.
-  UOp lower_nest(UOp effect, std::span<const UOp> ranges, const Limits& limits, LinearScope* scope) {
-    Limits untested = relaxed(limits, [&](UOp range) { return std::ranges::count(ranges, range) == 0; });
-    std::erase_if(untested, [&](const Limit& limit) { return implies(scope->known, limit); });
+  /// Repeats the effect over the ranges. It is skipped whole where the guards show that it stores nothing.
+  UOp lower_nest(UOp effect, std::span<const UOp> ranges, const LoopGuards& guards, LinearScope* scope) {
+    LoopGuards untested = relaxed(guards, [&](UOp range) { return std::ranges::count(ranges, range) == 0; });
+    std::erase_if(untested, [&](const LoopGuard& guard) { return implies(scope->known, guard); });
     LinearScope* inner = scope;
     LinearScope* const outermost = outermost_;
     if (!untested.empty()) outermost_ = inner = open_under(untested, condition_of(graph_, untested), scope);
     const GroupShape busy = std::exchange(busy_, busy_.within(ranges));
     const UOp done = over_threads(ranges, inner, [&] {
-      return lower_loops(ranges, limits, inner,
+      return lower_loops(ranges, guards, inner,
                          [&](LinearScope* body) { return lower_effect(effect, body); });
     });
     busy_ = busy;
@@ -122,7 +124,7 @@ class Linearizer {
 
   /// Gives an instruction that comes after all that the effect does.
   UOp lower_effect(UOp effect, LinearScope* scope) {
-    if (effect.op() == Op::End) return lower_nest(effect[0], effect.bound_ranges(), limits(effect), scope);
+    if (effect.op() == Op::End) return lower_nest(effect[0], effect.bound_ranges(), guards(effect), scope);
     if (effect.op() == Op::Store) {
       const UOp gate = gate_given(effect[2], scope->known);
       lower_values(std::array{effect[0], effect[1], gate});
@@ -140,20 +142,20 @@ class Linearizer {
     return out_.group(parts);
   }
 
-  /// The body runs only on the trips that the limits leave.
-  UOp lower_loops(std::span<const UOp> ranges, const Limits& limits, LinearScope* scope,
+  /// The body runs only on the trips that the guards leave.
+  UOp lower_loops(std::span<const UOp> ranges, const LoopGuards& guards, LinearScope* scope,
                   const std::function<UOp(LinearScope*)>& body) {
     if (ranges.empty()) return body(scope);
     const UOp range = ranges[0];
     if (range.role() == Role::Unrolled || is_thread(range.role()))
-      return lower_loops(ranges.subspan(1), limits, scope, body);
-    Limits ending;
-    Limits skipping;
-    for (const Limit& limit :
-         relaxed(limits, [&](UOp other) { return std::ranges::count(ranges.subspan(1), other) == 0; })) {
+      return lower_loops(ranges.subspan(1), guards, scope, body);
+    LoopGuards ending;
+    LoopGuards skipping;
+    for (const LoopGuard& guard :
+         relaxed(guards, [&](UOp other) { return std::ranges::count(ranges.subspan(1), other) == 0; })) {
       const auto moves = [&](const auto& summand) { return summand.atom.depends_on(range); };
-      if (std::ranges::any_of(limit.summands, moves))
-        (ends(limit, range) ? ending : skipping).push_back(limit);
+      if (std::ranges::any_of(guard.summands, moves))
+        (ends(guard, range) ? ending : skipping).push_back(guard);
     }
 
     const UOp trips = ending.empty() ? UOp() : live_trips(range, ending);
@@ -171,16 +173,16 @@ class Linearizer {
     if (trips) enter(open_under(ending, binary(Op::Lt, range, trips), inner));
     if (!skipping.empty()) enter(open_under(skipping, condition_of(graph_, skipping), inner));
 
-    const UOp done = out_.close_branches(inner, looping, lower_loops(ranges.subspan(1), limits, inner, body));
+    const UOp done = out_.close_branches(inner, looping, lower_loops(ranges.subspan(1), guards, inner, body));
     const bool is_closed = done.op() == Op::Group || done.op() == Op::EndIf;
     return out_.close(looping, loop(is_closed ? done : out_.group({done}), UOps{counter}));
   }
 
-  /// Opens a branch on a kernel's bool, which implies the limits.
-  LinearScope* open_under(const Limits& limits, UOp condition, LinearScope* scope) {
+  /// Opens a branch on a kernel's bool, which implies the guards.
+  LinearScope* open_under(const LoopGuards& guards, UOp condition, LinearScope* scope) {
     lower_values({&condition, 1});
     LinearScope* branch = out_.open_branch(scope, out_.lowered(condition));
-    branch->known.insert(branch->known.end(), limits.begin(), limits.end());
+    branch->known.insert(branch->known.end(), guards.begin(), guards.end());
     return branch;
   }
 
@@ -283,11 +285,11 @@ class Linearizer {
     }
     UOp done;
     if (!has_empty_range(folds[0])) {
-      Limits limits = has_variables_ ? limits_of_steps(folds[0]) : Limits();
-      for (size_t i = 1; i < folds.size() && !limits.empty(); ++i)
-        limits = shared(limits, limits_of_steps(folds[i]));
+      LoopGuards guards = has_variables_ ? guards_of_steps(folds[0]) : LoopGuards();
+      for (size_t i = 1; i < folds.size() && !guards.empty(); ++i)
+        guards = shared(guards, guards_of_steps(folds[i]));
       done = over_threads(ranges, scope, [&] {
-        return lower_loops(ranges, uniform(limits), scope,
+        return lower_loops(ranges, uniform(guards), scope,
                            [&](LinearScope* inner) { return lower_steps(folds[0], accumulators, inner); });
       });
     }

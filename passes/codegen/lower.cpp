@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
-#include "ir/math.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/math.h"
 #include "passes/codegen/gate_fills.h"
 #include "passes/codegen/linearize.h"
 #include "passes/codegen/tensor_cores.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "passes/kernel.h"
 
 namespace tenet {
@@ -22,24 +22,24 @@ UOp sum_of_counts(UOp a, UOp b) {
   return is_constant(a, 0) ? b : a + b;
 }
 
-Tasks::Tasks(UOp nest, const Limits& limits) {
+Tasks::Tasks(UOp nest, const LoopGuards& guards) {
   for (const UOp range : nest.bound_ranges()) {
     if (range.role() != Role::Parallel) break;
     ranges.push_back(range);
   }
   most = element_count(extents_of(ranges));
 
-  // A limit that shortens a loop leaves it no trips where it fails outright. Any other may empty the nest.
-  Limits outright;
-  for (const Limit& limit : limits) {
-    const auto shortens = [&](UOp range) { return ends(limit, range); };
-    if (std::ranges::none_of(ranges, shortens)) outright.push_back(limit);
+  // A guard that shortens a loop leaves it no trips where it fails outright. Any other may empty the nest.
+  LoopGuards outright;
+  for (const LoopGuard& guard : guards) {
+    const auto shortens = [&](UOp range) { return ends(guard, range); };
+    if (std::ranges::none_of(ranges, shortens)) outright.push_back(guard);
   }
   count = indicator(nest.graph(), known = relaxed(outright, [](UOp /*range*/) { return false; }));
 
   for (const UOp range : ranges) {
-    Limits own = relaxed(limits, [&](UOp other) { return other == range; });
-    std::erase_if(own, [&](const Limit& limit) { return !ends(limit, range); });
+    LoopGuards own = relaxed(guards, [&](UOp other) { return other == range; });
+    std::erase_if(own, [&](const LoopGuard& guard) { return !ends(guard, range); });
     count = product_of_counts(count, trips.emplace_back(live_trips(range, own)));
     known.insert(known.end(), own.begin(), own.end());
   }

@@ -2,7 +2,7 @@
 
 // How the parallel loops of a kernel become numbered tasks.
 
-#include "passes/codegen/limits.h"
+#include "passes/codegen/loop_guards.h"
 
 namespace tenet {
 
@@ -11,11 +11,11 @@ struct Tasks {
   UOps ranges;
   UOps trips;  ///< of each range; like `count`, made of constants and size variables
   UOp count;
-  int64_t most;  ///< the count with no loop shortened
-  Limits known;  ///< what holds in every task
+  int64_t most;      ///< the count with no loop shortened
+  LoopGuards known;  ///< what holds in every task
 
-  /// `limits` hold wherever the nest stores anything.
-  Tasks(UOp nest, const Limits& limits);
+  /// `guards` hold wherever the nest stores anything.
+  Tasks(UOp nest, const LoopGuards& guards);
 
   /// The value of each range in the task that has this number.
   UOps counters(UOp task) const;

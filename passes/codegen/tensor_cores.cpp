@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
+#include "ir/core/build.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/accesses.h"
 #include "passes/codegen/vectors.h"
 #include "passes/kernel.h"

@@ -4,8 +4,8 @@
 #include <bit>
 #include <ranges>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
+#include "ir/core/build.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/kernel.h"
 
 namespace tenet {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "ir/typing.h"
-#include "rules/linear_form.h"
+#include "ir/core/typing.h"
+#include "rules/engine/linear_form.h"
 
 namespace tenet {
 namespace {

@@ -2,7 +2,7 @@
 
 // Gathers and scatters that together move a tile of memory, which a renderer can do with shuffles.
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 
 namespace tenet {
 

@@ -1,8 +1,8 @@
 #include "passes/codegen/vectors.h"
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "passes/kernel.h"
-#include "rules/linear_form.h"
+#include "rules/engine/linear_form.h"
 
 namespace tenet {
 

@@ -1,6 +1,6 @@
 #include "passes/devices/allreduce.h"
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet {
 

@@ -5,16 +5,16 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/places.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/calls.h"
+#include "ir/core/places.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
 #include "passes/devices/allreduce.h"
 #include "passes/observer.h"
-#include "rules/directed.h"
-#include "rules/match.h"
-#include "rules/shipped.h"
+#include "rules/engine/directed.h"
+#include "rules/engine/match.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet::devices {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/symbolic.h"
+#include "ir/core/symbolic.h"
 
 namespace tenet::devices {
 namespace {

@@ -2,7 +2,7 @@
 
 // Where the parts of a tensor are, and where those of an op's result are best made.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::devices {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/evaluator.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/eval/evaluator.h"
 #include "passes/devices/place.h"
 
 namespace tenet::devices {

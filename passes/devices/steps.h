@@ -2,7 +2,7 @@
 
 // Cuts a placed program into ordinary ones, each for one device, and the copies between them.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::devices {
 

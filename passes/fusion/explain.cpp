@@ -1,6 +1,6 @@
 #include "passes/fusion/explain.h"
 
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet {
 

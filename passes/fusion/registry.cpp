@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/suggest.h"
 #include "passes/observer.h"
+#include "support/suggest.h"
 
 namespace tenet {
 namespace {

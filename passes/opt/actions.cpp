@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
 #include "passes/codegen/tensor_cores.h"
 #include "passes/kernel.h"
 #include "passes/observer.h"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/kernel.h"
 
 namespace tenet {

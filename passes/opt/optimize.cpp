@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/build.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
 #include "passes/codegen/clean_movement.h"
 #include "passes/kernel_graph.h"
 #include "passes/observer.h"
-#include "passes/opt/heuristics.h"
+#include "passes/opt/heuristics/heuristics.h"
 
 namespace tenet {
 namespace {

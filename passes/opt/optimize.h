@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/opt/actions.h"
-#include "passes/opt/decisions.h"
+#include "passes/opt/heuristics/decisions.h"
 
 namespace tenet {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/accesses.h"
 #include "passes/kernel.h"
-#include "rules/linear_form.h"
+#include "rules/engine/linear_form.h"
 
 namespace tenet {
 namespace {

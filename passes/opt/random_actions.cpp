@@ -2,8 +2,8 @@
 #include <random>
 #include <ranges>
 
-#include "ir/build.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
 #include "passes/codegen/threads.h"
 #include "passes/kernel.h"
 #include "passes/opt/optimize.h"

@@ -2,7 +2,7 @@
 
 // What lowering relies on about the roles of loops, whichever action came last.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 #include "passes/target.h"
 
 namespace tenet {

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 #include "passes/accesses.h"
 #include "passes/kernel.h"
-#include "passes/opt/heuristics.h"
+#include "passes/opt/heuristics/heuristics.h"
 
 namespace tenet {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <ranges>
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 #include "passes/fusion/registry.h"
 #include "passes/schedule/index_maps.h"
 #include "passes/schedule/passes.h"

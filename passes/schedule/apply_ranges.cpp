@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/observer.h"
 #include "passes/schedule/index_maps.h"
 #include "passes/schedule/passes.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "passes/fusion/registry.h"
 #include "passes/schedule/passes.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "passes/accesses.h"
 #include "passes/fusion/registry.h"
 #include "passes/schedule/passes.h"

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/eval/arithmetic.h"
 #include "passes/schedule/index_maps.h"
 #include "passes/schedule/passes.h"
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/build.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
 #include "passes/accesses.h"
 #include "passes/fusion/registry.h"
 #include "passes/schedule/passes.h"

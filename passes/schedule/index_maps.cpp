@@ -1,7 +1,7 @@
 #include "passes/schedule/index_maps.h"
 
-#include "ir/build.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
 
 namespace tenet {
 namespace {

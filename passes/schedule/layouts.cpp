@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "passes/accesses.h"
 #include "passes/schedule/passes.h"
 

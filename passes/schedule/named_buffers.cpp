@@ -1,7 +1,7 @@
 #include "passes/schedule/named_buffers.h"
 
-#include "ir/error.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "support/error.h"
 
 namespace tenet {
 

@@ -2,7 +2,7 @@
 
 // The form that a program has between its tensor graph and its kernel graph.
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 #include "passes/kernel.h"
 
 namespace tenet {

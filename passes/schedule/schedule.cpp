@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/text.h"
+#include "ir/core/build.h"
+#include "ir/core/calls.h"
+#include "ir/text/text.h"
 #include "passes/devices/place.h"
 #include "passes/schedule/named_buffers.h"
 #include "passes/schedule/passes.h"

@@ -10,6 +10,6 @@ namespace tenet::lint {
 std::vector<RuleWarning> find_dead_rules(std::span<const Rule* const> rules);
 
 /// The rules that must be left out for all the others to decrease in one reduction order.
-std::vector<RuleWarning> find_restless_rules(std::span<const Rule* const> rules);
+std::vector<RuleWarning> find_nonterminating_rules(std::span<const Rule* const> rules);
 
 }  // namespace tenet::lint

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "rules/lint/checks.h"
 #include "rules/lint/patterns.h"
 

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "ir/facts.h"
-#include "rules/term_kinds.h"
+#include "ir/analysis/facts.h"
+#include "rules/language/term_kinds.h"
 
 namespace tenet::lint {
 

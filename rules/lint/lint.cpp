@@ -16,7 +16,7 @@ std::vector<RuleWarning> lint_rules(std::span<const Rule* const> all) {
   std::ranges::copy_if(rules, std::back_inserter(live), [&](const Rule* rule) {
     return std::ranges::count(warnings, rule, &RuleWarning::rule) == 0;
   });
-  std::ranges::move(lint::find_restless_rules(live), std::back_inserter(warnings));
+  std::ranges::move(lint::find_nonterminating_rules(live), std::back_inserter(warnings));
   std::ranges::sort(warnings, {},
                     [&](const RuleWarning& warning) { return std::ranges::find(rules, warning.rule); });
   return warnings;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "rules/rule.h"
+#include "rules/language/rule.h"
 
 namespace tenet {
 

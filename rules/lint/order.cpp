@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "ir/scalar.h"
+#include "ir/core/scalar.h"
+#include "rules/language/term_kinds.h"
 #include "rules/lint/polynomial.h"
-#include "rules/term_kinds.h"
 
 namespace tenet::lint {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "rules/subterms.h"
+#include "rules/language/subterms.h"
 
 namespace tenet::lint {
 

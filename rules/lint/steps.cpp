@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "rules/lint/divisors.h"
 #include "rules/lint/patterns.h"
 

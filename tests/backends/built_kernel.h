@@ -1,10 +1,10 @@
 #pragma once
 
-#include "backends/cpu/host.h"
-#include "backends/cpu/runtime.h"
+#include "backends/driver/program.h"
 #include "backends/llvm/jit.h"
 #include "backends/llvm/renderer.h"
-#include "backends/program.h"
+#include "backends/runtime/host.h"
+#include "backends/runtime/runtime.h"
 
 namespace tenet::testing {
 

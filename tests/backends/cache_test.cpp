@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <map>
 
-#include "backends/engine.h"
-#include "ir/evaluator.h"
+#include "backends/driver/engine.h"
+#include "ir/eval/evaluator.h"
 #include "passes/observer.h"
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 #include "support/store.h"
 #include "tests/support/programs.h"
 

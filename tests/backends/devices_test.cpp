@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "backends/engine.h"
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
+#include "backends/driver/engine.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 #include "passes/devices/place.h"
 #include "passes/devices/steps.h"
 #include "tests/support/programs.h"

@@ -1,10 +1,10 @@
-#include "backends/engine.h"
+#include "backends/driver/engine.h"
 
 #include <gmock/gmock.h>
 
-#include "backends/cpu/host.h"
-#include "backends/cpu/runtime.h"
-#include "ir/evaluator.h"
+#include "backends/runtime/host.h"
+#include "backends/runtime/runtime.h"
+#include "ir/eval/evaluator.h"
 #include "tests/support/programs.h"
 
 namespace tenet {

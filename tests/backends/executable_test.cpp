@@ -5,12 +5,12 @@
 
 #include <fstream>
 
-#include "backends/engine.h"
-#include "ir/build.h"
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
-#include "ir/typing.h"
+#include "backends/driver/engine.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/typing.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 #include "tests/backends/allocations.h"
 #include "tests/support/programs.h"
 

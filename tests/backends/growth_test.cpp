@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "backends/engine.h"
-#include "backends/program.h"
+#include "backends/driver/engine.h"
+#include "backends/driver/program.h"
 #include "bench/encoder.h"
 #include "passes/memory_plan.h"
 #include "passes/schedule/schedule.h"

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
-#include "ir/evaluator.h"
-#include "ir/typing.h"
+#include "ir/core/typing.h"
+#include "ir/eval/evaluator.h"
 #include "passes/codegen/clean_movement.h"
 #include "passes/codegen/linear.h"
 #include "tests/backends/built_kernel.h"

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "backends/cpu/host.h"
-#include "backends/engine.h"
-#include "ir/build.h"
-#include "ir/evaluator.h"
-#include "ir/text.h"
+#include "backends/driver/engine.h"
+#include "backends/runtime/host.h"
+#include "ir/core/build.h"
+#include "ir/eval/evaluator.h"
+#include "ir/text/text.h"
 #include "passes/observer.h"
 #include "tests/support/programs.h"
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "ir/build.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
 #include "passes/kernel.h"
 #include "tests/backends/built_kernel.h"
 #include "tests/support/programs.h"

@@ -1,11 +1,11 @@
-#include "backends/shared_object.h"
+#include "support/shared_object.h"
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <array>
 
-#include "backends/process.h"
+#include "support/process.h"
 
 namespace tenet {
 namespace {

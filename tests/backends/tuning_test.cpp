@@ -4,11 +4,11 @@
 
 #include <regex>
 
-#include "backends/cpu/chips.h"
-#include "backends/engine.h"
-#include "backends/kernel_trials.h"
-#include "backends/roofline.h"
-#include "ir/evaluator.h"
+#include "backends/driver/engine.h"
+#include "backends/runtime/chips.h"
+#include "backends/tuning/kernel_trials.h"
+#include "backends/tuning/roofline.h"
+#include "ir/eval/evaluator.h"
 #include "passes/kernel_graph.h"
 #include "passes/schedule/schedule.h"
 #include "tests/support/programs.h"

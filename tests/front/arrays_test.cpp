@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "front/npy.h"
+#include "front/formats/npy.h"
 #include "front/onnx/model.h"
-#include "ir/compare.h"
-#include "ir/limits.h"
+#include "ir/eval/compare.h"
+#include "support/limits.h"
 
 namespace tenet::testing {
 namespace {

@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <set>
 
-#include "front/load.h"
+#include "front/models/load.h"
 #include "front/onnx/import.h"
 #include "front/onnx/operator.h"
-#include "ir/spec.h"
+#include "ir/analysis/spec.h"
 #include "tests/front/backends.h"
 #include "tests/support/effort.h"
 

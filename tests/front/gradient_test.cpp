@@ -1,10 +1,10 @@
-#include "front/gradient.h"
+#include "front/transforms/gradient.h"
 
 #include <gmock/gmock.h>
 
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 #include "tests/support/programs.h"
 
 namespace tenet {

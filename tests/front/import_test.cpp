@@ -5,8 +5,8 @@
 #include <random>
 
 #include "front/onnx/operator.h"
-#include "ir/evaluator.h"
-#include "ir/spec.h"
+#include "ir/analysis/spec.h"
+#include "ir/eval/evaluator.h"
 #include "tests/support/effort.h"
 
 namespace tenet::testing {

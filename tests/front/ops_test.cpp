@@ -11,10 +11,10 @@
 #include "front/ops/movement.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
-#include "ir/evaluator.h"
-#include "ir/text.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/eval/evaluator.h"
+#include "ir/text/text.h"
 #include "tests/front/backends.h"
 
 namespace tenet::testing {

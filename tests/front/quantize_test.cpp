@@ -1,4 +1,4 @@
-#include "front/quantize.h"
+#include "front/transforms/quantize.h"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 
 #include "front/ops/elementwise.h"
 #include "front/ops/reduction.h"
-#include "ir/evaluator.h"
+#include "ir/eval/evaluator.h"
 #include "tests/front/backends.h"
 
 namespace tenet::testing {

@@ -1,8 +1,8 @@
-#include "front/safetensors.h"
+#include "front/formats/safetensors.h"
 
 #include <gmock/gmock.h>
 
-#include "ir/limits.h"
+#include "support/limits.h"
 #include "tests/support/programs.h"
 
 namespace tenet::testing {

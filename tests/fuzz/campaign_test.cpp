@@ -1,13 +1,13 @@
-#include "fuzz/campaign.h"
+#include "fuzz/campaign/campaign.h"
 
 #include <gmock/gmock.h>
 
-#include "backends/backend.h"
-#include "fuzz/coverage.h"
-#include "fuzz/plan.h"
-#include "ir/evaluator.h"
-#include "ir/spec.h"
-#include "ir/text.h"
+#include "backends/driver/backend.h"
+#include "fuzz/campaign/coverage.h"
+#include "fuzz/campaign/plan.h"
+#include "ir/analysis/spec.h"
+#include "ir/eval/evaluator.h"
+#include "ir/text/text.h"
 #include "passes/opt/optimize.h"
 #include "passes/schedule/schedule.h"
 #include "tests/fuzz/campaigns.h"

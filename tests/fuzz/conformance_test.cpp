@@ -1,10 +1,10 @@
-#include "fuzz/conformance.h"
+#include "fuzz/campaign/conformance.h"
 
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
-#include "backends/backend.h"
+#include "backends/driver/backend.h"
 #include "fuzz/triage/reproducer.h"
 #include "tests/fuzz/faulty.h"
 #include "tests/support/effort.h"

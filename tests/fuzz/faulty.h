@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/llvm/jit.h"
-#include "fuzz/subject.h"
+#include "fuzz/campaign/subject.h"
 
 namespace tenet::testing {
 

@@ -7,12 +7,12 @@
 
 #include "fuzz/generate/draft.h"
 #include "fuzz/generate/steps.h"
-#include "ir/evaluator.h"
-#include "ir/spec.h"
-#include "ir/symbolic.h"
-#include "ir/text.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/eval/evaluator.h"
+#include "ir/text/text.h"
 #include "tests/support/effort.h"
 
 namespace tenet::fuzz {

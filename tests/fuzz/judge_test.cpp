@@ -4,11 +4,11 @@
 
 #include <cmath>
 
-#include "fuzz/campaign.h"
+#include "fuzz/campaign/campaign.h"
 #include "fuzz/judge/differential.h"
-#include "ir/arithmetic.h"
-#include "ir/evaluator.h"
-#include "ir/spec.h"
+#include "ir/analysis/spec.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/eval/evaluator.h"
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
 

@@ -2,12 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "fuzz/coverage.h"
+#include "fuzz/campaign/coverage.h"
 #include "fuzz/judge/gradients.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/triage/reproducer.h"
-#include "ir/build.h"
-#include "ir/evaluator.h"
+#include "ir/core/build.h"
+#include "ir/eval/evaluator.h"
 #include "tests/fuzz/campaigns.h"
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"

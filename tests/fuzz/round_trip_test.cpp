@@ -4,8 +4,8 @@
 
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/values.h"
-#include "ir/build.h"
-#include "ir/text.h"
+#include "ir/core/build.h"
+#include "ir/text/text.h"
 #include "tests/support/effort.h"
 #include "tests/support/property.h"
 

@@ -9,8 +9,8 @@
 #include "fuzz/rules/rule_draft.h"
 #include "fuzz/rules/rule_edits.h"
 #include "fuzz/rules/rule_generator.h"
-#include "ir/evaluator.h"
-#include "ir/text.h"
+#include "ir/eval/evaluator.h"
+#include "ir/text/text.h"
 #include "tests/support/effort.h"
 
 namespace tenet::fuzz {

@@ -5,10 +5,10 @@
 #include <gmock/gmock.h>
 
 #include "backends/c/backend.h"
-#include "ir/spec.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/program/specialize.h"
 #include "tests/fuzz/campaigns.h"
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"

@@ -7,9 +7,9 @@
 
 #include <csignal>
 
-#include "fuzz/campaign.h"
+#include "fuzz/campaign/campaign.h"
 #include "fuzz/triage/reproducer.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 #include "tests/fuzz/faulty.h"
 
 namespace tenet::fuzz {

@@ -1,9 +1,9 @@
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include "ir/elaborate.h"
+#include "ir/text/elaborate.h"
 #include "tests/ir/real.h"
 #include "tests/ir/scalar_samples.h"
 #include "tests/support/effort.h"

@@ -1,4 +1,4 @@
-#include "ir/cores.h"
+#include "support/cores.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "ir/text/dot.h"
 #include "ir/text/rewrite.h"
 #include "tests/ir/samples.h"

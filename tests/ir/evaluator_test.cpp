@@ -1,8 +1,8 @@
-#include "ir/evaluator.h"
+#include "ir/eval/evaluator.h"
 
 #include <gmock/gmock.h>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "tests/ir/samples.h"
 
 namespace tenet {

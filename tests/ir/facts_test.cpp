@@ -1,12 +1,12 @@
 // What the facts and the op table claim must hold of the values that `apply` gives.
 
-#include "ir/facts.h"
+#include "ir/analysis/facts.h"
 
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "tests/ir/scalar_samples.h"
 #include "tests/support/effort.h"
 #include "tests/support/property.h"

@@ -1,12 +1,12 @@
-#include "ir/math.h"
+#include "ir/eval/math.h"
 
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <numbers>
 
-#include "ir/evaluator.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
 #include "tests/ir/real.h"
 #include "tests/ir/scalar_samples.h"
 #include "tests/support/effort.h"

@@ -1,9 +1,9 @@
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 #include <gtest/gtest.h>
 
-#include "ir/build.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
 
 namespace tenet {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/scalar.h"
+#include "ir/core/scalar.h"
 
 namespace tenet::testing {
 

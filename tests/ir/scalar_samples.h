@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "ir/scalar.h"
+#include "ir/core/scalar.h"
 
 namespace tenet {
 

@@ -1,8 +1,8 @@
-#include "ir/spec.h"
+#include "ir/analysis/spec.h"
 
 #include <gmock/gmock.h>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "tests/ir/samples.h"
 
 namespace tenet {

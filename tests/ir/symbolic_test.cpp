@@ -2,11 +2,11 @@
 
 #include <gmock/gmock.h>
 
-#include "ir/evaluator.h"
-#include "ir/spec.h"
-#include "ir/specialize.h"
-#include "ir/traverse.h"
-#include "ir/typing.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/traverse.h"
+#include "ir/core/typing.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 #include "tests/ir/samples.h"
 
 namespace tenet {

@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
-#include "ir/build.h"
-#include "ir/function.h"
+#include "ir/core/build.h"
+#include "ir/text/function.h"
 #include "tests/ir/scalar_samples.h"
 
 namespace tenet {

@@ -1,11 +1,11 @@
 // Declarations and checks in the text form, and runs of operators of any length.
 
-#include "ir/tensor_program.h"
+#include "ir/program/tensor_program.h"
 
 #include <gmock/gmock.h>
 
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 
 namespace tenet {
 namespace {

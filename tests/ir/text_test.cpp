@@ -1,10 +1,10 @@
-#include "ir/text.h"
+#include "ir/text/text.h"
 
 #include <gmock/gmock.h>
 
-#include "ir/build.h"
-#include "ir/spec.h"
-#include "ir/typing.h"
+#include "ir/analysis/spec.h"
+#include "ir/core/build.h"
+#include "ir/core/typing.h"
 #include "tests/ir/samples.h"
 
 namespace tenet {

@@ -8,7 +8,7 @@
 #include <set>
 #include <sstream>
 
-#include "ir/source.h"
+#include "support/source.h"
 
 namespace tenet {
 namespace {
@@ -55,14 +55,14 @@ std::set<std::string> inner_headers_of(const std::string& file) {
 }
 
 TEST(Layers, TheCheckRefusesWhatItShould) {
-  EXPECT_TRUE(is_allowed("rules", "#include \"ir/node.h\""));
+  EXPECT_TRUE(is_allowed("rules", "#include \"ir/core/node.h\""));
   EXPECT_TRUE(is_allowed("verify", "#include <z3++.h>"));
-  EXPECT_FALSE(is_allowed("ir", "#include \"rules/rule.h\""));
-  EXPECT_FALSE(is_allowed("ir", "#  include <rules/rule.h>"));
-  EXPECT_FALSE(is_allowed("ir", "#include \"ir/../rules/rule.h\""));
+  EXPECT_FALSE(is_allowed("ir", "#include \"rules/language/rule.h\""));
+  EXPECT_FALSE(is_allowed("ir", "#  include <rules/language/rule.h>"));
+  EXPECT_FALSE(is_allowed("ir", "#include \"ir/../rules/language/rule.h\""));
   EXPECT_FALSE(is_allowed("ir", "#include \"node.h\""));
-  EXPECT_FALSE(is_allowed("front", "#include \"verify/prover.h\""));
-  EXPECT_FALSE(is_allowed("verify", "#include \"backends/engine.h\""));
+  EXPECT_FALSE(is_allowed("front", "#include \"verify/prover/prover.h\""));
+  EXPECT_FALSE(is_allowed("verify", "#include \"backends/driver/engine.h\""));
   EXPECT_FALSE(is_allowed("api", "#include <z3++.h>"));
 }
 

@@ -12,4 +12,4 @@ endforeach()
 target_link_libraries(rules_libfuzzer PRIVATE tenet_rules)
 target_link_libraries(actions_libfuzzer PRIVATE tenet_passes)
 # The rest of its library would take long to build, and is not used.
-target_sources(arrays_libfuzzer PRIVATE ${PROJECT_SOURCE_DIR}/front/npy.cpp)
+target_sources(arrays_libfuzzer PRIVATE ${PROJECT_SOURCE_DIR}/front/formats/npy.cpp)

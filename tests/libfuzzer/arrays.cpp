@@ -1,4 +1,4 @@
-#include "front/npy.h"
+#include "front/formats/npy.h"
 #include "tests/libfuzzer/target.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose it

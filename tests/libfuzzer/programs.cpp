@@ -1,4 +1,4 @@
-#include "ir/text.h"
+#include "ir/text/text.h"
 #include "tests/libfuzzer/target.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose it

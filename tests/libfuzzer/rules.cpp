@@ -1,4 +1,4 @@
-#include "rules/rule.h"
+#include "rules/language/rule.h"
 #include "tests/libfuzzer/target.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose it

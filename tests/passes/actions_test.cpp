@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ir/evaluator.h"
+#include "ir/eval/evaluator.h"
 #include "passes/codegen/lower.h"
 #include "passes/kernel_graph.h"
 #include "passes/opt/optimize.h"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "ir/evaluator.h"
+#include "ir/eval/evaluator.h"
 #include "passes/codegen/lower.h"
 #include "passes/kernel_graph.h"
 #include "passes/schedule/schedule.h"

@@ -2,7 +2,7 @@
 
 #include "passes/fusion/explain.h"
 #include "passes/link.h"
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 #include "tests/passes/scheduling.h"
 
 namespace tenet {

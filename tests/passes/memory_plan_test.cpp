@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "ir/symbolic.h"
+#include "ir/core/symbolic.h"
 #include "passes/kernel_graph.h"
 #include "tests/support/kernel_graphs.h"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "tests/passes/scheduling.h"
 
 namespace tenet {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "ir/build.h"
-#include "ir/evaluator.h"
+#include "ir/core/build.h"
+#include "ir/eval/evaluator.h"
 #include "passes/kernel_graph.h"
 #include "tests/passes/scheduling.h"
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "ir/evaluator.h"
+#include "ir/eval/evaluator.h"
 #include "passes/kernel_graph.h"
 #include "passes/schedule/schedule.h"
 #include "tests/support/programs.h"

@@ -1,4 +1,4 @@
-#include "passes/opt/search.h"
+#include "passes/opt/heuristics/search.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rules/rewriter.h"
+#include "rules/engine/rewriter.h"
 
 namespace tenet::testing {
 

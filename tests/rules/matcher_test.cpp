@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <random>
 
-#include "ir/build.h"
-#include "ir/traverse.h"
-#include "rules/match.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "rules/engine/match.h"
 #include "tests/rules/first_firing.h"
 #include "tests/rules/sandbox.h"
 #include "tests/support/effort.h"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "rules/rule.h"
+#include "rules/language/rule.h"
 
 namespace tenet {
 namespace {

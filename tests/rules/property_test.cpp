@@ -2,10 +2,10 @@
 
 #include <rapidcheck.h>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/traverse.h"
-#include "rules/linear_form.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/arithmetic.h"
+#include "rules/engine/linear_form.h"
 #include "tests/rules/sandbox.h"
 #include "tests/rules/values.h"
 #include "tests/support/effort.h"

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "tests/rules/sandbox.h"
 #include "tests/support/programs.h"
 

@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "ir/elaborate.h"
-#include "ir/text.h"
+#include "ir/text/elaborate.h"
 #include "ir/text/forms.h"
-#include "rules/rewriter.h"
-#include "rules/shipped.h"
+#include "ir/text/text.h"
+#include "rules/engine/rewriter.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet {
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "tests/rules/firing_cases.h"
 
 namespace tenet {

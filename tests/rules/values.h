@@ -4,8 +4,8 @@
 
 #include <unordered_map>
 
-#include "ir/arithmetic.h"
-#include "ir/node.h"
+#include "ir/core/node.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::testing {
 

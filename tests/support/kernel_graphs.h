@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "passes/kernel.h"
 
 namespace tenet::testing {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "ir/text.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/text/text.h"
 
 namespace tenet::testing {
 

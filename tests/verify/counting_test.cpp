@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/effort.h"
-#include "verify/prover.h"
+#include "verify/prover/prover.h"
 
 namespace tenet {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <random>
 
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 #include "tests/support/effort.h"
 #include "tests/verify/mutants.h"
+#include "verify/prover/tangent.h"
 #include "verify/replay/replay.h"
 #include "verify/replay/sampler.h"
 #include "verify/smt/rule_solver.h"
-#include "verify/tangent.h"
 
 namespace tenet {
 namespace {

@@ -6,14 +6,14 @@
 #include <cmath>
 #include <set>
 
-#include "ir/evaluator.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
 #include "tests/rules/firing_cases.h"
 #include "tests/rules/first_firing.h"
 #include "tests/rules/values.h"
 #include "tests/support/effort.h"
+#include "verify/prover/terms.h"
 #include "verify/replay/drawing.h"
-#include "verify/terms.h"
 
 namespace tenet::testing {
 namespace {

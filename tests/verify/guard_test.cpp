@@ -4,11 +4,11 @@
 
 #include <random>
 
-#include "ir/build.h"
-#include "rules/linear_form.h"
-#include "rules/match.h"
+#include "ir/core/build.h"
+#include "rules/engine/linear_form.h"
+#include "rules/engine/match.h"
 #include "tests/support/effort.h"
-#include "verify/prover.h"
+#include "verify/prover/prover.h"
 
 namespace tenet {
 namespace {

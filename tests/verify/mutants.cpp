@@ -1,6 +1,6 @@
 #include "tests/verify/mutants.h"
 
-#include "verify/terms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet::testing {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rules/rule.h"
+#include "rules/language/rule.h"
 
 namespace tenet::testing {
 

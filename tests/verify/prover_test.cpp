@@ -1,4 +1,4 @@
-#include "verify/prover.h"
+#include "verify/prover/prover.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "rules/rewriter.h"
-#include "verify/validation.h"
+#include "rules/engine/rewriter.h"
+#include "verify/prover/fit_for_use.h"
 
 namespace tenet {
 namespace {

@@ -10,7 +10,7 @@
 #include <random>
 #include <set>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "tests/support/effort.h"
 #include "verify/replay/sampler.h"
 

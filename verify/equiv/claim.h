@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/tensor_program.h"
+#include "ir/program/tensor_program.h"
 
 namespace tenet::equiv {
 

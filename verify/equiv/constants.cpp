@@ -5,9 +5,9 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "ir/build.h"
-#include "ir/evaluator.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::equiv {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::equiv {
 

@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "ir/licence.h"
-#include "ir/tensor_program.h"
-#include "verify/prover.h"
+#include "ir/core/licence.h"
+#include "ir/program/tensor_program.h"
+#include "verify/prover/prover.h"
 
 namespace tenet {
 

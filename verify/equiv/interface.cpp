@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/build.h"
-#include "ir/calls.h"
-#include "ir/random_key.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/calls.h"
+#include "ir/core/symbolic.h"
+#include "ir/program/random_key.h"
+#include "ir/program/specialize.h"
 #include "verify/equiv/real_numbers.h"
 
 namespace tenet::equiv {

@@ -1,8 +1,8 @@
 #include "verify/equiv/proof.h"
 
-#include "ir/build.h"
-#include "ir/symbolic.h"
-#include "rules/shipped.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "rules/engine/shipped.h"
 #include "verify/equiv/constants.h"
 #include "verify/equiv/sweep.h"
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "ir/build.h"
-#include "ir/places.h"
-#include "ir/symbolic.h"
+#include "ir/core/build.h"
+#include "ir/core/places.h"
+#include "ir/core/symbolic.h"
 #include "verify/smt/nodes.h"
 
 namespace tenet::equiv {

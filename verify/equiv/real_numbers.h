@@ -8,7 +8,7 @@
 // A *special* value is an infinity or a NaN that comes from a constant, such as an attention mask. It keeps
 // its IEEE meaning, so the laws of algebra do not hold for it.
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 #include "verify/validate/firings/term_solver.h"
 
 namespace tenet::equiv {

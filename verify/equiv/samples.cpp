@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "ir/arg.h"
+#include "ir/core/arg.h"
 
 namespace tenet::equiv {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/scalar.h"
+#include "ir/core/scalar.h"
 
 namespace tenet::equiv {
 

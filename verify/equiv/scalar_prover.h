@@ -1,8 +1,8 @@
 #pragma once
 
-#include "verify/equiv/deadline.h"
 #include "verify/equiv/real_numbers.h"
 #include "verify/equiv/scalar_form.h"
+#include "verify/smt/deadline.h"
 
 namespace tenet::equiv {
 

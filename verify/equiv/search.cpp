@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "ir/compare.h"
-#include "ir/evaluator.h"
-#include "ir/random_key.h"
+#include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/random_key.h"
 #include "verify/equiv/real_numbers.h"
 
 namespace tenet::equiv {

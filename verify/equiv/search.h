@@ -2,9 +2,9 @@
 
 // Looks for an input on which two programs differ, by running them as written in the evaluator.
 
-#include "verify/equiv/deadline.h"
 #include "verify/equiv/equiv.h"
 #include "verify/equiv/trial_inputs.h"
+#include "verify/smt/deadline.h"
 
 namespace tenet::equiv {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/build.h"
-#include "ir/places.h"
-#include "ir/symbolic.h"
-#include "ir/typing.h"
+#include "ir/core/build.h"
+#include "ir/core/places.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/typing.h"
 
 namespace tenet::equiv {
 namespace {

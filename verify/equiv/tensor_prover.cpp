@@ -4,10 +4,10 @@
 #include <array>
 #include <utility>
 
-#include "ir/build.h"
-#include "ir/places.h"
-#include "ir/symbolic.h"
-#include "ir/typing.h"
+#include "ir/core/build.h"
+#include "ir/core/places.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/typing.h"
 #include "verify/validate/tensors/same_tensor.h"
 
 namespace tenet::equiv {

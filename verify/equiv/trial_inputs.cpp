@@ -4,10 +4,10 @@
 #include <array>
 #include <cmath>
 
-#include "ir/evaluator.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::equiv {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
-// What each step of ir/transfer.h promises. One statement serves both the step's own proof and its callers'.
+// What each step of ir/analysis/transfer.h promises. One statement serves both the step's own proof and its
+// callers'.
 
 #include "verify/facts/symbolic.h"
 

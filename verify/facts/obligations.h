@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "verify/validate/ruling.h"
+#include "verify/smt/ruling.h"
 
 namespace tenet::facts_proof {
 
@@ -17,9 +17,9 @@ struct Obligation {
 };
 
 /// Together, these say of `transfer` at every op and type, and of `join` at every type: if the operands
-/// satisfy their facts and those keep the invariant in ir/facts.h, then so do the result and its facts, and
-/// no 128-bit arithmetic on the way overflows. Each "transfer" and "join" obligation relies on the "step"
-/// ones.
+/// satisfy their facts and those keep the invariant in ir/analysis/facts.h, then so do the result and its
+/// facts, and no 128-bit arithmetic on the way overflows. Each "transfer" and "join" obligation relies on the
+/// "step" ones.
 std::vector<Obligation> transfer_obligations();
 
 /// That ops are commutative and associative where the op table says so, and that `neutral_element` and

@@ -1,8 +1,8 @@
 // Each claim of the op table is written as a rule, and put to the prover.
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "verify/facts/text.h"
-#include "verify/prover.h"
+#include "verify/prover/prover.h"
 
 namespace tenet::facts_proof {
 namespace {

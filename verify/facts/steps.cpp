@@ -1,4 +1,4 @@
-// Proves that each step of ir/transfer.h keeps its contract.
+// Proves that each step of ir/analysis/transfer.h keeps its contract.
 
 #include <utility>
 

@@ -4,8 +4,9 @@
 
 namespace tenet::facts_proof {
 
-/// The steps of ir/transfer.h as their callers see them. Each requires that its contract's premise holds of
-/// some of the values at hand, and gives an unknown of which only the contract's conclusion is known.
+/// The steps of ir/analysis/transfer.h as their callers see them. Each requires that its contract's premise
+/// holds of some of the values at hand, and gives an unknown of which only the contract's conclusion is
+/// known.
 class Summaries : public Contracts {
  public:
   using Contracts::Contracts;

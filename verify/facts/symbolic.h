@@ -1,8 +1,8 @@
 #pragma once
 
-// The numbers on which ir/transfer.h is run to prove it.
+// The numbers on which ir/analysis/transfer.h is run to prove it.
 
-#include "ir/transfer.h"
+#include "ir/analysis/transfer.h"
 #include "verify/facts/path.h"
 
 namespace tenet::facts_proof {
@@ -60,8 +60,8 @@ class Integer {
   Wide value_ = 0;
 };
 
-/// Each primitive means what its namesake in ir/facts.cpp says, and requires its arguments to be in its
-/// domain. Those that compute need an argument that is not a constant.
+/// Each primitive means what its namesake in ir/analysis/facts.cpp says, and requires its arguments to be in
+/// its domain. Those that compute need an argument that is not a constant.
 struct SymbolicMath {
   using Number = Integer;
   using Bool = Truth;

@@ -4,7 +4,7 @@
 
 namespace tenet::facts_proof {
 
-/// The functions to be proved: those of ir/transfer.h, unless a test has put a faulty one in.
+/// The functions to be proved: those of ir/analysis/transfer.h, unless a test has put a faulty one in.
 struct Text {
   template <class Signature>
   using Function = std::function<Signature>;

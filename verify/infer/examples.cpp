@@ -4,10 +4,10 @@
 #include <array>
 #include <cmath>
 
-#include "ir/arg.h"
-#include "ir/arithmetic.h"
+#include "ir/core/arg.h"
+#include "ir/eval/arithmetic.h"
+#include "verify/prover/terms.h"
 #include "verify/replay/sampler.h"
-#include "verify/terms.h"
 
 namespace tenet::infer {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "verify/terms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet::infer {
 namespace {

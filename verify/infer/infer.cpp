@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <mutex>
 
-#include "verify/equiv/deadline.h"
 #include "verify/infer/learner.h"
-#include "verify/jobs.h"
-#include "verify/terms.h"
+#include "verify/prover/jobs.h"
+#include "verify/prover/terms.h"
+#include "verify/smt/deadline.h"
 
 namespace tenet {
 namespace infer {

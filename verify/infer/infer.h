@@ -2,7 +2,7 @@
 
 // Finds guards under which false rules are true. docs/proving.md describes the search.
 
-#include "verify/prover.h"
+#include "verify/prover/prover.h"
 
 namespace tenet {
 

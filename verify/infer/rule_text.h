@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "ir/expression.h"
-#include "rules/rule.h"
+#include "ir/text/expression.h"
+#include "rules/language/rule.h"
 
 namespace tenet::infer {
 

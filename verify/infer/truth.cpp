@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "verify/replay/evaluation.h"
 
 namespace tenet::infer {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "ir/scalar.h"
-#include "ir/shape.h"
+#include "ir/core/scalar.h"
+#include "ir/core/shape.h"
 
 namespace tenet {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "verify/prover/terms.h"
 #include "verify/replay/evaluation.h"
-#include "verify/terms.h"
 
 namespace tenet {
 namespace {

@@ -5,7 +5,7 @@
 #include <random>
 #include <unordered_map>
 
-#include "rules/match.h"
+#include "rules/engine/match.h"
 #include "verify/replay/sampler.h"
 
 namespace tenet {

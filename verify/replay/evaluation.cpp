@@ -6,11 +6,11 @@
 #include <ranges>
 #include <utility>
 
-#include "ir/arithmetic.h"
-#include "ir/compare.h"
-#include "ir/evaluator.h"
-#include "verify/reading.h"
-#include "verify/terms.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
+#include "verify/prover/reading.h"
+#include "verify/prover/terms.h"
 
 namespace tenet {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "ir/node.h"
-#include "rules/rule.h"
+#include "ir/core/node.h"
+#include "rules/language/rule.h"
 #include "verify/replay/assignment.h"
 
 namespace tenet {

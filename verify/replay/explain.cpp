@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/typing.h"
+#include "ir/core/typing.h"
+#include "verify/prover/terms.h"
 #include "verify/replay/evaluation.h"
 #include "verify/replay/replay.h"
-#include "verify/terms.h"
 
 namespace tenet {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
+#include "verify/prover/terms.h"
 #include "verify/replay/evaluation.h"
-#include "verify/terms.h"
 
 namespace tenet {
 namespace {

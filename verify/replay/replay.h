@@ -2,8 +2,8 @@
 
 // Judges a rule on concrete values. Nothing but this can refute a rule.
 
-#include "verify/prover.h"
-#include "verify/reading.h"
+#include "verify/prover/prover.h"
+#include "verify/prover/reading.h"
 #include "verify/replay/assignment.h"
 
 namespace tenet {

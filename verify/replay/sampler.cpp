@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "verify/terms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet {
 namespace {

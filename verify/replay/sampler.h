@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "rules/rule.h"
+#include "rules/language/rule.h"
 #include "verify/replay/assignment.h"
 
 namespace tenet {

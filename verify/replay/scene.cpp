@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
+#include "ir/core/build.h"
+#include "ir/eval/arithmetic.h"
+#include "verify/prover/terms.h"
 #include "verify/replay/drawing.h"
-#include "verify/terms.h"
 
 namespace tenet {
 namespace {

@@ -1,9 +1,9 @@
 // The tensor terms of directed rules. A fold or a scatter is an unknown, of which the solver is told only
 // what is true of every one, at the few positions that a proof can need.
 
+#include "verify/prover/tangent.h"
+#include "verify/prover/terms.h"
 #include "verify/smt/claim.h"
-#include "verify/tangent.h"
-#include "verify/terms.h"
 
 namespace tenet::smt {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "verify/plan.h"
+#include "verify/prover/plan.h"
 
 namespace tenet::smt {
 

@@ -3,7 +3,7 @@
 // Lists with an entry for each axis. At a known rank a statement about all axes is written out; at an unknown
 // rank it is quantified, and sizes and offsets are unknown functions of the lists.
 
-#include "ir/shape.h"
+#include "ir/core/shape.h"
 #include "verify/smt/query.h"
 
 namespace tenet::smt {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "verify/plan.h"
-#include "verify/reading.h"
+#include "verify/prover/plan.h"
+#include "verify/prover/reading.h"
+#include "verify/prover/terms.h"
 #include "verify/replay/assignment.h"
 #include "verify/smt/axes.h"
 #include "verify/smt/theory.h"
-#include "verify/terms.h"
 
 namespace tenet::smt {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "verify/terms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet::smt {
 namespace {

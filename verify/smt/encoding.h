@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "verify/plan.h"
-#include "verify/reading.h"
+#include "verify/prover/plan.h"
+#include "verify/prover/reading.h"
 
 namespace tenet::smt {
 

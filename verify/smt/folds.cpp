@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "verify/prover/terms.h"
 #include "verify/smt/claim.h"
-#include "verify/terms.h"
 
 namespace tenet::smt {
 namespace {

@@ -1,6 +1,6 @@
 #include "verify/smt/nodes.h"
 
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 
 namespace tenet::smt {
 

@@ -2,7 +2,7 @@
 
 // Nodes of the IR as terms for the solver.
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 #include "verify/smt/theory.h"
 
 namespace tenet::smt {

@@ -6,9 +6,9 @@
 #include <thread>
 #include <unordered_map>
 
+#include "verify/prover/terms.h"
 #include "verify/smt/algebra/elimination.h"
 #include "verify/smt/claim.h"
-#include "verify/terms.h"
 
 namespace tenet::smt {
 namespace {

@@ -7,8 +7,8 @@
 #include <stop_token>
 #include <unordered_set>
 
-#include "verify/plan.h"
-#include "verify/reading.h"
+#include "verify/prover/plan.h"
+#include "verify/prover/reading.h"
 #include "verify/replay/assignment.h"
 #include "verify/smt/answer.h"
 #include "verify/smt/encoding.h"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/compare.h"
+#include "ir/eval/compare.h"
+#include "verify/prover/terms.h"
 #include "verify/smt/claim.h"
-#include "verify/terms.h"
 
 namespace tenet::smt {
 

@@ -1,7 +1,7 @@
 // A tensor is its sizes, which are unknowns, and a function from positions to elements.
 
+#include "verify/prover/terms.h"
 #include "verify/smt/claim.h"
-#include "verify/terms.h"
 
 namespace tenet::smt {
 

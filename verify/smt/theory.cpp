@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::smt {
 

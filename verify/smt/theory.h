@@ -1,12 +1,12 @@
 #pragma once
 
-// The meaning of every type and elementwise op, for the solver. It is written apart from ir/arithmetic.cpp,
-// so that the tests which compare the two can find a fault in either.
+// The meaning of every type and elementwise op, for the solver. It is written apart from
+// ir/eval/arithmetic.cpp, so that the tests which compare the two can find a fault in either.
 
 #include <optional>
 
-#include "ir/op.h"
-#include "ir/scalar.h"
+#include "ir/core/op.h"
+#include "ir/core/scalar.h"
 #include "verify/smt/encoding.h"
 #include "verify/smt/query.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "verify/jobs.h"
+#include "verify/prover/jobs.h"
 
 namespace tenet {
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <mutex>
 
-#include "verify/validate/ruling.h"
+#include "verify/smt/ruling.h"
 
 namespace tenet {
 

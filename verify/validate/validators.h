@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "ir/licence.h"
+#include "ir/core/licence.h"
 #include "passes/observer.h"
 #include "verify/validate/ledger.h"
 

@@ -3,7 +3,7 @@
 #include "api/cli/model.h"
 #include "api/cli/reports/compilation.h"
 #include "api/viewer/inspection.h"
-#include "ir/file_batch.h"
+#include "support/file_batch.h"
 
 namespace tenet::cli {
 namespace {

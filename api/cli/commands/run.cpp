@@ -8,8 +8,8 @@
 #include "api/cli/progress.h"
 #include "api/cli/reports/compilation.h"
 #include "api/viewer/inspection.h"
-#include "front/names.h"
-#include "ir/file_batch.h"
+#include "front/models/names.h"
+#include "support/file_batch.h"
 
 namespace tenet::cli {
 namespace {

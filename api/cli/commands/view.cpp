@@ -4,7 +4,7 @@
 #include "api/cli/progress.h"
 #include "api/cli/reports/compilation.h"
 #include "api/viewer/inspection.h"
-#include "ir/file_batch.h"
+#include "support/file_batch.h"
 
 namespace tenet::cli {
 

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ir/file_batch.h"
-#include "ir/source.h"
+#include "support/file_batch.h"
+#include "support/source.h"
 
 namespace tenet::cli {
 namespace {

@@ -4,10 +4,10 @@
 #include "api/library/backends.h"
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/trace.h"
-#include "ir/build.h"
-#include "ir/specialize.h"
-#include "ir/symbolic.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::api {
 namespace {

@@ -8,8 +8,8 @@
 #include "api/library/recent.h"
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/trace.h"
-#include "ir/symbolic.h"
-#include "ir/text.h"
+#include "ir/core/symbolic.h"
+#include "ir/text/text.h"
 
 namespace tenet::api {
 namespace {

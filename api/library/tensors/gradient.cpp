@@ -1,4 +1,4 @@
-#include "front/gradient.h"
+#include "front/transforms/gradient.h"
 
 #include <tenet/ops.h>
 
@@ -8,7 +8,7 @@
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
-#include "ir/build.h"
+#include "ir/core/build.h"
 
 namespace tenet::api {
 namespace {

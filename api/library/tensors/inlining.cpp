@@ -7,9 +7,9 @@
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
-#include "ir/calls.h"
-#include "ir/random_key.h"
-#include "ir/traverse.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
+#include "ir/program/random_key.h"
 
 namespace tenet::api {
 namespace {

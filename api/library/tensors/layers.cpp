@@ -3,11 +3,11 @@
 #include <tenet/ops.h>
 
 #include "api/library/tensors/promotion.h"
-#include "front/context.h"
 #include "front/ops/algebra.h"
 #include "front/ops/convolution.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
+#include "support/error_context.h"
 
 namespace tenet::api {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/backend.h"
-#include "ir/build.h"
-#include "ir/traverse.h"
+#include "backends/driver/backend.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
 
 namespace tenet::api {
 namespace {

@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "api/library/access.h"
-#include "front/checks.h"
+#include "front/models/checks.h"
 
 namespace tenet::api {
 

@@ -4,7 +4,7 @@
 
 #include "api/library/tensors/checks.h"
 #include "front/ops/elementwise.h"
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::api {
 namespace {

@@ -4,13 +4,13 @@
 #include <ostream>
 
 #include "api/library/tensors/lazy.h"
-#include "front/file_ending.h"
-#include "front/npy.h"
+#include "front/formats/npy.h"
+#include "front/formats/safetensors.h"
+#include "front/formats/tensor_file.h"
 #include "front/ops/sizes.h"
-#include "front/safetensors.h"
-#include "front/tensor_file.h"
-#include "ir/arithmetic.h"
-#include "ir/file_batch.h"
+#include "ir/eval/arithmetic.h"
+#include "support/file_batch.h"
+#include "support/file_ending.h"
 
 namespace tenet::api {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
 
 namespace tenet::api {
 namespace {

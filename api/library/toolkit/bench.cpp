@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "api/library/toolkit/bound_model.h"
-#include "backends/roofline.h"
-#include "backends/stopwatch.h"
-#include "ir/state.h"
+#include "backends/tuning/roofline.h"
+#include "ir/program/state.h"
+#include "support/stopwatch.h"
 
 namespace tenet::api {
 namespace {

@@ -6,14 +6,14 @@
 #include "api/library/toolkit/program.h"
 #include "api/library/toolkit/validator.h"
 #include "backends/c/standalone.h"
-#include "backends/emit.h"
-#include "backends/program.h"
-#include "backends/stopwatch.h"
-#include "front/context.h"
-#include "front/gradient.h"
-#include "ir/build.h"
+#include "backends/driver/emit.h"
+#include "backends/driver/program.h"
+#include "front/transforms/gradient.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
 #include "ir/text/dot.h"
-#include "ir/traverse.h"
+#include "support/error_context.h"
+#include "support/stopwatch.h"
 
 namespace tenet::api {
 namespace {

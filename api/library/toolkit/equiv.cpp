@@ -7,8 +7,8 @@
 #include "api/library/tensors/lazy.h"
 #include "api/library/toolkit/rules.h"
 #include "api/library/toolkit/source.h"
-#include "front/context.h"
-#include "front/load.h"
+#include "front/models/load.h"
+#include "support/error_context.h"
 
 namespace tenet::api {
 namespace {

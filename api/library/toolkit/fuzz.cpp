@@ -2,17 +2,17 @@
 
 #include "api/library/backends.h"
 #include "api/library/toolkit/campaign.h"
-#include "backends/process.h"
-#include "backends/shared_object.h"
-#include "backends/stopwatch.h"
 #include "front/onnx/export.h"
-#include "fuzz/campaign.h"
-#include "fuzz/conformance.h"
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/campaign/conformance.h"
 #include "fuzz/outside/command.h"
 #include "fuzz/triage/reproducer.h"
 #include "fuzz/triage/triage.h"
-#include "ir/evaluator.h"
-#include "ir/text_file.h"
+#include "ir/eval/evaluator.h"
+#include "support/process.h"
+#include "support/shared_object.h"
+#include "support/stopwatch.h"
+#include "support/text_file.h"
 
 namespace tenet {
 /// examples/*.tenet
@@ -38,11 +38,11 @@ fuzzer::Subject subject_of(const FuzzOptions& options) {
                           .timeout = options.timeout,
                           .devices = options.devices,
                           .gradients = options.gradients};
-  subject.compile.checkpoint = {};  // a Watch is not for a forked worker
+  subject.compile.cancellation = {};  // a Watch is not for a forked worker
   return subject;
 }
 
-/// Whether a worker that is not a fork can be told all of them (fuzz/worker.cpp).
+/// Whether a worker that is not a fork can be told all of them (fuzz/campaign/worker.cpp).
 bool can_be_sent(const Options& options) {
   return options.arch.empty() && !options.rules && options.disabled_rules.empty() &&
          options.disabled_fusions.empty() && !options.actions && options.beam == 0;

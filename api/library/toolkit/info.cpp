@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "api/library/access.h"
-#include "front/names.h"
-#include "front/summary.h"
-#include "ir/file_bytes.h"
+#include "front/models/names.h"
+#include "front/models/summary.h"
+#include "support/file_bytes.h"
 
 namespace tenet::api {
 namespace {

@@ -6,11 +6,11 @@
 #include "api/library/tensors/trace.h"
 #include "api/library/toolkit/program.h"
 #include "api/library/toolkit/source.h"
-#include "front/context.h"
-#include "front/file_ending.h"
 #include "front/onnx/import.h"
-#include "ir/random_key.h"
-#include "ir/specialize.h"
+#include "ir/program/random_key.h"
+#include "ir/program/specialize.h"
+#include "support/error_context.h"
+#include "support/file_ending.h"
 
 namespace tenet::api {
 namespace {

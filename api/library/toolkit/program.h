@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/library/backends.h"
-#include "ir/tensor_program.h"
+#include "ir/program/tensor_program.h"
 
 namespace tenet::api {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/elaborate.h"
+#include "ir/text/elaborate.h"
 #include "rules/lint/lint.h"
-#include "verify/terms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet::api {
 namespace {

@@ -8,11 +8,11 @@
 #include <set>
 
 #include "api/library/toolkit/proofs.h"
-#include "ir/suggest.h"
-#include "ir/text_file.h"
-#include "rules/directed.h"
-#include "rules/shipped.h"
-#include "verify/validation.h"
+#include "rules/engine/directed.h"
+#include "rules/engine/shipped.h"
+#include "support/suggest.h"
+#include "support/text_file.h"
+#include "verify/prover/fit_for_use.h"
 
 namespace tenet::api {
 namespace {

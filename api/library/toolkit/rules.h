@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/library/access.h"
-#include "verify/prover.h"
+#include "verify/prover/prover.h"
 
 namespace tenet::api {
 

@@ -4,8 +4,8 @@
 #include "api/library/toolkit/bound_model.h"
 #include "api/library/toolkit/validator.h"
 #include "fuzz/judge/run_check.h"
-#include "ir/compare.h"
-#include "ir/evaluator.h"
+#include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
 
 namespace tenet::api {
 namespace {

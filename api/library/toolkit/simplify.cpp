@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "api/library/toolkit/rules.h"
-#include "front/free_expression.h"
-#include "rules/shipped.h"
+#include "front/models/free_expression.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet::api {
 

@@ -1,9 +1,9 @@
 #include "api/library/toolkit/source.h"
 
 #include "api/library/toolkit/program.h"
-#include "front/context.h"
-#include "front/load.h"
-#include "ir/calls.h"
+#include "front/models/load.h"
+#include "ir/core/calls.h"
+#include "support/error_context.h"
 
 namespace tenet::api {
 

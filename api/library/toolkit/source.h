@@ -3,10 +3,10 @@
 // From a Source to a tensor program.
 
 #include "api/library/backends.h"
+#include "front/models/random_inputs.h"
 #include "front/onnx/model.h"
-#include "front/quantize.h"
-#include "front/random_inputs.h"
-#include "ir/tensor_program.h"
+#include "front/transforms/quantize.h"
+#include "ir/program/tensor_program.h"
 
 namespace tenet::api {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "api/library/toolkit/rules.h"
-#include "backends/backend.h"
-#include "backends/stopwatch.h"
+#include "backends/driver/backend.h"
+#include "support/stopwatch.h"
 
 namespace tenet::api {
 namespace {

@@ -4,7 +4,7 @@
 // substitute that, cancel, and reason about the signs of what is left. branch.h and linearize.h say why each
 // step is sound.
 
-#include "verify/equiv/deadline.h"
+#include "verify/smt/deadline.h"
 #include "verify/smt/query.h"
 #include "verify/smt/solver.h"
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/arithmetic.h"
-#include "ir/build.h"
-#include "ir/traverse.h"
-#include "rules/over_reals.h"
-#include "rules/proposers.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/arithmetic.h"
+#include "rules/engine/over_reals.h"
+#include "rules/engine/proposers.h"
 #include "verify/validate/firings/step_prover.h"
 
 namespace tenet {

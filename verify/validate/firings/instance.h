@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ir/node.h"
-#include "rules/rule.h"
-#include "verify/validate/ruling.h"
+#include "ir/core/node.h"
+#include "rules/language/rule.h"
+#include "verify/smt/ruling.h"
 
 namespace tenet {
 

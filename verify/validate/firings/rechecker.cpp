@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/text.h"
-#include "ir/typing.h"
-#include "verify/terms.h"
+#include "ir/core/typing.h"
+#include "ir/text/text.h"
+#include "verify/prover/terms.h"
 #include "verify/validate/firings/instance.h"
 
 namespace tenet {

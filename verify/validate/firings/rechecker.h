@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ir/traverse.h"
-#include "rules/rule.h"
+#include "ir/core/traverse.h"
+#include "rules/language/rule.h"
 #include "verify/validate/firings/step_prover.h"
 
 namespace tenet {

@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
-#include "ir/build.h"
-#include "ir/text.h"
-#include "ir/traverse.h"
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "ir/text/text.h"
 
 namespace tenet {
 namespace {

@@ -9,9 +9,9 @@
 #include <bitset>
 #include <unordered_set>
 
-#include "ir/node.h"
+#include "ir/core/node.h"
+#include "verify/smt/ruling.h"
 #include "verify/validate/firings/term_solver.h"
-#include "verify/validate/ruling.h"
 
 namespace tenet {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <map>
 
-#include "ir/arithmetic.h"
-#include "ir/traverse.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/arithmetic.h"
 #include "verify/smt/nodes.h"
 #include "verify/smt/solver.h"
 

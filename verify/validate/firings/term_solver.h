@@ -5,9 +5,9 @@
 #include <functional>
 #include <memory>
 
-#include "ir/node.h"
-#include "verify/equiv/deadline.h"
+#include "ir/core/node.h"
 #include "verify/smt/answer.h"
+#include "verify/smt/deadline.h"
 
 namespace z3 {
 class expr;  // NOLINT(readability-identifier-naming): Z3's name

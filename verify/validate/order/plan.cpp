@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/evaluator.h"
+#include "ir/eval/evaluator.h"
 #include "verify/validate/order/checks.h"
 
 namespace tenet::order {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/typing.h"
+#include "ir/core/typing.h"
 
 namespace tenet::order {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
-#include "ir/evaluator.h"
+#include "ir/core/build.h"
+#include "ir/eval/evaluator.h"
 #include "passes/kernel.h"
 
 namespace tenet::safety {

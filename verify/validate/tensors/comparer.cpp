@@ -1,6 +1,6 @@
 #include "verify/validate/tensors/comparer.h"
 
-#include "rules/shipped.h"
+#include "rules/engine/shipped.h"
 #include "verify/validate/values/same_value.h"
 
 namespace tenet {

@@ -2,7 +2,7 @@
 
 // Compares expressions that `Elements` has made with one another, or with a scheduler's.
 
-#include "rules/rewriter.h"
+#include "rules/engine/rewriter.h"
 #include "verify/validate/firings/rechecker.h"
 #include "verify/validate/tensors/elements.h"
 

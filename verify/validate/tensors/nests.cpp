@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/build.h"
+#include "ir/core/build.h"
 #include "verify/validate/tensors/renaming.h"
 #include "verify/validate/values/kernels.h"
 

@@ -1,7 +1,7 @@
 #include "verify/validate/tensors/renaming.h"
 
-#include "ir/build.h"
-#include "ir/typing.h"
+#include "ir/core/build.h"
+#include "ir/core/typing.h"
 #include "verify/validate/tensors/elements.h"
 
 namespace tenet {

@@ -1,7 +1,7 @@
 #include "verify/validate/tensors/same_tensor.h"
 
-#include "ir/build.h"
-#include "ir/typing.h"
+#include "ir/core/build.h"
+#include "ir/core/typing.h"
 #include "verify/validate/tensors/renaming.h"
 
 namespace tenet {

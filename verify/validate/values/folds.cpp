@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "verify/validate/values/comparer.h"
 
 namespace tenet::values {

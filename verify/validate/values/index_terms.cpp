@@ -7,7 +7,7 @@
 #include <ranges>
 #include <set>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 #include "verify/validate/values/terms.h"
 
 namespace tenet::values {

@@ -7,9 +7,9 @@
 // bool and integer ops have their meaning. A float op is any function of its operands, commutative if the op
 // is. A free Range or Var is any value within its bounds, and the same value on both sides.
 
-#include "ir/licence.h"
-#include "ir/node.h"
-#include "verify/validate/ruling.h"
+#include "ir/core/licence.h"
+#include "ir/core/node.h"
+#include "verify/smt/ruling.h"
 
 namespace tenet {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::values {
 namespace {

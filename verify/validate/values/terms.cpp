@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/arithmetic.h"
+#include "ir/eval/arithmetic.h"
 
 namespace tenet::values {
 namespace {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "ir/node.h"
+#include "ir/core/node.h"
 
 namespace tenet::values {
 

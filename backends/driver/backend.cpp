@@ -1,0 +1,107 @@
+#include "backends/driver/backend.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "backends/c/backend.h"
+#include "backends/cuda/backend.h"
+#include "backends/llvm/jit.h"
+#include "backends/runtime/chips.h"
+#include "backends/runtime/executable.h"
+#include "backends/runtime/host.h"
+#include "support/float_environment.h"
+
+namespace tenet {
+namespace {
+
+std::shared_ptr<const Backend> on(const GpuChoice& gpu, const std::shared_ptr<const Backend>& backend) {
+  std::shared_ptr<const Backend> chosen = backend->for_gpu(gpu);
+  return chosen ? chosen : backend;
+}
+
+}  // namespace
+
+Target Backend::target(int threads) const { return host_target(threads); }
+
+std::shared_ptr<const Backend> Backend::for_chip(const Chip& chip) const {
+  fail("this back end compiles only for the host, and not for `{}`", chip.name);
+}
+
+std::unique_ptr<Library> Backend::load(std::span<const std::string> /*objects*/) const {
+  fail<InternalError>("this back end makes no code for the CPU");
+}
+
+std::unique_ptr<Executable> Backend::instantiate(UOp sink, Image image, const CompileOptions& options) const {
+  return load_on_cpu(sink, std::move(image), *this, options);
+}
+
+std::vector<std::string> build_modules(const Backend& backend, std::span<const std::string> modules,
+                                       int threads, const Cancellation& cancellation) {
+  std::vector<std::string> objects(modules.size());
+  std::vector<std::exception_ptr> errors(modules.size());
+  std::atomic<bool> has_failed = false;
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (modules.size() > 1)
+  for (size_t i = 0; i < modules.size(); ++i) {
+    if (has_failed) continue;
+    const DefaultFloatEnvironment environment;
+    try {
+      cancellation.poll();
+      objects[i] = backend.build(modules[i]);
+    } catch (...) {
+      errors[i] = std::current_exception();
+      has_failed = true;
+    }
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+  return objects;
+}
+
+Registry::Registry(std::vector<std::string> c_compiler) {
+  add("llvm", std::make_shared<LlvmBackend>());
+  add("c", std::make_shared<CBackend>(std::move(c_compiler)));
+  add("cuda", std::make_shared<CudaBackend>(GpuChoice()));
+  add("ptx", std::make_shared<PtxBackend>(GpuChoice()));
+}
+
+void Registry::add(std::string name, std::shared_ptr<const Backend> backend) {
+  if (name == kEvaluator ||
+      std::ranges::any_of(backends_, [&](const auto& entry) { return entry.first == name; }))
+    fail("there is already a back end `{}`", name);
+  backends_.emplace_back(std::move(name), std::move(backend));
+}
+
+std::vector<std::string> Registry::available(GpuChoice gpu) const {
+  gpu.asks_in_child = true;
+  std::vector<std::string> names{std::string(kEvaluator)};
+  for (const auto& [name, backend] : backends_) {
+    if (!on(gpu, backend)->lack()) names.push_back(name);
+  }
+  return names;
+}
+
+const std::shared_ptr<const Backend>& Registry::named(std::string_view name) const {
+  for (const auto& [known, backend] : backends_) {
+    if (known == name) return backend;
+  }
+  fail<MissingError>("the back end `{}` is not available; this build has {}", name,
+                     fmt::join(available(), ", "));
+}
+
+std::shared_ptr<const Backend> Registry::at(std::string_view name, const GpuChoice& gpu) const {
+  std::shared_ptr<const Backend> backend = on(gpu, named(name));
+  if (const std::optional<std::string> lack = backend->lack())
+    fail<MissingError>("the back end `{}` is not available: {}", name, *lack);
+  return backend;
+}
+
+bool Registry::uses_gpu(std::string_view name) const {
+  return std::ranges::any_of(
+      backends_, [&](const auto& entry) { return entry.first == name && entry.second->for_gpu({}); });
+}
+
+}  // namespace tenet

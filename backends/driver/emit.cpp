@@ -1,0 +1,138 @@
+// The functions of backends/driver/engine.h that show a compilation's stages.
+
+#include "backends/driver/emit.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "backends/devices/executable.h"
+#include "backends/driver/pipeline.h"
+#include "ir/text/text.h"
+#include "ir/text/tokens.h"
+#include "passes/devices/place.h"
+#include "passes/schedule/named_buffers.h"
+
+namespace tenet {
+namespace {
+
+/// The name by which `emit` knows a pass of the schedule.
+std::string stage_after(const SchedulePass& pass) {
+  std::string stage(pass.name);
+  std::ranges::replace(stage, '_', '-');
+  return stage;
+}
+
+void check_known(std::string_view stage, const std::vector<std::string>& stages) {
+  if (std::ranges::count(stages, stage) == 0)
+    fail("there is no stage `{}`; the stages are {}", stage, fmt::join(stages, ", "));
+}
+
+/// Whether the program has been cut into steps, each on one device, by that stage.
+bool is_in_steps(UOp sink, std::string_view stage) {
+  return stage != "tensor" && stage != stage_after(schedule_passes()[0]) && devices::uses_devices(sink);
+}
+
+/// Each step at that stage, after the copies that it waits for.
+std::string emit_steps(UOp sink, std::string_view stage, const CompileOptions& options) {
+  const devices::Plan plan = plan_for(sink, options);
+  const auto described = [&](size_t value) {
+    return fmt::format("{} on device {}", print_expression(plan.values[value].param),
+                       plan.values[value].device);
+  };
+  std::string text;
+  for (const auto& [value, source] : plan.feeds)
+    text += fmt::format("# {} is {}\n", described(value), print_expression(source));
+  for (const auto& [transfers, steps] : plan.rounds) {
+    for (const auto [from, to] : transfers)
+      text += fmt::format("# copy {} to {}\n", described(from), described(to));
+    for (const devices::Plan::Step& step : steps) {
+      text += fmt::format("\n# on device {}\n{}\n", step.device,
+                          emit(step.sink, stage, options_for_device(options, plan, step.device)));
+    }
+  }
+  for (size_t i = 0; i < sink.sources().size(); ++i)
+    text += fmt::format("# output {:?} is {}\n", sink.arg_as<Names>()[i], described(plan.results[i]));
+  return text;
+}
+
+std::string print_stage(const ProgramSpec& program, std::string_view stage, const Backend& backend) {
+  if (stage == "linear") return fmt::format("# {}\n{}", program.name, print_program(program.linear));
+  if (stage == "source") return program.source;
+  return stage == "assembly" ? backend.assembly(program.source) : describe(program);
+}
+
+/// Comments that say what the results of `whole` after the program's own stand for.
+std::string describe_findings(const TensorProgram& program, UOp whole) {
+  std::string text;
+  size_t place = program.sink.sources().size();
+  for (const DataCheck& check : program.checks) {
+    text += fmt::format("# a run fails unless {} is {}: {}\n", whole.arg_as<Names>()[place++], kNothingWrong,
+                        quoted_string(check.opening + (check.shows_value ? "..." : "") + check.closing));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::string> graph_stages() {
+  std::vector<std::string> stages{"tensor"};
+  std::ranges::transform(schedule_passes(), std::back_inserter(stages), stage_after);
+  stages.insert(stages.end(), {"kernel-graph", "optimized"});
+  return stages;
+}
+
+std::vector<std::string> emit_stages() {
+  std::vector<std::string> stages = graph_stages();
+  stages.insert(stages.end(), {"linear", "source", "spec", "assembly"});
+  return stages;
+}
+
+UOp graph_at(UOp sink, std::string_view stage, const CompileOptions& options) {
+  check_program(sink);
+  check_known(stage, graph_stages());
+  if (stage == "tensor") return sink;
+  if (is_in_steps(sink, stage))
+    fail("a program on several devices is one graph only as far as `{}`", stage_after(schedule_passes()[0]));
+  backend_of(options);  // refuses the evaluator
+  Pipeline pipeline(sink, options);
+  for (const SchedulePass& pass : schedule_passes()) {
+    if (stage == stage_after(pass)) return as_program(pipeline.scheduled_until(pass));
+  }
+  return stage == "kernel-graph" ? pipeline.scheduled() : pipeline.optimized().kernel_graph;
+}
+
+std::string emit(UOp sink, std::string_view stage, const CompileOptions& options) {
+  check_program(sink);
+  check_known(stage, emit_stages());
+  if (stage == "tensor") return print_program(sink);
+  if (is_in_steps(sink, stage)) return emit_steps(sink, stage, options);
+  const std::shared_ptr<const Backend> backend = backend_of(options);
+  for (const SchedulePass& pass : schedule_passes()) {
+    if (stage == stage_after(pass)) return print_schedule(Pipeline(sink, options).scheduled_until(pass));
+  }
+  if (std::ranges::count(graph_stages(), stage) != 0)
+    return print_program(graph_at(sink, stage, options), kBrief);
+  std::string text;
+  for (const auto& [kernel, program] : Pipeline(sink, options).rendered(backend->renderer()).programs)
+    text += (text.empty() ? "" : "\n") + print_stage(program, stage, *backend);
+  return text;
+}
+
+std::string emit(const TensorProgram& program, std::string_view stage, const CompileOptions& options) {
+  check_program(program.sink);
+  if (stage == "tensor") return print_program(program);
+  const UOp whole = with_findings(program.sink, program.checks);
+  for (const SchedulePass& pass : schedule_passes()) {
+    if (stage != stage_after(pass) || is_in_steps(whole, stage)) continue;
+    backend_of(options);  // refuses the evaluator
+    const Schedule schedule = Pipeline(whole, options).scheduled_until(pass);
+    if (schedule.program || schedule.kernel_graph)
+      return print_schedule(schedule) + describe_findings(program, whole);
+    return print_program(with_results_of(program, with_buffers_named(schedule)), kBrief.longest_data);
+  }
+  const bool has_outputs = std::ranges::count(graph_stages(), stage) != 0;
+  return emit(whole, stage, options) + (has_outputs ? describe_findings(program, whole) : "");
+}
+
+}  // namespace tenet

@@ -1,0 +1,91 @@
+#include "backends/driver/engine.h"
+
+#include <algorithm>
+
+#include "backends/devices/executable.h"
+#include "backends/driver/compile_cache.h"
+#include "backends/driver/evaluation.h"
+#include "backends/driver/pipeline.h"
+#include "backends/runtime/host.h"
+#include "passes/devices/place.h"
+#include "passes/fusion/registry.h"
+
+namespace tenet {
+namespace {
+
+/// Small kernels share a module. The longest come first, so that no core is left with one at the end.
+std::vector<std::string> join_into_modules(const Rendering& rendering, size_t module_bytes) {
+  std::vector<std::string> modules;
+  for (const auto& [kernel, program] : rendering.programs) {
+    if (modules.empty() || modules.back().size() > module_bytes) modules.emplace_back();
+    modules.back() += program.source;
+  }
+  std::ranges::stable_sort(modules, std::greater(), &std::string::size);
+  return modules;
+}
+
+Image image_for(UOp sink, const Backend& backend, const CompileOptions& options) {
+  const CompileCache cache(sink, options, backend, target_of(options));
+  if (std::optional<Image> kept = cache.find_image()) return std::move(*kept);
+  const Rendering rendering = Pipeline(sink, options).rendered(backend.renderer());
+  Image image = image_of(Leaves(sink), rendering);
+  image.objects = cache.objects_of(join_into_modules(rendering, backend.module_bytes()));
+  cache.keep(image);
+  return image;
+}
+
+}  // namespace
+
+std::vector<KernelTime> Executable::profile(const Inputs& /*inputs*/) {
+  fail("this back end has no kernels to profile");
+}
+
+std::vector<std::string> available_backends(const CompileOptions& options) {
+  return registry_of(options).available(options.gpu);
+}
+
+bool uses_gpu(const CompileOptions& options) { return registry_of(options).uses_gpu(options.backend); }
+
+Target target_of(const CompileOptions& options) {
+  Target target = options.target                  ? *options.target
+                  : options.backend == kEvaluator ? host_target(options.threads)
+                                                  : backend_of(options)->target(options.threads);
+  if (!options.target && options.backend == kEvaluator) target.ops[{Op::Dot2, DType::I32}] = Support::Native;
+  for (const std::string& name : options.disabled_fusions)
+    target.fusions[std::string(fusion_named(name).name)] = Support::Decomposed;
+  return target;
+}
+
+std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
+  check_program(sink);
+  if (options.backend == kEvaluator) return load_on_evaluator(sink, options.cancellation);
+  if (devices::uses_devices(sink)) return load_on_devices(sink, plan_for(sink, options), options);
+  const std::shared_ptr<const Backend> backend = backend_of(options);
+  return backend->instantiate(sink, image_for(sink, *backend, options), options);
+}
+
+Rendering render(UOp sink, const Renderer& renderer, const CompileOptions& options) {
+  check_program(sink);
+  return Pipeline(sink, options).rendered(renderer);
+}
+
+std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
+  check_program(sink);
+  std::vector<ProgramSpec> programs;
+  if (devices::uses_devices(sink)) {
+    const devices::Plan plan = plan_for(sink, options);
+    for (const devices::Plan::Round& round : plan.rounds) {
+      for (const devices::Plan::Step& step : round.steps) {
+        std::ranges::move(get_programs(step.sink, options_for_device(options, plan, step.device)),
+                          std::back_inserter(programs));
+      }
+    }
+    return programs;
+  }
+  const std::shared_ptr<const Backend> backend = backend_of(options);
+  for (auto& [kernel, program] : render(sink, backend->renderer(), options).programs)
+    programs.push_back(std::move(program));
+  return programs;
+}
+
+}  // namespace tenet

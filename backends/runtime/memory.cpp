@@ -1,0 +1,78 @@
+#include "backends/runtime/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/error.h"
+
+namespace tenet {
+namespace {
+
+/// Calls `move(dense offset, offset within the bounds, bytes)` for each longest run of live elements that
+/// is contiguous in both layouts, in ascending order.
+void for_each_run(const Shape& live, const Shape& bounds, int64_t element_bytes, const auto& move) {
+  size_t outer = live.size();
+  int64_t run_bytes = element_bytes;
+  int64_t run_stride = element_bytes;
+  while (outer > 0 && run_bytes == run_stride) {
+    --outer;
+    run_bytes *= live[outer];
+    run_stride *= bounds[outer];
+  }
+  if (run_bytes == 0) return;
+  const int64_t runs = element_count(std::span(live).first(outer));
+  for (int64_t run = 0; run < runs; ++run) {
+    int64_t offset = 0;
+    int64_t stride = run_stride;
+    int64_t rest = run;
+    for (size_t axis = outer; axis-- > 0;) {
+      offset += rest % live[axis] * stride;
+      rest /= live[axis];
+      stride *= bounds[axis];
+    }
+    move(run * run_bytes, offset, run_bytes);
+  }
+}
+
+}  // namespace
+
+Pages::Pages(int64_t bytes, [[maybe_unused]] Use use) : bytes_(std::max<int64_t>(bytes, 1)) {
+  void* start = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail<MissingError>("not enough memory for {} bytes of buffers", bytes);
+  start_ = static_cast<std::byte*>(start);
+#ifdef MADV_HUGEPAGE
+  madvise(start, bytes_, use == Use::Whole ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+#endif
+}
+
+Pages& Pages::operator=(Pages&& other) noexcept {
+  swap(other);
+  return *this;
+}
+
+Pages::~Pages() {
+  if (start_ != nullptr) munmap(start_, bytes_);
+}
+
+void Pages::swap(Pages& other) noexcept {
+  std::swap(start_, other.start_);
+  std::swap(bytes_, other.bytes_);
+}
+
+void spread_to_bounds(const std::byte* from, std::byte* to, const Shape& live, const Shape& bounds,
+                      int64_t element_bytes) {
+  for_each_run(live, bounds, element_bytes, [&](int64_t dense, int64_t spread, int64_t bytes) {
+    std::memcpy(to + spread, from + dense, bytes);
+  });
+}
+
+// No run moves up, so none lands on one that has yet to move.
+void close_gaps(std::byte* buffer, const Shape& live, const Shape& bounds, int64_t element_bytes) {
+  for_each_run(live, bounds, element_bytes, [&](int64_t dense, int64_t spread, int64_t bytes) {
+    if (dense != spread) std::memmove(buffer + dense, buffer + spread, bytes);
+  });
+}
+
+}  // namespace tenet

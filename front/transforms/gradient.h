@@ -1,0 +1,31 @@
+#pragma once
+
+// Reverse-mode differentiation by the rules in rules/tables/gradient/. docs/gradients.md says what is proved,
+// and what happens at ties and kinks.
+
+#include "ir/core/node.h"
+
+namespace tenet {
+
+class Observer;
+
+/// The program is valid, and has nothing to differentiate or an op that cannot be.
+class NoDerivative : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// For each of `inputs`, the sum over the outputs of the cotangent's product with the Jacobian. Each
+/// cotangent has its output's type. Inputs and outputs are floats, and no Call lies between them.
+UOps vjp(std::span<const UOp> outputs, std::span<const UOp> cotangents, std::span<const UOp> inputs,
+         Observer* observer = nullptr);
+
+/// These give a Stage::Tensor program one more output, `NAME.grad`, for each input in `inputs`, or if that is
+/// empty for each float input. A name that is taken gets a further `.grad`.
+
+/// The gradient of the sum of the elements of one output: by default, the first of a float type.
+UOp with_gradients(UOp sink, const std::string& output = "", const Names& inputs = {});
+/// The cotangent of each float output is a new input, `NAME.cotangent`.
+UOp with_vjp(UOp sink, const Names& inputs = {}, Observer* observer = nullptr);
+
+}  // namespace tenet

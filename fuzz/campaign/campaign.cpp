@@ -1,0 +1,207 @@
+#include "fuzz/campaign/campaign.h"
+
+#include <algorithm>
+
+#include "backends/driver/backend.h"
+#include "backends/runtime/chips.h"
+#include "backends/runtime/host.h"
+#include "fuzz/campaign/coverage.h"
+#include "fuzz/campaign/plan.h"
+#include "fuzz/campaign/worker.h"
+#include "passes/devices/allreduce.h"
+
+namespace tenet::fuzz {
+namespace {
+
+constexpr int kProgressMilliseconds = 100;
+/// An outside command's own limits come first. This one only stops a worker that is itself stuck.
+constexpr double kSecondsToStartACommand = 300;
+/// Each trial of an examination has a limit of its own too.
+constexpr double kTimeoutsPerExamination = 100;
+
+std::string quoted_for_shell(const std::string& text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+}
+
+/// Campaigns on gradients and on devices leave the rewriter and the loop actions to the others.
+bool is_within_reach(const Goal& goal, const Subject& subject, const Target& target) {
+  if (subject.is_outside()) return goal.kind == Goal::Kind::Op;
+  if (subject.gradients) return goal.name.starts_with("gradient.") || is_float(goal.dtype);
+  if (subject.devices == 1) return is_reachable(goal, subject.compile, target);
+  return goal.kind == Goal::Kind::Op ||
+         (goal.name.starts_with("sharding.") && subject.compile.backend != kEvaluator &&
+          granted_by(subject.compile.math).covers(goal.rule->needs()));
+}
+
+class Coordinator {
+ public:
+  explicit Coordinator(const Campaign& campaign)
+      : campaign_(campaign),
+        goals_(goals_within_reach(campaign.subject)),
+        plan_(campaign, campaign.subject.is_outside() ? std::span<const size_t>() : goals_),
+        workers_(std::min<int64_t>(host_target(campaign.jobs).cores, campaign.cases)) {
+    for (const size_t goal : goals_) hits_of(goal) = 0;
+  }
+
+  CampaignReport run() && {
+    for (double told = 0; assign_jobs();) {
+      std::vector<Child*> busy;
+      for (Worker& worker : workers_) {
+        if (worker.job) busy.push_back(&*worker.child);
+      }
+      Child::wait_for_any(busy, kProgressMilliseconds);
+      for (Worker& worker : workers_) collect(worker);
+      if (!campaign_.on_progress || 1000 * (elapsed() - told) < kProgressMilliseconds) continue;
+      told = elapsed();
+      if (!campaign_.on_progress(report_)) {
+        keep_unexamined();
+        break;
+      }
+    }
+    elapsed();
+    return std::move(report_);
+  }
+
+ private:
+  struct Worker {
+    std::optional<Child> child;
+    std::optional<Job> job;
+    int64_t slot = 0;
+  };
+
+  static std::vector<size_t> goals_within_reach(const Subject& subject) {
+    std::vector<size_t> goals;
+    const Target target = subject.target();
+    for (size_t position = 0; const Goal& goal : all_goals()) {
+      if (is_within_reach(goal, subject, target)) goals.push_back(position);
+      ++position;
+    }
+    return goals;
+  }
+
+  int64_t& hits_of(size_t position) {
+    const Goal& goal = all_goals()[position];
+    return report_.coverage[static_cast<size_t>(goal.kind)][goal.name];
+  }
+
+  double elapsed() {
+    return report_.seconds = std::chrono::duration<double>(Child::Clock::now() - start_).count();
+  }
+
+  /// Gives whether any worker now has one.
+  bool assign_jobs() {
+    for (Worker& worker : workers_) {
+      if (worker.job) continue;
+      const bool is_over =
+          failed_ >= campaign_.most_failures || (started_ > 0 && elapsed() >= campaign_.seconds);
+      if (!unexamined_.empty()) {
+        start(worker, {true, std::move(unexamined_.front())});
+        unexamined_.pop_front();
+      } else if (const std::optional<Plan::Entry> entry = is_over ? std::nullopt : plan_.next()) {
+        ++started_;
+        worker.slot = entry->slot;
+        start(worker, {false, {.number = entry->number}});
+      }
+    }
+    return std::ranges::any_of(workers_, [](const Worker& worker) { return worker.job.has_value(); });
+  }
+
+  void start(Worker& worker, Job job) {
+    // An examination forks, and a process that has used a GPU cannot hand it on.
+    if (job.examines && uses_gpu(campaign_.subject.compile)) worker.child.reset();
+    if (!worker.child) start_worker(worker.child, campaign_);
+    const Subject& subject = campaign_.subject;
+    const double seconds = subject.timeout + (subject.is_outside() ? kSecondsToStartACommand : 0);
+    worker.child->send(encoded(job), seconds * (job.examines ? kTimeoutsPerExamination : 1));
+    worker.job = std::move(job);
+  }
+
+  void collect(Worker& worker) {
+    const std::optional<Child::Reply> reply = worker.job ? worker.child->reply() : std::nullopt;
+    if (!reply) return;
+    const Job job = *std::exchange(worker.job, std::nullopt);
+    Outcome outcome{.kind = Outcome::Kind::Failed, .failure = job.failure};
+    if (const auto* answer = std::get_if<std::string>(&*reply)) {
+      outcome = decoded<Outcome>(*answer);
+    } else if (const auto& [kind, message] = std::get<Fault>(*reply); !job.examines) {
+      outcome.failure = {.number = job.failure.number,
+                         .kind = kind,
+                         .message = message,
+                         .group = fmt::format("{} that was not examined", kind),
+                         .command = command_for(campaign_, job.failure.number)};
+    }
+    // Faulty code may have damaged the process without ending it.
+    if (outcome.kind == Outcome::Kind::Failed && (!campaign_.subject.is_outside() || reply->index() != 0))
+      worker.child.reset();
+    if (outcome.kind == Outcome::Kind::Missing) throw MissingError(outcome.failure.message);
+    if (outcome.kind == Outcome::Kind::Broken)
+      fail<InternalError>("the fuzzer failed on `{}`: {}", command_for(campaign_, job.failure.number),
+                          outcome.failure.message);
+    if (job.examines) return record(std::move(outcome.failure));
+    count(outcome, worker.slot);
+  }
+
+  void count(Outcome& outcome, int64_t slot) {
+    plan_.finish(slot, outcome.reached);
+    ++report_.cases;
+    if (outcome.ops > 0 || outcome.kind != Outcome::Kind::Failed) ++report_.op_counts[outcome.ops];
+    report_.with_reductions += outcome.reduces ? 1 : 0;
+    report_.declined += outcome.kind == Outcome::Kind::Declined ? 1 : 0;
+    if (outcome.kind == Outcome::Kind::Passed) report_.count_elements(outcome.elements);
+    for (const uint32_t goal : outcome.reached) {
+      if (std::ranges::binary_search(goals_, goal)) ++hits_of(goal);
+    }
+    if (outcome.kind != Outcome::Kind::Failed) return;
+    ++failed_;
+    unexamined_.push_back(std::move(outcome.failure));
+  }
+
+  void record(Failure failure) {
+    const auto place = std::ranges::upper_bound(report_.failures, failure.number, {}, &Failure::number);
+    const Failure& recorded = *report_.failures.insert(place, std::move(failure));
+    elapsed();
+    if (campaign_.on_failure) campaign_.on_failure(recorded, report_);
+  }
+
+  void keep_unexamined() {
+    report_.was_interrupted = true;
+    for (const Worker& worker : workers_) {
+      if (worker.job && worker.job->examines) record(worker.job->failure);
+    }
+    for (Failure& failure : unexamined_) record(std::move(failure));
+  }
+
+  const Campaign& campaign_;
+  const Child::Clock::time_point start_ = Child::Clock::now();
+  std::vector<size_t> goals_;
+  Plan plan_;
+  std::vector<Worker> workers_;
+  std::deque<Failure> unexamined_;
+  int64_t started_ = 0;
+  size_t failed_ = 0;
+  CampaignReport report_;
+};
+
+}  // namespace
+
+std::string command_for(const Campaign& campaign, int64_t number) {
+  const CompileOptions& options = campaign.subject.compile;
+  std::string flags = fmt::format("--backend {} --math {}", options.backend, name_of(options.math));
+  if (options.cpu != kHostCpu) flags += " --cpu " + options.cpu;
+  if (is_simulated(options)) flags += " --simulate";
+  if (options.gpu.device != 0) flags += fmt::format(" --device {}", options.gpu.device);
+  if (!options.gpu.arch.empty()) flags += " --arch " + options.gpu.arch;
+  if (options.threads != 0) flags += fmt::format(" --threads {}", options.threads);
+  if (campaign.subject.gradients) flags += " --grad";
+  if (campaign.subject.devices > 1) flags += fmt::format(" --devices {}", campaign.subject.devices);
+  if (options.allreduce != Allreduce::Automatic) flags += fmt::format(" --allreduce {}", options.allreduce);
+  for (const Rule* rule : options.disabled_rules) flags += " --disable " + rule->name();
+  if (campaign.subject.is_outside()) flags = "--exec " + quoted_for_shell(campaign.subject.command);
+  return fmt::format("tenet fuzz {} --seed {} --case {}", flags, campaign.seed, number);
+}
+
+CampaignReport run_campaign(const Campaign& campaign) { return Coordinator(campaign).run(); }
+
+}  // namespace tenet::fuzz

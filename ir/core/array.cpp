@@ -1,0 +1,100 @@
+#include "ir/core/array.h"
+
+#include <sys/mman.h>
+
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+
+namespace tenet {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "at() and set() copy a value's low bytes");
+
+/// Huge pages spare a large tensor most of its page faults, and strided reads most of their TLB misses.
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
+/// calloc leaves large blocks untouched until they are used, which an aligned allocation plus memset cannot.
+std::shared_ptr<std::byte> allocate_zeros(size_t bytes) {
+  size_t space = bytes + Array::kAlignment;
+  void* start = std::calloc(space, 1);
+  if (start == nullptr) fail<MissingError>("not enough memory for a tensor of {} bytes", bytes);
+  prefer_huge_pages(start, space);
+  const std::shared_ptr<void> owner(start, std::free);
+  return {owner, static_cast<std::byte*>(std::align(Array::kAlignment, bytes, start, space))};
+}
+
+/// A copy of a known size is one instruction, and not a call.
+void copy_element(void* to, const void* from, DType type) {
+  switch (byte_size(type)) {
+    case 1: std::memcpy(to, from, 1); break;
+    case 2: std::memcpy(to, from, 2); break;
+    case 4: std::memcpy(to, from, 4); break;
+    case 8: std::memcpy(to, from, 8); break;
+    default: break;
+  }
+}
+
+}  // namespace
+
+Array::Array(DType dtype, Shape shape)
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      size_(element_count(shape_)),
+      bytes_(allocate_zeros(byte_count())) {}
+
+Array::Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes)
+    : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_)), bytes_(std::move(bytes)) {
+  if (size_ == 0) bytes_ = allocate_zeros(0);
+  if (reinterpret_cast<uintptr_t>(data()) % byte_size(dtype) != 0) *this = clone();
+}
+
+Scalar Array::at(int64_t position) const {
+  uint64_t bits = 0;
+  copy_element(&bits, data() + position * byte_size(dtype_), dtype_);
+  return Scalar::from_bits(dtype_, bits);
+}
+
+void Array::set(int64_t position, Scalar value) {
+  if (value.dtype() != dtype_) fail<InternalError>("stored {} in an array of {}", value.dtype(), dtype_);
+  const uint64_t bits = value.bits();
+  copy_element(data() + position * byte_size(dtype_), &bits, dtype_);
+}
+
+Array Array::reshaped(Shape shape) const {
+  if (element_count(shape) != size_) fail("cannot reshape {} to {}", to_string(shape_), to_string(shape));
+  Array result = *this;
+  result.shape_ = std::move(shape);
+  return result;
+}
+
+Array Array::prefix(Shape shape) const {
+  Array result = *this;
+  result.size_ = element_count(shape);
+  if (result.size_ > size_) fail("{} has no prefix of shape {}", to_string(shape_), to_string(shape));
+  result.shape_ = std::move(shape);
+  return result;
+}
+
+Array Array::clone() const {
+  Array result(dtype_, shape_);
+  std::memcpy(result.data(), data(), byte_count());
+  return result;
+}
+
+bool Array::operator==(const Array& other) const {
+  if (dtype_ != other.dtype_ || shape_ != other.shape_) return false;
+  if (data() == other.data() || std::memcmp(data(), other.data(), byte_count()) == 0) return true;
+  for (int64_t i = 0; i < size_; ++i) {
+    if (at(i) != other.at(i)) return false;
+  }
+  return true;
+}
+
+}  // namespace tenet

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "ir/core/scalar.h"
+#include "ir/core/shape.h"
+
+namespace tenet {
+
+/// The values of a tensor: row-major, in the host's byte order. Its own are aligned to a cache line.
+/// Copies share their storage, so write only to an array that you made.
+class Array {
+ public:
+  static constexpr size_t kAlignment = 64;
+
+  Array() : Array(DType::F32, {0}) {}
+  /// Filled with zeros. Throws MissingError if there is not enough memory.
+  Array(DType dtype, Shape shape);
+  /// Values that are held elsewhere. It shares them if each element is aligned, and else copies them.
+  Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes);
+
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  int64_t size() const { return size_; }
+  size_t byte_count() const { return size_ * byte_size(dtype_); }
+
+  const std::byte* data() const { return bytes_.get(); }
+  std::byte* data() { return bytes_.get(); }
+
+  Scalar at(int64_t position) const;
+  /// `value` must have the array's type.
+  void set(int64_t position, Scalar value);
+
+  /// The same storage under another shape with as many elements.
+  Array reshaped(Shape shape) const;
+  /// The first elements of the same storage, under a shape with no more of them.
+  Array prefix(Shape shape) const;
+  /// The same values in storage of their own.
+  Array clone() const;
+
+  /// Same type, shape and values, where all NaNs count as one value and -0 differs from +0.
+  bool operator==(const Array& other) const;
+
+ private:
+  DType dtype_;
+  Shape shape_;
+  int64_t size_;
+  std::shared_ptr<std::byte> bytes_;
+};
+
+/// A program's inputs, by name.
+using Inputs = std::map<std::string, Array, std::less<>>;
+
+}  // namespace tenet

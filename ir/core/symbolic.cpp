@@ -1,0 +1,97 @@
+#include "ir/core/symbolic.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/core/build.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
+
+namespace tenet {
+
+SizeLists size_lists(Op op, const Arg& arg) {
+  const bool takes_two = op == Op::Pad || op == Op::Shrink;
+  const auto* lists = std::get_if<SizeLists>(&arg);
+  if (lists != nullptr && lists->size() == (takes_two ? 2 : 1) && !std::ranges::all_of(*lists, all_fixed))
+    return *lists;
+  if (const auto* shape = std::get_if<Ints>(&arg); shape != nullptr && !takes_two) return {sizes_of(*shape)};
+  if (const auto* pad = std::get_if<PadArg>(&arg); pad != nullptr && op == Op::Pad)
+    return {sizes_of(pad->before), sizes_of(pad->after)};
+  if (const auto* box = std::get_if<ShrinkArg>(&arg); box != nullptr && op == Op::Shrink)
+    return {sizes_of(box->start), sizes_of(box->size)};
+  fail("`{}` was given the wrong kind of argument", op);
+}
+
+UOp moved(Op op, UOp tensor, SizeLists lists) {
+  Graph& graph = tensor.graph();
+  if (!std::ranges::all_of(lists, all_fixed)) return graph.make(op, {tensor}, std::move(lists));
+  if (op == Op::Pad) return graph.make(op, {tensor}, PadArg{bounds_of(lists.at(0)), bounds_of(lists.at(1))});
+  if (op == Op::Shrink)
+    return graph.make(op, {tensor}, ShrinkArg{bounds_of(lists.at(0)), bounds_of(lists.at(1))});
+  return graph.make(op, {tensor}, bounds_of(lists.at(0)));
+}
+
+UOp broadcast_to_sizes(UOp tensor, const Sizes& sizes) {
+  Sizes own = tensor.sizes();
+  if (own.size() > sizes.size()) fail("cannot broadcast {} to {}", to_string(own), to_string(sizes));
+  if (own.size() < sizes.size()) {
+    own.insert(own.begin(), sizes.size() - own.size(), 1);
+    tensor = moved(Op::Reshape, tensor, {own});
+  }
+  return own == sizes ? tensor : moved(Op::Expand, tensor, {sizes});
+}
+
+Sizes broadcast_sizes(const Sizes& a, const Sizes& b) {
+  Sizes merged = a;
+  if (merged.size() < b.size()) merged.insert(merged.begin(), b.size() - merged.size(), 1);
+  for (size_t back = 1; back <= b.size(); ++back) {
+    Size& size = merged[merged.size() - back];
+    const Size& other = b[b.size() - back];
+    if (size == 1) size = other;
+    if (other != 1 && other != size)
+      fail("the shapes {} and {} do not broadcast together", to_string(a), to_string(b));
+  }
+  return merged;
+}
+
+UOp iota(Graph& graph, DType type, const Size& size) {
+  const UOp longest = graph.make(Op::Iota, {}, IotaArg{type, size.greatest()});
+  return size.is_fixed() ? longest : moved(Op::Shrink, longest, {Sizes{0}, Sizes{size}});
+}
+
+UOp positions_in(Graph& graph, const Sizes& sizes) {
+  const UOp flat = iota(graph, DType::I64, product_of(sizes));
+  return sizes.size() == 1 ? flat : moved(Op::Reshape, flat, {sizes});
+}
+
+UOp size_node(Graph& graph, const Size& size, DType type) {
+  UOp total;
+  for (const auto& [factors, coefficient] : size.terms()) {
+    UOp term;
+    for (const auto& [name, least, greatest] : factors) {
+      const UOp variable = graph.make(Op::Var, {}, VarArg{name, type, least, greatest});
+      term = term ? term * variable : variable;
+    }
+    if (coefficient != 1) term = term * coefficient;
+    total = total ? total + term : term;
+  }
+  if (!total) return graph.constant(type, size.constant());
+  return size.constant() == 0 ? total : total + size.constant();
+}
+
+std::vector<SizeVar> size_variables(UOp root) {
+  std::set<SizeVar> found;
+  const auto add = [&](const Sizes& sizes) {
+    for (const Size& size : sizes) std::ranges::copy(size.variables(), std::inserter(found, found.end()));
+  };
+  for (const UOp node : toposort(root)) {
+    if (node.is_symbolic()) add(node.sizes());
+    if (const auto* lists = std::get_if<SizeLists>(&node.arg())) std::ranges::for_each(*lists, add);
+    const auto* var = std::get_if<VarArg>(&node.arg());
+    if (var != nullptr && var->name != kCoreId && var->min && var->max)
+      found.insert({var->name, *var->min, *var->max});
+  }
+  return {found.begin(), found.end()};
+}
+
+}  // namespace tenet

@@ -1,0 +1,75 @@
+#include "ir/core/traverse.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace tenet {
+
+UOps toposort(std::span<const UOp> roots, const NodePredicate& enter) {
+  UOps order;
+  std::unordered_set<UOp> seen;
+  std::vector<std::pair<UOp, size_t>> path;
+  const auto visit = [&](UOp node) {
+    if (seen.insert(node).second && (!enter || enter(node))) path.emplace_back(node, 0);
+  };
+  for (const UOp root : roots) {
+    visit(root);
+    while (!path.empty()) {
+      auto& [node, next] = path.back();
+      if (next < node.sources().size()) {
+        visit(node[next++]);
+      } else {
+        order.push_back(node);
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+UOps find_all(UOp root, Op op) {
+  UOps nodes = toposort(root);
+  std::erase_if(nodes, [&](UOp node) { return node.op() != op; });
+  return nodes;
+}
+
+UOp transform(UOp root, const std::function<UOp(UOp, std::span<const UOp>)>& visit,
+              const NodePredicate& enter) {
+  NodeMap rebuilt;
+  const auto current = [&](UOp node) {
+    const auto found = rebuilt.find(node);
+    return found == rebuilt.end() ? node : found->second;
+  };
+  UOps sources;
+  for (const UOp node : toposort(root, enter)) {
+    sources.clear();
+    std::ranges::transform(node.sources(), std::back_inserter(sources), current);
+    rebuilt.emplace(node, visit(node, sources));
+  }
+  return current(root);
+}
+
+UOp substitute(UOp root, const NodeMap& replacements) {
+  const auto replaced = [&](UOp node) { return replacements.contains(node); };
+  const bool only_ranges =
+      std::ranges::all_of(replacements, [](const auto& entry) { return entry.first.op() == Op::Range; });
+  return transform(
+      root,
+      [&](UOp node, std::span<const UOp> sources) {
+        if (replaced(node)) return replacements.at(node);
+        if (std::ranges::none_of(node.bound_ranges(), replaced)) return node.with_sources(sources);
+        // This loop shadows some of the keys. The recursion is as deep as loops nest.
+        NodeMap visible = replacements;
+        for (const UOp range : node.bound_ranges()) visible.erase(range);
+        return substitute(node, visible);
+      },
+      [&](UOp node) { return !only_ranges || std::ranges::any_of(node.free_ranges(), replaced); });
+}
+
+UOp copy_into(Graph& graph, UOp root) {
+  return transform(root, [&](UOp node, std::span<const UOp> sources) {
+    return graph.make(node.op(), sources, node.arg());
+  });
+}
+
+}  // namespace tenet

@@ -1,0 +1,273 @@
+#include "ir/text/function.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <memory_resource>
+#include <unordered_map>
+
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "ir/eval/arithmetic.h"
+#include "ir/text/words.h"
+
+namespace tenet {
+namespace {
+
+DType type_of_value(const Function& function, size_t number) {
+  if (number < function.parameters.size()) return function.parameters[number];
+  number -= function.parameters.size();
+  if (number < function.constants.size()) return function.constants[number].dtype();
+  return function.steps[number - function.constants.size()].dtype;
+}
+
+/// `results` are elementwise over `parameters` and constants.
+Function flatten(std::span<const UOp> parameters, std::span<const UOp> results) {
+  Function function;
+  std::unordered_map<UOp, uint32_t> numbers;
+  const auto number = [&](UOp node) { numbers.emplace(node, numbers.size()); };
+  for (const UOp parameter : parameters) {
+    function.parameters.push_back(parameter.dtype());
+    number(parameter);
+  }
+  const UOps nodes = toposort(results);
+  for (const UOp node : nodes) {
+    if (!node.is_const()) continue;
+    function.constants.push_back(node.value());
+    number(node);
+  }
+  for (const UOp node : nodes) {
+    if (node.sources().empty()) continue;
+    Function::Step step{node.op(), node.dtype(), static_cast<uint8_t>(node.sources().size())};
+    std::ranges::transform(node.sources(), step.operands.begin(), [&](UOp x) { return numbers.at(x); });
+    function.steps.push_back(step);
+    number(node);
+  }
+  for (const UOp result : results) function.results.push_back(numbers.at(result));
+  return function;
+}
+
+/// Reads a name that an expression could refer to, so not a keyword or a literal.
+const Token& parse_new_name(Tokens& tokens, std::string_view what) {
+  const auto is_next = [&](std::string_view word) { return tokens.at(word); };
+  if (is_next("return") || std::ranges::any_of(text::kReservedWords, is_next)) tokens.fail_expecting(what);
+  return tokens.expect_name(what);
+}
+
+/// Reads what follows a function's name, and builds its body in a graph of its own.
+class DefinitionParser {
+ public:
+  DefinitionParser(Tokens& tokens, const Functions& earlier) : tokens_(tokens), earlier_(earlier) {}
+
+  Function parse() {
+    const UOps parameters = parse_parameters();
+    tokens_.expect("->");
+    const std::vector<DType> types = parse_result_types();
+    tokens_.expect(":");
+    while (!tokens_.accept("return")) parse_binding();
+    const UOps results = parse_results(types);
+    tokens_.expect_end();
+    return flatten(parameters, results);
+  }
+
+ private:
+  UOps parse_parameters() {
+    UOps parameters;
+    tokens_.expect("(");
+    while (!tokens_.accept(")")) {
+      const Token& name = parse_new_name(tokens_, "a parameter's name");
+      tokens_.expect(":");
+      parameters.push_back(graph_.make(Op::Var, {}, VarArg{name.text, parse_dtype(tokens_)}));
+      if (!names_.emplace(name.text, parameters.back()).second) {
+        fail_at(name.where, "there is already a parameter `{}`", name.text);
+      }
+      if (!tokens_.accept(",") && !tokens_.at(")")) tokens_.fail_expecting("`,` or `)`");
+    }
+    return parameters;
+  }
+
+  std::vector<DType> parse_result_types() {
+    if (!tokens_.accept("(")) return {parse_dtype(tokens_)};
+    std::vector<DType> types{parse_dtype(tokens_)};
+    while (tokens_.accept(",")) types.push_back(parse_dtype(tokens_));
+    tokens_.expect(")");
+    return types;
+  }
+
+  Expr parse_value() {
+    Expr expr = parse_flat_expression(tokens_);
+    mark_defined_calls(expr, [&](const std::string& name) { return earlier_.has(name); });
+    return expr;
+  }
+
+  void parse_binding() {
+    Names names{parse_new_name(tokens_, "a binding or `return`").text};
+    while (tokens_.accept(",")) names.push_back(parse_new_name(tokens_, "a name").text);
+    tokens_.expect("=");
+    const Expr expr = parse_value();
+    const UOps values =
+        names.size() == 1 ? UOps{elaborate(graph_, expr, resolver_)} : call(expr, names.size(), std::nullopt);
+    for (size_t i = 0; i < names.size(); ++i) names_[names[i]] = values[i];
+  }
+
+  UOps parse_results(const std::vector<DType>& types) {
+    std::vector<Expr> exprs{parse_value()};
+    while (tokens_.accept(",")) exprs.push_back(parse_value());
+    UOps results;
+    if (exprs.size() == types.size()) {
+      for (size_t i = 0; i < types.size(); ++i) {
+        results.push_back(elaborate_as(graph_, exprs[i], resolver_, types[i]));
+      }
+    } else if (exprs.size() == 1 && earlier_.is_call(exprs[0])) {
+      results = call(exprs[0], types.size(), types[0]);
+    }
+    if (!std::ranges::equal(results, types, {}, &UOp::dtype)) {
+      fail_at(exprs[0].where, "expected the results ({})", fmt::join(types, ", "));
+    }
+    check_size(exprs[0]);
+    return results;
+  }
+
+  UOps call(const Expr& expr, size_t count, std::optional<DType> expected) {
+    UOps results = earlier_.call(graph_, expr, resolver_, count, expected);
+    check_size(expr);
+    return results;
+  }
+
+  void check_size(const Expr& latest) const {
+    if (graph_.size() > Function::kMaxSteps) {
+      fail_at(latest.where, "this function expands to more than {} ops", Function::kMaxSteps);
+    }
+  }
+
+  UOp resolve(const Expr& form, std::optional<DType> expected) {
+    if (earlier_.is_call(form)) return call(form, 1, expected)[0];
+    const std::optional<Op> op = form.kind == Expr::Kind::Call ? op_named(form.text) : std::nullopt;
+    if (form.kind == Expr::Kind::Subscript || (op && !has_flag(*op, Elementwise))) {
+      fail("a function can use elementwise ops only, unless its signature has a shape");
+    }
+    const auto found = form.kind == Expr::Kind::Name ? names_.find(form.text) : names_.end();
+    return found == names_.end() ? UOp() : found->second;
+  }
+
+  Tokens& tokens_;
+  const Functions& earlier_;
+  Graph graph_;
+  std::unordered_map<std::string, UOp> names_;
+  const Resolver resolver_ = std::bind_front(&DefinitionParser::resolve, this);
+};
+
+/// The overload that `arguments` select. A null argument is an untyped literal, which suits any number.
+const Function& choose(const Expr& call, std::span<const Function> overloads, std::span<const UOp> arguments,
+                       std::optional<DType> expected) {
+  const auto suits = [](UOp argument, DType type) {
+    return argument ? argument.dtype() == type : type != DType::Bool;
+  };
+  std::vector<const Function*> viable;
+  for (const Function& overload : overloads) {
+    if (std::ranges::equal(arguments, overload.parameters, suits)) viable.push_back(&overload);
+  }
+  if (viable.empty()) {
+    std::vector<std::string_view> given;
+    for (const UOp argument : arguments) given.push_back(argument ? name_of(argument.dtype()) : "literal");
+    Names signatures;
+    for (const Function& overload : overloads) {
+      signatures.push_back(fmt::format("({})", fmt::join(overload.parameters, ", ")));
+    }
+    fail_at(call.where, "`{}` takes {}, not ({})", call.text, fmt::join(signatures, " or "),
+            fmt::join(given, ", "));
+  }
+  if (viable.size() > 1) {
+    std::erase_if(viable, [&](const Function* f) { return type_of_value(*f, f->results[0]) != expected; });
+  }
+  if (viable.size() != 1) {
+    fail_at(call.where, "more than one `{}` suits this call; give its literals a type, as in f32(1)",
+            call.text);
+  }
+  return *viable[0];
+}
+
+}  // namespace
+
+UOps Function::expand(Graph& graph, std::span<const UOp> arguments) const {
+  Sizes sizes;
+  for (const UOp argument : arguments) {
+    if (sizes.empty()) sizes = argument.sizes();
+    if (!argument.shape().empty() && argument.sizes() != sizes) {
+      fail("a function needs arguments of one shape, not {} and {}", to_string(sizes),
+           to_string(argument.sizes()));
+    }
+  }
+  UOps values(arguments.begin(), arguments.end());
+  for (const Scalar& constant : constants) values.push_back(graph.constant(constant));
+  for (const Step& step : steps) {
+    const std::array sources{values[step.operands[0]], values[step.operands[1]], values[step.operands[2]]};
+    const bool converts = step.op == Op::Cast || step.op == Op::Bitcast;
+    values.push_back(
+        graph.make(step.op, std::span(sources).first(step.arity), converts ? step.dtype : Arg()));
+  }
+  UOps expanded;
+  for (const uint32_t result : results) expanded.push_back(broadcast_to_sizes(values[result], sizes));
+  return expanded;
+}
+
+Scalar Function::run(std::span<const Scalar> arguments) const {
+  // The values start on the stack, uninitialised: clearing room for the largest would cost as much as exp.
+  alignas(Scalar) std::array<std::byte, 256 * sizeof(Scalar)> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  Scalar* const values = std::pmr::polymorphic_allocator<Scalar>(&memory).allocate(
+      parameters.size() + constants.size() + steps.size());
+  Scalar* next = std::uninitialized_copy(arguments.begin(), arguments.end(), values);
+  next = std::uninitialized_copy(constants.begin(), constants.end(), next);
+  for (const Step& step : steps) {
+    const std::array operands{values[step.operands[0]], values[step.operands[1]], values[step.operands[2]]};
+    std::construct_at(next++, apply(step.op, step.dtype, std::span(operands).first(step.arity)));
+  }
+  return values[results[0]];
+}
+
+void mark_defined_calls(Expr& expr, const std::function<bool(const std::string&)>& is_defined) {
+  if (expr.kind == Expr::Kind::Call && is_defined(expr.text)) expr.op = Op::Call;
+  for (Expr& operand : expr.operands) mark_defined_calls(operand, is_defined);
+}
+
+void Functions::define(Tokens& statement) {
+  statement.expect("fn");
+  const Token& name = parse_new_name(statement, "the function's name");
+  Function function = DefinitionParser(statement, *this).parse();
+  if (find(name.text, function.parameters) != nullptr) {
+    fail_at(name.where, "`{}({})` is already defined", name.text, fmt::join(function.parameters, ", "));
+  }
+  by_name_[name.text].push_back(std::move(function));
+}
+
+const Function* Functions::find(std::string_view name, std::span<const DType> parameters) const {
+  const auto found = by_name_.find(name);
+  if (found == by_name_.end()) return nullptr;
+  for (const Function& overload : found->second) {
+    if (std::ranges::equal(overload.parameters, parameters)) return &overload;
+  }
+  return nullptr;
+}
+
+UOps Functions::call(Graph& graph, const Expr& call, const Resolver& resolve, size_t count,
+                     std::optional<DType> expected) const {
+  if (!is_call(call)) fail_at(call.where, "expected a call of a function with {} result(s)", count);
+  UOps arguments;
+  for (const Expr& operand : call.operands) {
+    arguments.push_back(is_untyped(operand) ? UOp() : elaborate(graph, operand, resolve));
+  }
+  const Function& function = choose(call, by_name_.find(call.text)->second, arguments, expected);
+  if (function.results.size() != count) {
+    fail_at(call.where, "`{}` gives {} result(s), not {}", call.text, function.results.size(), count);
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i]) arguments[i] = elaborate_as(graph, call.operands[i], resolve, function.parameters[i]);
+  }
+  return located(call.where, [&] {
+    broadcast_together(arguments);
+    return function.expand(graph, arguments);
+  });
+}
+
+}  // namespace tenet

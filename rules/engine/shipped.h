@@ -1,0 +1,31 @@
+#pragma once
+
+// Which of the shipped tables run together.
+
+#include "rules/language/rule.h"
+
+namespace tenet {
+
+/// The shipped rules of these tables, in the order of the names. Throws InternalError on an unknown table.
+std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables);
+
+/// The one of these shipped rules that has this full name. Throws InternalError if there is none.
+const Rule& rule_named(std::span<const Rule> rules, std::string_view name);
+
+/// The directed rules (rules/engine/directed.h), which are read only if they are asked for.
+std::span<const Rule> gradient_rules();
+std::span<const Rule> sharding_rules();
+
+/// Those, after the rewriter's.
+std::vector<Rule> every_shipped_rule();
+
+std::vector<const Rule*> addresses_of(std::span<const Rule> rules);
+
+/// A point in the pipeline at which one set of rules runs until it comes to rest. Lowering makes divisions
+/// truncate and Machine makes some round down again, so those two cannot run together.
+enum class Phase : uint8_t { Tensors, Kernels, Lowering, Machine };
+
+/// In the order in which they are tried.
+std::vector<const Rule*> shipped_rules_of(Phase phase);
+
+}  // namespace tenet

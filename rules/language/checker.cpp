@@ -1,0 +1,138 @@
+// Checks the clauses of a rule, each in its turn. Their expressions go to a TermChecker.
+
+#include "rules/language/checker.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "rules/engine/proposers.h"
+#include "rules/language/term_checker.h"
+#include "support/suggest.h"
+
+namespace tenet {
+namespace {
+
+std::string describe(std::span<const TypeChoice> types) {
+  if (types[0].name.empty()) return std::string(name_of(types[0].dtype));
+  std::string text;
+  for (const auto& [name, dtype] : types)
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", name, dtype);
+  return text;
+}
+
+class Checker {
+ public:
+  Checker(const RuleSyntax& syntax, std::span<const TypeChoice> types)
+      : syntax_(syntax),
+        scope_(syntax, types),
+        instance_{.types = describe(types)},
+        terms_(syntax, scope_, instance_.types) {}
+
+  RuleInstance run() {
+    instance_.pattern = terms_.check(syntax_.pattern, scope_.rule_type());
+    for (const Expr& choice : syntax_.given) instance_.given.push_back(given(choice));
+    terms_.begin(Part::Guard);
+    for (const ProposalSyntax& proposal : syntax_.proposals) instance_.proposals.push_back(propose(proposal));
+    for (const LetSyntax& let : syntax_.lets) define(let);
+    // Nothing depends on the result or on a clause, so an error in one need not hide those in the others.
+    std::vector<std::string> errors;
+    const auto check_part = [&](Part part, const Expr& expr, DType type, std::string_view what) {
+      terms_.begin(part, part == Part::Guard ? scope_.new_rank_class() : -1);
+      try {
+        return terms_.check_as(expr, type, what);
+      } catch (const LocatedError& error) {
+        errors.emplace_back(error.what());
+        return Term{};
+      }
+    };
+    instance_.result =
+        check_part(Part::Result, syntax_.result, instance_.pattern.dtype, "the result, like the pattern,");
+    for (const Expr& clause : syntax_.guard)
+      instance_.guard.push_back(check_part(Part::Guard, clause, DType::Bool, "a guard"));
+    if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
+    instance_.is_directed = terms_.is_directed() || !instance_.given.empty();
+    scope_.finish(instance_);
+    return std::move(instance_);
+  }
+
+ private:
+  using Part = TermChecker::Part;
+
+  Proposal propose(const ProposalSyntax& syntax) {
+    const Expr& call = syntax.call;
+    const Proposer* proposer = proposer_named(call.text);
+    if (proposer == nullptr)
+      fail_at(call.where, "there is no proposer `{}`{}", call.text,
+              nearest_or_all(call.text, proposer_names()));
+    if (call.operands.size() != proposer->arguments || syntax.results.size() != proposer->results) {
+      fail_at(call.where, "`{}` takes {} arguments and gives {} results", call.text, proposer->arguments,
+              proposer->results);
+    }
+    Proposal proposal{.proposer = call.text};
+    const DType type = terms_.own_type(call.operands).value_or(scope_.rule_type());
+    if (!proposer->takes(type))
+      terms_.type_error(call.where, fmt::format("`{}` is not defined on {}", call.text, type));
+    for (const Expr& operand : call.operands)
+      proposal.arguments.push_back(terms_.check_as(operand, type, "a proposer's argument"));
+    for (const Token& result : syntax.results)
+      proposal.results.push_back(introduce(result, kind_by_name(result.text), type));
+    return proposal;
+  }
+
+  void define(const LetSyntax& let) {
+    const bool is_tensor = instance_.pattern.kind == Term::Kind::Vjp && instance_.pattern.rank_class >= 0;
+    terms_.begin(is_tensor ? Part::Result : Part::Let);
+    Term value = terms_.check(let.value, scope_.rule_type());
+    if (is_tensor) return terms_.define_tensor(let.name, std::move(value));
+    let_heights_.push_back(height_of(value));
+    if (let_heights_.back() > kMaxExpressionHeight) {
+      fail_at(let.name.where, "with the names in it written out, `{}` is nested more than {} deep",
+              let.name.text, kMaxExpressionHeight);
+    }
+    const int variable = introduce(let.name, Variable::Kind::Let, value.dtype);
+    instance_.lets.push_back({variable, std::move(value)});
+  }
+
+  /// Counts through definitions, since code that recurses over a term follows them.
+  int height_of(const Term& term) const {
+    if (term.variable >= 0 && scope_[term.variable].kind == Variable::Kind::Let)
+      return 1 + let_heights_[term.variable - instance_.lets[0].variable];
+    int below = 0;
+    for (const Term& operand : term.operands) below = std::max(below, height_of(operand));
+    return 1 + below;
+  }
+
+  int given(const Expr& choice) {
+    const bool is_list = choice.kind == Expr::Kind::List && choice.operands.size() == 1;
+    const Expr& name = is_list ? choice.operands[0] : choice;
+    if (name.kind != Expr::Kind::Name) fail_at(choice.where, "`given` takes names, as in `given k, [r]`");
+    return introduce({.text = name.text, .where = name.where},
+                     is_list ? Variable::Kind::PerAxis : Variable::Kind::Constant,
+                     is_list ? DType::Bool : DType::Index);
+  }
+
+  int introduce(const Token& name, Variable::Kind kind, DType type) {
+    if (scope_.find(name.text) >= 0) fail_at(name.where, "`{}` is already bound", name.text);
+    return scope_.add(name.text, kind, type);
+  }
+
+  const RuleSyntax& syntax_;
+  Scope scope_;
+  RuleInstance instance_;
+  TermChecker terms_;
+  std::vector<int> let_heights_;
+};
+
+}  // namespace
+
+std::string nearest_or_all(std::string_view word, std::span<const std::string_view> names) {
+  const std::string nearest = did_you_mean(word, names);
+  return nearest.empty() ? fmt::format("; there are {}", fmt::join(names, ", ")) : nearest;
+}
+
+RuleInstance check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types) {
+  return Checker(syntax, types).run();
+}
+
+}  // namespace tenet

@@ -1,0 +1,45 @@
+#pragma once
+
+// From a rule as written to a RuleInstance.
+
+#include "ir/text/expression.h"
+#include "rules/language/rule.h"
+
+namespace tenet {
+
+/// `with results = call`.
+struct ProposalSyntax {
+  std::vector<Token> results;
+  Expr call;
+};
+
+/// `let name = value`.
+struct LetSyntax {
+  Token name;
+  Expr value;
+};
+
+struct RuleSyntax {
+  Expr pattern;
+  Expr result;
+  std::vector<ProposalSyntax> proposals;
+  std::vector<LetSyntax> lets;
+  std::vector<Expr> given;
+  std::vector<Expr> guard;
+  Licences needs;
+};
+
+/// One choice for the `T` of `for T in ints`. A plain `for ints` has no name.
+struct TypeChoice {
+  std::string_view name;
+  DType dtype;
+};
+
+/// Resolves names, and infers types and rank classes. The first choice is the rule's type.
+/// Throws InputError with the place of each error.
+RuleInstance check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types);
+
+/// The end of a message about a word that is not one of a few names: the nearest of them, or else them all.
+std::string nearest_or_all(std::string_view word, std::span<const std::string_view> names);
+
+}  // namespace tenet

@@ -1,0 +1,163 @@
+#pragma once
+
+// A parsed, type-checked rule. The matcher, the prover, the fuzzer and the docs all read this one form.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "ir/core/licence.h"
+#include "ir/core/op.h"
+#include "ir/core/scalar.h"
+#include "ir/core/shape.h"
+#include "support/source.h"
+
+namespace tenet {
+
+struct Variable {
+  enum class Kind : uint8_t {
+    Any,       ///< matches any term that uses no Counter of the pattern
+    Constant,  ///< `c`, `c0` to `c9`, and the `n` of `i < n`: one known value
+    Tensor,    ///< stands under a movement op, or beside a tensor in an elementwise op
+    PerAxis,   ///< the `a` of `[a]`: a known value for each axis; bool in a flip, else index
+    Counter,   ///< the `i` of `sum(i < n, ...)`
+    Function,  ///< the `f` of `f[i]`: any term, which may use the counter
+    Let,       ///< the `a` of `let a = e`: the value of its Definition, so neither matched nor arbitrary
+  };
+
+  std::string name;
+  Kind kind;
+  DType dtype;
+  /// Of a Tensor or PerAxis variable. Those of one class have the same rank; a reshape starts a new class.
+  int rank_class = -1;
+};
+
+/// A typed expression. `dtype` is the type of its value, or of its elements.
+struct Term {
+  enum class Kind : uint8_t {
+    Literal,    ///< `value`
+    Variable,   ///< `variable`
+    Rest,       ///< `..r`: `variable`. Only as the last operand of an Apply; to the prover, a Variable.
+    Apply,      ///< the elementwise `op` over `operands`
+    Lo,         ///< `lo(x)`: a constant that is at most `variable`, the same at each mention
+    Hi,         ///< `hi(x)`
+    Move,       ///< the movement `op` of operands[0]; the others are one List, or two for pad and shrink
+    List,       ///< `[e]`: operands[0] on each axis of `rank_class`
+    Dim,        ///< `dim(t)`: the size of the tensor `variable` on the current axis
+    Axis,       ///< `axis`: the number of the current axis
+    At,         ///< `f[e]`, `p[e]`: the Function or PerAxis `variable` at the index operands[0]
+    Reduction,  ///< `sum(i < n, e)`: `reduction` over the Counter `variable`; operands are n, then e (two for
+                ///< dot)
+
+    // The rest stand only in a directed rule. `k` is an index that names an axis.
+    Fold,        ///< `sum(t, [r])`: `reduction` over the marked axes, which stay at size 1
+    Gather,      ///< `gather(t, positions, k)`
+    Scatter,     ///< `scatter(t, positions, updates, k)`
+    ScatterSum,  ///< `scatter_sum([n], positions, updates, k)`: zeros, with each update added at its place
+    Places,      ///< `places([n], k)`: each element is its own index on that axis
+    Inverse,     ///< `inverse(p)`: where the PerAxis `variable` holds the number of the current axis
+    Stride,      ///< `stride(t)`: the product of the sizes or entries of `variable` on the later axes
+    Rank,        ///< `rank(t)`: how many axes `variable` has
+    Vjp,         ///< `vjp(e, x, g)`: what the cotangent g of the one op e adds to that of its operand x
+    Direction,   ///< made by the prover alone: the tangent of the tensor `variable`
+  };
+
+  Kind kind;
+  DType dtype;
+  std::vector<Term> operands;
+  Op op = Op::Const;
+  ReduceKind reduction = ReduceKind::Sum;
+  Scalar value;
+  int variable = -1;  ///< a position in RuleInstance::variables
+  /// The class of a tensor term's rank, or of the axes over which a per-axis term ranges; else -1.
+  int rank_class = -1;
+  Location where;
+};
+
+/// `with q, r = split(x, c)`. C++ proposes the results, the proof takes them as arbitrary, and the guard
+/// checks them.
+struct Proposal {
+  std::string proposer;
+  std::vector<Term> arguments;
+  std::vector<int> results;
+};
+
+/// `let a = e`. The value is a scalar term, which may use proposals and earlier definitions.
+struct Definition {
+  int variable;
+  Term value;
+};
+
+/// A rule at one choice of its types. It claims that wherever `pattern` is well formed and every clause
+/// of `guard` holds, `result` is well formed and has the same type, shape and value. A clause that has a
+/// rank class holds on every axis. The pattern's extents are never negative.
+struct RuleInstance {
+  std::string types;  ///< as in "u8" or "T = i32, U = i8"
+  std::vector<Variable> variables;
+  int rank_classes = 0;
+  Term pattern;
+  Term result;
+  std::vector<Proposal> proposals;
+  std::vector<Term> guard;
+  std::vector<Definition> lets;  ///< their variables are consecutive, and follow those of the proposals
+  /// `given k, s`: index constants that whoever applies the rule chooses. The proof takes them as arbitrary.
+  std::vector<int> given;
+  /// Whether it has a `given`, or a term that the rewriter leaves to the passes. See rules/engine/directed.h.
+  bool is_directed = false;
+
+  /// What a Let variable stands for.
+  const Term& definition_of(int variable) const { return lets[variable - lets[0].variable].value; }
+};
+
+/// What a match has bound, of the things that have an entry for each axis.
+struct TensorUse {
+  Ints ranks;  ///< by rank class
+  /// By variable: the sizes of a Tensor, the entries of a PerAxis, else nothing. If any is symbolic there are
+  /// no lists, and the use stands for all the sizes of these ranks.
+  std::vector<Ints> lists;
+};
+
+/// Whether a tensor rule may fire on this match. Threads may call it at once.
+using UseValidator = std::function<bool(const RuleInstance&, const TensorUse&)>;
+
+/// Only the parser can make one, so whatever takes a Rule takes checked text.
+class Rule {
+ public:
+  /// As in "divmod.nested".
+  const std::string& name() const { return name_; }
+  const Location& where() const { return where_; }
+  /// As written, from the pattern on, in one line.
+  const std::string& text() const { return text_; }
+  Licences needs() const { return needs_; }
+  std::span<const RuleInstance> instances() const { return instances_; }
+
+  /// The same rule, which fires only where the validator agrees. For one that is not proved at every rank.
+  Rule validated_by(const UseValidator& validator) const {
+    Rule rule = *this;
+    rule.validator_ = validator;
+    return rule;
+  }
+  const UseValidator& validator() const { return validator_; }
+
+ private:
+  friend class RuleParser;
+  Rule() = default;
+
+  std::string name_;
+  Location where_;
+  std::string text_;
+  Licences needs_;
+  std::vector<RuleInstance> instances_;
+  UseValidator validator_;
+};
+
+/// Reads a `.rules` file. Throws InputError with the place of every error in it.
+std::vector<Rule> parse_rules(SourceFile file);
+
+/// The rewriter's rules: those in rules/tables/, which are embedded at build time and read by `parse_rules`.
+std::span<const Rule> shipped_rules();
+
+/// A term in the rule language's syntax.
+std::string print_term(const Term& term, const RuleInstance& instance);
+
+}  // namespace tenet

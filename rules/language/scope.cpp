@@ -1,0 +1,207 @@
+#include "rules/language/scope.h"
+
+#include <algorithm>
+
+#include "rules/language/term_kinds.h"
+#include "support/suggest.h"
+
+namespace tenet {
+namespace {
+
+bool is_plain(Variable::Kind kind) { return kind == Variable::Kind::Any || kind == Variable::Kind::Constant; }
+
+/// Whether an operand must be a bool, given whether `expr` itself must.
+bool stands_as_condition(const Expr& expr, size_t operand, bool is_condition) {
+  if (expr.is_logical()) return true;
+  const std::optional<Op> op = expr.kind == Expr::Kind::Operator ? expr.op : op_named(expr.text);
+  if (op == Op::Where && operand == 0) return true;
+  return is_condition && op && op != Op::Cast && !has_flag(*op, Comparison);
+}
+
+}  // namespace
+
+std::optional<Op> movement_called(const Expr& expr) {
+  const std::optional<Op> op = expr.kind == Expr::Kind::Call ? op_named(expr.text) : std::nullopt;
+  return op && is_movement(*op) ? op : std::nullopt;
+}
+
+std::optional<Term::Kind> directed_form(const Expr& expr) {
+  if (expr.kind != Expr::Kind::Call) return std::nullopt;
+  if (reduce_kind_named(expr.text) && expr.operands.size() == 2 && expr.operands[1].kind == Expr::Kind::List)
+    return Term::Kind::Fold;
+  const auto* form = std::ranges::find(kDirectedForms, expr.text, &DirectedForm::name);
+  return form == kDirectedForms.end() ? std::nullopt : std::optional(form->kind);
+}
+
+Variable::Kind kind_by_name(std::string_view name) {
+  const bool numbered = name.size() == 2 && name[0] == 'c' && name[1] >= '0' && name[1] <= '9';
+  return name == "c" || numbered ? Variable::Kind::Constant : Variable::Kind::Any;
+}
+
+const Expr& reduction_header(const Expr& call, ReduceKind kind) {
+  if (call.operands.size() != 1 + operand_count(kind) || call.operands[0].text != "<" ||
+      call.operands[0].op != Op::Lt || call.operands[0].operands[0].kind != Expr::Kind::Name) {
+    fail_at(call.where, "write this as `{}(i < n, {})`", kind, kind == ReduceKind::Dot ? "a, b" : "a");
+  }
+  return call.operands[0];
+}
+
+Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : types_(types) {
+  declare(syntax.pattern, false);
+  // Elementwise ops join every part of a pattern, so beside one tensor all that varies is a tensor.
+  const bool tensors = speaks_of_tensors(syntax.pattern) || speaks_of_tensors(syntax.result) ||
+                       std::ranges::any_of(syntax.guard, std::bind_front(&Scope::speaks_of_tensors, this));
+  for (Variable& variable : variables_) {
+    if (variable.dtype == DType::Void) variable.dtype = rule_type();
+    if (tensors && variable.kind == Variable::Kind::Any) variable.kind = Variable::Kind::Tensor;
+    if (variable.kind == Variable::Kind::Tensor || variable.kind == Variable::Kind::PerAxis)
+      variable.rank_class = new_rank_class();
+  }
+}
+
+std::optional<DType> Scope::type_named(std::string_view name) const {
+  const auto choice = std::ranges::find(types_, name, &TypeChoice::name);
+  if (choice != types_.end()) return choice->dtype;
+  const std::optional<DType> type = dtype_named(name);
+  return type == DType::Void ? std::nullopt : type;
+}
+
+DType Scope::expect_type(std::string_view name, const Location& where) const {
+  const std::optional<DType> type = name.empty() ? std::nullopt : type_named(name);
+  if (!type) fail_at(where, "`{}` is not a type{}", name, did_you_mean(name, type_names()));
+  return *type;
+}
+
+std::vector<std::string_view> Scope::type_names() const {
+  std::vector<std::string_view> names = {name_of(DType::Index)};
+  for (const DType type : kMachineTypes) names.push_back(name_of(type));
+  for (const TypeChoice& choice : types_) {
+    if (!choice.name.empty()) names.push_back(choice.name);
+  }
+  return names;
+}
+
+std::vector<std::string_view> Scope::value_names() const {
+  std::vector<std::string_view> names;
+  names.reserve(variables_.size());
+  for (const Variable& variable : variables_) names.push_back(variable.name);
+  names.insert(names.end(), {"true", "false", "inf", "nan"});
+  return names;
+}
+
+int Scope::find(std::string_view name) const {
+  const auto found = std::ranges::find(variables_, name, &Variable::name);
+  return found == variables_.end() ? -1 : static_cast<int>(found - variables_.begin());
+}
+
+int Scope::add(const std::string& name, Variable::Kind kind, DType dtype) {
+  variables_.push_back({name, kind, dtype, kind == Variable::Kind::PerAxis ? new_rank_class() : -1});
+  return static_cast<int>(variables_.size()) - 1;
+}
+
+bool Scope::calls_built_in(const Expr& expr) const {
+  return expr.kind == Expr::Kind::Call && !type_named(expr.text);
+}
+
+bool Scope::speaks_of_tensors(const Expr& expr) const {
+  const std::optional<Term::Kind> form = directed_form(expr);
+  if (calls_built_in(expr) &&
+      (movement_called(expr) || (form && form != Term::Kind::Vjp) || expr.text == "dim"))
+    return true;
+  return std::ranges::any_of(expr.operands, std::bind_front(&Scope::speaks_of_tensors, this));
+}
+
+// A variable's type is Void until something in the pattern settles it.
+void Scope::declare(const Expr& expr, bool is_condition) {
+  if (expr.kind == Expr::Kind::Name || expr.kind == Expr::Kind::Rest)
+    return declare_plain(expr, is_condition);
+  if (expr.kind == Expr::Kind::Subscript) {
+    declare_as(expr, Variable::Kind::Function, DType::Void);
+    return declare_plain(expr, is_condition);
+  }
+  const bool is_built_in = calls_built_in(expr);
+  const std::optional<Term::Kind> form = is_built_in ? directed_form(expr) : std::nullopt;
+  if (form && takes_axis(*form) && !expr.operands.empty() && expr.operands.back().kind == Expr::Kind::Name)
+    declare_as(expr.operands.back(), Variable::Kind::Constant, DType::Index);
+  if (const auto kind = is_built_in && !form ? reduce_kind_named(expr.text) : std::nullopt) {
+    const Expr& header = reduction_header(expr, *kind);
+    declare_as(header.operands[0], Variable::Kind::Counter, DType::Index);
+    if (header.operands[1].kind == Expr::Kind::Name)
+      declare_as(header.operands[1], Variable::Kind::Constant, DType::Index);
+    for (const Expr& body : std::span(expr.operands).subspan(1)) declare(body, is_condition);
+    return;
+  }
+  const bool names_type = is_built_in && (expr.text == "bitcast" || expr.text == "cast");
+  for (size_t position = names_type ? 1 : 0; position < expr.operands.size(); ++position) {
+    const Expr& operand = expr.operands[position];
+    if (operand.kind != Expr::Kind::List) {
+      declare(operand, stands_as_condition(expr, position, is_condition));
+    } else if (operand.operands.size() == 1 && operand.operands[0].kind == Expr::Kind::Name) {
+      declare_as(operand.operands[0], Variable::Kind::PerAxis,
+                 expr.text == "flip" || form == Term::Kind::Fold ? DType::Bool : DType::Index);
+    } else {
+      fail_at(operand.where, "in a pattern a list is one name, as in `[a]`; a guard can say what it holds");
+    }
+  }
+}
+
+void Scope::declare_plain(const Expr& name, bool is_condition) {
+  const int known = find(name.text);
+  Variable& variable = variables_[known >= 0 ? known : add(name.text, kind_by_name(name.text), DType::Void)];
+  if (variable.dtype != DType::Void) return;
+  if (is_condition) variable.dtype = DType::Bool;
+  if (!name.annotation.empty()) variable.dtype = expect_type(name.annotation, name.where);
+}
+
+void Scope::declare_as(const Expr& name, Variable::Kind kind, DType dtype) {
+  const int known = find(name.text);
+  if (known < 0) {
+    add(name.text, kind, dtype);
+    return;
+  }
+  Variable& variable = variables_[known];
+  if (variable.kind != kind && !is_plain(variable.kind)) {
+    fail_at(name.where, "`{}` already stands for something else in this pattern", name.text);
+  }
+  variable.kind = kind;
+  if (dtype != DType::Void) variable.dtype = dtype;
+}
+
+int Scope::new_rank_class() {
+  parents_.push_back(static_cast<int>(parents_.size()));
+  return parents_.back();
+}
+
+int Scope::representative(int rank_class) const {
+  while (parents_[rank_class] != rank_class) rank_class = parents_[rank_class];
+  return rank_class;
+}
+
+int Scope::merge(int a, int b) {
+  if (a < 0 || b < 0) return std::max(a, b);
+  const auto [older, newer] = std::minmax({representative(a), representative(b)});
+  return parents_[newer] = older;
+}
+
+void Scope::renumber(Term& term, std::span<const int> numbers) const {
+  for (Term& operand : term.operands) renumber(operand, numbers);
+  if (term.rank_class < 0) return;
+  term.rank_class = numbers[representative(term.rank_class)];
+  if (term.rank_class < 0) fail_at(term.where, "nothing here says how many axes there are");
+}
+
+void Scope::finish(RuleInstance& instance) {
+  std::vector<int> numbers(parents_.size(), -1);
+  for (Variable& variable : variables_) {
+    if (variable.rank_class < 0) continue;
+    int& number = numbers[representative(variable.rank_class)];
+    if (number < 0) number = instance.rank_classes++;
+    variable.rank_class = number;
+  }
+  renumber(instance.pattern, numbers);
+  renumber(instance.result, numbers);
+  for (Term& clause : instance.guard) renumber(clause, numbers);
+  instance.variables = std::move(variables_);
+}
+
+}  // namespace tenet

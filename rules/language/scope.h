@@ -1,0 +1,66 @@
+#pragma once
+
+// The names that one rule can use.
+
+#include "rules/language/checker.h"
+
+namespace tenet {
+
+/// Whether the op is one that the rule language spells with lists.
+inline bool is_movement(Op op) { return has_flag(op, View) || op == Op::Pad; }
+
+/// The movement op that the expression calls, if any.
+std::optional<Op> movement_called(const Expr& expr);
+
+/// The kind of term that the expression calls for, if only a directed rule can hold one.
+std::optional<Term::Kind> directed_form(const Expr& expr);
+
+/// Holds a rule's type names, its variables, and which of them are known to have one rank.
+class Scope {
+ public:
+  /// Declares the variables of the pattern.
+  Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types);
+
+  DType rule_type() const { return types_[0].dtype; }
+  std::optional<DType> type_named(std::string_view name) const;
+  /// Throws LocatedError unless the name is a type.
+  DType expect_type(std::string_view name, const Location& where) const;
+
+  /// Gives -1 for an unknown name.
+  int find(std::string_view name) const;
+  const Variable& operator[](int position) const { return variables_[position]; }
+  int add(const std::string& name, Variable::Kind kind, DType dtype);
+
+  /// What a misspelt name may have been meant as.
+  std::vector<std::string_view> type_names() const;
+  std::vector<std::string_view> value_names() const;
+
+  int new_rank_class();
+  /// Makes two classes one, and gives it. Either may be -1, for none.
+  int merge(int a, int b);
+
+  /// Moves the variables into `instance`, and numbers its rank classes from 0.
+  void finish(RuleInstance& instance);
+
+ private:
+  /// A call that is not a cast. The name that a rule gives to a type hides any function of that name.
+  bool calls_built_in(const Expr& expr) const;
+  bool speaks_of_tensors(const Expr& expr) const;
+  void declare(const Expr& expr, bool is_condition);
+  void declare_plain(const Expr& name, bool is_condition);
+  void declare_as(const Expr& name, Variable::Kind kind, DType dtype);
+  int representative(int rank_class) const;
+  void renumber(Term& term, std::span<const int> numbers) const;
+
+  std::span<const TypeChoice> types_;
+  std::vector<Variable> variables_;
+  std::vector<int> parents_;  ///< a union-find forest of rank classes
+};
+
+/// `Constant` for `c` and `c0` to `c9`, else `Any`.
+Variable::Kind kind_by_name(std::string_view name);
+
+/// Throws LocatedError unless the call is a reduction's `name(i < n, ...)`, and gives its `i < n`.
+const Expr& reduction_header(const Expr& call, ReduceKind kind);
+
+}  // namespace tenet

@@ -1,0 +1,35 @@
+#include "verify/prover/export.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace tenet {
+namespace {
+
+/// "T = i32, U = i8" becomes "T=i32,U=i8".
+std::string without_spaces(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
+
+/// A file's name could otherwise end the comment that holds it.
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return text;
+}
+
+}  // namespace
+
+void export_obligations(const std::string& directory, const Rule& rule, const RuleInstance& instance,
+                        std::span<const Obligation> obligations) {
+  int number = 0;
+  for (const auto& [subject, status, script] : obligations) {
+    write_file(
+        fmt::format("{}/{}.{}.{}.smt2", directory, rule.name(), without_spaces(instance.types), ++number),
+        fmt::format("; {}: {} at {}\n; {}\n; A solution is {}.\n(set-logic ALL)\n(set-info :status {})\n{}",
+                    on_one_line(format_as(rule.where())), rule.name(), instance.types, rule.text(), subject,
+                    status, script));
+  }
+}
+
+}  // namespace tenet

@@ -1,0 +1,361 @@
+#include "verify/prover/instance_prover.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "verify/prover/attempts.h"
+#include "verify/prover/narrow.h"
+#include "verify/prover/tangent.h"
+#include "verify/prover/terms.h"
+#include "verify/replay/replay.h"
+#include "verify/replay/sampler.h"
+#include "verify/replay/shrink.h"
+
+namespace tenet {
+namespace {
+
+using smt::Encoding;
+using smt::Question;
+using smt::Status;
+
+constexpr int kFirstSamples = 400;
+/// The solver is asked for examples within each of these limits in turn.
+constexpr std::array<int64_t, 4> kExampleLimits = {2, 4, 64, int64_t{1} << 31};
+
+/// The share of the time that is kept for trying an undecided rule at narrower types.
+constexpr double kNarrowShare = 0.1;
+
+/// `(x op y) op z => x op (y op z)` and `x op y => y op x`.
+std::array<RuleInstance, 2> regrouping_laws(Op op, DType type) {
+  const std::vector<Variable> variables = {
+      {"x", Variable::Kind::Any, type}, {"y", Variable::Kind::Any, type}, {"z", Variable::Kind::Any, type}};
+  const auto variable = [&](int position) {
+    return Term{.kind = Term::Kind::Variable, .dtype = type, .variable = position};
+  };
+  const auto join = [&](Term a, Term b) { return applied_term(op, type, {std::move(a), std::move(b)}); };
+  const Term x = variable(0);
+  const Term y = variable(1);
+  const Term z = variable(2);
+  return {RuleInstance{.variables = variables, .pattern = join(join(x, y), z), .result = join(x, join(y, z))},
+          RuleInstance{.variables = variables, .pattern = join(x, y), .result = join(y, x)}};
+}
+
+/// Tests the rule, then tries to prove it, then looks harder for a counterexample.
+class InstanceProver {
+ public:
+  InstanceProver(const RuleInstance& instance, Licences licences, const ProverOptions& options,
+                 smt::RuleSolver& solver)
+      : instance_(instance),
+        options_(options),
+        solver_(solver),
+        readings_(readings_of(instance, licences)),
+        sampler_(instance, readings_[0].over_reals) {}
+
+  Judgement judge() {
+    sample(kFirstSamples);
+    if (finding_ != ReplayOutcome::Refutes && !applies_somewhere_ && never_applies()) {
+      return {.verdict = Verdict::Vacuous, .reason = why_vacuous()};
+    }
+    const bool proved = finding_ != ReplayOutcome::Refutes && prove();
+    if (proved && finding_ != ReplayOutcome::Refutes) return accepted();
+    if (finding_ <= ReplayOutcome::Holds) {
+      return unknown(solver_.is_out_of_time()
+                         ? fmt::format("undecided after {} s", options_.timeout)
+                         : "found neither a proof nor a counterexample that the evaluator confirms");
+    }
+    const Assignment smallest = shrink(example_, [&](const Assignment& simpler) {
+      return options_.explains && replay(instance_, readings_, simpler) >= finding_;
+    });
+    return {.verdict = Verdict::Refuted, .counterexample = explain(instance_, smallest)};
+  }
+
+  bool prove_at(const Case& whole, size_t round_count = kRounds) {
+    for (size_t round = 0; round < std::min(round_count, options_.rounds); ++round) {
+      const unsigned limit = rounds()[round];
+      // Only a proof over the reals can overturn FarApart, and one is too unlikely to be worth a long search.
+      if (finding_ == ReplayOutcome::Refutes || (finding_ == ReplayOutcome::FarApart && round > 0)) break;
+      for (const Reading& reading : readings_) {
+        if (finding_ == ReplayOutcome::FarApart && !reading.over_reals) continue;
+        if (!is_meaningful(reading, limit) || !prove_under(reading, whole, limit)) continue;
+        over_reals_ |= reading.over_reals || reading.rescales;
+        return true;
+      }
+      if (is_at_any_rank(whole)) {
+        if (round == 1 && round_count == kRounds) search_for_failures(Ints(whole.ranks.size(), 3), limit);
+        continue;
+      }
+      if (round == 0) sample(options_.further_samples);
+      if (round == 1 || (round == 0 && has_solutions_)) search_for_failures(whole.ranks, limit);
+    }
+    return false;
+  }
+
+  /// The queries of the proof or, failing that, the whole claim.
+  std::vector<Obligation> obligations(Verdict verdict) const {
+    std::vector<Obligation> found = laws_;
+    const auto add = [&](const Question& question, const char* status) {
+      const std::string part = describe(question.part, instance_);
+      const Obligation obligation = {
+          fmt::format("{}{}{}",
+                      question.kind == Question::Kind::CanFail ? "a counterexample" : "a use of the rule",
+                      part.empty() ? "" : ", in this case: ", part),
+          status, smt::script(question)};
+      if (!obligation.script.empty()) found.push_back(obligation);
+    };
+    const auto add_whole = [&](const Ints& ranks, const char* status) {
+      const Encoding exact = smt::encodings_for(readings_[0], {.limit = 0}).back();
+      add({Question::Kind::CanFail, readings_[0], {.ranks = ranks}, exact}, status);
+    };
+    if (verdict == Verdict::Refuted) {
+      add_whole(example_.ranks, readings_[0].over_reals ? "unknown" : "sat");
+    } else if (verdict == Verdict::Unknown) {
+      for (const Ints& ranks : rank_choices(instance_, 0)) add_whole(ranks, "unknown");
+    } else {
+      for (const Question& question : proof_) add(question, "unsat");
+    }
+    return found;
+  }
+
+ private:
+  static constexpr size_t kRounds = 3;
+
+  /// Each round gives every query more resources.
+  std::array<unsigned, kRounds> rounds() const {
+    const unsigned most = std::max(options_.resource_limit, 64U);
+    return {most / 64, most / 8, most};
+  }
+
+  ReplayOutcome consider(const Assignment& assignment) {
+    const ReplayOutcome finding = replay(instance_, readings_, assignment);
+    // At rank 0 every guard about axes holds, so that shows nothing.
+    applies_somewhere_ |=
+        finding != ReplayOutcome::Inapplicable && std::ranges::count(assignment.ranks, 0) == 0;
+    if (finding > finding_) {
+      finding_ = finding;
+      example_ = assignment;
+    }
+    return finding;
+  }
+
+  void sample(int count) {
+    count = sampler_.affordable(count);
+    for (; count > 0 && finding_ != ReplayOutcome::Refutes && !solver_.is_out_of_time(); --count) {
+      ++attempts_.samples;
+      attempts_.applicable_samples += consider(sampler_.next()) == ReplayOutcome::Inapplicable ? 0 : 1;
+    }
+  }
+
+  /// Puts the question in each encoding until one settles it. Every solution is replayed. If the answer is
+  /// Unsat, the question that got it is added to `proof`.
+  Status ask(Question::Kind kind, const Reading& reading, const Case& part, unsigned limit,
+             std::vector<Question>* proof = nullptr) {
+    for (const Encoding encoding : smt::encodings_for(reading, part)) {
+      if (solver_.is_out_of_time()) break;
+      const Question question = {kind, reading, part, encoding};
+      const smt::RuleAnswer answer = solver_.ask(question, limit);
+      Attempts::note(attempts_.encodings, describe(encoding, reading));
+      if (answer.is_unsat()) {
+        if (proof != nullptr) proof->push_back(question);
+        return answer.status;
+      }
+      if (answer.is_unknown()) {
+        if (!answer.reason.empty() && !is_at_any_rank(part)) attempts_.obstacle = answer.reason;
+      } else if (!encoding.opaque_floats) {
+        has_solutions_ |= kind == Question::Kind::CanFail;
+        if (answer.model && (part.limit || part.ranks.empty())) consider(*answer.model);
+        return answer.status;
+      }
+    }
+    return Status::Unknown;
+  }
+
+  /// Asks for small solutions, until `found`. Gives the greatest limit within which there is none.
+  std::optional<int64_t> search(Question::Kind kind, const Reading& reading, const Ints& ranks,
+                                unsigned limit, const auto& found) {
+    std::optional<int64_t> clear;
+    for (const int64_t magnitude : kExampleLimits) {
+      if (found()) break;
+      const Status answer = ask(kind, reading, {.ranks = ranks, .limit = magnitude}, limit);
+      if (answer == Status::Unknown) break;
+      if (answer == Status::Unsat) clear = magnitude;
+    }
+    return clear;
+  }
+
+  void search_for_failures(const Ints& ranks, unsigned limit) {
+    for (const Reading& reading : readings_) {
+      const std::optional<int64_t> clear = search(Question::Kind::CanFail, reading, ranks, limit,
+                                                  [&] { return finding_ > ReplayOutcome::Holds; });
+      if (ranks.empty() && !reading.over_reals)
+        attempts_.clear_within = std::max(attempts_.clear_within, clear);
+    }
+  }
+
+  /// Whether it is proved that the rule makes no claim. If not, this looks for values on which it does.
+  bool never_applies() {
+    const Reading& reading = readings_.back();
+    const std::vector<Ints> choices = rank_choices(instance_, 1);
+    for (size_t round = 0; round < std::min(kRounds, options_.rounds); ++round) {
+      const unsigned limit = rounds()[round];
+      bool never = !choices.empty();
+      std::vector<Question> proof;
+      for (const Ints& ranks : choices) {
+        if (ask(Question::Kind::CanApply, reading, {.ranks = ranks}, limit, &proof) == Status::Unsat)
+          continue;
+        never = false;
+        search(Question::Kind::CanApply, reading, ranks, limit, [&] { return applies_somewhere_; });
+        if (applies_somewhere_) return false;
+      }
+      if (!never) continue;
+      proof_ = std::move(proof);
+      return true;
+    }
+    sample(options_.further_samples);
+    return false;
+  }
+
+  std::string why_vacuous() const {
+    std::string reason = readings_[0].no_nans ? "no values satisfy the guard and keep NaN out of the pattern"
+                                              : "no values satisfy the guard";
+    if (instance_.rank_classes == 0) return reason;
+    return reason + fmt::format(" at any rank from 1 to {}", rank_bound(instance_));
+  }
+
+  /// A pattern such as `x / 0.0` never has a real value, so the reals would prove anything of it.
+  bool is_meaningful(const Reading& reading, unsigned limit) {
+    if (!reading.over_reals) return true;
+    return std::ranges::any_of(rank_choices(instance_, 1), [&](const Ints& ranks) {
+      return ask(Question::Kind::CanApply, reading, {.ranks = ranks}, std::max(limit, rounds()[1])) ==
+             Status::Sat;
+    });
+  }
+
+  bool prove_under(const Reading& reading, const Case& whole, unsigned limit) {
+    for (const Plan& plan : plans_for(instance_, whole)) {
+      const auto name = [&](int variable) { return instance_.variables[variable].name; };
+      if (plan[0].induction)
+        Attempts::note(attempts_.plans, "induction on " + name(plan[0].induction->variable));
+      if (plan[0].split) Attempts::note(attempts_.plans, "cases of " + name(plan[0].split->variable));
+      std::vector<Question> proof;
+      const auto holds = [&](const Case& part) {
+        return finding_ != ReplayOutcome::Refutes &&
+               ask(Question::Kind::CanFail, reading, part, limit, &proof) == Status::Unsat;
+      };
+      if (!std::ranges::all_of(plan, holds)) continue;
+      std::ranges::copy(proof, std::back_inserter(proof_));
+      return true;
+    }
+    return false;
+  }
+
+  bool prove() {
+    // Only the lemmas about a directed rule's folds need the last round. Other rules would waste it.
+    if (instance_.rank_classes > 0 && prove_at({.ranks = Ints(instance_.rank_classes, kAnyRank)},
+                                               instance_.is_directed ? kRounds : kRounds - 1))
+      return true;
+    is_bounded_ = instance_.rank_classes > 0;
+    return std::ranges::all_of(rank_choices(instance_, 0),
+                               [&](const Ints& ranks) { return prove_at({.ranks = ranks}); });
+  }
+
+  /// The verdict of a rule whose two sides are proved equal.
+  Judgement accepted() {
+    if (!applies_somewhere_)
+      return unknown("the sides agree, but no values were found that satisfy the guard");
+    std::set<std::pair<Op, DType>> regrouped;
+    for_each_term(instance_.pattern, [&](const Term& term) {
+      if (term.operands.empty() || term.operands.back().kind != Term::Kind::Rest) return;
+      regrouped.emplace(term.op, term.dtype);
+    });
+    for (const auto& [op, type] : regrouped) {
+      const bool needs_reals = !is_associative(op, type);
+      over_reals_ |= needs_reals;
+      const Licences granted =
+          needs_reals && readings_[0].over_reals ? Licences{Licence::Reassoc} : Licences{};
+      for (const RuleInstance& law : regrouping_laws(op, type)) {
+        InstanceProver prover(law, granted, options_, solver_);
+        if (!prover.prove()) {
+          return unknown(
+              fmt::format("`..` regroups `{}`, which was not proved associative and commutative", op));
+        }
+        if (options_.export_directory.empty()) continue;
+        for (Obligation& obligation : prover.obligations(Verdict::Proved)) {
+          obligation.subject += fmt::format(" to {} == {}, which `..` relies on",
+                                            print_term(law.pattern, law), print_term(law.result, law));
+          laws_.push_back(std::move(obligation));
+        }
+      }
+    }
+    if (!is_bounded_) return {.over_reals = over_reals_};
+    return {.verdict = Verdict::Bounded, .max_rank = rank_bound(instance_), .over_reals = over_reals_};
+  }
+
+  Judgement unknown(const std::string& summary) const {
+    Attempts attempts = attempts_;
+    const auto is_index = [](const Variable& variable) { return variable.dtype == DType::Index; };
+    if (std::ranges::none_of(instance_.variables, is_index)) attempts.clear_within.reset();
+    return {.verdict = Verdict::Unknown, .reason = summary + describe(attempts)};
+  }
+
+  const RuleInstance& instance_;
+  const ProverOptions& options_;
+  smt::RuleSolver& solver_;
+  std::vector<Reading> readings_;
+  Sampler sampler_;
+
+  ReplayOutcome finding_ = ReplayOutcome::Holds;  ///< the worst so far
+  Assignment example_;                            ///< of `finding_`
+  bool applies_somewhere_ = false;
+  bool has_solutions_ = false;  ///< whether the solver has said that the rule may fail
+  bool over_reals_ = false;
+  bool is_bounded_ = false;
+  std::vector<Question> proof_;   ///< the questions whose answer, Unsat, gave the verdict
+  std::vector<Obligation> laws_;  ///< of the ops that `..` regroups, if they are to be exported
+  Attempts attempts_;
+};
+
+/// What becomes of the rule at narrower types, as lines for a reason.
+std::string narrower_verdicts(const RuleInstance& instance, Licences licences, ProverOptions options,
+                              smt::ProvedQueries& proved) {
+  options.resource_limit /= 8;
+  smt::RuleSolver solver(proved, options.timeout * kNarrowShare, options.stop);
+  std::string text;
+  std::string last_types;
+  for (const int width : {8, 16}) {
+    const std::optional<RuleInstance> narrow = narrowed(instance, width);
+    if (!narrow || narrow->types == std::exchange(last_types, narrow->types)) continue;
+    const Verdict verdict = InstanceProver(*narrow, licences, options, solver).judge().verdict;
+    text += fmt::format("\nnarrower: {} with {}", verdict, narrow->types);
+    if (verdict == Verdict::Unknown) break;
+  }
+  return text;
+}
+
+}  // namespace
+
+Judgement prove_instance(const RuleInstance& written, Licences licences, const ProverOptions& options,
+                         smt::ProvedQueries& proved, std::vector<Obligation>* obligations) {
+  if (options.stop.stop_requested()) return {.verdict = Verdict::Unknown, .reason = "it was stopped"};
+  const RuleInstance instance = written.pattern.kind == Term::Kind::Vjp ? with_tangent(written) : written;
+  smt::RuleSolver solver(
+      proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1),
+      options.stop, options.most_queries);
+  InstanceProver prover(instance, licences, options, solver);
+  Judgement judgement = prover.judge();
+  if (judgement.verdict > Verdict::Bounded) judgement.types = instance.types;
+  if (judgement.verdict == Verdict::Unknown && options.explains)
+    judgement.reason += narrower_verdicts(instance, licences, options, proved);
+  if (obligations != nullptr) *obligations = prover.obligations(judgement.verdict);
+  return judgement;
+}
+
+bool prove_case(const RuleInstance& instance, Licences licences, const Case& part,
+                const ProverOptions& options) {
+  smt::ProvedQueries proved;
+  smt::RuleSolver solver(proved, options.timeout);
+  return InstanceProver(instance, licences, options, solver).prove_at(part);
+}
+
+}  // namespace tenet

@@ -1,0 +1,111 @@
+#include "verify/prover/plan.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "verify/prover/terms.h"
+
+namespace tenet {
+namespace {
+
+Plan by_induction(const Case& whole, int variable, int64_t last_base, bool reductions_only) {
+  Plan plan = {whole};
+  plan[0].induction = {variable, last_base, true, reductions_only};
+  for (int64_t base = 0; base <= last_base; ++base) {
+    plan.emplace_back(whole).induction = {variable, base, false, reductions_only};
+  }
+  return plan;
+}
+
+Plan by_cases(const Case& whole, int variable, const std::vector<Scalar>& values) {
+  Plan plan = {whole};
+  plan[0].split = {variable, values, true};
+  for (const Scalar value : values) plan.emplace_back(whole).split = {variable, {value}, false};
+  return plan;
+}
+
+/// Each shift count, and each power of two for a constant divisor: solvers do badly with both as unknowns.
+std::map<int, std::vector<Scalar>> exponent_cases(const RuleInstance& instance) {
+  std::map<int, std::vector<Scalar>> counts;
+  std::map<int, std::vector<Scalar>> divisors;
+  for_each_term(instance, [&](const Term& term) {
+    const bool shifts = applies(term, Op::Shl) || applies(term, Op::Shr);
+    if (!is_machine_int(term.dtype) || !(shifts || is_division(term))) return;
+    for_each_term(term.operands[1], [&](const Term& part) {
+      if (!is_variable(part) || !is_machine_int(part.dtype)) return;
+      const Variable& variable = instance.variables[part.variable];
+      if (shifts ? !is_scalar(variable) : variable.kind != Variable::Kind::Constant) return;
+      std::vector<Scalar>& values = (shifts ? counts : divisors)[part.variable];
+      for (int k = std::ssize(values); k < bit_width(term.dtype); ++k) {
+        values.push_back(Scalar::from_int(part.dtype, shifts ? k : Wide{1} << k));
+      }
+    });
+  });
+  return counts.empty() ? divisors : counts;
+}
+
+}  // namespace
+
+std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole) {
+  std::vector<Plan> plans;
+  for (const int extent : extent_variables(instance)) {
+    plans.push_back(by_induction(whole, extent, 0, false));
+    plans.push_back(by_induction(whole, extent, 0, true));
+    // For guards that pin the extent, or that hold only from some extent on.
+    plans.push_back(by_induction(whole, extent, kMaxUnrolled, false));
+  }
+  plans.push_back({whole});
+  for (const auto& [variable, values] : exponent_cases(instance)) {
+    plans.push_back(by_cases(whole, variable, values));
+  }
+  return plans;
+}
+
+std::string describe(const Case& part, const RuleInstance& instance) {
+  const auto name = [&](int variable) { return instance.variables[variable].name; };
+  std::vector<std::string> parts;
+  if (!part.ranks.empty())
+    parts.push_back(is_at_any_rank(part) ? "any rank" : fmt::format("ranks {}", part.ranks));
+  if (part.induction) {
+    const auto [variable, start, is_step, reductions_only] = *part.induction;
+    parts.push_back(fmt::format("the {} of an induction on {} from {}", is_step ? "step" : "base",
+                                name(variable), start));
+  }
+  if (part.split) {
+    const auto& [variable, values, excluded] = *part.split;
+    parts.push_back(
+        fmt::format("{} {} {}", name(variable), excluded ? "is none of" : "is", fmt::join(values, ", ")));
+  }
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+int rank_bound(const RuleInstance& instance) {
+  // The proof takes every combination of ranks, so a rule with many classes gets a lower bound.
+  constexpr int kMostCombinations = 1024;
+  for (int bound = 4; bound > 0; --bound) {
+    if (std::pow(bound + 1, instance.rank_classes) <= kMostCombinations) return bound;
+  }
+  return 0;
+}
+
+std::vector<Ints> rank_choices(const RuleInstance& instance, int least) {
+  std::vector<Ints> choices = {{}};
+  for (int rank_class = 0; rank_class < instance.rank_classes; ++rank_class) {
+    std::vector<Ints> longer;
+    for (const Ints& choice : choices) {
+      for (int rank = least; rank <= rank_bound(instance); ++rank)
+        longer.emplace_back(choice).push_back(rank);
+    }
+    choices = std::move(longer);
+  }
+  // Low ranks go first, since they give the smallest examples.
+  std::ranges::stable_sort(choices, {},
+                           [](const Ints& ranks) { return std::reduce(ranks.begin(), ranks.end()); });
+  return choices;
+}
+
+}  // namespace tenet
