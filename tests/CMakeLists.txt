@@ -80,12 +80,12 @@ target_compile_options(cli_test PRIVATE -O0)
 target_compile_definitions(cli_test PRIVATE TENET_BINARY="$<TARGET_FILE:tenet>")
 discover_tests(cli)
 
-# The passes' file tests need no rebuild.
+# File tests need no rebuild.
 find_program(LIT lit REQUIRED)
 find_program(FILE_CHECK FileCheck HINTS $ENV{CONDA_PREFIX}/libexec/llvm REQUIRED)
 cmake_path(GET FILE_CHECK PARENT_PATH llvm_utilities)
-add_test(NAME passes.files COMMAND ${LIT} --verbose --workers 1 ${CMAKE_CURRENT_SOURCE_DIR}/passes/files)
-set_tests_properties(passes.files PROPERTIES ENVIRONMENT "TENET_BUILD=${PROJECT_BINARY_DIR};LLVM_UTILITIES=${llvm_utilities}")
+add_test(NAME files COMMAND ${LIT} --verbose --workers 1 ${CMAKE_CURRENT_SOURCE_DIR}/files)
+set_tests_properties(files PROPERTIES ENVIRONMENT "TENET_BUILD=${PROJECT_BINARY_DIR};LLVM_UTILITIES=${llvm_utilities}")
 
 add_test(NAME search_paths COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/linking/search_paths.py
          ${CMAKE_READELF} ${PROJECT_BINARY_DIR})

@@ -177,11 +177,20 @@ TEST_F(Ci, EveryErrorStartsItsLineWithItsPlace) {
 
 using SlowCi = Ci;
 
-TEST_F(SlowCi, EveryShippedRuleIsProvedAtEveryRankAndListed) {
+// One test, so that `check` finds in the cache the proofs that took a minute.
+TEST_F(SlowCi, EveryShippedRuleIsProvedAndListedAndCheckPassesFromAnyFolder) {
   const Outcome outcome = tenet({"prove", "--strict", "--timeout", "3600", "--markdown", "list.md"});
   EXPECT_EQ(outcome.status, 0) << outcome.out;
   EXPECT_TRUE(read_file(path("list.md")) == read_file("docs/rule-list.md"))
       << "run `./run tenet prove --markdown docs/rule-list.md`";
+
+  const Outcome checked = tenet({"check", "--json", "r.json"});
+  EXPECT_EQ(checked.status, 0) << checked.out << checked.err;
+  const nlohmann::json fields = report("r.json");
+  EXPECT_EQ(fields.at("ok"), true);
+  EXPECT_THAT(fields.at("proofs").at("summary").get<std::string>(), HasSubstr("proved"));
+  EXPECT_GT(fields.at("fuzz").at(0).at("cases"), 0);
+  EXPECT_THAT(fields.at("examples").dump(), HasSubstr("examples/classifier.tenet"));
 }
 
 }  // namespace

@@ -7,7 +7,6 @@ namespace {
 
 using ::testing::HasSubstr;
 using Fuzz = testing::CommandTest;
-using Check = testing::CommandTest;
 
 TEST_F(Fuzz, ReportsItsCampaign) {
   const testing::Outcome outcome =
@@ -117,17 +116,6 @@ TEST_F(Fuzz, ReplaysAFileWithTheSettingsInIt) {
     EXPECT_EQ(tenet({"fuzz", "--replay", "gpu.tenet"}).status, 4) << start;
   }
   EXPECT_EQ(tenet({"fuzz", "--replay", "gpu.tenet", "--backend", "llvm"}).status, 0);
-}
-
-TEST_F(Check, ProvesFuzzesAndRunsTheExamplesFromAnyFolder) {
-  if (testing::effort(true, false)) GTEST_SKIP() << "proving every rule with no cache takes a minute";
-  const testing::Outcome outcome = tenet({"check", "--json", "r.json"});
-  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
-  const nlohmann::json fields = report("r.json");
-  EXPECT_EQ(fields.at("ok"), true);
-  EXPECT_THAT(fields.at("proofs").at("summary").get<std::string>(), HasSubstr("proved"));
-  EXPECT_GT(fields.at("fuzz").at(0).at("cases"), 0);
-  EXPECT_THAT(fields.at("examples").dump(), HasSubstr("examples/classifier.tenet"));
 }
 
 }  // namespace

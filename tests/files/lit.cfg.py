@@ -1,4 +1,4 @@
-"""File tests: each `RUN:` line of a .tenet file is a command, and FileCheck holds its output to the file."""
+"""File tests: each `RUN:` line is a command, and FileCheck holds its output to the `CHECK:` lines."""
 
 import os
 
@@ -8,7 +8,7 @@ config = globals()["config"]  # lit defines it
 build = os.environ["TENET_BUILD"]
 config.name = "files"
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".tenet"]
+config.suffixes = [".tenet", ".rules"]
 config.test_exec_root = os.path.join(build, "tests", "files")
 tools = [os.path.join(build, "bin"), os.environ["LLVM_UTILITIES"], config.environment["PATH"]]
 config.environment["PATH"] = os.pathsep.join(tools)
