@@ -255,7 +255,9 @@ class PatternBuilder {
   SizeLists random_lists(Op op, const Sizes& sizes) {
     SizeLists lists(2);
     for (const Size& size : sizes) {
-      const int64_t most = size.is_fixed() ? size.constant() : 0;
+      // An empty result would hide a wrong offset, so a shrink seldom takes all that it could.
+      const int64_t most =
+          size.least() - (op == Op::Shrink && size.least() > 0 && random_.percent(90) ? 1 : 0);
       const int64_t first = random_.percent(40) ? 0 : random_.between(0, op == Op::Shrink ? most : 2);
       const int64_t second =
           random_.percent(40) ? 0 : random_.between(0, op == Op::Shrink ? most - first : 2);
