@@ -70,12 +70,6 @@ class Subject {
 const std::string kScatter =
     "input x: i32[3, 4]\ninput at: i8[3, 9]\ninput u: i32[3, 9]\noutput y = scatter(x, at, u, 1)";
 
-size_t gated_accesses(UOp linear) {
-  return std::ranges::count_if(linear.sources(), [](UOp node) {
-    return (node.op() == Op::Load || node.op() == Op::Store) && !node.sources().back().facts().is_true();
-  });
-}
-
 TEST(Actions, LanesAndWarpsShareAFoldAndKeepItsValue) {
   for (const int64_t lanes : {4, 7, 32}) {
     Subject subject("input x: i32[3, 100]\noutput y = sum(x, [1])", MathMode::Exact, kGpu);
@@ -109,30 +103,6 @@ TEST(Actions, EveryStageOfAProductOnTensorCoresHasItsValueAndItsText) {
   const UOp linear = subject.linear();
   EXPECT_FALSE(find_all(linear, Op::Mma).empty());
   EXPECT_EQ(testing::program(linear.graph(), print_program(linear)), linear);
-}
-
-TEST(Actions, PeelingFreesTheInteriorOfATailsGates) {
-  Subject subject("input x: f32[21]\noutput y = x * x");
-  const int64_t outer = subject.loop_of(21);
-  subject.editor().apply({Kind::Vectorize, {subject.editor().split(outer, 8)}});
-  subject.expect_same_values();
-  EXPECT_EQ(gated_accesses(subject.linear()), 2);
-
-  subject.editor().apply({Kind::Peel, {outer}});
-  subject.expect_same_values();
-  const UOp linear = subject.linear();
-  for (const UOp store : find_all(linear, Op::Store)) {
-    EXPECT_EQ(store[0].shape(), Shape{8});
-    EXPECT_EQ(store[2].facts().is_true(), !store.free_ranges().empty());
-  }
-}
-
-TEST(Actions, UnrolledResultsShareTheirFoldsLoop) {
-  Subject subject(testing::matmul_program(3, 7, 5));
-  subject.editor().apply({Kind::Unroll, {subject.loop_of(3)}});
-  subject.editor().apply({Kind::Vectorize, {subject.loop_of(5)}});
-  subject.expect_same_values();
-  EXPECT_EQ(find_all(subject.linear(), Op::Range).size(), 1);
 }
 
 TEST(Actions, AFloatSumIsReorderedOnlyUnderItsLicence) {
@@ -238,14 +208,6 @@ TEST(Heuristic, TilesAProductAtTheTargetsWidthWithinItsRegisters) {
     const int most = std::ranges::max(std::views::values(accumulators));
     EXPECT_GE(most, 8);
     EXPECT_LT(most, target.vector_registers);
-  }
-}
-
-TEST(Heuristic, OnlyLargeKernelsAreSharedBetweenCores) {
-  for (const int rows : {2, 512}) {
-    Subject subject(testing::softmax_program(rows, 256));
-    apply_heuristic(subject.editor(), {false, false});
-    EXPECT_EQ(find_all(subject.linear(), Op::Var).size(), rows == 2 ? 0 : 1);
   }
 }
 

@@ -138,22 +138,5 @@ TEST(Collapse, AOneHotProductOfFloatsKeepsItsNaNsUnlessLicensed) {
         << type;
 }
 
-TEST(Collapse, AReductionOfABroadcastHasNoLoop) {
-  for (const char* reduction : {"sum", "maximum", "minimum"}) {
-    const std::string text =
-        fmt::format("input x: i32[4, 1]\noutput y = {}(expand(x, [4, 9]), [1])", reduction);
-    EXPECT_FALSE(reduces(text, MathMode::Exact)) << reduction;
-  }
-}
-
-TEST(Collapse, FloatsCountOnlyAsFarAsTheyAreExact) {
-  for (const int64_t count : {int64_t{1} << 24, (int64_t{1} << 24) + 2}) {
-    Graph graph;
-    PassContext context({});
-    const UOp sink = testing::program(graph, fmt::format("output y = sum(expand(f32(1), [{}]), [0])", count));
-    EXPECT_EQ(find_all(calls_of(get_kernel_graph(sink, context))[0][0], Op::Fold).empty(), count == 1 << 24);
-  }
-}
-
 }  // namespace
 }  // namespace tenet

@@ -28,11 +28,6 @@ class Scheduling : public ::testing::Test {
     return calls(program(graph, text), inputs);
   }
 
-  Schedule after(std::string_view pass, const std::string& text) {
-    PassContext context(options);
-    return schedule_until(pass, program(graph, text), context);
-  }
-
   Graph graph;
   PassOptions options{.target = {.cores = 2}, .check_stages = true};
   UOp kernel_graph;
