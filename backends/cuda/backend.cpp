@@ -1,6 +1,5 @@
 #include "backends/cuda/backend.h"
 
-#include "backends/cuda/executable.h"
 #include "backends/cuda/nvrtc.h"
 #include "backends/llvm/generator.h"
 
@@ -28,36 +27,23 @@ std::optional<std::string> GpuBackend::lack() const {
   return std::nullopt;
 }
 
-std::unique_ptr<Executable> GpuBackend::instantiate(UOp sink, Image image,
-                                                    const CompileOptions& options) const {
-  const cuda::Gpu device = cuda::describe_device(choice_);
-  if (device.architecture < gpu().ptx_architecture())
-    fail<MissingError>("{} cannot run code for {}", device.name.data(), choice_.arch);
-  return cuda::load_on_gpu(sink, std::move(image), choice_, options.guards_memory);
+const Renderer& GpuBackend::renderer() const {
+  if (language_ == GpuLanguage::CudaC) return cuda_renderer_;
+  return ptx_renderer_;
 }
 
-std::shared_ptr<const Backend> CudaBackend::for_gpu(const GpuChoice& choice) const {
-  return std::make_shared<CudaBackend>(choice);
+std::shared_ptr<const Backend> GpuBackend::for_gpu(const GpuChoice& choice) const {
+  return std::make_shared<GpuBackend>(language_, choice);
 }
 
-std::string CudaBackend::version() const {
-  return fmt::format("{} sm_{}", cuda::nvrtc_version(), gpu().ptx_architecture());
+std::string GpuBackend::version() const {
+  const std::string compiler = language_ == GpuLanguage::CudaC ? cuda::nvrtc_version() : llvm_version();
+  return fmt::format("{} sm_{}", compiler, gpu().ptx_architecture());
 }
 
-std::string CudaBackend::build(const std::string& module) const {
-  return cuda::compile_to_ptx(module, gpu().ptx_architecture());
-}
-
-std::shared_ptr<const Backend> PtxBackend::for_gpu(const GpuChoice& choice) const {
-  return std::make_shared<PtxBackend>(choice);
-}
-
-std::string PtxBackend::version() const {
-  return fmt::format("{} sm_{}", llvm_version(), gpu().ptx_architecture());
-}
-
-std::string PtxBackend::build(const std::string& module) const {
-  return generate_ptx(module, gpu().ptx_architecture());
+std::string GpuBackend::build(const std::string& module) const {
+  const auto compile = language_ == GpuLanguage::CudaC ? cuda::compile_to_ptx : generate_ptx;
+  return compile(module, gpu().ptx_architecture());
 }
 
 }  // namespace tenet

@@ -20,8 +20,6 @@ namespace {
 using namespace c;
 using namespace cuda;
 
-using Texts = std::vector<std::string>;
-
 /// NVRTC unrolls each short loop whatever the size of the kernel, and can then take minutes.
 constexpr int64_t kMostUnrollableLoops = 32;
 
@@ -47,7 +45,7 @@ class CudaBodyWriter : public BlockText {
   }
 
   const std::string& at(UOp node, int64_t lane = 0) const {
-    const Texts& lanes = values_.at(node);
+    const Names& lanes = values_.at(node);
     return lanes[lanes.size() == 1 ? 0 : lane];
   }
 
@@ -70,7 +68,7 @@ class CudaBodyWriter : public BlockText {
     }
   }
 
-  Texts compute(UOp node) {
+  Names compute(UOp node) {
     switch (node.op()) {
       case Op::Buffer: return {declare(node)};
       case Op::Const: return {literal(helpers_, node.value())};
@@ -83,7 +81,7 @@ class CudaBodyWriter : public BlockText {
       case Op::Mma: return multiply(node);
       default: break;
     }
-    Texts lanes;
+    Names lanes;
     for (int64_t lane = 0; lane < lanes_of(node); ++lane) {
       lanes.push_back(node.op() == Op::Iota
                           ? literal(helpers_, Scalar::from_int(node.dtype(), lane))
@@ -159,14 +157,14 @@ class CudaBodyWriter : public BlockText {
 
   /// Braces refuse to narrow, even a literal of another type.
   std::string pack(UOp node, int64_t first, int64_t count) const {
-    Texts parts;
+    Names parts;
     for (int64_t lane = first; lane < first + count; ++lane)
       parts.push_back(fmt::format("({}){}", type_name(node.dtype()), at(node, lane)));
     return fmt::format("{}{{{{{}}}}}", pack_type(node.dtype(), count), fmt::join(parts, ", "));
   }
 
-  Texts multiply(UOp mma) {
-    Texts operands;
+  Names multiply(UOp mma) {
+    Names operands;
     for (const UOp source : mma.sources()) operands.push_back(pack(source, 0, 4));
     const std::string name = fresh_name("v");
     line(fmt::format(
@@ -191,11 +189,11 @@ class CudaBodyWriter : public BlockText {
     return gate.facts().is_true() ? "" : fmt::format("if ({}) ", at(gate, lane));
   }
 
-  Texts write_load(UOp load) {
+  Names write_load(UOp load) {
     const int64_t width = access_width(load);
     const std::string type =
         width == 1 ? std::string(type_name(load.dtype())) : pack_type(load.dtype(), width);
-    Texts lanes;
+    Names lanes;
     for (int64_t first = 0; first < lanes_of(load); first += width) {
       const std::string name = fresh_name("v");
       const std::string source = place(load[0], first, width);
@@ -224,14 +222,14 @@ class CudaBodyWriter : public BlockText {
   NodeMap shortened_;
   ScratchLayout shared_;
   bool keeps_loops_;
-  std::unordered_map<UOp, Texts> values_;
+  std::unordered_map<UOp, Names> values_;
   int names_ = 0;
 };
 
 }  // namespace
 
 std::string CudaRenderer::render(UOp linear, std::string_view name) const {
-  Texts parameters{"int64_t first_task"};
+  Names parameters{"int64_t first_task"};
   for (size_t i = 0, count = variables_of(linear).size(); i < count; ++i)
     parameters.push_back(fmt::format("int64_t variable{}", i));
   for (size_t position = 0; const UOp argument : arguments_of(linear)) {

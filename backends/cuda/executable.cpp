@@ -1,14 +1,20 @@
-#include "backends/cuda/executable.h"
+// Runs an Image on a GPU. With `guards_memory`, no two buffers share an allocation, and those that a run
+// writes are poisoned first.
 
 #include <algorithm>
 
+#include "backends/cuda/backend.h"
 #include "backends/cuda/stream.h"
+#include "backends/driver/engine.h"
+#include "backends/driver/image.h"
 #include "backends/runtime/binder.h"
 #include "backends/runtime/fences.h"
 #include "backends/runtime/memory.h"
 
-namespace tenet::cuda {
+namespace tenet {
 namespace {
+
+using namespace cuda;
 
 /// Of a buffer that is laid out for `bounds`, up to the end of its last live element.
 size_t live_bytes(const Shape& live, const Shape& bounds, DType type) {
@@ -229,8 +235,13 @@ class GpuExecutable final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> load_on_gpu(UOp sink, Image image, const GpuChoice& choice, bool guards_memory) {
-  return std::make_unique<GpuExecutable>(sink, Leaves(sink), std::move(image), choice, guards_memory);
+std::unique_ptr<Executable> GpuBackend::instantiate(UOp sink, Image image,
+                                                    const CompileOptions& options) const {
+  const Gpu device = describe_device(choice_);
+  if (device.architecture < gpu().ptx_architecture())
+    fail<MissingError>("{} cannot run code for {}", device.name.data(), choice_.arch);
+  return std::make_unique<GpuExecutable>(sink, Leaves(sink), std::move(image), choice_,
+                                         options.guards_memory);
 }
 
-}  // namespace tenet::cuda
+}  // namespace tenet

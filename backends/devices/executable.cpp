@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "backends/devices/boxes.h"
 #include "backends/devices/replicas.h"
 #include "backends/devices/transport.h"
 #include "backends/devices/workers.h"
 #include "backends/runtime/binder.h"
 #include "backends/runtime/host.h"
+#include "backends/runtime/memory.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 

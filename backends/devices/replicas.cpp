@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "backends/devices/boxes.h"
+#include "backends/runtime/memory.h"
 #include "ir/core/traverse.h"
 #include "ir/text/text.h"
 

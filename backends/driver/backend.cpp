@@ -10,7 +10,6 @@
 #include "backends/cuda/backend.h"
 #include "backends/llvm/jit.h"
 #include "backends/runtime/chips.h"
-#include "backends/runtime/executable.h"
 #include "backends/runtime/host.h"
 #include "support/float_environment.h"
 
@@ -32,10 +31,6 @@ std::shared_ptr<const Backend> Backend::for_chip(const Chip& chip) const {
 
 std::unique_ptr<Library> Backend::load(std::span<const std::string> /*objects*/) const {
   fail<InternalError>("this back end makes no code for the CPU");
-}
-
-std::unique_ptr<Executable> Backend::instantiate(UOp sink, Image image, const CompileOptions& options) const {
-  return load_on_cpu(sink, std::move(image), *this, options);
 }
 
 std::vector<std::string> build_modules(const Backend& backend, std::span<const std::string> modules,
@@ -64,14 +59,12 @@ std::vector<std::string> build_modules(const Backend& backend, std::span<const s
 Registry::Registry(std::vector<std::string> c_compiler) {
   add("llvm", std::make_shared<LlvmBackend>());
   add("c", std::make_shared<CBackend>(std::move(c_compiler)));
-  add("cuda", std::make_shared<CudaBackend>(GpuChoice()));
-  add("ptx", std::make_shared<PtxBackend>(GpuChoice()));
+  add("cuda", std::make_shared<GpuBackend>(GpuLanguage::CudaC, GpuChoice()));
+  add("ptx", std::make_shared<GpuBackend>(GpuLanguage::LlvmIr, GpuChoice()));
 }
 
 void Registry::add(std::string name, std::shared_ptr<const Backend> backend) {
-  if (name == kEvaluator ||
-      std::ranges::any_of(backends_, [&](const auto& entry) { return entry.first == name; }))
-    fail("there is already a back end `{}`", name);
+  if (name == kEvaluator || find(name) != nullptr) fail("there is already a back end `{}`", name);
   backends_.emplace_back(std::move(name), std::move(backend));
 }
 
@@ -84,24 +77,19 @@ std::vector<std::string> Registry::available(GpuChoice gpu) const {
   return names;
 }
 
-const std::shared_ptr<const Backend>& Registry::named(std::string_view name) const {
-  for (const auto& [known, backend] : backends_) {
-    if (known == name) return backend;
-  }
-  fail<MissingError>("the back end `{}` is not available; this build has {}", name,
-                     fmt::join(available(), ", "));
+std::shared_ptr<const Backend> Registry::find(std::string_view name) const {
+  const auto found = std::ranges::find_if(backends_, [&](const auto& entry) { return entry.first == name; });
+  return found == backends_.end() ? nullptr : found->second;
 }
 
 std::shared_ptr<const Backend> Registry::at(std::string_view name, const GpuChoice& gpu) const {
-  std::shared_ptr<const Backend> backend = on(gpu, named(name));
+  if (find(name) == nullptr)
+    fail<MissingError>("the back end `{}` is not available; this build has {}", name,
+                       fmt::join(available(), ", "));
+  std::shared_ptr<const Backend> backend = on(gpu, find(name));
   if (const std::optional<std::string> lack = backend->lack())
     fail<MissingError>("the back end `{}` is not available: {}", name, *lack);
   return backend;
-}
-
-bool Registry::uses_gpu(std::string_view name) const {
-  return std::ranges::any_of(
-      backends_, [&](const auto& entry) { return entry.first == name && entry.second->for_gpu({}); });
 }
 
 }  // namespace tenet

@@ -48,7 +48,8 @@ class Backend {
   virtual std::string build(const std::string& module) const = 0;
   virtual std::string assembly(const std::string& module) const = 0;
 
-  /// A back end for the CPU overrides the first of these, and any other the second.
+  /// A back end for the CPU overrides `load`, which the default `instantiate` calls
+  /// (backends/runtime/executable.cpp). Any other overrides `instantiate`.
   virtual std::unique_ptr<Library> load(std::span<const std::string> objects) const;
   virtual std::unique_ptr<Executable> instantiate(UOp sink, Image image, const CompileOptions& options) const;
 };
@@ -73,11 +74,11 @@ class Registry {
   /// Throws MissingError, saying why, unless it is available.
   std::shared_ptr<const Backend> at(std::string_view name, const GpuChoice& gpu) const;
   /// Whether there is one of this name that runs on a GPU.
-  bool uses_gpu(std::string_view name) const;
+  bool uses_gpu(std::string_view name) const { return find(name) && find(name)->for_gpu({}); }
 
  private:
-  /// Throws MissingError if there is none.
-  const std::shared_ptr<const Backend>& named(std::string_view name) const;
+  /// Null if there is none.
+  std::shared_ptr<const Backend> find(std::string_view name) const;
 
   std::vector<std::pair<std::string, std::shared_ptr<const Backend>>> backends_;
 };

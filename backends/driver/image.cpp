@@ -50,13 +50,6 @@ class SlotTable {
 
 }  // namespace
 
-Leaves::Leaves(UOp sink) {
-  for (const UOp node : toposort(sink)) {
-    if (node.op() == Op::Param) params.push_back(node);
-    if (node.op() == Op::Data) data.push_back(node);
-  }
-}
-
 Image image_of(const Leaves& leaves, const Rendering& rendering) {
   const auto& [kernel_graph, plan, programs] = rendering;
   Image image{.arena_bytes = plan.arena_bytes};

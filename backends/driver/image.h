@@ -9,7 +9,7 @@ namespace tenet {
 
 /// The leaves of a Stage::Tensor program, in an order that depends only on its structure.
 struct Leaves {
-  explicit Leaves(UOp sink);
+  explicit Leaves(UOp sink) : params(find_all(sink, Op::Param)), data(find_all(sink, Op::Data)) {}
 
   UOps params;
   UOps data;

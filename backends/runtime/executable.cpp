@@ -1,8 +1,11 @@
-#include "backends/runtime/executable.h"
+// Runs an Image on this machine's cores.
 
 #include <algorithm>
 #include <cstring>
 
+#include "backends/driver/backend.h"
+#include "backends/driver/engine.h"
+#include "backends/driver/image.h"
 #include "backends/runtime/binder.h"
 #include "backends/runtime/fences.h"
 #include "backends/runtime/memory.h"
@@ -17,7 +20,7 @@ int64_t most_scratch(const Image& image) {
   return bytes;
 }
 
-Array bytes_of(std::string_view text) {
+Array array_of_bytes(std::string_view text) {
   Array array(DType::U8, {std::ssize(text)});
   std::memcpy(array.data(), text.data(), text.size());
   return array;
@@ -112,7 +115,7 @@ class CpuExecutable final : public Executable {
           buffer.hold(Array(param.dtype(), param.shape()));
         break;
       case Slot::Kind::Data: buffer.hold(leaves.data[slot.number].arg_as<Array>()); break;
-      case Slot::Kind::Literal: buffer.hold(bytes_of(image.literals[slot.number])); break;
+      case Slot::Kind::Literal: buffer.hold(array_of_bytes(image.literals[slot.number])); break;
       case Slot::Kind::Own: break;
       case Slot::Kind::Arena: buffer.address = arena_.data() + slot.number; break;
     }
@@ -247,9 +250,8 @@ class CpuExecutable final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> load_on_cpu(UOp sink, Image image, const Backend& backend,
-                                        const CompileOptions& options) {
-  return std::make_unique<CpuExecutable>(sink, Leaves(sink), std::move(image), backend, options);
+std::unique_ptr<Executable> Backend::instantiate(UOp sink, Image image, const CompileOptions& options) const {
+  return std::make_unique<CpuExecutable>(sink, Leaves(sink), std::move(image), *this, options);
 }
 
 }  // namespace tenet

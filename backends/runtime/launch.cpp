@@ -82,12 +82,6 @@ std::string_view format_as(LaunchKind kind) {
   return kind == LaunchKind::Serial ? "serial" : kind == LaunchKind::Threads ? "threads" : "thread groups";
 }
 
-Ints LaunchSpec::values_from(const SizeValues& named) const {
-  Ints values;
-  for (const SizeVar& variable : variables) values.push_back(Size(variable).at(named));
-  return values;
-}
-
 LaunchDims LaunchSpec::launch_dims(std::span<const int64_t> values) const {
   if (values.size() != variables.size())
     fail<InternalError>("`{}` takes {} variable(s), not {}", name, variables.size(), values.size());

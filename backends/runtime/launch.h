@@ -15,7 +15,6 @@ struct Formula {
   struct Step {
     Op op;
     int64_t operand = 0;
-    bool operator==(const Step&) const = default;
   };
 
   std::vector<Step> steps = {{Op::Const, 1}};
@@ -28,8 +27,6 @@ struct Formula {
   int64_t at(std::span<const int64_t> values) const;
   /// As in "(length + 15) // 16".
   std::string text(std::span<const SizeVar> variables) const;
-
-  bool operator==(const Formula&) const = default;
 };
 
 enum class LaunchKind : uint8_t {
@@ -60,13 +57,9 @@ struct LaunchSpec {
   int64_t bytes = 0;         ///< traffic: what it reads of its arguments, and what it writes, each once
   int64_t shared_bytes = 0;  ///< of each group of threads
 
-  /// The value of each of `variables`. Throws InputError if one is missing or outside its bounds.
-  Ints values_from(const SizeValues& named) const;
   /// `values` has one for each of `variables`. Allocates nothing. Throws InputError if one is outside its
   /// bounds.
   LaunchDims launch_dims(std::span<const int64_t> values) const;
-
-  bool operator==(const LaunchSpec&) const = default;
 };
 
 }  // namespace tenet

@@ -1,9 +1,8 @@
 #include "backends/runtime/memory.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "support/error.h"
 
@@ -38,27 +37,14 @@ void for_each_run(const Shape& live, const Shape& bounds, int64_t element_bytes,
 
 }  // namespace
 
-Pages::Pages(int64_t bytes, [[maybe_unused]] Use use) : bytes_(std::max<int64_t>(bytes, 1)) {
-  void* start = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+Pages::Pages(int64_t bytes, [[maybe_unused]] Use use) {
+  const size_t length = std::max<int64_t>(bytes, 1);
+  void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail<MissingError>("not enough memory for {} bytes of buffers", bytes);
-  start_ = static_cast<std::byte*>(start);
+  start_ = {static_cast<std::byte*>(start), Unmap{length}};
 #ifdef MADV_HUGEPAGE
-  madvise(start, bytes_, use == Use::Whole ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  madvise(start, length, use == Use::Whole ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 #endif
-}
-
-Pages& Pages::operator=(Pages&& other) noexcept {
-  swap(other);
-  return *this;
-}
-
-Pages::~Pages() {
-  if (start_ != nullptr) munmap(start_, bytes_);
-}
-
-void Pages::swap(Pages& other) noexcept {
-  std::swap(start_, other.start_);
-  std::swap(bytes_, other.bytes_);
 }
 
 void spread_to_bounds(const std::byte* from, std::byte* to, const Shape& live, const Shape& bounds,
@@ -72,6 +58,15 @@ void spread_to_bounds(const std::byte* from, std::byte* to, const Shape& live, c
 void close_gaps(std::byte* buffer, const Shape& live, const Shape& bounds, int64_t element_bytes) {
   for_each_run(live, bounds, element_bytes, [&](int64_t dense, int64_t spread, int64_t bytes) {
     if (dense != spread) std::memmove(buffer + dense, buffer + spread, bytes);
+  });
+}
+
+void copy_box(const Array& whole, const Ints& start, Array& part) {
+  const int64_t width = byte_size(whole.dtype());
+  const Ints strides = row_major_strides(whole.shape());
+  const int64_t corner = width * std::inner_product(start.begin(), start.end(), strides.begin(), int64_t{0});
+  for_each_run(part.shape(), whole.shape(), width, [&](int64_t dense, int64_t spread, int64_t bytes) {
+    std::memcpy(part.data() + dense, whole.data() + corner + spread, bytes);
   });
 }
 

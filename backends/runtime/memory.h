@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include <sys/mman.h>
 
-#include "ir/core/shape.h"
+#include "ir/core/array.h"
 
 namespace tenet {
 
@@ -18,17 +17,16 @@ class Pages {
   Pages() = default;
   /// Throws MissingError if there is not enough memory.
   Pages(int64_t bytes, Use use);
-  Pages(Pages&& other) noexcept { swap(other); }
-  Pages& operator=(Pages&& other) noexcept;
-  ~Pages();
 
-  std::byte* data() const { return start_; }
+  std::byte* data() const { return start_.get(); }
 
  private:
-  void swap(Pages& other) noexcept;
+  struct Unmap {
+    size_t bytes;
+    void operator()(std::byte* start) const { munmap(start, bytes); }
+  };
 
-  std::byte* start_ = nullptr;
-  size_t bytes_ = 0;
+  std::unique_ptr<std::byte, Unmap> start_;
 };
 
 /// Copies a row-major tensor of the shape `live` into a buffer that is laid out for `bounds`.
@@ -37,5 +35,8 @@ void spread_to_bounds(const std::byte* from, std::byte* to, const Shape& live, c
 
 /// Moves the `live` elements of a buffer that is laid out for `bounds` to its start, in row-major order.
 void close_gaps(std::byte* buffer, const Shape& live, const Shape& bounds, int64_t element_bytes);
+
+/// Fills `part` with the box of `whole` that begins at `start`.
+void copy_box(const Array& whole, const Ints& start, Array& part);
 
 }  // namespace tenet

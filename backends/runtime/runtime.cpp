@@ -25,8 +25,8 @@ int64_t CpuRuntime::deal(int64_t tasks) {
 }
 
 // A thread starts on the same part of every kernel's tasks, which is often what its cache still holds.
-void CpuRuntime::work(const Launch& launch, int64_t thread, int64_t threads, std::byte* scratch) {
-  const auto& [kernel, arguments, variables, tasks] = launch;
+void CpuRuntime::work(const Call& call, int64_t thread, int64_t threads, std::byte* scratch) {
+  const auto& [kernel, arguments, variables, tasks] = call;
   const int64_t pieces = threads == 1 ? 1 : std::min(tasks, threads * kPiecesPerThread);
   const auto boundary = [](int64_t part, int64_t parts, int64_t total) {
     return static_cast<int64_t>(Wide{total} * part / parts);
@@ -42,23 +42,23 @@ void CpuRuntime::work(const Launch& launch, int64_t thread, int64_t threads, std
   }
 }
 
-void CpuRuntime::launch(const Launch& launch) {
-  const int64_t threads = deal(launch.tasks);
-  if (threads <= 1) return work(launch, 0, threads, scratch_[0].data());
+void CpuRuntime::launch(const Call& call) {
+  const int64_t threads = deal(call.tasks);
+  if (threads <= 1) return work(call, 0, threads, scratch_[0].data());
 #pragma omp parallel num_threads(scratch_.size())
   {
     const DefaultFloatEnvironment environment;
     const int thread = omp_get_thread_num();
-    work(launch, thread, threads, scratch_[thread].data());
+    work(call, thread, threads, scratch_[thread].data());
   }
 }
 
-void CpuRuntime::launch_on_new_threads(const Launch& launch, std::span<std::byte* const> scratch) {
-  const int64_t threads = deal(launch.tasks);
+void CpuRuntime::launch_on_new_threads(const Call& call, std::span<std::byte* const> scratch) {
+  const int64_t threads = deal(call.tasks);
   std::vector<std::jthread> others;
   for (int64_t thread = 1; thread < threads; ++thread)
-    others.emplace_back([&, thread] { work(launch, thread, threads, scratch[thread]); });
-  work(launch, 0, threads, scratch[0]);
+    others.emplace_back([&, thread] { work(call, thread, threads, scratch[thread]); });
+  work(call, 0, threads, scratch[0]);
 }
 
 }  // namespace tenet

@@ -20,7 +20,7 @@ class CpuRuntime {
 
   size_t threads() const { return scratch_.size(); }
 
-  struct Launch {
+  struct Call {
     CpuKernel kernel;
     std::byte* const* arguments;
     const int64_t* variables;
@@ -28,10 +28,10 @@ class CpuRuntime {
   };
 
   /// Returns once every task has run.
-  void launch(const Launch& launch);
+  void launch(const Call& call);
   /// The same, with this scratch memory for each thread. The threads then end, where the usual ones would
   /// spin and take the cores from other processes.
-  void launch_on_new_threads(const Launch& launch, std::span<std::byte* const> scratch);
+  void launch_on_new_threads(const Call& call, std::span<std::byte* const> scratch);
 
  private:
   /// The pieces that one thread starts with. Others take them only once they have run out of their own.
@@ -41,7 +41,7 @@ class CpuRuntime {
 
   /// Gives how many threads have a share.
   int64_t deal(int64_t tasks);
-  void work(const Launch& launch, int64_t thread, int64_t threads, std::byte* scratch);
+  void work(const Call& call, int64_t thread, int64_t threads, std::byte* scratch);
 
   std::vector<Array> scratch_;
   std::vector<Share> shares_;

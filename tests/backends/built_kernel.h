@@ -17,9 +17,14 @@ class BuiltKernel {
 
   const ProgramSpec& program() const { return program_; }
 
-  int64_t tasks(const SizeValues& sizes) const {
-    return program_.launch_dims(program_.values_from(sizes)).tasks();
+  /// The value of each of the kernel's variables. Throws InputError if one is missing or outside its bounds.
+  Ints values_from(const SizeValues& sizes) const {
+    Ints values;
+    for (const SizeVar& variable : program_.variables) values.push_back(Size(variable).at(sizes));
+    return values;
   }
+
+  int64_t tasks(const SizeValues& sizes) const { return program_.launch_dims(values_from(sizes)).tasks(); }
 
   void run(std::vector<Array> arguments, const SizeValues& sizes = {}) const {
     std::vector<std::byte*> pointers;
@@ -33,7 +38,7 @@ class BuiltKernel {
     Array scratch(DType::U8, {program_.scratch_bytes});
     const CpuKernel entry = library_->kernel(program_.name);
     for (int64_t task = tasks(sizes); task-- > 0;)
-      entry(pointers.data(), program_.values_from(sizes).data(), scratch.data(), task, task + 1);
+      entry(pointers.data(), values_from(sizes).data(), scratch.data(), task, task + 1);
   }
 
  private:

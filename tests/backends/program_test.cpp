@@ -37,7 +37,7 @@ TEST(ProgramSpec, VariablesReachAKernelThatUpdatesItsFirstArgument) {
   for (int64_t i = 0; i < 8; ++i)
     EXPECT_TRUE(x.at(i).as_int() == before.at(i).as_int() + (i < 5 ? 40 : 0)) << i;
   EXPECT_THROW(kernel.program().launch_dims(Ints{9, 0}), InputError);
-  EXPECT_THROW(kernel.program().values_from({{"length", 5}}), InputError);
+  EXPECT_THROW(kernel.values_from({{"length", 5}}), InputError);
 }
 
 TEST(Formula, ComputesAndPrintsItsExpression) {

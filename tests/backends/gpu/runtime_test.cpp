@@ -58,16 +58,18 @@ TEST_P(GpuRuntime, SaysWhatTheMachineLacks) {
 INSTANTIATE_TEST_SUITE_P(Backends, GpuRuntime, testing::kGpuBackends, testing::backend_name);
 
 /// The cuda back end, with the last occurrence of one piece of text replaced.
-class Planted final : public CudaBackend {
+class Planted final : public GpuBackend {
  public:
   Planted(std::string right, std::string wrong)
-      : CudaBackend({.simulate = true}), right_(std::move(right)), wrong_(std::move(wrong)) {}
+      : GpuBackend(GpuLanguage::CudaC, {.simulate = true}),
+        right_(std::move(right)),
+        wrong_(std::move(wrong)) {}
 
   std::shared_ptr<const Backend> for_gpu(const GpuChoice& /*choice*/) const override {
     return std::make_shared<Planted>(*this);
   }
   std::string build(const std::string& module) const override {
-    return CudaBackend::build(std::string(module).replace(module.rfind(right_), right_.size(), wrong_));
+    return GpuBackend::build(std::string(module).replace(module.rfind(right_), right_.size(), wrong_));
   }
 
  private:
