@@ -13,9 +13,7 @@ UOps own_nodes(UOp root) {
 }
 
 UOps own_accesses(UOp root) {
-  UOps nodes = own_nodes(root);
-  std::erase_if(nodes, [](UOp node) { return node.op() != Op::Index; });
-  return nodes;
+  return nodes_where(own_nodes(root), [](UOp node) { return node.op() == Op::Index; });
 }
 
 std::optional<int64_t> stride_of(UOp index, UOp range, PassContext& context) {
@@ -23,8 +21,7 @@ std::optional<int64_t> stride_of(UOp index, UOp range, PassContext& context) {
 }
 
 UOp contraction_in(UOp nest) {
-  UOps folds = own_nodes(nest);
-  std::erase_if(folds, [](UOp node) { return node.op() != Op::Fold; });
+  const UOps folds = nodes_where(own_nodes(nest), [](UOp node) { return node.op() == Op::Fold; });
   if (folds.size() != 1) return {};
   const UOp fold = folds[0];
   for (const UOp access : streamed_accesses(fold)) {
@@ -43,9 +40,8 @@ UOps staging_loops(UOp nest) {
 }
 
 UOps streamed_accesses(UOp fold) {
-  UOps accesses = own_accesses(fold);
-  std::erase_if(accesses, [&](UOp access) { return !depends_on_any(access, fold.bound_ranges()); });
-  return accesses;
+  return nodes_where(own_accesses(fold),
+                     [&](UOp access) { return depends_on_any(access, fold.bound_ranges()); });
 }
 
 bool depends_on_any(UOp node, std::span<const UOp> ranges) {

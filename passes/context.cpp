@@ -12,22 +12,14 @@
 namespace tenet {
 namespace {
 
-/// Shipped rules that spell out a conversion or an op, for the targets that lack it.
-struct Fallback {
-  std::vector<const Rule*> rules;
-  bool (*is_native)(const Target&);
-};
-
+/// Whether it is a shipped rule that spells out a conversion or an op that the target has.
 bool is_needless(const Rule& rule, const Target& target) {
-  static const std::vector<Fallback> kFallbacks = {
-      {shipped_tables({"soft_f16"}), [](const Target& chip) { return chip.converts_f16; }},
-      {shipped_tables({"soft_bf16"}), [](const Target& chip) { return chip.widens_bf16; }},
-      {{&rule_named(shipped_rules(), "lowering.dot2")},
-       [](const Target& chip) { return chip.support(Op::Dot2, DType::I32) == Support::Native; }},
-  };
-  return std::ranges::any_of(kFallbacks, [&](const Fallback& fallback) {
-    return std::ranges::count(fallback.rules, &rule) != 0 && fallback.is_native(target);
-  });
+  static const std::vector<const Rule*> kSoftF16 = shipped_tables({"soft_f16"});
+  static const std::vector<const Rule*> kSoftBf16 = shipped_tables({"soft_bf16"});
+  static const Rule& kDot2 = rule_named(shipped_rules(), "lowering.dot2");
+  if (std::ranges::count(kSoftF16, &rule) != 0) return target.converts_f16;
+  if (std::ranges::count(kSoftBf16, &rule) != 0) return target.widens_bf16;
+  return &rule == &kDot2 && target.support(Op::Dot2, DType::I32) == Support::Native;
 }
 
 std::vector<const Rule*> rules_for(Phase phase, const PassOptions& options) {

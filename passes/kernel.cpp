@@ -30,21 +30,15 @@ UOps FreshIds::indices(const Shape& shape) {
 }
 
 UOps ranges_among(std::span<const UOp> nodes) {
-  UOps ranges;
-  std::ranges::copy_if(nodes, std::back_inserter(ranges), [](UOp node) { return node.op() == Op::Range; });
-  return ranges;
+  return nodes_where(nodes, [](UOp node) { return node.op() == Op::Range; });
 }
 
 UOps with_role(std::span<const UOp> ranges, Role role) {
-  UOps chosen;
-  std::ranges::copy_if(ranges, std::back_inserter(chosen), [&](UOp range) { return range.role() == role; });
-  return chosen;
+  return nodes_where(ranges, [&](UOp range) { return range.role() == role; });
 }
 
 UOps without_role(std::span<const UOp> ranges, Role role) {
-  UOps rest;
-  std::ranges::copy_if(ranges, std::back_inserter(rest), [&](UOp range) { return range.role() != role; });
-  return rest;
+  return nodes_where(ranges, [&](UOp range) { return range.role() != role; });
 }
 
 Shape extents_of(std::span<const UOp> ranges) {
@@ -70,18 +64,14 @@ ReduceKind merging_kind(UOp fold) {
 
 int64_t byte_count(UOp buffer) { return element_count(buffer.shape()) * byte_size(buffer.dtype()); }
 
-UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape) {
-  const Ints strides = row_major_strides(shape);
+UOp flat_offset(UOp index) {
+  const Ints strides = row_major_strides(index[0].shape());
   UOp offset;
-  for (size_t axis = 0; axis < indices.size(); ++axis) {
-    const UOp term = indices[axis] * strides[axis];
+  for (size_t axis = 0; axis + 1 < index.sources().size(); ++axis) {
+    const UOp term = index[1 + axis] * strides[axis];
     offset = offset ? offset + term : term;
   }
-  return offset ? offset : graph.index(0);
-}
-
-UOp flat_offset(UOp index) {
-  return flat_offset(index.graph(), index.sources().subspan(1), index[0].shape());
+  return offset ? offset : index.graph().index(0);
 }
 
 bool reads_result(UOp root) {

@@ -2,6 +2,7 @@
 
 // What several passes need to know about a kernel's loops and buffers.
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "ir/core/traverse.h"
@@ -31,7 +32,13 @@ class FreshIds {
 
 inline int64_t range_id(UOp range) { return range.arg_as<RangeArg>().id; }
 
-/// Those of the nodes that are ranges.
+/// Those of the nodes that satisfy the predicate, in their order.
+UOps nodes_where(std::span<const UOp> nodes, const auto& predicate) {
+  UOps chosen;
+  std::ranges::copy_if(nodes, std::back_inserter(chosen), predicate);
+  return chosen;
+}
+
 UOps ranges_among(std::span<const UOp> nodes);
 UOps with_role(std::span<const UOp> ranges, Role role);
 UOps without_role(std::span<const UOp> ranges, Role role);
@@ -46,8 +53,6 @@ ReduceKind merging_kind(UOp fold);
 
 int64_t byte_count(UOp buffer);
 
-/// The row-major position of `indices` in `shape`, not simplified.
-UOp flat_offset(Graph& graph, std::span<const UOp> indices, const Shape& shape);
 /// The row-major position that an Index names, not simplified.
 UOp flat_offset(UOp index);
 

@@ -8,10 +8,9 @@
 namespace tenet {
 
 UOps calls_of(UOp kernel_graph) {
-  UOps nodes =
-      toposort(kernel_graph, [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; });
-  std::erase_if(nodes, [](UOp node) { return node.op() != Op::Call; });
-  return nodes;
+  const auto is_outside_kernels = [&](UOp node) { return node == kernel_graph || node.op() != Op::Sink; };
+  return nodes_where(toposort(kernel_graph, is_outside_kernels),
+                     [](UOp node) { return node.op() == Op::Call; });
 }
 
 UOp call_kernel(std::span<const UOp> effects, UOp written, const std::function<UOp(UOp)>& state_of) {

@@ -47,77 +47,62 @@ UOp bare_op(UOp node) {
                                  : on_stand_ins(combiner(kind), UOps{node, node[1]});
 }
 
-class Linker {
- public:
-  explicit Linker(PassContext& context) : context_(context), target_(context.target()) {}
-
-  void resolve(UOp call) {
-    const auto [entry, is_new] = kernels_.try_emplace(call[0]);
-    if (is_new) entry->second = refusals_in(call[0]);
-    std::set<std::string> problems = entry->second;
-    const auto buffers = std::ssize(call.sources()) - 1;
-    if (buffers > target_.buffer_limit)
-      problems.insert(fmt::format("{} buffers, where it takes {}", buffers, target_.buffer_limit));
-    for (const std::string& problem : problems) refused_[problem].insert(format_as(type_of(call[1])));
+/// Empty if the target runs the op, whole or in parts.
+std::string refusal_of(UOp op, PassContext& context) {
+  const Support support = support_of(op, context.target());
+  if (support == Support::Native) return "";
+  if (support == Support::Refused) return fmt::format("{}, which it refuses", op_name(op));
+  const UOp parts = context.select_cheap_ops(has_flag(op.op(), Transcendental) ? inline_math(op) : op);
+  for (const UOp part : toposort(parts)) {
+    if (!has_flag(part.op(), Elementwise) || support_of(part, context.target()) == Support::Native) continue;
+    if (op_name(part) == op_name(op)) return fmt::format("{}, which no enabled rule lowers", op_name(op));
+    return fmt::format("{}, which needs {}", op_name(op), op_name(part));
   }
+  return "";
+}
 
-  void finish() const {
-    if (refused_.empty()) return;
-    std::string lines;
-    for (const auto& [problem, results] : refused_) {
-      Names named(results.begin(), results.end());
-      if (named.size() > kMostKernelsNamed) {
-        named.resize(kMostKernelsNamed);
-        named.push_back(fmt::format("and {} more", results.size() - kMostKernelsNamed));
-      }
-      lines += fmt::format("\n  {} (computing {})", problem, fmt::join(named, ", "));
+/// `known` caches `refusal_of` from one kernel to the next.
+std::set<std::string> refusals_in(UOp kernel, std::unordered_map<UOp, std::string>& known,
+                                  PassContext& context) {
+  std::set<std::string> problems;
+  for (const UOp node : toposort(kernel)) {
+    const UOp op = bare_op(node);
+    if (context.target().support(node.dtype()) == Support::Refused) {
+      problems.insert(fmt::format("the type {}, which it refuses", node.dtype()));
+    } else if (op && context.target().support(op.sources().back().dtype()) != Support::Refused) {
+      const auto [entry, is_new] = known.try_emplace(op);
+      if (is_new) entry->second = refusal_of(op, context);
+      if (!entry->second.empty()) problems.insert(entry->second);
     }
-    fail("the target cannot run this program:{}", lines);
   }
-
- private:
-  std::set<std::string> refusals_in(UOp kernel) {
-    std::set<std::string> problems;
-    for (const UOp node : toposort(kernel)) {
-      const UOp op = bare_op(node);
-      if (target_.support(node.dtype()) == Support::Refused) {
-        problems.insert(fmt::format("the type {}, which it refuses", node.dtype()));
-      } else if (op && target_.support(op.sources().back().dtype()) != Support::Refused) {
-        const auto [entry, is_new] = ops_.try_emplace(op);
-        if (is_new) entry->second = refusal_of(op);
-        if (!entry->second.empty()) problems.insert(entry->second);
-      }
-    }
-    return problems;
-  }
-
-  /// Empty if the target runs it, whole or in parts.
-  std::string refusal_of(UOp op) {
-    const Support support = support_of(op, target_);
-    if (support == Support::Native) return "";
-    if (support == Support::Refused) return fmt::format("{}, which it refuses", op_name(op));
-    const UOp parts = context_.select_cheap_ops(has_flag(op.op(), Transcendental) ? inline_math(op) : op);
-    for (const UOp part : toposort(parts)) {
-      if (!has_flag(part.op(), Elementwise) || support_of(part, target_) == Support::Native) continue;
-      if (op_name(part) == op_name(op)) return fmt::format("{}, which no enabled rule lowers", op_name(op));
-      return fmt::format("{}, which needs {}", op_name(op), op_name(part));
-    }
-    return "";
-  }
-
-  PassContext& context_;
-  const Target& target_;
-  std::unordered_map<UOp, std::set<std::string>> kernels_;
-  std::unordered_map<UOp, std::string> ops_;
-  std::map<std::string, std::set<std::string>> refused_;  ///< for each problem, what its kernels compute
-};
+  return problems;
+}
 
 }  // namespace
 
 void link(UOp kernel_graph, PassContext& context) {
-  Linker linker(context);
-  for (const UOp call : calls_of(kernel_graph)) linker.resolve(call);
-  linker.finish();
+  std::unordered_map<UOp, std::string> by_op;
+  std::unordered_map<UOp, std::set<std::string>> by_kernel;
+  std::map<std::string, std::set<std::string>> refused;  // for each problem, what its kernels compute
+  for (const UOp call : calls_of(kernel_graph)) {
+    if (!by_kernel.contains(call[0])) by_kernel[call[0]] = refusals_in(call[0], by_op, context);
+    std::set<std::string> problems = by_kernel.at(call[0]);
+    const auto buffers = std::ssize(call.sources()) - 1;
+    const int limit = context.target().buffer_limit;
+    if (buffers > limit) problems.insert(fmt::format("{} buffers, where it takes {}", buffers, limit));
+    for (const std::string& problem : problems) refused[problem].insert(format_as(type_of(call[1])));
+  }
+
+  std::string lines;
+  for (const auto& [problem, results] : refused) {
+    Names named(results.begin(), results.end());
+    if (named.size() > kMostKernelsNamed) {
+      named.resize(kMostKernelsNamed);
+      named.push_back(fmt::format("and {} more", results.size() - kMostKernelsNamed));
+    }
+    lines += fmt::format("\n  {} (computing {})", problem, fmt::join(named, ", "));
+  }
+  if (!lines.empty()) fail("the target cannot run this program:{}", lines);
 }
 
 Support support_of(UOp node, const Target& target) {

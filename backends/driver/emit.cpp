@@ -11,7 +11,6 @@
 #include "ir/text/text.h"
 #include "ir/text/tokens.h"
 #include "passes/devices/place.h"
-#include "passes/schedule/named_buffers.h"
 
 namespace tenet {
 namespace {

@@ -27,7 +27,11 @@ PassOptions passes_of(const CompileOptions& options) {
 }
 
 ActionChooser chooser_of(const CompileOptions& options) {
-  if (options.actions) return scripted_actions(parse_actions(*options.actions));
+  if (options.actions) {
+    return [script = parse_actions(*options.actions)](KernelEditor& editor, const auto& /*constant*/) {
+      for (const Action& action : script) editor.try_apply(action);
+    };
+  }
   if (options.random_actions) return random_actions(*options.random_actions);
   if (options.beam > 0 && is_simulated(options))
     fail("a search times kernels, and the simulator's times are not a GPU's");

@@ -366,7 +366,7 @@ Status fill(Address to, unsigned char value, size_t bytes, StreamHandle stream) 
     context.extent_at(to, bytes);
     context.enqueue(stream, [=, &context] {
       const auto [region, offset] = context.extent_at(to, bytes);
-      region.fill(offset, bytes, std::byte{value});
+      region.write(offset, std::vector(bytes, std::byte{value}));
     });
   });
 }

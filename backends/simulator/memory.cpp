@@ -31,11 +31,6 @@ void Region::write(size_t offset, std::span<const std::byte> from) {
   std::fill_n(written_.data() + offset, from.size(), 1);
 }
 
-void Region::fill(size_t offset, size_t count, std::byte value) {
-  std::fill_n(bytes_.data() + offset, count, value);
-  std::fill_n(written_.data() + offset, count, 1);
-}
-
 void Region::copy(size_t offset, const Region& from, size_t from_offset, size_t count) {
   std::copy_n(from.bytes_.data() + from_offset, count, bytes_.data() + offset);
   std::copy_n(from.written_.data() + from_offset, count, written_.data() + offset);

@@ -41,7 +41,6 @@ class Region {
   bool is_written(size_t offset, size_t count) const;
   void read(size_t offset, std::span<std::byte> to) const;
   void write(size_t offset, std::span<const std::byte> from);
-  void fill(size_t offset, size_t count, std::byte value);
   /// What was not written there is not written here.
   void copy(size_t offset, const Region& from, size_t from_offset, size_t count);
 

@@ -37,27 +37,11 @@ class Scalarizer {
  public:
   Scalarizer(UOp kernel, PassContext& context) : graph_(kernel.graph()), ids_(kernel), context_(context) {}
 
-  UOp run(UOp kernel) {
-    for (pending_ = {{kernel, {}}}; !pending_.empty();) {
-      const Element wanted = pending_.back();
-      const UOp result = done_.contains(wanted) ? done_.at(wanted) : build(wanted.first, wanted.second);
-      if (!result) continue;
-      done_[wanted] = result;
-      pending_.pop_back();
-    }
-    return done_.at({kernel, {}});
-  }
+  UOp run(UOp kernel) { return values_.resolve(kernel, {}, std::bind_front(&Scalarizer::build, this)); }
 
  private:
-  using Element = std::pair<UOp, UOps>;
-
-  /// Null if it is not yet built. It is then built before the element that asked is tried again.
-  UOp get(UOp node, const UOps& indices) {
-    Element element{node, operand_indices(node, indices)};
-    if (const auto found = done_.find(element); found != done_.end()) return found->second;
-    pending_.push_back(std::move(element));
-    return {};
-  }
+  /// Null if it is not yet built.
+  UOp get(UOp node, const UOps& indices) { return values_.known(node, operand_indices(node, indices)); }
 
   std::optional<UOps> get_all(std::span<const UOp> nodes, const UOps& indices) {
     UOps results;
@@ -66,7 +50,7 @@ class Scalarizer {
   }
 
   /// The same ranges each time that an element is tried.
-  UOps loops_for(const Element& element, const Shape& shape, Role role) {
+  UOps loops_for(const NodeElement& element, const Shape& shape, Role role) {
     const auto [entry, is_new] = loops_.try_emplace(element);
     for (const int64_t size : is_new ? shape : Shape()) entry->second.push_back(ids_.range(size, role));
     return entry->second;
@@ -139,9 +123,8 @@ class Scalarizer {
   Graph& graph_;
   FreshIds ids_;
   PassContext& context_;
-  std::vector<Element> pending_;
-  std::map<Element, UOp> done_;
-  std::map<Element, UOps> loops_;
+  ElementValues values_;
+  std::map<NodeElement, UOps> loops_;
 };
 
 }  // namespace

@@ -85,10 +85,7 @@ GroupShape GroupShape::within(std::span<const UOp> ranges) const {
 }
 
 GroupShape group_shape(UOp linear) {
-  UOps numbers;
-  std::ranges::copy_if(linear.sources(), std::back_inserter(numbers),
-                       [](UOp node) { return node.op() == Op::Thread; });
-  return GroupShape().within(numbers);
+  return GroupShape().within(nodes_where(linear.sources(), [](UOp node) { return node.op() == Op::Thread; }));
 }
 
 DType index_type(UOp instruction) {

@@ -131,8 +131,7 @@ class Linearizer {
       return out_.append_store(out_.lowered(effect[0]), out_.lowered(effect[1]),
                                in_busy_threads(out_.lowered(gate)), scope);
     }
-    UOps parts(effect.sources().begin(), effect.sources().end());
-    std::erase_if(parts, does_nothing);
+    UOps parts = nodes_where(effect.sources(), std::not_fn(does_nothing));
     UOps values;
     for (const UOp part : parts) {
       if (part.op() == Op::Store) values.push_back(part[1]);
@@ -227,12 +226,10 @@ class Linearizer {
                           : lower_private_stage(binder);
         continue;
       }
-      UOps siblings;
-      std::ranges::copy_if(binders, std::back_inserter(siblings), [&](UOp other) {
+      lower_folds(nodes_where(binders, [&](UOp other) {
         return other.op() == Op::Fold && std::ranges::equal(other.bound_ranges(), binder.bound_ranges()) &&
                scope_of(other) == scope_of(binder);
-      });
-      lower_folds(siblings);
+      }));
     }
   }
 
@@ -260,9 +257,7 @@ class Linearizer {
              scope_of(other) == scope_of(stage) &&
              std::ranges::none_of(find_all(other[1], Op::Stage), is_pending);
     };
-    UOps stages;
-    std::ranges::copy_if(binders, std::back_inserter(stages), can_join);
-    return can_join(stage) ? stages : UOps{stage};
+    return can_join(stage) ? nodes_where(binders, can_join) : UOps{stage};
   }
 
   /// The folds have the same ranges and scope.

@@ -34,16 +34,16 @@ Given reshape_choices(UOp box) {
   const int64_t j = std::ranges::mismatch(lists[1], result.sizes()).in1 - lists[1].begin();
   const std::optional<int64_t> k = axis_like(result[0], result, j);
   if (!k) return {};
-  const Size offset = lists[0][j] * stride_of(result, j);
-  const Size width = lists[1][j] * stride_of(result, j);
-  const std::optional<Size> start = offset.divided_by(stride_of(result[0], *k));
-  const std::optional<Size> size = width.divided_by(stride_of(result[0], *k));
+  const Size offset = lists[0][j] * row_major_stride(result, j);
+  const Size width = lists[1][j] * row_major_stride(result, j);
+  const std::optional<Size> start = offset.divided_by(row_major_stride(result[0], *k));
+  const std::optional<Size> size = width.divided_by(row_major_stride(result[0], *k));
   if (!start || !size) return {};
   return {{{"j", j},
            {"k", *k},
            {"start", *start},
            {"size", *size},
-           {"period", stride_of(result, j - 1)},
+           {"period", row_major_stride(result, j - 1)},
            {"offset", offset},
            {"width", width}}};
 }

@@ -110,7 +110,7 @@ UOp whole_box(UOp tensor) {
   return moved(Op::Shrink, tensor, {Sizes(tensor.shape().size()), tensor.sizes()});
 }
 
-Size stride_of(UOp tensor, int64_t axis) {
+Size row_major_stride(UOp tensor, int64_t axis) {
   const Sizes sizes = tensor.sizes();
   return product_of(std::span(sizes).subspan(axis + 1));
 }
@@ -118,7 +118,7 @@ Size stride_of(UOp tensor, int64_t axis) {
 std::optional<int64_t> axis_like(UOp tensor, UOp other, int64_t axis) {
   // The last, since any before it with the same period have a size of 1.
   for (int64_t own = std::ssize(tensor.shape()); own-- > 0;) {
-    if (stride_of(tensor, own - 1) == stride_of(other, axis - 1)) return own;
+    if (row_major_stride(tensor, own - 1) == row_major_stride(other, axis - 1)) return own;
   }
   return std::nullopt;
 }

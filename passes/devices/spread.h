@@ -32,7 +32,7 @@ UOp slab(UOp tensor, int64_t axis, int64_t start, int64_t size);
 UOp whole_box(UOp tensor);
 
 /// The product of the sizes after `axis`.
-Size stride_of(UOp tensor, int64_t axis);
+Size row_major_stride(UOp tensor, int64_t axis);
 /// The axis of `tensor` along which runs repeat with the period that they do along this axis of `other`.
 std::optional<int64_t> axis_like(UOp tensor, UOp other, int64_t axis);
 

@@ -8,79 +8,6 @@
 namespace tenet {
 namespace {
 
-using Kind = FusionClass::Kind;
-
-std::vector<FusionClass> registered() {
-  return {
-      {Fusion::Elementwise,
-       "elementwise",
-       Kind::Schedule,
-       "an elementwise op is computed where it is used",
-       {},
-       "input x: f32[8]\nt = exp(x)\noutput y = t * x",
-       "input x: f32[8]\nt = exp(x)\noutput y = t * flip(t, [true])"},
-      {Fusion::Prologue,
-       "prologue",
-       Kind::Schedule,
-       "an elementwise op is computed inside a reduction",
-       {},
-       "input x: f32[8]\noutput y = sum(exp(x), [0])",
-       "input x: f32[8]\noutput y = sum(expand(exp(x), [4, 8]), [1])"},
-      {Fusion::Epilogue,
-       "epilogue",
-       Kind::Schedule,
-       "a reduction's result is used before it is stored",
-       {},
-       "input x: f32[4, 8]\noutput y = exp(sum(x, [1]))",
-       "input x: f32[4, 8]\noutput y = exp(expand(sum(x, [1]), [2, 4]))"},
-      {Fusion::Recompute,
-       "recompute",
-       Kind::Schedule,
-       "a cheap value is computed at each of its uses",
-       {},
-       "input x: f32[8]\nt = abs(x)\noutput y = t * flip(t, [true])",
-       "input x: f32[8]\nt = exp(x)\noutput y = t * flip(t, [true])"},
-      {Fusion::Row,
-       "row",
-       Kind::Schedule,
-       "a producer runs a row at a time inside its only consumer",
-       {},
-       "input x: f32[1024, 8]\noutput y = x / reshape(sum(x, [1]), [1024, 1])",
-       "input x: f32[1024, 8]\noutput y = x / reshape(sum(x, [0]), [1, 8])"},
-      {Fusion::InPlace,
-       "in_place",
-       Kind::Schedule,
-       "a new value overwrites the old one, with no copy",
-       {},
-       "state a: f32[8]\nassign a = a + 1",
-       "state a: f32[8]\nassign a = flip(a, [true]) + 1"},
-      {Fusion::MultiplyAdd,
-       "multiply_add",
-       Kind::Rewrite,
-       "a sum of products steps by `fma`",
-       {"fusion.dot", "fusion.masked_dot"},
-       "input x: f32[8]\ninput w: f32[8]\noutput y = sum(x * w, [0])",
-       "input x: f32[8]\ninput w: f32[8]\noutput y = maximum(x * w, [0])",
-       MathMode::Default},
-      {Fusion::Fma,
-       "fma",
-       Kind::Rewrite,
-       "a product and a sum become one `fma`",
-       {"fusion.fma"},
-       "input x: f32[8]\ninput w: f32[8]\noutput y = x * w + abs(x)",
-       "input x: f32[8]\ninput w: f32[8]\noutput y = abs(x * w) + x",
-       MathMode::Fast},
-      {Fusion::OnlineSoftmax,
-       "online_softmax",
-       Kind::Rewrite,
-       "a maximum and a sum of exponentials take one pass",
-       {},
-       "input x: f32[8]\noutput y = sum(exp(x - maximum(x, [0])), [0])",
-       "input x: f32[8]\noutput y = sum(exp(x - minimum(x, [0])), [0])",
-       MathMode::Default},
-  };
-}
-
 /// The reduction that a value comes from, or else its last op.
 std::string_view leading_op(UOp value) {
   const UOps folds = find_all(value, Op::Fold);
@@ -90,7 +17,28 @@ std::string_view leading_op(UOp value) {
 }  // namespace
 
 std::span<const FusionClass> fusion_classes() {
-  static const std::vector<FusionClass> kClasses = registered();
+  using enum FusionClass::Kind;
+  static const std::vector<FusionClass> kClasses = {
+      {Fusion::Elementwise, "elementwise", Schedule, "an elementwise op is computed where it is used"},
+      {Fusion::Prologue, "prologue", Schedule, "an elementwise op is computed inside a reduction"},
+      {Fusion::Epilogue, "epilogue", Schedule, "a reduction's result is used before it is stored"},
+      {Fusion::Recompute, "recompute", Schedule, "a cheap value is computed at each of its uses"},
+      {Fusion::Row, "row", Schedule, "a producer runs a row at a time inside its only consumer"},
+      {Fusion::InPlace, "in_place", Schedule, "a new value overwrites the old one, with no copy"},
+      {Fusion::MultiplyAdd,
+       "multiply_add",
+       Rewrite,
+       "a sum of products steps by `fma`",
+       {"fusion.dot", "fusion.masked_dot"},
+       MathMode::Default},
+      {Fusion::Fma, "fma", Rewrite, "a product and a sum become one `fma`", {"fusion.fma"}, MathMode::Fast},
+      {Fusion::OnlineSoftmax,
+       "online_softmax",
+       Rewrite,
+       "a maximum and a sum of exponentials take one pass",
+       {},
+       MathMode::Default},
+  };
   return kClasses;
 }
 

@@ -30,10 +30,7 @@ struct FusionClass {
   std::string_view summary;
   /// Its rows. A Rewrite class that has none is registered ahead of them, and never fires.
   std::vector<std::string_view> rules;
-  /// Tensor programs: one on which it fires under `math`, and a near twin on which it does not.
-  std::string_view example;
-  std::string_view twin;
-  MathMode math = MathMode::Exact;
+  MathMode math = MathMode::Exact;  ///< the strictest mode in which it fires
 
   bool is_pending() const { return kind == Kind::Rewrite && rules.empty(); }
 };

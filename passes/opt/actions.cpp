@@ -23,9 +23,8 @@ constexpr int64_t kMostPrivateBytes = int64_t{16} << 20;
 
 /// The Ends and Folds that close `range`. Peeling leaves several, side by side.
 UOps binders_of(UOp kernel, UOp range) {
-  UOps nodes = toposort(kernel);
-  std::erase_if(nodes, [&](UOp node) { return std::ranges::count(node.bound_ranges(), range) == 0; });
-  return nodes;
+  return nodes_where(toposort(kernel),
+                     [&](UOp node) { return std::ranges::count(node.bound_ranges(), range) > 0; });
 }
 
 void check_merge(const UOps& binders, const UOps& ranges) {
@@ -184,9 +183,8 @@ std::string format_as(const Action& action) {
 }
 
 UOps stageable_values(UOp kernel) {
-  UOps nodes = toposort(kernel);
-  std::erase_if(nodes, [](UOp node) {
-    return (node.op() != Op::Load && node.op() != Op::Fold) || node.dtype() == DType::Index;
+  const UOps nodes = nodes_where(toposort(kernel), [](UOp node) {
+    return (node.op() == Op::Load || node.op() == Op::Fold) && node.dtype() != DType::Index;
   });
   return concatenated(nodes, find_all(kernel, Op::Stage));
 }

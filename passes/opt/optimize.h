@@ -16,8 +16,6 @@ void apply_decisions(KernelEditor& editor, const std::vector<bool>& constant, De
 /// Legal actions drawn at random, for fuzzing. They depend on the seed and the kernel alone.
 ActionChooser random_actions(uint64_t seed);
 
-/// Tries each of these in turn, and passes over those that are not legal.
-ActionChooser scripted_actions(std::vector<Action> script);
 /// Reads actions as they are printed, with spaces between them. Throws InputError.
 std::vector<Action> parse_actions(std::string_view text);
 

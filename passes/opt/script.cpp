@@ -73,10 +73,4 @@ class ScriptParser {
 
 std::vector<Action> parse_actions(std::string_view text) { return ScriptParser(text).actions(); }
 
-ActionChooser scripted_actions(std::vector<Action> script) {
-  return [script = std::move(script)](KernelEditor& editor, const std::vector<bool>& /*constant*/) {
-    for (const Action& action : script) editor.try_apply(action);
-  };
-}
-
 }  // namespace tenet

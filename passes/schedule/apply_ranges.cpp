@@ -46,7 +46,7 @@ class NestBuilder {
     if (tensor.op() == Op::Scatter) add_scatter(tensor, buffer);
     if (tensor.op() == Op::Put) add_put(tensor, buffer);
     buffers_.emplace(tensor, buffer);
-    values_.clear();
+    values_ = {};
     reduced_indices_.clear();
   }
 
@@ -60,9 +60,6 @@ class NestBuilder {
   const NodeMap& buffers() const { return buffers_; }
 
  private:
-  /// One element of a tensor.
-  using Element = std::pair<UOp, UOps>;
-
   /// Stores the values of a Scatter or Put, each from `indices` to `place`, where `gate` holds.
   void add_update(UOp update, const UOps& indices, UOp place, UOp gate) {
     Graph& graph = update.graph();
@@ -93,29 +90,12 @@ class NestBuilder {
     add_update(put, indices, element(buffer, indices_at(position.index, put.sizes())), position.in_range);
   }
 
-  /// Retries an element once the elements that it asked for are known, in place of recursing.
   UOp value_of(UOp tensor, const UOps& indices) {
-    known(tensor, indices);
-    while (!pending_.empty()) {
-      const Element next = pending_.back();
-      const UOp value = values_.contains(next) ? values_.at(next) : try_compute(next);
-      if (!value) continue;
-      values_.emplace(next, value);
-      pending_.pop_back();
-    }
-    return known(tensor, indices);
+    return values_.resolve(tensor, indices, std::bind_front(&NestBuilder::try_compute, this));
   }
 
-  /// The element's value, or null after queueing it.
-  UOp known(UOp tensor, UOps indices) {
-    Element wanted{tensor, std::move(indices)};
-    if (const auto found = values_.find(wanted); found != values_.end()) return found->second;
-    pending_.push_back(std::move(wanted));
-    return {};
-  }
-
-  UOp try_compute(const Element& wanted) {
-    const auto& [tensor, indices] = wanted;
+  /// Null if an element that it needs is not yet built.
+  UOp try_compute(UOp tensor, const UOps& indices) {
     if (const auto found = buffers_.find(tensor); found != buffers_.end()) {
       return load(element(found->second, indices));
     }
@@ -132,21 +112,21 @@ class NestBuilder {
       case Op::Iota: return iota_element(tensor, indices[0]);
       case Op::Pad: return try_pad(tensor, indices);
       case Op::Gather: return try_gather(tensor, indices);
-      case Op::Reduce: return try_reduce(wanted);
-      default: return known(tensor[0], source_indices(tensor, indices, context_));
+      case Op::Reduce: return try_reduce(tensor, indices);
+      default: return values_.known(tensor[0], source_indices(tensor, indices, context_));
     }
   }
 
   UOp try_elementwise(UOp tensor, const UOps& indices) {
     UOps operands;
     for (const UOp source : tensor.sources())
-      operands.push_back(known(source, operand_indices(source, indices)));
+      operands.push_back(values_.known(source, operand_indices(source, indices)));
     return std::ranges::count(operands, UOp()) > 0 ? UOp() : tensor.with_sources(operands);
   }
 
   UOp try_pad(UOp pad, const UOps& indices) {
     const UOps inner = source_indices(pad, indices, context_);
-    const UOp value = known(pad[0], inner);
+    const UOp value = values_.known(pad[0], inner);
     if (!value) return {};
     UOp inside = inside_shape(pad.graph(), inner, pad[0].shape());
     if (pad[0].is_symbolic()) inside = inside & live_gate(pad.graph(), inner, pad[0].sizes());
@@ -155,19 +135,18 @@ class NestBuilder {
 
   UOp try_gather(UOp gather, UOps indices) {
     const int64_t axis = gather.arg_as<int64_t>();
-    const UOp held = known(gather[1], indices);
+    const UOp held = values_.known(gather[1], indices);
     if (!held) return {};
     const Position position = checked_position(held, gather[0].sizes()[axis]);
     indices[axis] = position.index;
-    const UOp value = known(gather[0], indices);
+    const UOp value = values_.known(gather[0], indices);
     return value ? where(position.in_range, value, constant_like(gather, 0)) : UOp();
   }
 
-  UOp try_reduce(const Element& wanted) {
-    const auto& [reduce, indices] = wanted;
-    const auto [entry, is_new] = reduced_indices_.try_emplace(wanted);
+  UOp try_reduce(UOp reduce, const UOps& indices) {
+    const auto [entry, is_new] = reduced_indices_.try_emplace({reduce, indices});
     if (is_new) entry->second = ids_.indices(reduced_shape(reduce));
-    const UOp value = known(reduce[0], reduce_source_indices(reduce, indices, entry->second));
+    const UOp value = values_.known(reduce[0], reduce_source_indices(reduce, indices, entry->second));
     if (!value) return {};
     const ReduceKind kind = reduce.arg_as<ReduceArg>().kind;
     const DType type = total_type(reduce);
@@ -185,9 +164,8 @@ class NestBuilder {
   PassContext& context_;
   NodeMap buffers_;
   UOps nests_;
-  std::map<Element, UOp> values_;
-  std::map<Element, UOps> reduced_indices_;
-  std::vector<Element> pending_;
+  ElementValues values_;
+  std::map<NodeElement, UOps> reduced_indices_;
 };
 
 }  // namespace

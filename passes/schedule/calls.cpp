@@ -22,47 +22,19 @@ std::unordered_map<UOp, UOps> readers_before(const UOps& calls) {
   return before;
 }
 
-/// Rebuilds a kernel graph, each node after its sources and after the calls that it must wait for.
-class WriteOrderer {
- public:
-  explicit WriteOrderer(UOp kernel_graph) : waits_for_(readers_before(calls_of(kernel_graph))) {
-    std::vector<std::pair<UOp, bool>> stack{{kernel_graph, false}};
-    NodeSet open;
-    while (!stack.empty()) {
-      const auto [node, is_ready] = stack.back();
-      stack.pop_back();
-      if (is_ready) {
-        rebuilt_[node] = rebuild(node);
-      } else if (!rebuilt_.contains(node)) {
-        if (!open.insert(node).second)
-          fail<InternalError>("a buffer is overwritten while it is still needed");
-        stack.emplace_back(node, true);
-        for (const UOp source : node.sources().subspan(node.op() == Op::Call ? 1 : 0))
-          stack.emplace_back(source, false);
-        for (const UOp reader : waits_for_[node]) stack.emplace_back(reader, false);
-      }
-    }
+/// `node` over its rebuilt sources. If it is a call, it also waits for `readers`.
+UOp rebuild(UOp node, const UOps& readers, const NodeMap& rebuilt) {
+  if (node.op() == Op::After) return node.with_sources(UOps{rebuilt.at(node[1])[1], rebuilt.at(node[1])});
+  UOps sources;
+  for (const UOp source : node.sources())
+    sources.push_back(source.op() == Op::Sink ? source : rebuilt.at(source));
+  if (!readers.empty()) {
+    UOps edges{sources[1]};
+    for (const UOp reader : readers) edges.push_back(rebuilt.at(reader));
+    sources[1] = node.graph().make(Op::After, edges);
   }
-
-  const NodeMap& rebuilt() const { return rebuilt_; }
-
- private:
-  UOp rebuild(UOp node) {
-    if (node.op() == Op::After) return node.with_sources(UOps{rebuilt_.at(node[1])[1], rebuilt_.at(node[1])});
-    UOps sources;
-    for (const UOp source : node.sources())
-      sources.push_back(source.op() == Op::Sink ? source : rebuilt_.at(source));
-    if (const UOps& readers = waits_for_[node]; !readers.empty()) {
-      UOps edges{sources[1]};
-      for (const UOp reader : readers) edges.push_back(rebuilt_.at(reader));
-      sources[1] = node.graph().make(Op::After, edges);
-    }
-    return node.with_sources(sources);
-  }
-
-  std::unordered_map<UOp, UOps> waits_for_;
-  NodeMap rebuilt_;
-};
+  return node.with_sources(sources);
+}
 
 }  // namespace
 
@@ -96,11 +68,28 @@ void split_into_calls(Schedule& schedule, PassContext& context) {
 }
 
 void order_writes(Schedule& schedule, PassContext& context) {
-  const WriteOrderer orderer(schedule.kernel_graph);
-  const UOp ordered = orderer.rebuilt().at(schedule.kernel_graph);
+  std::unordered_map<UOp, UOps> waits_for = readers_before(calls_of(schedule.kernel_graph));
+  // Each node is rebuilt after its sources, and after the calls that it must wait for.
+  std::vector<std::pair<UOp, bool>> stack{{schedule.kernel_graph, false}};
+  NodeSet open;
+  NodeMap rebuilt;
+  while (!stack.empty()) {
+    const auto [node, is_ready] = stack.back();
+    stack.pop_back();
+    if (is_ready) {
+      rebuilt[node] = rebuild(node, waits_for[node], rebuilt);
+    } else if (!rebuilt.contains(node)) {
+      if (!open.insert(node).second) fail<InternalError>("a buffer is overwritten while it is still needed");
+      stack.emplace_back(node, true);
+      for (const UOp source : node.sources().subspan(node.op() == Op::Call ? 1 : 0))
+        stack.emplace_back(source, false);
+      for (const UOp reader : waits_for[node]) stack.emplace_back(reader, false);
+    }
+  }
+  const UOp ordered = rebuilt.at(schedule.kernel_graph);
   context.notify(&Observer::writes_ordered, schedule.kernel_graph, ordered);
   schedule.kernel_graph = ordered;
-  follow(schedule, orderer.rebuilt());
+  follow(schedule, rebuilt);
 }
 
 }  // namespace tenet

@@ -70,8 +70,8 @@ Judged judge_contraction(UOp nest, UOp buffer, size_t shared, const Target& targ
     return {false, "there are too few rows for a contraction's tiles"};
   double shared_bytes = 0;
   for (const UOp access : streamed_accesses(contraction_in(nest))) {
-    UOps inner(access.free_ranges().begin(), access.free_ranges().end());
-    std::erase_if(inner, [&](UOp range) { return std::ranges::count(outer, range) > 0; });
+    const UOps inner =
+        nodes_where(access.free_ranges(), [&](UOp range) { return std::ranges::count(outer, range) == 0; });
     if (!access.depends_on(outer.back())) shared_bytes += trip_count(inner) * byte_size(access.dtype());
   }
   if (shared_bytes == 0 || shared_bytes > static_cast<double>(target.l2_bytes))

@@ -133,4 +133,23 @@ UOps indices_at(UOp position, const Sizes& sizes) {
   return indices;
 }
 
+UOp ElementValues::known(UOp node, UOps indices) {
+  NodeElement wanted{node, std::move(indices)};
+  if (const auto found = values_.find(wanted); found != values_.end()) return found->second;
+  pending_.push_back(std::move(wanted));
+  return {};
+}
+
+UOp ElementValues::resolve(UOp node, const UOps& indices, const std::function<UOp(UOp, const UOps&)>& build) {
+  known(node, indices);
+  while (!pending_.empty()) {
+    const NodeElement next = pending_.back();
+    const UOp value = values_.contains(next) ? values_.at(next) : build(next.first, next.second);
+    if (!value) continue;
+    values_.emplace(next, value);
+    pending_.pop_back();
+  }
+  return known(node, indices);
+}
+
 }  // namespace tenet

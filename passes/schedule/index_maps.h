@@ -5,6 +5,8 @@
 // The indices may lie outside the node's shape, under a Pad. They then map to arbitrary ones, which is
 // harmless: every op is total, loads included, and the Pad discards the value.
 
+#include <map>
+
 #include "passes/context.h"
 
 namespace tenet {
@@ -39,5 +41,21 @@ UOps indices_at(UOp position, const Sizes& sizes);
 inline UOps operand_indices(UOp operand, const UOps& indices) {
   return operand.shape().empty() ? UOps{} : indices;
 }
+
+/// One element of a shaped node.
+using NodeElement = std::pair<UOp, UOps>;
+
+/// Builds the value of each element once, after those that it is made from, and without recursing.
+class ElementValues {
+ public:
+  /// The element's value if it is built. Otherwise queues it, and gives null.
+  UOp known(UOp node, UOps indices);
+  /// `build` asks `known` for what it needs. If any is null it gives null, and is tried again after those.
+  UOp resolve(UOp node, const UOps& indices, const std::function<UOp(UOp, const UOps&)>& build);
+
+ private:
+  std::map<NodeElement, UOp> values_;
+  std::vector<NodeElement> pending_;
+};
 
 }  // namespace tenet

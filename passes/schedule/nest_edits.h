@@ -17,8 +17,6 @@ NodeSet varying_buffers(const Nests& program);
 /// The buffer of the same type that a defining nest copies, element for element. Null if it does more.
 UOp copied_buffer(UOp nest);
 
-/// 0, 1, ... for each axis.
-
 /// Whether each index is below its size, where that is symbolic.
 UOp live_gate(Graph& graph, std::span<const UOp> indices, const Sizes& sizes);
 

@@ -7,7 +7,6 @@
 #include "ir/core/calls.h"
 #include "ir/text/text.h"
 #include "passes/devices/place.h"
-#include "passes/schedule/named_buffers.h"
 #include "passes/schedule/passes.h"
 
 namespace tenet {
@@ -67,6 +66,18 @@ Schedule schedule_until(std::string_view last, UOp sink, PassContext& context) {
   Schedule schedule(sink);
   run_passes({kPasses.begin(), found + 1}, schedule, context);
   return schedule;
+}
+
+UOp with_buffers_named(const Schedule& schedule) {
+  UOps results(schedule.tensors.sources().begin(), schedule.tensors.sources().end());
+  Names names = schedule.tensors.arg_as<Names>();
+  const NodeSet outputs(results.begin(), results.end());
+  for (const UOp tensor : toposort(schedule.tensors.sources())) {
+    if (!schedule.buffered.contains(tensor) || outputs.contains(tensor)) continue;
+    names.push_back(fmt::format("buffer {}", names.size() - outputs.size()));
+    results.push_back(tensor);
+  }
+  return schedule.tensors.graph().make(Op::Sink, results, names);
 }
 
 std::string print_schedule(const Schedule& schedule) {

@@ -43,6 +43,10 @@ std::span<const SchedulePass> schedule_passes();
 /// Runs the passes up to and including the one that has this name. Throws InputError if none has.
 Schedule schedule_until(std::string_view last, UOp sink, PassContext& context);
 
+/// The tensor program of a schedule that has no loop nests yet, with a further output for each tensor that is
+/// to have a buffer.
+UOp with_buffers_named(const Schedule& schedule);
+
 /// The program as it stands, in the text form. What that cannot say follows in comments.
 std::string print_schedule(const Schedule& schedule);
 

@@ -14,6 +14,41 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::ThrowsMessage;
 
+/// Tensor programs: one on which a class fires, and a near twin on which it does not.
+struct FusionPrograms {
+  std::string_view example;
+  std::string_view twin;
+};
+
+const std::map<Fusion, FusionPrograms> kFusionPrograms = {
+    {Fusion::Elementwise,
+     {"input x: f32[8]\nt = exp(x)\noutput y = t * x",
+      "input x: f32[8]\nt = exp(x)\noutput y = t * flip(t, [true])"}},
+    {Fusion::Prologue,
+     {"input x: f32[8]\noutput y = sum(exp(x), [0])",
+      "input x: f32[8]\noutput y = sum(expand(exp(x), [4, 8]), [1])"}},
+    {Fusion::Epilogue,
+     {"input x: f32[4, 8]\noutput y = exp(sum(x, [1]))",
+      "input x: f32[4, 8]\noutput y = exp(expand(sum(x, [1]), [2, 4]))"}},
+    {Fusion::Recompute,
+     {"input x: f32[8]\nt = abs(x)\noutput y = t * flip(t, [true])",
+      "input x: f32[8]\nt = exp(x)\noutput y = t * flip(t, [true])"}},
+    {Fusion::Row,
+     {"input x: f32[1024, 8]\noutput y = x / reshape(sum(x, [1]), [1024, 1])",
+      "input x: f32[1024, 8]\noutput y = x / reshape(sum(x, [0]), [1, 8])"}},
+    {Fusion::InPlace,
+     {"state a: f32[8]\nassign a = a + 1", "state a: f32[8]\nassign a = flip(a, [true]) + 1"}},
+    {Fusion::MultiplyAdd,
+     {"input x: f32[8]\ninput w: f32[8]\noutput y = sum(x * w, [0])",
+      "input x: f32[8]\ninput w: f32[8]\noutput y = maximum(x * w, [0])"}},
+    {Fusion::Fma,
+     {"input x: f32[8]\ninput w: f32[8]\noutput y = x * w + abs(x)",
+      "input x: f32[8]\ninput w: f32[8]\noutput y = abs(x * w) + x"}},
+    {Fusion::OnlineSoftmax,
+     {"input x: f32[8]\noutput y = sum(exp(x - maximum(x, [0])), [0])",
+      "input x: f32[8]\noutput y = sum(exp(x - minimum(x, [0])), [0])"}},
+};
+
 class Fusions : public testing::Scheduling {
  protected:
   /// Why the class fired, or why it did not.
@@ -33,8 +68,9 @@ class Fusions : public testing::Scheduling {
 
 TEST_F(Fusions, EachClassFiresOnItsExampleAndNotOnItsTwin) {
   for (const FusionClass& known : fusion_classes()) {
-    EXPECT_EQ(reasons(known.id, known.example, known.math).empty(), known.is_pending()) << known.name;
-    EXPECT_THAT(reasons(known.id, known.twin, known.math), IsEmpty()) << known.name;
+    EXPECT_EQ(reasons(known.id, kFusionPrograms.at(known.id).example, known.math).empty(), known.is_pending())
+        << known.name;
+    EXPECT_THAT(reasons(known.id, kFusionPrograms.at(known.id).twin, known.math), IsEmpty()) << known.name;
   }
 }
 
@@ -42,15 +78,17 @@ TEST_F(Fusions, NoneFiresWhereTheTargetDoesNotRunItWhole) {
   for (const FusionClass& known : fusion_classes()) {
     if (known.is_pending()) continue;
     options.target.fusions = {{std::string(known.name), Support::Decomposed}};
-    EXPECT_THAT(reasons(known.id, known.example, known.math), IsEmpty()) << known.name;
-    EXPECT_THAT(reasons(known.id, known.example, known.math, false), ::testing::Contains(kNotRunWhole))
+    EXPECT_THAT(reasons(known.id, kFusionPrograms.at(known.id).example, known.math), IsEmpty()) << known.name;
+    EXPECT_THAT(reasons(known.id, kFusionPrograms.at(known.id).example, known.math, false),
+                ::testing::Contains(kNotRunWhole))
         << known.name;
   }
 }
 
 TEST_F(Fusions, ARowThatLacksItsLicenceSaysSo) {
-  EXPECT_THAT(reasons(Fusion::MultiplyAdd, info(Fusion::MultiplyAdd).example, MathMode::Exact, false),
-              ElementsAre("it needs `--math default`"));
+  EXPECT_THAT(
+      reasons(Fusion::MultiplyAdd, kFusionPrograms.at(Fusion::MultiplyAdd).example, MathMode::Exact, false),
+      ElementsAre("it needs `--math default`"));
 }
 
 TEST_F(Fusions, TheRegistryAndTheTableNameTheSameRows) {

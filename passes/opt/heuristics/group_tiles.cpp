@@ -54,10 +54,9 @@ std::optional<Product> product_in(UOp nest, UOp fold, PassContext& context) {
     for (const UOp access : accesses) uses.push_back(access.depends_on(range));
     return uses;
   };
-  const size_t staging = staging_loops(nest).size();
-  UOps candidates(nest.bound_ranges().begin() + staging, nest.bound_ranges().end());
-  std::erase_if(candidates,
-                [&](UOp range) { return std::ranges::count(users(range), true) % accesses.size() == 0; });
+  const UOps candidates =
+      nodes_where(nest.bound_ranges().subspan(staging_loops(nest).size()),
+                  [&](UOp range) { return std::ranges::count(users(range), true) % accesses.size() != 0; });
   if (candidates.empty() || nest[0].op() != Op::Store) return std::nullopt;
   // Neighbouring lanes take neighbouring columns, so the result should have those together.
   const UOp innermost = std::ranges::min(candidates, {}, [&](UOp range) {
@@ -189,22 +188,17 @@ class Tiler {
   }
 
   UOps row_stages(int64_t any_loop) const {
-    const UOp nest = editor_.binder(any_loop);
-    UOps stages = find_all(nest, Op::Stage);
-    std::erase_if(stages, [&](UOp stage) {
-      return stage.free_ranges().empty() || std::ranges::count(staged_, stage[0]) > 0;
+    return nodes_where(find_all(editor_.binder(any_loop), Op::Stage), [&](UOp stage) {
+      return !stage.free_ranges().empty() && std::ranges::count(staged_, stage[0]) == 0;
     });
-    return stages;
   }
 
   UOps operands_along(int64_t side, int64_t block) const {
     const UOp fold = editor_.binder(block);
-    UOps accesses = fold ? streamed_accesses(fold) : UOps();
-    std::erase_if(accesses, [&](UOp access) {
+    return nodes_where(fold ? streamed_accesses(fold) : UOps(), [&](UOp access) {
       const bool is_near = access[0].op() == Op::Stage && !access[0].free_ranges().empty();
-      return is_near || !access.depends_on(editor_.range(side));
+      return !is_near && access.depends_on(editor_.range(side));
     });
-    return accesses;
   }
 
   bool is_contiguous(UOp access, int64_t id) const {
@@ -232,8 +226,7 @@ class Tiler {
     for (size_t left = operands_along(side, block).size(); left > 0; --left) {
       const UOps accesses = operands_along(side, block);
       if (accesses.empty()) return;
-      FreshIds ids(editor_.kernel());
-      const int64_t first = range_id(ids.range(1));
+      const int64_t first = range_id(FreshIds(editor_.kernel()).range(1));
       pack_operand(editor_, accesses[0], layout_for(accesses[0]));
       for (const UOp stage : find_all(editor_.kernel(), Op::Stage)) {
         if (std::ranges::count(stage[1].bound_ranges(), first, range_id) == 0) continue;

@@ -83,8 +83,8 @@ class Spreader {
 
   /// How many neighbours along `range` one thread should access at once.
   int64_t vector_along(UOp binder, UOp range) const {
-    UOps accesses = own_accesses(binder);
-    std::erase_if(accesses, [&](UOp access) { return !access.depends_on(range); });
+    const UOps accesses =
+        nodes_where(own_accesses(binder), [&](UOp access) { return access.depends_on(range); });
     const auto is_strided = [&](UOp access) { return costs_.is_strided(access, range); };
     if (accesses.empty() || std::ranges::any_of(accesses, is_strided)) return 1;
     int64_t count = std::min<int64_t>(tuning_.target().vector_bytes / widest_access(accesses), 8);
@@ -116,9 +116,8 @@ class Spreader {
     if (has_role(nest.free_ranges(), Role::Lane)) return;
     const bool is_top = std::ranges::count(editor_.kernel().sources(), nest) > 0;
     const UOps binders = binders_in(nest);
-    UOps rows = with_role(nest.bound_ranges(), Role::Serial);
-    std::erase_if(rows, [&](UOp range) {
-      return std::ranges::any_of(binders, [&](UOp binder) { return !binder.depends_on(range); });
+    const UOps rows = nodes_where(with_role(nest.bound_ranges(), Role::Serial), [&](UOp range) {
+      return std::ranges::all_of(binders, [&](UOp binder) { return binder.depends_on(range); });
     });
     const UOp lanes = costs_.best_for_nest(nest).range;
     if (std::ranges::count(rows, lanes) > 0) return give_rows_to_threads(nest, ids_of(rows), lanes, is_top);

@@ -68,10 +68,8 @@ void spread_over_cores(Tuning& tuning) {
   if (!worth_sharing(estimated_cycles(toposort(editor.kernel())), target)) return;
   const UOp nest = editor.kernel()[0];
   // What a task shares with others, each computes again: so tasks stop where stages and folds stop varying.
-  UOps shared = toposort(nest);
-  std::erase_if(shared, [](UOp node) {
-    return (node.op() != Op::Stage && node.op() != Op::Fold) ||
-           (node.op() == Op::Stage && node.free_ranges().empty());
+  const UOps shared = nodes_where(toposort(nest), [](UOp node) {
+    return node.op() == Op::Fold || (node.op() == Op::Stage && !node.free_ranges().empty());
   });
   int64_t tasks = 1;
   for (const UOp range : nest.bound_ranges()) {

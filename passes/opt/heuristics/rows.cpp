@@ -105,8 +105,7 @@ void prefetch_rows(Tuning& tuning) {
     UOps pace(binder == nest ? std::ranges::find(loops, rows) + 1 : loops.begin(), loops.end());
     std::erase_if(pace, [](UOp range) { return range.role() != Role::Serial; });
     if (pace.empty() || (binder != nest && !binder.depends_on(rows))) continue;
-    UOps body = own_nodes(binder);
-    std::erase_if(body, [&](UOp node) { return !node.depends_on(pace.back()); });
+    const UOps body = nodes_where(own_nodes(binder), [&](UOp node) { return node.depends_on(pace.back()); });
     if (const double cycles = estimated_cycles(body); cycles > most) {
       most = cycles;
       best.loops = ids_of(concatenated(UOps{rows}, pace));

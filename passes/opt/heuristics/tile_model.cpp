@@ -99,8 +99,8 @@ class TileModel {
         results_(result_count(contraction)),
         is_nested_(!contraction.outer_loops.empty()) {
     for (const UOp access : own_accesses(contraction.nest)) {
-      UOps along = loops_;
-      std::erase_if(along, [&](UOp range) { return stride_of(access, range, context) != 1; });
+      const UOps along =
+          nodes_where(loops_, [&](UOp range) { return stride_of(access, range, context) == 1; });
       operands_.push_back(
           {.access = access,
            .streams = depends_on_any(access, fold_.bound_ranges()),
