@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/core/build.h"
-#include "ir/core/symbolic.h"
 #include "ir/eval/arithmetic.h"
 
 namespace tenet {

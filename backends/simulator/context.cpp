@@ -1,7 +1,5 @@
 #include "backends/simulator/context.h"
 
-#include <fmt/ranges.h>
-
 #include <utility>
 
 namespace tenet::simulator {

@@ -1,7 +1,6 @@
 #include "passes/codegen/accumulator.h"
 
 #include "ir/core/build.h"
-#include "ir/eval/evaluator.h"
 
 namespace tenet {
 

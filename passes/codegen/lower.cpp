@@ -1,7 +1,5 @@
 #include "passes/codegen/lower.h"
 
-#include <algorithm>
-
 #include "ir/core/build.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/math.h"

@@ -1,7 +1,5 @@
 #include "passes/codegen/tensor_cores.h"
 
-#include <algorithm>
-
 #include "ir/core/build.h"
 #include "ir/eval/arithmetic.h"
 #include "passes/accesses.h"

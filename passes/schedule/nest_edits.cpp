@@ -1,7 +1,6 @@
 #include "passes/schedule/nest_edits.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
