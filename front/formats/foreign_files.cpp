@@ -22,7 +22,7 @@ bool is_torch_file(std::string_view bytes) {
   if (!has_zip_magic(bytes)) return false;
   try {
     return std::ranges::any_of(list_zip(bytes),
-                               [](const ZipMember& member) { return member.name.ends_with("/data.pkl"); });
+                               [](const StoredTensor& member) { return member.name.ends_with("/data.pkl"); });
   } catch (const InputError&) {
     return false;  // the file's own reader says what is wrong with it
   }
@@ -36,8 +36,8 @@ void refuse_foreign_bytes(std::string_view bytes) {
   if (is_torch_file(bytes)) {
     fail(
         "it is a PyTorch file, as `torch.save` writes, and Tenet does not run its pickled code. Export a "
-        "model "
-        "with `torch.onnx.export`, and save tensors with `numpy.save` or `safetensors.torch.save_file`");
+        "model with `torch.onnx.export`, and save tensors with `numpy.save` or "
+        "`safetensors.torch.save_file`");
   }
 }
 

@@ -7,7 +7,6 @@
 
 #include "front/formats/foreign_files.h"
 #include "front/formats/npy.h"
-#include "front/formats/npz.h"
 #include "front/formats/safetensors.h"
 #include "front/formats/zip.h"
 #include "front/models/names.h"
@@ -37,10 +36,11 @@ Format format_of(std::string_view path, std::string_view bytes) {
 }
 
 std::vector<StoredTensor> list_archive(Format format, std::string_view bytes) {
-  std::vector<StoredTensor> tensors = format == Format::Npz ? list_npz(bytes) : list_safetensors(bytes);
+  std::vector<StoredTensor> tensors = format == Format::Npz ? list_zip(bytes) : list_safetensors(bytes);
   if (tensors.empty()) fail("it holds no tensors");
   std::set<std::string_view> names;
-  for (const StoredTensor& tensor : tensors) {
+  for (StoredTensor& tensor : tensors) {
+    if (format == Format::Npz && tensor.name.ends_with(".npy")) tensor.name.erase(tensor.name.rfind('.'));
     if (!names.insert(tensor.name).second) fail("it holds two tensors named {:?}", tensor.name);
   }
   return tensors;
@@ -91,10 +91,6 @@ Inputs load_archive(const std::string& path) {
       tensors.emplace(tensor.name, values_of(tensor));
     return tensors;
   });
-}
-
-bool is_archive_name(std::string_view path) {
-  return has_ending(path, ".npz") || has_ending(path, ".safetensors");
 }
 
 }  // namespace tenet

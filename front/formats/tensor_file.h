@@ -16,7 +16,4 @@ Array load_tensor(const std::string& path, const std::string& name = "");
 /// Every tensor of a .npz or .safetensors archive.
 Inputs load_archive(const std::string& path);
 
-/// Whether the name ends as an archive's does.
-bool is_archive_name(std::string_view path);
-
 }  // namespace tenet

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "front/formats/npy.h"
 #include "support/file_bytes.h"
 #include "support/limits.h"
 
@@ -30,17 +31,17 @@ ZipArchive open_zip(std::string_view bytes) {
   fail_with(&error);
 }
 
-ZipReader open_member(const ZipArchive& archive, const zip_stat_t& entry) {
-  zip_file_t* opened = zip_fopen_index(archive.get(), entry.index, 0);
-  if (opened == nullptr) fail_with(zip_get_error(archive.get()));
-  const std::shared_ptr<zip_file_t> file(opened, [archive](zip_file_t* done) { zip_fclose(done); });
-  return [file, unread = entry.size](std::span<char> into) mutable {
+Array read_member(zip_t* archive, const zip_stat_t& entry) {
+  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive, entry.index, 0),
+                                                               zip_fclose);
+  if (!file) fail_with(zip_get_error(archive));
+  return read_npy(entry.size, [&, unread = entry.size](std::span<char> into) mutable {
     const auto gives = [&](char* place, size_t count) { return zip_fread(file.get(), place, count); };
     unread -= into.size();
     char beyond = 0;  // libzip tests the checksum when it is asked to read past the end
     if (gives(into.data(), into.size()) != std::ssize(into) || (unread == 0 && gives(&beyond, 1) != 0))
       fail_with(zip_file_get_error(file.get()));
-  };
+  });
 }
 
 void check_member(const zip_stat_t& entry) {
@@ -60,11 +61,11 @@ bool has_zip_magic(std::string_view bytes) {
   return bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6");
 }
 
-std::vector<ZipMember> list_zip(std::string_view bytes) {
+std::vector<StoredTensor> list_zip(std::string_view bytes) {
   const ZipArchive archive = open_zip(bytes);
   const auto count = static_cast<uint64_t>(zip_get_num_entries(archive.get(), 0));
   if (count > kMaxArchiveEntries) fail("it has {} members, and the limit is {}", count, kMaxArchiveEntries);
-  std::vector<ZipMember> members;
+  std::vector<StoredTensor> members;
   uint64_t packed = 0;
   uint64_t unpacked = 0;
   for (uint64_t index = 0; index < count; ++index) {
@@ -76,7 +77,7 @@ std::vector<ZipMember> list_zip(std::string_view bytes) {
     if (packed > bytes.size()) fail("its members overlap");
     unpacked += entry.size;
     if (!std::string_view(entry.name).ends_with('/'))
-      members.push_back({entry.name, entry.size, [archive, entry] { return open_member(archive, entry); }});
+      members.push_back({entry.name, [archive, entry] { return read_member(archive.get(), entry); }});
   }
   if (unpacked > std::max(kAlwaysUnpackedBytes, kMaxUnpackedRatio * bytes.size())) {
     fail("it unpacks to {}, and the limit is {} or {} times its size; save it without compression",
