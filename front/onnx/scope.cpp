@@ -184,7 +184,7 @@ Values Scope::build(const Operation& node, const Values& arguments) {
 void Scope::require(UOp is_wrong, UOp values, std::string_view opening, std::string closing) {
   if (gate_) is_wrong = elementwise(Op::And, {is_wrong, gate_});
   const UOp findings = select(is_wrong, values, constant_like(values, kNothingWrong));
-  DataCheck check{amax(findings, axis_range(0, rank(findings))), std::string(opening), std::move(closing)};
+  DataCheck check{amax(findings, all_axes(findings)), std::string(opening), std::move(closing)};
   if (import_.known.is_constant(check.finding)) return enforce(check, import_.known.fixed(check.finding));
   check.opening.insert(0, place_);
   import_.checks.push_back(std::move(check));

@@ -82,7 +82,7 @@ Element result_of(Op op, DType type, DType operand_type, std::span<const Element
 
 /// 1, 2, 3 ... in the shape of `tensor`. A movement of this says where each element goes, and 0 is none.
 UOp labels_for(UOp tensor) {
-  return reshape(arange(tensor.graph(), DType::I64, element_count(tensor.shape())) + 1, tensor.shape());
+  return reshape(iota(tensor.graph(), DType::I64, element_count(tensor.shape())) + 1, tensor.shape());
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ UOp tensor_of_sizes(Graph& graph, DType type, const Shape& shape, const Sizes& v
   if (all_fixed(values)) return constant(graph, constants);
   if (values.size() == 1) return view(size_as(graph, values[0], type), sizes_of(shape));
   UOp tensor = constant(graph, constants);
-  const UOp places = view(arange(graph, DType::I64, constants.size()), sizes_of(shape));
+  const UOp places = view(iota(graph, DType::I64, constants.size()), sizes_of(shape));
   for (size_t i = 0; i < values.size(); ++i) {
     if (values[i].is_fixed()) continue;
     tensor = where(equal(places, constant_like(places, i)), size_as(graph, values[i], type), tensor);

@@ -53,8 +53,7 @@ Labelled without_repeats(Labelled operand) {
     const int64_t first = place_of(labels, labels[second]);
     if (first == second) continue;
     if (size_of(tensor, first) != size_of(tensor, second)) fail("{} has no such diagonal", type_of(tensor));
-    Sizes sizes = tensor.sizes();
-    sizes[second] = 1;
+    const Sizes sizes = with_size(tensor.sizes(), second, 1);
     tensor =
         squeeze(gather(tensor, broadcast_to_sizes(places_along(tensor, first), sizes), second), {second});
     labels.erase(labels.begin() + second);
@@ -104,7 +103,7 @@ Labels result_labels(std::span<const Labelled> operands, std::optional<std::stri
   return labels;
 }
 
-/// A matrix's row or column, and the others, among which the first has taken its place.
+/// A pivot's row or column, and the rest of the matrix after that line is swapped with the first.
 struct Parted {
   UOp line;
   UOp others;

@@ -94,7 +94,7 @@ UOp convolve(UOp x, UOp weights, const Window& window, int64_t groups, Op produc
   }
 
   // Both become [batch, (group,) out channel, places..., in channel, elements...].
-  Ints order = axis_range(0, rank(inputs));
+  Ints order = all_axes(inputs);
   std::rotate(order.begin() + channel, order.begin() + channel + 1, order.end() - count);
   inputs = unsqueeze(transpose(inputs, order), {channel});
   Ints absent = axis_range(channel + 1, channel + 1 + count);
@@ -122,23 +122,19 @@ UOp convolve_transposed(UOp x, UOp weights, const Window& window, const Sizes& s
 }
 
 UOp overlap_add(UOp x, const Window& window, const Sizes& spatial) {
-  // Each turn takes the first axis of each kind, and puts the result's last.
+  // Each step replaces the first remaining axes of elements and of places by one spatial axis, at the end.
   for (size_t i = 0; i < window.size(); ++i) {
     const WindowAxis& axis = window[i];
     x = move_axis(move_axis(x, kFirstSpatial + std::ssize(window) - static_cast<int64_t>(i), -1),
                   kFirstSpatial, -1);
-    Sizes merged = x.sizes();
-    merged.pop_back();
-    merged.back() = merged.back() * axis.size;
-
-    const UOp elements = arange(x.graph(), DType::I64, axis.size);
-    const UOp starts = subtract(unsqueeze(arange(x.graph(), DType::I64, spatial[i]) + axis.before, {1}),
+    const int64_t beyond = (size_of(x, -2) * axis.size).greatest();
+    const UOp elements = iota(x.graph(), DType::I64, axis.size);
+    const UOp starts = subtract(unsqueeze(iota(x.graph(), DType::I64, spatial[i]) + axis.before, {1}),
                                 elements * axis.dilation);
     const UOp is_window =
         unary(Op::Not, is_negative(starts)) & equal(floor_mod(starts, axis.stride), constant_like(starts, 0));
     const UOp sources = add(floor_div(starts, axis.stride) * axis.size, elements);
-    x = sum(take(view(x, merged), select(is_window, sources, constant_like(starts, merged.back().greatest())),
-                 -1),
+    x = sum(take(merge_with_next(x, -2), select(is_window, sources, constant_like(starts, beyond)), -1),
             {-1});
   }
   return x;

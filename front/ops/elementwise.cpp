@@ -57,8 +57,6 @@ UOp real_vector(Graph& graph, DType type, std::span<const double> values) {
   return constant(graph, array);
 }
 
-UOp arange(Graph& graph, DType type, const Size& size) { return iota(graph, type, size); }
-
 UOp scalar_like(UOp x, double value) { return x.graph().constant(Scalar::from_double(x.dtype(), value)); }
 
 double greatest_finite(DType type) {

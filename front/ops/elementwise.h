@@ -17,8 +17,6 @@ UOp constant(Graph& graph, const Array& values);
 UOp int_vector(Graph& graph, const Ints& values);
 /// A constant tensor of rank 1, each value rounded to `type`.
 UOp real_vector(Graph& graph, DType type, std::span<const double> values);
-/// 0, 1, ... size-1.
-UOp arange(Graph& graph, DType type, const Size& size);
 /// A rank-0 constant of `x`'s type.
 UOp scalar_like(UOp x, double value);
 /// Of a float type.
@@ -52,6 +50,12 @@ UOp divide(UOp a, UOp b);
 /// A constant integer exponent from 0 to 8 gives a product. The exponent may have any type, unless the base
 /// is an integer: then it must be one too, the result wraps, and a negative power rounds toward zero.
 UOp power(UOp base, UOp exponent);
+
+/// `x` itself, which must hold floats.
+inline UOp expect_floats(UOp x) {
+  if (!is_float(x.dtype())) fail("it takes floats, not {}", x.dtype());
+  return x;
+}
 
 /// A cast, unless `x` has the type already.
 UOp astype(UOp x, DType type);

@@ -17,12 +17,6 @@ UOp is_above(UOp x, double bound) { return less_than(scalar_like(x, bound), x); 
 /// `y`, negated where `x` is negative. An odd function is its right half between two of these.
 UOp mirrored(UOp x, UOp y) { return select(is_negative(x), -y, y); }
 
-/// `function`, which is written for f32 and f64, at the type of `x`.
-UOp at_own_type(UOp x, UOp (*function)(UOp)) {
-  if (!is_float(x.dtype())) fail("it takes floats, not {}", x.dtype());
-  return astype(function(widen(x)), x.dtype());
-}
-
 UOp log_of_twice(UOp x) { return plus(unary(Op::Log, x), std::numbers::ln2); }
 
 /// 1 / first! + x / (first + step)! + x^2 / (first + 2 step)! + ..., with enough terms for |x| <= radius.
@@ -64,76 +58,55 @@ UOp mean_of_exponentials(UOp size, double sign) {
 
 }  // namespace
 
+UOp at_own_type(UOp x, UOp (*function)(UOp)) { return astype(function(widen(expect_floats(x))), x.dtype()); }
+
 UOp expm1(UOp x) {
-  return at_own_type(x, [](UOp v) {
-    return select(is_above(unary(Op::Abs, v), 0.5), unary(Op::Exp, v) + -1,
-                  v * factorial_series(v, 1, 1, 0.5));
-  });
+  return select(is_above(unary(Op::Abs, x), 0.5), unary(Op::Exp, x) + -1, x * factorial_series(x, 1, 1, 0.5));
 }
 
 UOp log1p(UOp x) {
-  return at_own_type(x, [](UOp v) {
-    const UOp rounded = v + 1;
-    const UOp logarithm = unary(Op::Log, rounded);
-    // What the sum's rounding lost is put back. Subtracting twice keeps the sign of a zero.
-    const UOp corrected = (v - (rounded + -1)) / rounded - (scalar_like(v, 0) - logarithm);
-    return select(is_nan(corrected), logarithm, corrected);
-  });
+  const UOp rounded = x + 1;
+  const UOp logarithm = unary(Op::Log, rounded);
+  // What the sum's rounding lost is put back. Subtracting twice keeps the sign of a zero.
+  const UOp corrected = (x - (rounded + -1)) / rounded - (scalar_like(x, 0) - logarithm);
+  return select(is_nan(corrected), logarithm, corrected);
 }
 
-UOp tan(UOp x) {
-  return at_own_type(x, [](UOp v) { return unary(Op::Sin, v) / unary(Op::Cos, v); });
-}
+UOp tan(UOp x) { return unary(Op::Sin, x) / unary(Op::Cos, x); }
 
-UOp asin(UOp x) {
-  return at_own_type(x, [](UOp v) { return angle_of(v, root((-v + 1) * (v + 1))); });
-}
+UOp asin(UOp x) { return angle_of(x, root((-x + 1) * (x + 1))); }
 
-UOp acos(UOp x) {
-  return at_own_type(x, [](UOp v) { return angle_of(root(-v + 1), root(v + 1)) * 2; });
-}
+UOp acos(UOp x) { return angle_of(root(-x + 1), root(x + 1)) * 2; }
 
-UOp atan(UOp x) {
-  return at_own_type(x, [](UOp v) { return angle_of(v, scalar_like(v, 1)); });
-}
+UOp atan(UOp x) { return angle_of(x, scalar_like(x, 1)); }
 
 UOp sinh(UOp x) {
-  return at_own_type(x, [](UOp v) {
-    const UOp size = unary(Op::Abs, v);
-    return select(is_above(size, 1), mirrored(v, mean_of_exponentials(size, -1)),
-                  v * factorial_series(v * v, 1, 2, 1));
-  });
+  const UOp size = unary(Op::Abs, x);
+  return select(is_above(size, 1), mirrored(x, mean_of_exponentials(size, -1)),
+                x * factorial_series(x * x, 1, 2, 1));
 }
 
 UOp cosh(UOp x) {
-  return at_own_type(x, [](UOp v) {
-    const UOp size = unary(Op::Abs, v);
-    return select(is_above(size, 1), mean_of_exponentials(size, 1), factorial_series(v * v, 0, 2, 1));
-  });
+  const UOp size = unary(Op::Abs, x);
+  return select(is_above(size, 1), mean_of_exponentials(size, 1), factorial_series(x * x, 0, 2, 1));
 }
 
 UOp asinh(UOp x) {
-  return at_own_type(x, [](UOp v) {
-    const UOp size = mirrored(v, v);
-    const UOp near = log1p(size * (size / (root(v * v + 1) + 1) + 1));
-    return mirrored(v, select(is_above(size, kLarge), log_of_twice(size), near));
-  });
+  const UOp size = mirrored(x, x);
+  const UOp near = log1p(size * (size / (root(x * x + 1) + 1) + 1));
+  return mirrored(x, select(is_above(size, kLarge), log_of_twice(size), near));
 }
 
 UOp acosh(UOp x) {
-  return at_own_type(x, [](UOp v) {
-    const UOp excess = v + -1;
-    return select(is_above(v, kLarge), log_of_twice(v), log1p(excess + root(excess) * root(v + 1)));
-  });
+  const UOp excess = x + -1;
+  return select(is_above(x, kLarge), log_of_twice(x), log1p(excess + root(excess) * root(x + 1)));
 }
 
 UOp atanh(UOp x) {
-  return at_own_type(x, [](UOp v) {
-    const UOp size = mirrored(v, v);
-    const UOp ratio = size * 2 / (-size + 1);
-    // At the pole the logarithm's slope is 0, and would hide that the ratio's is infinite.
-    return mirrored(v, select(equal(size, scalar_like(v, 1)), ratio, times(log1p(ratio), 0.5)));
-  });
+  const UOp size = mirrored(x, x);
+  const UOp ratio = size * 2 / (-size + 1);
+  // At the pole the logarithm's slope is 0, and would hide that the ratio's is infinite.
+  return mirrored(x, select(equal(size, scalar_like(x, 1)), ratio, times(log1p(ratio), 0.5)));
 }
 
 UOp float_remainder(UOp a, UOp b) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Functions of floats that are spelt out in the IR's own ops. f16 and bf16 are worked in f32.
+// Functions of floats that are spelt out in the IR's own ops.
 //
 // Derivatives follow the spelling. So each side of a choice is the function itself around the points at which
 // it is chosen, and `abs`, whose slope at 0 is 0, is never used where the function is smooth.
@@ -8,6 +8,10 @@
 #include "ir/core/build.h"
 
 namespace tenet::ops {
+
+/// The functions of one operand below take f32 or f64. This applies one to any float, working f16 and bf16 in
+/// f32.
+UOp at_own_type(UOp x, UOp (*function)(UOp));
 
 /// exp(x) - 1 and log(1 + x), accurate near 0 too.
 UOp expm1(UOp x);

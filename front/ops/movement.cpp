@@ -14,14 +14,6 @@
 namespace tenet::ops {
 namespace {
 
-/// Replaces the axes `axis` and `axis + 1` by one.
-UOp merge_with_next(UOp x, int64_t axis) {
-  Sizes sizes = x.sizes();
-  sizes[axis] = sizes[axis] * sizes[axis + 1];
-  sizes.erase(sizes.begin() + axis + 1);
-  return moved(Op::Reshape, x, {sizes});
-}
-
 /// The whole axis, `count` times over.
 UOp repeat_axis(UOp x, int64_t axis, const Size& count) {
   const UOp once = split_axis(x, axis, {1, size_of(x, axis)});
@@ -79,11 +71,11 @@ UOp view(UOp x, Sizes sizes) {
 
 UOp transpose(UOp x, const Ints& order) {
   Ints axes = resolve_axes(order, rank(x));
-  return axes == axis_range(0, rank(x)) ? x : permute(x, std::move(axes));
+  return axes == all_axes(x) ? x : permute(x, std::move(axes));
 }
 
 UOp swap_axes(UOp x, int64_t a, int64_t b) {
-  Ints order = axis_range(0, rank(x));
+  Ints order = all_axes(x);
   std::swap(order[resolve_axis(a, rank(x))], order[resolve_axis(b, rank(x))]);
   return transpose(x, order);
 }
@@ -112,17 +104,24 @@ UOp split_axis(UOp x, int64_t axis, const Sizes& parts) {
   return view(x, sizes);
 }
 
+UOp merge_with_next(UOp x, int64_t axis) {
+  axis = resolve_axis(axis, rank(x));
+  Sizes sizes = with_size(x.sizes(), axis, size_of(x, axis) * size_of(x, axis + 1));
+  sizes.erase(sizes.begin() + axis + 1);
+  return view(x, sizes);
+}
+
 UOp along_axis(UOp vector, int64_t axis, int64_t rank) {
   return view(vector, with_size(Sizes(rank, 1), resolve_axis(axis, rank), product_of(vector.sizes())));
 }
 
 UOp places_along(UOp x, int64_t axis) {
-  return along_axis(arange(x.graph(), DType::I64, size_of(x, axis)), axis, rank(x));
+  return along_axis(iota(x.graph(), DType::I64, size_of(x, axis)), axis, rank(x));
 }
 
 UOp move_axis(UOp x, int64_t from, int64_t to) {
   from = resolve_axis(from, rank(x));
-  Ints order = axis_range(0, rank(x));
+  Ints order = all_axes(x);
   order.erase(order.begin() + from);
   order.insert(order.begin() + resolve_axis(to, rank(x)), from);
   return transpose(x, order);
@@ -239,8 +238,8 @@ UOp sliding_window(UOp x, int64_t axis, int64_t size, int64_t stride, int64_t di
   const Size places = floor_quotient(live - 1 - (size - 1) * dilation, stride) + 1;
   if (!live.is_fixed()) {
     // Cutting it into rows, as below, would have every kernel divide by a variable.
-    const UOp offsets = unsqueeze(arange(x.graph(), DType::I64, size) * dilation, {1});
-    return take(x, add(offsets, arange(x.graph(), DType::I64, places) * stride), axis);
+    const UOp offsets = unsqueeze(iota(x.graph(), DType::I64, size) * dilation, {1});
+    return take(x, add(offsets, iota(x.graph(), DType::I64, places) * stride), axis);
   }
   const int64_t length = live.constant();
   const int64_t count = places.constant();

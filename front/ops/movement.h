@@ -29,6 +29,8 @@ UOp unsqueeze(UOp x, const Ints& axes);
 UOp squeeze(UOp x, const Ints& axes);
 /// Replaces one axis by several with as many elements.
 UOp split_axis(UOp x, int64_t axis, const Sizes& parts);
+/// Replaces an axis and the next by one.
+UOp merge_with_next(UOp x, int64_t axis);
 /// A vector laid along one axis of a tensor of this rank, ready to broadcast.
 UOp along_axis(UOp vector, int64_t axis, int64_t rank);
 /// Each element's i64 position along an axis of `x`, ready to broadcast.
@@ -40,6 +42,10 @@ UOp flip(UOp x, int64_t axis);
 
 /// `size` elements from `start` on one axis, all of which must exist.
 UOp narrow(UOp x, int64_t axis, const Size& start, const Size& size);
+/// Python's `x[position]` on one axis, which goes. The position must exist.
+inline UOp pick(UOp x, int64_t axis, const Size& position) {
+  return squeeze(narrow(x, axis, position, 1), {axis});
+}
 /// Python's `x[start:stop:step]` on one axis: negative bounds count from the end, and all are clamped.
 UOp slice(UOp x, int64_t axis, const Size& start, const Size& stop, int64_t step = 1);
 

@@ -35,8 +35,8 @@ UOp paired(UOp x, int64_t axis) {
   const int64_t size = dim(x, axis);
   const UOp halves = astype(pad(x, widths_on_axis(x, axis, 0, size % 2)), DType::I32);
   const UOp pairs = split_axis(halves, axis, {2, (size + 1) / 2});
-  const auto half = [&](int64_t which) { return squeeze(narrow(pairs, axis, which, 1), {axis}); };
-  return (half(0) & constant_like(halves, 0xffff)) | binary(Op::Shl, half(1), constant_like(halves, 16));
+  return (pick(pairs, axis, 0) & constant_like(halves, 0xffff)) |
+         binary(Op::Shl, pick(pairs, axis, 1), constant_like(halves, 16));
 }
 
 UOp short_matmul(UOp a, UOp b) {
@@ -50,9 +50,7 @@ UOp short_convolve(UOp x, UOp weights, const Window& window, int64_t groups) {
   if (!is_worth_pairing(channels) || groups < 1 || dim(x, 1) != Wide{channels} * groups)
     return convolve(x, weights, window, groups);
   const UOp pairs = paired(split_axis(x, 1, {groups, channels}), 2);
-  Sizes sizes = x.sizes();
-  sizes[1] = size_of(pairs, 2) * groups;
-  return convolve(view(pairs, sizes), paired(weights, 1), window, groups, Op::Dot2);
+  return convolve(merge_with_next(pairs, 1), paired(weights, 1), window, groups, Op::Dot2);
 }
 
 }  // namespace tenet::ops

@@ -70,7 +70,7 @@ UOp running(ReduceKind kind, UOp x, int64_t axis) {
   axis = resolve_axis(axis, rank(x));
   const UOp neutral = x.graph().constant(identity(kind, x.dtype()));
   if (!size.is_fixed()) {
-    const UOp places = arange(x.graph(), DType::I64, size);
+    const UOp places = iota(x.graph(), DType::I64, size);
     const UOp is_later =
         less_than(along_axis(places, axis + 1, rank(x) + 1), along_axis(places, axis, rank(x) + 1));
     return reduce(kind, select(is_later, neutral, unsqueeze(x, {axis + 1})), {axis});

@@ -10,7 +10,7 @@ namespace {
 /// `count` neighbours of each coordinate, each weighted by its distance.
 Taps neighbours(UOp coordinates, int64_t count, UOp (*weight)(UOp)) {
   const UOp at = unsqueeze(coordinates, {-1});
-  const UOp offsets = arange(at.graph(), at.dtype(), count) + (1 - count / 2);
+  const UOp offsets = iota(at.graph(), at.dtype(), count) + (1 - count / 2);
   const UOp whole = unary(Op::Floor, at);
   const UOp ahead = subtract(offsets, at - whole);
   // `abs` would give the nearest tap no slope at a whole coordinate.

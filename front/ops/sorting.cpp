@@ -32,7 +32,7 @@ UOp comes_before(UOp key, UOp place, UOp other_key, UOp other_place) {
 
 /// Each element's place is the number of those that come before it.
 UOp order_by_counting(UOp keys) {
-  const UOp places = arange(keys.graph(), DType::I32, size_of(keys, -1));
+  const UOp places = iota(keys.graph(), DType::I32, size_of(keys, -1));
   const UOp before =
       comes_before(unsqueeze(keys, {-2}), places, unsqueeze(keys, {-1}), unsqueeze(places, {-1}));
   return inverse_order(sum(cast(before, DType::I32), {-1}), -1);
@@ -44,7 +44,7 @@ UOp order_by_network(UOp keys) {
   const int64_t size = dim(keys, -1);
   const auto whole = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(size)));
   keys = pad(keys, widths_on_axis(keys, -1, 0, whole - size), constant_like(keys, max_value(keys.dtype())));
-  const UOp own = arange(graph, DType::I64, whole);
+  const UOp own = iota(graph, DType::I64, whole);
   UOp places = broadcast_to_sizes(own, keys.sizes());
   for (int64_t run = 2; run <= whole; run *= 2) {
     for (int64_t distance = run / 2; distance > 0; distance /= 2) {

@@ -117,7 +117,7 @@ class Differentiation {
           "`bitcast` has no derivative, nor has a Resize by its region or scales, and {} depends on one; "
           "`detach` it to hold it constant",
           type_of(node));
-    // A gradient is held where its tensor is.
+    // A gradient gets its tensor's annotation, so that it lies on the same devices.
     if (has_flag(node.op(), Annotation)) return add(node[0], node.with_sources({&cotangent, 1}));
     for (size_t position = 0; position < node.sources().size(); ++position) {
       const UOp source = node[position];
@@ -264,9 +264,8 @@ UOp with_vjp(UOp sink, const Names& inputs, Observer* observer) {
   UOps cotangents;
   for (size_t i = 0; i < program.names().size(); ++i) {
     if (!is_float(program.outputs()[i].dtype())) continue;
-    const auto [dtype, shape, sizes] = type_of(outputs.emplace_back(program.outputs()[i]));
-    cotangents.push_back(sink.graph().make(
-        Op::Param, {}, ParamArg{program.new_name(program.names()[i], ".cotangent"), dtype, shape, sizes}));
+    const TensorType type = type_of(outputs.emplace_back(program.outputs()[i]));
+    cotangents.push_back(make_param(sink.graph(), program.new_name(program.names()[i], ".cotangent"), type));
   }
   return program.with_gradients(outputs, cotangents, inputs, observer);
 }

@@ -65,13 +65,11 @@ Quantized by_rows(UOp x) {
 Quantized as_one_tensor(const Quantized& rows) {
   Graph& graph = rows.pairs.graph();
   const int64_t count = dim(rows.pairs, -1);
-  Sizes tail = rows.pairs.sizes();
-  tail.back() = kScaleCopies;
+  const Sizes tail = with_size(rows.pairs.sizes(), rank(rows.pairs) - 1, kScaleCopies);
   const UOp scales =
       broadcast_to_sizes(unsqueeze(graph.make(Op::Bitcast, {rows.scale}, DType::I32), {-1}), tail);
   const UOp both = concatenate(std::array{rows.pairs, scales}, -1);
-  return {narrow(both, -1, 0, count),
-          graph.make(Op::Bitcast, {squeeze(narrow(both, -1, count, 1), {-1})}, DType::F32)};
+  return {narrow(both, -1, 0, count), graph.make(Op::Bitcast, {pick(both, -1, count)}, DType::F32)};
 }
 
 UOp approximated(UOp product, size_t activation, const Target& target) {
@@ -84,8 +82,8 @@ UOp approximated(UOp product, size_t activation, const Target& target) {
   return broadcast_to_sizes(scaled, product.sizes());
 }
 
-/// The greatest share of the bound that `value` uses. Where the exact product is not a finite f32, nor may it
-/// be.
+/// The greatest share of the bound that `value` uses. An element is excused only if neither it nor the exact
+/// product is a finite f32.
 UOp share_of_bound(UOp product, UOp value) {
   const UOp a = cast(operand_of(product, 0), DType::F64);
   const UOp b = cast(operand_of(product, 1), DType::F64);
@@ -103,7 +101,7 @@ UOp share_of_bound(UOp product, UOp value) {
       unary(Op::Not, elementwise(Op::Or, {is_finite(cast(exact, DType::F32)), is_finite(value)}));
   const UOp judged =
       select(excused, scalar_like(a, 0), select(is_nan(shares), scalar_like(a, INFINITY), shares));
-  return maximum(amax(judged, axis_range(0, rank(judged))), scalar_like(a, 0));
+  return maximum(amax(judged, all_axes(judged)), scalar_like(a, 0));
 }
 
 }  // namespace

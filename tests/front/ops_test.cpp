@@ -92,7 +92,7 @@ TEST_F(KnownTraps, APadDoesNotMergeIntoAPool) {
 TEST_F(KnownTraps, AScatterReadsTheOldValues) {
   const UOp a = vector(counting(5));
   expect(scatter(a, vector({1, 2, 3, 4}, DType::I64), slice(a, 0, 0, -1), 0), {0, 0, 1, 2, 3});
-  expect(scatter(a, arange(graph, DType::I64, 5), flip(a, 0), 0), {4, 3, 2, 1, 0});
+  expect(scatter(a, iota(graph, DType::I64, 5), flip(a, 0), 0), {4, 3, 2, 1, 0});
 }
 
 /// Checks the first result of the statements, when the state `a` counts from 0.
@@ -100,7 +100,7 @@ void expect_assigned(int64_t size, const std::string& statements, const std::str
   Graph graph;
   const auto parsed = [&](const std::string& text) { return parse_program(graph, {"test.tenet", text}); };
   const UOp sink = parsed(fmt::format("state a: i32[{}]\n{}", size, statements));
-  const Array start = evaluate_tensor(arange(graph, DType::I32, size));
+  const Array start = evaluate_tensor(iota(graph, DType::I32, size));
   for (const std::string& backend : available_backends())
     EXPECT_TRUE(run_on(backend, sink, {{"a", start}})[0] == evaluate(parsed("output y = " + right), {})[0])
         << backend;

@@ -57,7 +57,7 @@ Tensor zeros(const Shape& shape, DType type) { return full(shape, 0, type); }
 Tensor ones(const Shape& shape, DType type) { return full(shape, 1, type); }
 
 Tensor arange(const Size& count, DType type) {
-  return built([&](Graph& graph) { return ops::arange(graph, inner(type), Access::size(count)); });
+  return built([&](Graph& graph) { return iota(graph, inner(type), Access::size(count)); });
 }
 
 Tensor astype(const Tensor& x, DType type) { return converted(x, type); }

@@ -21,27 +21,21 @@ UOp split_heads(UOp x, int64_t heads) {
   return swap_axes(split_axis(x, 2, {heads, dim(x, 2) / heads}), 1, 2);
 }
 
-UOp joined_heads(UOp x) {
-  return view(swap_axes(x, 1, 2), {size_of(x, 0), size_of(x, 2), size_of(x, 1) * size_of(x, 3)});
-}
+UOp joined_heads(UOp x) { return merge_with_next(swap_axes(x, 1, 2), 2); }
 
-/// With each head, on axis 1, shared by as many neighbours as make `heads` in all.
+/// Repeats each head of axis 1 in place, so that there are `heads` in all, as grouped-query attention does.
 UOp shared_heads(UOp x, int64_t heads) {
   const int64_t own = dim(x, 1);
   if (own == heads) return x;
   if (own == 0 || heads % own != 0) fail("{} heads cannot share {}", heads, own);
-  Sizes result = x.sizes();
-  Sizes copies = result;
-  result[1] = heads;
-  copies.insert(copies.begin() + 2, heads / own);
-  return view(broadcast_to_sizes(unsqueeze(x, {2}), copies), result);
+  const UOp once = unsqueeze(x, {2});
+  return merge_with_next(broadcast_to_sizes(once, with_size(once.sizes(), 2, heads / own)), 1);
 }
 
 /// The queries, keys or values as [batch, heads, steps, width].
 UOp attention_operand(const Call& call, size_t position) {
   const std::string_view heads = position == 0 ? "q_num_heads" : "kv_num_heads";
-  const UOp x = call[position];
-  if (!is_float(x.dtype())) fail("it takes floats, not {}", x.dtype());
+  const UOp x = expect_floats(call[position]);
   if (rank(x) != 4) return split_heads(x, call.required<int64_t>(heads));
   if (call.integer(heads, dim(x, 1)) != dim(x, 1)) fail("`{}` does not suit {}", heads, type_of(x));
   return x;
@@ -49,9 +43,9 @@ UOp attention_operand(const Call& call, size_t position) {
 
 /// Which keys each query may see. The tensors broadcast to [batch, heads, queries, keys].
 struct Sight {
-  UOp is_visible;  ///< null if every key is
-  UOp bias;        ///< null if nothing is added to the scores
-  bool may_be_blind = false;
+  UOp is_visible;             ///< null if every key is
+  UOp bias;                   ///< null if nothing is added to the scores
+  bool may_be_blind = false;  ///< whether a query may see no key at all
 
   void narrow_to(UOp condition) {
     is_visible = is_visible ? elementwise(Op::And, {is_visible, condition}) : condition;

@@ -76,7 +76,7 @@ UOps max_pooled(const Call& call) {
   UOp positions = max_pool_positions(x, window);
   if (call.flag("storage_order")) {
     // What each element's position would be with the spatial axes in the opposite order.
-    Ints order = axis_range(0, rank(x));
+    Ints order = all_axes(x);
     std::reverse(order.begin() + 2, order.end());
     positions =
         take(flatten(transpose(positions_in(call.graph, transpose(x, order).sizes()), order)), positions, 0);

@@ -41,7 +41,7 @@ UOps normalized_batch(const Call& call) {
     if (call.wants(1)) fail("statistics without `training_mode` are not supported");
     return {batch_norm(x, call[1], call[2], call[3], call[4], epsilon)};
   }
-  Ints axes = axis_range(0, rank(x));
+  Ints axes = all_axes(x);
   std::erase(axes, 1);
   const UOp centre = mean(widen(x), axes, true);
   const UOp centred = subtract(widen(x), centre);
@@ -70,10 +70,9 @@ UOps batch_normalization(const Call& call) {
 
 /// Before opset 9 the operator was experimental, and had two flags in place of `axes`.
 UOp mean_variance_normalization(const Call& call) {
-  if (!is_float(call[0].dtype())) fail("it takes floats, not {}", call[0].dtype());
-  const UOp x = widen(call[0]);
+  const UOp x = widen(expect_floats(call[0]));
   Ints axes = call.attribute<Ints>("axes").value_or(call.flag("across_channels") ? Ints() : Ints{0, 2, 3});
-  if (axes.empty()) axes = axis_range(0, rank(x));
+  if (axes.empty()) axes = all_axes(x);
   UOp result = subtract(x, mean(x, axes, true));
   if (call.flag("normalize_variance", true))
     result =

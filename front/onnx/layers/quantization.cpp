@@ -28,7 +28,7 @@ UOp spread(const Call& call, UOp values) {
     blocks[resolve_axis(axis, rank(x))] = ceil_quotient(size_of(x, axis), block);
   if (block <= 0 || values.sizes() != blocks)
     fail("{} cannot scale {} along axis {}", type_of(values), type_of(x), axis);
-  return take(values, floor_div(arange(call.graph, DType::I64, size_of(x, axis)), block), axis);
+  return take(values, floor_div(iota(call.graph, DType::I64, size_of(x, axis)), block), axis);
 }
 
 UOp zero_point(const Call& call, size_t position, DType type) {
@@ -51,8 +51,8 @@ UOp dequantize_linear(const Call& call) {
 UOps quantize_dynamically(const Call& call) {
   const UOp x = call[0];
   const UOp zero = scalar_like(x, 0);
-  const UOp least = minimum(amin(x, axis_range(0, rank(x))), zero);
-  const UOp span = maximum(amax(x, axis_range(0, rank(x))), zero) - least;
+  const UOp least = minimum(amin(x, all_axes(x)), zero);
+  const UOp span = maximum(amax(x, all_axes(x)), zero) - least;
   const UOp scale = select(equal(span, zero), scalar_like(x, 1), span / scalar_like(x, UINT8_MAX));
   const UOp point = quantize(-least, scale, call.graph.constant(DType::U8, 0));
   return {quantize(x, scale, point), scale, point};

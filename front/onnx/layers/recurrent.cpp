@@ -56,7 +56,7 @@ struct Direction {
   int64_t hidden;
   std::span<const Operation> activations;
 
-  UOp input(size_t position) const { return squeeze(narrow(widen(call[position]), 0, index, 1), {0}); }
+  UOp input(size_t position) const { return pick(widen(call[position]), 0, index); }
   /// The part of the last axis that belongs to `count` gates.
   UOp gate(UOp all, int64_t first, int64_t count = 1) const {
     return narrow(all, -1, first * hidden, count * hidden);
@@ -82,11 +82,11 @@ struct Direction {
 /// The next states, from the present ones and what the input gives to the gates. The hidden state is first.
 using Cell = UOps (*)(const Direction& layer, UOp given, const UOps& states);
 
-UOps simple_cell(const Direction& layer, UOp given, const UOps& states) {
+UOps rnn_cell(const Direction& layer, UOp given, const UOps& states) {
   return {layer.activate(0, layer.clipped(given + layer.recurrence(states[0], 0, 1)))};
 }
 
-UOps gated_cell(const Direction& layer, UOp given, const UOps& states) {
+UOps gru_cell(const Direction& layer, UOp given, const UOps& states) {
   const UOp state = states[0];
   const UOp gates = layer.activate(0, layer.clipped(layer.gate(given, 0, 2) + layer.recurrence(state, 0, 2)));
   const UOp update = layer.gate(gates, 0);
@@ -96,7 +96,7 @@ UOps gated_cell(const Direction& layer, UOp given, const UOps& states) {
   return {(-update + 1) * layer.activate(1, layer.clipped(layer.gate(given, 2) + recalled)) + update * state};
 }
 
-UOps memory_cell(const Direction& layer, UOp given, const UOps& states) {
+UOps lstm_cell(const Direction& layer, UOp given, const UOps& states) {
   enum Gate : uint8_t { Input, Output, Forget, Candidate };
   const UOp sums = given + layer.recurrence(states[0], 0, 4);
   const auto opening = [&](Gate gate, UOp memory) {
@@ -132,8 +132,7 @@ UOps run_direction(const Kind& kind, const Direction& layer, UOp x, bool is_back
   const UOp zeros = broadcast_to_sizes(scalar_like(x, 0), {size_of(x, 1), layer.hidden});
   UOps states(kind.states, zeros);
   for (size_t i = 0; i < states.size(); ++i) {
-    const int64_t axis = call.flag("layout") ? 1 : 0;
-    if (call.optional(5 + i)) states[i] = squeeze(narrow(widen(call[5 + i]), axis, layer.index, 1), {axis});
+    if (call.optional(5 + i)) states[i] = pick(widen(call[5 + i]), call.flag("layout") ? 1 : 0, layer.index);
   }
   if (dim(x, 0) == 0) {
     states.insert(states.begin(), narrow(unsqueeze(zeros, {0}), 0, 0, 0));
@@ -141,7 +140,7 @@ UOps run_direction(const Kind& kind, const Direction& layer, UOp x, bool is_back
   }
   UOps outputs;
   for (int64_t step = 0; step < dim(x, 0); ++step) {
-    const UOps next = kind.cell(layer, squeeze(narrow(given, 0, step, 1), {0}), states);
+    const UOps next = kind.cell(layer, pick(given, 0, step), states);
     const UOp is_live = lengths ? squeeze(less_than(constant_like(lengths, step), lengths), {0}) : UOp();
     for (size_t i = 0; i < states.size(); ++i)
       states[i] = is_live ? select(is_live, next[i], states[i]) : next[i];
@@ -197,19 +196,19 @@ constexpr Operator kRecurrentOperators[] = {
      "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
      "ScaledTanh "
      "layout output_sequence<7",
-     [](const Call& c) { return recurrent_layer(c, {simple_cell, 1, 1, {"Tanh"}}); }},
+     [](const Call& c) { return recurrent_layer(c, {rnn_cell, 1, 1, {"Tanh"}}); }},
     {"GRU", 6,
      "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
      "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
      "ScaledTanh "
      "layout output_sequence<7 linear_before_reset",
-     [](const Call& c) { return recurrent_layer(c, {gated_cell, 3, 1, {"Sigmoid", "Tanh"}}); }},
+     [](const Call& c) { return recurrent_layer(c, {gru_cell, 3, 1, {"Sigmoid", "Tanh"}}); }},
     {"LSTM", 8,
      "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
      "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
      "ScaledTanh "
      "layout output_sequence<7 input_forget",
-     [](const Call& c) { return recurrent_layer(c, {memory_cell, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); }},
+     [](const Call& c) { return recurrent_layer(c, {lstm_cell, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); }},
 };
 
 }  // namespace

@@ -100,7 +100,7 @@ std::vector<Axis> axes_of(const Call& call) {
   const auto is_given = [&](size_t position) {
     return call.optional(position) && product_of(call[position].sizes()) != 0;
   };
-  const Ints indices = resolve_axes(call.attribute<Ints>("axes").value_or(axis_range(0, rank(x))), rank(x));
+  const Ints indices = resolve_axes(call.attribute<Ints>("axes").value_or(all_axes(x)), rank(x));
   const size_t scales_at = call.opset < 11 ? 1 : 2;
   std::vector<double> scales = is_given(scales_at) ? call.reals(scales_at) : std::vector<double>();
   if (const auto old = call.attribute<std::vector<float>>("scales")) scales.assign(old->begin(), old->end());
@@ -147,8 +147,8 @@ std::vector<Axis> axes_of(const Call& call) {
   return axes;
 }
 
-/// The weights were worked out from the values of the region and the scales, so a gradient by those would be
-/// 0. This multiplies by a 1 that is made from their bits, which has it refused.
+/// The weights are constants, so a gradient by the region or the scales would wrongly be 0. Multiplying by a
+/// 1 that is made from their bits makes differentiation refuse it instead.
 UOp tied_to_parameters(const Call& call, UOp x) {
   for (size_t position = 1; position <= 2; ++position) {
     const UOp given = call.optional(position);

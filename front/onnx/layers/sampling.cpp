@@ -19,7 +19,6 @@ using namespace ops;
 
 constexpr int64_t kMostSamplesInABin = 1024;
 
-UOp column(UOp x, int64_t index) { return squeeze(narrow(x, -1, index, 1), {-1}); }
 UOp clamped_to(UOp x, int64_t size) { return clamp(x, 0, static_cast<double>(size - 1)); }
 
 /// Mirrors positions into an axis, about its first and last elements or about their outer edges.
@@ -45,7 +44,7 @@ UOp grid_sample(const Call& call) {
   std::vector<Taps> taps;
   for (int64_t i = 0; i < count; ++i) {
     const int64_t size = dim(x, 2 + i);
-    const UOp doubled = column(grid, count - 1 - i) + 1;
+    const UOp doubled = pick(grid, -1, count - 1 - i) + 1;
     UOp at = aligns ? times(doubled, 0.5) * (size - 1) : times(doubled * size + -1, 0.5);
     // Farther out, every tap reads the border.
     if (padding == "border") at = clamp(at, -2, static_cast<double>(size + 1));
@@ -67,13 +66,13 @@ UOp affine_grid(const Call& call) {
       theta.sizes() != Sizes{image[0], count, count + 1})
     fail("the matrices {} do not suit an image of {} axes", type_of(call[0]), image.size());
   const auto coefficients = [&](int64_t index) {
-    return unsqueeze(column(theta, index), axis_range(1, 1 + count));
+    return unsqueeze(pick(theta, -1, index), axis_range(1, 1 + count));
   };
   UOp grid = coefficients(count);
   for (int64_t i = 0; i < count; ++i) {
     const UOp size = size_as(call.graph, image[2 + i], theta.dtype());
     const UOp span = call.flag("align_corners") ? maximum(size + -1, scalar_like(size, 1)) : size;
-    const UOp places = divide(subtract(arange(call.graph, theta.dtype(), image[2 + i]) * 2 + 1, size), span);
+    const UOp places = divide(subtract(iota(call.graph, theta.dtype(), image[2 + i]) * 2 + 1, size), span);
     grid = add(grid, multiply(along_axis(places, 1 + i, count + 2), coefficients(count - 1 - i)));
   }
   return astype(grid, call[0].dtype());
@@ -90,7 +89,8 @@ Samples samples_along(const Call& call, int64_t first_column, int64_t bins) {
   const std::string_view usual = call.opset < 16 ? "output_half_pixel" : "half_pixel";
   const bool is_shifted = call.text("coordinate_transformation_mode", usual) == "half_pixel";
   const auto edge = [&](int64_t index) {
-    const UOp scaled = times(unsqueeze(column(widen(call[1]), index), {1, 2}), call.real("spatial_scale", 1));
+    const UOp scaled =
+        times(unsqueeze(pick(widen(call[1]), -1, index), {1, 2}), call.real("spatial_scale", 1));
     return is_shifted ? plus(scaled, -0.5) : scaled;
   };
   const UOp start = edge(first_column);
@@ -104,8 +104,8 @@ Samples samples_along(const Call& call, int64_t first_column, int64_t bins) {
       ratio > 0 ? ratio : std::max<int64_t>(call.count(cast(amax(count, {0, 1, 2}), DType::I64)), 1);
   if (most > kMostSamplesInABin)
     fail("a bin would take {} samples on one axis, and the limit is {}", most, kMostSamplesInABin);
-  const UOp steps = arange(call.graph, bin.dtype(), most);
-  const UOp bin_starts = add(start, multiply(unsqueeze(arange(call.graph, bin.dtype(), bins), {1}), bin));
+  const UOp steps = iota(call.graph, bin.dtype(), most);
+  const UOp bin_starts = add(start, multiply(unsqueeze(iota(call.graph, bin.dtype(), bins), {1}), bin));
   return {add(bin_starts, divide(multiply(plus(steps, 0.5), bin), count)), less_than(steps, count), count};
 }
 
@@ -164,7 +164,7 @@ UOp deformed_convolution(const Call& call) {
   std::vector<Taps> taps;
   for (int64_t i = 0; i < count; ++i) {
     const auto counter = [&](int64_t axis) {
-      return along_axis(arange(call.graph, x.dtype(), points[axis]), axis, 2 * count);
+      return along_axis(iota(call.graph, x.dtype(), points[axis]), axis, 2 * count);
     };
     const UOp usual =
         add(counter(i) * window[i].dilation, counter(count + i) * window[i].stride + -window[i].before);

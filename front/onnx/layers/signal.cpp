@@ -27,26 +27,23 @@ int64_t checked_length(int64_t length) {
 
 /// The first `bins` of a transform of this length along the last axis but one. The last holds the real part,
 /// and any imaginary one.
-UOp transformed(UOp x, int64_t length, int64_t bins, bool is_inverse) {
+UOp fourier_bins(UOp x, int64_t length, int64_t bins, bool is_inverse) {
   if (dim(x, -1) != 1 && dim(x, -1) != 2) fail("the last axis must have size 1 or 2, not {}", dim(x, -1));
   Graph& graph = x.graph();
   x = astype(narrow(x, -2, 0, std::min(dim(x, -2), length)), DType::F64);
-  // The factors are cosines at some quarter turns' distance from the angle, so one table holds them all.
+  // A sine is a cosine shifted by a quarter turn, so one table of cosines holds all the twiddle factors.
   std::vector<double> table(4 * length);
   for (int64_t step = 0; step < 4 * length; ++step)
     table[step] = std::cos(std::numbers::pi * static_cast<double>(step) / static_cast<double>(2 * length));
   const auto counter = [&](int64_t count, int64_t axis) {
-    return along_axis(arange(graph, DType::I64, count), axis, 4);
+    return along_axis(iota(graph, DType::I64, count), axis, 4);
   };
   const UOp angles = multiply(counter(dim(x, -2), 0), counter(bins, 2)) * (is_inverse ? 4 : -4);
   const UOp steps =
       floor_mod(add(angles, subtract(counter(dim(x, -1), 1), counter(2, 3)) * length), 4 * length);
-  const int64_t terms = dim(x, -2) * dim(x, -1);
-  const UOp factors = view(take(real_vector(graph, DType::F64, table), steps, 0), {terms, 2 * bins});
-  Sizes rows = x.sizes();
-  rows.pop_back();
-  rows.back() = terms;
-  return split_axis(matmul(view(x, rows), factors), -1, {bins, 2});
+  const UOp factors =
+      view(take(real_vector(graph, DType::F64, table), steps, 0), {dim(x, -2) * dim(x, -1), 2 * bins});
+  return split_axis(matmul(merge_with_next(x, -2), factors), -1, {bins, 2});
 }
 
 UOp fourier_transform(const Call& call) {
@@ -65,7 +62,7 @@ UOp fourier_transform(const Call& call) {
     x = narrow(widen(x), -2, 0, std::min(dim(x, -2), half));
     x = select(less(floor_mod(places_along(x, -2) * 2, length), 1), x, x * 2);
   }
-  UOp result = transformed(x, length, call.flag("onesided") && !is_inverse ? half : length, is_inverse);
+  UOp result = fourier_bins(x, length, call.flag("onesided") && !is_inverse ? half : length, is_inverse);
   if (is_inverse) result = result / constant_like(result, length);
   return astype(move_axis(gives_reals ? narrow(result, -1, 0, 1) : result, -2, axis), call[0].dtype());
 }
@@ -79,7 +76,7 @@ UOp short_time_transform(const Call& call) {
                                                            : dim(call[0], 1));
   UOp frames = swap_axes(sliding_window(signal, 1, length, call.number(1)), 1, 2);
   if (call.optional(2)) frames = multiply(frames, view(call[2], {length, 1}));
-  return astype(transformed(frames, length, call.flag("onesided", true) ? length / 2 + 1 : length, false),
+  return astype(fourier_bins(frames, length, call.flag("onesided", true) ? length / 2 + 1 : length, false),
                 call[0].dtype());
 }
 
@@ -93,10 +90,10 @@ UOp mel_filters(const Call& call) {
   };
   const UOp step = (mel(4) - mel(3)) / constant_like(mel(3), filters + 2);
   const UOp hertz =
-      (unary(Op::Exp, arange(call.graph, DType::F64, filters + 2) * step + mel(3)) + -1) * kMelBreak;
+      (unary(Op::Exp, iota(call.graph, DType::F64, filters + 2) * step + mel(3)) + -1) * kMelBreak;
   const UOp corners = unary(Op::Floor, hertz * (length + 1) / given(2));
   const UOp peak = narrow(corners, 0, 1, filters);
-  const UOp offsets = subtract(unsqueeze(arange(call.graph, DType::F64, length / 2 + 1), {1}), peak);
+  const UOp offsets = subtract(unsqueeze(iota(call.graph, DType::F64, length / 2 + 1), {1}), peak);
   const UOp feet =
       select(is_negative(offsets), narrow(corners, 0, 0, filters), narrow(corners, 0, 2, filters));
   const UOp widths = maximum(unary(Op::Abs, subtract(feet, peak)), scalar_like(peak, 1));
@@ -108,7 +105,7 @@ UOp cosine_window(const Call& call, std::initializer_list<double> weights) {
   const Sizes size = call.sizes(0);
   if (size.size() != 1 || size[0].least() < 0) fail("it needs one size, not {}", to_string(size));
   const UOp period = size_as(call.graph, call.flag("periodic", true) ? size[0] : size[0] - 1, DType::F64);
-  const UOp turns = arange(call.graph, DType::F64, size[0]) / period;
+  const UOp turns = iota(call.graph, DType::F64, size[0]) / period;
   UOp total = scalar_like(turns, 0);
   for (int k = 0; const double weight : weights)
     total = total + times(unary(Op::Cos, times(turns, 2 * std::numbers::pi * k++)), weight);

@@ -166,8 +166,7 @@ UOps scan(const Call& call) {
   std::vector<UOps> rows;
   for (int64_t row = 0; row < dim(call[1], 0); ++row) {
     UOps inputs;
-    for (size_t i = 1; i < call.inputs.size(); ++i)
-      inputs.push_back(squeeze(narrow(call[i], 0, row, 1), {0}));
+    for (size_t i = 1; i < call.inputs.size(); ++i) inputs.push_back(pick(call[i], 0, row));
     for (size_t i = states; i < inputs.size(); ++i)
       inputs[i] = narrow(inputs[i], 0, 0, dim(inputs[i], 0) - longest + lengths[row]);
     UOps results = scan_once(call, inputs);

@@ -40,7 +40,7 @@ UOp symbolic_range(const Call& call, const Size& start, const Size& limit) {
   const int64_t stride = std::abs(std::clamp(delta[0], -kMaxElements, kMaxElements));
   const Size count = ceil_quotient(larger(delta[0] > 0 ? limit - start : start - limit, 0), stride);
   const DType type = call[0].dtype();
-  return size_as(call.graph, start, type) + arange(call.graph, type, count) * delta[0];
+  return size_as(call.graph, start, type) + iota(call.graph, type, count) * delta[0];
 }
 
 UOp range(const Call& call) {
@@ -68,7 +68,7 @@ UOp range(const Call& call) {
     return stashed(call, varies ? view(call[position], {}) : call.graph.constant(value));
   };
   const UOp step = operand(2, delta);
-  const UOp steps = arange(call.graph, step.dtype(), static_cast<int64_t>(std::max(count, 0.0)));
+  const UOp steps = iota(call.graph, step.dtype(), static_cast<int64_t>(std::max(count, 0.0)));
   return astype(operand(0, start) + steps * step, type);
 }
 

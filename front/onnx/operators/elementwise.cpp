@@ -51,13 +51,18 @@ UOp calling(const Call& call) {
   return function(call[0]);
 }
 
+template <UOp (*function)(UOp)>
+UOp of_float(const Call& call) {
+  return at_own_type(call[0], function);
+}
+
 /// A float attribute, as a constant of the first input's type.
 UOp coefficient(const Call& call, std::string_view name, double otherwise) {
   return scalar_like(call[0], call.real(name, otherwise));
 }
 
 /// The result has the base's type, whatever the exponent's.
-UOp raised(const Call& call) {
+UOp power_node(const Call& call) {
   const UOp base = call[0];
   const UOp exponent = second(call);
   const bool in_f64 =
@@ -89,8 +94,7 @@ UOp sign(UOp x) {
 }
 
 UOp is_inf(const Call& call) {
-  const UOp x = call[0];
-  if (!is_float(x.dtype())) fail("it takes floats, not {}", x.dtype());
+  const UOp x = expect_floats(call[0]);
   const auto detect = [&](std::string_view flag, double infinity) {
     return equal(x, scalar_like(x, infinity)) & call.graph.boolean(call.flag(flag, true));
   };
@@ -104,7 +108,7 @@ UOp mean_of_all(const Call& call) {
 }
 
 /// `maximum(x, low)` bit for bit, but at a tie the whole gradient goes to `x`, as in PyTorch.
-UOp raised_to(UOp x, UOp low) {
+UOp at_least(UOp x, UOp low) {
   // A zero with the sign of `low`, or its NaN. For a constant bound it folds away.
   const UOp zero = times(unary(Op::Floor, clamp(low, -1, 1)), 0);
   return select(less_than(x, low), low, add(x, zero));
@@ -125,8 +129,8 @@ UOp clip(const Call& call) {
   }
   double most = greatest_finite(x.dtype());
   if (call.opset < 11) most = std::min(most, greatest_finite(DType::F32));
-  x = raised_to(x, low ? low : scalar_like(x, -most));
-  return -raised_to(-x, -(high ? high : scalar_like(x, most)));
+  x = at_least(x, low ? low : scalar_like(x, -most));
+  return -at_least(-x, -(high ? high : scalar_like(x, most)));
 }
 
 /// Its slope at each corner is 0.
@@ -137,7 +141,9 @@ UOp hard_sigmoid(UOp x, double slope, double offset) {
 }
 
 /// At 0 it has the slope of its left side, and keeps the sign.
-UOp elu(UOp x, UOp alpha) { return select(binary(Op::Le, x, scalar_like(x, 0)), ops::expm1(x) * alpha, x); }
+UOp elu(UOp x, UOp alpha) {
+  return select(binary(Op::Le, x, scalar_like(x, 0)), at_own_type(x, ops::expm1) * alpha, x);
+}
 
 UOp scaled_elu(const Call& call) {
   const bool is_old = call.opset < 6;
@@ -152,7 +158,7 @@ UOp parametric_relu(const Call& call) {
 
 UOp continuous_elu(const Call& call) {
   const UOp alpha = coefficient(call, "alpha", 1);
-  return select(is_negative(call[0]), ops::expm1(call[0] / alpha) * alpha, call[0]);
+  return select(is_negative(call[0]), at_own_type(call[0] / alpha, ops::expm1) * alpha, call[0]);
 }
 
 UOp shrink(const Call& call) {
@@ -208,19 +214,19 @@ constexpr Operator kElementwiseOperators[] = {
     {"Sqrt", 1, "", of_one<Op::Sqrt>},
     {"Exp", 1, "", of_one<Op::Exp>},
     {"Log", 1, "", of_one<Op::Log>},
-    {"Expm1", 1, "", calling<ops::expm1>},
-    {"Log1p", 1, "", calling<ops::log1p>},
+    {"Expm1", 1, "", of_float<ops::expm1>},
+    {"Log1p", 1, "", of_float<ops::log1p>},
     {"Sin", 1, "", of_one<Op::Sin>},
     {"Cos", 1, "", of_one<Op::Cos>},
-    {"Tan", 1, "", calling<ops::tan>},
-    {"Asin", 1, "", calling<ops::asin>},
-    {"Acos", 1, "", calling<ops::acos>},
-    {"Atan", 1, "", calling<ops::atan>},
-    {"Sinh", 1, "", calling<ops::sinh>},
-    {"Cosh", 1, "", calling<ops::cosh>},
-    {"Asinh", 1, "", calling<ops::asinh>},
-    {"Acosh", 1, "", calling<ops::acosh>},
-    {"Atanh", 1, "", calling<ops::atanh>},
+    {"Tan", 1, "", of_float<ops::tan>},
+    {"Asin", 1, "", of_float<ops::asin>},
+    {"Acos", 1, "", of_float<ops::acos>},
+    {"Atan", 1, "", of_float<ops::atan>},
+    {"Sinh", 1, "", of_float<ops::sinh>},
+    {"Cosh", 1, "", of_float<ops::cosh>},
+    {"Asinh", 1, "", of_float<ops::asinh>},
+    {"Acosh", 1, "", of_float<ops::acosh>},
+    {"Atanh", 1, "", of_float<ops::atanh>},
     {"Tanh", 1, "", of_one<Op::Tanh>},
     {"Erf", 1, "", of_one<Op::Erf>},
 
@@ -229,7 +235,7 @@ constexpr Operator kElementwiseOperators[] = {
     {"Mul", 2, kOldBroadcast, of_two<Op::Mul>},
     {"Div", 2, kOldBroadcast, [](const Call& c) { return divide(c[0], second(c)); }},
     {"Mod", 2, "fmod", mod},
-    {"Pow", 2, kOldBroadcast, raised},
+    {"Pow", 2, kOldBroadcast, power_node},
     {"Sum", kVariadic, "", of_all<Op::Add>},
     {"Max", kVariadic, "", of_all<Op::Max>},
     {"Min", kVariadic, "", of_all<Op::Min>},

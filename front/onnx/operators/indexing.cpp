@@ -123,9 +123,8 @@ UOp one_hot(const Call& call) {
   const int64_t axis = call.integer("axis", -1);
   UOp chosen = unsqueeze(astype(call[0], DType::I64), {axis});
   if (call.opset >= 11) chosen = counted_from_front(chosen, depth);
-  const auto value = [&](int64_t which) { return view(narrow(call[2], 0, which, 1), {}); };
-  return select(equal(chosen, along_axis(arange(call.graph, DType::I64, depth), axis, rank(chosen))),
-                value(1), value(0));
+  return select(equal(chosen, along_axis(iota(call.graph, DType::I64, depth), axis, rank(chosen))),
+                pick(call[2], 0, 1), pick(call[2], 0, 0));
 }
 
 UOp reverse_sequences(const Call& call) {

@@ -47,18 +47,11 @@ UOp in_rows_of(UOp x, int64_t length) {
   return split_axis(pad(x, widths_on_axis(x, -1, 0, count * length - size_of(x, -1))), -1, {count, length});
 }
 
-UOp rows_joined(UOp x) {
-  Sizes sizes = x.sizes();
-  sizes.pop_back();
-  sizes.back() = sizes.back() * size_of(x, -1);
-  return view(x, sizes);
-}
-
 /// The low `from` bits of each i64 along the last axis, read as one stream in pieces of `to` bits.
 UOp regrouped_bits(UOp numbers, int64_t from, int64_t to) {
-  const auto shifts = [&](int64_t count) { return arange(numbers.graph(), DType::I64, count); };
+  const auto shifts = [&](int64_t count) { return iota(numbers.graph(), DType::I64, count); };
   const UOp bits = elementwise(Op::Shr, {unsqueeze(numbers, {-1}), shifts(from)}) & constant_like(numbers, 1);
-  return sum(elementwise(Op::Shl, {in_rows_of(rows_joined(bits), to), shifts(to)}), {-1});
+  return sum(elementwise(Op::Shl, {in_rows_of(merge_with_next(bits, -2), to), shifts(to)}), {-1});
 }
 
 int64_t word_bits(DType type) {
@@ -92,7 +85,7 @@ UOp unpack_codes(const Call& call) {
     call.scope.require_within(numbers, 0, packing.limit);
   const UOp digits = floor_mod(divide(unsqueeze(numbers, {-1}), int_vector(call.graph, packing.place_values)),
                                packing.radix);
-  return move_axis(cast(narrow(rows_joined(digits), -1, 0, count), DType::U8), -1, axis);
+  return move_axis(cast(narrow(merge_with_next(digits, -2), -1, 0, count), DType::U8), -1, axis);
 }
 
 constexpr Operator kPackingOperators[] = {

@@ -18,7 +18,7 @@ template <UOp (*function)(UOp, const Ints&)>
 UOp reducing(const Call& call) {
   const UOp x = call[0];
   Ints axes = distinct_axes(call.ints("axes", 1).value_or(Ints()), rank(x));
-  if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axis_range(0, rank(x));
+  if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = all_axes(x);
   const UOp result = astype(function(x, axes), x.dtype());
   if (call.flag("keepdims", true) || axes.empty()) return result;
   return squeeze(result, axes);
@@ -69,9 +69,8 @@ UOp log_add_exp(UOp a, UOp b) {
 
 /// No one shift suits every prefix, so each round merges two ranges of its own, and doubles their length.
 UOp running_log_sum_exp(const Call& call) {
-  if (!is_float(call[0].dtype())) fail("it takes floats, not {}", call[0].dtype());
+  UOp x = widen(expect_floats(call[0]));
   const int64_t axis = call.integer("axis", 0);
-  UOp x = widen(call[0]);
   for (int64_t distance = 1; distance < size_of(x, axis).greatest(); distance *= 2)
     x = log_add_exp(x, shifted(x, axis, distance, scalar_like(x, -INFINITY)));
   return astype(x, call[0].dtype());

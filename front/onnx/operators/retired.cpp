@@ -11,21 +11,17 @@ namespace {
 
 using namespace ops;
 
-UOp floats_in(const Call& call) {
-  if (!is_float(call[0].dtype())) fail("it takes floats, not {}", call[0].dtype());
-  return call[0];
-}
-
 UOp hyperbolic_tangent(UOp x) { return unary(Op::Tanh, x); }
 
 /// `alpha * function(beta * x)`
 template <UOp (*function)(UOp)>
 UOp stretched(const Call& call) {
-  return times(function(times(floats_in(call), call.required<float>("beta"))), call.required<float>("alpha"));
+  return times(function(times(expect_floats(call[0]), call.required<float>("beta"))),
+               call.required<float>("alpha"));
 }
 
 UOp scaled_image(const Call& call) {
-  const UOp scaled = times(floats_in(call), call.real("scale", 1));
+  const UOp scaled = times(expect_floats(call[0]), call.real("scale", 1));
   const auto bias = call.attribute<std::vector<float>>("bias");
   if (!bias) return scaled;
   const std::vector<double> values(bias->begin(), bias->end());
@@ -48,8 +44,8 @@ UOp cropped_image(const Call& call) {
 
 constexpr Operator kRetiredOperators[] = {
     {"Affine", 1, "alpha beta",
-     [](const Call& c) { return plus(times(floats_in(c), c.real("alpha", 1)), c.real("beta", 0)); }},
-    {"Scale", 1, "scale", [](const Call& c) { return times(floats_in(c), c.real("scale", 1)); }},
+     [](const Call& c) { return plus(times(expect_floats(c[0]), c.real("alpha", 1)), c.real("beta", 0)); }},
+    {"Scale", 1, "scale", [](const Call& c) { return times(expect_floats(c[0]), c.real("scale", 1)); }},
     {"ScaledTanh", 1, "alpha beta", stretched<hyperbolic_tangent>},
     {"ParametricSoftplus", 1, "alpha beta", stretched<softplus>},
     {"ImageScaler", 1, "bias scale", scaled_image},

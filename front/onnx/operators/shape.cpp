@@ -41,7 +41,7 @@ UOp squeezed(const Call& call) {
 }
 
 UOp transposed(const Call& call) {
-  Ints reversed = axis_range(0, rank(call[0]));
+  Ints reversed = all_axes(call[0]);
   std::ranges::reverse(reversed);
   return transpose(call[0], call.attribute<Ints>("perm").value_or(reversed));
 }
@@ -116,7 +116,7 @@ UOp pad_from_self(UOp x, int64_t axis, const Size& before, const Size& after, st
   const int64_t size = dim(x, axis);
   if (size == 0) fail("cannot pad the empty axis {} from its own elements", axis);
   UOp places =
-      arange(x.graph(), DType::I64, before + size + after) + size_as(x.graph(), before * -1, DType::I64);
+      iota(x.graph(), DType::I64, before + size + after) + size_as(x.graph(), before * -1, DType::I64);
   if (mode == "wrap") {
     places = floor_mod(places, size);
   } else if (mode == "edge" || size == 1) {
@@ -130,7 +130,7 @@ UOp pad_from_self(UOp x, int64_t axis, const Size& before, const Size& after, st
 UOp padded(const Call& call) {
   UOp x = call[0];
   const Sizes pads = Call::present(call.sizes("pads", 1), "pads");
-  const Ints axes = call.optional(3) ? resolve_axes(call.ints(3), rank(x)) : axis_range(0, rank(x));
+  const Ints axes = call.optional(3) ? resolve_axes(call.ints(3), rank(x)) : all_axes(x);
   const auto is_huge = [](const Size& width) {
     return width.least() < -kMaxElements || width.greatest() > kMaxElements;
   };
@@ -163,8 +163,8 @@ UOp padded(const Call& call) {
 
 UOp trilu(const Call& call) {
   const UOp x = call[0];
-  const UOp rows = unsqueeze(arange(call.graph, DType::I64, size_of(x, -2)), {1});
-  const UOp offsets = subtract(arange(call.graph, DType::I64, size_of(x, -1)), rows);
+  const UOp rows = unsqueeze(iota(call.graph, DType::I64, size_of(x, -2)), {1});
+  const UOp offsets = subtract(iota(call.graph, DType::I64, size_of(x, -1)), rows);
   const UOp diagonal = call.optional(1) ? view(call[1], {}) : constant_like(offsets, 0);
   const UOp kept =
       call.flag("upper", true) ? binary(Op::Le, diagonal, offsets) : binary(Op::Le, offsets, diagonal);
