@@ -1,5 +1,7 @@
 #include "front/onnx/export.h"
 
+#include <onnx/defs/attr_proto_util.h>
+
 #include <array>
 #include <set>
 
@@ -15,6 +17,7 @@ namespace tenet::onnx {
 namespace {
 
 using ::onnx::AttributeProto;
+using ::onnx::MakeAttribute;
 using ::onnx::NodeProto;
 
 constexpr int64_t kOpset = 18;
@@ -65,19 +68,9 @@ std::string_view elementwise_operator(Op op, DType type) {
   }
 }
 
-void set_attribute(NodeProto& node, const char* name, int64_t value) {
-  AttributeProto& attribute = *node.add_attribute();
-  attribute.set_name(name);
-  attribute.set_type(AttributeProto::INT);
-  attribute.set_i(value);
-}
-
 void describe(::onnx::ValueInfoProto& value, const std::string& name, UOp tensor) {
   value.set_name(name);
-  auto& type = *value.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(data_type_of(tensor.dtype()));
-  auto& shape = *type.mutable_shape();
-  for (const int64_t size : tensor.shape()) shape.add_dim()->set_dim_value(size);
+  *value.mutable_type() = type_message(tensor);
 }
 
 /// An i64: at how many places the checks fail. Null if there are no checks.
@@ -131,11 +124,13 @@ class Exporter {
     return name;
   }
 
-  NodeProto& add(std::string_view type, const Names& inputs) {
+  NodeProto& add(std::string_view type, const Names& inputs,
+                 const std::optional<AttributeProto>& attribute = {}) {
     NodeProto& node = *graph_.add_node();
     node.set_op_type(std::string(type));
     for (const std::string& input : inputs) node.add_input(input);
     node.add_output(fresh_name());
+    if (attribute) *node.add_attribute() = *attribute;
     return node;
   }
 
@@ -158,32 +153,27 @@ class Exporter {
 
   std::string elementwise(UOp node, const Names& inputs) {
     const Op op = node.op();
-    NodeProto& made = add(elementwise_operator(op, node.sources().back().dtype()), inputs);
-    if (op == Op::Cast) set_attribute(made, "to", data_type_of(node.dtype()));
-    if (op == Op::TruncMod) set_attribute(made, "fmod", 1);
-    if (op == Op::Shl || op == Op::Shr) {
-      AttributeProto& direction = *made.add_attribute();
-      direction.set_name("direction");
-      direction.set_type(AttributeProto::STRING);
-      direction.set_s(op == Op::Shl ? "LEFT" : "RIGHT");
-    }
+    std::optional<AttributeProto> attribute;
+    if (op == Op::Cast) attribute = MakeAttribute("to", int64_t{data_type_of(node.dtype())});
+    if (op == Op::TruncMod) attribute = MakeAttribute("fmod", 1);
+    if (op == Op::Shl || op == Op::Shr)
+      attribute = MakeAttribute("direction", op == Op::Shl ? "LEFT" : "RIGHT");
+    const NodeProto& made = add(elementwise_operator(op, node.sources().back().dtype()), inputs, attribute);
     return op == Op::Ne ? add("Not", {made.output(0)}).output(0) : made.output(0);
   }
 
   std::string sliced(UOp node, const std::string& input) {
     Ints starts;
     Ints ends;
-    Ints axes;
     Ints steps;
     for (size_t axis = 0; axis < node.shape().size(); ++axis) {
       const auto* box = std::get_if<ShrinkArg>(&node.arg());
       const bool reverses = box == nullptr && node.arg_as<Ints>()[axis] != 0;
       starts.push_back(reverses ? -1 : box != nullptr ? box->start[axis] : 0);
       ends.push_back(reverses ? INT64_MIN : starts.back() + node.shape()[axis]);
-      axes.push_back(static_cast<int64_t>(axis));
       steps.push_back(reverses ? -1 : 1);
     }
-    return add("Slice", {input, list(starts), list(ends), list(axes), list(steps)}).output(0);
+    return add("Slice", {input, list(starts), list(ends), list(all_axes(node)), list(steps)}).output(0);
   }
 
   std::string exported(UOp node) {
@@ -197,30 +187,18 @@ class Exporter {
     switch (node.op()) {
       case Op::Reshape: return add("Reshape", {inputs[0], list(node.shape())}).output(0);
       case Op::Expand: return add("Expand", {inputs[0], list(node.shape())}).output(0);
-      case Op::Permute: {
-        NodeProto& made = add("Transpose", inputs);
-        AttributeProto& order = *made.add_attribute();
-        order.set_name("perm");
-        order.set_type(AttributeProto::INTS);
-        for (const int64_t axis : node.arg_as<Ints>()) order.add_ints(axis);
-        return made.output(0);
-      }
+      case Op::Permute: return add("Transpose", inputs, MakeAttribute("perm", node.arg_as<Ints>())).output(0);
       case Op::Pad: {
         auto [widths, after] = node.arg_as<PadArg>();
         widths.insert(widths.end(), after.begin(), after.end());
         return add("Pad", {inputs[0], list(widths)}).output(0);
       }
-      case Op::Gather: {
-        NodeProto& made = add("GatherElements", inputs);
-        set_attribute(made, "axis", node.arg_as<int64_t>());
-        return made.output(0);
-      }
+      case Op::Gather:
+        return add("GatherElements", inputs, MakeAttribute("axis", node.arg_as<int64_t>())).output(0);
       case Op::Reduce: {
         constexpr std::array kOperators = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin"};
-        NodeProto& made =
-            add(kOperators.at(static_cast<size_t>(reduce->kind)), {inputs[0], list(reduce->axes)});
-        set_attribute(made, "keepdims", 0);
-        return made.output(0);
+        const std::string_view type = kOperators.at(static_cast<size_t>(reduce->kind));
+        return add(type, {inputs[0], list(reduce->axes)}, MakeAttribute("keepdims", 0)).output(0);
       }
       default: return sliced(node, inputs[0]);
     }
@@ -269,8 +247,8 @@ bool can_export(UOp node) {
   if (has_flag(op, Elementwise)) return !elementwise_operator(op, node.sources().back().dtype()).empty();
   if (op == Op::Gather) return node[1].dtype() == DType::I32 || node[1].dtype() == DType::I64;
   if (op == Op::Reduce) {
-    const bool is_extreme = combiner(node.arg_as<ReduceArg>().kind) == Op::Max ||
-                            combiner(node.arg_as<ReduceArg>().kind) == Op::Min;
+    const ReduceKind kind = node.arg_as<ReduceArg>().kind;
+    const bool is_extreme = kind == ReduceKind::Maximum || kind == ReduceKind::Minimum;
     return is_float(node.dtype()) || bit_width(node.dtype()) >= 32 ||
            (is_extreme && bit_width(node.dtype()) == 8);
   }

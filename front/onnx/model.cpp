@@ -47,7 +47,7 @@ bool is_foreign_constant(const ::onnx::NodeProto& node) {
   return value.name().starts_with("value_string") || (value.has_t() && !dtype_of(value.t().data_type()));
 }
 
-std::string type_named(const std::string& domain, const std::string& name, const std::string& overload) {
+std::string qualified_type(const std::string& domain, const std::string& name, const std::string& overload) {
   return (is_default_domain(domain) ? "" : domain + ".") + name + (overload.empty() ? "" : ":" + overload);
 }
 
@@ -61,8 +61,8 @@ class Reader {
   Model read(::onnx::ModelProto& proto) {
     if (!proto.has_graph()) fail("it is not an ONNX model: it has no graph");
     model_.opset = default_opset(proto.opset_import());
-    std::set<std::string> passed_over;
-    Body whole = body(*proto.mutable_graph(), passed_over);
+    Body whole = body(*proto.mutable_graph());
+    const std::set<std::string_view> kept(whole.inputs.begin(), whole.inputs.end());
     model_.initializers = std::move(whole.initializers);
     model_.nodes = std::move(whole.nodes);
     std::set<std::string_view> listed;
@@ -73,14 +73,14 @@ class Reader {
     const bool lists_weights = proto.has_ir_version() && proto.ir_version() < 4;
     for (const auto& input : proto.graph().input()) {
       if (lists_weights && model_.initializers.contains(input.name())) continue;
-      if (!passed_over.contains(input.name())) model_.inputs.push_back(input_spec(input));
+      if (kept.contains(input.name())) model_.inputs.push_back(input_spec(input));
     }
     for (const auto& output : proto.graph().output()) {
       if (output.type().value_case() != ::onnx::TypeProto::VALUE_NOT_SET && !output.type().has_tensor_type())
         model_.unsupported.emplace_back(kNotATensor, fmt::format("output {:?}", output.name()));
     }
     for (auto& each : *proto.mutable_functions()) {
-      const std::string type = type_named(each.domain(), each.name(), each.overload());
+      const std::string type = qualified_type(each.domain(), each.name(), each.overload());
       if (!model_.functions.emplace(type, function(each)).second) fail("two functions are named {:?}", type);
     }
     return std::move(model_);
@@ -98,9 +98,9 @@ class Reader {
   }
 
  private:
-  /// A stored value of a type that Tenet lacks does no harm if nothing reads it. `passed_over` gets the names
-  /// of such initializers. The recursion through subgraphs is no deeper than protobuf's own limit on nesting.
-  Body body(::onnx::GraphProto& graph, std::set<std::string>& passed_over) {
+  /// A stored value of a type that Tenet lacks is dropped if nothing reads it, and so is an input of its
+  /// name. The recursion through subgraphs is no deeper than protobuf's own limit on nesting.
+  Body body(::onnx::GraphProto& graph) {
     Body result;
     for (const auto& input : graph.input()) {
       result.inputs.push_back(input.name());
@@ -116,6 +116,7 @@ class Reader {
     }
     sort_nodes(result.nodes);
 
+    std::set<std::string> passed_over;
     // Of two initializers with one name the later counts, as in ONNX Runtime.
     const auto store = [&](auto& tensor, const TensorProto& values) {
       // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `take` empties the tensor
@@ -128,7 +129,7 @@ class Reader {
     };
     for (TensorProto& tensor : *graph.mutable_initializer()) store(tensor, tensor);
     for (const auto& sparse : graph.sparse_initializer()) store(sparse, sparse.values());
-    // There a Constant is one more initializer.
+    // ONNX Runtime treats a Constant as a later initializer, so it wins too.
     for (const Operation& node : result.nodes) {
       if (node.type == "Constant" && !node.outputs.empty()) result.initializers.erase(node.outputs.front());
     }
@@ -137,11 +138,11 @@ class Reader {
   }
 
   Subgraph subgraph(::onnx::GraphProto& graph, const Operation& node) {
-    // Branches and loops may hold weights, and no definition takes them.
+    // Only an operator that ONNX defines by a function needs the bytes. A branch or loop may hold large
+    // weights.
     const bool is_control = node.type == "If" || node.type == "Loop" || node.type == "Scan";
     std::string serialized = is_control ? "" : graph.SerializeAsString();
-    std::set<std::string> passed_over;
-    auto result = std::make_shared<Body>(body(graph, passed_over));
+    auto result = std::make_shared<Body>(body(graph));
     result->serialized = std::move(serialized);
     return result;
   }
@@ -188,7 +189,7 @@ class Reader {
   }
 
   Operation operation(::onnx::NodeProto& proto) {
-    Operation node{.type = type_named(proto.domain(), proto.op_type(), proto.overload()),
+    Operation node{.type = qualified_type(proto.domain(), proto.op_type(), proto.overload()),
                    .inputs = {proto.input().begin(), proto.input().end()},
                    .outputs = {proto.output().begin(), proto.output().end()},
                    .name = proto.name()};

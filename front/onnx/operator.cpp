@@ -117,12 +117,12 @@ const std::map<std::string_view, const Operator*>& operators() {
   static const auto table = [] {
     std::map<std::string_view, const Operator*> by_name;
     for (const auto topic :
-         {elementwise_operators(), creation_operators(),     shape_operators(),   indexing_operators(),
-          selection_operators(),   reduction_operators(),    algebra_operators(), window_operators(),
-          neural_operators(),      recurrent_operators(),    resize_operators(),  sampling_operators(),
-          signal_operators(),      quantization_operators(), random_operators(),  control_operators(),
-          sequence_operators(),    attention_operators(),    packing_operators(), retired_operators(),
-          defined_operators()}) {
+         {kElementwiseOperators, kCreationOperators,     kShapeOperators,   kIndexingOperators,
+          kSelectionOperators,   kReductionOperators,    kAlgebraOperators, kConvolutionOperators,
+          kNeuralOperators,      kRecurrentOperators,    kResizeOperators,  kSamplingOperators,
+          kSignalOperators,      kQuantizationOperators, kRandomOperators,  kControlOperators,
+          kSequenceOperators,    kAttentionOperators,    kPackingOperators, kRetiredOperators,
+          kDefinedOperators}) {
       for (const Operator& row : topic) by_name.emplace(row.name, &row);
     }
     return by_name;

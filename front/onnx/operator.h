@@ -93,27 +93,29 @@ struct Operator {
   std::variant<One, Many, Any> build;
 };
 
-std::span<const Operator> elementwise_operators();
-std::span<const Operator> creation_operators();
-std::span<const Operator> shape_operators();
-std::span<const Operator> indexing_operators();
-std::span<const Operator> selection_operators();
-std::span<const Operator> reduction_operators();
-std::span<const Operator> algebra_operators();
-std::span<const Operator> window_operators();
-std::span<const Operator> neural_operators();
-std::span<const Operator> recurrent_operators();
-std::span<const Operator> resize_operators();
-std::span<const Operator> sampling_operators();
-std::span<const Operator> signal_operators();
-std::span<const Operator> quantization_operators();
-std::span<const Operator> random_operators();
-std::span<const Operator> control_operators();
-std::span<const Operator> sequence_operators();
-std::span<const Operator> attention_operators();
-std::span<const Operator> packing_operators();
-std::span<const Operator> retired_operators();
-std::span<const Operator> defined_operators();
+using OperatorTable = std::initializer_list<Operator>;
+
+extern const OperatorTable kElementwiseOperators;
+extern const OperatorTable kCreationOperators;
+extern const OperatorTable kShapeOperators;
+extern const OperatorTable kIndexingOperators;
+extern const OperatorTable kSelectionOperators;
+extern const OperatorTable kReductionOperators;
+extern const OperatorTable kAlgebraOperators;
+extern const OperatorTable kConvolutionOperators;
+extern const OperatorTable kNeuralOperators;
+extern const OperatorTable kRecurrentOperators;
+extern const OperatorTable kResizeOperators;
+extern const OperatorTable kSamplingOperators;
+extern const OperatorTable kSignalOperators;
+extern const OperatorTable kQuantizationOperators;
+extern const OperatorTable kRandomOperators;
+extern const OperatorTable kControlOperators;
+extern const OperatorTable kSequenceOperators;
+extern const OperatorTable kAttentionOperators;
+extern const OperatorTable kPackingOperators;
+extern const OperatorTable kRetiredOperators;
+extern const OperatorTable kDefinedOperators;
 
 /// All of the above, by name.
 const std::map<std::string_view, const Operator*>& operators();

@@ -18,6 +18,9 @@ Array values_of(const ::onnx::SparseTensorProto& tensor, DType dtype, const std:
 
 ::onnx::TensorProto::DataType data_type_of(DType dtype);
 
+/// A symbolic size is given by its text. A null tensor gives an empty message.
+::onnx::TypeProto type_message(UOp tensor);
+
 /// A function that has no external data. Its tensors are taken out of the message.
 Function read_function(::onnx::FunctionProto& proto);
 

@@ -14,9 +14,10 @@ namespace {
 
 constexpr size_t kMostPlacesShown = 3;
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
+std::vector<std::string_view> split_text(std::string_view text, char separator) {
   std::vector<std::string_view> words;
-  for (const auto word : std::views::split(text, separator)) words.emplace_back(word.begin(), word.end());
+  for (const auto word : std::views::split_text(text, separator))
+    words.emplace_back(word.begin(), word.end());
   return words;
 }
 
@@ -24,9 +25,9 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 std::optional<std::string> objection(const Operator& known, std::string_view name, const Attribute& value,
                                      int64_t opset) {
   if (name == "consumed_inputs" && opset < 6) return std::nullopt;  // a hint about memory
-  for (const std::string_view entry : split(known.attributes, ' ')) {
-    const std::vector<std::string_view> parts = split(entry, '=');
-    const std::vector<std::string_view> life = split(parts.front(), '<');
+  for (const std::string_view entry : split_text(known.attributes, ' ')) {
+    const std::vector<std::string_view> parts = split_text(entry, '=');
+    const std::vector<std::string_view> life = split_text(parts.front(), '<');
     if (life.front() != name || (life.size() == 2 && opset >= std::stoi(std::string(life.back())))) continue;
     if (parts.size() == 1 || std::holds_alternative<Reference>(value)) return std::nullopt;
     const auto* number = std::get_if<int64_t>(&value);
@@ -39,7 +40,7 @@ std::optional<std::string> objection(const Operator& known, std::string_view nam
     for (const std::string& text : list != nullptr     ? *list
                                    : number != nullptr ? Names{std::to_string(*number)}
                                                        : Names{word != nullptr ? *word : "?"}) {
-      if (std::ranges::count(split(parts.back(), '|'), text) == 0)
+      if (std::ranges::count(split_text(parts.back(), '|'), text) == 0)
         return fmt::format("{} with {} = {}", known.name, name, text);
     }
     return std::nullopt;

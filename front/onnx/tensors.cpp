@@ -158,6 +158,18 @@ TensorProto::DataType data_type_of(DType dtype) {
   fail<InternalError>("ONNX has no type {}", dtype);
 }
 
+::onnx::TypeProto type_message(UOp tensor) {
+  ::onnx::TypeProto proto;
+  if (!tensor) return proto;
+  proto.mutable_tensor_type()->set_elem_type(data_type_of(tensor.dtype()));
+  auto& shape = *proto.mutable_tensor_type()->mutable_shape();
+  for (const Size& size : tensor.sizes()) {
+    auto& dimension = *shape.add_dim();
+    size.is_fixed() ? dimension.set_dim_value(size.constant()) : dimension.set_dim_param(format_as(size));
+  }
+  return proto;
+}
+
 std::string data_type_name(int64_t data_type) {
   const bool known = std::in_range<int>(data_type) && TensorProto::DataType_IsValid(data_type);
   if (!known) return fmt::format("number {}", data_type);

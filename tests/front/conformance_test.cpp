@@ -38,7 +38,7 @@ bool lacks_cases(std::string_view name) {
                                              "Log1p",        "SwiGLU",   "GeGLU",        "GroupedMatMul",
                                              "LogCumSumExp", "Pack",     "Unpack"};
   return name.find("Sequence") != std::string::npos || name.starts_with("Random") || others.contains(name) ||
-         std::ranges::count(onnx::retired_operators(), name, &onnx::Operator::name) != 0;
+         std::ranges::count(onnx::kRetiredOperators, name, &onnx::Operator::name) != 0;
 }
 
 /// The package's own tolerances, element by element. It allows more at 16 bits only for bf16.

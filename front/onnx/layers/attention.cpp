@@ -212,7 +212,9 @@ UOps linear_attention(const Call& call) {
           astype(concatenate(states, 1), state_type)};
 }
 
-constexpr Operator kAttentionOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kAttentionOperators = {
     {"Attention", 7,
      "is_causal kv_num_heads q_num_heads qk_matmul_output_mode=0|1|2|3 scale softcap softmax_precision=TYPE "
      "left_window_size right_window_size",
@@ -221,9 +223,5 @@ constexpr Operator kAttentionOperators[] = {
      "chunk_size kv_num_heads q_num_heads v_num_heads scale update_rule=linear|gated|delta|gated_delta",
      linear_attention},
 };
-
-}  // namespace
-
-std::span<const Operator> attention_operators() { return kAttentionOperators; }
 
 }  // namespace tenet::onnx

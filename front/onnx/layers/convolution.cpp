@@ -129,7 +129,9 @@ UOps causal_convolution(const Call& call) {
   return {astype(result, x.dtype()), state};
 }
 
-constexpr Operator kWindowOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kConvolutionOperators = {
     {"Conv", 3, kFilterAttributes, conv},
     {"ConvTranspose", 3,
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides group output_padding "
@@ -154,9 +156,5 @@ constexpr Operator kWindowOperators[] = {
     {"GlobalLpPool", 1, "p",
      [](const Call& c) { return norm_pooled(c, [](UOp x) { return sum(x, spatial_axes(x), true); }); }},
 };
-
-}  // namespace
-
-std::span<const Operator> window_operators() { return kWindowOperators; }
 
 }  // namespace tenet::onnx

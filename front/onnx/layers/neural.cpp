@@ -131,7 +131,9 @@ UOp local_response_normalization(const Call& call) {
   return astype(x / power(base, scalar_like(x, call.real("beta", 0.75))), call[0].dtype());
 }
 
-constexpr Operator kNeuralOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kNeuralOperators = {
     {"Softmax", 1, "axis", over_classes<softmax>},
     {"LogSoftmax", 1, "axis", over_classes<log_softmax>},
     {"Hardmax", 1, "axis", over_classes<hardmax>},
@@ -145,9 +147,5 @@ constexpr Operator kNeuralOperators[] = {
     {"GroupNormalization", 3, "epsilon num_groups stash_type=TYPE", group_normalization},
     {"LRN", 1, "alpha beta bias size", local_response_normalization},
 };
-
-}  // namespace
-
-std::span<const Operator> neural_operators() { return kNeuralOperators; }
 
 }  // namespace tenet::onnx

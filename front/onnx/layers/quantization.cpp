@@ -100,7 +100,9 @@ UOp linear_convolution(const Call& call) {
   return requantized(call, sums, 1, 1);
 }
 
-constexpr Operator kQuantizationOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kQuantizationOperators = {
     // `saturate` concerns the 8-bit floats alone.
     {"QuantizeLinear", 3, "axis block_size output_dtype=TYPE precision=TYPE saturate", quantize_linear},
     {"DequantizeLinear", 3, "axis block_size output_dtype=TYPE", dequantize_linear},
@@ -112,9 +114,5 @@ constexpr Operator kQuantizationOperators[] = {
      [](const Call& c) { return integer_convolution(c, operand(c, 0, 2, 1), operand(c, 1, 3, 0)); }},
     {"QLinearConv", 9, kFilterAttributes, linear_convolution},
 };
-
-}  // namespace
-
-std::span<const Operator> quantization_operators() { return kQuantizationOperators; }
 
 }  // namespace tenet::onnx

@@ -190,7 +190,9 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
   return results;
 }
 
-constexpr Operator kRecurrentOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kRecurrentOperators = {
     {"RNN", 6,
      "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
      "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
@@ -210,9 +212,5 @@ constexpr Operator kRecurrentOperators[] = {
      "layout output_sequence<7 input_forget",
      [](const Call& c) { return recurrent_layer(c, {lstm_cell, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); }},
 };
-
-}  // namespace
-
-std::span<const Operator> recurrent_operators() { return kRecurrentOperators; }
 
 }  // namespace tenet::onnx

@@ -187,7 +187,9 @@ UOp resize(const Call& call) {
   return astype(is_nearest || is_float(call[0].dtype()) ? x : unary(Op::Round, x), call[0].dtype());
 }
 
-constexpr Operator kResizeOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kResizeOperators = {
     {"Resize", 4,
      "antialias axes cubic_coeff_a exclude_outside extrapolation_value mode=nearest|linear|cubic "
      "coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|"
@@ -197,9 +199,5 @@ constexpr Operator kResizeOperators[] = {
      resize},
     {"Upsample", 2, "mode=nearest|linear scales<9", resize},
 };
-
-}  // namespace
-
-std::span<const Operator> resize_operators() { return kResizeOperators; }
 
 }  // namespace tenet::onnx

@@ -184,7 +184,9 @@ UOp deformed_convolution(const Call& call) {
   return astype(sums, call[0].dtype());
 }
 
-constexpr Operator kSamplingOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kSamplingOperators = {
     {"GridSample", 2,
      "align_corners mode=nearest|linear|bilinear|cubic|bicubic padding_mode=zeros|border|reflection",
      grid_sample},
@@ -195,9 +197,5 @@ constexpr Operator kSamplingOperators[] = {
      align_regions},
     {"DeformConv", 5, "dilations group kernel_shape offset_group pads strides", deformed_convolution},
 };
-
-}  // namespace
-
-std::span<const Operator> sampling_operators() { return kSamplingOperators; }
 
 }  // namespace tenet::onnx

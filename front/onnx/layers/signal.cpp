@@ -117,7 +117,9 @@ UOp hamming_window(const Call& call) {
   return cosine_window(call, {call.real("alpha", alpha), -call.real("beta", 1 - alpha)});
 }
 
-constexpr Operator kSignalOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kSignalOperators = {
     {"DFT", 3, "axis<20 inverse onesided", fourier_transform},
     {"STFT", 4, "onesided", short_time_transform},
     {"MelWeightMatrix", 5, "output_datatype=TYPE", mel_filters},
@@ -127,9 +129,5 @@ constexpr Operator kSignalOperators[] = {
     {"BlackmanWindow", 1, "output_datatype=TYPE periodic",
      [](const Call& c) { return cosine_window(c, {0.42, -0.5, 0.08}); }},
 };
-
-}  // namespace
-
-std::span<const Operator> signal_operators() { return kSignalOperators; }
 
 }  // namespace tenet::onnx

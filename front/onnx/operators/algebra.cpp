@@ -54,7 +54,9 @@ UOp grouped_matmul(const Call& call) {
   return astype(result, call[0].dtype());
 }
 
-constexpr Operator kAlgebraOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kAlgebraOperators = {
     {"MatMul", 2, "", [](const Call& c) { return matmul(c[0], c[1]); }},
     {"Gemm", 3, "alpha beta transA transB broadcast<7", gemm},
     {"GroupedMatMul", 4, "transB", grouped_matmul},
@@ -62,9 +64,5 @@ constexpr Operator kAlgebraOperators[] = {
      [](const Call& c) { return einsum(c.required<std::string>("equation"), c.all()); }},
     {"Det", 1, "", [](const Call& c) { return determinant(c[0]); }},
 };
-
-}  // namespace
-
-std::span<const Operator> algebra_operators() { return kAlgebraOperators; }
 
 }  // namespace tenet::onnx

@@ -40,7 +40,7 @@ Values branch(const Call& call) {
     if (results[i] == others[i]) continue;
     const UOp* first = std::get_if<UOp>(&results[i]);
     const UOp* second = std::get_if<UOp>(&others[i]);
-    // This fails, and says what the condition lacks.
+    // Such branches need the condition now. `holds` fails, and names the input that it depends on.
     if (first == nullptr || second == nullptr || type_of(*first) != type_of(*second)) holds(call, condition);
     results[i] = select(condition, tensor_in(results[i]), tensor_in(others[i]));
   }
@@ -180,7 +180,9 @@ UOps scan(const Call& call) {
   return results;
 }
 
-constexpr Operator kControlOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kControlOperators = {
     {"If", 1, "then_branch else_branch", branch},
     {"Loop", kVariadic, "body", repeated},
     {"Scan", kVariadic,
@@ -188,9 +190,5 @@ constexpr Operator kControlOperators[] = {
      "scan_output_directions",
      scan},
 };
-
-}  // namespace
-
-std::span<const Operator> control_operators() { return kControlOperators; }
 
 }  // namespace tenet::onnx

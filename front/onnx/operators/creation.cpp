@@ -91,7 +91,9 @@ UOp identity_like(const Call& call) {
               call.type("dtype", call[0].dtype()));
 }
 
-constexpr Operator kCreationOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kCreationOperators = {
     {"Constant", 0, "value sparse_value value_int value_ints value_float value_floats", constant_node},
     {"ConstantOfShape", 1, "value", constant_of_shape},
     {"Range", 3, "stash_type=TYPE", range},
@@ -99,9 +101,5 @@ constexpr Operator kCreationOperators[] = {
     {"Shape", 1, "start end", shape_of},
     {"Size", 1, "", [](const Call& c) { return size_as(c.graph, product_of(c[0].sizes()), DType::I64); }},
 };
-
-}  // namespace
-
-std::span<const Operator> creation_operators() { return kCreationOperators; }
 
 }  // namespace tenet::onnx

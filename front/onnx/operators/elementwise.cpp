@@ -196,7 +196,9 @@ UOp gated_unit(const Call& call) {
 
 constexpr std::string_view kOldBroadcast = "axis<7 broadcast<7";
 
-constexpr Operator kElementwiseOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kElementwiseOperators = {
     {"Identity", 1, "", [](const Call& c) { return Values{c.value(0)}; }},
     // `saturate` and `round_mode` concern the 8-bit floats alone.
     {"Cast", 1, "to=TYPE saturate round_mode",
@@ -288,9 +290,5 @@ constexpr Operator kElementwiseOperators[] = {
      [](const Call& c) { return c.text("approximate", "none") == "tanh" ? gelu_tanh(c[0]) : gelu(c[0]); }},
     {"GeGLU", 2, "approximate=none|tanh", gated_unit<gelu_gate>},
 };
-
-}  // namespace
-
-std::span<const Operator> elementwise_operators() { return kElementwiseOperators; }
 
 }  // namespace tenet::onnx

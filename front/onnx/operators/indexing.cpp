@@ -135,7 +135,9 @@ UOp reverse_sequences(const Call& call) {
   return reverse_prefixes(x, time, lengths);
 }
 
-constexpr Operator kIndexingOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kIndexingOperators = {
     {"Gather", 2, "axis", [](const Call& c) { return take(c[0], along(c), c.integer("axis", 0)); }},
     {"GatherElements", 2, "axis", [](const Call& c) { return gather(c[0], along(c), c.integer("axis", 0)); }},
     {"GatherND", 2, "batch_dims", gather_slices},
@@ -146,9 +148,5 @@ constexpr Operator kIndexingOperators[] = {
     {"OneHot", 3, "axis", one_hot},
     {"ReverseSequence", 2, "batch_axis time_axis", reverse_sequences},
 };
-
-}  // namespace
-
-std::span<const Operator> indexing_operators() { return kIndexingOperators; }
 
 }  // namespace tenet::onnx

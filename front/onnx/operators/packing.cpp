@@ -88,13 +88,11 @@ UOp unpack_codes(const Call& call) {
   return move_axis(cast(narrow(merge_with_next(digits, -2), -1, 0, count), DType::U8), -1, axis);
 }
 
-constexpr Operator kPackingOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kPackingOperators = {
     {"Pack", 1, "axis bits group_size radix output_type=TYPE", pack_codes},
     {"Unpack", 2, "axis bits group_size radix", unpack_codes},
 };
-
-}  // namespace
-
-std::span<const Operator> packing_operators() { return kPackingOperators; }
 
 }  // namespace tenet::onnx

@@ -74,7 +74,9 @@ UOps dropout(const Call& call) {
   return {select(is_kept, x / (-ratio + 1), scalar_like(x, 0)), astype(is_kept, mask)};
 }
 
-constexpr Operator kRandomOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kRandomOperators = {
     {"RandomUniform", 0, "dtype=TYPE high low seed shape", of_shape<uniform>},
     {"RandomUniformLike", 1, "dtype=TYPE high low seed", like_input<uniform>},
     {"RandomNormal", 0, "dtype=TYPE mean scale seed shape", of_shape<normal>},
@@ -83,9 +85,5 @@ constexpr Operator kRandomOperators[] = {
      [](const Call& c) { return cast(happens(c, c[0]), c.type("dtype", c[0].dtype())); }},
     {"Dropout", 3, "ratio seed is_test<7", dropout},
 };
-
-}  // namespace
-
-std::span<const Operator> random_operators() { return kRandomOperators; }
 
 }  // namespace tenet::onnx

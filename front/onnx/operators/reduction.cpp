@@ -79,7 +79,9 @@ UOp running_log_sum_exp(const Call& call) {
 constexpr std::string_view kReduceAttributes = "axes keepdims noop_with_empty_axes";
 constexpr std::string_view kArgAttributes = "axis keepdims select_last_index";
 
-constexpr Operator kReductionOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kReductionOperators = {
     {"ReduceSum", 2, kReduceAttributes, reducing<plain<ReduceKind::Sum>>},
     {"ReduceProd", 2, kReduceAttributes, reducing<plain<ReduceKind::Product>>},
     {"ReduceMax", 2, kReduceAttributes, reducing<plain<ReduceKind::Maximum>>},
@@ -96,9 +98,5 @@ constexpr Operator kReductionOperators[] = {
     {"CumProd", 2, "exclusive reverse", accumulating<ReduceKind::Product>},
     {"LogCumSumExp", 1, "axis", running_log_sum_exp},
 };
-
-}  // namespace
-
-std::span<const Operator> reduction_operators() { return kReductionOperators; }
 
 }  // namespace tenet::onnx

@@ -42,7 +42,9 @@ UOp cropped_image(const Call& call) {
   return x;
 }
 
-constexpr Operator kRetiredOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kRetiredOperators = {
     {"Affine", 1, "alpha beta",
      [](const Call& c) { return plus(times(expect_floats(c[0]), c.real("alpha", 1)), c.real("beta", 0)); }},
     {"Scale", 1, "scale", [](const Call& c) { return times(expect_floats(c[0]), c.real("scale", 1)); }},
@@ -51,9 +53,5 @@ constexpr Operator kRetiredOperators[] = {
     {"ImageScaler", 1, "bias scale", scaled_image},
     {"Crop", 1, "border scale", cropped_image},
 };
-
-}  // namespace
-
-std::span<const Operator> retired_operators() { return kRetiredOperators; }
 
 }  // namespace tenet::onnx

@@ -153,16 +153,14 @@ UOp suppress_non_maxima(const Call& call) {
   return stack(columns, 1);
 }
 
-constexpr Operator kSelectionOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kSelectionOperators = {
     {"TopK", 2, "axis largest sorted k<10", top_k},
     {"NonZero", 1, "", non_zero},
     {"Compress", 2, "axis", compress},
     {"Unique", 1, "axis sorted", unique},
     {"NonMaxSuppression", 5, "center_point_box", suppress_non_maxima},
 };
-
-}  // namespace
-
-std::span<const Operator> selection_operators() { return kSelectionOperators; }
 
 }  // namespace tenet::onnx

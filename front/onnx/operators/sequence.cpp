@@ -93,7 +93,9 @@ Values contents(const Call& call) {
   return {call.value(0)};
 }
 
-constexpr Operator kSequenceOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kSequenceOperators = {
     {"SequenceEmpty", 0, "dtype=TYPE", [](const Call&) { return Values{UOps()}; }},
     {"SequenceConstruct", kVariadic, "", [](const Call& c) { return Values{c.all()}; }},
     {"SequenceLength", 1, "",
@@ -109,9 +111,5 @@ constexpr Operator kSequenceOperators[] = {
     {"OptionalHasElement", 1, "", [](const Call& c) { return c.graph.boolean(is_present(c)); }},
     {"OptionalGetElement", 1, "", contents},
 };
-
-}  // namespace
-
-std::span<const Operator> sequence_operators() { return kSequenceOperators; }
 
 }  // namespace tenet::onnx

@@ -199,7 +199,9 @@ UOp space_to_depth(const Call& call) {
   return view(transpose(blocks, order), {size_of(x, 0), size_of(x, 1) * side * side, rows, columns});
 }
 
-constexpr Operator kShapeOperators[] = {
+}  // namespace
+
+constexpr OperatorTable kShapeOperators = {
     {"Reshape", 2, "allowzero shape<5", reshaped},
     {"Flatten", 1, "axis", as_matrix},
     {"Squeeze", 2, "axes", squeezed},
@@ -217,9 +219,5 @@ constexpr Operator kShapeOperators[] = {
     {"DepthToSpace", 1, "blocksize mode=DCR|CRD", depth_to_space},
     {"SpaceToDepth", 1, "blocksize mode=DCR|CRD", space_to_depth},
 };
-
-}  // namespace
-
-std::span<const Operator> shape_operators() { return kShapeOperators; }
 
 }  // namespace tenet::onnx
