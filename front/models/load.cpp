@@ -26,14 +26,11 @@ std::vector<InputSpec> specs_of(const TensorProgram& program, const Bindings& bi
   std::vector<InputSpec> specs;
   for (const DeclaredInput& input : program.inputs) {
     if (input.is_dim() && !bindings.inputs.contains(input.name())) continue;
-    const std::vector<Dimension> shape = dimensions_of(input.param.sizes());
     const bool is_needed = !input.default_value && !is_state(input.param) && !bindings.shapes_suffice &&
                            std::ranges::count(used, input.param) != 0;
-    specs.push_back({.name = input.name(),
-                     .dtype = input.param.dtype(),
-                     .shape = shape,
-                     .optional = !is_needed,
-                     .names_bind = true});
+    InputSpec& spec = specs.emplace_back(spec_of(input.name(), input.param));
+    spec.optional = !is_needed;
+    spec.names_bind = true;
   }
   return specs;
 }
@@ -50,7 +47,8 @@ std::set<std::string> dims_in_shapes(std::span<const UOp> params) {
   return names;
 }
 
-/// Holds the sizes against all of `given`, and names each value that the inputs of the results leave open.
+/// Checks the sizes against the shapes of all of `given`. Adds to `inputs` each size that a run could not
+/// read from the shape of an input in use.
 void settle_sizes(const TensorProgram& program, std::span<const UOp> given, Inputs& inputs) {
   const UOp whole = with_extra_results(with_findings(program.sink, program.checks), given);
   const std::set<std::string> evident = dims_in_shapes(find_all(program.sink, Op::Param));
@@ -189,11 +187,11 @@ bool is_onnx_name(const std::string& path) {
   return has_ending(path, ".onnx");
 }
 
-std::vector<Dimension> dimensions_of(std::span<const Size> sizes) {
+InputSpec spec_of(const std::string& name, UOp tensor) {
   std::vector<Dimension> shape;
-  for (const Size& size : sizes)
+  for (const Size& size : tensor.sizes())
     shape.push_back(size.is_fixed() ? Dimension(size.constant()) : Dimension(format_as(size)));
-  return shape;
+  return {.name = name, .dtype = tensor.dtype(), .shape = shape};
 }
 
 TensorProgram load_program(Graph& graph, const onnx::Model& model, Bindings& bindings,

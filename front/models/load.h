@@ -18,8 +18,8 @@ struct Model;
 /// file that `refuse_foreign_file` knows.
 bool is_onnx_name(const std::string& path);
 
-/// A program's sizes as a signature shows them: a symbolic one by its text.
-std::vector<Dimension> dimensions_of(std::span<const Size> sizes);
+/// A tensor's type as a signature shows it: a symbolic size by its text.
+InputSpec spec_of(const std::string& name, UOp tensor);
 
 /// Reads a .onnx or .tenet file as a Stage::Tensor program, and holds `bindings` against its inputs.
 /// Where a .tenet input is not given and has a default, that is added to them. So is the value of each

@@ -21,10 +21,6 @@ void count_weight(const Array& array, ModelSummary& summary) {
   summary.weight_bytes += array.byte_count();
 }
 
-InputSpec spec_of(const std::string& name, UOp tensor) {
-  return {.name = name, .dtype = tensor.dtype(), .shape = dimensions_of(tensor.sizes())};
-}
-
 std::vector<InputSpec> outputs_of(UOp sink) {
   std::vector<InputSpec> outputs;
   for (const std::string& name : sink.arg_as<Names>()) outputs.push_back(spec_of(name, sink[outputs.size()]));
