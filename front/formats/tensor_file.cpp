@@ -62,12 +62,6 @@ const StoredTensor& choose(const std::vector<StoredTensor>& tensors, const std::
        shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
 }
 
-Array decode_proto(std::string_view bytes) {
-  const Array array = onnx::decode_tensor(bytes);
-  check_rank(array.shape().size());
-  return array;
-}
-
 }  // namespace
 
 Array load_tensor(const std::string& path, const std::string& name) {
@@ -75,7 +69,7 @@ Array load_tensor(const std::string& path, const std::string& name) {
   return in_context(path, [&] {
     const Format format = format_of(path, file.view());
     if (format == Format::Npy) return decode_npy(file.view());
-    if (format == Format::Proto) return decode_proto(file.view());
+    if (format == Format::Proto) return onnx::decode_tensor(file.view());
     return values_of(choose(list_archive(format, file.view()), name));
   });
 }

@@ -6,7 +6,6 @@
 #include "ir/core/traverse.h"
 #include "ir/text/elaborate.h"
 #include "ir/text/spelling.h"
-#include "rules/engine/shipped.h"
 
 namespace tenet {
 namespace {
@@ -153,21 +152,6 @@ UOp read_expression(Graph& graph, const std::string& text, std::span<const std::
     return form.kind == Expr::Kind::Name ? variables.node(graph, form.text) : UOp();
   };
   return elaborate(graph, expr, resolve, default_type({&expr, 1}));
-}
-
-UOp simplified(UOp expression, const Simplification& how) {
-  const auto run = [&](Phase phase, std::vector<const Rule*> rules) {
-    std::ranges::copy(shipped_rules_of(phase), std::back_inserter(rules));
-    std::erase_if(rules, [&](const Rule* rule) { return std::ranges::count(how.disabled, rule) != 0; });
-    const RuleSet set(rules, granted_by(how.math));
-    expression = Rewriter(set, how.listener, how.profile).rewrite(expression);
-  };
-  run(Phase::Kernels, how.own_rules);
-  if (how.lowers) {
-    run(Phase::Lowering, {});
-    run(Phase::Machine, {});
-  }
-  return expression;
 }
 
 std::string write_expression(UOp root) {

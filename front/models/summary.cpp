@@ -7,7 +7,6 @@
 #include "ir/analysis/spec.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
-#include "ir/program/specialize.h"
 #include "ir/text/text.h"
 #include "support/error_context.h"
 #include "support/text_file.h"

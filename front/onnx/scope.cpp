@@ -7,8 +7,8 @@
 #include "front/onnx/operator.h"
 #include "front/onnx/spelling.h"
 #include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/reduction.h"
+#include "front/ops/sizes.h"
 #include "support/error_context.h"
 
 namespace tenet::onnx {

@@ -8,10 +8,6 @@
 namespace tenet::onnx {
 namespace {
 
-constexpr std::string_view kActivationNames[] = {"Relu",        "Tanh",       "Sigmoid",        "Softsign",
-                                                 "Softplus",    "Elu",        "Affine",         "LeakyRelu",
-                                                 "HardSigmoid", "ScaledTanh", "ThresholdedRelu"};
-
 template <class T>
 T* attribute_as(Operation& node, std::string_view name) {
   const auto found = node.attributes.find(name);
@@ -33,8 +29,8 @@ bool says_nothing(const Operation& node, const std::string& name, const Attribut
 void capitalize_activations(Names& names) {
   const auto lower = [](unsigned char letter) { return std::tolower(letter); };
   for (std::string& name : names) {
-    for (const std::string_view usual : kActivationNames) {
-      if (std::ranges::equal(name, usual, {}, lower, lower)) name = usual;
+    for (const Activation& usual : kActivations) {
+      if (std::ranges::equal(name, usual.name, {}, lower, lower)) name = usual.name;
     }
   }
 }

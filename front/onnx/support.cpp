@@ -16,8 +16,7 @@ constexpr size_t kMostPlacesShown = 3;
 
 std::vector<std::string_view> split_text(std::string_view text, char separator) {
   std::vector<std::string_view> words;
-  for (const auto word : std::views::split_text(text, separator))
-    words.emplace_back(word.begin(), word.end());
+  for (const auto word : std::views::split(text, separator)) words.emplace_back(word.begin(), word.end());
   return words;
 }
 

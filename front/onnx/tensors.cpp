@@ -9,6 +9,7 @@
 #include "front/formats/npy.h"
 #include "front/onnx/proto.h"
 #include "support/error_context.h"
+#include "support/limits.h"
 
 namespace tenet::onnx {
 namespace {
@@ -141,7 +142,9 @@ Array decode_tensor(std::string_view bytes) {
   const std::optional<DType> dtype = dtype_of(tensor.data_type());
   if (!dtype) fail("its element type {} is not supported", data_type_name(tensor.data_type()));
   if (tensor.data_location() == TensorProto::EXTERNAL) fail("its values are stored in another file");
-  return embedded_values(tensor, *dtype);
+  Array array = embedded_values(tensor, *dtype);
+  check_rank(array.shape().size());
+  return array;
 }
 
 std::optional<DType> dtype_of(int64_t data_type) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "front/onnx/operator.h"
+#include "front/onnx/spelling.h"
 #include "front/ops/elementwise.h"
 #include "front/ops/indexing.h"
 #include "front/ops/movement.h"
@@ -15,16 +16,6 @@ namespace {
 using namespace ops;
 
 constexpr int64_t kMostTimeSteps = 10'000;
-
-struct Activation {
-  std::string_view name;
-  int parameters;  ///< alpha, then beta
-};
-
-constexpr Activation kActivations[] = {
-    {"Relu", 0},        {"Tanh", 0},   {"Sigmoid", 0},   {"Softsign", 0},
-    {"Softplus", 0},    {"Elu", 1},    {"LeakyRelu", 1}, {"ThresholdedRelu", 1},
-    {"HardSigmoid", 2}, {"Affine", 2}, {"ScaledTanh", 2}};
 
 /// A node for each activation of each direction.
 std::vector<Operation> activations_of(const Call& call, const Names& usual, int64_t directions) {
