@@ -13,8 +13,7 @@
 #include "ir/program/specialize.h"
 #include "ir/program/state.h"
 #include "passes/devices/place.h"
-#include "verify/validate/firings.h"
-#include "verify/validate/order/validator.h"
+#include "verify/validate/validators.h"
 
 namespace tenet::fuzz {
 namespace {

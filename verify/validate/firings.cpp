@@ -1,10 +1,9 @@
-#include "verify/validate/firings.h"
-
 #include <array>
 #include <utility>
 
 #include "verify/validate/firings/rechecker.h"
 #include "verify/validate/tensors/same_tensor.h"
+#include "verify/validate/validators.h"
 
 namespace tenet {
 namespace {

@@ -47,14 +47,4 @@ void Ledger::settle(unsigned threads) {
   std::ranges::sort(findings_);
 }
 
-Tally Ledger::total() const {
-  Tally sum;
-  for (const Tally& part : tallies_) {
-    sum.proved += part.proved;
-    sum.unknown += part.unknown;
-    sum.refuted += part.refuted;
-  }
-  return sum;
-}
-
 }  // namespace tenet

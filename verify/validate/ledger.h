@@ -57,7 +57,6 @@ class Ledger {
 
   /// Read these once it is settled.
   const Tally& tally(Check check) const { return tallies_[static_cast<size_t>(check)]; }
-  Tally total() const;
   /// By check, then verdict, then subject.
   const std::vector<Finding>& findings() const { return findings_; }
 

@@ -1,9 +1,8 @@
-#include "verify/validate/tensors.h"
-
 #include <utility>
 
 #include "verify/validate/tensors/nests.h"
 #include "verify/validate/tensors/same_tensor.h"
+#include "verify/validate/validators.h"
 
 namespace tenet {
 namespace {

@@ -31,20 +31,20 @@ Validator::Validator(const CompileOptions& options, bool validates) : options_(o
   if (options.backend == kEvaluator)
     fail("--validate checks a compilation, and the back end `eval` runs a program as written");
   options_.check_stages = true;
-  std::ranges::copy(validation_.emplace(granted_by(options.math)).observers(),
-                    std::back_inserter(options_.observers));
+  validators_ = all_validators(ledger_, granted_by(options.math));
+  for (const auto& validator : validators_) options_.observers.push_back(validator.get());
 }
 
 const Ledger& Validator::settled() {
   const SolverInUse in_use;
   Stopwatch watch;
-  const Ledger& ledger = validation_->settle();
+  ledger_.settle();
   seconds_ += watch.lap();
-  return ledger;
+  return ledger_;
 }
 
 std::optional<Validation> Validator::settle() {
-  if (!validation_) return std::nullopt;
+  if (validators_.empty()) return std::nullopt;
   const Ledger& ledger = settled();
   Validation whole = validation_of(ledger.findings(), [&](Check check) { return ledger.tally(check); });
   whole.seconds = seconds_;
@@ -52,7 +52,7 @@ std::optional<Validation> Validator::settle() {
 }
 
 std::optional<Validation> Validator::settle_part() {
-  if (!validation_) return std::nullopt;
+  if (validators_.empty()) return std::nullopt;
   const Ledger& ledger = settled();
   std::vector<Finding> findings;
   std::ranges::set_difference(ledger.findings(), earlier_findings_, std::back_inserter(findings));

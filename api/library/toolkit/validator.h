@@ -22,7 +22,8 @@ class Validator {
  private:
   const Ledger& settled();
 
-  std::optional<tenet::Validation> validation_;
+  Ledger ledger_;
+  std::vector<std::unique_ptr<Observer>> validators_;  ///< empty if it does not validate
   CompileOptions options_;
   double seconds_ = 0;
   std::array<Tally, kCheckCount> earlier_tallies_;

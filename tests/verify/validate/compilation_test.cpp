@@ -21,12 +21,13 @@ struct Validated {
 };
 
 Validated validated(UOp sink, CompileOptions options) {
-  Validation validation(granted_by(options.math));
-  options.observers = validation.observers();
+  Ledger ledger;
+  const auto validators = all_validators(ledger, granted_by(options.math));
+  for (const auto& validator : validators) options.observers.push_back(validator.get());
   options.check_stages = true;
   get_programs(sink, options);
-  const Ledger& ledger = validation.settle(1);
-  return {ledger.total(), testing::lines_of(ledger)};
+  ledger.settle(1);
+  return {testing::total_of(ledger), testing::lines_of(ledger)};
 }
 
 TEST(SlowCompilation, AnEncoderValidatesOnEachKindOfCore) {

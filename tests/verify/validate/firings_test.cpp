@@ -1,5 +1,3 @@
-#include "verify/validate/firings.h"
-
 #include <gmock/gmock.h>
 
 #include "backends/driver/engine.h"
@@ -10,7 +8,7 @@
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/tensors.h"
+#include "verify/validate/validators.h"
 
 namespace tenet {
 namespace {
@@ -190,7 +188,7 @@ TEST_F(Firings, ATrueRuleMakesOnlyWhatItsStageCanHold) {
              {.extra_rules = {rules.data()}, .observers = {validator.get()}, .check_stages = true}))
         << rule;
     ledger.settle(1);
-    EXPECT_EQ(ledger.total().refuted, 0) << lines_of(ledger);
+    EXPECT_EQ(testing::total_of(ledger).refuted, 0) << lines_of(ledger);
   }
 }
 
@@ -207,7 +205,7 @@ TEST(SlowFirings, RandomProgramsLeaveNothingUnproved) {
          {.math = math, .observers = {firings.get(), tensors.get()}, .random_actions = test.random_actions});
     ledger.settle(1);
     EXPECT_EQ(lines_of(ledger), "") << "case " << number;
-    proved += ledger.total().proved;
+    proved += testing::total_of(ledger).proved;
   }
   EXPECT_GT(proved, 1000);
 }

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/verify/validate/planted.h"
+
 namespace tenet {
 namespace {
 
@@ -10,7 +12,7 @@ TEST(Ledger, CountsByKindAndKeepsWhatWasNotProved) {
   ledger.defer(Check::Race, "kernel1",
                [&] { ledger.record(Check::Race, "kernel1", Ruling::refuted("tasks 0 and 1")); });
   ledger.defer(Check::Bounds, "kernel0", [&] { ledger.proved(Check::Bounds, 3); });
-  EXPECT_EQ(ledger.total().proved, 0);
+  EXPECT_EQ(testing::total_of(ledger).proved, 0);
   ledger.settle();
   EXPECT_EQ(ledger.tally(Check::Bounds).proved, 3);
   EXPECT_EQ(ledger.tally(Check::Race).refuted, 1);

@@ -8,7 +8,7 @@
 #include "tests/support/kernel_graphs.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/order/validator.h"
+#include "verify/validate/validators.h"
 
 namespace tenet {
 namespace {
@@ -33,7 +33,7 @@ class Order : public ::testing::Test, protected testing::KernelGraphs {
     Ledger ledger;
     tell(*order_validator(ledger));
     ledger.settle(1);
-    EXPECT_GT(ledger.total().proved + ledger.total().refuted, 0);
+    EXPECT_GT(testing::total_of(ledger).proved + testing::total_of(ledger).refuted, 0);
     return testing::lines_of(ledger);
   }
   static std::string ordered(UOp before, UOp after) {

@@ -40,4 +40,16 @@ inline UOp with_source(UOp node, size_t position, UOp source) {
   return node.with_sources(sources);
 }
 
+/// Over every kind of check.
+inline Tally total_of(const Ledger& ledger) {
+  Tally sum;
+  for (size_t kind = 0; kind < kCheckCount; ++kind) {
+    const Tally& part = ledger.tally(static_cast<Check>(kind));
+    sum.proved += part.proved;
+    sum.unknown += part.unknown;
+    sum.refuted += part.refuted;
+  }
+  return sum;
+}
+
 }  // namespace tenet::testing

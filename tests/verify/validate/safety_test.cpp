@@ -2,10 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "passes/codegen/linear.h"
 #include "passes/codegen/lower.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/safety/validator.h"
+#include "verify/validate/validators.h"
 
 namespace tenet {
 namespace {

@@ -1,11 +1,10 @@
-#include "verify/validate/tensors.h"
-
 #include <gmock/gmock.h>
 
 #include "backends/driver/engine.h"
 #include "ir/core/build.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
+#include "verify/validate/validators.h"
 
 namespace tenet {
 namespace {
@@ -16,8 +15,8 @@ using Fault = std::function<void(Nests&)>;
 
 std::string checked_findings(Ledger& ledger) {
   ledger.settle(1);
-  return ledger.total().proved + std::ssize(ledger.findings()) == 0 ? "nothing was checked"
-                                                                    : testing::lines_of(ledger);
+  return testing::total_of(ledger).proved + std::ssize(ledger.findings()) == 0 ? "nothing was checked"
+                                                                               : testing::lines_of(ledger);
 }
 
 /// Shows a validator the scheduler's nests with a fault in them.

@@ -46,7 +46,7 @@ class Values : public ::testing::Test {
     ValueValidator validator(ledger, granted_by(math));
     tell(validator);
     std::string findings = findings_of(ledger);
-    EXPECT_TRUE(ledger.total().proved > 0 || !findings.empty()) << "nothing was checked";
+    EXPECT_TRUE(testing::total_of(ledger).proved > 0 || !findings.empty()) << "nothing was checked";
     return findings;
   }
 

@@ -1,6 +1,5 @@
-#include "verify/validate/order/validator.h"
-
 #include "verify/validate/order/checks.h"
+#include "verify/validate/validators.h"
 
 namespace tenet {
 namespace {

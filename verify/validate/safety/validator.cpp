@@ -1,10 +1,10 @@
-#include "verify/validate/safety/validator.h"
-
 #include <algorithm>
 #include <set>
 
+#include "passes/codegen/linear.h"
 #include "passes/kernel.h"
 #include "verify/validate/safety/checks.h"
+#include "verify/validate/validators.h"
 #include "verify/validate/values/kernels.h"
 
 namespace tenet {
