@@ -1,5 +1,3 @@
-#include "verify/validate/values/same_value.h"
-
 #include <gmock/gmock.h>
 
 #include <array>
@@ -10,12 +8,13 @@
 #include "ir/eval/arithmetic.h"
 #include "passes/kernel.h"
 #include "tests/support/effort.h"
-#include "verify/validate/values/reader.h"
+#include "verify/validate/values/decide.h"
 
 namespace tenet {
 namespace {
 
 using ::testing::HasSubstr;
+using values::ValueRuling;
 
 class SameValue : public ::testing::Test {
  protected:
@@ -32,7 +31,9 @@ class SameValue : public ::testing::Test {
 
   static ValueRuling compare(UOp left, UOp right, MathMode math = MathMode::Exact,
                              const UOps& assumptions = {}) {
-    return same_value({left, right, assumptions, granted_by(math)});
+    UOp given = left.graph().boolean(true);
+    for (const UOp assumption : assumptions) given = given & assumption;
+    return values::same_value(left, right, given, granted_by(math));
   }
   static Verdict verdict(UOp left, UOp right, MathMode math = MathMode::Exact, const UOps& assumptions = {}) {
     return compare(left, right, math, assumptions).verdict;
@@ -86,16 +87,21 @@ TEST_F(SameValue, ADefinitionIsUnfoldedOnlyWhereItsPadKeepsIt) {
   const UOp k = range(6);
   const UOp i = range(7);
   const UOp inlined = unary(Op::Exp, sum(at(x, {i + -1, k}), {k}));
-  ValueClaim claim{at(totals, {i + -1}), where(within(i + -1, 4), inlined, real(0))};
-  claim.left_definitions[totals] = {{row}, unary(Op::Exp, sum(at(x, {row, k}), {k}))};
+  const values::Definitions definitions{{totals, {{row}, unary(Op::Exp, sum(at(x, {row, k}), {k}))}}};
   std::vector<std::string> scripts;
-  claim.scripts = &scripts;
-  const ValueRuling found = same_value(claim);
+  const auto against = [&](UOp right) {
+    values::Reader reader;
+    const int frame = reader.add_frame({&definitions});
+    const auto state = [&] {
+      return values::Goal{reader.read(at(totals, {i + -1}), frame), reader.read(right, 0)};
+    };
+    return values::decide(reader, state, {}, &scripts);
+  };
+  const ValueRuling found = against(where(within(i + -1, 4), inlined, real(0)));
   EXPECT_EQ(found.verdict, Verdict::Proved);
   EXPECT_EQ(found.reductions, 1);
   EXPECT_THAT(scripts, ::testing::AllOf(::testing::SizeIs(::testing::Ge(2)), Each(HasSubstr("(check-sat)"))));
-  claim.right = inlined;
-  EXPECT_EQ(same_value(claim).verdict, Verdict::Refuted);
+  EXPECT_EQ(against(inlined).verdict, Verdict::Refuted);
 }
 
 TEST_F(SameValue, ASplitFoldMustTakeEachTermOnce) {

@@ -1,7 +1,7 @@
 #include "verify/validate/tensors/comparer.h"
 
 #include "rules/engine/shipped.h"
-#include "verify/validate/values/same_value.h"
+#include "verify/validate/values/decide.h"
 
 namespace tenet {
 
@@ -23,27 +23,22 @@ Elements ElementComparer::elements(Elements::Cut cut) {
 Ruling ElementComparer::same(UOp left, UOp right, UOp assumption) {
   const UOps key{left, right, assumption};
   if (const auto found = answers_.find(key); found != answers_.end()) return found->second;
-  Ruling ruling = decide(left, right, assumption);
+  const auto decide = [&](UOp a, UOp b) -> Ruling {
+    if (a == b && scripts_ == nullptr) return {};
+    return values::same_value(a, b, assumption, licences_, scripts_);
+  };
+  Ruling ruling = decide(left, right);
   if (!ruling.is_proved()) {
     // Float ops have no meaning for `same_value`, but the tables know some of their laws.
     const UOp simple_left = simplified(left);
     const UOp simple_right = simplified(right);
     if (simple_left != left || simple_right != right) {
-      const Ruling again = decide(simple_left, simple_right, assumption);
+      const Ruling again = decide(simple_left, simple_right);
       if (again.is_proved() || !ruling.is_refuted()) ruling = again;
     }
   }
   answers_.emplace(key, ruling);
   return ruling;
-}
-
-Ruling ElementComparer::decide(UOp left, UOp right, UOp assumption) {
-  if (left == right && scripts_ == nullptr) return {};
-  return same_value({.left = left,
-                     .right = right,
-                     .assumptions = {assumption},
-                     .licences = licences_,
-                     .scripts = scripts_});
 }
 
 }  // namespace tenet

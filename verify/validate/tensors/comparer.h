@@ -27,8 +27,6 @@ class ElementComparer {
   Ruling same(UOp left, UOp right, UOp assumption);
 
  private:
-  Ruling decide(UOp left, UOp right, UOp assumption);
-
   Licences licences_;
   std::vector<std::string>* scripts_;
   Graph graph_;

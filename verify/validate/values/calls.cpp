@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "verify/validate/values/comparer.h"
-#include "verify/validate/values/decide.h"
 #include "verify/validate/values/kernels.h"
 #include "verify/validate/values/validator.h"
 

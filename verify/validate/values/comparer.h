@@ -3,6 +3,7 @@
 // Proves terms equal. It first pairs off the folds and stages of the two sides, and what is left, if it is
 // not already one term, goes to the solver. It recurses only as deep as loops nest.
 
+#include "ir/core/licence.h"
 #include "verify/validate/values/queries.h"
 #include "verify/validate/values/reader.h"
 

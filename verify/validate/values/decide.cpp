@@ -114,4 +114,17 @@ ValueRuling decide(Reader& reader, const std::function<Goal()>& state, Licences 
   return {Ruling::unknown(obstacle + inputs_at(reader, point_for(reader, comparer.suspects(), 0)))};
 }
 
+ValueRuling same_value(UOp left, UOp right, UOp assumption, Licences licences,
+                       std::vector<std::string>* scripts) {
+  const auto has_no_trips = [](UOp side) {
+    return std::ranges::count(side.free_ranges(), 0, &UOp::extent) > 0;
+  };
+  if (has_no_trips(left) || has_no_trips(right)) return {};
+  Reader reader;
+  const auto state = [&] {
+    return Goal{reader.read(left, 0), reader.read(right, 0), reader.read(assumption, 0)};
+  };
+  return decide(reader, state, licences, scripts);
+}
+
 }  // namespace tenet::values

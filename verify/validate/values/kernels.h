@@ -4,7 +4,7 @@
 
 #include "passes/schedule/nests.h"
 #include "verify/validate/ledger.h"
-#include "verify/validate/values/same_value.h"
+#include "verify/validate/values/decide.h"
 
 namespace tenet::values {
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "verify/validate/values/decide.h"
 #include "verify/validate/values/kernels.h"
 #include "verify/validate/values/validator.h"
 
@@ -180,7 +179,7 @@ void ValueValidator::nests_changed(std::string_view pass, const Nests& before, c
     return ledger_.record(Check::Schedule, std::string(pass), Ruling::refuted(*flaw));
   ledger_.proved(Check::Schedule);
 
-  const auto defer = [&](const std::string& what, const std::function<ValueRuling()>& check) {
+  const auto defer = [&](const std::string& what, const std::function<values::ValueRuling()>& check) {
     values::defer(ledger_, Check::Schedule, fmt::format("{}, {}", pass, what), check);
   };
   NodeSet seen;

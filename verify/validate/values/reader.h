@@ -3,10 +3,20 @@
 // Reads kernel-stage nodes as terms. Folds and effects stay closed until they are opened.
 
 #include "passes/schedule/nests.h"
-#include "verify/validate/values/same_value.h"
 #include "verify/validate/values/trips.h"
 
 namespace tenet::values {
+
+/// What a buffer holds: `value` is its element at `indices`, each of which is a Range of its own or, on an
+/// axis of size 1, the constant 0. `value` has no other free range. It may load from other defined buffers,
+/// but there must be no cycle.
+struct Contents {
+  UOps indices;
+  UOp value;
+  UOp gate;  ///< if there is one, an element is arbitrary where it is false
+};
+
+using Definitions = std::unordered_map<UOp, Contents>;
 
 /// What the buffers mean on one side of a claim. Any other buffer is unknown memory, the same in all frames.
 struct Frame {

@@ -2,6 +2,7 @@
 
 // Evaluates terms on made-up memory, to confirm that two sides which could not be proved equal really differ.
 
+#include "ir/core/licence.h"
 #include "verify/validate/values/queries.h"
 #include "verify/validate/values/reader.h"
 
