@@ -90,11 +90,6 @@ StepProver::Abstraction StepProver::abstract(std::span<const UOp> roots, const O
   return abstraction;
 }
 
-const smt::Answer<NodeValues>& StepProver::find_difference(UOp a, UOp b) {
-  if (!solver_) solver_.emplace(resource_limit_, scripts_, deadline_);
-  return solver_->find_difference(a, b);
-}
-
 Ruling StepProver::same(UOp a, UOp b, const StepHint& hint) {
   if (a == b) return {};
   const std::array roots{a, b};
@@ -106,7 +101,7 @@ Ruling StepProver::same(UOp a, UOp b, const StepHint& hint) {
       prove_bounds(abstraction.closed);
       abstraction = abstract(roots, opened, true);
     }
-    const auto& answer = find_difference(abstraction.roots[0], abstraction.roots[1]);
+    const auto& answer = solver_.find_difference(abstraction.roots[0], abstraction.roots[1]);
     if (answer.is_unsat()) return {};
     if (answer.is_unknown()) return Ruling::unknown("the solver could not decide it");
     if (open_further(opened, abstraction.closed, ++layers > kMostLayers)) {
@@ -186,7 +181,7 @@ bool StepProver::follows_from_sources(UOp node, const Bounds& bounds) {
     UOp inside = graph_.boolean(true);
     if (bounds.least) inside = inside & binary(Op::Le, constant_like(value, *bounds.least), value);
     if (bounds.greatest) inside = inside & binary(Op::Le, value, constant_like(value, *bounds.greatest));
-    const auto& answer = find_difference(inside, graph_.boolean(true));
+    const auto& answer = solver_.find_difference(inside, graph_.boolean(true));
     if (!answer.is_sat()) return answer.is_unsat();
     // Only integers have had their sources' bounds proved.
     const size_t before = opened.size();

@@ -30,7 +30,7 @@ class StepProver {
   /// The arguments are as for a TermSolver.
   explicit StepProver(unsigned resource_limit = 200'000, std::vector<std::string>* scripts = nullptr,
                       const Deadline* deadline = nullptr)
-      : resource_limit_(resource_limit), scripts_(scripts), deadline_(deadline) {}
+      : solver_(resource_limit, scripts, deadline) {}
 
   /// Whether two nodes of one type have the same bits in every element. A Range or Var is any value within
   /// its bounds, and any other node that is not elementwise is any value of its type.
@@ -53,7 +53,6 @@ class StepProver {
 
   /// With `bounded`, the closed nodes must have been given to `prove_bounds`.
   Abstraction abstract(std::span<const UOp> roots, const Opened& opened, bool bounded);
-  const smt::Answer<NodeValues>& find_difference(UOp a, UOp b);
   Ruling counterexample(const Abstraction& abstraction, const NodeValues& model) const;
 
   /// The Facts propose bounds for the nodes and all beneath them. Those that can be proved are kept.
@@ -61,11 +60,8 @@ class StepProver {
   Bounds proved_bounds(UOp node);
   bool follows_from_sources(UOp node, const Bounds& bounds);
 
-  unsigned resource_limit_;
-  std::vector<std::string>* scripts_;
-  const Deadline* deadline_;
   Graph graph_;
-  std::optional<TermSolver> solver_;
+  TermSolver solver_;
   std::unordered_map<UOp, Bounds> bounds_;
 };
 

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "ir/core/traverse.h"
 #include "ir/eval/arithmetic.h"
-#include "verify/smt/nodes.h"
-#include "verify/smt/solver.h"
 
 namespace tenet {
 namespace {
@@ -79,89 +76,76 @@ void evaluate_terms(const UOps& nodes, NodeValues& values, const std::function<S
   }
 }
 
-struct TermSolver::State {
-  /// Passes the deadline on to Z3, and gives whether any time is left.
-  bool limit_time() {
-    if (deadline == nullptr) return true;
-    const int milliseconds = static_cast<int>(std::clamp(1000 * deadline->seconds_left(), 0.0, 1e9));
-    context.set("timeout", std::max(milliseconds, 1));
-    return milliseconds > 0;
-  }
+bool TermSolver::limit_time() {
+  if (deadline_ == nullptr) return true;
+  const int milliseconds = static_cast<int>(std::clamp(1000 * deadline_->seconds_left(), 0.0, 1e9));
+  context().set("timeout", std::max(milliseconds, 1));
+  return milliseconds > 0;
+}
 
-  smt::ModelAnswer find_failure(const smt::Query& query, const z3::expr& claim, Tactic tactic) {
-    if (!limit_time()) return {};
-    z3::params expand(context);
-    expand.set("som", true);
-    if (claim.simplify(expand).is_true()) return {smt::Status::Unsat};
-    if (tactic == Tactic::Incremental) return incremental.check(query.failure_of(claim));
-    return smt::Solver(context, tactic, resource_limit).check(query.failure_of(claim));
-  }
+smt::ModelAnswer TermSolver::find_failure(const smt::Query& query, const z3::expr& claim, Tactic tactic) {
+  if (!limit_time()) return {};
+  z3::params expand(context());
+  expand.set("som", true);
+  if (claim.simplify(expand).is_true()) return {smt::Status::Unsat};
+  if (tactic != Tactic::Incremental)
+    return smt::Solver(context(), tactic, resource_limit_).check(query.failure_of(claim));
+  if (!incremental_) incremental_.emplace(context(), tactic, resource_limit_);
+  return incremental_->check(query.failure_of(claim));
+}
 
-  void keep_script(const smt::Query& query, const z3::expr& claim, bool holds) const {
-    if (scripts == nullptr) return;
-    scripts->push_back(fmt::format("(set-info :status {})\n{}", holds ? "unsat" : "sat",
-                                   query.script(query.failure_of(claim))));
-  }
+void TermSolver::keep_script(const smt::Query& query, const z3::expr& claim, bool holds) const {
+  if (scripts_ == nullptr) return;
+  scripts_->push_back(fmt::format("(set-info :status {})\n{}", holds ? "unsat" : "sat",
+                                  query.script(query.failure_of(claim))));
+}
 
-  smt::Answer<NodeValues> solve(UOp a, UOp b) {
-    const UOps nodes = toposort(std::array{a, b});
-    for (const auto& [encoding, tactic] : attempts_for(nodes)) {
-      try {
-        smt::NodeEncoder encoder(context, encoding);
-        const z3::expr left = encoder.encode(a);
-        const z3::expr claim = encoder.theory().same(a.dtype(), left, encoder.encode(b));
-        const smt::ModelAnswer found = find_failure(encoder.query(), claim, tactic);
-        if (found.is_unknown()) continue;
-        NodeValues values;
-        if (found.is_sat()) {
-          // A solution counts only if the evaluator agrees, since an encoding may leave an op open.
-          evaluate_terms(nodes, values, [&](UOp var) {
-            const auto value = encoder.theory().read(*found.model, var.dtype(), encoder.encode(var));
-            return value ? *value : throw smt::Unsupported("a value does not fit its type");
-          });
-          if (values.at(a) == values.at(b)) continue;
-        }
-        keep_script(encoder.query(), claim, found.is_unsat());
-        return {found.status, std::move(values)};
-      } catch (const smt::Unsupported&) {
-        continue;
-      } catch (const IndexOverflow&) {
-        continue;
-      } catch (const z3::exception&) {
-        if (limit_time()) throw;
+smt::Answer<NodeValues> TermSolver::solve(UOp a, UOp b) {
+  const UOps nodes = toposort(std::array{a, b});
+  for (const auto& [encoding, tactic] : attempts_for(nodes)) {
+    try {
+      smt::NodeEncoder encoder(context(), encoding);
+      const z3::expr left = encoder.encode(a);
+      const z3::expr claim = encoder.theory().same(a.dtype(), left, encoder.encode(b));
+      const smt::ModelAnswer found = find_failure(encoder.query(), claim, tactic);
+      if (found.is_unknown()) continue;
+      NodeValues values;
+      if (found.is_sat()) {
+        // A solution counts only if the evaluator agrees, since an encoding may leave an op open.
+        evaluate_terms(nodes, values, [&](UOp var) {
+          const auto value = encoder.theory().read(*found.model, var.dtype(), encoder.encode(var));
+          return value ? *value : throw smt::Unsupported("a value does not fit its type");
+        });
+        if (values.at(a) == values.at(b)) continue;
       }
+      keep_script(encoder.query(), claim, found.is_unsat());
+      return {found.status, std::move(values)};
+    } catch (const smt::Unsupported&) {
+      continue;
+    } catch (const IndexOverflow&) {
+      continue;
+    } catch (const z3::exception&) {
+      if (limit_time()) throw;
     }
-    return {};
   }
-
-  unsigned resource_limit;
-  std::vector<std::string>* scripts;
-  const Deadline* deadline;
-  z3::context context{};
-  smt::Solver incremental{context, Tactic::Incremental, resource_limit};
-  std::map<std::pair<UOp, UOp>, smt::Answer<NodeValues>> answers;
-};
-
-TermSolver::TermSolver(unsigned resource_limit, std::vector<std::string>* scripts, const Deadline* deadline)
-    : state_(new State{resource_limit, scripts, deadline}) {}
-TermSolver::~TermSolver() = default;
+  return {};
+}
 
 const smt::Answer<NodeValues>& TermSolver::find_difference(UOp a, UOp b) {
-  auto found = state_->answers.find({a, b});
-  if (found == state_->answers.end())
-    found = state_->answers.emplace(std::pair(a, b), state_->solve(a, b)).first;
+  auto found = answers_.find({a, b});
+  if (found == answers_.end()) found = answers_.emplace(std::pair(a, b), solve(a, b)).first;
   return found->second;
 }
 
 bool TermSolver::holds_over_reals(const std::function<z3::expr(smt::NodeEncoder&)>& state) {
   try {
-    smt::NodeEncoder encoder(state_->context, {.wrapped_integers = true}, true);
+    smt::NodeEncoder encoder(context(), {.wrapped_integers = true}, true);
     const z3::expr claim = state(encoder);
     encoder.theory().add_exponential_laws();
-    if (!state_->limit_time() || !smt::Solver(state_->context, Tactic::General, kRealLimit)
-                                      .is_unsat(encoder.query().failure_of(claim)))
+    if (!limit_time() ||
+        !smt::Solver(context(), Tactic::General, kRealLimit).is_unsat(encoder.query().failure_of(claim)))
       return false;
-    state_->keep_script(encoder.query(), claim, true);
+    keep_script(encoder.query(), claim, true);
     return true;
   } catch (const smt::Unsupported&) {
     return false;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/eval/arithmetic.h"
-#include "verify/smt/solver.h"
 #include "verify/smt/theory.h"
 
 namespace tenet::values {
@@ -199,27 +198,15 @@ bool has_integer_arithmetic(const TermList& roots) {
   return std::ranges::any_of(subterms(roots), is_integer_arithmetic);
 }
 
-struct Queries::State {
-  z3::context context;
-};
-
-Queries::Queries() = default;
-Queries::~Queries() = default;
-
-Queries::State& Queries::state() {
-  if (!state_) state_ = std::make_unique<State>();
-  return *state_;
-}
-
 smt::Answer<Point> Queries::find_difference(Term a, Term b, Term given, Integers integers) {
-  Encoder encoder(state().context, integers);
-  smt::Solver solver(state().context, smt::Tactic::Core, kResourceLimit);
+  Encoder encoder(context(), integers);
+  smt::Solver solver(context(), smt::Tactic::Core, kResourceLimit);
   const smt::ModelAnswer found = solver.check(encoder.difference(a, b, given));
   return {found.status, found.is_sat() ? encoder.point_in(*found.model) : Point()};
 }
 
 std::string Queries::script(Term a, Term b, Term given, Integers integers) {
-  return Encoder(state().context, integers).script(a, b, given);
+  return Encoder(context(), integers).script(a, b, given);
 }
 
 }  // namespace tenet::values

@@ -2,9 +2,7 @@
 
 // Puts terms to the solver. A Closure is an unknown function of its operands, and so is a float op.
 
-#include <memory>
-
-#include "verify/smt/answer.h"
+#include "verify/smt/solver.h"
 #include "verify/validate/values/terms.h"
 
 namespace tenet::values {
@@ -20,20 +18,16 @@ bool has_integer_arithmetic(const TermList& roots);
 
 class Queries {
  public:
-  Queries();
-  ~Queries();
-
   /// Looks for a point at which `given` holds and `a` and `b` may differ. It is bounded by work, not by time.
   smt::Answer<Point> find_difference(Term a, Term b, Term given, Integers integers);
   /// The same question in SMT-LIB.
   std::string script(Term a, Term b, Term given, Integers integers);
 
  private:
-  struct State;
   /// Made on first use, since most claims need no solver.
-  State& state();
+  z3::context& context() { return context_ ? *context_ : context_.emplace(); }
 
-  std::unique_ptr<State> state_;
+  std::optional<z3::context> context_;
 };
 
 }  // namespace tenet::values
