@@ -51,13 +51,6 @@ bool is_moderate(const Inputs& inputs) {
   });
 }
 
-std::optional<int64_t> first_unequal(const Array& a, const Array& b) {
-  for (int64_t position = 0; position < a.size(); ++position) {
-    if (a.at(position) != b.at(position)) return position;
-  }
-  return std::nullopt;
-}
-
 /// Tells NaN, each infinity and the finite values apart.
 int class_of(double value) { return std::isnan(value) ? 2 : std::isfinite(value) ? 0 : value < 0 ? -1 : 1; }
 
@@ -158,7 +151,7 @@ class Trials {
              {.output = claim_.first.arg_as<Names>()[part]}});
         continue;
       }
-      std::optional<int64_t> position = first_unequal(a, b);
+      std::optional<int64_t> position = compare(a, b, 0).mismatch;
       if (!position || (rounding != 0 && !judges_inexact)) continue;
       if (rounding != 0 && wide.empty()) wide = evaluate(both_, inputs, {.in_f64 = true});
       if (part >= claim_.result_count()) {

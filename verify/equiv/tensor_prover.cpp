@@ -70,13 +70,6 @@ TensorProver::Provers& TensorProver::provers_for(const UOps& tensors) {
   return *provers;
 }
 
-Irregularities TensorProver::variables_of(const ScalarForm& form) {
-  Irregularities variables;
-  for (const auto& [variable, tensor] : form.tensors())
-    variables.emplace(variable, irregularity_of(tensor, irregularities_));
-  return variables;
-}
-
 bool TensorProver::implies(UOp premise, UOp conclusion) {
   if (element_count(premise.shape()) == 0) return true;
   // A check passes or fails even on a value that is no real number.
@@ -105,7 +98,7 @@ Ruling TensorProver::same(UOp a, UOp b, Effort effort) {
   if (a == b || element_count(a.shape()) == 0) return {};
   const Cuts nearest = nearest_cuts(a, b);
   Ruling ruling = same_elements(a, b, nearest, effort);
-  if (!ruling.is_proved() && effort != Effort::Quick && same_operands(a, b, effort).is_proved()) return {};
+  if (!ruling.is_proved() && effort != Effort::Quick && same_operands(a, b, effort)) return {};
   if (ruling.is_proved() || effort != Effort::Final) return ruling;
   const Cuts reductions = nearest_shared(a, b, [this](UOp node) {
     return has_flag(node.op(), Elementwise) || node.op() == Op::Gather || is_transparent(node);
@@ -116,24 +109,18 @@ Ruling TensorProver::same(UOp a, UOp b, Effort effort) {
 }
 
 /// One op on equal operands gives equal results, however long a reduction or scatter it is.
-Ruling TensorProver::same_operands(UOp a, UOp b, Effort effort) {
+bool TensorProver::same_operands(UOp a, UOp b, Effort effort) {
   while (is_movement(a) && a.op() == b.op() && a.arg() == b.arg() && type_of(a[0]) == type_of(b[0])) {
     a = a[0];
     b = b[0];
   }
-  if (!is_long(a) || a.op() != b.op() || a.arg() != b.arg() ||
-      !std::ranges::equal(
-          a.sources(), b.sources(), {}, [](UOp node) { return type_of(node); },
-          [](UOp node) { return type_of(node); }))
-    return Ruling::unknown("they are not one op");
-  for (size_t position = 0; position < a.sources().size(); ++position) {
-    const UOp left = a[position];
-    const UOp right = b[position];
-    if (left == right) continue;
-    Ruling ruling = same_elements(left, right, nearest_cuts(left, right), effort);
-    if (!ruling.is_proved()) return ruling;
-  }
-  return {};
+  const auto same_type = [](UOp x, UOp y) { return type_of(x) == type_of(y); };
+  const auto proved_equal = [&](UOp x, UOp y) {
+    return x == y || same_elements(x, y, nearest_cuts(x, y), effort).is_proved();
+  };
+  return is_long(a) && a.op() == b.op() && a.arg() == b.arg() &&
+         std::ranges::equal(a.sources(), b.sources(), same_type) &&
+         std::ranges::equal(a.sources(), b.sources(), proved_equal);
 }
 
 Ruling TensorProver::same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort) {
@@ -162,7 +149,12 @@ Ruling TensorProver::same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort
     ScalarForm form(comparer, renaming, size_variables(where(live, left, right)));
     const UOp first = form.of(where(live, left, constant_like(left, 0)));
     const UOp second = form.of(where(live, right, constant_like(left, 0)));
-    if (is_over_reals() && scalars.are_same_numbers(first, second, variables_of(form))) return {};
+    if (is_over_reals()) {
+      Irregularities variables;
+      for (const auto& [variable, tensor] : form.tensors())
+        variables.emplace(variable, irregularity_of(tensor, irregularities_));
+      if (scalars.are_same_numbers(first, second, variables)) return {};
+    }
     const smt::Answer<NodeValues> answer = scalars.find_difference(first, second);
     if (answer.is_unsat()) return {};
     if (answer.is_unknown()) return Ruling::unknown(obstacle + ", and Z3 gave up on their values");

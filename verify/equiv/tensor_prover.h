@@ -45,8 +45,7 @@ class TensorProver {
   /// For comparing these tensors.
   Provers& provers_for(const UOps& tensors);
   Ruling same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort);
-  Ruling same_operands(UOp a, UOp b, Effort effort);
-  Irregularities variables_of(const ScalarForm& form);
+  bool same_operands(UOp a, UOp b, Effort effort);
   bool is_over_reals() const { return licences_.covers(granted_by(MathMode::Fast)); }
 
   Licences licences_;

@@ -94,7 +94,7 @@ class Search {
 
   bool match(const Term& term, UOp node, const Next& next) {
     if (node.dtype() != term.dtype || ++steps_ > kMostSteps) return false;
-    const UOp constant = constant_beneath(node);
+    const UOp constant = beneath_views(node, Op::Const);
     switch (term.kind) {
       case Kind::Literal: return constant && constant.value() == term.value && next();
       case Kind::Rest:
@@ -143,7 +143,7 @@ class Search {
   bool match_fold(const Term& term, UOp node, const Next& next) {
     if (node.op() != Op::Fold || node.arg_as<ReduceKind>() != term.reduction || !is_a_fold(term))
       return false;
-    const UOp initial = constant_beneath(node[0]);
+    const UOp initial = beneath_views(node[0], Op::Const);
     if (!initial || initial.value() != identity(term.reduction, term.dtype)) return false;
     const UOp earlier = bound_[term.variable];
     if (earlier && !std::ranges::equal(earlier.bound_ranges(), node.bound_ranges())) return false;

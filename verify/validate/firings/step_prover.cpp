@@ -62,9 +62,9 @@ std::optional<int64_t> narrowed(Wide bound, Wide of_type) {
 
 }  // namespace
 
-UOp constant_beneath(UOp node) {
+UOp beneath_views(UOp node, Op op) {
   while (has_flag(node.op(), View)) node = node[0];
-  return node.is_const() ? node : UOp();
+  return node.op() == op ? node : UOp();
 }
 
 StepProver::Abstraction StepProver::abstract(std::span<const UOp> roots, const Opened& opened, bool bounded) {
@@ -73,7 +73,8 @@ StepProver::Abstraction StepProver::abstract(std::span<const UOp> roots, const O
   const auto abstracted = [&](UOp node) {
     const auto [entry, is_new] = copies.try_emplace(node);
     if (!is_new) return entry->second;
-    if (const UOp constant = constant_beneath(node)) return entry->second = graph_.constant(constant.value());
+    if (const UOp constant = beneath_views(node, Op::Const))
+      return entry->second = graph_.constant(constant.value());
     const Bounds bounds = bounded ? bounds_.at(node) : Bounds();
     const VarArg stand_in{std::to_string(abstraction.closed.size()), node.dtype(), bounds.least,
                           bounds.greatest};

@@ -21,8 +21,8 @@ struct StepHint {
   bool needs_bounds = false;  ///< whether it rests on the bounds of its subterms
 };
 
-/// The Const that the node is, or of which it is a view; else null.
-UOp constant_beneath(UOp node);
+/// The node with this op that `node` is, or of which it is a view; else null.
+UOp beneath_views(UOp node, Op op);
 
 /// The nodes must outlive it. They are only read.
 class StepProver {

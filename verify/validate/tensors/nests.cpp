@@ -16,12 +16,6 @@ bool is_a_nest(UOp nest) {
          nest.free_ranges().empty();
 }
 
-NodeSet buffers_read(UOp nest) {
-  NodeSet buffers;
-  for (const UOp node : find_all(nest, Op::Load)) buffers.insert(node[0][0]);
-  return buffers;
-}
-
 /// The index that each axis gets from these loops, if they run over the shape once, in row-major order.
 std::optional<UOps> indices_from(std::span<const UOp> loops, const Shape& shape, Graph& graph) {
   UOps indices;
@@ -42,7 +36,7 @@ class NestCheck {
       : comparer_(comparer),
         buffer_of_(buffer_of),
         tensor_(tensor),
-        read_(buffers_read(nest)),
+        read_(values::buffers_read(nest)),
         renaming_(comparer.graph()),
         nest_(renaming_.copy(nest)),
         elements_(
@@ -50,9 +44,9 @@ class NestCheck {
 
   /// The nest stores every live element of the tensor or, if that is updated, of its base.
   Ruling defines() {
-    const std::span<const UOp> place = stored_place(nest_).sources().subspan(1);
-    const UOps indices(place.begin(), place.end());
-    if (!covers(indices)) return Ruling::unknown("it does not store at its loop counters");
+    const std::optional<values::Contents> contents = values::contents_of(nest_);
+    if (!contents) return Ruling::unknown("it does not store at its loop counters");
+    const UOps& indices = contents->indices;
     const UOp live = elements_.is_live(indices, tensor_.sizes());
     const Ruling gate = comparer_.same(stored_gate(nest_), comparer_.graph().boolean(true), live);
     if (!gate.is_proved()) return gate.about("its gate leaves an element out");
@@ -79,18 +73,6 @@ class NestCheck {
   }
 
  private:
-  bool covers(const UOps& indices) const {
-    UOps counters;
-    for (size_t axis = 0; axis < indices.size(); ++axis) {
-      const UOp index = indices[axis];
-      const bool counts = index.op() == Op::Range;
-      if (counts) counters.push_back(index);
-      if (!counts && index != comparer_.graph().index(0)) return false;
-      if ((counts ? index.extent() : 1) != tensor_.shape()[axis]) return false;
-    }
-    return std::ranges::is_permutation(counters, nest_.bound_ranges());
-  }
-
   /// A cheap tensor may have a buffer and still be computed again, so that is a cut only if it is loaded.
   UOp cut(UOp source, const UOps& indices) {
     const auto found = buffer_of_.find(source);
@@ -120,7 +102,7 @@ Ruling check_order(const Nests& program, const NodeMap& tensor_of,
   for (const UOp nest : program.nests) {
     const UOp written = written_buffer(nest);
     if (!tensor_of.contains(written)) return Ruling::refuted("a nest writes a buffer that holds no tensor");
-    for (const UOp buffer : buffers_read(nest)) {
+    for (const UOp buffer : values::buffers_read(nest)) {
       if (buffer.op() != Op::Buffer || complete.contains(buffer) || element_count(buffer.shape()) == 0)
         continue;
       return Ruling::refuted(fmt::format("the nest of {} reads buffer {} before that is complete",
@@ -155,8 +137,7 @@ Ruling check_buffer(ElementComparer& comparer, const NodeMap& buffer_of, UOp ten
   return unknown_if_thrown([&] {
     Ruling ruling = NestCheck(comparer, buffer_of, tensor, nests[0]).defines();
     if (!ruling.is_proved() || nests.size() == 1) return ruling;
-    const auto is_empty = [](UOp range) { return range.extent() == 0; };
-    if (needed == 1 && std::ranges::any_of(nests[1].bound_ranges(), is_empty)) return ruling;
+    if (needed == 1 && std::ranges::count(nests[1].bound_ranges(), 0, &UOp::extent) > 0) return ruling;
     return NestCheck(comparer, buffer_of, tensor, nests[1]).updates();
   });
 }

@@ -7,11 +7,11 @@
 namespace tenet {
 namespace {
 
-/// Whether it is a view of an iota, a constant or a Var. The solver does better with its definition than
-/// with an unknown.
-bool is_formula(UOp tensor) {
-  while (has_flag(tensor.op(), View)) tensor = tensor[0];
-  return tensor.op() == Op::Iota || tensor.op() == Op::Const || tensor.op() == Op::Var;
+/// Whether it is a view of an iota, a constant or a Var. The solver does better with its definition than with
+/// an unknown.
+bool is_plain_leaf(UOp tensor) {
+  return beneath_views(tensor, Op::Iota) || beneath_views(tensor, Op::Const) ||
+         beneath_views(tensor, Op::Var);
 }
 
 std::optional<Scalar> uniform_value(const Array& array) {
@@ -21,19 +21,13 @@ std::optional<Scalar> uniform_value(const Array& array) {
   return array.size() == 0 ? std::nullopt : std::optional(array.at(0));
 }
 
-/// The Put that the tensor is a view of, or null.
-UOp put_beneath(UOp tensor) {
-  while (has_flag(tensor.op(), View)) tensor = tensor[0];
-  return tensor.op() == Op::Put ? tensor : UOp();
-}
-
 class TensorPair {
  public:
   TensorPair(ElementComparer& comparer, UOp before, UOp after)
       : comparer_(comparer),
         before_(before),
         after_(after),
-        shared_(nearest_shared(before, after, is_formula)),
+        shared_(nearest_shared(before, after, is_plain_leaf)),
         renaming_(comparer.graph()),
         elements_(
             comparer.elements([this](UOp tensor, const UOps& indices) { return cut(tensor, indices); })),
@@ -41,8 +35,8 @@ class TensorPair {
         live_(elements_.is_live(indices_, before.sizes())) {}
 
   Ruling compare() {
-    const UOp first = put_beneath(before_);
-    const UOp second = put_beneath(after_);
+    const UOp first = beneath_views(before_, Op::Put);
+    const UOp second = beneath_views(after_, Op::Put);
     if (first && second && first != second && !shared_.contains(first) && !shared_.contains(second) &&
         first[1].sizes() == second[1].sizes() && element_count(first[1].shape()) != 0)
       return compare_puts(first, second);

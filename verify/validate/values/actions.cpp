@@ -51,7 +51,7 @@ ValueRuling check_action(UOp before, const Action& action, UOp after, Licences l
   if (!writes_only(after, written)) return {Ruling::refuted("it makes the kernel write another buffer")};
   if (const auto misuse = misused_role(before, after, licences)) return {Ruling::refuted(*misuse)};
   // The proof reads that buffer as it was before the kernel, and a stage is filled after some of the stores.
-  const auto reads_written = [&](UOp stage) { return loads_from(stage, written); };
+  const auto reads_written = [&](UOp stage) { return buffers_read(stage).contains(written); };
   if (std::ranges::any_of(find_all(after, Op::Stage), reads_written))
     return {Ruling::refuted("a stage reads the buffer that the kernel overwrites")};
 

@@ -34,12 +34,12 @@ NodeMap arguments_of(UOp call) {
 /// Whether each load of the buffer that a kernel overwrites still finds what was there before the kernel ran.
 bool reads_before_it_writes(UOp kernel, Licences licences) {
   const UOp written = first_argument(kernel);
-  if (!loads_from(kernel, written)) return true;
+  if (!buffers_read(kernel).contains(written)) return true;
   if (kernel.sources().size() != 1 || kernel[0].op() != Op::End || kernel[0][0].op() != Op::Store)
     return false;
   const auto strays = [&](UOp node) {
     return (node.op() == Op::Index && node[0] == written && node != stored_place(kernel[0])) ||
-           (node.op() == Op::Stage && loads_from(node, written));
+           (node.op() == Op::Stage && buffers_read(node).contains(written));
   };
   Reader reader;
   return std::ranges::none_of(toposort(kernel), strays) &&
@@ -139,7 +139,8 @@ ValueRuling check_hoisting(UOp call, UOp state, Licences licences) {
     NodeSet targets;
     for (const UOp made : calls) {
       const bool is_fresh = in_space(made[1], Space::Global) && !given.contains(made[1]) &&
-                            targets.insert(made[1]).second && !loads_from(made[0], first_argument(made[0]));
+                            targets.insert(made[1]).second &&
+                            !buffers_read(made[0]).contains(first_argument(made[0]));
       if (made != state[1] && !is_fresh) throw GaveUp("a hoisted stage does not have a buffer of its own");
       Frame frame;
       for (const auto& [argument, passed] : arguments_of(made)) {

@@ -1,7 +1,5 @@
 #include "verify/validate/values/kernels.h"
 
-#include <algorithm>
-
 namespace tenet::values {
 
 void defer(Ledger& ledger, Check check, const std::string& subject,
@@ -45,8 +43,10 @@ UOp first_argument(UOp kernel) {
   return {};
 }
 
-bool loads_from(UOp root, UOp buffer) {
-  return std::ranges::any_of(find_all(root, Op::Load), [&](UOp load) { return load[0][0] == buffer; });
+NodeSet buffers_read(UOp root) {
+  NodeSet buffers;
+  for (const UOp load : find_all(root, Op::Load)) buffers.insert(load[0][0]);
+  return buffers;
 }
 
 }  // namespace tenet::values

@@ -26,6 +26,7 @@ NodeSet staged_in_both(UOp a, UOp b);
 
 /// A kernel's argument 0. Null if it does not use it.
 UOp first_argument(UOp kernel);
-bool loads_from(UOp root, UOp buffer);
+/// What the Loads that `root` reaches index into.
+NodeSet buffers_read(UOp root);
 
 }  // namespace tenet::values
