@@ -11,7 +11,6 @@
 #include "ir/text/text.h"
 #include "passes/extra_rules.h"
 #include "rules/engine/rewriter.h"
-#include "verify/prover/fit_for_use.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "rules/engine/rewriter.h"
-#include "verify/prover/fit_for_use.h"
 
 namespace tenet {
 namespace {

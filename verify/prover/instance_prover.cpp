@@ -1,11 +1,13 @@
 #include "verify/prover/instance_prover.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <set>
 #include <utility>
 
-#include "verify/prover/attempts.h"
+#include "verify/prover/export.h"
 #include "verify/prover/narrow.h"
 #include "verify/prover/tangent.h"
 #include "verify/prover/terms.h"
@@ -40,6 +42,10 @@ std::array<RuleInstance, 2> regrouping_laws(Op op, DType type) {
   const Term z = variable(2);
   return {RuleInstance{.variables = variables, .pattern = join(join(x, y), z), .result = join(x, join(y, z))},
           RuleInstance{.variables = variables, .pattern = join(x, y), .result = join(y, x)}};
+}
+
+void note_once(std::vector<std::string>& list, const std::string& entry) {
+  if (std::ranges::count(list, entry) == 0) list.push_back(entry);
 }
 
 /// Tests the rule, then tries to prove it, then looks harder for a counterexample.
@@ -142,8 +148,8 @@ class InstanceProver {
   void sample(int count) {
     count = sampler_.affordable(count);
     for (; count > 0 && finding_ != ReplayOutcome::Refutes && !solver_.is_out_of_time(); --count) {
-      ++attempts_.samples;
-      attempts_.applicable_samples += consider(sampler_.next()) == ReplayOutcome::Inapplicable ? 0 : 1;
+      ++samples_;
+      applicable_samples_ += consider(sampler_.next()) == ReplayOutcome::Inapplicable ? 0 : 1;
     }
   }
 
@@ -155,13 +161,13 @@ class InstanceProver {
       if (solver_.is_out_of_time()) break;
       const Question question = {kind, reading, part, encoding};
       const smt::RuleAnswer answer = solver_.ask(question, limit);
-      Attempts::note(attempts_.encodings, describe(encoding, reading));
+      note_once(encodings_, describe(encoding, reading));
       if (answer.is_unsat()) {
         if (proof != nullptr) proof->push_back(question);
         return answer.status;
       }
       if (answer.is_unknown()) {
-        if (!answer.reason.empty() && !is_at_any_rank(part)) attempts_.obstacle = answer.reason;
+        if (!answer.reason.empty() && !is_at_any_rank(part)) obstacle_ = answer.reason;
       } else if (!encoding.opaque_floats) {
         has_solutions_ |= kind == Question::Kind::CanFail;
         if (answer.model && (part.limit || part.ranks.empty())) consider(*answer.model);
@@ -188,8 +194,7 @@ class InstanceProver {
     for (const Reading& reading : readings_) {
       const std::optional<int64_t> clear = search(Question::Kind::CanFail, reading, ranks, limit,
                                                   [&] { return finding_ > ReplayOutcome::Holds; });
-      if (ranks.empty() && !reading.over_reals)
-        attempts_.clear_within = std::max(attempts_.clear_within, clear);
+      if (ranks.empty() && !reading.over_reals) clear_within_ = std::max(clear_within_, clear);
     }
   }
 
@@ -235,9 +240,8 @@ class InstanceProver {
   bool prove_under(const Reading& reading, const Case& whole, unsigned limit) {
     for (const Plan& plan : plans_for(instance_, whole)) {
       const auto name = [&](int variable) { return instance_.variables[variable].name; };
-      if (plan[0].induction)
-        Attempts::note(attempts_.plans, "induction on " + name(plan[0].induction->variable));
-      if (plan[0].split) Attempts::note(attempts_.plans, "cases of " + name(plan[0].split->variable));
+      if (plan[0].induction) note_once(plans_, "induction on " + name(plan[0].induction->variable));
+      if (plan[0].split) note_once(plans_, "cases of " + name(plan[0].split->variable));
       std::vector<Question> proof;
       const auto holds = [&](const Case& part) {
         return finding_ != ReplayOutcome::Refutes &&
@@ -266,8 +270,7 @@ class InstanceProver {
       return unknown("the sides agree, but no values were found that satisfy the guard");
     std::set<std::pair<Op, DType>> regrouped;
     for_each_term(instance_.pattern, [&](const Term& term) {
-      if (term.operands.empty() || term.operands.back().kind != Term::Kind::Rest) return;
-      regrouped.emplace(term.op, term.dtype);
+      if (has_rest(term)) regrouped.emplace(term.op, term.dtype);
     });
     for (const auto& [op, type] : regrouped) {
       const bool needs_reals = !is_associative(op, type);
@@ -292,11 +295,17 @@ class InstanceProver {
     return {.verdict = Verdict::Bounded, .max_rank = rank_bound(instance_), .over_reals = over_reals_};
   }
 
-  Judgement unknown(const std::string& summary) const {
-    Attempts attempts = attempts_;
-    const auto is_index = [](const Variable& variable) { return variable.dtype == DType::Index; };
-    if (std::ranges::none_of(instance_.variables, is_index)) attempts.clear_within.reset();
-    return {.verdict = Verdict::Unknown, .reason = summary + describe(attempts)};
+  /// The reason gains a line for each kind of thing that was tried.
+  Judgement unknown(std::string reason) const {
+    reason +=
+        fmt::format("\ntested: {} samples, of which {} satisfied the guard", samples_, applicable_samples_);
+    if (!encodings_.empty()) reason += fmt::format("\ntried: {}", fmt::join(encodings_, "; "));
+    if (!plans_.empty()) reason += fmt::format("\nalso by: {}", fmt::join(plans_, "; "));
+    if (!obstacle_.empty()) reason += fmt::format("\nobstacle: {}", obstacle_);
+    if (clear_within_ && std::ranges::count(instance_.variables, DType::Index, &Variable::dtype) != 0)
+      reason +=
+          fmt::format("\nsmaller: true where every index and extent is between -{0} and {0}", *clear_within_);
+    return {.verdict = Verdict::Unknown, .reason = std::move(reason)};
   }
 
   const RuleInstance& instance_;
@@ -313,7 +322,15 @@ class InstanceProver {
   bool is_bounded_ = false;
   std::vector<Question> proof_;   ///< the questions whose answer, Unsat, gave the verdict
   std::vector<Obligation> laws_;  ///< of the ops that `..` regroups, if they are to be exported
-  Attempts attempts_;
+
+  // What has been tried, for the reason of an Unknown verdict.
+  int samples_ = 0;
+  int applicable_samples_ = 0;  ///< those that satisfied the guard
+  std::vector<std::string> encodings_;
+  std::vector<std::string> plans_;  ///< the ways in which the claim was divided
+  std::string obstacle_;            ///< why a query could not be put, if one could not
+  /// No counterexample has all of its sizes and `index` values within this magnitude.
+  std::optional<int64_t> clear_within_;
 };
 
 /// What becomes of the rule at narrower types, as lines for a reason.
@@ -335,27 +352,35 @@ std::string narrower_verdicts(const RuleInstance& instance, Licences licences, P
 
 }  // namespace
 
-Judgement prove_instance(const RuleInstance& written, Licences licences, const ProverOptions& options,
-                         smt::ProvedQueries& proved, std::vector<Obligation>* obligations) {
+Judgement prove_instance(const Rule& rule, const RuleInstance& written, const ProverOptions& options,
+                         smt::ProvedQueries& proved) {
   if (options.stop.stop_requested()) return {.verdict = Verdict::Unknown, .reason = "it was stopped"};
   const RuleInstance instance = written.pattern.kind == Term::Kind::Vjp ? with_tangent(written) : written;
   smt::RuleSolver solver(
       proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1),
       options.stop, options.most_queries);
-  InstanceProver prover(instance, licences, options, solver);
+  InstanceProver prover(instance, rule.needs(), options, solver);
   Judgement judgement = prover.judge();
   if (judgement.verdict > Verdict::Bounded) judgement.types = instance.types;
   if (judgement.verdict == Verdict::Unknown && options.explains)
-    judgement.reason += narrower_verdicts(instance, licences, options, proved);
-  if (obligations != nullptr) *obligations = prover.obligations(judgement.verdict);
+    judgement.reason += narrower_verdicts(instance, rule.needs(), options, proved);
+  if (!options.export_directory.empty())
+    export_obligations(options.export_directory, rule, instance, prover.obligations(judgement.verdict));
   return judgement;
 }
 
-bool prove_case(const RuleInstance& instance, Licences licences, const Case& part,
-                const ProverOptions& options) {
-  smt::ProvedQueries proved;
-  smt::RuleSolver solver(proved, options.timeout);
-  return InstanceProver(instance, licences, options, solver).prove_at(part);
+Rule fit_for_use(const Rule& rule, const Judgement& judgement, const ProverOptions& options) {
+  if (judgement.verdict == Verdict::Proved) return rule;
+  if (!judgement.max_rank)
+    fail<InternalError>("`{}` is {}, so it cannot be used", rule.name(), judgement.verdict);
+  return rule.validated_by([options, needs = rule.needs(), bound = *judgement.max_rank](
+                               const RuleInstance& instance, const TensorUse& use) {
+    if (std::ranges::max(use.ranks) <= bound) return true;
+    smt::ProvedQueries proved;
+    smt::RuleSolver solver(proved, options.timeout);
+    return InstanceProver(instance, needs, options, solver)
+        .prove_at({.ranks = use.ranks, .lists = use.lists});
+  });
 }
 
 }  // namespace tenet

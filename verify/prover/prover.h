@@ -74,6 +74,11 @@ using JudgementListener = std::function<void(const Rule& rule, const Judgement& 
 std::vector<Judgement> prove_rules(std::span<const Rule> rules, const ProverOptions& options = {},
                                    const JudgementListener& listener = nullptr);
 
+/// The rule as the rewriter may use it, given its judgement, which must be Proved or Bounded. Above its
+/// bound, a bounded rule fires only once the solver has proved that use of it, with those very sizes and
+/// lists.
+Rule fit_for_use(const Rule& rule, const Judgement& judgement, const ProverOptions& options = {});
+
 /// For people: the place, the verdict and the rule's name, and below them any reason or counterexample.
 std::string describe(const Rule& rule, const Judgement& judgement);
 

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "rules/language/subterms.h"
 #include "verify/prover/terms.h"
 
 namespace tenet {
@@ -135,12 +136,6 @@ class Differentiator {
   int seed_;
 };
 
-bool uses_value_of(const Term& term, int variable) {
-  bool found = false;
-  for_each_term(term, [&](const Term& part) { found |= is_variable(part) && part.variable == variable; });
-  return found;
-}
-
 }  // namespace
 
 RuleInstance with_tangent(const RuleInstance& derivative) {
@@ -151,7 +146,10 @@ RuleInstance with_tangent(const RuleInstance& derivative) {
 
 bool is_linear_in(const Term& term, int variable) {
   const auto is_linear = [&](size_t position) { return is_linear_in(term.operands[position], variable); };
-  const auto is_fixed = [&](size_t position) { return !uses_value_of(term.operands[position], variable); };
+  const auto is_fixed = [&](size_t position) {
+    return !contains(term.operands[position],
+                     [&](const Term& part) { return is_variable(part) && part.variable == variable; });
+  };
   if (!is_float(term.dtype)) return false;
   switch (term.kind) {
     case Term::Kind::Literal: return term.value.as_double() == 0;

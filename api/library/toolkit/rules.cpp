@@ -12,7 +12,6 @@
 #include "rules/engine/shipped.h"
 #include "support/suggest.h"
 #include "support/text_file.h"
-#include "verify/prover/fit_for_use.h"
 
 namespace tenet::api {
 namespace {
