@@ -27,6 +27,18 @@ bool agree(Scalar a, Scalar b, bool licensed) {
   return !std::isfinite(x) || !std::isfinite(y) || std::abs(x - y) <= 0.05 * std::max(1.0, std::abs(x));
 }
 
+/// Whether the guard reads nothing but constants and sizes, so that the matcher can always decide it.
+bool is_decidable(const RuleInstance& instance) {
+  using Kind = Variable::Kind;
+  for (int variable = 0; variable < std::ssize(instance.variables); ++variable) {
+    const Kind kind = instance.variables[variable].kind;
+    if (kind != Kind::Constant && kind != Kind::PerAxis && kind != Kind::Tensor &&
+        is_examined(variable, instance))
+      return false;
+  }
+  return instance.proposals.empty();
+}
+
 /// Whether the pattern has only one way to match, so that a near miss leaves it none.
 bool is_rigid(const Term& term, const RuleInstance& instance) {
   const auto is_constant = [&](const Term& part) {

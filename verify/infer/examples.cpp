@@ -49,43 +49,24 @@ std::optional<Scalar> combined(Op op, DType type, Scalar a, Scalar b) {
   return value_at(type, op == Op::Add ? a.as_int() + b.as_int() : a.as_int() - b.as_int());
 }
 
-std::optional<Assigned> read_back(const Variable& variable, const Counterexample& example) {
-  if (variable.kind == Variable::Kind::Tensor || variable.kind == Variable::Kind::PerAxis)
-    return std::nullopt;
-  Assigned assigned;
-  for (const Counterexample::Entry& entry : example.values) {
-    const std::optional<Scalar> value = Scalar::parse(variable.dtype, entry.value);
-    if (!value) continue;
-    if (entry.expression == variable.name) assigned.values = {*value};
-    if (entry.expression == fmt::format("lo({})", variable.name)) assigned.lo = value;
-    if (entry.expression == fmt::format("hi({})", variable.name)) assigned.hi = value;
-    if (entry.expression.starts_with(variable.name + "[")) {
-      assigned.positions.push_back(std::stoll(entry.expression.substr(variable.name.size() + 1)));
-      assigned.values.push_back(*value);
-    }
-  }
-  return is_scalar(variable) && assigned.values.empty() ? std::nullopt : std::optional(assigned);
-}
-
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-random-generator-seed): suggestions must repeat
 Explorer::Explorer(const Rule& rule) : rule_(rule), edges_(static_cast<size_t>(DType::Void)) {
   for (size_t type = 0; type < edges_.size(); ++type) edges_[type] = edge_values(static_cast<DType>(type));
   for (const RuleInstance& instance : rule.instances()) {
-    Subject& subject = subjects_.emplace_back(Subject{readings_of(instance, rule.needs())});
+    Setup& setup = setups_.emplace_back(Setup{readings_of(instance, rule.needs())});
     const std::vector<int> extents = extent_variables(instance);
     for (int variable = 0; variable < std::ssize(instance.variables); ++variable) {
       const bool is_free =
           is_scalar(instance.variables[variable]) && std::ranges::count(extents, variable) == 0;
-      if (is_free) subject.free.push_back(variable);
+      if (is_free) setup.free.push_back(variable);
     }
   }
 }
 
 ReplayOutcome Explorer::test(const Example& example) const {
-  return replay(rule_.instances()[example.instance], subjects_[example.instance].readings,
-                example.assignment);
+  return replay(rule_.instances()[example.instance], setups_[example.instance].readings, example.assignment);
 }
 
 ReplayOutcome Explorer::record(const Example& example, Evidence& evidence, size_t most_holding,
@@ -122,7 +103,7 @@ Scalar Explorer::draw(DType type, Scale scale) {
 }
 
 void Explorer::change_one(Example& example) {
-  const std::vector<int>& free = subjects_[example.instance].free;
+  const std::vector<int>& free = setups_[example.instance].free;
   if (free.empty()) return;
   const auto any_value = [&]() -> Scalar& {
     return example.assignment.variables[free[below(free.size())]].values[0];
@@ -165,8 +146,8 @@ void Explorer::wander(Examples pool, Evidence& evidence, size_t most_holding, si
 
 Evidence Explorer::survey(const Examples& seeds) {
   Evidence evidence;
-  const size_t share = std::max(kSurveyed / subjects_.size(), kFewest);
-  for (size_t instance = 0; instance < subjects_.size(); ++instance) {
+  const size_t share = std::max(kSurveyed / setups_.size(), kFewest);
+  for (size_t instance = 0; instance < setups_.size(); ++instance) {
     const size_t most_holding = evidence.holding.size() + share;
     const size_t most_failing = evidence.failing.size() + share;
     Sampler sampler(rule_.instances()[instance], false);
@@ -174,7 +155,7 @@ Evidence Explorer::survey(const Examples& seeds) {
       Example example = {instance, sampler.next()};
       // One turn in six keeps the sampler's values, which include the rule's own literals.
       if (const int64_t turn = below(6); turn != 0) {
-        for (const int variable : subjects_[instance].free) {
+        for (const int variable : setups_[instance].free) {
           Scalar& value = example.assignment.variables[variable].values[0];
           value = draw(value.dtype(), static_cast<Scale>(std::min<int64_t>(turn - 1, 3)));
         }
@@ -218,7 +199,7 @@ std::optional<Scalar> Explorer::first_failure(Example example, int variable) con
 std::vector<Boundary> Explorer::boundaries(const Examples& failing) const {
   constexpr size_t kFewestVotes = 4;
   std::vector<Boundary> found;
-  const std::vector<int>& free = subjects_[0].free;
+  const std::vector<int>& free = setups_[0].free;
   for (const int variable : free) {
     std::array<std::vector<Scalar>, 2> ends;  // below 0, and above
     for (size_t i = 0; i < failing.size(); i += failing.size() / kBisected + 1) {
@@ -242,14 +223,8 @@ std::vector<Boundary> Explorer::boundaries(const Examples& failing) const {
 Examples Explorer::examples_in(const Judgement& judgement) const {
   const std::span<const RuleInstance> instances = rule_.instances();
   const auto instance = std::ranges::find(instances, judgement.types, &RuleInstance::types);
-  if (!judgement.counterexample || instance == instances.end()) return {};
-  Example example = {static_cast<size_t>(instance - instances.begin())};
-  for (const Variable& variable : instance->variables) {
-    std::optional<Assigned> assigned = read_back(variable, *judgement.counterexample);
-    if (!assigned) return {};
-    example.assignment.variables.push_back(std::move(*assigned));
-  }
-  return {std::move(example)};
+  if (!judgement.counterexample || instance == instances.end() || instance->rank_classes > 0) return {};
+  return {{static_cast<size_t>(instance - instances.begin()), judgement.counterexample->assignment}};
 }
 
 }  // namespace tenet::infer

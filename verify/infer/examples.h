@@ -45,13 +45,13 @@ class Explorer {
   /// Those that do not depend on the other variables.
   std::vector<Boundary> boundaries(const Examples& failing) const;
 
-  /// Reads back the values of a refutation. Gives none if it has tensors or lists.
+  /// The judgement's counterexample, if it has one that has no tensors or lists.
   Examples examples_in(const Judgement& judgement) const;
 
  private:
   enum class Scale : uint8_t { Tiny, Small, Medium, Wild };
 
-  struct Subject {
+  struct Setup {
     std::vector<Reading> readings;
     std::vector<int> free;  ///< the scalar variables that may take any value
   };
@@ -67,7 +67,7 @@ class Explorer {
   void change_one(Example& example);
 
   const Rule& rule_;
-  std::vector<Subject> subjects_;           ///< by instance
+  std::vector<Setup> setups_;               ///< by instance
   std::vector<std::vector<Scalar>> edges_;  ///< by type
   std::set<size_t> seen_;                   ///< hashes of the examples so far
   std::mt19937_64 random_;

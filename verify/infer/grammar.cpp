@@ -1,6 +1,7 @@
 #include "verify/infer/grammar.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -19,8 +20,10 @@ constexpr int kRelation = 3;
 constexpr int kBound = 4;
 constexpr int kFormula = 6;
 constexpr int kPerOperator = 6;
-/// The matcher has no facts that would establish it of anything but constants.
+/// Added for a condition that the matcher can decide only when its subject is a constant.
 constexpr int kOpaque = 2;
+
+constexpr std::array kBitOps = {Op::And, Op::Or, Op::Xor, Op::Shl, Op::Shr};
 
 /// A variable or subterm that conditions may speak of.
 struct Subject {
@@ -50,7 +53,6 @@ void for_each_part(const Expr& expr, const std::function<void(const Expr&)>& vis
   visit(expr);
 }
 
-std::string integer_text(Wide value) { return fmt::format("{}", value); }
 std::string float_text(double value) { return fmt::format("{:a}", value); }
 
 class Grammar {
@@ -169,7 +171,7 @@ class Grammar {
       for_each_term(instance, [&](const Term& term) {
         types.insert(term.dtype);
         shifts |= applies(term, Op::Shl) || applies(term, Op::Shr);
-        has_bit_ops_ |= is_machine_int(term.dtype) && term.op >= Op::And && term.op <= Op::Shr;
+        has_bit_ops_ |= is_machine_int(term.dtype) && std::ranges::count(kBitOps, term.op) != 0;
         divides_ |= is_division(term) || applies(term, Op::Div);
         if (term.kind == Term::Kind::Literal && !is_bool(term.dtype))
           literals_.insert(term.value.to_string());
@@ -177,12 +179,12 @@ class Grammar {
     }
     for (const DType type : types) {
       if (is_machine_int(type)) {
-        if (shifts) limits_.insert({"<", integer_text(bit_width(type))});
-        limits_.insert({{">=", integer_text(min_value(type))}, {"<=", integer_text(max_value(type))}});
+        if (shifts) limits_.insert({"<", fmt::to_string(bit_width(type))});
+        limits_.insert({{">=", fmt::to_string(min_value(type))}, {"<=", fmt::to_string(max_value(type))}});
       } else if (is_float(type)) {
         // Up to here, it holds every whole number.
         const Wide exact = Wide{2} << fraction_bits(type);
-        limits_.insert({{">=", integer_text(-exact)}, {"<=", integer_text(exact)}});
+        limits_.insert({{">=", fmt::to_string(-exact)}, {"<=", fmt::to_string(exact)}});
         const int greatest_exponent = (1 << (exponent_bits(type) - 1)) - 1;
         const double greatest = std::ldexp(2 - std::ldexp(1, -fraction_bits(type)), greatest_exponent);
         magnitudes_.insert({{"<=", fmt::format("{}.0", exact)},
@@ -244,7 +246,7 @@ class Grammar {
     if (floats) compare(kBound, x.text, "<=", "1.0");
     if (!floats && divides_) compare(kBound, x.text, "!=", "-1");
     if (is_signed(x.types[0]) && x.has_one_type()) {
-      compare(kRelation, x.text, "!=", integer_text(min_value(x.types[0])));
+      compare(kRelation, x.text, "!=", fmt::to_string(min_value(x.types[0])));
     }
   }
 
@@ -323,8 +325,8 @@ class Grammar {
       const std::string exact = fmt::format("{} {} {}", widened(first), info(op).symbol, widened(last));
       // The evaluator holds an index in 64 bits, so the widest types need the other forms.
       if (whole->has_one_type() && bit_width(type) < 64) {
-        compare(cost, exact, "<=", integer_text(max_value(type)));
-        compare(cost, exact, ">=", integer_text(min_value(type)));
+        compare(cost, exact, "<=", fmt::to_string(max_value(type)));
+        compare(cost, exact, ">=", fmt::to_string(min_value(type)));
         add(cost + 1, "{} <= {} <= {}", min_value(type), exact, max_value(type));
       }
       add(cost + kFormula, "{} == index({})", exact, whole->text);

@@ -166,8 +166,8 @@ class Inquiry {
 }  // namespace
 }  // namespace infer
 
-std::vector<Inference> infer_guards(std::span<const Rule> rules, const ProverOptions& options,
-                                    const InferenceListener& listener) {
+void infer_guards(std::span<const Rule> rules, const ProverOptions& options,
+                  const InferenceListener& listener) {
   const size_t cores = thread_count(options.threads);
   const size_t workers = std::clamp<size_t>(rules.size(), 1, cores);
   ProverOptions for_one_rule = options;
@@ -175,17 +175,14 @@ std::vector<Inference> infer_guards(std::span<const Rule> rules, const ProverOpt
 
   std::mutex mutex;  // guards the two below
   std::vector<std::optional<Inference>> finished(rules.size());
-  std::vector<Inference> published;
+  size_t published = 0;
   run_jobs(rules.size(), options.threads, [&](size_t rule) {
     Inference inference = infer::Inquiry(rules[rule], for_one_rule).run();
     const std::lock_guard lock(mutex);
     finished[rule] = std::move(inference);
-    while (published.size() < rules.size() && finished[published.size()]) {
-      published.push_back(std::move(*finished[published.size()]));
-      if (listener) listener(rules[published.size() - 1], published.back());
-    }
+    for (; published < rules.size() && finished[published]; ++published)
+      listener(rules[published], *finished[published]);
   });
-  return published;
 }
 
 }  // namespace tenet

@@ -28,8 +28,8 @@ struct Inference {
 using InferenceListener = std::function<void(const Rule& rule, const Inference& inference)>;
 
 /// `options.timeout` bounds all the work on one rule. Results repeat unless it ends a search.
-std::vector<Inference> infer_guards(std::span<const Rule> rules, const ProverOptions& options = {},
-                                    const InferenceListener& listener = nullptr);
+void infer_guards(std::span<const Rule> rules, const ProverOptions& options,
+                  const InferenceListener& listener);
 
 /// For people: the judgement, and below it what was found.
 std::string describe(const Rule& rule, const Inference& inference);

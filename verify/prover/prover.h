@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "rules/language/rule.h"
+#include "verify/replay/assignment.h"
 
 namespace tenet {
 
@@ -29,7 +30,8 @@ struct Counterexample {
     bool wrapped = false;  ///< the exact integer result did not fit in the type
   };
 
-  std::vector<Entry> values;  ///< of the rule's variables
+  Assignment assignment;
+  std::vector<Entry> values;  ///< of the rule's variables: the assignment as text
   /// The steps of each side, innermost first. The last gives the side's value.
   std::vector<Entry> source;
   std::vector<Entry> result;

@@ -8,8 +8,6 @@
 namespace tenet {
 namespace {
 
-using Kind = Variable::Kind;
-
 /// The variables whose values or bounds the term reads, through any `let`.
 std::vector<int> variables_in(const Term& term, const RuleInstance& instance) {
   std::vector<int> found;
@@ -49,16 +47,6 @@ bool is_examined(int variable, const RuleInstance& instance) {
                              [&](const Proposal& one) { return std::ranges::any_of(one.arguments, reads); });
 }
 
-bool is_decidable(const RuleInstance& instance) {
-  for (int variable = 0; variable < std::ssize(instance.variables); ++variable) {
-    const Kind kind = instance.variables[variable].kind;
-    if (kind != Kind::Constant && kind != Kind::PerAxis && kind != Kind::Tensor &&
-        is_examined(variable, instance))
-      return false;
-  }
-  return instance.proposals.empty();
-}
-
 GuardSearch::GuardSearch(const RuleInstance& instance, bool tame_floats, uint64_t seed)
     : instance_(instance), sampler_(instance, tame_floats, seed), random_(seed) {
   for (const Term& clause : drawable_clauses(instance)) clauses_.emplace_back(instance).guard = {clause};
@@ -89,7 +77,7 @@ void GuardSearch::set_bounds(Assignment& values, Spread spread) {
     if (!is_scalar(instance_.variables[variable]) || is_float(type)) continue;
     const Wide value = assigned.values[0].as_int();
     const auto reach = [&] {
-      return spread == Spread::Narrow && kind == Kind::Any ? static_cast<Wide>(random_() % 3) : 0;
+      return spread == Spread::Narrow && kind == Variable::Kind::Any ? static_cast<Wide>(random_() % 3) : 0;
     };
     const DType limits = type == DType::Index ? DType::I64 : type;
     assigned.lo = Scalar::from_int(type, std::max(value - reach(), min_value(limits)));

@@ -23,9 +23,6 @@ std::vector<Term> drawable_clauses(const RuleInstance& instance);
 /// Whether the guard, a proposer or the result asks what is known of the variable.
 bool is_examined(int variable, const RuleInstance& instance);
 
-/// Whether the guard reads nothing but constants and sizes, so that the matcher can always decide it.
-bool is_decidable(const RuleInstance& instance);
-
 /// Searches for values at which the drawable clauses are true. They depend only on the seed.
 class GuardSearch {
  public:

@@ -91,7 +91,7 @@ void add_values(const RuleInstance& instance, int position, const Assigned& assi
 }  // namespace
 
 Counterexample explain(const RuleInstance& instance, const Assignment& assignment) {
-  Counterexample example;
+  Counterexample example = {assignment};
   Evaluation evaluation(instance, assignment);
   std::vector<Step> steps;
   evaluation.value(instance.pattern, &steps);

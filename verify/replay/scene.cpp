@@ -8,15 +8,11 @@
 #include "verify/replay/drawing.h"
 
 namespace tenet {
-namespace {
-
-using Kind = Variable::Kind;
-
-}  // namespace
 
 Scene::Scene(const RuleInstance& instance, const Assignment& values, Spread spread)
     : match_{.rule = &instance, .graph = &graph_, .ranks = {values.ranks.begin(), values.ranks.end()}},
       lists_(instance.variables.size()) {
+  using Kind = Variable::Kind;
   for (int variable = 0; variable < std::ssize(instance.variables); ++variable) {
     const Assigned& assigned = values.variables[variable];
     Binding& binding = match_.bindings.emplace_back();
