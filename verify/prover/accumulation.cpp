@@ -100,14 +100,15 @@ bool accumulates_all_it_regroups(const RuleInstance& instance) {
 
 std::optional<RuleInstance> with_accumulations_split(const RuleInstance& instance) {
   RuleInstance split = instance;
-  const Constants constants(instance);
+  const ConstantTerms constants(instance);
   std::set<Ingredients> products;
   visit_accumulated(split.pattern, accumulating_op(instance.pattern), [&](const Term& term) {
     if (is_fused(term) || applies(term, Op::Mul)) products.insert(ingredients_of_product(term));
   });
   bool changed = false;
   for_each_accumulated(split, [&](Term& term) {
-    if (!is_fused(term) || constants.make(term) || !products.contains(ingredients_of_product(term))) return;
+    if (!is_fused(term) || constants.contains(term) || !products.contains(ingredients_of_product(term)))
+      return;
     split_fused(term);
     changed = true;
   });
@@ -115,10 +116,10 @@ std::optional<RuleInstance> with_accumulations_split(const RuleInstance& instanc
 }
 
 std::optional<RuleInstance> with_sides_split(const RuleInstance& instance) {
-  const Constants constants(instance);
+  const ConstantTerms constants(instance);
   bool changed = false;
   const auto split_if_fused = [&](Term& term) {
-    if (!is_fused(term) || constants.make(term)) return;
+    if (!is_fused(term) || constants.contains(term)) return;
     split_fused(term);
     changed = true;
   };

@@ -65,12 +65,12 @@ bool names_non_finite(const RuleInstance& instance) {
          std::ranges::any_of(instance.lets, names_one, &Definition::value);
 }
 
-Constants::Constants(const RuleInstance& instance) : instance_(instance) {
-  for (const Definition& let : instance.lets) lets_.push_back(make(let.value));
+ConstantTerms::ConstantTerms(const RuleInstance& instance) : instance_(instance) {
+  for (const Definition& let : instance.lets) lets_.push_back(contains(let.value));
 }
 
-bool Constants::make(const Term& term) const {
-  return !contains(term, [&](const Term& part) {
+bool ConstantTerms::contains(const Term& term) const {
+  return !tenet::contains(term, [&](const Term& part) {
     if (!is_variable(part) && part.kind != Term::Kind::At)
       return part.kind == Term::Kind::Reduction ||
              (part.kind != Term::Kind::Apply && is_tensor(part, instance_));

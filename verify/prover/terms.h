@@ -30,12 +30,12 @@ bool has_floats(const RuleInstance& instance);
 bool names_non_finite(const RuleInstance& instance);
 
 /// Tells which terms of a rule the rewriter works out when the rule fires. The rule must outlive it.
-class Constants {
+class ConstantTerms {
  public:
-  explicit Constants(const RuleInstance& instance);
+  explicit ConstantTerms(const RuleInstance& instance);
 
   /// Whether the term is made of constants alone.
-  bool make(const Term& term) const;
+  bool contains(const Term& term) const;
 
  private:
   const RuleInstance& instance_;

@@ -1,8 +1,8 @@
 // The tensor terms of directed rules. A fold or a scatter is an unknown, of which the solver is told only
 // what is true of every one, at the few positions that a proof can need.
 
+#include "rules/language/subterms.h"
 #include "verify/prover/tangent.h"
-#include "verify/prover/terms.h"
 #include "verify/smt/claim.h"
 
 namespace tenet::smt {
@@ -125,8 +125,8 @@ z3::expr Claim::is_in(const Fibre& fibre, const List& indices) {
   });
 }
 
-// A fibre is known by its indices on the axes that are not marked. Each one more costs a lemma for every
-// other.
+// Fibres with the same indices on the unmarked axes share one unknown, because each new unknown adds a lemma
+// for every earlier one.
 Claim::Value Claim::fold_value(const Fibre& fibre, const Scope& scope) {
   z3::context& context = query_.context();
   const z3::expr axis = context.int_const("axis!any");
@@ -148,9 +148,8 @@ Claim::Value Claim::fold_value(const Fibre& fibre, const Scope& scope) {
 Claim::Value Claim::new_fold(const Fibre& fibre, const Scope& scope) {
   const Term& fold = *fibre.term;
   const z3::expr value = theory_.unknown(fmt::format("fold!{}", fold_count_++), element_type(fold));
-  bool meets_a_probe = false;
-  for_each_term(fold, [&](const Term& part) {
-    meets_a_probe |= part.kind == Kind::Direction || (is_variable(part) && units_.contains(part.variable));
+  const bool meets_a_probe = contains(fold, [&](const Term& part) {
+    return part.kind == Kind::Direction || (is_variable(part) && units_.contains(part.variable));
   });
   if (meets_a_probe && (counts_elements_ || fold.reduction == ReduceKind::Sum)) {
     for (const List& probe : probes_) {

@@ -59,8 +59,8 @@ z3::expr Claim::any_value(int variable) {
                                                               : unknown_input(name, type);
 }
 
-// A variable may stand for a term that has no real value, which the pattern masks and the result must not
-// bring out. A pass applies a directed rule to real numbers.
+// Over the reals, a variable may still be infinite or NaN: if the pattern masks such a value, the result must
+// too. Directed rules are the exception, because passes apply them only to real numbers.
 z3::expr Claim::unknown_input(const std::string& name, DType type, std::span<const z3::expr> arguments) {
   return reading_.over_reals && is_float(type) && !instance_.is_directed
              ? theory_.unknown_extended(name, type, arguments)
@@ -219,7 +219,7 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
   if (const std::optional<Op> op = reading_.reorders ? regrouped_op(term) : std::nullopt) {
     return regrouped(term, *op, scope);
   }
-  if (reading_.over_reals && !scope.is_decided && !is_float(term.dtype) && constants_.make(term)) {
+  if (reading_.over_reals && !scope.is_decided && !is_float(term.dtype) && constants_.contains(term)) {
     Scope within = scope;
     within.is_decided = true;
     return scalar(term, within);

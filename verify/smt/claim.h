@@ -41,7 +41,8 @@ class Claim {
     std::optional<z3::expr> inducted;
     std::optional<z3::expr> axis;
     bool in_reduction = false;
-    /// Within what the rewriter decides. That has its types' own arithmetic, and always has a value.
+    /// In a guard or a constant term. The rewriter evaluates those in machine arithmetic, so they always have
+    /// a value.
     bool is_decided = false;
   };
 
@@ -150,7 +151,7 @@ class Claim {
   Theory theory_;
   Axes axes_;
   Scope scope_;
-  Constants constants_;
+  ConstantTerms constants_;
   bool names_non_finite_;
   /// By variable: the entries of a list, the sizes of a tensor, or the positions at which a function is read.
   std::vector<Exprs> lists_;

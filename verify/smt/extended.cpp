@@ -1,4 +1,4 @@
-// Over the reals, the floats that may be infinite or NaN, and the ops that round all the same.
+// What a proof over the reals still takes from floats: infinities, NaN, and the rounding of constant terms.
 //
 // Such a float is carried as an application of one marker to its parts, and every op takes that apart again,
 // so the solver never sees it.

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "verify/prover/terms.h"
 #include "verify/smt/claim.h"
 
 namespace tenet::smt {

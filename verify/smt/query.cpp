@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tenet::smt {
 
 z3::expr Query::fresh(std::string_view stem, const z3::sort& sort) {
@@ -25,21 +27,15 @@ std::string Query::script(const z3::expr& formula) const {
   return fmt::format("{}(assert {})\n(check-sat)\n", text, formula.to_string());
 }
 
-Query::Key Query::key_of(const std::string& topic, const Exprs& key) {
-  Key ids = {topic, {}};
-  for (const z3::expr& part : key) ids.second.push_back(part.id());
-  return ids;
+bool Query::Key::operator<(const Key& other) const {
+  if (topic != other.topic) return topic < other.topic;
+  return std::ranges::lexicographical_compare(terms, other.terms, {}, &z3::expr::id, &z3::expr::id);
 }
 
 Exprs Query::remember(const std::string& topic, const Exprs& key, const std::function<Exprs()>& make) {
-  Key ids = key_of(topic, key);
-  auto found = memories_.find(ids);
-  if (found == memories_.end()) found = memories_.emplace(std::move(ids), Memory{key, make()}).first;
-  return found->second.value;
-}
-
-bool Query::remembers(const std::string& topic, const Exprs& key) const {
-  return memories_.contains(key_of(topic, key));
+  auto found = memories_.find({topic, key});
+  if (found == memories_.end()) found = memories_.emplace(Key{topic, key}, make()).first;
+  return found->second;
 }
 
 z3::expr Query::all(std::span<const z3::expr> conditions) const {

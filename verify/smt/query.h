@@ -46,7 +46,9 @@ class Query {
 
   /// Calls `make` only the first time that it is given this topic and these expressions.
   Exprs remember(const std::string& topic, const Exprs& key, const std::function<Exprs()>& make);
-  bool remembers(const std::string& topic, const Exprs& key) const;
+  bool remembers(const std::string& topic, const Exprs& key) const {
+    return memories_.contains({topic, key});
+  }
 
   /// Adds a fact that constrains fresh symbols. Whatever values the rule's variables have, some values of
   /// the fresh symbols must satisfy it: a fact that cannot hold would prove anything.
@@ -63,18 +65,18 @@ class Query {
   z3::expr all(std::span<const z3::expr> conditions) const;
 
  private:
-  using Key = std::pair<std::string, std::vector<unsigned>>;
-  struct Memory {
-    Exprs key;  ///< kept alive, so that no other expression takes their ids
-    Exprs value;
+  struct Key {
+    std::string topic;
+    Exprs terms;  ///< compared by id; holding them keeps other expressions from taking those ids
+
+    bool operator<(const Key& other) const;
   };
-  static Key key_of(const std::string& topic, const Exprs& key);
 
   z3::context& context_;
   std::map<std::string, z3::func_decl> symbols_;
   Exprs definitions_;
   std::vector<Division> divisions_;
-  std::map<Key, Memory> memories_;
+  std::map<Key, Exprs> memories_;
   int fresh_count_ = 0;
 };
 

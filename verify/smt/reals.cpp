@@ -93,7 +93,7 @@ z3::expr Theory::real_op(Op op, DType type, const Exprs& operands) {
 
 z3::expr Theory::real_cast(DType from, DType to, const z3::expr& x) {
   if (!is_float(from)) return z3::to_real(cast(from, DType::Index, x));
-  // Any other conversion is asked for in order to round, and no licence waves that away.
+  // A cast that does not widen is there in order to round, so no licence lets the proof ignore it.
   const bool is_exact = is_float(to) && bit_width(to) > bit_width(from);
   return is_exact ? x : opaque(Op::Cast, from, to, {x});
 }
@@ -108,7 +108,8 @@ z3::expr Theory::exponential(const z3::expr& x) {
 }
 
 // Instances of the laws at the arguments that occur, since the solver does badly with quantified ones.
-// It does badly with many products too, so among many arguments only evident sums get theirs.
+// It does badly with many products too, so with many arguments, exp(a + b) is related to exp(a) * exp(b)
+// only where the simplifier can see that it is that sum.
 void Theory::add_exponential_laws() {
   const Exprs known(exponents_.begin(),
                     exponents_.begin() + std::min(exponents_.size(), kMaxRelatedExponents));

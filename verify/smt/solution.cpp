@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/eval/compare.h"
-#include "verify/prover/terms.h"
 #include "verify/smt/claim.h"
 
 namespace tenet::smt {

@@ -1,6 +1,5 @@
 // A tensor is its sizes, which are unknowns, and a function from positions to elements.
 
-#include "verify/prover/terms.h"
 #include "verify/smt/claim.h"
 
 namespace tenet::smt {

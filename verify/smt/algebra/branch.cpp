@@ -76,11 +76,9 @@ void Branch::replace(const z3::expr& term, const z3::expr& replacement) {
   }
 }
 
-void Branch::assume(const z3::expr& fact) { formula_ = expanded(formula_ && fact); }
-
 void Branch::decide(const z3::expr& condition, bool holds) {
   replace(condition, condition.ctx().bool_val(holds));
-  assume(holds ? condition : !condition);
+  formula_ = expanded(formula_ && (holds ? condition : !condition));
 }
 
 bool Branch::is_pending(const z3::expr& term) const {
@@ -102,7 +100,8 @@ void Branch::substitute() {
   }
 }
 
-// The oldest variable goes, unless it is part of a divisor: that turns dividends into digits.
+// Replaces the oldest variable, but keeps those of divisors if it can, so that each dividend ends up written
+// in multiples of the divisors, like the digits of a mixed-radix number.
 bool Branch::substitute_one() {
   z3::expr all_divisors = formula_.ctx().int_val(0);
   for (const z3::expr& divisor : divisors_) all_divisors = all_divisors + divisor;

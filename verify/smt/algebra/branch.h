@@ -36,7 +36,6 @@ class Branch {
 
  private:
   void replace(const z3::expr& term, const z3::expr& replacement);
-  void assume(const z3::expr& fact);
   bool substitute_one();
   /// The `e` of each conjunct `e == 0`.
   Exprs equations() const;

@@ -26,44 +26,33 @@ std::optional<z3::expr> slack_of(const z3::expr& literal) {
   return literal.is_not() ? slack + 1 : slack;
 }
 
-/// The laws about the multiples of one factor.
-class Laws {
- public:
-  /// `product` is `cofactor` times the factor.
-  struct Multiple {
-    z3::expr cofactor;
-    z3::expr product;
-  };
-
-  Laws(z3::expr factor, z3::expr_vector& laws) : factor_(std::move(factor)), laws_(laws) {}
-
-  Multiple multiple(const z3::expr& cofactor) const { return {cofactor, expanded(cofactor * factor_)}; }
-
-  /// Compares it with the multiples from `-most` to `most`. This is the one law that the file trusts.
-  /// The simplifier must not see these comparisons, or it would apply the law and leave nothing to say.
-  void add_signs(const Multiple& multiple, int most) {
-    const z3::expr& b = factor_;
-    for (int small = -most; small <= most; ++small) {
-      const z3::expr a = multiple.cofactor - small;
-      const z3::expr product = multiple.product - small * b;
-      laws_.push_back(z3::implies((a >= 0 && b >= 0) || (a <= 0 && b <= 0), product >= 0));
-      laws_.push_back(z3::implies((a >= 0 && b <= 0) || (a <= 0 && b >= 0), product <= 0));
-    }
-  }
-
-  void add_pairs(const std::vector<Multiple>& multiples) {
-    for (size_t i = 0; i < std::min(multiples.size(), kMaxPaired); ++i) {
-      for (const Multiple& other : std::span(multiples).first(i)) {
-        add_signs({multiples[i].cofactor - other.cofactor, multiples[i].product - other.product}, 1);
-        add_signs({multiples[i].cofactor + other.cofactor, multiples[i].product + other.product}, 1);
-      }
-    }
-  }
-
- private:
-  z3::expr factor_;
-  z3::expr_vector& laws_;
+/// `product` is `cofactor` times some factor.
+struct Multiple {
+  z3::expr cofactor;
+  z3::expr product;
 };
+
+/// Compares a multiple of `b` with those from `-most * b` to `most * b`. This is the one law that the file
+/// trusts. The simplifier must not see these comparisons, or it would apply the law and leave nothing to say.
+void add_signs(const Multiple& multiple, const z3::expr& b, int most, z3::expr_vector& laws) {
+  for (int small = -most; small <= most; ++small) {
+    const z3::expr a = multiple.cofactor - small;
+    const z3::expr product = multiple.product - small * b;
+    laws.push_back(z3::implies((a >= 0 && b >= 0) || (a <= 0 && b <= 0), product >= 0));
+    laws.push_back(z3::implies((a >= 0 && b <= 0) || (a <= 0 && b >= 0), product <= 0));
+  }
+}
+
+/// Compares the multiples of `factor` with one another, by their differences and their sums.
+void add_pairs(std::span<const Multiple> multiples, const z3::expr& factor, z3::expr_vector& laws) {
+  for (size_t i = 0; i < std::min(multiples.size(), kMaxPaired); ++i) {
+    const Multiple& one = multiples[i];
+    for (const Multiple& other : multiples.first(i)) {
+      add_signs({one.cofactor - other.cofactor, one.product - other.product}, factor, 1, laws);
+      add_signs({one.cofactor + other.cofactor, one.product + other.product}, factor, 1, laws);
+    }
+  }
+}
 
 /// What multiplies `factor` in each of the polynomials, where that is not a number.
 Exprs cofactors_of(const Exprs& polynomials, const z3::expr& factor) {
@@ -115,16 +104,16 @@ z3::expr linearized(const z3::expr& formula, const Exprs& divisors, Products pro
   z3::expr_vector all(formula.ctx());
   all.push_back(formula);
   for (const z3::expr& factor : factors) {
-    Laws laws(factor, all);
-    std::vector<Laws::Multiple> multiples;
+    std::vector<Multiple> multiples;
     for (const z3::expr& cofactor : cofactors_of(polynomials, factor)) {
-      laws.add_signs(multiples.emplace_back(laws.multiple(cofactor)),
-                     products == Products::Singly ? 1 : kSmall);
+      multiples.push_back({cofactor, expanded(cofactor * factor)});
+      add_signs(multiples.back(), factor, products == Products::Singly ? 1 : kSmall, all);
     }
     if (products == Products::Singly) continue;
-    laws.add_pairs(multiples);
+    add_pairs(multiples, factor, all);
     for (const z3::expr& conjunct : conjuncts_of(formula)) {
-      if (const std::optional<z3::expr> slack = slack_of(conjunct)) laws.add_signs(laws.multiple(*slack), 0);
+      if (const std::optional<z3::expr> slack = slack_of(conjunct))
+        add_signs({*slack, expanded(*slack * factor)}, factor, 0, all);
     }
   }
   return without_products(z3::mk_and(all));
