@@ -8,7 +8,7 @@
 
 #include "verify/prover/terms.h"
 #include "verify/smt/algebra/elimination.h"
-#include "verify/smt/claim.h"
+#include "verify/smt/claim/claim.h"
 
 namespace tenet::smt {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/eval/compare.h"
-#include "verify/smt/claim.h"
+#include "verify/smt/claim/claim.h"
 
 namespace tenet::smt {
 

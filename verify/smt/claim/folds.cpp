@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "verify/smt/claim.h"
+#include "verify/smt/claim/claim.h"
 
 namespace tenet::smt {
 namespace {

@@ -4,7 +4,7 @@
 #include "verify/prover/reading.h"
 #include "verify/prover/terms.h"
 #include "verify/replay/assignment.h"
-#include "verify/smt/axes.h"
+#include "verify/smt/claim/axes.h"
 #include "verify/smt/theory.h"
 
 namespace tenet::smt {

@@ -1,6 +1,6 @@
 // A tensor is its sizes, which are unknowns, and a function from positions to elements.
 
-#include "verify/smt/claim.h"
+#include "verify/smt/claim/claim.h"
 
 namespace tenet::smt {
 

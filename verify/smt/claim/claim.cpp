@@ -1,4 +1,4 @@
-#include "verify/smt/claim.h"
+#include "verify/smt/claim/claim.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include "rules/language/subterms.h"
 #include "verify/prover/tangent.h"
-#include "verify/smt/claim.h"
+#include "verify/smt/claim/claim.h"
 
 namespace tenet::smt {
 namespace {

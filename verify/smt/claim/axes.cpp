@@ -1,4 +1,4 @@
-#include "verify/smt/axes.h"
+#include "verify/smt/claim/axes.h"
 
 #include <fmt/format.h>
 
