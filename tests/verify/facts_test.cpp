@@ -6,7 +6,7 @@
 #include <array>
 
 #include "tests/support/effort.h"
-#include "verify/facts/text.h"
+#include "verify/facts/obligations.h"
 
 namespace tenet::facts_proof {
 namespace {
@@ -31,13 +31,13 @@ void expect_proved(const std::vector<Obligation>& obligations) {
   EXPECT_GT(proved, obligations.size() / 4);
 }
 
-Ruling ruling_of(std::string_view name, const Text& text) {
-  const std::vector<Obligation> all = transfer_obligations(text);
+Ruling ruling_of(std::string_view name, const Functions& functions) {
+  const std::vector<Obligation> all = transfer_obligations(functions);
   return all.at(std::ranges::find(all, name, &Obligation::name) - all.begin()).prove();
 }
 
-void expect_caught(std::string_view name, const Text& text, std::string_view what) {
-  const Ruling ruling = ruling_of(name, text);
+void expect_caught(std::string_view name, const Functions& functions, std::string_view what) {
+  const Ruling ruling = ruling_of(name, functions);
   EXPECT_EQ(ruling.verdict, Verdict::Refuted) << name;
   EXPECT_NE(ruling.detail.find(what), std::string::npos) << name << ": " << ruling.detail;
 }

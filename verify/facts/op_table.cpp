@@ -1,7 +1,7 @@
 // Each claim of the op table is written as a rule, and put to the prover.
 
 #include "ir/eval/arithmetic.h"
-#include "verify/facts/text.h"
+#include "verify/facts/obligations.h"
 #include "verify/prover/prover.h"
 
 namespace tenet::facts_proof {

@@ -2,7 +2,7 @@
 
 // Symbolic execution: code that branches on unknowns is run once for each way through it.
 
-#include "verify/facts/obligations.h"
+#include "verify/smt/ruling.h"
 #include "verify/smt/theory.h"
 
 namespace tenet::facts_proof {

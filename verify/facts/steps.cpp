@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "verify/facts/text.h"
+#include "verify/facts/obligations.h"
 
 namespace tenet::facts_proof {
 namespace {
@@ -18,15 +18,15 @@ z3::expr spaced(const z3::expr& period, const z3::expr& j, const z3::expr& k) {
 /// premise names its own k, and the proof computes the conclusion's from those, as a witness.
 class StepProof : public Contracts {
  public:
-  StepProof(Path& path, const Text& text) : Contracts(path), text_(text) {}
+  StepProof(Path& path, const Functions& functions) : Contracts(path), functions_(functions) {}
 
   void bounds(Op op) {
     const Bounds a = any_bounds();
     const Bounds b = any_bounds();
-    const Bounds result = op == Op::Mul ? text_.product(a, b)
+    const Bounds result = op == Op::Mul ? functions_.product(a, b)
                           : op == Op::FloorDiv || op == Op::TruncDiv
-                              ? text_.quotient(a, b, op == Op::FloorDiv)
-                              : text_.remainder(a, b, op == Op::FloorMod);
+                              ? functions_.quotient(a, b, op == Op::FloorDiv)
+                              : functions_.remainder(a, b, op == Op::FloorMod);
     if (op == Op::FloorMod || op == Op::TruncMod) {
       const z3::expr quotient =
           path_.exact(op == Op::FloorMod ? Op::FloorDiv : Op::TruncDiv, values_.x, values_.y);
@@ -39,19 +39,19 @@ class StepProof : public Contracts {
   void high_product(int width) {
     const Bounds a = any_bounds();
     const Bounds b = any_bounds();
-    keep(of_high_product(a, b, width, text_.high_product(a, b, width), values_));
+    keep(of_high_product(a, b, width, functions_.high_product(a, b, width), values_));
   }
 
   void residue_of(DType type) {
     const Known facts = any_facts(type);
     witness_ = periods({facts.modulus, facts.remainder}, values_.x);
-    keep(of_residue_of(facts, text_.residue_of(facts), values_.x));
+    keep(of_residue_of(facts, functions_.residue_of(facts), values_.x));
   }
 
   void exact_residue(Op op) {
     const Residue a = any_residue();
     const Residue b = any_residue();
-    const Residue result = text_.exact_residue(op, a, b);
+    const Residue result = functions_.exact_residue(op, a, b);
     const z3::expr j = periods(a, values_.x);
     const z3::expr k = periods(b, values_.y);
     const auto share = [&](const z3::expr& multiple) {
@@ -82,7 +82,7 @@ class StepProof : public Contracts {
     const Residue a = any_residue();
     const Residue b = any_residue();
     const Residue& held = of_first ? a : b;
-    const Residue result = text_.shared_residue(a, b);
+    const Residue result = functions_.shared_residue(a, b);
     witness_ = periods(held, values_.x) * path_.cofactor(term(held.modulus), term(result.modulus));
     if (!of_first)
       witness_ = witness_ - path_.cofactor(term(a.remainder) - term(b.remainder), term(result.modulus));
@@ -91,13 +91,13 @@ class StepProof : public Contracts {
 
   void excludes_zero() {
     const Residue residue = any_residue();
-    keep(of_excludes_zero(residue, text_.excludes_zero(residue)));
+    keep(of_excludes_zero(residue, functions_.excludes_zero(residue)));
   }
 
   void wrapped(DType type) {
     const Bounds bounds = any_bounds();
     const Residue residue = any_residue();
-    const Known result = text_.wrapped(type, bounds, residue);
+    const Known result = functions_.wrapped(type, bounds, residue);
     const z3::expr modulus = term(result.modulus);
     const int width = bit_width(type);
     const z3::expr& exact = values_.x;
@@ -153,19 +153,20 @@ class StepProof : public Contracts {
     path_.require(contract.conclusion, "the result satisfies the contract");
   }
 
-  const Text& text_;
+  const Functions& functions_;
   Pair values_{path_.unknown("x"), path_.unknown("y")};
   z3::expr witness_ = path_.number(0);
 };
 
 }  // namespace
 
-std::vector<Obligation> step_obligations(const Text& text) {
+std::vector<Obligation> step_obligations(const Functions& functions) {
   std::vector<Obligation> all;
   const auto add = [&](const std::string& name, auto step, auto... arguments) {
     all.push_back({"step " + name, [=] {
-                     return Path::explore(Numbers::Integers,
-                                          [&](Path& path) { (StepProof(path, text).*step)(arguments...); });
+                     return Path::explore(Numbers::Integers, [&](Path& path) {
+                       (StepProof(path, functions).*step)(arguments...);
+                     });
                    }});
   };
   for (const Op op : {Op::Mul, Op::FloorDiv, Op::TruncDiv, Op::FloorMod, Op::TruncMod})

@@ -1,6 +1,6 @@
 // Proves `transfer` and `join` from the contracts of their steps, against the meaning of ops in smt::Theory.
 
-#include "verify/facts/text.h"
+#include "verify/facts/obligations.h"
 
 namespace tenet::facts_proof {
 namespace {
@@ -40,8 +40,8 @@ Numbers numbers_for(const Signature& signature) {
 
 class TransferProof {
  public:
-  TransferProof(Path& path, const Text& text)
-      : path_(path), theory_(path.theory()), text_(text), steps_(path) {}
+  TransferProof(Path& path, const Functions& functions)
+      : path_(path), theory_(path.theory()), functions_(functions), steps_(path) {}
 
   void transfer(const Signature& signature) {
     const auto [op, type, result] = signature;
@@ -54,7 +54,7 @@ class TransferProof {
         is_opaque ? theory_.unknown("result", result) : theory_.apply(op, type, result, values_);
     if (!is_float(type)) choose_pairs(signature);
     set_result(result, value);
-    conclude(text_.transfer(steps_, op, result, facts_), result, value);
+    conclude(functions_.transfer(steps_, op, result, facts_), result, value);
   }
 
   /// For a value that satisfies one of the facts, while some other value satisfies the other.
@@ -63,7 +63,7 @@ class TransferProof {
     add_operand(type);
     const z3::expr value = values_[either_way("first") ? 0 : 1];
     set_result(type, value);
-    conclude(text_.join(steps_, facts_[0], facts_[1]), type, value);
+    conclude(functions_.join(steps_, facts_[0], facts_[1]), type, value);
   }
 
  private:
@@ -73,7 +73,7 @@ class TransferProof {
     const auto [op, type, result] = signature;
     const DType held = type == DType::Index ? DType::I64 : type;
     facts_.push_back(steps_.any_facts(type));
-    conclude(text_.transfer(steps_, op, result, facts_), result,
+    conclude(functions_.transfer(steps_, op, result, facts_), result,
              theory_.apply(op, held, result, {theory_.unknown("x", held)}));
   }
 
@@ -123,7 +123,7 @@ class TransferProof {
 
   Path& path_;
   smt::Theory& theory_;
-  const Text& text_;
+  const Functions& functions_;
   Summaries steps_;
   smt::Exprs values_;
   std::vector<Known> facts_;
@@ -137,23 +137,22 @@ std::vector<DType> value_types() {
   return types;
 }
 
-std::vector<Obligation> transfer_obligations(const Text& text) {
-  std::vector<Obligation> all = step_obligations(text);
+std::vector<Obligation> transfer_obligations(const Functions& functions) {
+  std::vector<Obligation> all = step_obligations(functions);
   for (const Signature& signature : signatures()) {
     all.push_back({fmt::format("transfer {}({}) -> {}", signature.op, signature.type, signature.result), [=] {
-                     return Path::explore(numbers_for(signature),
-                                          [&](Path& path) { TransferProof(path, text).transfer(signature); });
+                     return Path::explore(numbers_for(signature), [&](Path& path) {
+                       TransferProof(path, functions).transfer(signature);
+                     });
                    }});
   }
   for (const DType type : value_types()) {
     all.push_back({fmt::format("join at {}", type), [=] {
                      return Path::explore(Numbers::Integers,
-                                          [&](Path& path) { TransferProof(path, text).join(type); });
+                                          [&](Path& path) { TransferProof(path, functions).join(type); });
                    }});
   }
   return all;
 }
-
-std::vector<Obligation> transfer_obligations() { return transfer_obligations(Text()); }
 
 }  // namespace tenet::facts_proof
