@@ -33,8 +33,9 @@ bool Query::Key::operator<(const Key& other) const {
 }
 
 Exprs Query::remember(const std::string& topic, const Exprs& key, const std::function<Exprs()>& make) {
-  auto found = memories_.find({topic, key});
-  if (found == memories_.end()) found = memories_.emplace(Key{topic, key}, make()).first;
+  Key whole = {topic, key};
+  auto found = memories_.find(whole);
+  if (found == memories_.end()) found = memories_.emplace(std::move(whole), make()).first;
   return found->second;
 }
 
