@@ -42,17 +42,11 @@ struct CampaignReport {
   std::vector<Failure> failures;         ///< by number
 
   /// Adds the elements of a case that did not fail.
-  void count_elements(const ElementCounts& counts);
-  /// Whether there were cases, and none passed or failed.
-  bool has_judged_nothing() const { return cases > 0 && declined + unjudged == cases; }
-
-  int64_t median_ops() const;
-  double share_with_reductions() const;
-  /// The positions of the failures in each group, with the one that has the fewest ops first.
-  std::vector<std::vector<size_t>> groups() const;
-
-  /// Adds another campaign's counts, time and failures.
-  void merge(const CampaignReport& other);
+  void count_elements(const ElementCounts& counts) {
+    unjudged += counts.unjudged_results > 0 ? 1 : 0;
+    judged_elements += counts.judged;
+    unjudged_elements += counts.unjudged;
+  }
 };
 
 }  // namespace tenet::fuzz

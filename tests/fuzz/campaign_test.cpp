@@ -23,8 +23,10 @@ Subject subject_on(const char* backend, MathMode math) { return {{.backend = bac
 
 TEST(Campaign, LlvmGivesTheEvaluatorsBits) {
   const CampaignReport report = expect_no_failure({.seed = 1, .cases = effort(200, 3000)});
-  EXPECT_GE(report.median_ops(), 10);
-  EXPECT_GT(report.share_with_reductions(), 1.0 / 3);
+  int64_t small = 0;
+  for (const auto& [ops, count] : report.op_counts) small += ops < 10 ? count : 0;
+  EXPECT_LT(2 * small, report.cases);
+  EXPECT_GT(3 * report.with_reductions, report.cases);
 }
 
 TEST(Campaign, LlvmKeepsThePromiseOfDefaultMath) {

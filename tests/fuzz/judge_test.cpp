@@ -219,7 +219,7 @@ TEST(Judge, ACampaignCountsWhatItCouldNotJudge) {
   report.count_elements(counts);
   EXPECT_EQ(report.judged_elements, 3);
   EXPECT_EQ(report.unjudged_elements, 1);
-  EXPECT_TRUE(report.has_judged_nothing());
+  EXPECT_EQ(report.unjudged, 1);
 }
 
 }  // namespace

@@ -91,8 +91,8 @@ TEST(Triage, CrashesAreGroupedAndTheCampaignGoesOn) {
       run_campaign({.cases = 20, .subject = failing_on_flips([] { raise(SIGKILL); })});
   EXPECT_EQ(report.cases, 20);
   ASSERT_GE(report.failures.size(), 2);
-  EXPECT_EQ(report.groups().size(), 1);
   for (const Failure& failure : report.failures) {
+    EXPECT_EQ(failure.group, report.failures[0].group);
     EXPECT_EQ(failure.kind, FaultKind::Crash);
     EXPECT_THAT(failure.reproducer, HasSubstr("flip("));
     EXPECT_LE(failure.ops, 2) << failure.reproducer;

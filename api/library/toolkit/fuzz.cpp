@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "api/library/backends.h"
@@ -72,17 +73,6 @@ FuzzReport reported(const fuzzer::CampaignReport& found) {
   return report;
 }
 
-fuzzer::CampaignReport as_found(const FuzzReport& report) {
-  fuzzer::CampaignReport found{
-      report.cases,     report.seconds,         report.with_reductions,   report.declined,
-      report.unjudged,  report.judged_elements, report.unjudged_elements, report.was_interrupted,
-      report.op_counts, report.coverage};
-  for (const auto& [number, message, reproducer, kind, ops, blame, group, command] : report.failures)
-    found.failures.push_back(
-        {number, static_cast<fuzzer::FaultKind>(kind), message, reproducer, ops, blame, group, command});
-  return found;
-}
-
 /// Reads a reproducer, and puts the settings that it records in `options`.
 fuzzer::Case read_case(Graph& graph, SourceFile file, FuzzOptions& options) {
   Options& subject = options.subject;
@@ -110,15 +100,51 @@ std::string to_string(FailureKind kind) {
   return std::string(format_as(static_cast<fuzzer::FaultKind>(kind)));
 }
 
-bool FuzzReport::has_judged_nothing() const { return as_found(*this).has_judged_nothing(); }
-int64_t FuzzReport::median_ops() const { return as_found(*this).median_ops(); }
-double FuzzReport::share_with_reductions() const { return as_found(*this).share_with_reductions(); }
-std::vector<std::vector<size_t>> FuzzReport::groups() const { return as_found(*this).groups(); }
+bool FuzzReport::has_judged_nothing() const { return cases > 0 && declined + unjudged == cases; }
+
+int64_t FuzzReport::median_ops() const {
+  int64_t total = 0;
+  for (const auto& [ops, count] : op_counts) total += count;
+  int64_t seen = 0;
+  for (const auto& [ops, count] : op_counts) {
+    seen += count;
+    if (2 * seen >= total) return ops;
+  }
+  return 0;
+}
+
+double FuzzReport::share_with_reductions() const {
+  return cases == 0 ? 0 : static_cast<double>(with_reductions) / static_cast<double>(cases);
+}
+
+std::vector<std::vector<size_t>> FuzzReport::groups() const {
+  std::vector<std::vector<size_t>> all;
+  std::map<std::string_view, size_t> positions;
+  for (size_t i = 0; i < failures.size(); ++i) {
+    const size_t position = positions.try_emplace(failures[i].group, all.size()).first->second;
+    all.resize(std::max(all.size(), position + 1));
+    all[position].push_back(i);
+  }
+  for (std::vector<size_t>& group : all)
+    std::ranges::stable_sort(group, {}, [&](size_t i) { return failures[i].ops; });
+  return all;
+}
 
 void FuzzReport::merge(const FuzzReport& other) {
-  fuzzer::CampaignReport both = as_found(*this);
-  both.merge(as_found(other));
-  *this = reported(both);
+  cases += other.cases;
+  seconds += other.seconds;
+  with_reductions += other.with_reductions;
+  declined += other.declined;
+  unjudged += other.unjudged;
+  judged_elements += other.judged_elements;
+  unjudged_elements += other.unjudged_elements;
+  was_interrupted |= other.was_interrupted;
+  for (const auto& [ops, count] : other.op_counts) op_counts[ops] += count;
+  for (size_t kind = 0; kind < coverage.size(); ++kind) {
+    for (const auto& [name, count] : other.coverage[kind]) coverage[kind][name] += count;
+  }
+  failures.insert(failures.end(), other.failures.begin(), other.failures.end());
+  std::ranges::stable_sort(failures, {}, &Failure::number);
 }
 
 FuzzReport fuzz(const FuzzOptions& options) {
