@@ -1,5 +1,7 @@
 #include "fuzz/campaign/campaign.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "backends/driver/backend.h"
@@ -13,16 +15,13 @@
 namespace tenet::fuzz {
 namespace {
 
-constexpr int kProgressMilliseconds = 100;
 /// An outside command's own limits come first. This one only stops a worker that is itself stuck.
 constexpr double kSecondsToStartACommand = 300;
 /// Each trial of an examination has a limit of its own too.
 constexpr double kTimeoutsPerExamination = 100;
 
 std::string quoted_for_shell(const std::string& text) {
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
-  return quoted + "'";
+  return "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }
 
 /// Campaigns on gradients and on devices leave the rewriter and the loop actions to the others.
@@ -46,31 +45,13 @@ class Coordinator {
   }
 
   CampaignReport run() && {
-    for (double told = 0; assign_jobs();) {
-      std::vector<Child*> busy;
-      for (Worker& worker : workers_) {
-        if (worker.job) busy.push_back(&*worker.child);
-      }
-      Child::wait_for_any(busy, kProgressMilliseconds);
-      for (Worker& worker : workers_) collect(worker);
-      if (!campaign_.on_progress || 1000 * (elapsed() - told) < kProgressMilliseconds) continue;
-      told = elapsed();
-      if (!campaign_.on_progress(report_)) {
-        keep_unexamined();
-        break;
-      }
-    }
-    elapsed();
+    run_workers(workers_, report_, campaign_.on_progress, std::bind_front(&Coordinator::assign, this),
+                std::bind_front(&Coordinator::collect, this));
+    if (report_.was_interrupted) keep_unexamined();
     return std::move(report_);
   }
 
  private:
-  struct Worker {
-    std::optional<Child> child;
-    std::optional<Job> job;
-    int64_t slot = 0;
-  };
-
   static std::vector<size_t> goals_within_reach(const Subject& subject) {
     std::vector<size_t> goals;
     const Target target = subject.target();
@@ -86,46 +67,33 @@ class Coordinator {
     return report_.coverage[static_cast<size_t>(goal.kind)][goal.name];
   }
 
-  double elapsed() {
-    return report_.seconds = std::chrono::duration<double>(Child::Clock::now() - start_).count();
-  }
-
-  /// Gives whether any worker now has one.
-  bool assign_jobs() {
-    for (Worker& worker : workers_) {
-      if (worker.job) continue;
-      const bool is_over =
-          failed_ >= campaign_.most_failures || (started_ > 0 && elapsed() >= campaign_.seconds);
-      if (!unexamined_.empty()) {
-        start(worker, {true, std::move(unexamined_.front())});
-        unexamined_.pop_front();
-      } else if (const std::optional<Plan::Entry> entry = is_over ? std::nullopt : plan_.next()) {
-        ++started_;
-        worker.slot = entry->slot;
-        start(worker, {false, {.number = entry->number}});
-      }
+  void assign(Worker<Job>& worker) {
+    const bool is_over =
+        failed_ >= campaign_.most_failures || (started_ > 0 && report_.seconds >= campaign_.seconds);
+    if (!unexamined_.empty()) {
+      start(worker, {true, std::move(unexamined_.front())});
+      unexamined_.pop_front();
+    } else if (const std::optional<Plan::Entry> entry = is_over ? std::nullopt : plan_.next()) {
+      ++started_;
+      start(worker, {false, {.number = entry->number}, entry->slot});
     }
-    return std::ranges::any_of(workers_, [](const Worker& worker) { return worker.job.has_value(); });
   }
 
-  void start(Worker& worker, Job job) {
+  void start(Worker<Job>& worker, Job job) {
     // An examination forks, and a process that has used a GPU cannot hand it on.
     if (job.examines && uses_gpu(campaign_.subject.compile)) worker.child.reset();
     if (!worker.child) start_worker(worker.child, campaign_);
     const Subject& subject = campaign_.subject;
     const double seconds = subject.timeout + (subject.is_outside() ? kSecondsToStartACommand : 0);
     worker.child->send(encoded(job), seconds * (job.examines ? kTimeoutsPerExamination : 1));
-    worker.job = std::move(job);
+    worker.task = std::move(job);
   }
 
-  void collect(Worker& worker) {
-    const std::optional<Child::Reply> reply = worker.job ? worker.child->reply() : std::nullopt;
-    if (!reply) return;
-    const Job job = *std::exchange(worker.job, std::nullopt);
+  void collect(Worker<Job>& worker, const Job& job, const Child::Reply& reply) {
     Outcome outcome{.kind = Outcome::Kind::Failed, .failure = job.failure};
-    if (const auto* answer = std::get_if<std::string>(&*reply)) {
+    if (const auto* answer = std::get_if<std::string>(&reply)) {
       outcome = decoded<Outcome>(*answer);
-    } else if (const auto& [kind, message] = std::get<Fault>(*reply); !job.examines) {
+    } else if (const auto& [kind, message] = std::get<Fault>(reply); !job.examines) {
       outcome.failure = {.number = job.failure.number,
                          .kind = kind,
                          .message = message,
@@ -133,14 +101,14 @@ class Coordinator {
                          .command = command_for(campaign_, job.failure.number)};
     }
     // Faulty code may have damaged the process without ending it.
-    if (outcome.kind == Outcome::Kind::Failed && (!campaign_.subject.is_outside() || reply->index() != 0))
+    if (outcome.kind == Outcome::Kind::Failed && (!campaign_.subject.is_outside() || reply.index() != 0))
       worker.child.reset();
     if (outcome.kind == Outcome::Kind::Missing) throw MissingError(outcome.failure.message);
     if (outcome.kind == Outcome::Kind::Broken)
       fail<InternalError>("the fuzzer failed on `{}`: {}", command_for(campaign_, job.failure.number),
                           outcome.failure.message);
     if (job.examines) return record(std::move(outcome.failure));
-    count(outcome, worker.slot);
+    count(outcome, job.slot);
   }
 
   void count(Outcome& outcome, int64_t slot) {
@@ -161,23 +129,20 @@ class Coordinator {
   void record(Failure failure) {
     const auto place = std::ranges::upper_bound(report_.failures, failure.number, {}, &Failure::number);
     const Failure& recorded = *report_.failures.insert(place, std::move(failure));
-    elapsed();
     if (campaign_.on_failure) campaign_.on_failure(recorded, report_);
   }
 
   void keep_unexamined() {
-    report_.was_interrupted = true;
-    for (const Worker& worker : workers_) {
-      if (worker.job && worker.job->examines) record(worker.job->failure);
+    for (const Worker<Job>& worker : workers_) {
+      if (worker.task && worker.task->examines) record(worker.task->failure);
     }
     for (Failure& failure : unexamined_) record(std::move(failure));
   }
 
   const Campaign& campaign_;
-  const Child::Clock::time_point start_ = Child::Clock::now();
   std::vector<size_t> goals_;
   Plan plan_;
-  std::vector<Worker> workers_;
+  std::vector<Worker<Job>> workers_;
   std::deque<Failure> unexamined_;
   int64_t started_ = 0;
   size_t failed_ = 0;

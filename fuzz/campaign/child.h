@@ -16,7 +16,6 @@ namespace tenet::fuzz {
 /// destroyed, and when the thread that made it ends.
 class Child {
  public:
-  using Clock = std::chrono::steady_clock;
   using Reply = std::variant<std::string, Fault>;  ///< or how the process crashed or hung
   using Service = std::function<std::string(const std::string& request)>;
 
@@ -40,6 +39,8 @@ class Child {
   static void wait_for_any(std::span<Child* const> children, int milliseconds);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void start(const std::function<void(int channel)>& run);
   std::optional<std::string> take_message();
   int end_process();

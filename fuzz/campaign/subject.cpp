@@ -1,18 +1,10 @@
 #include "fuzz/campaign/subject.h"
 
-#include "backends/driver/encoding.h"
-#include "fuzz/campaign/child.h"
+#include "fuzz/campaign/worker.h"
 #include "fuzz/judge/gradients.h"
 #include "fuzz/outside/command.h"
 
 namespace tenet::fuzz {
-namespace {
-
-/// The first byte of a reply, unless it is a FaultKind.
-constexpr char kNoFault = '-';
-constexpr char kMissing = '?';
-
-}  // namespace
 
 Case Subject::case_at(Graph& graph, uint64_t seed, int64_t number) const {
   if (is_outside()) return generate_portable_case(graph, seed, number);
@@ -48,27 +40,26 @@ std::optional<Fault> Trials::run(const Case& sample, Observer* observer, Element
 }
 
 std::optional<Fault> Trials::run_safely(const Case& sample, double seconds, ElementCounts* counts) const {
-  const auto work = [&]() -> std::string {
-    ElementCounts found;
+  const auto work = [&] {
+    Outcome outcome;
     try {
-      if (const std::optional<Fault> fault = run(sample, nullptr, &found))
-        return static_cast<char>(fault->kind) + fault->message;
+      if (const std::optional<Fault> fault = run(sample, nullptr, &outcome.elements))
+        outcome = {.kind = Outcome::Kind::Failed,
+                   .failure = {.kind = fault->kind, .message = fault->message}};
     } catch (const MissingError& error) {
-      return kMissing + std::string(error.what());
+      outcome = {.kind = Outcome::Kind::Missing, .failure = {.message = error.what()}};
     } catch (const Declined&) {
-      ++found.unjudged_results;
+      ++outcome.elements.unjudged_results;
     }
-    Encoder encoder;
-    encoder.add(found);
-    return kNoFault + encoder.bytes();
+    return encoded(outcome);
   };
   // A command has a process of its own already.
   const Child::Reply reply = subject_.is_outside() ? Child::Reply(work()) : isolated(work, seconds);
   if (const auto* death = std::get_if<Fault>(&reply)) return *death;
-  const auto& text = std::get<std::string>(reply);
-  if (text[0] == kMissing) throw MissingError(text.substr(1));
-  if (text[0] != kNoFault) return Fault{static_cast<FaultKind>(text[0]), text.substr(1)};
-  if (counts != nullptr) Decoder(std::string_view(text).substr(1)).read(*counts);
+  const auto outcome = decoded<Outcome>(std::get<std::string>(reply));
+  if (outcome.kind == Outcome::Kind::Missing) throw MissingError(outcome.failure.message);
+  if (outcome.kind == Outcome::Kind::Failed) return Fault{outcome.failure.kind, outcome.failure.message};
+  if (counts != nullptr) *counts = outcome.elements;
   return std::nullopt;
 }
 

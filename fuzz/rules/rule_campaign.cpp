@@ -12,7 +12,6 @@
 namespace tenet::fuzz {
 namespace {
 
-constexpr int kRulePollMilliseconds = 100;
 /// The share of a group's time that the prover gets for one rule at one type.
 constexpr double kProverShare = 1.0 / (3 * kRulesPerGroup);
 
@@ -48,58 +47,38 @@ class RuleCoordinator {
         workers_(host_target(campaign.jobs).cores) {}
 
   RuleReport run() && {
-    for (double told = 0; !report_.was_interrupted;) {
-      std::vector<Child*> busy;
-      for (Worker& worker : workers_) {
-        if (!worker.group) start_next(worker);
-        if (worker.group) busy.push_back(&*worker.child);
-      }
-      if (busy.empty()) break;
-      Child::wait_for_any(busy, kRulePollMilliseconds);
-      for (Worker& worker : workers_) collect(worker);
-      report_.seconds = std::chrono::duration<double>(Child::Clock::now() - start_).count();
-      if (!campaign_.on_progress || 1000 * (report_.seconds - told) < kRulePollMilliseconds) continue;
-      told = report_.seconds;
-      report_.was_interrupted = !campaign_.on_progress(report_);
-    }
+    run_workers(workers_, report_, campaign_.on_progress, std::bind_front(&RuleCoordinator::assign, this),
+                std::bind_front(&RuleCoordinator::collect, this));
     return std::move(report_);
   }
 
  private:
-  struct Worker {
-    std::optional<Child> child;
-    std::optional<RuleGroup> group;
-  };
-
   std::string tried(RuleGroup group) const {
     return encoded(try_rules(lines_of(group, campaign_.seed), group.first, campaign_.seed, prover_));
   }
 
-  void start_next(Worker& worker) {
+  void assign(Worker<RuleGroup>& worker) {
     if (started_ == campaign_.cases || report_.failures.size() >= campaign_.most_failures ||
         (started_ > 0 && report_.seconds >= campaign_.seconds))
       return;
     const int64_t first = campaign_.first_case + started_;
-    worker.group = {first, std::min(kRulesPerGroup - first % kRulesPerGroup, campaign_.cases - started_)};
-    started_ += worker.group->count;
+    worker.task = {first, std::min(kRulesPerGroup - first % kRulesPerGroup, campaign_.cases - started_)};
+    started_ += worker.task->count;
     if (!worker.child) {
       worker.child.emplace([this] {
         keep_freed_memory();
         return [this](const std::string& request) { return tried(decoded<RuleGroup>(request)); };
       });
     }
-    worker.child->send(encoded(*worker.group), campaign_.timeout);
+    worker.child->send(encoded(*worker.task), campaign_.timeout);
   }
 
-  void collect(Worker& worker) {
-    const std::optional<Child::Reply> reply = worker.group ? worker.child->reply() : std::nullopt;
-    if (!reply) return;
-    const RuleGroup group = *std::exchange(worker.group, std::nullopt);
-    const Fault* fault = std::get_if<Fault>(&*reply);
+  void collect(Worker<RuleGroup>& worker, RuleGroup group, const Child::Reply& reply) {
+    const Fault* fault = std::get_if<Fault>(&reply);
     if (fault != nullptr) worker.child.reset();
     const RuleReport part = fault != nullptr
                                 ? RuleReport{.cases = group.count, .failures = {examined(group, *fault)}}
-                                : decoded<RuleReport>(std::get<std::string>(*reply));
+                                : decoded<RuleReport>(std::get<std::string>(reply));
     report_.merge(part);
     if (campaign_.on_failure) std::ranges::for_each(part.failures, campaign_.on_failure);
   }
@@ -122,8 +101,7 @@ class RuleCoordinator {
 
   const RuleCampaign& campaign_;
   const RuleProver prover_;
-  const Child::Clock::time_point start_ = Child::Clock::now();
-  std::vector<Worker> workers_;
+  std::vector<Worker<RuleGroup>> workers_;
   int64_t started_ = 0;
   RuleReport report_;
 };
