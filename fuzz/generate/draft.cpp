@@ -5,6 +5,7 @@
 
 #include "fuzz/outside/portable.h"
 #include "ir/core/build.h"
+#include "ir/core/calls.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/typing.h"
 #include "ir/eval/evaluator.h"
@@ -30,15 +31,10 @@ bool is_outside_functions(UOp node) { return node.op() != Op::Sink; }
 /// As `substitute`, but it leaves the bodies of functions alone.
 UOp replaced(UOp root, const NodeMap& replacements) {
   const auto visit = [&](UOp node, std::span<const UOp> sources) {
-    UOps changed(sources.begin(), sources.end());
-    for (size_t i = 0; i < changed.size(); ++i) {
-      if (const auto found = replacements.find(node[i]); found != replacements.end())
-        changed[i] = found->second;
-    }
-    return node.with_sources(changed);
+    const auto found = replacements.find(node);
+    return found != replacements.end() ? found->second : node.with_sources(sources);
   };
-  return transform(root, visit,
-                   [&](UOp node) { return is_outside_functions(node) && !replacements.contains(node); });
+  return transform(root, visit, is_outside_functions);
 }
 
 }  // namespace
@@ -128,7 +124,7 @@ UOp Draft::subject() {
 }
 
 UOp Draft::partner(DType type, const Sizes& shape) {
-  UOps earlier = reached_by(tensors_);
+  UOps earlier = nodes_outside_callees(tensors_);
   std::erase_if(earlier, [&](UOp node) { return node.is_const() || !broadcasts_to(node.sizes(), shape); });
   if (!earlier.empty() && random_.percent(45)) {
     const UOp node = random_.pick(earlier);
@@ -196,20 +192,10 @@ bool Draft::offer(UOp node) {
   return true;
 }
 
-UOps Draft::reached_by(std::span<const UOp> roots) { return toposort(roots, is_outside_functions); }
-
 UOps Draft::states() const {
-  UOps found = reached_by(tensors_);
+  UOps found = nodes_outside_callees(tensors_);
   std::erase_if(found, std::not_fn(is_state));
   return found;
-}
-
-Inputs Draft::inputs_of(UOp root) const {
-  Inputs inputs;
-  for (const UOp param : find_all(root, Op::Param))
-    inputs.insert(*values_.find(param.arg_as<ParamArg>().name));
-  for (const SizeVar& dim : size_variables(root)) inputs.insert(*values_.find(dim.name));
-  return inputs;
 }
 
 }  // namespace tenet::fuzz

@@ -56,14 +56,12 @@ class Draft {
   bool offer(UOp node);
 
   const UOps& tensors() const { return tensors_; }
-  /// Every tensor that the roots reach outside the bodies of functions, sources first.
-  static UOps reached_by(std::span<const UOp> roots);
   /// The states that the tensors so far use.
   UOps states() const;
   /// From now on no leaf is a state.
   void close_states() { has_states_ = false; }
   /// The values of the inputs, states and dims that `root` uses.
-  Inputs inputs_of(UOp root) const;
+  Inputs inputs_of(UOp root) const { return inputs_used_by(root, values_); }
 
  private:
   UOp input(const Array& values, const Sizes& shape, bool is_state);

@@ -8,6 +8,7 @@
 #include "fuzz/generate/shards.h"
 #include "fuzz/generate/steps.h"
 #include "fuzz/judge/gradients.h"
+#include "ir/core/calls.h"
 #include "ir/core/typing.h"
 
 namespace tenet::fuzz {
@@ -25,7 +26,7 @@ UOps choose_outputs(Draft& draft) {
   for (const UOp tensor : std::views::reverse(draft.tensors())) {
     if (outputs.size() == kMostOutputs || std::ranges::count(reached, tensor) != 0) continue;
     outputs.push_back(tensor);
-    reached = Draft::reached_by(outputs);
+    reached = nodes_outside_callees(outputs);
   }
   std::erase_if(reached, [&](UOp node) { return element_count(node.shape()) > 2 * draft.budget(); });
   if (draft.random().percent(20)) outputs.push_back(draft.random().pick(reached));
@@ -45,7 +46,7 @@ UOp attempted(Draft& draft, UOp (*step)(Draft&, UOp), UOp subject) {
 
 /// Any tensor of its type, which may be another state; or the state with a part changed.
 UOp next_value_of(Draft& draft, UOp state) {
-  UOps alike = Draft::reached_by(draft.tensors());
+  UOps alike = nodes_outside_callees(draft.tensors());
   std::erase_if(alike, [&](UOp tensor) { return tensor == state || type_of(tensor) != type_of(state); });
   if (!alike.empty() && draft.random().percent(60)) return draft.random().pick(alike);
   const UOp changed = draft.random().percent(85) ? attempted(draft, random_assignment, state) : UOp();

@@ -8,8 +8,8 @@
 #include "fuzz/generate/values.h"
 #include "ir/core/build.h"
 #include "ir/eval/evaluator.h"
+#include "passes/context.h"
 #include "passes/kernel_graph.h"
-#include "rules/engine/shipped.h"
 #include "verify/replay/drawing.h"
 
 namespace tenet::fuzz {
@@ -120,31 +120,13 @@ bool fires(const Rule& rule, const Case& sample) {
   return recorder.reached().contains(&rule - shipped_rules().data());
 }
 
-/// The rules of each phase, in order.
-template <MathMode math>
-std::span<const RuleSet> indexed_once() {
-  static const std::vector<RuleSet> kPhases = [] {
-    std::vector<RuleSet> phases;
-    for (const Phase phase : {Phase::Tensors, Phase::Kernels, Phase::Lowering, Phase::Machine})
-      phases.emplace_back(shipped_rules_of(phase), granted_by(math));
-    return phases;
-  }();
-  return kPhases;
-}
-
-std::span<const RuleSet> phases_under(MathMode math) {
-  if (math == MathMode::Exact) return indexed_once<MathMode::Exact>();
-  return math == MathMode::Default ? indexed_once<MathMode::Default>() : indexed_once<MathMode::Fast>();
-}
-
-/// Much quicker than `fires`, and seldom wrong.
+/// Runs only the rewriter's phases, so it is much quicker than `fires`, and seldom wrong.
 bool fires_in_rehearsal(const Rule& rule, const Case& sample) {
-  const bool is_kernel = is_scheduled(sample.sink);
-  bool fired = false;
-  UOp root = is_kernel ? sample.sink[0][1][0] : sample.sink;
-  for (const RuleSet& rules : phases_under(sample.math).subspan(is_kernel ? 1 : 0))
-    root = Rewriter(rules, [&](const Rule& one, UOp, UOp) { fired |= &one == &rule; }).rewrite(root);
-  return fired;
+  GoalRecorder recorder;
+  PassContext context({.licences = granted_by(sample.math), .observers = {&recorder}});
+  const UOp root = is_scheduled(sample.sink) ? sample.sink[0][1][0] : context.simplify_tensors(sample.sink);
+  context.select_cheap_ops(context.simplify(root));
+  return recorder.reached().contains(&rule - shipped_rules().data());
 }
 
 }  // namespace

@@ -28,6 +28,16 @@ class Random {
     return items.begin()[below(std::ssize(items))];
   }
 
+  /// Each choice comes up in proportion to the weight before it.
+  template <class T>
+  T pick_weighted(std::initializer_list<std::pair<int, T>> choices) {
+    int total = 0;
+    for (const auto& choice : choices) total += choice.first;
+    const auto* choice = choices.begin();
+    for (int64_t ticket = below(total); ticket >= choice->first; ++choice) ticket -= choice->first;
+    return choice->second;
+  }
+
   void shuffle(std::ranges::random_access_range auto& items) {
     for (int64_t left = std::ssize(items); left > 1; --left) std::swap(items[left - 1], items[below(left)]);
   }

@@ -1,9 +1,8 @@
 #include "fuzz/generate/steps.h"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
 
+#include "front/ops/movement.h"
 #include "fuzz/generate/axes.h"
 #include "ir/core/build.h"
 
@@ -67,8 +66,7 @@ class Steps {
   }
 
   UOp transpose(UOp x) {
-    Ints order(rank(x));
-    std::iota(order.begin(), order.end(), 0);
+    Ints order = all_axes(x);
     random_.shuffle(order);
     return permute(x, order);
   }
@@ -273,11 +271,8 @@ class Steps {
 
   /// A leaf that is stored with its last two axes exchanged.
   UOp transposed_leaf(DType type, Sizes shape) {
-    Ints order(shape.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::iter_swap(order.rbegin(), order.rbegin() + 1);
     std::iter_swap(shape.rbegin(), shape.rbegin() + 1);
-    return permute(draft_.leaf(type, shape), order);
+    return ops::swap_axes(draft_.leaf(type, shape), -1, -2);
   }
 
   /// As the front end does, this mostly widens halves before it multiplies them.
@@ -294,43 +289,32 @@ class Steps {
   Random& random_;
 };
 
-struct WeightedStep {
-  int weight;
-  UOp (Steps::*make)(UOp);
-};
-
-constexpr std::array<WeightedStep, 18> kSteps = {{
-    {42, &Steps::elementwise},
-    {4, &Steps::select},
-    {8, &Steps::convert},
-    {5, &Steps::regroup},
-    {5, &Steps::transpose},
-    {4, &Steps::repeat},
-    {3, &Steps::pad},
-    {3, &Steps::shrink},
-    {2, &Steps::flip},
-    {5, &Steps::gather_or_scatter},
-    {7, &Steps::reduce},
-    {5, &Steps::matmul},
-    {2, &Steps::slide},
-    {3, &Steps::by_rows},
-    {2, &Steps::concatenate},
-    {3, &Steps::assign},
-    {2, &Steps::call},
-    {2, &Steps::measure},
-}};
-
 }  // namespace
 
 UOp random_assignment(Draft& draft, UOp x) { return Steps(draft).assign(x); }
 
 UOp random_step(Draft& draft, UOp x) {
-  int total = 0;
-  for (const WeightedStep& step : kSteps) total += step.weight;
-  int64_t ticket = draft.random().below(total);
-  const auto* step =
-      std::ranges::find_if(kSteps, [&](const WeightedStep& s) { return (ticket -= s.weight) < 0; });
-  return (Steps(draft).*step->make)(x);
+  const auto step = draft.random().pick_weighted<UOp (Steps::*)(UOp)>({
+      {42, &Steps::elementwise},
+      {4, &Steps::select},
+      {8, &Steps::convert},
+      {5, &Steps::regroup},
+      {5, &Steps::transpose},
+      {4, &Steps::repeat},
+      {3, &Steps::pad},
+      {3, &Steps::shrink},
+      {2, &Steps::flip},
+      {5, &Steps::gather_or_scatter},
+      {7, &Steps::reduce},
+      {5, &Steps::matmul},
+      {2, &Steps::slide},
+      {3, &Steps::by_rows},
+      {2, &Steps::concatenate},
+      {3, &Steps::assign},
+      {2, &Steps::call},
+      {2, &Steps::measure},
+  });
+  return (Steps(draft).*step)(x);
 }
 
 }  // namespace tenet::fuzz

@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+
 namespace tenet::fuzz {
 namespace {
 
@@ -59,6 +62,16 @@ bool has_collapsed(const Array& array) {
     if (array.at(i) != first) return false;
   }
   return first.is_nan() || first.bits() == 0;
+}
+
+Inputs inputs_used_by(UOp root, const Inputs& inputs) {
+  Inputs used;
+  const auto keep = [&](const std::string& name) {
+    if (const auto found = inputs.find(name); found != inputs.end()) used.insert(*found);
+  };
+  for (const UOp param : find_all(root, Op::Param)) keep(param.arg_as<ParamArg>().name);
+  for (const SizeVar& dim : size_variables(root)) keep(dim.name);
+  return used;
 }
 
 }  // namespace tenet::fuzz

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fuzz/generate/random.h"
-#include "ir/core/array.h"
+#include "ir/core/node.h"
 
 namespace tenet::fuzz {
 
@@ -19,5 +19,8 @@ Array random_array(Random& random, DType type, const Shape& shape, Style style, 
 
 /// Whether there are several elements, and all are NaN or all are zero: a tensor that hides faults.
 bool has_collapsed(const Array& array);
+
+/// Those of `inputs` that belong to the Params and dims that `root` reaches.
+Inputs inputs_used_by(UOp root, const Inputs& inputs);
 
 }  // namespace tenet::fuzz

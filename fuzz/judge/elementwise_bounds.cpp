@@ -212,7 +212,7 @@ class ElementwiseBounds {
     const UOp error =
         times(size, kRegroupedRoundings * rounding + (adds(op_) ? allowance_.regrouped_error : 0)) +
         times(only_adds || narrows ? number(size, 1) : at_least_one(farthest), 2 * allowance_.least(type_));
-    UOp holds = is_at_most(farthest, greatest_of(type_));
+    UOp holds = is_at_most(farthest, ops::greatest_finite(type_));
     if (!only_adds && !narrows) holds = both(holds, has_finite_operands());
     const Enclosure widened =
         only_if(holds, as_type(wide(plain.low) - error, type_), as_type(wide(plain.high) + error, type_));

@@ -17,10 +17,6 @@ double Allowance::least(DType type) const {
   return Scalar::from_bits(type, bits).as_double();
 }
 
-double greatest_of(DType type) {
-  return Scalar::from_bits(type, Scalar::from_double(type, HUGE_VAL).bits() - 1).as_double();
-}
-
 double term_count(UOp reduce) {
   double count = 1;
   for (const int64_t axis : reduce.arg_as<ReduceArg>().axes)

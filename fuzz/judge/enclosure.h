@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "front/ops/elementwise.h"
 #include "fuzz/judge/error_bounds.h"
 #include "ir/core/build.h"
 
@@ -63,7 +64,6 @@ UOp finite_size(const Enclosure& x);
 
 /// The greatest relative error of one rounding.
 inline double rounding_of(DType type) { return std::ldexp(1.0, -fraction_bits(type) - 1); }
-double greatest_of(DType type);
 /// How many terms go into each result of a Reduce.
 double term_count(UOp reduce);
 

@@ -7,6 +7,7 @@
 #include "front/transforms/gradient.h"
 #include "fuzz/generate/values.h"
 #include "fuzz/judge/dependence.h"
+#include "fuzz/judge/enclosure.h"
 #include "ir/core/build.h"
 #include "ir/core/calls.h"
 #include "ir/core/traverse.h"
@@ -60,12 +61,9 @@ UOp stepped(UOp param) { return cast(cast(param, DType::F64) + step_of(param), p
 std::vector<double> greatest_sizes(UOps floats, const Inputs& inputs) {
   if (floats.empty()) return {};
   Graph& graph = floats[0].graph();
-  for (UOp& node : floats) {
-    const UOp size = unary(Op::Abs, cast(node, DType::F64));
-    const UOp finite = where(binary(Op::Lt, size, graph.constant(Scalar::from_double(DType::F64, HUGE_VAL))),
-                             size, constant_like(size, 0));
-    node = graph.make(Op::Reduce, {finite}, ReduceArg{ReduceKind::Maximum, all_axes(node)});
-  }
+  for (UOp& node : floats)
+    node = graph.make(Op::Reduce, {bounds::finite_size({node, node})},
+                      ReduceArg{ReduceKind::Maximum, all_axes(node)});
   std::vector<double> sizes;
   for (const Array& greatest :
        evaluate(graph.make(Op::Sink, floats, Names(floats.size())), inputs, {.in_f64 = true}))

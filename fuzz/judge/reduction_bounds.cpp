@@ -142,12 +142,12 @@ class ReductionBounds {
                             (steps + kSpareRoundings) * rounding_of(DType::F64);
     const UOp radius = carried + times(partial, std::expm1(steps * rounding_of(accumulator))) +
                        times(total, of_terms) + times(reach, count_ * allowance_.least(coarsest));
-    const UOp stays_finite =
-        both(both(has_ordered_terms(), is_at_most(larger(partial + radius, reach), greatest_of(coarsest))),
-             negated(any([](const Enclosure& x) { return x.has_overflowed; })));
+    const UOp stays_finite = both(both(has_ordered_terms(), is_at_most(larger(partial + radius, reach),
+                                                                       ops::greatest_finite(coarsest))),
+                                  negated(any([](const Enclosure& x) { return x.has_overflowed; })));
 
     // If the finite terms cannot overflow, infinities give the same in every order.
-    UOp is_infinite = regroups ? is_below(number(total, greatest_of(DType::F64)), size_of(centre))
+    UOp is_infinite = regroups ? is_below(number(total, ops::greatest_finite(DType::F64)), size_of(centre))
                                : negated(is_finite(centre));
     if (factors_.size() == 2)
       is_infinite = both(is_infinite, regroups ? node_.graph().boolean(false) : has_points());
@@ -171,7 +171,8 @@ class ReductionBounds {
         std::expm1((count_ + kSpareRoundings) * (rounding_of(type_) + 3 * rounding_of(DType::F64)));
     const UOp radius = farthest - size_of(centre) + times(total, growth) +
                        times(highest, 2 * count_ * allowance_.least(type_));
-    const UOp holds = both(has_ordered_terms(), is_at_most(times(highest, 1 + growth), greatest_of(type_)));
+    const UOp holds =
+        both(has_ordered_terms(), is_at_most(times(highest, 1 + growth), ops::greatest_finite(type_)));
     const UOp is_whole = both(both(has_points(), negated(has_fractions())),
                               is_finite(centre) & is_below(highest, number(highest, 1 / rounding_of(type_))));
     Enclosure made =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "front/models/names.h"
+#include "fuzz/generate/values.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/judge/probes.h"
 #include "ir/analysis/spec.h"
@@ -40,8 +41,7 @@ class RunChecker {
         options_(std::move(options)),
         progress_(std::move(progress)) {
     // A part of the program may lack the inputs whose shapes give the sizes.
-    for (const auto& [name, value] : bind_sizes(sink, inputs_)) sizes_[name] = size_entry(value);
-    inputs_.insert(sizes_.begin(), sizes_.end());
+    for (const auto& [name, value] : bind_sizes(sink, inputs_)) inputs_.emplace(name, size_entry(value));
     options_.observers.clear();
   }
 
@@ -197,17 +197,11 @@ class RunChecker {
       return node.with_sources(parts);
     };
     const UOp part = transform(program, rebuilt, std::not_fn(is_cut));
-    Inputs inputs = sizes_;
-    for (const UOp param : find_all(part, Op::Param)) {
-      if (const auto given = all_inputs.find(param.arg_as<ParamArg>().name); given != all_inputs.end())
-        inputs.insert(*given);
-    }
-    return judged(part, std::move(inputs), actual);
+    return judged(part, inputs_used_by(part, all_inputs), actual);
   }
 
   UOp sink_;
   Inputs inputs_;
-  Inputs sizes_;
   std::span<const Array> results_;
   CompileOptions options_;
   std::vector<Array> expected_;

@@ -73,19 +73,14 @@ bool is_portable(std::span<const UOp> tensors, const Inputs& inputs) {
   };
   if (std::ranges::any_of(nodes, is_unusual)) return false;
   UOps requirements;
-  Names names;
   for (const UOp node : nodes) {
-    const UOp requirement = requirement_of(node);
-    if (!requirement) continue;
-    requirements.push_back(requirement);
-    names.push_back(fmt::to_string(names.size()));
+    if (const UOp requirement = requirement_of(node)) requirements.push_back(requirement);
   }
   if (requirements.empty()) return true;
-  return std::ranges::all_of(evaluate(nodes[0].graph().make(Op::Sink, requirements, names), inputs),
-                             [](const Array& holds) {
-                               return std::find(holds.data(), holds.data() + holds.size(), std::byte{0}) ==
-                                      holds.data() + holds.size();
-                             });
+  const UOp sink = nodes[0].graph().make(Op::Sink, requirements, Names(requirements.size()));
+  return std::ranges::all_of(evaluate(sink, inputs), [](const Array& holds) {
+    return std::count(holds.data(), holds.data() + holds.size(), std::byte{0}) == 0;
+  });
 }
 
 }  // namespace tenet::fuzz

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "front/ops/elementwise.h"
 #include "ir/eval/arithmetic.h"
 
 namespace tenet::fuzz {
@@ -24,7 +25,7 @@ bool is_exact_zero(const Enclosure& x) { return x.lo == 0 && x.hi == 0; }
 void allow_rounding(Enclosure& x, double ulps) {
   const DType type = x.value.dtype();
   const double least = Scalar::from_bits(type, 1).as_double();
-  const double greatest = Scalar::from_bits(type, Scalar::from_double(type, HUGE_VAL).bits() - 1).as_double();
+  const double greatest = ops::greatest_finite(type);
   x.lo -= ulps * (std::ldexp(std::abs(x.lo), -fraction_bits(type)) + least);
   x.hi += ulps * (std::ldexp(std::abs(x.hi), -fraction_bits(type)) + least);
   x.is_known = -greatest <= x.lo && x.hi <= greatest;

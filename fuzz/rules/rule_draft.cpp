@@ -1,5 +1,6 @@
 #include "fuzz/rules/rule_draft.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,11 +9,6 @@
 
 namespace tenet::fuzz {
 namespace {
-
-void gather_places(Term& term, std::vector<Term*>& places) {
-  for (Term& operand : term.operands) gather_places(operand, places);
-  places.push_back(&term);
-}
 
 bool takes_annotation(int variable, const RuleInstance& rule) {
   const Variable::Kind kind = rule.variables[variable].kind;
@@ -70,11 +66,12 @@ std::string RuleDraft::fresh_name(char stem, std::optional<DType> dtype) {
 
 std::vector<Term*> RuleDraft::places() {
   std::vector<Term*> places = places_in(rule.pattern);
-  gather_places(rule.result, places);
-  for (Term& clause : rule.guard) gather_places(clause, places);
-  for (Definition& let : rule.lets) gather_places(let.value, places);
+  const auto add = [&](Term& place) { places.push_back(&place); };
+  change_terms(rule.result, add);
+  for (Term& clause : rule.guard) change_terms(clause, add);
+  for (Definition& let : rule.lets) change_terms(let.value, add);
   for (Proposal& proposal : rule.proposals) {
-    for (Term& argument : proposal.arguments) gather_places(argument, places);
+    for (Term& argument : proposal.arguments) change_terms(argument, add);
   }
   return places;
 }
@@ -96,14 +93,10 @@ std::string RuleDraft::text(std::string_view name, std::optional<DType> other_ty
   for (const Term& clause : rule.guard)
     body += (&clause == rule.guard.data() ? "  if " : ", ") + print(clause);
   for (const std::string& clause : added) body += "  " + clause;
-  std::vector<std::string_view> licences;
-  for (size_t licence = 0; licence < kLicenceCount; ++licence) {
-    if (needs.has(static_cast<Licence>(licence))) licences.push_back(name_of(static_cast<Licence>(licence)));
-  }
-  if (!licences.empty()) body += fmt::format("  needs {}", fmt::join(licences, ", "));
+  if (!needs.empty()) body += fmt::format("  needs {}", fmt::join(names_of(needs), ", "));
   if (!other_type) return fmt::format("{} for {}: {}", name, type, body);
   return fmt::format("{} for T in {}, {}: {}", name, type, *other_type,
-                     filled(body, fmt::format("{}(", type), "T("));
+                     absl::StrReplaceAll(body, {{fmt::format("{}(", type), "T("}}));
 }
 
 std::optional<RuleDraft> RuleDraft::checked() const {
@@ -121,17 +114,8 @@ std::optional<RuleDraft> RuleDraft::checked() const {
 
 std::vector<Term*> places_in(Term& term) {
   std::vector<Term*> places;
-  gather_places(term, places);
+  change_terms(term, [&](Term& place) { places.push_back(&place); });
   return places;
-}
-
-std::string filled(std::string_view text, std::string_view mark, std::string_view value) {
-  std::string result;
-  for (size_t at = text.find(mark); at != std::string_view::npos; at = text.find(mark)) {
-    result.append(text.substr(0, at)).append(value);
-    text.remove_prefix(at + mark.size());
-  }
-  return result.append(text);
 }
 
 std::string rules_file(std::span<const std::string> lines) {

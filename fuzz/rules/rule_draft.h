@@ -45,10 +45,7 @@ class RuleDraft {
 /// The term and those within it, each after its operands.
 std::vector<Term*> places_in(Term& term);
 
-/// `text` with `value` in place of each `mark`.
-std::string filled(std::string_view text, std::string_view mark, std::string_view value);
-
-/// The rules of a `.rules` file that holds these lines.
+/// The text of a `.rules` file that holds these lines.
 std::string rules_file(std::span<const std::string> lines);
 
 }  // namespace tenet::fuzz

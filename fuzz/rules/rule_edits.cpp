@@ -1,5 +1,7 @@
 #include "fuzz/rules/rule_edits.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "fuzz/rules/phrases.h"
@@ -15,6 +17,11 @@ namespace fuzz {
 namespace {
 
 using Leaves = Phrases::Leaves;
+
+/// `text` with `value` in place of each `@`.
+std::string filled(std::string_view text, std::string_view value) {
+  return absl::StrReplaceAll(text, {{"@", value}});
+}
 
 bool is_compared_number(const Term& term) {
   return term.kind == Term::Kind::Apply && has_flag(term.op, Comparison) &&
@@ -105,13 +112,13 @@ class Editor {
     const std::string name = draft_.fresh_name(is_constant ? 'c' : 'v', place->dtype);
     const char* guard = is_constant ? random_.pick({"if @ == $", "if @ == $", "if $ <= @, @ <= $"})
                                     : random_.pick({"if @ == $", "if lo(@) == $, hi(@) == $"});
-    draft_.added.push_back(filled(filled(guard, "@", name), "$", draft_.spell(*place)));
+    draft_.added.push_back(absl::StrReplaceAll(guard, {{"@", name}, {"$", draft_.spell(*place)}}));
     draft_.replace(*place, name);
   }
 
   void name_a_value() {
     std::vector<Term*> places = places_in(rule_.result);
-    for (Term& clause : rule_.guard) std::ranges::copy(places_in(clause), std::back_inserter(places));
+    std::ranges::copy(guard_places(), std::back_inserter(places));
     const Term* place = some_place(places, [](const Term& term) { return term.kind == Term::Kind::Apply; });
     if (place == nullptr) return;
     const std::string name = draft_.fresh_name('w');
@@ -181,8 +188,8 @@ class Editor {
     if (!law) return;
     fill_variables(*law, Leaves::Constants);
     const char* form = random_.pick({"(@) < ($)", "(@) > ($)", "(@) != ($)", "(@) == ($)", "(@) - ($) < 0"});
-    add_condition(filled(filled(form, "@", print_term(law->rule.pattern, law->rule)), "$",
-                         print_term(law->rule.result, law->rule)));
+    add_condition(absl::StrReplaceAll(form, {{"@", print_term(law->rule.pattern, law->rule)},
+                                             {"$", print_term(law->rule.result, law->rule)}}));
   }
 
   void distort_clause() {
@@ -202,7 +209,7 @@ class Editor {
     const std::string value = fmt::format("{}{}", type, phrases(Leaves::Constants).literal(type));
     const std::string change = random_.percent(70) ? distortion(type) : "@";
     draft_.added.push_back(
-        fmt::format("if {} == {}", filled(change, "@", draft_.spell(variable)), filled(change, "@", value)));
+        fmt::format("if {} == {}", filled(change, draft_.spell(variable)), filled(change, value)));
     for (Term* place : places_in(rule_.result)) {
       if (is_variable(*place) && place->variable == variable) draft_.replace(*place, value);
     }
@@ -249,7 +256,7 @@ class Editor {
   Phrases phrases(Leaves leaves) { return {random_, draft_, leaves}; }
 
   void wrap(Term& place, std::string_view context) {
-    draft_.replace(place, filled(context, "@", draft_.spell(place)));
+    draft_.replace(place, filled(context, draft_.spell(place)));
   }
 
   /// `@` in the text is the variable as it was.
@@ -328,9 +335,7 @@ class Editor {
     }
     if (found.empty()) return std::nullopt;
     const auto [rule, instance] = random_.pick(found);
-    for (size_t licence = 0; licence < kLicenceCount; ++licence) {
-      if (rule->needs().has(static_cast<Licence>(licence))) draft_.needs.add(static_cast<Licence>(licence));
-    }
+    draft_.needs.add_all(rule->needs());
     return RuleDraft(*instance, rule->needs());
   }
 
@@ -350,20 +355,9 @@ class Editor {
   RuleInstance& rule_;
 };
 
-struct WeightedEdit {
-  int weight;
-  void (Editor::*edit)();
-};
-
-void apply_one_of(std::initializer_list<WeightedEdit> edits, Random& random, RuleDraft& draft) {
-  int total = 0;
-  for (const WeightedEdit& one : edits) total += one.weight;
-  int64_t drawn = random.below(total);
-  Editor editor(random, draft);
-  for (const auto& [weight, edit] : edits) {
-    drawn -= weight;
-    if (drawn < 0) return (editor.*edit)();
-  }
+void apply_one_of(std::initializer_list<std::pair<int, void (Editor::*)()>> edits, Random& random,
+                  RuleDraft& draft) {
+  (Editor(random, draft).*random.pick_weighted(edits))();
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "ir/text/text.h"
 #include "passes/extra_rules.h"
 #include "rules/engine/rewriter.h"
+#include "support/stopwatch.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -99,16 +100,12 @@ RuleSet loaded_for(Phase phase, std::vector<const Rule*> rules) {
   return {rules, all};
 }
 
-class LoadedRules {
- public:
+struct LoadedRules {
   explicit LoadedRules(const std::vector<const Rule*>& rules)
-      : tensors_(loaded_for(Phase::Tensors, rules)), kernels_(loaded_for(Phase::Kernels, rules)) {}
+      : tensors(loaded_for(Phase::Tensors, rules)), kernels(loaded_for(Phase::Kernels, rules)) {}
 
-  const RuleSet& set_for(const RuleProgram& program) const { return program.is_kernel ? kernels_ : tensors_; }
-
- private:
-  RuleSet tensors_;
-  RuleSet kernels_;
+  RuleSet tensors;
+  RuleSet kernels;
 };
 
 class GroupTrial {
@@ -174,7 +171,8 @@ class GroupTrial {
       rewriting.firings.push_back({static_cast<size_t>(member - members_.begin()), before, after});
     };
     try {
-      rewriting.result = Rewriter(loaded.set_for(program), note).rewrite(program.value);
+      rewriting.result =
+          Rewriter(program.is_kernel ? loaded.kernels : loaded.tensors, note).rewrite(program.value);
     } catch (const TooManyFirings&) {  // NOLINT(bugprone-empty-catch): the firings so far are still judged
     } catch (const std::exception& error) {
       // True rules may loop, and the rewriter is right to say so.
@@ -270,7 +268,7 @@ RuleReport try_rules(std::span<const std::string> lines, int64_t first, uint64_t
 }
 
 RuleReport try_rule_file(std::span<const Rule> rules) {
-  const auto start = std::chrono::steady_clock::now();
+  Stopwatch watch;
   RuleReport report{.cases = std::ssize(rules)};
   GroupTrial trial;
   for (int64_t number = 0; const Judgement& judgement : prove_rules(rules)) {
@@ -281,7 +279,7 @@ RuleReport try_rule_file(std::span<const Rule> rules) {
     ++number;
   }
   report.merge(std::move(trial).run(0, kReplayRounds));
-  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  report.seconds = watch.lap();
   return report;
 }
 

@@ -1,5 +1,8 @@
 #include "fuzz/triage/reproducer.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <charconv>
 #include <sstream>
@@ -132,13 +135,11 @@ Case read_reproducer(Graph& graph, SourceFile file, Subject& subject) {
   int number = 0;
   for (std::string line; ++number, std::getline(lines, line);) {
     if (!line.starts_with(kSetting)) continue;
-    line.erase(line.find_last_not_of(" \t\r") + 1);
-    const std::string setting = (line + "  ").substr(kSetting.size());
-    const size_t space = setting.find(' ');
-    std::string value = setting.substr(space + 1);
-    value.erase(value.find_last_not_of(' ') + 1);
+    const std::pair<std::string_view, std::string> setting =
+        absl::StrSplit(absl::StripTrailingAsciiWhitespace(std::string_view(line).substr(kSetting.size())),
+                       absl::MaxSplits(' ', 1));
     try {
-      apply_setting(setting.substr(0, space), value, sample, subject);
+      apply_setting(setting.first, setting.second, sample, subject);
     } catch (const InputError& error) {
       fail("{}:{}:1: error: {}", file.name, number, error.what());
     }

@@ -9,7 +9,7 @@
 
 #include "backends/driver/program.h"
 #include "fuzz/campaign/child.h"
-#include "fuzz/generate/draft.h"
+#include "fuzz/generate/values.h"
 #include "fuzz/outside/portable.h"
 #include "fuzz/triage/edits.h"
 #include "ir/core/calls.h"
@@ -45,10 +45,7 @@ class Shrinker {
   /// Throws InputError if the case is not one that may be run.
   void check(Case& candidate) const {
     check_program(candidate.sink);
-    std::set<std::string> used;
-    for (const UOp param : find_all(candidate.sink, Op::Param)) used.insert(param.arg_as<ParamArg>().name);
-    for (const SizeVar& dim : size_variables(candidate.sink)) used.insert(dim.name);
-    std::erase_if(candidate.inputs, [&](const auto& input) { return !used.contains(input.first); });
+    candidate.inputs = inputs_used_by(candidate.sink, candidate.inputs);
     evaluate(candidate.sink, candidate.inputs);
     if (trials_.subject().is_outside() && !is_portable(candidate.sink.sources(), candidate.inputs))
       fail("ONNX does not define it");
@@ -107,7 +104,7 @@ class Shrinker {
       }
       return;
     }
-    while (take_fewer_outputs() || cut_a_tensor() || bypass_an_op(Draft::reached_by(sink().sources())) ||
+    while (take_fewer_outputs() || cut_a_tensor() || bypass_an_op(nodes_outside_callees(sink().sources())) ||
            shrink_a_size() || attempt([&] { return without_dims(sample()); })) {
     }
   }
@@ -115,7 +112,7 @@ class Shrinker {
   /// The smallest part that fails by itself, or else all but one output.
   bool take_fewer_outputs() {
     const UOp program = sink();
-    for (const UOp tensor : Draft::reached_by(program.sources())) {
+    for (const UOp tensor : nodes_outside_callees(program.sources())) {
       if (tensor.sources().empty() || !tried_as_output_.insert(tensor).second) continue;
       Case alone = with_outputs(sample(), {tensor}, {"y"});
       if (op_count(alone.sink) < op_count(program) && attempt([&] { return alone; })) return true;
@@ -132,7 +129,7 @@ class Shrinker {
   }
 
   bool cut_a_tensor() {
-    const UOps tensors = Draft::reached_by(sink().sources());
+    const UOps tensors = nodes_outside_callees(sink().sources());
     return std::ranges::any_of(std::views::reverse(tensors), [&](UOp tensor) {
       if (is_state(tensor)) return attempt([&] { return without_state(sample(), tensor); });
       return tensor.op() != Op::Param && !tensor.is_const() &&
@@ -168,15 +165,13 @@ class Shrinker {
     bool has_shrunk = false;
     for (int64_t size : sizes) {
       const auto shrinks_to = [&](int64_t smaller) {
-        return smaller >= 1 && smaller < size &&
-               std::ranges::any_of(
-                   std::array{false, true},
-                   [&](bool keeps_last) {
-                     return attempt([&] {
-                       Case resized = with_size_changed(sample(), size, smaller, keeps_last);
-                       return elements_in(resized.sink) < elements_in(sink()) ? resized : sample();
-                     });
-                   });
+        const auto still_fails = [&](bool keeps_last) {
+          return attempt([&] {
+            Case resized = with_size_changed(sample(), size, smaller, keeps_last);
+            return elements_in(resized.sink) < elements_in(sink()) ? resized : sample();
+          });
+        };
+        return smaller >= 1 && smaller < size && (still_fails(false) || still_fails(true));
       };
       for (bool goes_on = true; goes_on; has_shrunk |= goes_on) {
         const std::set<int64_t> steps{1, 2, (size + 1) / 2, size - size / 4, size - 1};
@@ -191,19 +186,16 @@ class Shrinker {
   /// A line of actions for each kernel.
   std::string actions_taken() const {
     const auto work = [&] {
-      std::string lines;
-      for (const ProgramSpec& program : get_programs(sink(), trials_.subject().options_for(sample())))
-        lines += fmt::format("{}\n", fmt::join(program.actions, " "));
-      return lines;
-    };
-    const auto unless_thrown = [&] {
       try {
-        return work();
+        std::string lines;
+        for (const ProgramSpec& program : get_programs(sink(), trials_.subject().options_for(sample())))
+          lines += fmt::format("{}\n", fmt::join(program.actions, " "));
+        return lines;
       } catch (const std::exception&) {
         return std::string();
       }
     };
-    const Child::Reply reply = isolated(unless_thrown, trials_.subject().timeout);
+    const Child::Reply reply = isolated(work, trials_.subject().timeout);
     return std::holds_alternative<std::string>(reply) ? std::get<std::string>(reply) : "";
   }
 

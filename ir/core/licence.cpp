@@ -20,6 +20,12 @@ Licences granted_by(MathMode mode) {
 
 std::string_view name_of(Licence licence) { return kLicenceNames[static_cast<size_t>(licence)]; }
 
+std::vector<std::string_view> names_of(Licences licences) {
+  std::vector<std::string_view> names(kLicenceNames.begin(), kLicenceNames.end());
+  std::erase_if(names, [&](std::string_view name) { return !licences.has(*licence_named(name)); });
+  return names;
+}
+
 std::string_view name_of(MathMode mode) {
   return mode == MathMode::Exact ? "exact" : mode == MathMode::Default ? "default" : "fast";
 }

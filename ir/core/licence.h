@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace tenet {
 
@@ -29,6 +30,7 @@ class Licences {
   }
 
   constexpr void add(Licence licence) { bits_ |= 1U << static_cast<unsigned>(licence); }
+  constexpr void add_all(Licences others) { bits_ |= others.bits_; }
   constexpr bool has(Licence licence) const { return covers({licence}); }
   constexpr bool covers(Licences needed) const { return (needed.bits_ & ~bits_) == 0; }
   constexpr bool empty() const { return bits_ == 0; }
@@ -43,6 +45,7 @@ enum class MathMode : uint8_t { Exact, Default, Fast };
 Licences granted_by(MathMode mode);
 
 std::string_view name_of(Licence licence);
+std::vector<std::string_view> names_of(Licences licences);
 std::string_view name_of(MathMode mode);
 std::optional<Licence> licence_named(std::string_view name);
 

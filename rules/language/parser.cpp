@@ -78,11 +78,7 @@ TypeRanges parse_for(Tokens& tokens) {
 Licence parse_licence(Tokens& tokens) {
   const Token& word = tokens.expect_name("a licence");
   if (const auto licence = licence_named(word.text)) return *licence;
-  std::vector<std::string_view> names;
-  for (size_t known = 0; known < kLicenceCount; ++known) {
-    const auto licence = static_cast<Licence>(known);
-    if (granted_by(MathMode::Fast).has(licence)) names.push_back(name_of(licence));
-  }
+  const std::vector<std::string_view> names = names_of(granted_by(MathMode::Fast));
   fail_at(word.where, "there is no licence `{}`{}", word.text, nearest_or_all(word.text, names));
 }
 

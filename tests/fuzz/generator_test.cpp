@@ -8,6 +8,7 @@
 #include "fuzz/generate/draft.h"
 #include "fuzz/generate/steps.h"
 #include "ir/analysis/spec.h"
+#include "ir/core/calls.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
@@ -51,7 +52,7 @@ TEST(Generator, ProgramsAreValidAndVaried) {
     Graph graph;
     const Case sample = generate_case(graph, 0, number);
     check_stage(sample.sink, Stage::Tensor);
-    for (const UOp node : Draft::reached_by(sample.sink.sources())) ops.insert(node.op());
+    for (const UOp node : nodes_outside_callees(sample.sink.sources())) ops.insert(node.op());
     with_states += std::ranges::any_of(find_all(sample.sink, Op::Param), is_state) ? 1 : 0;
     with_dims += size_variables(sample.sink).empty() ? 0 : 1;
     for (const Array& result : evaluate(sample.sink, sample.inputs)) {
@@ -95,7 +96,7 @@ TEST(Generator, WithExactSumsNoReductionDependsOnItsOrder) {
       } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the bounds of a size were not tight
       }
     }
-    return std::ranges::any_of(Draft::reached_by(draft.tensors()), [&](UOp reduce) {
+    return std::ranges::any_of(nodes_outside_callees(draft.tensors()), [&](UOp reduce) {
       if (reduce.op() != Op::Reduce) return false;
       const UOp backwards =
           graph.make(Op::Flip, {reversed(reduce, reduce.sources())}, Ints(reduce.shape().size(), 1));

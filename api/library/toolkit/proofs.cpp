@@ -49,12 +49,7 @@ std::string types_of(const Rule& rule) {
 }
 
 std::string licences_of(const Rule& rule) {
-  std::vector<std::string_view> names;
-  for (size_t number = 0; number < kLicenceCount; ++number) {
-    const auto licence = static_cast<Licence>(number);
-    if (rule.needs().has(licence)) names.push_back(name_of(licence));
-  }
-  return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{}", fmt::join(names_of(rule.needs()), ", "));
 }
 
 std::string scope_of(const Rule& rule, const Judgement& judgement) {
