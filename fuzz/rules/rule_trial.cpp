@@ -239,6 +239,18 @@ Judgement judgement_of(const Rule& rule, int64_t number, uint64_t seed, const Ru
 
 }  // namespace
 
+void RuleReport::merge(const RuleReport& other) {
+  cases += other.cases;
+  seconds += other.seconds;
+  for (size_t verdict = 0; verdict < verdicts.size(); ++verdict) verdicts[verdict] += other.verdicts[verdict];
+  fired += other.fired;
+  judged += other.judged;
+  firings += other.firings;
+  unjudged_firings += other.unjudged_firings;
+  for (const RuleFailure& failure : other.failures)
+    failures.insert(std::ranges::upper_bound(failures, failure.number, {}, &RuleFailure::number), failure);
+}
+
 RuleProver budgeted_prover(double seconds) {
   return [seconds](const Rule& rule, ProofEffort effort) {
     return prove_rules({&rule, 1}, options_for(effort, seconds))[0];
