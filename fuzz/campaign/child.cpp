@@ -23,7 +23,7 @@ namespace {
 constexpr int kGraceMilliseconds = 2000;
 constexpr int kPollMilliseconds = 100;
 
-/// A peer that has gone shows when its reply is awaited.
+/// It ignores errors: a peer that has died is noticed when its reply is awaited.
 void send_all(int channel, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = ::send(channel, bytes.data(), bytes.size(), MSG_NOSIGNAL);
@@ -40,7 +40,7 @@ bool receive_some(int channel, std::string& received, int flags) {
   return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
 }
 
-/// Its length is on a line before it.
+/// The message, after a line that gives its length.
 std::string framed(const std::string& message) { return fmt::format("{}\n{}", message.size(), message); }
 
 std::optional<std::string> take_framed(std::string& received) {
@@ -87,7 +87,7 @@ Child::Child(std::vector<std::string> arguments, const std::string& settings) : 
   std::ranges::transform(arguments, pointers.begin(), [](std::string& word) { return word.data(); });
   start([&](int channel) {
     dup2(channel, STDIN_FILENO);
-    fcntl(STDIN_FILENO, F_SETFD, 0);  // the two are one if this process had no input
+    fcntl(STDIN_FILENO, F_SETFD, 0);  // if the channel was already descriptor 0, dup2 left it close-on-exec
     execv(pointers[0], pointers.data());
   });
   send_all(channel_, framed(settings));
@@ -100,7 +100,7 @@ void Child::start(const std::function<void(int channel)>& run) {
     fail<MissingError>("cannot open a channel to a worker: {}", std::strerror(errno));
   process_ = fork();
   if (process_ == 0) {
-    // Its own group keeps the terminal's interrupt from passing for a crash.
+    // In its own process group it does not get the terminal's SIGINT, which would look like a crash.
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);

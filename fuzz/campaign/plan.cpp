@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t kRoundLength = 256;
 constexpr int64_t kSlotsPerAim = 8;
-/// A goal that resists gets this many attempts for each one at a goal that has been reached once more.
+/// In choosing the next goal, reaching one counts against it as much as this many attempts at it.
 constexpr int64_t kAttemptsPerHit = 8;
 
 }  // namespace

@@ -1,8 +1,8 @@
 #pragma once
 
 // The order of a campaign's cases. Most count up, and every eighth is aimed at the goal that has been reached
-// least. An aim takes in only the rounds before the last, so that it need not wait for a slow case and still
-// does not depend on timing.
+// least. Cases run in rounds, and the choice of goal counts only the rounds before the previous one. So it
+// seldom waits for a slow case, and does not depend on timing.
 
 #include <deque>
 

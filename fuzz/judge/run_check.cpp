@@ -19,13 +19,13 @@ namespace tenet::fuzz {
 namespace {
 
 /// What was found of some elements.
-struct Judgement {
+struct Assessment {
   std::optional<std::string> mismatch;
   int64_t unjudged = 0;
 };
 
 /// One for each output that lacks the evaluator's bits, by its position.
-using Judgements = std::map<size_t, Judgement>;
+using Assessments = std::map<size_t, Assessment>;
 
 UOp program_of(UOp tensor, const std::string& name) {
   return tensor.graph().make(Op::Sink, {tensor}, Names{name});
@@ -76,9 +76,9 @@ class RunChecker {
     if (progress_) progress_(step_, done_, total_);
   }
 
-  Judgements judged_outputs() {
+  Assessments judged_outputs() {
     if (options_.math == MathMode::Exact || is_scheduled(sink_)) return by_whole_program();
-    std::optional<Judgements> found;
+    std::optional<Assessments> found;
     if (!devices::uses_devices(sink_)) found = by_parts(probe_of_kernels(sink_, options_));
     const auto is_open = [](const auto& entry) {
       return !entry.second.mismatch && entry.second.unjudged > 0;
@@ -86,7 +86,7 @@ class RunChecker {
     if (found && (options_.math != MathMode::Default || std::ranges::none_of(*found, is_open))) return *found;
 
     // With every sum known, default math leaves nothing else open, even inside a kernel.
-    const std::optional<Judgements> finer = by_parts(probe_of_reductions(sink_));
+    const std::optional<Assessments> finer = by_parts(probe_of_reductions(sink_));
     if (!found) return finer ? *finer : by_whole_program();
     for (auto& entry : *found) {
       if (finer && is_open(entry)) entry.second = finer->at(entry.first);
@@ -94,13 +94,13 @@ class RunChecker {
     return *found;
   }
 
-  Judgements by_whole_program() {
+  Assessments by_whole_program() {
     begin("checking the outputs", std::ssize(differing_));
-    Judgements found;
+    Assessments found;
     for (const size_t i : differing_) {
       const Array& result = results_[i];
       const UOp program = program_of(sink_[i], shown_name(sink_.arg_as<Names>()[i]));
-      Judgement& made = found[i];
+      Assessment& made = found[i];
       if (options_.math == MathMode::Exact) {
         // The evaluator need not run again.
         const UOp known = sink_.graph().make(Op::Data, {}, expected_[i]);
@@ -116,7 +116,7 @@ class RunChecker {
     return found;
   }
 
-  Judgement judged(UOp program, Inputs inputs, const Array& actual) const {
+  Assessment judged(UOp program, Inputs inputs, const Array& actual) const {
     Judge judge(program, std::move(inputs), standard_of(options_.math, options_.extra_rules), cancellation_);
     std::optional<std::string> objection = judge.objection(0, actual);
     return {std::move(objection), judge.take_counts().unjudged};
@@ -124,7 +124,7 @@ class RunChecker {
 
   /// Nothing unless the probe's outputs have the bits of the run's, since its values then say nothing of
   /// them.
-  std::optional<Judgements> by_parts(const Probe& probe) {
+  std::optional<Assessments> by_parts(const Probe& probe) {
     begin("running the kernels again", 1);
     const std::unique_ptr<Executable> executable = compile(probe.sink, options_);
     const std::vector<Array>& values = executable->run(inputs_);
@@ -147,7 +147,7 @@ class RunChecker {
     };
     const UOps tensors = tapped_behind(outputs);
     begin("checking the kernels", std::ssize(tensors));
-    std::unordered_map<UOp, Judgement> of_tensor;
+    std::unordered_map<UOp, Assessment> of_tensor;
     for (const UOp tensor : tensors) {
       const Tap& tap = probe.taps.at(tensor);
       const std::string name =
@@ -159,9 +159,9 @@ class RunChecker {
       advance();
     }
 
-    Judgements found;
+    Assessments found;
     for (const size_t i : differing_) {
-      std::vector<Judgement> parts;
+      std::vector<Assessment> parts;
       for (const UOp tensor : tapped_behind(sink_.sources().subspan(i, 1)))
         parts.push_back(of_tensor.at(tensor));
       const auto tap = probe.taps.find(sink_[i]);
@@ -169,8 +169,8 @@ class RunChecker {
         const UOp program = program_of(sink_[i], shown_name(sink_.arg_as<Names>()[i]));
         parts.push_back(judged_part(program, i, results_[i], probe, held, inputs));
       }
-      Judgement& whole = found[i];
-      for (const Judgement& part : parts) {
+      Assessment& whole = found[i];
+      for (const Assessment& part : parts) {
         if (!whole.mismatch) whole.mismatch = part.mismatch;
         whole.unjudged += part.unjudged;
       }
@@ -180,8 +180,8 @@ class RunChecker {
 
   /// Holds the probe's `result` against the program's one tensor, which is cut wherever an earlier result
   /// stands for a part of it. A result that its kernel did not depend on is no cut: a rule went around it.
-  Judgement judged_part(UOp program, size_t result, const Array& actual, const Probe& probe, const UOps& held,
-                        const Inputs& all_inputs) const {
+  Assessment judged_part(UOp program, size_t result, const Array& actual, const Probe& probe,
+                         const UOps& held, const Inputs& all_inputs) const {
     const std::vector<bool> is_behind = probe.results_behind(result);
     const auto is_cut = [&](UOp node) {
       const auto tap = probe.taps.find(node);

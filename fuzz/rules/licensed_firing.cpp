@@ -35,26 +35,26 @@ LicensedFiring::LicensedFiring(const Rule& rule, const RuleProgram& program, UOp
   for (const UOp node : toposort(before_)) matched_.insert(node);
 }
 
-Ruling LicensedFiring::judge(int64_t position) {
+Correctness LicensedFiring::judge(int64_t position) {
   if (program_.is_kernel) set_counters(before_.free_ranges(), std::exchange(position, 0));
-  const Ruling ruling = compare(position);
-  if (ruling != Ruling::Wrong || !ignores_rounding(rule_.needs())) return ruling;
+  const Correctness correctness = compare(position);
+  if (correctness != Correctness::Wrong || !ignores_rounding(rule_.needs())) return correctness;
   if (!knows_folding_) knows_folding_ = allow_for_folding();
-  return *knows_folding_ ? compare(position) : Ruling::Unjudged;
+  return *knows_folding_ ? compare(position) : Correctness::Unjudged;
 }
 
-Ruling LicensedFiring::compare(int64_t position) {
+Correctness LicensedFiring::compare(int64_t position) {
   const Licences needs = rule_.needs();
   known_.clear();
-  const Enclosure source = at(before_, position);
-  const Enclosure result = at(after_, position);
-  if (needs.has(Licence::NoNans) && source.meets_nan) return Ruling::Unjudged;
+  const RealInterval source = at(before_, position);
+  const RealInterval result = at(after_, position);
+  if (needs.has(Licence::NoNans) && source.meets_nan) return Correctness::Unjudged;
   const auto is_zero = [](Scalar value) { return is_float(value.dtype()) && value.as_double() == 0; };
   if (needs.has(Licence::NoSignedZeros) && is_zero(source.value) && is_zero(result.value))
-    return Ruling::Right;
-  if (!ignores_rounding(needs)) return Ruling::Wrong;
-  if (!source.is_known || !result.is_known) return Ruling::Unjudged;
-  return source.overlaps(result) ? Ruling::Right : Ruling::Wrong;
+    return Correctness::Right;
+  if (!ignores_rounding(needs)) return Correctness::Wrong;
+  if (!source.is_known || !result.is_known) return Correctness::Unjudged;
+  return source.overlaps(result) ? Correctness::Right : Correctness::Wrong;
 }
 
 void LicensedFiring::set_counters(std::span<const UOp> ranges, int64_t position) {
@@ -66,8 +66,8 @@ void LicensedFiring::set_counters(std::span<const UOp> ranges, int64_t position)
 }
 
 /// A variable stands for a real number, so only the pattern's own `inf` and `nan` are held against a rule.
-Enclosure LicensedFiring::leaf(UOp node, Scalar value) const {
-  Enclosure result = Enclosure::exactly(value);
+RealInterval LicensedFiring::leaf(UOp node, Scalar value) const {
+  RealInterval result = RealInterval::exactly(value);
   const auto is_written = [&](const RuleInstance& instance) {
     return contains(instance.pattern, [&](const Term& term) {
       return term.kind == Term::Kind::Literal && term.value == value;
@@ -79,21 +79,21 @@ Enclosure LicensedFiring::leaf(UOp node, Scalar value) const {
   return result;
 }
 
-Enclosure LicensedFiring::at(UOp node, int64_t position) {
+RealInterval LicensedFiring::at(UOp node, int64_t position) {
   if (const auto found = known_.find({node, position}); found != known_.end()) return found->second;
-  const Enclosure result = worked_out(node, position);
+  const RealInterval result = worked_out(node, position);
   known_[{node, position}] = result;
   return result;
 }
 
-Enclosure LicensedFiring::worked_out(UOp node, int64_t position) {
+RealInterval LicensedFiring::worked_out(UOp node, int64_t position) {
   switch (node.op()) {
     case Op::Const: {
-      Enclosure result = leaf(node, node.value());
+      RealInterval result = leaf(node, node.value());
       if (const auto found = folded_.find(node); found != folded_.end()) result.widen_to(found->second);
       return result;
     }
-    case Op::Range: return Enclosure::exactly(Scalar::from_int(DType::Index, counters_.at(node)));
+    case Op::Range: return RealInterval::exactly(Scalar::from_int(DType::Index, counters_.at(node)));
     case Op::Param: return leaf(node, program_.input_at(node).at(position));
     case Op::Load: return loaded(node);
     case Op::Fold: return reduced(node);
@@ -106,48 +106,49 @@ Enclosure LicensedFiring::worked_out(UOp node, int64_t position) {
     origins_[node] = evaluate_tensor(node.with_sources(UOps{node.graph().make(Op::Data, {}, numbers)}));
   }
   const auto origin = static_cast<int64_t>(origins_[node].at(position).as_int());
-  return origin == 0 ? Enclosure::exactly(Scalar::from_int(node.dtype(), 0)) : at(node[0], origin - 1);
+  return origin == 0 ? RealInterval::exactly(Scalar::from_int(node.dtype(), 0)) : at(node[0], origin - 1);
 }
 
-Enclosure LicensedFiring::computed(UOp node, int64_t position) {
-  Enclosures operands;
+RealInterval LicensedFiring::computed(UOp node, int64_t position) {
+  RealIntervals operands;
   for (const UOp source : node.sources())
     operands.push_back(at(source, source.shape().empty() ? 0 : position));
-  Enclosure result = enclose(node.op(), node.dtype(), operands);
+  RealInterval result = enclose(node.op(), node.dtype(), operands);
   // Nothing is claimed where the pattern leaves the domain of an op.
-  if (!result.is_finite() && matched_.contains(node) && std::ranges::all_of(operands, &Enclosure::is_finite))
+  if (!result.is_finite() && matched_.contains(node) &&
+      std::ranges::all_of(operands, &RealInterval::is_finite))
     result.is_known = false;
   return result;
 }
 
-Enclosure LicensedFiring::loaded(UOp load) {
+RealInterval LicensedFiring::loaded(UOp load) {
   const Array& values = program_.input_at(load[0][0]);
-  const Enclosure gate = at(load[1], 0);
+  const RealInterval gate = at(load[1], 0);
   bool is_read = gate.value.bits() != 0;
   bool is_known = load[1].is_const() || gate.is_known;
   Wide position = 0;
   for (size_t axis = 0; axis < values.shape().size(); ++axis) {
-    const Enclosure index = at(load[0][axis + 1], 0);
+    const RealInterval index = at(load[0][axis + 1], 0);
     is_known &= index.is_known;
     is_read &= 0 <= index.value.as_int() && index.value.as_int() < values.shape()[axis];
     position = is_read ? position * values.shape()[axis] + index.value.as_int() : 0;
   }
-  Enclosure result =
+  RealInterval result =
       leaf(load, is_read ? values.at(static_cast<int64_t>(position)) : Scalar::from_int(load.dtype(), 0));
   result.is_known &= is_known;
   return result;
 }
 
-Enclosure LicensedFiring::reduced(UOp fold) {
+RealInterval LicensedFiring::reduced(UOp fold) {
   const auto kind = fold.arg_as<ReduceKind>();
   const auto steps = static_cast<int64_t>(trip_count(fold.bound_ranges()));
   const bool is_identity = fold[0].is_const() && fold[0].value() == identity(kind, fold.dtype());
-  Enclosure total = is_identity ? Enclosure::exactly(fold[0].value()) : at(fold[0], 0);
+  RealInterval total = is_identity ? RealInterval::exactly(fold[0].value()) : at(fold[0], 0);
   // An empty maximum has no real value.
   if (steps == 0 && !total.is_finite()) total.is_known = false;
   for (int64_t step = 0; step < steps; ++step) {
     set_counters(fold.bound_ranges(), step);
-    Enclosures operands;
+    RealIntervals operands;
     for (const UOp operand : fold.operands().subspan(1)) operands.push_back(at(operand, 0));
     operands.push_back(total);
     total = enclose(kind == ReduceKind::Dot ? Op::Fma : combiner(kind), fold.dtype(), operands);
@@ -170,35 +171,36 @@ bool LicensedFiring::allow_for_folding() {
 }
 
 /// Every value that the term has where its variables are constants of the match.
-LicensedFiring::Enclosures LicensedFiring::foldable_values(const Term& term, const RuleInstance& instance) {
-  if (term.kind == Term::Kind::Literal) return {Enclosure::exactly(term.value)};
+LicensedFiring::RealIntervals LicensedFiring::foldable_values(const Term& term,
+                                                              const RuleInstance& instance) {
+  if (term.kind == Term::Kind::Literal) return {RealInterval::exactly(term.value)};
   if (is_let(term, instance)) return foldable_values(instance.definition_of(term.variable), instance);
   if (term.kind == Term::Kind::Lo || term.kind == Term::Kind::Hi || !instance.proposals.empty())
     fail("its constants are not the program's");
-  std::vector<Enclosures> operands;
+  std::vector<RealIntervals> operands;
   size_t combinations = 1;
   for (const Term& operand : term.operands)
     combinations *= operands.emplace_back(foldable_values(operand, instance)).size();
 
-  Enclosures values;
+  RealIntervals values;
   if (term.kind == Term::Kind::Reduction || term.kind == Term::Kind::Move) return values;
   if (term.kind != Term::Kind::Apply) {
     for (const UOp node : matched_) {
       if (node.is_const() && node.dtype() == term.dtype) values.push_back(leaf(node, node.value()));
       if (node.op() == Op::Fold && term.dtype == DType::Index)
-        values.push_back(Enclosure::exactly(
+        values.push_back(RealInterval::exactly(
             Scalar::from_int(DType::Index, static_cast<Wide>(trip_count(node.bound_ranges())))));
     }
     return values;
   }
   if (combinations > kMostFoldings) fail("it has too many constants");
   for (size_t combination = 0; combination < combinations; ++combination) {
-    Enclosures chosen;
-    for (size_t left = combination; const Enclosures& candidates : operands) {
+    RealIntervals chosen;
+    for (size_t left = combination; const RealIntervals& candidates : operands) {
       chosen.push_back(candidates[left % candidates.size()]);
       left /= candidates.size();
     }
-    const Enclosure& value = values.emplace_back(enclose(term.op, term.dtype, chosen));
+    const RealInterval& value = values.emplace_back(enclose(term.op, term.dtype, chosen));
     folded_.try_emplace(before_.graph().constant(value.value), value).first->second.widen_to(value);
   }
   if (has_rest(term)) {

@@ -5,12 +5,12 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "fuzz/rules/enclosure.h"
+#include "fuzz/rules/real_interval.h"
 #include "fuzz/rules/rule_programs.h"
 
 namespace tenet::fuzz {
 
-enum class Ruling : uint8_t { Right, Unjudged, Wrong };
+enum class Correctness : uint8_t { Right, Unjudged, Wrong };
 
 /// Judges the elements at which the evaluator gives `before` and `after` different values. It says Wrong only
 /// where no rounding and no assumption of the licences explains that.
@@ -20,22 +20,22 @@ class LicensedFiring {
   LicensedFiring(const Rule& rule, const RuleProgram& program, UOp before, UOp after);
 
   /// `position` counts through the output of `sink_for(before, before.free_ranges())`. Throws IndexOverflow.
-  Ruling judge(int64_t position);
+  Correctness judge(int64_t position);
 
  private:
-  using Enclosures = std::vector<Enclosure>;
+  using RealIntervals = std::vector<RealInterval>;
 
-  Ruling compare(int64_t position);
-  Enclosure at(UOp node, int64_t position);
-  Enclosure worked_out(UOp node, int64_t position);
-  Enclosure computed(UOp node, int64_t position);
-  Enclosure loaded(UOp load);
-  Enclosure reduced(UOp fold);
-  Enclosure leaf(UOp node, Scalar value) const;
+  Correctness compare(int64_t position);
+  RealInterval at(UOp node, int64_t position);
+  RealInterval worked_out(UOp node, int64_t position);
+  RealInterval computed(UOp node, int64_t position);
+  RealInterval loaded(UOp load);
+  RealInterval reduced(UOp fold);
+  RealInterval leaf(UOp node, Scalar value) const;
   void set_counters(std::span<const UOp> ranges, int64_t position);
 
   bool allow_for_folding();
-  Enclosures foldable_values(const Term& term, const RuleInstance& instance);
+  RealIntervals foldable_values(const Term& term, const RuleInstance& instance);
 
   const Rule& rule_;
   const RuleProgram& program_;
@@ -43,10 +43,10 @@ class LicensedFiring {
   UOp after_;
   std::unordered_set<UOp> matched_;  ///< `before_`, and all that it reaches
   std::unordered_map<UOp, int64_t> counters_;
-  std::map<std::pair<UOp, int64_t>, Enclosure> known_;  ///< by node and position, at the present counters
+  std::map<std::pair<UOp, int64_t>, RealInterval> known_;  ///< by node and position, at the present counters
   std::unordered_map<UOp, Array> origins_;  ///< for each element of a movement op, 1 + the one it takes, or 0
   /// For a constant that may be the rounded value of a term of the rule, all that it may stand for.
-  std::unordered_map<UOp, Enclosure> folded_;
+  std::unordered_map<UOp, RealInterval> folded_;
   std::optional<bool> knows_folding_;
 };
 

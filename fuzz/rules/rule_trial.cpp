@@ -44,13 +44,13 @@ struct RuleFiring {
 struct TooManyFirings : std::exception {};
 
 /// How a rewritten value compares with the one that it replaced.
-struct Comparison {
-  Ruling ruling = Ruling::Unjudged;
+struct Compared {
+  Correctness correctness = Correctness::Unjudged;
   Fault fault;
 };
 
 /// With no rule, the two must have the same bits.
-Comparison compare_values(const RuleProgram& program, UOp before, UOp after, const Rule* rule) {
+Compared compare_values(const RuleProgram& program, UOp before, UOp after, const Rule* rule) {
   try {
     if (is_too_large(after)) return {};
     const Array expected = evaluate(program.sink_for(before, before.free_ranges()), program.inputs)[0];
@@ -58,19 +58,19 @@ Comparison compare_values(const RuleProgram& program, UOp before, UOp after, con
     check_program(sink);
     const Array actual = evaluate(sink, program.inputs)[0];
     if (type_of(actual) != type_of(expected))
-      return {Ruling::Wrong,
+      return {Correctness::Wrong,
               {FaultKind::Mismatch, fmt::format("{} became {}", type_of(expected), type_of(actual))}};
-    Comparison comparison;
+    Compared comparison;
     std::optional<LicensedFiring> licensed;
     for (int64_t i = 0; i < expected.size(); ++i) {
-      Ruling ruling = actual.at(i) == expected.at(i) ? Ruling::Right : Ruling::Wrong;
-      if (ruling == Ruling::Wrong && rule != nullptr && !rule->needs().empty()) {
+      Correctness correctness = actual.at(i) == expected.at(i) ? Correctness::Right : Correctness::Wrong;
+      if (correctness == Correctness::Wrong && rule != nullptr && !rule->needs().empty()) {
         if (!licensed) licensed.emplace(*rule, program, before, after);
-        ruling = licensed->judge(i);
+        correctness = licensed->judge(i);
       }
-      if (ruling == Ruling::Right) comparison.ruling = ruling;
-      if (ruling != Ruling::Wrong) continue;
-      return {ruling,
+      if (correctness == Correctness::Right) comparison.correctness = correctness;
+      if (correctness != Correctness::Wrong) continue;
+      return {correctness,
               {FaultKind::Mismatch,
                fmt::format("element {} was {}, and became {}", to_string(coordinates_of(i, expected.shape())),
                            expected.at(i), actual.at(i))}};
@@ -79,7 +79,7 @@ Comparison compare_values(const RuleProgram& program, UOp before, UOp after, con
   } catch (const IndexOverflow&) {
     return {};
   } catch (const InputError& error) {
-    return {Ruling::Wrong, {FaultKind::Error, fmt::format("the rewritten program is {}", error.what())}};
+    return {Correctness::Wrong, {FaultKind::Error, fmt::format("the rewritten program is {}", error.what())}};
   }
 }
 
@@ -188,20 +188,22 @@ class GroupTrial {
     for (const auto& [position, before, after] : rewriting.firings) {
       if (is_too_large(before)) return;
       Member& member = members_[position];
-      const Comparison comparison = compare_values(program, before, after, &member.rule);
+      const Compared comparison = compare_values(program, before, after, &member.rule);
       member.has_fired = true;
-      member.was_judged |= comparison.ruling != Ruling::Unjudged;
+      member.was_judged |= comparison.correctness != Correctness::Unjudged;
       is_exact &= member.rule.needs().empty();
       ++report_.firings;
-      report_.unjudged_firings += comparison.ruling == Ruling::Unjudged ? 1 : 0;
-      if (comparison.ruling == Ruling::Wrong) return record(member, comparison.fault, program, before, false);
+      report_.unjudged_firings += comparison.correctness == Correctness::Unjudged ? 1 : 0;
+      if (comparison.correctness == Correctness::Wrong)
+        return record(member, comparison.fault, program, before, false);
     }
     if (rewriting.error) return record_error(program, *rewriting.error, target);
     const RuleFiring& first = rewriting.firings[0];
     if (!is_exact || !rewriting.result || (first.before == program.value && first.after == rewriting.result))
       return;
-    const Comparison whole = compare_values(program, program.value, rewriting.result, nullptr);
-    if (whole.ruling == Ruling::Wrong) record(members_[target], whole.fault, program, program.value, true);
+    const Compared whole = compare_values(program, program.value, rewriting.result, nullptr);
+    if (whole.correctness == Correctness::Wrong)
+      record(members_[target], whole.fault, program, program.value, true);
   }
 
   /// Blames one rule, if the rewriter also fails with that one alone.

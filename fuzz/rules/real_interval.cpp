@@ -1,4 +1,4 @@
-#include "fuzz/rules/enclosure.h"
+#include "fuzz/rules/real_interval.h"
 
 #include <algorithm>
 #include <array>
@@ -11,18 +11,18 @@
 namespace tenet::fuzz {
 namespace {
 
-using Operands = std::span<const Enclosure>;
+using Operands = std::span<const RealInterval>;
 
 /// In units in the last place. Each also covers the error of working out the bound in f64.
 constexpr double kRoundingUlps = 2;
 constexpr double kTranscendentalUlps = 16;
 
 Scalar as_f64(double value) { return Scalar::from_double(DType::F64, value); }
-bool is_point(const Enclosure& x) { return !(x.lo < x.hi); }
-bool holds_zero(const Enclosure& x) { return x.lo <= 0 && 0 <= x.hi; }
-bool is_exact_zero(const Enclosure& x) { return x.lo == 0 && x.hi == 0; }
+bool is_point(const RealInterval& x) { return !(x.lo < x.hi); }
+bool holds_zero(const RealInterval& x) { return x.lo <= 0 && 0 <= x.hi; }
+bool is_exact_zero(const RealInterval& x) { return x.lo == 0 && x.hi == 0; }
 
-void allow_rounding(Enclosure& x, double ulps) {
+void allow_rounding(RealInterval& x, double ulps) {
   const DType type = x.value.dtype();
   const double least = Scalar::from_bits(type, 1).as_double();
   const double greatest = ops::greatest_finite(type);
@@ -41,7 +41,7 @@ bool has_extremes_at_corners(Op op, Operands operands) {
   return std::ranges::count(kMonotone, op) != 0;
 }
 
-double rounding_of(Op op, Operands operands, const Enclosure& result) {
+double rounding_of(Op op, Operands operands, const RealInterval& result) {
   using enum Op;
   constexpr std::array kExact = {Neg, Abs, Floor, Ceil, Trunc, Round, Max, Min};
   if (has_flag(op, Transcendental)) return kTranscendentalUlps;
@@ -50,7 +50,7 @@ double rounding_of(Op op, Operands operands, const Enclosure& result) {
   return stays_zero || std::ranges::count(kExact, op) != 0 ? 0 : kRoundingUlps;
 }
 
-void bound_by_corners(Op op, Operands operands, Enclosure& result) {
+void bound_by_corners(Op op, Operands operands, RealInterval& result) {
   std::vector<double> corners;
   for (unsigned corner = 0; corner < 1U << operands.size(); ++corner) {
     std::array<Scalar, 2> ends;
@@ -66,7 +66,7 @@ void bound_by_corners(Op op, Operands operands, Enclosure& result) {
     return;
   }
   const bool is_pole = (op == Op::Div || op == Op::Log) && is_exact_zero(operands.back());
-  const bool overflows = std::isinf(corners[0]) && std::ranges::all_of(operands, &Enclosure::is_finite);
+  const bool overflows = std::isinf(corners[0]) && std::ranges::all_of(operands, &RealInterval::is_finite);
   const auto is_the_value = [&](double x) { return as_f64(x) == as_f64(result.value.as_double()); };
   result.is_known =
       !result.is_finite() && (is_pole || (!overflows && std::ranges::all_of(corners, is_the_value)));
@@ -74,8 +74,8 @@ void bound_by_corners(Op op, Operands operands, Enclosure& result) {
 
 /// Of an op that takes a float and gives something else, or its bits.
 bool is_decided(Op op, DType result, Operands operands) {
-  const Enclosure& a = operands.front();
-  const Enclosure& b = operands.back();
+  const RealInterval& a = operands.front();
+  const RealInterval& b = operands.back();
   if (op == Op::Bitcast) return is_point(a) && !holds_zero(a);
   if (std::ranges::all_of(operands, is_point)) return true;
   if (op != Op::Cast) return !(a.lo <= b.hi && b.lo <= a.hi);
@@ -85,39 +85,40 @@ bool is_decided(Op op, DType result, Operands operands) {
 
 }  // namespace
 
-Enclosure Enclosure::exactly(Scalar value) {
+RealInterval RealInterval::exactly(Scalar value) {
   const double x = is_float(value.dtype()) ? value.as_double() : 0;
   return {.value = value, .lo = x, .hi = x, .meets_nan = std::isnan(x)};
 }
 
-bool Enclosure::is_finite() const { return !is_float(value.dtype()) || std::isfinite(value.as_double()); }
+bool RealInterval::is_finite() const { return !is_float(value.dtype()) || std::isfinite(value.as_double()); }
 
-void Enclosure::widen_to(const Enclosure& other) {
+void RealInterval::widen_to(const RealInterval& other) {
   is_known &= other.is_known;
   lo = std::min(lo, other.lo);
   hi = std::max(hi, other.hi);
 }
 
-bool Enclosure::overlaps(const Enclosure& other) const {
+bool RealInterval::overlaps(const RealInterval& other) const {
   if (!is_float(value.dtype()) || !is_finite() || !other.is_finite()) return value == other.value;
   return lo <= other.hi && other.lo <= hi;
 }
 
-Enclosure enclose(Op op, DType result_type, Operands operands) {
+RealInterval enclose(Op op, DType result_type, Operands operands) {
   if (op == Op::Where) {
-    Enclosure chosen = operands[operands[0].value.bits() != 0 ? 1 : 2];
+    RealInterval chosen = operands[operands[0].value.bits() != 0 ? 1 : 2];
     chosen.is_known &= operands[0].is_known;
     chosen.meets_nan |= operands[0].meets_nan;
     return chosen;
   }
   std::array<Scalar, 3> values;
-  std::ranges::transform(operands, values.begin(), &Enclosure::value);
-  Enclosure result = Enclosure::exactly(apply(op, result_type, std::span(values).first(operands.size())));
-  result.meets_nan |= std::ranges::any_of(operands, &Enclosure::meets_nan);
-  result.is_known = std::ranges::all_of(operands, &Enclosure::is_known);
+  std::ranges::transform(operands, values.begin(), &RealInterval::value);
+  RealInterval result =
+      RealInterval::exactly(apply(op, result_type, std::span(values).first(operands.size())));
+  result.meets_nan |= std::ranges::any_of(operands, &RealInterval::meets_nan);
+  result.is_known = std::ranges::all_of(operands, &RealInterval::is_known);
   if (!result.is_known) return result;
 
-  const Enclosure& first = operands[0];
+  const RealInterval& first = operands[0];
   if (!is_float(first.value.dtype())) {
     const bool rounds = op == Op::Cast && is_float(result_type) &&
                         (!result.is_finite() || static_cast<Wide>(result.lo) != first.value.as_int());

@@ -9,7 +9,7 @@
 
 namespace tenet::fuzz {
 
-struct Enclosure {
+struct RealInterval {
   Scalar value;  ///< the evaluator's
   /// False if nothing can be said: the value may overflow, or a rounding may tip a comparison or a cast.
   /// If it is true, anything but a finite float has no other value than `value`.
@@ -20,16 +20,16 @@ struct Enclosure {
   /// Whether a NaN took part in `value`. The branch that a `where` does not choose takes no part.
   bool meets_nan = false;
 
-  static Enclosure exactly(Scalar value);
+  static RealInterval exactly(Scalar value);
 
   bool is_finite() const;
   /// Makes it hold what `other` does too.
-  void widen_to(const Enclosure& other);
+  void widen_to(const RealInterval& other);
   /// Whether the two may be one value. Both must be known. Zeros of either sign are one value.
-  bool overlaps(const Enclosure& other) const;
+  bool overlaps(const RealInterval& other) const;
 };
 
 /// An elementwise op. Throws IndexOverflow.
-Enclosure enclose(Op op, DType result, std::span<const Enclosure> operands);
+RealInterval enclose(Op op, DType result, std::span<const RealInterval> operands);
 
 }  // namespace tenet::fuzz
