@@ -115,6 +115,21 @@ TEST(SlowBackend, IsFuzzedAndItsFaultShrunk) {
   EXPECT_TRUE(fuzz({.subject = {.backend = "unoptimised"}, .cases = 5}).failures.empty());
 }
 
+TEST(FuzzReport, SummarisesAndMerges) {
+  FuzzReport report{.cases = 2, .declined = 1, .unjudged = 1, .op_counts = {{3, 1}, {9, 1}}};
+  EXPECT_TRUE(report.has_judged_nothing());
+  report.merge({.cases = 3,
+                .failures = {{.number = 7, .ops = 2, .group = "a"},
+                             {.number = 4, .ops = 5, .group = "a"},
+                             {.number = 5, .group = "b"}},
+                .with_reductions = 1,
+                .op_counts = {{9, 1}, {20, 2}}});
+  EXPECT_FALSE(report.has_judged_nothing());
+  EXPECT_EQ(report.median_ops(), 9);
+  EXPECT_DOUBLE_EQ(report.share_with_reductions(), 0.2);
+  EXPECT_EQ(report.groups(), (std::vector<std::vector<size_t>>{{2, 0}, {1}}));
+}
+
 TEST(Backend, ThatLacksSomethingHasNoFault) {
   register_backend("lacking", [](const Program& /*program*/) -> Runner { throw MissingError("no GPU"); });
   EXPECT_THROW(fuzz({.subject = {.backend = "lacking"}, .cases = 1}), MissingError);
