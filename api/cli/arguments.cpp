@@ -65,12 +65,19 @@ void declare_smt_lib(CLI::App& command, std::string& folder) {
   command.add_option("--smt-lib", folder, "Write each proof obligation here, as SMT-LIB")->type_name("DIR");
 }
 
-void declare_math(CLI::App& command, Math& math) {
-  const auto choose_math = [&math](const std::string& name) {
-    math = name == "exact" ? Math::Exact : name == "fast" ? Math::Fast : Math::Default;
+/// `names` are in the order of the enumerators.
+template <class Enum>
+void declare_choice(CLI::App& command, const char* flag, Enum& value, const std::vector<std::string>& names,
+                    const char* summary) {
+  const auto choose = [&value, names](const std::string& name) {
+    value = static_cast<Enum>(std::ranges::find(names, name) - names.begin());
   };
-  command.add_option_function<std::string>("--math", choose_math, "How far float results may move")
-      ->check(CLI::IsMember({"exact", "default", "fast"}));
+  command.add_option_function<std::string>(flag, choose, summary)->check(CLI::IsMember(names));
+}
+
+void declare_math(CLI::App& command, Math& math) {
+  declare_choice(command, "--math", math, {kMathNames.begin(), kMathNames.end()},
+                 "How far float results may move");
 }
 
 void declare_backend(CLI::App& command, Options& options) {
@@ -84,14 +91,8 @@ void declare_backend(CLI::App& command, Options& options) {
   command.add_option("--arch", options.arch, "A GPU to compile for: sm_80, sm_86, sm_89 or sm_90")
       ->type_name("NAME");
   declare_math(command, options.math);
-  const auto choose_allreduce = [&options](const std::string& name) {
-    options.allreduce = name == "ring"     ? Allreduce::Ring
-                        : name == "direct" ? Allreduce::Direct
-                                           : Allreduce::Automatic;
-  };
-  command
-      .add_option_function<std::string>("--allreduce", choose_allreduce, "How devices merge partial results")
-      ->check(CLI::IsMember({"auto", "direct", "ring"}));
+  declare_choice(command, "--allreduce", options.allreduce, {"auto", "direct", "ring"},
+                 "How devices merge partial results");
   command.add_option("--threads", options.threads, "Threads to run on (default 0, one for each usable core)")
       ->check(CLI::Range(0, kMostThreads));
 }

@@ -2,11 +2,15 @@
 
 // Each command's flags, and the function in commands/ that acts on them: it calls the library and prints.
 
+#include <array>
 #include <set>
 
 #include "api/cli/status.h"
 
 namespace tenet::cli {
+
+/// In the order of Math.
+inline constexpr std::array kMathNames = {"exact", "default", "fast"};
 
 /// Reads the command line and runs the command that it names. Throws InputError on bad usage.
 Status run_command_line(int argc, const char* const* argv);

@@ -35,8 +35,6 @@ Status run_guarded(int argc, const char* const* argv) noexcept {
     const Status status = run_command_line(argc, argv);
     if (std::fflush(stdout) != 0) return complain(Status::Missing, "cannot write to the standard output");
     return status;
-  } catch (const Refusal& refusal) {
-    return complain(refusal.status(), refusal.what());
   } catch (const UnprovedError& error) {
     return complain(status_of(error.worst()), error.what());
   } catch (const api::InputError& error) {

@@ -58,9 +58,9 @@ void check_gpu_flags(const Options& options) {
   if (flag != nullptr && !uses_gpu(options)) fail("{} needs --backend cuda or ptx", flag);
 }
 
-void report_simulation(const Options& options, Json::Object& report) {
+void report_simulation(const Options& options, Json& report) {
   if (!uses_gpu(options)) return;
-  report.emplace_back("simulated", options.simulate);
+  report["simulated"] = options.simulate;
   if (options.simulate) fmt::print(stderr, "note: this is the PTX simulator, and not a GPU\n");
 }
 

@@ -14,7 +14,7 @@ inline bool is_simulated(const Options& options) { return options.simulate && us
 void check_gpu_flags(const Options& options);
 
 /// Adds `simulated` to the report of a GPU's back end. If it is true, says so on stderr too.
-void report_simulation(const Options& options, Json::Object& report);
+void report_simulation(const Options& options, Json& report);
 
 /// What one `--input` gives. A whole archive or a bare file has no name.
 struct InputEntry {

@@ -46,7 +46,8 @@ class FileUses {
     }
     // Several reports may follow one another into a pipe or a device.
     if (path.starts_with("/dev/") || std::filesystem::is_other(path, absent)) return *this;
-    const auto [earlier, is_new] = written_.emplace(canonical_path(path), flag);
+    const auto whole = std::filesystem::weakly_canonical(std::filesystem::absolute(path, absent), absent);
+    const auto [earlier, is_new] = written_.emplace(whole, flag);
     // Two links in an output folder may lead to one file, but each is replaced.
     if (!is_new && earlier->second != flag)
       fail("{}: {} and {} name the same file", path, earlier->second, flag);
@@ -78,7 +79,7 @@ class FileUses {
     return true;
   }
 
-  /// A model is searched for its data only once some file is to be replaced.
+  /// Listing a model's external data means parsing it, so that waits until an existing file is to be written.
   const std::vector<Read>& all_read() {
     for (const std::string& model : std::exchange(models_, {}))
       reads(viewer::external_files(model), "the model's external data");

@@ -41,14 +41,4 @@ inline Status status_of(const FuzzReport& report) {
   return report.was_interrupted || report.has_judged_nothing() ? Status::Undecided : Status::Ok;
 }
 
-/// Ends a command early, with a message and a status that no error type stands for.
-class Refusal : public std::runtime_error {
- public:
-  Refusal(Status status, const std::string& message) : std::runtime_error(message), status_(status) {}
-  Status status() const { return status_; }
-
- private:
-  Status status_;
-};
-
 }  // namespace tenet::cli

@@ -51,12 +51,8 @@ void bind_rule_fuzzing(nb::module_& module) {
       "fuzz_rules",
       [](uint64_t seed, int64_t cases, std::optional<double> seconds, int jobs) {
         return interruptibly([&](const std::stop_token& stop) {
-          return fuzz_rules(
-              {.seed = seed,
-               .cases = cases,
-               .seconds = seconds,
-               .jobs = jobs,
-               .on_progress = [&](const RuleFuzzReport& /*report*/) { return !stop.stop_requested(); }});
+          return fuzz_rules({.seed = seed, .cases = cases, .seconds = seconds, .jobs = jobs}, nullptr,
+                            [&](const RuleFuzzReport& /*report*/) { return !stop.stop_requested(); });
         });
       },
       nb::kw_only(), "seed"_a = 0, "cases"_a = 1000, "seconds"_a = nb::none(), "jobs"_a = 0,

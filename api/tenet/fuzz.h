@@ -118,21 +118,13 @@ struct RuleFuzzReport {
   bool was_interrupted;
 };
 
-/// The fields are as in FuzzOptions. A case is a rule, and `only_case` brings those that are loaded with it.
-struct RuleFuzzOptions {
-  uint64_t seed = 0;
-  int64_t cases = 1000;
-  std::optional<double> seconds = {};
-  size_t most_failures = 10;
-  std::optional<int64_t> only_case = {};
-  int jobs = 0;
-  double timeout = 60;
-  std::function<void(const RuleFailure&)> on_failure = {};
-  std::function<bool(const RuleFuzzReport&)> on_progress = {};
-};
-
 /// Proves random rules, and runs those that are proved on programs that match them, in forks of this process.
-RuleFuzzReport fuzz_rules(const RuleFuzzOptions& options = {});
+/// Of the options, only `seed`, `cases`, `seconds`, `most_failures`, `only_case`, `jobs` and `timeout` apply.
+/// A case is a rule, and `only_case` brings those that are loaded with it. The callbacks are called as those
+/// of FuzzOptions are.
+RuleFuzzReport fuzz_rules(const FuzzOptions& options = {},
+                          const std::function<void(const RuleFailure&)>& on_failure = {},
+                          const std::function<bool(const RuleFuzzReport&)>& on_progress = {});
 
 /// The same for the rules in these files, in this process and on many more programs.
 RuleFuzzReport replay_rules(

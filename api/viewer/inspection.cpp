@@ -16,7 +16,7 @@ using cli::Json;
 using cli::list_of;
 
 Json bounded(const SizeVar& variable) {
-  return Json::Object{{"name", variable.name}, {"least", variable.least}, {"greatest", variable.greatest}};
+  return {{"name", variable.name}, {"least", variable.least}, {"greatest", variable.greatest}};
 }
 
 Json spec_json(const ProgramSpec& program) {
@@ -28,25 +28,23 @@ Json spec_json(const ProgramSpec& program) {
     const auto& var = program.core_id.arg_as<VarArg>();
     core_id = bounded({var.name, var.min.value_or(0), var.max.value_or(0)});
   }
-  return Json::Object{
-      {"name", program.name},
-      {"device", program.device},
-      {"launch", format_as(program.kind)},
-      {"variables", list_of(program.variables, bounded)},
-      {"core_id", core_id},
-      {"global_size", list_of(program.global_size, size)},
-      {"local_size", list_of(program.local_size, size)},
-      {"reads", list_of(program.reads, std::identity())},
-      {"writes", list_of(program.writes, std::identity())},
-      {"scratch_bytes", program.scratch_bytes},
-      {"shared_bytes", program.shared_bytes},
-      {"operations", program.operations},
-      {"bytes", program.bytes},
-      {"actions", list_of(program.actions, [](const Action& action) { return format_as(action); })},
-      {"binary_bytes", Json()},
-      {"linear", print_program(program.linear)},
-      {"source", program.source},
-  };
+  return {{"name", program.name},
+          {"device", program.device},
+          {"launch", format_as(program.kind)},
+          {"variables", list_of(program.variables, bounded)},
+          {"core_id", core_id},
+          {"global_size", list_of(program.global_size, size)},
+          {"local_size", list_of(program.local_size, size)},
+          {"reads", program.reads},
+          {"writes", program.writes},
+          {"scratch_bytes", program.scratch_bytes},
+          {"shared_bytes", program.shared_bytes},
+          {"operations", program.operations},
+          {"bytes", program.bytes},
+          {"actions", list_of(program.actions, [](const Action& action) { return format_as(action); })},
+          {"binary_bytes", Json()},
+          {"linear", print_program(program.linear)},
+          {"source", program.source}};
 }
 
 }  // namespace
@@ -55,21 +53,30 @@ std::vector<std::string> stage_names(bool graphs_only) {
   return graphs_only ? graph_stages() : emit_stages();
 }
 
-std::string emit_specs(const api::BoundModel& model, Json::Object& report) {
+std::string emit_specs(const api::BoundModel& model, Json& report) {
   return with_state(model, [&](api::BoundState& state) {
     const std::vector<ProgramSpec> programs = get_programs(state.whole(), state.compile);
-    report.emplace_back("programs", list_of(programs, spec_json));
+    report["programs"] = list_of(programs, spec_json);
     std::string text;
     for (const ProgramSpec& program : programs) text += (text.empty() ? "" : "\n") + describe(program);
     return text;
   });
 }
 
-std::vector<FusionSummary> fusion_summaries() {
-  std::vector<FusionSummary> summaries;
-  for (const FusionClass& known : fusion_classes())
-    summaries.push_back({known.name, known.summary, known.is_pending()});
-  return summaries;
+std::string explain_fusions(const std::vector<api::FusionDecision>& decisions) {
+  std::string text;
+  for (const FusionClass& known : fusion_classes()) {
+    std::string notes;
+    for (const auto& [fusion_class, happened, subject, reason, count] : decisions) {
+      if (fusion_class != known.name) continue;
+      notes += fmt::format("  {:<4}{}{}: {}\n", happened ? "yes" : "no", subject,
+                           count > 1 ? fmt::format(" ({} times)", count) : "", reason);
+    }
+    if (notes.empty())
+      notes = known.is_pending() ? "  it has no rule yet\n" : "  nothing here calls for it\n";
+    text += fmt::format("{}: {}\n{}", known.name, known.summary, notes);
+  }
+  return text;
 }
 
 std::string first_values(const api::Tensor& x) {

@@ -15,14 +15,10 @@ std::vector<std::string> stage_names(bool graphs_only = false);
 
 /// Compiles the model, and gives each kernel's ProgramSpec as text. It also lists them in `report`, under
 /// `programs`.
-std::string emit_specs(const api::BoundModel& model, cli::Json::Object& report);
+std::string emit_specs(const api::BoundModel& model, cli::Json& report);
 
-struct FusionSummary {
-  std::string_view name;
-  std::string_view summary;
-  bool is_pending;  ///< it has no rule yet
-};
-std::vector<FusionSummary> fusion_summaries();
+/// What `--explain` prints: each class of fusion, with the decisions that belong to it.
+std::string explain_fusions(const std::vector<api::FusionDecision>& decisions);
 
 struct ViewOptions {
   std::string title;

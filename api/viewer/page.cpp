@@ -3,8 +3,6 @@
 #include <absl/strings/escaping.h>
 #include <zlib.h>
 
-#include "api/viewer/drawings.h"
-
 namespace tenet {
 
 std::span<const EmbeddedFile> viewer_files();
@@ -13,34 +11,8 @@ namespace viewer {
 namespace {
 
 using cli::Json;
-using cli::list_of;
-using cli::or_null;
 
-Json::Object entry_of(const Step& step, Drawings& drawings) {
-  Json::Object calls;
-  for (const auto& [node, kernel] : step.calls) calls.emplace_back(fmt::format("n{}", node), kernel);
-  return {{"name", step.name},
-          {"part", step.part},
-          {"kernel", or_null(step.kernel)},
-          {"text", or_null(step.text)},
-          {"nodes", step.nodes},
-          {"svg", step.dot ? or_null(drawings.svg_of(*step.dot)) : Json()},
-          {"calls", std::move(calls)},
-          {"validation", step.validation}};
-}
-
-Json::Object entry_of(const Kernel& kernel) {
-  return {{"name", kernel.name},
-          {"actions", Json::List(kernel.actions.begin(), kernel.actions.end())},
-          {"source", or_null(kernel.source)},
-          {"launch", kernel.launch},
-          {"operations", kernel.operations},
-          {"bytes", kernel.bytes},
-          {"calls", kernel.calls},
-          {"seconds", or_null(kernel.seconds)}};
-}
-
-Json::Object entry_of(const UsedRule& used, const api::Proof& proof) {
+Json rule_entry(const UsedRule& used, const api::Proof& proof) {
   return {{"name", proof.rule},
           {"text", proof.definition.text},
           {"where", format_as(used.rule->where())},
@@ -71,21 +43,13 @@ std::string files_ending(std::string_view ending) {
 
 }  // namespace
 
-std::string page_of(Trace trace, std::span<const api::Proof> proofs, Json::Object fields) {
-  Drawings drawings(trace.texts);
-  fields.emplace_back("steps",
-                      list_of(trace.steps, [&](const Step& step) { return entry_of(step, drawings); }));
-  fields.emplace_back("kernels",
-                      list_of(trace.kernels, [](const Kernel& kernel) { return entry_of(kernel); }));
-  fields.emplace_back("rewrites", list_of(trace.rewrites, [](const Rewrite& rewrite) {
-                        return Json::List{rewrite.rule, rewrite.step, rewrite.before, rewrite.after,
-                                          rewrite.legend};
-                      }));
-  Json::List rules;
-  for (size_t i = 0; i < trace.rules.size(); ++i) rules.emplace_back(entry_of(trace.rules[i], proofs[i]));
-  fields.emplace_back("rules", std::move(rules));
-  fields.emplace_back("texts", Json::List(trace.texts.all().begin(), trace.texts.all().end()));
-
+std::string page_of(Trace trace, std::span<const api::Proof> proofs, Json fields) {
+  Json& rules = fields["rules"] = Json::array();
+  for (size_t i = 0; i < trace.rules.size(); ++i) rules.push_back(rule_entry(trace.rules[i], proofs[i]));
+  fields["steps"] = std::move(trace.steps);
+  fields["kernels"] = std::move(trace.kernels);
+  fields["rewrites"] = std::move(trace.rewrites);
+  fields["texts"] = trace.texts.all();
   return fmt::format(fmt::runtime(files_ending(".html")), fmt::arg("style", files_ending(".css")),
                      fmt::arg("script", files_ending(".js")),
                      fmt::arg("trace", packed(cli::compact_json(fields))));

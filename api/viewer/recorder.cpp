@@ -13,10 +13,6 @@ namespace {
 /// A larger graph takes too long to lay out, and is shown as text alone.
 constexpr size_t kMostNodesDrawn = 4000;
 
-void draw(Step& step, UOp sink) {
-  if (step.nodes <= kMostNodesDrawn) step.dot = print_dot(sink);
-}
-
 std::string describe(const MemoryPlan& plan) {
   std::string text = fmt::format("{} calls before the first run, and {} in each\nan arena of {} bytes\n\n",
                                  plan.once.size(), plan.every_run.size(), plan.arena_bytes);
@@ -36,7 +32,7 @@ std::string launch_of(const ProgramSpec& program) {
 }  // namespace
 
 Recorder::Recorder(Trace& trace, api::Validator& validator, UOp program)
-    : trace_(trace), validator_(validator) {
+    : trace_(trace), validator_(validator), drawings_(trace.texts) {
   pass_finished("as loaded", program, Stage::Tensor);
 }
 
@@ -47,11 +43,9 @@ void Recorder::abandon() {
 
 void Recorder::rule_fired(const Rule& rule, UOp before, UOp after) {
   RewriteText text = print_rewrite(before, after);
-  trace_.rewrites.push_back({.rule = count_use(rule),
-                             .step = trace_.steps.size(),
-                             .before = trace_.texts.add(std::move(text.before)),
-                             .after = trace_.texts.add(std::move(text.after)),
-                             .legend = trace_.texts.add(std::move(text.legend))});
+  trace_.rewrites.push_back({count_use(rule), trace_.steps.size(), trace_.texts.add(std::move(text.before)),
+                             trace_.texts.add(std::move(text.after)),
+                             trace_.texts.add(std::move(text.legend))});
 }
 
 void Recorder::stages_hoisted(UOp /*call*/, UOp state) {
@@ -63,17 +57,17 @@ void Recorder::stages_hoisted(UOp /*call*/, UOp state) {
 }
 
 void Recorder::kernel_rendered(UOp kernel, const ProgramSpec& program) {
-  Kernel& entry = claim_steps(kernel);
-  entry.name = program.name;
-  for (const Action& action : program.actions) entry.actions.push_back(fmt::to_string(action));
-  entry.source = trace_.texts.add(program.source);
-  entry.launch = launch_of(program);
-  entry.operations = program.operations;
-  entry.bytes = program.bytes;
+  claim_steps(kernel).update(
+      {{"name", program.name},
+       {"actions", cli::list_of(program.actions, [](const Action& action) { return format_as(action); })},
+       {"source", trace_.texts.add(program.source)},
+       {"launch", launch_of(program)},
+       {"operations", program.operations},
+       {"bytes", program.bytes}});
 }
 
 void Recorder::memory_planned(UOp /*kernel_graph*/, const MemoryPlan& plan) {
-  add_step("plan_memory").text = trace_.texts.add(describe(plan));
+  add_step("plan_memory")["text"] = trace_.texts.add(describe(plan));
   // The next part has kernels of its own, and may have another Graph.
   ++part_;
   kernels_.clear();
@@ -83,13 +77,14 @@ void Recorder::memory_planned(UOp /*kernel_graph*/, const MemoryPlan& plan) {
 void Recorder::pass_finished(std::string_view pass, UOp result, Stage stage) {
   const bool is_of_kernel = stage == Stage::Kernel || stage == Stage::Linear;
   if (is_of_kernel) unclaimed_.push_back(trace_.steps.size());
-  Step& step = add_step(pass);
-  step.text = text_of(result);
+  cli::Json& step = add_step(pass);
+  step["text"] = text_of(result);
   const UOps nodes = nodes_outside_callees(result.sources());
-  step.nodes = nodes.size();
+  step["nodes"] = nodes.size();
   if (!is_of_kernel || pass == "clean_movement") draw(step, result);
   for (const UOp node : nodes) {
-    if (node.op() == Op::Call && node.dtype() == DType::Void) step.calls[node.id()] = text_of(node[0]);
+    if (node.op() == Op::Call && node.dtype() == DType::Void)
+      step["calls"][fmt::format("n{}", node.id())] = text_of(node[0]);
   }
 }
 
@@ -100,11 +95,22 @@ size_t Recorder::count_use(const Rule& rule) {
   return entry->second;
 }
 
-Step& Recorder::add_step(std::string_view name) {
+cli::Json& Recorder::add_step(std::string_view name) {
   const std::optional<api::Validation> settled = validator_.settle_part();
-  return trace_.steps.emplace_back(Step{.name = std::string(name),
-                                        .part = part_,
-                                        .validation = settled ? cli::details_of(*settled) : cli::Json()});
+  trace_.steps.push_back(
+      {{"name", name},
+       {"part", part_},
+       {"kernel", nullptr},  // stays null for a step of the whole program
+       {"text", nullptr},    // its result, if it makes one
+       {"nodes", 0},
+       {"svg", nullptr},
+       {"calls", cli::Json::object()},  // the kernel of each Call, by the node's name in the drawing
+       {"validation", settled ? cli::details_of(*settled) : cli::Json()}});
+  return trace_.steps.back();
+}
+
+void Recorder::draw(cli::Json& step, UOp sink) {
+  if (step["nodes"] <= kMostNodesDrawn) step["svg"] = cli::or_null(drawings_.svg_of(print_dot(sink)));
 }
 
 TextId Recorder::text_of(UOp root) {
@@ -112,11 +118,16 @@ TextId Recorder::text_of(UOp root) {
   return printed_.at(root);
 }
 
-Kernel& Recorder::claim_steps(UOp kernel) {
+cli::Json& Recorder::claim_steps(UOp kernel) {
   const size_t number =
       kernel ? kernels_.try_emplace(kernel, trace_.kernels.size()).first->second : trace_.kernels.size();
-  if (number == trace_.kernels.size()) trace_.kernels.emplace_back();
-  for (const size_t step : std::exchange(unclaimed_, {})) trace_.steps[step].kernel = number;
+  if (number == trace_.kernels.size())
+    trace_.kernels.push_back({{"name", "unfinished"},
+                              {"actions", cli::Json::array()},
+                              {"source", nullptr},
+                              {"launch", ""},
+                              {"seconds", nullptr}});
+  for (const size_t step : std::exchange(unclaimed_, {})) trace_.steps[step]["kernel"] = number;
   return trace_.kernels[number];
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/library/toolkit/validator.h"
-#include "api/viewer/trace.h"
+#include "api/viewer/drawings.h"
 
 namespace tenet::viewer {
 
@@ -24,14 +24,16 @@ class Recorder final : public Observer {
 
  private:
   size_t count_use(const Rule& rule);
-  Step& add_step(std::string_view name);
+  cli::Json& add_step(std::string_view name);
+  void draw(cli::Json& step, UOp sink);
   TextId text_of(UOp root);
   /// Gives it the steps whose kernel was not yet known.
-  Kernel& claim_steps(UOp kernel);
+  cli::Json& claim_steps(UOp kernel);
 
   Trace& trace_;
   api::Validator& validator_;
-  size_t part_ = 0;
+  Drawings drawings_;
+  size_t part_ = 0;  ///< a program on several devices is compiled in parts
   std::vector<size_t> unclaimed_;
   std::unordered_map<const Rule*, size_t> rules_;
   std::unordered_map<UOp, size_t> kernels_;

@@ -3,7 +3,6 @@
 // What happened in one compilation, as text. It refers to no Graph.
 
 #include <deque>
-#include <map>
 #include <optional>
 #include <unordered_map>
 
@@ -30,47 +29,18 @@ class Texts {
   std::unordered_map<std::string_view, TextId> ids_;
 };
 
-/// One pass or loop action, with the rules that fired in it and after it.
-struct Step {
-  std::string name;
-  size_t part = 0;               ///< a program on several devices is compiled in parts
-  std::optional<size_t> kernel;  ///< none for a step of the whole program
-  std::optional<TextId> text;    ///< its result, if it makes one
-  size_t nodes = 0;
-  std::optional<std::string> dot;
-  std::map<uint32_t, TextId> calls;  ///< the kernel of each Call, by the node's id
-  cli::Json validation;              ///< the obligations that it added, or null
-};
-
-struct Rewrite {
-  size_t rule;
-  size_t step;
-  TextId before;
-  TextId after;
-  TextId legend;
-};
-
-struct Kernel {
-  std::string name = "unfinished";
-  std::vector<std::string> actions;
-  std::optional<TextId> source;
-  std::string launch;
-  double operations = 0;
-  int64_t bytes = 0;
-  int calls = 0;                  ///< in one run
-  std::optional<double> seconds;  ///< of those calls together
-};
-
 struct UsedRule {
   const Rule* rule;
   int64_t uses = 0;  ///< its rewrites, or how often a pass applied it
 };
 
+/// The lists are JSON, as page/main.js reads it. Their entries name each other, and texts, by position.
 struct Trace {
   Texts texts;
-  std::vector<Step> steps;
-  std::vector<Rewrite> rewrites;
-  std::vector<Kernel> kernels;
+  std::vector<cli::Json>
+      steps;  ///< each is a pass or a loop action, with the rules that fired in it and after it
+  std::vector<cli::Json> rewrites;
+  std::vector<cli::Json> kernels;
   std::vector<UsedRule> rules;
 };
 

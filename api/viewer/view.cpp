@@ -27,17 +27,17 @@ std::optional<std::string> obstacle_to_timing(const ViewOptions& options, const 
 }
 
 /// Gives the method, in words.
-std::string add_times(std::vector<Kernel>& kernels, Executable& executable, const Inputs& inputs) {
+std::string add_times(std::vector<cli::Json>& kernels, Executable& executable, const Inputs& inputs) {
   executable.run(inputs);
   Stopwatch watch;
   executable.run(inputs);
   const auto runs =
       static_cast<size_t>(std::clamp(kSecondsOfRuns / watch.lap(), kFewestViewedRuns, kMostViewedRuns));
   for (const api::KernelProfile& total : api::time_kernels(executable, inputs, runs)) {
-    const auto kernel = std::ranges::find(kernels, total.name, &Kernel::name);
+    const auto kernel =
+        std::ranges::find_if(kernels, [&](const cli::Json& one) { return one["name"] == total.name; });
     if (kernel == kernels.end()) fail<InternalError>("{} ran, but was not recorded", total.name);
-    kernel->calls = total.calls;
-    kernel->seconds = total.seconds;
+    kernel->update({{"calls", total.calls}, {"seconds", total.seconds}});
   }
   return fmt::format("Times are medians of {} runs. Kernels that prepare constants are not timed.", runs);
 }
@@ -77,15 +77,15 @@ View view_of(api::BoundState& state, const ViewOptions& options) {
   used.reserve(trace.rules.size());
   for (const UsedRule& entry : trace.rules) used.push_back(*entry.rule);
   const std::vector<api::Proof> proofs = options.prove(api::rules_of(std::move(used)));
-  cli::Json::Object summaries;
-  for (const FusionClass& known : fusion_classes()) summaries.emplace_back(known.name, known.summary);
+  cli::Json summaries;
+  for (const FusionClass& known : fusion_classes()) summaries[known.name] = known.summary;
   View made{"", trace.kernels.size(), trace.rewrites.size(), trace.rules.size(), failure};
   made.html = page_of(std::move(trace), proofs,
                       {{"model", options.title},
                        {"backend", state.compile.backend},
                        {"error", complaint},
                        {"timing", timing.value_or("Not timed.")},
-                       {"fusionClasses", std::move(summaries)},
+                       {"fusionClasses", summaries},
                        {"fusions", cli::list_of(api::decisions_in(fusions), cli::fusion_entry)}});
   return made;
 }

@@ -9,15 +9,15 @@ constexpr int64_t kCasesPerMode = 50;
 
 /// Prints the failures and the count, and adds each result to `entries`.
 Status print_results(const std::vector<CheckResult>& results, const Options& options, std::string_view claim,
-                     Json::List& entries) {
+                     Json::array_t& entries) {
   size_t passed = 0;
   for (const auto& [name, failure] : results) {
     if (failure) fmt::print("{}: {}\n", name, *failure);
     passed += failure ? 0 : 1;
-    entries.emplace_back(Json::Object{{"name", name},
-                                      {"backend", options.backend},
-                                      {"simulated", options.simulate},
-                                      {"failure", or_null(failure)}});
+    entries.push_back({{"name", name},
+                       {"backend", options.backend},
+                       {"simulated", options.simulate},
+                       {"failure", or_null(failure)}});
   }
   fmt::print("{}{}: {} of {} {}\n", options.backend, options.simulate ? " (simulated)" : "", passed,
              results.size(), claim);
@@ -49,9 +49,9 @@ Status check_installation(const CheckFlags& flags) {
   std::fflush(stdout);
 
   Status status = status_of(proofs);
-  Json::List campaigns;
-  Json::List conformance;
-  Json::List examples;
+  Json::array_t campaigns;
+  Json::array_t conformance;
+  Json::array_t examples;
   for (const Options& options : checked_backends()) {
     for (const Math math : {Math::Exact, Math::Default}) {
       FuzzFlags brief;
@@ -60,7 +60,10 @@ Status check_installation(const CheckFlags& flags) {
       brief.campaign.cases = kCasesPerMode;
       const FuzzResult result = run_and_print(brief);
       status = worst(status, status_of(result.report));
-      if (result.report.was_interrupted) throw Refusal(status, "the check was interrupted");
+      if (result.report.was_interrupted) {
+        fmt::print(stderr, "error: the check was interrupted\n");
+        return status;
+      }
       campaigns.emplace_back(json_of(result));
     }
     status = worst(
@@ -69,13 +72,12 @@ Status check_installation(const CheckFlags& flags) {
                                          "examples agree with the evaluator", examples));
   }
   fmt::print("{}\n", status == Status::Ok ? "all checks passed" : "some checks did not pass");
-  write_report(
-      flags.report,
-      {{"ok", status == Status::Ok},
-       {"proofs", Json::Object{{"ok", status_of(proofs) == Status::Ok}, {"summary", summary_of(proofs)}}},
-       {"fuzz", std::move(campaigns)},
-       {"conformance", std::move(conformance)},
-       {"examples", std::move(examples)}});
+  write_report(flags.report,
+               {{"ok", status == Status::Ok},
+                {"proofs", {{"ok", status_of(proofs) == Status::Ok}, {"summary", summary_of(proofs)}}},
+                {"fuzz", campaigns},
+                {"conformance", conformance},
+                {"examples", examples}});
   return status;
 }
 

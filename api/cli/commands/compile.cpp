@@ -6,25 +6,6 @@
 #include "support/file_batch.h"
 
 namespace tenet::cli {
-namespace {
-
-void explain_fusions(const std::vector<FusionDecision>& decisions, std::FILE* out, Json::Object& report) {
-  for (const auto& [name, summary, is_pending] : viewer::fusion_summaries()) {
-    fmt::print(out, "{}: {}\n", name, summary);
-    bool has_notes = false;
-    for (const auto& [fusion_class, happened, subject, reason, count] : decisions) {
-      if (fusion_class != name) continue;
-      fmt::print(out, "  {:<4}{}{}: {}\n", happened ? "yes" : "no", subject,
-                 count > 1 ? fmt::format(" ({} times)", count) : "", reason);
-      has_notes = true;
-    }
-    if (!has_notes)
-      fmt::print(out, "  {}\n", is_pending ? "it has no rule yet" : "nothing here calls for it");
-  }
-  report.emplace_back("fusions", list_of(decisions, fusion_entry));
-}
-
-}  // namespace
 
 Status compile_model(const CompileFlags& flags) {
   std::string stage = flags.stage;
@@ -42,7 +23,7 @@ Status compile_model(const CompileFlags& flags) {
   } else if (flags.validate) {
     made.validation = model.validate();
   }
-  Json::Object report{{"stage", unless_empty(stage)}};
+  Json report = {{"stage", unless_empty(stage)}};
   report_simulation(flags.model.compile, report);
   if (!stage.empty()) {
     const std::string text = stage == "spec" ? viewer::emit_specs(model, report) : model.emit(stage);
@@ -50,14 +31,18 @@ Status compile_model(const CompileFlags& flags) {
   }
   // A printed stage stays a file that parses.
   std::FILE* remarks = stage.empty() ? stdout : stderr;
-  if (flags.explain) explain_fusions(model.fusions(), remarks, report);
+  if (flags.explain) {
+    const std::vector<FusionDecision> decisions = model.fusions();
+    fmt::print(remarks, "{}", viewer::explain_fusions(decisions));
+    report["fusions"] = list_of(decisions, fusion_entry);
+  }
   const Status status = status_of(report_validation(made.validation, remarks, report));
   FileBatch written;
   if (!flags.standalone.empty() && status != Status::Wrong) {
     written.add_or_write_through(flags.standalone + ".h", made.header);
     written.add_or_write_through(flags.standalone + ".c", made.source);
   }
-  commit_with_report(written, flags.model.report, std::move(report));
+  commit_with_report(written, flags.model.report, report);
   return status;
 }
 

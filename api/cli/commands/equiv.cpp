@@ -16,7 +16,7 @@ Json show(const Difference& difference, const std::string& folder, FileBatch& wr
   std::vector<std::string> names;
   for (const auto& [name, value] : difference.inputs) names.push_back(name);
   const std::vector<std::string> files = file_names(names);
-  Json::List inputs;
+  Json::array_t inputs;
   for (size_t position = 0; position < names.size(); ++position) {
     const std::string& name = names[position];
     const Tensor& value = difference.inputs.at(name);
@@ -28,10 +28,10 @@ Json show(const Difference& difference, const std::string& folder, FileBatch& wr
                  folder.empty() ? "" : " in " + path,
                  only.empty() ? "" : fmt::format(", which only the {} program takes", only));
     }
-    inputs.emplace_back(Json::Object{{"name", name},
-                                     {"type", type_text(value)},
-                                     {"file", folder.empty() ? Json() : Json(files[position])},
-                                     {"only", unless_empty(only)}});
+    inputs.push_back({{"name", name},
+                      {"type", type_text(value)},
+                      {"file", folder.empty() ? Json() : Json(files[position])},
+                      {"only", unless_empty(only)}});
   }
   if (names.size() > kInputsShown) fmt::print("  and {} more\n", names.size() - kInputsShown);
   if (const std::vector<std::string>& left_out = difference.left_out; !left_out.empty()) {
@@ -39,12 +39,12 @@ Json show(const Difference& difference, const std::string& folder, FileBatch& wr
                left_out.size() == 1 ? "" : fmt::format(" and {} more", left_out.size() - 1));
   }
   const std::optional<Difference::Element>& element = difference.element;
-  return Json::Object{{"output", difference.error.empty() ? Json(difference.output) : Json()},
-                      {"index", element ? Json::List(element->index.begin(), element->index.end()) : Json()},
-                      {"first", element ? element->first : Json()},
-                      {"second", element ? element->second : Json()},
-                      {"error", unless_empty(difference.error)},
-                      {"inputs", std::move(inputs)}};
+  return {{"output", difference.error.empty() ? Json(difference.output) : Json()},
+          {"index", element ? Json(element->index) : Json()},
+          {"first", element ? Json(element->first) : Json()},
+          {"second", element ? Json(element->second) : Json()},
+          {"error", unless_empty(difference.error)},
+          {"inputs", inputs}};
 }
 
 }  // namespace
@@ -55,12 +55,11 @@ Status compare_programs(const EquivFlags& flags) {
   options.smt_lib = !flags.smt_lib.empty();
   const Equivalence result = equiv(flags.first, flags.second, options);
 
-  Json::List outputs;
+  Json::array_t outputs;
   for (const auto& [name, verdict, detail] : result.outputs) {
     fmt::print("{}: {}{}\n", to_string(verdict), shown_name(name),
                detail.empty() ? "" : ": " + shown_name(detail));
-    outputs.emplace_back(
-        Json::Object{{"name", name}, {"verdict", to_string(verdict)}, {"detail", unless_empty(detail)}});
+    outputs.push_back({{"name", name}, {"verdict", to_string(verdict)}, {"detail", unless_empty(detail)}});
   }
   FileBatch written;
   const Json counterexample =
@@ -68,10 +67,9 @@ Status compare_programs(const EquivFlags& flags) {
   for (size_t number = 0; number < result.scripts.size(); ++number)
     written.add(std::filesystem::path(flags.smt_lib) / fmt::format("{}.smt2", number + 1),
                 {result.scripts[number]});
-  commit_with_report(written, flags.report,
-                     {{"verdict", to_string(result.verdict)},
-                      {"outputs", std::move(outputs)},
-                      {"counterexample", counterexample}});
+  commit_with_report(
+      written, flags.report,
+      {{"verdict", to_string(result.verdict)}, {"outputs", outputs}, {"counterexample", counterexample}});
   return status_of(result.verdict, true);
 }
 

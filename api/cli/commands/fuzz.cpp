@@ -45,7 +45,7 @@ Status merge_reports(const FuzzFlags& flags) {
   FuzzResult all;
   for (const std::string& path : flags.merged) {
     const FuzzResult part = read_fuzz_report(path);
-    for (const Json::Object& campaign : part.campaigns) {
+    for (const Json& campaign : part.campaigns) {
       if (std::ranges::count(all.campaigns, campaign) > 0)
         fail("{}: an earlier report has the same campaign and shard", path);
       all.campaigns.push_back(campaign);
@@ -99,7 +99,8 @@ Status replay_files(const FuzzFlags& flags) {
 
 FuzzResult run_and_print(const FuzzFlags& flags) {
   FuzzOptions campaign = flags.campaign;
-  FuzzResult result{{identity_of(campaign)}};
+  FuzzResult result;
+  result.campaigns.push_back(identity_of(campaign));
   {
     const DeferredInterrupts interrupts;
     StatusLine line;

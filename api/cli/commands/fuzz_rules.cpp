@@ -43,16 +43,16 @@ std::string rule_summary(const RuleFuzzReport& report) {
       fmt::join(counts, ", "), report.fired, report.judged, report.firings, report.unjudged_firings);
 }
 
-Json::Object rule_report_fields(const RuleFuzzReport& report, const Json& seed) {
-  Json::Object verdicts;
-  for (const auto& [verdict, count] : report.verdicts) verdicts.emplace_back(to_string(verdict), count);
+Json rule_report_fields(const RuleFuzzReport& report, const Json& seed) {
+  Json verdicts;
+  for (const auto& [verdict, count] : report.verdicts) verdicts[to_string(verdict)] = count;
   const auto failure_fields = [](const RuleFailure& failure) {
-    return Json::Object{{"case", failure.number},
-                        {"kind", to_string(failure.kind)},
-                        {"message", failure.message},
-                        {"rules", unless_empty(failure.rules)},
-                        {"program", unless_empty(failure.program)},
-                        {"command", unless_empty(failure.command)}};
+    return Json{{"case", failure.number},
+                {"kind", to_string(failure.kind)},
+                {"message", failure.message},
+                {"rules", unless_empty(failure.rules)},
+                {"program", unless_empty(failure.program)},
+                {"command", unless_empty(failure.command)}};
   };
   return {{"seed", seed},
           {"cases", report.cases},
@@ -81,18 +81,15 @@ Status replay_rule_files(const FuzzFlags& flags) {
 }
 
 RuleFuzzReport run_rule_campaign(const FuzzFlags& flags) {
-  const FuzzOptions& given = flags.campaign;
-  RuleFuzzOptions campaign{given.seed,      given.cases, given.seconds, given.most_failures,
-                           given.only_case, given.jobs,  given.timeout};
   const DeferredInterrupts interrupts;
   StatusLine line;
-  campaign.on_progress = [&](const RuleFuzzReport& so_far) {
+  const auto on_progress = [&](const RuleFuzzReport& so_far) {
     line.show(fmt::format("{} rules, {:.0f} a second, {} failed", so_far.cases,
                           static_cast<double>(so_far.cases) / so_far.seconds, so_far.failures.size()));
     return !interrupts.has_come();
   };
-  campaign.on_failure = [&](const RuleFailure& failure) { line.print(reported(failure, flags)); };
-  return fuzz_rules(campaign);
+  const auto on_failure = [&](const RuleFailure& failure) { line.print(reported(failure, flags)); };
+  return fuzz_rules(flags.campaign, on_failure, on_progress);
 }
 
 }  // namespace

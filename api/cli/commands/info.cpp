@@ -3,7 +3,7 @@
 namespace tenet::cli {
 namespace {
 
-Json::Object port_entry(const DeclaredPort& port) {
+Json port_entry(const DeclaredPort& port) {
   const auto size_entry = [](const std::variant<int64_t, std::string>& size) {
     const auto* name = std::get_if<std::string>(&size);
     return name == nullptr ? Json(std::get<int64_t>(size)) : unless_empty(*name);
@@ -13,9 +13,9 @@ Json::Object port_entry(const DeclaredPort& port) {
           {"shape", port.shape ? list_of(*port.shape, size_entry) : Json()}};
 }
 
-Json::Object input_entry(const DeclaredPort& port) {
-  Json::Object fields = port_entry(port);
-  fields.emplace_back("optional", port.is_optional);
+Json input_entry(const DeclaredPort& port) {
+  Json fields = port_entry(port);
+  fields["optional"] = port.is_optional;
   return fields;
 }
 
@@ -29,20 +29,21 @@ Status describe_model(const InfoFlags& flags) {
   }
   const ModelInfo info = model_info(flags.path, sizes);
   fmt::print("{}", info.text);
-  Json::List dims;
+  Json::array_t dims;
   for (const auto& [name, bounds] : info.dims)
-    dims.emplace_back(Json::Object{{"name", name}, {"least", bounds.least}, {"greatest", bounds.greatest}});
-  write_report(flags.report, {{"opset", or_null(info.opset)},
-                              {"inputs", list_of(info.inputs, input_entry)},
-                              {"outputs", list_of(info.outputs, port_entry)},
-                              {"dims", std::move(dims)},
-                              {"sizes", Json::Object(info.sizes.begin(), info.sizes.end())},
-                              {"operators", Json::Object(info.operators.begin(), info.operators.end())},
-                              {"weights", Json::Object{{"tensors", info.weight_tensors},
-                                                       {"elements", info.weight_elements},
-                                                       {"bytes", info.weight_bytes}}},
-                              {"unsupported", Json::List(info.unsupported.begin(), info.unsupported.end())},
-                              {"import_error", unless_empty(info.import_error)}});
+    dims.push_back({{"name", name}, {"least", bounds.least}, {"greatest", bounds.greatest}});
+  write_report(
+      flags.report,
+      {{"opset", or_null(info.opset)},
+       {"inputs", list_of(info.inputs, input_entry)},
+       {"outputs", list_of(info.outputs, port_entry)},
+       {"dims", dims},
+       {"sizes", info.sizes},
+       {"operators", info.operators},
+       {"weights",
+        {{"tensors", info.weight_tensors}, {"elements", info.weight_elements}, {"bytes", info.weight_bytes}}},
+       {"unsupported", info.unsupported},
+       {"import_error", unless_empty(info.import_error)}});
   return Status::Ok;
 }
 

@@ -61,7 +61,7 @@ Status print_checks(std::span<const Output> outputs) {
 }
 
 /// Adds the field `check` to the report of the quantisation.
-Status print_audit(const RunReport& ran, Json::Object& report) {
+Status print_audit(const RunReport& ran, Json& report) {
   double greatest = ran.products[0].share_of_bound;
   for (size_t i = 0; i < ran.products.size(); ++i) {
     const auto& [type, share] = ran.products[i];
@@ -72,7 +72,7 @@ Status print_audit(const RunReport& ran, Json::Object& report) {
   }
   if (greatest <= 1)
     fmt::print("each quantised product keeps its bound (the worst error is {:.3g} of it)\n", greatest);
-  report.emplace_back("check", Json::Object{{"agrees", greatest <= 1}, {"share_of_bound", greatest}});
+  report["check"] = {{"agrees", greatest <= 1}, {"share_of_bound", greatest}};
   for (const Output& output : ran.outputs) {
     if (output.drift)
       fmt::print("quantising changes {} by {:.3g} of its greatest value\n", shown_name(output.name),
@@ -82,15 +82,15 @@ Status print_audit(const RunReport& ran, Json::Object& report) {
 }
 
 Json output_entry(const Output& output, const Json& file) {
-  Json::Object fields = {{"name", output.name},
-                         {"file", file},
-                         {"dtype", to_string(output.value.dtype())},
-                         {"shape", list_of(output.value.shape(), std::mem_fn(&Size::value))}};
+  Json fields = {{"name", output.name},
+                 {"file", file},
+                 {"dtype", to_string(output.value.dtype())},
+                 {"shape", list_of(output.value.shape(), std::mem_fn(&Size::value))}};
   if (const std::optional<Agreement>& check = output.check) {
-    fields.emplace_back("check", Json::Object{{"agrees", check->agrees()},
-                                              {"error", check->error},
-                                              {"mismatch", or_null(check->mismatch)},
-                                              {"unjudged", check->unjudged}});
+    fields["check"] = {{"agrees", check->agrees()},
+                       {"error", check->error},
+                       {"mismatch", or_null(check->mismatch)},
+                       {"unjudged", check->unjudged}};
   }
   return fields;
 }
@@ -102,9 +102,9 @@ Status run_model(const RunFlags& flags) {
   check_output_files(flags, model);
   const std::vector<std::string> files = file_names(model.outputs());
   const bool writes = !flags.output_dir.empty();
-  Json::Object quantization = {{"products", model.quantized_products()}, {"bound", quantization_bound()}};
+  Json quantization = {{"products", model.quantized_products()}, {"bound", quantization_bound()}};
 
-  Json::Object report;
+  Json report = {{"outputs", Json::array()}};
   Status status = Status::Ok;
   std::optional<CheckMeter> meter;
   RunOptions options{.validate = flags.validate, .check = flags.check};
@@ -126,26 +126,23 @@ Status run_model(const RunFlags& flags) {
   const RunReport ran = run(std::move(model), options);
   meter.reset();
   if (status == Status::Wrong) {
-    report.emplace_back("outputs", Json::List());
-    write_report(flags.model.report, std::move(report));
+    write_report(flags.model.report, report);
     return status;
   }
 
   if (flags.check) status = worst(status, print_checks(ran.outputs));
   if (!ran.products.empty()) status = worst(status, print_audit(ran, quantization));
-  if (!flags.model.quantize.empty()) report.emplace_back("quantization", std::move(quantization));
+  if (!flags.model.quantize.empty()) report["quantization"] = quantization;
   // Nothing is written until all that can fail has been done.
   const auto path_of = [&](size_t i) {
     return (std::filesystem::path(flags.output_dir) / files[i]).string();
   };
   FileBatch written;
-  Json::List outputs;
   for (size_t i = 0; i < files.size(); ++i) {
-    outputs.push_back(output_entry(ran.outputs[i], writes ? Json(files[i]) : Json()));
+    report["outputs"].push_back(output_entry(ran.outputs[i], writes ? Json(files[i]) : Json()));
     if (writes) add_npy(written, path_of(i), ran.outputs[i].value);
   }
-  report.emplace(report.begin(), "outputs", std::move(outputs));
-  commit_with_report(written, flags.model.report, std::move(report));
+  commit_with_report(written, flags.model.report, report);
   for (size_t i = 0; writes && i < files.size(); ++i)
     fmt::print("{}: {} in {}\n", shown_name(ran.outputs[i].name), type_text(ran.outputs[i].value),
                path_of(i));

@@ -5,13 +5,12 @@ namespace tenet::cli {
 namespace {
 
 /// Prints the costs, and gives them for the report.
-Json::List print_profile(std::span<const RuleProfile> profile) {
-  Json::List entries;
+Json::array_t print_profile(std::span<const RuleProfile> profile) {
+  Json::array_t entries;
   fmt::print("{:>8}  {:>7}  {:>9}  rule\n", "attempts", "firings", "time (us)");
   for (const auto& [rule, attempts, firings, seconds] : profile) {
     fmt::print("{:>8}  {:>7}  {:>9.1f}  {}\n", attempts, firings, seconds * 1e6, rule);
-    entries.emplace_back(
-        Json::Object{{"rule", rule}, {"attempts", attempts}, {"firings", firings}, {"seconds", seconds}});
+    entries.push_back({{"rule", rule}, {"attempts", attempts}, {"firings", firings}, {"seconds", seconds}});
   }
   return entries;
 }
@@ -24,18 +23,18 @@ Status simplify_expression(const SimplifyFlags& flags) {
   options.on_unused = [](const std::string& name) {
     fmt::print(stderr, "warning: --var declares `{}`, which the expression does not use\n", name);
   };
-  Json::List trace;
+  Json::array_t trace;
   options.on_step = [&](const Rewrite& step) {
     fmt::print("{}: {}  =>  {}\n", step.rule, step.before, step.after);
-    trace.emplace_back(Json::Object{{"rule", step.rule}, {"before", step.before}, {"after", step.after}});
+    trace.push_back({{"rule", step.rule}, {"before", step.before}, {"after", step.after}});
   };
   const Simplified found = simplify(flags.expression, options);
 
-  Json::Object fields = {{"result", found.result}, {"dtype", found.type}};
-  if (options.trace) fields.emplace_back("trace", std::move(trace));
-  if (options.profile) fields.emplace_back("profile", print_profile(found.profile));
+  Json fields = {{"result", found.result}, {"dtype", found.type}};
+  if (options.trace) fields["trace"] = trace;
+  if (options.profile) fields["profile"] = print_profile(found.profile);
   fmt::print("{}\n", found.result);
-  write_report(flags.report, std::move(fields));
+  write_report(flags.report, fields);
   return Status::Ok;
 }
 

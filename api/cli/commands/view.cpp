@@ -16,7 +16,7 @@ Status view_model(const ViewFlags& flags) {
   loading.random_inputs = true;
   const BoundModel model = load_model(loading, flags.no_run ? Binding::Use::Compile : Binding::Use::Run);
 
-  Json::Object report{{"page", flags.output}};
+  Json report = {{"page", flags.output}};
   report_simulation(flags.model.compile, report);
   Status status = Status::Ok;
   viewer::ViewOptions options{std::filesystem::path(flags.model.path).filename(), !flags.no_run,
@@ -33,10 +33,10 @@ Status view_model(const ViewFlags& flags) {
   };
   const auto [html, kernels, rewrites, rules, failure] = viewer::view(model, options);
 
-  report.insert(report.end(), {{"kernels", kernels}, {"rewrites", rewrites}});
+  report.update({{"kernels", kernels}, {"rewrites", rewrites}});
   FileBatch written;
   written.add_or_write_through(flags.output, html);
-  commit_with_report(written, failure ? "" : flags.model.report, std::move(report));
+  commit_with_report(written, failure ? "" : flags.model.report, report);
   fmt::print("{}: {} kernel(s), and {} rewrite(s) by {} rule(s){}\n", flags.output, kernels, rewrites, rules,
              failure ? ", up to the error" : "");
   if (failure) std::rethrow_exception(failure);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kMostFindingsShown = 20;
 
-Json::Object counts_of(const Validation::Tally& tally) {
+Json counts_of(const Validation::Tally& tally) {
   return {{"proved", tally.proved}, {"unknown", tally.unknown}, {"refuted", tally.refuted}};
 }
 
@@ -33,33 +33,32 @@ void print_outcome(std::FILE* out, Validation validation) {
 
 }  // namespace
 
-Json::Object details_of(const Validation& validation) {
-  Json::Object kinds;
-  for (const auto& [kind, tally] : validation.kinds) kinds.emplace_back(kind, counts_of(tally));
-  Json::List findings;
+Json details_of(const Validation& validation) {
+  Json kinds = Json::object();
+  for (const auto& [kind, tally] : validation.kinds) kinds[kind] = counts_of(tally);
+  Json::array_t findings;
   for (const auto& [kind, verdict, subject, detail] : validation.findings) {
-    findings.emplace_back(Json::Object{
-        {"kind", kind}, {"verdict", to_string(verdict)}, {"subject", subject}, {"detail", detail}});
+    findings.push_back(
+        {{"kind", kind}, {"verdict", to_string(verdict)}, {"subject", subject}, {"detail", detail}});
   }
-  return {{"kinds", std::move(kinds)}, {"findings", std::move(findings)}};
+  return {{"kinds", kinds}, {"findings", findings}};
 }
 
-Verdict report_validation(const std::optional<Validation>& validation, std::FILE* out, Json::Object& report) {
+Verdict report_validation(const std::optional<Validation>& validation, std::FILE* out, Json& report) {
   if (!validation) return Verdict::Proved;
   print_outcome(out, *validation);
-  Json::Object fields = counts_of(validation->total);
-  fields.emplace_back("seconds", validation->seconds);
-  std::ranges::move(details_of(*validation), std::back_inserter(fields));
-  report.emplace_back("validation", std::move(fields));
+  Json& fields = report["validation"] = counts_of(validation->total);
+  fields["seconds"] = validation->seconds;
+  fields.update(details_of(*validation));
   return validation->verdict();
 }
 
 Json fusion_entry(const FusionDecision& decision) {
-  return Json::Object{{"class", decision.fusion_class},
-                      {"happened", decision.happened},
-                      {"subject", decision.subject},
-                      {"reason", decision.reason},
-                      {"count", decision.count}};
+  return {{"class", decision.fusion_class},
+          {"happened", decision.happened},
+          {"subject", decision.subject},
+          {"reason", decision.reason},
+          {"count", decision.count}};
 }
 
 }  // namespace tenet::cli

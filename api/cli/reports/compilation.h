@@ -11,11 +11,11 @@
 namespace tenet::cli {
 
 /// The fields `kinds` and `findings`.
-Json::Object details_of(const api::Validation& validation);
+Json details_of(const api::Validation& validation);
 
 /// If there is one, prints it to `out` and adds `validation` to the report. Gives its verdict, or Proved.
 api::Verdict report_validation(const std::optional<api::Validation>& validation, std::FILE* out,
-                               Json::Object& report);
+                               Json& report);
 
 Json fusion_entry(const api::FusionDecision& decision);
 

@@ -17,50 +17,33 @@ constexpr std::array kGoalFields = {"ops", "actions", "rules"};
 constexpr std::array kGoalWords = {"ops at their types", "loop actions", "rules"};
 constexpr std::array kIdentityFields = {"backend", "math", "seed", "shard", "exec"};
 
-const Json& field_of(const Json::Object& fields, std::string_view name) {
-  static const Json kNull;
-  const auto found = std::ranges::find(fields, name, &Json::Object::value_type::first);
-  return found == fields.end() ? kNull : found->second;
-}
-
 /// A field that an earlier release did not write is empty.
-template <class T>
-T value_of(const Json& json) {
-  return std::visit(
-      [](const auto& value) -> T {
-        using Held = std::decay_t<decltype(value)>;
-        if constexpr (std::is_same_v<Held, T> || (std::is_arithmetic_v<Held> && std::is_arithmetic_v<T>)) {
-          return static_cast<T>(value);
-        } else if constexpr (std::is_null_pointer_v<Held>) {
-          return T();
-        } else {
-          fail("a field has the wrong type");
-        }
-      },
-      json.value);
-}
-
-template <class T>
-T get(const Json::Object& fields, std::string_view name) {
-  return value_of<T>(field_of(fields, name));
+template <class T = Json>
+T get(const Json& fields, const char* name) {
+  try {
+    const Json field = fields.is_null() ? Json() : fields.value(name, Json());
+    return field.is_null() ? T() : field.get<T>();
+  } catch (const Json::type_error&) {
+    fail("a field has the wrong type");
+  }
 }
 
 /// Null unless every campaign has the same.
-Json common_field(const FuzzResult& result, std::string_view name) {
-  const Json& first = field_of(result.campaigns.at(0), name);
-  const auto agrees = [&](const Json::Object& campaign) { return field_of(campaign, name) == first; };
+Json common_field(const FuzzResult& result, const char* name) {
+  const Json first = get(result.campaigns.at(0), name);
+  const auto agrees = [&](const Json& campaign) { return get(campaign, name) == first; };
   return std::ranges::all_of(result.campaigns, agrees) ? first : Json();
 }
 
 bool any_is_simulated(const FuzzResult& result) {
   return std::ranges::any_of(result.campaigns,
-                             [](const Json::Object& campaign) { return get<bool>(campaign, "simulated"); });
+                             [](const Json& campaign) { return get<bool>(campaign, "simulated"); });
 }
 
 std::string title_of(const FuzzResult& result) {
   const std::string_view mark = any_is_simulated(result) ? " (simulated)" : "";
   if (result.campaigns.size() > 1) return fmt::format("{} campaigns{}", result.campaigns.size(), mark);
-  const Json::Object& only = result.campaigns.at(0);
+  const Json& only = result.campaigns.at(0);
   const auto command = get<std::string>(only, "exec");
   const auto shard = get<std::string>(only, "shard");
   return fmt::format("{}, seed {}{}",
@@ -70,14 +53,14 @@ std::string title_of(const FuzzResult& result) {
                      get<uint64_t>(only, "seed"), shard.empty() || shard == "1/1" ? "" : ", shard " + shard);
 }
 
-Json json_of(const Failure& failure) {
-  return Json::Object{
+Json failure_entry(const Failure& failure) {
+  return {
       {"case", failure.number},          {"message", failure.message}, {"reproducer", failure.reproducer},
       {"kind", to_string(failure.kind)}, {"ops", failure.ops},         {"blame", unless_empty(failure.blame)},
       {"group", failure.group},          {"command", failure.command}};
 }
 
-Failure failure_from(const Json::Object& fields) {
+Failure failure_from(const Json& fields) {
   Failure failure{.number = get<int64_t>(fields, "case"),
                   .message = get<std::string>(fields, "message"),
                   .reproducer = get<std::string>(fields, "reproducer"),
@@ -93,17 +76,17 @@ Failure failure_from(const Json::Object& fields) {
   return failure;
 }
 
-FuzzResult result_from(const Json::Object& fields) {
-  if (field_of(fields, "failures") == Json() || field_of(fields, "cases") == Json())
+FuzzResult result_from(const Json& fields) {
+  if (get(fields, "failures").is_null() || get(fields, "cases").is_null())
     fail("it is not a report of `tenet fuzz`");
   if (get<int64_t>(fields, "format") > kReportFormat) fail("its format is that of a later release");
-  FuzzResult result;
-  for (const Json& campaign : get<Json::List>(fields, "campaigns"))
-    result.campaigns.push_back(value_of<Json::Object>(campaign));
+  FuzzResult result{.campaigns = get<Json::array_t>(fields, "campaigns")};
+  if (!std::ranges::all_of(result.campaigns, &Json::is_object)) fail("a field has the wrong type");
   if (result.campaigns.empty()) {
-    Json::Object& only = result.campaigns.emplace_back();
-    for (const char* name : kIdentityFields) only.emplace_back(name, field_of(fields, name));
+    Json& only = result.campaigns.emplace_back();
+    for (const char* name : kIdentityFields) only[name] = get(fields, name);
   }
+  using Counts = std::map<std::string, int64_t>;
   FuzzReport& report = result.report;
   report.cases = get<int64_t>(fields, "cases");
   report.seconds = get<double>(fields, "seconds");
@@ -114,66 +97,57 @@ FuzzResult result_from(const Json::Object& fields) {
   report.judged_elements = get<int64_t>(fields, "judged_elements");
   report.unjudged_elements = get<int64_t>(fields, "unjudged_elements");
   report.was_interrupted = get<bool>(fields, "interrupted");
-  for (const auto& [digits, count] : get<Json::Object>(fields, "op_counts")) {
+  for (const auto& [digits, count] : get<Counts>(fields, "op_counts")) {
     int64_t ops = 0;
     if (std::from_chars(digits.data(), digits.data() + digits.size(), ops).ec != std::errc())
       fail("{:?} is not a number of ops", digits);
-    report.op_counts[ops] = value_of<int64_t>(count);
+    report.op_counts[ops] = count;
   }
   if (report.op_counts.empty()) report.op_counts[get<int64_t>(fields, "median_ops")] = report.cases;
-  for (size_t kind = 0; kind < kGoalFields.size(); ++kind) {
-    for (const auto& [name, count] :
-         get<Json::Object>(get<Json::Object>(fields, "coverage"), kGoalFields[kind]))
-      report.coverage[kind][name] = value_of<int64_t>(count);
-  }
-  for (const Json& failure : get<Json::List>(fields, "failures"))
-    report.failures.push_back(failure_from(value_of<Json::Object>(failure)));
+  for (size_t kind = 0; kind < kGoalFields.size(); ++kind)
+    report.coverage[kind] = get<Counts>(get(fields, "coverage"), kGoalFields[kind]);
+  for (const Json& failure : get<Json::array_t>(fields, "failures"))
+    report.failures.push_back(failure_from(failure));
   return result;
 }
 
 }  // namespace
 
-Json::Object identity_of(const FuzzOptions& campaign) {
-  constexpr std::array kMathNames = {"exact", "default", "fast"};
+Json identity_of(const FuzzOptions& campaign) {
   const Options& subject = campaign.subject;
   const bool is_outside = !campaign.command.empty();
-  Json::Object identity{{"backend", is_outside ? "exec" : subject.backend},
-                        {"math", is_outside ? Json() : Json(kMathNames[static_cast<size_t>(subject.math)])},
-                        {"seed", campaign.seed},
-                        {"shard", fmt::format("{}/{}", campaign.shard.index + 1, campaign.shard.count)},
-                        {"exec", unless_empty(campaign.command)}};
-  if (subject.cpu != Options().cpu) identity.emplace_back("cpu", subject.cpu);
-  if (campaign.gradients) identity.emplace_back("gradients", true);
-  if (campaign.devices > 1) identity.emplace_back("devices", static_cast<uint64_t>(campaign.devices));
-  if (!uses_gpu(subject)) return identity;
-  identity.insert(identity.end(), {{"simulated", subject.simulate},
-                                   {"device", static_cast<uint64_t>(subject.gpu)},
-                                   {"arch", unless_empty(subject.arch)}});
+  Json identity = {{"backend", is_outside ? "exec" : subject.backend},
+                   {"math", is_outside ? Json() : Json(kMathNames[static_cast<size_t>(subject.math)])},
+                   {"seed", campaign.seed},
+                   {"shard", fmt::format("{}/{}", campaign.shard.index + 1, campaign.shard.count)},
+                   {"exec", unless_empty(campaign.command)}};
+  if (subject.cpu != Options().cpu) identity["cpu"] = subject.cpu;
+  if (campaign.gradients) identity["gradients"] = true;
+  if (campaign.devices > 1) identity["devices"] = campaign.devices;
+  if (uses_gpu(subject))
+    identity.update(
+        {{"simulated", subject.simulate}, {"device", subject.gpu}, {"arch", unless_empty(subject.arch)}});
   return identity;
 }
 
-Json::Object json_of(const FuzzResult& result) {
+Json json_of(const FuzzResult& result) {
   const FuzzReport& report = result.report;
-  Json::List failures;
-  for (const Failure& failure : report.failures) failures.push_back(json_of(failure));
-  Json::List groups;
+  Json::array_t groups;
   for (const std::vector<size_t>& group : report.groups()) {
-    Json::List numbers;
+    Json::array_t numbers;
     for (const size_t position : group) numbers.emplace_back(report.failures[position].number);
-    groups.emplace_back(
-        Json::Object{{"group", report.failures[group[0]].group}, {"cases", std::move(numbers)}});
+    groups.push_back({{"group", report.failures[group[0]].group}, {"cases", numbers}});
   }
-  Json::Object coverage;
+  Json coverage;
   for (size_t kind = 0; kind < kGoalFields.size(); ++kind)
-    coverage.emplace_back(kGoalFields[kind],
-                          Json::Object(report.coverage[kind].begin(), report.coverage[kind].end()));
-  Json::Object op_counts;
-  for (const auto& [ops, count] : report.op_counts) op_counts.emplace_back(fmt::to_string(ops), count);
+    coverage[kGoalFields[kind]] = report.coverage[kind];
+  Json op_counts = Json::object();
+  for (const auto& [ops, count] : report.op_counts) op_counts[fmt::to_string(ops)] = count;
   return {{"backend", common_field(result, "backend")},
           {"math", common_field(result, "math")},
           {"seed", common_field(result, "seed")},
           {"simulated", any_is_simulated(result)},
-          {"campaigns", Json::List(result.campaigns.begin(), result.campaigns.end())},
+          {"campaigns", result.campaigns},
           {"cases", report.cases},
           {"seconds", report.seconds},
           {"interrupted", report.was_interrupted},
@@ -183,16 +157,16 @@ Json::Object json_of(const FuzzResult& result) {
           {"unjudged_elements", report.unjudged_elements},
           {"median_ops", report.median_ops()},
           {"share_with_reductions", report.share_with_reductions()},
-          {"failures", std::move(failures)},
-          {"groups", std::move(groups)},
-          {"coverage", std::move(coverage)},
-          {"op_counts", std::move(op_counts)}};
+          {"failures", list_of(report.failures, failure_entry)},
+          {"groups", groups},
+          {"coverage", coverage},
+          {"op_counts", op_counts}};
 }
 
 FuzzResult read_fuzz_report(const std::string& path) {
   const Json document = read_json(path);
   try {
-    return result_from(value_of<Json::Object>(document));
+    return result_from(document);
   } catch (const tenet::InputError& error) {
     fail("{}: {}", path, error.what());
   }

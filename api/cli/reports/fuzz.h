@@ -9,13 +9,13 @@ namespace tenet::cli {
 
 struct FuzzResult {
   /// What each campaign in it ran: `backend`, `math`, `seed`, `shard` and `exec`.
-  std::vector<Json::Object> campaigns;
+  std::vector<Json> campaigns;
   FuzzReport report;
 };
 
-Json::Object identity_of(const FuzzOptions& campaign);
+Json identity_of(const FuzzOptions& campaign);
 
-Json::Object json_of(const FuzzResult& result);
+Json json_of(const FuzzResult& result);
 /// Reads what `json_of` gave in this or an earlier release. Throws InputError.
 FuzzResult read_fuzz_report(const std::string& path);
 

@@ -8,18 +8,18 @@ namespace tenet::cli {
 namespace {
 
 Json step_entry(const TermValue& step) {
-  return Json::Object{{"expression", step.expression}, {"value", step.value}, {"wrapped", step.wrapped}};
+  return {{"expression", step.expression}, {"value", step.value}, {"wrapped", step.wrapped}};
 }
 
 Json counterexample_of(const Proof& proof) {
   if (proof.source_steps.empty()) return {};
-  Json::Object values;
-  for (const TermValue& variable : proof.variables) values.emplace_back(variable.expression, variable.value);
-  return Json::Object{{"values", values},
-                      {"source", proof.source_steps.back().value},
-                      {"result", proof.result_steps.back().value},
-                      {"source_steps", list_of(proof.source_steps, step_entry)},
-                      {"result_steps", list_of(proof.result_steps, step_entry)}};
+  Json values = Json::object();
+  for (const TermValue& variable : proof.variables) values[variable.expression] = variable.value;
+  return {{"values", values},
+          {"source", proof.source_steps.back().value},
+          {"result", proof.result_steps.back().value},
+          {"source_steps", list_of(proof.source_steps, step_entry)},
+          {"result_steps", list_of(proof.result_steps, step_entry)}};
 }
 
 Json joined(const std::vector<std::string>& items) {
@@ -44,35 +44,35 @@ std::vector<std::pair<std::string, std::vector<Proof>>> by_table(std::span<const
 }
 
 Json proof_entry(const Proof& proof) {
-  Json::List warnings;
+  Json::array_t warnings;
   for (const auto& [kind, message] : proof.warnings)
-    warnings.emplace_back(Json::Object{{"kind", kind}, {"message", message}});
-  return Json::Object{{"name", proof.rule},
-                      {"file", proof.definition.file},
-                      {"line", proof.definition.line},
-                      {"verdict", to_string(proof.verdict)},
-                      {"types", unless_empty(proof.types)},
-                      {"max_rank", or_null(proof.max_rank)},
-                      {"over_reals", proof.over_reals},
-                      {"reason", unless_empty(proof.reason)},
-                      {"counterexample", counterexample_of(proof)},
-                      {"warnings", std::move(warnings)}};
+    warnings.push_back({{"kind", kind}, {"message", message}});
+  return {{"name", proof.rule},
+          {"file", proof.definition.file},
+          {"line", proof.definition.line},
+          {"verdict", to_string(proof.verdict)},
+          {"types", unless_empty(proof.types)},
+          {"max_rank", or_null(proof.max_rank)},
+          {"over_reals", proof.over_reals},
+          {"reason", unless_empty(proof.reason)},
+          {"counterexample", counterexample_of(proof)},
+          {"warnings", warnings}};
 }
 
 Json inference_entry(const Inference& inference) {
   const Proof& proof = inference.proof;
-  return Json::Object{{"name", proof.rule},
-                      {"file", proof.definition.file},
-                      {"line", proof.definition.line},
-                      {"verdict", to_string(proof.verdict)},
-                      {"guard", joined(inference.guard)},
-                      {"added", joined(inference.added)},
-                      {"admitted", inference.admitted},
-                      {"examples", inference.examples},
-                      {"unproved", joined(inference.unproved)},
-                      {"needs", joined(inference.licences)},
-                      {"reason", unless_empty(inference.reason + proof.reason)},
-                      {"counterexample", counterexample_of(proof)}};
+  return {{"name", proof.rule},
+          {"file", proof.definition.file},
+          {"line", proof.definition.line},
+          {"verdict", to_string(proof.verdict)},
+          {"guard", joined(inference.guard)},
+          {"added", joined(inference.added)},
+          {"admitted", inference.admitted},
+          {"examples", inference.examples},
+          {"unproved", joined(inference.unproved)},
+          {"needs", joined(inference.licences)},
+          {"reason", unless_empty(inference.reason + proof.reason)},
+          {"counterexample", counterexample_of(proof)}};
 }
 
 std::string junit_report(std::span<const Proof> proofs, bool strict) {

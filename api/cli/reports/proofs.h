@@ -17,7 +17,7 @@ Json proof_entry(const Proof& proof);
 Json inference_entry(const Inference& inference);
 
 std::string junit_report(std::span<const Proof> proofs, bool strict);
-Json::Object sarif_report(std::span<const Proof> proofs, bool strict);
+Json sarif_report(std::span<const Proof> proofs, bool strict);
 
 /// A page that lists the rules, with the scope of each proof.
 std::string markdown_report(std::span<const Proof> proofs);

@@ -27,7 +27,7 @@ constexpr std::array<SarifCheck, 6> kChecks = {{
     {"never-fires", "warning", "The rule can never fire", "Move it, mend it or remove it."},
 }};
 
-Json text_of(std::string_view text) { return Json::Object{{"text", text}}; }
+Json text_of(std::string_view text) { return {{"text", text}}; }
 
 /// Code scanning wants paths from the repository's root, which is where CI runs commands.
 std::string uri_of(const std::string& file) {
@@ -47,36 +47,35 @@ std::string uri_of(const std::string& file) {
 Json finding(const Proof& proof, std::string_view id, const char* level, std::string_view message) {
   const RuleDefinition& where = proof.definition;
   const size_t name_length = proof.rule.size() - proof.rule.find('.') - 1;
-  const Json::Object region = {{"startLine", where.line},
-                               {"startColumn", where.column},
-                               {"endLine", where.line},
-                               {"endColumn", where.column + name_length}};
-  const Json::Object artifact = {{"uri", uri_of(where.file)}};
-  const Json::Object place = {
-      {"physicalLocation", Json::Object{{"artifactLocation", artifact}, {"region", region}}}};
-  return Json::Object{{"ruleId", id},
-                      {"level", level},
-                      {"message", text_of(message)},
-                      {"locations", Json::List{place}},
-                      {"partialFingerprints", Json::Object{{"ruleName/v1", proof.rule}}}};
+  const Json region = {{"startLine", where.line},
+                       {"startColumn", where.column},
+                       {"endLine", where.line},
+                       {"endColumn", where.column + name_length}};
+  const Json artifact = {{"uri", uri_of(where.file)}};
+  const Json place = {{"physicalLocation", {{"artifactLocation", artifact}, {"region", region}}}};
+  return {{"ruleId", id},
+          {"level", level},
+          {"message", text_of(message)},
+          {"locations", Json::array({place})},
+          {"partialFingerprints", {{"ruleName/v1", proof.rule}}}};
 }
 
 Json driver() {
-  Json::List checks;
+  Json::array_t checks;
   for (const auto& [id, level, summary, help] : kChecks) {
-    checks.emplace_back(Json::Object{{"id", id},
-                                     {"shortDescription", text_of(summary)},
-                                     {"fullDescription", text_of(fmt::format("{}.", summary))},
-                                     {"help", text_of(help)},
-                                     {"defaultConfiguration", Json::Object{{"level", level}}}});
+    checks.push_back({{"id", id},
+                      {"shortDescription", text_of(summary)},
+                      {"fullDescription", text_of(fmt::format("{}.", summary))},
+                      {"help", text_of(help)},
+                      {"defaultConfiguration", {{"level", level}}}});
   }
-  return Json::Object{{"name", "tenet"}, {"version", TENET_VERSION}, {"rules", std::move(checks)}};
+  return {{"name", "tenet"}, {"version", TENET_VERSION}, {"rules", checks}};
 }
 
 }  // namespace
 
-Json::Object sarif_report(std::span<const Proof> proofs, bool strict) {
-  Json::List findings;
+Json sarif_report(std::span<const Proof> proofs, bool strict) {
+  Json::array_t findings;
   for (const Proof& proof : proofs) {
     if (status_of(proof.verdict, strict) != Status::Ok) {
       std::string message = proof.text;
@@ -88,12 +87,11 @@ Json::Object sarif_report(std::span<const Proof> proofs, bool strict) {
     for (const auto& [kind, message] : proof.warnings)
       findings.push_back(finding(proof, kind, "warning", fmt::format("{} {}", proof.rule, message)));
   }
-  const Json::Object run = {{"tool", Json::Object{{"driver", driver()}}},
-                            {"columnKind", "unicodeCodePoints"},
-                            {"results", std::move(findings)}};
+  const Json run = {
+      {"tool", {{"driver", driver()}}}, {"columnKind", "unicodeCodePoints"}, {"results", findings}};
   return {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
           {"version", "2.1.0"},
-          {"runs", Json::List{run}}};
+          {"runs", Json::array({run})}};
 }
 
 }  // namespace tenet::cli

@@ -8,7 +8,7 @@
 
 namespace tenet::api {
 
-void check_campaign(const auto& options) {
+inline void check_campaign(const FuzzOptions& options) {
   if (!(options.timeout > 0)) refuse("--timeout needs a positive number of seconds");
   if (options.seconds && !(*options.seconds >= 0)) refuse("--seconds needs a time of 0 or more");
   if (options.cases < 1 || options.most_failures < 1)

@@ -30,7 +30,9 @@ RuleFuzzReport reported(const tenet::fuzz::RuleReport& found, const tenet::fuzz:
 
 }  // namespace
 
-RuleFuzzReport fuzz_rules(const RuleFuzzOptions& options) {
+RuleFuzzReport fuzz_rules(const FuzzOptions& options,
+                          const std::function<void(const RuleFailure&)>& on_failure,
+                          const std::function<bool(const RuleFuzzReport&)>& on_progress) {
   constexpr int64_t kGroup = tenet::fuzz::kRulesPerGroup;
   check_campaign(options);
   tenet::fuzz::RuleCampaign campaign{.seed = options.seed,
@@ -40,9 +42,9 @@ RuleFuzzReport fuzz_rules(const RuleFuzzOptions& options) {
                                      .jobs = options.jobs,
                                      .timeout = options.timeout};
   campaign.seconds = options.seconds.value_or(campaign.seconds);
-  campaign.on_failure = [&](const auto& failure) { tell(options.on_failure, reported(failure, &campaign)); };
+  campaign.on_failure = [&](const auto& failure) { tell(on_failure, reported(failure, &campaign)); };
   campaign.on_progress = [&](const auto& so_far) {
-    return !options.on_progress || options.on_progress(reported(so_far, &campaign));
+    return !on_progress || on_progress(reported(so_far, &campaign));
   };
   return for_caller([&] { return reported(run_apart(campaign), &campaign); });
 }

@@ -76,6 +76,10 @@ TEST_F(Fuzz, ShardsMergeIntoOneReport) {
   expect_bad_input({"fuzz", "--merge", "1.json", "1.json"}, "the same campaign and shard");
   write("other.json", R"({"format": 1})");
   expect_bad_input({"fuzz", "--merge", "other.json"}, "not a report of `tenet fuzz`");
+  write("mistyped.json", R"({"cases": 1, "failures": [], "campaigns": [5]})");
+  expect_bad_input({"fuzz", "--merge", "mistyped.json"}, "mistyped.json: a field has the wrong type");
+  write("deep.json", std::string(100'000, '[') + std::string(100'000, ']'));
+  expect_bad_input({"fuzz", "--merge", "deep.json"}, "nests more than 64 deep");
 }
 
 TEST_F(Fuzz, AReportWithOnlyTheFirstFieldsStillMerges) {
