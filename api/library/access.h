@@ -24,16 +24,7 @@ struct Access {
   static Tensor tensor(std::shared_ptr<LazyNode> node);
 
   /// What each of the other classes holds.
-  static auto& held(Cluster& cluster) { return cluster.transport_; }
-  static const auto& held(const Cluster& cluster) { return cluster.transport_; }
-  static auto& held(Compiled& compiled) { return compiled.function_; }
-  static auto& held(Model& model) { return model.model_; }
-  static auto& held(Rules& rules) { return rules.rules_; }
-  static const auto& held(const Rules& rules) { return rules.rules_; }
-  static auto& held(BoundModel& model) { return model.model_; }
-  static const auto& held(const BoundModel& model) { return model.model_; }
-  static auto& held(Program& program) { return program.program_; }
-  static const auto& held(const Program& program) { return program.program_; }
+  static auto& held(auto& handle) { return handle.held_; }
 
   template <class Handle>
   static Handle holding(auto pointer) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "api/library/tensors/lazy.h"
+#include "api/library/toolkit/program.h"
 #include "api/library/toolkit/rules.h"
 #include "backends/c/backend.h"
 #include "backends/devices/mpi.h"
@@ -200,7 +201,7 @@ tenet::fuzz::Compiler compiler_for(const Options& options) {
 }
 
 std::unique_ptr<Executable> load_outside(UOp sink, const Backend& backend) {
-  const Program program = program_of(sink);
+  const Program program = stored({sink});
   Runner runner = in_backend([&] { return backend(program); });
   if (!runner) decline();
   return std::make_unique<OutsideExecutable>(sink, std::move(runner));
@@ -216,7 +217,7 @@ Cluster Cluster::join(double timeout) {
   return for_caller([&] { return Access::holding<Cluster>(join_mpi(timeout, launch)); });
 }
 
-int Cluster::rank() const { return std::static_pointer_cast<Transport>(transport_)->rank(); }
-int Cluster::size() const { return std::static_pointer_cast<Transport>(transport_)->size(); }
+int Cluster::rank() const { return std::static_pointer_cast<Transport>(held_)->rank(); }
+int Cluster::size() const { return std::static_pointer_cast<Transport>(held_)->size(); }
 
 }  // namespace tenet::api

@@ -22,7 +22,4 @@ inline std::unique_ptr<Executable> compile_for(UOp sink, const Options& options)
   return compiler_for(options)(sink, inner(options));
 }
 
-/// A copy of a Stage::Tensor program.
-Program program_of(UOp sink);
-
 }  // namespace tenet::api

@@ -21,7 +21,7 @@ void rethrow_for_caller() {
   }
 }
 
-// The convention ignores relative paths.
+// The XDG specification says to ignore a relative path.
 std::string user_cache(const std::string& name) {
   for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), std::pair("HOME", "/.cache")}) {
     const char* base = std::getenv(variable);
@@ -60,9 +60,9 @@ Size operator*(const Size& a, const Size& b) {
 }
 bool operator==(const Size& a, const Size& b) {
   if (a.is_fixed() && b.is_fixed()) return a.value() == b.value();
-  const tenet::Size difference = Access::size(a - b);
-  if (difference.least() > 0 || difference.greatest() < 0) return false;
-  if (difference.least() == difference.greatest()) return true;
+  const std::optional<bool> is_equal =
+      for_caller([&] { return compare_equal(Access::size(a), Access::size(b)); });
+  if (is_equal) return *is_equal;
   refuse("whether the size {} equals {} is not known until the function is called", Access::size(a),
          Access::size(b));
 }

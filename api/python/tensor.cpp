@@ -32,7 +32,7 @@ constexpr std::array<std::pair<Code, uint8_t>, 13> kLayouts = {{{Code::Bool, 8},
 
 bool is_sequence(nb::handle value) { return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()); }
 
-/// NumPy imports that module only when it is first used.
+/// NumPy imports `numpy.ma` at its first use, so until then no array is masked.
 bool has_masked_elements(nb::handle value) {
   const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
   return module.is_valid() && nb::hasattr(value, "_mask") && nb::cast<bool>(module.attr("is_masked")(value));

@@ -117,7 +117,7 @@ class Cluster {
  private:
   friend Access;
   Cluster() = default;
-  std::shared_ptr<void> transport_;
+  std::shared_ptr<void> held_;
 };
 
 /// How to compile and run.

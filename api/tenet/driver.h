@@ -122,7 +122,7 @@ class BoundModel {
  private:
   friend Access;
   BoundModel() = default;
-  std::shared_ptr<void> model_;
+  std::shared_ptr<void> held_;
 };
 
 /// How an output compares with the evaluator's, under the promise of the math mode.

@@ -50,7 +50,7 @@ class Program {
  private:
   friend Access;
   Program() = default;
-  std::shared_ptr<const void> program_;
+  std::shared_ptr<const void> held_;
 };
 
 /// A serialised ModelProto with no external data. The bytes are read only during the call that is given them.
@@ -98,7 +98,7 @@ class Model {
  private:
   friend Access;
   Model() = default;
-  std::shared_ptr<void> model_;
+  std::shared_ptr<void> held_;
 };
 
 /// Gives a program's outputs in order. It gets every input, state and size, and need keep nothing between

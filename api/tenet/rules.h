@@ -124,7 +124,7 @@ class Rules {
  private:
   friend Access;
   Rules() = default;
-  std::shared_ptr<void> rules_;
+  std::shared_ptr<void> held_;
 };
 
 }  // namespace tenet::api

@@ -58,7 +58,7 @@ class Compiled {
  private:
   friend Access;
   Compiled() = default;
-  std::shared_ptr<void> function_;
+  std::shared_ptr<void> held_;
 };
 
 /// `f` cannot read the elements of what depends on its arguments or on a State. `shapes` are those of its

@@ -78,11 +78,8 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
   void build(const Function& f, const Options& asked) {
     const auto params_in = [&](Graph& graph) {
       UOps params;
-      for (const Argument& argument : arguments_) {
-        const auto& [dtype, shape, sizes] = argument.type;
-        params.push_back(
-            graph.make(Op::Param, {}, ParamArg{argument_name(params.size()), dtype, shape, sizes}));
-      }
+      for (const Argument& argument : arguments_)
+        params.push_back(make_param(graph, argument_name(params.size()), argument.type));
       return params;
     };
     const Function as_called = [&](Tensors stand_ins) {
@@ -163,7 +160,7 @@ Compiled compile(Function f, Options options, std::vector<Shape> shapes) {
 }
 
 Tensors Compiled::operator()(const Tensors& arguments, const SizeValues& sizes) const {
-  CompiledFunction& function = *std::static_pointer_cast<CompiledFunction>(function_);
+  CompiledFunction& function = *std::static_pointer_cast<CompiledFunction>(held_);
   // Within another transform it is part of that one's program.
   if (is_tracing() || is_differentiating() || std::ranges::any_of(arguments, &Tensor::carries_gradient)) {
     if (!sizes.empty())
@@ -180,7 +177,7 @@ Tensors Compiled::operator()(const Tensors& arguments, const SizeValues& sizes) 
 }
 
 size_t Compiled::compilations() const {
-  CompiledFunction& function = *std::static_pointer_cast<CompiledFunction>(function_);
+  CompiledFunction& function = *std::static_pointer_cast<CompiledFunction>(held_);
   return for_caller([&] {
     const std::scoped_lock lock(function.mutex);
     return std::ranges::count_if(function.specializations, &Specialization::is_compiled);

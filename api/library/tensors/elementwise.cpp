@@ -31,7 +31,7 @@ Tensor compared(const Tensor& a, const Tensor& b, UOp (*build)(UOp, UOp)) {
   return as_weak_as({a, b}, where(maybe_signed < 0, if_negative, otherwise));
 }
 
-/// `on_bools` is what NumPy does to those.
+/// `on_bools` is the op that NumPy applies in place of `op` to bools.
 template <Op op, Op on_bools = op>
 UOp applied(UOp a, UOp b) {
   return ops::elementwise(a.dtype() == tenet::DType::Bool ? on_bools : op, {a, b});

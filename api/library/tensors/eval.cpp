@@ -44,7 +44,7 @@ void compute(const Tensors& tensors, const Options& asked) {
                              options.simulate, fmt::underlying(options.allreduce), options.cpu, options.arch,
                              options.disabled_rules, options.disabled_fusions, options.beam),
                   options.actions ? fmt::format("{:?}", *options.actions) : "", print_program(sink));
-  // One that was kept would keep its process in the cluster, or outlive its rules.
+  // A cached executable would keep this process in its Cluster, or point into Rules that have been freed.
   const bool is_kept = !options.cluster && !options.rules;
   std::shared_ptr<Executable> executable = is_kept ? recent_programs().take(key) : nullptr;
   if (!executable) executable = compile_for(sink, options);

@@ -5,6 +5,7 @@
 
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
+#include "ir/core/build.h"
 #include "ir/core/traverse.h"
 
 namespace tenet::api {
@@ -86,8 +87,7 @@ Trace trace(Graph& graph, const Function& f, std::span<const UOp> params,
   Names names = names_for(outputs.size());
   for (const auto& [cell, first, next] : tracer.uses) {
     Trace::Use& use = traced.states.emplace_back(cell, fmt::format("state {}", traced.states.size()));
-    param_of[Access::node(first)] = graph.make(
-        Op::Param, {}, ParamArg{use.name, cell->type.dtype, cell->type.shape, {}, next.has_value()});
+    param_of[Access::node(first)] = make_param(graph, use.name, cell->type, next.has_value());
     if (!next) continue;
     use.result = outputs.size();
     outputs.push_back(*next);

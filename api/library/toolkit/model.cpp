@@ -15,13 +15,12 @@
 namespace tenet::api {
 namespace {
 
-class LoadedModel {
- public:
+struct LoadedModel {
   virtual ~LoadedModel() = default;
-
-  virtual Names inputs() const = 0;
-  virtual Names outputs() const = 0;
   virtual NamedTensors run(const NamedTensors& given) = 0;
+
+  Names input_names;
+  Names output_names;
 };
 
 class OnnxModel final : public LoadedModel {
@@ -33,17 +32,11 @@ class OnnxModel final : public LoadedModel {
         model_options_(std::move(model_options)) {
     if (inner(options_).backend != options_.backend)
       refuse("an ONNX model cannot run on a registered Backend");
-  }
-
-  Names inputs() const override {
-    Names names;
     for (const InputSpec& input : model_.inputs) {
-      if (!input.optional) names.push_back(input.name);
+      if (!input.optional) input_names.push_back(input.name);
     }
-    return names;
+    output_names = model_.outputs;
   }
-
-  Names outputs() const override { return model_.outputs; }
 
   NamedTensors run(const NamedTensors& given) override {
     NamedTensors arguments = given;
@@ -52,7 +45,7 @@ class OnnxModel final : public LoadedModel {
       if (spec != model_.inputs.end() && spec->dtype != tenet::DType::Void)
         x = adapted(x, outer(spec->dtype));
     }
-    // A compiled function draws its own for each call.
+    // A compiled function draws its own random key for each call.
     if (!is_tracing()) arguments.try_emplace(std::string(kRandomKey), tensor_of(new_random_key()));
     if (!is_tracing() && !any_traced(arguments)) return computed(arguments);
     try {
@@ -96,7 +89,7 @@ class OnnxModel final : public LoadedModel {
     }
     Graph graph;
     TensorProgram program = imported(graph, std::move(bindings));
-    // What was read cannot change.
+    // Assumptions are about arguments that the importer read, which are constants here.
     std::erase_if(program.checks, std::mem_fn(&DataCheck::is_assumption));
     return inlined(program.sink, program.checks, arguments, options_);
   }
@@ -162,13 +155,11 @@ class OnnxModel final : public LoadedModel {
 /// Its states are States, so that a compiled function which calls it carries them on.
 class ProgramModel final : public LoadedModel {
  public:
-  ProgramModel(Program program, Options options)
-      : program_(std::move(program)), runner_(program_, std::move(options)) {
+  ProgramModel(const Program& program, Options options) : runner_(program, std::move(options)) {
     for (const auto& [name, first] : runner_.first_states()) states_.emplace(name, State(first));
+    for (const Port& port : program.inputs()) input_names.push_back(port.name);
+    for (const Port& port : program.outputs()) output_names.push_back(port.name);
   }
-
-  Names inputs() const override { return names_of(program_.inputs()); }
-  Names outputs() const override { return names_of(program_.outputs()); }
 
   NamedTensors run(const NamedTensors& given) override {
     const std::scoped_lock lock(mutex_);
@@ -180,13 +171,6 @@ class ProgramModel final : public LoadedModel {
   }
 
  private:
-  static Names names_of(const std::vector<Port>& ports) {
-    Names names;
-    for (const Port& port : ports) names.push_back(port.name);
-    return names;
-  }
-
-  Program program_;
   ForkSafeMutex mutex_;  ///< guards the rest
   ProgramRunner runner_;
   std::map<std::string, State> states_;
@@ -204,8 +188,8 @@ Model Model::load(const Source& source, Options options, const ModelOptions& mod
     if (path != nullptr ? !has_ending(*path, ".tenet") : is_onnx(source))
       return model_of(std::make_shared<OnnxModel>(source, std::move(options), model_options));
     const Binding none{.use = Binding::Use::Compile};
-    Program program = BoundModel::load(source, none, options, model_options).program();
-    return model_of(std::make_shared<ProgramModel>(std::move(program), std::move(options)));
+    const Program program = BoundModel::load(source, none, options, model_options).program();
+    return model_of(std::make_shared<ProgramModel>(program, std::move(options)));
   });
 }
 
@@ -213,11 +197,11 @@ Model Model::decode(std::string_view bytes, Options options) {
   return load(OnnxBytes{bytes}, std::move(options));
 }
 
-std::vector<std::string> Model::inputs() const { return loaded(model_).inputs(); }
-std::vector<std::string> Model::outputs() const { return loaded(model_).outputs(); }
+std::vector<std::string> Model::inputs() const { return loaded(held_).input_names; }
+std::vector<std::string> Model::outputs() const { return loaded(held_).output_names; }
 
 NamedTensors Model::run(const NamedTensors& inputs) const {
-  return for_caller([&] { return loaded(model_).run(inputs); });
+  return for_caller([&] { return loaded(held_).run(inputs); });
 }
 
 }  // namespace tenet::api

@@ -10,6 +10,7 @@
 #include "front/onnx/export.h"
 #include "front/transforms/gradient.h"
 #include "ir/analysis/spec.h"
+#include "ir/core/build.h"
 #include "ir/core/calls.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
@@ -39,8 +40,8 @@ Program program_in(SourceFile file) {
   return in_context(name, [&] { return stored(whole); });
 }
 
-const StoredProgram& parts_of(const std::shared_ptr<const void>& program) {
-  return *static_cast<const StoredProgram*>(program.get());
+const StoredProgram& parts_of(const Program& program) {
+  return *static_cast<const StoredProgram*>(Access::held(program).get());
 }
 
 /// Gives `work` a copy of the program in a Graph of its own.
@@ -104,10 +105,8 @@ Program stored(TensorProgram whole, Math math) {
   return Access::holding<Program>(std::move(program));
 }
 
-Math math_of(const Program& program) { return parts_of(Access::held(program)).math; }
-const TensorProgram& contents_of(const Program& program) { return parts_of(Access::held(program)).whole; }
-
-Program program_of(UOp sink) { return stored({sink}); }
+Math math_of(const Program& program) { return parts_of(program).math; }
+const TensorProgram& contents_of(const Program& program) { return parts_of(program).whole; }
 
 Program Program::parse(std::string text, std::string name) {
   return for_caller([&] { return program_in({std::move(name), std::move(text)}); });
@@ -125,8 +124,8 @@ Program Program::trace(const Function& f, const std::vector<Port>& inputs,
     for (const Port& input : inputs) {
       if (std::ranges::count(inputs, input.name, &Port::name) > 1)
         fail("two inputs are called `{}`", input.name);
-      const auto [dtype, shape, sizes] = TensorType::of_sizes(inner(input.dtype), inner(input.shape));
-      params.push_back(graph.make(Op::Param, {}, ParamArg{input.name, dtype, shape, sizes}));
+      params.push_back(
+          make_param(graph, input.name, TensorType::of_sizes(inner(input.dtype), inner(input.shape))));
     }
     const Trace traced = api::trace(graph, f, params, [&](size_t count) {
       if (count != outputs.size())
@@ -142,34 +141,34 @@ Program Program::trace(const Function& f, const std::vector<Port>& inputs,
 
 std::vector<Port> Program::inputs() const {
   std::vector<Port> ports;
-  for (const UOp param : parts_of(program_).params)
+  for (const UOp param : parts_of(*this).params)
     ports.push_back(port_of(param.arg_as<ParamArg>().name, param));
   return ports;
 }
 
 std::vector<Port> Program::outputs() const {
-  const UOp sink = parts_of(program_).whole.sink;
+  const UOp sink = parts_of(*this).whole.sink;
   std::vector<Port> ports;
   for (const std::string& name : sink.arg_as<Names>()) ports.push_back(port_of(name, sink[ports.size()]));
   return ports;
 }
 
 std::string Program::text() const {
-  return with_copy(parts_of(program_), [](const TensorProgram& whole) { return print_program(whole); });
+  return with_copy(parts_of(*this), [](const TensorProgram& whole) { return print_program(whole); });
 }
 
 std::string Program::to_onnx() const {
-  return with_copy(parts_of(program_), [](const TensorProgram& whole) { return onnx::export_model(whole); });
+  return with_copy(parts_of(*this), [](const TensorProgram& whole) { return onnx::export_model(whole); });
 }
 
 std::string Program::emit(const std::string& stage, const Options& options) const {
-  return with_copy(parts_of(program_), [&](const TensorProgram& whole) {
-    return tenet::emit(whole, stage, inner(limited(options, parts_of(program_).math)));
+  return with_copy(parts_of(*this), [&](const TensorProgram& whole) {
+    return tenet::emit(whole, stage, inner(limited(options, parts_of(*this).math)));
   });
 }
 
 NamedTensors ProgramRunner::first_states() const {
-  const StoredProgram& program = parts_of(Access::held(program_));
+  const StoredProgram& program = parts_of(program_);
   NamedTensors states;
   for (const UOp param : program.params) {
     if (!is_state(param)) continue;
@@ -182,7 +181,7 @@ NamedTensors ProgramRunner::first_states() const {
 }
 
 NamedTensors ProgramRunner::run(const NamedTensors& given) {
-  const StoredProgram& program = parts_of(Access::held(program_));
+  const StoredProgram& program = parts_of(program_);
   const Options options = limited(options_, program.math);
   NamedTensors arguments = arguments_for(program, given);
   const auto is_drawn = [&](UOp param) {
@@ -218,7 +217,7 @@ NamedTensors Program::run(const NamedTensors& inputs, const Options& options) co
 NamedTensors Program::evaluate(const NamedTensors& inputs) const { return run(inputs, {.backend = "eval"}); }
 
 Program Program::rewritten(const Rules& rules, Math math) const {
-  const StoredProgram& program = parts_of(program_);
+  const StoredProgram& program = parts_of(*this);
   return with_copy(program, [&](const TensorProgram& whole) {
     const RuleSet set(addresses_of(proved(rules)), granted_by(inner(std::min(math, program.math))));
     return stored(
@@ -228,7 +227,7 @@ Program Program::rewritten(const Rules& rules, Math math) const {
 }
 
 Program Program::with_gradients(const std::string& output, const std::vector<std::string>& inputs) const {
-  const StoredProgram& program = parts_of(program_);
+  const StoredProgram& program = parts_of(*this);
   return with_copy(program, [&](const TensorProgram& whole) {
     return stored(transformed(whole, [&](UOp sink) { return tenet::with_gradients(sink, output, inputs); }),
                   program.math);
