@@ -10,7 +10,7 @@ namespace {
 bool has_root_of(const Term& term, UOp node) {
   if (term.dtype != node.dtype()) return false;
   if (term.kind == Term::Kind::Variable) return true;
-  if (term.kind == Term::Kind::Fold) return node.op() == Op::Reshape;
+  if (term.kind == Term::Kind::Reduce) return node.op() == Op::Reshape;
   return node.op() == matched_op(term) && has_root_of(term.operands[0], node[0]);
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 // A directed rule is applied once, at a node that a pass chooses, and never by the Rewriter. It goes through
-// the same Matcher. The graph has no op that keeps the axes that it reduces, so a Fold stands for
-// `with_kept_axes` of a Reduce, and tensors of `index` are made as `i64`.
+// the same Matcher. The graph has no op that keeps the axes that it reduces, so a rule's Reduce stands for
+// `with_kept_axes` of the graph's, and tensors of `index` are made as `i64`.
 
 #include <map>
 

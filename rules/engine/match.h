@@ -30,7 +30,7 @@ struct Match {
   bool is_symbolic = false;       ///< whether a tensor rule has bound a size that is not fixed
 };
 
-/// The op that the root of a term matches, if it is one op. That of a Term::Kind::Fold is Reduce.
+/// The op that the root of a term matches, if it is one op.
 std::optional<Op> matched_op(const Term& term);
 
 /// The rank-0 Const that the node is or broadcasts, or null.

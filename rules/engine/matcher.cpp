@@ -50,7 +50,7 @@ std::optional<Op> matched_op(const Term& term) {
     case Term::Kind::Move: return term.op;
     case Term::Kind::Gather: return Op::Gather;
     case Term::Kind::Scatter: return Op::Scatter;
-    case Term::Kind::Fold: return Op::Reduce;
+    case Term::Kind::Reduce: return Op::Reduce;
     default: return std::nullopt;
   }
 }
@@ -136,7 +136,7 @@ bool Matcher::match_structure(const Term& term, UOp node, const Goal* next) {
     case Term::Kind::Move: return match_movement(term, node, next);
     case Term::Kind::Gather:
     case Term::Kind::Scatter: return match_indexing(term, node, next);
-    case Term::Kind::Fold: return match_kept_axes(term, node, next);
+    case Term::Kind::Reduce: return match_kept_axes(term, node, next);
     case Term::Kind::Reduction: return match_reduction(term, node, next);
     case Term::Kind::Variable:
     case Term::Kind::Rest:

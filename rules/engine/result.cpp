@@ -77,7 +77,7 @@ class Builder {
       case Term::Kind::Variable: return variable(term);
       case Term::Kind::Apply: return application(term);
       case Term::Kind::Move:
-      case Term::Kind::Fold:
+      case Term::Kind::Reduce:
       case Term::Kind::Gather:
       case Term::Kind::Scatter:
       case Term::Kind::ScatterSum:
@@ -156,7 +156,7 @@ class Builder {
     if (!all_fixed(lists.back())) return {};
     const Ints last = bounds_of(lists.back());
     switch (term.kind) {
-      case Term::Kind::Fold: return reduced_over_marks(term.reduction, tensors[0], last);
+      case Term::Kind::Reduce: return reduced_over_marks(term.reduction, tensors[0], last);
       case Term::Kind::Places: return places_along(graph_, lists[0], last[0]);
       case Term::Kind::ScatterSum:
         return scatter_sum_ != nullptr ? (*scatter_sum_)(lists[0], tensors[0], tensors[1], last[0]) : UOp();

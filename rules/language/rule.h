@@ -35,22 +35,23 @@ struct Variable {
 /// A typed expression. `dtype` is the type of its value, or of its elements.
 struct Term {
   enum class Kind : uint8_t {
-    Literal,    ///< `value`
-    Variable,   ///< `variable`
-    Rest,       ///< `..r`: `variable`. Only as the last operand of an Apply; to the prover, a Variable.
-    Apply,      ///< the elementwise `op` over `operands`
-    Lo,         ///< `lo(x)`: a constant that is at most `variable`, the same at each mention
-    Hi,         ///< `hi(x)`
-    Move,       ///< the movement `op` of operands[0]; the others are one List, or two for pad and shrink
-    List,       ///< `[e]`: operands[0] on each axis of `rank_class`
-    Dim,        ///< `dim(t)`: the size of the tensor `variable` on the current axis
-    Axis,       ///< `axis`: the number of the current axis
-    At,         ///< `f[e]`, `p[e]`: the Function or PerAxis `variable` at the index operands[0]
-    Reduction,  ///< `sum(i < n, e)`: `reduction` over the Counter `variable`; operands are n, then e (two for
-                ///< dot)
+    Literal,   ///< `value`
+    Variable,  ///< `variable`
+    Rest,      ///< `..r`: `variable`. Only as the last operand of an Apply; to the prover, a Variable.
+    Apply,     ///< the elementwise `op` over `operands`
+    Lo,        ///< `lo(x)`: a constant that is at most `variable`, the same at each mention
+    Hi,        ///< `hi(x)`
+    Move,      ///< the movement `op` of operands[0]; the others are one List, or two for pad and shrink
+    List,      ///< `[e]`: operands[0] on each axis of `rank_class`
+    Dim,       ///< `dim(t)`: the size of the tensor `variable` on the current axis
+    Axis,      ///< `axis`: the number of the current axis
+    At,        ///< `f[e]`, `p[e]`: the Function or PerAxis `variable` at the index operands[0]
+    /// `sum(i < n, e)`: `reduction` over the Counter `variable`. Its operands are n, then e (two for dot). It
+    /// matches an Op::Fold.
+    Reduction,
 
     // The rest stand only in a directed rule. `k` is an index that names an axis.
-    Fold,        ///< `sum(t, [r])`: `reduction` over the marked axes, which stay at size 1
+    Reduce,      ///< `sum(t, [r])`: `reduction` over the marked axes, which stay at size 1
     Gather,      ///< `gather(t, positions, k)`
     Scatter,     ///< `scatter(t, positions, updates, k)`
     ScatterSum,  ///< `scatter_sum([n], positions, updates, k)`: zeros, with each update added at its place

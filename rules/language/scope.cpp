@@ -28,7 +28,7 @@ std::optional<Op> movement_called(const Expr& expr) {
 std::optional<Term::Kind> directed_form(const Expr& expr) {
   if (expr.kind != Expr::Kind::Call) return std::nullopt;
   if (reduce_kind_named(expr.text) && expr.operands.size() == 2 && expr.operands[1].kind == Expr::Kind::List)
-    return Term::Kind::Fold;
+    return Term::Kind::Reduce;
   const auto* form = std::ranges::find(kDirectedForms, expr.text, &DirectedForm::name);
   return form == kDirectedForms.end() ? std::nullopt : std::optional(form->kind);
 }
@@ -138,7 +138,7 @@ void Scope::declare(const Expr& expr, bool is_condition) {
       declare(operand, stands_as_condition(expr, position, is_condition));
     } else if (operand.operands.size() == 1 && operand.operands[0].kind == Expr::Kind::Name) {
       declare_as(operand.operands[0], Variable::Kind::PerAxis,
-                 expr.text == "flip" || form == Term::Kind::Fold ? DType::Bool : DType::Index);
+                 expr.text == "flip" || form == Term::Kind::Reduce ? DType::Bool : DType::Index);
     } else {
       fail_at(operand.where, "in a pattern a list is one name, as in `[a]`; a guard can say what it holds");
     }

@@ -56,11 +56,11 @@ Term TermChecker::list(const Expr& expr, DType type, int rank_class) {
 Term TermChecker::directed(const Expr& expr, Term::Kind kind, DType hint) {
   using enum Term::Kind;
   is_directed_ = true;
-  const std::string_view usage = kind == Fold ? "t, [r]" : form_of(kind).operands;
+  const std::string_view usage = kind == Reduce ? "t, [r]" : form_of(kind).operands;
   if (expr.operands.size() != 1 + std::ranges::count(usage, ','))
     fail_at(expr.where, "write this as `{}({})`", expr.text, usage);
   if (kind == Vjp) return vjp(expr);
-  return kind == Fold || takes_axis(kind) ? along_axes(expr, kind, hint) : list_property(expr, kind);
+  return kind == Reduce || takes_axis(kind) ? along_axes(expr, kind, hint) : list_property(expr, kind);
 }
 
 /// `inverse(p)`, `stride(t)` or `rank(t)`.
@@ -79,7 +79,7 @@ Term TermChecker::list_property(const Expr& expr, Term::Kind kind) {
   return term;
 }
 
-/// A fold, or a form that names an axis. All its tensors and lists have one rank.
+/// A Reduce, or a form that names an axis. All its tensors and lists have one rank.
 Term TermChecker::along_axes(const Expr& expr, Term::Kind kind, DType hint) {
   using enum Term::Kind;
   expect_elements(expr);
@@ -92,8 +92,8 @@ Term TermChecker::along_axes(const Expr& expr, Term::Kind kind, DType hint) {
   for (const Expr& operand : expr.operands) {
     const size_t position = term.operands.size();
     if (&operand == &expr.operands.back()) {
-      term.operands.push_back(kind == Fold ? list(operand, DType::Bool, term.rank_class)
-                                           : argument(operand, DType::Index, -1));
+      term.operands.push_back(kind == Reduce ? list(operand, DType::Bool, term.rank_class)
+                                             : argument(operand, DType::Index, -1));
     } else if (position == 0 && (kind == ScatterSum || kind == Places)) {
       term.operands.push_back(list(operand, DType::Index, term.rank_class));
     } else {
@@ -105,8 +105,8 @@ Term TermChecker::along_axes(const Expr& expr, Term::Kind kind, DType hint) {
       scope_.merge(term.rank_class, tensor.rank_class);
     }
   }
-  if (kind == Fold) term.reduction = reduce_kind_named(expr.text).value();
-  if ((kind == Fold || kind == ScatterSum) &&
+  if (kind == Reduce) term.reduction = reduce_kind_named(expr.text).value();
+  if ((kind == Reduce || kind == ScatterSum) &&
       (term.reduction == ReduceKind::Dot || term.dtype == DType::Index ||
        !accepts(combiner(term.reduction), term.dtype)))
     type_error(expr.where, fmt::format("`{}` is not defined on a tensor of {}", expr.text, term.dtype));

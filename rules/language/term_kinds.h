@@ -21,7 +21,7 @@ inline bool is_division(Op op) {
 }
 inline bool is_division(const Term& term) { return term.kind == Term::Kind::Apply && is_division(term.op); }
 
-/// How a term that only a directed rule can hold is written. A Fold has its reduction's name.
+/// How a term that only a directed rule can hold is written. A Reduce has its reduction's name.
 struct DirectedForm {
   Term::Kind kind;
   std::string_view name;

@@ -27,7 +27,7 @@ class Differentiator {
   explicit Differentiator(const Term& vjp) : op_(vjp.operands[0]), seed_(vjp.operands[1].variable) {}
 
   Term tangent() const {
-    if (op_.kind == Term::Kind::Fold) return of_fold();
+    if (op_.kind == Term::Kind::Reduce) return of_reduce();
     if (op_.kind == Term::Kind::Apply) return has_flag(op_.op, Transcendental) ? by_axiom() : of_arithmetic();
     // The other ops only move floats, so they move tangents in the same way.
     Term moved = op_;
@@ -115,7 +115,7 @@ class Differentiator {
             .rank_class = op_.rank_class};
   }
 
-  Term of_fold() const {
+  Term of_reduce() const {
     const Term& t = op_.operands[0];
     const Term dt = tangent_of(t);
     const auto sum = [&](const Term& body) { return folded(ReduceKind::Sum, body); };
@@ -155,7 +155,7 @@ bool is_linear_in(const Term& term, int variable) {
     case Term::Kind::Literal: return term.value.as_double() == 0;
     case Term::Kind::Variable: return term.variable == variable;
     case Term::Kind::Move: return is_linear(0);
-    case Term::Kind::Fold: return term.reduction == ReduceKind::Sum && is_linear(0);
+    case Term::Kind::Reduce: return term.reduction == ReduceKind::Sum && is_linear(0);
     case Term::Kind::Gather: return is_linear(0) && is_fixed(1);
     case Term::Kind::Scatter: return is_linear(0) && is_fixed(1) && is_linear(2);
     case Term::Kind::ScatterSum: return is_fixed(1) && is_linear(2);

@@ -84,7 +84,7 @@ bool is_tensor(const Term& term, const RuleInstance& instance) {
   if (is_variable(term)) return instance.variables[term.variable].kind == Variable::Kind::Tensor;
   if (term.kind == Term::Kind::Vjp) return term.rank_class >= 0;
   if (term.kind != Term::Kind::Apply || instance.rank_classes == 0) {
-    return term.kind == Term::Kind::Move || term.kind == Term::Kind::Fold || takes_axis(term.kind) ||
+    return term.kind == Term::Kind::Move || term.kind == Term::Kind::Reduce || takes_axis(term.kind) ||
            term.kind == Term::Kind::Direction;
   }
   return std::ranges::any_of(term.operands,

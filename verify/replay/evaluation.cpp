@@ -98,7 +98,7 @@ Array Evaluation::along_axes(const Term& term) {
     operands.push_back(operand.kind == Term::Kind::List ? Array(term.dtype, list(operand)) : tensor(operand));
   }
   Shape shape = operands[0].shape();
-  if (term.kind == Term::Kind::Fold) {
+  if (term.kind == Term::Kind::Reduce) {
     ReduceArg reduce{term.reduction};
     const Ints marks = list(term.operands[1]);
     for (int64_t axis = 0; axis < std::ssize(marks); ++axis) {

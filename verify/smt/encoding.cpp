@@ -44,7 +44,7 @@ std::vector<bool> integer_encodings(const RuleInstance& instance) {
 bool merges_parts_of(const Term& term, const Term& fold) {
   if (applies(term, combiner(fold.reduction)))
     return merges_parts_of(term.operands[0], fold) && merges_parts_of(term.operands[1], fold);
-  if (term.kind != Term::Kind::Fold || term.reduction != fold.reduction) return false;
+  if (term.kind != Term::Kind::Reduce || term.reduction != fold.reduction) return false;
   const Term& part = term.operands[0].op == Op::Shrink ? term.operands[0].operands[0] : term.operands[0];
   return is_variable(part) && is_variable(fold.operands[0]) && part.variable == fold.operands[0].variable;
 }
@@ -52,7 +52,8 @@ bool merges_parts_of(const Term& term, const Term& fold) {
 std::vector<Encoding> directed_encodings(const Reading& reading, bool for_examples) {
   const Term& pattern = reading.instance.pattern;
   if (for_examples || reading.over_reals) return {{.wrapped_integers = true}};
-  const bool counts = pattern.kind == Term::Kind::Fold && merges_parts_of(reading.instance.result, pattern) &&
+  const bool counts = pattern.kind == Term::Kind::Reduce &&
+                      merges_parts_of(reading.instance.result, pattern) &&
                       (is_associative(combiner(pattern.reduction), pattern.dtype) ||
                        (reading.reorders && !is_half(pattern.dtype)));
   return {{.wrapped_integers = true, .opaque_elements = true, .counts_elements = counts},

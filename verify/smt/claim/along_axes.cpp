@@ -24,7 +24,7 @@ List mixed(const List& marks, const List& marked, const List& other) {
 int fold_depth(const Term& term) {
   int depth = 0;
   for (const Term& operand : term.operands) depth = std::max(depth, fold_depth(operand));
-  return depth + (term.kind == Kind::Fold || term.kind == Kind::ScatterSum ? 1 : 0);
+  return depth + (term.kind == Kind::Reduce || term.kind == Kind::ScatterSum ? 1 : 0);
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ Claim::Layout Claim::directed_layout(const Term& term, const Scope& scope) {
   if (term.kind == Kind::Vjp) {
     return {operand(1).sizes, first.well_formed && axes_.equal(first.sizes, operand(2).sizes)};
   }
-  if (term.kind == Kind::Fold) {
+  if (term.kind == Kind::Reduce) {
     const List ones = {term.rank_class, [this](const z3::expr& /*axis*/) { return query_.integer(1); }};
     return {mixed(list_of(term.operands[1], scope), ones, first.sizes), first.well_formed};
   }
@@ -68,7 +68,7 @@ Claim::Value Claim::zero_unless(const z3::expr& condition, const Value& value, D
 
 Claim::Value Claim::directed_element(const Term& term, const List& indices, const Scope& scope) {
   const Term& first = term.operands[0];
-  if (term.kind == Kind::Fold) {
+  if (term.kind == Kind::Reduce) {
     const auto body = [=, this, &first](const List& at) { return element(first, {at}, scope); };
     return fold_value({&term, list_of(term.operands[1], scope), layout(first, scope).sizes, indices, body},
                       scope);
@@ -136,7 +136,7 @@ Claim::Value Claim::fold_value(const Fibre& fibre, const Scope& scope) {
   unmarked.push_back(query_.truth(false));
   z3::expr index = fibre.indices.at(axis);
   // The terms of a scatter_sum depend on the index along its axis too.
-  index = (fibre.term->kind == Kind::Fold ? index.substitute(mark, unmarked) : index).simplify();
+  index = (fibre.term->kind == Kind::Reduce ? index.substitute(mark, unmarked) : index).simplify();
   const Exprs value = query_.remember(
       fmt::format("{} {}", fibre.term->dtype, print_term(*fibre.term, instance_)), {index}, [&] {
         const auto [term, undefined] = new_fold(fibre, scope);
