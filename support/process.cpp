@@ -3,28 +3,15 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <cerrno>
 #include <vector>
 
 #include "support/source.h"
+#include "support/temporary_folder.h"
 
 namespace tenet {
-
-TemporaryFolder::TemporaryFolder() {
-  std::error_code error;
-  std::string name = std::filesystem::temp_directory_path(error) / "tenet-XXXXXX";
-  if (error || mkdtemp(name.data()) == nullptr)
-    fail<MissingError>("cannot make a temporary folder: {}", error ? error.message() : std::strerror(errno));
-  path_ = std::filesystem::absolute(name);
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
 
 std::optional<std::string> find_program(const std::string& name) {
   std::vector<llvm::StringRef> folders;  // none stands for those in PATH
@@ -44,20 +31,15 @@ Finished run_program(std::span<const std::string> command) {
   const TemporaryFolder folder;
   const std::string output = folder.path() / "output";
   std::string complaint;
-  const llvm::sys::ProcessInfo child =
-      llvm::sys::ExecuteNoWait(program, words, environment, {"/dev/null", output, output}, 0, &complaint);
-  if (child.Pid == llvm::sys::ProcessInfo::InvalidPid)
-    fail<MissingError>("cannot run `{}`: {}", command[0], complaint);
-  // LLVM's own wait would lose the number of a signal.
-  int status = 0;
-  while (waitpid(child.Pid, &status, 0) < 0 && errno == EINTR) {
-  }
-  return {status, read_file(output)};
-}
-
-std::string describe_end(int wait_status) {
-  if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
-  return fmt::format("was ended by signal {} ({})", WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
+  bool never_started = false;
+  errno = 0;
+  int status = llvm::sys::ExecuteAndWait(program, words, environment, {"/dev/null", output, output}, 0, 0,
+                                         &complaint, &never_started);
+  if (never_started) fail<MissingError>("cannot run `{}`: {}", command[0], complaint);
+  if (status == -1 && errno == ECHILD) status = 0;  // a host that ignores SIGCHLD is told no status
+  return {status,
+          status < 0 ? fmt::format("failed ({})", complaint) : fmt::format("exited with status {}", status),
+          read_file(output)};
 }
 
 }  // namespace tenet

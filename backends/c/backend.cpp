@@ -7,6 +7,7 @@
 #include "support/float_environment.h"
 #include "support/process.h"
 #include "support/source.h"
+#include "support/temporary_folder.h"
 
 namespace tenet {
 namespace {
@@ -77,9 +78,8 @@ std::string CBackend::compile(const std::string& module, const char* output_flag
 
   // A compiler that fails on an empty function is itself what is wrong.
   write_file(source, "#include <stdint.h>\nvoid nothing(void) {}\n");
-  const std::string complaint =
-      fmt::format("`{}` {}:\n{}", fmt::join(compiler_, " "), describe_end(finished.wait_status),
-                  finished.output.substr(0, kLongestComplaint));
+  const std::string complaint = fmt::format("`{}` {}:\n{}", fmt::join(compiler_, " "), finished.ending,
+                                            finished.output.substr(0, kLongestComplaint));
   if (!run_program(command).succeeded()) fail<MissingError>("the C compiler does not work: {}", complaint);
   fail<InternalError>("the C compiler rejects a kernel: {}", complaint);
 }

@@ -14,7 +14,7 @@
 #include <thread>
 
 #include "backends/runtime/host.h"
-#include "support/process.h"
+#include "support/error.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -22,6 +22,11 @@ namespace {
 /// How long an idle child gets to tidy up after its input ends.
 constexpr int kGraceMilliseconds = 2000;
 constexpr int kPollMilliseconds = 100;
+
+std::string describe_end(int wait_status) {
+  if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
+  return fmt::format("was ended by signal {} ({})", WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
+}
 
 /// It ignores errors: a peer that has died is noticed when its reply is awaited.
 void send_all(int channel, std::string_view bytes) {

@@ -4,8 +4,8 @@
 #include "front/models/load.h"
 #include "front/onnx/export.h"
 #include "fuzz/campaign/child.h"
-#include "support/process.h"
 #include "support/source.h"
+#include "support/temporary_folder.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "support/process.h"
+#include "support/temporary_folder.h"
 
 namespace tenet {
 namespace {

@@ -27,8 +27,8 @@ class FileTest : public CommandTest {
     Arguments words = {"/bin/sh", "-c", R"(cd "$1" && export HOME="$1" && shift && )" + command, TENET_BINARY,
                        path("")};
     words.insert(words.end(), arguments.begin(), arguments.end());
-    const auto [ending, output] = run_program(words);
-    return {WIFEXITED(ending) ? WEXITSTATUS(ending) : -WTERMSIG(ending), "", output};
+    const Finished finished = run_program(words);
+    return {finished.status, "", finished.output};
   }
 
   /// Expects status 0, and gives the results.
