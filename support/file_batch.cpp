@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <random>
 
 #include "support/error.h"
-#include "support/open_file.h"
 
 namespace tenet {
 namespace {
@@ -24,14 +24,16 @@ fs::path unused_name_beside(const fs::path& path) {
   return path.parent_path() / fmt::format(".tenet-{:08x}{:08x}", random(), random());
 }
 
-/// Errors name `shown`.
-void write_and_close(OpenFile file, std::initializer_list<std::string_view> parts, const fs::path& shown) {
-  if (!file) fail_to_write(shown, errno);
+/// `file` is null if it did not open. Errors name `shown`.
+void write_and_close(std::FILE* file, std::initializer_list<std::string_view> parts, const fs::path& shown) {
+  if (file == nullptr) fail_to_write(shown, errno);
+  int error = 0;
   for (const std::string_view part : parts) {
-    if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file.get()) != part.size())
-      fail_to_write(shown, errno);
+    if (error == 0 && !part.empty() && std::fwrite(part.data(), 1, part.size(), file) != part.size())
+      error = errno;
   }
-  if (std::fclose(file.release()) != 0) fail_to_write(shown, errno);
+  if (std::fclose(file) != 0 && error == 0) error = errno;
+  if (error != 0) fail_to_write(shown, error);
 }
 
 fs::file_status entry_at(const fs::path& path) {
@@ -55,15 +57,15 @@ void FileBatch::add(const std::string& path, std::initializer_list<std::string_v
   if (fs::is_regular_file(earlier) && access(path.c_str(), W_OK) != 0) fail_to_write(path, errno);
 
   const fs::path& draft = entries_.emplace_back(Entry{path, unused_name_beside(path)}).draft;
-  OpenFile file(std::fopen(draft.c_str(), "wbx"));
-  if (file && fs::is_regular_file(earlier)) fs::permissions(draft, earlier.permissions(), ignored);
-  write_and_close(std::move(file), parts, path);
+  std::FILE* file = std::fopen(draft.c_str(), "wbx");
+  if (file != nullptr && fs::is_regular_file(earlier)) fs::permissions(draft, earlier.permissions(), ignored);
+  write_and_close(file, parts, path);
 }
 
 void FileBatch::add_or_write_through(const std::string& path, std::string_view bytes) {
   const fs::file_status earlier = entry_at(path);
   if (!fs::exists(earlier) || fs::is_regular_file(earlier)) return add(path, {bytes});
-  write_and_close(OpenFile(std::fopen(path.c_str(), "wb")), {bytes}, path);
+  write_and_close(std::fopen(path.c_str(), "wb"), {bytes}, path);
 }
 
 void FileBatch::commit() {

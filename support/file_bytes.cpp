@@ -10,7 +10,6 @@
 #include <cstring>
 
 #include "support/limits.h"
-#include "support/open_file.h"
 
 namespace tenet {
 namespace {
@@ -34,7 +33,7 @@ std::string read_stream(std::FILE* file, const std::string& path, uint64_t most_
 }  // namespace
 
 FileBytes::FileBytes(const std::string& path, uint64_t most_bytes) {
-  const OpenFile file(std::fopen(path.c_str(), "rb"));
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) fail_to_read(path);
   const int descriptor = fileno(file.get());

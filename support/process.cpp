@@ -36,7 +36,7 @@ Finished run_program(std::span<const std::string> command) {
   int status = llvm::sys::ExecuteAndWait(program, words, environment, {"/dev/null", output, output}, 0, 0,
                                          &complaint, &never_started);
   if (never_started) fail<MissingError>("cannot run `{}`: {}", command[0], complaint);
-  if (status == -1 && errno == ECHILD) status = 0;  // a host that ignores SIGCHLD is told no status
+  if (status == -1 && errno == ECHILD) status = 0;  // a host that ignores SIGCHLD gets no status
   return {status,
           status < 0 ? fmt::format("failed ({})", complaint) : fmt::format("exited with status {}", status),
           read_file(output)};

@@ -1,5 +1,6 @@
 #include "support/suggest.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,16 +10,11 @@
 namespace tenet {
 namespace {
 
-constexpr size_t kMostSlips = 3;
-constexpr size_t kLettersPerSlip = 3;
-
-bool same_letter(char a, char b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return lower(a) == lower(b);
-}
+constexpr size_t kMostEdits = 3;
+constexpr size_t kLettersPerEdit = 3;
 
 /// How many insertions, deletions, replacements and swaps of neighbours turn `a` into `b`.
-size_t slips_between(std::string_view a, std::string_view b) {
+size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> older(b.size() + 1);
   std::vector<size_t> last(b.size() + 1);
   std::vector<size_t> row(b.size() + 1);
@@ -26,10 +22,9 @@ size_t slips_between(std::string_view a, std::string_view b) {
   for (size_t i = 1; i <= a.size(); ++i) {
     row[0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replaced = last[j - 1] + (same_letter(a[i - 1], b[j - 1]) ? 0 : 1);
+      const size_t replaced = last[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
       row[j] = std::min({replaced, last[j] + 1, row[j - 1] + 1});
-      const bool swapped =
-          i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]);
+      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
       if (swapped) row[j] = std::min(row[j], older[j - 2] + 1);
     }
     std::swap(older, last);
@@ -42,14 +37,14 @@ size_t slips_between(std::string_view a, std::string_view b) {
 
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates) {
   std::string_view nearest;
-  size_t fewest = kMostSlips + 1;
+  size_t fewest = kMostEdits + 1;
   for (const std::string_view candidate : candidates) {
     const auto [shorter, longer] = std::minmax({word.size(), candidate.size()});
-    if (candidate == word || longer - shorter > kMostSlips) continue;
-    const size_t slips = slips_between(word, candidate);
-    if (slips < fewest && slips * kLettersPerSlip <= longer) {
+    if (candidate == word || longer - shorter > kMostEdits) continue;
+    const size_t edits = edit_distance(absl::AsciiStrToLower(word), absl::AsciiStrToLower(candidate));
+    if (edits < fewest && edits * kLettersPerEdit <= longer) {
       nearest = candidate;
-      fewest = slips;
+      fewest = edits;
     }
   }
   return nearest.empty() ? "" : fmt::format("; did you mean `{}`?", nearest);

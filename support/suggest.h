@@ -9,7 +9,7 @@
 namespace tenet {
 
 /// The end of an error message about `word`: "; did you mean `x`?" for the nearest candidate, or "" if none
-/// is near. Case is ignored, and swapping two neighbours is one slip. Of equals, the first is taken.
+/// is near. Case is ignored, and swapping two neighbours is one edit. Of equals, the first is taken.
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates);
 
 }  // namespace tenet

@@ -78,6 +78,4 @@ Facts transfer(Op op, DType result, std::span<const Facts> operands) {
   return WideTransfer::transfer(kSteps, op, result, operands);
 }
 
-Facts join(const Facts& a, const Facts& b) { return WideTransfer::join(kSteps, a, b); }
-
 }  // namespace tenet

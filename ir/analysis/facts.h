@@ -44,7 +44,4 @@ struct Facts {
 /// it.
 Facts transfer(Op op, DType result, std::span<const Facts> operands);
 
-/// Facts that hold of a value that satisfies either argument.
-Facts join(const Facts& a, const Facts& b);
-
 }  // namespace tenet

@@ -21,12 +21,6 @@ constexpr size_t kLongestQuotedNode = 240;
 
 bool is_one_of(UOp node, std::initializer_list<Op> ops) { return std::ranges::count(ops, node.op()) != 0; }
 
-/// Whether the node is a buffer as a call has left it, rather than one that only waits for other calls.
-bool is_written(UOp node) {
-  return node.op() == Op::After && node.sources().size() == 2 && node[1].op() == Op::Call &&
-         node[1].sources().size() > 1 && node[1][1] == node[0];
-}
-
 /// The checks of one program. Types and shapes were checked when its nodes were made.
 class Checker {
  public:
@@ -45,7 +39,7 @@ class Checker {
   void kernel_graph(UOp root) {
     named_results(root);
     for (const UOp result : root.sources()) {
-      require(is_written(result) || is_state(result), result,
+      require(is_result_of_call(result) || is_state(result), result,
               "a result must be a buffer after the call that writes it");
     }
     std::unordered_set<UOp> written;
@@ -55,11 +49,11 @@ class Checker {
       if (node.op() == Op::Param) input(node, root);
       if (node.op() == Op::Call) {
         call(node);
-        const bool waits = node[1].op() == Op::After && !is_written(node[1]);
+        const bool waits = node[1].op() == Op::After && !is_result_of_call(node[1]);
         require(written.insert(waits ? node[1][0] : node[1]).second, node,
                 "another call writes the same state of this buffer");
       }
-      if (node.op() == Op::After && !is_written(node)) {
+      if (node.op() == Op::After && !is_result_of_call(node)) {
         const auto only_reads = [&](UOp call) {
           return call.op() == Op::Call && storage_of(call[1]) != storage_of(node);
         };
@@ -343,6 +337,11 @@ bool is_tensor_op(Op op) {
                                   Op::Call,  Op::Pad,   Op::Gather, Op::Scatter, Op::Reduce};
   return has_flag(op, Elementwise) || has_flag(op, View) || has_flag(op, Annotation) ||
          std::ranges::count(kOthers, op) != 0;
+}
+
+bool is_result_of_call(UOp node) {
+  return node.op() == Op::After && node.sources().size() == 2 && node[1].op() == Op::Call &&
+         node[1].sources().size() > 1 && node[1][1] == node[0];
 }
 
 bool is_scheduled(UOp sink) { return std::ranges::count(sink.sources(), Op::After, &UOp::op) > 0; }

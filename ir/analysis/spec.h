@@ -20,6 +20,9 @@ bool is_tensor_op(Op op);
 /// Throws InputError, naming the first node at fault, unless `root` is a valid program of this stage.
 void check_stage(UOp root, Stage stage);
 
+/// Whether the node is a buffer as a call has left it, rather than one that only waits for other calls.
+bool is_result_of_call(UOp node);
+
 /// Whether a Sink of named results is a kernel graph rather than a tensor program.
 bool is_scheduled(UOp sink);
 

@@ -183,7 +183,7 @@ TensorType annotated_type(Op op, UOp tensor, const Arg& arg) {
   return type_of(tensor);
 }
 
-/// The arguments are held against the body by the stage's spec, since that takes a walk of the body.
+/// `check_stage` checks the arguments against the body, since that takes a walk of the body.
 TensorType result_type(UOp function, int64_t result) {
   if (function.op() != Op::Sink || result < 0 || result >= std::ssize(function.arg_as<Names>()))
     fail("`call` needs a function that has a result {}", result);

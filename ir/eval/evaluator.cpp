@@ -5,7 +5,6 @@
 #include "ir/core/traverse.h"
 #include "ir/eval/columns.h"
 #include "ir/eval/kernel_graph.h"
-#include "ir/eval/kernels.h"
 #include "ir/eval/tensors.h"
 #include "ir/program/specialize.h"
 
@@ -67,12 +66,6 @@ Array evaluate_tensor(UOp node, const Inputs& inputs) {
   Graph graph;
   const UOp fixed = specialize(graph, node, sizes);
   return eval::evaluate_tensors({&fixed, 1}, inputs)[0];
-}
-
-void interpret_kernel(UOp kernel, std::span<Array> arguments, const SizeValues& sizes) {
-  eval::Memories memories;
-  for (const Array& argument : arguments) memories.push_back(eval::Memory::holding(argument));
-  eval::run_kernel(kernel, memories, sizes);
 }
 
 }  // namespace tenet

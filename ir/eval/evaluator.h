@@ -12,7 +12,7 @@ namespace tenet {
 struct EvaluateOptions {
   /// Holds every float as an f64, and gives float results as f64: the yardstick for inexact math modes.
   bool in_f64 = false;
-  /// Is passed before each op of a tensor program.
+  /// Is polled before each op of a tensor program.
   Cancellation cancellation;
 };
 
@@ -26,11 +26,5 @@ Array evaluate_tensor(UOp node, const Inputs& inputs = {});
 
 /// The name of the Var through which a Linear program learns which task it is.
 inline constexpr std::string_view kCoreId = "core_id";
-
-/// Runs a Stage::Kernel or Stage::Linear program, with `arguments[i]` as its Argument buffer i. A Linear
-/// runs once for each value of its `core_id`, or once if it has none. Throws InternalError on an Address
-/// that is out of bounds where its gate is true, or a read of a private element that was never written.
-/// Other Vars take their values from `sizes`, and a symbolic argument has the shape of its bounds.
-void interpret_kernel(UOp kernel, std::span<Array> arguments, const SizeValues& sizes = {});
 
 }  // namespace tenet

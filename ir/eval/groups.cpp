@@ -90,7 +90,6 @@ Share share_of(Machine& machine, UOp mma) {
 }
 
 Lanes multiply_shares(std::span<const Share> warp, int64_t own_lane, const Lanes& sums) {
-  const auto widened = [](Scalar half) { return apply(Op::Cast, DType::F32, {&half, 1}); };
   Lanes result;
   for (int64_t position = 0; position < 4; ++position) {
     const int64_t column = own_lane % 4 * 2 + position % 2;
@@ -98,7 +97,8 @@ Lanes multiply_shares(std::span<const Share> warp, int64_t own_lane, const Lanes
     for (int64_t term = 0; term < 16; ++term) {
       const Scalar a = warp[own_lane / 4 * 4 + term / 4][position / 2][term % 4];
       const Scalar b = warp[column * 4 + term / 4][2][term % 4];
-      total = apply(Op::Fma, DType::F32, std::array{widened(a), widened(b), total});
+      total =
+          apply(Op::Fma, DType::F32, std::array{converted(a, DType::F32), converted(b, DType::F32), total});
     }
     result.push_back(total);
   }

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "ir/core/calls.h"
-#include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/eval/columns.h"
 #include "ir/program/mismatch.h"

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "ir/core/build.h"
-#include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/text/elaborate.h"
 

@@ -18,7 +18,8 @@ struct TensorProgram {
   std::vector<DataCheck> checks;
 };
 
-/// As `parse_program`, with the file's declarations and `check` statements.
+/// Reads a program of any stage; only the tensor stage has checks. Throws InputError with the place of every
+/// error in the file.
 TensorProgram parse_tensor_program(Graph& graph, SourceFile file);
 
 /// Text that `parse_tensor_program` reads back to a program with the same meaning and declarations.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/spec.h"
 #include "ir/core/calls.h"
 #include "ir/core/traverse.h"
 #include "ir/text/outline.h"
@@ -55,12 +56,6 @@ std::string_view style_of(UOp node) {
 
 bool is_written_in_place(UOp node) {
   return node.is_const() || node.op() == Op::Range || node.op() == Op::Buffer;
-}
-
-/// Whether it is a buffer as the call that writes it leaves it, for which the call's box stands.
-bool is_result_of_call(UOp node) {
-  return node.op() == Op::After && node.sources().size() == 2 && node[1].op() == Op::Call &&
-         node[1][1] == node[0];
 }
 
 /// The reductions of a kernel, and then its other arithmetic.

@@ -1,5 +1,7 @@
 #include "ir/text/expression.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 #include <array>
 
@@ -41,10 +43,6 @@ constexpr std::array<Infix, 19> kInfixes = {{
 }};
 
 constexpr std::array<std::string_view, 4> kNamedLiterals = {"true", "false", "inf", "nan"};
-
-bool is_one_of(std::string_view word, std::span<const std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 /// Shorter runs of operators stay nested.
 constexpr size_t kFewestLinks = 16;
@@ -179,10 +177,11 @@ class Parser {
       return annotated(branch(Expr::Kind::Rest, tokens_.expect_name("a name after `..`"), {}));
     if (token.kind == Token::Kind::String) return branch(Expr::Kind::String, tokens_.next(), {});
     const bool word = token.kind == Token::Kind::Name;
-    if (token.kind == Token::Kind::Number || (word && is_one_of(token.text, kNamedLiterals))) {
+    if (token.kind == Token::Kind::Number || (word && llvm::is_contained(kNamedLiterals, token.text))) {
       return branch(Expr::Kind::Literal, tokens_.next(), {});
     }
-    if (!word || is_one_of(token.text, text::kReservedWords)) tokens_.fail_expecting("an expression");
+    if (!word || llvm::is_contained(text::kReservedWords, token.text))
+      tokens_.fail_expecting("an expression");
     tokens_.next();
     if (tokens_.accept("(")) return branch(Expr::Kind::Call, token, list(")"));
     if (tokens_.accept("[")) return annotated(branch(Expr::Kind::Subscript, token, list("]")));
@@ -215,12 +214,15 @@ Expr parse_expression(Tokens& tokens) { return Parser(tokens, false).parse(Logic
 
 Expr parse_flat_expression(Tokens& tokens) { return Parser(tokens, true).parse(LogicalOr); }
 
+std::string_view operator_symbol(Op op, DType operand_type) {
+  if (operand_type != DType::Bool) return info(op).symbol;
+  return op == Op::And ? "and" : op == Op::Or ? "or" : op == Op::Not ? "not " : info(op).symbol;
+}
+
 int precedence(Op op, DType operand_type) {
-  const bool logical = operand_type == DType::Bool;
-  if (op == Op::Not) return logical ? LogicalNot : Prefix;
+  if (op == Op::Not) return operand_type == DType::Bool ? LogicalNot : Prefix;
   if (op == Op::Neg) return Prefix;
-  if (logical && (op == Op::And || op == Op::Or)) return op == Op::And ? LogicalAnd : LogicalOr;
-  const auto* found = std::ranges::find(kInfixes, info(op).symbol, &Infix::text);
+  const auto* found = std::ranges::find(kInfixes, operator_symbol(op, operand_type), &Infix::text);
   return found == kInfixes.end() ? Atom : found->level;
 }
 

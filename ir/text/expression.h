@@ -56,8 +56,9 @@ Expr parse_expression(Tokens& tokens);
 /// The same, but a long run of operators is one Chain, and so may have any length.
 Expr parse_flat_expression(Tokens& tokens);
 
-/// How tightly an op's symbol binds; greater is tighter. For printing with no more brackets than needed.
-/// On bools, And, Or and Not bind as the words `and`, `or` and `not` do. An op with no symbol is a call.
+/// How an op is printed as an operator: on bools, And, Or and Not are words. Empty for an op that is a call.
+std::string_view operator_symbol(Op op, DType operand_type);
+/// How tightly that symbol binds; greater is tighter. For printing with no more brackets than needed.
 int precedence(Op op, DType operand_type);
 
 }  // namespace tenet

@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "ir/core/build.h"
 #include "ir/core/symbolic.h"
 #include "ir/text/constants.h"
 #include "ir/text/words.h"
@@ -16,12 +16,6 @@ using Kind = Expr::Kind;
 
 int64_t integer(const Expr& expr, DType type = DType::I64) {
   return static_cast<int64_t>(literal_value(expr, type).as_int());
-}
-
-Ints integers(std::span<const Expr> items, DType type = DType::I64) {
-  Ints values;
-  for (const Expr& item : items) values.push_back(integer(item, type));
-  return values;
 }
 
 Sizes sizes_in(std::span<const Expr> items, const SizeReader& read_size) {
@@ -63,7 +57,11 @@ class Operands {
   UOp gate() { return done() ? graph_.boolean(true) : node(); }
 
   int64_t number() { return integer(next(Kind::Literal, "an integer")); }
-  Ints list(DType type = DType::I64) { return integers(next(Kind::List, "a list").operands, type); }
+  Ints list(DType type = DType::I64) {
+    Ints values;
+    for (const Expr& item : next(Kind::List, "a list").operands) values.push_back(integer(item, type));
+    return values;
+  }
 
   std::optional<int64_t> bound(std::string_view absent) {
     const Expr& operand = next();
@@ -196,9 +194,7 @@ UOp movement(Op op, UOp tensor, Operands& in) {
 }
 
 UOp reduced(ReduceKind kind, UOp tensor, Operands& in) {
-  Ints axes(tensor.shape().size());
-  std::iota(axes.begin(), axes.end(), 0);
-  if (!in.done()) axes = in.list();
+  const Ints axes = in.done() ? all_axes(tensor) : in.list();
   return tensor.graph().make(Op::Reduce, {tensor}, ReduceArg{kind, axes});
 }
 

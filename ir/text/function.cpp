@@ -14,16 +14,9 @@
 namespace tenet {
 namespace {
 
-DType type_of_value(const Function& function, size_t number) {
-  if (number < function.parameters.size()) return function.parameters[number];
-  number -= function.parameters.size();
-  if (number < function.constants.size()) return function.constants[number].dtype();
-  return function.steps[number - function.constants.size()].dtype;
-}
-
 /// `results` are elementwise over `parameters` and constants.
 Function flatten(std::span<const UOp> parameters, std::span<const UOp> results) {
-  Function function;
+  Function function{.first_result_type = results[0].dtype()};
   std::unordered_map<UOp, uint32_t> numbers;
   const auto number = [&](UOp node) { numbers.emplace(node, numbers.size()); };
   for (const UOp parameter : parameters) {
@@ -178,7 +171,7 @@ const Function& choose(const Expr& call, std::span<const Function> overloads, st
             fmt::join(given, ", "));
   }
   if (viable.size() > 1) {
-    std::erase_if(viable, [&](const Function* f) { return type_of_value(*f, f->results[0]) != expected; });
+    std::erase_if(viable, [&](const Function* f) { return f->first_result_type != expected; });
   }
   if (viable.size() != 1) {
     fail_at(call.where, "more than one `{}` suits this call; give its literals a type, as in f32(1)",

@@ -34,6 +34,7 @@ struct Function {
   std::vector<Scalar> constants;
   std::vector<Step> steps;
   std::vector<uint32_t> results;
+  DType first_result_type;
 
   /// The body, written out over arguments of the parameters' types. As with an elementwise op, they have
   /// one shape or rank 0, and every result has that shape. Throws InputError if their shapes differ.

@@ -36,11 +36,9 @@ std::string parse_message(Tokens& tokens) {
 
 class Parser {
  public:
-  /// Without `checks` to add it to, a `check` statement is an error.
-  Parser(Graph& graph, std::vector<DeclaredInput>* inputs, std::vector<DataCheck>* checks)
-      : graph_(graph), inputs_(inputs), checks_(checks) {}
+  explicit Parser(Graph& graph) : graph_(graph) {}
 
-  UOp parse(SourceFile file) {
+  TensorProgram parse(SourceFile file) && {
     const std::string path = file.name;
     Names errors;
     for (Tokens& tokens : split_statements(std::move(file))) {
@@ -60,11 +58,11 @@ class Parser {
       ++statements_;
     }
     if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
-    if (root_) return root_;
+    if (root_) return {root_, std::move(inputs_), std::move(checks_)};
     for (const auto& [param, where] : states_)
       located(where, [this, state = param] { output_final_value(state); });
     if (outputs_.empty()) fail("{}:1:1: error: the program has no `output`", path);
-    return graph_.make(Op::Sink, outputs_, output_names_);
+    return {graph_.make(Op::Sink, outputs_, output_names_), std::move(inputs_), std::move(checks_)};
   }
 
  private:
@@ -137,7 +135,7 @@ class Parser {
     DeclaredInput declared{size_node(graph_, size, DType::I64)};
     if (tokens.accept("=")) declared.default_value = size_entry(size.at({{name.text, parse_count(tokens)}}));
     file_.dims.emplace(name.text, variable);
-    if (inputs_ != nullptr) inputs_->push_back(std::move(declared));
+    inputs_.push_back(std::move(declared));
   }
 
   void input(Tokens& tokens) {
@@ -154,7 +152,7 @@ class Parser {
     if (tokens.accept("=")) declared.default_value = default_value(tokens, type);
     scope_.bind(name.text, declared.param);
     if (is_state) states_.emplace_back(declared.param, name.where);
-    if (inputs_ != nullptr) inputs_->push_back(std::move(declared));
+    inputs_.push_back(std::move(declared));
   }
 
   Array default_value(Tokens& tokens, const TensorType& type) {
@@ -168,7 +166,6 @@ class Parser {
 
   void check(Tokens& tokens) {
     if (file_.stage != Stage::Tensor) fail("only a tensor program can have a `check`");
-    if (checks_ == nullptr) fail("a program with a `check` cannot be used here");
     const Location where = tokens.peek().where;
     Requirement requirement{scope_.value(parse_flat_expression(tokens)), graph_.constant(DType::I64, 0)};
     if (requirement.holds.dtype() != DType::Bool)
@@ -183,7 +180,7 @@ class Parser {
       if (!tokens.at_end()) check.closing = parse_message(tokens);
     }
     check.finding = finding_of(requirement);
-    checks_->push_back(std::move(check));
+    checks_.push_back(std::move(check));
   }
 
   void output(Tokens& tokens) {
@@ -232,8 +229,8 @@ class Parser {
   }
 
   Graph& graph_;
-  std::vector<DeclaredInput>* inputs_;
-  std::vector<DataCheck>* checks_;
+  std::vector<DeclaredInput> inputs_;
+  std::vector<DataCheck> checks_;
   Definitions file_;
   Scope scope_{graph_, file_};
   TensorFunctionParser tensor_functions_{graph_, file_};
@@ -254,14 +251,8 @@ std::string DeclaredInput::name() const {
   return is_dim() ? param.arg_as<VarArg>().name : param.arg_as<ParamArg>().name;
 }
 
-UOp parse_program(Graph& graph, SourceFile file, std::vector<DeclaredInput>* inputs) {
-  return text::Parser(graph, inputs, nullptr).parse(std::move(file));
-}
-
 TensorProgram parse_tensor_program(Graph& graph, SourceFile file) {
-  TensorProgram program;
-  program.sink = text::Parser(graph, &program.inputs, &program.checks).parse(std::move(file));
-  return program;
+  return text::Parser(graph).parse(std::move(file));
 }
 
 }  // namespace tenet

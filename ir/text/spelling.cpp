@@ -34,10 +34,7 @@ Phrase spell_constant(Scalar value, std::optional<DType> implied) {
 Phrase spell_operator(UOp node, std::span<const Phrase> operands) {
   const Op op = node.op();
   const int level = precedence(op, node[0].dtype());
-  std::string_view symbol = info(op).symbol;
-  if (node[0].dtype() == DType::Bool) {
-    symbol = op == Op::And ? "and" : op == Op::Or ? "or" : op == Op::Not ? "not " : symbol;
-  }
+  const std::string_view symbol = operator_symbol(op, node[0].dtype());
   const auto operand = [&](size_t position, int least) {
     const Phrase& phrase = operands[position];
     return phrase.precedence >= least ? phrase.text : fmt::format("({})", phrase.text);

@@ -19,7 +19,7 @@ struct PrintOptions {
 /// For dumps, where weights would bury the rest.
 inline constexpr PrintOptions kBrief{.longest_data = 64};
 
-/// Text that `parse_program` reads back to the same node. `root` is a Sink or a Linear.
+/// Text that `parse_tensor_program` reads back to the same node. `root` is a Sink or a Linear.
 std::string print_program(UOp root, const PrintOptions& options = {});
 
 /// One node as one expression, for messages and tests. Shared sources are written out each time, and
@@ -34,9 +34,5 @@ struct DeclaredInput {
   bool is_dim() const { return param.op() == Op::Var; }
   std::string name() const;
 };
-
-/// Reads a program of any stage. Throws InputError with the place of every error in the file.
-/// Its inputs, states and dims, even those that no output uses, are added to `inputs`.
-UOp parse_program(Graph& graph, SourceFile file, std::vector<DeclaredInput>* inputs = nullptr);
 
 }  // namespace tenet

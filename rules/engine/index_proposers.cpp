@@ -1,5 +1,7 @@
 #include "rules/engine/index_proposers.h"
 
+#include <llvm/Support/MathExtras.h>
+
 #include <numeric>
 
 #include "ir/core/build.h"
@@ -14,10 +16,6 @@ constexpr int64_t kLargest = int64_t{1} << 60;
 constexpr size_t kMaxFormSteps = 128;
 
 bool is_modest(Wide value) { return -kLargest < value && value < kLargest; }
-
-int64_t quotient_down(int64_t dividend, int64_t divisor) {
-  return dividend / divisor - (dividend % divisor < 0 ? 1 : 0);
-}
 
 /// The least and greatest values of a sum, while they are modest.
 struct Span {
@@ -38,7 +36,8 @@ struct Span {
 
   bool is_shorter_than(int64_t period) const { return is_known && greatest - least < period; }
   bool is_in_one_period(int64_t period) const {
-    return is_shorter_than(period) && quotient_down(least, period) == quotient_down(greatest, period);
+    return is_shorter_than(period) &&
+           llvm::divideFloorSigned(least, period) == llvm::divideFloorSigned(greatest, period);
   }
 };
 
@@ -125,7 +124,7 @@ Residue lasting_residue(const LinearForm& form, bool keeps_quotient) {
 Division best_division(const LinearForm& form, int64_t divisor, bool keeps_quotient) {
   for (const Residue kind : {Residue::Nearest, Residue::Positive, Residue::Negative}) {
     const Span span = span_of(form, divisor, kind);
-    if (span.is_in_one_period(divisor)) return {divisor, kind, quotient_down(span.least, divisor)};
+    if (span.is_in_one_period(divisor)) return {divisor, kind, llvm::divideFloorSigned(span.least, divisor)};
     // No other residues spread less than the nearest.
     if (kind == Residue::Nearest && !span.is_shorter_than(divisor)) break;
   }
@@ -134,7 +133,7 @@ Division best_division(const LinearForm& form, int64_t divisor, bool keeps_quoti
   if (0 < form.constant && form.constant < divisor) return {divisor, kind, 0};
   // A constant that has to change starts the remainder in the first period, so that it is never negative.
   const Span span = span_of(form, divisor, kind);
-  return {divisor, kind, quotient_down(span.is_known ? span.least : form.constant, divisor)};
+  return {divisor, kind, llvm::divideFloorSigned(span.is_known ? span.least : form.constant, divisor)};
 }
 
 std::optional<LinearForm> modest_form(UOp sum) {
@@ -167,7 +166,7 @@ UOps propose_division(std::span<const UOp> arguments, bool keeps_quotient) {
 std::optional<Division> exact_division(const LinearForm& form, int64_t divisor, Residue kind) {
   const Span span = span_of(form, divisor, kind);
   if (!span.is_in_one_period(divisor)) return std::nullopt;
-  return Division{divisor, kind, quotient_down(span.least, divisor)};
+  return Division{divisor, kind, llvm::divideFloorSigned(span.least, divisor)};
 }
 
 /// A division by a large factor of `multiple`, whose remainder is made of whole terms and stays in one

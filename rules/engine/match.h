@@ -12,8 +12,8 @@ namespace tenet {
 struct Binding {
   UOp node;                     ///< for a Counter, the Fold whose ranges it counts
   const Chain* rest = nullptr;  ///< in place of `node`, for a rest that has not been made into one
-  const Sizes* axes =
-      nullptr;       ///< the entries of a PerAxis variable, or the one value of an axis or a `given`
+  /// The entries of a PerAxis variable, or the one value of an axis or a `given`.
+  const Sizes* axes = nullptr;
   int counter = -1;  ///< of a Function
 
   bool is_bound() const { return node || rest != nullptr || axes != nullptr; }
@@ -23,8 +23,7 @@ struct Binding {
 struct Match {
   const RuleInstance* rule = nullptr;
   Graph* graph = nullptr;
-  bool over_reals =
-      false;  ///< whether the rule's proof may have ignored rounding; see rules/engine/over_reals.h
+  bool over_reals = false;        ///< whether the rule's proof may have ignored rounding
   std::vector<Binding> bindings;  ///< by variable
   std::vector<int> ranks;         ///< by rank class; -1 until it is known
   bool is_symbolic = false;       ///< whether a tensor rule has bound a size that is not fixed

@@ -1,7 +1,7 @@
 #pragma once
 
-// A proof over the reals says nothing of infinities and NaNs. These keep its rule from the ones that the
-// rewriter can see.
+// A proof over the reals says nothing of infinities and NaNs. These checks stop such a rule from firing
+// where the rewriter can see one.
 
 #include "rules/engine/match.h"
 

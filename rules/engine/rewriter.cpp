@@ -7,11 +7,13 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/analysis/spec.h"
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/typing.h"
 #include "rules/engine/matcher.h"
 #include "rules/engine/sieve.h"
+#include "rules/language/subterms.h"
 
 namespace tenet {
 namespace {
@@ -23,10 +25,7 @@ constexpr size_t kFiringsPerNode = 200;
 /// Whether nodes of this op are values, rather than places or effects.
 bool gives_value(Op op) {
   using enum Op;
-  constexpr std::array kOthers = {Const, Param,  Data,    Iota, Var,    Range, Thread,
-                                  Pad,   Gather, Scatter, Put,  Reduce, Fold,  Load};
-  return has_flag(op, Elementwise) || has_flag(op, View) || has_flag(op, Annotation) ||
-         std::ranges::count(kOthers, op) != 0;
+  return (is_tensor_op(op) && op != Call) || op == Range || op == Thread || op == Fold || op == Load;
 }
 
 bool can_be_root(const Term& pattern, const RuleInstance& instance, Op op) {
@@ -38,13 +37,6 @@ bool can_be_root(const Term& pattern, const RuleInstance& instance, Op op) {
                                                                                    : gives_value(op);
     default: return op == pattern.op;
   }
-}
-
-/// The language accumulates half floats in f32 and a Fold does not, so the two are different things.
-bool accumulates_halves(const Term& term) {
-  const bool rounds = term.kind == Term::Kind::Reduction && is_half(term.dtype) &&
-                      !is_associative(combiner(term.reduction), term.dtype);
-  return rounds || std::ranges::any_of(term.operands, accumulates_halves);
 }
 
 /// Whether a source is there for its value or its effect, and so may be replaced.
@@ -90,8 +82,7 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
     // No proof shows that a rescaled sum stays finite, and only fast math disregards that.
     if (rule->needs().has(Licence::Rescale) && !granted.has(Licence::Reassoc)) continue;
     for (const RuleInstance& instance : rule->instances()) {
-      if (instance.is_directed || accumulates_halves(instance.pattern) || accumulates_halves(instance.result))
-        continue;
+      if (instance.is_directed || accumulates_halves(instance)) continue;
       const Outline outline = index->sieve.add(instance);
       const MatchPlan& plan = index->plans.emplace_back(*rule, instance);
       for (size_t op = 0; op < kOpCount; ++op) {

@@ -11,7 +11,7 @@ bool is_variable(const Term& term, const RuleInstance& rule, Variable::Kind kind
   return term.kind == Term::Kind::Variable && rule.variables[term.variable].kind == kind;
 }
 
-bool is_constant(const Term& term, const RuleInstance& rule) {
+bool is_constant_leaf(const Term& term, const RuleInstance& rule) {
   return term.kind == Term::Kind::Literal || is_variable(term, rule, Variable::Kind::Constant);
 }
 
@@ -42,8 +42,8 @@ bool keeps_base(Op op) {
 int base_of(const Term& term, const RuleInstance& rule) {
   if (is_variable(term, rule, Variable::Kind::Any)) return term.variable;
   if (term.kind != Term::Kind::Apply || !keeps_base(term.op) || may_be_folded(term, rule.pattern)) return -1;
-  if (is_constant(term.operands[1], rule)) return base_of(term.operands[0], rule);
-  return is_constant(term.operands[0], rule) ? base_of(term.operands[1], rule) : -1;
+  if (is_constant_leaf(term.operands[1], rule)) return base_of(term.operands[0], rule);
+  return is_constant_leaf(term.operands[0], rule) ? base_of(term.operands[1], rule) : -1;
 }
 
 /// `x => lo(x) if lo(x) == hi(x)` would otherwise be tried on every node.
@@ -55,18 +55,6 @@ bool asks_for_point(const RuleInstance& rule) {
            return applies(clause, Op::Eq) && is_bound(clause.operands[0], Term::Kind::Lo) &&
                   is_bound(clause.operands[1], Term::Kind::Hi);
          });
-}
-
-/// Whether the rule is `c + ..r => r + c`, for any op. It would otherwise be tried on all of its own results.
-bool moves_a_term_last(const RuleInstance& rule) {
-  const Term& before = rule.pattern;
-  const Term& after = rule.result;
-  const auto stands_for = [](const Term& term, const Term& variable) {
-    return term.kind == Term::Kind::Variable && term.variable == variable.variable;
-  };
-  return applies(after, before.op) && before.operands[0].kind == Term::Kind::Variable &&
-         stands_for(after.operands[0], before.operands[1]) &&
-         stands_for(after.operands[1], before.operands[0]);
 }
 
 bool repeats_a_base(UOp node, std::span<const Marks> marks) {
@@ -125,13 +113,14 @@ Outline Sieve::add(const RuleInstance& rule) {
   if (is_variable(rule.pattern, rule, Variable::Kind::Any) && asks_for_point(rule))
     return {.kind = Outline::Kind::Point};
   Outline outline = outline_of(rule.pattern, rule);
+  // `c + ..r => r + c` would otherwise be tried on all of its own results.
   outline.moves_a_term_last = outline.kind == Outline::Kind::Chain && moves_a_term_last(rule);
   return outline;
 }
 
 Outline Sieve::outline_of(const Term& term, const RuleInstance& rule) {
   if (term.kind == Term::Kind::Literal) return {.kind = Outline::Kind::Literal, .literal = term.value};
-  if (is_constant(term, rule)) return {.kind = Outline::Kind::Constant};
+  if (is_constant_leaf(term, rule)) return {.kind = Outline::Kind::Constant};
   // Movement ops and reductions are asked for their op alone.
   if (term.kind == Term::Kind::Move) return {.kind = Outline::Kind::Apply, .op = term.op};
   if (term.kind == Term::Kind::Reduction) return {.kind = Outline::Kind::Apply, .op = Op::Fold};

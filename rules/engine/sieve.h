@@ -44,8 +44,8 @@ struct Outline {
   bool operator==(const Outline&) const = default;
 };
 
-/// All that an Outline asks, as bits, or all that a node offers. To compare the two takes no branch, and
-/// nearly every comparison would be a mispredicted one.
+/// All that an Outline asks, as bits, or all that a node offers. Comparing the two is branch-free,
+/// because a branch there would nearly always be mispredicted.
 struct Features {
   enum Trait : uint32_t {
     IsConstant = 1U << kTypeCount,

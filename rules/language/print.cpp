@@ -12,15 +12,9 @@ int binding_of(const Term& term) {
   return is_operator(term) ? precedence(term.op, term.operands[0].dtype) : precedence(Op::Const, term.dtype);
 }
 
-std::string_view symbol_of(const Term& term) {
-  if (term.dtype == DType::Bool && term.op == Op::And) return "and";
-  if (term.dtype == DType::Bool && term.op == Op::Or) return "or";
-  if (term.dtype == DType::Bool && term.op == Op::Not) return "not ";
-  return info(term.op).symbol;
-}
-
 std::string print_operator(const Term& term, const RuleInstance& instance) {
   const int level = binding_of(term);
+  const std::string_view symbol = operator_symbol(term.op, term.operands[0].dtype);
   const auto operand = [&](size_t position, int least) {
     const std::string text = print_term(term.operands[position], instance);
     return binding_of(term.operands[position]) < least ? fmt::format("({})", text) : text;
@@ -28,10 +22,10 @@ std::string print_operator(const Term& term, const RuleInstance& instance) {
   if (term.operands.size() == 1) {
     // `-1` would read back as one literal.
     const bool negates_literal = term.op == Op::Neg && term.operands[0].kind == Term::Kind::Literal;
-    return fmt::format("{}{}", symbol_of(term), operand(0, negates_literal ? INT32_MAX : level));
+    return fmt::format("{}{}", symbol, operand(0, negates_literal ? INT32_MAX : level));
   }
   const int left = has_flag(term.op, Comparison) ? level + 1 : level;
-  return fmt::format("{} {} {}", operand(0, left), symbol_of(term), operand(1, level + 1));
+  return fmt::format("{} {} {}", operand(0, left), symbol, operand(1, level + 1));
 }
 
 }  // namespace

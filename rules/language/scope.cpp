@@ -62,8 +62,7 @@ Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : type
 std::optional<DType> Scope::type_named(std::string_view name) const {
   const auto choice = std::ranges::find(types_, name, &TypeChoice::name);
   if (choice != types_.end()) return choice->dtype;
-  const std::optional<DType> type = dtype_named(name);
-  return type == DType::Void ? std::nullopt : type;
+  return dtype_named(name);
 }
 
 DType Scope::expect_type(std::string_view name, const Location& where) const {

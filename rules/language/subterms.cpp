@@ -10,6 +10,25 @@ void add_chain_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
 
 }  // namespace
 
+bool accumulates_halves(const RuleInstance& rule) {
+  const auto rounds = [](const Term& term) {
+    return term.kind == Term::Kind::Reduction && is_half(term.dtype) &&
+           !is_associative(combiner(term.reduction), term.dtype);
+  };
+  return contains(rule.pattern, rounds) || contains(rule.result, rounds);
+}
+
+bool moves_a_term_last(const RuleInstance& rule) {
+  const Term& before = rule.pattern;
+  const Term& after = rule.result;
+  const auto stands_for = [](const Term& term, const Term& variable) {
+    return term.kind == Term::Kind::Variable && term.variable == variable.variable;
+  };
+  return applies(after, before.op) && before.operands[0].kind == Term::Kind::Variable &&
+         stands_for(after.operands[0], before.operands[1]) &&
+         stands_for(after.operands[1], before.operands[0]);
+}
+
 std::vector<const Term*> terms_before_rest(const Term& pattern) {
   std::vector<const Term*> terms;
   add_chain_terms(pattern.operands[0], pattern.op, terms);

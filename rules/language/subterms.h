@@ -21,6 +21,13 @@ inline bool mentions(const Term& term, int variable) {
   return contains(term, [&](const Term& part) { return part.variable == variable; });
 }
 
+/// Whether a rule has a sum or product of half floats. The language accumulates those in f32 and an Op::Fold
+/// does not, so the rule matches nothing.
+bool accumulates_halves(const RuleInstance& rule);
+
+/// Whether a rule whose pattern ends in `..r` is `c + ..r => r + c`, for any op.
+bool moves_a_term_last(const RuleInstance& rule);
+
 /// The terms that come before the `..r` of a pattern that has one, however they are grouped.
 std::vector<const Term*> terms_before_rest(const Term& pattern);
 

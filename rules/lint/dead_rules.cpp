@@ -200,11 +200,6 @@ class Cover {
   std::vector<const Term*> bound_;  ///< by variable of the general rule; for a counter, its reduction
 };
 
-bool sums_halves(const Term& term) {
-  return term.kind == Term::Kind::Reduction && is_half(term.dtype) && term.reduction != ReduceKind::Maximum &&
-         term.reduction != ReduceKind::Minimum;
-}
-
 /// A part of the pattern that is folded before the matcher has learnt the constants in it.
 const Term* folded_part(const RuleInstance& instance) {
   std::vector<bool> bound(instance.variables.size());
@@ -245,7 +240,7 @@ bool is_undecidable(const Term& condition, const RuleInstance& instance) {
 }
 
 Reason own_fault(const RuleInstance& instance) {
-  if (contains(instance.pattern, sums_halves) || contains(instance.result, sums_halves))
+  if (accumulates_halves(instance))
     return "kernels hold no sums or products of f16 or bf16, since they accumulate in f32";
   if (same_term(instance.pattern, instance.result) && !commutes(instance.pattern))
     return "its result is its pattern";

@@ -203,7 +203,7 @@ class MeasureSearch {
     const Polynomial now = margin(step, demands_[step]);
     std::optional<Raise> best;
     for (const size_t parameter : parameters_of(steps_[step]->before)) {
-      // A parameter that has been raised already is likely part of a chase without end.
+      // A parameter that has been raised already is likely to be in a cycle of raises, so it costs more.
       const auto history = raised_.find(parameter);
       Raise raise{history == raised_.end() ? 0 : 4 * history->second.raises, parameter,
                   rise_needed(step, parameter, now)};

@@ -82,13 +82,7 @@ class Precedence {
   /// `c + ..r => r + c` would swap two constants for ever, so an earlier rule must have merged them.
   bool moves_only_constant(const Rule& rule, const RuleInstance& instance) const {
     const Term& pattern = instance.pattern;
-    const Term& result = instance.result;
-    if (constants_taken(instance) != 1 || !applies(result, pattern.op) ||
-        result.operands[0].kind != Term::Kind::Variable ||
-        result.operands[0].variable != pattern.operands[1].variable ||
-        !same_term(result.operands[1], pattern.operands[0])) {
-      return false;
-    }
+    if (constants_taken(instance) != 1 || !moves_a_term_last(instance)) return false;
     for (const auto& [other, earlier] : at(pattern.dtype)) {
       if (other == &rule) break;
       if (applies(earlier->pattern, pattern.op) && constants_taken(*earlier) == 2 && earlier->guard.empty() &&

@@ -8,6 +8,7 @@
 #include "passes/codegen/clean_movement.h"
 #include "passes/codegen/linear.h"
 #include "tests/backends/built_kernel.h"
+#include "tests/support/interpreter.h"
 #include "tests/support/programs.h"
 
 namespace tenet {

@@ -14,7 +14,7 @@
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/eval/evaluator.h"
-#include "ir/text/text.h"
+#include "ir/program/tensor_program.h"
 #include "tests/front/backends.h"
 
 namespace tenet::testing {
@@ -98,7 +98,9 @@ TEST_F(KnownTraps, AScatterReadsTheOldValues) {
 /// Checks the first result of the statements, when the state `a` counts from 0.
 void expect_assigned(int64_t size, const std::string& statements, const std::string& right) {
   Graph graph;
-  const auto parsed = [&](const std::string& text) { return parse_program(graph, {"test.tenet", text}); };
+  const auto parsed = [&](const std::string& text) {
+    return parse_tensor_program(graph, {"test.tenet", text}).sink;
+  };
   const UOp sink = parsed(fmt::format("state a: i32[{}]\n{}", size, statements));
   const Array start = evaluate_tensor(iota(graph, DType::I32, size));
   for (const std::string& backend : available_backends())

@@ -7,7 +7,7 @@
 #include "fuzz/campaign/plan.h"
 #include "ir/analysis/spec.h"
 #include "ir/eval/evaluator.h"
-#include "ir/text/text.h"
+#include "ir/program/tensor_program.h"
 #include "passes/opt/optimize.h"
 #include "passes/schedule/schedule.h"
 #include "tests/fuzz/campaigns.h"
@@ -135,7 +135,7 @@ TEST(Campaign, ScheduledProgramsPrintParseAndKeepTheirValues) {
     const Case sample = generate_case(graph, 3, number);
     const CompileOptions options{.math = MathMode::Exact, .random_actions = sample.random_actions};
     const auto reparsed = [&](const std::string& text) {
-      const UOp root = parse_program(graph, {"dump", text});
+      const UOp root = parse_tensor_program(graph, {"dump", text}).sink;
       EXPECT_EQ(print_program(root), text);
       return root;
     };

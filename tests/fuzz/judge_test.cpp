@@ -9,6 +9,7 @@
 #include "ir/analysis/spec.h"
 #include "ir/eval/arithmetic.h"
 #include "ir/eval/evaluator.h"
+#include "ir/program/tensor_program.h"
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
 
@@ -51,7 +52,7 @@ TEST(Differential, NamesEachKindOfFault) {
       {[](auto&, auto&, int) { fail<InternalError>("oops"); }, "threw: oops"},
   };
   Graph graph;
-  const UOp sink = parse_program(graph, {"test.tenet", "input x: f32[2, 3]\noutput y = abs(x)"});
+  const UOp sink = parse_tensor_program(graph, {"test.tenet", "input x: f32[2, 3]\noutput y = abs(x)"}).sink;
   for (const auto& [tamper, message] : faults) {
     const Compiler compiler = [&](UOp root, const CompileOptions&) {
       return std::make_unique<Tampered>(root, tamper);

@@ -5,6 +5,7 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/values.h"
 #include "ir/core/build.h"
+#include "ir/program/tensor_program.h"
 #include "ir/text/text.h"
 #include "tests/support/effort.h"
 #include "tests/support/property.h"
@@ -15,8 +16,8 @@ namespace {
 void assert_round_trip(UOp root, const Inputs& inputs = {}) {
   const std::string text = print_program(root, {.defaults = &inputs});
   RC_LOG(text);
-  std::vector<DeclaredInput> declared;
-  RC_ASSERT(bool{parse_program(root.graph(), {"printed.tenet", text}, &declared) == root});
+  const auto [sink, declared, checks] = parse_tensor_program(root.graph(), {"printed.tenet", text});
+  RC_ASSERT(bool{sink == root});
   for (const DeclaredInput& input : declared) RC_ASSERT(bool{input.default_value == inputs.at(input.name())});
 }
 

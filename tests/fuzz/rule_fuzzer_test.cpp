@@ -10,6 +10,7 @@
 #include "fuzz/rules/rule_edits.h"
 #include "fuzz/rules/rule_generator.h"
 #include "ir/eval/evaluator.h"
+#include "ir/program/tensor_program.h"
 #include "ir/text/text.h"
 #include "tests/support/effort.h"
 
@@ -40,8 +41,7 @@ TEST(RuleFuzzer, CatchesAProverThatProvesAnything) {
     EXPECT_THAT(failure.rules, ::testing::HasSubstr(fmt::format("r{} for", failure.number)));
     EXPECT_FALSE(parse_rules({"failure.rules", failure.rules}).empty());
     Graph graph;
-    std::vector<DeclaredInput> declared;
-    const UOp sink = parse_program(graph, {"failure.tenet", failure.program}, &declared);
+    const auto [sink, declared, checks] = parse_tensor_program(graph, {"failure.tenet", failure.program});
     Inputs inputs;
     for (const DeclaredInput& input : declared) inputs[input.name()] = input.default_value.value();
     EXPECT_EQ(evaluate(sink, inputs).size(), 1);

@@ -4,6 +4,7 @@
 
 #include "ir/core/build.h"
 #include "tests/ir/samples.h"
+#include "tests/support/interpreter.h"
 
 namespace tenet {
 namespace {

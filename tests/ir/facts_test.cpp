@@ -113,7 +113,8 @@ TEST(Facts, JoinContainsBothValues) {
     check(fmt::format("join at {}", type), effort(200, 10'000), [&] {
       const std::array values{any_value(type), any_value(type)};
       const std::array facts{any_facts_of(values[0]), any_facts_of(values[1])};
-      const Facts both = join(facts[0], facts[1]);
+      const Facts both =
+          transfer(Op::Where, facts[0].dtype, std::array{Facts::of_type(DType::Bool), facts[0], facts[1]});
       RC_ASSERT(both.contains(values[0]) && both.contains(values[1]));
     });
   }

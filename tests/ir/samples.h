@@ -4,12 +4,12 @@
 
 #include <string>
 
-#include "ir/text/text.h"
+#include "ir/program/tensor_program.h"
 
 namespace tenet::testing {
 
 inline UOp parsed(Graph& graph, const std::string& text) {
-  return parse_program(graph, {"test.tenet", text});
+  return parse_tensor_program(graph, {"test.tenet", text}).sink;
 }
 
 /// `text` with its first `from` replaced. Throws if there is none.

@@ -96,7 +96,6 @@ TEST_F(WholeProgram, ABadCheckIsRefusedAndNoneIsDropped) {
   expect_refused("input x: f32\ncheck x, \"m\"\noutput x", "p:2:7: error: a check needs bools, not f32");
   expect_refused("input x: f32\ncheck x > 0, \"m\", x\noutput x", "only integers");
   expect_refused("input x: f32\ncheck x > 0, x\noutput x", "a message in quotes");
-  EXPECT_THROW(parse_program(graph, {"p", "input x: bool\ncheck x, \"m\"\noutput x"}), InputError);
 }
 
 TEST_F(WholeProgram, ALongRunOfOperatorsMeansWhatItsStepsDo) {

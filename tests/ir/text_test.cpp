@@ -5,6 +5,7 @@
 #include "ir/analysis/spec.h"
 #include "ir/core/build.h"
 #include "ir/core/typing.h"
+#include "ir/program/tensor_program.h"
 #include "tests/ir/samples.h"
 
 namespace tenet {
@@ -104,9 +105,8 @@ TEST(Text, ReportsEveryErrorButNoFollowOns) {
 
 TEST(Text, InputsCanHaveDefaults) {
   Graph graph;
-  std::vector<DeclaredInput> inputs;
-  const UOp sink =
-      parse_program(graph, {"test.tenet", "input x: u8[3] = iota(u8, 3) * 2\noutput x"}, &inputs);
+  const auto [sink, inputs, checks] =
+      parse_tensor_program(graph, {"test.tenet", "input x: u8[3] = iota(u8, 3) * 2\noutput x"});
   const Inputs defaults = {{"x", inputs.at(0).default_value.value()}};
   EXPECT_THAT(print_program(sink, {.defaults = &defaults}), HasSubstr("input x: u8[3] = u8([0, 2, 4])\n"));
 }

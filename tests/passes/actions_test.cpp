@@ -9,6 +9,7 @@
 #include "passes/opt/optimize.h"
 #include "passes/schedule/schedule.h"
 #include "tests/support/effort.h"
+#include "tests/support/interpreter.h"
 #include "tests/support/programs.h"
 
 namespace tenet {

@@ -3,12 +3,12 @@
 #include <string>
 
 #include "ir/core/traverse.h"
-#include "ir/text/text.h"
+#include "ir/program/tensor_program.h"
 
 namespace tenet::testing {
 
 inline UOp program(Graph& graph, const std::string& text) {
-  return parse_program(graph, {"test.tenet", text});
+  return parse_tensor_program(graph, {"test.tenet", text}).sink;
 }
 
 /// Small whole numbers, so that sums are exact in any order, in a pattern that no short stride repeats.
