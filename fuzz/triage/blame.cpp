@@ -13,7 +13,7 @@
 #include "ir/program/specialize.h"
 #include "ir/program/state.h"
 #include "passes/devices/place.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -87,8 +87,8 @@ class Inquiry {
 
   std::string culprit() {
     Ledger ledger;
-    const std::unique_ptr<Observer> order = order_validator(ledger);
-    options_.observers = {&history_, order.get()};
+    CompilationValidator order(ledger, {}, CompilationValidator::Order);
+    options_.observers = {&history_, &order};
     bool has_thrown = false;
     try {
       get_programs(sample_.sink, options_);
@@ -132,8 +132,8 @@ class Inquiry {
     std::vector<Firing> suspects(history_.firings.begin(), history_.firings.begin() + end);
     std::ranges::rotate(suspects, suspects.begin() + first);
     Ledger ledger;
-    const std::unique_ptr<Observer> rechecker = firing_validator(ledger, granted_by(sample_.math));
-    for (const auto& [rule, before, after] : suspects) rechecker->rule_fired(*rule, before, after);
+    CompilationValidator rechecker(ledger, granted_by(sample_.math));
+    for (const auto& [rule, before, after] : suspects) rechecker.rule_fired(*rule, before, after);
     ledger.settle(1);
     for (const Firing& firing : suspects) {
       const auto refutes = [&](const Finding& one) {

@@ -31,8 +31,7 @@ Validator::Validator(const CompileOptions& options, bool validates) : options_(o
   if (options.backend == kEvaluator)
     fail("--validate checks a compilation, and the back end `eval` runs a program as written");
   options_.check_stages = true;
-  validators_ = all_validators(ledger_, granted_by(options.math));
-  for (const auto& validator : validators_) options_.observers.push_back(validator.get());
+  options_.observers.push_back(&validator_.emplace(ledger_, granted_by(options.math)));
 }
 
 const Ledger& Validator::settled() {
@@ -44,7 +43,7 @@ const Ledger& Validator::settled() {
 }
 
 std::optional<Validation> Validator::settle() {
-  if (validators_.empty()) return std::nullopt;
+  if (!validator_) return std::nullopt;
   const Ledger& ledger = settled();
   Validation whole = validation_of(ledger.findings(), [&](Check check) { return ledger.tally(check); });
   whole.seconds = seconds_;
@@ -52,7 +51,7 @@ std::optional<Validation> Validator::settle() {
 }
 
 std::optional<Validation> Validator::settle_part() {
-  if (validators_.empty()) return std::nullopt;
+  if (!validator_) return std::nullopt;
   const Ledger& ledger = settled();
   std::vector<Finding> findings;
   std::ranges::set_difference(ledger.findings(), earlier_findings_, std::back_inserter(findings));

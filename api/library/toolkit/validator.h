@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/library/backends.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 
 namespace tenet::api {
 
@@ -23,7 +23,7 @@ class Validator {
   const Ledger& settled();
 
   Ledger ledger_;
-  std::vector<std::unique_ptr<Observer>> validators_;  ///< empty if it does not validate
+  std::optional<CompilationValidator> validator_;  ///< empty if it does not validate
   CompileOptions options_;
   double seconds_ = 0;
   std::array<Tally, kCheckCount> earlier_tallies_;

@@ -10,7 +10,7 @@
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 
 namespace tenet {
 namespace {
@@ -22,8 +22,8 @@ struct Validated {
 
 Validated validated(UOp sink, CompileOptions options) {
   Ledger ledger;
-  const auto validators = all_validators(ledger, granted_by(options.math));
-  for (const auto& validator : validators) options.observers.push_back(validator.get());
+  CompilationValidator validator(ledger, granted_by(options.math));
+  options.observers.push_back(&validator);
   options.check_stages = true;
   get_programs(sink, options);
   ledger.settle(1);

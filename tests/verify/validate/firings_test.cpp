@@ -8,7 +8,7 @@
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 
 namespace tenet {
 namespace {
@@ -36,8 +36,8 @@ class Firings : public ::testing::Test {
 
   static std::string recheck(const Rule& rule, UOp before, UOp after, Licences licences = {}) {
     Ledger ledger;
-    const auto validator = firing_validator(ledger, licences);
-    validator->rule_fired(rule, before, after);
+    CompilationValidator validator(ledger, licences, CompilationValidator::Firings);
+    validator.rule_fired(rule, before, after);
     ledger.settle(1);
     EXPECT_EQ(ledger.tally(Check::Firing).proved + std::ssize(ledger.findings()), 1);
     return lines_of(ledger);
@@ -164,9 +164,9 @@ TEST_F(Firings, AFalseRuleIsCaughtInACompilation) {
   const std::vector<Rule> rules =
       parse_rules({"mine.rules", "table mine for i32\nhalves: x * 2 // 2 => x\n"});
   Ledger ledger;
-  const auto validator = firing_validator(ledger, {});
+  CompilationValidator validator(ledger, {}, CompilationValidator::Firings);
   emit(testing::program(graph, "input x: i32[8]\noutput y = x * 2 // 2\n"), "linear",
-       {.extra_rules = {rules.data()}, .observers = {validator.get()}});
+       {.extra_rules = {rules.data()}, .observers = {&validator}});
   ledger.settle(1);
   EXPECT_THAT(lines_of(ledger), HasSubstr("refuted firing mine.halves"));
   EXPECT_EQ(ledger.findings().size(), 1);
@@ -178,14 +178,13 @@ TEST_F(Firings, ATrueRuleMakesOnlyWhatItsStageCanHold) {
         "x ^ 5 => i32(index(x | 5) - index(x & 5))", "t ^ 5 => flip((t | 5) - (t & 5), [dim(t) == 1])"}) {
     const std::vector<Rule> rules = parse_rules({"mine.rules", "table mine for i32\nr: " + rule});
     Ledger ledger;
-    const auto validator = firing_validator(ledger, {});
+    CompilationValidator validator(ledger, {}, CompilationValidator::Firings);
     // The rule also matches the single elements in the second output's kernel, once the flip is gone.
     const UOp program = testing::program(graph,
                                          "input x: i32[8]\noutput y = x ^ 5\noutput z = x ^ "
                                          "flip(expand(reshape(i32(5), [1]), [8]), [true])\n");
-    EXPECT_NO_THROW(
-        emit(program, "linear",
-             {.extra_rules = {rules.data()}, .observers = {validator.get()}, .check_stages = true}))
+    EXPECT_NO_THROW(emit(program, "linear",
+                         {.extra_rules = {rules.data()}, .observers = {&validator}, .check_stages = true}))
         << rule;
     ledger.settle(1);
     EXPECT_EQ(testing::total_of(ledger).refuted, 0) << lines_of(ledger);
@@ -199,10 +198,10 @@ TEST(SlowFirings, RandomProgramsLeaveNothingUnproved) {
     const auto math = static_cast<MathMode>(number % 3);
     const fuzz::Case test = fuzz::generate_case(graph, 1, number, std::min(math, MathMode::Default));
     Ledger ledger;
-    const auto firings = firing_validator(ledger, granted_by(math));
-    const auto tensors = tensor_validator(ledger, granted_by(math));
+    CompilationValidator firings(ledger, granted_by(math), CompilationValidator::Firings);
+    CompilationValidator tensors(ledger, granted_by(math), CompilationValidator::Tensors);
     emit(test.sink, "linear",
-         {.math = math, .observers = {firings.get(), tensors.get()}, .random_actions = test.random_actions});
+         {.math = math, .observers = {&firings, &tensors}, .random_actions = test.random_actions});
     ledger.settle(1);
     EXPECT_EQ(lines_of(ledger), "") << "case " << number;
     proved += testing::total_of(ledger).proved;

@@ -8,7 +8,7 @@
 #include "tests/support/kernel_graphs.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 
 namespace tenet {
 namespace {
@@ -31,7 +31,8 @@ class Order : public ::testing::Test, protected testing::KernelGraphs {
   /// A line for each finding.
   static std::string findings_of(const std::function<void(Observer&)>& tell) {
     Ledger ledger;
-    tell(*order_validator(ledger));
+    CompilationValidator validator(ledger, {}, CompilationValidator::Order);
+    tell(validator);
     ledger.settle(1);
     EXPECT_GT(testing::total_of(ledger).proved + testing::total_of(ledger).refuted, 0);
     return testing::lines_of(ledger);
@@ -193,8 +194,8 @@ TEST(SlowOrder, FuzzedProgramsAreProved) {
     Graph graph;
     const fuzz::Case sample = fuzz::generate_case(graph, 0, number, MathMode::Default);
     Ledger ledger;
-    const std::unique_ptr<Observer> validator = order_validator(ledger);
-    compile(sample.sink, {.observers = {validator.get()}, .random_actions = sample.random_actions});
+    CompilationValidator validator(ledger, {}, CompilationValidator::Order);
+    compile(sample.sink, {.observers = {&validator}, .random_actions = sample.random_actions});
     ledger.settle(1);
     EXPECT_GT(ledger.tally(Check::Order).proved, 0);
     for (const Finding& finding : ledger.findings()) ADD_FAILURE() << number << ": " << finding.detail;

@@ -6,7 +6,7 @@
 #include "passes/codegen/lower.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 
 namespace tenet {
 namespace {
@@ -59,8 +59,8 @@ class Safety : public ::testing::Test {
 
   std::string judged(UOp kernel, UOp linear, const IndexTypes& types = index_type) {
     ledger_.emplace();
-    const std::unique_ptr<Observer> validator = safety_validator(*ledger_, types);
-    validator->kernel_lowered(kernel, linear);
+    CompilationValidator validator(*ledger_, {}, CompilationValidator::Safety, types);
+    validator.kernel_lowered(kernel, linear);
     return testing::findings_of(*ledger_);
   }
   std::string judged(const std::string& text) { return judged(kernel(text), lowered(kernel(text))); }

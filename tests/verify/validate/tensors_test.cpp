@@ -4,7 +4,7 @@
 #include "ir/core/build.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 
 namespace tenet {
 namespace {
@@ -38,8 +38,8 @@ class Faulty : public Observer {
 std::string check_nests(const std::string& text, Fault fault = nullptr) {
   Graph graph;
   Ledger ledger;
-  const auto validator = tensor_validator(ledger, {});
-  Faulty faulty(*validator, std::move(fault));
+  CompilationValidator validator(ledger, {}, CompilationValidator::Tensors);
+  Faulty faulty(validator, std::move(fault));
   emit(testing::program(graph, text), "kernel-graph", {.math = MathMode::Exact, .observers = {&faulty}});
   return checked_findings(ledger);
 }
@@ -127,8 +127,8 @@ std::string check_replacement(const std::string& text, MathMode math = MathMode:
   Graph graph;
   const UOp sink = testing::program(graph, text);
   Ledger ledger;
-  const auto validator = tensor_validator(ledger, granted_by(math));
-  validator->tensor_replaced("a_pass", sink[0], sink[1]);
+  CompilationValidator validator(ledger, granted_by(math), CompilationValidator::Tensors);
+  validator.tensor_replaced("a_pass", sink[0], sink[1]);
   return checked_findings(ledger);
 }
 

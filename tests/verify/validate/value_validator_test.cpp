@@ -11,7 +11,7 @@
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
 #include "tests/verify/validate/planted.h"
-#include "verify/validate/values/validator.h"
+#include "verify/validate/validator.h"
 
 namespace tenet {
 namespace {
@@ -43,7 +43,7 @@ class Values : public ::testing::Test {
   /// What the validator finds wrong with the steps that it is told of.
   static std::string judged(const std::function<void(Observer&)>& tell, MathMode math = MathMode::Exact) {
     Ledger ledger;
-    ValueValidator validator(ledger, granted_by(math));
+    CompilationValidator validator(ledger, granted_by(math), CompilationValidator::Values);
     tell(validator);
     std::string findings = findings_of(ledger);
     EXPECT_TRUE(testing::total_of(ledger).proved > 0 || !findings.empty()) << "nothing was checked";
@@ -68,7 +68,7 @@ class Values : public ::testing::Test {
 
 TEST_F(Values, TheHeuristicsActionsAreProvedAndCounted) {
   Ledger ledger;
-  ValueValidator validator(ledger, granted_by(MathMode::Default));
+  CompilationValidator validator(ledger, granted_by(MathMode::Default), CompilationValidator::Values);
   PassContext context(
       {.target = kAvx2, .licences = granted_by(MathMode::Default), .observers = {&validator}});
   const UOp sink = testing::with_constant(testing::program(graph_, testing::matmul_program(37, 19, 70)), "b");

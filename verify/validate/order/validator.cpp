@@ -1,42 +1,31 @@
+#include "verify/validate/validator.h"
 #include "verify/validate/order/checks.h"
-#include "verify/validate/validators.h"
 
 namespace tenet {
-namespace {
 
-class OrderValidator final : public Observer {
- public:
-  explicit OrderValidator(Ledger& ledger) : ledger_(ledger) {}
+void CompilationValidator::writes_ordered(UOp before, UOp after) {
+  if (skips(Order)) return;
+  const order::Claims claims{ledger_, Check::Order, "order_writes"};
+  ledger_.defer(claims.check, claims.subject, [claims, before, after] {
+    const order::States graph(after);
+    check_same_calls(order::States(before), graph, claims);
+    check_edges(graph, claims);
+  });
+}
 
-  void writes_ordered(UOp before, UOp after) override {
-    const order::Claims claims{ledger_, Check::Order, "order_writes"};
-    ledger_.defer(claims.check, claims.subject, [claims, before, after] {
-      const order::States graph(after);
-      check_same_calls(order::States(before), graph, claims);
-      check_edges(graph, claims);
-    });
-  }
-
-  void memory_planned(UOp kernel_graph, const MemoryPlan& plan) override {
-    ledger_.defer(Check::Order, "plan_memory", [&ledger = ledger_, kernel_graph, plan] {
-      const order::States graph(kernel_graph);
-      // The optimiser has rebuilt the graph and added calls since the edges were checked.
-      check_edges(graph, {ledger, Check::Order, "optimize_kernels"});
-      if (check_sequence(graph, plan, {ledger, Check::Order, "plan_memory"})) {
-        check_arena(graph, plan, {ledger, Check::Memory, "plan_memory"});
-      } else {
-        ledger.record(Check::Memory, "plan_memory",
-                      Ruling::unknown("its calls are wrong, so no buffer has a known lifetime"));
-      }
-    });
-  }
-
- private:
-  Ledger& ledger_;
-};
-
-}  // namespace
-
-std::unique_ptr<Observer> order_validator(Ledger& ledger) { return std::make_unique<OrderValidator>(ledger); }
+void CompilationValidator::memory_planned(UOp kernel_graph, const MemoryPlan& plan) {
+  if (skips(Order)) return;
+  ledger_.defer(Check::Order, "plan_memory", [&ledger = ledger_, kernel_graph, plan] {
+    const order::States graph(kernel_graph);
+    // The optimiser has rebuilt the graph and added calls since the edges were checked.
+    check_edges(graph, {ledger, Check::Order, "optimize_kernels"});
+    if (check_sequence(graph, plan, {ledger, Check::Order, "plan_memory"})) {
+      check_arena(graph, plan, {ledger, Check::Memory, "plan_memory"});
+    } else {
+      ledger.record(Check::Memory, "plan_memory",
+                    Ruling::unknown("its calls are wrong, so no buffer has a known lifetime"));
+    }
+  });
+}
 
 }  // namespace tenet

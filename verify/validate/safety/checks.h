@@ -3,7 +3,7 @@
 // The claims that are made of a traced program. Each function records its obligations.
 
 #include "verify/validate/safety/trace.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 
 namespace tenet::safety {
 

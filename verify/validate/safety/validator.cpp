@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <set>
 
 #include "passes/codegen/linear.h"
 #include "passes/kernel.h"
 #include "verify/validate/safety/checks.h"
-#include "verify/validate/validators.h"
+#include "verify/validate/validator.h"
 #include "verify/validate/values/kernels.h"
 
 namespace tenet {
@@ -18,32 +17,6 @@ size_t parallel_depth(UOp kernel) {
   return depth;
 }
 
-class SafetyValidator final : public Observer {
- public:
-  SafetyValidator(Ledger& ledger, IndexTypes types) : ledger_(ledger), types_(std::move(types)) {}
-
-  void kernel_lowered(UOp kernel, UOp linear) override {
-    const UOp written = values::first_argument(kernel);
-    if (!written || !seen_.emplace(kernel, linear).second) return;
-    const std::string name = fmt::format("a kernel of {}", type_of(written));
-    ledger_.defer(Check::Bounds, name,
-                  [=, this, tasks = safety::TaskHint{task_count(linear), parallel_depth(kernel)}] {
-                    safety::Symbols symbols;
-                    const safety::Trace trace = trace_of(linear, tasks, symbols);
-                    const safety::Subject subject{trace, symbols, ledger_, name};
-                    check_bounds(subject);
-                    check_overflow(subject, types_ ? types_ : IndexTypes(index_types_of(linear)));
-                    check_races(subject);
-                    check_coverage(subject, kernel);
-                  });
-  }
-
- private:
-  Ledger& ledger_;
-  IndexTypes types_;
-  std::set<std::pair<UOp, UOp>> seen_;
-};
-
 }  // namespace
 
 void safety::Subject::record(Check check, const Answer& answer,
@@ -55,8 +28,21 @@ void safety::Subject::record(Check check, const Answer& answer,
       answer.is_sat() ? Ruling::refuted(detail) : Ruling::unknown("it is not ruled out that " + detail));
 }
 
-std::unique_ptr<Observer> safety_validator(Ledger& ledger, IndexTypes types) {
-  return std::make_unique<SafetyValidator>(ledger, std::move(types));
+void CompilationValidator::kernel_lowered(UOp kernel, UOp linear) {
+  if (skips(Safety)) return;
+  const UOp written = values::first_argument(kernel);
+  if (!written || !seen_lowerings_.emplace(kernel, linear).second) return;
+  const std::string name = fmt::format("a kernel of {}", type_of(written));
+  const safety::TaskHint tasks{task_count(linear), parallel_depth(kernel)};
+  ledger_.defer(Check::Bounds, name, [=, this] {
+    safety::Symbols symbols;
+    const safety::Trace trace = trace_of(linear, tasks, symbols);
+    const safety::Subject subject{trace, symbols, ledger_, name};
+    check_bounds(subject);
+    check_overflow(subject, index_types_ ? index_types_ : IndexTypes(index_types_of(linear)));
+    check_races(subject);
+    check_coverage(subject, kernel);
+  });
 }
 
 }  // namespace tenet

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "verify/validate/validator.h"
 #include "verify/validate/values/comparer.h"
 #include "verify/validate/values/kernels.h"
-#include "verify/validate/values/validator.h"
 
 namespace tenet {
 namespace values {
@@ -62,8 +62,8 @@ ValueRuling check_action(UOp before, const Action& action, UOp after, Licences l
 }  // namespace
 }  // namespace values
 
-void ValueValidator::action_applied(UOp before, const Action& action, UOp after) {
-  if (!seen_actions_.emplace(before, after).second) return;
+void CompilationValidator::action_applied(UOp before, const Action& action, UOp after) {
+  if (skips(Values) || !seen_actions_.emplace(before, after).second) return;
   const UOp written = values::first_argument(before);
   const std::string subject =
       fmt::format("{} in a kernel of {}", action, written ? format_as(type_of(written)) : "no result");

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "verify/validate/validator.h"
 #include "verify/validate/values/comparer.h"
 #include "verify/validate/values/kernels.h"
-#include "verify/validate/values/validator.h"
 
 namespace tenet {
 namespace values {
@@ -161,7 +161,8 @@ ValueRuling check_hoisting(UOp call, UOp state, Licences licences) {
 }  // namespace
 }  // namespace values
 
-void ValueValidator::calls_made(const Nests& program, const NodeMap& state_of, UOp kernel_graph) {
+void CompilationValidator::calls_made(const Nests& program, const NodeMap& state_of, UOp kernel_graph) {
+  if (skips(Values)) return;
   const auto calls = std::make_shared<const values::Calls>(program, state_of, licences_);
   UOps results;
   for (const UOp buffer : program.results) results.push_back(calls->state_of(buffer));
@@ -179,7 +180,8 @@ void ValueValidator::calls_made(const Nests& program, const NodeMap& state_of, U
   }
 }
 
-void ValueValidator::stages_hoisted(UOp call, UOp state) {
+void CompilationValidator::stages_hoisted(UOp call, UOp state) {
+  if (skips(Values)) return;
   const std::string subject = fmt::format("hoist_stages in a kernel of {}", type_of(state));
   values::defer(ledger_, Check::Action, subject,
                 [=, this] { return values::check_hoisting(call, state, licences_); });

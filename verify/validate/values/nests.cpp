@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "verify/validate/validator.h"
 #include "verify/validate/values/kernels.h"
-#include "verify/validate/values/validator.h"
 
 namespace tenet {
 namespace values {
@@ -172,8 +172,9 @@ class Change {
 }  // namespace
 }  // namespace values
 
-void ValueValidator::nests_changed(std::string_view pass, const Nests& before, const Nests& after,
-                                   const Relocations& relocations) {
+void CompilationValidator::nests_changed(std::string_view pass, const Nests& before, const Nests& after,
+                                         const Relocations& relocations) {
+  if (skips(Values)) return;
   const auto change = std::make_shared<const values::Change>(before, after, relocations, licences_);
   if (const auto flaw = change->flaw(before, after))
     return ledger_.record(Check::Schedule, std::string(pass), Ruling::refuted(*flaw));
