@@ -68,7 +68,7 @@ UOp ScalarForm::of(UOp expression) {
     }
     if (node.op() != Op::Load) return node.with_sources(sources);
     const std::span<const UOp> place = sources[0].sources();
-    return read(renaming_.memories()[place[0].arg_as<BufferArg>().id], {place.begin() + 1, place.end()});
+    return read(elements_.memories()[place[0].arg_as<BufferArg>().id], {place.begin() + 1, place.end()});
   }));
 }
 

@@ -4,16 +4,15 @@
 // meaning.
 
 #include "verify/equiv/trial_inputs.h"
-#include "verify/validate/tensors/comparer.h"
-#include "verify/validate/tensors/renaming.h"
+#include "verify/validate/tensors/elements.h"
 
 namespace tenet::equiv {
 
 class ScalarForm {
  public:
-  /// The expressions load from the buffers of `renaming`, and use no variables but `sizes`.
-  ScalarForm(ElementComparer& comparer, const Renaming& renaming, std::vector<SizeVar> sizes)
-      : comparer_(comparer), renaming_(renaming), sizes_(std::move(sizes)) {}
+  /// The expressions load from the buffers of `elements`, and use no variables but `sizes`.
+  ScalarForm(ElementComparer& comparer, const Elements& elements, std::vector<SizeVar> sizes)
+      : comparer_(comparer), elements_(elements), sizes_(std::move(sizes)) {}
 
   /// With short folds and small constant tensors written out, and a Var for each loop counter and for each
   /// other element of memory. Throws InputError if that would be too large.
@@ -37,7 +36,7 @@ class ScalarForm {
   UOp read(UOp memory, const UOps& indices);
 
   ElementComparer& comparer_;
-  const Renaming& renaming_;
+  const Elements& elements_;
   std::vector<SizeVar> sizes_;
   std::unordered_set<UOp> own_;
   std::vector<Read> reads_;

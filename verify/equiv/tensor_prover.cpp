@@ -128,10 +128,7 @@ Ruling TensorProver::same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort
   const UOps region = region_of(a, b, cuts);
   if (region.size() > kLargestRegion) return Ruling::unknown("too much of the programs differs");
   auto& [comparer, scalars] = provers_for(region);
-  Renaming renaming(comparer.graph());
-  Elements elements = comparer.elements([&](UOp tensor, const UOps& indices) {
-    return is_buffer(tensor) || cuts.contains(tensor) ? renaming.load_from(tensor, indices) : UOp();
-  });
+  Elements elements(comparer, [&](UOp tensor) { return cuts.contains(tensor) ? tensor : UOp(); });
   std::string obstacle;
   try {
     const UOps indices = elements.any_indices(a.shape());
@@ -146,7 +143,7 @@ Ruling TensorProver::same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort
     obstacle = "they are not the same ops on the same elements";
     if (effort == Effort::Quick) return Ruling::unknown(obstacle);
 
-    ScalarForm form(comparer, renaming, size_variables(where(live, left, right)));
+    ScalarForm form(comparer, elements, size_variables(where(live, left, right)));
     const UOp first = form.of(where(live, left, constant_like(left, 0)));
     const UOp second = form.of(where(live, right, constant_like(left, 0)));
     if (is_over_reals()) {

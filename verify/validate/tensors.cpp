@@ -1,6 +1,5 @@
 #include <utility>
 
-#include "verify/validate/tensors/nests.h"
 #include "verify/validate/tensors/same_tensor.h"
 #include "verify/validate/validator.h"
 
@@ -20,14 +19,6 @@ void CompilationValidator::tensor_replaced(std::string_view pass, UOp before, UO
       if (left.op() == Op::Reduce && element_count(left[0].shape()) != 0)
         ledger_.record(Check::Reduction, subject, ruling);
     }
-  });
-}
-
-void CompilationValidator::ranges_applied(UOp sink, const NodeMap& buffer_of, const Nests& program) {
-  if (skips(Tensors)) return;
-  ledger_.defer(Check::Schedule, "apply_ranges", [=, this] {
-    ElementComparer comparer(licences_);
-    check_nests(comparer, sink, buffer_of, program, ledger_);
   });
 }
 

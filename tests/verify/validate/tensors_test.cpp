@@ -117,7 +117,7 @@ TEST(Nests, OrderAndResultsAreChecked) {
   const std::string text = testing::softmax_program(4, 6) + "output z = e\n";
   EXPECT_EQ(check_nests(text), "");
   EXPECT_THAT(check_nests(text, [](Nests& program) { std::ranges::reverse(program.nests); }),
-              HasSubstr("before that is complete"));
+              HasSubstr("is read before it is written"));
   EXPECT_THAT(check_nests(text, [](Nests& program) { std::ranges::reverse(program.results); }),
               HasSubstr("the result `y` is not"));
 }

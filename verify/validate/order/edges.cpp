@@ -50,7 +50,7 @@ void check_edges(const States& graph, const Claims& claims) {
       readers[state.key()].push_back(call);
       claims.require(has_values(state), [&] {
         return fmt::format("{} reads {} before any call has written it", graph.call_name(call),
-                           States::buffer_name(state.buffer));
+                           values::name_of_buffer(state.buffer));
       });
     }
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/core/build.h"
 #include "ir/eval/evaluator.h"
 #include "verify/validate/order/checks.h"
 
@@ -71,7 +72,7 @@ class LiveBytes {
     const int64_t start = plan_.offsets.at(buffer);
     const int64_t bytes = element_count(buffer.shape()) * byte_size(buffer.dtype());
     const auto place = [](UOp placed, int64_t from, Wide to) {
-      return fmt::format("{}, at bytes {} to {},", States::buffer_name(placed), from, to);
+      return fmt::format("{}, at bytes {} to {},", values::name_of_buffer(placed), from, to);
     };
     claims_.require(start % Array::kAlignment == 0, [&] {
       return fmt::format("{} is not aligned to {}", place(buffer, start, Wide{start} + bytes),
@@ -115,8 +116,7 @@ class LiveBytes {
 }  // namespace
 
 bool check_sequence(const States& graph, const MemoryPlan& plan, const Claims& claims) {
-  UOps planned = plan.once;
-  planned.insert(planned.end(), plan.every_run.begin(), plan.every_run.end());
+  UOps planned = concatenated(plan.once, plan.every_run);
   UOps wanted = graph.calls();
   std::sort(planned.begin(), planned.end());
   std::sort(wanted.begin(), wanted.end());
@@ -156,8 +156,9 @@ void check_arena(const States& graph, const MemoryPlan& plan, const Claims& clai
     for (const UOp argument : call.sources().subspan(1)) ++uses_left[graph.of(argument).buffer];
   }
   for (const auto& [buffer, offset] : plan.offsets) {
-    claims.require(in_space(buffer, Space::Global) && !lasting.contains(buffer),
-                   [&] { return States::buffer_name(buffer) + " is in the arena, but must outlast a run"; });
+    claims.require(in_space(buffer, Space::Global) && !lasting.contains(buffer), [&] {
+      return values::name_of_buffer(buffer) + " is in the arena, but must outlast a run";
+    });
   }
 
   LiveBytes live(graph, plan, claims);

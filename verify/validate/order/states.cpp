@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/core/typing.h"
-
 namespace tenet::order {
 
 States::States(UOp kernel_graph) : root_(kernel_graph) {
@@ -22,20 +20,15 @@ States::States(UOp kernel_graph) : root_(kernel_graph) {
   }
 }
 
-std::string States::buffer_name(UOp buffer) {
-  if (buffer.op() == Op::Data) return fmt::format("a constant ({})", type_of(buffer));
-  if (buffer.op() == Op::Buffer)
-    return fmt::format("buffer {} ({})", buffer.arg_as<BufferArg>().id, type_of(buffer));
-  return fmt::format("the {} `{}`", is_state(buffer) ? "state" : "input", buffer.arg_as<ParamArg>().name);
-}
-
 std::string States::call_name(UOp call) const {
-  return fmt::format("call {}, which writes {},", position_of(call), buffer_name(of(call[1]).buffer));
+  return fmt::format("call {}, which writes {},", position_of(call),
+                     values::name_of_buffer(of(call[1]).buffer));
 }
 
 std::string States::state_name(const State& state) const {
-  if (!state.writer) return buffer_name(state.buffer) + " as it is at the start";
-  return fmt::format("{} as call {} leaves it", buffer_name(state.buffer), position_of(state.writer));
+  if (!state.writer) return values::name_of_buffer(state.buffer) + " as it is at the start";
+  return fmt::format("{} as call {} leaves it", values::name_of_buffer(state.buffer),
+                     position_of(state.writer));
 }
 
 size_t States::position_of(UOp call) const { return std::ranges::find(calls_, call) - calls_.begin(); }

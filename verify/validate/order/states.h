@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/core/traverse.h"
+#include "verify/validate/values/kernels.h"
 
 namespace tenet::order {
 
@@ -23,8 +23,6 @@ class States {
   const UOps& calls() const { return calls_; }
   const State& of(UOp argument) const { return states_.at(argument); }
 
-  /// As in "buffer 3 (f32[4])".
-  static std::string buffer_name(UOp buffer);
   /// As in "call 2, which writes buffer 3 (f32[4]),". Calls count from 0, in the order of `calls`.
   std::string call_name(UOp call) const;
   /// As in "buffer 3 (f32[4]) as call 2 leaves it".

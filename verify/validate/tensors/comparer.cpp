@@ -16,10 +16,6 @@ ElementComparer::ElementComparer(Licences licences, std::vector<std::string>* sc
           fail<InternalError>("a firing of `{}` is {}: {}", rule.name(), ruling.verdict, ruling.detail);
       }) {}
 
-Elements ElementComparer::elements(Elements::Cut cut) {
-  return {graph_, std::move(cut), [this](UOp index) { return simplified(index); }};
-}
-
 Ruling ElementComparer::same(UOp left, UOp right, UOp assumption) {
   const UOps key{left, right, assumption};
   if (const auto found = answers_.find(key); found != answers_.end()) return found->second;

@@ -4,7 +4,6 @@
 
 #include "rules/engine/rewriter.h"
 #include "verify/validate/firings/rechecker.h"
-#include "verify/validate/tensors/elements.h"
 
 namespace tenet {
 
@@ -19,7 +18,6 @@ class ElementComparer {
   Graph& graph() { return graph_; }
   Licences licences() const { return licences_; }
 
-  Elements elements(Elements::Cut cut);
   /// Throws InternalError if a firing does not pass.
   UOp simplified(UOp node) { return rewriter_.rewrite(node); }
 

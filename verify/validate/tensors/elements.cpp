@@ -25,12 +25,29 @@ UOps unflattened(UOp flat, std::span<const Size> sizes) {
   return indices;
 }
 
-}  // namespace
-
+/// The same value as a Var of any integer type, made of a Var of type `index`.
 UOp index_variable(Graph& graph, UOp var) {
   VarArg arg = var.arg_as<VarArg>();
   if (arg.min && arg.max) arg.dtype = DType::Index;
   return converted(graph.make(Op::Var, {}, arg), var.dtype());
+}
+
+}  // namespace
+
+UOp Elements::buffer_for(UOp memory) {
+  const int64_t id = std::ranges::find(memories_, memory) - memories_.begin();
+  if (id == std::ssize(memories_)) memories_.push_back(memory);
+  const auto& [dtype, shape, sizes] = type_of(memory);
+  return graph_.make(Op::Buffer, {}, BufferArg{Space::Argument, id, dtype, shape, sizes});
+}
+
+UOp Elements::copy(UOp nest) {
+  int64_t ranges = 0;
+  return transform(nest, [&](UOp node, std::span<const UOp> sources) {
+    if (is_buffer(node)) return buffer_for(node);
+    if (node.op() == Op::Range) return graph_.make(Op::Range, {}, RangeArg{ranges++, node.extent()});
+    return node.op() == Op::Var ? index_variable(graph_, node) : graph_.make(node.op(), sources, node.arg());
+  });
 }
 
 UOps Elements::any_indices(const Shape& shape) {
@@ -80,9 +97,11 @@ UOp Elements::ask(UOp tensor, UOps indices) {
 UOp Elements::try_element(UOp tensor, const UOps& indices) {
   const UOp zero = graph_.constant(tensor.dtype(), 0);
   if (element_count(tensor.shape()) == 0) return zero;
-  if (const UOp value = cut_(tensor, indices)) return value;
+  const UOp held = cut_(tensor);
+  if (held && held.is_const()) return graph_.constant(held.value());
+  if (held || is_buffer(tensor)) return load(element(buffer_for(held ? held : tensor), indices));
   if (has_flag(tensor.op(), Elementwise)) return try_elementwise(tensor, indices);
-  if (has_flag(tensor.op(), View)) return ask(tensor[0], moved(tensor, indices));
+  if (has_flag(tensor.op(), View)) return ask(tensor[0], source_indices(tensor, indices));
   switch (tensor.op()) {
     case Op::Const: return graph_.constant(tensor.value());
     case Op::Var: return index_variable(graph_, tensor);
@@ -92,7 +111,7 @@ UOp Elements::try_element(UOp tensor, const UOps& indices) {
       return cast(is_short ? cast(indices[0], DType::I32) : indices[0], tensor.dtype());
     }
     case Op::Pad: {
-      const UOps inner = moved(tensor, indices);
+      const UOps inner = source_indices(tensor, indices);
       const Sizes sizes = tensor[0].sizes();
       UOp inside = graph_.boolean(true);
       for (size_t axis = 0; axis < inner.size(); ++axis)
@@ -189,7 +208,7 @@ UOp Elements::try_updated(UOp tensor, const UOps& indices) {
   return result;
 }
 
-UOps Elements::moved(UOp tensor, const UOps& indices) const {
+UOps Elements::source_indices(UOp tensor, const UOps& indices) const {
   const Op op = tensor.op();
   const Sizes sizes = tensor[0].sizes();
   UOps inner = op == Op::Reshape ? reshaped(indices, tensor.sizes(), sizes) : indices;
@@ -201,7 +220,8 @@ UOps Elements::moved(UOp tensor, const UOps& indices) const {
     if (op == Op::Flip && tensor.arg_as<Ints>()[axis] != 0)
       inner[axis] = size_node(graph_, sizes[axis] - 1) - indices[axis];
   }
-  for (UOp& index : inner) index = tidy_(index);
+  // Otherwise a chain of reshapes would nest its divisions.
+  for (UOp& index : inner) index = comparer_.simplified(index);
   return inner;
 }
 

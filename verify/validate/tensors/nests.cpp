@@ -1,9 +1,11 @@
-#include "verify/validate/tensors/nests.h"
+// Each nest must compute its part of the tensor graph, given that the buffers which it loads hold their
+// tensors. The nests must also be in a valid order, and give the graph's results.
 
 #include <algorithm>
 
 #include "ir/core/build.h"
-#include "verify/validate/tensors/renaming.h"
+#include "verify/validate/tensors/elements.h"
+#include "verify/validate/validator.h"
 #include "verify/validate/values/kernels.h"
 
 namespace tenet {
@@ -37,10 +39,8 @@ class NestCheck {
         buffer_of_(buffer_of),
         tensor_(tensor),
         read_(values::buffers_read(nest)),
-        renaming_(comparer.graph()),
-        nest_(renaming_.copy(nest)),
-        elements_(
-            comparer.elements([this](UOp source, const UOps& indices) { return cut(source, indices); })) {}
+        elements_(comparer, [this](UOp source) { return cut(source); }),
+        nest_(elements_.copy(nest)) {}
 
   /// The nest stores every live element of the tensor or, if that is updated, of its base.
   Ruling defines() {
@@ -74,44 +74,30 @@ class NestCheck {
 
  private:
   /// A cheap tensor may have a buffer and still be computed again, so that is a cut only if it is loaded.
-  UOp cut(UOp source, const UOps& indices) {
+  UOp cut(UOp source) const {
     const auto found = buffer_of_.find(source);
-    const bool has_buffer = found != buffer_of_.end() && source != tensor_;
-    if (has_buffer && (read_.contains(found->second) || source.op() == Op::Reduce || is_updated(source)))
-      return renaming_.load_from(found->second, indices);
-    return is_buffer(source) ? renaming_.load_from(source, indices) : UOp();
+    if (found == buffer_of_.end() || source == tensor_) return {};
+    return read_.contains(found->second) || source.op() == Op::Reduce || is_updated(source) ? found->second
+                                                                                            : UOp();
   }
 
   ElementComparer& comparer_;
   const NodeMap& buffer_of_;
   UOp tensor_;
   NodeSet read_;
-  Renaming renaming_;
-  UOp nest_;
   Elements elements_;
+  UOp nest_;
 };
 
 std::string name_of(UOp buffer, UOp tensor) {
   return fmt::format("buffer {}, a `{}` of {}", buffer.arg_as<BufferArg>().id, tensor.op(), type_of(tensor));
 }
 
-/// A buffer has one tensor, and all its nests have run before any other reads it.
-Ruling check_order(const Nests& program, const NodeMap& tensor_of,
-                   const std::unordered_map<UOp, UOps>& nests_of) {
-  NodeSet complete;
-  for (const UOp nest : program.nests) {
-    const UOp written = written_buffer(nest);
-    if (!tensor_of.contains(written)) return Ruling::refuted("a nest writes a buffer that holds no tensor");
-    for (const UOp buffer : values::buffers_read(nest)) {
-      if (buffer.op() != Op::Buffer || complete.contains(buffer) || element_count(buffer.shape()) == 0)
-        continue;
-      return Ruling::refuted(fmt::format("the nest of {} reads buffer {} before that is complete",
-                                         name_of(written, tensor_of.at(written)),
-                                         buffer.arg_as<BufferArg>().id));
-    }
-    if (nest == nests_of.at(written).back()) complete.insert(written);
-  }
-  return {};
+/// Each nest writes the buffer of a tensor, and all the nests of a buffer have run before any other reads it.
+Ruling check_order(const Nests& program, const NodeMap& tensor_of) {
+  if (!std::ranges::all_of(program.nests, [&](UOp nest) { return tensor_of.contains(written_buffer(nest)); }))
+    return Ruling::refuted("a nest writes a buffer that holds no tensor");
+  return values::check_writes_come_first(program);
 }
 
 Ruling check_results(UOp sink, const NodeMap& buffer_of, const Nests& program) {
@@ -142,14 +128,13 @@ Ruling check_buffer(ElementComparer& comparer, const NodeMap& buffer_of, UOp ten
   });
 }
 
-}  // namespace
-
-void check_nests(ElementComparer& comparer, UOp sink, const NodeMap& buffer_of, const Nests& program,
+void check_nests(UOp sink, const NodeMap& buffer_of, const Nests& program, Licences licences,
                  Ledger& ledger) {
   const auto note = [&](const Ruling& ruling) { ledger.record(Check::Schedule, "apply_ranges", ruling); };
   if (!std::ranges::all_of(program.nests, is_a_nest)) return note(Ruling::unknown("a nest is not one store"));
   std::unordered_map<UOp, UOps> nests_of = values::nests_by_buffer(program);
 
+  ElementComparer comparer(licences);
   NodeMap tensor_of;
   for (const auto& [tensor, buffer] : std::map<UOp, UOp>(buffer_of.begin(), buffer_of.end())) {
     if (buffer == tensor) continue;
@@ -160,8 +145,16 @@ void check_nests(ElementComparer& comparer, UOp sink, const NodeMap& buffer_of, 
     }
     note(check_buffer(comparer, buffer_of, tensor, nests_of[buffer]).about(name_of(buffer, tensor)));
   }
-  note(check_order(program, tensor_of, nests_of));
+  note(check_order(program, tensor_of));
   note(check_results(sink, buffer_of, program));
+}
+
+}  // namespace
+
+void CompilationValidator::ranges_applied(UOp sink, const NodeMap& buffer_of, const Nests& program) {
+  if (skips(Tensors)) return;
+  ledger_.defer(Check::Schedule, "apply_ranges",
+                [=, this] { check_nests(sink, buffer_of, program, licences_, ledger_); });
 }
 
 }  // namespace tenet

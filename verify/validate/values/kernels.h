@@ -13,11 +13,13 @@ namespace tenet::values {
 void defer(Ledger& ledger, Check check, const std::string& subject,
            const std::function<ValueRuling()>& decide);
 
-/// As in "buffer 7 (f32[2, 3])".
+/// Of a Buffer, Param or Data, as in "buffer 7 (f32[2, 3])".
 std::string name_of_buffer(UOp buffer);
 
 /// The nests that write each buffer, in order.
 std::unordered_map<UOp, UOps> nests_by_buffer(const Nests& program);
+/// That all the nests of each Buffer have run before it is read or given as a result.
+Ruling check_writes_come_first(const Nests& program);
 
 /// The Local buffers of the Stages that `root` reaches.
 NodeSet staged_buffers(UOp root);

@@ -10,26 +10,6 @@ namespace tenet {
 namespace values {
 namespace {
 
-/// The induction needs each buffer to be complete before it is read.
-std::optional<std::string> early_read(const Nests& program, const std::unordered_map<UOp, UOps>& nests) {
-  NodeSet complete;
-  const auto is_ready = [&](UOp buffer) {
-    return !in_space(buffer, Space::Global) || complete.contains(buffer) ||
-           element_count(buffer.shape()) == 0;
-  };
-  for (const UOp nest : program.nests) {
-    for (const UOp load : find_all(nest, Op::Load)) {
-      if (!is_ready(load[0][0]))
-        return fmt::format("{} is read before it is written", name_of_buffer(load[0][0]));
-    }
-    if (nest == nests.at(written_buffer(nest)).back()) complete.insert(written_buffer(nest));
-  }
-  for (const UOp result : program.results) {
-    if (!is_ready(result)) return fmt::format("nothing writes the result in {}", name_of_buffer(result));
-  }
-  return std::nullopt;
-}
-
 bool is_well_formed(UOp old, const Relocation& moved) {
   Shape shape;
   for (const int64_t axis : moved.axes) {
@@ -65,20 +45,21 @@ class Change {
     for (auto& [buffer, contents] : old_definitions_) contents.gate = UOp();
   }
 
-  /// What is wrong with the new program as a whole.
-  std::optional<std::string> flaw(const Nests& before, const Nests& after) const {
+  /// Of the new program as a whole.
+  Ruling check_whole(const Nests& before, const Nests& after) const {
     if (before.names != after.names || before.results.size() != after.results.size())
-      return "the results have other names";
+      return Ruling::refuted("the results have other names");
     for (size_t i = 0; i < before.results.size(); ++i) {
       if (type_of(before.results[i]) != type_of(after.results[i]))
-        return fmt::format("the result `{}` has another type", before.names[i]);
+        return Ruling::refuted(fmt::format("the result `{}` has another type", before.names[i]));
     }
     for (const auto& [old, moved] : relocations_) {
       const bool is_written = new_nests_.contains(moved.buffer) || element_count(old.shape()) == 0;
       if (!is_well_formed(old, moved) || !old_nests_.contains(old) || !is_written)
-        return fmt::format("{} does not fit where it is said to have gone", name_of_buffer(old));
+        return Ruling::refuted(
+            fmt::format("{} does not fit where it is said to have gone", name_of_buffer(old)));
     }
-    return early_read(after, new_nests_);
+    return check_writes_come_first(after);
   }
 
   /// Whether both programs have the buffer, and may differ in how they compute it.
@@ -176,9 +157,9 @@ void CompilationValidator::nests_changed(std::string_view pass, const Nests& bef
                                          const Relocations& relocations) {
   if (skips(Values)) return;
   const auto change = std::make_shared<const values::Change>(before, after, relocations, licences_);
-  if (const auto flaw = change->flaw(before, after))
-    return ledger_.record(Check::Schedule, std::string(pass), Ruling::refuted(*flaw));
-  ledger_.proved(Check::Schedule);
+  const Ruling whole = change->check_whole(before, after);
+  ledger_.record(Check::Schedule, std::string(pass), whole);
+  if (!whole.is_proved()) return;
 
   const auto defer = [&](const std::string& what, const std::function<values::ValueRuling()>& check) {
     values::defer(ledger_, Check::Schedule, fmt::format("{}, {}", pass, what), check);
