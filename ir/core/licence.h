@@ -31,6 +31,7 @@ class Licences {
 
   constexpr void add(Licence licence) { bits_ |= 1U << static_cast<unsigned>(licence); }
   constexpr void add_all(Licences others) { bits_ |= others.bits_; }
+  constexpr void remove(Licence licence) { bits_ &= ~Licences{licence}.bits_; }
   constexpr bool has(Licence licence) const { return covers({licence}); }
   constexpr bool covers(Licences needed) const { return (needed.bits_ & ~bits_) == 0; }
   constexpr bool empty() const { return bits_ == 0; }

@@ -1,30 +1,11 @@
 #include "ir/core/traverse.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace tenet {
 
 UOps toposort(std::span<const UOp> roots, const NodePredicate& enter) {
-  UOps order;
-  std::unordered_set<UOp> seen;
-  std::vector<std::pair<UOp, size_t>> path;
-  const auto visit = [&](UOp node) {
-    if (seen.insert(node).second && (!enter || enter(node))) path.emplace_back(node, 0);
-  };
-  for (const UOp root : roots) {
-    visit(root);
-    while (!path.empty()) {
-      auto& [node, next] = path.back();
-      if (next < node.sources().size()) {
-        visit(node[next++]);
-      } else {
-        order.push_back(node);
-        path.pop_back();
-      }
-    }
-  }
-  return order;
+  return postorder(roots, enter, [](UOp node) { return node.sources(); });
 }
 
 UOps find_all(UOp root, Op op) {

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ir/core/node.h"
 
@@ -11,6 +12,31 @@ namespace tenet {
 
 using NodeMap = std::unordered_map<UOp, UOp>;
 using NodePredicate = std::function<bool(UOp)>;
+
+/// `toposort`, for any kind of node.
+template <class Node>
+std::vector<Node> postorder(std::span<const Node> roots, const std::function<bool(Node)>& enter,
+                            const auto& sources_of) {
+  std::vector<Node> order;
+  std::unordered_set<Node> seen;
+  std::vector<std::pair<Node, size_t>> path;
+  const auto visit = [&](Node node) {
+    if (seen.insert(node).second && (!enter || enter(node))) path.emplace_back(node, 0);
+  };
+  for (const Node root : roots) {
+    visit(root);
+    while (!path.empty()) {
+      auto& [node, next] = path.back();
+      if (next < sources_of(node).size()) {
+        visit(sources_of(node)[next++]);
+      } else {
+        order.push_back(node);
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
 
 /// Every node that the roots reach, once, with sources before their users. Nodes that fail `enter` are
 /// left out, and so is whatever is reached only through them.

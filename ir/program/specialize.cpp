@@ -25,26 +25,23 @@ void check_fit(const ParamArg& input, const Inputs& inputs) {
     fail_mismatched_input(input.name, wanted(), type_of(found->second));
 }
 
-Size substituted(const Size& size, const SizeValues& values) {
-  Size total = size.constant();
-  for (const auto& [factors, coefficient] : size.terms()) {
-    Size product = coefficient;
-    for (const SizeVar& factor : factors)
-      product = product * (values.contains(factor.name) ? Size(factor).at(values) : Size(factor));
-    total = total + product;
+Sizes substituted(Sizes sizes, const SizeReplacer& replace) {
+  for (Size& size : sizes) {
+    Size total = size.constant();
+    for (const auto& [factors, coefficient] : size.terms()) {
+      Size product = coefficient;
+      for (const SizeVar& factor : factors) product = product * replace(factor).value_or(Size(factor));
+      total = total + product;
+    }
+    size = total;
   }
-  return total;
-}
-
-Sizes substituted(Sizes sizes, const SizeValues& values) {
-  for (Size& size : sizes) size = substituted(size, values);
   return sizes;
 }
 
 /// The argument of a Param or a Buffer.
 template <class Leaf>
-Leaf resized(Leaf leaf, const SizeValues& values) {
-  TensorType type = TensorType::of_sizes(leaf.dtype, substituted(leaf.sizes, values));
+Leaf resized(Leaf leaf, const SizeReplacer& replace) {
+  TensorType type = TensorType::of_sizes(leaf.dtype, substituted(leaf.sizes, replace));
   leaf.shape = std::move(type.shape);
   leaf.sizes = std::move(type.sizes);
   return leaf;
@@ -184,19 +181,25 @@ Shape shape_at(std::span<const Size> sizes, const SizeValues& values) {
 }
 
 UOp specialize(Graph& graph, UOp program, const SizeValues& values) {
+  return replace_sizes(graph, program, [&](const SizeVar& variable) {
+    return values.contains(variable.name) ? std::optional<Size>(Size(variable).at(values)) : std::nullopt;
+  });
+}
+
+UOp replace_sizes(Graph& graph, UOp program, const SizeReplacer& replace) {
   return transform(program, [&](UOp node, std::span<const UOp> sources) {
     const Op op = node.op();
     if (op == Op::Param && node.is_symbolic())
-      return graph.make(op, {}, resized(node.arg_as<ParamArg>(), values));
+      return graph.make(op, {}, resized(node.arg_as<ParamArg>(), replace));
     if (op == Op::Buffer && node.is_symbolic())
-      return graph.make(op, {}, resized(node.arg_as<BufferArg>(), values));
-    if (const auto* var = std::get_if<VarArg>(&node.arg()); var != nullptr && values.contains(var->name)) {
-      const Size size(SizeVar{var->name, var->min.value_or(0), var->max.value_or(kMaxElements)});
-      return graph.constant(var->dtype, size.at(values));
+      return graph.make(op, {}, resized(node.arg_as<BufferArg>(), replace));
+    if (const auto* var = std::get_if<VarArg>(&node.arg())) {
+      const auto size = replace({var->name, var->min.value_or(0), var->max.value_or(kMaxElements)});
+      if (size) return size_node(graph, *size, var->dtype);
     }
     if (!std::holds_alternative<SizeLists>(node.arg())) return graph.make(op, sources, node.arg());
     SizeLists lists = node.arg_as<SizeLists>();
-    for (Sizes& list : lists) list = substituted(list, values);
+    for (Sizes& list : lists) list = substituted(list, replace);
     // An iota is as long as its bound, which may be far more than any run could hold.
     if (op == Op::Shrink && sources[0].op() == Op::Iota && lists[0][0] == 0)
       return iota(graph, node.dtype(), lists[1][0]);

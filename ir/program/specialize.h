@@ -2,6 +2,8 @@
 
 // From a program with symbolic sizes to the values that one run gives them.
 
+#include <functional>
+
 #include "ir/core/node.h"
 
 namespace tenet {
@@ -58,5 +60,9 @@ Shape shape_at(std::span<const Size> sizes, const SizeValues& values);
 /// A tensor-stage node, rebuilt in `graph` with these values for its variables. One that has no value stays
 /// symbolic. Throws InputError for a value outside its bounds.
 UOp specialize(Graph& graph, UOp program, const SizeValues& values);
+
+/// Gives the size that takes a variable's place, or nothing to keep the variable.
+using SizeReplacer = std::function<std::optional<Size>(const SizeVar&)>;
+UOp replace_sizes(Graph& graph, UOp program, const SizeReplacer& replace);
 
 }  // namespace tenet

@@ -117,31 +117,8 @@ TensorProgram plain(const TensorProgram& program) {
 
 /// The same node, with other bounds for some of its dims.
 UOp rebounded(UOp root, const std::map<std::string, SizeVar>& bounds) {
-  const auto changed = [&](Sizes sizes) {
-    for (Size& size : sizes) {
-      Size total = size.constant();
-      for (const Size::Term& term : size.terms()) {
-        Sizes factors{term.coefficient};
-        for (const SizeVar& dim : term.factors)
-          factors.emplace_back(bounds.contains(dim.name) ? bounds.at(dim.name) : dim);
-        total = total + product_of(factors);
-      }
-      size = total;
-    }
-    return sizes;
-  };
-  Graph& graph = root.graph();
-  return transform(root, [&](UOp node, std::span<const UOp> sources) {
-    if (const auto* var = std::get_if<VarArg>(&node.arg()); var != nullptr && bounds.contains(var->name))
-      return size_node(graph, Size(bounds.at(var->name)), var->dtype);
-    if (node.op() == Op::Param && node.is_symbolic()) {
-      return make_param(graph, node.arg_as<ParamArg>().name,
-                        TensorType::of_sizes(node.dtype(), changed(node.sizes())));
-    }
-    if (!std::holds_alternative<SizeLists>(node.arg())) return node.with_sources(sources);
-    SizeLists lists = node.arg_as<SizeLists>();
-    for (Sizes& list : lists) list = changed(list);
-    return moved(node.op(), sources[0], lists);
+  return replace_sizes(root.graph(), root, [&](const SizeVar& dim) {
+    return bounds.contains(dim.name) ? std::optional(Size(bounds.at(dim.name))) : std::nullopt;
   });
 }
 

@@ -7,7 +7,6 @@
 #include "ir/core/build.h"
 #include "ir/core/places.h"
 #include "ir/core/symbolic.h"
-#include "verify/smt/nodes.h"
 
 namespace tenet::equiv {
 namespace {
@@ -75,58 +74,6 @@ UOp undefined_flags(UOp node, UOps flags) {
   return result;
 }
 
-class RealTerms {
- public:
-  RealTerms(smt::NodeEncoder& encoder, const Irregularities& variables)
-      : encoder_(encoder), theory_(encoder.theory()), variables_(variables) {}
-
-  z3::expr refines(UOp a, UOp b) {
-    for (const UOp node : toposort(std::array{a, b}))
-      terms_.emplace(node, node.sources().empty() ? leaf(node) : applied(node));
-    const Term& left = terms_.at(a);
-    const Term& right = terms_.at(b);
-    return left.is_undefined || (!right.is_undefined && theory_.same(a.dtype(), left.value, right.value));
-  }
-
- private:
-  struct Term {
-    z3::expr value;
-    z3::expr is_undefined;
-  };
-
-  Term leaf(UOp node) {
-    smt::Query& query = encoder_.query();
-    const auto found = variables_.find(node);
-    const Irregularity own = found == variables_.end() ? Irregularity() : found->second;
-    return {
-        own.may_be_special ? theory_.unknown_extended(fmt::format("special{}", terms_.size()), node.dtype())
-                           : encoder_.encode(node),
-        own.may_be_undefined ? query.fresh("undefined", query.context().bool_sort()) : query.truth(false)};
-  }
-
-  Term applied(UOp node) {
-    const DType type = node.sources().back().dtype();
-    const auto lacks = [&](size_t position) { return terms_.at(node[position]).is_undefined; };
-    smt::Exprs operands;
-    z3::expr is_undefined = encoder_.query().truth(false);
-    for (const UOp source : node.sources()) {
-      is_undefined = smt::either(is_undefined, lacks(operands.size()));
-      operands.push_back(terms_.at(source).value);
-    }
-    if (node.op() == Op::Where) {
-      is_undefined = lacks(0) || z3::ite(operands[0], lacks(1), lacks(2));
-    } else if (is_float(type)) {
-      is_undefined = smt::either(is_undefined, theory_.outside_domain(node.op(), operands));
-    }
-    return {theory_.apply(node.op(), type, node.dtype(), operands), is_undefined};
-  }
-
-  smt::NodeEncoder& encoder_;
-  smt::Theory& theory_;
-  const Irregularities& variables_;
-  std::unordered_map<UOp, Term> terms_;
-};
-
 }  // namespace
 
 bool has_special_values(const Array& array) {
@@ -161,9 +108,31 @@ UOp where_undefined(UOp tensor) {
   return flags ? flags : broadcast_to_sizes(tensor.graph().boolean(false), tensor.sizes());
 }
 
-bool same_over_reals(TermSolver& solver, UOp a, UOp b, const Irregularities& variables) {
-  return solver.holds_over_reals(
-      [&](smt::NodeEncoder& encoder) { return RealTerms(encoder, variables).refines(a, b); });
+z3::expr refines_over_reals(smt::NodeEncoder& encoder, UOp a, UOp b, const Irregularities& variables) {
+  smt::Query& query = encoder.query();
+  smt::Theory& theory = encoder.theory();
+  std::unordered_map<UOp, z3::expr> undefined;
+  for (const UOp node : toposort(std::array{a, b})) {
+    const Irregularity own = variables.contains(node) ? variables.at(node) : Irregularity();
+    if (own.may_be_special)
+      encoder.bind(node, theory.unknown_extended(fmt::format("special{}", undefined.size()), node.dtype()));
+    z3::expr lacks =
+        own.may_be_undefined ? query.fresh("undefined", query.context().bool_sort()) : query.truth(false);
+    smt::Exprs operands;
+    for (const UOp source : node.sources()) {
+      lacks = smt::either(lacks, undefined.at(source));
+      operands.push_back(encoder.encode(source));
+    }
+    if (node.op() == Op::Where) {
+      lacks = undefined.at(node[0]) || z3::ite(operands[0], undefined.at(node[1]), undefined.at(node[2]));
+    } else if (!operands.empty() && is_float(node.sources().back().dtype())) {
+      lacks = smt::either(lacks, theory.outside_domain(node.op(), operands));
+    }
+    undefined.emplace(node, lacks);
+    encoder.encode(node);
+  }
+  return undefined.at(a) ||
+         (!undefined.at(b) && theory.same(a.dtype(), encoder.encode(a), encoder.encode(b)));
 }
 
 }  // namespace tenet::equiv

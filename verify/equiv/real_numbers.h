@@ -9,7 +9,7 @@
 // its IEEE meaning, so the laws of algebra do not hold for it.
 
 #include "ir/core/traverse.h"
-#include "verify/validate/firings/term_solver.h"
+#include "verify/smt/nodes.h"
 
 namespace tenet::equiv {
 
@@ -28,8 +28,8 @@ Irregularity irregularity_of(UOp tensor, Irregularities& known);
 /// A bool tensor that is true at least where the elements of a tensor without calls are undefined.
 UOp where_undefined(UOp tensor);
 
-/// Whether the solver can show that the term `b` has the value of `a` wherever that is not undefined. A Var
-/// that is not among `variables` is a real number.
-bool same_over_reals(TermSolver& solver, UOp a, UOp b, const Irregularities& variables);
+/// The claim that the term `b` has the value of `a` wherever that is not undefined. A Var that is not among
+/// `variables` is a real number.
+z3::expr refines_over_reals(smt::NodeEncoder& encoder, UOp a, UOp b, const Irregularities& variables);
 
 }  // namespace tenet::equiv

@@ -14,9 +14,11 @@ class ScalarProver {
   /// A model has at least the values of the Vars.
   smt::Answer<NodeValues> find_difference(UOp left, UOp right);
 
-  /// As `same_over_reals`.
+  /// Whether it can prove the claim of `refines_over_reals`.
   bool are_same_numbers(UOp left, UOp right, const Irregularities& variables) {
-    return left == right || same_over_reals(solver_, left, right, variables);
+    return left == right || solver_.holds_over_reals([&](smt::NodeEncoder& encoder) {
+      return refines_over_reals(encoder, left, right, variables);
+    });
   }
 
  private:

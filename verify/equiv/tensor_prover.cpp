@@ -30,13 +30,9 @@ UOps region_of(UOp a, UOp b, const std::unordered_set<UOp>& cuts) {
 /// The licences under which the tables may rewrite both sides. `no_nans` is not among them, since it would
 /// hide an undefined value of the second side. Nor does `reassoc` hold for special values.
 Licences for_both_sides(Licences granted, bool has_specials) {
-  Licences kept;
-  for (size_t number = 0; number < kLicenceCount; ++number) {
-    const auto licence = static_cast<Licence>(number);
-    if (granted.has(licence) && licence != Licence::NoNans && !(has_specials && licence == Licence::Reassoc))
-      kept.add(licence);
-  }
-  return kept;
+  granted.remove(Licence::NoNans);
+  if (has_specials) granted.remove(Licence::Reassoc);
+  return granted;
 }
 
 /// Whether it is a few ops on constants and iotas. The solver does better with those than with an unknown.

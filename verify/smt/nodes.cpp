@@ -22,15 +22,11 @@ z3::expr NodeEncoder::encode_one(UOp node) {
     return theory_.apply(node.op(), node.sources().back().dtype(), node.dtype(), operands);
   }
   z3::expr value = theory_.unknown(fmt::format("{}{}", node.op(), terms_.size()), node.dtype());
-  const auto at_most = [&](const z3::expr& a, const z3::expr& b) {
-    query_.define(theory_.apply(Op::Le, node.dtype(), DType::Bool, {a, b}));
-  };
-  const auto number = [&](int64_t bound) { return theory_.literal(Scalar::from_int(node.dtype(), bound)); };
-  if (node.op() == Op::Range) {
-    // An empty loop's counter counts as 0, since a definition that cannot hold would prove anything.
-    at_most(number(0), value);
-    at_most(value, number(std::max<int64_t>(node.extent() - 1, 0)));
-  } else if (const auto* var = std::get_if<VarArg>(&node.arg())) {
+  if (const auto* var = std::get_if<VarArg>(&node.arg())) {
+    const auto at_most = [&](const z3::expr& a, const z3::expr& b) {
+      query_.define(theory_.apply(Op::Le, node.dtype(), DType::Bool, {a, b}));
+    };
+    const auto number = [&](int64_t bound) { return theory_.literal(Scalar::from_int(node.dtype(), bound)); };
     const Facts whole = Facts::of_type(node.dtype());
     if (var->min && *var->min > whole.lo) at_most(number(*var->min), value);
     if (var->max && *var->max < whole.hi) at_most(value, number(*var->max));

@@ -17,10 +17,11 @@ class NodeEncoder {
   Query& query() { return query_; }
   Theory& theory() { return theory_; }
 
-  /// The node's value or, if it has a shape, that of any one element. Constants and elementwise ops have
-  /// their meaning, a Range or Var is any value within its bounds, and every other node is any value of its
-  /// type. It uses no Facts. Throws Unsupported.
+  /// Constants and elementwise ops have their meaning, a Var is any value within its bounds, and every other
+  /// node is any value of its type. It uses no Facts. Throws Unsupported.
   z3::expr encode(UOp node);
+  /// Gives a Var this value, unless it has been encoded already.
+  void bind(UOp var, const z3::expr& value) { terms_.emplace(var, value); }
 
  private:
   z3::expr encode_one(UOp node);

@@ -51,36 +51,24 @@ class CoverageCheck {
       subject_.record(Check::Coverage, symbols_.satisfy(is_left_out),
                       [] { return "a task is not launched"; });
     }
-    for (const WantedStore& wanted : wanted_stores()) check(wanted);
+    values::Reader& reader = symbols_.reader();
+    for (const values::Part& store : reader.stores_in(reader.read(kernel_, 0))) {
+      const WantedStore wanted = wanted_store(store);
+      if (std::ranges::none_of(values::subterms({wanted.happens, wanted.offset}), marks_an_update))
+        check(wanted);
+    }
   }
 
  private:
-  std::vector<WantedStore> wanted_stores() {
-    values::Reader& reader = symbols_.reader();
-    std::vector<WantedStore> stores;
-    std::vector<std::pair<Term, WantedStore>> pending{{reader.read(kernel_, 0), {}}};
-    while (!pending.empty()) {
-      auto [effect, wanted] = std::move(pending.back());
-      pending.pop_back();
-      if (effect->node.op() != Op::Store) {
-        for (const values::Part& part : reader.open_effect(effect)) {
-          WantedStore& inner = pending.emplace_back(part.body, wanted).second;
-          for (const Loop& loop : part.loops) {
-            if (loop.extent > 1) inner.loops[roles_.at(loop.id)].push_back(loop);
-          }
-        }
-        continue;
-      }
-      const values::Write write = reader.open_store(effect);
-      wanted.buffer = effect->node[0][0];
-      wanted.happens = write.happens;
-      wanted.offset = terms_.index(0);
-      for (size_t axis = 0; axis < write.indices.size(); ++axis)
-        wanted.offset = terms_.with_digit(wanted.offset, wanted.buffer.shape()[axis], write.indices[axis]);
-      if (std::ranges::none_of(values::subterms({wanted.happens, wanted.offset}), marks_an_update))
-        stores.push_back(std::move(wanted));
+  WantedStore wanted_store(const values::Part& store) {
+    const values::Write write = symbols_.reader().open_store(store.body);
+    WantedStore wanted{store.body->node[0][0], write.happens, terms_.index(0)};
+    for (size_t axis = 0; axis < write.indices.size(); ++axis)
+      wanted.offset = terms_.with_digit(wanted.offset, wanted.buffer.shape()[axis], write.indices[axis]);
+    for (const Loop& loop : store.loops) {
+      if (loop.extent > 1) wanted.loops[roles_.at(loop.id)].push_back(loop);
     }
-    return stores;
+    return wanted;
   }
 
   /// Empty unless the access has the loops of the wanted store.

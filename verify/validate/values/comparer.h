@@ -72,7 +72,6 @@ class Comparer {
   bool same_nests(const Part& left, const Part& right, const Context& context);
   bool same_within_shared_loops(const Part& left, const Part& right, const Context& context);
   bool same_stores(Term a, Term b, const Context& context);
-  std::vector<Write> writes_of(Term effect);
   Term collide(Term first, Term second);
 
   Reader& reader_;

@@ -95,27 +95,14 @@ bool Comparer::same_nests(const Part& left, const Part& right, const Context& co
   });
 }
 
-/// Each Store within the effect, at any trip of the loops around it.
-std::vector<Write> Comparer::writes_of(Term effect) {
-  std::vector<Write> writes;
-  for (TermList pending{effect}; !pending.empty();) {
-    const Term next = pending.back();
-    pending.pop_back();
-    if (is_store(next)) {
-      writes.push_back(reader_.open_store(next));
-      continue;
-    }
-    for (const Part& part : reader_.open_effect(next)) pending.push_back(part.body);
-  }
-  return writes;
-}
-
 /// A condition that some values of new symbols make true if the two effects write one element.
 Term Comparer::collide(Term first, Term second) {
   Term any = terms_.truth(false);
-  const std::vector<Write> others = writes_of(second);
-  for (const Write& a : writes_of(first)) {
-    for (const Write& b : others) {
+  const Parts others = reader_.stores_in(second);
+  for (const Part& store : reader_.stores_in(first)) {
+    const Write a = reader_.open_store(store.body);
+    for (const Part& other : others) {
+      const Write b = reader_.open_store(other.body);
       Term meet = terms_.both(a.happens, b.happens);
       for (size_t axis = 0; axis < a.indices.size(); ++axis)
         meet = terms_.both(meet, terms_.equal(a.indices[axis], b.indices.at(axis)));

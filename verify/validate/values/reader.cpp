@@ -277,6 +277,18 @@ Parts Reader::open_effect(Term closure) {
   return parts;
 }
 
+Parts Reader::stores_in(Term closure) {
+  if (closure->node.op() == Op::Store) return {Part{{}, closure}};
+  Parts stores;
+  for (const Part& outer : open_effect(closure)) {
+    for (Part& store : stores_in(outer.body)) {  // as deep as loops nest
+      store.loops.insert(store.loops.begin(), outer.loops.begin(), outer.loops.end());
+      stores.push_back(std::move(store));
+    }
+  }
+  return stores;
+}
+
 Write Reader::open_store(Term closure) {
   const Bindings bindings = bindings_of(closure);
   Write write = *settled([&] { return try_place(closure->node, closure->frame, bindings); });

@@ -80,6 +80,8 @@ class Reader {
   /// The effects that a Sink or Group runs in turn, or else the one effect. An End gives its loops to its
   /// Part.
   Parts open_effect(Term closure);
+  /// Each Store within an effect, with all the loops around it.
+  Parts stores_in(Term closure);
   Write open_store(Term closure);
   /// Reads each Closure of a value that is not a Fold.
   Term resolved(Term term);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/core/traverse.h"
 #include "ir/eval/arithmetic.h"
 
 namespace tenet::values {
@@ -12,25 +13,7 @@ constexpr size_t kMostTerms = 1'000'000;
 }  // namespace
 
 TermList subterms(const TermList& roots, const std::function<bool(Term)>& enter) {
-  TermList order;
-  std::unordered_set<Term> seen;
-  std::vector<std::pair<Term, size_t>> path;
-  const auto visit = [&](Term term) {
-    if (seen.insert(term).second && (!enter || enter(term))) path.emplace_back(term, 0);
-  };
-  for (const Term root : roots) {
-    visit(root);
-    while (!path.empty()) {
-      auto& [term, next] = path.back();
-      if (next < term->operands.size()) {
-        visit(term->operands[next++]);
-      } else {
-        order.push_back(term);
-        path.pop_back();
-      }
-    }
-  }
-  return order;
+  return postorder<Term>(roots, enter, [](Term term) { return std::span(term->operands); });
 }
 
 TermList symbols_in(const TermList& roots) {
