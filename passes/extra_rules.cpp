@@ -16,7 +16,7 @@ bool makes_kernel_ops(const RuleInstance& instance) {
   };
   const auto has_kernel_ops = [&](const Term& whole) {
     return contains(whole, [&](const Term& term) {
-      return term.kind == Term::Kind::Reduction || (term.dtype == DType::Index && contains(term, varies));
+      return term.kind == Term::Kind::Fold || (term.dtype == DType::Index && contains(term, varies));
     });
   };
   return !has_kernel_ops(instance.pattern) &&

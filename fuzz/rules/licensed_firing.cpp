@@ -183,7 +183,7 @@ LicensedFiring::RealIntervals LicensedFiring::foldable_values(const Term& term,
     combinations *= operands.emplace_back(foldable_values(operand, instance)).size();
 
   RealIntervals values;
-  if (term.kind == Term::Kind::Reduction || term.kind == Term::Kind::Move) return values;
+  if (term.kind == Term::Kind::Fold || term.kind == Term::Kind::Move) return values;
   if (term.kind != Term::Kind::Apply) {
     for (const UOp node : matched_) {
       if (node.is_const() && node.dtype() == term.dtype) values.push_back(leaf(node, node.value()));

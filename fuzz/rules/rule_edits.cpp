@@ -241,7 +241,7 @@ class Editor {
     } else if (operands.empty() || random_.percent(15)) {
       Phrases make = phrases(Leaves::Bound);
       wrap(place, random_.percent(70) ? make.any(place.dtype, 0) : make.around("@", place.dtype));
-    } else if (place.kind == Term::Kind::Reduction) {
+    } else if (place.kind == Term::Kind::Fold) {
       place.reduction = random_.pick({ReduceKind::Sum, ReduceKind::Product, ReduceKind::Maximum});
     } else if (place.kind != Term::Kind::Apply || random_.percent(25)) {
       draft_.replace(place, draft_.spell(random_.pick(operands)));

@@ -36,14 +36,14 @@ class PatternBuilder {
         nodes_(rule.variables.size()),
         loops_(rule.variables.size()),
         lists_(rule.variables.size()),
-        reduces_(any_term(rule, [](const Term& term) { return term.kind == Term::Kind::Reduction; })) {}
+        folds_(any_term(rule, [](const Term& term) { return term.kind == Term::Kind::Fold; })) {}
 
   /// Throws InputError if the parts do not fit together.
   RuleProgram run() && {
     const bool has_index = contains(rule_.pattern, [&](const Term& term) {
       return term.dtype == DType::Index && (term.rank_class < 0 || is_tensor(term, rule_));
     });
-    program_.is_kernel = reduces_ || has_index || random_.percent(rule_.rank_classes > 0 ? 5 : 40);
+    program_.is_kernel = folds_ || has_index || random_.percent(rule_.rank_classes > 0 ? 5 : 40);
     if (program_.is_kernel) {
       element_ = new_range(random_.pick({5, 8, 16}));
     } else {
@@ -130,7 +130,7 @@ class PatternBuilder {
   }
 
   /// A reduction that a variable stands for. Loops that do not nest may share their counter.
-  UOp other_reduction(DType type) {
+  UOp other_fold(DType type) {
     const UOps ranges = !finished_.empty() && random_.percent(70) ? random_.pick(finished_)
                                                                   : UOps{new_range(random_.between(1, 4))};
     finished_.push_back(ranges);
@@ -152,7 +152,7 @@ class PatternBuilder {
       return bounded(type, drawn(variable)->lo->as_int() - below, drawn(variable)->hi->as_int() + above,
                      sizes);
     }
-    if (reduces_ && random_.percent(30)) return other_reduction(type);
+    if (folds_ && random_.percent(30)) return other_fold(type);
     if (is_scalar_variable && random_.percent(6)) return constant(variable);
     const UOp earlier = random_.pick(nodes_);
     if (earlier && earlier.dtype() == type && random_.percent(20))
@@ -168,7 +168,7 @@ class PatternBuilder {
     const UOp values = input(term.dtype, {}, ranges);
     if (random_.percent(80)) return values;
     const UOp counted = cast(cast(ranges[0], DType::I32), term.dtype);
-    return binary(Op::Max, values, random_.percent(50) ? counted : other_reduction(term.dtype));
+    return binary(Op::Max, values, random_.percent(50) ? counted : other_fold(term.dtype));
   }
 
   UOp build(const Term& term, const Sizes& sizes) {
@@ -176,7 +176,7 @@ class PatternBuilder {
       case Term::Kind::Literal: return graph_.constant(term.value);
       case Term::Kind::Apply: return application(term, sizes);
       case Term::Kind::Move: return movement(term);
-      case Term::Kind::Reduction: return reduction(term);
+      case Term::Kind::Fold: return build_fold(term);
       default: break;
     }
     const Variable::Kind kind = rule_.variables[term.variable].kind;
@@ -229,7 +229,7 @@ class PatternBuilder {
     return terms[0];
   }
 
-  UOp reduction(const Term& term) {
+  UOp build_fold(const Term& term) {
     const auto extent = static_cast<int64_t>(build(term.operands[0], {}).value().as_int());
     if (extent < 0 || extent > kMostSteps) fail("the reduction is too long");
     UOps& ranges = loops_[term.variable];
@@ -301,7 +301,7 @@ class PatternBuilder {
   UOps nodes_;
   std::vector<UOps> loops_;
   std::vector<std::optional<Sizes>> lists_;
-  bool reduces_;
+  bool folds_;
 
   RuleProgram program_;
   Sizes sizes_;  ///< of the inputs of a tensor program

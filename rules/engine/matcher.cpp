@@ -137,7 +137,7 @@ bool Matcher::match_structure(const Term& term, UOp node, const Goal* next) {
     case Term::Kind::Gather:
     case Term::Kind::Scatter: return match_indexing(term, node, next);
     case Term::Kind::Reduce: return match_kept_axes(term, node, next);
-    case Term::Kind::Reduction: return match_reduction(term, node, next);
+    case Term::Kind::Fold: return match_fold(term, node, next);
     case Term::Kind::Variable:
     case Term::Kind::Rest:
     case Term::Kind::At: return match_variable(term, node, next);
@@ -262,7 +262,7 @@ bool Matcher::match_kept_axes(const Term& term, UOp node, const Goal* next) {
                       [&] { return match(term.operands[0], node[0][0], next); });
 }
 
-bool Matcher::match_reduction(const Term& term, UOp node, const Goal* next) {
+bool Matcher::match_fold(const Term& term, UOp node, const Goal* next) {
   if (node.op() != Op::Fold || node.arg_as<ReduceKind>() != term.reduction) return false;
   const UOp initial = constant_behind(node[0]);
   const std::optional<int64_t> steps = step_count(node);

@@ -52,7 +52,7 @@ class Matcher {
   bool match_movement(const Term& term, UOp node, const Goal* next);
   bool match_indexing(const Term& term, UOp node, const Goal* next);
   bool match_kept_axes(const Term& term, UOp node, const Goal* next);
-  bool match_reduction(const Term& term, UOp node, const Goal* next);
+  bool match_fold(const Term& term, UOp node, const Goal* next);
   /// Binds the variable, or checks that it is bound to the same, for as long as `rest_of_match` runs.
   bool with_binding(int variable, const Binding& binding, const auto& rest_of_match);
 

@@ -83,7 +83,7 @@ class Builder {
       case Term::Kind::ScatterSum:
       case Term::Kind::Places: return tensor(term);
       case Term::Kind::At: return function_at(term);
-      case Term::Kind::Reduction: return reduction(term);
+      case Term::Kind::Fold: return build_fold(term);
       default: {
         const std::optional<Scalar> value = known_value(term, match_);
         return value ? graph_.constant(*value) : UOp();
@@ -177,21 +177,21 @@ class Builder {
     return body_at(body, ranges[0], index);
   }
 
-  UOp reduction(const Term& term) {
+  UOp build_fold(const Term& term) {
     const std::optional<Scalar> extent = known_value(term.operands[0], match_);
     if (!extent || extent->as_int() < 0 || extent->as_int() > kMaxElements) return {};
     const auto steps = static_cast<int64_t>(extent->as_int());
     const UOp matched = match_.bindings[term.variable].node;
     if (matched && step_count(matched) == steps) {
       // Equal loops share their ranges, so what the rule moves into this one may hold its twin.
-      const UOp reused = reduction_over(term, matched.bound_ranges());
+      const UOp reused = build_fold_over(term, matched.bound_ranges());
       if (!reused || !close_any(reused.operands(), matched.bound_ranges())) return reused;
     }
     const UOp fresh = fresh_range(graph_, steps);
-    return reduction_over(term, {&fresh, 1});
+    return build_fold_over(term, {&fresh, 1});
   }
 
-  UOp reduction_over(const Term& term, std::span<const UOp> ranges) {
+  UOp build_fold_over(const Term& term, std::span<const UOp> ranges) {
     open_.push_back({term.variable, ranges});
     UOps operands;
     for (const Term& operand : std::span(term.operands).subspan(1)) operands.push_back(build(operand));

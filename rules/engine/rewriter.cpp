@@ -31,7 +31,7 @@ bool gives_value(Op op) {
 bool can_be_root(const Term& pattern, const RuleInstance& instance, Op op) {
   switch (pattern.kind) {
     case Term::Kind::Literal: return op == Op::Const;
-    case Term::Kind::Reduction: return op == Op::Fold;
+    case Term::Kind::Fold: return op == Op::Fold;
     case Term::Kind::Variable:
       return instance.variables[pattern.variable].kind == Variable::Kind::Constant ? op == Op::Const
                                                                                    : gives_value(op);

@@ -237,7 +237,7 @@ class RuleParser {
     instantiate(syntax, types, chosen, rule.instances_);
     const Term::Kind root = rule.instances_[0].pattern.kind;
     if (!rule.needs_.empty() && granted_by(MathMode::Default).covers(rule.needs_) &&
-        root != Term::Kind::Reduction && root != Term::Kind::Reduce) {
+        root != Term::Kind::Fold && root != Term::Kind::Reduce) {
       fail_at(start,
               "`--math default` grants these licences inside reductions only, so the pattern must be one");
     }

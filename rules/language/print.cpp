@@ -46,7 +46,7 @@ std::string print_term(const Term& term, const RuleInstance& instance) {
     case Term::Kind::Axis: return "axis";
     case Term::Kind::List: return fmt::format("[{}]", operands);
     case Term::Kind::At: return fmt::format("{}[{}]", name, operands);
-    case Term::Kind::Reduction: return fmt::format("{}({} < {})", term.reduction, name, operands);
+    case Term::Kind::Fold: return fmt::format("{}({} < {})", term.reduction, name, operands);
     case Term::Kind::Reduce: return fmt::format("{}({})", term.reduction, operands);
     case Term::Kind::Direction: return name + "'";
     case Term::Kind::Gather:

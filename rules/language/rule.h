@@ -48,7 +48,7 @@ struct Term {
     At,        ///< `f[e]`, `p[e]`: the Function or PerAxis `variable` at the index operands[0]
     /// `sum(i < n, e)`: `reduction` over the Counter `variable`. Its operands are n, then e (two for dot). It
     /// matches an Op::Fold.
-    Reduction,
+    Fold,
 
     // The rest stand only in a directed rule. `k` is an index that names an axis.
     Reduce,      ///< `sum(t, [r])`: `reduction` over the marked axes, which stay at size 1

@@ -38,7 +38,7 @@ Variable::Kind kind_by_name(std::string_view name) {
   return name == "c" || numbered ? Variable::Kind::Constant : Variable::Kind::Any;
 }
 
-const Expr& reduction_header(const Expr& call, ReduceKind kind) {
+const Expr& fold_header(const Expr& call, ReduceKind kind) {
   if (call.operands.size() != 1 + operand_count(kind) || call.operands[0].text != "<" ||
       call.operands[0].op != Op::Lt || call.operands[0].operands[0].kind != Expr::Kind::Name) {
     fail_at(call.where, "write this as `{}(i < n, {})`", kind, kind == ReduceKind::Dot ? "a, b" : "a");
@@ -123,7 +123,7 @@ void Scope::declare(const Expr& expr, bool is_condition) {
   if (form && takes_axis(*form) && !expr.operands.empty() && expr.operands.back().kind == Expr::Kind::Name)
     declare_as(expr.operands.back(), Variable::Kind::Constant, DType::Index);
   if (const auto kind = is_built_in && !form ? reduce_kind_named(expr.text) : std::nullopt) {
-    const Expr& header = reduction_header(expr, *kind);
+    const Expr& header = fold_header(expr, *kind);
     declare_as(header.operands[0], Variable::Kind::Counter, DType::Index);
     if (header.operands[1].kind == Expr::Kind::Name)
       declare_as(header.operands[1], Variable::Kind::Constant, DType::Index);

@@ -61,6 +61,6 @@ class Scope {
 Variable::Kind kind_by_name(std::string_view name);
 
 /// Throws LocatedError unless the call is a reduction's `name(i < n, ...)`, and gives its `i < n`.
-const Expr& reduction_header(const Expr& call, ReduceKind kind);
+const Expr& fold_header(const Expr& call, ReduceKind kind);
 
 }  // namespace tenet

@@ -12,7 +12,7 @@ void add_chain_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
 
 bool accumulates_halves(const RuleInstance& rule) {
   const auto rounds = [](const Term& term) {
-    return term.kind == Term::Kind::Reduction && is_half(term.dtype) &&
+    return term.kind == Term::Kind::Fold && is_half(term.dtype) &&
            !is_associative(combiner(term.reduction), term.dtype);
   };
   return contains(rule.pattern, rounds) || contains(rule.result, rounds);

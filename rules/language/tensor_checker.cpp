@@ -18,7 +18,7 @@ Term TermChecker::argument(const Expr& expr, DType type, int axes) {
 }
 
 void TermChecker::expect_one_family(const Expr& expr) const {
-  if (moves_ && reduces_) fail_at(expr.where, "one rule cannot hold both tensors and reductions");
+  if (moves_ && folds_) fail_at(expr.where, "one rule cannot hold both tensors and reductions");
 }
 
 Term TermChecker::movement(const Expr& expr, Op op, DType hint) {
@@ -126,7 +126,7 @@ Term TermChecker::vjp(const Expr& expr) {
                ? std::ranges::count(op.operands, name.variable, &Term::variable)
                : -1;
   };
-  if (op.operands.empty() || op.kind == Term::Kind::Reduction || op.kind == Term::Kind::At ||
+  if (op.operands.empty() || op.kind == Term::Kind::Fold || op.kind == Term::Kind::At ||
       !std::ranges::all_of(op.operands,
                            [&](const Term& part) { return is_name(part) || part.kind == Term::Kind::List; }))
     fail_at(op.where, "`vjp` takes one op, with a name for each operand");
@@ -140,17 +140,17 @@ Term TermChecker::vjp(const Expr& expr) {
   return term;
 }
 
-Term TermChecker::reduction(const Expr& expr, ReduceKind kind, DType hint) {
+Term TermChecker::fold(const Expr& expr, ReduceKind kind, DType hint) {
   expect_elements(expr);
-  reduces_ = true;
-  const Expr& header = reduction_header(expr, kind);
+  folds_ = true;
+  const Expr& header = fold_header(expr, kind);
   const Expr& counter = header.operands[0];
   const Expr& extent = header.operands[1];
   if (part_ == Part::Pattern && extent.kind != Expr::Kind::Name && extent.kind != Expr::Kind::Literal) {
     fail_at(extent.where, "in a pattern an extent is a name or a number");
   }
   if (scope_.find(counter.text) < 0) scope_.add(counter.text, Variable::Kind::Counter, DType::Index);
-  Term term = mention(Term::Kind::Reduction, counter);
+  Term term = mention(Term::Kind::Fold, counter);
   if (scope_[term.variable].kind != Variable::Kind::Counter || is_open(term.variable)) {
     fail_at(counter.where, "`{}` is already in use, so it cannot count this reduction", counter.text);
   }

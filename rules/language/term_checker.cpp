@@ -277,7 +277,7 @@ Term TermChecker::call(const Expr& expr, DType hint) {
   if (const auto type = scope_.type_named(expr.text))
     return operation(expr, Op::Cast, expr.operands, *type, *type);
   if (const auto form = directed_form(expr)) return directed(expr, *form, hint);
-  if (const auto kind = reduce_kind_named(expr.text)) return reduction(expr, *kind, hint);
+  if (const auto kind = reduce_kind_named(expr.text)) return fold(expr, *kind, hint);
   if (expr.text == "lo" || expr.text == "hi" || expr.text == "dim") return property(expr);
   if (const auto op = movement_called(expr)) return movement(expr, *op, hint);
   const std::optional<Op> op = op_named(expr.text);

@@ -61,7 +61,7 @@ class TermChecker {
   Term list_property(const Expr& expr, Term::Kind kind);
   Term along_axes(const Expr& expr, Term::Kind kind, DType hint);
   Term vjp(const Expr& expr);
-  Term reduction(const Expr& expr, ReduceKind kind, DType hint);
+  Term fold(const Expr& expr, ReduceKind kind, DType hint);
   void expect_one_family(const Expr& expr) const;
 
   const RuleSyntax& syntax_;
@@ -74,7 +74,7 @@ class TermChecker {
   std::map<std::string, Term> tensor_lets_;
   size_t written_out_ = 0;
   bool moves_ = false;
-  bool reduces_ = false;
+  bool folds_ = false;
   bool is_directed_ = false;
 };
 

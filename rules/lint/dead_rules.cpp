@@ -42,7 +42,7 @@ class Cover {
 
     for (size_t position = 0; position < general->operands.size(); ++position)
       goals.emplace_back(&general->operands[position], &specific->operands[position]);
-    if (general->kind == Term::Kind::Reduction) return match_bound(general->variable, *specific, goals);
+    if (general->kind == Term::Kind::Fold) return match_bound(general->variable, *specific, goals);
     if (match(goals)) return true;
     if (general->kind != Term::Kind::Apply || !has_flag(general->op, Commutative)) return false;
     std::swap(goals[goals.size() - 2].second, goals.back().second);
@@ -59,12 +59,12 @@ class Cover {
       case Variable::Kind::Counter:
         return is_counter(term) && term.variable == bound_[variable.variable]->variable;
       case Variable::Kind::Function: return true;
-      default: return !reduces(general_.pattern) || !contains(term, is_counter);
+      default: return !has_fold(general_.pattern) || !contains(term, is_counter);
     }
   }
 
-  static bool reduces(const Term& term) {
-    return contains(term, [](const Term& part) { return part.kind == Term::Kind::Reduction; });
+  static bool has_fold(const Term& term) {
+    return contains(term, [](const Term& part) { return part.kind == Term::Kind::Fold; });
   }
 
   bool match_bound(int variable, const Term& term, const Goals& goals) {
@@ -163,7 +163,7 @@ class Cover {
     const auto may_fail = [&](const Term& term) {
       const bool needs_bound = term.kind == Term::Kind::Lo || term.kind == Term::Kind::Hi;
       return (needs_bound && term.dtype == DType::Index) || term.kind == Term::Kind::At ||
-             term.kind == Term::Kind::Reduction;
+             term.kind == Term::Kind::Fold;
     };
     return !contains(result, may_fail) && differs(result, part_);
   }
@@ -212,7 +212,7 @@ const Term* folded_part(const RuleInstance& instance) {
       continue;
     }
     if (term.kind == Term::Kind::Variable) bound[term.variable] = true;
-    if (term.kind == Term::Kind::Reduction) open.push_back(term.operands.data());
+    if (term.kind == Term::Kind::Fold) open.push_back(term.operands.data());
     for (const Term* part : matched_parts(term)) open.push_back(part);
   }
   const auto found = std::ranges::find_if(folded, [&](const Term* term) {

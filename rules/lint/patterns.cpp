@@ -40,7 +40,7 @@ std::vector<const Term*> matched_parts(const Term& pattern) {
   if (pattern.kind == Term::Kind::Move) {
     parts.push_back(pattern.operands.data());
   } else if (pattern.kind != Term::Kind::At) {
-    const size_t extents = pattern.kind == Term::Kind::Reduction ? 1 : 0;
+    const size_t extents = pattern.kind == Term::Kind::Fold ? 1 : 0;
     for (const Term& operand : std::span(pattern.operands).subspan(extents)) parts.push_back(&operand);
   }
   return parts;

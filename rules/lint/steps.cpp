@@ -198,7 +198,7 @@ class Sketcher {
   }
 
   size_t symbol_of(const Term& term) {
-    const bool folds = term.kind == Term::Kind::Reduction;
+    const bool folds = term.kind == Term::Kind::Fold;
     const bool applies = term.kind == Term::Kind::Apply;
     const Symbol symbol{folds ? Op::Fold : term.op, term.reduction,
                         applies ? term.operands.back().dtype : term.dtype, term.dtype};

@@ -60,7 +60,7 @@ std::vector<Term> changed_terms(const Term& term, const std::function<int(int va
   std::vector<Term> changed;
   if (term.kind == Term::Kind::Literal)
     changed.emplace_back(term).value = Scalar::from_bits(term.dtype, term.value.bits() ^ 1);
-  if (term.kind == Term::Kind::Reduction && term.reduction != ReduceKind::Dot)
+  if (term.kind == Term::Kind::Fold && term.reduction != ReduceKind::Dot)
     changed.emplace_back(term).reduction = static_cast<ReduceKind>(static_cast<int>(term.reduction) ^ 1);
   if (is_variable(term) && stranger(term.variable) >= 0)
     changed.emplace_back(term).variable = stranger(term.variable);
@@ -143,8 +143,8 @@ class RuleTrial {
 
   /// The language sums half floats in f32 and a Fold does not, so such rules match nothing.
   static bool is_refused_for_halves(const RuleInstance& instance) {
-    return any_term(
-        instance, [](const Term& term) { return term.kind == Term::Kind::Reduction && is_half(term.dtype); });
+    return any_term(instance,
+                    [](const Term& term) { return term.kind == Term::Kind::Fold && is_half(term.dtype); });
   }
 
   void try_false_clauses(const RuleInstance& instance, GuardSearch& search) {

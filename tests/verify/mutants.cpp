@@ -30,7 +30,7 @@ std::vector<Term> variants_of(const Term& term, const RuleInstance& instance) {
         variant().value = Scalar::from_int(term.dtype, value);
     }
     if (term.dtype != DType::Bool) variant().value = Scalar::from_bits(term.dtype, term.value.bits() + 1);
-  } else if (term.kind == Reduction && term.reduction != ReduceKind::Dot && term.dtype != DType::Bool) {
+  } else if (term.kind == Fold && term.reduction != ReduceKind::Dot && term.dtype != DType::Bool) {
     variant().reduction = term.reduction == ReduceKind::Sum ? ReduceKind::Product : ReduceKind::Sum;
   } else if (term.kind == Reduce && term.dtype != DType::Bool) {
     variant().reduction = term.reduction == ReduceKind::Sum ? ReduceKind::Maximum : ReduceKind::Sum;

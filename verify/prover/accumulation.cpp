@@ -15,7 +15,7 @@ namespace {
 std::span<Term> accumulated_operands(Term& term, Op op) {
   const std::span<Term> all = term.operands;
   const auto hands_on = [&](Op step) { return step == op || step == Op::Max || step == Op::Min; };
-  if (term.kind == Term::Kind::Reduction)
+  if (term.kind == Term::Kind::Fold)
     return term.reduction != ReduceKind::Dot && hands_on(combiner(term.reduction)) ? all.last(1)
                                                                                    : all.first(0);
   if (term.kind != Term::Kind::Apply) return {};
@@ -36,12 +36,11 @@ void visit_accumulated(Term& term, Op op, const std::function<void(Term&)>& visi
 }
 
 Op accumulating_op(const Term& pattern) {
-  return pattern.kind == Term::Kind::Reduction && pattern.reduction == ReduceKind::Product ? Op::Mul
-                                                                                           : Op::Add;
+  return pattern.kind == Term::Kind::Fold && pattern.reduction == ReduceKind::Product ? Op::Mul : Op::Add;
 }
 
 bool is_fused(const Term& term) {
-  return applies(term, Op::Fma) || (term.kind == Term::Kind::Reduction && term.reduction == ReduceKind::Dot);
+  return applies(term, Op::Fma) || (term.kind == Term::Kind::Fold && term.reduction == ReduceKind::Dot);
 }
 
 void split_fused(Term& term) {
@@ -88,7 +87,7 @@ void for_each_accumulated(RuleInstance& instance, const std::function<void(Term&
 
 bool accumulates_all_it_regroups(const RuleInstance& instance) {
   const auto is_regrouped = [](const Term& term) {
-    return term.kind == Term::Kind::Reduction && regrouped_op(term);
+    return term.kind == Term::Kind::Fold && regrouped_op(term);
   };
   int outside = 0;
   Term result = instance.result;

@@ -255,7 +255,7 @@ class InstanceProver {
   }
 
   bool prove() {
-    // Only the lemmas about a directed rule's folds need the last round. Other rules would waste it.
+    // Only the lemmas about a directed rule's reductions need the last round. Other rules would waste it.
     if (instance_.rank_classes > 0 && prove_at({.ranks = Ints(instance_.rank_classes, kAnyRank)},
                                                instance_.is_directed ? kRounds : kRounds - 1))
       return true;

@@ -12,11 +12,11 @@
 namespace tenet {
 namespace {
 
-Plan by_induction(const Case& whole, int variable, int64_t last_base, bool reductions_only) {
+Plan by_induction(const Case& whole, int variable, int64_t last_base, bool folds_only) {
   Plan plan = {whole};
-  plan[0].induction = {variable, last_base, true, reductions_only};
+  plan[0].induction = {variable, last_base, true, folds_only};
   for (int64_t base = 0; base <= last_base; ++base) {
-    plan.emplace_back(whole).induction = {variable, base, false, reductions_only};
+    plan.emplace_back(whole).induction = {variable, base, false, folds_only};
   }
   return plan;
 }
@@ -71,7 +71,7 @@ std::string describe(const Case& part, const RuleInstance& instance) {
   if (!part.ranks.empty())
     parts.push_back(is_at_any_rank(part) ? "any rank" : fmt::format("ranks {}", part.ranks));
   if (part.induction) {
-    const auto [variable, start, is_step, reductions_only] = *part.induction;
+    const auto [variable, start, is_step, folds_only] = *part.induction;
     parts.push_back(fmt::format("the {} of an induction on {} from {}", is_step ? "step" : "base",
                                 name(variable), start));
   }

@@ -17,7 +17,7 @@ struct Induction {
   int64_t start;
   bool is_step;
   /// Only the reductions over `variable` are cut short, and every other mention keeps the full extent.
-  bool reductions_only;
+  bool folds_only;
 };
 
 /// In place of a rank: all of them.

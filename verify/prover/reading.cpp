@@ -22,7 +22,7 @@ void spell_out_non_finite(Term& term) {
 }
 
 void write_out_accumulator(Term& term) {
-  if (term.kind != Term::Kind::Reduction || accumulator_type(term) == term.dtype) return;
+  if (term.kind != Term::Kind::Fold || accumulator_type(term) == term.dtype) return;
   Term wide = term;
   wide.dtype = accumulator_type(term);
   for (Term& body : std::span(wide.operands).subspan(1)) body = applied_term(Op::Cast, wide.dtype, {body});
@@ -82,7 +82,7 @@ std::vector<Reading> readings_of(const RuleInstance& instance, Licences licences
 
 std::optional<Op> regrouped_op(const Term& term) {
   if (!is_float(term.dtype)) return std::nullopt;
-  if (term.kind == Term::Kind::Reduction) {
+  if (term.kind == Term::Kind::Fold) {
     const Op op = combiner(term.reduction);
     return op == Op::Add || op == Op::Mul ? std::optional(op) : std::nullopt;
   }
@@ -93,8 +93,8 @@ std::optional<Op> regrouped_op(const Term& term) {
   return std::nullopt;
 }
 
-DType accumulator_type(const Term& reduction) {
-  return is_half(reduction.dtype) && combiner(reduction.reduction) == Op::Add ? DType::F32 : reduction.dtype;
+DType accumulator_type(const Term& fold) {
+  return is_half(fold.dtype) && combiner(fold.reduction) == Op::Add ? DType::F32 : fold.dtype;
 }
 
 }  // namespace tenet

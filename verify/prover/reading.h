@@ -33,6 +33,6 @@ std::vector<Reading> readings_of(const RuleInstance& instance, Licences licences
 std::optional<Op> regrouped_op(const Term& term);
 
 /// The type in which a reduction accumulates: f32 for a sum of halves, else its own.
-DType accumulator_type(const Term& reduction);
+DType accumulator_type(const Term& fold);
 
 }  // namespace tenet

@@ -62,7 +62,7 @@ class Rescaler {
  private:
   /// Whether the term uses the counter of a reduction around it.
   bool varies(const Term& term, std::vector<int> own_counters = {}) const {
-    if (term.kind == Term::Kind::Reduction) own_counters.push_back(term.variable);
+    if (term.kind == Term::Kind::Fold) own_counters.push_back(term.variable);
     if (is_variable(term) && instance_.variables[term.variable].kind == Variable::Kind::Counter)
       return std::ranges::count(own_counters, term.variable) == 0;
     return std::ranges::any_of(term.operands, [&](const Term& part) { return varies(part, own_counters); });
@@ -111,7 +111,7 @@ class Rescaler {
     const std::span<Term> parts = shifted.operands;
     const auto shifts = [&](Term& part) { return shift_exponents(part, shift); };
     bool succeeded = false;
-    if (term.kind == Term::Kind::Reduction) {
+    if (term.kind == Term::Kind::Fold) {
       succeeded = combiner(term.reduction) == Op::Add && std::ranges::any_of(parts.subspan(1), shifts);
     } else if (applies(term, Op::Mul)) {
       succeeded = std::ranges::any_of(parts, shifts);

@@ -92,14 +92,14 @@ class Differentiator {
     }
   }
 
-  Term folded(ReduceKind kind, const Term& body) const {
-    Term fold = op_;
-    fold.reduction = kind;
-    fold.operands[0] = body;
-    return fold;
+  Term reduced(ReduceKind kind, const Term& body) const {
+    Term reduce = op_;
+    reduce.reduction = kind;
+    reduce.operands[0] = body;
+    return reduce;
   }
 
-  /// The fold's value at each place of its operand.
+  /// The reduction's value at each place of its operand.
   Term spread() const {
     const Term sizes = {.kind = Term::Kind::Dim,
                         .dtype = DType::Index,
@@ -118,7 +118,7 @@ class Differentiator {
   Term of_reduce() const {
     const Term& t = op_.operands[0];
     const Term dt = tangent_of(t);
-    const auto sum = [&](const Term& body) { return folded(ReduceKind::Sum, body); };
+    const auto sum = [&](const Term& body) { return reduced(ReduceKind::Sum, body); };
     if (op_.reduction == ReduceKind::Sum) return sum(dt);
     const Term zero = number(0);
     const Term one = number(1);
@@ -128,7 +128,7 @@ class Differentiator {
     if (op_.reduction != ReduceKind::Product) return choice(equal(count, one), theirs, kink());
     // Each tangent is multiplied by all the other elements, so a zero among those cancels it.
     const Term nonzero = choice(stands_out, one, t);
-    return folded(ReduceKind::Product, nonzero) *
+    return reduced(ReduceKind::Product, nonzero) *
            choice(equal(count, zero), sum(dt / nonzero), choice(equal(count, one), theirs, zero));
   }
 

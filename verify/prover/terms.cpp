@@ -72,8 +72,7 @@ ConstantTerms::ConstantTerms(const RuleInstance& instance) : instance_(instance)
 bool ConstantTerms::contains(const Term& term) const {
   return !tenet::contains(term, [&](const Term& part) {
     if (!is_variable(part) && part.kind != Term::Kind::At)
-      return part.kind == Term::Kind::Reduction ||
-             (part.kind != Term::Kind::Apply && is_tensor(part, instance_));
+      return part.kind == Term::Kind::Fold || (part.kind != Term::Kind::Apply && is_tensor(part, instance_));
     if (is_let(part, instance_)) return !lets_[part.variable - instance_.lets[0].variable];
     const Variable::Kind kind = instance_.variables[part.variable].kind;
     return kind != Variable::Kind::Constant && kind != Variable::Kind::PerAxis;
@@ -94,7 +93,7 @@ bool is_tensor(const Term& term, const RuleInstance& instance) {
 std::vector<int> extent_variables(const RuleInstance& instance) {
   std::vector<int> extents;
   for_each_term(instance.pattern, [&](const Term& term) {
-    if (term.kind != Term::Kind::Reduction || !is_variable(term.operands[0])) return;
+    if (term.kind != Term::Kind::Fold || !is_variable(term.operands[0])) return;
     const int extent = term.operands[0].variable;
     if (is_scalar(instance.variables[extent]) && std::ranges::count(extents, extent) == 0) {
       extents.push_back(extent);

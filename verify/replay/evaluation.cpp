@@ -211,7 +211,7 @@ Scalar Evaluation::computed(const Term& term, std::vector<Scalar>& operands) {
     case Term::Kind::Vjp:
       return apply(Op::Mul, term.dtype, std::array{scalar(term.operands[2]), scalar(term.operands[3])});
     case Term::Kind::At: return element_at(term, operands.emplace_back(scalar(term.operands[0])).as_int());
-    case Term::Kind::Reduction: return reduced(term);
+    case Term::Kind::Fold: return fold_value(term);
     case Term::Kind::Apply:
       if (term.op == Op::Where) return scalar(term.operands[scalar(term.operands[0]).bits() != 0 ? 1 : 2]);
       operands.reserve(term.operands.size());
@@ -239,22 +239,22 @@ Scalar Evaluation::element_at(const Term& term, Wide position) const {
   return assigned.values[found - assigned.positions.begin()];
 }
 
-void Evaluation::iterate(const Term& reduction, const std::function<void()>& body) {
-  const Wide extent = scalar(reduction.operands[0]).as_int();
+void Evaluation::iterate(const Term& fold, const std::function<void()>& body) {
+  const Wide extent = scalar(fold.operands[0]).as_int();
   if (extent < 0) fail("the extent {} is negative", extent);
   if (extent > kMaxExampleSize - iterations_) throw OutOfReach();
   iterations_ += static_cast<int64_t>(extent);
-  const int64_t outer = counters_[reduction.variable];
+  const int64_t outer = counters_[fold.variable];
   ++repeats_;
   for (int64_t i = 0; i < extent; ++i) {
-    counters_[reduction.variable] = i;
+    counters_[fold.variable] = i;
     body();
   }
   --repeats_;
-  counters_[reduction.variable] = outer;
+  counters_[fold.variable] = outer;
 }
 
-Scalar Evaluation::reduced(const Term& term) {
+Scalar Evaluation::fold_value(const Term& term) {
   if (term.reduction == ReduceKind::Dot) {
     const DType wide = accumulator_type(term);
     Scalar total = identity(term.reduction, wide);

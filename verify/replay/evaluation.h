@@ -33,7 +33,7 @@ class Evaluation {
   bool guard_holds();
 
   /// Runs `body` with the reduction's counter at each of its values.
-  void iterate(const Term& reduction, const std::function<void()>& body);
+  void iterate(const Term& fold, const std::function<void()>& body);
 
  private:
   Array tensor(const Term& term);
@@ -45,7 +45,7 @@ class Evaluation {
   Scalar computed(const Term& term, std::vector<Scalar>& operands);
   Scalar defined(int variable);
   Scalar element_at(const Term& term, Wide position) const;
-  Scalar reduced(const Term& term);
+  Scalar fold_value(const Term& term);
 
   const RuleInstance& instance_;
   const Assignment& assignment_;

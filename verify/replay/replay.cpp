@@ -78,7 +78,7 @@ class OrderCheck {
     const auto check_operands = [&] {
       for (const Term& operand : term.operands) matters = matters || matters_in(operand);
     };
-    term.kind == Term::Kind::Reduction ? evaluation_.iterate(term, check_operands) : check_operands();
+    term.kind == Term::Kind::Fold ? evaluation_.iterate(term, check_operands) : check_operands();
     return matters;
   }
 
@@ -89,7 +89,7 @@ class OrderCheck {
   bool gather(const Term& term, Op op, std::vector<Scalar>& leaves) {
     if (applies(term, op))
       return gather(term.operands[0], op, leaves) || gather(term.operands[1], op, leaves);
-    if (term.kind != Term::Kind::Reduction || combiner(term.reduction) != op) {
+    if (term.kind != Term::Kind::Fold || combiner(term.reduction) != op) {
       leaves.push_back(evaluation_.scalar(term));
       return matters_in(term);
     }
@@ -135,7 +135,7 @@ bool refutes_in_ieee(const Reading& reading, const Assignment& assignment) {
   const std::optional<Sides> sides =
       sides_of(instance, assignment, reading.no_nans, instance.is_directed ? &steps : nullptr);
   if (!sides || !sides->have_one_type() || !sides->differ(reading.no_signed_zeros)) return false;
-  // Folds of tensors give the same in any order while all values are small whole numbers.
+  // Reductions of tensors give the same in any order while all values are small whole numbers.
   if (reading.reorders &&
       any_float(steps, [](double x) { return !(std::abs(x) <= 16) || x != std::floor(x); }))
     return false;
@@ -151,7 +151,7 @@ void widen(Scalar& value) {
 bool leaves_the_range(const Evaluation::Step& step) {
   const Term& term = *step.term;
   const bool grows_fast = applies(term, Op::Exp) || applies(term, Op::Pow);
-  const bool multiplies_many = term.kind == Term::Kind::Reduction && term.reduction == ReduceKind::Product;
+  const bool multiplies_many = term.kind == Term::Kind::Fold && term.reduction == ReduceKind::Product;
   return any_float(step.value, [&](double x) {
     if (!std::isfinite(x)) return (grows_fast || multiplies_many) && std::isinf(x);
     return x == 0 ? grows_fast : std::abs(x) < 1e-30 || std::abs(x) > 1e30;
@@ -173,7 +173,7 @@ bool takes_real_inputs(const RuleInstance& instance, const Assignment& assignmen
   return std::ranges::none_of(steps, [&](const Evaluation::Step& step) {
     const Term& term = *step.term;
     if (term.kind == Term::Kind::Apply || term.kind == Term::Kind::Move) return false;
-    if (term.kind == Term::Kind::Reduction && !all_real &&
+    if (term.kind == Term::Kind::Fold && !all_real &&
         Evaluation(instance, assignment).scalar(term.operands[0]).as_int() == 0)
       return true;
     return !has_any_inputs && any_float(step.value, [](double x) { return !std::isfinite(x); });

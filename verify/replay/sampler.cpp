@@ -20,7 +20,7 @@ int64_t cost_of(const Term& term) {
   constexpr int64_t kOpsInADefinition = 20;
   int64_t cost = term.kind == Term::Kind::Apply && has_flag(term.op, Transcendental) ? kOpsInADefinition : 1;
   for (const Term& operand : term.operands) cost += cost_of(operand);
-  if (term.kind != Term::Kind::Reduction) return cost;
+  if (term.kind != Term::Kind::Fold) return cost;
   const Term& extent = term.operands[0];
   const Wide steps = extent.kind == Term::Kind::Literal ? extent.value.as_int() : kUsualExtent;
   return static_cast<int64_t>(std::clamp<Wide>(cost * steps, 1, kMaxExampleSize * 64));

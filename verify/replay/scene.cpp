@@ -65,7 +65,7 @@ UOp Scene::scalar(int variable, const Assigned& assigned, Spread spread) {
 /// A counter stands for a Fold over its range, and a function for a term that differs from step to step.
 void Scene::bind_loops(const Term& term, const Assignment& values) {
   Binding* binding = term.variable >= 0 ? &match_.bindings[term.variable] : nullptr;
-  if (term.kind == Term::Kind::Reduction && !binding->node) {
+  if (term.kind == Term::Kind::Fold && !binding->node) {
     const std::optional<Scalar> extent = known_value(term.operands[0], match_);
     const int64_t steps =
         extent ? static_cast<int64_t>(std::clamp<Wide>(extent->as_int(), 0, kMaxElements)) : 0;

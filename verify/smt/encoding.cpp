@@ -34,19 +34,19 @@ std::vector<bool> integer_encodings(const RuleInstance& instance) {
   if (has_bit_ops) return {false};
   if (divides && has([](const Term& term) { return bit_width(term.dtype) > 8; })) return {true, false};
   if (divides ||
-      has([](const Term& term) { return term.kind == Term::Kind::Reduction || applies(term, Op::Mul); })) {
+      has([](const Term& term) { return term.kind == Term::Kind::Fold || applies(term, Op::Mul); })) {
     return {false, true};
   }
   return {false};
 }
 
-/// Whether the term merges folds like `fold`, each of a box of its tensor.
-bool merges_parts_of(const Term& term, const Term& fold) {
-  if (applies(term, combiner(fold.reduction)))
-    return merges_parts_of(term.operands[0], fold) && merges_parts_of(term.operands[1], fold);
-  if (term.kind != Term::Kind::Reduce || term.reduction != fold.reduction) return false;
+/// Whether the term merges reductions like `reduce`, each of a box of its tensor.
+bool merges_parts_of(const Term& term, const Term& reduce) {
+  if (applies(term, combiner(reduce.reduction)))
+    return merges_parts_of(term.operands[0], reduce) && merges_parts_of(term.operands[1], reduce);
+  if (term.kind != Term::Kind::Reduce || term.reduction != reduce.reduction) return false;
   const Term& part = term.operands[0].op == Op::Shrink ? term.operands[0].operands[0] : term.operands[0];
-  return is_variable(part) && is_variable(fold.operands[0]) && part.variable == fold.operands[0].variable;
+  return is_variable(part) && is_variable(reduce.operands[0]) && part.variable == reduce.operands[0].variable;
 }
 
 std::vector<Encoding> directed_encodings(const Reading& reading, bool for_examples) {

@@ -24,7 +24,7 @@ struct Encoding {
   /// serves every type.
   bool opaque_elements = false;
   /// With those: an element is how many times it takes in one element of the only tensor. For a rule that
-  /// only regroups a fold that may be regrouped.
+  /// only regroups a Reduce that may be regrouped.
   bool counts_elements = false;
 };
 

@@ -1,4 +1,4 @@
-// The tensor terms of directed rules. A fold or a scatter is an unknown, of which the solver is told only
+// The tensor terms of directed rules. A Reduce or a scatter is an unknown, of which the solver is told only
 // what is true of every one, at the few positions that a proof can need.
 
 #include "rules/language/subterms.h"
@@ -21,9 +21,9 @@ List mixed(const List& marks, const List& marked, const List& other) {
           [=](const z3::expr& axis) { return z3::ite(marks.at(axis), marked.at(axis), other.at(axis)); }};
 }
 
-int fold_depth(const Term& term) {
+int reduce_depth(const Term& term) {
   int depth = 0;
-  for (const Term& operand : term.operands) depth = std::max(depth, fold_depth(operand));
+  for (const Term& operand : term.operands) depth = std::max(depth, reduce_depth(operand));
   return depth + (term.kind == Kind::Reduce || term.kind == Kind::ScatterSum ? 1 : 0);
 }
 
@@ -70,8 +70,8 @@ Claim::Value Claim::directed_element(const Term& term, const List& indices, cons
   const Term& first = term.operands[0];
   if (term.kind == Kind::Reduce) {
     const auto body = [=, this, &first](const List& at) { return element(first, {at}, scope); };
-    return fold_value({&term, list_of(term.operands[1], scope), layout(first, scope).sizes, indices, body},
-                      scope);
+    return reduce_value({&term, list_of(term.operands[1], scope), layout(first, scope).sizes, indices, body},
+                        scope);
   }
   const z3::expr axis = scalar(term.operands.back(), scope).term;
   if (term.kind == Kind::Places) return {indices.at(axis), query_.truth(false)};
@@ -86,7 +86,7 @@ Claim::Value Claim::directed_element(const Term& term, const List& indices, cons
                        element(term.operands[2], {at}, scope), element_type(term));
   };
   const List marks = {term.rank_class, [=](const z3::expr& other) { return other == axis; }};
-  return fold_value({&term, marks, layout(term.operands[1], scope).sizes, indices, body}, scope);
+  return reduce_value({&term, marks, layout(term.operands[1], scope).sizes, indices, body}, scope);
 }
 
 // The winner is the last update that names the place, or -1 if none does.
@@ -127,7 +127,7 @@ z3::expr Claim::is_in(const Fibre& fibre, const List& indices) {
 
 // Fibres with the same indices on the unmarked axes share one unknown, because each new unknown adds a lemma
 // for every earlier one.
-Claim::Value Claim::fold_value(const Fibre& fibre, const Scope& scope) {
+Claim::Value Claim::reduce_value(const Fibre& fibre, const Scope& scope) {
   z3::context& context = query_.context();
   const z3::expr axis = context.int_const("axis!any");
   z3::expr_vector mark(context);
@@ -139,21 +139,21 @@ Claim::Value Claim::fold_value(const Fibre& fibre, const Scope& scope) {
   index = (fibre.term->kind == Kind::Reduce ? index.substitute(mark, unmarked) : index).simplify();
   const Exprs value = query_.remember(
       fmt::format("{} {}", fibre.term->dtype, print_term(*fibre.term, instance_)), {index}, [&] {
-        const auto [term, undefined] = new_fold(fibre, scope);
+        const auto [term, undefined] = new_reduce(fibre, scope);
         return Exprs{term, undefined};
       });
   return {value[0], value[1]};
 }
 
-Claim::Value Claim::new_fold(const Fibre& fibre, const Scope& scope) {
-  const Term& fold = *fibre.term;
-  const z3::expr value = theory_.unknown(fmt::format("fold!{}", fold_count_++), element_type(fold));
-  const bool meets_a_probe = contains(fold, [&](const Term& part) {
+Claim::Value Claim::new_reduce(const Fibre& fibre, const Scope& scope) {
+  const Term& reduce = *fibre.term;
+  const z3::expr value = theory_.unknown(fmt::format("fold!{}", reduce_count_++), element_type(reduce));
+  const bool meets_a_probe = contains(reduce, [&](const Term& part) {
     return part.kind == Kind::Direction || (is_variable(part) && units_.contains(part.variable));
   });
-  if (meets_a_probe && (counts_elements_ || fold.reduction == ReduceKind::Sum)) {
+  if (meets_a_probe && (counts_elements_ || reduce.reduction == ReduceKind::Sum)) {
     for (const List& probe : probes_) {
-      if (probe.rank_class == fold.rank_class) sift(fibre, value, probe, scope);
+      if (probe.rank_class == reduce.rank_class) sift(fibre, value, probe, scope);
     }
   } else {
     for (const auto& [other, other_value] : std::vector(fibres_)) relate(fibre, value, other, other_value);
@@ -161,13 +161,14 @@ Claim::Value Claim::new_fold(const Fibre& fibre, const Scope& scope) {
   }
   if (!reading_.over_reals && !reading_.no_nans) return {value, query_.truth(false)};
   if (!reading_.over_reals) throw Unsupported("`no_nans` does not extend to a fold of a tensor");
-  const List culprit = mixed(fibre.marks, axes_.fresh(fold.rank_class), fibre.indices);
+  const List culprit = mixed(fibre.marks, axes_.fresh(reduce.rank_class), fibre.indices);
   auto [element, undefined] = fibre.body(culprit);
   if (is_extended(element)) throw Unsupported("over the reals, a fold may meet an infinity or a NaN");
   if (!undefined.is_false()) undefined = undefined && is_in(fibre, culprit);
-  const bool starts_infinite = fold.reduction == ReduceKind::Maximum || fold.reduction == ReduceKind::Minimum;
-  if (!starts_infinite || !is_float(fold.dtype)) return {value, undefined};
-  return {value, either(undefined, !axes_.on_every(fold.rank_class, [&](const z3::expr& axis) {
+  const bool starts_infinite =
+      reduce.reduction == ReduceKind::Maximum || reduce.reduction == ReduceKind::Minimum;
+  if (!starts_infinite || !is_float(reduce.dtype)) return {value, undefined};
+  return {value, either(undefined, !axes_.on_every(reduce.rank_class, [&](const z3::expr& axis) {
             return !fibre.marks.at(axis) || fibre.sizes.at(axis) > 0;
           }))};
 }
@@ -185,10 +186,10 @@ void Claim::sift(const Fibre& fibre, const z3::expr& sum, List probe, const Scop
                 sum == zero_unless(is_in(fibre, probe), fibre.body(probe), type).term);
 }
 
-// Two folds are equal, unless their extents differ or the terms at some step do.
+// Two reductions are equal, unless their extents differ or the terms at some step do.
 void Claim::relate(const Fibre& a, const z3::expr& a_value, const Fibre& b, const z3::expr& b_value) {
-  const auto traits = [](const Term& fold) {
-    return std::tuple(fold.reduction, fold.dtype, fold.rank_class, fold_depth(fold));
+  const auto traits = [](const Term& reduce) {
+    return std::tuple(reduce.reduction, reduce.dtype, reduce.rank_class, reduce_depth(reduce));
   };
   if (traits(*a.term) != traits(*b.term)) return;
   const z3::expr same_extents = axes_.on_every(a.marks.rank_class, [&](const z3::expr& axis) {

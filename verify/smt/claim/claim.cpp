@@ -78,7 +78,7 @@ z3::expr Claim::all_inputs_are_real(const Scope& scope) const {
 Claim::Scope Claim::with_extent(const z3::expr& extent) const {
   Scope scope = scope_;
   scope.inducted = extent;
-  if (!case_.induction->reductions_only) scope.scalars[case_.induction->variable] = extent;
+  if (!case_.induction->folds_only) scope.scalars[case_.induction->variable] = extent;
   return scope;
 }
 
@@ -151,7 +151,7 @@ z3::expr Claim::premise(const Scope& scope) {
   if (reading_.over_reals) {
     // The rewriter keeps such a rule from an empty reduction, which masks all that its body uses.
     for_each_term(instance_.pattern, [&](const Term& term) {
-      if (term.kind == Term::Kind::Reduction)
+      if (term.kind == Term::Kind::Fold)
         parts.push_back(extent_of(term, scope) > 0 || all_inputs_are_real(scope));
     });
   }
@@ -174,7 +174,7 @@ z3::expr Claim::conclusion(const Scope& scope) {
   const Term& result = instance_.result;
   Exprs parts;
   for_each_term(result, [&](const Term& term) {
-    if (term.kind == Term::Kind::Reduction) parts.push_back(extent_of(term, scope) >= 0);
+    if (term.kind == Term::Kind::Fold) parts.push_back(extent_of(term, scope) >= 0);
   });
 
   // Equal weights say more than equal totals, and an induction needs that.
@@ -254,7 +254,7 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
       const Value read = leaf(entry);
       return {read.term, either(position.undefined, read.undefined)};
     }
-    case Term::Kind::Reduction: return reduction(term, scope);
+    case Term::Kind::Fold: return fold_value(term, scope);
     case Term::Kind::Apply: {
       std::vector<Value> operands;
       operands.reserve(term.operands.size());

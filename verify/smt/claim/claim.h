@@ -40,7 +40,7 @@ class Claim {
     /// The extent of the reductions that the induction is about.
     std::optional<z3::expr> inducted;
     std::optional<z3::expr> axis;
-    bool in_reduction = false;
+    bool in_fold = false;
     /// In a guard or a constant term. The rewriter evaluates those in machine arithmetic, so they always have
     /// a value.
     bool is_decided = false;
@@ -94,7 +94,7 @@ class Claim {
   List indices_of(const Position& position, const List& sizes);
 
   // along_axes.cpp
-  /// The terms of one element of a fold: those at `indices`, but for the marked axes.
+  /// The terms of one element of a Reduce: those at `indices`, but for the marked axes.
   struct Fibre {
     const Term* term;
     List marks;
@@ -113,8 +113,8 @@ class Claim {
   Value zero_unless(const z3::expr& condition, const Value& value, DType type);
   Value scattered(const Term& scatter, const List& indices, const z3::expr& axis, const Scope& scope);
   z3::expr is_in(const Fibre& fibre, const List& indices);
-  Value fold_value(const Fibre& fibre, const Scope& scope);
-  Value new_fold(const Fibre& fibre, const Scope& scope);
+  Value reduce_value(const Fibre& fibre, const Scope& scope);
+  Value new_reduce(const Fibre& fibre, const Scope& scope);
   void sift(const Fibre& fibre, const z3::expr& sum, List probe, const Scope& scope);
   void relate(const Fibre& a, const z3::expr& a_value, const Fibre& b, const z3::expr& b_value);
   /// Makes a tensor variable 1 at some position and 0 elsewhere. Gives whether that position is within it.
@@ -131,12 +131,12 @@ class Claim {
     bool weighs;        ///< the accumulator is a weight; see `weight`
     z3::expr identity;  ///< the same for folds that are the same function
   };
-  Value reduction(const Term& term, const Scope& scope);
+  Value fold_value(const Term& term, const Scope& scope);
   Value weight(const Term& term, Op op, const Scope& scope);
   z3::expr weight_of_leaf(const Term& leaf, Op op, const z3::expr& value);
   Value regrouped(const Term& term, Op op, const Scope& scope);
   bool starts_from_identity(const Term& term, Op op) const;
-  z3::expr extent_of(const Term& reduction, const Scope& scope);
+  z3::expr extent_of(const Term& fold, const Scope& scope);
   Value start(const Fold& fold);
   std::vector<Value> terms_at(const Fold& fold, const z3::expr& counter);
   Value step(const Fold& fold, const Value& total, const z3::expr& counter);
@@ -166,7 +166,7 @@ class Claim {
   std::vector<std::pair<Fibre, z3::expr>> fibres_;
   std::vector<Contest> contests_;
   std::map<std::tuple<Op, DType, DType>, size_t> opaque_ops_;
-  int fold_count_ = 0;
+  int reduce_count_ = 0;
   int rounded_count_ = 0;
   Exprs assumed_;
   std::optional<z3::expr> predecessor_;  ///< the k of an induction's step

@@ -13,7 +13,7 @@ namespace {
 int nesting_of(const Term& term) {
   int deepest = 0;
   for (const Term& operand : term.operands) deepest = std::max(deepest, nesting_of(operand));
-  return deepest + (term.kind == Term::Kind::Reduction ? 1 : 0);
+  return deepest + (term.kind == Term::Kind::Fold ? 1 : 0);
 }
 
 /// Written apart from the evaluator's `identity`, as the ops in Theory are.
@@ -27,8 +27,8 @@ Scalar first_total(ReduceKind kind, DType type) {
 
 }  // namespace
 
-z3::expr Claim::extent_of(const Term& reduction, const Scope& scope) {
-  const Term& extent = reduction.operands[0];
+z3::expr Claim::extent_of(const Term& fold, const Scope& scope) {
+  const Term& extent = fold.operands[0];
   if (scope.inducted && is_variable(extent) && extent.variable == case_.induction->variable)
     return *scope.inducted;
   const Value count = scalar(extent, scope);
@@ -36,9 +36,9 @@ z3::expr Claim::extent_of(const Term& reduction, const Scope& scope) {
   return count.term;
 }
 
-Claim::Value Claim::reduction(const Term& term, const Scope& scope) {
+Claim::Value Claim::fold_value(const Term& term, const Scope& scope) {
   Fold fold = {&term, scope, reading_.reorders && regrouped_op(term), z3::expr(query_.context())};
-  fold.scope.in_reduction = true;
+  fold.scope.in_fold = true;
   // Two folds are one function if their terms are the same expressions of a counter that stands for any.
   const z3::expr any_counter = theory_.unknown(fmt::format("counter.{}", nesting_of(term)), DType::Index);
   Exprs key;
@@ -67,7 +67,7 @@ Claim::Value Claim::reduction(const Term& term, const Scope& scope) {
     }
     return total;
   }
-  if (!scope.in_reduction) add_fold_lemmas(fold, count);
+  if (!scope.in_fold) add_fold_lemmas(fold, count);
   return unfolded(fold, count);
 }
 
@@ -180,7 +180,7 @@ void Claim::add_fold_lemmas(const Fold& fold, const z3::expr& count) {
 // unknown function of the sum of its leaves' weights. Sums that are equal for every choice of weights have
 // the same leaves.
 Claim::Value Claim::weight(const Term& term, Op op, const Scope& scope) {
-  if (term.kind == Term::Kind::Reduction && combiner(term.reduction) == op) return reduction(term, scope);
+  if (term.kind == Term::Kind::Fold && combiner(term.reduction) == op) return fold_value(term, scope);
   if (!applies(term, op)) {
     const Value leaf = scalar(term, scope);
     return {weight_of_leaf(term, op, leaf.term), leaf.undefined};

@@ -109,7 +109,7 @@ class Search {
         counter_of_[term.variable] = counter;
         return bind(term.variable, node, next);
       }
-      case Kind::Reduction: return match_fold(term, node, next);
+      case Kind::Fold: return match_fold(term, node, next);
       case Kind::Apply: break;
       default: return false;
     }
@@ -166,7 +166,7 @@ class Search {
       case Kind::Hi: return build_bound(term);
       case Kind::Apply: return build_application(term);
       case Kind::At: return build_element(term);
-      case Kind::Reduction: return build_fold(term);
+      case Kind::Fold: return build_fold(term);
       default: return {};
     }
   }

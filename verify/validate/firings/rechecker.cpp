@@ -36,7 +36,7 @@ Rechecker::Approach& Rechecker::approach_to(const Rule& rule) {
   for_each_term(instance, [&](const Term& term) {
     if (term.kind == Term::Kind::Apply) approach.hint.ops.set(static_cast<size_t>(term.op));
     approach.hint.needs_bounds |= term.kind == Term::Kind::Lo || term.kind == Term::Kind::Hi;
-    approach.has_loops |= term.kind == Term::Kind::Reduction;
+    approach.has_loops |= term.kind == Term::Kind::Fold;
   });
   approach.is_direct = rule.needs().empty() && !approach.has_loops;
   for (const Term& clause : instance.guard) {
