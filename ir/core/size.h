@@ -54,11 +54,12 @@ class Size {
 
   auto operator<=>(const Size&) const = default;
 
- private:
   /// Its terms and its constant, which has no factors, from the lowest degree up.
   std::vector<Term> monomials() const;
+  /// The monomials may come in any order, and may repeat.
   static Size sum_of(std::vector<Term> monomials);
 
+ private:
   std::vector<Term> terms_;
   int64_t constant_;
 };

@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "ir/core/scalar.h"
+#include "ir/core/size.h"
 #include "rules/language/term_kinds.h"
-#include "rules/lint/polynomial.h"
+#include "support/error.h"
 
 namespace tenet::lint {
 namespace {
@@ -35,11 +35,14 @@ struct Shortfall {
   auto operator<=>(const Shortfall&) const = default;
 };
 
-Shortfall shortfall_of(const Polynomial& margin) {
-  if (margin.overflowed()) return {Wide{1} << 100, 0};
-  Shortfall total;
-  for (const auto& [monomial, coefficient] : margin.entries())
-    (monomial == 1 ? total.constant : total.variables) -= std::min<int64_t>(coefficient, 0);
+/// A measure is a polynomial in the measures of a rule's variables. A margin is the difference of two, or
+/// nothing if that is too large for a Size.
+using Margin = std::optional<Size>;
+
+Shortfall shortfall_of(const Margin& margin) {
+  if (!margin) return {Wide{1} << 100, 0};
+  Shortfall total{0, -std::min<int64_t>(margin->constant(), 0)};
+  for (const Size::Term& term : margin->terms()) total.variables -= std::min<int64_t>(term.coefficient, 0);
   return total;
 }
 
@@ -122,42 +125,46 @@ class MeasureSearch {
     return node.id * kSlots + 1 + (roles_[node.id].commutes ? 0 : std::min(operand, kSlots - 2));
   }
 
-  /// Adds `scale` times the measure of the sketch.
-  void add_measure(const Sketch& sketch, std::span<const Polynomial> lets, int64_t scale,
-                   Polynomial& total) const {
-    if (sketch.kind == Sketch::Kind::Let) return total.add(lets[sketch.id], scale);
-    if (sketch.kind == Sketch::Kind::Leaf) return total.add(Polynomial(1), scale);
-    if (sketch.kind == Sketch::Kind::Variable) return total.add(Polynomial::variable(sketch.id), scale);
+  /// Adds the monomials of `scale` times the measure of the sketch.
+  void add_measure(const Sketch& sketch, const Sizes& lets, int64_t scale,
+                   std::vector<Size::Term>& total) const {
+    const auto add = [&](const Size& part) {
+      std::ranges::move((part * scale).monomials(), std::back_inserter(total));
+    };
+    const auto scaled = [&](size_t parameter) { return (Size(parameters_[parameter]) * scale).constant(); };
+    if (sketch.kind == Sketch::Kind::Let) return add(lets[sketch.id]);
+    if (sketch.kind == Sketch::Kind::Leaf) return total.push_back({{}, scale});
+    if (sketch.kind == Sketch::Kind::Variable)
+      return total.push_back({{SizeVar{std::to_string(sketch.id), 0, kMaxElements}}, scale});
     if (sketch.kind != Sketch::Kind::Node) {
       for (const Sketch& operand : sketch.operands) add_measure(operand, lets, scale, total);
     } else if (roles_[sketch.id].multiplies) {
-      std::array factors{Polynomial(2), Polynomial(2)};
-      for (const size_t side : {0, 1}) add_measure(sketch.operands[side], lets, 1, factors[side]);
-      total.add(factors[0].times(factors[1]), scale);
-      total.add(Polynomial(-2), scale);
+      add((measure(sketch.operands[0], lets) + 2) * (measure(sketch.operands[1], lets) + 2) - 2);
     } else {
-      total.add(Polynomial(parameters_[sketch.id * kSlots]), scale);
-      for (size_t position = 0; position < sketch.operands.size(); ++position) {
-        const int64_t multiple = parameters_[multiple_of(sketch, position)];
-        if (multiple == 1) {
-          add_measure(sketch.operands[position], lets, scale, total);
-          continue;
-        }
-        Polynomial operand;
-        add_measure(sketch.operands[position], lets, multiple, operand);
-        total.add(operand, scale);
-      }
+      total.push_back({{}, scaled(sketch.id * kSlots)});
+      for (size_t position = 0; position < sketch.operands.size(); ++position)
+        add_measure(sketch.operands[position], lets, scaled(multiple_of(sketch, position)), total);
     }
   }
 
+  Size measure(const Sketch& sketch, const Sizes& lets) const {
+    std::vector<Size::Term> total;
+    add_measure(sketch, lets, 1, total);
+    return Size::sum_of(std::move(total));
+  }
+
   /// The demand is met, whatever the variables stand for, if no coefficient of this is negative.
-  Polynomial margin(size_t step, Demand demand) const {
-    std::vector<Polynomial> lets(steps_[step]->lets.size());
-    for (size_t let = 0; let < lets.size(); ++let) add_measure(steps_[step]->lets[let], lets, 1, lets[let]);
-    Polynomial total(demand == Demand::Shrink ? -1 : 0);
-    add_measure(steps_[step]->before, lets, 1, total);
-    add_measure(steps_[step]->after, lets, -1, total);
-    return total;
+  Margin margin(size_t step, Demand demand) const {
+    try {
+      Sizes lets;
+      for (const Sketch& let : steps_[step]->lets) lets.push_back(measure(let, lets));
+      std::vector<Size::Term> total(1, {{}, demand == Demand::Shrink ? -1 : 0});
+      add_measure(steps_[step]->before, lets, 1, total);
+      add_measure(steps_[step]->after, lets, -1, total);
+      return Size::sum_of(std::move(total));
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
   }
 
   bool is_met(size_t step) const { return demands_[step] == Demand::Nothing || meets(step, demands_[step]); }
@@ -178,15 +185,18 @@ class MeasureSearch {
   }
 
   /// By how much the parameter must rise to clear the negative coefficients that it lifts at all.
-  int64_t rise_needed(size_t step, size_t parameter, const Polynomial& now) {
+  int64_t rise_needed(size_t step, size_t parameter, const Size& now) {
     ++parameters_[parameter];
-    const Polynomial next = margin(step, demands_[step]);
+    const Margin next = margin(step, demands_[step]);
     --parameters_[parameter];
+    if (!next) return 0;
+    const std::vector<Size::Term> raised = next->monomials();
     const bool variables_first = shortfall_of(now).variables > 0;
     Wide rise = 0;
-    for (const auto& [monomial, coefficient] : now.entries()) {
-      const Wide slope = Wide{next.coefficient(monomial)} - coefficient;
-      if (coefficient >= 0 || slope <= 0 || (variables_first && monomial == 1)) continue;
+    for (const auto& [factors, coefficient] : now.monomials()) {
+      const auto same = std::ranges::find(raised, factors, &Size::Term::factors);
+      const Wide slope = Wide{same == raised.end() ? 0 : same->coefficient} - coefficient;
+      if (coefficient >= 0 || slope <= 0 || (variables_first && factors.empty())) continue;
       rise = std::max(rise, (slope - 1 - coefficient) / slope);
     }
     return parameters_[parameter] + rise > kLargestParameter ? 0 : static_cast<int64_t>(rise);
@@ -200,13 +210,14 @@ class MeasureSearch {
       int64_t rise;
       std::vector<size_t> upset;
     };
-    const Polynomial now = margin(step, demands_[step]);
+    const Margin now = margin(step, demands_[step]);
+    if (!now) return false;
     std::optional<Raise> best;
     for (const size_t parameter : parameters_of(steps_[step]->before)) {
       // A parameter that has been raised already is likely to be in a cycle of raises, so it costs more.
       const auto history = raised_.find(parameter);
       Raise raise{history == raised_.end() ? 0 : 4 * history->second.raises, parameter,
-                  rise_needed(step, parameter, now)};
+                  rise_needed(step, parameter, *now)};
       if (raise.rise == 0) continue;
       parameters_[parameter] += raise.rise;
       const bool helps = shortfall_of(margin(step, demands_[step])) < shortfall_of(now);
