@@ -10,7 +10,7 @@ namespace {
 /// Whether it makes a loop or an index out of what has neither. Only a kernel can hold those.
 bool makes_kernel_ops(const RuleInstance& instance) {
   const auto varies = [&](const Term& term) {
-    if (term.kind != Term::Kind::Variable && term.kind != Term::Kind::Rest) return false;
+    if (!is_variable(term)) return false;
     const Variable::Kind kind = instance.variables[term.variable].kind;
     return kind != Variable::Kind::Constant && kind != Variable::Kind::PerAxis;
   };

@@ -5,6 +5,7 @@
 #include "ir/eval/arithmetic.h"
 #include "rules/engine/linear_form.h"
 #include "rules/engine/match.h"
+#include "rules/language/subterms.h"
 
 namespace tenet {
 namespace {
@@ -323,6 +324,13 @@ bool is_established(const Term& clause, const Match& match) {
 
 std::optional<Scalar> known_value(const Term& term, const Match& match, size_t axis) {
   return Knowledge(match, axis).value(term);
+}
+
+std::optional<Scalar> value_of_literals(const Term& term) {
+  const auto needs_a_match = [](const Term& part) {
+    return part.kind != Term::Kind::Literal && part.kind != Term::Kind::Apply;
+  };
+  return contains(term, needs_a_match) ? std::nullopt : known_value(term, Match());
 }
 
 std::optional<Size> known_size(const Term& term, const Match& match, size_t axis) {

@@ -53,6 +53,9 @@ bool is_established(const Term& clause, const Match& match);
 /// The value of a term that is made of constants and fixed sizes alone.
 std::optional<Scalar> known_value(const Term& term, const Match& match, size_t axis = 0);
 
+/// The same for a term that is made of literals alone, and so needs no match.
+std::optional<Scalar> value_of_literals(const Term& term);
+
 /// The polynomial that an `index` term equals at every value of the symbolic sizes; 0 or 1 for a bool.
 std::optional<Size> known_size(const Term& term, const Match& match, size_t axis = 0);
 

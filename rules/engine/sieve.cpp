@@ -7,10 +7,6 @@
 namespace tenet {
 namespace {
 
-bool is_variable(const Term& term, const RuleInstance& rule, Variable::Kind kind) {
-  return term.kind == Term::Kind::Variable && rule.variables[term.variable].kind == kind;
-}
-
 bool is_constant_leaf(const Term& term, const RuleInstance& rule) {
   return term.kind == Term::Kind::Literal || is_variable(term, rule, Variable::Kind::Constant);
 }

@@ -48,8 +48,8 @@ class Checker {
     };
     instance_.result =
         check_part(Part::Result, syntax_.result, instance_.pattern.dtype, "the result, like the pattern,");
-    for (const Expr& clause : syntax_.guard)
-      instance_.guard.push_back(check_part(Part::Guard, clause, DType::Bool, "a guard"));
+    for (const ClauseSyntax& clause : syntax_.guard)
+      instance_.guard.push_back(check_part(Part::Guard, clause.condition, DType::Bool, "a guard"));
     if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
     instance_.is_directed = terms_.is_directed() || !instance_.given.empty();
     scope_.finish(instance_);

@@ -19,15 +19,24 @@ struct LetSyntax {
   Expr value;
 };
 
+/// One condition of an `if`.
+struct ClauseSyntax {
+  Expr condition;
+  std::string text;  ///< as written
+};
+
 struct RuleSyntax {
   Expr pattern;
   Expr result;
   std::vector<ProposalSyntax> proposals;
   std::vector<LetSyntax> lets;
   std::vector<Expr> given;
-  std::vector<Expr> guard;
+  std::vector<ClauseSyntax> guard;
   Licences needs;
 };
+
+/// Parses the rule's text again.
+RuleSyntax syntax_of(const Rule& rule);
 
 /// One choice for the `T` of `for T in ints`. A plain `for ints` has no name.
 struct TypeChoice {

@@ -1,5 +1,6 @@
 // The statements of a `.rules` file: table headers and rules.
 
+#include <absl/strings/ascii.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -17,11 +18,6 @@ constexpr size_t kMaxTypeNames = 3;
 /// The matcher recurses once for each term of a pattern.
 constexpr size_t kMaxPatternTerms = 500;
 
-/// `T in ints, f32`, or `ints, f32` with no name.
-struct TypeRange {
-  std::string name;
-  std::vector<DType> types;
-};
 using TypeRanges = std::vector<TypeRange>;
 
 bool belongs_to(DType type, std::string_view word) {
@@ -30,14 +26,6 @@ bool belongs_to(DType type, std::string_view word) {
   if (word == "unsigned") return is_unsigned(type);
   if (word == "floats") return is_float(type);
   return word == "any" || word == name_of(type);
-}
-
-/// The types that a type's or a class's name stands for.
-std::vector<DType> types_named(std::string_view word) {
-  std::vector<DType> types(kMachineTypes.begin(), kMachineTypes.end());
-  types.push_back(DType::Index);
-  std::erase_if(types, [&](DType type) { return !belongs_to(type, word); });
-  return types;
 }
 
 void start_named_range(Tokens& tokens, TypeRanges& ranges) {
@@ -129,6 +117,25 @@ size_t term_count(const Expr& expr) {
   return count;
 }
 
+/// The text between two places, without comments and line breaks, and with no more than two spaces in a row.
+std::string one_line(const Location& from, const Location& to) {
+  std::string line;
+  bool in_comment = false;
+  for (const char c : std::string_view(from.file->text).substr(from.offset, to.offset - from.offset)) {
+    in_comment = c == '#' || (in_comment && c != '\n');
+    const bool blank = in_comment || c <= ' ';
+    if (!blank || !line.ends_with("  ")) line += blank ? ' ' : c;
+  }
+  return line;
+}
+
+ClauseSyntax parse_clause(Tokens& tokens) {
+  const Location start = tokens.peek().where;
+  Expr condition = parse_value(tokens);
+  return {std::move(condition),
+          std::string(absl::StripAsciiWhitespace(one_line(start, tokens.peek().where)))};
+}
+
 /// Reads from the pattern on. The clauses may come in any order.
 RuleSyntax parse_body(Tokens& tokens) {
   RuleSyntax syntax{.pattern = parse_value(tokens, has_arrow(tokens) ? "==" : "=>")};
@@ -147,7 +154,7 @@ RuleSyntax parse_body(Tokens& tokens) {
     }
     const std::string& keyword = tokens.next().text;
     do {
-      if (keyword == "if") syntax.guard.push_back(parse_value(tokens));
+      if (keyword == "if") syntax.guard.push_back(parse_clause(tokens));
       if (keyword == "with") syntax.proposals.push_back(parse_proposal(tokens));
       if (keyword == "let") syntax.lets.push_back(parse_let(tokens));
       if (keyword == "given") syntax.given.push_back(parse_value(tokens));
@@ -155,18 +162,6 @@ RuleSyntax parse_body(Tokens& tokens) {
     } while (tokens.accept(","));
   }
   return syntax;
-}
-
-/// The text between two places, without comments and line breaks, and with no more than two spaces in a row.
-std::string one_line(const Location& from, const Location& to) {
-  std::string line;
-  bool in_comment = false;
-  for (const char c : std::string_view(from.file->text).substr(from.offset, to.offset - from.offset)) {
-    in_comment = c == '#' || (in_comment && c != '\n');
-    const bool blank = in_comment || c <= ' ';
-    if (!blank || !line.ends_with("  ")) line += blank ? ' ' : c;
-  }
-  return line;
 }
 
 /// Checks the rule at every choice of the types that `chosen` does not yet hold.
@@ -182,6 +177,18 @@ void instantiate(const RuleSyntax& syntax, const TypeRanges& ranges, std::vector
 }
 
 }  // namespace
+
+std::vector<DType> types_named(std::string_view word) {
+  std::vector<DType> types(kMachineTypes.begin(), kMachineTypes.end());
+  types.push_back(DType::Index);
+  std::erase_if(types, [&](DType type) { return !belongs_to(type, word); });
+  return types;
+}
+
+RuleSyntax syntax_of(const Rule& rule) {
+  Tokens tokens = split_statements({rule.name(), rule.text()}).at(0);
+  return parse_body(tokens);
+}
 
 class RuleParser {
  public:
@@ -228,6 +235,7 @@ class RuleParser {
     rule.where_ = name.where;
     rule.text_ = one_line(start, tokens.peek().where);
     rule.needs_ = syntax.needs;
+    rule.types_ = types;
     if (const auto [first, is_new] = places_.emplace(rule.name_, name.where); !is_new) {
       const std::string message =
           fmt::format("`{}` is already defined on line {}", rule.name_, first->second.line());

@@ -2,6 +2,7 @@
 
 // A parsed, type-checked rule. The matcher, the prover, the fuzzer and the docs all read this one form.
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -108,6 +109,10 @@ struct RuleInstance {
 
   /// What a Let variable stands for.
   const Term& definition_of(int variable) const { return lets[variable - lets[0].variable].value; }
+  bool is_proposed(int variable) const {
+    return std::ranges::any_of(
+        proposals, [&](const Proposal& one) { return std::ranges::count(one.results, variable) != 0; });
+  }
 };
 
 /// What a match has bound, of the things that have an entry for each axis.
@@ -121,6 +126,15 @@ struct TensorUse {
 /// Whether a tensor rule may fire on this match. Threads may call it at once.
 using UseValidator = std::function<bool(const RuleInstance&, const TensorUse&)>;
 
+/// `T in ints, f32`, or `ints, f32` with no name.
+struct TypeRange {
+  std::string name;
+  std::vector<DType> types;
+};
+
+/// The types that a type's or a class's name stands for.
+std::vector<DType> types_named(std::string_view word);
+
 /// Only the parser can make one, so whatever takes a Rule takes checked text.
 class Rule {
  public:
@@ -130,6 +144,9 @@ class Rule {
   /// As written, from the pattern on, in one line.
   const std::string& text() const { return text_; }
   Licences needs() const { return needs_; }
+  /// From its own `for` clause or its table's. It has an instance for each choice of one type from each
+  /// range.
+  std::span<const TypeRange> types() const { return types_; }
   std::span<const RuleInstance> instances() const { return instances_; }
 
   /// The same rule, which fires only where the validator agrees. For one that is not proved at every rank.
@@ -148,6 +165,7 @@ class Rule {
   Location where_;
   std::string text_;
   Licences needs_;
+  std::vector<TypeRange> types_;
   std::vector<RuleInstance> instances_;
   UseValidator validator_;
 };

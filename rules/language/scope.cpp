@@ -50,7 +50,8 @@ Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : type
   declare(syntax.pattern, false);
   // Elementwise ops join every part of a pattern, so beside one tensor all that varies is a tensor.
   const bool tensors = speaks_of_tensors(syntax.pattern) || speaks_of_tensors(syntax.result) ||
-                       std::ranges::any_of(syntax.guard, std::bind_front(&Scope::speaks_of_tensors, this));
+                       std::ranges::any_of(syntax.guard, std::bind_front(&Scope::speaks_of_tensors, this),
+                                           &ClauseSyntax::condition);
   for (Variable& variable : variables_) {
     if (variable.dtype == DType::Void) variable.dtype = rule_type();
     if (tensors && variable.kind == Variable::Kind::Any) variable.kind = Variable::Kind::Tensor;

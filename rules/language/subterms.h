@@ -1,6 +1,6 @@
 #pragma once
 
-// What a term of a rule holds below its root.
+// What a term of a rule holds below its root. The parser bounds its height, so these recurse.
 
 #include <vector>
 
@@ -15,6 +15,18 @@ bool contains(const Term& term, const auto& test) {
     if (contains(operand, test)) return true;
   }
   return false;
+}
+
+/// `visit` sees the term, and then each term within it.
+void for_each_term(const Term& term, const auto& visit) {
+  visit(term);
+  for (const Term& operand : term.operands) for_each_term(operand, visit);
+}
+
+/// `change` sees every term, after its operands.
+void change_terms(Term& term, const auto& change) {
+  for (Term& operand : term.operands) change_terms(operand, change);
+  change(term);
 }
 
 inline bool mentions(const Term& term, int variable) {

@@ -11,6 +11,14 @@ namespace tenet {
 
 inline bool applies(const Term& term, Op op) { return term.kind == Term::Kind::Apply && term.op == op; }
 
+inline bool is_variable(const Term& term) {
+  return term.kind == Term::Kind::Variable || term.kind == Term::Kind::Rest;
+}
+
+inline bool is_variable(const Term& term, const RuleInstance& instance, Variable::Kind kind) {
+  return term.kind == Term::Kind::Variable && instance.variables[term.variable].kind == kind;
+}
+
 /// Whether the term is a sum or the like that ends in `..r`.
 inline bool has_rest(const Term& term) {
   return term.kind == Term::Kind::Apply && term.operands.back().kind == Term::Kind::Rest;

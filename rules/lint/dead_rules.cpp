@@ -1,10 +1,9 @@
 // Finds rules that cannot fire. Every test here errs toward silence.
 
 #include <algorithm>
-#include <map>
 #include <optional>
 
-#include "ir/eval/arithmetic.h"
+#include "rules/engine/match.h"
 #include "rules/lint/checks.h"
 #include "rules/lint/patterns.h"
 
@@ -51,8 +50,7 @@ class Cover {
 
   bool may_bind(const Term& variable, const Term& term) const {
     const auto is_counter = [&](const Term& part) {
-      return part.kind == Term::Kind::Variable &&
-             specific_.variables[part.variable].kind == Variable::Kind::Counter;
+      return is_variable(part, specific_, Variable::Kind::Counter);
     };
     switch (general_.variables[variable.variable].kind) {
       case Variable::Kind::Constant: return is_constant(term, specific_);
@@ -127,31 +125,18 @@ class Cover {
                               [&](const Term& a, const Term& b) { return becomes(a, b); });
   }
 
-  /// The value of a term of the general rule, if all of its variables have matched literals.
-  std::optional<Scalar> value_of(const Term& term) const {
-    if (term.kind == Term::Kind::Literal) return term.value;
-    if (term.kind == Term::Kind::Variable) {
-      const Term* binding = bound_[term.variable];
-      return binding != nullptr && binding->kind == Term::Kind::Literal ? std::optional(binding->value)
-                                                                        : std::nullopt;
-    }
-    if (term.kind != Term::Kind::Apply) return std::nullopt;
-    std::vector<Scalar> values;
-    for (const Term& operand : term.operands) {
-      const std::optional<Scalar> value = value_of(operand);
-      if (!value) return std::nullopt;
-      values.push_back(*value);
-    }
-    try {
-      return apply(term.op, term.dtype, values);
-    } catch (const IndexOverflow&) {
-      return std::nullopt;
-    }
+  /// Whether all the variables of a clause of the general rule have matched literals, at which it is true.
+  bool holds_of_literals(Term clause) const {
+    change_terms(clause, [&](Term& part) {
+      const Term* binding = part.kind == Term::Kind::Variable ? bound_[part.variable] : nullptr;
+      if (binding != nullptr && binding->kind == Term::Kind::Literal) part = *binding;
+    });
+    return value_of_literals(clause) == Scalar::from_bool(true);
   }
 
   bool guard_follows() const {
     return std::ranges::all_of(general_.guard, [&](const Term& clause) {
-      return value_of(clause) == Scalar::from_bool(true) ||
+      return holds_of_literals(clause) ||
              std::ranges::any_of(specific_.guard, [&](const Term& known) { return becomes(clause, known); });
     });
   }
@@ -286,9 +271,8 @@ class DeadRules {
   /// At the root only an earlier rule comes first. Below it every rule does.
   Reason rewritten_first(size_t position, const RuleInstance& instance, const Term& part) const {
     const bool is_root = &part == &instance.pattern;
-    const auto rivals = by_type_.find(part.dtype);
-    if (rivals != by_type_.end() && (is_root || !has_rest(part))) {
-      for (const auto& [rival, general] : rivals->second) {
+    if (is_root || !has_rest(part)) {
+      for (const auto& [rival, general] : by_type_[part.dtype]) {
         if (is_root && rival >= position) break;
         if (general->pattern.op != part.op || rival == position) continue;
         if (!rules_[position]->needs().covers(rules_[rival]->needs()) ||
@@ -306,7 +290,7 @@ class DeadRules {
   }
 
   std::span<const Rule* const> rules_;
-  std::map<DType, std::vector<Entry>> by_type_;
+  ByType<Entry> by_type_;
 };
 
 }  // namespace

@@ -2,11 +2,16 @@
 
 // What the way in which the rewriter works implies about the terms of a rule.
 
+#include <llvm/ADT/EnumeratedArray.h>
+
 #include <vector>
 
 #include "rules/language/subterms.h"
 
 namespace tenet::lint {
+
+template <class T>
+using ByType = llvm::EnumeratedArray<std::vector<T>, DType, DType::Void>;
 
 /// Whether the pattern can match one node in more than one way.
 inline bool commutes(const Term& pattern) {

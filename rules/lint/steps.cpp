@@ -1,7 +1,6 @@
 #include "rules/lint/steps.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <set>
 
@@ -19,12 +18,6 @@ constexpr size_t kMostChoices = 10;
 
 bool is_plain(const Term& term, const RuleInstance& instance) {
   return term.kind == Term::Kind::Variable && !is_constant(term, instance);
-}
-
-bool is_proposed(int variable, const RuleInstance& instance) {
-  return std::ranges::any_of(instance.proposals, [&](const Proposal& proposal) {
-    return std::ranges::count(proposal.results, variable) != 0;
-  });
 }
 
 /// `x op e => x`, where `e` is the op's neutral element.
@@ -46,9 +39,8 @@ bool drops_neutral(const RuleInstance& instance) {
 size_t constants_taken(const RuleInstance& instance) {
   if (!has_rest(instance.pattern)) return 0;
   const std::vector<const Term*> parts = matched_parts(instance.pattern);
-  const bool all_free = std::ranges::all_of(parts, [&](const Term* part) {
-    return part->kind == Term::Kind::Variable && is_constant(*part, instance);
-  });
+  const bool all_free = std::ranges::all_of(
+      parts, [&](const Term* part) { return is_variable(*part, instance, Variable::Kind::Constant); });
   return all_free && instance.variables.size() == parts.size() + 1 ? parts.size() : 0;
 }
 
@@ -70,7 +62,7 @@ class Precedence {
 
   /// Whether, after a firing of `rule`, `x op neutral` can only become `x` or a constant.
   bool neutral_vanishes(Op op, DType type, const Rule& rule) const {
-    for (const auto& [other, instance] : at(type)) {
+    for (const auto& [other, instance] : by_type_[type]) {
       const bool same_op = applies(instance->pattern, op);
       if (same_op && drops_neutral(*instance) && rule.needs().covers(other->needs())) return true;
       if ((same_op || is_plain(instance->pattern, *instance)) && !is_constant(instance->result, *instance))
@@ -83,7 +75,7 @@ class Precedence {
   bool moves_only_constant(const Rule& rule, const RuleInstance& instance) const {
     const Term& pattern = instance.pattern;
     if (constants_taken(instance) != 1 || !moves_a_term_last(instance)) return false;
-    for (const auto& [other, earlier] : at(pattern.dtype)) {
+    for (const auto& [other, earlier] : by_type_[pattern.dtype]) {
       if (other == &rule) break;
       if (applies(earlier->pattern, pattern.op) && constants_taken(*earlier) == 2 && earlier->guard.empty() &&
           rule.needs().covers(other->needs())) {
@@ -94,14 +86,7 @@ class Precedence {
   }
 
  private:
-  using Entries = std::vector<std::pair<const Rule*, const RuleInstance*>>;
-
-  std::span<const Entries::value_type> at(DType type) const {
-    const auto found = by_type_.find(type);
-    return found == by_type_.end() ? std::span<const Entries::value_type>() : found->second;
-  }
-
-  std::map<DType, Entries> by_type_;
+  ByType<std::pair<const Rule*, const RuleInstance*>> by_type_;
   bool makes_broadcasts_ = false;
 };
 
@@ -184,7 +169,7 @@ class Sketcher {
 
   /// The chain whose rest this variable is, if that rest is empty in the current case.
   const Term* emptied(const Term& term) const {
-    if (term.kind != Term::Kind::Variable && term.kind != Term::Kind::Rest) return nullptr;
+    if (!is_variable(term)) return nullptr;
     for (size_t position = 0; position < rests_.size(); ++position) {
       if ((chosen_ >> position & 1) != 0 && rests_[position]->operands[1].variable == term.variable)
         return rests_[position];
@@ -215,10 +200,10 @@ class Sketcher {
     const auto is_form = [&](const Term& term) {
       return !contains(term, [&](const Term& part) { return is_let(part, instance_); }) &&
              contains(term, [&](const Term& part) {
-               return is_plain(part, instance_) && is_proposed(part.variable, instance_);
+               return is_plain(part, instance_) && instance_.is_proposed(part.variable);
              });
     };
-    if (in_proposed_form_ || is_proposed(variable, instance_)) return std::nullopt;
+    if (in_proposed_form_ || instance_.is_proposed(variable)) return std::nullopt;
     for (const Term& clause : instance_.guard) {
       if (!applies(clause, Op::Eq)) continue;
       const std::vector<Term>& sides = clause.operands;
@@ -281,7 +266,7 @@ class Sketcher {
 
   Sketch sketch(const Term& term, Side side) {
     if (is_constant(term, instance_)) return {};
-    if (term.kind == Term::Kind::Variable || term.kind == Term::Kind::Rest) return variable(term);
+    if (is_variable(term)) return variable(term);
     if (term.kind == Term::Kind::At) {
       Sketch body{Sketch::Kind::Variable, static_cast<size_t>(term.variable)};
       Sketch index = sketch(term.operands[0], side);

@@ -1,7 +1,5 @@
 #include <fmt/ranges.h>
 
-#include <ranges>
-
 #include "verify/infer/infer.h"
 
 namespace tenet {
@@ -17,11 +15,8 @@ std::string describe(const Rule& rule, const Inference& inference) {
   }
   if (!inference.unproved.empty())
     text += fmt::format("  tested, but not proved, with {}\n", fmt::join(inference.unproved, ", "));
-  if (!inference.licences.empty()) {
-    text += fmt::format(
-        "  proved as it stands with `needs {}`\n",
-        fmt::join(std::views::transform(inference.licences, [](Licence one) { return name_of(one); }), ", "));
-  }
+  if (!inference.licences.empty())
+    text += fmt::format("  proved as it stands with `needs {}`\n", fmt::join(inference.licences, ", "));
   return text;
 }
 

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <set>
 
+#include "rules/language/checker.h"
+#include "verify/infer/rule_text.h"
 #include "verify/prover/terms.h"
 
 namespace tenet::infer {
@@ -57,7 +59,7 @@ std::string float_text(double value) { return fmt::format("{:a}", value); }
 
 class Grammar {
  public:
-  Grammar(const Rule& rule, const RuleText& text) : rule_(rule), text_(text) {
+  explicit Grammar(const Rule& rule) : rule_(rule), syntax_(syntax_of(rule)) {
     find_subjects();
     find_landmarks();
     forbid_restatements();
@@ -93,14 +95,14 @@ class Grammar {
 
  private:
   void for_each_subterm(const std::function<void(const Expr&)>& visit) const {
-    for_each_part(text_.pattern(), visit);
-    for_each_part(text_.result(), visit);
-    for (const Expr& definition : text_.definitions()) for_each_part(definition, visit);
+    for_each_part(syntax_.pattern, visit);
+    for_each_part(syntax_.result, visit);
+    for (const LetSyntax& let : syntax_.lets) for_each_part(let.value, visit);
   }
 
   /// The clause at each instance, if the parser takes it and it ties no further ranks together.
   std::vector<Term> parsed(std::string_view clause) const {
-    const std::optional<Rule> rule = text_.ending_in(fmt::format("if {}", clause));
+    const std::optional<Rule> rule = with_ending(rule_, fmt::format("if {}", clause));
     if (!rule || rule->instances()[0].rank_classes != rule_.instances()[0].rank_classes) return {};
     std::vector<Term> terms;
     for (const RuleInstance& instance : rule->instances()) terms.push_back(instance.guard.back());
@@ -123,19 +125,10 @@ class Grammar {
     return subject.variables.empty() ? std::nullopt : std::optional(subject);
   }
 
-  /// The variables that the term mentions, with each `let` name replaced by those that it stands for.
   std::set<int> inputs_of(const Term& term) const {
-    std::set<int> mentioned;
-    const TermVisitor note = [&](const Term& part) {
-      if (part.variable < 0 || !mentioned.insert(part.variable).second || !is_let(part.variable)) return;
-      for_each_term(rule_.instances()[0].definition_of(part.variable), note);
-    };
-    for_each_term(term, note);
-    std::erase_if(mentioned, [&](int variable) { return is_let(variable); });
-    return mentioned;
+    const std::vector<int> mentioned = variables_in(term, rule_.instances()[0]);
+    return {mentioned.begin(), mentioned.end()};
   }
-
-  bool is_let(int variable) const { return variables()[variable].kind == Variable::Kind::Let; }
 
   bool are_constants(const std::set<int>& inputs) const {
     return std::ranges::none_of(inputs,
@@ -159,7 +152,7 @@ class Grammar {
                 .text = is_tensor ? fmt::format("dim({})", variable.name) : variable.name});
     }
     for_each_subterm([&](const Expr& expr) {
-      if (&expr != &text_.pattern() && &expr != &text_.result()) consider(expr);
+      if (&expr != &syntax_.pattern && &expr != &syntax_.result) consider(expr);
     });
   }
 
@@ -201,8 +194,8 @@ class Grammar {
         taken_.insert(fmt::format("{} {} {}", spell(b), symbol, spell(a)));
       }
     };
-    forbid(text_.pattern(), text_.result(), {"=="});
-    for (const Expr* side : {&text_.pattern(), &text_.result()}) {
+    forbid(syntax_.pattern, syntax_.result, {"=="});
+    for (const Expr* side : {&syntax_.pattern, &syntax_.result}) {
       if (side->op == Op::Lt || side->op == Op::Le)
         forbid(side->operands[0], side->operands[1], {"<", "<=", ">", ">="});
       if (side->op == Op::Eq || side->op == Op::Ne)
@@ -359,7 +352,7 @@ class Grammar {
   }
 
   const Rule& rule_;
-  const RuleText& text_;
+  RuleSyntax syntax_;
   std::vector<Subject> subjects_;
   std::set<std::string> literals_;
 
@@ -374,9 +367,8 @@ class Grammar {
 
 }  // namespace
 
-std::vector<Condition> conditions_for(const Rule& rule, const RuleText& text,
-                                      std::span<const Boundary> boundaries) {
-  return Grammar(rule, text).conditions(boundaries);
+std::vector<Condition> conditions_for(const Rule& rule, std::span<const Boundary> boundaries) {
+  return Grammar(rule).conditions(boundaries);
 }
 
 }  // namespace tenet::infer

@@ -3,7 +3,6 @@
 // The conditions from which guards are built.
 
 #include "verify/infer/examples.h"
-#include "verify/infer/rule_text.h"
 
 namespace tenet::infer {
 
@@ -18,7 +17,6 @@ struct Condition {
 
 /// The conditions about the rule's variables and subterms that are valid at all of its types. None restates
 /// a side of the rule, or that the sides are equal.
-std::vector<Condition> conditions_for(const Rule& rule, const RuleText& text,
-                                      std::span<const Boundary> boundaries);
+std::vector<Condition> conditions_for(const Rule& rule, std::span<const Boundary> boundaries);
 
 }  // namespace tenet::infer

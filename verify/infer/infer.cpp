@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <mutex>
 
+#include "rules/language/checker.h"
 #include "verify/infer/learner.h"
+#include "verify/infer/rule_text.h"
 #include "verify/prover/jobs.h"
 #include "verify/prover/terms.h"
 #include "verify/smt/deadline.h"
@@ -27,7 +29,7 @@ std::vector<std::vector<Licence>> licences_for(const Rule& rule) {
   bool has_floats = false;
   bool divides = false;
   for (const RuleInstance& instance : rule.instances()) {
-    for_each_term(instance.pattern, [&](const Term& term) { has_floats |= is_float(term.dtype); });
+    has_floats |= contains(instance.pattern, [](const Term& term) { return is_float(term.dtype); });
     divides |= any_term(instance, [](const Term& term) { return applies(term, Op::Div); });
   }
   if (!has_floats) return {};
@@ -44,7 +46,7 @@ std::vector<std::vector<Licence>> licences_for(const Rule& rule) {
 /// Learns a guard from examples, tests it, has it proved, and learns from whatever refutes it.
 class Inquiry {
  public:
-  Inquiry(const Rule& rule, const ProverOptions& options) : rule_(rule), options_(options), text_(rule) {}
+  Inquiry(const Rule& rule, const ProverOptions& options) : rule_(rule), options_(options) {}
 
   Inference run() {
     result_.judgement = prove(rule_, Effort::Full);
@@ -62,7 +64,7 @@ class Inquiry {
       result_.reason = "it is false on every example that was tried";
       return result_;
     }
-    Learner learner(rule_, conditions_for(rule_, text_, explorer.boundaries(evidence.failing)), evidence);
+    Learner learner(rule_, conditions_for(rule_, explorer.boundaries(evidence.failing)), evidence);
     find_guard(learner);
     if (result_.guard.empty()) result_.reason = why_no_guard();
     return result_;
@@ -82,21 +84,22 @@ class Inquiry {
 
   void find_licences(const Examples& failing) {
     for (const std::vector<Licence>& licences : licences_for(rule_)) {
-      std::string needs;
-      for (const Licence licence : licences) needs += fmt::format(" needs {}", name_of(licence));
-      const std::optional<Rule> licensed = text_.ending_in(needs);
+      std::vector<std::string> names;
+      for (const Licence licence : licences) names.emplace_back(name_of(licence));
+      const std::optional<Rule> licensed =
+          with_ending(rule_, fmt::format("needs {}", fmt::join(names, ", ")));
       if (!licensed || deadline_.has_passed()) continue;
       const Explorer explorer(*licensed);
       if (std::ranges::any_of(failing, [&](const Example& example) { return explorer.fails_on(example); }))
         continue;
       if (prove(*licensed, Effort::Trial).verdict > Verdict::Bounded) continue;
-      result_.licences = licences;
+      result_.licences = names;
       return;
     }
   }
 
   std::optional<Rule> guarded_by(const std::vector<std::string>& clauses) const {
-    return text_.ending_in(fmt::format("if {}", fmt::join(clauses, ", ")));
+    return with_ending(rule_, fmt::format("if {}", fmt::join(clauses, ", ")));
   }
 
   /// Judges a candidate, and teaches the learner not to propose it again unless it is true.
@@ -145,7 +148,7 @@ class Inquiry {
     }
     if (proved.empty()) return;
     result_.added = learner.clauses_of(proved);
-    result_.guard = text_.clauses();
+    for (const ClauseSyntax& clause : syntax_of(rule_).guard) result_.guard.push_back(clause.text);
     result_.guard.insert(result_.guard.end(), result_.added.begin(), result_.added.end());
     result_.admitted = learner.admitted_by(proved).size();
   }
@@ -159,7 +162,6 @@ class Inquiry {
   const Rule& rule_;
   const ProverOptions& options_;
   Deadline deadline_{options_.timeout, options_.stop};
-  RuleText text_;
   Inference result_;
 };
 

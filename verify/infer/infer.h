@@ -20,7 +20,7 @@ struct Inference {
   /// Clauses to add that passed every test and admit more than `added`, but were not proved.
   std::vector<std::string> unproved;
   /// Further licences under which the rule was proved with no new clause.
-  std::vector<Licence> licences;
+  std::vector<std::string> licences;
   std::string reason;  ///< why there is no guard
 };
 

@@ -64,8 +64,7 @@ void Learner::avoid(const Conjunction& conjunction) {
 
 bool Learner::varies(size_t variable, const Bits& admitted) const {
   std::optional<Scalar> first;
-  for (size_t example = 0; example < admitted.size(); ++example) {
-    if (!admitted[example]) continue;
+  for (const size_t example : admitted.set_bits()) {
     for (const Scalar value : holding_[example].assignment.variables[variable].values) {
       if (!first) first = value;
       if (!is_same_number(*first, value)) return true;
@@ -85,8 +84,8 @@ Bits Learner::left_out_by(const Guard& guard) const {
   Bits left(holding_.size(), true);
   for (const Conjunction& conjunction : guard) {
     Bits admitted = left;
-    for (const size_t condition : conjunction) admitted = admitted & on_holding_[condition];
-    left = left.without(admitted);
+    for (const size_t condition : conjunction) admitted &= on_holding_[condition];
+    left.reset(admitted);
   }
   return left;
 }
@@ -133,11 +132,9 @@ std::optional<Guard> Learner::widened(Guard guard) const {
 }
 
 Examples Learner::admitted_by(const Guard& guard) const {
-  const Bits left = left_out_by(guard);
+  Bits kept = left_out_by(guard);
   Examples admitted;
-  for (size_t example = 0; example < holding_.size(); ++example) {
-    if (!left[example]) admitted.push_back(holding_[example]);
-  }
+  for (const size_t example : kept.flip().set_bits()) admitted.push_back(holding_[example]);
   return admitted;
 }
 

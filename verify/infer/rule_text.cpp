@@ -5,27 +5,6 @@
 namespace tenet::infer {
 namespace {
 
-std::string_view between(const Location& from, const Location& to) {
-  return std::string_view(from.file->text).substr(from.offset, to.offset - from.offset);
-}
-
-Location end_of(Tokens statement) {
-  while (!statement.at_end()) statement.next();
-  return statement.peek().where;
-}
-
-std::string statements_of(const Rule& rule) {
-  std::string header;
-  for (const Tokens& statement : split_statements(*rule.where().file)) {
-    const Location& start = statement.peek().where;
-    if (start.offset == rule.where().offset) {
-      return fmt::format("{}\n{}", header, between(start, end_of(statement)));
-    }
-    if (statement.at("table") && !statement.at(":", 1)) header = between(start, end_of(statement));
-  }
-  fail<InternalError>("the rule `{}` is not in its own file", rule.name());
-}
-
 bool is_infix(const Expr& expr) {
   return expr.kind == Expr::Kind::Operator && expr.op != Op::Pow && expr.operands.size() == 2;
 }
@@ -34,33 +13,14 @@ int binding_of(const Expr& expr) { return precedence(expr.op, expr.is_logical() 
 
 }  // namespace
 
-RuleText::RuleText(const Rule& rule) : statements_(statements_of(rule)) {
-  Tokens tokens = split_statements({rule.name(), rule.text()}).at(0);
-  pattern_ = parse_expression(tokens);
-  tokens.expect("=>");
-  result_ = parse_expression(tokens);
-  while (!tokens.at_end()) {
-    const std::string keyword = tokens.next().text;
-    do {
-      read_item(keyword, tokens);
-    } while (tokens.accept(","));
-  }
-}
-
-void RuleText::read_item(std::string_view keyword, Tokens& tokens) {
-  if (keyword == "with" || keyword == "let") {
-    while (!tokens.accept("=")) tokens.next();
-  }
-  const Location start = tokens.peek().where;
-  Expr item = parse_expression(tokens);
-  const std::string_view text = between(start, tokens.peek().where);
-  if (keyword == "if") clauses_.emplace_back(text.substr(0, text.find_last_not_of(' ') + 1));
-  if (keyword == "let") definitions_.push_back(std::move(item));
-}
-
-std::optional<Rule> RuleText::ending_in(std::string_view ending) const {
+std::optional<Rule> with_ending(const Rule& rule, std::string_view ending) {
+  std::vector<std::string> ranges;
+  for (const auto& [name, types] : rule.types())
+    ranges.push_back(fmt::format("{}{}", name.empty() ? "" : name + " in ", fmt::join(types, ", ")));
+  const std::string file =
+      fmt::format("table inferred for {}\nrule: {} {}", fmt::join(ranges, ", "), rule.text(), ending);
   try {
-    return std::move(parse_rules({"inferred", fmt::format("{} {}", statements_, ending)}).at(0));
+    return std::move(parse_rules({"inferred", file}).at(0));
   } catch (const InputError&) {
     return std::nullopt;
   }

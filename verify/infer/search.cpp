@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 namespace tenet::infer {
@@ -16,6 +18,18 @@ constexpr size_t kPivotsTried = 16;
 
 using Options = std::vector<const Option*>;
 
+Bits shared(Bits a, const Bits& b) {
+  a &= b;
+  return a;
+}
+
+/// As `shared(a, b).count()`, without the copy.
+size_t count_shared(const Bits& a, const Bits& b) {
+  return std::transform_reduce(a.getData().begin(), a.getData().end(), b.getData().begin(), size_t{0},
+                               std::plus(),
+                               [](uintptr_t x, uintptr_t y) -> size_t { return std::popcount(x & y); });
+}
+
 double score_of(size_t admitted, int cost) {
   return static_cast<double>(admitted) * std::exp(-kPriceOfCost * cost);
 }
@@ -25,9 +39,9 @@ Options distinct(std::span<const Option> all) {
   Options options;
   for (const Option& option : all) options.push_back(&option);
   std::ranges::stable_sort(options, {}, &Option::cost);
-  std::set<std::pair<Bits, Bits>> seen;
+  std::set<std::pair<std::vector<uintptr_t>, std::vector<uintptr_t>>> seen;
   std::erase_if(options, [&](const Option* option) {
-    return !seen.emplace(*option->holding, *option->failing).second;
+    return !seen.emplace(option->holding->getData().vec(), option->failing->getData().vec()).second;
   });
   return options;
 }
@@ -57,7 +71,7 @@ class Searcher {
   void extend(const Options& options, const Bits& holding, const Bits& failing, int cost) {
     if (chosen_.size() + 1 == length_) {
       for (const Option* option : options) {
-        if (!failing.meets(*option->failing)) finish_with(*option, holding, cost);
+        if (!failing.anyCommon(*option->failing)) finish_with(*option, holding, cost);
       }
       return;
     }
@@ -71,7 +85,7 @@ class Searcher {
       if (width-- == 0) break;
       std::erase(rest, option);
       chosen_.push_back(option);
-      extend(rest, holding & *option->holding, failing & *option->failing, cost + option->cost);
+      extend(rest, shared(holding, *option->holding), shared(failing, *option->failing), cost + option->cost);
       chosen_.pop_back();
     }
   }
@@ -86,10 +100,10 @@ class Searcher {
     const size_t failed = failing.count();
     std::vector<Step> steps;
     for (const Option* option : options) {
-      const size_t good = holding.count_shared(*option->holding);
+      const size_t good = count_shared(holding, *option->holding);
       const double most = score_of(good, cost + option->cost);
       if (most <= best_score_) continue;
-      const size_t bad = failing.count_shared(*option->failing);
+      const size_t bad = count_shared(failing, *option->failing);
       if (bad != 0 && bad != failed)
         steps.push_back({option, most * (purity(good, bad) - purity(held, failed))});
     }
@@ -100,8 +114,8 @@ class Searcher {
   static size_t hardest_to_shut_out(std::span<const Step> steps, const Bits& failing) {
     const size_t stride = failing.count() / kPivotsTried + 1;
     std::pair<ptrdiff_t, size_t> hardest = {PTRDIFF_MAX, 0};
-    for (size_t example = 0, met = 0; example < failing.size(); ++example) {
-      if (!failing[example] || met++ % stride != 0) continue;
+    for (size_t met = 0; const size_t example : failing.set_bits()) {
+      if (met++ % stride != 0) continue;
       const auto shuts_out = [&](const Step& step) { return !(*step.option->failing)[example]; };
       hardest = std::min(hardest, {std::ranges::count_if(steps, shuts_out), example});
     }
@@ -109,7 +123,7 @@ class Searcher {
   }
 
   void finish_with(const Option& last, const Bits& holding, int cost) {
-    const double score = score_of(holding.count_shared(*last.holding), cost + last.cost);
+    const double score = score_of(count_shared(holding, *last.holding), cost + last.cost);
     if (score <= best_score_) return;
     Conjunction conjunction = {last.condition};
     for (const Option* option : chosen_) {
@@ -117,7 +131,7 @@ class Searcher {
       conjunction.push_back(option->condition);
     }
     std::ranges::sort(conjunction);
-    if (!search_.is_acceptable(conjunction, holding & *last.holding)) return;
+    if (!search_.is_acceptable(conjunction, shared(holding, *last.holding))) return;
     best_ = std::move(conjunction);
     best_score_ = score;
   }
@@ -125,9 +139,9 @@ class Searcher {
   bool can_drop(const Option* dropped, const Option& last) const {
     Bits failing = all_failing_;
     for (const Option* option : chosen_) {
-      if (option != dropped) failing = failing & *option->failing;
+      if (option != dropped) failing &= *option->failing;
     }
-    return !failing.meets(*last.failing);
+    return !failing.anyCommon(*last.failing);
   }
 
   const Search& search_;

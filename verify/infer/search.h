@@ -2,12 +2,16 @@
 
 // Chooses conditions that tell the examples on which a rule holds from those on which it fails.
 
+#include <llvm/ADT/BitVector.h>
+
 #include <functional>
 #include <span>
-
-#include "verify/infer/bits.h"
+#include <vector>
 
 namespace tenet::infer {
+
+/// A subset of some numbered examples. Sets that are combined must be of the same examples.
+using Bits = llvm::BitVector;
 
 /// A condition, by the examples that it admits.
 struct Option {

@@ -19,10 +19,8 @@ class Columns {
 
   Column of_clause(const Term& clause) {
     if (clause.rank_class < 0) return computed(clause);
-    RuleInstance guarded = instance_;
-    guarded.guard = {clause};
     return each([&](size_t row) {
-      return Scalar::from_bool(Evaluation(guarded, examples_[row]->assignment).guard_holds());
+      return Scalar::from_bool(Evaluation(instance_, examples_[row]->assignment).satisfies({&clause, 1}));
     });
   }
 
@@ -73,7 +71,7 @@ class Columns {
 
 void append_truths(const Rule& rule, std::span<const Condition> conditions, const Examples& examples,
                    std::span<Bits> truths) {
-  std::vector<std::vector<bool>> table(conditions.size(), std::vector<bool>(examples.size()));
+  for (Bits& truth : truths) truth.resize(truth.size() + examples.size());
   for (size_t instance = 0; instance < rule.instances().size(); ++instance) {
     std::vector<const Example*> rows;
     for (const Example& example : examples) {
@@ -82,13 +80,10 @@ void append_truths(const Rule& rule, std::span<const Condition> conditions, cons
     Columns columns(rule.instances()[instance], rows);
     for (size_t condition = 0; condition < conditions.size() && !rows.empty(); ++condition) {
       const Column column = columns.of_clause(conditions[condition].terms[instance]);
-      for (size_t row = 0; row < rows.size(); ++row) {
-        table[condition][rows[row] - examples.data()] = column[row] && column[row]->bits() != 0;
-      }
+      const size_t first = truths[condition].size() - examples.size();
+      for (size_t row = 0; row < rows.size(); ++row)
+        truths[condition][first + (rows[row] - examples.data())] = column[row] && column[row]->bits() != 0;
     }
-  }
-  for (size_t condition = 0; condition < conditions.size(); ++condition) {
-    for (const bool holds : table[condition]) truths[condition].push_back(holds);
   }
 }
 

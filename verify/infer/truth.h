@@ -1,7 +1,7 @@
 #pragma once
 
-#include "verify/infer/bits.h"
 #include "verify/infer/grammar.h"
+#include "verify/infer/search.h"
 
 namespace tenet::infer {
 

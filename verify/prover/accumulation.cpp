@@ -4,7 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "rules/language/subterms.h"
 #include "verify/prover/reading.h"
 #include "verify/prover/terms.h"
 
@@ -99,14 +98,14 @@ bool accumulates_all_it_regroups(const RuleInstance& instance) {
 
 std::optional<RuleInstance> with_accumulations_split(const RuleInstance& instance) {
   RuleInstance split = instance;
-  const ConstantTerms constants(instance);
   std::set<Ingredients> products;
   visit_accumulated(split.pattern, accumulating_op(instance.pattern), [&](const Term& term) {
     if (is_fused(term) || applies(term, Op::Mul)) products.insert(ingredients_of_product(term));
   });
   bool changed = false;
   for_each_accumulated(split, [&](Term& term) {
-    if (!is_fused(term) || constants.contains(term) || !products.contains(ingredients_of_product(term)))
+    if (!is_fused(term) || is_made_of_constants(term, instance) ||
+        !products.contains(ingredients_of_product(term)))
       return;
     split_fused(term);
     changed = true;
@@ -115,10 +114,9 @@ std::optional<RuleInstance> with_accumulations_split(const RuleInstance& instanc
 }
 
 std::optional<RuleInstance> with_sides_split(const RuleInstance& instance) {
-  const ConstantTerms constants(instance);
   bool changed = false;
   const auto split_if_fused = [&](Term& term) {
-    if (!is_fused(term) || constants.contains(term)) return;
+    if (!is_fused(term) || is_made_of_constants(term, instance)) return;
     split_fused(term);
     changed = true;
   };

@@ -1,6 +1,7 @@
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <array>
-#include <ranges>
 
 #include "verify/prover/prover.h"
 
@@ -43,12 +44,8 @@ std::string describe(const Rule& rule, const Judgement& judgement) {
     return text + (judgement.over_reals ? " over the reals\n" : "\n");
   }
   text += fmt::format(" at {}\n  {}\n", judgement.types, rule.text());
-  if (!judgement.counterexample) {
-    for (const auto line : std::views::split(judgement.reason, '\n')) {
-      text += fmt::format("  {}\n", std::string_view(line.begin(), line.end()));
-    }
-    return text;
-  }
+  if (!judgement.counterexample)
+    return text + fmt::format("  {}\n", absl::StrReplaceAll(judgement.reason, {{"\n", "\n  "}}));
   const Counterexample& example = *judgement.counterexample;
   if (!example.values.empty()) text += fmt::format("  with {}\n", line_of(example.values, ", "));
   return text + steps_of(example);

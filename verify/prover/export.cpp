@@ -1,16 +1,12 @@
 #include "verify/prover/export.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <cctype>
 
 namespace tenet {
 namespace {
-
-/// "T = i32, U = i8" becomes "T=i32,U=i8".
-std::string without_spaces(std::string text) {
-  std::erase(text, ' ');
-  return text;
-}
 
 /// A file's name could otherwise end the comment that holds it.
 std::string on_one_line(std::string text) {
@@ -25,7 +21,8 @@ void export_obligations(const std::string& directory, const Rule& rule, const Ru
   int number = 0;
   for (const auto& [subject, status, script] : obligations) {
     write_file(
-        fmt::format("{}/{}.{}.{}.smt2", directory, rule.name(), without_spaces(instance.types), ++number),
+        fmt::format("{}/{}.{}.{}.smt2", directory, rule.name(),
+                    absl::StrReplaceAll(instance.types, {{" ", ""}}), ++number),
         fmt::format("; {}: {} at {}\n; {}\n; A solution is {}.\n(set-logic ALL)\n(set-info :status {})\n{}",
                     on_one_line(format_as(rule.where())), rule.name(), instance.types, rule.text(), subject,
                     status, script));

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "rules/engine/match.h"
-#include "rules/language/subterms.h"
 #include "verify/prover/accumulation.h"
 #include "verify/prover/rescaling.h"
 #include "verify/prover/terms.h"
@@ -13,11 +12,7 @@ namespace {
 
 /// `1.0 / 0.0` and `1e38 * 10.0` are other spellings of `inf`.
 void spell_out_non_finite(Term& term) {
-  const auto needs_a_match = [](const Term& part) {
-    return part.kind != Term::Kind::Literal && part.kind != Term::Kind::Apply;
-  };
-  if (!is_float(term.dtype) || contains(term, needs_a_match)) return;
-  const std::optional<Scalar> value = known_value(term, Match());
+  const std::optional<Scalar> value = is_float(term.dtype) ? value_of_literals(term) : std::nullopt;
   if (value && !std::isfinite(value->as_double())) term = literal_term(*value);
 }
 

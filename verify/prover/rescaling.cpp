@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "rules/language/subterms.h"
 #include "verify/prover/accumulation.h"
 #include "verify/prover/terms.h"
 
@@ -63,7 +62,7 @@ class Rescaler {
   /// Whether the term uses the counter of a reduction around it.
   bool varies(const Term& term, std::vector<int> own_counters = {}) const {
     if (term.kind == Term::Kind::Fold) own_counters.push_back(term.variable);
-    if (is_variable(term) && instance_.variables[term.variable].kind == Variable::Kind::Counter)
+    if (is_variable(term, instance_, Variable::Kind::Counter))
       return std::ranges::count(own_counters, term.variable) == 0;
     return std::ranges::any_of(term.operands, [&](const Term& part) { return varies(part, own_counters); });
   }

@@ -2,7 +2,6 @@
 
 #include <numbers>
 
-#include "rules/language/subterms.h"
 #include "verify/prover/terms.h"
 
 namespace tenet {

@@ -2,20 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "rules/language/subterms.h"
+#include <set>
 
 namespace tenet {
+namespace {
 
-void change_terms(Term& term, const std::function<void(Term&)>& change) {
-  for (Term& operand : term.operands) change_terms(operand, change);
-  change(term);
+/// As `contains`, with each `let` name replaced by its definition. That is searched only at its first
+/// mention.
+bool contains_through_lets(const Term& term, const RuleInstance& instance, const TermPredicate& test) {
+  std::set<int> searched;
+  const TermPredicate holds = [&](const Term& part) {
+    if (!is_let(part, instance)) return test(part);
+    return searched.insert(part.variable).second && contains(instance.definition_of(part.variable), holds);
+  };
+  return contains(term, holds);
 }
 
-void for_each_term(const Term& term, const TermVisitor& visit) {
-  visit(term);
-  for (const Term& operand : term.operands) for_each_term(operand, visit);
-}
+}  // namespace
 
 void for_each_term(const RuleInstance& instance, const TermVisitor& visit) {
   for_each_term(instance.pattern, visit);
@@ -65,16 +68,11 @@ bool names_non_finite(const RuleInstance& instance) {
          std::ranges::any_of(instance.lets, names_one, &Definition::value);
 }
 
-ConstantTerms::ConstantTerms(const RuleInstance& instance) : instance_(instance) {
-  for (const Definition& let : instance.lets) lets_.push_back(contains(let.value));
-}
-
-bool ConstantTerms::contains(const Term& term) const {
-  return !tenet::contains(term, [&](const Term& part) {
+bool is_made_of_constants(const Term& term, const RuleInstance& instance) {
+  return !contains_through_lets(term, instance, [&](const Term& part) {
     if (!is_variable(part) && part.kind != Term::Kind::At)
-      return part.kind == Term::Kind::Fold || (part.kind != Term::Kind::Apply && is_tensor(part, instance_));
-    if (is_let(part, instance_)) return !lets_[part.variable - instance_.lets[0].variable];
-    const Variable::Kind kind = instance_.variables[part.variable].kind;
+      return part.kind == Term::Kind::Fold || (part.kind != Term::Kind::Apply && is_tensor(part, instance));
+    const Variable::Kind kind = instance.variables[part.variable].kind;
     return kind != Variable::Kind::Constant && kind != Variable::Kind::PerAxis;
   });
 }
@@ -100,6 +98,15 @@ std::vector<int> extent_variables(const RuleInstance& instance) {
     }
   });
   return extents;
+}
+
+std::vector<int> variables_in(const Term& term, const RuleInstance& instance) {
+  std::vector<int> found;
+  contains_through_lets(term, instance, [&](const Term& part) {
+    if (part.variable >= 0) found.push_back(part.variable);
+    return false;
+  });
+  return found;
 }
 
 bool uses_bound(const RuleInstance& instance, Term::Kind bound, int variable) {

@@ -4,21 +4,18 @@
 
 #include <functional>
 
-#include "rules/language/term_kinds.h"
+#include "rules/language/subterms.h"
 
 namespace tenet {
 
 using TermVisitor = std::function<void(const Term&)>;
 using TermPredicate = std::function<bool(const Term&)>;
 
-/// Of an instance, these cover the pattern, the result, the guard and each `let` once.
-void for_each_term(const Term& term, const TermVisitor& visit);
+/// These cover the pattern, the result, the guard and each `let` once.
 void for_each_term(const RuleInstance& instance, const TermVisitor& visit);
 bool any_term(const RuleInstance& instance, const TermPredicate& test);
 
-/// `change` sees every term, after its operands.
-void change_terms(Term& term, const std::function<void(Term&)>& change);
-/// A copy in which it has seen all that `for_each_term` covers.
+/// A copy in which `change_terms` has been through all that `for_each_term` covers.
 RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(Term&)>& change);
 
 /// A copy in which every float is an f64, which can stand in for the reals.
@@ -29,22 +26,8 @@ bool has_floats(const RuleInstance& instance);
 /// Whether `inf` or `nan` stands in the pattern, the result or a `let`.
 bool names_non_finite(const RuleInstance& instance);
 
-/// Tells which terms of a rule the rewriter works out when the rule fires. The rule must outlive it.
-class ConstantTerms {
- public:
-  explicit ConstantTerms(const RuleInstance& instance);
-
-  /// Whether the term is made of constants alone.
-  bool contains(const Term& term) const;
-
- private:
-  const RuleInstance& instance_;
-  std::vector<bool> lets_;  ///< for each definition
-};
-
-inline bool is_variable(const Term& term) {
-  return term.kind == Term::Kind::Variable || term.kind == Term::Kind::Rest;
-}
+/// Whether the term is made of constants alone, so that the rewriter works it out when the rule fires.
+bool is_made_of_constants(const Term& term, const RuleInstance& instance);
 
 /// Whether the variable stands for one value.
 inline bool is_scalar(const Variable& variable) {
@@ -56,6 +39,9 @@ bool is_tensor(const Term& term, const RuleInstance& instance);
 
 /// The variables that are the extents of the pattern's reductions, each once. None is ever negative.
 std::vector<int> extent_variables(const RuleInstance& instance);
+
+/// The variables whose values or bounds the term reads, once for each mention. A `let` is followed only once.
+std::vector<int> variables_in(const Term& term, const RuleInstance& instance);
 
 /// Whether the instance mentions this bound, Lo or Hi, of the variable.
 bool uses_bound(const RuleInstance& instance, Term::Kind bound, int variable);

@@ -6,33 +6,12 @@
 #include "verify/replay/evaluation.h"
 
 namespace tenet {
-namespace {
-
-/// The variables whose values or bounds the term reads, through any `let`.
-std::vector<int> variables_in(const Term& term, const RuleInstance& instance) {
-  std::vector<int> found;
-  for_each_term(term, [&](const Term& part) {
-    if (part.variable < 0) return;
-    if (!is_let(part, instance)) return found.push_back(part.variable);
-    std::ranges::copy(variables_in(instance.definition_of(part.variable), instance),
-                      std::back_inserter(found));
-  });
-  return found;
-}
-
-bool is_proposed(int variable, const RuleInstance& instance) {
-  return std::ranges::any_of(instance.proposals, [&](const Proposal& proposal) {
-    return std::ranges::count(proposal.results, variable) != 0;
-  });
-}
-
-}  // namespace
 
 std::vector<Term> drawable_clauses(const RuleInstance& instance) {
   std::vector<Term> clauses;
   std::ranges::copy_if(instance.guard, std::back_inserter(clauses), [&](const Term& clause) {
     return std::ranges::none_of(variables_in(clause, instance),
-                                [&](int one) { return is_proposed(one, instance); });
+                                [&](int one) { return instance.is_proposed(one); });
   });
   return clauses;
 }
@@ -48,9 +27,10 @@ bool is_examined(int variable, const RuleInstance& instance) {
 }
 
 GuardSearch::GuardSearch(const RuleInstance& instance, bool tame_floats, uint64_t seed)
-    : instance_(instance), sampler_(instance, tame_floats, seed), random_(seed) {
-  for (const Term& clause : drawable_clauses(instance)) clauses_.emplace_back(instance).guard = {clause};
-}
+    : instance_(instance),
+      clauses_(drawable_clauses(instance)),
+      sampler_(instance, tame_floats, seed),
+      random_(seed) {}
 
 std::optional<Assignment> GuardSearch::draw(Spread spread, int false_clause) {
   constexpr int kMaxSteps = 60;
@@ -59,7 +39,7 @@ std::optional<Assignment> GuardSearch::draw(Spread spread, int false_clause) {
   std::vector<int> wrong = misses(values, false_clause);
   for (int step = 0; step < kMaxSteps && !wrong.empty(); ++step) {
     Assignment changed = values;
-    change(changed, clauses_[wrong[random_() % wrong.size()]].guard[0]);
+    change(changed, clauses_[wrong[random_() % wrong.size()]]);
     set_bounds(changed, spread);
     if (std::vector<int> now = misses(changed, false_clause); now.size() <= wrong.size()) {
       values = std::move(changed);
@@ -89,7 +69,8 @@ std::vector<int> GuardSearch::misses(const Assignment& values, int false_clause)
   std::vector<int> wrong;
   for (int clause = 0; clause < std::ssize(clauses_); ++clause) {
     try {
-      if (Evaluation(clauses_[clause], values).guard_holds() != (clause == false_clause)) continue;
+      if (Evaluation(instance_, values).satisfies({&clauses_[clause], 1}) != (clause == false_clause))
+        continue;
     } catch (const OutOfReach&) {  // NOLINT(bugprone-empty-catch): a clause with no value is a miss
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): likewise
     }

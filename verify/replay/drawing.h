@@ -37,7 +37,7 @@ class GuardSearch {
   void change(Assignment& values, const Term& clause);
 
   const RuleInstance& instance_;
-  std::vector<RuleInstance> clauses_;  ///< the instance with each clause alone
+  std::vector<Term> clauses_;
   Sampler sampler_;
   std::mt19937_64 random_;
 };

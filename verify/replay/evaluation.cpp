@@ -50,7 +50,7 @@ Array Evaluation::value(const Term& term, std::vector<Step>* steps) {
   }
 }
 
-bool Evaluation::guard_holds() {
+bool Evaluation::satisfies(std::span<const Term> guard) {
   for (const Assigned& assigned : assignment_.variables) {
     if (assigned.lo && is_less(assigned.values[0], *assigned.lo)) return false;
     if (assigned.hi && is_less(*assigned.hi, assigned.values[0])) return false;
@@ -58,7 +58,7 @@ bool Evaluation::guard_holds() {
   for (const int extent : extent_variables(instance_)) {
     if (assignment_.variables[extent].values[0].as_int() < 0) return false;
   }
-  return std::ranges::all_of(instance_.guard, [&](const Term& clause) {
+  return std::ranges::all_of(guard, [&](const Term& clause) {
     if (clause.rank_class < 0) return scalar(clause).bits() != 0;
     return std::ranges::count(on_each_axis(clause, clause.rank_class), 0) == 0;
   });

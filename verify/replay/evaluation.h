@@ -30,7 +30,7 @@ class Evaluation {
   Scalar scalar(const Term& term);
 
   /// Whether the bounds bound their variables, no extent is negative and every clause of the guard is true.
-  bool guard_holds();
+  bool satisfies(std::span<const Term> guard);
 
   /// Runs `body` with the reduction's counter at each of its values.
   void iterate(const Term& fold, const std::function<void()>& body);

@@ -50,7 +50,7 @@ struct Sides {
 std::optional<Sides> sides_of(const RuleInstance& instance, const Assignment& assignment, bool no_nans,
                               Steps* steps = nullptr) {
   Evaluation evaluation(instance, assignment);
-  if (!evaluation.guard_holds()) return std::nullopt;
+  if (!evaluation.satisfies(instance.guard)) return std::nullopt;
   Steps own_steps;
   if (no_nans && steps == nullptr) steps = &own_steps;
   Sides sides = {evaluation.value(instance.pattern, steps)};

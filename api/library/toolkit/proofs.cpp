@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/text/elaborate.h"
 #include "rules/lint/lint.h"
 #include "verify/prover/terms.h"
 
@@ -14,18 +13,11 @@ namespace {
 
 /// By the names of classes, where they fit.
 std::string type_names(std::set<tenet::DType> types) {
-  using Class = std::pair<const char*, bool (*)(tenet::DType)>;
   std::vector<std::string_view> names;
-  for (const auto& [name, has] : std::initializer_list<Class>{{"any", [](tenet::DType) { return true; }},
-                                                              {"ints", is_machine_int},
-                                                              {"signed", is_signed},
-                                                              {"unsigned", is_unsigned},
-                                                              {"floats", tenet::is_float}}) {
-    std::set<tenet::DType> members = {tenet::DType::Index};
-    members.insert(kMachineTypes.begin(), kMachineTypes.end());
-    std::erase_if(members, std::not_fn(has));
-    if (!std::ranges::includes(types, members)) continue;
-    std::erase_if(types, has);
+  for (const char* name : {"any", "ints", "signed", "unsigned", "floats"}) {
+    const std::vector<tenet::DType> members = types_named(name);
+    if (!std::ranges::all_of(members, [&](tenet::DType type) { return types.contains(type); })) continue;
+    for (const tenet::DType type : members) types.erase(type);
     names.emplace_back(name);
   }
   for (const tenet::DType type : types) names.push_back(name_of(type));
@@ -33,19 +25,10 @@ std::string type_names(std::set<tenet::DType> types) {
 }
 
 std::string types_of(const Rule& rule) {
-  std::vector<std::pair<std::string, std::set<tenet::DType>>> ranges;
-  for (const RuleInstance& instance : rule.instances()) {
-    Tokens choices = split_statements({"types", instance.types}).at(0);
-    for (size_t range = 0; range == 0 || choices.accept(","); ++range) {
-      const std::string name = choices.at("=", 1) ? choices.next().text + " in " : "";
-      choices.accept("=");
-      if (range == ranges.size()) ranges.emplace_back().first = name;
-      ranges[range].second.insert(parse_dtype(choices));
-    }
-  }
-  std::string text;
-  for (const auto& [name, types] : ranges) text += (text.empty() ? "" : "; ") + name + type_names(types);
-  return text;
+  std::vector<std::string> ranges;
+  for (const auto& [name, types] : rule.types())
+    ranges.push_back((name.empty() ? "" : name + " in ") + type_names({types.begin(), types.end()}));
+  return fmt::format("{}", fmt::join(ranges, "; "));
 }
 
 std::string licences_of(const Rule& rule) {
@@ -121,17 +104,10 @@ Proof proof_of(const Rule& rule, const Judgement& judgement) {
 }
 
 Inference inference_of(const Rule& rule, const tenet::Inference& found) {
-  Inference inference{proof_of(rule, found.judgement),
-                      found.guard,
-                      {},
-                      found.added,
-                      found.unproved,
-                      found.examples,
-                      found.admitted,
-                      found.reason};
-  inference.proof.text = describe(rule, found);
-  for (const Licence licence : found.licences) inference.licences.emplace_back(name_of(licence));
-  return inference;
+  Proof proof = proof_of(rule, found.judgement);
+  proof.text = describe(rule, found);
+  return {proof,          found.guard,    found.licences, found.added,
+          found.unproved, found.examples, found.admitted, found.reason};
 }
 
 void add_warnings(std::span<const Rule> linted, std::span<const Rule> rules, std::span<Proof> proofs) {

@@ -17,7 +17,6 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
       query_(context),
       theory_(query_, encoding, reading.over_reals),
       axes_(query_, part.ranks),
-      constants_(instance_),
       names_non_finite_(names_non_finite(instance_)),
       lists_(instance_.variables.size()),
       by_offset_(is_at_any_rank(part) ||
@@ -219,7 +218,8 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
   if (const std::optional<Op> op = reading_.reorders ? regrouped_op(term) : std::nullopt) {
     return regrouped(term, *op, scope);
   }
-  if (reading_.over_reals && !scope.is_decided && !is_float(term.dtype) && constants_.contains(term)) {
+  if (reading_.over_reals && !scope.is_decided && !is_float(term.dtype) &&
+      is_made_of_constants(term, instance_)) {
     Scope within = scope;
     within.is_decided = true;
     return scalar(term, within);

@@ -151,7 +151,6 @@ class Claim {
   Theory theory_;
   Axes axes_;
   Scope scope_;
-  ConstantTerms constants_;
   bool names_non_finite_;
   /// By variable: the entries of a list, the sizes of a tensor, or the positions at which a function is read.
   std::vector<Exprs> lists_;
