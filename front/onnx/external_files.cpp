@@ -13,44 +13,24 @@ namespace {
 
 constexpr std::string_view kLocationKey = "location";
 
-/// The recursion is no deeper than protobuf's own limit on nesting.
-struct LocationFinder {
-  std::set<std::string> found;
-
-  void visit(const ::onnx::TensorProto& tensor) {
-    for (const auto& entry : tensor.external_data()) {
-      if (entry.key() == kLocationKey) found.insert(entry.value());
+/// Adds the file of each tensor in the message, at any depth. The recursion is no deeper than protobuf's own
+/// limit on nesting.
+void add_locations(const google::protobuf::Message& message, std::set<std::string>& locations) {
+  if (const auto* tensor = google::protobuf::DynamicCastMessage<::onnx::TensorProto>(&message)) {
+    for (const auto& entry : tensor->external_data()) {
+      if (entry.key() == kLocationKey) locations.insert(entry.value());
     }
   }
-
-  void visit(const ::onnx::SparseTensorProto& tensor) {
-    visit(tensor.values());
-    visit(tensor.indices());
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const google::protobuf::FieldDescriptor* field : fields) {
+    if (field->message_type() == nullptr) continue;
+    if (!field->is_repeated()) add_locations(reflection.GetMessage(message, field), locations);
+    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i)
+      add_locations(reflection.GetRepeatedMessage(message, field, i), locations);
   }
-
-  void visit(const ::onnx::AttributeProto& attribute) {
-    visit(attribute.t());
-    visit(attribute.sparse_tensor());
-    visit(attribute.g());
-  }
-
-  void visit(const ::onnx::NodeProto& node) { visit_each(node.attribute()); }
-
-  void visit(const ::onnx::FunctionProto& function) {
-    visit_each(function.node());
-    visit_each(function.attribute_proto());
-  }
-
-  void visit(const ::onnx::GraphProto& graph) {
-    visit_each(graph.initializer());
-    visit_each(graph.sparse_initializer());
-    visit_each(graph.node());
-  }
-
-  void visit_each(const auto& messages) {
-    for (const auto& message : messages) visit(message);
-  }
-};
+}
 
 }  // namespace
 
@@ -66,12 +46,11 @@ std::vector<std::string> external_files(const std::string& path) {
   } catch (const InputError&) {
     return {};
   }
-  LocationFinder finder;
-  finder.visit(model.graph());
-  finder.visit_each(model.functions());
+  std::set<std::string> locations;
+  add_locations(model, locations);
   std::vector<std::string> paths;
-  paths.reserve(finder.found.size());
-  for (const std::string& location : finder.found)
+  paths.reserve(locations.size());
+  for (const std::string& location : locations)
     paths.push_back(std::filesystem::path(path).parent_path() /
                     std::filesystem::path(location).lexically_normal());
   return paths;

@@ -69,6 +69,25 @@ onnx.save(model, 'e.onnx', save_as_external_data=True, location='e.h', size_thre
   }
 }
 
+TEST_F(Overwrites, ExternalDataIsFoundAnywhereInAModel) {
+  python(R"(import onnx
+def stored(file):
+    tensor = onnx.TensorProto(data_type=onnx.TensorProto.FLOAT, data_location=onnx.TensorProto.EXTERNAL)
+    tensor.external_data.add(key='location', value=file)
+    return tensor
+model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["" : 18]> g(float x) => (float y) { y = Neg(x) }')
+model.training_info.add().initialization.initializer.append(stored('training'))
+attributes = model.graph.node[0].attribute
+attributes.add(name='a').tensors.append(stored('tensors'))
+attributes.add(name='b').graphs.add().initializer.append(stored('graphs'))
+attributes.add(name='c').sparse_tensors.add().values.CopyFrom(stored('sparse'))
+open('e.onnx', 'wb').write(model.SerializeToString()))");
+  for (const std::string file : {"training", "tensors", "graphs", "sparse"}) {
+    write(file, "data");
+    expect_kept(file, {"info", "e.onnx", "--json=" + file}, "would overwrite the model's external data");
+  }
+}
+
 TEST_F(Overwrites, TwoResultsMayNotShareAFile) {
   expect_bad_input({"compile", "m.tenet", "--standalone=m", "--json=m.c"},
                    "--json and --standalone name the same file");
