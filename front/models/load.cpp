@@ -3,19 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "front/formats/foreign_files.h"
-#include "front/models/random_inputs.h"
 #include "front/onnx/import.h"
-#include "ir/analysis/spec.h"
-#include "ir/core/build.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/program/random_key.h"
 #include "ir/program/specialize.h"
-#include "ir/text/text.h"
-#include "support/error_context.h"
-#include "support/file_ending.h"
-#include "support/text_file.h"
 
 namespace tenet {
 namespace {
@@ -94,7 +86,79 @@ Names takers_of_unnamed(std::span<const InputSpec> inputs) {
   return names;
 }
 
-TensorProgram bind_text(const TensorProgram& written, const RandomInputs* random, Bindings& bindings) {
+/// The initializers that a caller may replace.
+Inputs defaults_of(const onnx::Model& model) {
+  Inputs defaults;
+  for (const InputSpec& input : model.inputs) {
+    const auto value = model.initializers.find(input.name);
+    if (value != model.initializers.end() && input.dtype != DType::Void) defaults.insert(*value);
+  }
+  return defaults;
+}
+
+/// The program declares the symbolic dimensions, in the order in which the inputs first name them, and then
+/// the inputs with their defaults.
+TensorProgram imported(Graph& graph, const onnx::Model& model, const Bindings& bindings) {
+  TensorProgram program = onnx::import_model(graph, model, bindings);
+  const Inputs defaults = defaults_of(model);
+  std::vector<DeclaredInput> dims;
+  for (DeclaredInput& input : program.inputs) {
+    const auto value = defaults.find(input.name());
+    if (value != defaults.end() && could_fit(type_of(input.param), type_of(value->second)))
+      input.default_value = value->second;
+    for (const Size& size : input.param.sizes()) {
+      if (size.is_fixed()) continue;
+      const UOp dim = size_node(graph, size, DType::I64);
+      if (std::ranges::count(dims, dim, &DeclaredInput::param) == 0) dims.push_back({dim});
+    }
+  }
+  program.inputs.insert(program.inputs.begin(), dims.begin(), dims.end());
+  program.inputs = all_inputs(program);  // adds the random key
+  return program;
+}
+
+/// Without values both branches of an `If` are built, so the program holds whichever is taken.
+std::optional<TensorProgram> imported_from_types(Graph& graph, const onnx::Model& model, Bindings bindings) {
+  for (const auto& [name, array] : std::exchange(bindings.inputs, {}))
+    bindings.types.emplace(name, type_of(array));
+  try {
+    return imported(graph, model, bindings);
+  } catch (const InputError&) {
+    return std::nullopt;  // the import with values says what is wrong, if anything still is
+  }
+}
+
+}  // namespace
+
+InputSpec spec_of(const std::string& name, UOp tensor) {
+  std::vector<Dimension> shape;
+  for (const Size& size : tensor.sizes())
+    shape.push_back(size.is_fixed() ? Dimension(size.constant()) : Dimension(format_as(size)));
+  return {.name = name, .dtype = tensor.dtype(), .shape = shape};
+}
+
+TensorProgram bind_model(Graph& graph, const onnx::Model& model, Bindings& bindings,
+                         const RandomInputs* random) {
+  name_unnamed_input(takers_of_unnamed(model.inputs), model.inputs, bindings);
+  if (random != nullptr) add_random_inputs(model.inputs, *random, bindings);
+  if (bindings.keeps_defaults) bindings.inputs.merge(defaults_of(model));
+  if (bindings.keeps_defaults && bindings.shapes_suffice && !bindings.inputs.empty()) {
+    if (std::optional<TensorProgram> general = imported_from_types(graph, model, bindings)) return *general;
+  }
+  add_random_key(random, bindings);
+  TensorProgram program = imported(graph, model, bindings);
+  if (std::ranges::count(program.inputs, kRandomKey, &DeclaredInput::name) == 0)
+    bindings.inputs.erase(std::string(kRandomKey));
+  if (bindings.ranges.empty() || bindings.shapes_suffice) return program;
+  UOps given;
+  for (const DeclaredInput& input : program.inputs) {
+    if (!input.is_dim()) given.push_back(input.param);
+  }
+  settle_sizes(program, given, bindings.inputs);
+  return program;
+}
+
+TensorProgram bind_program(const TensorProgram& written, Bindings& bindings, const RandomInputs* random) {
   const std::vector<DeclaredInput>& declared = written.inputs;
   std::vector<InputSpec> plain;
   for (const DeclaredInput& input : declared) {
@@ -122,115 +186,6 @@ TensorProgram bind_text(const TensorProgram& written, const RandomInputs* random
   }
   if (!bindings.shapes_suffice) settle_sizes(written, given, bindings.inputs);
   return program;
-}
-
-/// The initializers that a caller may replace.
-Inputs defaults_of(const onnx::Model& model) {
-  Inputs defaults;
-  for (const InputSpec& input : model.inputs) {
-    const auto value = model.initializers.find(input.name);
-    if (value != model.initializers.end() && input.dtype != DType::Void) defaults.insert(*value);
-  }
-  return defaults;
-}
-
-/// The symbolic dimensions in the order in which the inputs first name them, and then the inputs.
-std::vector<DeclaredInput> declared_by(Graph& graph, const onnx::Model& model, Bindings bindings) {
-  if (std::ranges::count(model.inputs, kRandomKey, &InputSpec::name) == 0)
-    bindings.inputs.erase(std::string(kRandomKey));
-  const std::map<std::string, TensorType> types = bind_inputs(model.inputs, bindings);
-  const Inputs defaults = defaults_of(model);
-  std::vector<DeclaredInput> dims;
-  std::vector<DeclaredInput> inputs;
-  for (const InputSpec& spec : model.inputs) {
-    const auto type = types.find(spec.name);
-    if (type == types.end()) continue;
-    DeclaredInput& input = inputs.emplace_back(DeclaredInput{make_param(graph, spec.name, type->second)});
-    const auto value = defaults.find(spec.name);
-    if (value != defaults.end() && could_fit(type->second, type_of(value->second)))
-      input.default_value = value->second;
-    for (const Size& size : type->second.sizes) {
-      if (size.is_fixed()) continue;
-      const UOp dim = size_node(graph, size, DType::I64);
-      if (std::ranges::count(dims, dim, &DeclaredInput::param) == 0) dims.push_back({dim});
-    }
-  }
-  dims.insert(dims.end(), inputs.begin(), inputs.end());
-  return dims;
-}
-
-TensorProgram imported(Graph& graph, const onnx::Model& model, const Bindings& bindings) {
-  TensorProgram program;
-  program.sink = onnx::import_model(graph, model, bindings, &program.checks);
-  program.inputs = declared_by(graph, model, bindings);
-  program.inputs = all_inputs(program);  // adds the random key
-  return program;
-}
-
-/// Without values both branches of an `If` are built, so the program holds whichever is taken.
-std::optional<TensorProgram> imported_from_types(Graph& graph, const onnx::Model& model, Bindings bindings) {
-  for (const auto& [name, array] : std::exchange(bindings.inputs, {}))
-    bindings.types.emplace(name, type_of(array));
-  try {
-    return imported(graph, model, bindings);
-  } catch (const InputError&) {
-    return std::nullopt;  // the import with values says what is wrong, if anything still is
-  }
-}
-
-}  // namespace
-
-bool is_onnx_name(const std::string& path) {
-  in_context(path, [&] { refuse_foreign_file(path); });
-  if (!has_ending(path, ".onnx") && !has_ending(path, ".tenet"))
-    fail("{}: a model's name must end in .onnx or .tenet", path);
-  return has_ending(path, ".onnx");
-}
-
-InputSpec spec_of(const std::string& name, UOp tensor) {
-  std::vector<Dimension> shape;
-  for (const Size& size : tensor.sizes())
-    shape.push_back(size.is_fixed() ? Dimension(size.constant()) : Dimension(format_as(size)));
-  return {.name = name, .dtype = tensor.dtype(), .shape = shape};
-}
-
-TensorProgram load_program(Graph& graph, const onnx::Model& model, Bindings& bindings,
-                           const RandomInputs* random) {
-  name_unnamed_input(takers_of_unnamed(model.inputs), model.inputs, bindings);
-  if (random != nullptr) add_random_inputs(model.inputs, *random, bindings);
-  if (bindings.keeps_defaults) bindings.inputs.merge(defaults_of(model));
-  if (bindings.keeps_defaults && bindings.shapes_suffice && !bindings.inputs.empty()) {
-    if (std::optional<TensorProgram> general = imported_from_types(graph, model, bindings)) return *general;
-  }
-  add_random_key(random, bindings);
-  TensorProgram program = imported(graph, model, bindings);
-  if (std::ranges::count(program.inputs, kRandomKey, &DeclaredInput::name) == 0)
-    bindings.inputs.erase(std::string(kRandomKey));
-  if (bindings.ranges.empty() || bindings.shapes_suffice) return program;
-  UOps given;
-  for (const DeclaredInput& input : program.inputs) {
-    if (!input.is_dim()) given.push_back(input.param);
-  }
-  settle_sizes(program, given, bindings.inputs);
-  return program;
-}
-
-TensorProgram load_program(Graph& graph, const TensorProgram& written, Bindings& bindings,
-                           const RandomInputs* random) {
-  return bind_text(copy_into(graph, written), random, bindings);
-}
-
-TensorProgram load_program(Graph& graph, const std::string& path, Bindings& bindings,
-                           const RandomInputs* random) {
-  if (is_onnx_name(path)) {
-    const onnx::Model model = onnx::read_model(path);
-    return in_context(path, [&] { return load_program(graph, model, bindings, random); });
-  }
-  const TensorProgram written = parse_tensor_program(graph, read_program_file(path));
-  return in_context(path, [&] {
-    check_stage(with_findings(written.sink, written.checks), Stage::Tensor);
-    return bind_text(written, random, bindings);
-  });
 }
 
 }  // namespace tenet

@@ -39,7 +39,7 @@ struct Bindings {
   const CompileOptions* compiler = nullptr;
   /// Inputs of which only the type is known. Its sizes may be symbolic.
   std::map<std::string, TensorType, std::less<>> types;
-  /// A tensor that was given with no name. `load_program` finds the input that it is for.
+  /// A tensor that was given with no name. `name_unnamed_input` finds the input that it is for.
   std::optional<Array> unnamed;
   /// For a program that is to be written out or compared, so that it holds for as many inputs as it can. An
   /// ONNX input that has a default then stays an input, where it would otherwise become a constant, and with

@@ -12,7 +12,7 @@
 
 namespace tenet::onnx {
 
-UOp import_model(Graph& graph, const Model& model, const Bindings& bindings, std::vector<DataCheck>* checks) {
+TensorProgram import_model(Graph& graph, const Model& model, const Bindings& bindings) {
   if (const std::vector<std::string> lines = unsupported_features(model); !lines.empty()) {
     fail("the model uses what Tenet does not support:\n  {}", fmt::join(lines, "\n  "));
   }
@@ -22,8 +22,8 @@ UOp import_model(Graph& graph, const Model& model, const Bindings& bindings, std
   Bindings declared = bindings;
   if (std::ranges::count(model.inputs, kRandomKey, &InputSpec::name) == 0)
     declared.inputs.erase(std::string(kRandomKey));
-  for (const auto& [name, type] : bind_inputs(model.inputs, declared))
-    scope.define(name, make_param(graph, name, type));
+  const std::map<std::string, TensorType> types = bind_inputs(model.inputs, declared);
+  for (const auto& [name, type] : types) scope.define(name, make_param(graph, name, type));
   const Values values = scope.run(model.initializers, model.nodes, model.outputs);
 
   if (model.outputs.empty()) fail("the model has no outputs");
@@ -32,11 +32,16 @@ UOp import_model(Graph& graph, const Model& model, const Bindings& bindings, std
     results.push_back(
         in_context(fmt::format("output {:?}", name), [&] { return tensor_in(values[results.size()]); }));
   }
+  TensorProgram program{graph.make(Op::Sink, results, model.outputs)};
+  for (const InputSpec& input : model.inputs) {
+    if (types.contains(input.name))
+      program.inputs.push_back({make_param(graph, input.name, types.at(input.name))});
+  }
   std::set<UOp> seen;
   for (DataCheck& check : import.checks) {
-    if (checks != nullptr && seen.insert(check.finding).second) checks->push_back(std::move(check));
+    if (seen.insert(check.finding).second) program.checks.push_back(std::move(check));
   }
-  return graph.make(Op::Sink, results, model.outputs);
+  return program;
 }
 
 }  // namespace tenet::onnx

@@ -1,5 +1,6 @@
 // Finds everything in a model that Tenet cannot import, so that one message can list it all.
 
+#include <absl/strings/str_split.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -14,19 +15,13 @@ namespace {
 
 constexpr size_t kMostPlacesShown = 3;
 
-std::vector<std::string_view> split_text(std::string_view text, char separator) {
-  std::vector<std::string_view> words;
-  for (const auto word : std::views::split(text, separator)) words.emplace_back(word.begin(), word.end());
-  return words;
-}
-
 /// What is unsupported about an attribute, if anything. See Operator::attributes.
 std::optional<std::string> objection(const Operator& known, std::string_view name, const Attribute& value,
                                      int64_t opset) {
   if (name == "consumed_inputs" && opset < 6) return std::nullopt;  // a hint about memory
-  for (const std::string_view entry : split_text(known.attributes, ' ')) {
-    const std::vector<std::string_view> parts = split_text(entry, '=');
-    const std::vector<std::string_view> life = split_text(parts.front(), '<');
+  for (const std::string_view entry : absl::StrSplit(known.attributes, ' ', absl::SkipEmpty())) {
+    const std::vector<std::string_view> parts = absl::StrSplit(entry, '=');
+    const std::vector<std::string_view> life = absl::StrSplit(parts.front(), '<');
     if (life.front() != name || (life.size() == 2 && opset >= std::stoi(std::string(life.back())))) continue;
     if (parts.size() == 1 || std::holds_alternative<Reference>(value)) return std::nullopt;
     const auto* number = std::get_if<int64_t>(&value);
@@ -35,11 +30,12 @@ std::optional<std::string> objection(const Operator& known, std::string_view nam
       return *number == 0 || dtype_of(*number) ? std::nullopt
                                                : std::optional("the type " + data_type_name(*number));
     }
+    const std::vector<std::string_view> allowed = absl::StrSplit(parts.back(), '|');
     const auto* list = std::get_if<Names>(&value);
     for (const std::string& text : list != nullptr     ? *list
                                    : number != nullptr ? Names{std::to_string(*number)}
                                                        : Names{word != nullptr ? *word : "?"}) {
-      if (std::ranges::count(split_text(parts.back(), '|'), text) == 0)
+      if (std::ranges::count(allowed, text) == 0)
         return fmt::format("{} with {} = {}", known.name, name, text);
     }
     return std::nullopt;

@@ -57,7 +57,8 @@ void check_case(const onnx::Model& model, const fs::path& data, const std::strin
     if (!input.optional) bindings.inputs.emplace(input.name, load_tensor(file));
   }
   Graph graph;
-  const std::vector<Array> results = run_on(backend, import_model(graph, model, bindings), bindings.inputs);
+  const std::vector<Array> results =
+      run_on(backend, import_model(graph, model, bindings).sink, bindings.inputs);
   ASSERT_EQ(results.size(), model.outputs.size());
   for (size_t output = 0; output < results.size(); ++output) {
     const Array& actual = results[output];
@@ -145,7 +146,7 @@ TEST(LightModels, ImportWithTheRecordedOutputType) {
     if (file.extension() != ".onnx") continue;
     Graph graph;
     Bindings bindings{.shapes_suffice = true};
-    const UOp sink = load_program(graph, file, bindings).sink;
+    const UOp sink = bind_model(graph, onnx::read_model(file), bindings).sink;
     check_stage(sink, Stage::Tensor);
     const Array recorded = load_tensor(file.parent_path() / (file.stem().string() + "_output_0.pb"));
     EXPECT_EQ(format_as(type_of(sink[0])), format_as(type_of(recorded))) << file;

@@ -35,7 +35,7 @@ Model addition() {
 
 Shape result_shape(const Model& model, const Bindings& bindings) {
   Graph graph;
-  return import_model(graph, model, bindings)[0].shape();
+  return import_model(graph, model, bindings).sink[0].shape();
 }
 
 std::string complaint(const Model& model, const Bindings& bindings) {
@@ -80,9 +80,9 @@ TEST(Binding, AnInitializerIsAnInputsDefault) {
                        .nodes = {{"Neg", {"w"}, {"y"}}},
                        .outputs = {"y"}};
   Graph graph;
-  EXPECT_TRUE(evaluate(import_model(graph, model, {}), {})[0] == ints({-1, -2}));
+  EXPECT_TRUE(evaluate(import_model(graph, model, {}).sink, {})[0] == ints({-1, -2}));
   const Inputs inputs = {{"w", ints({3, 4})}};
-  EXPECT_TRUE(evaluate(import_model(graph, model, {inputs}), inputs)[0] == ints({-3, -4}));
+  EXPECT_TRUE(evaluate(import_model(graph, model, {inputs}).sink, inputs)[0] == ints({-3, -4}));
 }
 
 TEST(Import, AShapeMayComeFromAnInputsValues) {
@@ -100,9 +100,8 @@ TEST(Import, AProgramRefusesInputsThatWouldChangeASize) {
                        .nodes = {{"NonZero", {"x"}, {"y"}, {}, "find"}},
                        .outputs = {"y"}};
   Graph graph;
-  std::vector<DataCheck> checks;
-  const UOp sink = import_model(graph, model, {{{"x", ints({1, 0, 1})}}}, &checks);
-  const auto executable = compile_checked(sink, checks, {});
+  const TensorProgram program = import_model(graph, model, {{{"x", ints({1, 0, 1})}}});
+  const auto executable = compile_checked(program.sink, program.checks, {});
   EXPECT_TRUE(executable->run({{"x", ints({0, 5, 5})}}) == std::vector{ints({1, 2}).reshaped({1, 2})});
   EXPECT_THAT([&] { executable->run({{"x", ints({0, 0, 5})}}); },
               ::testing::ThrowsMessage<InputError>(
@@ -116,7 +115,7 @@ TEST(Import, SoftmaxChangedItsMeaningInOpset13) {
   for (const auto& [opset, share] : {std::pair(12, 0.125), std::pair(13, 0.5)}) {
     model.opset = opset;
     Graph graph;
-    EXPECT_EQ(evaluate(import_model(graph, model, {}), {})[0].at(0).as_double(), share);
+    EXPECT_EQ(evaluate(import_model(graph, model, {}).sink, {})[0].at(0).as_double(), share);
   }
 }
 
@@ -207,7 +206,7 @@ TEST(Import, AnyNodeGivesAValidProgramOrAnInputError) {
       Graph graph;
       UOp sink;
       try {
-        sink = import_model(graph, model, {});
+        sink = import_model(graph, model, {}).sink;
       } catch (const InputError&) {
         continue;
       }

@@ -50,6 +50,21 @@ void add_gradients(TensorProgram& program, const Binding& binding, bool has_weig
   program.sink = takes_cotangents ? with_vjp(program.sink, inputs) : with_gradients(program.sink, of, inputs);
 }
 
+/// The program with its gradients. It completes `bindings`, as `bind_program` does.
+TensorProgram load_source(Graph& graph, const Source& source, const Binding& binding, Bindings& bindings) {
+  const RandomInputs seeded{binding.random_seed.value_or(0), [&](const std::string& size, int64_t value) {
+                              tell(binding.on_assumed, size, value);
+                            }};
+  const RandomInputs* random = binding.random_seed ? &seeded : nullptr;
+  const std::optional<onnx::Model> model = is_onnx(source) ? std::optional(read_onnx(source)) : std::nullopt;
+  TensorProgram program = model ? TensorProgram() : read_program(graph, source);
+  in_context(source_name(source), [&] {
+    program = model ? bind_model(graph, *model, bindings, random) : bind_program(program, bindings, random);
+    if (binding.gradients) add_gradients(program, binding, model.has_value());
+  });
+  return program;
+}
+
 }  // namespace
 
 BoundModel BoundModel::load(const Source& source, const Binding& binding, const Options& options,
@@ -66,17 +81,9 @@ BoundModel BoundModel::load(const Source& source, const Binding& binding, const 
     bindings.shapes_suffice = binding.use != Binding::Use::Run;
     // Only a constant can be quantised.
     bindings.keeps_defaults = binding.use == Binding::Use::Export && !model_options.quantize;
-    const RandomInputs random{binding.random_seed.value_or(0), [&](const std::string& size, int64_t value) {
-                                tell(binding.on_assumed, size, value);
-                              }};
 
     Stopwatch watch;
-    TensorProgram& program = state->program;
-    program = load_source(*state->graph, source, bindings, binding.random_seed ? &random : nullptr);
-    if (binding.gradients) {
-      const bool has_weights = is_onnx(source);
-      in_context(source_name(source), [&] { add_gradients(program, binding, has_weights); });
-    }
+    TensorProgram& program = state->program = load_source(*state->graph, source, binding, bindings);
     if (model_options.quantize) state->quantization = quantize(program, state->compile);
     state->load_seconds = watch.lap();
     state->outputs = program.sink.arg_as<Names>();

@@ -7,7 +7,6 @@
 #include "api/library/tensors/lazy.h"
 #include "api/library/toolkit/rules.h"
 #include "api/library/toolkit/source.h"
-#include "front/models/load.h"
 #include "support/error_context.h"
 
 namespace tenet::api {
@@ -32,7 +31,7 @@ ComparedProgram compared_model(Graph& graph, const Source& source, const Dims& d
                   [&](const InputSpec& input) { return std::ranges::count(left_out, input.name) != 0; });
     Bindings bindings = bindings_of(dims_in(rest, dims));
     bindings.shapes_suffice = bindings.keeps_defaults = true;
-    return in_context(name, [&] { return load_program(graph, rest, bindings); });
+    return in_context(name, [&] { return bind_model(graph, rest, bindings); });
   };
   ComparedProgram compared{import_without({}), import_without};
   const Dims given = dims_in(*model, dims);
@@ -47,8 +46,7 @@ ComparedProgram compared_model(Graph& graph, const Source& source, const Dims& d
 }
 
 ComparedProgram compared_text(Graph& graph, const Source& source, const Dims& dims, Dims& unused) {
-  Bindings none{.shapes_suffice = true};
-  const TensorProgram program = load_source(graph, source, none);
+  const TensorProgram program = read_program(graph, source);
   const Bindings sizes = bindings_of(dims);
   for (const DeclaredInput& input : program.inputs) {
     if (input.is_dim() && sizes.dimensions.contains(input.name())) unused.erase(input.name());

@@ -2,13 +2,100 @@
 
 #include <algorithm>
 
-#include "api/library/access.h"
+#include "api/library/toolkit/source.h"
 #include "front/models/names.h"
-#include "front/models/summary.h"
+#include "front/onnx/import.h"
+#include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
+#include "support/error_context.h"
 #include "support/file_bytes.h"
 
 namespace tenet::api {
 namespace {
+
+DeclaredPort declared_port(const InputSpec& spec) {
+  const bool has_type = spec.dtype != tenet::DType::Void;
+  return {spec.name, has_type ? std::optional(outer(spec.dtype)) : std::nullopt, spec.shape, spec.optional};
+}
+
+std::vector<DeclaredPort> output_ports(UOp sink) {
+  std::vector<DeclaredPort> ports;
+  for (const std::string& name : sink.arg_as<Names>())
+    ports.push_back(declared_port(spec_of(name, sink[ports.size()])));
+  return ports;
+}
+
+void count_weight(const Array& array, ModelInfo& found) {
+  ++found.weight_tensors;
+  found.weight_elements += array.size();
+  found.weight_bytes += array.byte_count();
+}
+
+ModelInfo program_info(const std::string& path, const SizeValues& sizes) {
+  Graph graph;
+  const TensorProgram program = read_program(graph, path);
+  if (!sizes.empty())
+    fail("{}: the shapes of a .tenet file are shown in terms of its dims, so give none", path);
+  ModelInfo found{.outputs = output_ports(program.sink)};
+  for (const DeclaredInput& input : program.inputs) {
+    if (input.is_dim()) {
+      const SizeVar dim = size_variables(input.param)[0];
+      found.dims.emplace_back(dim.name, Bounds{dim.least, dim.greatest});
+      continue;
+    }
+    found.inputs.push_back(declared_port(spec_of(input.name(), input.param)));
+    found.inputs.back().is_optional = input.default_value || is_state(input.param);
+    if (input.default_value) count_weight(*input.default_value, found);
+  }
+  for (const UOp node : toposort(program.sink)) {
+    if (node.op() == Op::Data) count_weight(node.arg_as<Array>(), found);
+    if (node.op() == Op::Sink || node.sources().empty()) continue;
+    ++found.operators[node.op() == Op::Reduce ? std::string(name_of(node.arg_as<ReduceArg>().kind))
+                                              : fmt::to_string(node.op())];
+  }
+  return found;
+}
+
+/// Takes each open size as 1, unless `sizes` has it. Only an input can fix a size that has no name.
+Bindings bindings_for(std::span<const InputSpec> inputs, const SizeValues& sizes) {
+  Bindings bindings{.shapes_suffice = true};
+  for (const InputSpec& input : inputs) {
+    if (input.optional || !input.shape) continue;
+    tenet::Shape shape;
+    for (const Dimension& dimension : *input.shape) {
+      const auto* name = std::get_if<std::string>(&dimension);
+      shape.push_back(name == nullptr         ? std::get<int64_t>(dimension)
+                      : sizes.contains(*name) ? sizes.at(*name)
+                                              : 1);
+      if (name != nullptr && !name->empty()) bindings.dimensions.emplace(*name, shape.back());
+    }
+    if (input.dtype != tenet::DType::Void && std::ranges::count(*input.shape, Dimension("")) != 0)
+      bindings.inputs.emplace(input.name, Array(input.dtype, shape));
+  }
+  for (const auto& [name, value] : sizes) {
+    if (!bindings.dimensions.contains(name)) fail("the model has no dimension {:?}", name);
+  }
+  return bindings;
+}
+
+ModelInfo onnx_info(const std::string& path, const SizeValues& sizes) {
+  const onnx::Model model = onnx::read_model(path);
+  ModelInfo found{.opset = model.opset, .unsupported = unsupported_features(model)};
+  std::ranges::transform(model.inputs, std::back_inserter(found.inputs), declared_port);
+  for (const std::string& name : model.outputs) found.outputs.push_back({.name = name});
+  for (const auto& [name, array] : model.initializers) count_weight(array, found);
+  for (const onnx::Operation& node : model.nodes) ++found.operators[node.type];
+  Bindings bindings = in_context(path, [&] { return bindings_for(model.inputs, sizes); });
+  if (!found.unsupported.empty()) return found;
+  try {
+    Graph graph;
+    found.outputs = output_ports(in_context(path, [&] { return bind_model(graph, model, bindings); }).sink);
+    found.sizes.insert(bindings.dimensions.begin(), bindings.dimensions.end());
+  } catch (const tenet::InputError& error) {
+    found.import_error = error.what();
+  }
+  return found;
+}
 
 /// Old models list every weight as an input with a default, which would bury the real ones.
 constexpr int kMostOptionalShown = 8;
@@ -17,12 +104,16 @@ std::string section(std::string_view title, const Names& lines) {
   return lines.empty() ? "" : fmt::format("{}:\n  {}\n", title, fmt::join(lines, "\n  "));
 }
 
-Names input_lines(const ModelSummary& summary) {
-  const auto optional = std::ranges::count(summary.inputs, true, &InputSpec::optional);
+std::string port_line(const DeclaredPort& port) {
+  const InputSpec spec{port.name, port.dtype ? inner(*port.dtype) : tenet::DType::Void, port.shape};
+  return format_as(spec) + (port.is_optional ? " (optional)" : "");
+}
+
+Names input_lines(const ModelInfo& model) {
+  const auto optional = std::ranges::count(model.inputs, true, &DeclaredPort::is_optional);
   Names lines;
-  for (const InputSpec& input : summary.inputs) {
-    if (!input.optional || optional <= kMostOptionalShown)
-      lines.push_back(fmt::format("{}{}", input, input.optional ? " (optional)" : ""));
+  for (const DeclaredPort& input : model.inputs) {
+    if (!input.is_optional || optional <= kMostOptionalShown) lines.push_back(port_line(input));
   }
   if (optional > kMostOptionalShown)
     lines.push_back(fmt::format("{} optional inputs, which --json lists", optional));
@@ -30,8 +121,8 @@ Names input_lines(const ModelSummary& summary) {
 }
 
 /// The commonest first.
-Names operator_lines(const ModelSummary& summary) {
-  std::vector<std::pair<std::string, int64_t>> counts(summary.operators.begin(), summary.operators.end());
+Names operator_lines(const ModelInfo& model) {
+  std::vector<std::pair<std::string, int64_t>> counts(model.operators.begin(), model.operators.end());
   std::ranges::stable_sort(counts, std::greater(), &std::pair<std::string, int64_t>::second);
   Names lines;
   for (const auto& [name, count] : counts)
@@ -40,63 +131,41 @@ Names operator_lines(const ModelSummary& summary) {
   return lines;
 }
 
-std::string summary_text(const ModelSummary& summary) {
-  std::string text = fmt::format(
-      "format: {}\n", summary.opset ? fmt::format("ONNX, opset {}", *summary.opset) : "Tenet text");
+std::string info_text(const ModelInfo& model) {
+  std::string text =
+      fmt::format("format: {}\n", model.opset ? fmt::format("ONNX, opset {}", *model.opset) : "Tenet text");
   Names dims;
-  for (const auto& [name, least, greatest] : summary.dims)
-    dims.push_back(fmt::format("{}: {}..{}", shown_name(name), least, greatest));
+  for (const auto& [name, bounds] : model.dims)
+    dims.push_back(fmt::format("{}: {}..{}", shown_name(name), bounds.least, bounds.greatest));
   text += section("dims", dims);
   text += section("inputs", input_lines(summary));
 
   Names sizes;
-  for (const auto& [name, value] : summary.sizes)
+  for (const auto& [name, value] : model.sizes)
     sizes.push_back(fmt::format("{} = {}", shown_name(name), value));
   Names outputs;
-  for (const InputSpec& output : summary.outputs)
-    outputs.push_back(output.shape ? format_as(output) : shown_name(output.name));
+  for (const DeclaredPort& output : model.outputs)
+    outputs.push_back(output.shape ? port_line(output) : shown_name(output.name));
   text +=
       section(sizes.empty() ? "outputs" : fmt::format("outputs, with {}", fmt::join(sizes, ", ")), outputs);
 
   text += section("operators", operator_lines(summary));
-  text +=
-      fmt::format("weights: {} in {} tensor{} ({} elements)\n", describe_bytes(summary.weight_bytes),
-                  summary.weight_tensors, summary.weight_tensors == 1 ? "" : "s", summary.weight_elements);
+  text += fmt::format("weights: {} in {} tensor{} ({} elements)\n", describe_bytes(model.weight_bytes),
+                      model.weight_tensors, model.weight_tensors == 1 ? "" : "s", model.weight_elements);
   Names unsupported;
-  for (const std::string& line : summary.unsupported) unsupported.push_back(shown_name(line));
+  for (const std::string& line : model.unsupported) unsupported.push_back(shown_name(line));
   text += section("unsupported", unsupported);
-  if (!summary.import_error.empty())
-    text += fmt::format("the outputs' types are not known: {}\n", summary.import_error);
+  if (!model.import_error.empty())
+    text += fmt::format("the outputs' types are not known: {}\n", model.import_error);
   return text;
-}
-
-std::vector<DeclaredPort> ports_of(std::span<const InputSpec> specs) {
-  std::vector<DeclaredPort> ports;
-  for (const InputSpec& spec : specs) {
-    ports.push_back({spec.name, std::nullopt, spec.shape, spec.optional});
-    if (spec.dtype != tenet::DType::Void) ports.back().dtype = outer(spec.dtype);
-  }
-  return ports;
 }
 
 }  // namespace
 
 ModelInfo model_info(const std::string& path, const SizeValues& sizes) {
   return for_caller([&] {
-    const ModelSummary summary = summarize_model(path, tenet::SizeValues(sizes.begin(), sizes.end()));
-    ModelInfo found{.opset = summary.opset,
-                    .inputs = ports_of(summary.inputs),
-                    .outputs = ports_of(summary.outputs),
-                    .sizes = SizeValues(summary.sizes.begin(), summary.sizes.end()),
-                    .operators = summary.operators,
-                    .weight_tensors = summary.weight_tensors,
-                    .weight_elements = summary.weight_elements,
-                    .weight_bytes = summary.weight_bytes,
-                    .unsupported = summary.unsupported,
-                    .import_error = summary.import_error,
-                    .text = summary_text(summary)};
-    for (const auto& [name, least, greatest] : summary.dims)
-      found.dims.emplace_back(name, Bounds{least, greatest});
+    ModelInfo found = is_onnx(path) ? onnx_info(path, sizes) : program_info(path, sizes);
+    found.text = info_text(found);
     return found;
   });
 }

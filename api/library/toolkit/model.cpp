@@ -68,9 +68,7 @@ class OnnxModel final : public LoadedModel {
   TensorProgram imported(Graph& graph, Bindings bindings) const {
     const CompileOptions options = inner(options_);
     bindings.compiler = &options;
-    TensorProgram program;
-    program.sink =
-        in_context(name_, [&] { return onnx::import_model(graph, model_, bindings, &program.checks); });
+    TensorProgram program = in_context(name_, [&] { return onnx::import_model(graph, model_, bindings); });
     if (model_options_.quantize) quantize(program, options);
     return program;
   }
@@ -105,7 +103,7 @@ class OnnxModel final : public LoadedModel {
     if (const std::shared_ptr<Compilation> known = recent_.take(types)) {
       recent_.put(types, known);
       try {
-        return named(known->executable->run(inputs));
+        return named_copies(model_.outputs, known->executable->run(inputs));
       } catch (const tenet::InputError&) {
         // It may have been built for the values of an input that decides a shape.
         if (!known->has_assumptions) throw;
@@ -114,7 +112,7 @@ class OnnxModel final : public LoadedModel {
     }
     const std::shared_ptr<Compilation> fresh = compiled(std::move(bindings));
     recent_.put(std::move(types), fresh);
-    return named(fresh->executable->run(inputs));
+    return named_copies(model_.outputs, fresh->executable->run(inputs));
   }
 
   /// One compilation serves every length of a bounded dimension. So its axes count for nothing in `types`,
@@ -135,13 +133,6 @@ class OnnxModel final : public LoadedModel {
     const TensorProgram program = imported(graph, std::move(bindings));
     return std::make_shared<Compilation>(std::ranges::any_of(program.checks, &DataCheck::is_assumption),
                                          compile_checked(program.sink, program.checks, inner(options_)));
-  }
-
-  NamedTensors named(std::span<const Array> results) const {
-    NamedTensors outputs;
-    for (size_t i = 0; i < results.size(); ++i)
-      outputs.emplace(model_.outputs[i], tensor_of(results[i].clone()));
-    return outputs;
   }
 
   std::string name_;

@@ -28,8 +28,6 @@ namespace {
 struct StoredProgram {
   Graph graph;  ///< only read, so that threads can share it
   TensorProgram whole;
-  UOps params;  ///< even those that no output uses
-  Inputs defaults;
   Math math;  ///< the most liberal mode in which it may run, as in its Trace
 };
 
@@ -55,23 +53,22 @@ auto with_copy(const StoredProgram& program, const auto& work) {
 Port port_of(const std::string& name, UOp node) { return {name, outer(node.dtype()), outer(node.sizes())}; }
 
 /// What is given, with the defaults of the rest.
-NamedTensors arguments_for(const StoredProgram& program, const NamedTensors& given) {
-  std::vector<std::string> names;
-  for (const UOp param : program.params) names.push_back(param.arg_as<ParamArg>().name);
+NamedTensors arguments_for(const TensorProgram& program, const NamedTensors& given) {
+  Names names;
   NamedTensors arguments;
-  for (const auto& [name, value] : program.defaults) arguments.emplace(name, tensor_of(value));
-  for (const DeclaredInput& input : program.whole.inputs) {
-    if (input.is_dim()) names.push_back(input.name());
+  for (const DeclaredInput& input : program.inputs) {
+    names.push_back(input.name());
+    if (input.default_value) arguments.emplace(input.name(), tensor_of(*input.default_value));
   }
   for (const auto& [name, x] : given) {
     const size_t position = std::ranges::find(names, name) - names.begin();
     if (position == names.size())
       fail("the program has no input `{}`{}", name,
            did_you_mean(name, std::vector<std::string_view>(names.begin(), names.end())));
-    const bool is_param = position < program.params.size();
-    arguments[name] = adapted(x, is_param ? outer(program.params[position].dtype()) : DType::I64);
+    const UOp param = program.inputs[position].param;
+    arguments[name] = adapted(x, outer(param.dtype()));
     // A shape that is given overrides the default of a size.
-    for (const SizeVar& size : is_param ? size_variables(program.params[position]) : std::vector<SizeVar>()) {
+    for (const SizeVar& size : size_variables(param)) {
       if (!given.contains(size.name)) arguments.erase(size.name);
     }
   }
@@ -97,10 +94,6 @@ Program stored(TensorProgram whole, Math math) {
   whole.inputs = all_inputs(whole);
   auto program = std::make_shared<StoredProgram>();
   program->whole = copy_into(program->graph, whole);
-  for (const DeclaredInput& input : program->whole.inputs) {
-    if (!input.is_dim()) program->params.push_back(input.param);
-    if (input.default_value) program->defaults.emplace(input.name(), *input.default_value);
-  }
   program->math = math;
   return Access::holding<Program>(std::move(program));
 }
@@ -141,8 +134,9 @@ Program Program::trace(const Function& f, const std::vector<Port>& inputs,
 
 std::vector<Port> Program::inputs() const {
   std::vector<Port> ports;
-  for (const UOp param : parts_of(*this).params)
-    ports.push_back(port_of(param.arg_as<ParamArg>().name, param));
+  for (const DeclaredInput& input : contents_of(*this).inputs) {
+    if (!input.is_dim()) ports.push_back(port_of(input.name(), input.param));
+  }
   return ports;
 }
 
@@ -167,15 +161,17 @@ std::string Program::emit(const std::string& stage, const Options& options) cons
   });
 }
 
+NamedTensors named_copies(const Names& names, std::span<const Array> results) {
+  NamedTensors outputs;
+  for (size_t i = 0; i < results.size(); ++i) outputs.emplace(names[i], tensor_of(results[i].clone()));
+  return outputs;
+}
+
 NamedTensors ProgramRunner::first_states() const {
-  const StoredProgram& program = parts_of(program_);
   NamedTensors states;
-  for (const UOp param : program.params) {
-    if (!is_state(param)) continue;
-    const std::string& name = param.arg_as<ParamArg>().name;
-    const auto first = program.defaults.find(name);
-    states[name] =
-        tensor_of(first != program.defaults.end() ? first->second : Array(param.dtype(), param.shape()));
+  for (const auto& [param, first] : contents_of(program_).inputs) {
+    if (is_state(param))
+      states[param.arg_as<ParamArg>().name] = tensor_of(first ? *first : Array(param.dtype(), param.shape()));
   }
   return states;
 }
@@ -183,11 +179,11 @@ NamedTensors ProgramRunner::first_states() const {
 NamedTensors ProgramRunner::run(const NamedTensors& given) {
   const StoredProgram& program = parts_of(program_);
   const Options options = limited(options_, program.math);
-  NamedTensors arguments = arguments_for(program, given);
-  const auto is_drawn = [&](UOp param) {
-    return param.arg_as<ParamArg>().name == kRandomKey && !arguments.contains(std::string(kRandomKey));
+  NamedTensors arguments = arguments_for(program.whole, given);
+  const auto is_drawn = [&](const DeclaredInput& input) {
+    return input.name() == kRandomKey && !arguments.contains(input.name());
   };
-  if (any_traced(arguments) || (is_tracing() && std::ranges::any_of(program.params, is_drawn))) {
+  if (any_traced(arguments) || (is_tracing() && std::ranges::any_of(program.whole.inputs, is_drawn))) {
     arguments.merge(first_states());
     return with_copy(program, [&](const TensorProgram& whole) {
       const TensorProgram sized =
@@ -203,11 +199,7 @@ NamedTensors ProgramRunner::run(const NamedTensors& given) {
       return compile_checked(whole.sink, whole.checks, inner(options), compiler_for(options));
     });
   }
-  const std::vector<Array>& results = executable_->run(inputs);
-  NamedTensors outputs;
-  for (size_t i = 0; i < results.size(); ++i)
-    outputs.emplace(program.whole.sink.arg_as<Names>()[i], tensor_of(results[i].clone()));
-  return outputs;
+  return named_copies(program.whole.sink.arg_as<Names>(), executable_->run(inputs));
 }
 
 NamedTensors Program::run(const NamedTensors& inputs, const Options& options) const {

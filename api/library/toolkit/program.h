@@ -11,6 +11,9 @@ Math math_of(const Program& program);
 /// Threads share its Graph, so copy it before you make nodes.
 const TensorProgram& contents_of(const Program& program);
 
+/// The results of a run, as tensors that the next run does not overwrite.
+NamedTensors named_copies(const Names& names, std::span<const Array> results);
+
 /// Runs a Program any number of times, and compiles it at the first.
 class ProgramRunner {
  public:

@@ -1,9 +1,11 @@
 #include "api/library/toolkit/source.h"
 
 #include "api/library/toolkit/program.h"
-#include "front/models/load.h"
+#include "front/formats/foreign_files.h"
 #include "ir/core/calls.h"
 #include "support/error_context.h"
+#include "support/file_ending.h"
+#include "support/text_file.h"
 
 namespace tenet::api {
 
@@ -14,13 +16,25 @@ std::string source_name(const Source& source) {
 
 bool is_onnx(const Source& source) {
   const auto* path = std::get_if<std::string>(&source);
-  return path != nullptr ? is_onnx_name(*path) : std::holds_alternative<OnnxBytes>(source);
+  if (path == nullptr) return std::holds_alternative<OnnxBytes>(source);
+  in_context(*path, [&] { refuse_foreign_file(*path); });
+  if (!has_ending(*path, ".onnx") && !has_ending(*path, ".tenet"))
+    fail("{}: a model's name must end in .onnx or .tenet", *path);
+  return has_ending(*path, ".onnx");
 }
 
 onnx::Model read_onnx(const Source& source) {
   if (const auto* path = std::get_if<std::string>(&source)) return onnx::read_model(*path);
   return in_context(source_name(source),
                     [&] { return onnx::decode_model(std::get<OnnxBytes>(source).bytes); });
+}
+
+TensorProgram read_program(Graph& graph, const Source& source) {
+  const auto* path = std::get_if<std::string>(&source);
+  if (path == nullptr) return copy_into(graph, contents_of(std::get<Program>(source)));
+  TensorProgram written = parse_tensor_program(graph, read_program_file(*path));
+  in_context(*path, [&] { check_stage(with_findings(written.sink, written.checks), Stage::Tensor); });
+  return written;
 }
 
 Bindings bindings_of(const Dims& dims) {
@@ -33,16 +47,6 @@ Bindings bindings_of(const Dims& dims) {
     }
   }
   return bindings;
-}
-
-TensorProgram load_source(Graph& graph, const Source& source, Bindings& bindings,
-                          const RandomInputs* random) {
-  if (const auto* path = std::get_if<std::string>(&source))
-    return load_program(graph, *path, bindings, random);
-  const auto bound = [&](const auto& model) {
-    return in_context(source_name(source), [&] { return load_program(graph, model, bindings, random); });
-  };
-  return is_onnx(source) ? bound(read_onnx(source)) : bound(contents_of(std::get<Program>(source)));
 }
 
 TensorProgram with_dims(const TensorProgram& program, const Bindings& bindings) {

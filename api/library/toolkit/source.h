@@ -3,10 +3,8 @@
 // From a Source to a tensor program.
 
 #include "api/library/backends.h"
-#include "front/models/random_inputs.h"
-#include "front/onnx/model.h"
+#include "front/models/load.h"
 #include "front/transforms/quantize.h"
-#include "ir/program/tensor_program.h"
 
 namespace tenet::api {
 
@@ -16,12 +14,10 @@ std::string source_name(const Source& source);
 bool is_onnx(const Source& source);
 /// Of a file or of bytes.
 onnx::Model read_onnx(const Source& source);
+/// Of a .tenet file or a Program.
+TensorProgram read_program(Graph& graph, const Source& source);
 
 Bindings bindings_of(const Dims& dims);
-
-/// As `load_program`.
-TensorProgram load_source(Graph& graph, const Source& source, Bindings& bindings,
-                          const RandomInputs* random = nullptr);
 
 /// Specialised to the sizes that `bindings` has for its dims.
 TensorProgram with_dims(const TensorProgram& program, const Bindings& bindings);
