@@ -3,15 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
 
 #include "backends/c/backend.h"
 #include "backends/cuda/backend.h"
 #include "backends/llvm/jit.h"
 #include "backends/runtime/chips.h"
 #include "backends/runtime/host.h"
-#include "support/float_environment.h"
 
 namespace tenet {
 namespace {
@@ -31,29 +28,6 @@ std::shared_ptr<const Backend> Backend::for_chip(const Chip& chip) const {
 
 std::unique_ptr<Library> Backend::load(std::span<const std::string> /*objects*/) const {
   fail<InternalError>("this back end makes no code for the CPU");
-}
-
-std::vector<std::string> build_modules(const Backend& backend, std::span<const std::string> modules,
-                                       int threads, const Cancellation& cancellation) {
-  std::vector<std::string> objects(modules.size());
-  std::vector<std::exception_ptr> errors(modules.size());
-  std::atomic<bool> has_failed = false;
-#pragma omp parallel for schedule(dynamic) num_threads(threads) if (modules.size() > 1)
-  for (size_t i = 0; i < modules.size(); ++i) {
-    if (has_failed) continue;
-    const DefaultFloatEnvironment environment;
-    try {
-      cancellation.poll();
-      objects[i] = backend.build(modules[i]);
-    } catch (...) {
-      errors[i] = std::current_exception();
-      has_failed = true;
-    }
-  }
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
-  return objects;
 }
 
 Registry::Registry(std::vector<std::string> c_compiler) {

@@ -8,7 +8,6 @@
 #include "backends/driver/renderer.h"
 #include "backends/runtime/runtime.h"
 #include "passes/target.h"
-#include "support/cancellation.h"
 
 namespace tenet {
 
@@ -53,10 +52,6 @@ class Backend {
   virtual std::unique_ptr<Library> load(std::span<const std::string> objects) const;
   virtual std::unique_ptr<Executable> instantiate(UOp sink, Image image, const CompileOptions& options) const;
 };
-
-/// An object from each module, built on up to `threads` threads.
-std::vector<std::string> build_modules(const Backend& backend, std::span<const std::string> modules,
-                                       int threads, const Cancellation& cancellation);
 
 /// The name of the evaluator, which every registry has. It runs a program as written, and is no Backend.
 inline constexpr std::string_view kEvaluator = "eval";

@@ -1,7 +1,13 @@
 #include "backends/driver/compile_cache.h"
 
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
 #include "backends/driver/encoding.h"
+#include "backends/driver/pipeline.h"
 #include "backends/runtime/host.h"
+#include "support/float_environment.h"
 
 namespace tenet {
 
@@ -15,10 +21,6 @@ namespace {
 /// Weights are hashed in pieces of this size, which the cores share out.
 constexpr size_t kPieceBytes = size_t{1} << 20;
 
-Digest digest_of_compiler(const Backend& backend) {
-  return digest_of({compiler_fingerprint(), backend.version()});
-}
-
 void add_rules(Encoder& key, std::span<const Rule* const> rules) {
   key.add(rules.size());
   for (const Rule* rule : rules) {
@@ -27,23 +29,9 @@ void add_rules(Encoder& key, std::span<const Rule* const> rules) {
   }
 }
 
-void add_options(Encoder& key, const CompileOptions& options, const Target& resolved) {
-  // A binding must name every field, so a new one cannot be left out. `resolved` covers threads and target,
-  // and with the back end's version the GPU. `allreduce` and `transport` act before a program is cut into
-  // what is kept here.
-  const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
-               target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory, cpu,
-               beam, gpu, allreduce, transport, cancellation] = options;
-  key.add_all(backend, cpu, beam, math, random_actions, actions, check_stages, disabled_fusions,
-              format_as(resolved));
-  add_rules(key, extra_rules);
-  add_rules(key, disabled_rules);
-  key.add(rule_table_files().size());
-  for (const EmbeddedFile& table : rule_table_files()) key.add_all(table.path, table.text);
-}
-
 /// The values of Data count too, since passes may look at them.
-void add_program(Encoder& key, UOp sink, int threads) {
+Digest digest_of_program(UOp sink, int threads) {
+  Encoder key;
   std::vector<std::string_view> pieces;
   const auto add_arg = [&]<class T>(const T& arg) {
     if constexpr (std::same_as<T, Array>) {
@@ -69,68 +57,96 @@ void add_program(Encoder& key, UOp sink, int threads) {
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (pieces.size() > 1)
   for (size_t i = 0; i < pieces.size(); ++i) digests[i] = digest_of({pieces[i]});
   key.add(digests);
+  return digest_of({key.bytes()});
 }
 
-}  // namespace
-
-Digest digest_of_settings(const CompileOptions& options, const Backend& backend, const Target& target) {
-  Encoder key;
-  add_options(key, options, target);
-  return digest_of({bytes_of(digest_of_compiler(backend)), key.bytes()});
+/// Small kernels share a module. The longest come first, so that no core is left with one at the end.
+std::vector<std::string> join_into_modules(const Rendering& rendering, size_t module_bytes) {
+  std::vector<std::string> modules;
+  for (const auto& [kernel, program] : rendering.programs) {
+    if (modules.empty() || modules.back().size() > module_bytes) modules.emplace_back();
+    modules.back() += program.source;
+  }
+  std::ranges::stable_sort(modules, std::greater(), &std::string::size);
+  return modules;
 }
 
-CompileCache::CompileCache(UOp sink, const CompileOptions& options, const Backend& backend,
-                           const Target& target)
-    : store_(options.cache_directory, options.cache_bytes),
-      backend_(backend),
-      threads_(target.has_groups() ? host_target(options.threads).cores : target.cores),
-      cancellation_(options.cancellation) {
-  if (!store_.is_usable()) return;
-  compiler_ = digest_of_compiler(backend);
-  if (!options.observers.empty()) return;
-  Encoder key;
-  add_options(key, options, target);
-  add_program(key, sink, threads_);
-  image_key_ = digest_of({bytes_of(compiler_), "image", key.bytes()});
-}
-
-std::optional<Image> CompileCache::find_image() const {
-  const std::optional<std::string> entry = image_key_ ? store_.find(*image_key_) : std::nullopt;
-  if (!entry) return std::nullopt;
-  Image image;
-  Decoder(*entry).read(image);
-  return image;
-}
-
-std::vector<std::string> CompileCache::objects_of(std::span<const std::string> modules) const {
-  if (!store_.is_usable()) return build_modules(backend_, modules, threads_, cancellation_);
-  const auto key_of = [&](const std::string& module) {
-    return digest_of({bytes_of(compiler_), "object", module});
-  };
-  std::vector<std::string> objects;
-  std::vector<std::string> missing;
-  for (const std::string& module : modules) {
-    if (std::optional<std::string> object = store_.find(key_of(module))) {
-      objects.push_back(std::move(*object));
-    } else {
-      missing.push_back(module);
+/// An object file from each module, made by `build` on up to `threads` threads.
+std::vector<std::string> build_modules(std::span<const std::string> modules, int threads, const auto& build) {
+  std::vector<std::string> objects(modules.size());
+  std::vector<std::exception_ptr> errors(modules.size());
+  std::atomic<bool> has_failed = false;
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (modules.size() > 1)
+  for (size_t i = 0; i < modules.size(); ++i) {
+    if (has_failed) continue;
+    const DefaultFloatEnvironment environment;
+    try {
+      objects[i] = build(modules[i]);
+    } catch (...) {
+      errors[i] = std::current_exception();
+      has_failed = true;
     }
   }
-  std::vector<std::string> compiled = build_modules(backend_, missing, threads_, cancellation_);
-  for (size_t i = 0; i < missing.size(); ++i) {
-    store_.insert(key_of(missing[i]), compiled[i]);
-    objects.push_back(std::move(compiled[i]));
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
   }
   return objects;
 }
 
-void CompileCache::keep(const Image& image) const {
-  if (image_key_) {
+}  // namespace
+
+Digest digest_of_settings(const CompileOptions& options, const std::string& version, const Target& resolved) {
+  // A binding must name every field, so a new one cannot be left out. `resolved` covers threads and target,
+  // and with the back end's version the GPU. `allreduce` and `transport` act before a program is cut into
+  // what is kept here.
+  const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
+               target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory, cpu,
+               beam, gpu, allreduce, transport, cancellation] = options;
+  Encoder key;
+  key.add_all(backend, version, cpu, beam, math, random_actions, actions, check_stages, disabled_fusions,
+              format_as(resolved));
+  add_rules(key, extra_rules);
+  add_rules(key, disabled_rules);
+  key.add(rule_table_files().size());
+  for (const EmbeddedFile& table : rule_table_files()) key.add_all(table.path, table.text);
+  return digest_of({compiler_fingerprint(), key.bytes()});
+}
+
+Image image_for(UOp sink, const Backend& backend, const CompileOptions& options) {
+  const Target target = target_of(options);
+  const int threads = target.has_groups() ? host_target(options.threads).cores : target.cores;
+  const DiskStore store(options.cache_directory, options.cache_bytes);
+  const std::string version = store.is_usable() ? backend.version() : "";
+  std::optional<Digest> image_key;
+  if (store.is_usable() && options.observers.empty()) {
+    image_key = digest_of({bytes_of(digest_of_settings(options, version, target)), "image",
+                           bytes_of(digest_of_program(sink, threads))});
+  }
+  if (const std::optional<std::string> entry = image_key ? store.find(*image_key) : std::nullopt) {
+    Image kept;
+    Decoder(*entry).read(kept);
+    return kept;
+  }
+
+  const Digest compiler = digest_of({compiler_fingerprint(), version});
+  const auto object_of = [&](const std::string& module) {
+    options.cancellation.poll();
+    if (!store.is_usable()) return backend.build(module);
+    const Digest key = digest_of({bytes_of(compiler), "object", module});
+    std::optional<std::string> object = store.find(key);
+    if (!object) store.insert(key, object.emplace(backend.build(module)));
+    return *std::move(object);
+  };
+  const Rendering rendering = Pipeline(sink, options).rendered(backend.renderer());
+  Image image = image_of(Leaves(sink), rendering);
+  image.objects = build_modules(join_into_modules(rendering, backend.module_bytes()), threads, object_of);
+  if (image_key) {
     Encoder entry;
     entry.add(image);
-    store_.insert(*image_key_, entry.bytes());
+    store.insert(*image_key, entry.bytes());
   }
-  store_.trim();
+  store.trim();
+  return image;
 }
 
 }  // namespace tenet

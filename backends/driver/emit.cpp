@@ -1,14 +1,12 @@
 // The functions of backends/driver/engine.h that show a compilation's stages.
 
-#include "backends/driver/emit.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "backends/devices/executable.h"
 #include "backends/driver/pipeline.h"
-#include "ir/text/text.h"
+#include "ir/program/tensor_program.h"
 #include "ir/text/tokens.h"
 #include "passes/devices/place.h"
 
@@ -101,37 +99,30 @@ UOp graph_at(UOp sink, std::string_view stage, const CompileOptions& options) {
   return stage == "kernel-graph" ? pipeline.scheduled() : pipeline.optimized().kernel_graph;
 }
 
-std::string emit(UOp sink, std::string_view stage, const CompileOptions& options) {
-  check_program(sink);
+std::string emit(const TensorProgram& program, std::string_view stage, const CompileOptions& options) {
+  const UOp whole = with_findings(program.sink, program.checks);
+  check_program(whole);
   check_known(stage, emit_stages());
-  if (stage == "tensor") return print_program(sink);
-  if (is_in_steps(sink, stage)) return emit_steps(sink, stage, options);
+  if (stage == "tensor") return print_program(program);
+  const bool is_graph = std::ranges::count(graph_stages(), stage) != 0;
+  const std::string findings = is_graph ? describe_findings(program, whole) : "";
+  if (is_in_steps(whole, stage)) return emit_steps(whole, stage, options) + findings;
   const std::shared_ptr<const Backend> backend = backend_of(options);
   for (const SchedulePass& pass : schedule_passes()) {
-    if (stage == stage_after(pass)) return print_schedule(Pipeline(sink, options).scheduled_until(pass));
+    if (stage != stage_after(pass)) continue;
+    const Schedule schedule = Pipeline(whole, options).scheduled_until(pass);
+    if (schedule.program || schedule.kernel_graph) return print_schedule(schedule) + findings;
+    return print_program(with_results_of(program, with_buffers_named(schedule)), kBrief.longest_data);
   }
-  if (std::ranges::count(graph_stages(), stage) != 0)
-    return print_program(graph_at(sink, stage, options), kBrief);
+  if (is_graph) return print_program(graph_at(whole, stage, options), kBrief) + findings;
   std::string text;
-  for (const auto& [kernel, program] : Pipeline(sink, options).rendered(backend->renderer()).programs)
-    text += (text.empty() ? "" : "\n") + print_stage(program, stage, *backend);
+  for (const auto& [kernel, spec] : Pipeline(whole, options).rendered(backend->renderer()).programs)
+    text += (text.empty() ? "" : "\n") + print_stage(spec, stage, *backend);
   return text;
 }
 
-std::string emit(const TensorProgram& program, std::string_view stage, const CompileOptions& options) {
-  check_program(program.sink);
-  if (stage == "tensor") return print_program(program);
-  const UOp whole = with_findings(program.sink, program.checks);
-  for (const SchedulePass& pass : schedule_passes()) {
-    if (stage != stage_after(pass) || is_in_steps(whole, stage)) continue;
-    backend_of(options);  // refuses the evaluator
-    const Schedule schedule = Pipeline(whole, options).scheduled_until(pass);
-    if (schedule.program || schedule.kernel_graph)
-      return print_schedule(schedule) + describe_findings(program, whole);
-    return print_program(with_results_of(program, with_buffers_named(schedule)), kBrief.longest_data);
-  }
-  const bool has_outputs = std::ranges::count(graph_stages(), stage) != 0;
-  return emit(whole, stage, options) + (has_outputs ? describe_findings(program, whole) : "");
+std::string emit(UOp sink, std::string_view stage, const CompileOptions& options) {
+  return emit(TensorProgram{sink}, stage, options);
 }
 
 }  // namespace tenet

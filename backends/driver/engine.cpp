@@ -11,40 +11,10 @@
 #include "passes/fusion/registry.h"
 
 namespace tenet {
-namespace {
-
-/// Small kernels share a module. The longest come first, so that no core is left with one at the end.
-std::vector<std::string> join_into_modules(const Rendering& rendering, size_t module_bytes) {
-  std::vector<std::string> modules;
-  for (const auto& [kernel, program] : rendering.programs) {
-    if (modules.empty() || modules.back().size() > module_bytes) modules.emplace_back();
-    modules.back() += program.source;
-  }
-  std::ranges::stable_sort(modules, std::greater(), &std::string::size);
-  return modules;
-}
-
-Image image_for(UOp sink, const Backend& backend, const CompileOptions& options) {
-  const CompileCache cache(sink, options, backend, target_of(options));
-  if (std::optional<Image> kept = cache.find_image()) return std::move(*kept);
-  const Rendering rendering = Pipeline(sink, options).rendered(backend.renderer());
-  Image image = image_of(Leaves(sink), rendering);
-  image.objects = cache.objects_of(join_into_modules(rendering, backend.module_bytes()));
-  cache.keep(image);
-  return image;
-}
-
-}  // namespace
 
 std::vector<KernelTime> Executable::profile(const Inputs& /*inputs*/) {
   fail("this back end has no kernels to profile");
 }
-
-std::vector<std::string> available_backends(const CompileOptions& options) {
-  return registry_of(options).available(options.gpu);
-}
-
-bool uses_gpu(const CompileOptions& options) { return registry_of(options).uses_gpu(options.backend); }
 
 Target target_of(const CompileOptions& options) {
   Target target = options.target                  ? *options.target

@@ -20,6 +20,7 @@ class Renderer;
 class Transport;
 struct ProgramSpec;
 struct Rendering;
+struct TensorProgram;
 
 struct CompileOptions {
   std::string backend = "llvm";
@@ -93,9 +94,6 @@ class Executable {
   virtual std::optional<double> device_seconds() const { return std::nullopt; }
 };
 
-/// The back ends that this machine can run. "eval" is the evaluator.
-std::vector<std::string> available_backends(const CompileOptions& options = {});
-
 /// Whether the back end runs on a GPU, and whether that is the simulator's.
 bool uses_gpu(const CompileOptions& options);
 inline bool is_simulated(const CompileOptions& options) { return options.gpu.simulate && uses_gpu(options); }
@@ -124,7 +122,10 @@ std::vector<std::string> graph_stages();
 /// Compiles as far as one of `graph_stages`, and gives that stage as a program that `evaluate` runs.
 UOp graph_at(UOp sink, std::string_view stage, const CompileOptions& options = {});
 
-/// Compiles as far as one of `emit_stages`, and gives that stage as text.
+/// Compiles as far as one of `emit_stages`, and gives that stage as text. Where the stage is a tensor
+/// program, it has the program's declarations and checks. A later one computes the checks' findings as
+/// further results, as a run does.
+std::string emit(const TensorProgram& program, std::string_view stage, const CompileOptions& options = {});
 std::string emit(UOp sink, std::string_view stage, const CompileOptions& options = {});
 
 }  // namespace tenet

@@ -39,12 +39,14 @@ ActionChooser chooser_of(const CompileOptions& options) {
   return apply_heuristic;
 }
 
-}  // namespace
-
 const Registry& registry_of(const CompileOptions& options) {
   static const Registry kBuiltIn;
   return options.registry ? *options.registry : kBuiltIn;
 }
+
+}  // namespace
+
+bool uses_gpu(const CompileOptions& options) { return registry_of(options).uses_gpu(options.backend); }
 
 std::shared_ptr<const Backend> backend_of(const CompileOptions& options) {
   if (options.backend == kEvaluator)

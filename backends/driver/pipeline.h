@@ -10,7 +10,6 @@
 
 namespace tenet {
 
-const Registry& registry_of(const CompileOptions& options);
 /// Throws InputError for the evaluator, and MissingError if the back end is not available.
 std::shared_ptr<const Backend> backend_of(const CompileOptions& options);
 

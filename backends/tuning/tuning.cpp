@@ -11,7 +11,7 @@ namespace tenet {
 ActionChooser searched_actions(const CompileOptions& options, const Backend& backend, PassOptions passes) {
   passes.observers.clear();
   const auto store = std::make_shared<const DiskStore>(options.cache_directory, options.cache_bytes);
-  const Digest settings = digest_of_settings(options, backend, passes.target);
+  const Digest settings = digest_of_settings(options, backend.version(), passes.target);
 
   const auto picks_for = [=](UOp kernel, const std::vector<bool>& constant) {
     // A graph of its own keeps the trials, and their arrays, out of the program's.

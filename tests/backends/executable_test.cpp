@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "backends/driver/backend.h"
 #include "backends/driver/engine.h"
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
@@ -59,7 +60,7 @@ class EachBackend : public ::testing::TestWithParam<std::string>, protected Prog
   const Inputs step = {{"x", vector_of({1, 2, 3})}};
 };
 
-INSTANTIATE_TEST_SUITE_P(Executable, EachBackend, ::testing::ValuesIn(available_backends()),
+INSTANTIATE_TEST_SUITE_P(Executable, EachBackend, ::testing::ValuesIn(Registry().available()),
                          [](const auto& info) { return info.param; });
 
 TEST_P(EachBackend, AStateStartsAsZerosAndIsCarried) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/driver/backend.h"
 #include "backends/driver/engine.h"
 
 namespace tenet::testing {

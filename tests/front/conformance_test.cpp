@@ -99,7 +99,7 @@ TEST_P(Conformance, EverySupportedCasePasses) {
   fmt::print("ran {} of {} cases, over {} operators\n", count, cases.size(), exercised.size());
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Conformance, ::testing::ValuesIn(available_backends()),
+INSTANTIATE_TEST_SUITE_P(On, Conformance, ::testing::ValuesIn(Registry().available()),
                          [](const auto& test) { return test.param; });
 
 /// The model, with every axis of this size in its inputs called `n`.

@@ -59,7 +59,7 @@ class Ops : public ::testing::Test {
   void expect(UOp result, const Shape& shape, const Values& values) {
     const std::string expected = text_of(array_of(result.dtype(), shape, values));
     const UOp sink = graph.make(Op::Sink, {result}, Names{"y"});
-    for (const std::string& backend : available_backends()) {
+    for (const std::string& backend : Registry().available()) {
       EXPECT_EQ(text_of(run_on(backend, sink, inputs).front()), expected) << backend << "\n"
                                                                           << print_program(sink);
     }
@@ -103,7 +103,7 @@ void expect_assigned(int64_t size, const std::string& statements, const std::str
   };
   const UOp sink = parsed(fmt::format("state a: i32[{}]\n{}", size, statements));
   const Array start = evaluate_tensor(iota(graph, DType::I32, size));
-  for (const std::string& backend : available_backends())
+  for (const std::string& backend : Registry().available())
     EXPECT_TRUE(run_on(backend, sink, {{"a", start}})[0] == evaluate(parsed("output y = " + right), {})[0])
         << backend;
 }

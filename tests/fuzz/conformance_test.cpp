@@ -15,7 +15,7 @@ namespace {
 const GpuChoice kSimulator{.simulate = true};
 
 std::vector<std::string> compiled_backends() {
-  std::vector<std::string> names = available_backends({.gpu = kSimulator});
+  std::vector<std::string> names = Registry().available(kSimulator);
   std::erase(names, kEvaluator);
   return names;
 }

@@ -6,7 +6,6 @@
 #include "api/library/toolkit/program.h"
 #include "api/library/toolkit/validator.h"
 #include "backends/c/standalone.h"
-#include "backends/driver/emit.h"
 #include "backends/driver/program.h"
 #include "front/transforms/gradient.h"
 #include "ir/core/build.h"

@@ -6,7 +6,6 @@
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
 #include "api/library/toolkit/rules.h"
-#include "backends/driver/emit.h"
 #include "front/onnx/export.h"
 #include "front/transforms/gradient.h"
 #include "ir/analysis/spec.h"
