@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t kMostEdits = 3;
 constexpr size_t kLettersPerEdit = 3;
+/// A comparison takes time quadratic in the length.
+constexpr size_t kLongestCompared = 200;
 
 /// How many insertions, deletions, replacements and swaps of neighbours turn `a` into `b`.
 size_t edit_distance(std::string_view a, std::string_view b) {
@@ -35,7 +37,15 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::string shown_name(std::string_view name) {
+  const std::string quoted = fmt::format("{:?}", name);
+  const size_t printable_escapes = std::ranges::count(name, '"') + std::ranges::count(name, '\\');
+  const bool is_printable = !name.empty() && quoted.size() == name.size() + printable_escapes + 2;
+  return is_printable ? std::string(name) : quoted;
+}
+
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates) {
+  if (word.size() > kLongestCompared) return "";
   std::string_view nearest;
   size_t fewest = kMostEdits + 1;
   for (const std::string_view candidate : candidates) {
@@ -47,7 +57,7 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
       fewest = edits;
     }
   }
-  return nearest.empty() ? "" : fmt::format("; did you mean `{}`?", nearest);
+  return shown_name(nearest) == nearest ? fmt::format("; did you mean `{}`?", nearest) : "";
 }
 
 }  // namespace tenet

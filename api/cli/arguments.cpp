@@ -9,8 +9,8 @@
 #include "api/cli/commands.h"
 #include "api/cli/overwrites.h"
 #include "api/viewer/inspection.h"
-#include "front/models/names.h"
 #include "support/file_ending.h"
+#include "support/suggest.h"
 
 namespace tenet::cli {
 namespace {
@@ -388,7 +388,7 @@ const CLI::App* command_named(const std::string& word, const CLI::App& app) {
     names.emplace_back(command->get_name());
   }
   if (word.starts_with('-')) return nullptr;
-  fail("there is no command `{}`{}\nRun with --help to see the usage.", word, suggest_name(word, names));
+  fail("there is no command `{}`{}\nRun with --help to see the usage.", word, did_you_mean(word, names));
 }
 
 std::string suggest_flag(const CLI::App& command) {
@@ -396,7 +396,7 @@ std::string suggest_flag(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) flags.push_back(option->get_name());
   for (const std::string& extra : command.remaining()) {
     if (!extra.starts_with("--")) continue;
-    return suggest_name(extra.substr(0, extra.find('=')),
+    return did_you_mean(extra.substr(0, extra.find('=')),
                         std::vector<std::string_view>(flags.begin(), flags.end()));
   }
   return "";

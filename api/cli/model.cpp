@@ -3,8 +3,8 @@
 #include <charconv>
 #include <filesystem>
 
-#include "front/models/names.h"
 #include "support/file_ending.h"
+#include "support/suggest.h"
 
 namespace tenet::cli {
 namespace {

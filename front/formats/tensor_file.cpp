@@ -9,12 +9,12 @@
 #include "front/formats/npy.h"
 #include "front/formats/safetensors.h"
 #include "front/formats/zip.h"
-#include "front/models/names.h"
 #include "front/onnx/model.h"
 #include "support/error_context.h"
 #include "support/file_bytes.h"
 #include "support/file_ending.h"
 #include "support/limits.h"
+#include "support/suggest.h"
 
 namespace tenet {
 namespace {
@@ -57,7 +57,7 @@ const StoredTensor& choose(const std::vector<StoredTensor>& tensors, const std::
   std::vector<std::string_view> names(tensors.size());
   std::ranges::transform(tensors, names.begin(), &StoredTensor::name);
   const size_t shown = std::min(names.size(), kMostNamesShown);
-  fail("it has no tensor {:?}{}\nIt holds {:?}{}", name, suggest_name(name, names),
+  fail("it has no tensor {:?}{}\nIt holds {:?}{}", name, did_you_mean(name, names),
        fmt::join(std::span(names).first(shown), ", "),
        shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <random>
 
-#include "front/models/names.h"
 #include "ir/core/symbolic.h"
 #include "ir/program/specialize.h"
+#include "support/suggest.h"
 
 namespace tenet {
 namespace {

@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "front/models/names.h"
 #include "ir/program/mismatch.h"
+#include "support/suggest.h"
 
 namespace tenet {
 namespace {
@@ -85,7 +85,7 @@ class Binder {
     }
     const auto check = [&](const std::string& name) {
       if (!known.contains(name))
-        note("the model has no input {:?}{}", name, unshown_ > 0 ? "" : suggest_name(name, absent));
+        note("the model has no input {:?}{}", name, unshown_ > 0 ? "" : did_you_mean(name, absent));
     };
     for (const auto& [name, array] : bindings_.inputs) check(name);
     for (const auto& [name, type] : bindings_.types) check(name);
@@ -99,7 +99,7 @@ class Binder {
       }
     }
     if (name.empty() || std::ranges::count(names, name) == 0)
-      note("the model has no dimension {:?}{}", name, suggest_name(name, names));
+      note("the model has no dimension {:?}{}", name, did_you_mean(name, names));
   }
 
   void bind_given(const InputSpec& spec, const TensorType& type) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "front/models/names.h"
 #include "fuzz/generate/values.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/judge/probes.h"
@@ -14,6 +13,7 @@
 #include "ir/eval/evaluator.h"
 #include "ir/program/specialize.h"
 #include "passes/devices/place.h"
+#include "support/suggest.h"
 
 namespace tenet::fuzz {
 namespace {

@@ -3,8 +3,8 @@
 #include "api/cli/arrays.h"
 #include "api/cli/model.h"
 #include "api/viewer/inspection.h"
-#include "front/models/names.h"
 #include "support/file_batch.h"
+#include "support/suggest.h"
 
 namespace tenet::cli {
 namespace {

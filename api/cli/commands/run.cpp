@@ -8,8 +8,8 @@
 #include "api/cli/progress.h"
 #include "api/cli/reports/compilation.h"
 #include "api/viewer/inspection.h"
-#include "front/models/names.h"
 #include "support/file_batch.h"
+#include "support/suggest.h"
 
 namespace tenet::cli {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "api/library/toolkit/source.h"
-#include "front/models/names.h"
 #include "front/onnx/import.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "support/error_context.h"
 #include "support/file_bytes.h"
+#include "support/suggest.h"
 
 namespace tenet::api {
 namespace {
