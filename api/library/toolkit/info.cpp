@@ -138,7 +138,7 @@ std::string info_text(const ModelInfo& model) {
   for (const auto& [name, bounds] : model.dims)
     dims.push_back(fmt::format("{}: {}..{}", shown_name(name), bounds.least, bounds.greatest));
   text += section("dims", dims);
-  text += section("inputs", input_lines(summary));
+  text += section("inputs", input_lines(model));
 
   Names sizes;
   for (const auto& [name, value] : model.sizes)
@@ -149,7 +149,7 @@ std::string info_text(const ModelInfo& model) {
   text +=
       section(sizes.empty() ? "outputs" : fmt::format("outputs, with {}", fmt::join(sizes, ", ")), outputs);
 
-  text += section("operators", operator_lines(summary));
+  text += section("operators", operator_lines(model));
   text += fmt::format("weights: {} in {} tensor{} ({} elements)\n", describe_bytes(model.weight_bytes),
                       model.weight_tensors, model.weight_tensors == 1 ? "" : "s", model.weight_elements);
   Names unsupported;
