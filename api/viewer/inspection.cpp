@@ -89,9 +89,6 @@ std::string first_values(const api::Tensor& x) {
 
 std::vector<std::string> external_files(const std::string& path) { return onnx::external_files(path); }
 
-bool serves_as_worker(std::string_view argument) {
-  if (argument == fuzz::kWorkerArgument) fuzz::serve_as_worker();
-  return argument == fuzz::kWorkerArgument;
-}
+bool serves_as_worker(std::string_view argument) { return fuzz::serves_as_worker(argument); }
 
 }  // namespace tenet::viewer

@@ -1,7 +1,5 @@
 #include "fuzz/campaign/campaign.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 
 #include "backends/driver/backend.h"
@@ -19,10 +17,6 @@ namespace {
 constexpr double kSecondsToStartACommand = 300;
 /// Each trial of an examination has a limit of its own too.
 constexpr double kTimeoutsPerExamination = 100;
-
-std::string quoted_for_shell(const std::string& text) {
-  return "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
-}
 
 /// Campaigns on gradients and on devices leave the rewriter and the loop actions to the others.
 bool is_within_reach(const Goal& goal, const Subject& subject, const Target& target) {

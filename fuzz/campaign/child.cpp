@@ -29,8 +29,9 @@ std::string describe_end(int wait_status) {
 }
 
 /// It ignores errors: a peer that has died is noticed when its reply is awaited.
-void send_all(int channel, std::string_view bytes) {
-  while (!bytes.empty()) {
+void send_line(int channel, std::string line) {
+  line += '\n';
+  for (std::string_view bytes = line; !bytes.empty();) {
     const ssize_t count = ::send(channel, bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) return;
     bytes.remove_prefix(std::max<ssize_t>(count, 0));
@@ -45,57 +46,29 @@ bool receive_some(int channel, std::string& received, int flags) {
   return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
 }
 
-/// The message, after a line that gives its length.
-std::string framed(const std::string& message) { return fmt::format("{}\n{}", message.size(), message); }
-
-std::optional<std::string> take_framed(std::string& received) {
-  const size_t line = received.find('\n');
-  if (line == std::string::npos) return std::nullopt;
-  const size_t length = std::stoull(received.substr(0, line));
-  if (received.size() <= line + length) return std::nullopt;
-  std::string message = received.substr(line + 1, length);
-  received.erase(0, line + 1 + length);
-  return message;
-}
-
-/// Waits for a message. There is none once the channel has closed.
-std::optional<std::string> next_framed(int channel, std::string& received) {
-  std::optional<std::string> message = take_framed(received);
-  while (!message && receive_some(channel, received, 0)) message = take_framed(received);
-  return message;
-}
-
-void serve(int channel, const std::function<Child::Service()>& make_service, std::string received) {
-  leave_thread_pool_idle();
-  const Child::Service service = make_service();
-  while (const std::optional<std::string> request = next_framed(channel, received))
-    send_all(channel, framed(service(*request)));
+std::optional<std::string> take_line(std::string& received) {
+  const size_t end = received.find('\n');
+  if (end == std::string::npos) return std::nullopt;
+  std::string line = received.substr(0, end);
+  received.erase(0, end + 1);
+  return line;
 }
 
 }  // namespace
 
-Child::Child(const std::function<Service()>& make_service) : speaks_in_lines_(false) {
+Child::Child(const std::function<Service()>& make_service) {
   // OpenMP's threads do not survive a fork, but its record of them does. A new thread starts afresh.
-  start([&](int channel) { std::thread(serve, channel, std::cref(make_service), "").join(); });
+  start([&](int channel) { std::thread([&] { serve(channel, make_service()); }).join(); });
 }
 
-Child::Child(const std::string& command) : speaks_in_lines_(true) {
+Child::Child(const std::string& command) {
   start([&](int channel) {
-    dup2(channel, STDIN_FILENO);
-    dup2(channel, STDOUT_FILENO);
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) {
+      dup2(channel, stream);
+      fcntl(stream, F_SETFD, 0);  // if the channel already had this descriptor, dup2 left it close-on-exec
+    }
     execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
   });
-}
-
-Child::Child(std::vector<std::string> arguments, const std::string& settings) : speaks_in_lines_(false) {
-  std::vector<char*> pointers(arguments.size() + 1);
-  std::ranges::transform(arguments, pointers.begin(), [](std::string& word) { return word.data(); });
-  start([&](int channel) {
-    dup2(channel, STDIN_FILENO);
-    fcntl(STDIN_FILENO, F_SETFD, 0);  // if the channel was already descriptor 0, dup2 left it close-on-exec
-    execv(pointers[0], pointers.data());
-  });
-  send_all(channel_, framed(settings));
 }
 
 void Child::start(const std::function<void(int channel)>& run) {
@@ -152,16 +125,7 @@ void Child::send(const std::string& request, double seconds) {
   is_busy_ = true;
   seconds_ = seconds;
   sent_ = Clock::now();
-  send_all(channel_, speaks_in_lines_ ? request + "\n" : framed(request));
-}
-
-std::optional<std::string> Child::take_message() {
-  if (!speaks_in_lines_) return take_framed(received_);
-  const size_t end = received_.find('\n');
-  if (end == std::string::npos) return std::nullopt;
-  std::string line = received_.substr(0, end);
-  received_.erase(0, end + 1);
-  return line;
+  send_line(channel_, request);
 }
 
 std::optional<Child::Reply> Child::reply() {
@@ -173,7 +137,7 @@ std::optional<Child::Reply> Child::reply() {
     before = received_.size();
     receive_some(channel_, received_, MSG_DONTWAIT);
   }
-  if (std::optional<std::string> message = take_message()) {
+  if (std::optional<std::string> message = take_line(received_)) {
     is_busy_ = false;
     return std::move(*message);
   }
@@ -200,14 +164,12 @@ void Child::wait_for_any(std::span<Child* const> children, int milliseconds) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
-void serve_parent(const std::function<Child::Service(const std::string&)>& make_service) {
-  std::string received;
-  if (const std::optional<std::string> settings = next_framed(STDIN_FILENO, received))
-    serve(STDIN_FILENO, [&] { return make_service(*settings); }, std::move(received));
-}
-
-Child::Reply isolated(const std::function<std::string()>& work, double seconds) {
-  return Child([&] { return [&](const std::string& /*request*/) { return work(); }; }).ask("", seconds);
+void serve(int channel, const Child::Service& service) {
+  leave_thread_pool_idle();
+  for (std::string received; receive_some(channel, received, 0);) {
+    while (const std::optional<std::string> request = take_line(received))
+      send_line(channel, service(*request));
+  }
 }
 
 }  // namespace tenet::fuzz

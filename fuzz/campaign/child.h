@@ -2,18 +2,20 @@
 
 // Code under test runs in another process, so that its crash or hang is only a finding.
 
+#include <absl/strings/escaping.h>
 #include <sys/types.h>
 
 #include <chrono>
 #include <functional>
 #include <variant>
 
+#include "backends/driver/encoding.h"
 #include "fuzz/judge/differential.h"
 
 namespace tenet::fuzz {
 
-/// A process that answers one request at a time. It is ended with all that it has started when this is
-/// destroyed, and when the thread that made it ends.
+/// A process that answers one request at a time. Each request and reply is a line of text. The process and
+/// all that it has started are killed when this is destroyed, and when the thread that made it ends.
 class Child {
  public:
   using Reply = std::variant<std::string, Fault>;  ///< or how the process crashed or hung
@@ -21,11 +23,8 @@ class Child {
 
   /// A copy of this process, which makes its service and then answers with it. Throws MissingError.
   explicit Child(const std::function<Service()>& make_service);
-  /// A shell command. Each request is a line of its input, and each reply a line of its output.
+  /// A shell command, whose standard input and output are one socket.
   explicit Child(const std::string& command);
-  /// A new run of the program at `arguments[0]`, which must call `serve_parent`. Unlike a copy of this
-  /// process, it can start a GPU's driver whatever this one has done.
-  Child(std::vector<std::string> arguments, const std::string& settings);
   Child(const Child&) = delete;
   ~Child();
 
@@ -42,10 +41,8 @@ class Child {
   using Clock = std::chrono::steady_clock;
 
   void start(const std::function<void(int channel)>& run);
-  std::optional<std::string> take_message();
   int end_process();
 
-  bool speaks_in_lines_;
   pid_t process_ = -1;
   int channel_ = -1;
   bool is_busy_ = false;
@@ -54,10 +51,37 @@ class Child {
   std::string received_;
 };
 
-/// Makes a service from the parent's settings, and answers with it until the parent has no more requests.
-void serve_parent(const std::function<Child::Service(const std::string& settings)>& make_service);
+/// Answers the requests that come on this socket, until it closes.
+void serve(int channel, const Child::Service& service);
+
+/// Values as a request or a reply. Only the same build can decode them.
+std::string encoded(const auto&... values) {
+  Encoder encoder;
+  encoder.add_all(values...);
+  return absl::Base64Escape(encoder.bytes());
+}
+
+void decode(std::string_view line, auto&... values) {
+  std::string bytes;
+  absl::Base64Unescape(line, &bytes);
+  Decoder decoder(bytes);
+  (decoder.read(values), ...);
+}
+
+template <class Message>
+Message decoded(std::string_view line) {
+  Message message;
+  decode(line, message);
+  return message;
+}
 
 /// Runs `work` in a copy of this process.
-Child::Reply isolated(const std::function<std::string()>& work, double seconds);
+template <class Work, class Result = std::invoke_result_t<Work>>
+std::variant<Result, Fault> isolated(const Work& work, double seconds) {
+  const auto service = [&](const std::string& /*request*/) { return encoded(work()); };
+  const Child::Reply reply = Child([&] { return service; }).ask("", seconds);
+  if (const auto* death = std::get_if<Fault>(&reply)) return *death;
+  return decoded<Result>(std::get<std::string>(reply));
+}
 
 }  // namespace tenet::fuzz

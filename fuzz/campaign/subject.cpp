@@ -51,12 +51,12 @@ std::optional<Fault> Trials::run_safely(const Case& sample, double seconds, Elem
     } catch (const Declined&) {
       ++outcome.elements.unjudged_results;
     }
-    return encoded(outcome);
+    return outcome;
   };
   // A command has a process of its own already.
-  const Child::Reply reply = subject_.is_outside() ? Child::Reply(work()) : isolated(work, seconds);
+  const std::variant<Outcome, Fault> reply = subject_.is_outside() ? work() : isolated(work, seconds);
   if (const auto* death = std::get_if<Fault>(&reply)) return *death;
-  const auto outcome = decoded<Outcome>(std::get<std::string>(reply));
+  const auto& outcome = std::get<Outcome>(reply);
   if (outcome.kind == Outcome::Kind::Missing) throw MissingError(outcome.failure.message);
   if (outcome.kind == Outcome::Kind::Failed) return Fault{outcome.failure.kind, outcome.failure.message};
   if (counts != nullptr) *counts = outcome.elements;

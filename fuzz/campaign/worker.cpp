@@ -1,5 +1,8 @@
 #include "fuzz/campaign/worker.h"
 
+#include <absl/strings/str_replace.h>
+#include <unistd.h>
+
 #include "fuzz/campaign/coverage.h"
 #include "fuzz/triage/triage.h"
 #include "ir/core/traverse.h"
@@ -10,6 +13,9 @@ std::string_view compiler_fingerprint();
 
 namespace tenet::fuzz {
 namespace {
+
+/// The settings of the campaign follow it.
+constexpr std::string_view kWorkerFlag = "--fuzz-worker=";
 
 Outcome outcome_of(Job job, const Campaign& campaign, const Trials& trials) {
   Graph graph;
@@ -66,28 +72,30 @@ void start_worker(std::optional<Child>& child, const Campaign& campaign) {
     child.emplace([&] { return worker_service(campaign); });
     return;
   }
-  Encoder settings;
-  settings.add(compiler_fingerprint());
-  std::apply([&](const auto&... values) { settings.add_all(values...); }, settings_of(campaign));
-  child.emplace(std::vector{campaign.worker_program, std::string(kWorkerArgument)}, settings.bytes());
+  // Unlike a copy of this process, a new one can start a GPU's driver whatever this one has done.
+  const auto encode = [](const auto&... values) { return encoded(compiler_fingerprint(), values...); };
+  child.emplace(fmt::format("exec {} {}{} >/dev/null", quoted_for_shell(campaign.worker_program), kWorkerFlag,
+                            std::apply(encode, settings_of(campaign))));
 }
 
-void serve_as_worker() {
-  Campaign campaign;
-  serve_parent([&](const std::string& bytes) -> Child::Service {
-    Decoder settings(bytes);
-    std::string fingerprint;
-    settings.read(fingerprint);
-    if (fingerprint != compiler_fingerprint()) {
-      return [](const std::string& /*request*/) {
-        return encoded(
-            Outcome{.kind = Outcome::Kind::Missing,
-                    .failure = {.message = "the `tenet` command beside the library is of another build"}});
-      };
-    }
-    std::apply([&](auto&... values) { (settings.read(values), ...); }, settings_of(campaign));
-    return worker_service(campaign);
-  });
+bool serves_as_worker(std::string_view argument) {
+  if (!argument.starts_with(kWorkerFlag)) return false;
+  const std::string_view settings = argument.substr(kWorkerFlag.size());
+  if (auto fingerprint = decoded<std::string>(settings); fingerprint == compiler_fingerprint()) {
+    Campaign campaign;
+    std::apply([&](auto&... values) { decode(settings, fingerprint, values...); }, settings_of(campaign));
+    serve(STDIN_FILENO, worker_service(campaign));
+  } else {
+    const Outcome refusal{
+        .kind = Outcome::Kind::Missing,
+        .failure = {.message = "the `tenet` command beside the library is of another build"}};
+    serve(STDIN_FILENO, [&](const std::string& /*request*/) { return encoded(refusal); });
+  }
+  return true;
+}
+
+std::string quoted_for_shell(const std::string& text) {
+  return "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }
 
 }  // namespace tenet::fuzz

@@ -2,7 +2,6 @@
 
 // What a campaign asks of its worker processes, and what they answer.
 
-#include "backends/driver/encoding.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/campaign/child.h"
 #include "support/stopwatch.h"
@@ -33,19 +32,6 @@ struct Outcome {
   auto fields() const { return std::tie(kind, ops, reduces, reached, elements, failure); }
   auto fields() { return std::tie(kind, ops, reduces, reached, elements, failure); }
 };
-
-std::string encoded(const auto& message) {
-  Encoder encoder;
-  encoder.add(message);
-  return encoder.bytes();
-}
-
-template <class Message>
-Message decoded(std::string_view bytes) {
-  Message message;
-  Decoder(bytes).read(message);
-  return message;
-}
 
 template <class Task>
 struct Worker {
@@ -84,8 +70,11 @@ void run_workers(std::vector<Worker<Task>>& workers, auto& report, const auto& o
 /// Makes a process that answers each Job with an Outcome.
 void start_worker(std::optional<Child>& child, const Campaign& campaign);
 
-/// A campaign's `worker_program` is given this one argument, and must then call `serve_as_worker`.
-inline constexpr std::string_view kWorkerArgument = "--fuzz-worker";
-void serve_as_worker();
+/// A campaign's `worker_program` is given one argument, and must pass it to this. Gives false at once for any
+/// other argument.
+bool serves_as_worker(std::string_view argument);
+
+/// As one word of a shell command.
+std::string quoted_for_shell(const std::string& text);
 
 }  // namespace tenet::fuzz

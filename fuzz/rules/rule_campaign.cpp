@@ -53,8 +53,8 @@ class RuleCoordinator {
   }
 
  private:
-  std::string tried(RuleGroup group) const {
-    return encoded(try_rules(lines_of(group, campaign_.seed), group.first, campaign_.seed, prover_));
+  RuleReport tried(RuleGroup group) const {
+    return try_rules(lines_of(group, campaign_.seed), group.first, campaign_.seed, prover_);
   }
 
   void assign(Worker<RuleGroup>& worker) {
@@ -67,7 +67,7 @@ class RuleCoordinator {
     if (!worker.child) {
       worker.child.emplace([this] {
         keep_freed_memory();
-        return [this](const std::string& request) { return tried(decoded<RuleGroup>(request)); };
+        return [this](const std::string& request) { return encoded(tried(decoded<RuleGroup>(request))); };
       });
     }
     worker.child->send(encoded(*worker.task), campaign_.timeout);
@@ -76,9 +76,11 @@ class RuleCoordinator {
   void collect(Worker<RuleGroup>& worker, RuleGroup group, const Child::Reply& reply) {
     const Fault* fault = std::get_if<Fault>(&reply);
     if (fault != nullptr) worker.child.reset();
-    const RuleReport part = fault != nullptr
-                                ? RuleReport{.cases = group.count, .failures = {examined(group, *fault)}}
-                                : decoded<RuleReport>(std::get<std::string>(reply));
+    RuleReport part = fault != nullptr
+                          ? RuleReport{.cases = group.count, .failures = {examined(group, *fault)}}
+                          : decoded<RuleReport>(std::get<std::string>(reply));
+    for (RuleFailure& failure : part.failures)
+      failure.command = fmt::format("tenet fuzz --rules --seed {} --case {}", campaign_.seed, failure.number);
     report_.merge(part);
     if (campaign_.on_failure) std::ranges::for_each(part.failures, campaign_.on_failure);
   }
@@ -87,7 +89,7 @@ class RuleCoordinator {
   RuleFailure examined(RuleGroup group, Fault fault) const {
     for (int64_t i = 0; group.count > 1 && i < group.count; ++i) {
       const RuleGroup alone{group.first + i, 1};
-      const Child::Reply reply = isolated([&] { return tried(alone); }, campaign_.timeout);
+      const auto reply = isolated([&] { return tried(alone); }, campaign_.timeout);
       if (!std::holds_alternative<Fault>(reply)) continue;
       group = alone;
       fault = std::get<Fault>(reply);
@@ -107,10 +109,6 @@ class RuleCoordinator {
 };
 
 }  // namespace
-
-std::string command_for(const RuleCampaign& campaign, int64_t number) {
-  return fmt::format("tenet fuzz --rules --seed {} --case {}", campaign.seed, number);
-}
 
 RuleReport run_campaign(const RuleCampaign& campaign) { return RuleCoordinator(campaign).run(); }
 

@@ -30,9 +30,6 @@ struct RuleCampaign {
   std::function<bool(const RuleReport&)> on_progress;
 };
 
-/// The command line that runs the group of this rule again.
-std::string command_for(const RuleCampaign& campaign, int64_t number);
-
 /// The rules and their programs do not depend on `jobs`. It forks, so no other thread may be at work.
 RuleReport run_campaign(const RuleCampaign& campaign);
 

@@ -15,6 +15,7 @@ struct RuleFailure {
   std::string message;
   std::string rules;    ///< a `.rules` file; empty if not even the rules could be generated
   std::string program;  ///< a `.tenet` file whose inputs have their values as defaults; empty if none ran
+  std::string command;  ///< that runs its group again; a campaign sets it once the worker has replied
 
   auto fields() const { return std::tie(number, kind, message, rules, program); }
   auto fields() { return std::tie(number, kind, message, rules, program); }

@@ -5,14 +5,12 @@
 namespace tenet::api {
 namespace {
 
-/// `campaign` is null for a replay.
-RuleFailure reported(const tenet::fuzz::RuleFailure& failure, const tenet::fuzz::RuleCampaign* campaign) {
-  return {failure.number,  static_cast<FailureKind>(failure.kind),
-          failure.message, failure.rules,
-          failure.program, campaign != nullptr ? command_for(*campaign, failure.number) : ""};
+RuleFailure reported(const tenet::fuzz::RuleFailure& found) {
+  return {found.number, static_cast<FailureKind>(found.kind), found.message, found.rules, found.program,
+          found.command};
 }
 
-RuleFuzzReport reported(const tenet::fuzz::RuleReport& found, const tenet::fuzz::RuleCampaign* campaign) {
+RuleFuzzReport reported(const tenet::fuzz::RuleReport& found) {
   RuleFuzzReport report{found.cases,
                         {},
                         found.fired,
@@ -24,7 +22,7 @@ RuleFuzzReport reported(const tenet::fuzz::RuleReport& found, const tenet::fuzz:
                         found.was_interrupted};
   for (size_t i = 0; i < found.verdicts.size(); ++i)
     report.verdicts[static_cast<Verdict>(i)] = found.verdicts[i];
-  for (const auto& failure : found.failures) report.failures.push_back(reported(failure, campaign));
+  for (const auto& failure : found.failures) report.failures.push_back(reported(failure));
   return report;
 }
 
@@ -42,11 +40,9 @@ RuleFuzzReport fuzz_rules(const FuzzOptions& options,
                                      .jobs = options.jobs,
                                      .timeout = options.timeout};
   campaign.seconds = options.seconds.value_or(campaign.seconds);
-  campaign.on_failure = [&](const auto& failure) { tell(on_failure, reported(failure, &campaign)); };
-  campaign.on_progress = [&](const auto& so_far) {
-    return !on_progress || on_progress(reported(so_far, &campaign));
-  };
-  return for_caller([&] { return reported(run_apart(campaign), &campaign); });
+  campaign.on_failure = [&](const auto& failure) { tell(on_failure, reported(failure)); };
+  campaign.on_progress = [&](const auto& so_far) { return !on_progress || on_progress(reported(so_far)); };
+  return for_caller([&] { return reported(run_apart(campaign)); });
 }
 
 RuleFuzzReport replay_rules(
@@ -56,10 +52,10 @@ RuleFuzzReport replay_rules(
     tenet::fuzz::RuleReport all;
     for (const std::string& path : paths) {
       const tenet::fuzz::RuleReport part = tenet::fuzz::try_rule_file(read_rules({&path, 1}));
-      for (const auto& failure : part.failures) tell(on_failure, path, reported(failure, nullptr));
+      for (const auto& failure : part.failures) tell(on_failure, path, reported(failure));
       all.merge(part);
     }
-    return reported(all, nullptr);
+    return reported(all);
   });
 }
 
