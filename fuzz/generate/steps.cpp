@@ -37,10 +37,6 @@ UOp repeated(UOp x, int64_t axis, const Size& count) {
                {with_new_axis(x.sizes(), axis, count)});
 }
 
-UOp sliced(UOp x, int64_t axis, const Size& start, const Size& size) {
-  return moved(Op::Shrink, x, {with_size(Sizes(rank(x)), axis, start), with_size(x.sizes(), axis, size)});
-}
-
 UOp padded(UOp x, int64_t axis, const Size& before, const Size& after) {
   return moved(Op::Pad, x, {with_size(Sizes(rank(x)), axis, before), with_size(Sizes(rank(x)), axis, after)});
 }
@@ -50,22 +46,6 @@ UOp counter(Graph& graph, DType type, const Sizes& shape, int64_t axis) {
   const UOp line =
       reshaped(iota(graph, type, shape[axis]), with_size(Sizes(shape.size(), 1), axis, shape[axis]));
   return broadcast_to_sizes(line, shape);
-}
-
-/// Turns `axis`, whose size is fixed, into two: the place within a window of `width`, and which window.
-/// Rows that are one longer than the period of a repeated axis each start one element further on.
-UOp windows(UOp x, int64_t axis, int64_t width, int64_t stride) {
-  const int64_t size = x.shape()[axis];
-  const auto split = [&](int64_t rows, int64_t length) {
-    return with_new_axis(with_size(x.sizes(), axis, length), axis, rows);
-  };
-  const UOp tiled = reshaped(repeated(x, axis, width + 1), with_size(x.sizes(), axis, (width + 1) * size));
-  const UOp rows = reshaped(sliced(tiled, axis, 0, width * (size + 1)), split(width, size + 1));
-  const int64_t count = (size - width) / stride + 1;
-  const UOp starts = sliced(rows, axis + 1, 0, count * stride);
-  if (stride == 1) return starts;
-  const UOp grouped = reshaped(starts, with_new_axis(split(width, count), axis + 2, stride));
-  return reshaped(sliced(grouped, axis + 2, 0, 1), split(width, count));
 }
 
 class Steps {
@@ -182,7 +162,7 @@ class Steps {
     if (!never_exceeds(count, total) || random_.percent(60))
       return graph_.make(Op::Put, {x, places, draft_.partner(x.dtype(), places.sizes())});
     UOp own = reshaped(random_.percent(50) ? flip(x) : x, {total});
-    own = reshaped(sliced(own, 0, random_.between(0, (total - count).least()), count), places.sizes());
+    own = reshaped(ops::narrow(own, 0, random_.between(0, (total - count).least()), count), places.sizes());
     return graph_.make(Op::Put,
                        {x, places, random_.percent(50) ? own : binary(Op::Max, own, operand_for(own))});
   }
@@ -232,7 +212,7 @@ class Steps {
     for (const int64_t axis : {2, 1}) {
       if (random_.percent(40)) x = padded(x, axis, 1, 1);
       const int64_t width = random_.between(1, std::min<int64_t>(x.shape()[axis], 3));
-      x = windows(x, axis, width, random_.between(1, 2));
+      x = ops::sliding_window(x, axis, width, random_.between(1, 2));
     }
     if (random_.percent(40)) return reduce_somehow(x, {1, 3});
     x = suited_to(Op::Mul, x);
