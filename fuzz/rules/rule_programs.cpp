@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "fuzz/generate/values.h"
 #include "fuzz/rules/phrases.h"
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
@@ -17,9 +16,11 @@ namespace tenet::fuzz {
 namespace {
 
 constexpr double kMostSteps = 3000;
+/// A plain program is compiled, so its length is around that of a vector.
+constexpr std::array<int64_t, 6> kPlainLengths = {1, 5, 8, 17, 33, 67};
 constexpr int kMostFailedSearches = 3;
-/// No input or loop of a drawn program has it.
-constexpr int64_t kOutputId = 1 << 20;
+/// No loop of a drawn program has it.
+constexpr int64_t kSpareRangeId = 1 << 20;
 
 std::string input_name(int64_t number) { return fmt::format("x{}", number); }
 
@@ -27,12 +28,14 @@ std::string input_name(int64_t number) { return fmt::format("x{}", number); }
 class PatternBuilder {
  public:
   PatternBuilder(Graph& graph, Random& random, const RuleInstance& rule, std::optional<Assignment> drawn,
-                 Style style)
+                 Style style, bool is_plain)
       : graph_(graph),
         random_(random),
         rule_(rule),
         drawn_(std::move(drawn)),
         style_(style),
+        is_plain_(is_plain),
+        relates_indices_(is_plain && random.percent(50)),
         nodes_(rule.variables.size()),
         loops_(rule.variables.size()),
         lists_(rule.variables.size()),
@@ -43,19 +46,25 @@ class PatternBuilder {
     const bool has_index = contains(rule_.pattern, [&](const Term& term) {
       return term.dtype == DType::Index && (term.rank_class < 0 || is_tensor(term, rule_));
     });
-    program_.is_kernel = folds_ || has_index || random_.percent(rule_.rank_classes > 0 ? 5 : 40);
+    program_.is_kernel = folds_ || has_index || seldom(rule_.rank_classes > 0 ? 5 : 40);
     if (program_.is_kernel) {
-      element_ = new_range(random_.pick({5, 8, 16}));
+      element_ = new_range(is_plain_ ? random_.pick(kPlainLengths) : random_.pick({5, 8, 16}));
     } else {
       draw_sizes();
     }
     program_.value = build(rule_.pattern, sizes_);
-    if (random_.percent(15))
+    if (seldom(15))
       program_.value = binary(Op::Max, program_.value, varying(rule_.pattern.dtype, program_.value.sizes()));
+    if (is_too_large(program_.value)) fail("the program is too large");
     return std::move(program_);
   }
 
  private:
+  /// These two decide whether to depart from the plain instance of the pattern, which a plain program never
+  /// does.
+  bool seldom(int chance) { return !is_plain_ && random_.percent(chance); }
+  bool usually(int chance) { return is_plain_ || random_.percent(chance); }
+
   const Assigned* drawn(int variable) const { return drawn_ ? &drawn_->variables[variable] : nullptr; }
   UOp new_range(int64_t extent) { return graph_.make(Op::Range, {}, RangeArg{next_range_++, extent}); }
 
@@ -64,12 +73,12 @@ class PatternBuilder {
     if (drawn_ && first != rule_.variables.end()) {
       sizes_ = sizes_of(drawn_->variables[first - rule_.variables.begin()].shape);
     } else if (rule_.rank_classes == 0) {
-      sizes_ = random_.percent(70) ? Sizes{16} : Sizes{3, 4};
+      sizes_ = usually(70) ? Sizes{is_plain_ ? random_.pick(kPlainLengths) : 16} : Sizes{3, 4};
     } else {
       for (int64_t rank = random_.pick({0, 1, 1, 1, 2, 2, 3, 3, 5}); std::ssize(sizes_) < rank;)
         sizes_.emplace_back(rank > 3 ? random_.between(1, 2) : random_.pick({0, 1, 1, 2, 2, 3, 3, 4, 4, 5}));
     }
-    if (sizes_.empty() || !random_.percent(30)) return;
+    if (sizes_.empty() || !seldom(30)) return;
     Size& size = sizes_[random_.below(std::ssize(sizes_))];
     const int64_t greatest = size.constant();
     const int64_t least = std::min(greatest, random_.below(2));
@@ -121,7 +130,7 @@ class PatternBuilder {
 
   UOp constant(int variable) {
     const DType type = rule_.variables[variable].dtype;
-    const bool is_drawn = drawn_ && random_.percent(is_examined(variable, rule_) ? 92 : 50);
+    const bool is_drawn = drawn_ && usually(is_examined(variable, rule_) ? 92 : 50);
     if (is_drawn) return graph_.constant(drawn(variable)->values[0]);
     if (std::ranges::count(extent_variables(rule_), variable) != 0) return graph_.index(random_.below(6));
     return graph_.constant(random_.percent(50) || type == DType::Index
@@ -143,7 +152,7 @@ class PatternBuilder {
     const Sizes sizes = random_.percent(5) ? Sizes() : wanted;
     const bool is_scalar_variable = rule_.variables[variable].kind == Variable::Kind::Any;
     // The matcher must refuse a term that uses a counter.
-    if (!open_.empty() && random_.percent(8)) return input(type, sizes, open_.back());
+    if (!open_.empty() && seldom(8)) return input(type, sizes, open_.back());
     if (drawn_ && is_scalar_variable && is_examined(variable, rule_) && random_.percent(70)) {
       if (random_.percent(15)) return constant(variable);
       if (!is_integer(type)) return cast(input(DType::I8, sizes), type);
@@ -152,12 +161,22 @@ class PatternBuilder {
       return bounded(type, drawn(variable)->lo->as_int() - below, drawn(variable)->hi->as_int() + above,
                      sizes);
     }
-    if (folds_ && random_.percent(30)) return other_fold(type);
+    if (folds_ && seldom(30)) return other_fold(type);
     if (is_scalar_variable && random_.percent(6)) return constant(variable);
     const UOp earlier = random_.pick(nodes_);
     if (earlier && earlier.dtype() == type && random_.percent(20))
       return is_integer(type) ? earlier + random_.below(3) : earlier;
     return varying(type, sizes);
+  }
+
+  /// Some guards hold only of indices that have terms in common, and some rules take a sum apart.
+  UOp related_index(int variable) {
+    while (common_.size() < 2) common_.push_back(cast(input(DType::U8, {}), DType::Index));
+    random_.shuffle(common_);
+    if (random_.percent(15)) return constant(variable);
+    if (random_.percent(15))
+      return common_[0] * random_.pick({4, 6, 16, 60}) + binary(Op::Min, common_[1], graph_.index(1));
+    return common_[0] + common_[1] + (random_.percent(80) ? constant(variable) : any_term_for(variable, {}));
   }
 
   UOp function_body(const Term& term) {
@@ -166,7 +185,7 @@ class PatternBuilder {
     UOps ranges = loops_[term.operands[0].variable];
     if (open_.size() > 1 && random_.percent(15)) ranges = concatenated(open_[0], open_[1]);
     const UOp values = input(term.dtype, {}, ranges);
-    if (random_.percent(80)) return values;
+    if (usually(80)) return values;
     const UOp counted = cast(cast(ranges[0], DType::I32), term.dtype);
     return binary(Op::Max, values, random_.percent(50) ? counted : other_fold(term.dtype));
   }
@@ -182,8 +201,10 @@ class PatternBuilder {
     const Variable::Kind kind = rule_.variables[term.variable].kind;
     if (kind == Variable::Kind::Counter) return loops_[term.variable][0];
     if (!nodes_[term.variable]) {
+      const bool is_related = relates_indices_ && kind == Variable::Kind::Any && term.dtype == DType::Index;
       nodes_[term.variable] = kind == Variable::Kind::Constant   ? constant(term.variable)
                               : kind == Variable::Kind::Function ? function_body(term)
+                              : is_related                       ? related_index(term.variable)
                                                                  : any_term_for(term.variable, sizes);
     }
     return nodes_[term.variable];
@@ -215,8 +236,8 @@ class PatternBuilder {
 
   /// The terms of `a + b + ..r` in any order and grouping, with more or fewer for the rest.
   UOp chain(Op op, UOps terms, const Sizes& sizes) {
-    if (random_.percent(10)) terms.pop_back();
-    if (random_.percent(30)) terms.push_back(varying(terms[0].dtype(), sizes));
+    if (seldom(10)) terms.pop_back();
+    if (seldom(30)) terms.push_back(varying(terms[0].dtype(), sizes));
     if (terms[0].op() == op) {
       terms.push_back(terms[0][1]);
       terms[0] = terms[0][0];
@@ -235,7 +256,7 @@ class PatternBuilder {
     UOps& ranges = loops_[term.variable];
     if (ranges.empty()) {
       const UOps earlier = finished_.empty() ? UOps() : random_.pick(finished_);
-      const bool is_split = extent % 2 == 0 && random_.percent(15);
+      const bool is_split = extent % 2 == 0 && seldom(15);
       ranges = !earlier.empty() && trip_count(earlier) == extent ? earlier
                : is_split                                        ? UOps{new_range(2), new_range(extent / 2)}
                                                                  : UOps{new_range(extent)};
@@ -247,7 +268,7 @@ class PatternBuilder {
     finished_.push_back(ranges);
     // The matcher must refuse one that does not start from its identity.
     const Scalar initial =
-        random_.percent(5) ? random_constant(random_, term.dtype) : identity(term.reduction, term.dtype);
+        seldom(5) ? random_constant(random_, term.dtype) : identity(term.reduction, term.dtype);
     return fold(term.reduction, graph_.constant(initial), operands, ranges);
   }
 
@@ -279,7 +300,7 @@ class PatternBuilder {
     lists.resize(term.operands.size() - 1);
     for (size_t list = 0; list < lists.size(); ++list) {
       const int variable = term.operands[list + 1].operands[0].variable;
-      if (!lists_[variable] && drawn_ && is_examined(variable, rule_)) {
+      if (!lists_[variable] && drawn_ && (is_plain_ || is_examined(variable, rule_))) {
         lists[list].clear();
         for (const Scalar entry : drawn(variable)->values)
           lists[list].emplace_back(static_cast<int64_t>(entry.as_int()));
@@ -297,6 +318,8 @@ class PatternBuilder {
   const RuleInstance& rule_;
   std::optional<Assignment> drawn_;  ///< values that satisfy the guard
   Style style_;
+  bool is_plain_;
+  bool relates_indices_;
   /// These three are by variable.
   UOps nodes_;
   std::vector<UOps> loops_;
@@ -307,6 +330,7 @@ class PatternBuilder {
   Sizes sizes_;  ///< of the inputs of a tensor program
   SizeValues live_;
   UOp element_;  ///< a kernel's loop over its output
+  UOps common_;  ///< the terms that related indices share
   std::vector<UOps> open_;
   std::vector<UOps> finished_;
   int64_t next_range_ = 0;
@@ -319,9 +343,9 @@ UOp RuleProgram::sink_for(UOp node, std::span<const UOp> ranges) const {
   if (!is_kernel) return graph.make(Op::Sink, {node}, Names{"y"});
   if (node.dtype() == DType::Index) node = cast(node, DType::I64);
   UOps counters(ranges.begin(), ranges.end());
-  if (counters.empty()) counters.push_back(graph.make(Op::Range, {}, RangeArg{kOutputId, 1}));
-  const UOp output =
-      graph.make(Op::Buffer, {}, BufferArg{Space::Global, kOutputId, node.dtype(), extents_of(counters)});
+  if (counters.empty()) counters.push_back(graph.make(Op::Range, {}, RangeArg{kSpareRangeId, 1}));
+  const UOp output = graph.make(
+      Op::Buffer, {}, BufferArg{Space::Global, std::ssize(inputs), node.dtype(), extents_of(counters)});
   const UOp nest = loop(store(element(output, counters), node), counters);
   const UOp written = call_kernel(UOps{nest}, output, [&](UOp buffer) {
     return buffer == output ? buffer
@@ -342,6 +366,11 @@ bool is_too_large(UOp node) {
   });
 }
 
+RuleProgram plain_program(Graph& graph, Random& random, const RuleInstance& instance, const Assignment& drawn,
+                          Style style) {
+  return PatternBuilder(graph, random, instance, drawn, style, true).run();
+}
+
 RulePrograms::RulePrograms(const RuleInstance& instance, Licences needs, Random& random)
     : instance_(instance),
       random_(random),
@@ -360,8 +389,7 @@ std::optional<RuleProgram> RulePrograms::draw(Graph& graph) {
     const Style style = random_.percent(is_licensed_ ? 45 : 20)
                             ? Style::Whole
                             : random_.pick({Style::Ordinary, Style::Ordinary, Style::AnyBits});
-    RuleProgram program = PatternBuilder(graph, random_, instance_, std::move(drawn), style).run();
-    return is_too_large(program.value) ? std::nullopt : std::optional(std::move(program));
+    return PatternBuilder(graph, random_, instance_, std::move(drawn), style, false).run();
   } catch (const InputError&) {
     return std::nullopt;
   }

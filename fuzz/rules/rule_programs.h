@@ -2,8 +2,7 @@
 
 // Programs that a rule's pattern matches, or just fails to.
 
-#include "fuzz/generate/random.h"
-#include "ir/core/node.h"
+#include "fuzz/generate/values.h"
 #include "verify/replay/drawing.h"
 
 namespace tenet::fuzz {
@@ -23,6 +22,11 @@ struct RuleProgram {
 
 /// Whether the evaluator would take long over the node.
 bool is_too_large(UOp node);
+
+/// An instance of the pattern with the drawn constants and no deliberate mismatch. It is a kernel only if a
+/// tensor program cannot hold it. Throws InputError if the parts do not fit together.
+RuleProgram plain_program(Graph& graph, Random& random, const RuleInstance& instance, const Assignment& drawn,
+                          Style style);
 
 class RulePrograms {
  public:

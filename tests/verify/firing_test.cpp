@@ -12,8 +12,8 @@
 #include "tests/rules/first_firing.h"
 #include "tests/rules/values.h"
 #include "tests/support/effort.h"
+#include "tests/verify/scene.h"
 #include "verify/prover/terms.h"
-#include "verify/replay/drawing.h"
 
 namespace tenet::testing {
 namespace {

@@ -49,7 +49,7 @@ std::optional<Assignment> GuardSearch::draw(Spread spread, int false_clause) {
   return wrong.empty() ? std::optional(values) : std::nullopt;
 }
 
-/// `lo` and `hi` become the very bounds that a Scene gives the variable.
+/// `lo` and `hi` become the bounds that the matcher is to know of the variable.
 void GuardSearch::set_bounds(Assignment& values, Spread spread) {
   for (size_t variable = 0; variable < values.variables.size(); ++variable) {
     Assigned& assigned = values.variables[variable];

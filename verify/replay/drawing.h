@@ -1,11 +1,9 @@
 #pragma once
 
-// Draws instances of a rule from its guard, and makes them into graphs that its pattern should match.
+// Draws instances of a rule from its guard.
 
 #include <random>
-#include <unordered_map>
 
-#include "rules/engine/match.h"
 #include "verify/replay/sampler.h"
 
 namespace tenet {
@@ -40,28 +38,6 @@ class GuardSearch {
   std::vector<Term> clauses_;
   Sampler sampler_;
   std::mt19937_64 random_;
-};
-
-/// A graph that holds a node for each variable of a rule.
-class Scene {
- public:
-  Scene(const RuleInstance& instance, const Assignment& values, Spread spread);
-
-  /// The node for a term of the rule, or null if it is ill formed at these values.
-  UOp build(const Term& term);
-
-  /// The drawn value of each leaf.
-  const std::unordered_map<UOp, Scalar>& point() const { return point_; }
-
- private:
-  UOp leaf(DType type, Scalar value, std::optional<Scalar> lo = {}, std::optional<Scalar> hi = {});
-  UOp scalar(int variable, const Assigned& assigned, Spread spread);
-  void bind_loops(const Term& term, const Assignment& values);
-
-  Graph graph_;
-  Match match_;
-  std::vector<Sizes> lists_;
-  std::unordered_map<UOp, Scalar> point_;
 };
 
 }  // namespace tenet

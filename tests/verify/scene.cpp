@@ -1,11 +1,10 @@
-// Makes drawn values into a graph that the rule's pattern should match.
+#include "tests/verify/scene.h"
 
 #include <algorithm>
 
 #include "ir/core/build.h"
 #include "ir/eval/arithmetic.h"
 #include "verify/prover/terms.h"
-#include "verify/replay/drawing.h"
 
 namespace tenet {
 
