@@ -60,9 +60,9 @@ Child::Service worker_service(const Campaign& campaign) {
 auto settings_of(auto& campaign) {
   auto& subject = campaign.subject;
   auto& options = subject.compile;
-  return std::tie(campaign.seed, campaign.shrinks, subject.timeout, subject.devices, subject.gradients,
-                  options.backend, options.math, options.threads, options.cache_directory, options.gpu.device,
-                  options.gpu.simulate, options.allreduce);
+  return std::tie(campaign.seed, campaign.shrinks, subject.command, subject.timeout, subject.devices,
+                  subject.gradients, options.backend, options.math, options.threads, options.cache_directory,
+                  options.gpu.device, options.gpu.simulate, options.allreduce);
 }
 
 }  // namespace

@@ -233,18 +233,16 @@ FuzzReport fuzz_onnx(const Backend& backend, const FuzzOptions& options) {
   };
   const fuzzer::Subject subject{.compiler = compiler, .is_foreign = true};
   const fuzzer::Trials trials(subject);
-  FuzzReport report{};
+  fuzzer::CampaignReport report;
   Stopwatch watch;
   const auto try_case = [&](int64_t number) {
     Graph graph;
     const fuzzer::Case sample = subject.case_at(graph, options.seed, number);
     try {
       fuzzer::ElementCounts counts;
-      if (const std::optional<fuzzer::Fault> fault = trials.run(sample, nullptr, &counts))
-        report.failures.push_back(
-            reported(fuzzer::examined({.number = number}, sample, *fault, trials, true)));
-      report.unjudged += counts.unjudged_results > 0 ? 1 : 0;
-      report.unjudged_elements += counts.unjudged;
+      const std::optional<fuzzer::Fault> fault = trials.run(sample, nullptr, &counts);
+      if (!fault) return report.count_elements(counts);
+      report.failures.push_back(fuzzer::examined({.number = number}, sample, *fault, trials, true));
     } catch (const fuzzer::Declined&) {
       ++report.declined;
     }
@@ -255,7 +253,7 @@ FuzzReport fuzz_onnx(const Backend& backend, const FuzzOptions& options) {
     report.seconds += watch.lap();
   } while (report.cases < options.cases && report.failures.size() < options.most_failures &&
            report.seconds < options.seconds.value_or(HUGE_VAL));
-  return report;
+  return reported(report);
 }
 
 }  // namespace tenet::api

@@ -115,6 +115,10 @@ TEST(SlowBackend, IsFuzzedAndItsFaultShrunk) {
   EXPECT_TRUE(fuzz({.subject = {.backend = "unoptimised"}, .cases = 5}).failures.empty());
 }
 
+TEST(FuzzReport, CountsTheElementsOfAnOnnxCompiler) {
+  EXPECT_GT(fuzz_onnx(reading("x", "x"), {.cases = 10}).judged_elements, 0);
+}
+
 TEST(FuzzReport, SummarisesAndMerges) {
   FuzzReport report{.cases = 2, .declined = 1, .unjudged = 1, .op_counts = {{3, 1}, {9, 1}}};
   EXPECT_TRUE(report.has_judged_nothing());

@@ -171,6 +171,7 @@ def test_fuzzing_takes_gradients_devices_shards_and_a_command(tmp_path):
     failing = "read hello; echo ready; while read folder; do echo error; done"
     (failure,) = tenet.fuzz(command=failing, cases=1).failures
     assert failure.kind == "error"
+    assert tenet.fuzz(tenet.Options(backend="ptx", simulate=True), command=failing, cases=1).failures
     (tmp_path / "case.tenet").write_text(failure.reproducer)
     assert tenet.replay(tmp_path / "case.tenet")
 
