@@ -28,7 +28,10 @@ const Driver& Driver::get(bool simulated) {
 Driver::Driver(bool simulated) {
   const SharedObject library = library_of(simulated);
   const auto find = [&]<class Signature>(Entry<Signature>& entry, const char* symbol) {
-    entry = {this, symbol, library.function<Signature>(symbol)};
+    // The simulator exports a pointer to each function.
+    entry = {this, symbol,
+             simulated ? *library.function<Signature*>(fmt::format("simulated_{}", symbol).c_str())
+                       : library.function<Signature>(symbol)};
   };
 #define TENET_FIND(name, symbol, parameters) find(name, #symbol);
   TENET_CUDA_FUNCTIONS(TENET_FIND)
