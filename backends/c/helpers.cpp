@@ -1,6 +1,6 @@
 #include "backends/c/helpers.h"
 
-#include <algorithm>
+#include <array>
 
 #include "support/error.h"
 
@@ -31,56 +31,55 @@ double sqrt(double), floor(double), ceil(double), trunc(double), rint(double), f
 #endif
 )";
 
-using Table = std::map<std::string, Helper>;
+using Table = std::map<std::string, std::string>;
 
 void add_float_helpers(Table& table, DType type) {
   const auto spelt = [&](std::string_view text) {
     return fmt::format(fmt::runtime(text), fmt::arg("t", type), fmt::arg("F", type_name(type)),
                        fmt::arg("U", type == DType::F32 ? "uint32_t" : "uint64_t"));
   };
-  table[spelt("bits_{t}")] = {{}, spelt(R"({U} tn_bits_{t}({F} x) {{
+  table[spelt("bits_{t}")] = spelt(R"({U} tn_bits_{t}({F} x) {{
   union {{ {F} number; {U} bits; }} both = {{.number = x}};
   return both.bits;
-}})")};
-  table[spelt("make_{t}")] = {{}, spelt(R"({F} tn_make_{t}({U} x) {{
+}})");
+  table[spelt("make_{t}")] = spelt(R"({F} tn_make_{t}({U} x) {{
   union {{ {F} number; {U} bits; }} both = {{.bits = x}};
   return both.number;
-}})")};
+}})");
   // Equal numbers differ at most in the sign of a zero.
-  const std::vector conversions{spelt("bits_{t}"), spelt("make_{t}")};
-  table[spelt("max_{t}")] = {conversions, spelt(R"({F} tn_max_{t}({F} a, {F} b) {{
+  table[spelt("max_{t}")] = spelt(R"({F} tn_max_{t}({F} a, {F} b) {{
   return a == b ? tn_make_{t}(tn_bits_{t}(a) & tn_bits_{t}(b)) : a > b || a != a ? a : b;
-}})")};
-  table[spelt("min_{t}")] = {conversions, spelt(R"({F} tn_min_{t}({F} a, {F} b) {{
+}})");
+  table[spelt("min_{t}")] = spelt(R"({F} tn_min_{t}({F} a, {F} b) {{
   return a == b ? tn_make_{t}(tn_bits_{t}(a) | tn_bits_{t}(b)) : a < b || a != a ? a : b;
-}})")};
+}})");
 }
 
 void add_half_helpers(Table& table) {
-  table["widen_f16"] = {{"bits_f32", "make_f32"}, R"(float tn_widen_f16(uint32_t x) {
+  table["widen_f16"] = R"(float tn_widen_f16(uint32_t x) {
   const uint32_t sign = (x & 0x8000u) << 16, rest = (x & 0x7fffu) << 13;
   return tn_make_f32(sign | (rest >= 0x0f800000u ? rest | 0x7f800000u : tn_bits_f32(tn_make_f32(rest) * 0x1p112f)));
-})"};
+})";
   // Adding a half leaves a subnormal's rounded fraction in the low bits.
-  table["round_f16"] = {{"bits_f32", "make_f32"}, R"(uint16_t tn_round_f16(float x) {
+  table["round_f16"] = R"(uint16_t tn_round_f16(float x) {
   const uint32_t sign = tn_bits_f32(x) >> 16 & 0x8000u, rest = tn_bits_f32(x) & 0x7fffffffu;
   if (rest >= 0x47800000u) return (uint16_t)(rest > 0x7f800000u ? 0x7e00u : sign | 0x7c00u);
   if (rest < 0x38800000u) return (uint16_t)(sign | (tn_bits_f32(tn_make_f32(rest) + 0.5f) - 0x3f000000u));
   return (uint16_t)(sign | (rest - 0x38000000u + 0xfffu + (rest >> 13 & 1u)) >> 13);
-})"};
-  table["widen_bf16"] = {{"make_f32"}, "float tn_widen_bf16(uint32_t x) { return tn_make_f32(x << 16); }"};
-  table["round_bf16"] = {{"bits_f32"}, R"(uint16_t tn_round_bf16(float x) {
+})";
+  table["widen_bf16"] = "float tn_widen_bf16(uint32_t x) { return tn_make_f32(x << 16); }";
+  table["round_bf16"] = R"(uint16_t tn_round_bf16(float x) {
   return (uint16_t)(x != x ? 0x7fc0u : (tn_bits_f32(x) + 0x7fffu + (tn_bits_f32(x) >> 16 & 1u)) >> 16);
-})"};
+})";
   // The product of two halves is exact, and a two-sum gives the error of the addition. Rounding to odd then
   // leaves a float that rounds to a half as the exact result would.
-  table["fma_to_odd"] = {{"bits_f32", "make_f32"}, R"(float tn_fma_to_odd(double a, double b, double c) {
+  table["fma_to_odd"] = R"(float tn_fma_to_odd(double a, double b, double c) {
   const double product = a * b, sum = product + c, part = sum - product;
   const float nearest = (float)sum;
   const double error = (sum - nearest) + ((product - (sum - part)) + (c - part));
   const uint32_t bits = tn_bits_f32(nearest);
   return error < 0 || error > 0 ? tn_make_f32((bits - (uint32_t)((error < 0) != (bits >> 31 != 0))) | 1u) : nearest;
-})"};
+})";
 }
 
 Table all_helpers() {
@@ -88,13 +87,13 @@ Table all_helpers() {
   add_float_helpers(table, DType::F32);
   add_float_helpers(table, DType::F64);
   add_half_helpers(table);
-  table["mulhi_u64"] = {{}, R"(uint64_t tn_mulhi_u64(uint64_t a, uint64_t b) {
+  table["mulhi_u64"] = R"(uint64_t tn_mulhi_u64(uint64_t a, uint64_t b) {
   const uint64_t low = 0xffffffffu, middle = (a >> 32) * (b & low) + ((a & low) * (b & low) >> 32);
   return (a >> 32) * (b >> 32) + (middle >> 32) + (((a & low) * (b >> 32) + (middle & low)) >> 32);
-})"};
-  table["mulhi_i64"] = {{"mulhi_u64"}, R"(int64_t tn_mulhi_i64(int64_t a, int64_t b) {
+})";
+  table["mulhi_i64"] = R"(int64_t tn_mulhi_i64(int64_t a, int64_t b) {
   return (int64_t)(tn_mulhi_u64((uint64_t)a, (uint64_t)b) - (a < 0 ? (uint64_t)b : 0u) - (b < 0 ? (uint64_t)a : 0u));
-})"};
+})";
   return table;
 }
 
@@ -118,13 +117,14 @@ std::string Helpers::call(const std::string& name, const std::string& arguments)
 }
 
 void Helpers::add(const std::string& name) {
-  if (std::ranges::count(names_, name) > 0) return;
+  if (!names_.insert(name).second) return;
   const auto found = dialect_.helpers.find(name);
   if (found == dialect_.helpers.end()) fail<InternalError>("the C renderer has no helper `{}`", name);
-  for (const std::string& callee : found->second.calls) add(callee);
-  names_.push_back(name);
+  for (const auto& [callee, definition] : dialect_.helpers) {
+    if (found->second.find("tn_" + callee + "(") != std::string::npos) add(callee);
+  }
   text_ += fmt::format("#ifndef TN_HAS_{0}\n#define TN_HAS_{0}\n{1} {2}\n#endif\n", name, dialect_.qualifiers,
-                       found->second.definition);
+                       found->second);
 }
 
 std::string Helpers::definitions() const { return std::string(dialect_.preamble) + text_; }

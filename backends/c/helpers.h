@@ -3,8 +3,8 @@
 // The C functions that kernels call for what C has no operator for.
 
 #include <map>
+#include <set>
 #include <string>
-#include <vector>
 
 #include "ir/core/dtype.h"
 
@@ -13,16 +13,11 @@ namespace tenet::c {
 /// What holds a value, in a variable and in memory. A bool is 0 or 1, and a half is its bits.
 std::string_view type_name(DType type);
 
-struct Helper {
-  std::vector<std::string> calls;
-  std::string definition;
-};
-
 /// A language in which C's expressions are valid.
 struct Dialect {
   std::string_view preamble;
-  std::string_view qualifiers;  ///< of each helper
-  std::map<std::string, Helper> helpers;
+  std::string_view qualifiers;                 ///< of each helper
+  std::map<std::string, std::string> helpers;  ///< by name, the definition of `tn_<name>`
 };
 
 const Dialect& c_dialect();
@@ -44,7 +39,7 @@ class Helpers {
   void add(const std::string& name);
 
   const Dialect& dialect_;
-  std::vector<std::string> names_;
+  std::set<std::string> names_;
   std::string text_;
 };
 

@@ -31,7 +31,7 @@ class BodyWriter : public BlockText {
       if (node.op() == Op::Buffer) declare(node, scratch);
     }
     open("for (int64_t task = first_task; task < end_task; ++task)");
-    for (const UOp node : linear.sources()) write(node);
+    for (const UOp node : instructions_to_render(linear)) write(node);
     close();
   }
 
@@ -59,18 +59,12 @@ class BodyWriter : public BlockText {
 
   void write(UOp node) {
     switch (node.op()) {
-      case Op::Buffer:
-      case Op::Address:
-      case Op::After:
-      case Op::Group: return;
+      case Op::Buffer: return;
       case Op::Const: names_[node] = literal(helpers_, node.value()); return;
       case Op::Range: return open_loop(node);
-      case Op::End: return close();
-      case Op::If:
-        flush();
-        if (!ends_loop(shortened_, node)) open(fmt::format("if ({})", names_.at(node[0])));
-        return;
-      case Op::EndIf: return ends_loop(shortened_, node[0]) ? flush() : close();
+      case Op::If: flush(); return open(fmt::format("if ({})", names_.at(node[0])));
+      case Op::End:
+      case Op::EndIf: return close();
       case Op::Reduce: return combine_lanes(node);
       default: break;
     }

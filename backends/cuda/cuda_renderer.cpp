@@ -32,7 +32,7 @@ class CudaBodyWriter : public BlockText {
         shortened_(shortened_loops(linear)),
         shared_(shared_layout(linear)),
         keeps_loops_(std::ranges::count(linear.sources(), Op::Range, &UOp::op) > kMostUnrollableLoops) {
-    for (const UOp node : linear.sources()) write(node);
+    for (const UOp node : instructions_to_render(linear)) write(node);
   }
 
  private:
@@ -51,17 +51,10 @@ class CudaBodyWriter : public BlockText {
 
   void write(UOp node) {
     switch (node.op()) {
-      case Op::Address:
-      case Op::After:
-      case Op::Group: return;
       case Op::Range: return open_loop(node);
-      case Op::End: return close();
-      case Op::If:
-        if (!ends_loop(shortened_, node)) open(fmt::format("if ({})", at(node[0])));
-        return;
-      case Op::EndIf:
-        if (!ends_loop(shortened_, node[0])) close();
-        return;
+      case Op::If: return open(fmt::format("if ({})", at(node[0])));
+      case Op::End:
+      case Op::EndIf: return close();
       case Op::Barrier: return line("__syncthreads();");
       case Op::Store: return write_store(node);
       default: values_[node] = compute(node);

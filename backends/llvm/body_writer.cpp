@@ -26,7 +26,7 @@ void BodyWriter::declare_variables() {
 
 void BodyWriter::write_task(const Value& task) {
   task_ = task;
-  for (const UOp node : linear_.sources()) write(node);
+  for (const UOp node : instructions_to_render(linear_)) write(node);
 }
 
 DType BodyWriter::counter_type(UOp range) const {
@@ -36,18 +36,11 @@ DType BodyWriter::counter_type(UOp range) const {
 void BodyWriter::write(UOp node) {
   if (write_special(node)) return;
   switch (node.op()) {
-    case Op::Buffer:
-    case Op::Address:
-    case Op::After:
-    case Op::Group: break;
+    case Op::Buffer: break;
     case Op::Range: open_range(node); break;
     case Op::End: close_range(node[1]); break;
-    case Op::If:
-      if (!ends_loop(shortened_, node)) open_branch(values_.at(node[0]));
-      break;
-    case Op::EndIf:
-      if (!ends_loop(shortened_, node[0])) close_branch();
-      break;
+    case Op::If: open_branch(values_.at(node[0])); break;
+    case Op::EndIf: close_branch(); break;
     case Op::Store: write_store(node); break;
     default: values_[node] = compute(node);
   }

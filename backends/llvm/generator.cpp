@@ -39,7 +39,7 @@ class CodeGenerator final : public llvm::legacy::PassManager {
   }
 };
 
-void optimize(llvm::Module& module, llvm::TargetMachine& machine, const char* pipeline) {
+void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager call_graphs;
@@ -51,6 +51,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const char* pi
   builder.registerModuleAnalyses(modules);
   builder.crossRegisterProxies(loops, functions, call_graphs, modules);
   llvm::ModulePassManager passes;
+  const char* pipeline = machine.getTargetTriple().isNVPTX() ? kGpuPasses : kCpuPasses;
   if (llvm::Error error = builder.parsePassPipeline(passes, pipeline))
     fail<InternalError>("LLVM failed: {}", llvm::toString(std::move(error)));
   passes.run(module, modules);
@@ -70,56 +71,7 @@ void keep_selections(llvm::Function& function) {
   }
 }
 
-std::string generate(const std::string& source, llvm::TargetMachine& machine, const char* pipeline,
-                     llvm::CodeGenFileType output) {
-  llvm::LLVMContext context;
-  llvm::SMDiagnostic diagnostic;
-  const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(source, diagnostic, context);
-  if (!module) {
-    fail<InternalError>("LLVM rejects `{}`: {}", diagnostic.getLineContents().str(),
-                        diagnostic.getMessage().str());
-  }
-  std::string complaint;
-  if (llvm::raw_string_ostream stream(complaint); llvm::verifyModule(*module, &stream)) {
-    fail<InternalError>("LLVM rejects a kernel: {}", complaint);
-  }
-  module->setTargetTriple(machine.getTargetTriple());
-  module->setDataLayout(machine.createDataLayout());
-  optimize(*module, machine, pipeline);
-  if (!machine.getTargetTriple().isX86()) std::ranges::for_each(*module, keep_selections);
-
-  llvm::SmallString<0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  CodeGenerator code_generator;
-  if (machine.addPassesToEmitFile(code_generator, stream, nullptr, output)) {
-    fail<MissingError>("this build of LLVM cannot write machine code");
-  }
-  code_generator.run(*module);
-  return std::string(bytes);
-}
-
-std::unique_ptr<llvm::TargetMachine> gpu_machine(int architecture) {
-  register_targets();
-  const llvm::Triple triple("nvptx64-nvidia-cuda");
-  std::string complaint;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, complaint);
-  if (target == nullptr) fail<MissingError>("this build of LLVM cannot generate PTX: {}", complaint);
-  llvm::TargetOptions options;
-  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, fmt::format("sm_{}", architecture), "+ptx87", options, std::nullopt));
-}
-
-}  // namespace
-
-std::string llvm_version() {
-  unsigned major = 0;
-  unsigned minor = 0;
-  unsigned patch = 0;
-  LLVMGetVersion(&major, &minor, &patch);
-  return fmt::format("LLVM {}.{}.{}", major, minor, patch);
-}
-
+/// Threads must not register targets while others look them up, so this registers all that Tenet uses, once.
 void register_targets() {
   [[maybe_unused]] static const bool kDone = [] {
     llvm::InitializeNativeTarget();
@@ -140,16 +92,61 @@ void register_targets() {
   }();
 }
 
-std::string generate_for_cpu(const std::string& source, llvm::TargetMachine& machine, bool wants_object) {
-  return generate(source, machine, kCpuPasses,
-                  wants_object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+}  // namespace
+
+std::string llvm_version() {
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  LLVMGetVersion(&major, &minor, &patch);
+  return fmt::format("LLVM {}.{}.{}", major, minor, patch);
 }
 
-std::string generate_ptx(const std::string& source, int architecture) {
-  thread_local std::map<int, std::unique_ptr<llvm::TargetMachine>> machines;
-  std::unique_ptr<llvm::TargetMachine>& machine = machines[architecture];
-  if (!machine) machine = gpu_machine(architecture);
-  return generate(source, *machine, kGpuPasses, llvm::CodeGenFileType::AssemblyFile);
+// Making one takes longer than compiling a small kernel does, and threads cannot share one.
+llvm::TargetMachine& machine_for(const Processor& processor) {
+  thread_local std::map<Processor, std::unique_ptr<llvm::TargetMachine>> machines;
+  std::unique_ptr<llvm::TargetMachine>& machine = machines[processor];
+  if (machine) return *machine;
+  register_targets();
+  const llvm::Triple triple(processor.triple);
+  std::string complaint;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, complaint);
+  if (target == nullptr) fail<MissingError>("this build of LLVM cannot generate that code: {}", complaint);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  machine.reset(target->createTargetMachine(triple, processor.cpu, processor.features, options,
+                                            llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                            llvm::CodeGenOptLevel::Default, /*JIT=*/true));
+  return *machine;
+}
+
+std::string generate_code(const std::string& source, const Processor& processor, bool wants_object) {
+  llvm::TargetMachine& machine = machine_for(processor);
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic diagnostic;
+  const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(source, diagnostic, context);
+  if (!module) {
+    fail<InternalError>("LLVM rejects `{}`: {}", diagnostic.getLineContents().str(),
+                        diagnostic.getMessage().str());
+  }
+  std::string complaint;
+  if (llvm::raw_string_ostream stream(complaint); llvm::verifyModule(*module, &stream)) {
+    fail<InternalError>("LLVM rejects a kernel: {}", complaint);
+  }
+  module->setTargetTriple(machine.getTargetTriple());
+  module->setDataLayout(machine.createDataLayout());
+  optimize(*module, machine);
+  if (!machine.getTargetTriple().isX86()) std::ranges::for_each(*module, keep_selections);
+
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  CodeGenerator code_generator;
+  const auto output = wants_object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+  if (machine.addPassesToEmitFile(code_generator, stream, nullptr, output)) {
+    fail<MissingError>("this build of LLVM cannot write machine code");
+  }
+  code_generator.run(*module);
+  return std::string(bytes);
 }
 
 }  // namespace tenet

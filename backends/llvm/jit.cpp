@@ -1,11 +1,11 @@
 #include "backends/llvm/jit.h"
 
-#include <llvm/ADT/StringExtras.h>
+#include <absl/strings/str_split.h>
+#include <fmt/ranges.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include <algorithm>
-#include <map>
+#include <set>
 
 #include "backends/llvm/generator.h"
 #include "backends/runtime/chips.h"
@@ -26,30 +26,15 @@ T checked(llvm::Expected<T> result) {
 
 using MachineBuilder = llvm::orc::JITTargetMachineBuilder;
 
-MachineBuilder configured(MachineBuilder builder) {
-  builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
-  return builder;
+const MachineBuilder& host_builder() {
+  static const MachineBuilder kHost = checked(MachineBuilder::detectHost());
+  return kHost;
 }
 
-MachineBuilder builder_for(const Chip* chip) {
-  register_targets();
-  static const MachineBuilder kHost = configured(checked(MachineBuilder::detectHost()));
-  if (chip == nullptr) return kHost;
-  return configured(
-      MachineBuilder(llvm::Triple(llvm::StringRef(chip->triple))).setCPU(std::string(chip->llvm_cpu)));
-}
-
-/// Making one takes longer than compiling a small kernel does, and threads cannot share one.
-llvm::TargetMachine& machine_of_this_thread(const Chip* chip) {
-  thread_local std::map<const Chip*, std::unique_ptr<llvm::TargetMachine>> machines;
-  std::unique_ptr<llvm::TargetMachine>& machine = machines[chip];
-  if (machine) return *machine;
-  auto made = builder_for(chip).createTargetMachine();
-  if (!made)
-    fail<MissingError>("this build of LLVM cannot generate that code: {}", llvm::toString(made.takeError()));
-  machine = std::move(*made);
-  return *machine;
+Processor processor_of(const Chip* chip) {
+  if (chip != nullptr) return {std::string(chip->triple), std::string(chip->llvm_cpu)};
+  const MachineBuilder& host = host_builder();
+  return {host.getTargetTriple().str(), host.getCPU(), host.getFeatures().getString()};
 }
 
 /// The JIT only links objects, but would make a TargetMachine of its own for want of this.
@@ -61,8 +46,8 @@ class Jit final : public Library {
  public:
   explicit Jit(std::span<const std::string> objects)
       : jit_(checked(llvm::orc::LLJITBuilder()
-                         .setJITTargetMachineBuilder(builder_for(nullptr))
-                         .setDataLayout(machine_of_this_thread(nullptr).createDataLayout())
+                         .setJITTargetMachineBuilder(host_builder())
+                         .setDataLayout(machine_for(processor_of(nullptr)).createDataLayout())
                          .setCompileFunctionCreator(idle_compiler)
                          .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                          .create())) {
@@ -92,19 +77,17 @@ std::shared_ptr<const Backend> LlvmBackend::for_chip(const Chip& chip) const {
 }
 
 std::string LlvmBackend::version() const {
-  const MachineBuilder machine = builder_for(chip_);
-  std::vector<std::string> features = machine.getFeatures().getFeatures();
-  std::ranges::sort(features);
-  return fmt::format("{} {} {} {}", llvm_version(), machine.getTargetTriple().str(), machine.getCPU(),
-                     llvm::join(features, ","));
+  const auto [triple, cpu, features] = processor_of(chip_);
+  const std::set<std::string> sorted = absl::StrSplit(features, ',');
+  return fmt::format("{} {} {} {}", llvm_version(), triple, cpu, fmt::join(sorted, ","));
 }
 
 std::string LlvmBackend::build(const std::string& module) const {
-  return generate_for_cpu(module, machine_of_this_thread(chip_), true);
+  return generate_code(module, processor_of(chip_), true);
 }
 
 std::string LlvmBackend::assembly(const std::string& module) const {
-  return generate_for_cpu(module, machine_of_this_thread(chip_), false);
+  return generate_code(module, processor_of(chip_), false);
 }
 
 std::unique_ptr<Library> LlvmBackend::load(std::span<const std::string> objects) const {

@@ -71,9 +71,14 @@ NodeMap shortened_loops(UOp linear) {
   return branches;
 }
 
-bool ends_loop(const NodeMap& shortened, UOp branch) {
-  const auto found = branch[0].op() == Op::Lt ? shortened.find(branch[0][0]) : shortened.end();
-  return found != shortened.end() && found->second == branch;
+UOps instructions_to_render(UOp linear) {
+  NodeSet bounds;
+  for (const auto& [range, branch] : shortened_loops(linear)) bounds.insert(branch);
+  return nodes_where(linear.sources(), [&](UOp node) {
+    const Op op = node.op();
+    return op != Op::Address && op != Op::After && op != Op::Group &&
+           !bounds.contains(op == Op::EndIf ? node[0] : node);
+  });
 }
 
 GroupShape GroupShape::within(std::span<const UOp> ranges) const {

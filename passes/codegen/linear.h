@@ -19,8 +19,11 @@ UOp task_count(UOp linear);
 /// For each Range whose whole body is `when(range < trips)`, with `trips` made before the loop and at most
 /// its extent, that If. Such a loop can stop after `trips`, which may be 0.
 NodeMap shortened_loops(UOp linear);
-/// Whether an If is one of those.
-bool ends_loop(const NodeMap& shortened, UOp branch);
+
+/// The instructions that a renderer writes. It leaves out Addresses, which their users write; Afters and
+/// Groups, which only give an order; and the If and EndIf of each shortened loop, whose bound does their
+/// work.
+UOps instructions_to_render(UOp linear);
 
 /// The threads that run each task.
 struct GroupShape {
