@@ -8,7 +8,6 @@
 #include "passes/codegen/tensor_cores.h"
 #include "passes/kernel.h"
 #include "passes/opt/heuristics/groups.h"
-#include "passes/opt/heuristics/loop_tools.h"
 
 namespace tenet {
 namespace {
@@ -136,34 +135,34 @@ int64_t block_depth(int64_t depth, bool uses_mma) {
 class Tiler {
  public:
   Tiler(Tuning& tuning, const GroupTile& tile, bool uses_mma)
-      : tuning_(tuning), editor_(tuning.editor), loops_(editor_), tile_(tile), uses_mma_(uses_mma) {}
+      : tuning_(tuning), editor_(tuning.editor), tile_(tile), uses_mma_(uses_mma) {}
 
   void run(const Product& product, const Ints& terms, bool is_top) {
-    for (const Ints* part : {&product.outer, &product.rows, &product.columns}) loops_.move_inside(*part);
+    for (const Ints* part : {&product.outer, &product.rows, &product.columns}) tuning_.move_inside(*part);
     Ints tiles = product.outer;
-    tiles.insert(tiles.end(), {loops_.merge(product.rows), loops_.merge(product.columns)});
-    const int64_t rows = loops_.split(product.rows[0], tile_.rows.size());
-    const int64_t columns = loops_.split(product.columns[0], tile_.columns.size());
-    loops_.move_inside({rows, columns});
+    tiles.insert(tiles.end(), {tuning_.merge(product.rows), tuning_.merge(product.columns)});
+    const int64_t rows = tuning_.try_split(product.rows[0], tile_.rows.size());
+    const int64_t columns = tuning_.try_split(product.columns[0], tile_.columns.size());
+    tuning_.move_inside({rows, columns});
 
-    const int64_t depth = loops_.merge(terms);
-    const int64_t block = loops_.split(depth, block_depth(loops_.extent(depth), uses_mma_));
-    const int64_t step = uses_mma_ ? loops_.split(block, kMatrixDepth) : LoopTools::kNoLoop;
+    const int64_t depth = tuning_.merge(terms);
+    const int64_t block = tuning_.try_split(depth, block_depth(tuning_.extent(depth), uses_mma_));
+    const int64_t step = uses_mma_ ? tuning_.try_split(block, kMatrixDepth) : kNoLoop;
     tiles.push_back(depth);
     for (const int64_t side : {rows, columns}) stage_operands(tiles, side, block, step, side == columns);
     tiles.pop_back();
 
     const Ints down = split_side(rows, tile_.rows);
     const Ints across = split_side(columns, tile_.columns);
-    loops_.assign(down[uses_mma_ ? 1 : 0], Kind::OverLanes);
-    loops_.assign(across[0], Kind::OverLanes);
+    tuning_.assign(down[uses_mma_ ? 1 : 0], Kind::OverLanes);
+    tuning_.assign(across[0], Kind::OverLanes);
     if (uses_mma_) {
       editor_.try_apply({Kind::TensorCore, {down[0], across[1], step}});
     } else {
-      loops_.assign(down[1], Kind::Unroll);
-      loops_.assign(across[1], Kind::Vectorize);
+      tuning_.assign(down[1], Kind::Unroll);
+      tuning_.assign(across[1], Kind::Vectorize);
       // Four neighbours of a row are then one load from shared memory.
-      if (loops_.extent(block) % 4 == 0) loops_.split_off(block, 4, Kind::Unroll);
+      if (tuning_.extent(block) % 4 == 0) tuning_.split_off(block, 4, Kind::Unroll);
     }
     if (is_top) parallelize(tiles);
   }
@@ -171,10 +170,10 @@ class Tiler {
  private:
   /// Gives `first` and `second`.
   Ints split_side(int64_t id, const Side& side) {
-    const int64_t second = loops_.split(id, side.second);
-    const int64_t first = loops_.split(id, side.first);
-    loops_.split_off(id, side.copies, Kind::Unroll);
-    loops_.assign(id, Kind::OverWarps);
+    const int64_t second = tuning_.try_split(id, side.second);
+    const int64_t first = tuning_.try_split(id, side.first);
+    tuning_.split_off(id, side.copies, Kind::Unroll);
+    tuning_.assign(id, Kind::OverWarps);
     return {first, second};
   }
 
@@ -182,8 +181,8 @@ class Tiler {
   void parallelize(const Ints& tiles) {
     for (const int64_t id : tiles) {
       const auto repeats = [&](UOp stage) { return !stage.depends_on(editor_.range(id)); };
-      if (loops_.extent(id) > 1 && std::ranges::any_of(row_stages(id), repeats)) return;
-      loops_.assign(id, Kind::Parallelize);
+      if (tuning_.extent(id) > 1 && std::ranges::any_of(row_stages(id), repeats)) return;
+      tuning_.assign(id, Kind::Parallelize);
     }
   }
 
@@ -247,21 +246,20 @@ class Tiler {
     if (contiguous != order.end()) {
       const int64_t id = *contiguous;
       int64_t vector = std::min(tuning_.target().vector_bytes / byte_size(source.dtype()), 8);
-      while (loops_.extent(id) % vector != 0) vector /= 2;
+      while (tuning_.extent(id) % vector != 0) vector /= 2;
       std::stable_sort(order.begin(), order.end() - 1,
                        [&](int64_t a, int64_t b) { return stride(a) > stride(b); });
-      loops_.split_off(id, vector, Kind::Vectorize);
+      tuning_.split_off(id, vector, Kind::Vectorize);
     }
-    loops_.move_outside(order);
-    const int64_t all = loops_.merge(order);
-    loops_.split_off(all, kWarpLanes, Kind::OverLanes);
-    loops_.split_off(all, tile_.warps(), Kind::OverWarps);
-    if (loops_.extent(all) <= 4) loops_.assign(all, Kind::Unroll);
+    tuning_.move_outside(order);
+    const int64_t all = tuning_.merge(order);
+    tuning_.split_off(all, kWarpLanes, Kind::OverLanes);
+    tuning_.split_off(all, tile_.warps(), Kind::OverWarps);
+    if (tuning_.extent(all) <= 4) tuning_.assign(all, Kind::Unroll);
   }
 
   Tuning& tuning_;
   KernelEditor& editor_;
-  LoopTools loops_;
   GroupTile tile_;
   bool uses_mma_;
   UOps staged_;  ///< the buffers of the operands' tiles

@@ -11,7 +11,6 @@
 #include "passes/accesses.h"
 #include "passes/kernel.h"
 #include "passes/opt/heuristics/lane_costs.h"
-#include "passes/opt/heuristics/loop_tools.h"
 
 namespace tenet {
 namespace {
@@ -45,8 +44,7 @@ int64_t widest_access(const UOps& accesses) {
 
 class Spreader {
  public:
-  explicit Spreader(Tuning& tuning)
-      : tuning_(tuning), editor_(tuning.editor), loops_(editor_), costs_(tuning, kWarpLanes) {}
+  explicit Spreader(Tuning& tuning) : tuning_(tuning), editor_(tuning.editor), costs_(tuning, kWarpLanes) {}
 
   void run() {
     const Ints nests = first_loops(editor_.kernel(), Op::End);
@@ -101,9 +99,9 @@ class Spreader {
         if (costs_.is_strided(access, range) || range.extent() % count != 0) continue;
         const UOp binder = editor_.binder(range_id(range));
         const bool can_reorder = binder.op() == Op::End || may_reorder(binder, editor_.context().licences());
-        const int64_t inner = loops_.split(range_id(range), count);
-        if (binder.op() == Op::End) loops_.move_inside({inner});
-        loops_.assign(inner, can_reorder ? Kind::Vectorize : Kind::Unroll);
+        const int64_t inner = tuning_.try_split(range_id(range), count);
+        if (binder.op() == Op::End) tuning_.move_inside({inner});
+        tuning_.assign(inner, can_reorder ? Kind::Vectorize : Kind::Unroll);
         return true;
       }
     }
@@ -128,11 +126,11 @@ class Spreader {
     if (is_top) warps_ = warps_for(trip_count(rows), trips);
     const bool warp_per_row = !rows.empty() && (!is_top || warps_ == 1);
     const int64_t warps = free_warps(nest);
-    loops_.move_outside(ids_of(rows));
-    const int64_t row = loops_.merge(ids_of(rows));
-    if (warp_per_row) loops_.split_off(row, is_top ? rows_that_fit(nest) : warps, Kind::OverWarps);
+    tuning_.move_outside(ids_of(rows));
+    const int64_t row = tuning_.merge(ids_of(rows));
+    if (warp_per_row) tuning_.split_off(row, is_top ? rows_that_fit(nest) : warps, Kind::OverWarps);
     if (lanes) spread_loop(range_id(lanes), vector, warp_per_row ? 1 : warps);
-    if (is_top) loops_.assign(row, Kind::Parallelize);
+    if (is_top) tuning_.assign(row, Kind::Parallelize);
   }
 
   /// Each warp has its own stages, and several groups should fit on a multiprocessor.
@@ -144,7 +142,7 @@ class Spreader {
 
   void give_rows_to_threads(UOp nest, Ints rows, UOp lanes, bool is_top) {
     double count = 1;
-    for (const int64_t id : rows) count *= static_cast<double>(loops_.extent(id));
+    for (const int64_t id : rows) count *= static_cast<double>(tuning_.extent(id));
     const UOps binders = binders_in(nest);
     const auto can_share = [&](UOp fold) {
       return fold.op() == Op::Fold && may_reorder(fold, editor_.context().licences());
@@ -156,19 +154,19 @@ class Spreader {
 
     const int64_t vector = shares_fold || vectorize_across(nest, lanes) ? 1 : vector_along(nest, lanes);
     if (shares_fold) vectorize_across(nest, lanes);
-    loops_.split_off(range_id(lanes), vector, Kind::Vectorize);
+    tuning_.split_off(range_id(lanes), vector, Kind::Vectorize);
     std::ranges::stable_partition(rows, [&](int64_t id) { return id != range_id(lanes); });
-    loops_.move_outside(rows);
-    const int64_t row = loops_.merge(rows);
+    tuning_.move_outside(rows);
+    const int64_t row = tuning_.merge(rows);
     spread_loop(row, 1, warps);
-    if (is_top) loops_.assign(row, Kind::Parallelize);
+    if (is_top) tuning_.assign(row, Kind::Parallelize);
   }
 
   void spread_loop(int64_t id, int64_t vector, int64_t warps) {
-    while (vector > 1 && loops_.extent(id) < vector * kWarpLanes) vector /= 2;
-    loops_.split_off(id, vector, Kind::Vectorize);
-    loops_.split_off(id, kWarpLanes, Kind::OverLanes);
-    loops_.split_off(id, warps, Kind::OverWarps);
+    while (vector > 1 && tuning_.extent(id) < vector * kWarpLanes) vector /= 2;
+    tuning_.split_off(id, vector, Kind::Vectorize);
+    tuning_.split_off(id, kWarpLanes, Kind::OverLanes);
+    tuning_.split_off(id, warps, Kind::OverWarps);
   }
 
   void spread_fold(int64_t any_loop) {
@@ -186,13 +184,12 @@ class Spreader {
         std::ranges::any_of(binders_in(fold[1]), [](UOp one) { return one.op() == Op::Stage; }))
       return;
     const int64_t longest =
-        std::ranges::max(ids_of(plain), {}, [&](int64_t id) { return loops_.extent(id); });
-    loops_.split_off(longest, warps, Kind::OverWarps);
+        std::ranges::max(ids_of(plain), {}, [&](int64_t id) { return tuning_.extent(id); });
+    tuning_.split_off(longest, warps, Kind::OverWarps);
   }
 
   Tuning& tuning_;
   KernelEditor& editor_;
-  LoopTools loops_;
   LaneCosts costs_;
   int64_t warps_ = 1;  ///< that the loops within a row may share
 };

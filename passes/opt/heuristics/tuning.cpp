@@ -13,6 +13,38 @@ constexpr double kLeastSharedCycles = 20'000;
 
 }  // namespace
 
+int64_t Tuning::extent(int64_t id) const {
+  const UOp range = editor.range(id);
+  return range ? range.extent() : 1;
+}
+
+int64_t Tuning::try_split(int64_t id, int64_t amount) {
+  const int64_t inner = range_id(FreshIds(editor.kernel()).range(amount));
+  return amount == 1 || editor.try_apply({Action::Kind::Split, {id}, amount}) ? kNoLoop : inner;
+}
+
+void Tuning::split_off(int64_t id, int64_t amount, Action::Kind kind) {
+  assign(try_split(id, std::min(amount, extent(id))), kind);
+}
+
+void Tuning::assign(int64_t id, Action::Kind kind) { editor.try_apply({kind, {id}}); }
+
+int64_t Tuning::merge(const Ints& ids) {
+  if (ids.empty()) return kNoLoop;
+  for (const int64_t id : std::span(ids).subspan(1)) editor.try_apply({Action::Kind::Merge, {ids[0], id}});
+  return ids[0];
+}
+
+void Tuning::move(Ints ids, bool outside) {
+  std::erase_if(ids, [&](int64_t id) { return !editor.range(id); });
+  if (ids.empty()) return;
+  const Ints old = ids_of(editor.binder(ids[0]).bound_ranges());
+  Ints order = old;
+  std::erase_if(order, [&](int64_t id) { return std::ranges::count(ids, id) > 0; });
+  order.insert(outside ? order.begin() : order.end(), ids.begin(), ids.end());
+  if (order != old) editor.try_apply({Action::Kind::Reorder, order});
+}
+
 double estimated_cycles(const UOps& nodes) {
   double cycles = 0;
   for (const UOp node : nodes) {

@@ -12,6 +12,7 @@ inline constexpr double kGatherCyclesPerLane = 1.5;
 inline constexpr double kTransposeCyclesPerLane = 0.5;
 /// An imbalance that is not worth any cost to remove.
 inline constexpr double kSlightImbalance = 1.05;
+inline constexpr int64_t kNoLoop = -1;
 
 /// What the parts share while they work on one kernel.
 struct Tuning {
@@ -24,6 +25,24 @@ struct Tuning {
   std::vector<Action> prefetches;
 
   const Target& target() const { return editor.context().target(); }
+
+  // These edit loops by their ids. Where there is no such loop, or the edit is not legal, nothing happens.
+
+  /// 1 if there is no such loop.
+  int64_t extent(int64_t id) const;
+  /// Gives a new inner loop of `amount` trips, or kNoLoop if that is 1.
+  int64_t try_split(int64_t id, int64_t amount);
+  /// Splits, and applies the action to the inner loop, which takes fewer trips if the loop has no more.
+  void split_off(int64_t id, int64_t amount, Action::Kind kind);
+  void assign(int64_t id, Action::Kind kind);
+  /// Of neighbours, outermost first. Gives the loop that is left.
+  int64_t merge(const Ints& ids);
+  /// Moves these loops of one binder, in this order, outside its others or inside them.
+  void move_outside(const Ints& ids) { move(ids, true); }
+  void move_inside(const Ints& ids) { move(ids, false); }
+
+ private:
+  void move(Ints ids, bool outside);
 };
 
 /// Of the nodes, for all their runs.
