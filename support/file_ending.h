@@ -1,15 +1,14 @@
 #pragma once
 
-#include <algorithm>
+#include <absl/strings/match.h>
+
 #include <string_view>
 
 namespace tenet {
 
-/// Whether the path ends in `ending`, which is in lower case, whatever its own case.
+/// Whether the path ends in `ending`, whatever the case of either.
 inline bool has_ending(std::string_view path, std::string_view ending) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return path.size() >= ending.size() &&
-         std::ranges::equal(path.substr(path.size() - ending.size()), ending, {}, lower);
+  return absl::EndsWithIgnoreCase(path, ending);
 }
 
 }  // namespace tenet

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <ctime>
 #include <filesystem>
 #include <random>
@@ -20,42 +21,21 @@ constexpr size_t kNameLength = 2 * sizeof(Digest);
 constexpr std::string_view kDraft = ".draft-";
 constexpr int64_t kBlockBytes = 4096;
 
-/// A descriptor, which is negative if the file did not open.
-class File {
- public:
-  explicit File(int descriptor) : descriptor_(descriptor) {}
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-  int descriptor() const { return descriptor_; }
+/// Null if it does not open.
+File open_in(int folder, const std::string& name, int flags, const char* mode) {
+  return {fdopen(openat(folder, name.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR), mode), std::fclose};
+}
 
-  /// Repeats `read` or `write` until all the bytes are done.
-  bool transfer(auto call, auto* bytes, size_t count) const {
-    while (count > 0) {
-      const ssize_t done = call(descriptor_, bytes, count);
-      if (done < 0 && errno == EINTR) continue;
-      if (done <= 0) return false;
-      bytes += done;
-      count -= done;
-    }
-    return true;
-  }
-
-  /// The time of last change stands for the time of last use. The system's own clock for files is too
-  /// coarse to order the entries of one compilation.
-  void mark_used() const {
-    std::array<timespec, 2> times{};
-    clock_gettime(CLOCK_REALTIME, times.data());
-    times[1] = times[0];
-    futimens(descriptor_, times.data());
-  }
-
- private:
-  int descriptor_;
-};
+/// The time of last change stands for the time of last use. The system's own clock for files is too coarse
+/// to order the entries of one compilation.
+void mark_used(const File& file) {
+  std::array<timespec, 2> times{};
+  clock_gettime(CLOCK_REALTIME, times.data());
+  times[1] = times[0];
+  futimens(fileno(file.get()), times.data());
+}
 
 bool is_private(const struct stat& status) {
   return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
@@ -97,20 +77,20 @@ DiskStore::~DiskStore() {
 
 std::optional<std::string> DiskStore::find(const Digest& key) const {
   if (!is_usable()) return std::nullopt;
-  const File file(openat(folder_, name_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  const File file = open_in(folder_, name_of(key), O_RDONLY | O_NOFOLLOW | O_NONBLOCK, "rb");
   struct stat status{};
-  if (file.descriptor() < 0 || fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      !is_private(status) || status.st_size < static_cast<off_t>(sizeof(Digest)) ||
-      status.st_size > most_bytes_) {
+  if (!file || fstat(fileno(file.get()), &status) != 0 || !S_ISREG(status.st_mode) || !is_private(status) ||
+      status.st_size < static_cast<off_t>(sizeof(Digest)) || status.st_size > most_bytes_) {
     return std::nullopt;
   }
   Digest checksum;
   std::string bytes(status.st_size - checksum.size(), '\0');
-  if (!file.transfer(read, checksum.data(), checksum.size()) ||
-      !file.transfer(read, bytes.data(), bytes.size()) || checksum != checksum_of(key, bytes)) {
+  if (std::fread(checksum.data(), 1, checksum.size(), file.get()) != checksum.size() ||
+      std::fread(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+      checksum != checksum_of(key, bytes)) {
     return std::nullopt;
   }
-  file.mark_used();
+  mark_used(file);
   return bytes;
 }
 
@@ -121,12 +101,13 @@ void DiskStore::insert(const Digest& key, std::string_view bytes) const {
   const std::string name = name_of(key);
   // Process ids would not do for a name: containers that share a cache repeat them.
   const std::string draft = fmt::format("{}{}{:08x}", name, kDraft, std::random_device()());
-  const File file(openat(folder_, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (file.descriptor() < 0) return;
+  const File file = open_in(folder_, draft, O_WRONLY | O_CREAT | O_EXCL, "wb");
+  if (!file) return;
   const Digest checksum = checksum_of(key, bytes);
-  const bool written = file.transfer(write, checksum.data(), checksum.size()) &&
-                       file.transfer(write, bytes.data(), bytes.size());
-  file.mark_used();
+  const bool written = std::fwrite(checksum.data(), 1, checksum.size(), file.get()) == checksum.size() &&
+                       std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+                       std::fflush(file.get()) == 0;
+  mark_used(file);
   if (!written || renameat(folder_, draft.c_str(), folder_, name.c_str()) != 0)
     unlinkat(folder_, draft.c_str(), 0);
 }
@@ -137,13 +118,10 @@ void DiskStore::trim() const {
     int64_t bytes;
     std::string name;
   };
-  const int descriptor = is_usable() ? openat(folder_, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-  if (descriptor < 0) return;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(fdopendir(descriptor), closedir);
-  if (!listing) {
-    close(descriptor);
-    return;
-  }
+  if (!is_usable()) return;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(
+      fdopendir(openat(folder_, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)), closedir);
+  if (!listing) return;
   std::vector<Entry> entries;
   int64_t total = 0;
   while (const dirent* entry = readdir(listing.get())) {

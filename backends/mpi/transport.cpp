@@ -168,17 +168,17 @@ class MpiTransport final : public Transport {
     sends_.clear();
   }
 
-  /// The tag and the length of the next message from the peer, which is left to be received.
-  std::pair<int, int> next_from(int peer) const {
+  /// Waits for the next message from the peer, and gives its envelope and length. It is left to be taken.
+  std::pair<MPI_Status, int> next_from(int peer, const std::string& awaited) const {
     MPI_Status status;
-    wait_until(fmt::format("rank {}", peer), [&] {
+    wait_until(awaited, [&] {
       int has_come = 0;
       MPI_Iprobe(peer, MPI_ANY_TAG, all_, &has_come, &status);
       return has_come != 0;
     });
     int length = 0;
     MPI_Get_count(&status, MPI_BYTE, &length);
-    return {status.MPI_TAG, length};
+    return {status, length};
   }
 
   void take(int peer, int tag, std::byte* data, int length) const {
@@ -192,10 +192,10 @@ class MpiTransport final : public Transport {
   }
 
   void receive(int peer, int tag, std::byte* data, int length) const {
-    const std::pair<int, int> next = next_from(peer);
-    if (next.first == kFarewell)
+    const auto [status, sent] = next_from(peer, fmt::format("rank {}", peer));
+    if (status.MPI_TAG == kFarewell)
       fail<MissingError>("rank {} has left the cluster, and rank {} needs it", peer, rank());
-    if (next != std::pair(tag, length))
+    if (status.MPI_TAG != tag || sent != length)
       fail("ranks {} and {} are not running the same program at the same sizes", peer, rank());
     take(peer, tag, data, length);
   }
@@ -208,15 +208,9 @@ class MpiTransport final : public Transport {
       if (peer != rank()) send(staying.emplace_back(peer), kFarewell, nullptr, 0);
     }
     while (!staying.empty()) {
-      MPI_Status status;
-      wait_until(fmt::format("rank {} to leave", staying[0]), [&] {
-        int has_come = 0;
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, all_, &has_come, &status);
-        return has_come != 0;
-      });
-      const auto [tag, length] = next_from(status.MPI_SOURCE);
-      take(status.MPI_SOURCE, tag, std::vector<std::byte>(length).data(), length);
-      if (tag == kFarewell) std::erase(staying, status.MPI_SOURCE);
+      const auto [status, length] = next_from(MPI_ANY_SOURCE, fmt::format("rank {} to leave", staying[0]));
+      take(status.MPI_SOURCE, status.MPI_TAG, std::vector<std::byte>(length).data(), length);
+      if (status.MPI_TAG == kFarewell) std::erase(staying, status.MPI_SOURCE);
     }
     finish_sends();
   }

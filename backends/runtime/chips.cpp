@@ -10,31 +10,26 @@
 namespace tenet {
 namespace {
 
-#ifdef __x86_64__
-bool has_sse2() { return true; }
-bool has_avx2() { return __builtin_cpu_supports("x86-64-v3"); }
-bool has_avx512() { return __builtin_cpu_supports("x86-64-v4"); }
-#else
-bool has_sse2() { return false; }
-bool has_avx2() { return false; }
-bool has_avx512() { return false; }
-#endif
-
-#ifdef __aarch64__
-bool has_neon() { return true; }
-#else
-bool has_neon() { return false; }
-#endif
-
 constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
 constexpr std::array kChips = {
-    Chip{"sse2", kX86, "x86-64", 16, 16, 256 << 10, false, has_sse2},
-    Chip{"avx2", kX86, "x86-64-v3", 32, 16, 512 << 10, true, has_avx2},
-    Chip{"avx512", kX86, "x86-64-v4", 64, 32, 1 << 20, true, has_avx512},
-    Chip{"neon", "aarch64-unknown-linux-gnu", "generic", 16, 32, 1 << 20, true, has_neon},
+    Chip{"sse2", kX86, "x86-64", 16, 16, 256 << 10, false},
+    Chip{"avx2", kX86, "x86-64-v3", 32, 16, 512 << 10, true},
+    Chip{"avx512", kX86, "x86-64-v4", 64, 32, 1 << 20, true},
+    Chip{"neon", "aarch64-unknown-linux-gnu", "generic", 16, 32, 1 << 20, true},
 };
 
 }  // namespace
+
+bool Chip::runs_here() const {
+#ifdef __x86_64__
+  return name == "sse2" || (name == "avx2" && __builtin_cpu_supports("x86-64-v3")) ||
+         (name == "avx512" && __builtin_cpu_supports("x86-64-v4"));
+#elif defined(__aarch64__)
+  return name == "neon";
+#else
+  return false;
+#endif
+}
 
 Target Chip::target(int threads) const {
   Target target{.cores = host_target(threads).cores,

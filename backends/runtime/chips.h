@@ -16,9 +16,9 @@ struct Chip {
   int64_t l2_bytes;  ///< of a typical core
   /// Whether it has `fma` and the conversions of f16.
   bool is_modern;
-  /// Whether the host can run its code.
-  bool (*runs_here)();
 
+  /// Whether the host can run its code.
+  bool runs_here() const;
   /// 0 threads are one for each core of the host.
   Target target(int threads) const;
 };

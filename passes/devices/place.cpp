@@ -82,20 +82,12 @@ class Placer {
     return result;
   }
 
-  /// By the first rule whose pattern is a box of the op.
-  UOp moved_through(Op op, UOp box, const Given& given = {}) {
+  /// By the first rule whose pattern is the op or, if `node` is a box, is a box of the op.
+  UOp by_rule_for(Op op, UOp node, const Given& given = {}) {
     for (const Rule& rule : sharding_rules()) {
-      if (matched_op(rule.instances()[0].pattern.operands[0]) != op) continue;
-      if (const UOp result = by_rule(rule, box, given)) return result;
-    }
-    return {};
-  }
-
-  /// By the first rule whose pattern is that reduction.
-  UOp split(UOp reduction, const Given& given) {
-    for (const Rule& rule : sharding_rules()) {
-      if (matched_op(rule.instances()[0].pattern) != Op::Reduce) continue;
-      if (const UOp result = by_rule(rule, reduction, given)) return result;
+      const Term& pattern = rule.instances()[0].pattern;
+      if (matched_op(node.op() == Op::Shrink ? pattern.operands[0] : pattern) != op) continue;
+      if (const UOp result = by_rule(rule, node, given)) return result;
     }
     return {};
   }
@@ -138,7 +130,7 @@ class Placer {
         lists[0].insert(lists[0].begin() + axis, 0);
         lists[1].insert(lists[1].begin() + axis, 1);
       }
-      const UOp kept = moved_through(Op::Reduce, moved(Op::Shrink, with_kept_axes(node), lists));
+      const UOp kept = by_rule_for(Op::Reduce, moved(Op::Shrink, with_kept_axes(node), lists));
       return kept ? local(kept[0], sources, device) : kept;
     }
     if (has_flag(node.op(), Elementwise)) {
@@ -149,7 +141,7 @@ class Placer {
     const Given given = node.op() == Op::Reshape  ? reshape_choices(box)
                         : node.op() == Op::Expand ? Given{.marks = widened_axes(node)}
                                                   : Given();
-    const UOp parts = moved_through(node.op(), box, given);
+    const UOp parts = by_rule_for(node.op(), box, given);
     return parts ? local(parts, sources, device) : parts;
   }
 
@@ -231,13 +223,14 @@ class Placer {
     for (size_t i = 0; i < source.parts.size(); ++i) {
       UOp own = rest;
       if (i + 1 < source.parts.size()) {
-        const UOp merged = split(rest, {{{"k", *source.axis}, {"size", source.parts[i].size}}});
+        const UOp merged =
+            by_rule_for(Op::Reduce, rest, {{{"k", *source.axis}, {"size", source.parts[i].size}}});
         if (!merged) return std::nullopt;
         own = merged[0];
         rest = merged[1];
       }
       UOp box = own[0][0];
-      while (box != reduce[0] && box[0] != reduce[0]) box = must(moved_through(Op::Shrink, box));
+      while (box != reduce[0] && box[0] != reduce[0]) box = must(by_rule_for(Op::Shrink, box));
       const UOp terms = fetch(box == reduce[0] ? whole_box(box) : box, source.parts[i].device);
       partials.parts[i].value = reduce.with_sources({&terms, 1});
     }

@@ -1,7 +1,8 @@
 // Loop actions from their text, as `format_as` writes it.
 
+#include <llvm/ADT/StringRef.h>
+
 #include <algorithm>
-#include <charconv>
 
 #include "passes/opt/optimize.h"
 
@@ -44,19 +45,15 @@ class ScriptParser {
   }
 
   bool accept(std::string_view word) {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
-    if (!rest_.starts_with(word)) return false;
-    rest_.remove_prefix(word.size());
-    return true;
+    rest_ = rest_.ltrim(' ');
+    return rest_.consume_front(word);
   }
 
   int64_t number_after(std::string_view word) {
     expect(word);
     accept("");
     int64_t value = 0;
-    const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
-    if (error != std::errc()) refuse("a number");
-    rest_.remove_prefix(end - rest_.begin());
+    if (rest_.consumeInteger(10, value)) refuse("a number");
     return value;
   }
 
@@ -66,7 +63,7 @@ class ScriptParser {
   }
 
   std::string_view whole_;
-  std::string_view rest_;
+  llvm::StringRef rest_;
 };
 
 }  // namespace
