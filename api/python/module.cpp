@@ -30,25 +30,22 @@ void bind_types(nb::module_& module) {
   for (size_t type = 0; type < names.size(); ++type)
     types.value(names[type].c_str(), static_cast<DType>(type));
 
-  nb::class_<Size>(module, "Size", "A size whose value comes when a compiled function is called.")
+  nb::class_<Size> sizes(module, "Size", "A size whose value comes when a compiled function is called.");
+  const auto bind = [&](const char* name, const char* reflected, Size (*op)(const Size&, const Size&)) {
+    sizes.def(
+        name, [op](const Size& a, const SizeLike& b) { return op(a, size_from(b)); }, nb::is_operator());
+    sizes.def(reflected, [op](const Size& b, int64_t a) { return op(a, b); }, nb::is_operator());
+  };
+  bind("__add__", "__radd__", api::operator+);
+  bind("__sub__", "__rsub__", api::operator-);
+  bind("__mul__", "__rmul__", api::operator*);
+  sizes
       .def(
           "__init__",
           [](Size* self, const std::string& name, int64_t least, int64_t greatest) {
             new (self) Size(Size::variable(name, least, greatest));
           },
           "name"_a, "least"_a, "greatest"_a)
-      .def(
-          "__add__", [](const Size& a, const SizeLike& b) { return a + size_from(b); }, nb::is_operator())
-      .def(
-          "__radd__", [](const Size& a, int64_t b) { return a + b; }, nb::is_operator())
-      .def(
-          "__sub__", [](const Size& a, const SizeLike& b) { return a - size_from(b); }, nb::is_operator())
-      .def(
-          "__rsub__", [](const Size& a, int64_t b) { return b - a; }, nb::is_operator())
-      .def(
-          "__mul__", [](const Size& a, const SizeLike& b) { return a * size_from(b); }, nb::is_operator())
-      .def(
-          "__rmul__", [](const Size& a, int64_t b) { return a * b; }, nb::is_operator())
       .def(
           "__eq__", [](const Size& a, const SizeLike& b) { return a == size_from(b); }, nb::is_operator(),
           nb::sig("def __eq__(self, other: object, /) -> bool"))

@@ -6,7 +6,6 @@ namespace tenet::python {
 namespace {
 
 using Like = const TensorLike&;
-using OptionalAxis = std::optional<int64_t>;
 using Spatial = std::variant<int64_t, Ints>;
 
 Ints list_from(const Spatial& value) {
@@ -16,62 +15,73 @@ Ints list_from(const Spatial& value) {
 Axes axes_from(const AxesLike& axes) { return axes ? Axes(list_from(*axes)) : Axes(); }
 Tensors tensors_from(const std::vector<TensorLike>& values) { return {values.begin(), values.end()}; }
 
+/// The function that makes a parameter of type `T` from what Python may pass for it.
+template <class T>
+constexpr auto kReader = +[](const T& value) { return value; };
+template <>
+constexpr auto kReader<Tensor> = +[](Like value) { return tensor_from(value.value); };
+template <>
+constexpr auto kReader<Tensors> = &tensors_from;
+template <>
+constexpr auto kReader<Axes> = &axes_from;
+template <>
+constexpr auto kReader<Size> = &size_from;
+template <>
+constexpr auto kReader<Shape> = &shape_from;
+
+/// `op`, as a function of what its parameters' readers take.
+template <class... Parameters, class... Given>
+auto behind_readers(auto op, Parameters (*... read)(const Given&)) {
+  return [=](const Given&... given) { return op(read(given)...); };
+}
+
+/// Binds `op` so that each parameter takes whatever its reader does. `extra` is as for nanobind's `def`.
+template <class... Parameters>
+void def(nb::module_& module, const char* name, Tensor (*op)(Parameters...), const auto&... extra) {
+  module.def(name, behind_readers(op, kReader<std::remove_cvref_t<Parameters>>...), extra...);
+}
+
 void bind_elementwise(nb::module_& module) {
-  using Unary = Tensor (*)(const Tensor&);
-  for (const auto& [name, op] : std::initializer_list<std::pair<const char*, Unary>>{{"abs", api::abs},
-                                                                                     {"floor", api::floor},
-                                                                                     {"ceil", api::ceil},
-                                                                                     {"round", api::round},
-                                                                                     {"sqrt", api::sqrt},
-                                                                                     {"exp", api::exp},
-                                                                                     {"log", api::log},
-                                                                                     {"sin", api::sin},
-                                                                                     {"cos", api::cos},
-                                                                                     {"tanh", api::tanh},
-                                                                                     {"erf", api::erf},
-                                                                                     {"relu", relu},
-                                                                                     {"sigmoid", sigmoid},
-                                                                                     {"detach", detach}})
-    module.def(name, [op](Like x) { return op(x); }, "x"_a);
-  using Binary = Tensor (*)(const Tensor&, const Tensor&);
-  for (const auto& [name, op] : std::initializer_list<std::pair<const char*, Binary>>{
-           {"maximum", maximum}, {"minimum", minimum}, {"matmul", matmul}})
-    module.def(name, [op](Like a, Like b) { return op(a, b); }, "a"_a, "b"_a);
-  module.def(
-      "where", [](Like condition, Like a, Like b) { return where(condition, a, b); }, "condition"_a, "a"_a,
-      "b"_a);
-  module.def("gelu", [](Like x, bool by_tanh) { return gelu(x, by_tanh); }, "x"_a, "by_tanh"_a = false);
+  def(module, "abs", api::abs, "x"_a);
+  def(module, "floor", api::floor, "x"_a);
+  def(module, "ceil", api::ceil, "x"_a);
+  def(module, "round", api::round, "x"_a);
+  def(module, "sqrt", api::sqrt, "x"_a);
+  def(module, "exp", api::exp, "x"_a);
+  def(module, "log", api::log, "x"_a);
+  def(module, "sin", api::sin, "x"_a);
+  def(module, "cos", api::cos, "x"_a);
+  def(module, "tanh", api::tanh, "x"_a);
+  def(module, "erf", api::erf, "x"_a);
+  def(module, "relu", relu, "x"_a);
+  def(module, "sigmoid", sigmoid, "x"_a);
+  def(module, "detach", detach, "x"_a);
+  def(module, "maximum", maximum, "a"_a, "b"_a);
+  def(module, "minimum", minimum, "a"_a, "b"_a);
+  def(module, "matmul", matmul, "a"_a, "b"_a);
+  def(module, "where", where, "condition"_a, "a"_a, "b"_a);
+  def(module, "gelu", gelu, "x"_a, "by_tanh"_a = false);
 }
 
 void bind_reductions(nb::module_& module) {
-  using Reduction = Tensor (*)(const Tensor&, const Axes&, bool);
-  for (const auto& [name, op] : std::initializer_list<std::pair<const char*, Reduction>>{{"sum", sum},
-                                                                                         {"prod", prod},
-                                                                                         {"max", max},
-                                                                                         {"min", min},
-                                                                                         {"mean", mean},
-                                                                                         {"any", any},
-                                                                                         {"all", all}}) {
-    module.def(
-        name, [op](Like x, const AxesLike& axis, bool keepdims) { return op(x, axes_from(axis), keepdims); },
-        "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false);
-  }
-  module.def(
-      "var",
-      [](Like x, const AxesLike& axis, bool keepdims, int64_t ddof) {
-        return var(x, axes_from(axis), keepdims, ddof);
-      },
-      "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, "ddof"_a = 0);
-  for (const auto& [name, op] : {std::pair("argmax", &argmax), std::pair("argmin", &argmin)}) {
-    module.def(
-        name, [op](Like x, OptionalAxis axis, bool keepdims) { return op(x, axis, keepdims); }, "x"_a,
-        "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false);
-  }
-  for (const auto& [name, op] : {std::pair("sort", &sort), std::pair("argsort", &argsort),
-                                 std::pair("softmax", &softmax), std::pair("log_softmax", &log_softmax)})
-    module.def(name, [op](Like x, int64_t axis) { return op(x, axis); }, "x"_a, "axis"_a = -1);
-  for (const auto& [name, op] : {std::pair("cumsum", &cumsum), std::pair("expand_dims", &expand_dims)})
-    module.def(name, [op](Like x, int64_t axis) { return op(x, axis); }, "x"_a, "axis"_a);
+  const auto reduction = [&](const char* name, auto op, const auto&... more) {
+    def(module, name, op, "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, more...);
+  };
+  reduction("sum", sum);
+  reduction("prod", prod);
+  reduction("max", max);
+  reduction("min", min);
+  reduction("mean", mean);
+  reduction("any", any);
+  reduction("all", all);
+  reduction("var", var, "ddof"_a = 0);
+  reduction("argmax", argmax);
+  reduction("argmin", argmin);
+  def(module, "sort", sort, "x"_a, "axis"_a = -1);
+  def(module, "argsort", argsort, "x"_a, "axis"_a = -1);
+  def(module, "softmax", softmax, "x"_a, "axis"_a = -1);
+  def(module, "log_softmax", log_softmax, "x"_a, "axis"_a = -1);
+  def(module, "cumsum", cumsum, "x"_a, "axis"_a);
   module.def(
       "top_k",
       [](Like x, int64_t count, int64_t axis) {
@@ -87,10 +97,7 @@ void bind_reductions(nb::module_& module) {
         return einsum(equation, tensors);
       },
       nb::sig("def einsum(equation: str, /, *operands: Tensor | numpy.typing.ArrayLike) -> Tensor"));
-  module.def(
-      "layer_norm",
-      [](Like x, Like scale, Like bias, double epsilon) { return layer_norm(x, scale, bias, epsilon); },
-      "x"_a, "scale"_a, "bias"_a, "epsilon"_a = 1e-5);
+  def(module, "layer_norm", layer_norm, "x"_a, "scale"_a, "bias"_a, "epsilon"_a = 1e-5);
 }
 
 void bind_windows(nb::module_& module) {
@@ -112,56 +119,29 @@ void bind_windows(nb::module_& module) {
 }
 
 void bind_movement(nb::module_& module) {
-  for (const auto& [name, op] : {std::pair("reshape", &reshape), std::pair("broadcast_to", &broadcast_to)})
-    module.def(
-        name, [op](Like x, const ShapeLike& shape) { return op(x, shape_from(shape)); }, "x"_a, "shape"_a);
-  for (const auto& [name, op] :
-       {std::pair("transpose", &transpose), std::pair("squeeze", &squeeze), std::pair("flip", &flip)})
-    module.def(
-        name, [op](Like x, const AxesLike& axes) { return op(x, axes_from(axes)); }, "x"_a,
-        "axes"_a = nb::none());
-  for (const auto& [name, op] : {std::pair("concatenate", &concatenate), std::pair("stack", &stack)}) {
-    module.def(
-        name,
-        [op](const std::vector<TensorLike>& parts, int64_t axis) { return op(tensors_from(parts), axis); },
-        "parts"_a, "axis"_a = 0);
-  }
-  for (const auto& [name, op] : {std::pair("take", &take), std::pair("gather", &gather)})
-    module.def(
-        name, [op](Like x, Like positions, int64_t axis) { return op(x, positions, axis); }, "x"_a,
-        "positions"_a, "axis"_a);
-  for (const auto& [name, op] : {std::pair("scatter", &scatter), std::pair("scatter_add", &scatter_add)}) {
-    module.def(
-        name,
-        [op](Like x, Like positions, Like updates, int64_t axis) { return op(x, positions, updates, axis); },
-        "x"_a, "positions"_a, "updates"_a, "axis"_a);
-  }
-  module.def("swapaxes", [](Like x, int64_t a, int64_t b) { return swapaxes(x, a, b); }, "x"_a, "a"_a, "b"_a);
-  module.def(
-      "pad",
-      [](Like x, const ShapeLike& before, const ShapeLike& after, Like value) {
-        return pad(x, shape_from(before), shape_from(after), value);
-      },
-      "x"_a, "before"_a, "after"_a, "value"_a = 0);
-  module.def(
-      "shard", [](Like x, const Ints& devices, int64_t axis) { return shard(x, devices, axis); }, "x"_a,
-      "devices"_a, "axis"_a = 0);
-  module.def(
-      "replicate", [](Like x, const Ints& devices) { return replicate(x, devices); }, "x"_a, "devices"_a);
+  def(module, "reshape", reshape, "x"_a, "shape"_a);
+  def(module, "broadcast_to", broadcast_to, "x"_a, "shape"_a);
+  def(module, "expand_dims", expand_dims, "x"_a, "axis"_a);
+  def(module, "transpose", transpose, "x"_a, "axes"_a = nb::none());
+  def(module, "squeeze", squeeze, "x"_a, "axes"_a = nb::none());
+  def(module, "flip", flip, "x"_a, "axes"_a = nb::none());
+  def(module, "concatenate", concatenate, "parts"_a, "axis"_a = 0);
+  def(module, "stack", stack, "parts"_a, "axis"_a = 0);
+  def(module, "take", take, "x"_a, "positions"_a, "axis"_a);
+  def(module, "gather", gather, "x"_a, "positions"_a, "axis"_a);
+  def(module, "scatter", scatter, "x"_a, "positions"_a, "updates"_a, "axis"_a);
+  def(module, "scatter_add", scatter_add, "x"_a, "positions"_a, "updates"_a, "axis"_a);
+  def(module, "swapaxes", swapaxes, "x"_a, "a"_a, "b"_a);
+  def(module, "pad", pad, "x"_a, "before"_a, "after"_a, "value"_a = 0);
+  def(module, "shard", shard, "x"_a, "devices"_a, "axis"_a = 0);
+  def(module, "replicate", replicate, "x"_a, "devices"_a);
 }
 
 void bind_creation(nb::module_& module) {
-  for (const auto& [name, op] : {std::pair("zeros", &zeros), std::pair("ones", &ones)})
-    module.def(
-        name, [op](const ShapeLike& shape, DType type) { return op(shape_from(shape), type); }, "shape"_a,
-        "dtype"_a = DType::F32);
-  module.def(
-      "full",
-      [](const ShapeLike& shape, Like value, DType type) { return full(shape_from(shape), value, type); },
-      "shape"_a, "value"_a, "dtype"_a = DType::F32);
-  module.def(
-      "arange", [](const SizeLike& count, DType type) { return arange(size_from(count), type); }, "count"_a,
-      "dtype"_a = DType::I64);
+  def(module, "zeros", zeros, "shape"_a, "dtype"_a = DType::F32);
+  def(module, "ones", ones, "shape"_a, "dtype"_a = DType::F32);
+  def(module, "full", full, "shape"_a, "value"_a, "dtype"_a = DType::F32);
+  def(module, "arange", arange, "count"_a, "dtype"_a = DType::I64);
 
   module.def("key", api::random::key, "seed"_a);
   module.def("split", api::random::split, "key"_a, "count"_a = 2);
