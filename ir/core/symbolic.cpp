@@ -79,6 +79,19 @@ UOp size_node(Graph& graph, const Size& size, DType type) {
   return size.constant() == 0 ? total : total + size.constant();
 }
 
+Sizes with_variables_replaced(Sizes sizes, const std::function<Size(const SizeVar&)>& value_of) {
+  for (Size& size : sizes) {
+    Size total = size.constant();
+    for (const auto& [factors, coefficient] : size.terms()) {
+      Size product = coefficient;
+      for (const SizeVar& factor : factors) product = product * value_of(factor);
+      total = total + product;
+    }
+    size = total;
+  }
+  return sizes;
+}
+
 std::vector<SizeVar> size_variables(UOp root) {
   std::set<SizeVar> found;
   const auto add = [&](const Sizes& sizes) {

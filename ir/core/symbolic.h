@@ -29,6 +29,9 @@ UOp positions_in(Graph& graph, const Sizes& sizes);
 /// The value as a rank-0 expression over Vars: of `i64` in a tensor program, and of `index` in a kernel.
 UOp size_node(Graph& graph, const Size& size, DType type = DType::Index);
 
+/// `sizes`, with each variable replaced by what `value_of` gives for it.
+Sizes with_variables_replaced(Sizes sizes, const std::function<Size(const SizeVar&)>& value_of);
+
 /// The variables that `root` reaches, in sizes or as Vars other than `core_id`, ascending.
 std::vector<SizeVar> size_variables(UOp root);
 

@@ -11,12 +11,19 @@ namespace {
 constexpr int64_t kLongestList = 64;
 constexpr size_t kDeepestList = 8;
 
-std::string spell_lists(const Array& array, size_t axis, int64_t& position) {
-  if (axis == array.shape().size()) return array.at(position++).to_string();
+/// The part of the array that has this row-major position among the axes before `axis`.
+std::string spell_part(const Array& array, size_t axis, int64_t position, bool abridges) {
+  constexpr int64_t kEnds = 3;
+  if (axis == array.shape().size()) return array.at(position).to_string();
+  const int64_t size = array.shape()[axis];
   std::string text = "[";
-  for (int64_t i = 0; i < array.shape()[axis]; ++i) {
+  for (int64_t i = 0; i < size; ++i) {
     if (i > 0) text += ", ";
-    text += spell_lists(array, axis + 1, position);
+    if (abridges && i == kEnds && size > 2 * kEnds) {
+      text += "..., ";
+      i = size - kEnds;
+    }
+    text += spell_part(array, axis + 1, position * size + i, abridges);
   }
   return text + ']';
 }
@@ -31,14 +38,15 @@ void collect_elements(const Expr& expr, std::span<const int64_t> shape, std::vec
 
 }  // namespace
 
+std::string spell_lists(const Array& array, bool abridges) { return spell_part(array, 0, 0, abridges); }
+
 std::string spell_array(const Array& array, int64_t longest) {
   if (array.size() > longest) return fmt::format("data({}, ...)", type_of(array));
   const size_t rank = array.shape().size();
-  int64_t position = 0;
   if (rank == 0) return fmt::format("data({}, {})", type_of(array), array.at(0));
   if (array.size() > 0 && array.size() <= kLongestList && rank <= kDeepestList) {
     // Bools have their type already, so its name would be read as a cast.
-    const std::string lists = spell_lists(array, 0, position);
+    const std::string lists = spell_lists(array);
     return array.dtype() == DType::Bool ? lists : fmt::format("{}({})", array.dtype(), lists);
   }
   const std::string_view bytes(reinterpret_cast<const char*>(array.data()), array.byte_count());

@@ -8,6 +8,9 @@
 
 namespace tenet::text {
 
+/// As in `[[1.0, 2.0], [3.0, 4.0]]`. If it `abridges`, a long axis shows only its ends.
+std::string spell_lists(const Array& array, bool abridges = false);
+
 /// As in `f32([[1.0, 2.0], [3.0, 4.0]])` or `data(f32[64, 64], "AACAPw...")`.
 std::string spell_array(const Array& array, int64_t longest);
 

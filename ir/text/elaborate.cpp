@@ -163,12 +163,13 @@ UOp elaborate_as(Graph& graph, const Expr& expr, const Resolver& resolve, DType 
   return node;
 }
 
-void broadcast_together(std::span<UOp> operands) {
+Sizes broadcast_together(std::span<UOp> operands) {
   Sizes sizes;
   for (const UOp operand : operands) sizes = broadcast_sizes(sizes, operand.sizes());
   for (UOp& operand : operands) {
     if (!operand.shape().empty()) operand = broadcast_to_sizes(operand, sizes);
   }
+  return sizes;
 }
 
 bool is_untyped(const Expr& expr) {

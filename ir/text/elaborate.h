@@ -10,10 +10,10 @@
 namespace tenet {
 
 /// Gives the node for a form that `elaborate` does not know: a name, string, list or subscript, or a call
-/// of anything but an elementwise op or a type, which includes each call that `mark_defined_calls` has
-/// marked. It may call `elaborate` on the form's operands, and gives a null node for a form that it does not
-/// know either. An InputError that it throws gets the form's place. `expected` is a hint, for forms whose own
-/// literals would otherwise have no type.
+/// of anything but an elementwise op or a type, which includes each call whose `op` has been set to
+/// Op::Call. It may call `elaborate` on the form's operands, and gives a null node for a form that it does
+/// not know either. An InputError that it throws gets the form's place. `expected` is a hint, for forms whose
+/// own literals would otherwise have no type.
 using Resolver = std::function<UOp(const Expr& form, std::optional<DType> expected)>;
 
 /// The node for `expr`, as written: nothing is folded. Throws LocatedError.
@@ -29,8 +29,8 @@ UOp elaborate(Graph& graph, const Expr& expr, const Resolver& resolve,
 UOp elaborate_as(Graph& graph, const Expr& expr, const Resolver& resolve, DType type);
 
 /// Brings the operands of an elementwise op to one shape by NumPy's rule. Those of rank 0 stay as they are.
-/// Throws InputError.
-void broadcast_together(std::span<UOp> operands);
+/// Gives that shape, or throws InputError.
+Sizes broadcast_together(std::span<UOp> operands);
 
 /// Whether only its context can give `expr` a type, as with `1`, `[1, 2]`, `-(2 * 3)` and `where(c, 1, 0)`.
 bool is_untyped(const Expr& expr);

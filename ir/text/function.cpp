@@ -9,6 +9,7 @@
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/text/fn_statements.h"
 #include "ir/text/words.h"
 
 namespace tenet {
@@ -39,116 +40,6 @@ Function flatten(std::span<const UOp> parameters, std::span<const UOp> results) 
   for (const UOp result : results) function.results.push_back(numbers.at(result));
   return function;
 }
-
-/// Reads a name that an expression could refer to, so not a keyword or a literal.
-const Token& parse_new_name(Tokens& tokens, std::string_view what) {
-  const auto is_next = [&](std::string_view word) { return tokens.at(word); };
-  if (is_next("return") || std::ranges::any_of(text::kReservedWords, is_next)) tokens.fail_expecting(what);
-  return tokens.expect_name(what);
-}
-
-/// Reads what follows a function's name, and builds its body in a graph of its own.
-class DefinitionParser {
- public:
-  DefinitionParser(Tokens& tokens, const Functions& earlier) : tokens_(tokens), earlier_(earlier) {}
-
-  Function parse() {
-    const UOps parameters = parse_parameters();
-    tokens_.expect("->");
-    const std::vector<DType> types = parse_result_types();
-    tokens_.expect(":");
-    while (!tokens_.accept("return")) parse_binding();
-    const UOps results = parse_results(types);
-    tokens_.expect_end();
-    return flatten(parameters, results);
-  }
-
- private:
-  UOps parse_parameters() {
-    UOps parameters;
-    tokens_.expect("(");
-    while (!tokens_.accept(")")) {
-      const Token& name = parse_new_name(tokens_, "a parameter's name");
-      tokens_.expect(":");
-      parameters.push_back(graph_.make(Op::Var, {}, VarArg{name.text, parse_dtype(tokens_)}));
-      if (!names_.emplace(name.text, parameters.back()).second) {
-        fail_at(name.where, "there is already a parameter `{}`", name.text);
-      }
-      if (!tokens_.accept(",") && !tokens_.at(")")) tokens_.fail_expecting("`,` or `)`");
-    }
-    return parameters;
-  }
-
-  std::vector<DType> parse_result_types() {
-    if (!tokens_.accept("(")) return {parse_dtype(tokens_)};
-    std::vector<DType> types{parse_dtype(tokens_)};
-    while (tokens_.accept(",")) types.push_back(parse_dtype(tokens_));
-    tokens_.expect(")");
-    return types;
-  }
-
-  Expr parse_value() {
-    Expr expr = parse_flat_expression(tokens_);
-    mark_defined_calls(expr, [&](const std::string& name) { return earlier_.has(name); });
-    return expr;
-  }
-
-  void parse_binding() {
-    Names names{parse_new_name(tokens_, "a binding or `return`").text};
-    while (tokens_.accept(",")) names.push_back(parse_new_name(tokens_, "a name").text);
-    tokens_.expect("=");
-    const Expr expr = parse_value();
-    const UOps values =
-        names.size() == 1 ? UOps{elaborate(graph_, expr, resolver_)} : call(expr, names.size(), std::nullopt);
-    for (size_t i = 0; i < names.size(); ++i) names_[names[i]] = values[i];
-  }
-
-  UOps parse_results(const std::vector<DType>& types) {
-    std::vector<Expr> exprs{parse_value()};
-    while (tokens_.accept(",")) exprs.push_back(parse_value());
-    UOps results;
-    if (exprs.size() == types.size()) {
-      for (size_t i = 0; i < types.size(); ++i) {
-        results.push_back(elaborate_as(graph_, exprs[i], resolver_, types[i]));
-      }
-    } else if (exprs.size() == 1 && earlier_.is_call(exprs[0])) {
-      results = call(exprs[0], types.size(), types[0]);
-    }
-    if (!std::ranges::equal(results, types, {}, &UOp::dtype)) {
-      fail_at(exprs[0].where, "expected the results ({})", fmt::join(types, ", "));
-    }
-    check_size(exprs[0]);
-    return results;
-  }
-
-  UOps call(const Expr& expr, size_t count, std::optional<DType> expected) {
-    UOps results = earlier_.call(graph_, expr, resolver_, count, expected);
-    check_size(expr);
-    return results;
-  }
-
-  void check_size(const Expr& latest) const {
-    if (graph_.size() > Function::kMaxSteps) {
-      fail_at(latest.where, "this function expands to more than {} ops", Function::kMaxSteps);
-    }
-  }
-
-  UOp resolve(const Expr& form, std::optional<DType> expected) {
-    if (earlier_.is_call(form)) return call(form, 1, expected)[0];
-    const std::optional<Op> op = form.kind == Expr::Kind::Call ? op_named(form.text) : std::nullopt;
-    if (form.kind == Expr::Kind::Subscript || (op && !has_flag(*op, Elementwise))) {
-      fail("a function can use elementwise ops only, unless its signature has a shape");
-    }
-    const auto found = form.kind == Expr::Kind::Name ? names_.find(form.text) : names_.end();
-    return found == names_.end() ? UOp() : found->second;
-  }
-
-  Tokens& tokens_;
-  const Functions& earlier_;
-  Graph graph_;
-  std::unordered_map<std::string, UOp> names_;
-  const Resolver resolver_ = std::bind_front(&DefinitionParser::resolve, this);
-};
 
 /// The overload that `arguments` select. A null argument is an untyped literal, which suits any number.
 const Function& choose(const Expr& call, std::span<const Function> overloads, std::span<const UOp> arguments,
@@ -183,15 +74,8 @@ const Function& choose(const Expr& call, std::span<const Function> overloads, st
 }  // namespace
 
 UOps Function::expand(Graph& graph, std::span<const UOp> arguments) const {
-  Sizes sizes;
-  for (const UOp argument : arguments) {
-    if (sizes.empty()) sizes = argument.sizes();
-    if (!argument.shape().empty() && argument.sizes() != sizes) {
-      fail("a function needs arguments of one shape, not {} and {}", to_string(sizes),
-           to_string(argument.sizes()));
-    }
-  }
   UOps values(arguments.begin(), arguments.end());
+  const Sizes sizes = broadcast_together(values);
   for (const Scalar& constant : constants) values.push_back(graph.constant(constant));
   for (const Step& step : steps) {
     const std::array sources{values[step.operands[0]], values[step.operands[1]], values[step.operands[2]]};
@@ -219,15 +103,21 @@ Scalar Function::run(std::span<const Scalar> arguments) const {
   return values[results[0]];
 }
 
-void mark_defined_calls(Expr& expr, const std::function<bool(const std::string&)>& is_defined) {
-  if (expr.kind == Expr::Kind::Call && is_defined(expr.text)) expr.op = Op::Call;
-  for (Expr& operand : expr.operands) mark_defined_calls(operand, is_defined);
+const Token& parse_plain_name(Tokens& tokens, std::string_view what) {
+  const auto is_next = [&](std::string_view word) { return tokens.at(word); };
+  if (is_next("return") || std::ranges::any_of(text::kReservedWords, is_next)) tokens.fail_expecting(what);
+  return tokens.expect_name(what);
 }
 
 void Functions::define(Tokens& statement) {
   statement.expect("fn");
-  const Token& name = parse_new_name(statement, "the function's name");
-  Function function = DefinitionParser(statement, *this).parse();
+  const Token& name = parse_plain_name(statement, "the function's name");
+  Graph graph;
+  const text::Definitions visible{
+      .elementwise_functions = *this, .stage = Stage::Kernel, .is_elementwise = true};
+  const text::ParsedFunction parsed = text::parse_function(graph, visible, name.text, statement);
+  statement.expect_end();
+  Function function = flatten(parsed.parameters, parsed.results);
   if (find(name.text, function.parameters) != nullptr) {
     fail_at(name.where, "`{}({})` is already defined", name.text, fmt::join(function.parameters, ", "));
   }
@@ -257,10 +147,7 @@ UOps Functions::call(Graph& graph, const Expr& call, const Resolver& resolve, si
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!arguments[i]) arguments[i] = elaborate_as(graph, call.operands[i], resolve, function.parameters[i]);
   }
-  return located(call.where, [&] {
-    broadcast_together(arguments);
-    return function.expand(graph, arguments);
-  });
+  return located(call.where, [&] { return function.expand(graph, arguments); });
 }
 
 }  // namespace tenet

@@ -36,17 +36,16 @@ struct Function {
   std::vector<uint32_t> results;
   DType first_result_type;
 
-  /// The body, written out over arguments of the parameters' types. As with an elementwise op, they have
-  /// one shape or rank 0, and every result has that shape. Throws InputError if their shapes differ.
+  /// The body, written out over arguments of the parameters' types. They are broadcast to one shape,
+  /// which every result has. Throws InputError if there is none.
   UOps expand(Graph& graph, std::span<const UOp> arguments) const;
 
   /// The first result on scalars of the parameters' types. A function of modest size allocates nothing.
   Scalar run(std::span<const Scalar> arguments) const;
 };
 
-/// Sets `op` to Op::Call in each call of a function that the file defines, which then hides any built-in op,
-/// reduction or cast of that name. It comes before `elaborate`, as the typing of literals depends on it.
-void mark_defined_calls(Expr& expr, const std::function<bool(const std::string&)>& is_defined);
+/// Reads a name that needs no quotes, so not a keyword or a literal. Throws LocatedError.
+const Token& parse_plain_name(Tokens& tokens, std::string_view what);
 
 /// The functions that a file has defined so far.
 class Functions {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/text/fn_statements.h"
 #include "ir/text/spelling.h"
-#include "ir/text/tensor_functions.h"
 
 namespace tenet::text {
 namespace {

@@ -12,7 +12,7 @@
 #include "ir/eval/evaluator.h"
 #include "ir/program/specialize.h"
 #include "ir/program/tensor_program.h"
-#include "ir/text/tensor_functions.h"
+#include "ir/text/fn_statements.h"
 #include "ir/text/text.h"
 #include "ir/text/words.h"
 #include "support/limits.h"
@@ -118,9 +118,9 @@ class Parser {
   void function(Tokens& tokens) {
     const Token& name = tokens.peek(1);
     defining_ = name.text;
-    if (defines_tensor_function(tokens)) return tensor_functions_.define(tokens);
+    if (defines_tensor_function(tokens)) return define_tensor_function(graph_, file_, tokens);
     if (file_.tensor_functions.contains(name.text)) fail_at(name.where, "`{}` is already defined", name.text);
-    file_.elementwise_functions.define(tokens);
+    elementwise_functions_.define(tokens);
   }
 
   void dim(Tokens& tokens) {
@@ -231,9 +231,9 @@ class Parser {
   Graph& graph_;
   std::vector<DeclaredInput> inputs_;
   std::vector<DataCheck> checks_;
-  Definitions file_;
+  Functions elementwise_functions_;
+  Definitions file_{elementwise_functions_};
   Scope scope_{graph_, file_};
-  TensorFunctionParser tensor_functions_{graph_, file_};
   size_t statements_ = 0;
   std::set<std::string> input_names_;
   std::vector<std::pair<UOp, Location>> states_;

@@ -12,9 +12,9 @@
 #include "ir/core/typing.h"
 #include "ir/program/tensor_program.h"
 #include "ir/text/constants.h"
+#include "ir/text/fn_statements.h"
 #include "ir/text/outline.h"
 #include "ir/text/spelling.h"
-#include "ir/text/tensor_functions.h"
 #include "ir/text/words.h"
 
 namespace tenet {

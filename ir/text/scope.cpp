@@ -23,7 +23,7 @@ bool is_assignable_view(const Expr& expr) {
   return op && has_flag(*op, View) && op != Op::Expand && !expr.operands.empty();
 }
 
-void check_tensor_forms(const Expr& expr) {
+void check_tensor_form(const Expr& expr) {
   if (expr.kind == Kind::Subscript && !dtype_named(expr.text)) {
     fail_at(expr.where, "a tensor has no subscripts; take part of it with `shrink` or `gather`");
   }
@@ -34,7 +34,6 @@ void check_tensor_forms(const Expr& expr) {
   const std::optional<Op> op = is_built_in ? op_named(expr.text) : std::nullopt;
   if (op && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call))
     fail_at(expr.where, "`{}` has no place in a tensor program", expr.text);
-  std::ranges::for_each(expr.operands, check_tensor_forms);
 }
 
 std::string suggestion(std::string_view word, const auto& by_name) {
@@ -81,6 +80,7 @@ void Scope::assignment(Tokens& tokens) {
 }
 
 const Token& Scope::new_name(Tokens& tokens) {
+  if (is_elementwise()) return parse_plain_name(tokens, "a name");
   const Token& name = tokens.peek();
   if (name.kind == Token::Kind::Name && std::ranges::count(kReservedWords, name.text) != 0) {
     fail_at(name.where, "`{0}` is a reserved word; as a name it is written \"{0}\"", name.text);
@@ -118,8 +118,9 @@ UOp Scope::defined(const std::string& name) const {
 }
 
 void Scope::prepare(Expr& expr) const {
-  mark_defined_calls(expr, std::bind_front(&Definitions::defines, &file_));
-  if (file_.stage == Stage::Tensor) check_tensor_forms(expr);
+  if (expr.kind == Kind::Call && file_.defines(expr.text)) expr.op = Op::Call;
+  if (file_.stage == Stage::Tensor) check_tensor_form(expr);
+  for (Expr& operand : expr.operands) prepare(operand);
 }
 
 UOp Scope::value(Expr expr, std::optional<DType> expected) {
@@ -129,11 +130,22 @@ UOp Scope::value(Expr expr, std::optional<DType> expected) {
 
 UOps Scope::results(Expr call, size_t count, std::optional<DType> expected) {
   prepare(call);
+  return called(call, count, expected);
+}
+
+UOps Scope::called(const Expr& call, size_t count, std::optional<DType> expected) {
   const auto found = file_.tensor_functions.find(call.text);
   if (call.kind == Kind::Call && found != file_.tensor_functions.end())
     return call_of(found->second, call, count);
   if (call.kind == Kind::Call && file_.broken.contains(call.text)) throw FollowOnError();
-  return file_.elementwise_functions.call(graph_, call, resolver_, count, expected);
+  UOps values = file_.elementwise_functions.call(graph_, call, resolver_, count, expected);
+  check_step_count(call);
+  return values;
+}
+
+void Scope::check_step_count(const Expr& latest) const {
+  if (is_elementwise() && graph_.size() > Function::kMaxSteps)
+    fail_at(latest.where, "this function expands to more than {} ops", Function::kMaxSteps);
 }
 
 Size Scope::size(const Expr& expr) const {
@@ -167,6 +179,12 @@ TensorType Scope::type(const Expr& expr) const {
 }
 
 UOp Scope::resolve(const Expr& form, std::optional<DType> expected) {
+  if (form.kind == Kind::Call && file_.defines(form.text)) return called(form, 1, expected)[0];
+  if (is_elementwise() && form.kind != Kind::Name) {
+    if (form.kind == Kind::Subscript || (form.kind == Kind::Call && op_named(form.text)))
+      fail("a function can use elementwise ops only, unless its signature has a shape");
+    return {};
+  }
   switch (form.kind) {
     case Kind::Name:
     case Kind::String: return defined(form.text);
@@ -176,14 +194,8 @@ UOp Scope::resolve(const Expr& form, std::optional<DType> expected) {
       return graph_.make(Op::Data, {}, array_from_lists(form, *type));
     }
     case Kind::Subscript: return subscript(form);
-    case Kind::Call: {
-      if (file_.elementwise_functions.is_call(form))
-        return file_.elementwise_functions.call(graph_, form, resolver_, 1, expected)[0];
-      if (const auto found = file_.tensor_functions.find(form.text); found != file_.tensor_functions.end())
-        return call_of(found->second, form, 1)[0];
-      if (file_.broken.contains(form.text)) throw FollowOnError();
+    case Kind::Call:
       return built_in_call(graph_, form, resolver_, std::bind_front(&Scope::size, this), expected);
-    }
     default: return {};
   }
 }
@@ -207,7 +219,7 @@ UOps Scope::call_of(const TensorFunction& function, const Expr& call, size_t cou
   }
   UOps sources{function.body};
   for (size_t i = 0; i < call.operands.size(); ++i) {
-    const TensorType& wanted = function.parameters[i];
+    const TensorType wanted = type_of(function.parameters[i]);
     sources.push_back(elaborate(graph_, call.operands[i], resolver_, wanted.dtype));
     if (type_of(sources.back()) != wanted)
       fail_at(call.operands[i].where, "`{}` takes {} here, not {}", call.text, wanted,

@@ -16,16 +16,24 @@ struct FollowOnError : std::exception {};
 
 struct TensorFunction {
   UOp body;  ///< a Sink of named tensors over Argument buffers
-  std::vector<TensorType> parameters;
+  UOps parameters;
+};
+
+/// What a tensor function comes to once the calls in it are written out.
+struct Extent {
+  int64_t ops = 0;
+  int64_t depth = 1;
 };
 
 /// What the top level of a file shares with the bodies of its functions.
 struct Definitions {
+  const Functions& elementwise_functions;
   Stage stage = Stage::Tensor;
+  bool is_elementwise = false;  ///< as the body of an elementwise function sees the file
   std::map<std::string, SizeVar> dims;
-  Functions elementwise_functions;
   std::map<std::string, TensorFunction> tensor_functions;
-  std::set<std::string> broken;  ///< dims and functions whose statements failed
+  std::unordered_map<UOp, Extent> extents;  ///< of their bodies
+  std::set<std::string> broken;             ///< dims and functions whose statements failed
 
   /// Whether a call of this name is the file's own, and so not a built-in's.
   bool defines(const std::string& name) const {
@@ -33,7 +41,7 @@ struct Definitions {
   }
 };
 
-/// The top level of a file, or the body of a tensor function. Every method throws InputError.
+/// The top level of a file, or the body of a function. Every method throws InputError.
 class Scope {
  public:
   Scope(Graph& graph, const Definitions& file) : graph_(graph), file_(file) {}
@@ -55,6 +63,9 @@ class Scope {
   /// The same, but null is an error.
   UOp defined(const std::string& name) const;
   bool is_empty() const { return names_.empty(); }
+  bool is_elementwise() const { return file_.is_elementwise; }
+  /// Fails at `latest` if the body of an elementwise function has grown too large.
+  void check_step_count(const Expr& latest) const;
 
   UOp value(Expr expr, std::optional<DType> expected = std::nullopt);
   /// The results of a call of a function that has `count`.
@@ -64,10 +75,12 @@ class Scope {
   TensorType type(const Expr& expr) const;
 
  private:
-  /// Marks the calls of the file's functions, and refuses the forms that the stage lacks.
+  /// Refuses the forms that the stage lacks, and sets `op` to Op::Call in each call of the file's functions,
+  /// which then hide built-ins. It comes before `elaborate`, as the typing of literals depends on it.
   void prepare(Expr& expr) const;
   UOp resolve(const Expr& form, std::optional<DType> expected);
   UOp subscript(const Expr& form);
+  UOps called(const Expr& call, size_t count, std::optional<DType> expected);
   UOps call_of(const TensorFunction& function, const Expr& call, size_t count);
 
   Graph& graph_;

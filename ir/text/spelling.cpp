@@ -50,17 +50,8 @@ std::string spell_bound(std::optional<int64_t> bound, std::string_view absent) {
 
 /// As `to_string` gives them, but with names in quotes where they need them.
 std::string spell_sizes(const Sizes& sizes) {
-  Sizes quoted;
-  for (const Size& size : sizes) {
-    Size& total = quoted.emplace_back(size.constant());
-    for (const auto& [factors, coefficient] : size.terms()) {
-      Size product = coefficient;
-      for (const SizeVar& x : factors)
-        product = product * Size(SizeVar{spell_name(x.name), x.least, x.greatest});
-      total = total + product;
-    }
-  }
-  return to_string(quoted);
+  const auto quoted = [](const SizeVar& x) { return Size(SizeVar{spell_name(x.name), x.least, x.greatest}); };
+  return to_string(with_variables_replaced(sizes, quoted));
 }
 
 /// What follows the sources in a call. A default is left out.

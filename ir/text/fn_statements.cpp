@@ -1,4 +1,4 @@
-#include "ir/text/tensor_functions.h"
+#include "ir/text/fn_statements.h"
 
 #include <algorithm>
 
@@ -16,25 +16,28 @@ constexpr int64_t kDeepestCalls = 64;
 TensorType parse_type(Tokens& tokens, const Scope& scope) {
   const Location where = tokens.peek().where;
   const DType dtype = parse_dtype(tokens);
+  if (scope.is_elementwise()) return {dtype};
   if (dtype == DType::Index) fail_at(where, "a tensor needs a machine type, such as i64");
   Expr type{.kind = Expr::Kind::Subscript, .where = where, .text = std::string(name_of(dtype))};
   if (tokens.at("[")) type.operands = parse_flat_expression(tokens).operands;
   return scope.type(type);
 }
 
-std::vector<TensorType> parse_parameters(Graph& graph, Tokens& tokens, Scope& scope) {
-  std::vector<TensorType> types;
+UOps parse_parameters(Graph& graph, Tokens& tokens, Scope& scope) {
+  UOps parameters;
   tokens.expect("(");
   while (!tokens.accept(")")) {
     const Token& name = scope.new_name(tokens);
     if (scope.lookup(name.text)) fail_at(name.where, "there is already a parameter or dim `{}`", name.text);
     tokens.expect(":");
-    const auto& [dtype, shape, sizes] = types.emplace_back(parse_type(tokens, scope));
-    scope.bind(name.text, graph.make(Op::Buffer, {},
-                                     BufferArg{Space::Argument, std::ssize(types) - 1, dtype, shape, sizes}));
+    const auto [dtype, shape, sizes] = parse_type(tokens, scope);
+    const BufferArg buffer{Space::Argument, std::ssize(parameters), dtype, shape, sizes};
+    parameters.push_back(scope.is_elementwise() ? graph.make(Op::Var, {}, VarArg{name.text, dtype})
+                                                : graph.make(Op::Buffer, {}, buffer));
+    scope.bind(name.text, parameters.back());
     if (!tokens.accept(",") && !tokens.at(")")) tokens.fail_expecting("`,` or `)`");
   }
-  return types;
+  return parameters;
 }
 
 struct Result {
@@ -47,7 +50,7 @@ std::vector<Result> parse_result_types(Tokens& tokens, Scope& scope) {
   std::vector<Result> results;
   for (bool more = true; more; more = tokens.accept(",")) {
     Result& result = results.emplace_back();
-    if (tokens.at(":", 1)) {
+    if (!scope.is_elementwise() && tokens.at(":", 1)) {
       result.name = scope.new_name(tokens).text;
       tokens.expect(":");
     }
@@ -61,7 +64,7 @@ void parse_statements(Tokens& tokens, Scope& scope) {
   while (!tokens.accept("return")) {
     if (tokens.at_end()) tokens.fail_expecting("a binding or `return`");
     located(tokens.peek().where, [&] {
-      if (!tokens.at("=", 1) && !tokens.at(",", 1) && tokens.accept("assign")) {
+      if (!scope.is_elementwise() && !tokens.at("=", 1) && !tokens.at(",", 1) && tokens.accept("assign")) {
         scope.assignment(tokens);
       } else {
         scope.binding(tokens);
@@ -82,10 +85,26 @@ UOps parse_returned(Tokens& tokens, Scope& scope, std::span<const Result> result
     fail_at(exprs[0].where, "expected {} result(s), found {}", results.size(), exprs.size());
   }
   for (size_t i = 0; i < values.size(); ++i) {
-    if (type_of(values[i]) == results[i].type) continue;
-    fail_at(exprs[i % exprs.size()].where, "expected {}, found {}", results[i].type, type_of(values[i]));
+    const TensorType& wanted = results[i].type;
+    if (type_of(values[i]) == wanted) continue;
+    const Location& where = exprs[i % exprs.size()].where;
+    if (scope.is_elementwise()) fail_at(where, "expected {}, found {}", wanted.dtype, values[i].dtype());
+    fail_at(where, "expected {}, found {}", wanted, type_of(values[i]));
   }
+  scope.check_step_count(exprs[0]);
   return values;
+}
+
+Extent checked_extent(UOp body, const Definitions& file) {
+  Extent extent;
+  for (const UOp node : nodes_outside_callees(body.sources())) {
+    const auto callee = node.op() == Op::Call ? file.extents.find(node[0]) : file.extents.end();
+    extent.ops += callee == file.extents.end() ? 1 : callee->second.ops;
+    if (callee != file.extents.end()) extent.depth = std::max(extent.depth, callee->second.depth + 1);
+  }
+  if (extent.ops > kMostOps) fail("this function expands to more than {} ops", kMostOps);
+  if (extent.depth > kDeepestCalls) fail("calls nest more than {} deep in this function", kDeepestCalls);
+  return extent;
 }
 
 }  // namespace
@@ -110,38 +129,30 @@ std::string default_result_name(std::string_view function, size_t position, size
   return count == 1 ? std::string(function) : fmt::format("{}.{}", function, position);
 }
 
-void TensorFunctionParser::define(Tokens& statement) {
+ParsedFunction parse_function(Graph& graph, const Definitions& file, std::string_view name, Tokens& tokens) {
+  Scope scope(graph, file);
+  const UOps parameters = parse_parameters(graph, tokens, scope);
+  tokens.expect("->");
+  const std::vector<Result> results = parse_result_types(tokens, scope);
+  tokens.expect(":");
+  parse_statements(tokens, scope);
+  Names names;
+  for (const Result& result : results)
+    names.push_back(result.name.value_or(default_result_name(name, names.size(), results.size())));
+  return {parameters, parse_returned(tokens, scope, results), names};
+}
+
+void define_tensor_function(Graph& graph, Definitions& file, Tokens& statement) {
   statement.expect("fn");
   const Token& name = statement.expect_name("the function's name");
   if (spell_name(name.text) != name.text || name.text == "return")
     fail_at(name.where, "`{}` is built in, so a function cannot take its name", name.text);
-  if (file_.tensor_functions.contains(name.text) || file_.elementwise_functions.has(name.text))
+  if (file.tensor_functions.contains(name.text) || file.elementwise_functions.has(name.text))
     fail_at(name.where, "`{}` is already defined", name.text);
-
-  Scope scope(graph_, file_);
-  std::vector<TensorType> parameters = parse_parameters(graph_, statement, scope);
-  statement.expect("->");
-  const std::vector<Result> results = parse_result_types(statement, scope);
-  statement.expect(":");
-  parse_statements(statement, scope);
-  Names names;
-  for (const Result& result : results)
-    names.push_back(result.name.value_or(default_result_name(name.text, names.size(), results.size())));
-  const UOp body = graph_.make(Op::Sink, parse_returned(statement, scope, results), names);
-  check_extent(body);
-  file_.tensor_functions[name.text] = {body, std::move(parameters)};
-}
-
-void TensorFunctionParser::check_extent(UOp body) {
-  Extent extent;
-  for (const UOp node : nodes_outside_callees(body.sources())) {
-    const auto callee = node.op() == Op::Call ? extents_.find(node[0]) : extents_.end();
-    extent.ops += callee == extents_.end() ? 1 : callee->second.ops;
-    if (callee != extents_.end()) extent.depth = std::max(extent.depth, callee->second.depth + 1);
-  }
-  if (extent.ops > kMostOps) fail("this function expands to more than {} ops", kMostOps);
-  if (extent.depth > kDeepestCalls) fail("calls nest more than {} deep in this function", kDeepestCalls);
-  extents_[body] = extent;
+  const auto [parameters, results, names] = parse_function(graph, file, name.text, statement);
+  const UOp body = graph.make(Op::Sink, results, names);
+  file.extents.emplace(body, checked_extent(body, file));
+  file.tensor_functions[name.text] = {body, parameters};
 }
 
 }  // namespace tenet::text

@@ -1,6 +1,7 @@
 #pragma once
 
-// The `fn` statements that have a shape in their signature. A call of one stays a Call.
+// Reading `fn` statements. One with a shape in its signature defines a tensor function, and a call of that
+// stays a Call. Any other defines an elementwise Function.
 //
 //   fn centred(x: f32[n]) -> (f32[n], f32[]):
 //     mean = sum(x) / f32(n)
@@ -19,25 +20,16 @@ bool is_function_name(std::string_view name);
 /// What a function's result is called unless its signature says: "f" if it is the only one, else "f.0" ...
 std::string default_result_name(std::string_view function, size_t position, size_t count);
 
-class TensorFunctionParser {
- public:
-  TensorFunctionParser(Graph& graph, Definitions& file) : graph_(graph), file_(file) {}
-
-  /// Reads a whole statement into the file's definitions. Throws InputError.
-  void define(Tokens& statement);
-
- private:
-  /// What a function comes to once the calls in it are written out.
-  struct Extent {
-    int64_t ops = 0;
-    int64_t depth = 1;
-  };
-
-  void check_extent(UOp body);
-
-  Graph& graph_;
-  Definitions& file_;
-  std::unordered_map<UOp, Extent> extents_;
+struct ParsedFunction {
+  UOps parameters;  ///< Argument buffers, or the Vars of an elementwise function
+  UOps results;
+  Names result_names;
 };
+
+/// Reads what follows the name of a function of either kind. Throws InputError.
+ParsedFunction parse_function(Graph& graph, const Definitions& file, std::string_view name, Tokens& tokens);
+
+/// Reads a whole statement into the file's definitions. Throws InputError.
+void define_tensor_function(Graph& graph, Definitions& file, Tokens& statement);
 
 }  // namespace tenet::text
