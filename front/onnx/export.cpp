@@ -109,10 +109,9 @@ class Exporter {
     for (size_t i = 0; i < outputs.size(); ++i) {
       std::string result = names_.at(sink[i]);
       // ONNX has no assertion, but a runtime refuses an index that is out of range.
-      if (failures)
-        result =
-            add("Gather", {add("Unsqueeze", {result, list({0})}).output(0), names_.at(failures)}).output(0);
-      add("Identity", {result}).set_output(0, outputs[i]);
+      if (failures) result = add("Gather", {add("Unsqueeze", {result, list({0})}), names_.at(failures)});
+      add("Identity", {result});
+      graph.mutable_node()->rbegin()->set_output(0, outputs[i]);
       describe(*graph.add_output(), outputs[i], sink[i]);
     }
   }
@@ -124,14 +123,15 @@ class Exporter {
     return name;
   }
 
-  NodeProto& add(std::string_view type, const Names& inputs,
-                 const std::optional<AttributeProto>& attribute = {}) {
+  /// Gives the name of the new node's output.
+  std::string add(std::string_view type, const Names& inputs,
+                  const std::optional<AttributeProto>& attribute = {}) {
     NodeProto& node = *graph_.add_node();
     node.set_op_type(std::string(type));
     for (const std::string& input : inputs) node.add_input(input);
     node.add_output(fresh_name());
     if (attribute) *node.add_attribute() = *attribute;
-    return node;
+    return node.output(0);
   }
 
   std::string constant(const Array& array) { return add_initializer(fresh_name(), array); }
@@ -158,8 +158,8 @@ class Exporter {
     if (op == Op::TruncMod) attribute = MakeAttribute("fmod", 1);
     if (op == Op::Shl || op == Op::Shr)
       attribute = MakeAttribute("direction", op == Op::Shl ? "LEFT" : "RIGHT");
-    const NodeProto& made = add(elementwise_operator(op, node.sources().back().dtype()), inputs, attribute);
-    return op == Op::Ne ? add("Not", {made.output(0)}).output(0) : made.output(0);
+    const std::string made = add(elementwise_operator(op, node.sources().back().dtype()), inputs, attribute);
+    return op == Op::Ne ? add("Not", {made}) : made;
   }
 
   std::string sliced(UOp node, const std::string& input) {
@@ -173,7 +173,7 @@ class Exporter {
       ends.push_back(reverses ? INT64_MIN : starts.back() + node.shape()[axis]);
       steps.push_back(reverses ? -1 : 1);
     }
-    return add("Slice", {input, list(starts), list(ends), list(all_axes(node)), list(steps)}).output(0);
+    return add("Slice", {input, list(starts), list(ends), list(all_axes(node)), list(steps)});
   }
 
   std::string exported(UOp node) {
@@ -185,20 +185,19 @@ class Exporter {
     if (reduce != nullptr ? reduce->axes.empty() : node.shape().empty() && node[0].shape().empty())
       return inputs[0];
     switch (node.op()) {
-      case Op::Reshape: return add("Reshape", {inputs[0], list(node.shape())}).output(0);
-      case Op::Expand: return add("Expand", {inputs[0], list(node.shape())}).output(0);
-      case Op::Permute: return add("Transpose", inputs, MakeAttribute("perm", node.arg_as<Ints>())).output(0);
+      case Op::Reshape: return add("Reshape", {inputs[0], list(node.shape())});
+      case Op::Expand: return add("Expand", {inputs[0], list(node.shape())});
+      case Op::Permute: return add("Transpose", inputs, MakeAttribute("perm", node.arg_as<Ints>()));
       case Op::Pad: {
         auto [widths, after] = node.arg_as<PadArg>();
         widths.insert(widths.end(), after.begin(), after.end());
-        return add("Pad", {inputs[0], list(widths)}).output(0);
+        return add("Pad", {inputs[0], list(widths)});
       }
-      case Op::Gather:
-        return add("GatherElements", inputs, MakeAttribute("axis", node.arg_as<int64_t>())).output(0);
+      case Op::Gather: return add("GatherElements", inputs, MakeAttribute("axis", node.arg_as<int64_t>()));
       case Op::Reduce: {
         constexpr std::array kOperators = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin"};
         const std::string_view type = kOperators.at(static_cast<size_t>(reduce->kind));
-        return add(type, {inputs[0], list(reduce->axes)}, MakeAttribute("keepdims", 0)).output(0);
+        return add(type, {inputs[0], list(reduce->axes)}, MakeAttribute("keepdims", 0));
       }
       default: return sliced(node, inputs[0]);
     }

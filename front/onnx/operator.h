@@ -91,6 +91,11 @@ struct Operator {
   /// A node with any other is refused.
   std::string_view attributes;
   std::variant<One, Many, Any> build;
+  std::string_view own_attributes;  ///< more of them, if `attributes` is a list that several operators share
+
+  std::string all_attributes() const {
+    return fmt::format("{}{}{}", attributes, own_attributes.empty() ? "" : " ", own_attributes);
+  }
 };
 
 using OperatorTable = std::initializer_list<Operator>;

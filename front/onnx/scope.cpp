@@ -7,8 +7,7 @@
 #include "front/onnx/operator.h"
 #include "front/onnx/spelling.h"
 #include "front/ops/elementwise.h"
-#include "front/ops/reduction.h"
-#include "front/ops/sizes.h"
+#include "front/ops/indexing.h"
 #include "support/error_context.h"
 
 namespace tenet::onnx {
@@ -92,13 +91,7 @@ Values Scope::call(const Function& function, const Operation& caller, const Valu
 }
 
 void Scope::require_within(UOp positions, const Size& least, const Size& limit) {
-  Graph& graph = import_.graph;
-  UOp wide = astype(positions, DType::I64);
-  UOp is_wrong = less_than(wide, size_as(graph, least, DType::I64));
-  if (is_unsigned(positions.dtype())) is_wrong = is_negative(wide);
-  is_wrong = is_wrong | elementwise(Op::Le, {size_as(graph, limit, DType::I64), wide});
-  wide = maximum(wide, constant_like(wide, kNothingWrong + 1));
-  require(is_wrong, wide, "the index ",
+  require(all_within(positions, least, limit - 1), "the index ",
           fmt::format(" is out of range: it must be from {} to {}", least, limit - 1));
 }
 
@@ -156,8 +149,8 @@ void Scope::add(const Operation& node) {
   Values results = build(node, arguments);
   for (const auto& [tensor, value] : import_.known.take_assumptions()) {
     const UOp assumed = constant(import_.graph, value);
-    require(unary(Op::Not, binary(Op::Eq, tensor, assumed) | (is_nan(tensor) & is_nan(assumed))),
-            import_.graph.constant(DType::I64, 0),
+    const UOp is_same = binary(Op::Eq, tensor, assumed) | (is_nan(tensor) & is_nan(assumed));
+    require({is_same, import_.graph.constant(DType::I64, 0)},
             "it was compiled for other values than it now gets. If the inputs are the same, rounding has "
             "changed a size or a branch, which `--math exact` prevents",
             "");
@@ -181,10 +174,9 @@ Values Scope::build(const Operation& node, const Values& arguments) {
   return std::visit([&](auto builder) { return as_values(builder(given)); }, row.build);
 }
 
-void Scope::require(UOp is_wrong, UOp values, std::string_view opening, std::string closing) {
-  if (gate_) is_wrong = elementwise(Op::And, {is_wrong, gate_});
-  const UOp findings = select(is_wrong, values, constant_like(values, kNothingWrong));
-  DataCheck check{amax(findings, all_axes(findings)), std::string(opening), std::move(closing)};
+void Scope::require(Requirement requirement, std::string_view opening, std::string closing) {
+  if (gate_) requirement.holds = elementwise(Op::Or, {requirement.holds, unary(Op::Not, gate_)});
+  DataCheck check{finding_of(requirement), std::string(opening), std::move(closing)};
   if (import_.known.is_constant(check.finding)) return enforce(check, import_.known.fixed(check.finding));
   check.opening.insert(0, place_);
   import_.checks.push_back(std::move(check));

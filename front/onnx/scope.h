@@ -61,8 +61,7 @@ class Scope {
   Operation resolved(const Operation& node) const;
   void add(const Operation& node);
   Values build(const Operation& node, const Values& arguments);
-  /// Wherever `is_wrong` is true, the i64 element of `values` is a finding.
-  void require(UOp is_wrong, UOp values, std::string_view opening, std::string closing);
+  void require(Requirement requirement, std::string_view opening, std::string closing);
 
   Import& import_;
   int64_t opset_;

@@ -18,6 +18,9 @@ using Element = std::optional<Size>;
 
 /// These tensors have an element for each axis or output.
 constexpr int64_t kMostElements = 256;
+constexpr int64_t kSmallTensor = 4096;
+/// In elements computed: about what the evaluator does in the time that a compilation takes.
+constexpr double kMostEvaluated = 3e7;
 
 bool is_followed(UOp node) {
   return !is_float(node.dtype()) && !node.is_symbolic() && element_count(node.shape()) <= kMostElements;
@@ -114,7 +117,7 @@ Array ShapeValues::fixed(UOp tensor) {
     fail("what it builds depends on the values of input {:?}: give that input",
          origins.missing.arg_as<ParamArg>().name);
   }
-  Array value = early_.of(tensor);
+  Array value = computed(tensor);
   if (!origins.inputs) return value;
   // It may be the input's own memory, which the caller may reuse for the next run.
   return assumptions_.emplace_back(tensor, value.clone()).second;
@@ -142,12 +145,51 @@ UOp ShapeValues::simplified(UOp tensor) {
   return tensor_of_sizes(tensor.graph(), tensor.dtype(), tensor.shape(), symbolic(tensor));
 }
 
+Array ShapeValues::computed(UOp tensor) {
+  const UOps pending = toposort(tensor, [&](UOp node) { return !remembered_.contains(node); });
+  if (pending.empty()) return remembered_.at(tensor);
+  double work = 0;
+  for (const UOp node : pending) {
+    if (has_flag(node.op(), Elementwise)) work += static_cast<double>(element_count(node.shape()));
+  }
+  const bool compiles = compiler_ != nullptr && work > kMostEvaluated;
+
+  // A graph of its own, so that the model's does not keep these values.
+  Graph graph;
+  NodeMap copies;
+  UOps kept;
+  UOps results;
+  Names names;
+  for (const UOp node : pending) {
+    UOps sources;
+    for (const UOp source : node.sources()) {
+      if (!copies.contains(source)) copies.emplace(source, ops::constant(graph, remembered_.at(source)));
+      sources.push_back(copies.at(source));
+    }
+    const UOp copy = copies[node] = graph.make(node.op(), sources, node.arg());
+    const bool is_cheap_to_keep = !compiles && element_count(node.shape()) <= kSmallTensor;
+    if (node == tensor || node.op() == Op::Reduce || is_cheap_to_keep) {
+      kept.push_back(node);
+      results.push_back(copy);
+      names.push_back(fmt::format("value {}", node.id()));
+    }
+  }
+
+  const UOp sink = graph.make(Op::Sink, results, names);
+  std::unique_ptr<Executable> executable;
+  if (compiles) executable = compile(sink, *compiler_);
+  const std::vector<Array> values = compiles ? executable->run(supplied_) : evaluate(sink, supplied_);
+  for (size_t i = 0; i < kept.size(); ++i)
+    remembered_.emplace(kept[i], compiles ? values[i].clone() : values[i]);
+  return remembered_.at(tensor);
+}
+
 ShapeValues::Origins ShapeValues::origins_of(UOp tensor) {
   for (const UOp node : toposort(tensor, [&](UOp next) { return !origins_.contains(next); })) {
     Origins own{
         .sizes = node.op() == Op::Var || node.is_symbolic() || std::holds_alternative<SizeLists>(node.arg()),
         .inputs = node.op() == Op::Param};
-    if (own.inputs && !early_.supplied().contains(node.arg_as<ParamArg>().name)) own.missing = node;
+    if (own.inputs && !supplied_.contains(node.arg_as<ParamArg>().name)) own.missing = node;
     for (const UOp source : node.sources()) {
       own.sizes |= origins_.at(source).sizes;
       own.inputs |= origins_.at(source).inputs;
@@ -195,7 +237,7 @@ ShapeValues::Elements ShapeValues::moved_elements(UOp node) {
   UOps sources(node.sources().begin(), node.sources().end());
   sources[0] = labels_for(node[0]);
   if (node.op() == Op::Gather && origins_.at(node[1]).sizes) return result;
-  const Array labels = early_.of(node.with_sources(sources));
+  const Array labels = computed(node.with_sources(sources));
   for (int64_t i = 0; i < labels.size(); ++i) {
     const auto label = static_cast<size_t>(labels.at(i).as_int());
     result[i] = label == 0 ? Size(0) : elements_.at(node[0])[label - 1];

@@ -1,11 +1,12 @@
 #pragma once
 
-// The values of the small tensors in which a model does arithmetic on shapes, as polynomials in its sizes.
+// The values that a model's shapes and branches depend on, worked out while it is imported. Those that vary
+// with its sizes are polynomials in them.
 
 #include <unordered_map>
 #include <utility>
 
-#include "front/onnx/early_values.h"
+#include "backends/driver/engine.h"
 
 namespace tenet::onnx {
 
@@ -14,8 +15,10 @@ UOp tensor_of_sizes(Graph& graph, DType type, const Shape& shape, const Sizes& v
 
 class ShapeValues {
  public:
-  /// An input's values may be used if they are among `supplied`. See EarlyValues for `compiler`.
-  ShapeValues(const Inputs& supplied, const CompileOptions* compiler) : early_(supplied, compiler) {}
+  /// An input's values may be used if they are among `supplied`. With `compiler`, work that would be slow on
+  /// the evaluator is compiled for that back end.
+  ShapeValues(const Inputs& supplied, const CompileOptions* compiler)
+      : supplied_(supplied), compiler_(compiler) {}
 
   /// Whether the tensor depends on no input and no symbolic size.
   bool is_constant(UOp tensor);
@@ -45,6 +48,9 @@ class ShapeValues {
     UOp missing;  ///< an input that was not supplied
   };
 
+  /// Of a tensor that `is_available`. It remembers small and costly values on the way, so a loop that asks
+  /// for its condition at each step does not compute the earlier steps again.
+  Array computed(UOp tensor);
   Origins origins_of(UOp tensor);
   /// Null for a tensor that is large, holds floats or has a symbolic shape.
   const Elements* elements_of(UOp tensor);
@@ -52,7 +58,9 @@ class ShapeValues {
   Elements moved_elements(UOp node);
   Elements reduced_elements(UOp node) const;
 
-  EarlyValues early_;
+  const Inputs& supplied_;
+  const CompileOptions* compiler_;
+  std::unordered_map<UOp, Array> remembered_;
   std::vector<std::pair<UOp, Array>> assumptions_;
   std::unordered_map<UOp, Origins> origins_;
   std::unordered_map<UOp, Elements> elements_;

@@ -19,7 +19,8 @@ constexpr size_t kMostPlacesShown = 3;
 std::optional<std::string> objection(const Operator& known, std::string_view name, const Attribute& value,
                                      int64_t opset) {
   if (name == "consumed_inputs" && opset < 6) return std::nullopt;  // a hint about memory
-  for (const std::string_view entry : absl::StrSplit(known.attributes, ' ', absl::SkipEmpty())) {
+  const std::string entries = known.all_attributes();
+  for (const std::string_view entry : absl::StrSplit(entries, ' ', absl::SkipEmpty())) {
     const std::vector<std::string_view> parts = absl::StrSplit(entry, '=');
     const std::vector<std::string_view> life = absl::StrSplit(parts.front(), '<');
     if (life.front() != name || (life.size() == 2 && opset >= std::stoi(std::string(life.back())))) continue;

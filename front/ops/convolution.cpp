@@ -50,11 +50,6 @@ UOp patches(UOp x, Window window, UOp fill) {
   return transpose(x, order);
 }
 
-UOp pool(ReduceKind kind, UOp x, const Window& window) {
-  const UOp all = patches(x, window, x.graph().constant(identity(kind, x.dtype())));
-  return reduce(kind, all, axis_range(rank(x), rank(all)));
-}
-
 /// How many elements count toward the average at each place of the window.
 UOp population(UOp x, Window window, bool count_padding) {
   x = cropped_for(x, window);
@@ -148,9 +143,10 @@ UOp max_pool_positions(UOp x, const Window& window) {
   return amin(select(wins, patches(positions_in(x.graph(), x.sizes()), window, nowhere), nowhere), axes);
 }
 
-UOp sum_pool(UOp x, const Window& window) { return pool(ReduceKind::Sum, x, window); }
-
-UOp max_pool(UOp x, const Window& window) { return pool(ReduceKind::Maximum, x, window); }
+UOp pool(ReduceKind kind, UOp x, const Window& window) {
+  const UOp all = patches(x, window, x.graph().constant(identity(kind, x.dtype())));
+  return reduce(kind, all, axis_range(rank(x), rank(all)));
+}
 
 UOp average_pool(UOp x, const Window& window, bool count_padding) {
   const UOp totals = pool(ReduceKind::Sum, widen(x), window);

@@ -32,11 +32,10 @@ UOp convolve_transposed(UOp x, UOp weights, const Window& window, const Sizes& s
 /// Adds up overlapping windows. `x` is [batch, channel, elements of the window..., places of the window...].
 UOp overlap_add(UOp x, const Window& window, const Sizes& spatial);
 
-/// Padding never wins.
-UOp max_pool(UOp x, const Window& window);
+/// Reduces each window. Padding takes no part.
+UOp pool(ReduceKind kind, UOp x, const Window& window);
 /// The i64 row-major position in `x` of the first element that wins each window.
 UOp max_pool_positions(UOp x, const Window& window);
-UOp sum_pool(UOp x, const Window& window);
 UOp average_pool(UOp x, const Window& window, bool count_padding);
 
 }  // namespace tenet::ops

@@ -2,7 +2,6 @@
 
 #include "front/ops/elementwise.h"
 #include "front/ops/movement.h"
-#include "front/ops/reduction.h"
 #include "ir/core/typing.h"
 
 namespace tenet::ops {
@@ -28,6 +27,14 @@ UOp counted_from_front(UOp positions, const Size& size) {
   if (size.greatest() > max_value(positions.dtype())) positions = astype(positions, DType::I64);
   return where(is_negative(positions), positions + size_as(positions.graph(), size, positions.dtype()),
                positions);
+}
+
+Requirement all_within(UOp x, const Size& least, const Size& greatest) {
+  const bool is_u64 = x.dtype() == DType::U64;
+  const UOp wide = astype(is_u64 ? minimum(x, constant_like(x, INT64_MAX)) : x, DType::I64);
+  const UOp holds = elementwise(Op::Le, {size_as(x.graph(), least, DType::I64), wide}) &
+                    elementwise(Op::Le, {wide, size_as(x.graph(), greatest, DType::I64)});
+  return {is_u64 ? holds & elementwise(Op::Le, {x, constant_like(x, INT64_MAX)}) : holds, wide};
 }
 
 UOp take(UOp x, UOp positions, int64_t axis) {
@@ -62,19 +69,6 @@ UOp reverse_prefixes(UOp x, int64_t axis, UOp lengths) {
   const UOp places = places_along(x, axis);
   const UOp sources = select(less_than(places, lengths), subtract(lengths + -1, places), places);
   return gather(x, broadcast_to_sizes(sources, x.sizes()), axis);
-}
-
-UOp true_positions(UOp mask, int64_t count) {
-  Graph& graph = mask.graph();
-  const UOp places = select(mask, cumsum(cast(mask, DType::I64), 0) + -1, graph.constant(DType::I64, count));
-  return scatter(full(graph, {count}, Scalar::from_int(DType::I64, 0)), places, places_along(mask, 0), 0);
-}
-
-UOps coordinates_in(const Shape& shape, UOp positions) {
-  UOps coordinates(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; positions = floor_div(positions, shape[axis]))
-    coordinates[axis] = floor_mod(positions, shape[axis]);
-  return coordinates;
 }
 
 }  // namespace tenet::ops

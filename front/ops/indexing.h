@@ -4,11 +4,16 @@
 // that range, a read gives 0 and a write does nothing.
 
 #include "ir/core/build.h"
+#include "ir/program/checks.h"
 
 namespace tenet::ops {
 
 /// With `size` added to the negative ones.
 UOp counted_from_front(UOp positions, const Size& size);
+
+/// That `least <= x <= greatest` for each of the integers `x`. One that no i64 holds is shown as the
+/// greatest.
+Requirement all_within(UOp x, const Size& least, const Size& greatest);
 
 /// NumPy's take: the axis is replaced by the axes of `positions`.
 UOp take(UOp x, UOp positions, int64_t axis);
@@ -21,11 +26,5 @@ UOp scatter(UOp x, UOp positions, UOp updates, int64_t axis);
 
 /// Reverses the first `lengths` elements along the axis. `lengths` is i64, and broadcasts with `x`.
 UOp reverse_prefixes(UOp x, int64_t axis, UOp lengths);
-
-/// The i64 positions of the first `count` true elements of a vector of bools.
-UOp true_positions(UOp mask, int64_t count);
-
-/// The coordinates, in a tensor of this shape, of row-major positions: one tensor for each axis.
-UOps coordinates_in(const Shape& shape, UOp positions);
 
 }  // namespace tenet::ops

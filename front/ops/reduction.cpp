@@ -13,19 +13,6 @@ namespace {
 constexpr int64_t kLongestUnblocked = 1024;
 constexpr int64_t kBlock = 64;
 
-UOp position_of_extreme(ReduceKind kind, UOp x, int64_t axis, bool keepdims) {
-  const Size size = size_of(x, axis);
-  if (size.least() == 0) {
-    fail("axis {} of {} {} empty, so no position holds its {}", axis, type_of(x),
-         size.is_fixed() ? "is" : "may be", kind);
-  }
-  // If there is a NaN, the extreme is NaN and equals nothing.
-  UOp found = equal(x, reduce(kind, x, {axis}, true));
-  if (is_float(x.dtype())) found = found | is_nan(x);
-  const UOp positions = places_along(x, axis);
-  return amin(select(found, positions, constant_like(positions, size.greatest())), {axis}, keepdims);
-}
-
 }  // namespace
 
 UOp reduce(ReduceKind kind, UOp x, const Ints& axes, bool keepdims) {
@@ -56,12 +43,17 @@ UOp p_norm(UOp x, int64_t order, const std::function<UOp(UOp)>& total) {
   return select(equal(sums, zero), zero, order == 2 ? unary(Op::Sqrt, sums) : power(sums, inverse));
 }
 
-UOp argmax(UOp x, int64_t axis, bool keepdims) {
-  return position_of_extreme(ReduceKind::Maximum, x, axis, keepdims);
-}
-
-UOp argmin(UOp x, int64_t axis, bool keepdims) {
-  return position_of_extreme(ReduceKind::Minimum, x, axis, keepdims);
+UOp position_of_extreme(ReduceKind kind, UOp x, int64_t axis, bool keepdims) {
+  const Size size = size_of(x, axis);
+  if (size.least() == 0) {
+    fail("axis {} of {} {} empty, so no position holds its {}", axis, type_of(x),
+         size.is_fixed() ? "is" : "may be", kind);
+  }
+  // If there is a NaN, the extreme is NaN and equals nothing.
+  UOp found = equal(x, reduce(kind, x, {axis}, true));
+  if (is_float(x.dtype())) found = found | is_nan(x);
+  const UOp positions = places_along(x, axis);
+  return amin(select(found, positions, constant_like(positions, size.greatest())), {axis}, keepdims);
 }
 
 UOp running(ReduceKind kind, UOp x, int64_t axis) {

@@ -27,9 +27,11 @@ UOp mean(UOp x, const Ints& axes, bool keepdims = false);
 /// gradient of 0.
 UOp p_norm(UOp x, int64_t order, const std::function<UOp(UOp)>& total);
 
-/// The i64 position of the first NaN, or else of the first greatest element. The axis may not be empty.
-UOp argmax(UOp x, int64_t axis, bool keepdims = false);
-UOp argmin(UOp x, int64_t axis, bool keepdims = false);
+/// The i64 position of the first NaN, or else of the first Maximum or Minimum. The axis may not be empty.
+UOp position_of_extreme(ReduceKind kind, UOp x, int64_t axis, bool keepdims = false);
+inline UOp argmax(UOp x, int64_t axis, bool keepdims = false) {
+  return position_of_extreme(ReduceKind::Maximum, x, axis, keepdims);
+}
 
 /// Running reductions along an axis, each in index order. A fixed axis longer than 1024 is cut into blocks
 /// of 64, and each result is that of the blocks before it merged with that within its own.

@@ -42,6 +42,12 @@ Requirement requirement_behind(UOp finding) {
   return {is_clear(findings), findings};
 }
 
+UOps findings_of(std::span<const DataCheck> checks) {
+  UOps findings;
+  for (const DataCheck& check : checks) findings.push_back(check.finding);
+  return findings;
+}
+
 void enforce(const DataCheck& check, const Array& finding) {
   const Scalar value = finding.at(0);
   if (value.as_int() == kNothingWrong) return;
@@ -67,8 +73,7 @@ UOp with_extra_results(UOp sink, std::span<const UOp> extras, std::string_view s
 
 UOp with_findings(UOp sink, std::span<const DataCheck> checks) {
   if (checks.empty()) return sink;
-  UOps findings;
-  for (const DataCheck& check : checks) findings.push_back(check.finding);
+  const UOps findings = findings_of(checks);
   const UOp whole = with_extra_results(sink, findings, "check");
 
   const Names& names = whole.arg_as<Names>();

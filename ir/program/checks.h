@@ -29,6 +29,7 @@ struct Requirement {
 /// The greatest of the values at the places where the requirement does not hold.
 UOp finding_of(Requirement requirement);
 Requirement requirement_behind(UOp finding);
+UOps findings_of(std::span<const DataCheck> checks);
 
 /// Throws InputError with the check's message, unless the value of its `finding` is kNothingWrong.
 void enforce(const DataCheck& check, const Array& finding);

@@ -25,17 +25,8 @@ void check_fit(const ParamArg& input, const Inputs& inputs) {
     fail_mismatched_input(input.name, wanted(), type_of(found->second));
 }
 
-Sizes substituted(Sizes sizes, const SizeReplacer& replace) {
-  for (Size& size : sizes) {
-    Size total = size.constant();
-    for (const auto& [factors, coefficient] : size.terms()) {
-      Size product = coefficient;
-      for (const SizeVar& factor : factors) product = product * replace(factor).value_or(Size(factor));
-      total = total + product;
-    }
-    size = total;
-  }
-  return sizes;
+Sizes substituted(const Sizes& sizes, const SizeReplacer& replace) {
+  return with_variables_replaced(sizes, [&](const SizeVar& x) { return replace(x).value_or(Size(x)); });
 }
 
 /// The argument of a Param or a Buffer.

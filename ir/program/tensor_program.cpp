@@ -13,9 +13,7 @@ namespace {
 
 /// Unlike `with_findings`, it leaves the states' next values as they are.
 UOp results_and_findings(const TensorProgram& program) {
-  UOps findings;
-  for (const DataCheck& check : program.checks) findings.push_back(check.finding);
-  return with_extra_results(program.sink, findings);
+  return with_extra_results(program.sink, findings_of(program.checks));
 }
 
 }  // namespace

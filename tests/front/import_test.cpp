@@ -174,7 +174,8 @@ onnx::Operation random_node(const onnx::Operator& known, const Names& tensors, s
   onnx::Operation node{.type = std::string(known.name), .outputs = {"y"}};
   for (int i = std::min<int>(known.most_inputs, 1 + random() % 5); i > 0; --i)
     node.inputs.push_back(pick(tensors));
-  for (std::string_view rest = known.attributes; !rest.empty();) {
+  const std::string attributes = known.all_attributes();
+  for (std::string_view rest = attributes; !rest.empty();) {
     const std::string name(rest.substr(0, rest.find_first_of(" =<")));
     rest.remove_prefix(std::min(rest.find(' '), rest.size() - 1) + 1);
     const bool is_list = name.ends_with('s') || name == "perm" || name == "split" || name == "kernel_shape";

@@ -85,8 +85,8 @@ TEST_F(KnownTraps, AMaskDoesNotMoveUnderAReciprocal) {
 
 TEST_F(KnownTraps, APadDoesNotMergeIntoAPool) {
   const UOp x = input({1, 1, 3}, {-1, -2, -3});
-  expect(max_pool(pad(x, {{0, 0, 1}, {0, 0, 1}}), {{.size = 2}}), {1, 1, 4}, {0, -1, -2, 0});
-  expect(max_pool(x, {{.size = 2, .before = 1, .after = 1}}), {1, 1, 4}, {-1, -1, -2, -3});
+  expect(pool(ReduceKind::Maximum, pad(x, {{0, 0, 1}, {0, 0, 1}}), {{.size = 2}}), {1, 1, 4}, {0, -1, -2, 0});
+  expect(pool(ReduceKind::Maximum, x, {{.size = 2, .before = 1, .after = 1}}), {1, 1, 4}, {-1, -1, -2, -3});
 }
 
 TEST_F(KnownTraps, AScatterReadsTheOldValues) {
@@ -155,7 +155,7 @@ TEST_F(KnownTraps, AReductionKeepsNan) {
   const UOp x = vector({3, NAN, 5, NAN});
   expect(amax(x, {0}), {}, {NAN});
   expect(argmax(x, 0), {}, {1});
-  expect(argmin(x, 0), {}, {1});
+  expect(position_of_extreme(ReduceKind::Minimum, x, 0), {}, {1});
 }
 
 TEST_F(KnownTraps, IntegersWrap) {

@@ -1,22 +1,8 @@
 #include "api/library/tensors/checks.h"
 
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
+#include "front/ops/indexing.h"
 
 namespace tenet::api {
-namespace {
-
-UOp finding_outside(UOp x, const tenet::Size& least, const tenet::Size& greatest) {
-  constexpr tenet::DType kWide = tenet::DType::I64;
-  const bool is_u64 = x.dtype() == tenet::DType::U64;
-  const UOp wide = ops::astype(is_u64 ? ops::minimum(x, constant_like(x, INT64_MAX)) : x, kWide);
-  UOp holds = ops::elementwise(Op::Le, {ops::size_as(x.graph(), least, kWide), wide}) &
-              ops::elementwise(Op::Le, {wide, ops::size_as(x.graph(), greatest, kWide)});
-  if (is_u64) holds = holds & ops::elementwise(Op::Le, {x, constant_like(x, INT64_MAX)});
-  return finding_of({holds, wide});
-}
-
-}  // namespace
 
 Tensor requiring(const Tensor& result, const Tensor& x, const tenet::Size& least, const tenet::Size& greatest,
                  const std::string& opening, const std::string& closing) {
@@ -24,7 +10,8 @@ Tensor requiring(const Tensor& result, const Tensor& x, const tenet::Size& least
   if (least.greatest() <= min_value(type) && max_value(type) <= greatest.least()) return result;
   const std::optional<Array> known = Access::node(x)->elements();
   if (!known || !least.is_fixed() || !greatest.is_fixed()) {
-    const Tensor finding = built(x, [&](UOp node) { return finding_outside(node, least, greatest); });
+    const Tensor finding =
+        built(x, [&](UOp node) { return finding_of(ops::all_within(node, least, greatest)); });
     return with_checks(result, {finding}, {{UOp(), opening, closing}});
   }
   for (int64_t i = 0; i < known->size(); ++i) {
@@ -41,12 +28,6 @@ Tensor requiring_positions(const Tensor& result, const Tensor& positions, const 
   const tenet::Size size = type.all_sizes()[axis < 0 ? axis + indexed.rank() : axis];
   return requiring(result, positions, size * -1, size - 1, "the index ",
                    fmt::format(" is out of range for an axis of size {} in {}", size, type));
-}
-
-UOps findings_of(std::span<const DataCheck> checks) {
-  UOps findings;
-  for (const DataCheck& check : checks) findings.push_back(check.finding);
-  return findings;
 }
 
 void enforce_all(std::span<const DataCheck> checks, std::span<const Array> results) {

@@ -16,8 +16,6 @@ Tensor requiring(const Tensor& result, const Tensor& x, const tenet::Size& least
 Tensor requiring_positions(const Tensor& result, const Tensor& positions, const Tensor& indexed,
                            int64_t axis);
 
-UOps findings_of(std::span<const DataCheck> checks);
-
 /// The last of `results` are the checks' findings. Throws at the first that does not hold.
 void enforce_all(std::span<const DataCheck> checks, std::span<const Array> results);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
 #include "ir/core/build.h"
@@ -58,7 +57,7 @@ Vjp differentiated(const Function& f, const Tensors& inputs,
     for (size_t i = 0; i < params.size(); ++i)
       lowering.replace(params[i], converted(inputs[i], inputs[i].dtype()));
     const auto lifted = [&](const UOps& nodes) {
-      return lowering.lift_checked(concatenated(nodes, findings_of(lowering.checks())), lowering.checks());
+      return lowering.lift(concatenated(nodes, findings_of(lowering.checks())), lowering.checks());
     };
     return Vjp{lifted(results), lifted(gradients)};
   });

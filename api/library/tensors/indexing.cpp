@@ -70,8 +70,7 @@ class Subscript {
       } else if (is<NewAxis>(choice)) {
         x = ops::unsqueeze(x, {axis++});
       } else if (const auto* position = std::get_if<Size>(&choice)) {
-        x = ops::narrow(x, axis, checked(x, axis, Access::size(*position)), 1);
-        x = ops::squeeze(x, {axis});
+        x = ops::pick(x, axis, checked(x, axis, Access::size(*position)));
       } else if (is<Tensor>(choice)) {
         chosen.push_back(axis++);
       }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
 #include "ir/core/calls.h"
@@ -47,7 +46,7 @@ NamedTensors inlined(UOp sink, std::span<const DataCheck> checks, const NamedTen
   const UOp whole = with_calls_inlined(with_extra_results(sink, findings_of(checks)));
   Lowering lowering(sink.graph(), nullptr);
   for (const UOp param : find_all(whole, Op::Param)) lowering.replace(param, argument_for(param, arguments));
-  const Tensors results = lowering.lift_checked(whole.sources(), checks);
+  const Tensors results = lowering.lift(whole.sources(), checks);
   NamedTensors outputs;
   for (size_t i = 0; i < results.size(); ++i) outputs.emplace(sink.arg_as<Names>()[i], results[i]);
   return outputs;

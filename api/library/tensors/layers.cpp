@@ -75,7 +75,8 @@ Tensor conv(const Tensor& x, const Tensor& weights, const Window& window, int64_
 }
 
 Tensor max_pool(const Tensor& x, const Ints& size, const Window& window) {
-  return built(x, [&](UOp node) { return ops::max_pool(node, window_of(x, size, window, true)); });
+  return built(
+      x, [&](UOp node) { return ops::pool(ReduceKind::Maximum, node, window_of(x, size, window, true)); });
 }
 
 Tensor avg_pool(const Tensor& x, const Ints& size, const Window& window) {

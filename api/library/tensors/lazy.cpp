@@ -11,6 +11,16 @@ namespace {
 
 thread_local Math loosest_math = Math::Fast;
 
+Tensor built_in_graph(const Tensors& operands, const std::function<UOp(Graph&, const UOps&)>& build) {
+  return for_caller([&] {
+    Graph graph;
+    Lowering lowering(graph, [&](const LazyPointer& node, const LazyNode::Definition& definition) {
+      return node->is_transparent() && definition.op != Op::Data ? UOp() : lowering.new_param(node->type());
+    });
+    return lowering.lift(UOps{build(graph, lowering.lower(operands))})[0];
+  });
+}
+
 }  // namespace
 
 MathLimit::MathLimit(Math math) : outer_(std::exchange(loosest_math, std::min(loosest_math, math))) {}
@@ -171,37 +181,22 @@ void Lowering::replace(UOp param, const Tensor& x) {
   lifted_[param] = Access::node(x);
 }
 
-Tensors Lowering::lift(std::span<const UOp> nodes) {
+Tensors Lowering::lift(std::span<const UOp> nodes, std::span<const DataCheck> checks) {
   for (const UOp node : toposort(nodes, [&](UOp next) { return !lifted_.contains(next); })) {
     LazyNode::Definition definition{node.op(), node.arg()};
     for (const UOp source : node.sources()) definition.sources.push_back(lifted_.at(source));
     lifted_.emplace(node, std::make_shared<LazyNode>(type_of(node), std::move(definition)));
   }
-  Tensors tensors;
-  for (const UOp node : nodes) tensors.push_back(Access::tensor(lifted_.at(node)));
-  return tensors;
-}
-
-Tensors Lowering::lift_checked(std::span<const UOp> nodes, std::span<const DataCheck> checks) {
-  Tensors results = lift(nodes);
+  Tensors results;
+  for (const UOp node : nodes) results.push_back(Access::tensor(lifted_.at(node)));
   const Tensors findings(results.end() - std::ssize(checks), results.end());
   results.resize(nodes.size() - checks.size());
   for (Tensor& result : results) result = with_checks(result, findings, {checks.begin(), checks.end()});
   return results;
 }
 
-Tensors built(const Tensors& operands, const std::function<UOps(Graph&, const UOps&)>& build) {
-  return for_caller([&] {
-    Graph graph;
-    Lowering lowering(graph, [&](const LazyPointer& node, const LazyNode::Definition& definition) {
-      return node->is_transparent() && definition.op != Op::Data ? UOp() : lowering.new_param(node->type());
-    });
-    return lowering.lift(build(graph, lowering.lower(operands)));
-  });
-}
-
 Tensor built(const Tensors& operands, const std::function<UOp(const UOps&)>& build) {
-  return built(operands, [&](Graph& /*graph*/, const UOps& nodes) { return UOps{build(nodes)}; })[0];
+  return built_in_graph(operands, [&](Graph& /*graph*/, const UOps& nodes) { return build(nodes); });
 }
 
 Tensor built(const Tensor& x, const std::function<UOp(UOp)>& build) {
@@ -209,7 +204,7 @@ Tensor built(const Tensor& x, const std::function<UOp(UOp)>& build) {
 }
 
 Tensor built(const std::function<UOp(Graph&)>& build) {
-  return built(Tensors(), [&](Graph& graph, const UOps& /*nodes*/) { return UOps{build(graph)}; })[0];
+  return built_in_graph({}, [&](Graph& graph, const UOps& /*nodes*/) { return build(graph); });
 }
 
 }  // namespace tenet::api

@@ -119,10 +119,9 @@ class Lowering {
 
   /// From now on `lift` makes everything that depends on this Param anew, from `x`.
   void replace(UOp param, const Tensor& x);
-  /// What was lowered comes back as itself.
-  Tensors lift(std::span<const UOp> nodes);
-  /// The last of `nodes` are the findings of `checks`. It gives the others, each with all of those.
-  Tensors lift_checked(std::span<const UOp> nodes, std::span<const DataCheck> checks);
+  /// What was lowered comes back as itself. The last of `nodes` are the findings of `checks`: it gives the
+  /// others, each with all of those checks.
+  Tensors lift(std::span<const UOp> nodes, std::span<const DataCheck> checks = {});
 
  private:
   UOp made(const LazyNode::Definition& definition, const UOps& sources);
@@ -138,7 +137,6 @@ class Lowering {
 };
 
 /// Builds on the operands with the compiler's own operations, which throw if they do not suit.
-Tensors built(const Tensors& operands, const std::function<UOps(Graph& graph, const UOps& operands)>& build);
 Tensor built(const Tensors& operands, const std::function<UOp(const UOps& operands)>& build);
 Tensor built(const Tensor& x, const std::function<UOp(UOp x)>& build);
 Tensor built(const std::function<UOp(Graph& graph)>& build);

@@ -17,15 +17,7 @@ namespace {
 
 /// `x` and `positions`, broadcast together on every other axis.
 std::pair<UOp, UOp> aligned(UOp x, UOp positions, int64_t axis) {
-  const auto others = [&](UOp tensor) {
-    Sizes sizes = tensor.sizes();
-    sizes[axis] = 1;
-    return sizes;
-  };
-  const auto spread = [&](UOp tensor, Sizes sizes) {
-    sizes[axis] = ops::size_of(tensor, axis);
-    return broadcast_to_sizes(tensor, sizes);
-  };
+  const auto others = [&](UOp tensor) { return with_size(tensor.sizes(), axis, 1); };
   Sizes common;
   try {
     if (ops::rank(x) == ops::rank(positions)) common = broadcast_sizes(others(x), others(positions));
@@ -34,8 +26,11 @@ std::pair<UOp, UOp> aligned(UOp x, UOp positions, int64_t axis) {
   }
   if (common.empty())
     fail("positions of {} do not suit {} along axis {}", type_of(positions), type_of(x), axis);
+  const auto spread = [&](UOp tensor) {
+    return broadcast_to_sizes(tensor, with_size(common, axis, ops::size_of(tensor, axis)));
+  };
   // Counted first, so that the broadcast stays on top, where a gradient looks for it.
-  return {spread(x, common), spread(ops::counted_from_front(positions, ops::size_of(x, axis)), common)};
+  return {spread(x), spread(ops::counted_from_front(positions, ops::size_of(x, axis)))};
 }
 
 Tensor scattered(const Tensor& x, const Tensor& positions, const Tensor& updates, int64_t axis,

@@ -32,11 +32,11 @@ Tensor extreme(ReduceKind kind, const Tensor& x, const Axes& axes, bool keepdims
   return result;
 }
 
-Tensor position_of(UOp (*find)(UOp, int64_t, bool), const Tensor& x, std::optional<int64_t> axis,
-                   bool keepdims) {
+Tensor position_of(ReduceKind kind, const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
   return built(x, [&](UOp node) {
-    if (axis) return find(node, *axis, keepdims);
-    return ops::view(find(ops::flatten(node), 0, false), Sizes(keepdims ? x.rank() : 0, 1));
+    if (axis) return ops::position_of_extreme(kind, node, *axis, keepdims);
+    return ops::view(ops::position_of_extreme(kind, ops::flatten(node), 0),
+                     Sizes(keepdims ? x.rank() : 0, 1));
   });
 }
 
@@ -80,10 +80,10 @@ Tensor var(const Tensor& x, const Axes& axes, bool keepdims, int64_t ddof) {
 }
 
 Tensor argmax(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
-  return position_of(ops::argmax, x, axis, keepdims);
+  return position_of(ReduceKind::Maximum, x, axis, keepdims);
 }
 Tensor argmin(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
-  return position_of(ops::argmin, x, axis, keepdims);
+  return position_of(ReduceKind::Minimum, x, axis, keepdims);
 }
 
 Tensor cumsum(const Tensor& x, int64_t axis) {

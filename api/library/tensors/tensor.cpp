@@ -9,33 +9,11 @@
 #include "front/formats/tensor_file.h"
 #include "front/ops/sizes.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/text/constants.h"
 #include "support/file_batch.h"
 #include "support/file_ending.h"
 
 namespace tenet::api {
-namespace {
-
-void append_elements(std::string& text, const Array& array, size_t axis, int64_t offset) {
-  constexpr int64_t kEnds = 3;
-  constexpr int64_t kMostInFull = 100;
-  if (axis == array.shape().size()) {
-    text += array.at(offset).to_string();
-    return;
-  }
-  const int64_t size = array.shape()[axis];
-  text += '[';
-  for (int64_t i = 0; i < size; ++i) {
-    if (i > 0) text += ", ";
-    if (i == kEnds && size > 2 * kEnds && array.size() > kMostInFull) {
-      text += "..., ";
-      i = size - kEnds;
-    }
-    append_elements(text, array, axis + 1, offset * size + i);
-  }
-  text += ']';
-}
-
-}  // namespace
 
 Tensor Access::tensor(std::shared_ptr<LazyNode> node) { return {std::move(node), Tensor::Made()}; }
 
@@ -117,8 +95,9 @@ std::string to_string(const Tensor& x) {
   const LazyPointer node = Access::node(x);
   std::string text = format_as(node->type());
   if (node->is_abstract() || !node->type().sizes.empty()) return text;
-  append_elements(text += ' ', elements_of(x), 0, 0);
-  return text;
+  constexpr int64_t kMostInFull = 100;
+  const Array elements = elements_of(x);
+  return text + ' ' + tenet::text::spell_lists(elements, elements.size() > kMostInFull);
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& x) { return stream << to_string(x); }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
 #include "ir/core/build.h"
 #include "ir/core/traverse.h"

@@ -72,7 +72,7 @@ UOp columns_to_image(const Call& call) {
 UOps max_pooled(const Call& call) {
   const UOp x = call[0];
   const Window window = pool_window(call);
-  if (!call.wants(1)) return {max_pool(x, window)};
+  if (!call.wants(1)) return {pool(ReduceKind::Maximum, x, window)};
   UOp positions = max_pool_positions(x, window);
   if (call.flag("storage_order")) {
     // What each element's position would be with the spatial axes in the opposite order.
@@ -81,7 +81,7 @@ UOps max_pooled(const Call& call) {
     positions =
         take(flatten(transpose(positions_in(call.graph, transpose(x, order).sizes()), order)), positions, 0);
   }
-  return {max_pool(x, window), positions};
+  return {pool(ReduceKind::Maximum, x, window), positions};
 }
 
 UOp max_unpool(const Call& call) {
@@ -132,25 +132,20 @@ UOps causal_convolution(const Call& call) {
 }  // namespace
 
 constexpr OperatorTable kConvolutionOperators = {
-    {"Conv", 3, kFilterAttributes, conv},
-    {"ConvTranspose", 3,
-     "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides group output_padding "
-     "output_shape",
-     conv_transpose},
+    {"Conv", 3, kWindowAttributes, conv, "group"},
+    {"ConvTranspose", 3, kWindowAttributes, conv_transpose, "group output_padding output_shape"},
     {"CausalConvWithState", 4, "activation=none|silu|swish dilation", causal_convolution},
     {"Col2Im", 3, "dilations pads strides", columns_to_image},
-    {"MaxPool", 1,
-     "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides ceil_mode "
-     "storage_order",
-     max_pooled},
+    {"MaxPool", 1, kWindowAttributes, max_pooled, "ceil_mode storage_order"},
     {"MaxUnpool", 3, "kernel_shape pads strides", max_unpool},
-    {"AveragePool", 1,
-     "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides ceil_mode "
-     "count_include_pad",
-     [](const Call& c) { return average_pool(c[0], pool_window(c), c.flag("count_include_pad")); }},
-    {"LpPool", 1,
-     "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides ceil_mode p",
-     [](const Call& c) { return norm_pooled(c, [&](UOp x) { return sum_pool(x, pool_window(c)); }); }},
+    {"AveragePool", 1, kWindowAttributes,
+     [](const Call& c) { return average_pool(c[0], pool_window(c), c.flag("count_include_pad")); },
+     "ceil_mode count_include_pad"},
+    {"LpPool", 1, kWindowAttributes,
+     [](const Call& c) {
+       return norm_pooled(c, [&](UOp x) { return pool(ReduceKind::Sum, x, pool_window(c)); });
+     },
+     "ceil_mode p"},
     {"GlobalMaxPool", 1, "", [](const Call& c) { return amax(c[0], spatial_axes(c[0]), true); }},
     {"GlobalAveragePool", 1, "", [](const Call& c) { return mean(c[0], spatial_axes(c[0]), true); }},
     {"GlobalLpPool", 1, "p",

@@ -110,9 +110,9 @@ constexpr OperatorTable kQuantizationOperators = {
     {"MatMulInteger", 4, "",
      [](const Call& c) { return short_matmul(operand(c, 0, 2, -2), operand(c, 1, 3, -1)); }},
     {"QLinearMatMul", 8, "", linear_matmul},
-    {"ConvInteger", 4, kFilterAttributes,
-     [](const Call& c) { return integer_convolution(c, operand(c, 0, 2, 1), operand(c, 1, 3, 0)); }},
-    {"QLinearConv", 9, kFilterAttributes, linear_convolution},
+    {"ConvInteger", 4, kWindowAttributes,
+     [](const Call& c) { return integer_convolution(c, operand(c, 0, 2, 1), operand(c, 1, 3, 0)); }, "group"},
+    {"QLinearConv", 9, kWindowAttributes, linear_convolution, "group"},
 };
 
 }  // namespace tenet::onnx

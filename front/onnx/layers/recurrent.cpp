@@ -181,27 +181,21 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
   return results;
 }
 
+constexpr std::string_view kRecurrentAttributes =
+    "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
+    "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
+    "ScaledTanh layout output_sequence<7";
+
+UOps rnn(const Call& call) { return recurrent_layer(call, {rnn_cell, 1, 1, {"Tanh"}}); }
+UOps gru(const Call& call) { return recurrent_layer(call, {gru_cell, 3, 1, {"Sigmoid", "Tanh"}}); }
+UOps lstm(const Call& call) { return recurrent_layer(call, {lstm_cell, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); }
+
 }  // namespace
 
 constexpr OperatorTable kRecurrentOperators = {
-    {"RNN", 6,
-     "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
-     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
-     "ScaledTanh "
-     "layout output_sequence<7",
-     [](const Call& c) { return recurrent_layer(c, {rnn_cell, 1, 1, {"Tanh"}}); }},
-    {"GRU", 6,
-     "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
-     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
-     "ScaledTanh "
-     "layout output_sequence<7 linear_before_reset",
-     [](const Call& c) { return recurrent_layer(c, {gru_cell, 3, 1, {"Sigmoid", "Tanh"}}); }},
-    {"LSTM", 8,
-     "activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size "
-     "activations=Relu|Tanh|Sigmoid|Softsign|Softplus|Elu|LeakyRelu|ThresholdedRelu|HardSigmoid|Affine|"
-     "ScaledTanh "
-     "layout output_sequence<7 input_forget",
-     [](const Call& c) { return recurrent_layer(c, {lstm_cell, 4, 2, {"Sigmoid", "Tanh", "Tanh"}}); }},
+    {"RNN", 6, kRecurrentAttributes, rnn},
+    {"GRU", 6, kRecurrentAttributes, gru, "linear_before_reset"},
+    {"LSTM", 8, kRecurrentAttributes, lstm, "input_forget"},
 };
 
 }  // namespace tenet::onnx

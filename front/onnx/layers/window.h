@@ -7,8 +7,8 @@
 
 namespace tenet::onnx {
 
-inline constexpr std::string_view kFilterAttributes =
-    "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides group";
+inline constexpr std::string_view kWindowAttributes =
+    "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides";
 
 /// All but the first two axes, of which there must be one.
 Ints spatial_axes(UOp x);

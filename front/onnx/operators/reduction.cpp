@@ -38,13 +38,13 @@ UOp norm_2(UOp x, const Ints& axes) {
 UOp log_sum(UOp x, const Ints& axes) { return unary(Op::Log, sum(widen_to_float(x), axes, true)); }
 UOp log_of_exps(UOp x, const Ints& axes) { return log_sum_exp(widen_to_float(x), axes); }
 
-template <UOp (*position)(UOp, int64_t, bool)>
+template <ReduceKind kind>
 UOp locating(const Call& call) {
   const UOp x = call[0];
   const int64_t axis = call.integer("axis", 0);
   const bool keepdims = call.flag("keepdims", true);
-  if (!call.flag("select_last_index")) return position(x, axis, keepdims);
-  const UOp from_end = position(flip(x, axis), axis, keepdims);
+  if (!call.flag("select_last_index")) return position_of_extreme(kind, x, axis, keepdims);
+  const UOp from_end = position_of_extreme(kind, flip(x, axis), axis, keepdims);
   return size_as(call.graph, size_of(x, axis) - 1, DType::I64) - from_end;
 }
 
@@ -92,8 +92,8 @@ constexpr OperatorTable kReductionOperators = {
     {"ReduceL2", 2, kReduceAttributes, reducing<norm_2>},
     {"ReduceLogSum", 2, kReduceAttributes, reducing<log_sum>},
     {"ReduceLogSumExp", 2, kReduceAttributes, reducing<log_of_exps>},
-    {"ArgMax", 1, kArgAttributes, locating<argmax>},
-    {"ArgMin", 1, kArgAttributes, locating<argmin>},
+    {"ArgMax", 1, kArgAttributes, locating<ReduceKind::Maximum>},
+    {"ArgMin", 1, kArgAttributes, locating<ReduceKind::Minimum>},
     {"CumSum", 2, "exclusive reverse", accumulating<ReduceKind::Sum>},
     {"CumProd", 2, "exclusive reverse", accumulating<ReduceKind::Product>},
     {"LogCumSumExp", 1, "axis", running_log_sum_exp},

@@ -19,7 +19,20 @@ UOp count_along(UOp mask, const Ints& axes) { return sum(cast(mask, DType::I64),
 
 /// The row-major positions of the true elements.
 UOp positions_of(const Call& call, UOp mask) {
-  return true_positions(flatten(mask), call.count(count_along(flatten(mask), {0})));
+  mask = flatten(mask);
+  const int64_t count = call.count(count_along(mask, {0}));
+  const UOp places =
+      select(mask, cumsum(cast(mask, DType::I64), 0) + -1, call.graph.constant(DType::I64, count));
+  return scatter(full(call.graph, {count}, Scalar::from_int(DType::I64, 0)), places, places_along(mask, 0),
+                 0);
+}
+
+/// The coordinates, in a tensor of this shape, of row-major positions: one tensor for each axis.
+UOps coordinates_in(const Shape& shape, UOp positions) {
+  UOps coordinates(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; positions = floor_div(positions, shape[axis]))
+    coordinates[axis] = floor_mod(positions, shape[axis]);
+  return coordinates;
 }
 
 UOps top_k(const Call& call) {
