@@ -37,6 +37,8 @@ Finished run_program(std::span<const std::string> command) {
                                          &complaint, &never_started);
   if (never_started) fail<MissingError>("cannot run `{}`: {}", command[0], complaint);
   if (status == -1 && errno == ECHILD) status = 0;  // a host that ignores SIGCHLD gets no status
+  // LLVM takes these two statuses to mean that the program itself is missing.
+  if (status == -1) complaint = "with status 126 or 127";
   return {status,
           status < 0 ? fmt::format("failed ({})", complaint) : fmt::format("exited with status {}", status),
           read_file(output)};

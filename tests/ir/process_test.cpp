@@ -20,7 +20,7 @@ TEST(Process, SaysHowAProgramEnded) {
   EXPECT_EQ(failed.ending, "exited with status 3");
   EXPECT_EQ(failed.output, "out\nerr\n");
   EXPECT_EQ(run_in_shell("kill -KILL $$").ending, "failed (Killed)");
-  EXPECT_FALSE(run_in_shell("exit 127").succeeded());
+  EXPECT_EQ(run_in_shell("exit 127").ending, "failed (with status 126 or 127)");
   EXPECT_THROW(run_program(std::vector<std::string>{"/no/such/program"}), MissingError);
 }
 

@@ -85,6 +85,7 @@ class Inquiry {
   void find_licences(const Examples& failing) {
     for (const std::vector<Licence>& licences : licences_for(rule_)) {
       std::vector<std::string> names;
+      names.reserve(licences.size());
       for (const Licence licence : licences) names.emplace_back(name_of(licence));
       const std::optional<Rule> licensed =
           with_ending(rule_, fmt::format("needs {}", fmt::join(names, ", ")));
