@@ -8,6 +8,7 @@
 #include "passes/fusion/registry.h"
 #include "passes/observer.h"
 #include "rules/engine/shipped.h"
+#include "rules/language/subterms.h"
 
 namespace tenet {
 namespace {
@@ -66,7 +67,11 @@ PassContext::PassContext(PassOptions options)
       tensors_(rules_for(Phase::Tensors, options_), options_),
       kernels_(rules_for(Phase::Kernels, options_), options_),
       lowering_(rules_for(Phase::Lowering, options_), options_),
-      machine_(rules_for(Phase::Machine, options_), options_) {}
+      machine_(rules_for(Phase::Machine, options_), options_) {
+  const std::vector<const Rule*> early = rules_for(Phase::NamedOps, options_);
+  if (std::ranges::any_of(early, [](const Rule* rule) { return calls_named_ops(rule->instances()[0]); }))
+    named_ops_.emplace(early, options_);
+}
 
 UOp PassContext::checked(std::string_view pass, UOp result, Stage stage) const {
   options_.cancellation.poll();

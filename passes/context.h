@@ -43,6 +43,8 @@ class PassContext {
   Licences licences() const { return options_.licences; }
   const PassOptions& options() const { return options_; }
 
+  /// For a tensor graph that still calls named ops. It does nothing unless some rule speaks of one.
+  UOp simplify_named_ops(UOp root) { return named_ops_ ? named_ops_->rewriter.rewrite(root) : root; }
   UOp simplify_tensors(UOp root) { return tensors_.rewriter.rewrite(root); }
   /// For kernels and the index expressions in them.
   UOp simplify(UOp root) { return kernels_.rewriter.rewrite(root); }
@@ -69,6 +71,7 @@ class PassContext {
   };
 
   PassOptions options_;
+  std::optional<Tables> named_ops_;
   Tables tensors_;
   Tables kernels_;
   Tables lowering_;

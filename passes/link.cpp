@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kMostKernelsNamed = 3;
 
-std::string op_name(UOp node) {
+std::string described(UOp node) {
   const DType operand = node.sources().back().dtype();
   if (node.op() == Op::Cast) return fmt::format("`cast` from {} to {}", operand, node.dtype());
   return fmt::format("`{}` on {}", node.op(), operand);
@@ -50,12 +50,13 @@ UOp bare_op(UOp node) {
 std::string refusal_of(UOp op, PassContext& context) {
   const Support support = support_of(op, context.target());
   if (support == Support::Native) return "";
-  if (support == Support::Refused) return fmt::format("{}, which it refuses", op_name(op));
+  if (support == Support::Refused) return fmt::format("{}, which it refuses", described(op));
   const UOp parts = context.select_cheap_ops(has_flag(op.op(), Transcendental) ? inline_math(op) : op);
   for (const UOp part : toposort(parts)) {
     if (!has_flag(part.op(), Elementwise) || support_of(part, context.target()) == Support::Native) continue;
-    if (op_name(part) == op_name(op)) return fmt::format("{}, which no enabled rule lowers", op_name(op));
-    return fmt::format("{}, which needs {}", op_name(op), op_name(part));
+    if (described(part) == described(op))
+      return fmt::format("{}, which no enabled rule lowers", described(op));
+    return fmt::format("{}, which needs {}", described(op), described(part));
   }
   return "";
 }

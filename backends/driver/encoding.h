@@ -20,8 +20,8 @@ auto fields_of(T& value) {
   } else if constexpr (OneOf<T, Formula>) {
     auto& [a] = value;
     return std::tie(a);
-  } else if constexpr (OneOf<T, IotaArg, PadArg, ShrinkArg, ShardArg, ReduceArg, Size::Term, Formula::Step,
-                             Launch>) {
+  } else if constexpr (OneOf<T, IotaArg, PadArg, ShrinkArg, ShardArg, ReduceArg, NamedArg, Size::Term,
+                             Formula::Step, Launch>) {
     auto& [a, b] = value;
     return std::tie(a, b);
   } else if constexpr (OneOf<T, RangeArg, SizeVar, Slot>) {

@@ -1,7 +1,7 @@
 #include "front/onnx/operator.h"
 
-#include "front/ops/elementwise.h"
-#include "front/ops/sizes.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/sizes.h"
 
 namespace tenet::onnx {
 namespace {

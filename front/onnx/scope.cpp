@@ -6,8 +6,8 @@
 
 #include "front/onnx/operator.h"
 #include "front/onnx/spelling.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/indexing.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
 #include "support/error_context.h"
 
 namespace tenet::onnx {

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "ir/core/places.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/eval/arithmetic.h"
 #include "ir/eval/evaluator.h"
+#include "ir/named/inlining.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {
@@ -88,6 +89,17 @@ UOp labels_for(UOp tensor) {
   return reshape(iota(tensor.graph(), DType::I64, element_count(tensor.shape())) + 1, tensor.shape());
 }
 
+/// How many elementwise operations the node takes.
+double work_in(UOp node) {
+  double work = has_flag(node.op(), Elementwise) ? static_cast<double>(element_count(node.shape())) : 0;
+  if (node.op() == Op::Named) {
+    Graph graph;
+    for (const UOp part : toposort(named_body(graph, node.arg_as<NamedArg>(), node.sources())))
+      work += work_in(part);
+  }
+  return work;
+}
+
 }  // namespace
 
 UOp tensor_of_sizes(Graph& graph, DType type, const Shape& shape, const Sizes& values) {
@@ -149,9 +161,7 @@ Array ShapeValues::computed(UOp tensor) {
   const UOps pending = toposort(tensor, [&](UOp node) { return !remembered_.contains(node); });
   if (pending.empty()) return remembered_.at(tensor);
   double work = 0;
-  for (const UOp node : pending) {
-    if (has_flag(node.op(), Elementwise)) work += static_cast<double>(element_count(node.shape()));
-  }
+  for (const UOp node : pending) work += work_in(node);
   const bool compiles = compiler_ != nullptr && work > kMostEvaluated;
 
   // A graph of its own, so that the model's does not keep these values.
@@ -168,7 +178,7 @@ Array ShapeValues::computed(UOp tensor) {
     }
     const UOp copy = copies[node] = graph.make(node.op(), sources, node.arg());
     const bool is_cheap_to_keep = !compiles && element_count(node.shape()) <= kSmallTensor;
-    if (node == tensor || node.op() == Op::Reduce || is_cheap_to_keep) {
+    if (node == tensor || node.op() == Op::Reduce || node.op() == Op::Named || is_cheap_to_keep) {
       kept.push_back(node);
       results.push_back(copy);
       names.push_back(fmt::format("value {}", node.id()));
@@ -223,6 +233,11 @@ ShapeValues::Elements ShapeValues::derived(UOp node) {
     return {Size(SizeVar{var->name, *var->min, *var->max})};
   if (is_movement(node) || node.op() == Op::Gather) return moved_elements(node);
   if (node.op() == Op::Reduce) return reduced_elements(node);
+  if (node.op() == Op::Named) {
+    const UOp body = inline_named(node.arg_as<NamedArg>(), node.sources());
+    const Elements* elements = origins_of(body).sizes ? elements_of(body) : nullptr;
+    return elements != nullptr ? *elements : result;
+  }
   for (size_t i = 0; has_flag(node.op(), Elementwise) && i < result.size(); ++i) {
     Elements operands;
     for (const UOp source : node.sources())

@@ -3,23 +3,22 @@
 #include <algorithm>
 #include <utility>
 
-#include "front/ops/elementwise.h"
-#include "front/ops/indexing.h"
-#include "front/ops/movement.h"
 #include "front/ops/reduction.h"
 #include "ir/core/typing.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/named/inlining.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::ops {
 namespace {
 
-constexpr int64_t kFirstSpatial = 2;
-
 /// `x` without the elements that negative padding removes. That padding becomes 0.
 UOp cropped_for(UOp x, Window& window) {
-  if (rank(x) != kFirstSpatial + std::ssize(window))
+  if (rank(x) != kLeadingAxes + std::ssize(window))
     fail("{} does not have {} spatial axes", type_of(x), window.size());
-  for (int64_t index = kFirstSpatial; WindowAxis& axis : window) {
+  for (int64_t index = kLeadingAxes; WindowAxis& axis : window) {
     const int64_t first = std::max<int64_t>(-axis.before, 0);
     const int64_t last = std::max<int64_t>(-axis.after, 0);
     x = narrow(x, index, first, size_of(x, index) - first - last);
@@ -40,12 +39,12 @@ UOp patches(UOp x, Window window, UOp fill) {
     widths.after.emplace_back(axis.after + axis.overhang);
   }
   x = pad(x, widths, fill);
-  Ints order = axis_range(0, kFirstSpatial + 2 * count);
+  Ints order = axis_range(0, kLeadingAxes + 2 * count);
   for (int64_t i = 0; i < count; ++i) {
-    const int64_t axis = kFirstSpatial + 2 * i;
+    const int64_t axis = kLeadingAxes + 2 * i;
     x = sliding_window(x, axis, window[i].size, window[i].stride, window[i].dilation);
-    order[kFirstSpatial + i] = axis + 1;
-    order[kFirstSpatial + count + i] = axis;
+    order[kLeadingAxes + i] = axis + 1;
+    order[kLeadingAxes + count + i] = axis;
   }
   return transpose(x, order);
 }
@@ -68,51 +67,37 @@ UOp population(UOp x, Window window, bool count_padding) {
 
 }  // namespace
 
-UOp convolve(UOp x, UOp weights, const Window& window, int64_t groups, Op product) {
-  const int64_t count = std::ssize(window);
-  bool suits = x.dtype() == weights.dtype() && rank(x) == kFirstSpatial + count && rank(weights) == rank(x) &&
-               groups >= 1 && dim(weights, 0) % groups == 0 && dim(x, 1) == Wide{dim(weights, 1)} * groups;
-  for (int64_t i = 0; suits && i < count; ++i) suits = window[i].size == dim(weights, kFirstSpatial + i);
-  if (!suits) fail("cannot convolve {} with weights {} in {} group(s)", type_of(x), type_of(weights), groups);
-
-  const UOp wide = widen(x);
-  UOp inputs = patches(wide, window, scalar_like(wide, 0));
-  UOp filters = widen(weights);
-  Sizes sizes = inputs.sizes();
-  sizes.resize(rank(x));
-  sizes[1] = dim(weights, 0);
-  int64_t channel = 1;
-  if (groups > 1) {
-    inputs = split_axis(inputs, 1, {groups, dim(weights, 1)});
-    filters = split_axis(filters, 0, {groups, dim(weights, 0) / groups});
-    channel = 2;
+UOp convolve(UOp x, UOp weights, Window window, int64_t groups) {
+  x = cropped_for(x, window);
+  std::vector<Ints> attributes(4);
+  for (int64_t index = kLeadingAxes; const WindowAxis& axis : window) {
+    if (rank(weights) != rank(x) || axis.size != dim(weights, index++))
+      fail("cannot convolve {} with weights {}: the window has other sizes", type_of(x), type_of(weights));
+    attributes[0].push_back(axis.stride);
+    attributes[1].push_back(axis.before);
+    attributes[2].push_back(axis.after + axis.overhang);
+    attributes[3].push_back(axis.dilation);
   }
-
-  // Both become [batch, (group,) out channel, places..., in channel, elements...].
-  Ints order = all_axes(inputs);
-  std::rotate(order.begin() + channel, order.begin() + channel + 1, order.end() - count);
-  inputs = unsqueeze(transpose(inputs, order), {channel});
-  Ints absent = axis_range(channel + 1, channel + 1 + count);
-  absent.push_back(0);
-  return astype(view(contract(inputs, unsqueeze(filters, absent), 1 + count, product), sizes), x.dtype());
+  attributes.push_back({groups});
+  return call_named("conv", {x, weights}, std::move(attributes));
 }
 
 UOp convolve_transposed(UOp x, UOp weights, const Window& window, const Sizes& spatial, int64_t groups) {
   const Sizes in = x.sizes();
   const Sizes filter = weights.sizes();
-  bool suits = rank(x) == kFirstSpatial + std::ssize(window) && rank(weights) == rank(x) && groups >= 1 &&
+  bool suits = rank(x) == kLeadingAxes + std::ssize(window) && rank(weights) == rank(x) && groups >= 1 &&
                dim(x, 1) % groups == 0 && in[1] == filter[0];
-  for (size_t i = 0; suits && i < window.size(); ++i) suits = filter[kFirstSpatial + i] == window[i].size;
+  for (size_t i = 0; suits && i < window.size(); ++i) suits = filter[kLeadingAxes + i] == window[i].size;
   if (!suits) fail("cannot convolve {} with weights {} in {} group(s)", type_of(x), type_of(weights), groups);
 
   const int64_t channels = dim(x, 1) / groups;
   const UOp rows = view(widen(weights), {groups, channels, product_of(std::span(filter).subspan(1))});
   const UOp columns =
-      view(widen(x), {in[0], groups, channels, product_of(std::span(in).subspan(kFirstSpatial))});
+      view(widen(x), {in[0], groups, channels, product_of(std::span(in).subspan(kLeadingAxes))});
   Sizes sizes = filter;
   sizes[0] = in[0];
   sizes[1] = sizes[1] * groups;
-  sizes.insert(sizes.end(), in.begin() + kFirstSpatial, in.end());
+  sizes.insert(sizes.end(), in.begin() + kLeadingAxes, in.end());
   return astype(overlap_add(view(matmul(swap_axes(rows, 1, 2), columns), sizes), window, spatial), x.dtype());
 }
 
@@ -120,8 +105,8 @@ UOp overlap_add(UOp x, const Window& window, const Sizes& spatial) {
   // Each step replaces the first remaining axes of elements and of places by one spatial axis, at the end.
   for (size_t i = 0; i < window.size(); ++i) {
     const WindowAxis& axis = window[i];
-    x = move_axis(move_axis(x, kFirstSpatial + std::ssize(window) - static_cast<int64_t>(i), -1),
-                  kFirstSpatial, -1);
+    x = move_axis(move_axis(x, kLeadingAxes + std::ssize(window) - static_cast<int64_t>(i), -1), kLeadingAxes,
+                  -1);
     const int64_t beyond = (size_of(x, -2) * axis.size).greatest();
     const UOp elements = iota(x.graph(), DType::I64, axis.size);
     const UOp starts = subtract(unsqueeze(iota(x.graph(), DType::I64, spatial[i]) + axis.before, {1}),

@@ -23,7 +23,7 @@ using Window = std::vector<WindowAxis>;
 
 /// Cross-correlation with weights [out channels, in channels / groups, window sizes...].
 /// f16 and bf16 are multiplied in f32.
-UOp convolve(UOp x, UOp weights, const Window& window, int64_t groups = 1, Op product = Op::Mul);
+UOp convolve(UOp x, UOp weights, Window window, int64_t groups = 1);
 
 /// The adjoint of `convolve`, with weights [in channels, out channels / groups, window sizes...]. The result
 /// has these spatial sizes, and each window's `before` may be negative.

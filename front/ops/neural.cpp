@@ -3,11 +3,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "front/ops/elementwise.h"
 #include "front/ops/functions.h"
-#include "front/ops/movement.h"
 #include "front/ops/reduction.h"
 #include "ir/core/typing.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::ops {
 namespace {
@@ -20,26 +20,12 @@ UOp is_at_most_zero(UOp x) { return binary(Op::Le, x, scalar_like(x, 0)); }
 
 }  // namespace
 
-UOp relu(UOp x) { return select(is_at_most_zero(x), scalar_like(x, 0), x); }
-
 UOp leaky_relu(UOp x, UOp slope) { return select(is_at_most_zero(x), multiply(x, slope), x); }
-
-UOp sigmoid(UOp x) {
-  // From here on the result is 1 even in f64, and up to here no derivative overflows.
-  const UOp limit = scalar_like(widen(x), 40);
-  const UOp odds = unary(Op::Exp, select(less_than(limit, widen(x)), limit, widen(x)));
-  return astype(odds / plus(odds, 1), x.dtype());
-}
 
 UOp softplus(UOp x) {
   const UOp wide = widen(x);
   // At 0 both terms take their left sides, whose sum is the function itself.
   return astype(relu(wide) + log1p(unary(Op::Exp, select(is_at_most_zero(wide), wide, -wide))), x.dtype());
-}
-
-UOp gelu(UOp x) {
-  const UOp wide = widen(x);
-  return astype(times(wide, 0.5) * plus(unary(Op::Erf, times(wide, 1 / std::numbers::sqrt2)), 1), x.dtype());
 }
 
 UOp gelu_tanh(UOp x) {
@@ -49,8 +35,10 @@ UOp gelu_tanh(UOp x) {
 }
 
 UOp softmax(UOp x, const Ints& axes) {
-  const UOp weights = unary(Op::Exp, below_maximum(widen(x), axes));
-  return astype(multiply(weights, reciprocal(sum(weights, axes, true))), x.dtype());
+  const int64_t first = resolve_axis(axes.front(), rank(x));
+  UOp merged = x;
+  for (size_t count = 1; count < axes.size(); ++count) merged = merge_with_next(merged, first);
+  return view(call_named("softmax", {merged}, {{first}}), x.sizes());
 }
 
 UOp log_softmax(UOp x, const Ints& axes) {

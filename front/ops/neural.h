@@ -3,18 +3,20 @@
 // Activations and normalisations. Those of several steps work f16 and bf16 in f32, and round once.
 
 #include "ir/core/build.h"
+#include "ir/named/inlining.h"
 
 namespace tenet::ops {
 
-/// NaN passes through. At 0 these two have the slope of their left sides, as in PyTorch.
-UOp relu(UOp x);
+inline UOp relu(UOp x) { return call_named("relu", {x}); }
+inline UOp sigmoid(UOp x) { return call_named("sigmoid", {x}); }
+inline UOp gelu(UOp x) { return call_named("gelu", {x}); }
+/// NaN passes through. At 0 it has the slope of its left side, as in PyTorch.
 UOp leaky_relu(UOp x, UOp slope);
-UOp sigmoid(UOp x);
 UOp softplus(UOp x);
-UOp gelu(UOp x);
 /// The approximation of `gelu` through tanh.
 UOp gelu_tanh(UOp x);
 
+/// The axes are neighbours, in ascending order.
 UOp softmax(UOp x, const Ints& axes);
 UOp log_softmax(UOp x, const Ints& axes);
 /// The reduced axes stay, at size 1.

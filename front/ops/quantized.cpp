@@ -1,14 +1,31 @@
 #include "front/ops/quantized.h"
 
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/reduction.h"
+#include "ir/core/calls.h"
+#include "ir/core/traverse.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::ops {
 namespace {
 
 /// Pairing pays for itself only in a sum of some length.
 bool is_worth_pairing(const Size& terms) { return terms.is_fixed() && terms.constant() >= 4; }
+
+/// What `contraction` makes of two tensors of pairs, with `dot2` in place of its product.
+UOp by_pairs(UOp a, UOp b, const std::function<UOp(UOp, UOp)>& contraction) {
+  Graph graph;
+  const UOps operands = {make_param(graph, "a", type_of(a)), make_param(graph, "b", type_of(b))};
+  NodeMap made = {{operands[0], a}, {operands[1], b}};
+  const UOp whole = with_calls_inlined(contraction(operands[0], operands[1]));
+  for (const UOp node : toposort(whole, [&](UOp next) { return !made.contains(next); })) {
+    UOps sources;
+    for (const UOp source : node.sources()) sources.push_back(made.at(source));
+    const bool multiplies = node.op() == Op::Mul && node.dtype() == DType::I32;
+    made[node] = a.graph().make(multiplies ? Op::Dot2 : node.op(), sources, node.arg());
+  }
+  return made.at(whole);
+}
 
 }  // namespace
 
@@ -42,7 +59,7 @@ UOp paired(UOp x, int64_t axis) {
 UOp short_matmul(UOp a, UOp b) {
   const int64_t inner = rank(b) == 1 ? 0 : -2;
   if (!is_worth_pairing(size_of(a, -1)) || size_of(a, -1) != size_of(b, inner)) return matmul(a, b);
-  return matmul(paired(a, -1), paired(b, inner), Op::Dot2);
+  return by_pairs(paired(a, -1), paired(b, inner), matmul);
 }
 
 UOp short_convolve(UOp x, UOp weights, const Window& window, int64_t groups) {
@@ -50,7 +67,8 @@ UOp short_convolve(UOp x, UOp weights, const Window& window, int64_t groups) {
   if (!is_worth_pairing(channels) || groups < 1 || dim(x, 1) != Wide{channels} * groups)
     return convolve(x, weights, window, groups);
   const UOp pairs = paired(split_axis(x, 1, {groups, channels}), 2);
-  return convolve(merge_with_next(pairs, 1), paired(weights, 1), window, groups, Op::Dot2);
+  return by_pairs(merge_with_next(pairs, 1), paired(weights, 1),
+                  [&](UOp a, UOp b) { return convolve(a, b, window, groups); });
 }
 
 }  // namespace tenet::ops

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "front/ops/elementwise.h"
+#include "ir/ops/elementwise.h"
 
 namespace tenet::ops {
 

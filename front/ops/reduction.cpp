@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "ir/core/typing.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/named/inlining.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::ops {
 namespace {
@@ -87,18 +88,27 @@ UOp contract(UOp a, UOp b, int64_t count, Op product) {
   return sum(products, axis_range(rank(products) - count, rank(products)));
 }
 
-UOp matmul(UOp a, UOp b, Op product) {
+UOp matmul(UOp a, UOp b) {
   if (a.dtype() != b.dtype() || rank(a) == 0 || rank(b) == 0 ||
       size_of(a, -1) != size_of(b, rank(b) == 1 ? 0 : -2)) {
     fail("cannot take the matrix product of {} and {}", type_of(a), type_of(b));
   }
-  UOp rows = widen(a);
-  UOp columns = rank(b) == 1 ? widen(b) : swap_axes(widen(b), -1, -2);
-  if (rank(a) > 1 && rank(b) > 1) {
-    rows = unsqueeze(rows, {-2});
-    columns = unsqueeze(columns, {-3});
-  }
-  return astype(contract(rows, columns, 1, product), a.dtype());
+  const UOp rows = rank(a) == 1 ? unsqueeze(a, {0}) : a;
+  const UOp columns = rank(b) == 1 ? unsqueeze(b, {1}) : b;
+  const auto batch_of = [](UOp x) {
+    Sizes sizes = x.sizes();
+    sizes.resize(sizes.size() - 2);
+    return sizes;
+  };
+  const auto batched = [batch = broadcast_sizes(batch_of(rows), batch_of(columns))](UOp x) {
+    Sizes sizes = batch;
+    sizes.insert(sizes.end(), {size_of(x, -2), size_of(x, -1)});
+    return broadcast_to_sizes(x, sizes);
+  };
+  Ints added;
+  if (rank(a) == 1) added.push_back(-2);
+  if (rank(b) == 1) added.push_back(-1);
+  return squeeze(call_named("matmul", {batched(rows), batched(columns)}), added);
 }
 
 }  // namespace tenet::ops

@@ -38,11 +38,11 @@ inline UOp argmax(UOp x, int64_t axis, bool keepdims = false) {
 UOp running(ReduceKind kind, UOp x, int64_t axis);
 inline UOp cumsum(UOp x, int64_t axis) { return running(ReduceKind::Sum, x, axis); }
 
-/// The sum over the last `count` axes of the product of `a` and `b`, which broadcast together. This is
-/// the one form in which matrix products and convolutions reach the scheduler. Widen the operands first.
+/// The sum over the last `count` axes of the product of `a` and `b`, which broadcast together. Widen the
+/// operands first.
 UOp contract(UOp a, UOp b, int64_t count, Op product = Op::Mul);
 
 /// NumPy's matmul, with its treatment of vectors and batch axes. f16 and bf16 are multiplied in f32.
-UOp matmul(UOp a, UOp b, Op product = Op::Mul);
+UOp matmul(UOp a, UOp b);
 
 }  // namespace tenet::ops

@@ -5,12 +5,12 @@
 #include <ranges>
 #include <set>
 
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/sorting.h"
 #include "ir/core/calls.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 #include "passes/observer.h"
 #include "rules/engine/directed.h"
 #include "rules/engine/shipped.h"

@@ -16,7 +16,7 @@ class NoDerivative : public InputError {
 };
 
 /// For each of `inputs`, the sum over the outputs of the cotangent's product with the Jacobian. Each
-/// cotangent has its output's type. Inputs and outputs are floats, and no Call lies between them.
+/// cotangent has its output's type. Inputs and outputs are floats, and no Call or named op lies between them.
 UOps vjp(std::span<const UOp> outputs, std::span<const UOp> cotangents, std::span<const UOp> inputs,
          Observer* observer = nullptr);
 

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/quantized.h"
 #include "front/ops/reduction.h"
 #include "ir/core/build.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/eval/evaluator.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 #include "ir/program/specialize.h"
 #include "passes/fusion/registry.h"
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "front/ops/movement.h"
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
+#include "ir/named/inlining.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -172,6 +173,25 @@ class Steps {
     return draft_.outlined(random_.percent(50) ? elementwise(x) : x);
   }
 
+  UOp named(UOp x) {
+    x = at_least_rank(x, 2);
+    const int64_t axis = random_.below(rank(x));
+    if (random_.percent(15)) return call_named("transposed", {x});
+    if (random_.percent(25)) {
+      const Size more = draft_.size(x.shape()[axis] + 1);
+      return call_named("concat", {x, draft_.partner(x.dtype(), with_size(x.sizes(), axis, more))}, {{axis}});
+    }
+    x = suited_to(Op::Mul, x);
+    if (is_float(x.dtype()) && random_.percent(40)) {
+      return random_.percent(50) ? call_named("softmax", {x}, {{axis}})
+                                 : call_named(random_.pick({"relu", "sigmoid", "gelu"}), {x});
+    }
+    if (all_fixed(x.sizes()) && rank(x) <= 4 && random_.percent(50)) return convolved(x);
+    Sizes shape = with_size(x.sizes(), rank(x) - 2, x.sizes().back());
+    shape.back() = draft_.size(room(x, draft_.budget() * std::min(x.shape().back(), kWorkPerElement)));
+    return call_named("matmul", {x, draft_.partner(x.dtype(), shape)});
+  }
+
   /// A dim as a value.
   UOp measure(UOp x) {
     if (draft_.dims().empty()) return elementwise(x);
@@ -302,6 +322,23 @@ class Steps {
     return draft_.reduce(kind, suited_to(combiner(kind), x), axes);
   }
 
+  UOp convolved(UOp x) {
+    const int64_t channels = x.shape()[1];
+    const int64_t groups =
+        random_.pick<int64_t>({1, channels % 2 == 0 ? 2 : 1, std::max<int64_t>(channels, 1)});
+    Sizes weights = {groups * random_.between(1, 2), channels / groups};
+    std::vector<Ints> attributes(4);
+    for (int64_t axis = kLeadingAxes; axis < rank(x); ++axis) {
+      weights.emplace_back(random_.between(1, 2));
+      attributes[0].push_back(random_.between(1, 2));
+      attributes[1].push_back(random_.below(2));
+      attributes[2].push_back(x.shape()[axis] < 3 ? 3 : random_.below(2));
+      attributes[3].push_back(random_.between(1, 2));
+    }
+    attributes.push_back({groups});
+    return call_named("conv", {x, draft_.leaf(x.dtype(), weights)}, std::move(attributes));
+  }
+
   /// A leaf that is stored with its last two axes exchanged.
   UOp transposed_leaf(DType type, Sizes shape) {
     std::iter_swap(shape.rbegin(), shape.rbegin() + 1);
@@ -328,24 +365,16 @@ UOp random_assignment(Draft& draft, UOp x) { return Steps(draft).assign(x); }
 
 UOp random_step(Draft& draft, UOp x) {
   const auto step = draft.random().pick_weighted<UOp (Steps::*)(UOp)>({
-      {42, &Steps::elementwise},
-      {4, &Steps::select},
-      {8, &Steps::convert},
-      {5, &Steps::regroup},
-      {5, &Steps::transpose},
-      {4, &Steps::repeat},
-      {3, &Steps::pad},
-      {3, &Steps::shrink},
-      {2, &Steps::flip},
-      {5, &Steps::gather_or_scatter},
-      {7, &Steps::reduce},
-      {5, &Steps::matmul},
-      {2, &Steps::slide},
-      {3, &Steps::by_rows},
-      {2, &Steps::concatenate},
-      {3, &Steps::assign},
-      {2, &Steps::call},
-      {2, &Steps::measure},
+      {42, &Steps::elementwise}, {4, &Steps::select},
+      {8, &Steps::convert},      {5, &Steps::regroup},
+      {5, &Steps::transpose},    {4, &Steps::repeat},
+      {3, &Steps::pad},          {3, &Steps::shrink},
+      {2, &Steps::flip},         {5, &Steps::gather_or_scatter},
+      {7, &Steps::reduce},       {5, &Steps::matmul},
+      {2, &Steps::slide},        {3, &Steps::by_rows},
+      {2, &Steps::concatenate},  {3, &Steps::assign},
+      {2, &Steps::call},         {2, &Steps::measure},
+      {3, &Steps::named},
   });
   return (Steps(draft).*step)(x);
 }

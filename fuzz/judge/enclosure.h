@@ -6,9 +6,9 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "front/ops/elementwise.h"
 #include "fuzz/judge/error_bounds.h"
 #include "ir/core/build.h"
+#include "ir/ops/elementwise.h"
 
 namespace tenet::fuzz::bounds {
 

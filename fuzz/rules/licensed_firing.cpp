@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include <ranges>
+#include "ir/core/calls.h"
 #include "ir/eval/arithmetic.h"
 #include "ir/eval/compare.h"
 #include "ir/eval/evaluator.h"
 #include "ir/program/specialize.h"
 #include "passes/kernel.h"
 #include "rules/language/subterms.h"
+#include "verify/prover/terms.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -22,7 +25,9 @@ bool ignores_rounding(Licences needs) {
 }
 
 UOp at_live_sizes(UOp node, const RuleProgram& program) {
-  return program.is_kernel ? node : specialize(node.graph(), node, bind_sizes(node, program.inputs));
+  return program.is_kernel
+             ? node
+             : with_calls_inlined(specialize(node.graph(), node, bind_sizes(node, program.inputs)));
 }
 
 }  // namespace
@@ -97,6 +102,8 @@ RealInterval LicensedFiring::worked_out(UOp node, int64_t position) {
     case Op::Param: return leaf(node, program_.input_at(node).at(position));
     case Op::Load: return loaded(node);
     case Op::Fold: return reduced(node);
+    case Op::Reduce: return reduced_along_axes(node, position);
+    case Op::Iota: return RealInterval::exactly(Scalar::from_int(node.dtype(), position));
     default: break;
   }
   if (has_flag(node.op(), Elementwise)) return computed(node, position);
@@ -156,6 +163,21 @@ RealInterval LicensedFiring::reduced(UOp fold) {
   return total;
 }
 
+RealInterval LicensedFiring::reduced_along_axes(UOp reduce, int64_t position) {
+  const auto& [kind, axes] = reduce.arg_as<ReduceArg>();
+  RealInterval total = RealInterval::exactly(identity(kind, reduce.dtype()));
+  const Ints wanted = coordinates_of(position, reduce.shape());
+  for (int64_t offset = 0; offset < element_count(reduce[0].shape()); ++offset) {
+    Ints place = coordinates_of(offset, reduce[0].shape());
+    for (const int64_t axis : std::views::reverse(axes)) place.erase(place.begin() + axis);
+    if (place == wanted)
+      total = enclose(combiner(kind), reduce.dtype(), RealIntervals{at(reduce[0], offset), total});
+  }
+  // An empty maximum has no real value.
+  if (element_count(reduce[0].shape()) == 0 && !total.is_finite()) total.is_known = false;
+  return total;
+}
+
 /// The rewriter folds the constants of `x + (c1 + c2)`, and the graph does not show how that rounded. Gives
 /// false if it cannot be told what a constant may stand for.
 bool LicensedFiring::allow_for_folding() {
@@ -183,7 +205,9 @@ LicensedFiring::RealIntervals LicensedFiring::foldable_values(const Term& term,
     combinations *= operands.emplace_back(foldable_values(operand, instance)).size();
 
   RealIntervals values;
-  if (term.kind == Term::Kind::Fold || term.kind == Term::Kind::Move) return values;
+  if (term.kind == Term::Kind::Fold ||
+      (term.kind != Term::Kind::Apply && !is_variable(term) && is_tensor(term, instance)))
+    return values;
   if (term.kind != Term::Kind::Apply) {
     for (const UOp node : matched_) {
       if (node.is_const() && node.dtype() == term.dtype) values.push_back(leaf(node, node.value()));

@@ -31,6 +31,7 @@ class LicensedFiring {
   RealInterval computed(UOp node, int64_t position);
   RealInterval loaded(UOp load);
   RealInterval reduced(UOp fold);
+  RealInterval reduced_along_axes(UOp reduce, int64_t position);
   RealInterval leaf(UOp node, Scalar value) const;
   void set_counters(std::span<const UOp> ranges, int64_t position);
 

@@ -6,6 +6,8 @@
 
 #include "fuzz/generate/values.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/named/definition.h"
+#include "rules/language/subterms.h"
 
 namespace tenet::fuzz {
 
@@ -85,7 +87,22 @@ std::string Phrases::around(const std::string& operand, DType type, bool may_con
   return fmt::format("{}({})", op, fmt::join(operands, ", "));
 }
 
+std::string Phrases::whole_op(const std::string& tensor) {
+  if (random_.percent(20))
+    return fmt::format("{}({}, [{}])", random_.pick({"sum", "sum", "maximum"}), tensor,
+                       draft_.fresh_name('a'));
+  const NamedOp& op = named_ops()[random_.below(std::ssize(named_ops()))];
+  std::vector<std::string> operands = {tensor};
+  while (operands.size() < op.tensors.size()) operands.push_back(draft_.fresh_name('t'));
+  random_.shuffle(operands);
+  for (const NamedOp::Attribute& attribute : op.attributes)
+    operands.push_back(attribute.is_list ? fmt::format("[{}]", draft_.fresh_name('a'))
+                                         : draft_.fresh_name('k'));
+  return fmt::format("{}({})", op.name, fmt::join(operands, ", "));
+}
+
 std::string Phrases::moved(const std::string& tensor) {
+  if (random_.percent(calls_named_ops(draft_.rule) ? 60 : 20)) return whole_op(tensor);
   const Op op = random_.pick({Op::Reshape, Op::Permute, Op::Expand, Op::Pad, Op::Shrink, Op::Flip});
   std::string lists = fmt::format("[{}]", draft_.fresh_name('a'));
   if (op == Op::Pad || op == Op::Shrink) lists += fmt::format(", [{}]", draft_.fresh_name('a'));

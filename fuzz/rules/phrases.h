@@ -31,12 +31,13 @@ class Phrases {
   std::string any(DType type, int depth);
   /// One op of this type, of which `operand` is an operand. With `may_convert` it may give another type.
   std::string around(const std::string& operand, DType type, bool may_convert = false);
-  /// One movement op, with new lists.
+  /// One movement op, named op or reduction of a tensor, with new lists and operands.
   std::string moved(const std::string& tensor);
   /// A reduction with a new extent.
   std::string reduced(const std::string& counter, const std::string& body, DType type);
 
  private:
+  std::string whole_op(const std::string& tensor);
   Op op_for(DType type, bool may_compare);
 
   Random& random_;

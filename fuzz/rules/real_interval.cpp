@@ -5,8 +5,8 @@
 #include <cmath>
 #include <vector>
 
-#include "front/ops/elementwise.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/ops/elementwise.h"
 
 namespace tenet::fuzz {
 namespace {

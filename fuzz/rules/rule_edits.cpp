@@ -241,7 +241,9 @@ class Editor {
     } else if (operands.empty() || random_.percent(15)) {
       Phrases make = phrases(Leaves::Bound);
       wrap(place, random_.percent(70) ? make.any(place.dtype, 0) : make.around("@", place.dtype));
-    } else if (place.kind == Term::Kind::Fold) {
+    } else if (place.kind == Term::Kind::Call && random_.percent(60)) {
+      std::swap(operands[random_.below(std::ssize(operands))], operands[random_.below(std::ssize(operands))]);
+    } else if (place.kind == Term::Kind::Fold || place.kind == Term::Kind::Reduce) {
       place.reduction = random_.pick({ReduceKind::Sum, ReduceKind::Product, ReduceKind::Maximum});
     } else if (place.kind != Term::Kind::Apply || random_.percent(25)) {
       draft_.replace(place, draft_.spell(random_.pick(operands)));

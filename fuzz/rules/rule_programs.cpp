@@ -39,14 +39,15 @@ class PatternBuilder {
         nodes_(rule.variables.size()),
         loops_(rule.variables.size()),
         lists_(rule.variables.size()),
-        folds_(any_term(rule, [](const Term& term) { return term.kind == Term::Kind::Fold; })) {}
+        folds_(any_term(rule, [](const Term& term) { return term.kind == Term::Kind::Fold; })),
+        has_whole_ops_(has_whole_ops(rule)) {}
 
   /// Throws InputError if the parts do not fit together.
   RuleProgram run() && {
     const bool has_index = contains(rule_.pattern, [&](const Term& term) {
       return term.dtype == DType::Index && (term.rank_class < 0 || is_tensor(term, rule_));
     });
-    program_.is_kernel = folds_ || has_index || seldom(rule_.rank_classes > 0 ? 5 : 40);
+    program_.is_kernel = folds_ || has_index || (!has_whole_ops_ && seldom(rule_.rank_classes > 0 ? 5 : 40));
     if (program_.is_kernel) {
       element_ = new_range(is_plain_ ? random_.pick(kPlainLengths) : random_.pick({5, 8, 16}));
     } else {
@@ -85,6 +86,15 @@ class PatternBuilder {
     live_["n"] = random_.between(least, greatest);
     program_.inputs["n"] = size_entry(live_["n"]);
     size = Size(SizeVar{"n", least, greatest});
+  }
+
+  /// The drawn sizes of a tensor variable. Each is symbolic if it is that of the first tensor, and that is.
+  Sizes drawn_sizes(int variable) const {
+    Sizes sizes = sizes_of(drawn(variable)->shape);
+    for (size_t axis = 0; axis < std::min(sizes.size(), sizes_.size()); ++axis) {
+      if (sizes[axis] == sizes_[axis].greatest()) sizes[axis] = sizes_[axis];
+    }
+    return sizes;
   }
 
   /// A new input. In a kernel it has an axis for the output's loop, and one for each of `ranges`.
@@ -130,7 +140,7 @@ class PatternBuilder {
 
   UOp constant(int variable) {
     const DType type = rule_.variables[variable].dtype;
-    const bool is_drawn = drawn_ && usually(is_examined(variable, rule_) ? 92 : 50);
+    const bool is_drawn = drawn_ && usually(has_whole_ops_ || is_examined(variable, rule_) ? 92 : 50);
     if (is_drawn) return graph_.constant(drawn(variable)->values[0]);
     if (std::ranges::count(extent_variables(rule_), variable) != 0) return graph_.index(random_.below(6));
     return graph_.constant(random_.percent(50) || type == DType::Index
@@ -149,6 +159,8 @@ class PatternBuilder {
 
   UOp any_term_for(int variable, const Sizes& wanted) {
     const DType type = rule_.variables[variable].dtype;
+    if (has_whole_ops_ && drawn_ && rule_.variables[variable].kind == Variable::Kind::Tensor)
+      return varying(type, drawn_sizes(variable));
     const Sizes sizes = random_.percent(5) ? Sizes() : wanted;
     const bool is_scalar_variable = rule_.variables[variable].kind == Variable::Kind::Any;
     // The matcher must refuse a term that uses a counter.
@@ -196,6 +208,8 @@ class PatternBuilder {
       case Term::Kind::Apply: return application(term, sizes);
       case Term::Kind::Move: return movement(term);
       case Term::Kind::Fold: return build_fold(term);
+      case Term::Kind::Reduce: return reduction(term);
+      case Term::Kind::Call: return call(term);
       default: break;
     }
     const Variable::Kind kind = rule_.variables[term.variable].kind;
@@ -294,13 +308,46 @@ class PatternBuilder {
     return lists;
   }
 
+  /// The entries of a List, or the one value of another attribute.
+  Ints attribute(const Term& term) {
+    if (term.kind != Term::Kind::List) return {static_cast<int64_t>(build(term, {}).value().as_int())};
+    if (!drawn_) fail("no list was drawn");
+    Ints entries;
+    for (const Scalar entry : drawn(term.operands[0].variable)->values)
+      entries.push_back(static_cast<int64_t>(entry.as_int()));
+    // The matcher must notice a list that differs from its twin, or that fails the guard.
+    if (!entries.empty() && seldom(4)) entries[random_.below(std::ssize(entries))] ^= 1;
+    return entries;
+  }
+
+  UOp reduction(const Term& term) {
+    const UOp tensor = build(term.operands[0], sizes_);
+    const Ints marks = attribute(term.operands[1]);
+    Sizes kept = tensor.sizes();
+    if (marks.size() != kept.size()) fail("the list has another rank");
+    ReduceArg reduce{term.reduction};
+    for (int64_t axis = 0; axis < std::ssize(marks); ++axis) {
+      if (marks[axis] != 0) kept[reduce.axes.emplace_back(axis)] = 1;
+    }
+    return moved(Op::Reshape, graph_.make(Op::Reduce, {tensor}, reduce), {kept});
+  }
+
+  UOp call(const Term& term) {
+    UOps tensors;
+    NamedArg arg{term.callee->name};
+    for (const Term& operand : tensor_operands(term)) tensors.push_back(build(operand, sizes_));
+    for (const Term& operand : std::span(term.operands).subspan(tensors.size()))
+      arg.attributes.push_back(attribute(operand));
+    return graph_.make(Op::Named, tensors, std::move(arg));
+  }
+
   UOp movement(const Term& term) {
     const UOp tensor = build(term.operands[0], sizes_);
     SizeLists lists = random_lists(term.op, tensor.sizes());
     lists.resize(term.operands.size() - 1);
     for (size_t list = 0; list < lists.size(); ++list) {
       const int variable = term.operands[list + 1].operands[0].variable;
-      if (!lists_[variable] && drawn_ && (is_plain_ || is_examined(variable, rule_))) {
+      if (!lists_[variable] && drawn_ && (is_plain_ || has_whole_ops_ || is_examined(variable, rule_))) {
         lists[list].clear();
         for (const Scalar entry : drawn(variable)->values)
           lists[list].emplace_back(static_cast<int64_t>(entry.as_int()));
@@ -325,6 +372,7 @@ class PatternBuilder {
   std::vector<UOps> loops_;
   std::vector<std::optional<Sizes>> lists_;
   bool folds_;
+  bool has_whole_ops_;  ///< then operands fit one another only at the sizes that were drawn
 
   RuleProgram program_;
   Sizes sizes_;  ///< of the inputs of a tensor program
@@ -381,7 +429,8 @@ std::optional<RuleProgram> RulePrograms::draw(Graph& graph) {
   try {
     std::optional<Assignment> drawn;
     const bool has_conditions = !instance_.guard.empty() || instance_.rank_classes == 0;
-    if (has_conditions && failed_searches_ < kMostFailedSearches && random_.percent(70)) {
+    if (has_whole_ops(instance_) ||
+        (has_conditions && failed_searches_ < kMostFailedSearches && random_.percent(70))) {
       drawn = search_.draw(Spread::Narrow);
       failed_searches_ += drawn ? 0 : 1;
     }

@@ -11,6 +11,7 @@
 #include "ir/text/text.h"
 #include "passes/extra_rules.h"
 #include "rules/engine/rewriter.h"
+#include "rules/language/subterms.h"
 #include "support/stopwatch.h"
 
 namespace tenet::fuzz {
@@ -102,7 +103,7 @@ RuleSet loaded_for(Phase phase, std::vector<const Rule*> rules) {
 
 struct LoadedRules {
   explicit LoadedRules(const std::vector<const Rule*>& rules)
-      : tensors(loaded_for(Phase::Tensors, rules)), kernels(loaded_for(Phase::Kernels, rules)) {}
+      : tensors(loaded_for(Phase::NamedOps, rules)), kernels(loaded_for(Phase::Kernels, rules)) {}
 
   RuleSet tensors;
   RuleSet kernels;
@@ -255,7 +256,10 @@ void RuleReport::merge(const RuleReport& other) {
 
 RuleProver budgeted_prover(double seconds) {
   return [seconds](const Rule& rule, ProofEffort effort) {
-    return prove_rules({&rule, 1}, options_for(effort, seconds))[0];
+    ProverOptions options = options_for(effort, seconds);
+    // Its claim has more parts, and each has more encodings.
+    if (has_whole_ops(rule.instances()[0])) options.most_queries *= 5;
+    return prove_rules({&rule, 1}, options)[0];
   };
 }
 

@@ -333,8 +333,8 @@ class Checker {
 std::string_view name_of(Stage stage) { return text::kStageWords[static_cast<size_t>(stage)]; }
 
 bool is_tensor_op(Op op) {
-  constexpr std::array kOthers = {Op::Const, Op::Param, Op::Data,   Op::Iota,    Op::Var,   Op::Put,
-                                  Op::Call,  Op::Pad,   Op::Gather, Op::Scatter, Op::Reduce};
+  constexpr std::array kOthers = {Op::Const, Op::Param, Op::Data,   Op::Iota,    Op::Var,    Op::Put,
+                                  Op::Call,  Op::Pad,   Op::Gather, Op::Scatter, Op::Reduce, Op::Named};
   return has_flag(op, Elementwise) || has_flag(op, View) || has_flag(op, Annotation) ||
          std::ranges::count(kOthers, op) != 0;
 }

@@ -29,6 +29,7 @@ struct Hasher {
   void add(const PadArg& arg) { add_all(arg.before, arg.after); }
   void add(const ShrinkArg& arg) { add_all(arg.start, arg.size); }
   void add(const ShardArg& arg) { add_all(arg.devices, arg.axis); }
+  void add(const NamedArg& arg) { add_all(arg.name, arg.attributes); }
   void add(const ReduceArg& arg) { add_all(arg.kind, arg.axes); }
 
   /// Weights are large, so only a sample of the elements is hashed.

@@ -102,6 +102,12 @@ struct ShardArg {
   bool operator==(const ShardArg&) const = default;
 };
 
+struct NamedArg {
+  std::string name;
+  std::vector<Ints> attributes;  ///< each list, and a list of one entry for each number
+  bool operator==(const NamedArg&) const = default;
+};
+
 /// In place of the Ints, PadArg or ShrinkArg of a Reshape, Expand, Pad or Shrink, if an entry is symbolic.
 using SizeLists = std::vector<Sizes>;
 
@@ -110,7 +116,7 @@ using Names = std::vector<std::string>;
 /// What a node holds besides its sources. ir/core/op.h says which op takes which.
 using Arg =
     std::variant<std::monostate, Scalar, DType, int64_t, Ints, Array, ParamArg, IotaArg, VarArg, BufferArg,
-                 RangeArg, PadArg, ShrinkArg, ReduceArg, ReduceKind, Names, SizeLists, ShardArg>;
+                 RangeArg, PadArg, ShrinkArg, ReduceArg, ReduceKind, Names, SizeLists, ShardArg, NamedArg>;
 
 /// Equal arguments have equal hashes.
 size_t hash_of(const Arg& arg);

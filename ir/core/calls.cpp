@@ -1,6 +1,7 @@
 #include "ir/core/calls.h"
 
 #include "ir/core/traverse.h"
+#include "ir/named/inlining.h"
 
 namespace tenet {
 
@@ -9,7 +10,7 @@ UOps nodes_outside_callees(std::span<const UOp> roots) {
 }
 
 // A function's own calls are inlined before it is, so no argument meets another function's body.
-UOp with_calls_inlined(UOp sink) {
+UOp with_functions_inlined(UOp sink) {
   return transform(sink, [](UOp node, std::span<const UOp> sources) {
     if (node.op() != Op::Call) return node.with_sources(sources);
     const UOp body = sources[0][node.arg_as<int64_t>()];
@@ -17,6 +18,13 @@ UOp with_calls_inlined(UOp sink) {
     for (const UOp leaf : find_all(body, Op::Buffer))
       arguments[leaf] = sources[1 + leaf.arg_as<BufferArg>().id];
     return arguments.empty() ? body : substitute(body, arguments);
+  });
+}
+
+UOp with_calls_inlined(UOp sink) {
+  return transform(with_functions_inlined(sink), [](UOp node, std::span<const UOp> sources) {
+    return node.op() == Op::Named ? inline_named(node.arg_as<NamedArg>(), sources)
+                                  : node.with_sources(sources);
   });
 }
 

@@ -224,4 +224,9 @@ UOp Graph::constant(Scalar value) {
   return known ? known : storage_->add(*this, hash, Op::Const, {}, value);
 }
 
+std::string_view op_name(UOp node) {
+  if (node.op() == Op::Named) return node.arg_as<NamedArg>().name;
+  return node.op() == Op::Reduce ? name_of(node.arg_as<ReduceArg>().kind) : info(node.op()).name;
+}
+
 }  // namespace tenet

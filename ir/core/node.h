@@ -65,6 +65,9 @@ class UOp {
 
 using UOps = std::vector<UOp>;
 
+/// The name of the node's op, or of its kind of Reduce, or of the named op that it calls.
+std::string_view op_name(UOp node);
+
 /// What a UOp points to. The type, shape, facts and free ranges are inferred when the node is made. All that
 /// it refers to belongs to its Graph, and is shared with its sources where it is the same.
 struct Node {

@@ -78,6 +78,8 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Scatter, "scatter", 3},
     {Op::Put, "put", 3},
 
+    {Op::Named, "named op", -1},
+
     {Op::Shard, "shard", 1, Annotation},
     {Op::Copy, "copy", 1, Annotation},
     {Op::Detach, "detach", 1, Annotation},

@@ -39,6 +39,9 @@ enum class Op : uint8_t {
   Scatter,  ///< t, positions, updates; int64_t axis. The reverse of Gather; of duplicates the last wins.
   Put,      ///< t, positions, values. As Scatter, but the positions are i64 and count in row-major order.
 
+  /// tensors...; NamedArg. An op of ir/library/ops.tenet, such as `matmul`, which stands for its definition.
+  Named,
+
   // Annotations. Each has the value of its source.
   Shard,   ///< t; ShardArg. It is held in parts, one on each device.
   Copy,    ///< t; Ints: devices. Each holds the whole of it.

@@ -5,6 +5,7 @@
 
 #include "ir/core/places.h"
 #include "ir/core/symbolic.h"
+#include "ir/named/inlining.h"
 #include "support/limits.h"
 
 namespace tenet {
@@ -338,6 +339,10 @@ TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
     case Op::Gather:
     case Op::Scatter: return indexed_type(op, sources, expect<int64_t>(op, arg));
     case Op::Put: return put_type(sources[0], sources[1], sources[2]);
+    case Op::Named: {
+      Graph scratch;
+      return type_of(named_body(scratch, expect<NamedArg>(op, arg), sources));
+    }
     case Op::Reduce: return reduced_type(sources[0], expect<ReduceArg>(op, arg));
     case Op::Fold: return fold_type(sources, expect<ReduceKind>(op, arg));
     case Op::Index:

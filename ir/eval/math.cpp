@@ -6,7 +6,7 @@
 
 namespace tenet {
 
-std::span<const EmbeddedFile> math_files();
+std::span<const EmbeddedFile> library_files();
 
 namespace {
 
@@ -35,8 +35,8 @@ class Library {
 
  private:
   void read(const std::string& path) {
-    const auto file = std::ranges::find(math_files(), path, &EmbeddedFile::path);
-    if (file == math_files().end()) fail<InternalError>("{} was not built in", path);
+    const auto file = std::ranges::find(library_files(), path, &EmbeddedFile::path);
+    if (file == library_files().end()) fail<InternalError>("{} was not built in", path);
     for (Tokens& statement : split_statements({path, std::string(file->text)})) functions_.define(statement);
   }
 

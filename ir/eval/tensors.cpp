@@ -8,6 +8,7 @@
 #include "ir/core/calls.h"
 #include "ir/core/typing.h"
 #include "ir/eval/columns.h"
+#include "ir/named/inlining.h"
 #include "ir/program/mismatch.h"
 #include "ir/program/specialize.h"
 
@@ -107,6 +108,11 @@ class Frame {
     if (node.sources().empty()) return Strided::of(leaf_value(node));
     if (has_flag(node.op(), Elementwise)) return map_elements(node, values_);
     if (has_flag(node.op(), Annotation)) return values_.at(node[0]);
+    if (node.op() == Op::Named) {
+      Graph graph;  // the node's own may be shared with other threads
+      const UOp body = named_body(graph, node.arg_as<NamedArg>(), node.sources());
+      return Frame(inputs_, cancellation_, values_of(node.sources())).run({&body, 1})[0];
+    }
     if (node.op() == Op::Reduce) return Strided::of(reduce_elements(node, deferred, values_));
     return move(node, values_of(node.sources()));
   }

@@ -48,7 +48,8 @@ std::string as_label(const Names& lines) {
 std::string_view style_of(UOp node) {
   const Op op = node.op();
   if (op == Op::Param || op == Op::Var) return R"(fillcolor="#d3f0d8", class=input)";
-  if (op == Op::Reduce || op == Op::Fold || op == Op::Call) return R"(fillcolor="#ffe2b8")";
+  if (op == Op::Reduce || op == Op::Fold || op == Op::Call || op == Op::Named)
+    return R"(fillcolor="#ffe2b8")";
   if (op == Op::Load || op == Op::Store || op == Op::Stage) return R"(fillcolor="#ead9ff")";
   return has_flag(op, Elementwise) && node.dtype() != DType::Index ? R"(fillcolor="#d8eaff")"
                                                                    : R"(fillcolor="#f0f2f4")";
@@ -130,7 +131,7 @@ class DotWriter {
     if (node.op() == Op::Call && !text::is_function_call(node))
       return {"kernel", summary_of(node[0]), text::spell_type(type_of(node[1]))};
     Names lines{operands != nullptr ? text::spell(node, *operands, {.longest_data = 4}).text
-                                    : std::string(info(node.op()).name)};
+                                    : std::string(op_name(node))};
     if (node.op() == Op::Call) lines[0] += " " + text::written_name(node[0]);
     for (const UOp loop : node.bound_ranges()) {
       lines.push_back(fmt::format("{} < {}, {}", text::own_name(loop), loop.extent(),

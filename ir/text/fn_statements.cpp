@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/core/calls.h"
+#include "ir/named/definition.h"
 #include "ir/text/spelling.h"
 
 namespace tenet::text {
@@ -122,7 +123,7 @@ bool defines_tensor_function(const Tokens& statement) {
 
 bool is_function_name(std::string_view name) {
   return spell_name(name) == name && name != "return" && !op_named(name) && !dtype_named(name) &&
-         !reduce_kind_named(name);
+         !reduce_kind_named(name) && named_op(name) == nullptr;
 }
 
 std::string default_result_name(std::string_view function, size_t position, size_t count) {

@@ -6,6 +6,7 @@
 
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
+#include "ir/named/definition.h"
 #include "ir/text/constants.h"
 #include "ir/text/words.h"
 
@@ -198,6 +199,17 @@ UOp reduced(ReduceKind kind, UOp tensor, Operands& in) {
   return tensor.graph().make(Op::Reduce, {tensor}, ReduceArg{kind, axes});
 }
 
+UOp named_call(const NamedOp& op, Operands& in, std::optional<DType> expected) {
+  UOps tensors;
+  while (tensors.size() < op.tensors.size())
+    tensors.push_back(in.node(tensors.empty() ? expected : tensors[0].dtype()));
+  NamedArg call{op.name};
+  for (const NamedOp::Attribute& attribute : op.attributes)
+    call.attributes.push_back(attribute.is_list ? in.list() : Ints{in.number()});
+  in.finish();
+  return tensors[0].graph().make(Op::Named, tensors, call);
+}
+
 UOp structure(Graph& graph, Op op, Operands& in) {
   switch (op) {
     case Op::Reduce: fail("a reduction is written `sum`, `product`, `maximum` or `minimum`");
@@ -241,6 +253,11 @@ TensorType tensor_type(const Expr& expr, const SizeReader& read_size) {
 
 UOp built_in_call(Graph& graph, const Expr& call, const Resolver& resolve, const SizeReader& read_size,
                   std::optional<DType> expected) {
+  if (const NamedOp* named = named_op(call.text)) {
+    const std::string usage = named->parameters();
+    Operands in(graph, call, resolve, read_size, usage);
+    return named_call(*named, in, expected);
+  }
   const std::optional<ReduceKind> reduction = reduce_kind_named(call.text);
   const std::optional<Op> op = reduction ? Op::Reduce : op_named(call.text);
   if (!op || has_flag(*op, Elementwise)) return {};

@@ -5,6 +5,7 @@
 
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
+#include "ir/named/definition.h"
 #include "ir/text/constants.h"
 #include "ir/text/forms.h"
 #include "ir/text/words.h"
@@ -181,7 +182,8 @@ TensorType Scope::type(const Expr& expr) const {
 UOp Scope::resolve(const Expr& form, std::optional<DType> expected) {
   if (form.kind == Kind::Call && file_.defines(form.text)) return called(form, 1, expected)[0];
   if (is_elementwise() && form.kind != Kind::Name) {
-    if (form.kind == Kind::Subscript || (form.kind == Kind::Call && op_named(form.text)))
+    if (form.kind == Kind::Subscript ||
+        (form.kind == Kind::Call && (op_named(form.text) || named_op(form.text) != nullptr)))
       fail("a function can use elementwise ops only, unless its signature has a shape");
     return {};
   }

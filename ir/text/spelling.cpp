@@ -6,6 +6,7 @@
 
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
+#include "ir/named/inlining.h"
 #include "ir/text/constants.h"
 #include "ir/text/words.h"
 
@@ -96,6 +97,14 @@ std::string spell_argument(UOp node) {
     case Op::Gather:
     case Op::Scatter: return fmt::to_string(node.arg_as<int64_t>());
     case Op::Address: return node.arg_as<int64_t>() == 1 ? "" : fmt::to_string(node.arg_as<int64_t>());
+    case Op::Named: {
+      Names attributes;
+      for (const Ints& values : node.arg_as<NamedArg>().attributes) {
+        const bool is_list = named_op_of(node).attributes[attributes.size()].is_list;
+        attributes.push_back(is_list ? to_string(values) : fmt::to_string(values[0]));
+      }
+      return fmt::to_string(fmt::join(attributes, ", "));
+    }
     case Op::Reduce: return to_string(node.arg_as<ReduceArg>().axes);
     default: return "";
   }
@@ -113,9 +122,7 @@ Phrase spell_call(UOp node, std::span<const Phrase> operands) {
   if (op == Op::Index && items[0].find_first_of("([\"") == std::string::npos) {
     return {fmt::format("{}[{}]", items[0], fmt::join(std::span(items).subspan(1), ", "))};
   }
-  const std::string_view callee = op == Op::Cast     ? name_of(node.dtype())
-                                  : op == Op::Reduce ? name_of(node.arg_as<ReduceArg>().kind)
-                                                     : info(op).name;
+  const std::string_view callee = op == Op::Cast ? name_of(node.dtype()) : op_name(node);
   return {fmt::format("{}({})", callee, fmt::join(items, ", "))};
 }
 

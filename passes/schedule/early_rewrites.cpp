@@ -7,6 +7,7 @@
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/named/inlining.h"
 #include "passes/schedule/index_maps.h"
 #include "passes/schedule/passes.h"
 
@@ -48,24 +49,45 @@ UOp fold_moved_put(UOp put) {
   return viewed(graph.make(Op::Put, {base, substitute(put[1], {{counter, origins}}), put[2]}));
 }
 
-void resolve_calls(Schedule& schedule) {
-  Graph& graph = schedule.tensors.graph();
-  const size_t most_nodes = graph.size() + kMostExpandedNodes;
+/// Puts what a node stands for in its place. That is trusted, so no observer hears of it.
+void resolve_each(Schedule& schedule, const std::function<UOp(UOp)>& resolved) {
   NodeMap successors;
   schedule.tensors = transform(schedule.tensors, [&](UOp node, std::span<const UOp> sources) {
-    UOp result = has_flag(node.op(), Annotation) ? sources[0] : node.with_sources(sources);
-    if (node.op() == Op::Call) {
-      // Sources come first, so the function has no calls left.
-      result = transform(sources[0][node.arg_as<int64_t>()], [&](UOp inner, std::span<const UOp> parts) {
-        return inner.op() == Op::Buffer ? sources[1 + inner.arg_as<BufferArg>().id]
-                                        : inner.with_sources(parts);
-      });
-      if (graph.size() > most_nodes) fail("the functions expand to more than {} ops", kMostExpandedNodes);
-    }
+    const UOp result = has_flag(node.op(), Annotation) ? sources[0] : resolved(node.with_sources(sources));
     if (!schedule.followed.empty()) successors[node] = result;
     return result;
   });
   follow(schedule, successors);
+}
+
+void inline_functions(Schedule& schedule) {
+  const Graph& graph = schedule.tensors.graph();
+  const size_t most_nodes = graph.size() + kMostExpandedNodes;
+  resolve_each(schedule, [&](UOp call) {
+    if (call.op() != Op::Call) return call;
+    // Sources come first, so the function has no calls left.
+    const UOp body = transform(call[0][call.arg_as<int64_t>()], [&](UOp inner, std::span<const UOp> parts) {
+      return inner.op() == Op::Buffer ? call[1 + inner.arg_as<BufferArg>().id] : inner.with_sources(parts);
+    });
+    if (graph.size() > most_nodes) fail("the functions expand to more than {} ops", kMostExpandedNodes);
+    return body;
+  });
+}
+
+void inline_named_ops(Schedule& schedule) {
+  resolve_each(schedule, [](UOp call) {
+    if (call.op() != Op::Named) return call;
+    // The body also reads what a source broadcasts.
+    const auto is_within = [&](UOp node) {
+      return std::ranges::none_of(call.sources(), [&](UOp source) {
+        return node == source || (source.op() == Op::Expand && node == source[0]);
+      });
+    };
+    const auto without_detach = [](UOp node, std::span<const UOp> sources) {
+      return node.op() == Op::Detach ? sources[0] : node.with_sources(sources);
+    };
+    return transform(inline_named(call.arg_as<NamedArg>(), call.sources()), without_detach, is_within);
+  });
 }
 
 /// A constant tensor that holds one value becomes a broadcast of it, which rules can match.
@@ -89,9 +111,9 @@ UOp fold_empty(UOp tensor) {
   return (op == Op::Scatter || op == Op::Put) && is_empty(tensor[1]) ? tensor[0] : tensor;
 }
 
-void simplify_tensors(Schedule& schedule, PassContext& context) {
-  schedule.tensors = context.simplify_tensors(schedule.tensors);
-  for (auto& [tensor, place] : schedule.followed) place.buffer = context.simplify_tensors(place.buffer);
+void simplify(Schedule& schedule, PassContext& context, UOp (PassContext::*rewrite)(UOp)) {
+  schedule.tensors = (context.*rewrite)(schedule.tensors);
+  for (auto& [tensor, place] : schedule.followed) place.buffer = (context.*rewrite)(place.buffer);
 }
 
 /// The least divisor of `length` that is at least `wanted`, or else `wanted`, which needs a pad.
@@ -150,10 +172,12 @@ void fold_moved_puts(Schedule& schedule, PassContext& context) {
 }
 
 void early_rewrites(Schedule& schedule, PassContext& context) {
-  resolve_calls(schedule);
+  inline_functions(schedule);
+  simplify(schedule, context, &PassContext::simplify_named_ops);
+  inline_named_ops(schedule);
   replace_tensors("fold_uniform_data", fold_uniform_data, schedule, context);
   replace_tensors("fold_empty", fold_empty, schedule, context);
-  simplify_tensors(schedule, context);
+  simplify(schedule, context, &PassContext::simplify_tensors);
   replace_tensors(
       "split_reduce", [&](UOp tensor) { return split_reduce(tensor, context); }, schedule, context);
 }

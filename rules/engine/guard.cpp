@@ -140,8 +140,9 @@ class Knowledge {
     };
     switch (term.kind) {
       case Term::Kind::Variable:
-      case Term::Kind::Dim: return at(term.rank_class < 0 ? 0 : axis_);
+      case Term::Kind::Dim:
       case Term::Kind::At: {
+        if (term.operands.empty()) return at(term.rank_class < 0 ? 0 : axis_);
         const std::optional<Scalar> axis = value(term.operands[0]);
         return axis ? at(axis->as_int()) : std::nullopt;
       }

@@ -47,6 +47,7 @@ bool mentions_from(const Term& term, int first_variable) {
 std::optional<Op> matched_op(const Term& term) {
   switch (term.kind) {
     case Term::Kind::Apply:
+    case Term::Kind::Call:
     case Term::Kind::Move: return term.op;
     case Term::Kind::Gather: return Op::Gather;
     case Term::Kind::Scatter: return Op::Scatter;
@@ -59,7 +60,8 @@ MatchPlan::MatchPlan(const Rule& owner, const RuleInstance& instance)
     : rule(&instance),
       validator(owner.validator()),
       has_counters(std::ranges::count(instance.variables, Variable::Kind::Counter, &Variable::kind) != 0),
-      over_reals(may_ignore_rounding(owner.needs())) {
+      over_reals(may_ignore_rounding(owner.needs())),
+      needs_elements(over_reals && !instance.is_directed && reduces_tensors(instance)) {
   const int first_made = !instance.proposals.empty() ? instance.proposals[0].results[0]
                          : !instance.lets.empty()    ? instance.lets[0].variable
                                                      : -1;
@@ -118,6 +120,7 @@ bool Matcher::match(const Term& term, UOp node, const Goal* next) {
   if (node.dtype() != term.dtype) return false;
   if (term.rank_class < 0) return match_structure(term, node, next);
 
+  if (plan_->needs_elements && product_of(node.sizes()).least() == 0) return false;
   int& rank = match_.ranks[term.rank_class];
   if (rank >= 0 && rank != node.shape().size()) return false;
   const int before = std::exchange(rank, static_cast<int>(node.shape().size()));
@@ -134,6 +137,7 @@ bool Matcher::match_structure(const Term& term, UOp node, const Goal* next) {
     }
     case Term::Kind::Apply: return match_application(term, node, next);
     case Term::Kind::Move: return match_movement(term, node, next);
+    case Term::Kind::Call: return match_call(term, node, next);
     case Term::Kind::Gather:
     case Term::Kind::Scatter: return match_indexing(term, node, next);
     case Term::Kind::Reduce: return match_kept_axes(term, node, next);
@@ -233,12 +237,33 @@ bool Matcher::match_rest(const Term& term, const Chain& chain, const Goal* next)
 
 bool Matcher::match_movement(const Term& term, UOp node, const Goal* next) {
   if (node.op() != term.op) return false;
-  // An op with one list binds it twice.
-  const SizeLists lists = size_lists(node);
-  return with_binding(term.operands[1].operands[0].variable, {.axes = &lists.front()}, [&] {
-    return with_binding(term.operands.back().operands[0].variable, {.axes = &lists.back()},
-                        [&] { return match(term.operands[0], node[0], next); });
-  });
+  const Goal tensor{term.operands[0], node[0], nullptr, next};
+  return match_lists(std::span(term.operands).subspan(1), size_lists(node), &tensor);
+}
+
+bool Matcher::match_call(const Term& term, UOp node, const Goal* next) {
+  if (node.op() != Op::Named || node.arg_as<NamedArg>().name != term.callee->name) return false;
+  SizeLists attributes;
+  for (const Ints& values : node.arg_as<NamedArg>().attributes) attributes.push_back(sizes_of(values));
+  std::vector<Goal> operands;
+  operands.reserve(term.operands.size());  // they point to one another
+  const auto add_goal = [&](size_t position, UOp value) {
+    next = &operands.emplace_back(Goal{term.operands[position], value, nullptr, next});
+  };
+  for (size_t position = node.sources().size(); position-- > 0;) add_goal(position, node[position]);
+  for (size_t slot = 0; slot < attributes.size(); ++slot) {
+    if (!term.callee->attributes[slot].is_list)
+      add_goal(node.sources().size() + slot, match_.graph->index(attributes[slot][0].constant()));
+  }
+  return match_lists(std::span(term.operands).last(attributes.size()), attributes, next);
+}
+
+/// Binds the name in each term that is a List.
+bool Matcher::match_lists(std::span<const Term> terms, std::span<const Sizes> lists, const Goal* next) {
+  if (terms.empty()) return solve(next);
+  const auto others = [&] { return match_lists(terms.subspan(1), lists.subspan(1), next); };
+  if (terms[0].kind != Term::Kind::List) return others();
+  return with_binding(terms[0].operands[0].variable, {.axes = lists.data()}, others);
 }
 
 /// A gather or a scatter, whose axis must be a name.
@@ -335,6 +360,7 @@ bool Matcher::meets_conditions() {
   match_.is_symbolic =
       rule.rank_classes > 0 &&
       std::ranges::any_of(std::span(match_.bindings).first(rule.variables.size()), has_symbolic_size);
+  set_spatial_ranks(rule, match_.ranks);
   if (plan_->has_counters && !counters_are_respected()) return false;
   if (plan_->over_reals && !binds_real_numbers(match_)) return false;
   const auto all_established = [&](const std::vector<const Term*>& clauses) {

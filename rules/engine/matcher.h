@@ -17,6 +17,8 @@ struct MatchPlan {
   std::vector<const Proposer*> proposers;
   bool has_counters;
   bool over_reals;
+  /// A proof over the reals says nothing of a reduction of an empty tensor.
+  bool needs_elements;
 };
 
 /// Takes a match, which lasts only for the call, and says whether the search should stop at it.
@@ -50,6 +52,8 @@ class Matcher {
   bool match_among(const Term& term, Chain& chain, const Goal* next);
   bool match_rest(const Term& term, const Chain& chain, const Goal* next);
   bool match_movement(const Term& term, UOp node, const Goal* next);
+  bool match_call(const Term& term, UOp node, const Goal* next);
+  bool match_lists(std::span<const Term> terms, std::span<const Sizes> lists, const Goal* next);
   bool match_indexing(const Term& term, UOp node, const Goal* next);
   bool match_kept_axes(const Term& term, UOp node, const Goal* next);
   bool match_fold(const Term& term, UOp node, const Goal* next);

@@ -68,7 +68,8 @@ class Builder {
 
   UOp build(const Term& term) {
     if (is_directed_ && is_let(term, *match_.rule)) return build(match_.rule->definition_of(term.variable));
-    if (is_directed_ && term.dtype == DType::Index && term.operands.empty()) {
+    if (is_directed_ && term.dtype == DType::Index &&
+        (term.operands.empty() || term.kind == Term::Kind::Dim)) {
       const std::optional<Size> number = known_size(term, match_);
       return number ? size_node(graph_, *number, DType::I64) : UOp();
     }
@@ -82,6 +83,7 @@ class Builder {
       case Term::Kind::Scatter:
       case Term::Kind::ScatterSum:
       case Term::Kind::Places: return tensor(term);
+      case Term::Kind::Call: return call(term);
       case Term::Kind::At: return function_at(term);
       case Term::Kind::Fold: return build_fold(term);
       default: {
@@ -162,6 +164,20 @@ class Builder {
         return scatter_sum_ != nullptr ? (*scatter_sum_)(lists[0], tensors[0], tensors[1], last[0]) : UOp();
       default: return graph_.make(matched_op(term).value(), tensors, last[0]);
     }
+  }
+
+  UOp call(const Term& term) {
+    UOps tensors;
+    for (const Term& operand : tensor_operands(term)) {
+      if (!tensors.emplace_back(build(operand))) return {};
+    }
+    NamedArg arg{term.callee->name};
+    for (const Term& operand : std::span(term.operands).subspan(tensors.size())) {
+      const std::optional<Sizes> values = entries(operand);
+      if (!values || !all_fixed(*values)) return {};
+      arg.attributes.push_back(bounds_of(*values));
+    }
+    return graph_.make(Op::Named, tensors, std::move(arg));
   }
 
   UOp function_at(const Term& term) {

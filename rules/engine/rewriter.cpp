@@ -11,6 +11,7 @@
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/typing.h"
+#include "rules/engine/directed.h"
 #include "rules/engine/matcher.h"
 #include "rules/engine/sieve.h"
 #include "rules/language/subterms.h"
@@ -32,6 +33,7 @@ bool can_be_root(const Term& pattern, const RuleInstance& instance, Op op) {
   switch (pattern.kind) {
     case Term::Kind::Literal: return op == Op::Const;
     case Term::Kind::Fold: return op == Op::Fold;
+    case Term::Kind::Reduce: return op == Op::Reduce;
     case Term::Kind::Variable:
       return instance.variables[pattern.variable].kind == Variable::Kind::Constant ? op == Op::Const
                                                                                    : gives_value(op);
@@ -216,12 +218,14 @@ struct Rewriter::State {
   /// A proved rule never fails here, but the rewriter can be given one that is not.
   UOp attempt(const Rule& rule, const MatchPlan& plan, UOp node) {
     try {
+      // A rule's reduction keeps its axes, and the graph's drops them.
+      const UOp subject = plan.rule->pattern.kind == Term::Kind::Reduce ? with_kept_axes(node) : node;
       UOp result;
-      matcher.find(plan, node, [&](const Match& match) {
-        result = replacement_for(node, match);
+      matcher.find(plan, subject, [&](const Match& match) {
+        result = replacement_for(subject, match);
         return static_cast<bool>(result);
       });
-      return result;
+      return result && subject != node ? moved(Op::Reshape, result, {node.sizes()}) : result;
     } catch (const IndexOverflow&) {
       throw;
     } catch (const InputError& error) {

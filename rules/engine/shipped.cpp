@@ -62,6 +62,7 @@ std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> 
 }
 
 std::vector<const Rule*> shipped_rules_of(Phase phase) {
+  if (phase == Phase::NamedOps) return {};
   if (phase == Phase::Tensors) return shipped_tables({"movement", "algebra", "select", "cast", "power"});
 
   if (phase == Phase::Kernels)

@@ -21,9 +21,10 @@ std::vector<Rule> every_shipped_rule();
 
 std::vector<const Rule*> addresses_of(std::span<const Rule> rules);
 
-/// A point in the pipeline at which one set of rules runs until it comes to rest. Lowering makes divisions
+/// A point in the pipeline at which one set of rules runs until it comes to rest. NamedOps comes before
+/// those are inlined, and has only users' rules. Lowering makes divisions
 /// truncate and Machine makes some round down again, so those two cannot run together.
-enum class Phase : uint8_t { Tensors, Kernels, Lowering, Machine };
+enum class Phase : uint8_t { NamedOps, Tensors, Kernels, Lowering, Machine };
 
 /// In the order in which they are tried.
 std::vector<const Rule*> shipped_rules_of(Phase phase);

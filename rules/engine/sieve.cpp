@@ -117,8 +117,9 @@ Outline Sieve::add(const RuleInstance& rule) {
 Outline Sieve::outline_of(const Term& term, const RuleInstance& rule) {
   if (term.kind == Term::Kind::Literal) return {.kind = Outline::Kind::Literal, .literal = term.value};
   if (is_constant_leaf(term, rule)) return {.kind = Outline::Kind::Constant};
-  // Movement ops and reductions are asked for their op alone.
-  if (term.kind == Term::Kind::Move) return {.kind = Outline::Kind::Apply, .op = term.op};
+  // Movement ops, named ops and reductions are asked for their op alone.
+  if (term.kind == Term::Kind::Move || term.kind == Term::Kind::Call)
+    return {.kind = Outline::Kind::Apply, .op = term.op};
   if (term.kind == Term::Kind::Fold) return {.kind = Outline::Kind::Apply, .op = Op::Fold};
   if (term.kind != Term::Kind::Apply) return {};
   if (has_rest(term)) return outline_of_chain(term, rule);

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "rules/language/checker.h"
+#include "rules/language/term_kinds.h"
 #include "support/limits.h"
 #include "support/suggest.h"
 
@@ -243,9 +244,9 @@ class RuleParser {
     }
     std::vector<TypeChoice> chosen;
     instantiate(syntax, types, chosen, rule.instances_);
-    const Term::Kind root = rule.instances_[0].pattern.kind;
+    const Term& root = rule.instances_[0].pattern;
     if (!rule.needs_.empty() && granted_by(MathMode::Default).covers(rule.needs_) &&
-        root != Term::Kind::Fold && root != Term::Kind::Reduce) {
+        root.kind != Term::Kind::Fold && !reduces_a_tensor(root)) {
       fail_at(start,
               "`--math default` grants these licences inside reductions only, so the pattern must be one");
     }

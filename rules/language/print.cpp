@@ -42,7 +42,8 @@ std::string print_term(const Term& term, const RuleInstance& instance) {
     case Term::Kind::Rest: return ".." + name;
     case Term::Kind::Lo: return fmt::format("lo({})", name);
     case Term::Kind::Hi: return fmt::format("hi({})", name);
-    case Term::Kind::Dim: return fmt::format("dim({})", name);
+    case Term::Kind::Dim: return fmt::format("dim({}{}{})", name, operands.empty() ? "" : ", ", operands);
+    case Term::Kind::Call: return fmt::format("{}({})", term.callee->name, operands);
     case Term::Kind::Axis: return "axis";
     case Term::Kind::List: return fmt::format("[{}]", operands);
     case Term::Kind::At: return fmt::format("{}[{}]", name, operands);

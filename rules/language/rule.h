@@ -15,6 +15,8 @@
 
 namespace tenet {
 
+struct NamedOp;
+
 struct Variable {
   enum class Kind : uint8_t {
     Any,       ///< matches any term that uses no Counter of the pattern
@@ -44,22 +46,24 @@ struct Term {
     Hi,        ///< `hi(x)`
     Move,      ///< the movement `op` of operands[0]; the others are one List, or two for pad and shrink
     List,      ///< `[e]`: operands[0] on each axis of `rank_class`
-    Dim,       ///< `dim(t)`: the size of the tensor `variable` on the current axis
-    Axis,      ///< `axis`: the number of the current axis
-    At,        ///< `f[e]`, `p[e]`: the Function or PerAxis `variable` at the index operands[0]
+    Dim,   ///< `dim(t)`: the size of the tensor `variable` on the current axis, or on the axis operands[0]
+    Axis,  ///< `axis`: the number of the current axis
+    At,    ///< `f[e]`, `p[e]`: the Function or PerAxis `variable` at the index operands[0]
     /// `sum(i < n, e)`: `reduction` over the Counter `variable`. Its operands are n, then e (two for dot). It
     /// matches an Op::Fold.
     Fold,
+    Reduce,  ///< `sum(t, [r])`: `reduction` over the marked axes, which stay at size 1
+    Rank,    ///< `rank(t)`: how many axes `variable` has
+    Call,    ///< the named op `callee`; the operands are its tensors, then a List or an index for each
+             ///< attribute
 
     // The rest stand only in a directed rule. `k` is an index that names an axis.
-    Reduce,      ///< `sum(t, [r])`: `reduction` over the marked axes, which stay at size 1
     Gather,      ///< `gather(t, positions, k)`
     Scatter,     ///< `scatter(t, positions, updates, k)`
     ScatterSum,  ///< `scatter_sum([n], positions, updates, k)`: zeros, with each update added at its place
     Places,      ///< `places([n], k)`: each element is its own index on that axis
     Inverse,     ///< `inverse(p)`: where the PerAxis `variable` holds the number of the current axis
     Stride,      ///< `stride(t)`: the product of the sizes or entries of `variable` on the later axes
-    Rank,        ///< `rank(t)`: how many axes `variable` has
     Vjp,         ///< `vjp(e, x, g)`: what the cotangent g of the one op e adds to that of its operand x
     Direction,   ///< made by the prover alone: the tangent of the tensor `variable`
   };
@@ -73,6 +77,7 @@ struct Term {
   int variable = -1;  ///< a position in RuleInstance::variables
   /// The class of a tensor term's rank, or of the axes over which a per-axis term ranges; else -1.
   int rank_class = -1;
+  const NamedOp* callee = nullptr;
   Location where;
 };
 
@@ -97,6 +102,8 @@ struct RuleInstance {
   std::string types;  ///< as in "u8" or "T = i32, U = i8"
   std::vector<Variable> variables;
   int rank_classes = 0;
+  /// By rank class: -1, or the class over whose spatial axes its lists run. Such a class has no tensor.
+  std::vector<int> spatial_of;
   Term pattern;
   Term result;
   std::vector<Proposal> proposals;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "rules/language/term_kinds.h"
 #include "support/suggest.h"
 
@@ -15,6 +16,7 @@ bool stands_as_condition(const Expr& expr, size_t operand, bool is_condition) {
   if (expr.is_logical()) return true;
   const std::optional<Op> op = expr.kind == Expr::Kind::Operator ? expr.op : op_named(expr.text);
   if (op == Op::Where && operand == 0) return true;
+  if (expr.kind == Expr::Kind::Call && named_op(expr.text) != nullptr) return is_condition;
   return is_condition && op && op != Op::Cast && !has_flag(*op, Comparison);
 }
 
@@ -25,12 +27,12 @@ std::optional<Op> movement_called(const Expr& expr) {
   return op && is_movement(*op) ? op : std::nullopt;
 }
 
-std::optional<Term::Kind> directed_form(const Expr& expr) {
+std::optional<Term::Kind> special_form(const Expr& expr) {
   if (expr.kind != Expr::Kind::Call) return std::nullopt;
   if (reduce_kind_named(expr.text) && expr.operands.size() == 2 && expr.operands[1].kind == Expr::Kind::List)
     return Term::Kind::Reduce;
-  const auto* form = std::ranges::find(kDirectedForms, expr.text, &DirectedForm::name);
-  return form == kDirectedForms.end() ? std::nullopt : std::optional(form->kind);
+  const auto* form = std::ranges::find(kSpecialForms, expr.text, &SpecialForm::name);
+  return form == kSpecialForms.end() ? std::nullopt : std::optional(form->kind);
 }
 
 Variable::Kind kind_by_name(std::string_view name) {
@@ -103,8 +105,13 @@ bool Scope::calls_built_in(const Expr& expr) const {
   return expr.kind == Expr::Kind::Call && !type_named(expr.text);
 }
 
+const NamedOp* Scope::callee_of(const Expr& expr) const {
+  return calls_built_in(expr) ? named_op(expr.text) : nullptr;
+}
+
 bool Scope::speaks_of_tensors(const Expr& expr) const {
-  const std::optional<Term::Kind> form = directed_form(expr);
+  if (callee_of(expr) != nullptr) return true;
+  const std::optional<Term::Kind> form = special_form(expr);
   if (calls_built_in(expr) &&
       (movement_called(expr) || (form && form != Term::Kind::Vjp) || expr.text == "dim"))
     return true;
@@ -119,8 +126,9 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     declare_as(expr, Variable::Kind::Function, DType::Void);
     return declare_plain(expr, is_condition);
   }
+  if (const NamedOp* op = callee_of(expr)) declare_attributes(expr, *op);
   const bool is_built_in = calls_built_in(expr);
-  const std::optional<Term::Kind> form = is_built_in ? directed_form(expr) : std::nullopt;
+  const std::optional<Term::Kind> form = is_built_in ? special_form(expr) : std::nullopt;
   if (form && takes_axis(*form) && !expr.operands.empty() && expr.operands.back().kind == Expr::Kind::Name)
     declare_as(expr.operands.back(), Variable::Kind::Constant, DType::Index);
   if (const auto kind = is_built_in && !form ? reduce_kind_named(expr.text) : std::nullopt) {
@@ -142,6 +150,20 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     } else {
       fail_at(operand.where, "in a pattern a list is one name, as in `[a]`; a guard can say what it holds");
     }
+  }
+}
+
+void Scope::declare_attributes(const Expr& call, const NamedOp& op) {
+  if (call.operands.size() != op.tensors.size() + op.attributes.size())
+    fail_at(call.where, "write this as `{}({})`", op.name, op.parameters());
+  for (size_t slot = 0; slot < op.attributes.size(); ++slot) {
+    const Expr& given = call.operands[op.tensors.size() + slot];
+    if (op.attributes[slot].is_list || given.kind == Expr::Kind::Literal) continue;
+    if (given.kind != Expr::Kind::Name) {
+      fail_at(given.where, "in a pattern `{}` is a name or a number; a guard can say what it is",
+              op.attributes[slot].name);
+    }
+    declare_as(given, Variable::Kind::Constant, DType::Index);
   }
 }
 
@@ -183,7 +205,45 @@ int Scope::merge(int a, int b) {
   return parents_[newer] = older;
 }
 
+int Scope::spatial_class(int tensors) {
+  return spatial_.emplace_back(Spatial{tensors, new_rank_class()}).lists;
+}
+
+bool Scope::has_spatial_lists(int rank_class) const {
+  return std::ranges::any_of(spatial_, [&](const Spatial& one) {
+    return representative(one.tensors) == representative(rank_class);
+  });
+}
+
+bool Scope::is_spatial(int rank_class) const {
+  return std::ranges::any_of(
+      spatial_, [&](const Spatial& one) { return representative(one.lists) == representative(rank_class); });
+}
+
+// Calls whose tensors have one rank have lists of one length, and the reverse.
+void Scope::settle_spatial_classes() {
+  for (bool has_merged = true; std::exchange(has_merged, false);) {
+    for (const Spatial& a : spatial_) {
+      for (const Spatial& b : spatial_) {
+        const bool same_tensors = representative(a.tensors) == representative(b.tensors);
+        if (same_tensors == (representative(a.lists) == representative(b.lists))) continue;
+        merge(a.tensors, b.tensors);
+        merge(a.lists, b.lists);
+        has_merged = true;
+      }
+    }
+  }
+}
+
 void Scope::renumber(Term& term, std::span<const int> numbers) const {
+  const bool is_tensor = term.kind == Term::Kind::Move || term.kind == Term::Kind::Call ||
+                         (term.variable >= 0 && term.kind != Term::Kind::Dim &&
+                          variables_[term.variable].kind == Variable::Kind::Tensor);
+  if (is_tensor && term.rank_class >= 0 && is_spatial(term.rank_class)) {
+    fail_at(term.where,
+            "this has all the axes of a tensor, but is tied to a list that has only the spatial ones; "
+            "index one by the other, as in `a[axis + 2]` or `dim(t, axis + 2)`");
+  }
   for (Term& operand : term.operands) renumber(operand, numbers);
   if (term.rank_class < 0) return;
   term.rank_class = numbers[representative(term.rank_class)];
@@ -191,6 +251,12 @@ void Scope::renumber(Term& term, std::span<const int> numbers) const {
 }
 
 void Scope::finish(RuleInstance& instance) {
+  settle_spatial_classes();
+  for (const auto& [a, b] : loose_ties_) {
+    if ((is_spatial(a) && has_spatial_lists(b)) || (is_spatial(b) && has_spatial_lists(a))) continue;
+    merge(a, b);
+    settle_spatial_classes();
+  }
   std::vector<int> numbers(parents_.size(), -1);
   for (Variable& variable : variables_) {
     if (variable.rank_class < 0) continue;
@@ -198,6 +264,13 @@ void Scope::finish(RuleInstance& instance) {
     if (number < 0) number = instance.rank_classes++;
     variable.rank_class = number;
   }
+  for (const Spatial& one : spatial_) {
+    int& number = numbers[representative(one.lists)];
+    if (number < 0) number = instance.rank_classes++;
+  }
+  instance.spatial_of.assign(instance.rank_classes, -1);
+  for (const Spatial& one : spatial_)
+    instance.spatial_of[numbers[representative(one.lists)]] = numbers[representative(one.tensors)];
   renumber(instance.pattern, numbers);
   renumber(instance.result, numbers);
   for (Term& clause : instance.guard) renumber(clause, numbers);

@@ -12,8 +12,8 @@ inline bool is_movement(Op op) { return has_flag(op, View) || op == Op::Pad; }
 /// The movement op that the expression calls, if any.
 std::optional<Op> movement_called(const Expr& expr);
 
-/// The kind of term that the expression calls for, if only a directed rule can hold one.
-std::optional<Term::Kind> directed_form(const Expr& expr);
+/// The kind of term that the expression calls for, if it is a Reduce or has a row in kSpecialForms.
+std::optional<Term::Kind> special_form(const Expr& expr);
 
 /// Holds a rule's type names, its variables, and which of them are known to have one rank.
 class Scope {
@@ -25,6 +25,9 @@ class Scope {
   std::optional<DType> type_named(std::string_view name) const;
   /// Throws LocatedError unless the name is a type.
   DType expect_type(std::string_view name, const Location& where) const;
+
+  /// The named op that the expression calls, or null.
+  const NamedOp* callee_of(const Expr& expr) const;
 
   /// Gives -1 for an unknown name.
   int find(std::string_view name) const;
@@ -39,6 +42,11 @@ class Scope {
   /// Makes two classes one, and gives it. Either may be -1, for none.
   int merge(int a, int b);
 
+  /// The same, unless it turns out that one runs over the spatial axes of the other's tensors.
+  void merge_if_possible(int a, int b) { loose_ties_.emplace_back(a, b); }
+  /// The class of the lists that a named op takes beside tensors of this class.
+  int spatial_class(int tensors);
+
   /// Moves the variables into `instance`, and numbers its rank classes from 0.
   void finish(RuleInstance& instance);
 
@@ -49,12 +57,22 @@ class Scope {
   void declare(const Expr& expr, bool is_condition);
   void declare_plain(const Expr& name, bool is_condition);
   void declare_as(const Expr& name, Variable::Kind kind, DType dtype);
+  void declare_attributes(const Expr& call, const NamedOp& op);
+  void settle_spatial_classes();
+  bool has_spatial_lists(int rank_class) const;
+  bool is_spatial(int rank_class) const;
   int representative(int rank_class) const;
   void renumber(Term& term, std::span<const int> numbers) const;
 
   std::span<const TypeChoice> types_;
   std::vector<Variable> variables_;
   std::vector<int> parents_;  ///< a union-find forest of rank classes
+  struct Spatial {
+    int tensors;
+    int lists;
+  };
+  std::vector<Spatial> spatial_;
+  std::vector<std::pair<int, int>> loose_ties_;
 };
 
 /// `Constant` for `c` and `c0` to `c9`, else `Any`.

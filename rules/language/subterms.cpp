@@ -1,4 +1,5 @@
 #include "rules/language/subterms.h"
+#include "rules/language/term_kinds.h"
 
 namespace tenet {
 namespace {
@@ -9,6 +10,10 @@ void add_chain_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
 }
 
 }  // namespace
+
+bool reduces_tensors(const RuleInstance& rule) {
+  return contains(rule.pattern, reduces_a_tensor) || contains(rule.result, reduces_a_tensor);
+}
 
 bool accumulates_halves(const RuleInstance& rule) {
   const auto rounds = [](const Term& term) {

@@ -33,6 +33,20 @@ inline bool mentions(const Term& term, int variable) {
   return contains(term, [&](const Term& part) { return part.variable == variable; });
 }
 
+/// Whether the pattern or the result calls a named op.
+inline bool calls_named_ops(const RuleInstance& rule) {
+  const auto is_call = [](const Term& term) { return term.kind == Term::Kind::Call; };
+  return contains(rule.pattern, is_call) || contains(rule.result, is_call);
+}
+
+/// Whether the pattern or the result reduces a tensor, by itself or within a named op.
+bool reduces_tensors(const RuleInstance& rule);
+
+/// Whether it is a rule for the rewriter that does either.
+inline bool has_whole_ops(const RuleInstance& rule) {
+  return !rule.is_directed && (calls_named_ops(rule) || reduces_tensors(rule));
+}
+
 /// Whether a rule has a sum or product of half floats. The language accumulates those in f32 and an Op::Fold
 /// does not, so the rule matches nothing.
 bool accumulates_halves(const RuleInstance& rule);

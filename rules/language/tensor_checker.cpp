@@ -1,7 +1,9 @@
-// The forms that speak of whole tensors or of loops: movement ops, reductions and those of directed rules.
+// The forms that speak of whole tensors or of loops: movement ops, named ops, reductions and those of
+// directed rules.
 
 #include <algorithm>
 
+#include <utility>
 #include "rules/language/term_checker.h"
 #include "rules/language/term_kinds.h"
 
@@ -53,9 +55,45 @@ Term TermChecker::list(const Expr& expr, DType type, int rank_class) {
           .where = expr.where};
 }
 
-Term TermChecker::directed(const Expr& expr, Term::Kind kind, DType hint) {
+Term TermChecker::named_call(const Expr& expr, const NamedOp& op, DType hint) {
+  expect_elements(expr);
+  moves_ = true;
+  expect_one_family(expr);
+  if (expr.operands.size() != op.tensors.size() + op.attributes.size())
+    fail_at(expr.where, "write this as `{}({})`", op.name, op.parameters());
+  const Exprs tensors = Exprs(expr.operands).first(op.tensors.size());
+  Term term{.kind = Term::Kind::Call,
+            .dtype = own_type(tensors).value_or(hint),
+            .op = Op::Named,
+            .callee = &op,
+            .where = expr.where};
+  if (!op.takes(term.dtype))
+    type_error(expr.where, fmt::format("`{}` is not defined on {}", op.name, term.dtype));
+  for (const Expr& operand : tensors) {
+    const Term& tensor = term.operands.emplace_back(check_as(operand, term.dtype, "this operand"));
+    if (tensor.rank_class < 0) fail_at(tensor.where, "`{}` needs a tensor, not a constant", op.name);
+    term.rank_class = scope_.merge(term.rank_class, tensor.rank_class);
+  }
+  const int spatial = op.has_lists() ? scope_.spatial_class(term.rank_class) : -1;
+  for (const NamedOp::Attribute& attribute : op.attributes) {
+    const Expr& operand = expr.operands[term.operands.size()];
+    term.operands.push_back(attribute.is_list ? list(operand, DType::Index, spatial)
+                                              : argument(operand, DType::Index, -1));
+  }
+  return term;
+}
+
+/// `dim(t, k)`, which differs from axis to axis only if `k` does.
+Term TermChecker::size_on_axis(Term size, const Expr& axis) {
+  const bool was_in_argument = std::exchange(in_argument_, true);
+  size.rank_class = size.operands.emplace_back(check_as(axis, DType::Index, "an axis")).rank_class;
+  in_argument_ = was_in_argument;
+  return size;
+}
+
+Term TermChecker::special(const Expr& expr, Term::Kind kind, DType hint) {
   using enum Term::Kind;
-  is_directed_ = true;
+  is_directed_ |= kind != Reduce && kind != Rank;
   const std::string_view usage = kind == Reduce ? "t, [r]" : form_of(kind).operands;
   if (expr.operands.size() != 1 + std::ranges::count(usage, ','))
     fail_at(expr.where, "write this as `{}({})`", expr.text, usage);

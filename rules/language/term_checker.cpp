@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "rules/engine/proposers.h"
 #include "rules/language/term_kinds.h"
 #include "support/suggest.h"
@@ -31,7 +32,8 @@ std::vector<std::string_view> function_names() {
   using enum ReduceKind;
   for (const ReduceKind kind : {Sum, Product, Maximum, Minimum, Dot}) names.push_back(name_of(kind));
   names.insert(names.end(), {"lo", "hi", "dim"});
-  for (const DirectedForm& form : kDirectedForms) names.push_back(form.name);
+  for (const SpecialForm& form : kSpecialForms) names.push_back(form.name);
+  for (const NamedOp& op : named_ops()) names.push_back(op.name);
   return names;
 }
 
@@ -79,7 +81,7 @@ std::optional<DType> TermChecker::own_type(const Expr& expr) const {
   if (expr.kind == Call) {
     if (const auto type = scope_.type_named(expr.text)) return type;
     if (expr.text == "dim") return DType::Index;
-    if (const auto form = directed_form(expr)) return own_type(expr.operands, *form);
+    if (const auto form = special_form(expr)) return own_type(expr.operands, *form);
     if (expr.text == "bitcast" || expr.text == "cast") return scope_.type_named(expr.operands[0].text);
     if (expr.text == "where" || reduce_kind_named(expr.text))
       return own_type(Exprs(expr.operands).subspan(1));
@@ -228,7 +230,12 @@ Term TermChecker::subscript(const Expr& expr) {
             expr.text);
   }
   term.operands.push_back(check_as(index, DType::Index, "an index"));
-  if (kind == Variable::Kind::PerAxis) return per_axis(std::move(term), expr);
+  if (kind == Variable::Kind::PerAxis) {
+    const int own = std::exchange(term.rank_class, -1);
+    term = per_axis(std::move(term), expr);
+    scope_.merge_if_possible(term.rank_class, own);
+    return term;
+  }
   expect_elements(expr);
   return term;
 }
@@ -276,7 +283,8 @@ Term TermChecker::operation(const Expr& expr, Op op, Exprs operands, DType hint,
 Term TermChecker::call(const Expr& expr, DType hint) {
   if (const auto type = scope_.type_named(expr.text))
     return operation(expr, Op::Cast, expr.operands, *type, *type);
-  if (const auto form = directed_form(expr)) return directed(expr, *form, hint);
+  if (const auto form = special_form(expr)) return special(expr, *form, hint);
+  if (const NamedOp* op = scope_.callee_of(expr)) return named_call(expr, *op, hint);
   if (const auto kind = reduce_kind_named(expr.text)) return fold(expr, *kind, hint);
   if (expr.text == "lo" || expr.text == "hi" || expr.text == "dim") return property(expr);
   if (const auto op = movement_called(expr)) return movement(expr, *op, hint);
@@ -300,7 +308,8 @@ Term TermChecker::call(const Expr& expr, DType hint) {
 /// `lo(x)`, `hi(x)` or `dim(t)`.
 Term TermChecker::property(const Expr& expr) {
   if (part_ == Part::Pattern) fail_at(expr.where, "`{}` cannot stand in a pattern", expr.text);
-  if (expr.operands.size() != 1 || expr.operands[0].kind != Expr::Kind::Name) {
+  const bool names_an_axis = expr.text == "dim" && expr.operands.size() == 2;
+  if (expr.operands.size() != (names_an_axis ? 2 : 1) || expr.operands[0].kind != Expr::Kind::Name) {
     fail_at(expr.where, "`{}` takes one variable", expr.text);
   }
   using enum Term::Kind;
@@ -309,7 +318,7 @@ Term TermChecker::property(const Expr& expr) {
   if (term.kind == Dim) {
     if (kind != Variable::Kind::Tensor) fail_at(expr.where, "`dim` takes a tensor");
     term.dtype = DType::Index;
-    return per_axis(std::move(term), expr);
+    return names_an_axis ? size_on_axis(std::move(term), expr.operands[1]) : per_axis(std::move(term), expr);
   }
   if ((kind != Variable::Kind::Any && kind != Variable::Kind::Constant) || is_float(term.dtype)) {
     type_error(expr.where, fmt::format("`{}` takes a scalar integer or bool", expr.text));

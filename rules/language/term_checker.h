@@ -50,6 +50,7 @@ class TermChecker {
   Term call(const Expr& expr, DType hint);
   Term property(const Expr& expr);
   Term per_axis(Term term, const Expr& expr);
+  Term size_on_axis(Term size, const Expr& axis);
   bool computes_elements() const;
   void expect_elements(const Expr& expr) const;
   bool is_open(int counter) const;
@@ -57,7 +58,8 @@ class TermChecker {
   Term argument(const Expr& expr, DType type, int axes);
   Term list(const Expr& expr, DType type, int rank_class);
   Term movement(const Expr& expr, Op op, DType hint);
-  Term directed(const Expr& expr, Term::Kind kind, DType hint);
+  Term named_call(const Expr& expr, const NamedOp& op, DType hint);
+  Term special(const Expr& expr, Term::Kind kind, DType hint);
   Term list_property(const Expr& expr, Term::Kind kind);
   Term along_axes(const Expr& expr, Term::Kind kind, DType hint);
   Term vjp(const Expr& expr);

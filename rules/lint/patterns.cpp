@@ -37,8 +37,9 @@ bool is_constant(const Term& term, const RuleInstance& instance) {
 std::vector<const Term*> matched_parts(const Term& pattern) {
   if (has_rest(pattern)) return terms_before_rest(pattern);
   std::vector<const Term*> parts;
-  if (pattern.kind == Term::Kind::Move) {
-    parts.push_back(pattern.operands.data());
+  if (pattern.kind == Term::Kind::Move || pattern.kind == Term::Kind::Reduce ||
+      pattern.kind == Term::Kind::Call) {
+    for (const Term& tensor : tensor_operands(pattern)) parts.push_back(&tensor);
   } else if (pattern.kind != Term::Kind::At) {
     const size_t extents = pattern.kind == Term::Kind::Fold ? 1 : 0;
     for (const Term& operand : std::span(pattern.operands).subspan(extents)) parts.push_back(&operand);
@@ -67,7 +68,8 @@ bool is_never_constant(int variable, const RuleInstance& instance) {
 
 bool same_head(const Term& a, const Term& b) {
   return a.kind == b.kind && a.dtype == b.dtype && a.op == b.op && a.reduction == b.reduction &&
-         a.operands.size() == b.operands.size() && (a.kind != Term::Kind::Literal || a.value == b.value);
+         a.callee == b.callee && a.operands.size() == b.operands.size() &&
+         (a.kind != Term::Kind::Literal || a.value == b.value);
 }
 
 bool same_term(const Term& a, const Term& b) {

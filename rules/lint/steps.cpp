@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ir/eval/arithmetic.h"
+#include "rules/engine/match.h"
 #include "rules/lint/divisors.h"
 #include "rules/lint/patterns.h"
 
@@ -185,8 +186,9 @@ class Sketcher {
   size_t symbol_of(const Term& term) {
     const bool folds = term.kind == Term::Kind::Fold;
     const bool applies = term.kind == Term::Kind::Apply;
-    const Symbol symbol{folds ? Op::Fold : term.op, term.reduction,
-                        applies ? term.operands.back().dtype : term.dtype, term.dtype};
+    const Symbol symbol{folds ? Op::Fold : matched_op(term).value_or(term.op), term.reduction,
+                        applies ? term.operands.back().dtype : term.dtype, term.dtype,
+                        term.callee != nullptr ? term.callee->name : std::string_view()};
     const auto position = static_cast<size_t>(std::ranges::find(out_.symbols, symbol) - out_.symbols.begin());
     if (position == out_.symbols.size()) out_.symbols.push_back(symbol);
     return position;

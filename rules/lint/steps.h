@@ -11,9 +11,10 @@ namespace tenet::lint {
 /// An op at one choice of types.
 struct Symbol {
   Op op;
-  ReduceKind reduction;  ///< of a Fold
+  ReduceKind reduction;  ///< of a Fold or a Reduce
   DType operand;
   DType result;
+  std::string_view callee;  ///< of a named op
 
   auto operator<=>(const Symbol&) const = default;
 };

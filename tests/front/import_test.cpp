@@ -153,7 +153,7 @@ TEST(Import, MalformedGraphsNameTheNode) {
       {{"Reshape", {"x", "x"}, {"y"}}, "list of signed integers"},
       {{"Split", {"x"}, {"y", "z"}, {{"axis", 2}, {"split", Ints{1, 1}}}}, "cannot split"},
       {{"Conv", {"x", "x"}, {"y"}, {{"strides", Ints{0}}}}, "`strides` must be"},
-      {{"Conv", {"x", "x"}, {"y"}, {{"group", 0}}}, "cannot convolve"},
+      {{"Conv", {"x", "x"}, {"y"}, {{"group", 0}}}, "there must be a group"},
       {{"MaxPool", {"x"}, {"y"}, {{"kernel_shape", Ints{5}}}}, "does not fit"},
   };
   for (auto [node, expected] : cases) {

@@ -5,15 +5,16 @@
 #include <numeric>
 
 #include "front/ops/convolution.h"
-#include "front/ops/elementwise.h"
 #include "front/ops/functions.h"
-#include "front/ops/indexing.h"
-#include "front/ops/movement.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
+#include "ir/core/calls.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/eval/evaluator.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
 #include "ir/program/tensor_program.h"
 #include "tests/front/backends.h"
 
@@ -264,7 +265,8 @@ TEST_F(Ops, AScalarIsNeverExpanded) {
 }
 
 TEST_F(Ops, ProductsAreOneSumOverTheLastAxesOfTwoExpandedViews) {
-  const auto check = [](UOp result, const Shape& products, const Ints& axes) {
+  const auto check = [](UOp call, const Shape& products, const Ints& axes) {
+    const UOp result = with_calls_inlined(call);
     ASSERT_EQ(result.op(), Op::Cast);
     const UOp total = result[0];
     ASSERT_EQ(find_all(result, Op::Reduce), UOps{total});
@@ -276,7 +278,7 @@ TEST_F(Ops, ProductsAreOneSumOverTheLastAxesOfTwoExpandedViews) {
   const auto halves = [&](const Shape& shape) { return input(shape, counting(1000), DType::F16); };
   check(matmul(halves({2, 3, 4}), halves({4, 5})), {2, 3, 5, 4}, {3});
   check(convolve(halves({2, 3, 6, 7}), halves({4, 3, 2, 3}), {{.size = 2}, {.size = 3, .stride = 2}}),
-        {2, 4, 5, 3, 3, 2, 3}, {4, 5, 6});
+        {2, 4, 5, 3, 1, 3, 2, 3}, {4, 5, 6, 7});
 }
 
 TEST_F(Ops, UnsuitableOperandsAreExplained) {
@@ -290,11 +292,12 @@ TEST_F(Ops, UnsuitableOperandsAreExplained) {
       {[&] { return view(x, {-1, -1}); }, "cannot reshape"},
       {[&] { return squeeze(x, {0}); }, "its size is not 1"},
       {[&] { return slice(x, 0, 0, 1, 0); }, "step of 0"},
-      {[&] { return concatenate(std::array{x, vector({1})}, 0); }, "cannot concatenate"},
+      {[&] { return concatenate(std::array{x, vector({1})}, 0); },
+       "concat(f32[2, 3], f32[1], 0): their ranks differ"},
       {[&] { return sliding_window(x, 1, 4); }, "does not fit"},
       {[&] { return argmax(vector({}), 0); }, "is empty"},
       {[&] { return take(x, x, 0); }, "must be integers"},
-      {[&] { return convolve(x, x, {{.size = 3}}); }, "cannot convolve"},
+      {[&] { return convolve(x, x, {{.size = 3}}); }, "does not have 1 spatial axes"},
   };
   for (const auto& [build, complaint] : cases)
     EXPECT_THAT(build, ThrowsMessage<InputError>(HasSubstr(complaint)));

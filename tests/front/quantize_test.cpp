@@ -4,9 +4,10 @@
 
 #include <cmath>
 
-#include "front/ops/elementwise.h"
 #include "front/ops/reduction.h"
+#include "ir/core/calls.h"
 #include "ir/eval/evaluator.h"
+#include "ir/ops/elementwise.h"
 #include "tests/front/backends.h"
 
 namespace tenet::testing {
@@ -21,12 +22,14 @@ class Product {
     const UOp x = graph_.make(Op::Param, {}, ParamArg{"x", DType::F32, {kTerms}});
     sink_ = graph_.make(
         Op::Sink, {ops::matmul(x, ops::constant(graph_, vector_of(127 * unit, 125.499 * unit)))}, Names{"y"});
+    sink_ = with_calls_inlined(sink_);
     products_ = quantize_products(sink_, target_of({}));
   }
 
   Array quantized() const { return run_on("llvm", with_quantized(sink_, products_), inputs_)[0]; }
   double share_of(const Array& value) const {
-    return audit_quantization(sink_, products_, {&value, 1}, inputs_).at(0);
+    const Array matrix = value.reshaped({1, 1});
+    return audit_quantization(sink_, products_, {&matrix, 1}, inputs_).at(0);
   }
 
  private:

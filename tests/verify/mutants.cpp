@@ -34,6 +34,9 @@ std::vector<Term> variants_of(const Term& term, const RuleInstance& instance) {
     variant().reduction = term.reduction == ReduceKind::Sum ? ReduceKind::Product : ReduceKind::Sum;
   } else if (term.kind == Reduce && term.dtype != DType::Bool) {
     variant().reduction = term.reduction == ReduceKind::Sum ? ReduceKind::Maximum : ReduceKind::Sum;
+  } else if (term.kind == Call && term.callee->tensors.size() == 2) {
+    std::vector<Term>& operands = variant().operands;
+    std::swap(operands[0], operands[1]);
   } else if (term.kind == Inverse) {
     variant().kind = Variable;
   } else if (term.kind == Lo || term.kind == Hi) {
@@ -47,7 +50,7 @@ std::vector<Term> variants_of(const Term& term, const RuleInstance& instance) {
       std::swap(operands.back(), operands[operands.size() - 2]);
     }
   }
-  if (term.kind == Apply || term.kind == Move) {
+  if (term.kind == Apply || term.kind == Move || term.kind == Call) {
     const Term& first = term.operands[0];
     if (first.dtype == term.dtype && first.rank_class == term.rank_class) variants.push_back(first);
   }

@@ -72,6 +72,16 @@ TEST(Prover, InfinitiesAreNoRealNumbers) { expect_verdicts_of_tables("non_finite
 TEST(Prover, DefaultLicencesStayInTheirReduction) { expect_verdicts_of_tables("default_licences.rules"); }
 TEST(SlowProver, JudgesReductions) { expect_verdicts_of_tables("reductions.rules"); }
 TEST(SlowProver, JudgesMovement) { expect_verdicts_of_tables("movement.rules"); }
+TEST(SlowProver, JudgesNamedOps) { expect_verdicts_of_tables("named_ops.rules"); }
+
+TEST(Prover, UnfoldsNamedOpsAtAnyRank) {
+  EXPECT_EQ(judge("r for f32: transposed(matmul(a, b)) => matmul(transposed(b), transposed(a))").verdict,
+            Verdict::Proved);
+  EXPECT_EQ(judge("r for f32: sum(sum(t, [r]), [q]) => sum(t, [r or q]) needs reorder").verdict,
+            Verdict::Proved);
+  EXPECT_TRUE(judge("r for f32: matmul(a, b) * c => matmul(a, b * c) needs reassoc").over_reals);
+  EXPECT_EQ(judge("r for f32: matmul(a, b) * c => matmul(a, b * c)").verdict, Verdict::Refuted);
+}
 
 TEST(Prover, ShowsEachStepOfAShrunkCounterexample) {
   const std::vector<Rule> rules =

@@ -16,14 +16,15 @@ namespace tenet {
 namespace {
 
 /// Enough for most true rules, and for elimination to reach its last step.
-unsigned resource_limit(smt::Encoding encoding) {
-  return encoding.division == smt::Encoding::Division::Eliminated ? 250'000 : 30'000;
+unsigned resource_limit(smt::Encoding encoding, const RuleInstance& instance) {
+  return encoding.division == smt::Encoding::Division::Eliminated || has_whole_ops(instance) ? 250'000
+                                                                                             : 30'000;
 }
 
 std::vector<Rule> case_rules() {
   std::vector<Rule> rules;
   for (const char* name : {"right", "wrong", "scalars", "division", "licences", "reductions", "movement",
-                           "guards", "non_finite", "default_licences"}) {
+                           "guards", "non_finite", "default_licences", "named_ops"}) {
     const std::string path = fmt::format("tests/cases/{}.rules", name);
     std::ranges::move(parse_rules({path, read_file(path)}), std::back_inserter(rules));
   }
@@ -44,10 +45,12 @@ std::optional<Ints> ranks_where_false(const RuleInstance& instance, std::span<co
     if (is_false_at(assignment)) return assignment.ranks;
   }
   // Few samples satisfy a guard that is an equation.
-  const Case part = {.ranks = Ints(instance.rank_classes, 1), .limit = int64_t{1} << 31};
+  Case part = {.ranks = Ints(instance.rank_classes, has_whole_ops(instance) ? 3 : 1),
+               .limit = int64_t{1} << 31};
+  set_spatial_ranks(instance, part.ranks);
   const smt::Encoding encoding = smt::encodings_for(readings[0], part)[0];
-  const smt::RuleAnswer answer =
-      solver.ask({smt::Question::Kind::CanFail, readings[0], part, encoding}, resource_limit(encoding));
+  const smt::RuleAnswer answer = solver.ask({smt::Question::Kind::CanFail, readings[0], part, encoding},
+                                            resource_limit(encoding, instance));
   return answer.model && is_false_at(*answer.model) ? std::optional(part.ranks) : std::nullopt;
 }
 
@@ -56,7 +59,7 @@ bool proves(smt::RuleSolver& solver, const Reading& reading, const Case& whole) 
     return std::ranges::all_of(plan, [&](const Case& part) {
       return std::ranges::any_of(smt::encodings_for(reading, part), [&](smt::Encoding encoding) {
         const smt::Question question = {smt::Question::Kind::CanFail, reading, part, encoding};
-        return solver.ask(question, resource_limit(encoding)).is_unsat();
+        return solver.ask(question, resource_limit(encoding, reading.instance)).is_unsat();
       });
     });
   });
@@ -97,6 +100,39 @@ TEST(SlowSoundness, TheSolverProvesNoFalseRule) {
   for (const Rule& rule : case_rules())
     false_rules += expect_no_proof_if_false(rule, rule.instances()[0]) ? 1 : 0;
   EXPECT_GE(false_rules, 60);
+}
+
+// No replay confirms that these are false, so only the solver stands between them and a proof.
+TEST(SlowSoundness, ALicenceAdmitsNoOtherLawOfTensorSums) {
+  const auto is_proved = [](const std::string& text) {
+    const Rule rule = parse_rules({"mine.rules", "table mine for f32\n" + text}).at(0);
+    const RuleInstance& instance = rule.instances()[0];
+    smt::ProvedQueries proved;
+    smt::RuleSolver solver(proved, 3600);
+    return std::ranges::any_of(readings_of(instance, rule.needs()), [&](const Reading& reading) {
+      return proves(solver, reading, {.ranks = Ints(instance.rank_classes, 2)});
+    });
+  };
+  const std::string spread = ": matmul(a, b + d) => matmul(a, b) + matmul(a, d) needs ";
+  EXPECT_TRUE(is_proved("r" + spread + "reassoc"));
+  EXPECT_FALSE(is_proved("r" + spread + "reorder"));
+  EXPECT_FALSE(is_proved("r: matmul(a, b) / c => matmul(a, b / c) needs reciprocal"));
+
+  // Each sum of halves rounds by itself.
+  const std::string twice = ": sum(sum(t, [r]), [q]) => sum(t, [r or q]) needs reorder";
+  EXPECT_TRUE(is_proved("r" + twice));
+  EXPECT_FALSE(is_proved("r for f16" + twice));
+
+  // The columns that the pattern drops may be infinite, and the result multiplies them by zero.
+  const std::string masked =
+      ": matmul(shrink(a, [s], [n]), b) => matmul(a, pad(b, [0], [where(axis == 0, dim(a, 1) - dim(b), 0)]))"
+      " if s == 0, axis == 1 or n == dim(a)";
+  EXPECT_TRUE(is_proved("r for i32" + masked));
+  EXPECT_FALSE(is_proved("r" + masked + " needs reassoc"));
+  EXPECT_FALSE(is_proved("r" + masked + " needs reorder"));
+
+  // The result divides by elements that the pattern only sums.
+  EXPECT_FALSE(is_proved("r: sum(t * u, [r]) => sum(t * u * u / u, [r]) needs reassoc"));
 }
 
 TEST(SlowSoundness, TheSolverProvesNoFalseMutantOfACaseRule) {

@@ -90,6 +90,7 @@ class Grammar {
     for_each_subterm([&](const Expr& expr) {
       if (!expr.operands.empty() && operators++ < kMostOperators) add_no_overflow(expr);
     });
+    if (has_whole_ops(rule_.instances()[0])) add_axis_conditions();
     return std::move(conditions_);
   }
 
@@ -240,6 +241,40 @@ class Grammar {
     if (!floats && divides_) compare(kBound, x.text, "!=", "-1");
     if (is_signed(x.types[0]) && x.has_one_type()) {
       compare(kRelation, x.text, "!=", fmt::to_string(min_value(x.types[0])));
+    }
+  }
+
+  /// Which axis an attribute names, and how the operands' sizes compare along it.
+  void add_axis_conditions() {
+    Names tensors;
+    Names marks;
+    Names numbers;
+    for (int position = 0; const Variable& variable : variables()) {
+      const bool is_list = variable.kind == Variable::Kind::PerAxis;
+      if (variable.kind == Variable::Kind::Tensor) tensors.push_back(variable.name);
+      if (is_list && variable.dtype == DType::Bool) marks.push_back(variable.name);
+      if (!is_attribute(position++, rule_.instances()[0])) continue;
+      compare(kSign, variable.name, "==", "1");
+      if (!is_list) numbers.push_back(variable.name);
+    }
+    const Names last_two = {fmt::format("rank({}) - 1", tensors.at(0)),
+                            fmt::format("rank({}) - 2", tensors[0])};
+    for (const std::string& number : numbers) {
+      for (const std::string& axis : last_two) {
+        for (const char* symbol : {"==", "!=", "<"}) compare(kBound, number, symbol, axis);
+      }
+      for (const std::string& list : marks) {
+        add(kBound, "{}[{}]", list, number);
+        add(kBound, "not {}[{}]", list, number);
+      }
+    }
+    Names axes = numbers;
+    axes.insert(axes.end(), last_two.begin(), last_two.end());
+    for (size_t a = 0; a < tensors.size(); ++a) {
+      for (const std::string& b : std::span(tensors).subspan(a + 1)) {
+        for (const std::string& axis : axes)
+          add(kFormula, "dim({0}, {2}) == dim({1}, {2})", tensors[a], b, axis);
+      }
     }
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "verify/infer/truth.h"
+#include "verify/prover/terms.h"
 
 namespace tenet::infer {
 namespace {
@@ -48,7 +49,9 @@ Learner::Learner(const Rule& rule, std::vector<Condition> conditions, const Evid
   holding_.insert(holding_.end(), evidence.failing.begin(), evidence.failing.end());
   const Bits all(holding_.size(), true);
   for (size_t variable = 0; variable < rule.instances()[0].variables.size(); ++variable) {
-    varies_.push_back(varies(variable, all));
+    // One axis, one group or a stride of 1 is a case worth having.
+    varies_.push_back(varies(variable, all) &&
+                      !is_attribute(static_cast<int>(variable), rule.instances()[0]));
   }
   holding_.resize(evidence.holding.size());
 }

@@ -23,6 +23,8 @@ using smt::Question;
 using smt::Status;
 
 constexpr int kFirstSamples = 400;
+constexpr int kRefills = 8;
+constexpr int kSmallerDraws = 100;
 /// The solver is asked for examples within each of these limits in turn.
 constexpr std::array<int64_t, 4> kExampleLimits = {2, 4, 64, int64_t{1} << 31};
 
@@ -42,6 +44,13 @@ std::array<RuleInstance, 2> regrouping_laws(Op op, DType type) {
   const Term z = variable(2);
   return {RuleInstance{.variables = variables, .pattern = join(join(x, y), z), .result = join(x, join(y, z))},
           RuleInstance{.variables = variables, .pattern = join(x, y), .result = join(y, x)}};
+}
+
+size_t size_of(const Assignment& assignment) {
+  size_t count = 0;
+  for (const Assigned& assigned : assignment.variables)
+    count += std::max(assigned.values.size(), assigned.shape.size());
+  return count;
 }
 
 void note_once(std::vector<std::string>& list, const std::string& entry) {
@@ -71,14 +80,17 @@ class InstanceProver {
                          ? fmt::format("undecided after {} s", options_.timeout)
                          : "found neither a proof nor a counterexample that the evaluator confirms");
     }
+    // Shrinking keeps the sizes, which must fit together, so smaller ones are drawn.
+    for (int left = has_whole_ops(instance_) && options_.explains ? kSmallerDraws : 0; left > 0; --left)
+      consider(sampler_.next());
     const Assignment smallest = shrink(example_, [&](const Assignment& simpler) {
       return options_.explains && replay(instance_, readings_, simpler) >= finding_;
     });
     return {.verdict = Verdict::Refuted, .counterexample = explain(instance_, smallest)};
   }
 
-  bool prove_at(const Case& whole, size_t round_count = kRounds) {
-    for (size_t round = 0; round < std::min(round_count, options_.rounds); ++round) {
+  bool prove_at(const Case& whole, size_t round_count = kRounds, size_t first_round = 0) {
+    for (size_t round = first_round; round < std::min(round_count, options_.rounds); ++round) {
       const unsigned limit = rounds()[round];
       // Only a proof over the reals can overturn FarApart, and one is too unlikely to be worth a long search.
       if (finding_ == ReplayOutcome::Refutes || (finding_ == ReplayOutcome::FarApart && round > 0)) break;
@@ -89,10 +101,15 @@ class InstanceProver {
         return true;
       }
       if (is_at_any_rank(whole)) {
-        if (round == 1 && round_count == kRounds) search_for_failures(Ints(whole.ranks.size(), 3), limit);
+        // Otherwise the search is left to the proofs at each rank.
+        if (round == 0 && has_whole_ops(instance_)) {
+          search_for_failures(ranks_near(3), limit);
+          sample(options_.further_samples);
+        }
+        if (round == 1 && round_count == kRounds) search_for_failures(ranks_near(3), limit);
         continue;
       }
-      if (round == 0) sample(options_.further_samples);
+      if (round == 0 && !has_whole_ops(instance_)) sample(options_.further_samples);
       if (round == 1 || (round == 0 && has_solutions_)) search_for_failures(whole.ranks, limit);
     }
     return false;
@@ -117,7 +134,7 @@ class InstanceProver {
     if (verdict == Verdict::Refuted) {
       add_whole(example_.ranks, readings_[0].over_reals ? "unknown" : "sat");
     } else if (verdict == Verdict::Unknown) {
-      for (const Ints& ranks : rank_choices(instance_, 0)) add_whole(ranks, "unknown");
+      for (const Ints& ranks : rank_choices(instance_)) add_whole(ranks, "unknown");
     } else {
       for (const Question& question : proof_) add(question, "unsat");
     }
@@ -135,14 +152,29 @@ class InstanceProver {
 
   ReplayOutcome consider(const Assignment& assignment) {
     const ReplayOutcome finding = replay(instance_, readings_, assignment);
-    // At rank 0 every guard about axes holds, so that shows nothing.
     applies_somewhere_ |=
-        finding != ReplayOutcome::Inapplicable && std::ranges::count(assignment.ranks, 0) == 0;
-    if (finding > finding_) {
+        finding != ReplayOutcome::Inapplicable &&
+        (std::ranges::count(assignment.ranks, 0) == 0 || ranks_of_uses(instance_).first == 0);
+    if (finding > finding_ ||
+        (finding == finding_ && has_whole_ops(instance_) && size_of(assignment) < size_of(example_))) {
       finding_ = finding;
       example_ = assignment;
     }
     return finding;
+  }
+
+  /// The solver knows too little of a reduction for its elements to refute the rule, but its sizes may suit.
+  void consider_solution(const Assignment& solution) {
+    consider(solution);
+    for (int draws = 0; has_whole_ops(instance_) && draws < kRefills && finding_ != ReplayOutcome::Refutes;
+         ++draws)
+      consider(sampler_.with_new_elements(solution));
+  }
+
+  Ints ranks_near(int64_t rank) const {
+    Ints ranks(instance_.rank_classes, rank);
+    set_spatial_ranks(instance_, ranks);
+    return ranks;
   }
 
   void sample(int count) {
@@ -157,6 +189,7 @@ class InstanceProver {
   /// Unsat, the question that got it is added to `proof`.
   Status ask(Question::Kind kind, const Reading& reading, const Case& part, unsigned limit,
              std::vector<Question>* proof = nullptr) {
+    Status status = Status::Unknown;
     for (const Encoding encoding : smt::encodings_for(reading, part)) {
       if (solver_.is_out_of_time()) break;
       const Question question = {kind, reading, part, encoding};
@@ -168,22 +201,27 @@ class InstanceProver {
       }
       if (answer.is_unknown()) {
         if (!answer.reason.empty() && !is_at_any_rank(part)) obstacle_ = answer.reason;
-      } else if (!encoding.opaque_floats) {
-        has_solutions_ |= kind == Question::Kind::CanFail;
-        if (answer.model && (part.limit || part.ranks.empty())) consider(*answer.model);
-        return answer.status;
+        continue;
       }
+      if (encoding.opaque_floats || encoding.opaque_indices) continue;
+      if (answer.model && (part.limit || part.ranks.empty())) consider_solution(*answer.model);
+      // Where named ops and reductions are unknown functions, a more exact encoding may follow.
+      const bool is_rough = (encoding.opaque_elements || encoding.units) && has_whole_ops(instance_);
+      has_solutions_ |= kind == Question::Kind::CanFail;
+      if (!is_rough) return answer.status;
+      status = answer.status;
     }
-    return Status::Unknown;
+    return status;
   }
 
   /// Asks for small solutions, until `found`. Gives the greatest limit within which there is none.
-  std::optional<int64_t> search(Question::Kind kind, const Reading& reading, const Ints& ranks,
-                                unsigned limit, const auto& found) {
+  std::optional<int64_t> search(Question::Kind kind, const Reading& reading, Case part, unsigned limit,
+                                const auto& found) {
     std::optional<int64_t> clear;
     for (const int64_t magnitude : kExampleLimits) {
       if (found()) break;
-      const Status answer = ask(kind, reading, {.ranks = ranks, .limit = magnitude}, limit);
+      part.limit = magnitude;
+      const Status answer = ask(kind, reading, part, limit);
       if (answer == Status::Unknown) break;
       if (answer == Status::Unsat) clear = magnitude;
     }
@@ -192,8 +230,13 @@ class InstanceProver {
 
   void search_for_failures(const Ints& ranks, unsigned limit) {
     for (const Reading& reading : readings_) {
-      const std::optional<int64_t> clear = search(Question::Kind::CanFail, reading, ranks, limit,
-                                                  [&] { return finding_ > ReplayOutcome::Holds; });
+      const auto found = [&] { return finding_ > ReplayOutcome::Holds; };
+      if (reduces_tensors(instance_) && instance_.pattern.kind != Term::Kind::Vjp) {
+        for (const Aspect aspect : {Aspect::Definedness, Aspect::Values})
+          search(Question::Kind::CanFail, reading, {.ranks = ranks, .aspect = aspect}, limit, found);
+      }
+      const std::optional<int64_t> clear =
+          search(Question::Kind::CanFail, reading, {.ranks = ranks}, limit, found);
       if (ranks.empty() && !reading.over_reals) clear_within_ = std::max(clear_within_, clear);
     }
   }
@@ -201,7 +244,7 @@ class InstanceProver {
   /// Whether it is proved that the rule makes no claim. If not, this looks for values on which it does.
   bool never_applies() {
     const Reading& reading = readings_.back();
-    const std::vector<Ints> choices = rank_choices(instance_, 1);
+    const std::vector<Ints> choices = rank_choices_for_uses(instance_);
     for (size_t round = 0; round < std::min(kRounds, options_.rounds); ++round) {
       const unsigned limit = rounds()[round];
       bool never = !choices.empty();
@@ -210,7 +253,8 @@ class InstanceProver {
         if (ask(Question::Kind::CanApply, reading, {.ranks = ranks}, limit, &proof) == Status::Unsat)
           continue;
         never = false;
-        search(Question::Kind::CanApply, reading, ranks, limit, [&] { return applies_somewhere_; });
+        search(Question::Kind::CanApply, reading, {.ranks = ranks}, limit,
+               [&] { return applies_somewhere_; });
         if (applies_somewhere_) return false;
       }
       if (!never) continue;
@@ -225,20 +269,25 @@ class InstanceProver {
     std::string reason = readings_[0].no_nans ? "no values satisfy the guard and keep NaN out of the pattern"
                                               : "no values satisfy the guard";
     if (instance_.rank_classes == 0) return reason;
-    return reason + fmt::format(" at any rank from 1 to {}", rank_bound(instance_));
+    const auto [least, greatest] = ranks_of_uses(instance_);
+    return reason + fmt::format(" at any rank from {} to {}", least, greatest);
   }
 
   /// A pattern such as `x / 0.0` never has a real value, so the reals would prove anything of it.
   bool is_meaningful(const Reading& reading, unsigned limit) {
     if (!reading.over_reals) return true;
-    return std::ranges::any_of(rank_choices(instance_, 1), [&](const Ints& ranks) {
+    return std::ranges::any_of(rank_choices_for_uses(instance_), [&](const Ints& ranks) {
       return ask(Question::Kind::CanApply, reading, {.ranks = ranks}, std::max(limit, rounds()[1])) ==
              Status::Sat;
     });
   }
 
   bool prove_under(const Reading& reading, const Case& whole, unsigned limit) {
-    for (const Plan& plan : plans_for(instance_, whole)) {
+    const std::vector<Plan> plans = plans_for(instance_, whole);
+    // Over the reals, the two aspects prove all that the whole claim would, and sooner.
+    const bool has_aspects = plans.back()[0].aspect != Aspect::Whole && reading.over_reals &&
+                             !instance_.is_directed && !names_non_finite(instance_);
+    for (const Plan& plan : std::span(plans).last(has_aspects ? 1 : plans.size())) {
       const auto name = [&](int variable) { return instance_.variables[variable].name; };
       if (plan[0].induction) note_once(plans_, "induction on " + name(plan[0].induction->variable));
       if (plan[0].split) note_once(plans_, "cases of " + name(plan[0].split->variable));
@@ -254,14 +303,29 @@ class InstanceProver {
     return false;
   }
 
+  /// Whether the guard keeps the rule to the ranks that are proved one by one.
+  bool stays_within_the_bound() {
+    const Case beyond = {.ranks = Ints(instance_.rank_classes, kAnyRank), .above = rank_bound(instance_)};
+    return !instance_.is_directed && mentions_rank(instance_) &&
+           ask(Question::Kind::CanApply, readings_.back(), beyond, rounds()[0], &proof_) == Status::Unsat;
+  }
+
   bool prove() {
-    // Only the lemmas about a directed rule's reductions need the last round. Other rules would waste it.
-    if (instance_.rank_classes > 0 && prove_at({.ranks = Ints(instance_.rank_classes, kAnyRank)},
-                                               instance_.is_directed ? kRounds : kRounds - 1))
-      return true;
-    is_bounded_ = instance_.rank_classes > 0;
-    return std::ranges::all_of(rank_choices(instance_, 0),
-                               [&](const Ints& ranks) { return prove_at({.ranks = ranks}); });
+    const bool has_low_ranks = stays_within_the_bound();
+    const Case every_rank = {.ranks = Ints(instance_.rank_classes, kAnyRank)};
+    const bool needs_every_rank = instance_.rank_classes > 0 && !has_low_ranks;
+    // Only the lemmas about reductions and scatters need the last round. Other rules would waste it.
+    if (needs_every_rank && prove_at(every_rank, instance_.is_directed ? kRounds : kRounds - 1)) return true;
+    is_bounded_ = needs_every_rank;
+    const auto holds_at = [&](const Ints& ranks) { return prove_at({.ranks = ranks}); };
+    if (!std::ranges::all_of(rank_choices(instance_), holds_at)) return false;
+    // It may take all the time that is left, so it comes once the rule is known to be bounded at least.
+    if (is_bounded_ && has_whole_ops(instance_) && reduces_tensors(instance_)) {
+      std::vector<Question> bounded = std::exchange(proof_, {});
+      is_bounded_ = !prove_at(every_rank, kRounds, kRounds - 1);
+      if (is_bounded_) proof_ = std::move(bounded);
+    }
+    return true;
   }
 
   /// The verdict of a rule whose two sides are proved equal.

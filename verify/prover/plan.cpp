@@ -48,6 +48,35 @@ std::map<int, std::vector<Scalar>> exponent_cases(const RuleInstance& instance) 
   return counts.empty() ? divisors : counts;
 }
 
+bool is_spatial(const RuleInstance& instance, int rank_class) { return instance.spatial_of[rank_class] >= 0; }
+
+/// Every combination of ranks is tried, so a rule with many classes gets less than `wanted`.
+int affordable_rank(const RuleInstance& instance, int wanted) {
+  constexpr int kMostCombinations = 1024;
+  while (wanted > 0 && std::pow(wanted + 1, std::ranges::count(instance.spatial_of, -1)) > kMostCombinations)
+    --wanted;
+  return wanted;
+}
+
+std::vector<Ints> ranks_between(const RuleInstance& instance, int least, int greatest) {
+  std::vector<Ints> choices = {{}};
+  for (int rank_class = 0; rank_class < instance.rank_classes; ++rank_class) {
+    std::vector<Ints> longer;
+    for (const Ints& choice : choices) {
+      for (int rank = least; rank <= (is_spatial(instance, rank_class) ? least : greatest); ++rank)
+        longer.emplace_back(choice).push_back(rank);
+    }
+    choices = std::move(longer);
+  }
+  for (Ints& ranks : choices) set_spatial_ranks(instance, ranks);
+  std::erase_if(choices,
+                [&](const Ints& ranks) { return !ranks.empty() && std::ranges::min(ranks) < least; });
+  // Low ranks go first, since they give the smallest examples.
+  std::ranges::stable_sort(choices, {},
+                           [](const Ints& ranks) { return std::reduce(ranks.begin(), ranks.end()); });
+  return choices;
+}
+
 }  // namespace
 
 std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole) {
@@ -59,6 +88,11 @@ std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole) {
     plans.push_back(by_induction(whole, extent, kMaxUnrolled, false));
   }
   plans.push_back({whole});
+  if (reduces_tensors(instance) && instance.pattern.kind != Term::Kind::Vjp) {
+    Plan& aspects = plans.emplace_back(2, whole);
+    aspects[0].aspect = Aspect::Values;
+    aspects[1].aspect = Aspect::Definedness;
+  }
   for (const auto& [variable, values] : exponent_cases(instance)) {
     plans.push_back(by_cases(whole, variable, values));
   }
@@ -70,6 +104,10 @@ std::string describe(const Case& part, const RuleInstance& instance) {
   std::vector<std::string> parts;
   if (!part.ranks.empty())
     parts.push_back(is_at_any_rank(part) ? "any rank" : fmt::format("ranks {}", part.ranks));
+  if (part.above) parts.back() = fmt::format("some rank above {}", *part.above);
+  if (part.aspect != Aspect::Whole)
+    parts.emplace_back(part.aspect == Aspect::Values ? "the values"
+                                                     : "the shapes, and where there is a value");
   if (part.induction) {
     const auto [variable, start, is_step, folds_only] = *part.induction;
     parts.push_back(fmt::format("the {} of an induction on {} from {}", is_step ? "step" : "base",
@@ -83,29 +121,20 @@ std::string describe(const Case& part, const RuleInstance& instance) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-int rank_bound(const RuleInstance& instance) {
-  // The proof takes every combination of ranks, so a rule with many classes gets a lower bound.
-  constexpr int kMostCombinations = 1024;
-  for (int bound = 4; bound > 0; --bound) {
-    if (std::pow(bound + 1, instance.rank_classes) <= kMostCombinations) return bound;
-  }
-  return 0;
+int rank_bound(const RuleInstance& instance) { return affordable_rank(instance, 4); }
+
+std::vector<Ints> rank_choices(const RuleInstance& instance) {
+  return ranks_between(instance, 0, rank_bound(instance));
 }
 
-std::vector<Ints> rank_choices(const RuleInstance& instance, int least) {
-  std::vector<Ints> choices = {{}};
-  for (int rank_class = 0; rank_class < instance.rank_classes; ++rank_class) {
-    std::vector<Ints> longer;
-    for (const Ints& choice : choices) {
-      for (int rank = least; rank <= rank_bound(instance); ++rank)
-        longer.emplace_back(choice).push_back(rank);
-    }
-    choices = std::move(longer);
-  }
-  // Low ranks go first, since they give the smallest examples.
-  std::ranges::stable_sort(choices, {},
-                           [](const Ints& ranks) { return std::reduce(ranks.begin(), ranks.end()); });
-  return choices;
+std::pair<int, int> ranks_of_uses(const RuleInstance& instance) {
+  return mentions_rank(instance) ? std::pair(0, affordable_rank(instance, 8))
+                                 : std::pair(1, rank_bound(instance));
+}
+
+std::vector<Ints> rank_choices_for_uses(const RuleInstance& instance) {
+  const auto [least, greatest] = ranks_of_uses(instance);
+  return ranks_between(instance, least, greatest);
 }
 
 }  // namespace tenet

@@ -23,6 +23,13 @@ struct Induction {
 /// In place of a rank: all of them.
 inline constexpr int64_t kAnyRank = -1;
 
+/// A claim about reductions of tensors is the conjunction of the last two.
+enum class Aspect : uint8_t {
+  Whole,
+  Values,       ///< the sides are equal wherever they are well formed, of one shape, and real
+  Definedness,  ///< the result is all that wherever the pattern is
+};
+
 /// A part of a claim: all of it, but for what these fields narrow.
 struct Case {
   Ints ranks;  ///< of each rank class: all known, or all kAnyRank
@@ -36,6 +43,8 @@ struct Case {
   };
   std::optional<Split> split;
   std::optional<Induction> induction;
+  Aspect aspect = Aspect::Whole;
+  std::optional<int> above;  ///< with kAnyRank: some class has a greater rank than this
   /// For finding examples, never for proofs: no size, extent or index variable has a greater magnitude.
   std::optional<int64_t> limit;
 };
@@ -54,8 +63,14 @@ std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole);
 /// The greatest rank that is tried for a tensor rule that cannot be proved at every rank.
 int rank_bound(const RuleInstance& instance);
 
-/// Every choice of a rank, from `least` to the bound, for each class. A scalar rule has one, which is empty.
-std::vector<Ints> rank_choices(const RuleInstance& instance, int least);
+/// Every choice of a rank, from 0 to the bound, for each class. A scalar rule has one, which is empty.
+std::vector<Ints> rank_choices(const RuleInstance& instance);
+
+/// The least and the greatest rank at which to look for a use of the rule. At rank 0 every guard about axes
+/// holds, so that shows nothing, unless the rule asks for a rank.
+std::pair<int, int> ranks_of_uses(const RuleInstance& instance);
+/// Every choice of those.
+std::vector<Ints> rank_choices_for_uses(const RuleInstance& instance);
 
 /// A reduction is written out term by term if its extent is known to be at most this.
 inline constexpr int64_t kMaxUnrolled = 16;

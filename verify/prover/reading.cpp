@@ -49,8 +49,8 @@ std::vector<Reading> readings_of(const RuleInstance& instance, Licences licences
   const bool is_confined = granted_by(MathMode::Default).covers(licences) && !instance.is_directed;
   const auto add_ieee = [&](const RuleInstance& form, bool rescales) {
     const RuleInstance written_out = with_changed_terms(form, write_out_accumulator);
-    const bool regroups = any_term(
-        written_out, [](const Term& term) { return regrouped_op(term) || term.kind == Term::Kind::Reduce; });
+    const bool regroups =
+        any_term(written_out, [](const Term& term) { return regrouped_op(term) || reduces_a_tensor(term); });
     if (licences.has(Licence::Reorder) && regroups && (!is_confined || accumulates_all_it_regroups(form)))
       readings.push_back({.instance = written_out, .rescales = rescales, .reorders = true});
     readings.push_back({.instance = written_out, .rescales = rescales});

@@ -53,6 +53,18 @@ RuleInstance in_f64(RuleInstance instance) {
   });
 }
 
+bool is_attribute(int variable, const RuleInstance& instance) {
+  return contains(instance.pattern, [&](const Term& term) {
+    return term.kind == Term::Kind::Call &&
+           std::ranges::any_of(std::span(term.operands).subspan(term.callee->tensors.size()),
+                               [&](const Term& attribute) { return mentions(attribute, variable); });
+  });
+}
+
+bool mentions_rank(const RuleInstance& instance) {
+  return any_term(instance, [](const Term& term) { return term.kind == Term::Kind::Rank; });
+}
+
 bool has_floats(const RuleInstance& instance) {
   return any_term(instance, [](const Term& term) { return is_float(term.dtype); });
 }
@@ -81,8 +93,8 @@ bool is_tensor(const Term& term, const RuleInstance& instance) {
   if (is_variable(term)) return instance.variables[term.variable].kind == Variable::Kind::Tensor;
   if (term.kind == Term::Kind::Vjp) return term.rank_class >= 0;
   if (term.kind != Term::Kind::Apply || instance.rank_classes == 0) {
-    return term.kind == Term::Kind::Move || term.kind == Term::Kind::Reduce || takes_axis(term.kind) ||
-           term.kind == Term::Kind::Direction;
+    return term.kind == Term::Kind::Move || term.kind == Term::Kind::Reduce ||
+           term.kind == Term::Kind::Call || takes_axis(term.kind) || term.kind == Term::Kind::Direction;
   }
   return std::ranges::any_of(term.operands,
                              [&](const Term& operand) { return is_tensor(operand, instance); });

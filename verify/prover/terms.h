@@ -21,6 +21,10 @@ RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(
 /// A copy in which every float is an f64, which can stand in for the reals.
 RuleInstance in_f64(RuleInstance instance);
 
+/// Whether the pattern gives the variable to a named op as a list or a number.
+bool is_attribute(int variable, const RuleInstance& instance);
+
+bool mentions_rank(const RuleInstance& instance);
 bool has_floats(const RuleInstance& instance);
 
 /// Whether `inf` or `nan` stands in the pattern, the result or a `let`.

@@ -73,6 +73,8 @@ Array Evaluation::tensor(const Term& term) {
   } else if (term.kind == Term::Kind::Move) {
     const std::array source = {tensor(term.operands[0])};
     result = evaluated(term.op, source, argument_of(term));
+  } else if (term.kind == Term::Kind::Call) {
+    result = called(term);
   } else if (term.kind == Term::Kind::Direction) {
     result = Array(term.dtype, assignment_.variables[term.variable].shape);
     if (term.variable == instance_.pattern.operands[1].variable && direction_ < result.size())
@@ -87,6 +89,23 @@ Array Evaluation::tensor(const Term& term) {
   }
   if (steps_ != nullptr) steps_->push_back({&term, {}, result, false});
   return result;
+}
+
+Array Evaluation::called(const Term& call) {
+  // A padded operand is stored, however little of it a window with a long stride reads.
+  constexpr int64_t kWidestPadding = 16;
+  std::vector<Array> tensors;
+  for (const Term& operand : tensor_operands(call)) tensors.push_back(tensor(operand));
+  NamedArg arg{call.callee->name};
+  for (const Term& operand : std::span(call.operands).subspan(tensors.size())) {
+    if (operand.kind != Term::Kind::List) {
+      arg.attributes.push_back({static_cast<int64_t>(scalar(operand).as_int())});
+      continue;
+    }
+    const Ints& list = arg.attributes.emplace_back(on_each_axis(operand.operands[0], operand.rank_class));
+    if (std::ranges::any_of(list, [](int64_t entry) { return entry > kWidestPadding; })) throw OutOfReach();
+  }
+  return evaluated(Op::Named, tensors, std::move(arg));
 }
 
 Array Evaluation::along_axes(const Term& term) {
@@ -197,7 +216,12 @@ Scalar Evaluation::computed(const Term& term, std::vector<Scalar>& operands) {
     }
     case Term::Kind::Lo: return assignment_.variables[term.variable].lo.value();
     case Term::Kind::Hi: return assignment_.variables[term.variable].hi.value();
-    case Term::Kind::Dim: return index(assignment_.variables[term.variable].shape.at(axis_));
+    case Term::Kind::Dim: {
+      const Shape& shape = assignment_.variables[term.variable].shape;
+      const Wide axis = term.operands.empty() ? axis_ : scalar(term.operands[0]).as_int();
+      if (axis < 0 || axis >= std::ssize(shape)) throw OutOfReach();
+      return index(shape[static_cast<size_t>(axis)]);
+    }
     case Term::Kind::Axis: return index(axis_);
     case Term::Kind::Rank: return index(std::ssize(list_of(term.variable)));
     case Term::Kind::Stride:
@@ -214,6 +238,9 @@ Scalar Evaluation::computed(const Term& term, std::vector<Scalar>& operands) {
     case Term::Kind::Fold: return fold_value(term);
     case Term::Kind::Apply:
       if (term.op == Op::Where) return scalar(term.operands[scalar(term.operands[0]).bits() != 0 ? 1 : 2]);
+      // As in `axis < 2 or s[axis - 2] == 1`, the second operand may have no value where the first decides.
+      if (term.op == Op::Or && term.dtype == DType::Bool && term.rank_class >= 0)
+        return scalar(term.operands[0]).bits() != 0 ? Scalar::from_bool(true) : scalar(term.operands[1]);
       operands.reserve(term.operands.size());
       for (const Term& operand : term.operands) operands.push_back(scalar(operand));
       return apply(term.op, term.dtype, operands);

@@ -37,6 +37,7 @@ class Evaluation {
 
  private:
   Array tensor(const Term& term);
+  Array called(const Term& call);
   Array along_axes(const Term& term);
   Array adjoint(const Term& vjp);
   Ints list_of(int variable) const;

@@ -133,7 +133,8 @@ bool refutes_in_ieee(const Reading& reading, const Assignment& assignment) {
   const RuleInstance& instance = reading.instance;
   Steps steps;
   const std::optional<Sides> sides =
-      sides_of(instance, assignment, reading.no_nans, instance.is_directed ? &steps : nullptr);
+      sides_of(instance, assignment, reading.no_nans,
+               instance.is_directed || reduces_tensors(instance) ? &steps : nullptr);
   if (!sides || !sides->have_one_type() || !sides->differ(reading.no_signed_zeros)) return false;
   // Reductions of tensors give the same in any order while all values are small whole numbers.
   if (reading.reorders &&
@@ -172,6 +173,7 @@ bool takes_real_inputs(const RuleInstance& instance, const Assignment& assignmen
   const bool has_any_inputs = names_non_finite(instance);
   return std::ranges::none_of(steps, [&](const Evaluation::Step& step) {
     const Term& term = *step.term;
+    if (step.value.size() == 0 && !instance.is_directed && reduces_tensors(instance)) return true;
     if (term.kind == Term::Kind::Apply || term.kind == Term::Kind::Move) return false;
     if (term.kind == Term::Kind::Fold && !all_real &&
         Evaluation(instance, assignment).scalar(term.operands[0]).as_int() == 0)

@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include <numeric>
 #include "verify/prover/terms.h"
+#include "verify/replay/evaluation.h"
 
 namespace tenet {
 namespace {
@@ -19,11 +21,23 @@ int64_t cost_of(const Term& term) {
   constexpr int64_t kUsualExtent = 6;
   constexpr int64_t kOpsInADefinition = 20;
   int64_t cost = term.kind == Term::Kind::Apply && has_flag(term.op, Transcendental) ? kOpsInADefinition : 1;
+  if (term.kind == Term::Kind::Call) cost = 5 * kOpsInADefinition;
   for (const Term& operand : term.operands) cost += cost_of(operand);
   if (term.kind != Term::Kind::Fold) return cost;
   const Term& extent = term.operands[0];
   const Wide steps = extent.kind == Term::Kind::Literal ? extent.value.as_int() : kUsualExtent;
   return static_cast<int64_t>(std::clamp<Wide>(cost * steps, 1, kMaxExampleSize * 64));
+}
+
+bool fits_the_pattern(const RuleInstance& instance, const Assignment& assignment) {
+  try {
+    Evaluation(instance, assignment).value(instance.pattern);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  } catch (const OutOfReach&) {
+    return false;
+  }
 }
 
 std::vector<Scalar> float_edges(DType type) {
@@ -69,11 +83,20 @@ std::vector<Scalar> edge_values(DType type) {
 Sampler::Sampler(const RuleInstance& instance, bool tame_floats, uint64_t seed)
     : instance_(instance),
       tame_floats_(tame_floats),
+      has_whole_ops_(has_whole_ops(instance)),
+      takers_(instance.variables.size()),
       extents_(extent_variables(instance)),
       pools_(static_cast<size_t>(DType::Void)),
       blanks_(instance.variables.size()),
       random_(seed) {
   for (size_t type = 0; type < pools_.size(); ++type) pools_[type] = edge_values(static_cast<DType>(type));
+  for_each_term(instance.pattern, [&](const Term& term) {
+    if (!has_whole_ops_ || (term.kind != Term::Kind::Move && term.kind != Term::Kind::Call)) return;
+    for (const Term& operand : std::span(term.operands).subspan(tensor_operands(term).size())) {
+      const Term& name = operand.kind == Term::Kind::List ? operand.operands[0] : operand;
+      if (is_variable(name)) takers_[name.variable] = &term;
+    }
+  });
   for_each_term(instance, [&](const Term& term) {
     if (term.kind == Term::Kind::Lo) blanks_[term.variable].lo.emplace();
     if (term.kind == Term::Kind::Hi) blanks_[term.variable].hi.emplace();
@@ -86,13 +109,70 @@ Sampler::Sampler(const RuleInstance& instance, bool tame_floats, uint64_t seed)
 }
 
 Assignment Sampler::next() {
+  constexpr int kMostDraws = 12;
+  Assignment assignment = any_assignment();
+  for (int draws = 1; has_whole_ops_ && draws < kMostDraws && !fits_the_pattern(instance_, assignment);
+       ++draws)
+    assignment = any_assignment();
+  return assignment;
+}
+
+Assignment Sampler::with_new_elements(Assignment assignment) {
+  small_ = below(2) == 0;
+  for (size_t variable = 0; variable < assignment.variables.size(); ++variable) {
+    if (instance_.variables[variable].kind != Variable::Kind::Tensor) continue;
+    for (Scalar& element : assignment.variables[variable].values) element = draw(element.dtype());
+  }
+  return assignment;
+}
+
+Ints Sampler::draw_ranks() {
+  Ints ranks;
+  for (int rank_class = 0; rank_class < instance_.rank_classes; ++rank_class) {
+    const bool has_windows = std::ranges::count(instance_.spatial_of, rank_class) != 0;
+    const int64_t least = has_windows ? kLeadingAxes + 1 : has_whole_ops_ && below(5) != 0 ? 2 : 1;
+    const bool is_any = !instance_.is_directed && mentions_rank(instance_) && below(4) == 0;
+    ranks.push_back(is_any ? below(7) : least + below(2));
+  }
+  set_spatial_ranks(instance_, ranks);
+  return ranks;
+}
+
+int64_t Sampler::draw_size() {
+  if (!has_whole_ops_) return 1 + below(3);
+  return below(100) >= odd_percent_ ? usual_size_ : below(12) == 0 ? 0 : 1 + below(4);
+}
+
+/// Entries that are likely to suit the op that takes the list.
+Ints Sampler::fitting_list(int variable, int64_t rank) {
+  const Term& taker = *takers_[variable];
+  const bool holds_sizes = taker.op == Op::Reshape || taker.op == Op::Expand ||
+                           (taker.op == Op::Shrink && mentions(taker.operands[2], variable));
+  const bool is_plain = below(3) == 0;
+  Ints entries(rank);
+  std::iota(entries.begin(), entries.end(), 0);
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (taker.op == Op::Permute) {
+      std::swap(entries[axis], entries[below(axis + 1)]);
+    } else if (holds_sizes) {
+      entries[axis] = taker.op == Op::Shrink && below(2) == 0 ? 1 : draw_size();
+    } else {
+      const int64_t usual = taker.op == Op::Named ? 1 : 0;
+      entries[axis] = is_plain || below(2) == 0 ? usual : below(3);
+    }
+  }
+  return entries;
+}
+
+Assignment Sampler::any_assignment() {
   // Guards mostly speak of constants, and hold mostly of small ones, while it is large terms that overflow.
   const bool all_small = below(2) == 0;
   const bool small_constants = ++drawn_ > kPlainDraws && below(2) == 0;
-  Assignment assignment;
-  for (int rank_class = 0; rank_class < instance_.rank_classes; ++rank_class) {
-    assignment.ranks.push_back(1 + below(2));
+  if (has_whole_ops_) {
+    usual_size_ = std::array{1, 2, 2, 2, 3}[below(5)];
+    odd_percent_ = std::array{0, 15, 40}[below(3)];
   }
+  Assignment assignment = {.ranks = draw_ranks()};
   for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
     small_ = all_small || (small_constants && instance_.variables[variable].kind == Variable::Kind::Constant);
     assignment.variables.push_back(draw(variable, assignment.ranks));
@@ -128,12 +208,15 @@ Assigned Sampler::draw(int variable, const Ints& ranks) {
   switch (kind) {
     case Variable::Kind::Let: return assigned;
     case Variable::Kind::PerAxis:
+      for (const int64_t entry :
+           takers_[variable] != nullptr ? fitting_list(variable, ranks[rank_class]) : Ints())
+        assigned.values.push_back(Scalar::from_int(type, entry));
       while (std::ssize(assigned.values) < ranks[rank_class]) {
         assigned.values.push_back(Scalar::from_int(type, below(3)));
       }
       return assigned;
     case Variable::Kind::Tensor:
-      while (std::ssize(assigned.shape) < ranks[rank_class]) assigned.shape.push_back(1 + below(3));
+      while (std::ssize(assigned.shape) < ranks[rank_class]) assigned.shape.push_back(draw_size());
       count = element_count(assigned.shape);
       break;
     case Variable::Kind::Function:
@@ -141,6 +224,9 @@ Assigned Sampler::draw(int variable, const Ints& ranks) {
       for (int64_t i = 0; i < count; ++i) assigned.positions.push_back(kFirstPosition + i);
       break;
     default:
+      // An axis, or a number of groups.
+      if (const Term* taker = takers_[variable])
+        assigned.values = {Scalar::from_int(type, below(3) == 0 ? 1 : below(ranks[taker->rank_class] + 1))};
       if (std::ranges::count(extents_, variable) != 0) {
         // Now and then, long enough for an 8-bit count to wrap.
         assigned.values = {Scalar::from_int(type, below(64) == 0 ? 128 + below(200) : below(6))};

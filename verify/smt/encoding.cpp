@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "verify/prover/linearity.h"
 #include "verify/prover/terms.h"
 
 namespace tenet::smt {
@@ -40,24 +41,46 @@ std::vector<bool> integer_encodings(const RuleInstance& instance) {
   return {false};
 }
 
-/// Whether the term merges reductions like `reduce`, each of a box of its tensor.
-bool merges_parts_of(const Term& term, const Term& reduce) {
-  if (applies(term, combiner(reduce.reduction)))
-    return merges_parts_of(term.operands[0], reduce) && merges_parts_of(term.operands[1], reduce);
-  if (term.kind != Term::Kind::Reduce || term.reduction != reduce.reduction) return false;
-  const Term& part = term.operands[0].op == Op::Shrink ? term.operands[0].operands[0] : term.operands[0];
-  return is_variable(part) && is_variable(reduce.operands[0]) && part.variable == reduce.operands[0].variable;
+std::vector<Encoding> directed_encodings(const Reading& reading, bool for_examples) {
+  if (for_examples || reading.over_reals) return {{.wrapped_integers = true}};
+  return {{.wrapped_integers = true, .opaque_elements = true},
+          {.wrapped_integers = true, .opaque_floats = true}};
 }
 
-std::vector<Encoding> directed_encodings(const Reading& reading, bool for_examples) {
-  const Term& pattern = reading.instance.pattern;
-  if (for_examples || reading.over_reals) return {{.wrapped_integers = true}};
-  const bool counts = pattern.kind == Term::Kind::Reduce &&
-                      merges_parts_of(reading.instance.result, pattern) &&
-                      (is_associative(combiner(pattern.reduction), pattern.dtype) ||
-                       (reading.reorders && !is_half(pattern.dtype)));
-  return {{.wrapped_integers = true, .opaque_elements = true, .counts_elements = counts},
-          {.wrapped_integers = true, .opaque_floats = true}};
+std::vector<Encoding> value_encodings(const Reading& reading) {
+  // A rule that names an infinity speaks of elements that are not real.
+  if (reading.over_reals && names_non_finite(reading.instance)) return {};
+  std::vector<Encoding> encodings;
+  if (const std::optional<UnitPlan> plan = plan_with_units(reading))
+    encodings.push_back({.wrapped_integers = true, .opaque_elements = plan->counts, .units = true});
+  if (reading.over_reals) encodings.push_back({.wrapped_integers = true});
+  return encodings;
+}
+
+/// For a rule that reduces tensors or calls named ops.
+std::vector<Encoding> whole_op_encodings(const Reading& reading, const Case& part) {
+  if (part.aspect == Aspect::Values) return value_encodings(reading);
+  if (reading.over_reals) return {{.wrapped_integers = true}};
+  if (part.aspect == Aspect::Definedness) return {{.wrapped_integers = true, .opaque_elements = true}};
+  std::vector<Encoding> encodings = {{.wrapped_integers = true, .opaque_elements = true}};
+  const RuleInstance& instance = reading.instance;
+  const bool has_elementwise_ops = any_term(instance, [&](const Term& term) {
+    return is_tensor(term, instance) &&
+           (term.kind == Term::Kind::Apply ||
+            (term.kind == Term::Kind::Call && term.callee->requirements.empty()));
+  });
+  if (!has_elementwise_ops) return encodings;
+  if (has_floats(instance) && !part.limit) encodings.push_back({.opaque_floats = true});
+  // The solver never sees how a reduction rounds, so the bits of floats would be of no help to it.
+  if (!has_floats(instance) || !reduces_tensors(instance)) encodings.emplace_back();
+  return encodings;
+}
+
+std::vector<Encoding> with_opaque_indices_first(std::vector<Encoding> encodings) {
+  std::vector<Encoding> all = encodings;
+  for (Encoding& encoding : all) encoding.opaque_indices = true;
+  all.insert(all.end(), encodings.begin(), encodings.end());
+  return all;
 }
 
 }  // namespace
@@ -65,7 +88,13 @@ std::vector<Encoding> directed_encodings(const Reading& reading, bool for_exampl
 std::vector<Encoding> encodings_for(const Reading& reading, const Case& part) {
   const bool for_examples = part.limit.has_value();
   const RuleInstance& instance = reading.instance;
-  if (instance.is_directed && instance.rank_classes > 0) return directed_encodings(reading, for_examples);
+  if (instance.is_directed && instance.rank_classes > 0 && part.aspect == Aspect::Whole)
+    return directed_encodings(reading, for_examples);
+  if (calls_named_ops(instance) || reduces_tensors(instance)) {
+    const bool has_windows = std::ranges::any_of(instance.spatial_of, [](int whole) { return whole >= 0; });
+    const std::vector<Encoding> encodings = whole_op_encodings(reading, part);
+    return has_windows && !for_examples ? with_opaque_indices_first(encodings) : encodings;
+  }
   const auto has = [&](const TermPredicate& test) { return any_term(instance, test); };
   const bool only_moves =
       is_tensor(instance.pattern, instance) && is_tensor(instance.result, instance) &&
@@ -102,7 +131,7 @@ std::string describe(Encoding encoding, const Reading& reading) {
   const auto has = [&](bool (*test)(DType)) {
     return any_term(reading.instance, [&](const Term& term) { return test(term.dtype); });
   };
-  if (encoding.counts_elements) return "counts of elements";
+  if (encoding.units) return encoding.opaque_elements ? "counts of elements" : "unit tensors";
   if (encoding.opaque_elements) return "elements as unknown integers";
   if (encoding.opaque_floats) return "floats as unknown functions";
   std::string text = has(is_float) ? (reading.over_reals ? "reals" : "IEEE floats") : "";

@@ -23,9 +23,10 @@ struct Encoding {
   /// Elements are integers whatever their type, and ops on them are unknown functions, so that one proof
   /// serves every type.
   bool opaque_elements = false;
-  /// With those: an element is how many times it takes in one element of the only tensor. For a rule that
-  /// only regroups a Reduce that may be regrouped.
-  bool counts_elements = false;
+  /// The products and quotients of sizes within named ops are unknown functions.
+  bool opaque_indices = false;
+  /// Some tensors are units, as verify/prover/linearity.h plans. With opaque elements, those are its counts.
+  bool units = false;
 };
 
 /// The encodings worth trying, likeliest first. For a case with a limit, only those whose solutions can be

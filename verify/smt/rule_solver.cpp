@@ -118,7 +118,11 @@ RuleAnswer RuleSolver::ask(const Question& question, unsigned resource_limit) {
 
     const bool rounds_floats = !question.reading.over_reals && !question.encoding.opaque_elements &&
                                !question.encoding.opaque_floats && has_floats(question.reading.instance);
-    const Tactic tactic = rounds_floats ? Tactic::Floats : Tactic::General;
+    const bool has_many_quantifiers =
+        is_at_any_rank(question.part) && has_whole_ops(question.reading.instance);
+    const Tactic tactic = rounds_floats          ? Tactic::Floats
+                          : has_many_quantifiers ? Tactic::EveryAxis
+                                                 : Tactic::General;
     const ModelAnswer found = by_algebra
                                   ? state_->check_by_algebra(claim.query(), formula, tactic, resource_limit)
                                   : state_->check(formula, tactic, resource_limit);

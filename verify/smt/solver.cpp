@@ -9,6 +9,14 @@ namespace {
 
 z3::tactic pipeline_of(z3::context& context, Tactic tactic) {
   const auto named = [&](const char* name) { return z3::tactic(context, name); };
+  if (tactic == Tactic::EveryAxis) {
+    // Following the formula's structure meets far fewer instances than splitting on the busiest atom does.
+    z3::params by_structure(context);
+    by_structure.set("auto_config", false);
+    by_structure.set("case_split", 3U);
+    by_structure.set("mbqi.max_iterations", 12U);
+    return z3::with(named("smt"), by_structure);
+  }
   const z3::tactic propagate = named("simplify") & named("propagate-values");
   const z3::tactic substitute = propagate & named("solve-eqs");
   if (tactic == Tactic::FactBits) {

@@ -13,6 +13,7 @@ namespace tenet::smt {
 /// How a formula is solved. Z3's default strategies switch on wall-clock time, so their answers would not
 /// repeat. These do.
 enum class Tactic : uint8_t {
+  EveryAxis,     ///< for named ops and reductions at any rank, whose claims have many small quantifiers
   Core,          ///< Z3's SMT core alone, which saves the millisecond that preprocessing takes to set up
   Incremental,   ///< the core, kept from one check to the next: for many small formulas
   General,       ///< preprocessing, then bit-blasting or the core

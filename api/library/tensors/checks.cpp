@@ -1,6 +1,6 @@
 #include "api/library/tensors/checks.h"
 
-#include "front/ops/indexing.h"
+#include "ir/ops/indexing.h"
 
 namespace tenet::api {
 

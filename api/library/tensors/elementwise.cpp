@@ -2,8 +2,8 @@
 
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
-#include "front/ops/elementwise.h"
 #include "front/ops/neural.h"
+#include "ir/ops/elementwise.h"
 
 namespace tenet::api {
 namespace {

@@ -8,6 +8,7 @@
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
 #include "ir/core/build.h"
+#include "ir/core/calls.h"
 
 namespace tenet::api {
 namespace {
@@ -51,7 +52,8 @@ Vjp differentiated(const Function& f, const Tensors& inputs,
       return is_leaf ? lowering.new_param(node->type()) : UOp();
     });
     const UOps params = lowering.lower(stand_ins);
-    const UOps results = lowering.lower(outputs);
+    UOps results = lowering.lower(outputs);
+    for (UOp& result : results) result = with_calls_inlined(result);
     const UOps gradients = tenet::vjp(results, lowering.lower(cotangents), params);
     const MathLimit limit(lowering.math());
     for (size_t i = 0; i < params.size(); ++i)

@@ -1,13 +1,13 @@
 // NumPy's indexing.
 
-#include "front/ops/indexing.h"
+#include "ir/ops/indexing.h"
 
 #include <algorithm>
 
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::api {
 namespace {

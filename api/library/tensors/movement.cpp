@@ -1,6 +1,6 @@
 // Operations that move elements: by shape, by position, into order, and onto devices.
 
-#include "front/ops/movement.h"
+#include "ir/ops/movement.h"
 
 #include <tenet/ops.h>
 
@@ -8,9 +8,9 @@
 
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/indexing.h"
 #include "front/ops/sorting.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
 
 namespace tenet::api {
 namespace {

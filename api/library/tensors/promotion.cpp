@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "api/library/tensors/checks.h"
-#include "front/ops/elementwise.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/ops/elementwise.h"
 
 namespace tenet::api {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "api/library/tensors/checks.h"
 #include "api/library/tensors/promotion.h"
-#include "front/ops/movement.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::api {
 namespace {

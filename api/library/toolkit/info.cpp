@@ -50,8 +50,7 @@ ModelInfo program_info(const std::string& path, const SizeValues& sizes) {
   for (const UOp node : toposort(program.sink)) {
     if (node.op() == Op::Data) count_weight(node.arg_as<Array>(), found);
     if (node.op() == Op::Sink || node.sources().empty()) continue;
-    ++found.operators[node.op() == Op::Reduce ? std::string(name_of(node.arg_as<ReduceArg>().kind))
-                                              : fmt::to_string(node.op())];
+    ++found.operators[std::string(op_name(node))];
   }
   return found;
 }

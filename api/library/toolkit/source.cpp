@@ -61,7 +61,8 @@ TensorProgram with_dims(const TensorProgram& program, const Bindings& bindings) 
 std::string quantization_bound() { return std::string(kQuantizationBound); }
 
 Quantization quantize(TensorProgram& program, const CompileOptions& options) {
-  const UOp original = with_calls_inlined(program.sink);
+  program = transformed(program, with_calls_inlined);
+  const UOp original = program.sink;
   std::vector<QuantizedProduct> products = quantize_products(original, target_of(options), program.checks);
   program.sink = with_quantized(original, products);
   for (DataCheck& check : program.checks) check.finding = with_quantized(check.finding, products);

@@ -2,9 +2,9 @@
 
 #include "front/ops/neural.h"
 #include "front/onnx/layers/window.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/reduction.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

@@ -5,10 +5,10 @@
 #include <numbers>
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/indexing.h"
-#include "front/ops/movement.h"
 #include "front/ops/reduction.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

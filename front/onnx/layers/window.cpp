@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "front/ops/movement.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

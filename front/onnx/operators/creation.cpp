@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "front/onnx/operator.h"
 #include "front/onnx/proto.h"
-#include "front/ops/elementwise.h"
+#include "ir/ops/elementwise.h"
 
 namespace tenet::onnx {
 namespace {

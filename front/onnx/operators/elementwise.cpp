@@ -3,10 +3,10 @@
 #include <numbers>
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
 #include "front/ops/functions.h"
-#include "front/ops/movement.h"
 #include "front/ops/neural.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

@@ -1,10 +1,10 @@
 // Operators that read and write at positions which a tensor holds.
 
-#include "front/ops/indexing.h"
+#include "ir/ops/indexing.h"
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/sorting.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

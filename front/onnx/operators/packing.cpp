@@ -3,10 +3,10 @@
 #include <bit>
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/reduction.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/random.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 #include "ir/program/random_key.h"
 
 namespace tenet::onnx {

@@ -1,12 +1,12 @@
 #include <cmath>
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
 #include "front/ops/functions.h"
-#include "front/ops/movement.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

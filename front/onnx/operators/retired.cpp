@@ -2,9 +2,9 @@
 // still name two as activations.
 
 #include "front/onnx/layers/window.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "front/ops/neural.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

@@ -1,8 +1,8 @@
 // Sequences and optionals inside a model. Each is a list of tensors, known when the model is imported.
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

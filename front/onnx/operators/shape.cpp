@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "front/onnx/operator.h"
-#include "front/ops/elementwise.h"
-#include "front/ops/indexing.h"
-#include "front/ops/movement.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {

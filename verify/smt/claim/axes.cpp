@@ -2,14 +2,27 @@
 
 #include <fmt/format.h>
 
+#include "ir/named/definition.h"
 #include "verify/prover/plan.h"
 
 namespace tenet::smt {
+
+Axes::Axes(Query& query, Ints ranks, std::vector<int> spatial_of)
+    : query_(query), ranks_(std::move(ranks)), spatial_of_(std::move(spatial_of)) {
+  ranks_.push_back(1);
+  spatial_of_.resize(ranks_.size(), -1);
+}
+
+z3::expr Axes::whole_axis(int rank_class, const z3::expr& axis) const {
+  return spatial_of_[rank_class] < 0 ? axis : (axis + query_.integer(kLeadingAxes)).simplify();
+}
 
 bool Axes::is_known(int rank_class) const { return rank_class < 0 || ranks_[rank_class] != kAnyRank; }
 
 z3::expr Axes::rank(int rank_class) {
   if (is_known(rank_class)) return query_.integer(rank_class < 0 ? 0 : ranks_[rank_class]);
+  if (const int whole = spatial_of_[rank_class]; whole >= 0)
+    return z3::max(rank(whole) - query_.integer(kLeadingAxes), query_.integer(0));
   return query_.call(fmt::format("rank.{}", rank_class), {}, query_.context().int_sort());
 }
 
@@ -43,15 +56,21 @@ Exprs Axes::entries(const List& list) const {
   return entries;
 }
 
+Exprs Axes::arguments(const std::string& function, const List& list) {
+  return is_known(list.rank_class) ? entries(list) : Exprs{call("place." + function, {list})};
+}
+
 z3::expr Axes::on_every(int rank_class, const AtAxis& condition) {
   if (is_known(rank_class)) return query_.all(entries({rank_class, condition}));
-  const z3::expr axis = query_.context().int_const(fmt::format("axis!{}", depth_++).c_str());
+  const z3::expr bound = query_.context().int_const(fmt::format("axis!{}", depth_++).c_str());
+  // Spatial lists are functions of their tensors' axes, so that the solver sees both at the same terms.
+  const z3::expr axis = spatial_of_[rank_class] < 0 ? bound : bound - query_.integer(kLeadingAxes);
   const size_t additions = query_.additions();
   const z3::expr holds = condition(axis);
   --depth_;
   // One symbol cannot stand for a different value on each axis.
   if (query_.additions() != additions) throw Unsupported("a list's entry needs the rank to be known");
-  return z3::forall(axis, z3::implies(within(axis, rank(rank_class)), holds));
+  return z3::forall(bound, z3::implies(within(axis, rank(rank_class)), holds));
 }
 
 z3::expr Axes::none_negative(const List& list) {

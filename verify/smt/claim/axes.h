@@ -16,11 +16,21 @@ struct List {
   AtAxis at;
 };
 
+inline List with_entry(const List& list, const z3::expr& axis, const z3::expr& entry) {
+  return {list.rank_class,
+          [=](const z3::expr& other) { return z3::ite(other == axis, entry, list.at(other)); }};
+}
+
 /// Methods throw Unsupported if, at an unknown rank, an entry needs symbols of its own.
 class Axes {
  public:
-  /// `ranks` has an entry for each class, which may be kAnyRank.
-  Axes(Query& query, Ints ranks) : query_(query), ranks_(std::move(ranks)) {}
+  /// `ranks` has an entry for each class, which may be kAnyRank. `spatial_of` is the RuleInstance's.
+  Axes(Query& query, Ints ranks, std::vector<int> spatial_of);
+
+  /// One more class, of rank 1.
+  int line() const { return static_cast<int>(ranks_.size()) - 1; }
+  /// The axis of its tensors that an axis of this class stands for.
+  z3::expr whole_axis(int rank_class, const z3::expr& axis) const;
 
   /// At a known rank, the list of these entries. Elsewhere, and beyond its ends, it is `otherwise`.
   List listed(int rank_class, const Exprs& entries, const AtAxis& otherwise) const;
@@ -28,6 +38,10 @@ class Axes {
   List fresh(int rank_class);
   /// Only at a known rank.
   Exprs entries(const List& list) const;
+
+  /// What to give a function of the list: its entries or, at an unknown rank, a number that is the same for
+  /// all equal lists that this function is given.
+  Exprs arguments(const std::string& function, const List& list);
 
   z3::expr rank(int rank_class);
   z3::expr on_every(int rank_class, const AtAxis& condition);
@@ -71,6 +85,7 @@ class Axes {
 
   Query& query_;
   Ints ranks_;
+  std::vector<int> spatial_of_;
   int depth_ = 0;  ///< of the quantifiers being built
   std::vector<Call> calls_;
   std::vector<List> remembered_;

@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace tenet::smt {
-namespace {
-
-/// Nested reductions multiply the number of terms to encode.
-constexpr int64_t kMaxWork = 50'000;
-
-}  // namespace
 
 Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Encoding encoding)
     : reading_(reading),
@@ -16,13 +10,14 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
       case_(part),
       query_(context),
       theory_(query_, encoding, reading.over_reals),
-      axes_(query_, part.ranks),
+      axes_(query_, part.ranks, instance_.spatial_of),
       names_non_finite_(names_non_finite(instance_)),
       lists_(instance_.variables.size()),
-      by_offset_(is_at_any_rank(part) ||
+      by_offset_((is_at_any_rank(part) && instance_.is_directed) ||
                  any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })),
-      opaque_elements_(encoding.opaque_elements),
-      counts_elements_(encoding.counts_elements) {
+      encoding_(encoding),
+      unit_plan_(encoding.units ? plan_with_units(reading) : std::nullopt),
+      places_(instance_.variables.size()) {
   for (size_t position = 0; position < instance_.variables.size(); ++position) {
     const Variable& variable = instance_.variables[position];
     scope_.scalars.push_back(is_scalar(variable) ? any_value(position) : z3::expr(context));
@@ -107,6 +102,12 @@ z3::expr Claim::finished(const z3::expr& formula) {
 z3::expr Claim::scope_of_case() {
   Exprs parts;
   if (predecessor_) parts.push_back(*predecessor_ >= query_.integer(case_.induction->start));
+  if (case_.above) {
+    z3::expr is_above = query_.truth(false);
+    for (int rank_class = 0; rank_class < instance_.rank_classes; ++rank_class)
+      is_above = either(is_above, axes_.rank(rank_class) > *case_.above);
+    parts.push_back(is_above);
+  }
   if (case_.split && case_.split->excluded) {
     for (const Scalar value : case_.split->values) {
       parts.push_back(
@@ -153,6 +154,10 @@ z3::expr Claim::premise(const Scope& scope) {
       if (term.kind == Term::Kind::Fold)
         parts.push_back(extent_of(term, scope) > 0 || all_inputs_are_real(scope));
     });
+  }
+  if (!instance_.is_directed && (calls_named_ops(instance_) || mentions_rank(instance_))) {
+    for (int rank_class = 0; rank_class < instance_.rank_classes; ++rank_class)
+      parts.push_back(axes_.rank(rank_class) >= 0);
   }
   for (const Term& clause : instance_.guard) {
     const auto holds = [&](const z3::expr& axis) {
@@ -234,7 +239,11 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
       if (is_let(term, instance_)) return defined(term.variable, scope);
       if (term.rank_class < 0) return leaf(scope.scalars[term.variable]);
       [[fallthrough]];
-    case Term::Kind::Dim: return leaf(list_of(term.variable).at(scope.axis.value()));
+    case Term::Kind::Dim: {
+      if (term.operands.empty()) return leaf(list_of(term.variable).at(scope.axis.value()));
+      const Value axis = scalar(term.operands[0], scope);
+      return {list_of(term.variable).at(axis.term), axis.undefined};
+    }
     case Term::Kind::Lo:
     case Term::Kind::Hi: return leaf(bound(term.kind, term.variable));
     case Term::Kind::Axis: return leaf(scope.axis.value());

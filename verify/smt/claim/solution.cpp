@@ -8,7 +8,7 @@
 namespace tenet::smt {
 
 std::optional<Assignment> Claim::read(const z3::model& model) {
-  if (opaque_elements_ || is_at_any_rank(case_)) return std::nullopt;
+  if (is_at_any_rank(case_) || (encoding_.opaque_elements && !case_.limit)) return std::nullopt;
   Assignment assignment = {.ranks = case_.ranks};
   for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
     std::optional<Assigned> assigned = read(model, variable);
@@ -49,6 +49,11 @@ std::optional<Assigned> Claim::read(const z3::model& model, int variable) {
       span *= std::max<int64_t>(assigned.shape.back(), 1);
     }
     for (int64_t offset = 0; offset < element_count(assigned.shape); ++offset) {
+      // Such a solution gives only the sizes and the lists.
+      if (encoding_.opaque_elements || encoding_.units) {
+        assigned.values.push_back(Scalar::from_int(declared.dtype, 0));
+        continue;
+      }
       Exprs indices;
       for (const int64_t index : coordinates_of(offset, assigned.shape))
         indices.push_back(query_.integer(index));

@@ -1,4 +1,4 @@
-#include "front/ops/elementwise.h"
+#include "ir/ops/elementwise.h"
 
 #include <cmath>
 

@@ -2,7 +2,8 @@
 
 // Constants, and elementwise operations that broadcast as NumPy's do. Types are never promoted.
 //
-// Like all of front/ops/, these build tensor-stage graphs, and throw InputError on operands that do not suit.
+// Like all of ir/ops/ and front/ops/, these build tensor-stage graphs, and throw InputError on operands that
+// do not suit.
 
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"

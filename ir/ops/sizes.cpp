@@ -1,4 +1,4 @@
-#include "front/ops/sizes.h"
+#include "ir/ops/sizes.h"
 
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"

@@ -1,8 +1,8 @@
-#include "front/ops/indexing.h"
+#include "ir/ops/indexing.h"
 
-#include "front/ops/elementwise.h"
-#include "front/ops/movement.h"
 #include "ir/core/typing.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::ops {
 namespace {

@@ -2,8 +2,8 @@
 
 // Operations that move elements without changing them. An axis may count from the end, as in NumPy.
 
-#include "front/ops/sizes.h"
 #include "ir/core/build.h"
+#include "ir/ops/sizes.h"
 
 namespace tenet::ops {
 
@@ -46,6 +46,8 @@ UOp narrow(UOp x, int64_t axis, const Size& start, const Size& size);
 inline UOp pick(UOp x, int64_t axis, const Size& position) {
   return squeeze(narrow(x, axis, position, 1), {axis});
 }
+/// The elements start, start + step, ... of an axis, `count` in all. `step` is positive.
+UOp strided(UOp x, int64_t axis, const Size& start, const Size& count, int64_t step);
 /// Python's `x[start:stop:step]` on one axis: negative bounds count from the end, and all are clamped.
 UOp slice(UOp x, int64_t axis, const Size& start, const Size& stop, int64_t step = 1);
 

@@ -1,14 +1,15 @@
-#include "front/ops/movement.h"
+#include "ir/ops/movement.h"
 
 #include <algorithm>
 #include <array>
 #include <numeric>
 
-#include "front/ops/elementwise.h"
-#include "front/ops/indexing.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/typing.h"
 #include "ir/eval/arithmetic.h"
+#include "ir/named/inlining.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/indexing.h"
 #include "support/limits.h"
 
 namespace tenet::ops {
@@ -18,17 +19,6 @@ namespace {
 UOp repeat_axis(UOp x, int64_t axis, const Size& count) {
   const UOp once = split_axis(x, axis, {1, size_of(x, axis)});
   return merge_with_next(moved(Op::Expand, once, {with_size(once.sizes(), axis, count)}), axis);
-}
-
-/// The elements start, start + step, ... of an axis, `count` in all. `step` is positive.
-UOp strided(UOp x, int64_t axis, const Size& start, const Size& count, int64_t step) {
-  if (step == 1 || count.greatest() <= 1) return narrow(x, axis, start, count);
-  const Size span = count * step;
-  x = pad(x, widths_on_axis(x, axis, 0, larger(span - size_of(x, axis), 0)));
-  // Starting the rows early keeps the last one inside the axis.
-  const Size first = smaller(start, size_of(x, axis) - span);
-  const UOp rows = split_axis(narrow(x, axis, first, span), axis, {count, step});
-  return merge_with_next(narrow(rows, axis + 1, start - first, 1), axis);
 }
 
 /// True where `pad(x, widths)` holds an element of `x`.
@@ -141,6 +131,16 @@ UOp narrow(UOp x, int64_t axis, const Size& start, const Size& size) {
   return moved(Op::Shrink, x, {with_size(Sizes(rank(x)), axis, start), with_size(x.sizes(), axis, size)});
 }
 
+UOp strided(UOp x, int64_t axis, const Size& start, const Size& count, int64_t step) {
+  if (step == 1 || count.greatest() <= 1) return narrow(x, axis, start, count);
+  const Size span = count * step;
+  x = pad(x, widths_on_axis(x, axis, 0, larger(span - size_of(x, axis), 0)));
+  // Starting the rows early keeps the last one inside the axis.
+  const Size first = smaller(start, size_of(x, axis) - span);
+  const UOp rows = split_axis(narrow(x, axis, first, span), axis, {count, step});
+  return merge_with_next(narrow(rows, axis + 1, start - first, 1), axis);
+}
+
 UOp slice(UOp x, int64_t axis, const Size& start, const Size& stop, int64_t step) {
   if (step == 0) fail("a slice cannot have a step of 0");
   axis = resolve_axis(axis, rank(x));
@@ -181,34 +181,14 @@ UOp shifted(UOp x, int64_t axis, int64_t distance, UOp fill) {
 
 UOp concatenate(std::span<const UOp> parts, int64_t axis) {
   if (parts.empty()) fail("there is nothing to concatenate");
-  // Each element is chosen among all the parts, so many parts are joined in groups first.
-  if (constexpr size_t kMostJoined = 32; parts.size() > kMostJoined) {
-    UOps groups;
-    for (size_t start = 0; start < parts.size(); start += kMostJoined)
-      groups.push_back(concatenate(parts.subspan(start, std::min(kMostJoined, parts.size() - start)), axis));
-    return concatenate(groups, axis);
+  if (parts.size() == 1) {
+    resolve_axis(axis, rank(parts[0]));  // which must exist
+    return parts[0];
   }
-  const UOp first = parts.front();
-  axis = resolve_axis(axis, rank(first));
-  Size total;
-  for (const UOp part : parts) {
-    if (part.dtype() != first.dtype() || rank(part) != rank(first) ||
-        with_size(part.sizes(), axis, size_of(first, axis)) != first.sizes()) {
-      fail("cannot concatenate {} and {} along axis {}", type_of(first), type_of(part), axis);
-    }
-    total = total + size_of(part, axis);
-  }
-
-  // Selecting, unlike adding the padded parts, keeps every bit: -0.0 + 0.0 is 0.0.
-  UOp joined;
-  Size start;
-  for (const UOp part : parts) {
-    if (size_of(part, axis) == 0) continue;
-    const Widths widths = widths_on_axis(part, axis, start, total - start - size_of(part, axis));
-    joined = joined ? where(inside(part, widths), pad(part, widths), joined) : pad(part, widths);
-    start = start + size_of(part, axis);
-  }
-  return joined ? joined : first;
+  // By halves, so that the gates around a part's elements nest only as deep as the logarithm.
+  const size_t half = (parts.size() + 1) / 2;
+  return call_named("concat", {concatenate(parts.first(half), axis), concatenate(parts.subspan(half), axis)},
+                    {{resolve_axis(axis, rank(parts[0]))}});
 }
 
 UOp stack(std::span<const UOp> parts, int64_t axis) {

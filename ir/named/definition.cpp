@@ -1,0 +1,198 @@
+#include "ir/named/definition.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "ir/text/expression.h"
+
+namespace tenet {
+
+/// Defined by tenet_embed.
+std::span<const EmbeddedFile> library_files();
+
+namespace {
+
+/// The file is part of the build, so this checks little beyond its names.
+class DefinitionReader {
+ public:
+  explicit DefinitionReader(NamedOp& op) : op_(op) {}
+
+  void read(Tokens& tokens) {
+    bind("axis", {Kind::Axis, Type::Index});
+    bind("i", {Kind::Position, Type::Index});
+    bind("j", {Kind::Counter, Type::Index});
+    read_signature(tokens);
+    while (!tokens.accept("return")) {
+      if (tokens.accept("requires")) {
+        const OpTerm* condition = term(parse_expression(tokens), Type::Index);
+        tokens.expect(",");
+        op_.requirements.push_back({condition, tokens.next().text});
+      } else {
+        const std::string name = tokens.expect_name("a name").text;
+        tokens.expect("=");
+        names_[name] = term(parse_expression(tokens), Type::Index);
+      }
+    }
+    op_.result = term(parse_expression(tokens), Type::Own);
+    tokens.expect_end();
+  }
+
+ private:
+  using Kind = OpTerm::Kind;
+  using Type = OpTerm::Type;
+
+  const OpTerm* add(OpTerm term) { return &op_.terms.emplace_back(std::move(term)); }
+  void bind(const std::string& name, OpTerm term) { names_[name] = add(std::move(term)); }
+
+  const OpTerm* named(const Expr& expr) const {
+    const auto found = names_.find(expr.text);
+    if (found == names_.end()) fail_at(expr.where, "`{}` is not defined", expr.text);
+    return found->second;
+  }
+
+  void read_signature(Tokens& tokens) {
+    tokens.expect("op");
+    op_.name = tokens.expect_name("a name").text;
+    tokens.expect("(");
+    do {
+      read_parameter(parse_expression(tokens));
+    } while (tokens.accept(","));
+    tokens.expect(")");
+    tokens.expect("for");
+    op_.types = tokens.accept("any") ? AllTypes : tokens.accept("numbers") ? AllTypes & ~Bools : Floats;
+    if (op_.types == Floats) tokens.expect("floats");
+    tokens.expect(":");
+  }
+
+  void read_parameter(const Expr& parameter) {
+    const bool is_list = parameter.kind == Expr::Kind::List;
+    const std::string& name = is_list ? parameter.operands.at(0).text : parameter.text;
+    if (!is_list && parameter.annotation.empty()) {
+      bind(name, {.kind = Kind::Operand, .type = Type::Own, .slot = op_.tensors.size()});
+      op_.tensors.push_back(name);
+    } else {
+      bind(
+          name,
+          {.kind = is_list ? Kind::Entry : Kind::Number, .type = Type::Index, .slot = op_.attributes.size()});
+      op_.attributes.push_back({name, is_list});
+    }
+  }
+
+  /// `hint` is the type of literals that are combined with nothing typed.
+  const OpTerm* term(const Expr& expr, Type hint) {
+    switch (expr.kind) {
+      case Expr::Kind::Literal: return add({.kind = Kind::Literal, .type = hint, .text = expr.text});
+      case Expr::Kind::Name: return named(expr);
+      case Expr::Kind::Operator: return application(expr.op, expr, hint);
+      case Expr::Kind::Call: return call(expr, hint);
+      case Expr::Kind::Subscript: {
+        const OpTerm* whole = named(expr);
+        return add({whole->is_index() ? Kind::OnAxis : Kind::Read, whole->type, {whole, index(expr, 0)}});
+      }
+      default: fail_at(expr.where, "a definition has no such form");
+    }
+  }
+
+  const OpTerm* index(const Expr& expr, size_t operand) {
+    return term(expr.operands.at(operand), Type::Index);
+  }
+
+  const OpTerm* application(Op op, const Expr& expr, Type hint) {
+    const std::span values = std::span(expr.operands).subspan(op == Op::Where ? 1 : 0);
+    const auto typed =
+        std::ranges::find_if(values, [](const Expr& value) { return value.kind != Expr::Kind::Literal; });
+    const OpTerm* leader = typed == values.end() ? nullptr : term(*typed, hint);
+    OpTerm made{.kind = Kind::Apply, .type = leader != nullptr ? leader->type : hint, .op = op};
+    for (const Expr& operand : expr.operands)
+      made.operands.push_back(leader != nullptr && &operand == &*typed ? leader : term(operand, made.type));
+    if (has_flag(op, Comparison)) made.type = made.is_index() ? Type::Condition : Type::Bool;
+    return add(std::move(made));
+  }
+
+  const OpTerm* call(const Expr& expr, Type hint) {
+    if (expr.text == "rank") return add({Kind::Rank, Type::Index});
+    if (expr.text == "dim") {
+      const OpTerm* size =
+          add({.kind = Kind::Dim, .type = Type::Index, .slot = named(expr.operands[0])->slot});
+      return expr.operands.size() == 1 ? size : add({Kind::OnAxis, Type::Index, {size, index(expr, 1)}});
+    }
+    if (expr.text == "T" || expr.text == "Wide")
+      return add(
+          {Kind::Apply, expr.text == "T" ? Type::Own : Type::Wide, {term(expr.operands[0], hint)}, Op::Cast});
+    if (expr.text == "tensor") {
+      const OpTerm* element = term(expr.operands.at(1), hint);
+      return add({Kind::Tensor, element->type, {index(expr, 0), element}});
+    }
+    if (const std::optional<ReduceKind> reduction = reduce_kind_named(expr.text)) {
+      const Expr& header = expr.operands.at(0);
+      const OpTerm* value = term(expr.operands.at(1), hint);
+      return add({.kind = Kind::Fold,
+                  .type = value->type,
+                  .operands = {index(header, 1), value},
+                  .reduction = *reduction,
+                  .counts_each_axis = header.operands[0].kind == Expr::Kind::List});
+    }
+    const std::optional<Op> op = op_named(expr.text);
+    if (!op || (!has_flag(*op, Elementwise) && op != Op::Detach))
+      fail_at(expr.where, "a definition cannot call `{}`", expr.text);
+    return application(*op, expr, hint);
+  }
+
+  NamedOp& op_;
+  std::map<std::string, const OpTerm*> names_;
+};
+
+std::deque<NamedOp> read_definitions() {
+  const auto& [path, text] = *std::ranges::find(library_files(), "ir/library/ops.tenet", &EmbeddedFile::path);
+  std::deque<NamedOp> ops;
+  for (Tokens& statement : split_statements({std::string(path), std::string(text)}))
+    DefinitionReader(ops.emplace_back()).read(statement);
+  return ops;
+}
+
+}  // namespace
+
+DType OpTerm::dtype(DType own) const {
+  switch (type) {
+    case Type::Own: return own;
+    case Type::Wide: return is_half(own) ? DType::F32 : own;
+    case Type::Index: return DType::Index;
+    default: return DType::Bool;
+  }
+}
+
+bool contains(const OpTerm& term, const std::function<bool(const OpTerm&)>& test) {
+  return test(term) ||
+         std::ranges::any_of(term.operands, [&](const OpTerm* operand) { return contains(*operand, test); });
+}
+
+bool NamedOp::takes(DType type) const {
+  // No tensor of `index` can be reduced.
+  if (type == DType::Index && reduces()) return false;
+  return (types & (is_float(type) ? Floats : type == DType::Bool ? Bools : MachineInts)) != 0;
+}
+
+bool NamedOp::has_lists() const { return std::ranges::any_of(attributes, &Attribute::is_list); }
+
+bool NamedOp::reduces() const { return std::ranges::count(terms, OpTerm::Kind::Fold, &OpTerm::kind) != 0; }
+
+std::string NamedOp::parameters() const {
+  Names all = tensors;
+  for (const auto& [attribute, is_list] : attributes)
+    all.push_back(is_list ? fmt::format("[{}]", attribute) : attribute);
+  return fmt::to_string(fmt::join(all, ", "));
+}
+
+const std::deque<NamedOp>& named_ops() {
+  static const std::deque<NamedOp> kOps = read_definitions();
+  return kOps;
+}
+
+const NamedOp* named_op(std::string_view name) {
+  const auto found = std::ranges::find(named_ops(), name, &NamedOp::name);
+  return found == named_ops().end() ? nullptr : &*found;
+}
+
+}  // namespace tenet

@@ -1,0 +1,97 @@
+#include <gmock/gmock.h>
+
+#include "ir/text/text.h"
+#include "rules/engine/rewriter.h"
+#include "rules/engine/shipped.h"
+#include "rules/lint/lint.h"
+#include "tests/support/programs.h"
+
+namespace tenet {
+namespace {
+
+std::vector<Rule> float_rules(const std::string& lines) {
+  return parse_rules({"mine.rules", "table mine for f32\n" + lines});
+}
+
+/// What the rule makes of an expression over a few inputs.
+std::string after_rule(const std::string& rule, const std::string& expression) {
+  Graph graph;
+  const UOp sink =
+      testing::program(graph,
+                       "dim n: 0..4\ninput a: f32[2, 3]\ninput b: f32[3, 3]\ninput e: f32[n, 3]\n"
+                       "input x: f32[1, 2, 5]\ninput w: f32[4, 2, 3]\ninput s: f32[]\noutput y = " +
+                           expression);
+  const std::vector<Rule> rules = float_rules("r: " + rule);
+  return print_expression(
+      Rewriter(RuleSet(addresses_of(rules), granted_by(MathMode::Fast))).rewrite(sink[0]));
+}
+
+TEST(NamedOpRules, MatchAnAxisByNameOrByNumber) {
+  const std::string rule = "concat(relu(t), relu(u), k) => relu(concat(t, u, k))";
+  EXPECT_EQ(after_rule(rule, "concat(relu(a), relu(e), 0)"), "relu(concat(a, e, 0))");
+  EXPECT_EQ(after_rule(rule, "concat(relu(a), sigmoid(e), 0)"), "concat(relu(a), sigmoid(e), 0)");
+  EXPECT_EQ(after_rule(rule + " if k == rank(t) - 1", "concat(relu(a), relu(b), 0)"),
+            "concat(relu(a), relu(b), 0)");
+  EXPECT_EQ(after_rule("softmax(t, 1) => t", "softmax(softmax(a, 1), 0)"), "softmax(a, 0)");
+  EXPECT_EQ(after_rule("softmax(softmax(t, k), k) => t", "softmax(softmax(a, 1), 0)"),
+            "softmax(softmax(a, 1), 0)");
+}
+
+TEST(NamedOpRules, SpatialListsStartAtTheThirdAxis) {
+  const std::string rule =
+      "conv(pad(t, [l], [h]), u, [s], [p], [q], [d], g) => conv(t, u, [s], [p + l[axis + 2]], [q + h[axis + "
+      "2]], [d], g)"
+      " if axis >= 2 or l + h == 0";
+  EXPECT_EQ(after_rule(rule, "conv(pad(x, [0, 0, 1], [0, 0, 2]), w, [2], [3], [0], [1], 1)"),
+            "conv(x, w, [2], [4], [2], [1], 1)");
+  EXPECT_THAT(after_rule(rule, "conv(pad(x, [1, 0, 1], [0, 0, 2]), w, [2], [3], [0], [1], 1)"),
+              ::testing::HasSubstr("pad("));
+}
+
+TEST(NamedOpRules, AReductionMatchesWhetherOrNotItKeepsItsAxes) {
+  const std::string rule = "maximum(flip(t, [f]), [r]) => maximum(t, [r]) if r or not f";
+  EXPECT_EQ(after_rule(rule, "maximum(flip(a, [false, true]), [1])"),
+            "reshape(reshape(maximum(a, [1]), [2, 1]), [2])");
+  EXPECT_EQ(after_rule(rule, "maximum(flip(a, [true, true]), [1])"), "maximum(flip(a, [true, true]), [1])");
+}
+
+TEST(NamedOpRules, AGuardOnRankIsDecidedAtRankZero) {
+  EXPECT_EQ(after_rule("relu(t) => t if rank(t) == 0", "relu(s) + sum(relu(a))"), "s + sum(relu(a), [0, 1])");
+  EXPECT_EQ(after_rule("relu(t) => t if dim(t, 1) == 3", "relu(s) + sum(relu(a))"),
+            "relu(s) + sum(a, [0, 1])");
+}
+
+TEST(NamedOpRules, OneOverTheRealsKeepsAwayFromTensorsThatMayBeEmpty) {
+  const std::string rule = "matmul(matmul(t, u), v) => matmul(t, matmul(u, v)) needs reassoc";
+  EXPECT_EQ(after_rule(rule, "matmul(matmul(a, b), b)"), "matmul(a, matmul(b, b))");
+  EXPECT_EQ(after_rule(rule, "matmul(matmul(transposed(e), e), b)"), "matmul(matmul(transposed(e), e), b)");
+}
+
+TEST(NamedOpRules, MistakesAreExplained) {
+  for (const auto& [rule, message] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"r: concat(a, b) => a", "write this as `concat(a, b, k)`"},
+           {"r: relu(a) => matmul(a)", "write this as `matmul(a, b)`"},
+           {"r: concat(a, b, k + 1) => a", "in a pattern `k` is a name or a number"},
+           {"r: matmul(a, 2) => a", "`matmul` needs a tensor"},
+           {"r for i32: softmax(a, k) => a", "`softmax` is not defined on i32"},
+           {"r: a + b => matmol(a, b)", "did you mean `matmul`"},
+           {"r: conv(x, w, [s], [p], [q], [d], g) => x if s == dim(w)", "only the spatial ones"},
+           {"r: relu(a) => a needs reorder", "the pattern must be one"}}) {
+    EXPECT_THAT([&] { float_rules(rule); },
+                ::testing::ThrowsMessage<InputError>(::testing::HasSubstr(message)));
+  }
+}
+
+TEST(NamedOpRules, TheLintTellsNamedOpsApart) {
+  const auto warnings = [](const std::string& lines) {
+    return lint_rules(addresses_of(float_rules(lines))).size();
+  };
+  EXPECT_EQ(warnings("a: relu(relu(t)) => relu(t)\nb: transposed(transposed(t)) => t"), 0);
+  EXPECT_GT(
+      warnings(
+          "a: relu(transposed(t)) => transposed(relu(t))\nb: transposed(relu(t)) => relu(transposed(t))"),
+      0);
+}
+
+}  // namespace
+}  // namespace tenet

@@ -1,0 +1,199 @@
+#include "verify/prover/linearity.h"
+
+#include <algorithm>
+
+#include "rules/lint/patterns.h"
+#include "verify/prover/terms.h"
+
+namespace tenet {
+namespace {
+
+constexpr int kNonlinear = 2;
+
+/// What a tensor's elements are made of.
+struct Makeup {
+  int degree = 0;  ///< in one variable, up to kNonlinear
+  bool is_view = false;
+  /// Each is a tree of one op over elements of variables or, for a sum, the products of two.
+  bool is_tree = false;
+  bool has_products = false;
+  bool is_reduced = false;  ///< each has the identity of a reduction as a leaf
+};
+
+class MakeupReader {
+ public:
+  MakeupReader(int variable, ReduceKind tree) : variable_(variable), tree_(tree) {}
+
+  Makeup of(const Term& term) const {
+    std::vector<Makeup> operands;
+    for (const Term& operand : term.operands) operands.push_back(of(operand));
+    switch (term.kind) {
+      case Term::Kind::Variable:
+      case Term::Kind::Rest: {
+        const bool is_tensor = term.rank_class >= 0;
+        return {.degree = term.variable == variable_ ? 1 : 0, .is_view = is_tensor, .is_tree = is_tensor};
+      }
+      case Term::Kind::Apply: return applied(term.op, operands);
+      case Term::Kind::Move: return operands[0];
+      case Term::Kind::Reduce: return reduced(term.reduction, operands[0]);
+      case Term::Kind::Call: return of(*term.callee->result, operands);
+      default: return unknown(operands);
+    }
+  }
+
+  Makeup of(const OpTerm& term, std::span<const Makeup> tensors) const {
+    if (term.is_index() || term.kind == OpTerm::Kind::Literal) return {};
+    std::vector<Makeup> operands;
+    for (const OpTerm* operand : term.operands) operands.push_back(of(*operand, tensors));
+    switch (term.kind) {
+      case OpTerm::Kind::Operand: return tensors[term.slot];
+      case OpTerm::Kind::Read: return operands[0];
+      case OpTerm::Kind::Tensor: return operands[1];
+      case OpTerm::Kind::Fold: return reduced(term.reduction, operands[1]);
+      default: break;
+    }
+    // A definition's casts change nothing but halves, and those are read only as reals here.
+    if (term.op == Op::Cast || term.op == Op::Detach) return operands[0];
+    return term.op == Op::Where && term[0].is_index() ? either_of(operands[1], operands[2])
+                                                      : applied(term.op, operands);
+  }
+
+ private:
+  static Makeup unknown(std::span<const Makeup> operands) {
+    return {.degree = std::ranges::any_of(operands, &Makeup::degree) ? kNonlinear : 0};
+  }
+
+  static Makeup either_of(const Makeup& a, const Makeup& b) {
+    return {std::max(a.degree, b.degree), a.is_view && b.is_view, a.is_tree && b.is_tree,
+            a.has_products || b.has_products, a.is_reduced && b.is_reduced};
+  }
+
+  static int degree_of(Op op, std::span<const Makeup> operands) {
+    const auto degree = [&](size_t position) { return operands[position].degree; };
+    switch (op) {
+      case Op::Neg: return degree(0);
+      case Op::Add:
+      case Op::Sub: return std::max(degree(0), degree(1));
+      case Op::Mul: return degree(0) + degree(1);
+      case Op::Fma: return std::max(degree(0) + degree(1), degree(2));
+      case Op::Div: return degree(1) == 0 ? degree(0) : kNonlinear;
+      case Op::Where: return degree(0) == 0 ? std::max(degree(1), degree(2)) : kNonlinear;
+      default: return unknown(operands).degree;
+    }
+  }
+
+  Makeup applied(Op op, std::span<const Makeup> operands) const {
+    const Makeup& a = operands.front();
+    const Makeup& b = operands.back();
+    if (op == combiner(tree_)) {
+      Makeup joined = either_of(a, b);
+      joined.is_view = false;
+      joined.is_reduced = a.is_reduced || b.is_reduced;
+      return joined;
+    }
+    const bool is_leaf = tree_ == ReduceKind::Sum && op == Op::Mul && a.is_view && b.is_view;
+    const int degree = tree_ == ReduceKind::Sum ? degree_of(op, operands) : unknown(operands).degree;
+    return {.degree = std::min(degree, kNonlinear), .is_tree = is_leaf, .has_products = is_leaf};
+  }
+
+  Makeup reduced(ReduceKind kind, Makeup terms) const {
+    if (kind != tree_) return unknown({&terms, 1});
+    terms.is_view = false;
+    terms.is_reduced = true;
+    return terms;
+  }
+
+  int variable_;
+  ReduceKind tree_;
+};
+
+/// Whether the op at the term's root is affine in the operand at this position.
+bool is_affine_in(const Term& term, size_t position) {
+  constexpr int kProbe = INT32_MAX;
+  Term probe = term;
+  for (Term& operand : probe.operands) operand = {.kind = Term::Kind::Literal};
+  probe.operands[position] = {.kind = Term::Kind::Variable, .variable = kProbe};
+  return MakeupReader(kProbe, ReduceKind::Sum).of(probe).degree < kNonlinear;
+}
+
+/// Goes down what both sides end in, as far as its last op that is not linear.
+void leave_common_context(UnitPlan& plan, const RuleInstance& instance) {
+  const Term* source = plan.source;
+  const Term* result = plan.result;
+  while (lint::same_head(*source, *result) && source->variable == result->variable) {
+    std::vector<size_t> differing;
+    for (size_t position = 0; position < source->operands.size(); ++position) {
+      if (!lint::same_term(source->operands[position], result->operands[position]))
+        differing.push_back(position);
+    }
+    if (differing.size() != 1) return;
+    const bool is_affine = is_affine_in(*source, differing[0]);
+    source = &source->operands[differing[0]];
+    result = &result->operands[differing[0]];
+    if (!is_tensor(*source, instance) || !is_tensor(*result, instance) || source->dtype != result->dtype)
+      return;
+    if (!is_affine) plan = {source, result};
+  }
+}
+
+/// Gives whether every tensor of the sides has become a unit.
+bool choose_units(UnitPlan& plan, const RuleInstance& instance, ReduceKind tree) {
+  bool are_all = true;
+  for (int variable = 0; variable < std::ssize(instance.variables); ++variable) {
+    if (instance.variables[variable].kind != Variable::Kind::Tensor) continue;
+    const MakeupReader reader(variable, tree);
+    const int degree = std::max(reader.of(*plan.source).degree, reader.of(*plan.result).degree);
+    if (degree == 1) plan.units.push_back(variable);
+    are_all &= degree < kNonlinear;
+  }
+  return are_all;
+}
+
+std::optional<UnitPlan> by_ring_laws(const Reading& reading) {
+  const RuleInstance& instance = reading.instance;
+  UnitPlan plan{&instance.pattern, &instance.result};
+  leave_common_context(plan, instance);
+  const bool is_real = is_float(plan.source->dtype) && reading.over_reals && !reading.only_quotients;
+  if (!is_real && !is_machine_int(plan.source->dtype)) return std::nullopt;
+  choose_units(plan, instance, ReduceKind::Sum);
+  return plan.units.empty() ? std::nullopt : std::optional(plan);
+}
+
+std::optional<UnitPlan> by_counting(const Reading& reading) {
+  const RuleInstance& instance = reading.instance;
+  ReduceKind tree = ReduceKind::Sum;
+  for_each_term(instance.pattern, [&](const Term& term) {
+    if (term.kind == Term::Kind::Reduce) tree = term.reduction;
+  });
+  const DType type = instance.pattern.dtype;
+  if (!accepts(combiner(tree), type)) return std::nullopt;
+  const MakeupReader reader(-1, tree);
+  const Makeup source = reader.of(instance.pattern);
+  const Makeup result = reader.of(instance.result);
+  if (!source.is_tree || !result.is_tree) return std::nullopt;
+  if (!is_associative(combiner(tree), type)) {
+    // Each reduction of halves rounds by itself. A sum starts from +0.0, and so never gives -0.0.
+    const bool keeps_zeros = tree != ReduceKind::Sum || result.is_reduced || reading.no_signed_zeros;
+    if (!reading.reorders || is_half(type) || !source.is_reduced || !keeps_zeros) return std::nullopt;
+  }
+  // Zero times an infinity is NaN.
+  UnitPlan plan{.source = &instance.pattern,
+                .result = &instance.result,
+                .counts = true,
+                .tree = tree,
+                .ignores_padding = tree == ReduceKind::Sum && !source.has_products && !result.has_products};
+  return choose_units(plan, instance, tree) ? std::optional(plan) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<UnitPlan> plan_with_units(const Reading& reading) {
+  if (reading.over_reals) return by_ring_laws(reading);
+  std::optional<UnitPlan> plan = by_counting(reading);
+  // Counts serve all types at once, but integers have more laws than that.
+  if (plan && (plan->ignores_padding || is_float(plan->source->dtype))) return plan;
+  const std::optional<UnitPlan> in_a_ring = by_ring_laws(reading);
+  return in_a_ring ? in_a_ring : plan;
+}
+
+}  // namespace tenet
