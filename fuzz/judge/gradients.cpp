@@ -20,6 +20,8 @@ namespace tenet::fuzz {
 namespace {
 
 constexpr double kStep = 0x1p-20;
+/// A staircase can rise by as many stairs behind as ahead. It does not rise by this share of them too.
+constexpr double kPartOfStep = 0.6180339887498949;
 /// Inputs are moved off their values by about this, since a tie between two can hide a kink that has no
 /// effect.
 constexpr double kOffset = 0x1p-10;
@@ -82,6 +84,10 @@ struct Slopes {
   bool is_smooth(double least_slope = 0) const {
     return std::isfinite(ahead + behind) &&
            std::abs(ahead - behind) <= kSmoothness * std::max(std::abs(ahead), least_slope) + rounding;
+  }
+  /// Whether the rise over a part of the step ahead is in proportion.
+  bool is_straight(double rise) const {
+    return std::abs(rise / (kPartOfStep * kStep) - ahead) <= kSmoothness * std::abs(ahead) + 2 * rounding;
   }
   double central() const { return (ahead + behind) / 2; }
 
@@ -158,6 +164,7 @@ class Differences {
   void take_differences() {
     const std::vector<Array> before = values_after(-kStep);
     const std::vector<Array> after = values_after(kStep);
+    const std::vector<Array> partway = values_after(kPartOfStep * kStep);
     const std::vector<Array> values = values_after(0);
     for (const UOp step : steps_) derivative_.inputs[name_of(step)] = inputs_.at(name_of(step));
     for (size_t output = 0; output < values.size(); ++output) {
@@ -167,7 +174,8 @@ class Differences {
       for (int64_t at = 0; at < cotangent.size(); ++at) {
         const Slopes slopes(value_at(before[output], at), value_at(values[output], at),
                             value_at(after[output], at), largest_);
-        if (!slopes.is_smooth()) {
+        if (!slopes.is_smooth() ||
+            !slopes.is_straight(value_at(partway[output], at) - value_at(values[output], at))) {
           cotangent.set(at, Scalar::from_int(cotangent.dtype(), 0));
           ++outputs_left_out_;
           continue;
