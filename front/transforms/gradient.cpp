@@ -182,7 +182,8 @@ size_t position_among(const Names& names, const std::string& name, std::string_v
 /// A program that gains inputs and outputs.
 class Extension {
  public:
-  explicit Extension(UOp sink) : sink_(with_calls_inlined(sink)), params_(find_all(sink_, Op::Param)) {
+  // Inlining drops an input that only an empty product reads, but that still has a gradient.
+  explicit Extension(UOp sink) : sink_(with_calls_inlined(sink)), params_(find_all(sink, Op::Param)) {
     std::ranges::sort(params_, {}, &UOp::id);
     taken_.insert(names().begin(), names().end());
     for (const UOp param : params_) taken_.insert(name_of(param));
