@@ -81,6 +81,7 @@ TEST(Prover, UnfoldsNamedOpsAtAnyRank) {
             Verdict::Proved);
   EXPECT_TRUE(judge("r for f32: matmul(a, b) * c => matmul(a, b * c) needs reassoc").over_reals);
   EXPECT_EQ(judge("r for f32: matmul(a, b) * c => matmul(a, b * c)").verdict, Verdict::Refuted);
+  EXPECT_EQ(judge("r for f32: -t => -t if rank(t) > 9", {.further_samples = 0}).verdict, Verdict::Unknown);
 }
 
 TEST(Prover, ShowsEachStepOfAShrunkCounterexample) {

@@ -258,6 +258,8 @@ class InstanceProver {
         if (applies_somewhere_) return false;
       }
       if (!never) continue;
+      if (may_need_many_axes(instance_) && !stays_within(ranks_of_uses(instance_).second, limit, proof))
+        continue;
       proof_ = std::move(proof);
       return true;
     }
@@ -270,7 +272,8 @@ class InstanceProver {
                                               : "no values satisfy the guard";
     if (instance_.rank_classes == 0) return reason;
     const auto [least, greatest] = ranks_of_uses(instance_);
-    return reason + fmt::format(" at any rank from {} to {}", least, greatest);
+    return reason + fmt::format(" at any rank from {} {}", least,
+                                may_need_many_axes(instance_) ? "on" : fmt::format("to {}", greatest));
   }
 
   /// A pattern such as `x / 0.0` never has a real value, so the reals would prove anything of it.
@@ -303,15 +306,22 @@ class InstanceProver {
     return false;
   }
 
-  /// Whether the guard keeps the rule to the ranks that are proved one by one.
-  bool stays_within_the_bound() {
-    const Case beyond = {.ranks = Ints(instance_.rank_classes, kAnyRank), .above = rank_bound(instance_)};
-    return !instance_.is_directed && mentions_rank(instance_) &&
-           ask(Question::Kind::CanApply, readings_.back(), beyond, rounds()[0], &proof_) == Status::Unsat;
+  /// Whether it is proved that the rule applies at no rank above this.
+  bool stays_within(int rank, unsigned limit, std::vector<Question>& proof) {
+    const Case beyond = {.ranks = Ints(instance_.rank_classes, kAnyRank), .above = rank};
+    return ask(Question::Kind::CanApply, readings_.back(), beyond, limit, &proof) == Status::Unsat;
+  }
+
+  /// A rule about the sixth axis holds at the lower ranks only because it never applies there.
+  void search_above_the_bound() {
+    for (int rank = rank_bound(instance_) + 1;
+         rank <= ranks_of_uses(instance_).second && finding_ == ReplayOutcome::Holds; ++rank)
+      search_for_failures(ranks_near(rank), rounds()[0]);
   }
 
   bool prove() {
-    const bool has_low_ranks = stays_within_the_bound();
+    const bool has_low_ranks = !instance_.is_directed && mentions_rank(instance_) &&
+                               stays_within(rank_bound(instance_), rounds()[0], proof_);
     const Case every_rank = {.ranks = Ints(instance_.rank_classes, kAnyRank)};
     const bool needs_every_rank = instance_.rank_classes > 0 && !has_low_ranks;
     // Only the lemmas about reductions and scatters need the last round. Other rules would waste it.
@@ -319,6 +329,7 @@ class InstanceProver {
     is_bounded_ = needs_every_rank;
     const auto holds_at = [&](const Ints& ranks) { return prove_at({.ranks = ranks}); };
     if (!std::ranges::all_of(rank_choices(instance_), holds_at)) return false;
+    if (is_bounded_ && may_need_many_axes(instance_)) search_above_the_bound();
     // It may take all the time that is left, so it comes once the rule is known to be bounded at least.
     if (is_bounded_ && has_whole_ops(instance_) && reduces_tensors(instance_)) {
       std::vector<Question> bounded = std::exchange(proof_, {});

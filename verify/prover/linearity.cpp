@@ -26,6 +26,7 @@ class MakeupReader {
 
   Makeup of(const Term& term) const {
     std::vector<Makeup> operands;
+    operands.reserve(term.operands.size());
     for (const Term& operand : term.operands) operands.push_back(of(operand));
     switch (term.kind) {
       case Term::Kind::Variable:
@@ -44,6 +45,7 @@ class MakeupReader {
   Makeup of(const OpTerm& term, std::span<const Makeup> tensors) const {
     if (term.is_index() || term.kind == OpTerm::Kind::Literal) return {};
     std::vector<Makeup> operands;
+    operands.reserve(term.operands.size());
     for (const OpTerm* operand : term.operands) operands.push_back(of(*operand, tensors));
     switch (term.kind) {
       case OpTerm::Kind::Operand: return tensors[term.slot];

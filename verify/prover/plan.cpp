@@ -128,8 +128,8 @@ std::vector<Ints> rank_choices(const RuleInstance& instance) {
 }
 
 std::pair<int, int> ranks_of_uses(const RuleInstance& instance) {
-  return mentions_rank(instance) ? std::pair(0, affordable_rank(instance, 8))
-                                 : std::pair(1, rank_bound(instance));
+  return {mentions_rank(instance) ? 0 : 1,
+          may_need_many_axes(instance) ? affordable_rank(instance, 8) : rank_bound(instance)};
 }
 
 std::vector<Ints> rank_choices_for_uses(const RuleInstance& instance) {

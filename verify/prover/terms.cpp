@@ -65,6 +65,13 @@ bool mentions_rank(const RuleInstance& instance) {
   return any_term(instance, [](const Term& term) { return term.kind == Term::Kind::Rank; });
 }
 
+bool may_need_many_axes(const RuleInstance& instance) {
+  return !instance.is_directed && any_term(instance, [](const Term& term) {
+    return term.kind == Term::Kind::Rank || term.kind == Term::Kind::Call ||
+           (term.kind == Term::Kind::Dim && !term.operands.empty());
+  });
+}
+
 bool has_floats(const RuleInstance& instance) {
   return any_term(instance, [](const Term& term) { return is_float(term.dtype); });
 }

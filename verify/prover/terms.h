@@ -25,6 +25,8 @@ RuleInstance in_f64(RuleInstance instance);
 bool is_attribute(int variable, const RuleInstance& instance);
 
 bool mentions_rank(const RuleInstance& instance);
+/// Whether the rule can ask for a rank, or for an axis by its number.
+bool may_need_many_axes(const RuleInstance& instance);
 bool has_floats(const RuleInstance& instance);
 
 /// Whether `inf` or `nan` stands in the pattern, the result or a `let`.

@@ -120,7 +120,10 @@ z3::expr Claim::scope_of_case() {
 z3::expr Claim::within_limit() {
   if (!case_.limit) return query_.truth(true);
   Exprs parts = search_limits_;
-  const z3::expr limit = query_.integer(*case_.limit);
+  // An index may have to name the last axis.
+  int64_t magnitude = *case_.limit;
+  for (const int64_t rank : case_.ranks) magnitude = std::max(magnitude, rank - 1);
+  const z3::expr limit = query_.integer(magnitude);
   for (size_t position = 0; position < instance_.variables.size(); ++position) {
     const Variable& variable = instance_.variables[position];
     const bool unbounded =

@@ -210,7 +210,7 @@ z3::expr Claim::tensors_agree(const Scope& scope) {
   const Layout result = layout(instance_.result, scope);
   z3::expr same_shape = axes_.equal(sizes, result.sizes);
   if (same_shape.is_false()) return same_shape;
-  const z3::expr fits = result.well_formed && same_shape;
+  z3::expr fits = result.well_formed && same_shape;
   if (case_.aspect == Aspect::Definedness && !reading_.over_reals) return fits;
   if (!unit_plan_) {
     const z3::expr same = elements_agree(instance_.pattern, instance_.result, scope);
