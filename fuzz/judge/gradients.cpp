@@ -46,7 +46,7 @@ UOps float_inputs(UOp sink) {
 }
 
 std::string cotangent_name(const Case& sample, size_t output) {
-  const UOps params = find_all(with_calls_inlined(sample.sink), Op::Param);
+  const UOps params = find_all(sample.sink, Op::Param);
   std::string name = sample.sink.arg_as<Names>()[output] + ".cotangent";
   while (std::ranges::count(params, name, name_of) != 0) name += ".cotangent";
   return name;
@@ -101,7 +101,7 @@ class Differences {
   Differences(const Case& sample, const Case& derivative)
       : sample_(sample),
         sink_(with_calls_inlined(sample.sink)),
-        params_(float_inputs(sink_)),
+        params_(float_inputs(sample.sink)),
         derivative_(derivative),
         inputs_(sample.inputs) {
     Random random(0, 1);
@@ -240,7 +240,7 @@ class NanSearch {
         results_(evaluate(derivative.sink, derivative.inputs)) {}
 
   std::optional<Fault> run() const {
-    for (size_t result = sink_.sources().size(); const UOp param : float_inputs(sink_)) {
+    for (size_t result = sink_.sources().size(); const UOp param : float_inputs(sample_.sink)) {
       const Array& gradient = results_[result++];
       Ints nans;
       for (int64_t at = 0; at < gradient.size(); ++at) {
