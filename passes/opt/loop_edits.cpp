@@ -124,6 +124,17 @@ UOp widen_stage(UOp kernel, UOp stage, const UOps& ranges) {
   NodeMap own;
   UOps outer;
   for (const UOp range : ranges) outer.push_back(own[range] = ids.range(range.extent()));
+  // Nests that share a counter are edited together, so they must have the same loops.
+  const UOp fill = stage[1];
+  const UOps nests = find_all(kernel, Op::End);
+  UOps loops = outer;
+  for (const UOp range : fill.bound_ranges()) {
+    const auto shares = [&](UOp nest) {
+      return nest != fill && std::ranges::count(nest.bound_ranges(), range) != 0;
+    };
+    if (std::ranges::any_of(nests, shares)) own[range] = ids.range(range.extent(), range.role());
+    loops.push_back(own.contains(range) ? own.at(range) : range);
+  }
   Sizes sizes = sizes_of(extents_of(ranges));
   std::ranges::copy(stage.sizes(), std::back_inserter(sizes));
   const UOp buffer = ids.buffer(Space::Local, TensorType::of_sizes(stage.dtype(), sizes));
@@ -133,9 +144,9 @@ UOp widen_stage(UOp kernel, UOp stage, const UOps& ranges) {
     const UOp place = element(buffer, concatenated(outer, node[0].sources().subspan(1)));
     return node.with_sources(UOps{place, node[1], node[2]});
   };
-  const UOp one =
-      transform(substitute(stage[1], own), store_wider, [](UOp node) { return node.dtype() == DType::Void; });
-  const UOp all = loop(one.op() == Op::End ? one[0] : one, concatenated(outer, one.bound_ranges()));
+  const UOp body = substitute(fill.op() == Op::End ? fill[0] : fill, own);
+  const UOp all =
+      loop(transform(body, store_wider, [](UOp node) { return node.dtype() == DType::Void; }), loops);
   const UOp wider = kernel.graph().make(Op::Stage, {buffer, all});
   return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
     const bool reads = node.op() == Op::Index && node[0] == stage;
