@@ -8,6 +8,7 @@
 #include "ir/core/traverse.h"
 #include "ir/eval/math.h"
 #include "passes/kernel_graph.h"
+#include "passes/origin_tracker.h"
 
 namespace tenet {
 namespace {
@@ -80,7 +81,9 @@ std::set<std::string> refusals_in(UOp kernel, std::unordered_map<UOp, std::strin
 
 }  // namespace
 
-void link(UOp kernel_graph, PassContext& context) {
+void link(UOp kernel_graph, PassContext& context, const OriginTracker* tracker) {
+  OriginTracker::ByCall origins;
+  if (tracker != nullptr) origins = tracker->origins_of_calls(kernel_graph);
   std::unordered_map<UOp, std::string> by_op;
   std::unordered_map<UOp, std::set<std::string>> by_kernel;
   std::map<std::string, std::set<std::string>> refused;  // for each problem, what its kernels compute
@@ -90,7 +93,10 @@ void link(UOp kernel_graph, PassContext& context) {
     const auto buffers = std::ssize(call.sources()) - 1;
     const int limit = context.target().buffer_limit;
     if (buffers > limit) problems.insert(fmt::format("{} buffers, where it takes {}", buffers, limit));
-    for (const std::string& problem : problems) refused[problem].insert(format_as(type_of(call[1])));
+    for (const std::string& problem : problems) {
+      const std::string nodes = summary_of(origins[call]);
+      refused[problem].insert(fmt::format("{}{}{}", type_of(call[1]), nodes.empty() ? "" : " for ", nodes));
+    }
   }
 
   std::string lines;

@@ -23,6 +23,9 @@ class Observer {
 
   /// A pass put one tensor in place of another. The two share the tensors that they are made from.
   virtual void tensor_replaced(std::string_view /*pass*/, UOp /*before*/, UOp /*after*/) {}
+  /// The passes on tensors are done with `sink`. `successors` gives what now stands for each of its
+  /// tensors, apart from those that were rewritten away.
+  virtual void tensors_rewritten(UOp /*sink*/, const Relocations& /*successors*/) {}
   /// `buffer_of` gives the buffer of `program` that holds each tensor of `sink` that has one.
   virtual void ranges_applied(UOp /*sink*/, const NodeMap& /*buffer_of*/, const Nests& /*program*/) {}
   /// A buffer that both programs write holds the same values in both, and so does one that was relocated.
@@ -47,8 +50,8 @@ class Observer {
   /// program or one kernel.
   virtual void pass_finished(std::string_view /*pass*/, UOp /*result*/, Stage /*stage*/) {}
 
-  /// Whether a fusion happened, and why.
-  virtual void fusion_decided(const FusionNote& /*note*/) {}
+  /// Whether a fusion happened, and why. `producer` is a tensor, a loop nest, or a value within one.
+  virtual void fusion_decided(const FusionNote& /*note*/, UOp /*producer*/) {}
 };
 
 }  // namespace tenet

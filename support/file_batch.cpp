@@ -25,7 +25,7 @@ fs::path unused_name_beside(const fs::path& path) {
 }
 
 /// `file` is null if it did not open. Errors name `shown`.
-void write_and_close(std::FILE* file, std::initializer_list<std::string_view> parts, const fs::path& shown) {
+void write_and_close(std::FILE* file, const std::vector<std::string_view>& parts, const fs::path& shown) {
   if (file == nullptr) fail_to_write(shown, errno);
   int error = 0;
   for (const std::string_view part : parts) {
@@ -48,7 +48,7 @@ FileBatch::~FileBatch() {
   for (const Entry& entry : entries_) fs::remove(entry.draft, ignored);
 }
 
-void FileBatch::add(const std::string& path, std::initializer_list<std::string_view> parts) {
+void FileBatch::add(const std::string& path, const std::vector<std::string_view>& parts) {
   std::error_code ignored;
   fs::create_directories(fs::path(path).parent_path(), ignored);
   const fs::file_status earlier = entry_at(path);

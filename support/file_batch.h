@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +17,7 @@ class FileBatch {
   ~FileBatch();
 
   /// The file will hold the parts, one after another. A link at `path` is replaced, never followed.
-  void add(const std::string& path, std::initializer_list<std::string_view> parts);
+  void add(const std::string& path, const std::vector<std::string_view>& parts);
 
   /// For a path that the user spelt out. A link, a pipe or a device, such as /dev/stdout, is written through
   /// at once, since replacing it is not what was meant.

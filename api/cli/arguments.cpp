@@ -233,6 +233,23 @@ void declare_equiv(CLI::App& command, EquivFlags& flags) {
   declare_report(command, flags.report);
 }
 
+void declare_optimize(CLI::App& command, OptimizeFlags& flags) {
+  command.add_option("model", flags.path, "A .onnx file")->type_name("FILE")->required();
+  const auto refuse_empty = [](const std::string& path) { return path.empty() ? "it needs a path" : ""; };
+  command.add_option("-o,--output", flags.output, "Write the optimised model here")
+      ->type_name("FILE")
+      ->required()
+      ->check(refuse_empty);
+  declare_math(command, flags.optimize.math);
+  declare_repeated(command, "--rules", "FILE", flags.rule_files, "Prove these rules, then apply them too");
+  declare_disable(command, flags.optimize.disabled_rules);
+  declare_repeated(command, "--dim", "NAME=SIZE", flags.dimensions,
+                   "Promise that a named dimension has this size, or is within LO..HI");
+  command.add_flag_callback(
+      "--no-check", [&flags] { flags.optimize.check = false; }, "Do not run both models and compare them");
+  declare_report(command, flags.report);
+}
+
 void declare_proof_cache(CLI::App& command, ProverOptions& options) {
   command.add_flag_callback(
       "--no-cache", [&options] { options.cache_directory.clear(); }, "Neither use nor keep earlier proofs");
@@ -308,9 +325,11 @@ void declare_fuzz_modes(CLI::App& command, FuzzFlags& flags) {
   }
 }
 
-void declare_rule_fuzzing(CLI::App& command, bool& tests_rules) {
+void declare_rule_fuzzing(CLI::App& command, FuzzFlags& flags) {
   CLI::Option* rules =
-      command.add_flag("--rules", tests_rules, "Test the prover and the rewriter, on random rules");
+      command.add_flag("--rules", flags.tests_rules, "Test the prover and the rewriter, on random rules");
+  command.add_flag("--named-ops", flags.campaign.named_ops, "Only on rules that call named ops")
+      ->needs(rules);
   for (const char* flag : {"--backend", "--cpu", "--simulate", "--device", "--arch", "--math", "--threads",
                            "--disable", "--allreduce", "--grad", "--devices", "--exec", "--merge", "--shard",
                            "--no-shrink", "--coverage", "--junit"})
@@ -352,7 +371,7 @@ void declare_fuzz(CLI::App& command, FuzzFlags& flags) {
   declare_fuzz_modes(command, flags);
   declare_report(command, flags.report);
   declare_written_file(command, "--junit", flags.junit, "Write a JUnit XML report");
-  declare_rule_fuzzing(command, flags.tests_rules);
+  declare_rule_fuzzing(command, flags);
 }
 
 void declare_check(CLI::App& command, CheckFlags& flags) {
@@ -421,6 +440,8 @@ Status run_command_line(int argc, const char* const* argv) {
                describe_model);
   commands.add("equiv", "Prove that two programs agree, or show where they differ",
                "model.onnx optimised.onnx", declare_equiv, compare_programs);
+  commands.add("optimize", "Rewrite an ONNX model by proved rules", "model.onnx -o smaller.onnx --math fast",
+               declare_optimize, optimize_model);
   commands.add("prove", "Prove rewrite rules, or show where they are false",
                "mine.rules --sarif proofs.sarif", declare_prove, prove_files);
   commands.add("infer", "Suggest guards that make false rules true", "mine.rules", declare_infer,

@@ -80,6 +80,16 @@ struct EquivFlags {
 };
 Status compare_programs(const EquivFlags& flags);
 
+struct OptimizeFlags {
+  std::string path;
+  std::string output;
+  std::vector<std::string> rule_files;
+  std::vector<std::string> dimensions;
+  OptimizeOptions optimize;
+  std::string report;
+};
+Status optimize_model(const OptimizeFlags& flags);
+
 /// What `prove` and `infer` share.
 struct RuleFlags {
   std::vector<std::string> files;  ///< if there are none, the shipped rules

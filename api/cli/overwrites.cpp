@@ -135,6 +135,14 @@ void check_files(const InfoFlags& flags) {
   FileUses().reads_model(flags.path).writes("--json", flags.report);
 }
 
+void check_files(const OptimizeFlags& flags) {
+  FileUses()
+      .reads_model(flags.path)
+      .reads(flags.rule_files, "the rules")
+      .writes("-o", flags.output)
+      .writes("--json", flags.report);
+}
+
 void check_files(const ProveFlags& flags) {
   FileUses()
       .reads(flags.files, "the rules")

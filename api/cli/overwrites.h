@@ -15,6 +15,7 @@ void check_files(const CompileFlags& flags);
 void check_files(const FuzzFlags& flags);
 void check_files(const RuleFlags& flags);
 void check_files(const InfoFlags& flags);
+void check_files(const OptimizeFlags& flags);
 void check_files(const ProveFlags& flags);
 void check_files(const RunFlags& flags);
 void check_files(const SimplifyFlags& flags);

@@ -49,14 +49,15 @@ void bind_rule_fuzzing(nb::module_& module) {
            [](const RuleFuzzReport& report) { return report.judged > 0 && report.failures.empty(); });
   module.def(
       "fuzz_rules",
-      [](uint64_t seed, int64_t cases, std::optional<double> seconds, int jobs) {
+      [](uint64_t seed, int64_t cases, std::optional<double> seconds, int jobs, bool named_ops) {
         return interruptibly([&](const std::stop_token& stop) {
-          return fuzz_rules({.seed = seed, .cases = cases, .seconds = seconds, .jobs = jobs}, nullptr,
-                            [&](const RuleFuzzReport& /*report*/) { return !stop.stop_requested(); });
+          return fuzz_rules(
+              {.seed = seed, .cases = cases, .seconds = seconds, .jobs = jobs, .named_ops = named_ops},
+              nullptr, [&](const RuleFuzzReport& /*report*/) { return !stop.stop_requested(); });
         });
       },
       nb::kw_only(), "seed"_a = 0, "cases"_a = 1000, "seconds"_a = nb::none(), "jobs"_a = 0,
-      "Tests the prover and the rewriter on random rules, until either limit.");
+      "named_ops"_a = false, "Tests the prover and the rewriter on random rules, until either limit.");
   module.def(
       "replay_rules", [](const std::filesystem::path& path) { return replay_rules({path}); }, "path"_a,
       "Tests them on the rules in a file.", WithoutGil());

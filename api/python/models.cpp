@@ -82,12 +82,17 @@ void bind_compilation(nb::module_& module) {
       .def_ro("findings", &Validation::findings)
       .def_ro("seconds", &Validation::seconds)
       .def("__bool__", [](const Validation& validation) { return validation.verdict() == Verdict::Proved; });
+  nb::class_<ModelNode>(module, "ModelNode").def_ro("name", &ModelNode::name).def_ro("op", &ModelNode::op);
+  nb::class_<KernelNodes>(module, "KernelNodes")
+      .def_ro("name", &KernelNodes::name)
+      .def_ro("nodes", &KernelNodes::nodes);
   nb::class_<FusionDecision>(module, "FusionDecision")
       .def_ro("fusion_class", &FusionDecision::fusion_class)
       .def_ro("happened", &FusionDecision::happened)
       .def_ro("subject", &FusionDecision::subject)
       .def_ro("reason", &FusionDecision::reason)
-      .def_ro("count", &FusionDecision::count);
+      .def_ro("count", &FusionDecision::count)
+      .def_ro("nodes", &FusionDecision::nodes);
   nb::class_<StandaloneC>(module, "StandaloneC")
       .def_ro("header", &StandaloneC::header)
       .def_ro("source", &StandaloneC::source)
@@ -128,7 +133,8 @@ void bind_runs(nb::module_& module) {
       .def_ro("operations", &KernelProfile::operations)
       .def_ro("bytes", &KernelProfile::bytes)
       .def_ro("counts", &KernelProfile::counts)
-      .def_ro("least_seconds", &KernelProfile::least_seconds);
+      .def_ro("least_seconds", &KernelProfile::least_seconds)
+      .def_ro("nodes", &KernelProfile::nodes);
   nb::class_<Timing>(module, "Timing", "All times are in seconds.")
       .def_ro("load", &Timing::load)
       .def_ro("compile", &Timing::compile)
@@ -148,6 +154,7 @@ void bind_bound_model(nb::module_& module) {
       .def("program", &BoundModel::program, WithoutGil())
       .def("emit", &BoundModel::emit, "stage"_a, WithoutGil())
       .def("fusions", &BoundModel::fusions, WithoutGil())
+      .def("kernels", &BoundModel::kernels, WithoutGil())
       .def("validate", &BoundModel::validate, WithoutGil())
       .def("to_c", &BoundModel::to_c, "name"_a, "validate"_a = false, WithoutGil())
       .def(
@@ -205,6 +212,35 @@ void bind_equiv(nb::module_& module) {
       WithoutGil());
 }
 
+void bind_optimize(nb::module_& module) {
+  nb::class_<Optimization>(module, "Optimization", "What `optimize` did.")
+      .def_ro("nodes_before", &Optimization::nodes_before)
+      .def_ro("nodes_after", &Optimization::nodes_after)
+      .def_ro("operators_before", &Optimization::operators_before)
+      .def_ro("operators_after", &Optimization::operators_after)
+      .def_ro("folded", &Optimization::folded)
+      .def_ro("repeated", &Optimization::repeated)
+      .def_ro("rules", &Optimization::rules)
+      .def_ro("fast_rules", &Optimization::fast_rules)
+      .def_ro("fast_saving", &Optimization::fast_saving)
+      .def_prop_ro("check", [](const Optimization& done) { return to_string(done.check); })
+      .def_ro("check_error", &Optimization::check_error)
+      .def_ro("check_detail", &Optimization::check_detail)
+      .def_prop_ro("model",
+                   [](const Optimization& done) { return nb::bytes(done.model.data(), done.model.size()); })
+      .def("__str__", [](const Optimization& done) { return done.text; });
+  module.def(
+      "optimize",
+      [](const SourceLike& source, const std::string& output, const std::string& math,
+         const std::optional<RulesLike>& rules, const std::vector<std::string>& disable, const DimsLike& dims,
+         bool check) {
+        const std::optional<Rules> own = rules ? std::optional(rules_from(*rules)) : std::nullopt;
+        return optimize(source_from(source), output,
+                        {math_named(math), own, disable, dims_from(dims), check});
+      },
+      "source"_a, "output"_a, "math"_a, "rules"_a.none(), "disable"_a, "dims"_a, "check"_a, WithoutGil());
+}
+
 }  // namespace
 
 Source source_from(const SourceLike& source) {
@@ -242,6 +278,7 @@ void bind_models(nb::module_& module) {
   bind_runs(module);
   bind_bound_model(module);
   bind_equiv(module);
+  bind_optimize(module);
 }
 
 }  // namespace tenet::python

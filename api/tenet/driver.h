@@ -1,6 +1,6 @@
 #pragma once
 
-// Describing, validating, checking, timing and comparing whole models.
+// Describing, validating, checking, timing, comparing and optimising whole models.
 
 #include <tenet/program.h>
 
@@ -58,6 +58,20 @@ struct Validation {
   }
 };
 
+/// A node of an ONNX model.
+struct ModelNode {
+  /// Its name, or failing that its first output's. Within a function of the model, it is "CALLER/NAME".
+  std::string name;
+  std::string op;
+};
+
+/// The nodes that the calls of one kernel compute, wholly or in part. For each call, those that reduce come
+/// first, and those that only move elements last.
+struct KernelNodes {
+  std::string name;
+  std::vector<ModelNode> nodes;
+};
+
 /// A chance to fuse, and what became of it.
 struct FusionDecision {
   std::string fusion_class;
@@ -65,6 +79,7 @@ struct FusionDecision {
   std::string subject;
   std::string reason;
   int64_t count;
+  std::vector<ModelNode> nodes = {};  ///< that the value to be fused came from
 };
 
 /// C11 that needs only the C library.
@@ -114,6 +129,8 @@ class BoundModel {
   /// The text of one stage, as for Program::emit; or for Graphviz, "dot" or "dot:STAGE".
   std::string emit(const std::string& stage) const;
   std::vector<FusionDecision> fusions() const;
+  /// In the order of their first calls.
+  std::vector<KernelNodes> kernels() const;
   /// Compiles it without running it, and checks each step. Throws InputError for the evaluator.
   Validation validate() const;
   /// `name` starts each public identifier, and the source includes the header as "NAME.h".
@@ -189,6 +206,7 @@ struct KernelProfile {
   bool is_symbolic;
   std::optional<Counts> counts = {};         ///< on the simulator
   std::optional<double> least_seconds = {};  ///< on a CPU: what the roofline allows one call
+  std::vector<ModelNode> nodes = {};         ///< as in KernelNodes
 };
 
 /// All times are in seconds.
@@ -255,5 +273,42 @@ struct Equivalence {
 /// Whether every run that the first completes is completed by the second with the same results. Throws
 /// InputError unless the outputs have the same names, and inputs of one name have one type.
 Equivalence equiv(const Source& first, const Source& second, const EquivOptions& options = {});
+
+struct OptimizeOptions {
+  Math math = Math::Default;
+  std::optional<Rules> rules = {};  ///< proved first, and applied wherever they match, whatever that costs
+  std::vector<std::string> disabled_rules = {};  ///< names or globs
+  Dims dims = {};                                ///< a promise: the result need be right only at these sizes
+  bool check = true;
+};
+
+struct Optimization {
+  /// Of a run of both models on the same random inputs.
+  enum class Check : uint8_t { Agrees, Differs, Undecided, Skipped };
+
+  int64_t nodes_before = 0;  ///< in the main graph
+  int64_t nodes_after = 0;
+  std::map<std::string, int64_t> operators_before;  ///< how many nodes there are of each
+  std::map<std::string, int64_t> operators_after;
+  int64_t folded = 0;                    ///< values that became constants
+  int64_t repeated = 0;                  ///< values that another node already gave
+  std::map<std::string, int64_t> rules;  ///< how many changes each took part in
+  /// The further rules that Math::Fast would apply, and how many more nodes it would remove.
+  std::map<std::string, int64_t> fast_rules;
+  int64_t fast_saving = 0;
+  Check check = Check::Skipped;
+  double check_error = 0;    ///< the largest difference in a float output, as a share of its largest element
+  std::string check_detail;  ///< the sizes of the run; or what differs; or why nothing was decided
+  std::string model;         ///< the serialised ModelProto, if no path was given
+  std::string text;          ///< what `tenet optimize` prints
+};
+
+/// As in "agrees".
+std::string to_string(Optimization::Check check);
+
+/// Rewrites an ONNX model by proved rules, and writes it to the path `output` or, if that is empty, into the
+/// result. If the check finds a difference, it writes nothing.
+Optimization optimize(const Source& source, const std::string& output = "",
+                      const OptimizeOptions& options = {});
 
 }  // namespace tenet::api

@@ -69,6 +69,7 @@ struct FuzzOptions {
   /// now holds it. The second is called a few times a second, and by giving false interrupts the campaign.
   std::function<void(const Failure&, const FuzzReport&)> on_failure = {};
   std::function<bool(const FuzzReport&)> on_progress = {};
+  bool named_ops = false;  ///< for `fuzz_rules`: only rules that call a named op
 };
 
 /// Holds a back end against the evaluator on random programs. Cases run in other processes, so a crash or a

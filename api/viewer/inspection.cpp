@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "api/library/tensors/lazy.h"
 #include "api/library/toolkit/bound_model.h"
 #include "backends/driver/program.h"
@@ -67,16 +69,33 @@ std::string explain_fusions(const std::vector<api::FusionDecision>& decisions) {
   std::string text;
   for (const FusionClass& known : fusion_classes()) {
     std::string notes;
-    for (const auto& [fusion_class, happened, subject, reason, count] : decisions) {
+    for (const auto& [fusion_class, happened, subject, reason, count, nodes] : decisions) {
       if (fusion_class != known.name) continue;
-      notes += fmt::format("  {:<4}{}{}: {}\n", happened ? "yes" : "no", subject,
-                           count > 1 ? fmt::format(" ({} times)", count) : "", reason);
+      notes += fmt::format("  {:<4}{}{}: {}{}\n", happened ? "yes" : "no", subject,
+                           count > 1 ? fmt::format(" ({} times)", count) : "", reason,
+                           describe_nodes("; for ", nodes));
     }
     if (notes.empty())
       notes = known.is_pending() ? "  it has no rule yet\n" : "  nothing here calls for it\n";
     text += fmt::format("{}: {}\n{}", known.name, known.summary, notes);
   }
   return text;
+}
+
+std::string explain_kernels(const std::vector<api::KernelNodes>& kernels) {
+  if (std::ranges::all_of(kernels, [](const api::KernelNodes& kernel) { return kernel.nodes.empty(); }))
+    return "";
+  std::string text = "kernels: the model's nodes that each computes\n";
+  for (const auto& [name, nodes] : kernels)
+    text += fmt::format("  {}{}\n", name, describe_nodes(": ", nodes));
+  return text;
+}
+
+std::string describe_nodes(std::string_view prefix, const std::vector<api::ModelNode>& nodes) {
+  std::vector<Origin> origins;
+  origins.reserve(nodes.size());
+  for (const auto& [name, op] : nodes) origins.push_back({name, op});
+  return nodes.empty() ? "" : std::string(prefix) + summary_of(origins);
 }
 
 std::string first_values(const api::Tensor& x) {

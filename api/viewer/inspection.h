@@ -20,6 +20,12 @@ std::string emit_specs(const api::BoundModel& model, cli::Json& report);
 /// What `--explain` prints: each class of fusion, with the decisions that belong to it.
 std::string explain_fusions(const std::vector<api::FusionDecision>& decisions);
 
+/// What it prints next: each kernel with its nodes. It is empty if none has any.
+std::string explain_kernels(const std::vector<api::KernelNodes>& kernels);
+
+/// `prefix` and then, say, `Conv, Relu at "conv1" and 1 more`. It is empty if there are no nodes.
+std::string describe_nodes(std::string_view prefix, const std::vector<api::ModelNode>& nodes);
+
 struct ViewOptions {
   std::string title;
   bool runs = true;

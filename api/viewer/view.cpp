@@ -42,15 +42,25 @@ std::string add_times(std::vector<cli::Json>& kernels, Executable& executable, c
   return fmt::format("Times are medians of {} runs. Kernels that prepare constants are not timed.", runs);
 }
 
+void add_nodes(std::vector<cli::Json>& kernels, std::span<const api::KernelNodes> named) {
+  for (cli::Json& kernel : kernels) {
+    const auto found = std::ranges::find(named, kernel["name"].get<std::string>(), &api::KernelNodes::name);
+    const std::vector<api::ModelNode> nodes =
+        found == named.end() ? std::vector<api::ModelNode>() : found->nodes;
+    kernel.update({{"nodes", cli::node_entries(nodes)}, {"summary", describe_nodes("", nodes)}});
+  }
+}
+
 View view_of(api::BoundState& state, const ViewOptions& options) {
   const TensorProgram& program = state.program;
   api::Validator validator(state.compile, options.validates);
   Trace trace;
   Recorder recorder(trace, validator, program.sink);
-  FusionLog fusions(target_of(state.compile), granted_by(state.compile.math));
+  api::KernelNamer namer(program.origins);
+  FusionLog fusions(target_of(state.compile), granted_by(state.compile.math), &namer);
   CompileOptions observed = validator.options();
   observed.check_stages = true;
-  observed.observers.insert(observed.observers.end(), {&fusions, &recorder});
+  observed.observers.insert(observed.observers.end(), {&namer, &fusions, &recorder});
 
   std::optional<std::string> timing = obstacle_to_timing(options, state);
   std::exception_ptr failure;
@@ -73,6 +83,7 @@ View view_of(api::BoundState& state, const ViewOptions& options) {
     recorder.abandon();
   }
 
+  add_nodes(trace.kernels, namer.kernels());
   std::vector<Rule> used;
   used.reserve(trace.rules.size());
   for (const UsedRule& entry : trace.rules) used.push_back(*entry.rule);

@@ -101,7 +101,7 @@ Digest digest_of_settings(const CompileOptions& options, const std::string& vers
   // what is kept here.
   const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
                target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory, cpu,
-               beam, gpu, allreduce, transport, cancellation] = options;
+               beam, gpu, allreduce, transport, cancellation, origins] = options;
   Encoder key;
   key.add_all(backend, version, cpu, beam, math, random_actions, actions, check_stages, disabled_fusions,
               format_as(resolved));

@@ -10,6 +10,7 @@
 #include "backends/cuda/api.h"
 #include "backends/cuda/choice.h"
 #include "ir/core/node.h"
+#include "ir/program/origins.h"
 #include "passes/context.h"
 
 namespace tenet {
@@ -62,6 +63,8 @@ struct CompileOptions {
   /// Is passed after each pass, and before each module is built. On a CPU each run passes it too, between its
   /// kernels, unless abandoning the run would leave a state half written.
   Cancellation cancellation;
+  /// With the program's, an error names the model's nodes. They are read only once a compilation has failed.
+  const Origins* origins = nullptr;
 };
 
 /// One call of a kernel.

@@ -10,7 +10,7 @@
 #include "passes/devices/place.h"
 #include "passes/kernel_graph.h"
 #include "passes/link.h"
-#include "passes/observer.h"
+#include "passes/origin_tracker.h"
 
 namespace tenet {
 namespace {
@@ -67,7 +67,7 @@ devices::Plan plan_for(UOp sink, const CompileOptions& options) {
 }
 
 Pipeline::Pipeline(UOp sink, const CompileOptions& options)
-    : sink_(sink), choose_(chooser_of(options)), context_(passes_of(options)) {}
+    : sink_(sink), origins_(options.origins), choose_(chooser_of(options)), context_(passes_of(options)) {}
 
 Schedule Pipeline::scheduled_until(const SchedulePass& last) {
   check_stage(sink_, Stage::Tensor);
@@ -88,9 +88,24 @@ UOp Pipeline::scheduled() {
 
 KernelizeMap Pipeline::kernelized() { return get_kernelize_map(sink_, context_); }
 
+void Pipeline::link_naming_nodes(UOp kernel_graph) {
+  try {
+    link(kernel_graph, context_);
+  } catch (const InputError&) {
+    if (origins_ == nullptr || origins_->empty()) throw;
+    // Only a program that is refused pays for following its nodes.
+    OriginTracker tracker(*origins_);
+    PassOptions options = context_.options();
+    options.observers = {&tracker};
+    PassContext watched(std::move(options));
+    link(get_kernel_graph(sink_, watched), watched, &tracker);
+    throw;
+  }
+}
+
 OptimizedGraph Pipeline::optimized() {
   const UOp kernel_graph = scheduled();
-  link(kernel_graph, context_);
+  link_naming_nodes(kernel_graph);
   context_.notify(&Observer::linked);
   return optimize_kernels(kernel_graph, choose_, context_);
 }

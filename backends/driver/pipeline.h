@@ -29,7 +29,10 @@ class Pipeline {
   Rendering rendered(const Renderer& renderer);
 
  private:
+  void link_naming_nodes(UOp kernel_graph);
+
   UOp sink_;
+  const Origins* origins_;
   ActionChooser choose_;
   PassContext context_;
 };

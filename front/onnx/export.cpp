@@ -5,7 +5,6 @@
 #include <array>
 #include <set>
 
-#include "front/formats/npy.h"
 #include "front/onnx/proto.h"
 #include "ir/core/build.h"
 #include "ir/core/calls.h"
@@ -22,51 +21,6 @@ using ::onnx::NodeProto;
 
 constexpr int64_t kOpset = 18;
 constexpr int64_t kIrVersion = 8;
-
-/// Empty if ONNX has none at this type.
-std::string_view elementwise_operator(Op op, DType type) {
-  const bool is_bool = type == DType::Bool;
-  const auto only_if = [](bool allowed, std::string_view name) {
-    return allowed ? name : std::string_view();
-  };
-  switch (op) {
-    case Op::Neg: return only_if(!is_unsigned(type), "Neg");
-    case Op::Abs: return "Abs";
-    case Op::Not: return is_bool ? "Not" : "BitwiseNot";
-    case Op::Sqrt: return "Sqrt";
-    case Op::Floor: return "Floor";
-    case Op::Ceil: return "Ceil";
-    case Op::Round: return "Round";
-    case Op::Exp: return "Exp";
-    case Op::Log: return "Log";
-    case Op::Sin: return "Sin";
-    case Op::Cos: return "Cos";
-    case Op::Tanh: return "Tanh";
-    case Op::Erf: return "Erf";
-    case Op::Cast: return "Cast";
-    case Op::Add: return "Add";
-    case Op::Sub: return "Sub";
-    case Op::Mul: return "Mul";
-    case Op::Div:
-    case Op::TruncDiv: return "Div";
-    case Op::FloorMod:
-    case Op::TruncMod: return "Mod";
-    case Op::Pow: return "Pow";
-    case Op::Max: return only_if(!is_bool, "Max");
-    case Op::Min: return only_if(!is_bool, "Min");
-    case Op::And: return is_bool ? "And" : "BitwiseAnd";
-    case Op::Or: return is_bool ? "Or" : "BitwiseOr";
-    case Op::Xor: return is_bool ? "Xor" : "BitwiseXor";
-    case Op::Shl:
-    case Op::Shr: return only_if(is_unsigned(type), "BitShift");
-    case Op::Lt: return only_if(!is_bool, "Less");
-    case Op::Le: return only_if(!is_bool, "LessOrEqual");
-    case Op::Eq:
-    case Op::Ne: return "Equal";
-    case Op::Where: return "Where";
-    default: return {};
-  }
-}
 
 void describe(::onnx::ValueInfoProto& value, const std::string& name, UOp tensor) {
   value.set_name(name);
@@ -137,12 +91,8 @@ class Exporter {
   std::string constant(const Array& array) { return add_initializer(fresh_name(), array); }
 
   std::string add_initializer(const std::string& name, const Array& array) {
-    ::onnx::TensorProto& tensor = *graph_.add_initializer();
-    tensor.set_name(name);
-    tensor.set_data_type(data_type_of(array.dtype()));
-    for (const int64_t size : array.shape()) tensor.add_dims(size);
-    tensor.set_raw_data(std::string(bytes_of(array)));
-    return tensor.name();
+    *graph_.add_initializer() = tensor_message(name, array);
+    return name;
   }
 
   std::string list(const Ints& values) {
@@ -236,6 +186,50 @@ std::string serialized(const TensorProgram& program) {
 }
 
 }  // namespace
+
+std::string_view elementwise_operator(Op op, DType type) {
+  const bool is_bool = type == DType::Bool;
+  const auto only_if = [](bool allowed, std::string_view name) {
+    return allowed ? name : std::string_view();
+  };
+  switch (op) {
+    case Op::Neg: return only_if(!is_unsigned(type), "Neg");
+    case Op::Abs: return "Abs";
+    case Op::Not: return is_bool ? "Not" : "BitwiseNot";
+    case Op::Sqrt: return "Sqrt";
+    case Op::Floor: return "Floor";
+    case Op::Ceil: return "Ceil";
+    case Op::Round: return "Round";
+    case Op::Exp: return "Exp";
+    case Op::Log: return "Log";
+    case Op::Sin: return "Sin";
+    case Op::Cos: return "Cos";
+    case Op::Tanh: return "Tanh";
+    case Op::Erf: return "Erf";
+    case Op::Cast: return "Cast";
+    case Op::Add: return "Add";
+    case Op::Sub: return "Sub";
+    case Op::Mul: return "Mul";
+    case Op::Div:
+    case Op::TruncDiv: return "Div";
+    case Op::FloorMod:
+    case Op::TruncMod: return "Mod";
+    case Op::Pow: return "Pow";
+    case Op::Max: return only_if(!is_bool, "Max");
+    case Op::Min: return only_if(!is_bool, "Min");
+    case Op::And: return is_bool ? "And" : "BitwiseAnd";
+    case Op::Or: return is_bool ? "Or" : "BitwiseOr";
+    case Op::Xor: return is_bool ? "Xor" : "BitwiseXor";
+    case Op::Shl:
+    case Op::Shr: return only_if(is_unsigned(type), "BitShift");
+    case Op::Lt: return only_if(!is_bool, "Less");
+    case Op::Le: return only_if(!is_bool, "LessOrEqual");
+    case Op::Eq:
+    case Op::Ne: return "Equal";
+    case Op::Where: return "Where";
+    default: return {};
+  }
+}
 
 bool can_export(UOp node) {
   const Op op = node.op();

@@ -6,6 +6,9 @@
 
 namespace tenet::onnx {
 
+/// The operator for an elementwise op whose last operand has this type. Empty if ONNX has none.
+std::string_view elementwise_operator(Op op, DType type);
+
 /// Whether ONNX has an operator for this tensor-stage node, at its types. Where ONNX leaves a result open,
 /// as for a zero divisor, the exported model does too.
 bool can_export(UOp node);

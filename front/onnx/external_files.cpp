@@ -13,25 +13,6 @@ namespace {
 
 constexpr std::string_view kLocationKey = "location";
 
-/// Adds the file of each tensor in the message, at any depth. The recursion is no deeper than protobuf's own
-/// limit on nesting.
-void add_locations(const google::protobuf::Message& message, std::set<std::string>& locations) {
-  if (const auto* tensor = google::protobuf::DynamicCastMessage<::onnx::TensorProto>(&message)) {
-    for (const auto& entry : tensor->external_data()) {
-      if (entry.key() == kLocationKey) locations.insert(entry.value());
-    }
-  }
-  const google::protobuf::Reflection& reflection = *message.GetReflection();
-  std::vector<const google::protobuf::FieldDescriptor*> fields;
-  reflection.ListFields(message, &fields);
-  for (const google::protobuf::FieldDescriptor* field : fields) {
-    if (field->message_type() == nullptr) continue;
-    if (!field->is_repeated()) add_locations(reflection.GetMessage(message, field), locations);
-    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i)
-      add_locations(reflection.GetRepeatedMessage(message, field, i), locations);
-  }
-}
-
 }  // namespace
 
 std::vector<std::string> external_files(const std::string& path) {
@@ -47,7 +28,11 @@ std::vector<std::string> external_files(const std::string& path) {
     return {};
   }
   std::set<std::string> locations;
-  add_locations(model, locations);
+  for_each_tensor(model, [&](const ::onnx::TensorProto& tensor) {
+    for (const auto& entry : tensor.external_data()) {
+      if (entry.key() == kLocationKey) locations.insert(entry.value());
+    }
+  });
   std::vector<std::string> paths;
   paths.reserve(locations.size());
   for (const std::string& location : locations)

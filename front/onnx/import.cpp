@@ -41,6 +41,7 @@ TensorProgram import_model(Graph& graph, const Model& model, const Bindings& bin
   for (DataCheck& check : import.checks) {
     if (seen.insert(check.finding).second) program.checks.push_back(std::move(check));
   }
+  program.origins = std::move(import.origins);
   return program;
 }
 

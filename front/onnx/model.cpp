@@ -22,11 +22,9 @@ using ::onnx::TensorProto;
 constexpr int kReadBlock = 1 << 18;
 constexpr const char* kNotATensor = "a value that is not a tensor";
 
-bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
-
 /// ONNX binds a node to the highest version of its domain that is listed.
 template <class Imports>
-int64_t default_opset(const Imports& imports) {
+int64_t highest_default_opset(const Imports& imports) {
   int64_t highest = 0;
   for (const auto& opset : imports) {
     if (is_default_domain(opset.domain())) highest = std::max<int64_t>(highest, opset.version());
@@ -54,13 +52,16 @@ std::string qualified_type(const std::string& domain, const std::string& name, c
 constexpr std::string_view kUnparsed =
     "it is not an ONNX model, or it is truncated, nested too deeply or larger than 2 GiB";
 
+void expect_graph(const ::onnx::ModelProto& proto) {
+  if (!proto.has_graph()) fail("it is not an ONNX model: it has no graph");
+}
+
 class Reader {
  public:
   explicit Reader(fs::path file) : file_(std::move(file)) {}
 
   Model read(::onnx::ModelProto& proto) {
-    if (!proto.has_graph()) fail("it is not an ONNX model: it has no graph");
-    model_.opset = default_opset(proto.opset_import());
+    model_.opset = default_opset(proto);
     Body whole = body(*proto.mutable_graph());
     const std::set<std::string_view> kept(whole.inputs.begin(), whole.inputs.end());
     model_.initializers = std::move(whole.initializers);
@@ -87,7 +88,7 @@ class Reader {
   }
 
   Function function(::onnx::FunctionProto& proto) {
-    Function result{.opset = default_opset(proto.opset_import()),
+    Function result{.opset = highest_default_opset(proto.opset_import()),
                     .body = {.inputs = {proto.input().begin(), proto.input().end()},
                              .outputs = {proto.output().begin(), proto.output().end()}}};
     for (auto& node : *proto.mutable_node()) result.body.nodes.push_back(operation(node));
@@ -95,6 +96,11 @@ class Reader {
     for (AttributeProto& given : *proto.mutable_attribute_proto())
       result.defaults[given.name()] = attribute(given, {.name = proto.name()});
     return result;
+  }
+
+  std::optional<Operation> supported_operation(::onnx::NodeProto& proto) {
+    Operation node = operation(proto);
+    return model_.unsupported.empty() ? std::optional(std::move(node)) : std::nullopt;
   }
 
  private:
@@ -225,26 +231,48 @@ std::string Operation::label() const {
   return fmt::format("node {:?}", name);
 }
 
+bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+int64_t default_opset(const ::onnx::ModelProto& proto) { return highest_default_opset(proto.opset_import()); }
+
+::onnx::ModelProto parse_model_file(const std::string& path) {
+  refuse_foreign_file(path);
+  // Parsing from the file, not from a copy of it, saves one pass over the weights.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) fail("cannot read it: {}", std::strerror(errno));
+  google::protobuf::io::FileInputStream stream(descriptor, kReadBlock);
+  stream.SetCloseOnDelete(true);
+  ::onnx::ModelProto proto;
+  const bool parsed = proto.ParseFromZeroCopyStream(&stream);
+  if (stream.GetErrno() != 0) fail("cannot read it: {}", std::strerror(stream.GetErrno()));
+  if (!parsed) fail("{}", kUnparsed);
+  expect_graph(proto);
+  return proto;
+}
+
+::onnx::ModelProto parse_model(std::string_view bytes) {
+  ::onnx::ModelProto proto;
+  if (!proto.ParseFromString(bytes)) fail("{}", kUnparsed);
+  expect_graph(proto);
+  return proto;
+}
+
+Model read_model(::onnx::ModelProto& proto, const fs::path& path) { return Reader(path).read(proto); }
+
 Model read_model(const std::string& path) {
   return in_context(path, [&] {
-    refuse_foreign_file(path);
-    // Parsing from the file, not from a copy of it, saves one pass over the weights.
-    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) fail("cannot read it: {}", std::strerror(errno));
-    google::protobuf::io::FileInputStream stream(descriptor, kReadBlock);
-    stream.SetCloseOnDelete(true);
-    ::onnx::ModelProto proto;
-    const bool parsed = proto.ParseFromZeroCopyStream(&stream);
-    if (stream.GetErrno() != 0) fail("cannot read it: {}", std::strerror(stream.GetErrno()));
-    if (!parsed) fail("{}", kUnparsed);
-    return Reader(path).read(proto);
+    ::onnx::ModelProto proto = parse_model_file(path);
+    return read_model(proto, path);
   });
 }
 
 Model decode_model(std::string_view bytes) {
-  ::onnx::ModelProto proto;
-  if (!proto.ParseFromString(bytes)) fail("{}", kUnparsed);
-  return Reader({}).read(proto);
+  ::onnx::ModelProto proto = parse_model(bytes);
+  return read_model(proto, {});
+}
+
+std::optional<Operation> read_operation(::onnx::NodeProto& proto, const fs::path& path) {
+  return Reader(path).supported_operation(proto);
 }
 
 Function read_function(::onnx::FunctionProto& proto) { return Reader({}).function(proto); }

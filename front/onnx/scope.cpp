@@ -23,6 +23,10 @@ Values as_values(UOp tensor) { return {tensor}; }
 Values as_values(const UOps& tensors) { return {tensors.begin(), tensors.end()}; }
 Values as_values(Values values) { return values; }
 
+const std::string& name_or_output(const Operation& node) {
+  return node.name.empty() ? node.outputs.front() : node.name;
+}
+
 }  // namespace
 
 UOp tensor_in(const Value& value) {
@@ -80,6 +84,11 @@ Values Scope::call(const Function& function, const Operation& caller, const Valu
   attributes.insert(function.defaults.begin(), function.defaults.end());
   Scope inner = nested(function.opset == 0 ? opset_ : function.opset);
   inner.attributes_ = &attributes;
+  if (callers_ && import_.model.functions.contains(caller.type)) {
+    inner.callers_ = *callers_ + name_or_output(caller) + "/";
+  } else {
+    inner.callers_.reset();
+  }
   for (size_t i = 0; i < body.inputs.size(); ++i)
     inner.define(body.inputs[i], i < arguments.size() ? arguments[i] : Value());
   // A definition may list an optional output, and give it only if the caller asks.
@@ -109,6 +118,7 @@ Scope Scope::nested(int64_t opset) const {
   inner.step_ = step_;
   inner.gate_ = gate_;
   inner.path_ = place_;
+  inner.callers_ = callers_;
   return inner;
 }
 
@@ -146,6 +156,7 @@ void Scope::add(const Operation& node) {
     arguments.push_back(name.empty() ? Value() : *value);
   }
 
+  const size_t earlier_checks = import_.checks.size();
   Values results = build(node, arguments);
   for (const auto& [tensor, value] : import_.known.take_assumptions()) {
     const UOp assumed = constant(import_.graph, value);
@@ -158,9 +169,18 @@ void Scope::add(const Operation& node) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;
     if (i >= results.size()) fail("it gives at most {} outputs", results.size());
-    if (UOp* tensor = std::get_if<UOp>(&results[i])) *tensor = import_.known.simplified(*tensor);
+    if (UOp* tensor = std::get_if<UOp>(&results[i])) {
+      *tensor = import_.known.simplified(*tensor);
+      note_origin(node, *tensor);
+    }
     define(node.outputs[i], std::move(results[i]));
   }
+  for (const DataCheck& check : std::span(import_.checks).subspan(earlier_checks))
+    note_origin(node, check.finding);
+}
+
+void Scope::note_origin(const Operation& node, UOp tensor) {
+  if (callers_) import_.origins.push_back({{*callers_ + name_or_output(node), node.type}, tensor});
 }
 
 Values Scope::build(const Operation& node, const Values& arguments) {

@@ -7,6 +7,7 @@
 #include "front/models/checks.h"
 #include "front/onnx/model.h"
 #include "front/onnx/shape_values.h"
+#include "ir/program/origins.h"
 
 namespace tenet::onnx {
 
@@ -26,6 +27,7 @@ struct Import {
   std::vector<DataCheck> checks;
   int64_t node_count = 0;
   uint64_t draw_count = 0;
+  Origins origins;
 };
 
 class Scope {
@@ -60,6 +62,7 @@ class Scope {
   const Value* find(const std::string& name) const;
   Operation resolved(const Operation& node) const;
   void add(const Operation& node);
+  void note_origin(const Operation& node, UOp tensor);
   Values build(const Operation& node, const Values& arguments);
   void require(Requirement requirement, std::string_view opening, std::string closing);
 
@@ -72,6 +75,9 @@ class Scope {
   UOp gate_;
   std::string path_;   ///< the nodes that this scope is inside, as a message names them
   std::string place_;  ///< those, and the node that is being built
+  /// What an Origin's name starts with: the nodes that called the functions around it. There is none within
+  /// the definition of an operator, whose nodes are not the model's.
+  std::optional<std::string> callers_ = "";
   std::unordered_map<std::string, Value> values_;
 };
 

@@ -196,9 +196,11 @@ Array ShapeValues::computed(UOp tensor) {
 
 ShapeValues::Origins ShapeValues::origins_of(UOp tensor) {
   for (const UOp node : toposort(tensor, [&](UOp next) { return !origins_.contains(next); })) {
-    Origins own{
-        .sizes = node.op() == Op::Var || node.is_symbolic() || std::holds_alternative<SizeLists>(node.arg()),
-        .inputs = node.op() == Op::Param};
+    // The positions along an unbounded size are cut from the longest `iota` that there can be.
+    const bool is_endless = node.op() == Op::Iota && node.shape()[0] == kMaxElements;
+    Origins own{.sizes = node.op() == Op::Var || node.is_symbolic() || is_endless ||
+                         std::holds_alternative<SizeLists>(node.arg()),
+                .inputs = node.op() == Op::Param};
     if (own.inputs && !supplied_.contains(node.arg_as<ParamArg>().name)) own.missing = node;
     for (const UOp source : node.sources()) {
       own.sizes |= origins_.at(source).sizes;
@@ -230,7 +232,7 @@ ShapeValues::Elements ShapeValues::derived(UOp node) {
   if (!std::ranges::all_of(node.sources(), is_followed) || std::holds_alternative<SizeLists>(node.arg()))
     return result;
   if (const auto* var = std::get_if<VarArg>(&node.arg()))
-    return {Size(SizeVar{var->name, *var->min, *var->max})};
+    return {Size::sum_of({{{{var->name, *var->min, *var->max}}, 1}})};
   if (is_movement(node) || node.op() == Op::Gather) return moved_elements(node);
   if (node.op() == Op::Reduce) return reduced_elements(node);
   if (node.op() == Op::Named) {

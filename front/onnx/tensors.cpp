@@ -73,28 +73,14 @@ bool lies_beside(const fs::path& file, const fs::path& model) {
 }
 
 Array external_values(const TensorProto& tensor, DType dtype, const fs::path& model) {
-  if (model.empty()) fail("its data is in another file, so the model must be read from its own");
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
   const uint64_t needed = element_count(shape) * byte_size(dtype);
-  fs::path location;
-  uint64_t offset = 0;
   for (const auto& entry : tensor.external_data()) {
-    if (entry.key() == "location") location = fs::path(entry.value()).lexically_normal();
-    if (entry.key() == "offset") offset = byte_count_in(entry.value());
-    if (entry.key() == "length" && byte_count_in(entry.value()) != needed) {
+    if (entry.key() == "length" && byte_count_in(entry.value()) != needed)
       fail("{} takes {} bytes, and it has {}", TensorType{dtype, shape}, needed, entry.value());
-    }
   }
-  if (location.empty() || location.is_absolute() || *location.begin() == "..") {
-    fail("its data must lie under the model's folder, not at {:?}", location.string());
-  }
-  const fs::path path = model.parent_path() / location;
-  std::error_code error;
-  const uint64_t size = fs::file_size(path, error);
-  if (error) fail("cannot read its data from {}: {}", path.string(), error.message());
-  if (!lies_beside(path, model)) fail("{:?} is a link that leaves the model's folder", location.string());
-  if (offset == 0 || size < kLongestLfsPointer) in_context(path.string(), [&] { refuse_foreign_file(path); });
-  if (offset > size || needed > size - offset) fail("its data runs past the end of {}", path.string());
+  const auto [path, offset, length] = external_data_of(tensor, model);
+  if (needed > length) fail("its data runs past the end of {}", path.string());
 
   Array array(dtype, shape);
   char* bytes = reinterpret_cast<char*>(array.data());
@@ -105,6 +91,52 @@ Array external_values(const TensorProto& tensor, DType dtype, const fs::path& mo
 }
 
 }  // namespace
+
+ExternalData external_data_of(const TensorProto& tensor, const fs::path& model) {
+  if (model.empty()) fail("its data is in another file, so the model must be read from its own");
+  fs::path location;
+  uint64_t offset = 0;
+  std::optional<uint64_t> length;
+  for (const auto& entry : tensor.external_data()) {
+    if (entry.key() == "location") location = fs::path(entry.value()).lexically_normal();
+    if (entry.key() == "offset") offset = byte_count_in(entry.value());
+    if (entry.key() == "length") length = byte_count_in(entry.value());
+  }
+  if (location.empty() || location.is_absolute() || *location.begin() == "..") {
+    fail("its data must lie under the model's folder, not at {:?}", location.string());
+  }
+  const fs::path path = model.parent_path() / location;
+  std::error_code error;
+  const uint64_t size = fs::file_size(path, error);
+  if (error) fail("cannot read its data from {}: {}", path.string(), error.message());
+  if (!lies_beside(path, model)) fail("{:?} is a link that leaves the model's folder", location.string());
+  if (offset == 0 || size < kLongestLfsPointer) in_context(path.string(), [&] { refuse_foreign_file(path); });
+  if (offset > size || length > size - offset) fail("its data runs past the end of {}", path.string());
+  return {path, offset, length.value_or(size - offset)};
+}
+
+/// The recursion is no deeper than protobuf's own limit on nesting.
+void for_each_tensor(google::protobuf::Message& message, const std::function<void(TensorProto&)>& visit) {
+  if (auto* tensor = google::protobuf::DynamicCastMessage<TensorProto>(&message)) return visit(*tensor);
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const google::protobuf::FieldDescriptor* field : fields) {
+    if (field->message_type() == nullptr) continue;
+    if (!field->is_repeated()) for_each_tensor(*reflection.MutableMessage(&message, field), visit);
+    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i)
+      for_each_tensor(*reflection.MutableRepeatedMessage(&message, field, i), visit);
+  }
+}
+
+TensorProto tensor_message(const std::string& name, const Array& values) {
+  TensorProto tensor;
+  tensor.set_name(name);
+  tensor.set_data_type(data_type_of(values.dtype()));
+  for (const int64_t size : values.shape()) tensor.add_dims(size);
+  tensor.set_raw_data(std::string(bytes_of(values)));
+  return tensor;
+}
 
 Array values_of(const TensorProto& tensor, DType dtype, const fs::path& model) {
   const bool is_external = tensor.data_location() == TensorProto::EXTERNAL;

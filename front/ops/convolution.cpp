@@ -29,6 +29,18 @@ UOp cropped_for(UOp x, Window& window) {
   return x;
 }
 
+/// The strides, the padding before and after, and the dilations, as named ops take them.
+std::vector<Ints> lists_of(const Window& window) {
+  std::vector<Ints> lists(4);
+  for (const WindowAxis& axis : window) {
+    lists[0].push_back(axis.stride);
+    lists[1].push_back(axis.before);
+    lists[2].push_back(axis.after + axis.overhang);
+    lists[3].push_back(axis.dilation);
+  }
+  return lists;
+}
+
 /// [batch, channel, places of the window..., elements of the window...]
 UOp patches(UOp x, Window window, UOp fill) {
   const int64_t count = std::ssize(window);
@@ -69,14 +81,10 @@ UOp population(UOp x, Window window, bool count_padding) {
 
 UOp convolve(UOp x, UOp weights, Window window, int64_t groups) {
   x = cropped_for(x, window);
-  std::vector<Ints> attributes(4);
+  std::vector<Ints> attributes = lists_of(window);
   for (int64_t index = kLeadingAxes; const WindowAxis& axis : window) {
     if (rank(weights) != rank(x) || axis.size != dim(weights, index++))
       fail("cannot convolve {} with weights {}: the window has other sizes", type_of(x), type_of(weights));
-    attributes[0].push_back(axis.stride);
-    attributes[1].push_back(axis.before);
-    attributes[2].push_back(axis.after + axis.overhang);
-    attributes[3].push_back(axis.dilation);
   }
   attributes.push_back({groups});
   return call_named("conv", {x, weights}, std::move(attributes));
@@ -128,9 +136,12 @@ UOp max_pool_positions(UOp x, const Window& window) {
   return amin(select(wins, patches(positions_in(x.graph(), x.sizes()), window, nowhere), nowhere), axes);
 }
 
-UOp pool(ReduceKind kind, UOp x, const Window& window) {
-  const UOp all = patches(x, window, x.graph().constant(identity(kind, x.dtype())));
-  return reduce(kind, all, axis_range(rank(x), rank(all)));
+UOp pool(ReduceKind kind, UOp x, Window window) {
+  x = cropped_for(x, window);
+  std::vector<Ints> attributes = lists_of(window);
+  Ints& sizes = *attributes.emplace(attributes.begin());
+  for (const WindowAxis& axis : window) sizes.push_back(axis.size);
+  return call_named(kind == ReduceKind::Sum ? "sum_pool" : "max_pool", {x}, std::move(attributes));
 }
 
 UOp average_pool(UOp x, const Window& window, bool count_padding) {

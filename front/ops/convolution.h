@@ -32,8 +32,8 @@ UOp convolve_transposed(UOp x, UOp weights, const Window& window, const Sizes& s
 /// Adds up overlapping windows. `x` is [batch, channel, elements of the window..., places of the window...].
 UOp overlap_add(UOp x, const Window& window, const Sizes& spatial);
 
-/// Reduces each window. Padding takes no part.
-UOp pool(ReduceKind kind, UOp x, const Window& window);
+/// The sum or the maximum of each window. Padding takes no part.
+UOp pool(ReduceKind kind, UOp x, Window window);
 /// The i64 row-major position in `x` of the first element that wins each window.
 UOp max_pool_positions(UOp x, const Window& window);
 UOp average_pool(UOp x, const Window& window, bool count_padding);

@@ -9,6 +9,7 @@
 #include "ir/core/calls.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
+#include "ir/named/inlining.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
 #include "passes/observer.h"
@@ -68,6 +69,15 @@ UOp multiplied_out(UOp x, int64_t axis) {
     x = ops::squeeze(ops::narrow(pairs, axis + 1, 0, 1) * ops::narrow(pairs, axis + 1, 1, 1), {axis + 1});
   }
   return x;
+}
+
+/// Whether the table has a row for each operand of a named op that is not a constant.
+bool has_own_derivative(UOp call) {
+  return std::ranges::all_of(std::views::iota(size_t{0}, call.sources().size()), [&](size_t position) {
+    return call[position].is_const() || std::ranges::any_of(gradient_rules(), [&](const Rule& rule) {
+             return static_cast<bool>(apply_derivative(rule, call, position, call));
+           });
+  });
 }
 
 class Differentiation {
@@ -183,7 +193,7 @@ size_t position_among(const Names& names, const std::string& name, std::string_v
 class Extension {
  public:
   // Inlining drops an input that only an empty product reads, but that still has a gradient.
-  explicit Extension(UOp sink) : sink_(with_calls_inlined(sink)), params_(find_all(sink, Op::Param)) {
+  explicit Extension(UOp sink) : sink_(with_derivatives_known(sink)), params_(find_all(sink, Op::Param)) {
     std::ranges::sort(params_, {}, &UOp::id);
     taken_.insert(names().begin(), names().end());
     for (const UOp param : params_) taken_.insert(name_of(param));
@@ -229,6 +239,14 @@ class Extension {
 };
 
 }  // namespace
+
+UOp with_derivatives_known(UOp root) {
+  return transform(with_functions_inlined(root), [](UOp node, std::span<const UOp> sources) {
+    const UOp rebuilt = node.with_sources(sources);
+    if (node.op() != Op::Named || has_own_derivative(rebuilt)) return rebuilt;
+    return inline_named(node.arg_as<NamedArg>(), sources);
+  });
+}
 
 UOps vjp(std::span<const UOp> outputs, std::span<const UOp> cotangents, std::span<const UOp> inputs,
          Observer* observer) {

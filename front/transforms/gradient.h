@@ -15,8 +15,12 @@ class NoDerivative : public InputError {
   using InputError::InputError;
 };
 
+/// Inlines the functions, and the named ops that have no derivative of their own.
+UOp with_derivatives_known(UOp root);
+
 /// For each of `inputs`, the sum over the outputs of the cotangent's product with the Jacobian. Each
-/// cotangent has its output's type. Inputs and outputs are floats, and no Call or named op lies between them.
+/// cotangent has its output's type. Inputs and outputs are floats, and what lies between them is as
+/// `with_derivatives_known` leaves it.
 UOps vjp(std::span<const UOp> outputs, std::span<const UOp> cotangents, std::span<const UOp> inputs,
          Observer* observer = nullptr);
 

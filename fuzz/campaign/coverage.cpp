@@ -21,7 +21,7 @@ std::vector<Goal> listed_goals() {
       if (exists) goals.push_back({Goal::Kind::Op, fmt::format("{} {}", row.name, type), row.op, type});
     }
   }
-  for (const std::span<const Rule> rules : {gradient_rules(), sharding_rules()}) {
+  for (const std::span<const Rule> rules : {gradient_rules(), sharding_rules(), schedule_rules()}) {
     for (const Rule& rule : rules)
       goals.push_back({.kind = Goal::Kind::Rule, .name = rule.name(), .rule = &rule});
   }

@@ -1,8 +1,8 @@
 #include "fuzz/rules/licensed_firing.h"
 
 #include <algorithm>
-
 #include <ranges>
+
 #include "ir/core/calls.h"
 #include "ir/eval/arithmetic.h"
 #include "ir/eval/compare.h"
@@ -100,6 +100,7 @@ RealInterval LicensedFiring::worked_out(UOp node, int64_t position) {
     }
     case Op::Range: return RealInterval::exactly(Scalar::from_int(DType::Index, counters_.at(node)));
     case Op::Param: return leaf(node, program_.input_at(node).at(position));
+    case Op::Data: return leaf(node, node.arg_as<Array>().at(position));
     case Op::Load: return loaded(node);
     case Op::Fold: return reduced(node);
     case Op::Reduce: return reduced_along_axes(node, position);

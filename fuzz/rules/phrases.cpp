@@ -93,8 +93,10 @@ std::string Phrases::whole_op(const std::string& tensor) {
                        draft_.fresh_name('a'));
   const NamedOp& op = named_ops()[random_.below(std::ssize(named_ops()))];
   std::vector<std::string> operands = {tensor};
-  while (operands.size() < op.tensors.size()) operands.push_back(draft_.fresh_name('t'));
+  while (!op.is_scalar(operands.size())) operands.push_back(draft_.fresh_name('t'));
   random_.shuffle(operands);
+  while (operands.size() < op.tensors.size())
+    operands.push_back(random_.percent(60) ? draft_.fresh_name('c') : literal(draft_.type));
   for (const NamedOp::Attribute& attribute : op.attributes)
     operands.push_back(attribute.is_list ? fmt::format("[{}]", draft_.fresh_name('a'))
                                          : draft_.fresh_name('k'));

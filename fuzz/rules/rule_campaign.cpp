@@ -23,10 +23,11 @@ struct RuleGroup {
   auto fields() { return std::tie(first, count); }
 };
 
-std::vector<std::string> lines_of(RuleGroup group, uint64_t seed) {
+std::vector<std::string> lines_of(RuleGroup group, const RuleCampaign& campaign) {
   std::vector<std::string> lines;
   lines.reserve(group.count);
-  for (int64_t i = 0; i < group.count; ++i) lines.push_back(generate_rule(seed, group.first + i));
+  for (int64_t i = 0; i < group.count; ++i)
+    lines.push_back(generate_rule(campaign.seed, group.first + i, campaign.named_ops));
   return lines;
 }
 
@@ -54,7 +55,7 @@ class RuleCoordinator {
 
  private:
   RuleReport tried(RuleGroup group) const {
-    return try_rules(lines_of(group, campaign_.seed), group.first, campaign_.seed, prover_);
+    return try_rules(lines_of(group, campaign_), group.first, campaign_.seed, prover_);
   }
 
   void assign(Worker<RuleGroup>& worker) {
@@ -80,7 +81,9 @@ class RuleCoordinator {
                           ? RuleReport{.cases = group.count, .failures = {examined(group, *fault)}}
                           : decoded<RuleReport>(std::get<std::string>(reply));
     for (RuleFailure& failure : part.failures)
-      failure.command = fmt::format("tenet fuzz --rules --seed {} --case {}", campaign_.seed, failure.number);
+      failure.command =
+          fmt::format("tenet fuzz --rules{} --seed {} --case {}", campaign_.named_ops ? " --named-ops" : "",
+                      campaign_.seed, failure.number);
     report_.merge(part);
     if (campaign_.on_failure) std::ranges::for_each(part.failures, campaign_.on_failure);
   }
@@ -96,7 +99,7 @@ class RuleCoordinator {
     }
     // Generating a rule runs the parser, which may be what crashed.
     const Child::Reply text =
-        isolated([&] { return rules_file(lines_of(group, campaign_.seed)); }, campaign_.timeout);
+        isolated([&] { return rules_file(lines_of(group, campaign_)); }, campaign_.timeout);
     return {group.first, fault.kind, fault.message,
             std::holds_alternative<Fault>(text) ? "" : std::get<std::string>(text)};
   }

@@ -24,6 +24,7 @@ struct RuleCampaign {
   double timeout = 60;
   /// If it is empty, Tenet's own prover is tested.
   RuleProver prover;
+  bool named_ops = false;  ///< whether each rule must call one
 
   std::function<void(const RuleFailure&)> on_failure;
   /// Told of the report so far, a few times a second. If it gives false the campaign ends at once.

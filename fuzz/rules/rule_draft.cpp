@@ -92,6 +92,10 @@ std::string RuleDraft::text(std::string_view name, std::optional<DType> other_ty
     body += fmt::format("  let {} = {}", rule.variables[let.variable].name, print(let.value));
   for (const Term& clause : rule.guard)
     body += (&clause == rule.guard.data() ? "  if " : ", ") + print(clause);
+  for (const Variable& variable : rule.variables) {
+    if (variable.is_constant)
+      body += fmt::format("  if {}constant({})", *variable.is_constant ? "" : "not ", variable.name);
+  }
   for (const std::string& clause : added) body += "  " + clause;
   if (!needs.empty()) body += fmt::format("  needs {}", fmt::join(names_of(needs), ", "));
   if (!other_type) return fmt::format("{} for {}: {}", name, type, body);

@@ -166,6 +166,13 @@ class Editor {
   void add_licence() { draft_.needs.add(static_cast<Licence>(random_.below(kLicenceCount))); }
 
   void add_clause() {
+    if (random_.percent(8)) {
+      const int variable = some_variable([](const Variable& one) {
+        return one.kind == Variable::Kind::Any || one.kind == Variable::Kind::Tensor;
+      });
+      if (variable >= 0) rule_.variables[variable].is_constant = random_.percent(50);
+      return;
+    }
     Phrases make = phrases(random_.percent(60) ? Leaves::Constants : Leaves::Bound);
     add_condition(make.any(DType::Bool, 1));
   }

@@ -2,6 +2,8 @@
 
 #include "fuzz/rules/phrases.h"
 #include "fuzz/rules/rule_edits.h"
+#include "rules/engine/shipped.h"
+#include "rules/language/subterms.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -29,19 +31,25 @@ bool is_rule_text(const std::string& line) {
   }
 }
 
-RuleDraft starting_rule(Random& random) {
-  const std::span<const Rule> rules = random.percent(35) ? shipped_rules() : fuzzing_laws();
-  const Rule& rule = rules[random.below(std::ssize(rules))];
-  return {rule.instances()[random.below(std::ssize(rule.instances()))], rule.needs()};
+RuleDraft starting_rule(Random& random, bool named_ops) {
+  for (;;) {
+    const bool is_shipped = random.percent(35);
+    const std::span<const Rule> rules = !is_shipped ? fuzzing_laws()
+                                        : named_ops ? graph_rules()
+                                                    : shipped_rules();
+    const Rule& rule = rules[random.below(std::ssize(rules))];
+    if (!named_ops || rule.instances()[0].rank_classes > 0)
+      return {rule.instances()[random.below(std::ssize(rule.instances()))], rule.needs()};
+  }
 }
 
 }  // namespace
 
-std::string generate_rule(uint64_t seed, int64_t number) {
+std::string generate_rule(uint64_t seed, int64_t number, bool named_ops) {
   Random random(seed, 2 * static_cast<uint64_t>(number));
   const std::string name = fmt::format("r{}", number);
   for (;;) {
-    RuleDraft draft = starting_rule(random);
+    RuleDraft draft = starting_rule(random, named_ops);
     if (random.percent(40)) {
       edit_validly(draft, random,
                    [](Random& source, RuleDraft& one) { retype_rule(one, similar_type(source, one.type)); });
@@ -53,6 +61,7 @@ std::string generate_rule(uint64_t seed, int64_t number) {
       edit_validly(draft, random, vary_guard);
     // A guard that the prover misreads shows only if the rule is false where it holds.
     if (random.percent(varies_guard ? 75 : 40)) edit_validly(draft, random, spoil_rule);
+    if (named_ops && !calls_named_ops(draft.rule)) continue;
 
     const std::optional<DType> other_type =
         random.percent(6) ? std::optional(similar_type(random, draft.type)) : std::nullopt;

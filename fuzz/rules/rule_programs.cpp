@@ -148,6 +148,16 @@ class PatternBuilder {
                                : random_scalar(random_, type, Style::Ordinary));
   }
 
+  /// What `constant(x)` asks for.
+  UOp stored(int variable, const Sizes& sizes) {
+    const DType type = rule_.variables[variable].dtype;
+    if (program_.is_kernel || type == DType::Index || !all_fixed(sizes))
+      return broadcast_to_sizes(graph_.constant(random_constant(random_, type)),
+                                program_.is_kernel ? Sizes() : sizes);
+    if (element_count(bounds_of(sizes)) > kMostSteps) fail("the constant is too large");
+    return graph_.make(Op::Data, {}, random_array(random_, type, bounds_of(sizes), style_));
+  }
+
   /// A reduction that a variable stands for. Loops that do not nest may share their counter.
   UOp other_fold(DType type) {
     const UOps ranges = !finished_.empty() && random_.percent(70) ? random_.pick(finished_)
@@ -159,8 +169,11 @@ class PatternBuilder {
 
   UOp any_term_for(int variable, const Sizes& wanted) {
     const DType type = rule_.variables[variable].dtype;
-    if (has_whole_ops_ && drawn_ && rule_.variables[variable].kind == Variable::Kind::Tensor)
-      return varying(type, drawn_sizes(variable));
+    const bool takes_drawn_sizes =
+        has_whole_ops_ && drawn_ && rule_.variables[variable].kind == Variable::Kind::Tensor;
+    if (rule_.variables[variable].is_constant.value_or(false) && usually(90))
+      return stored(variable, takes_drawn_sizes ? drawn_sizes(variable) : wanted);
+    if (takes_drawn_sizes) return varying(type, drawn_sizes(variable));
     const Sizes sizes = random_.percent(5) ? Sizes() : wanted;
     const bool is_scalar_variable = rule_.variables[variable].kind == Variable::Kind::Any;
     // The matcher must refuse a term that uses a counter.
@@ -335,14 +348,17 @@ class PatternBuilder {
   UOp call(const Term& term) {
     UOps tensors;
     NamedArg arg{term.callee->name};
-    for (const Term& operand : tensor_operands(term)) tensors.push_back(build(operand, sizes_));
+    for (const Term& operand : tensor_operands(term))
+      tensors.push_back(build(operand, operand.rank_class < 0 ? Sizes() : sizes_));
     for (const Term& operand : std::span(term.operands).subspan(tensors.size()))
       arg.attributes.push_back(attribute(operand));
     return graph_.make(Op::Named, tensors, std::move(arg));
   }
 
   UOp movement(const Term& term) {
-    const UOp tensor = build(term.operands[0], sizes_);
+    UOp tensor = build(term.operands[0], sizes_);
+    if (term.operands[0].rank_class < 0)
+      tensor = broadcast_to_sizes(tensor, Sizes(drawn_ ? drawn_->ranks[term.rank_class] : sizes_.size(), 1));
     SizeLists lists = random_lists(term.op, tensor.sizes());
     lists.resize(term.operands.size() - 1);
     for (size_t list = 0; list < lists.size(); ++list) {

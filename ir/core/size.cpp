@@ -18,6 +18,12 @@ constexpr double kMostPoints = 256;
 constexpr size_t kMostTerms = 256;
 constexpr size_t kMostFactors = 64;
 
+constexpr int64_t kNoBound = INT64_MAX;
+
+bool has_no_bound(const Term& term) {
+  return std::ranges::count(term.factors, kNoBound, &SizeVar::greatest) != 0;
+}
+
 int64_t checked(Wide value) {
   constexpr Wide kLimit = Wide{1} << 62;
   if (value > kLimit || value < -kLimit) fail("a size is too large");
@@ -95,6 +101,14 @@ std::vector<SizeVar> Size::variables() const {
 
 int64_t Size::least() const {
   if (is_fixed()) return constant_;
+  if (is_unbounded(*this)) {
+    if (std::ranges::any_of(terms_,
+                            [](const Term& term) { return has_no_bound(term) && term.coefficient < 0; }))
+      return -kMaxElements;
+    std::vector<Term> others = monomials();
+    std::erase_if(others, has_no_bound);
+    return sum_of(std::move(others)).least();
+  }
   const std::vector<SizeVar> all = variables();
   double points = 1;
   for (const SizeVar& x : all) points *= static_cast<double>(degree_in(*this, x) + 1);
@@ -189,6 +203,10 @@ std::optional<Size> Size::divided_by(const Size& divisor) const {
   }
   return quotient;
 }
+
+Size unbounded_size(std::string name) { return Size::sum_of({{{{std::move(name), 0, kNoBound}}, 1}}); }
+
+bool is_unbounded(const Size& size) { return std::ranges::any_of(size.terms(), has_no_bound); }
 
 bool never_exceeds(const Size& a, const Size& b) {
   // The bounds come first, since the difference from a huge number would overflow.

@@ -66,6 +66,11 @@ class Size {
 
 using Sizes = std::vector<Size>;
 
+/// A size that may be any number from 0 on. It serves to reason about a model at all its sizes, and a program
+/// that has one cannot be compiled. Its `greatest` is kMaxElements, and so is that of whatever grows with it.
+Size unbounded_size(std::string name);
+bool is_unbounded(const Size& size);
+
 /// Whether the bounds show that `a <= b` at all values. Either may be any i64.
 bool never_exceeds(const Size& a, const Size& b);
 /// Whether `a <= b`, and whether `a == b`, if the bounds show that the answer is the same at all values.

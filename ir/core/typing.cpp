@@ -128,7 +128,7 @@ Sizes moved_sizes(Op op, const Sizes& from, const Arg& arg) {
       check_axes(op, from, last, [&](size_t axis) { return from[axis] == 1 || from[axis] == last[axis]; });
       return last;
     default:
-      element_count(bounds_of(last));
+      if (std::ranges::none_of(last, is_unbounded)) element_count(bounds_of(last));
       if (product_of(last) != product_of(from))
         fail("cannot reshape a tensor of shape {} to {}", to_string(from), to_string(last));
       return last;
@@ -339,10 +339,7 @@ TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
     case Op::Gather:
     case Op::Scatter: return indexed_type(op, sources, expect<int64_t>(op, arg));
     case Op::Put: return put_type(sources[0], sources[1], sources[2]);
-    case Op::Named: {
-      Graph scratch;
-      return type_of(named_body(scratch, expect<NamedArg>(op, arg), sources));
-    }
+    case Op::Named: return named_type(expect<NamedArg>(op, arg), sources);
     case Op::Reduce: return reduced_type(sources[0], expect<ReduceArg>(op, arg));
     case Op::Fold: return fold_type(sources, expect<ReduceKind>(op, arg));
     case Op::Index:
@@ -374,7 +371,7 @@ TensorType infer_type(Op op, std::span<const UOp> sources, const Arg& arg) {
     fail("`{}` takes {} operand(s), not {}", op, arity, sources.size());
   TensorType type = unchecked_type(op, sources, arg);
   check_rank(type.shape.size());
-  element_count(type.shape);
+  if (std::ranges::none_of(type.sizes, is_unbounded)) element_count(type.shape);
   return type;
 }
 

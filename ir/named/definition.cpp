@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/eval/arithmetic.h"
 #include "ir/text/expression.h"
 
 namespace tenet {
@@ -23,6 +24,7 @@ class DefinitionReader {
     bind("axis", {Kind::Axis, Type::Index});
     bind("i", {Kind::Position, Type::Index});
     bind("j", {Kind::Counter, Type::Index});
+    bind("least", {.kind = Kind::Literal, .type = Type::Own, .text = "least"});
     read_signature(tokens);
     while (!tokens.accept("return")) {
       if (tokens.accept("requires")) {
@@ -63,15 +65,21 @@ class DefinitionReader {
     tokens.expect("for");
     op_.types = tokens.accept("any") ? AllTypes : tokens.accept("numbers") ? AllTypes & ~Bools : Floats;
     if (op_.types == Floats) tokens.expect("floats");
+    if (tokens.accept("over")) {
+      tokens.expect("spatial");
+      tokens.expect("axes");
+      op_.first_axis = kLeadingAxes;
+    }
     tokens.expect(":");
   }
 
   void read_parameter(const Expr& parameter) {
     const bool is_list = parameter.kind == Expr::Kind::List;
     const std::string& name = is_list ? parameter.operands.at(0).text : parameter.text;
-    if (!is_list && parameter.annotation.empty()) {
+    if (!is_list && parameter.annotation != "index") {
       bind(name, {.kind = Kind::Operand, .type = Type::Own, .slot = op_.tensors.size()});
       op_.tensors.push_back(name);
+      op_.scalars += parameter.annotation.empty() ? 0 : 1;
     } else {
       bind(
           name,
@@ -121,6 +129,11 @@ class DefinitionReader {
     if (expr.text == "T" || expr.text == "Wide")
       return add(
           {Kind::Apply, expr.text == "T" ? Type::Own : Type::Wide, {term(expr.operands[0], hint)}, Op::Cast});
+    if (expr.text == "or_else") {
+      OpTerm read = *term(expr.operands.at(0), hint);
+      read.operands.push_back(term(expr.operands.at(1), read.type));
+      return add(std::move(read));
+    }
     if (expr.text == "tensor") {
       const OpTerm* element = term(expr.operands.at(1), hint);
       return add({Kind::Tensor, element->type, {index(expr, 0), element}});
@@ -163,6 +176,10 @@ DType OpTerm::dtype(DType own) const {
   }
 }
 
+Scalar OpTerm::value(DType own) const {
+  return text == "least" ? identity(ReduceKind::Maximum, own) : Scalar::parse(dtype(own), text).value();
+}
+
 bool contains(const OpTerm& term, const std::function<bool(const OpTerm&)>& test) {
   return test(term) ||
          std::ranges::any_of(term.operands, [&](const OpTerm* operand) { return contains(*operand, test); });
@@ -173,8 +190,6 @@ bool NamedOp::takes(DType type) const {
   if (type == DType::Index && reduces()) return false;
   return (types & (is_float(type) ? Floats : type == DType::Bool ? Bools : MachineInts)) != 0;
 }
-
-bool NamedOp::has_lists() const { return std::ranges::any_of(attributes, &Attribute::is_list); }
 
 bool NamedOp::reduces() const { return std::ranges::count(terms, OpTerm::Kind::Fold, &OpTerm::kind) != 0; }
 

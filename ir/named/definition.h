@@ -2,22 +2,26 @@
 
 // Named ops, such as `matmul`. ir/library/ops.tenet defines each once, for every type and rank:
 //
-//   op NAME(tensors..., [lists]..., numbers: index...) for any | numbers | floats:
+//   op NAME(tensors..., scalars: T..., [lists]..., numbers: index...) for any | numbers | floats:
 //     NAME = EXPR                  names an expression, which is read afresh wherever the name stands
 //     requires CONDITION, "why"    must hold on every axis, or the call is ill formed
 //     return EXPR
 //
-// The tensors have one type `T` and one rank, and so has the result. `Wide` is f32 if `T` is f16 or bf16, and
-// else `T`. Beside the elementwise ops, `detach` and those two casts, a definition has these forms:
+// The tensors have one type `T` and one rank, and so has the result. A scalar has rank 0. `Wide` is f32 if
+// `T` is f16 or bf16, and else `T`, and `least` is the identity of `maximum`. Beside the elementwise ops,
+// `detach` and those two casts, a definition has these forms:
 //
 //   tensor(n, e)      the tensor of size `n` on each axis whose element at the position `i` is `e`
 //   t[p]              in `e`: the element of `t` at `p` on each axis, or 0 if that is outside `t`
+//   t[p / n]          the same at the quotient, which is also outside `t` if it is not whole
+//   or_else(t[p], v)  the same with `v` in place of that 0
 //   sum(j < n, v)     as the whole of `e`: a reduction, in order; also `product`, `maximum` and `minimum`
 //   sum([j] < n, v)   the same with a counter on each axis, in row-major order
 //
 // `axis`, `dim(t)`, `i`, `[j]` and the lists have a value on each axis, and `dim(t, a)` and `i[a]` are those
-// on axis `a`. A list has no entry for the first kLeadingAxes axes. A position must be a sum of multiples of
-// at most two of `i` and `j`, where `i[a] // n` counts as one. A divisor must be positive where it matters.
+// on axis `a`. If the types are followed by `over spatial axes`, a list has no entry for the first
+// kLeadingAxes axes. A position must be a sum of multiples of at most two of `i` and `j`, where `i[a] // n`
+// counts as one. A divisor must be positive where it matters.
 
 #include <deque>
 #include <string>
@@ -45,7 +49,7 @@ struct OpTerm {
     OnAxis,    ///< operands[0] on the axis operands[1]
     Apply,     ///< the elementwise `op`, or Detach
     Tensor,    ///< operands: the size, the element
-    Read,      ///< operands: the tensor, the position
+    Read,      ///< operands: the tensor, the position, and perhaps the value outside the tensor
     Fold,      ///< `reduction`; operands: the extent, the value
   };
   /// The last two are known when the op is called, or depend only on `i` and `j`.
@@ -64,6 +68,8 @@ struct OpTerm {
   bool is_index() const { return type == Type::Index || type == Type::Condition; }
   /// Its type in a call whose tensors are of `own`.
   DType dtype(DType own) const;
+  /// Of a Literal in such a call.
+  Scalar value(DType own) const;
 };
 
 /// Whether `test` holds of the term or of any term within it.
@@ -80,15 +86,17 @@ struct NamedOp {
   };
 
   std::string name;
-  Names tensors;
+  Names tensors;       ///< and after them the scalars
+  size_t scalars = 0;  ///< how many those are
   std::vector<Attribute> attributes;
-  uint8_t types = 0;  ///< TypeClass bits
+  uint8_t types = 0;       ///< TypeClass bits
+  int64_t first_axis = 0;  ///< for which a list has an entry
   std::vector<Requirement> requirements;
   const OpTerm* result = nullptr;
   std::deque<OpTerm> terms;  ///< what the pointers above lead to
 
   bool takes(DType type) const;
-  bool has_lists() const;
+  bool is_scalar(size_t slot) const { return slot + scalars >= tensors.size(); }
   /// Whether it sums, or takes a maximum or the like.
   bool reduces() const;
   /// As in "a, b, k".

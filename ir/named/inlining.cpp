@@ -52,8 +52,19 @@ struct LoopNest {
   }
 };
 
+/// `x` with its elements this far apart on each axis, and the rank-0 `fill` between them.
+UOp spaced(UOp x, const Ints& distances, UOp fill) {
+  for (int64_t axis = 0; axis < rank(x); ++axis) {
+    if (distances[axis] == 1) continue;
+    x = unsqueeze(x, {axis + 1});
+    x = merge_with_next(pad(x, widths_on_axis(x, axis + 1, 0, distances[axis] - 1), fill), axis);
+  }
+  return x;
+}
+
 /// `x` at these positions, with an axis for each loop, of size 1 where the positions ignore that loop.
-UOp view_at(UOp x, std::vector<Affine> positions, const LoopNest& nest) {
+/// Outside `x` it is the rank-0 `fill`.
+UOp view_at(UOp x, std::vector<Affine> positions, const LoopNest& nest, UOp fill) {
   if (nest.is_empty()) return constant_like(x, 0);
   Widths widths;
   for (int64_t axis = 0; axis < rank(x); ++axis) {
@@ -67,7 +78,7 @@ UOp view_at(UOp x, std::vector<Affine> positions, const LoopNest& nest) {
     }
     x = x[0];
   }
-  x = pad(x, widths);
+  x = pad(x, widths, fill);
 
   std::vector<size_t> loops;  // by axis of the view; one of size 1 stays with the axis before it
   Sizes sizes(nest.extents.size(), 1);
@@ -106,18 +117,44 @@ class Inliner {
       : op_(op), call_(call), tensors_(tensors), graph_(tensors[0].graph()), rank_(rank(tensors[0])) {}
 
   UOp run() {
-    check_operands();
-    for (const auto& [condition, reason] : op_.requirements) {
-      // At rank 0, only a condition that reads no axis is left.
-      for (int64_t axis = 0; axis < std::max<int64_t>(rank_, 1); ++axis) {
-        if (!holds(*condition, axis)) refuse(reason);
-      }
-    }
+    check_requirements();
     return value(*op_.result);
+  }
+
+  /// The result's type, read from the definition without writing it out.
+  TensorType type() {
+    assumes_room_ = true;
+    check_requirements();
+    Sizes result = tensors_[0].sizes();
+    contains(*op_.result, [&](const OpTerm& term) {
+      if (term.kind == Kind::Tensor) result = sizes(term[0]);
+      return term.kind == Kind::Tensor;
+    });
+    for (Size& size : result) {
+      if (is_unbounded(size) && size.least() < 0) size = unbounded_size(fmt::format("({})", size));
+    }
+    return TensorType::of_sizes(tensors_[0].dtype(), result);
   }
 
  private:
   using Kind = OpTerm::Kind;
+
+  void check_requirements() const {
+    check_operands();
+    for (const auto& [condition, reason] : op_.requirements) {
+      // At rank 0, only a condition that reads no axis is left.
+      for (int64_t axis = 0; axis < std::max<int64_t>(rank_, 1); ++axis) {
+        if (!is_met(*condition, axis)) refuse(reason);
+      }
+    }
+  }
+
+  bool is_met(const OpTerm& requirement, int64_t axis) const {
+    if (requirement.op == Op::And) return is_met(requirement[0], axis) && is_met(requirement[1], axis);
+    if (requirement.op == Op::Or) return is_met(requirement[0], axis) || is_met(requirement[1], axis);
+    return holds(requirement, axis) ||
+           (assumes_room_ && requirement.op != Op::Eq && is_unbounded(size(requirement[1], axis)));
+  }
 
   [[noreturn]] void refuse(std::string_view reason) const {
     std::vector<std::string> operands;
@@ -130,15 +167,20 @@ class Inliner {
   }
 
   void check_operands() const {
-    for (const UOp tensor : tensors_) {
+    for (size_t slot = 0; slot < tensors_.size(); ++slot) {
+      const UOp tensor = tensors_[slot];
       if (tensor.dtype() != tensors_[0].dtype()) refuse("their types differ");
-      if (rank(tensor) != rank_) refuse("their ranks differ");
+      if (op_.is_scalar(slot) && rank(tensor) != 0)
+        refuse(fmt::format("`{}` must be a scalar", op_.tensors[slot]));
+      if (!op_.is_scalar(slot) && rank(tensor) != rank_) refuse("their ranks differ");
       if (!op_.takes(tensor.dtype())) refuse(op_.types == Floats ? "it takes floats" : "it takes numbers");
     }
     for (size_t slot = 0; slot < op_.attributes.size(); ++slot) {
       const auto& [name, is_list] = op_.attributes[slot];
-      if (is_list && std::ssize(call_.attributes[slot]) != std::max<int64_t>(rank_ - kLeadingAxes, 0))
-        refuse(fmt::format("`{}` needs an entry for each axis after the first two", name));
+      if (is_list && std::ssize(call_.attributes[slot]) != std::max<int64_t>(rank_ - op_.first_axis, 0)) {
+        refuse(fmt::format("`{}` needs an entry for each axis{}", name,
+                           op_.first_axis == 0 ? "" : " after the first two"));
+      }
     }
   }
 
@@ -163,7 +205,7 @@ class Inliner {
     switch (term.kind) {
       case Kind::Literal: return {std::stoll(term.text)};
       case Kind::Number: return {call_.attributes[term.slot].at(0)};
-      case Kind::Entry: return {call_.attributes[term.slot].at(axis - kLeadingAxes)};
+      case Kind::Entry: return {call_.attributes[term.slot].at(axis - op_.first_axis)};
       case Kind::Rank: return {rank_};
       case Kind::Dim: return {size_of(tensors_[term.slot], axis)};
       case Kind::Axis: return {axis};
@@ -179,6 +221,7 @@ class Inliner {
       case Op::Add: return a + b;
       case Op::Sub: return a + b * -1;
       case Op::Mul: return a * b.offset;
+      case Op::Max: return {larger(a.offset, b.offset)};
       case Op::FloorDiv: return quotient(a, b.offset);
       default: fail<InternalError>("a definition cannot use `{}` on indices", term.op);
     }
@@ -248,17 +291,31 @@ class Inliner {
     if (term.type == OpTerm::Type::Index) return counted(index(term, 0));
     const DType type = term.dtype(tensors_[0].dtype());
     switch (term.kind) {
-      case Kind::Literal: return graph_.constant(Scalar::parse(type, term.text).value());
+      case Kind::Literal: return graph_.constant(term.value(tensors_[0].dtype()));
       case Kind::Operand: return tensors_[term.slot];
       case Kind::Tensor: return tensor(term);
-      case Kind::Read: {
-        std::vector<Affine> positions(rank_);
-        for (int64_t axis = 0; axis < rank_ && !nest_->is_empty(); ++axis)
-          positions[axis] = index(term[1], axis);
-        return view_at(value(term[0]), std::move(positions), *nest_);
-      }
+      case Kind::Read: return read(term);
       default: return application(term, type);
     }
+  }
+
+  UOp read(const OpTerm& term) {
+    const bool divides = term[1].op == Op::Div;
+    std::vector<Affine> positions(rank_);
+    Ints distances(rank_, 1);
+    for (int64_t axis = 0; axis < rank_ && !nest_->is_empty(); ++axis) {
+      positions[axis] = index(divides ? term[1][0] : term[1], axis);
+      if (divides) distances[axis] = size(term[1][1], axis).constant();
+    }
+    const auto elements = [&](UOp x, UOp fill) {
+      return view_at(spaced(x, distances, fill), positions, *nest_, fill);
+    };
+    const UOp x = value(term[0]);
+    const UOp outside = term.operands.size() == 2 ? graph_.constant(x.dtype(), 0) : value(term[2]);
+    if (rank(outside) == 0) return elements(x, outside);
+    const UOp everywhere = full(graph_, x.sizes(), Scalar::from_bool(true));
+    return select(elements(everywhere, scalar_like(everywhere, 0)),
+                  elements(x, graph_.constant(x.dtype(), 0)), outside);
   }
 
   UOp application(const OpTerm& term, DType type) {
@@ -279,17 +336,30 @@ class Inliner {
   std::span<const UOp> tensors_;
   Graph& graph_;
   int64_t rank_;
+  bool assumes_room_ = false;
   const LoopNest* nest_ = nullptr;  ///< of the Tensor whose element is being made
 };
 
-}  // namespace
-
-UOp inline_named(const NamedArg& call, std::span<const UOp> tensors) {
+Inliner inliner_for(const NamedArg& call, std::span<const UOp> tensors) {
   const NamedOp* op = named_op(call.name);
   if (op == nullptr) fail("there is no named op `{}`", call.name);
   if (tensors.size() != op->tensors.size() || call.attributes.size() != op->attributes.size())
     fail("the form is {}({})", op->name, op->parameters());
-  return Inliner(*op, call, tensors).run();
+  return {*op, call, tensors};
+}
+
+}  // namespace
+
+UOp inline_named(const NamedArg& call, std::span<const UOp> tensors) {
+  return inliner_for(call, tensors).run();
+}
+
+TensorType named_type(const NamedArg& call, std::span<const UOp> tensors) {
+  if (std::ranges::any_of(tensors, [](UOp x) { return std::ranges::any_of(x.sizes(), is_unbounded); }))
+    return inliner_for(call, tensors).type();
+  // Writing it out shows that it can be compiled.
+  Graph scratch;
+  return type_of(named_body(scratch, call, tensors));
 }
 
 UOp named_body(Graph& graph, const NamedArg& call, std::span<const UOp> tensors) {

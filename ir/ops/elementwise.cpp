@@ -5,12 +5,14 @@
 namespace tenet::ops {
 namespace {
 
-constexpr int kLongestProduct = 8;
+/// A longer product could be further from the true power than the 4 ULP that `pow` promises.
+constexpr int kLongestProduct = 4;
 
-std::optional<int> small_exponent(UOp exponent) {
-  const std::optional<Scalar> known = uniform_value(exponent);
-  if (!known) return std::nullopt;
-  const double value = is_float(known->dtype()) ? known->as_double() : static_cast<double>(known->as_int());
+/// How many factors a constant exponent stands for, once it is converted to `type`. Nothing if it is too
+/// many.
+std::optional<int> factor_count(Scalar exponent, DType type) {
+  double value = is_float(exponent.dtype()) ? exponent.as_double() : static_cast<double>(exponent.as_int());
+  if (is_float(type)) value = Scalar::from_double(type, value).as_double();
   if (value != std::floor(value) || value < 0 || value > kLongestProduct) return std::nullopt;
   return static_cast<int>(value);
 }
@@ -32,6 +34,19 @@ UOp integer_power(UOp base, UOp exponent) {
   }
   const UOp is_not_unit = binary(Op::Ne, unary(Op::Abs, base), one);
   return select(elementwise(Op::And, {is_negative(exponent), is_not_unit}), scalar_like(base, 0), result);
+}
+
+/// x^k * pow(x, y - k), where k is y if that is a small whole number, and else 0. One factor is always
+/// exactly 1. Choosing between the two would give the same values, but no slope along the exponent.
+UOp float_power(UOp base, UOp exponent) {
+  UOp product = scalar_like(base, 1);
+  UOp factors = scalar_like(base, 0);
+  for (int count = 1; count <= kLongestProduct; ++count) {
+    const UOp has_count = equal(exponent, scalar_like(base, count));
+    product = select(has_count, repeated_product(base, count), product);
+    factors = select(has_count, scalar_like(base, count), factors);
+  }
+  return multiply(product, elementwise(Op::Pow, {base, subtract(exponent, factors)}));
 }
 
 }  // namespace
@@ -87,12 +102,17 @@ UOp elementwise(Op op, std::initializer_list<UOp> operands) {
 UOp divide(UOp a, UOp b) { return elementwise(is_float(a.dtype()) ? Op::Div : Op::TruncDiv, {a, b}); }
 
 UOp power(UOp base, UOp exponent) {
-  if (const std::optional<int> count = small_exponent(exponent)) {
+  const bool of_integers = is_machine_int(base.dtype()) && is_machine_int(exponent.dtype());
+  if (!of_integers) expect_floats(base);
+  // For a constant exponent, only the factor that is not 1 is built.
+  const std::optional<Scalar> known = uniform_value(exponent);
+  if (const std::optional<int> count = known ? factor_count(*known, base.dtype()) : std::nullopt) {
     return broadcast_to_sizes(repeated_product(base, *count),
                               broadcast_sizes(base.sizes(), exponent.sizes()));
   }
-  if (is_machine_int(base.dtype()) && is_machine_int(exponent.dtype())) return integer_power(base, exponent);
-  const UOp result = elementwise(Op::Pow, {base, astype(exponent, base.dtype())});
+  if (of_integers) return integer_power(base, exponent);
+  const UOp converted = astype(exponent, base.dtype());
+  const UOp result = known ? elementwise(Op::Pow, {base, converted}) : float_power(base, converted);
   if (!is_machine_int(exponent.dtype())) return result;
   // A large odd exponent is even once it is a float.
   const UOp is_odd = astype(exponent & constant_like(exponent, 1), DType::Bool);

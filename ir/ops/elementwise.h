@@ -48,8 +48,9 @@ inline UOp reciprocal(UOp x) { return scalar_like(x, 1) / x; }
 /// Integer quotients round toward zero.
 UOp divide(UOp a, UOp b);
 
-/// A constant integer exponent from 0 to 8 gives a product. The exponent may have any type, unless the base
-/// is an integer: then it must be one too, the result wraps, and a negative power rounds toward zero.
+/// A whole exponent from 0 to 4 gives a product, whether or not it is a constant. The exponent may have any
+/// type, unless the base is an integer: then it must be one too, the result wraps, and a negative power
+/// rounds toward zero.
 UOp power(UOp base, UOp exponent);
 
 /// `x` itself, which must hold floats.

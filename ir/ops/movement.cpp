@@ -154,7 +154,16 @@ UOp slice(UOp x, int64_t axis, const Size& start, const Size& stop, int64_t step
   };
   const int64_t stride = std::abs(std::clamp(step, -kMaxElements, kMaxElements));
   const Size count = ceil_quotient(larger(distance(stop) - distance(start), 0), stride);
-  return strided(backward ? flip(x, axis) : x, axis, distance(start), count, stride);
+  if (backward) x = flip(x, axis);
+  const Size first = distance(start);
+  // The lists of a named op hold only numbers.
+  if (stride == 1 || count.greatest() <= 1 || !all_fixed(x.sizes()) || !first.is_fixed() || !count.is_fixed())
+    return strided(x, axis, first, count, stride);
+  std::vector<Ints> lists = {Ints(rank(x)), bounds_of(x.sizes()), Ints(rank(x), 1)};
+  lists[0][axis] = first.constant();
+  lists[1][axis] = first.constant() + (count.constant() - 1) * stride + 1;
+  lists[2][axis] = stride;
+  return call_named("slice", {x}, std::move(lists));
 }
 
 UOp pad(UOp x, const Widths& widths) {
@@ -167,6 +176,13 @@ UOp pad(UOp x, const Widths& widths, UOp fill) {
   const UOp padded = pad(x, widths);
   if (padded == x || (fill.is_const() && fill.value().bits() == 0)) return padded;
   return where(inside(x, widths), padded, fill);
+}
+
+UOp pad_with(UOp x, const Widths& widths, UOp fill) {
+  const UOp padded = pad(x, widths, fill);
+  if (padded == pad(x, widths) || !all_fixed(widths.before) || !all_fixed(widths.after)) return padded;
+  return call_named("pad_with", {x, fill},
+                    {bounds_of(widths.before), bounds_of(widths.after), Ints(rank(x))});
 }
 
 Widths widths_on_axis(UOp x, int64_t axis, const Size& before, const Size& after) {

@@ -55,6 +55,8 @@ UOp slice(UOp x, int64_t axis, const Size& start, const Size& stop, int64_t step
 UOp pad(UOp x, const Widths& widths);
 /// Adds copies of the rank-0 `fill`.
 UOp pad(UOp x, const Widths& widths, UOp fill);
+/// The same as a named op, unless `fill` is the constant 0 or a width is symbolic.
+UOp pad_with(UOp x, const Widths& widths, UOp fill);
 /// The widths that pad one axis of `x` alone.
 Widths widths_on_axis(UOp x, int64_t axis, const Size& before, const Size& after);
 

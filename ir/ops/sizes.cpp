@@ -47,6 +47,9 @@ Size floor_quotient(const Size& size, int64_t divisor) {
   const auto rest = static_cast<int64_t>(floor_div(Wide{size.constant()}, Wide{divisor}));
   if (size.is_fixed()) return rest;
   const std::optional<Size> whole = (size - size.constant()).divided_by(divisor);
+  if (const Size dividend = size - Size(rest) * divisor;
+      !whole && is_unbounded(size) && dividend.least() >= 0)
+    return unbounded_size(fmt::format("(({}) // {})", dividend, divisor)) + rest;
   if (!whole) fail_symbolic(fmt::format("it must divide {} by {}, and the remainder varies", size, divisor));
   return *whole + rest;
 }

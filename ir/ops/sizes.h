@@ -20,7 +20,7 @@ bool is_at_most(const Size& a, const Size& b);
 Size larger(const Size& a, const Size& b);
 Size smaller(const Size& a, const Size& b);
 
-/// Rounded down, and rounded up. `divisor` is positive.
+/// Rounded down, and rounded up. `divisor` is positive. An unbounded size gives a new one, if no polynomial.
 Size floor_quotient(const Size& size, int64_t divisor);
 inline Size ceil_quotient(const Size& size, int64_t divisor) {
   return floor_quotient(size * -1, divisor) * -1;

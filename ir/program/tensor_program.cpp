@@ -63,6 +63,8 @@ TensorProgram copy_into(Graph& graph, const TensorProgram& program) {
     copies[node] = graph.make(node.op(), sources, node.arg());
   }
   for (UOp* root : roots) *root = copies.at(*root);
+  std::erase_if(copy.origins, [&](const NodeResult& result) { return !copies.contains(result.tensor); });
+  for (NodeResult& result : copy.origins) result.tensor = copies.at(result.tensor);
   return copy;
 }
 

@@ -6,6 +6,7 @@
 
 #include "ir/core/typing.h"
 #include "ir/program/checks.h"
+#include "ir/program/origins.h"
 #include "ir/text/text.h"
 
 namespace tenet {
@@ -16,6 +17,9 @@ struct TensorProgram {
   std::vector<DeclaredInput> inputs;
   /// A run fails at the first of these that does not hold.
   std::vector<DataCheck> checks;
+  /// Of an imported model. A change to the Sink loses those of the tensors that it rebuilds, unless it is
+  /// also given to `follow_origins`.
+  Origins origins;
 };
 
 /// Reads a program of any stage; only the tensor stage has checks. Throws InputError with the place of every

@@ -72,7 +72,7 @@ bool decide_fusion(Fusion fusion, UOp producer, UOp consumer, Judged judged, con
     std::string subject = fusion_subject(producer);
     if (consumer) subject += " into " + fusion_subject(consumer);
     context.notify(&Observer::fusion_decided,
-                   FusionNote{fusion, judged.pays, std::move(subject), std::string(judged.reason)});
+                   FusionNote{fusion, judged.pays, std::move(subject), std::string(judged.reason)}, producer);
   }
   return judged.pays;
 }

@@ -8,8 +8,11 @@
 #include "ir/core/symbolic.h"
 #include "ir/eval/arithmetic.h"
 #include "ir/named/inlining.h"
+#include "passes/observer.h"
 #include "passes/schedule/index_maps.h"
 #include "passes/schedule/passes.h"
+#include "rules/engine/directed.h"
+#include "rules/engine/shipped.h"
 
 namespace tenet {
 namespace {
@@ -100,15 +103,26 @@ UOp fold_uniform_data(UOp tensor) {
 }
 
 /// Leaves no op that reads an empty tensor, so none is computed unless it is a result.
-UOp fold_empty(UOp tensor) {
-  const Op op = tensor.op();
+UOp fold_empty(UOp tensor, const PassContext& context) {
   if (tensor.sources().empty()) return tensor;
-  const Scalar zero = Scalar::from_int(tensor.dtype(), 0);
-  if (is_empty(tensor) || ((op == Op::Pad || op == Op::Gather) && is_empty(tensor[0])))
-    return filled(tensor, zero);
-  if (op == Op::Reduce && is_empty(tensor[0]))
-    return filled(tensor, identity(tensor.arg_as<ReduceArg>().kind, tensor.dtype()));
-  return (op == Op::Scatter || op == Op::Put) && is_empty(tensor[1]) ? tensor[0] : tensor;
+  UOp empty = tensor;
+  if (!is_empty(tensor)) {
+    const auto source = std::ranges::find_if(tensor.sources(), is_empty);
+    if (source == tensor.sources().end()) return tensor;
+    empty = *source;
+    // Rules have no `put`, and the prover knows the value of an empty reduction only for a sum of integers.
+    if (tensor.op() == Op::Put) return tensor[0];
+    if (tensor.op() == Op::Reduce)
+      return filled(tensor, identity(tensor.arg_as<ReduceArg>().kind, tensor.dtype()));
+  }
+  const Given given{.numbers = {{"k", std::ranges::find(empty.shape(), 0) - empty.shape().begin()}}};
+  for (const Rule& rule : schedule_rules()) {
+    const UOp result = apply_directed(rule, tensor, given);
+    if (!result) continue;
+    context.notify(&Observer::rule_applied, rule);
+    return result;
+  }
+  fail<InternalError>("no rule removes `{}` on {}", tensor.op(), type_of(empty));
 }
 
 void simplify(Schedule& schedule, PassContext& context, UOp (PassContext::*rewrite)(UOp)) {
@@ -176,10 +190,11 @@ void early_rewrites(Schedule& schedule, PassContext& context) {
   simplify(schedule, context, &PassContext::simplify_named_ops);
   inline_named_ops(schedule);
   replace_tensors("fold_uniform_data", fold_uniform_data, schedule, context);
-  replace_tensors("fold_empty", fold_empty, schedule, context);
+  replace_tensors("fold_empty", [&](UOp tensor) { return fold_empty(tensor, context); }, schedule, context);
   simplify(schedule, context, &PassContext::simplify_tensors);
   replace_tensors(
       "split_reduce", [&](UOp tensor) { return split_reduce(tensor, context); }, schedule, context);
+  context.notify(&Observer::tensors_rewritten, schedule.original, schedule.followed);
 }
 
 }  // namespace tenet

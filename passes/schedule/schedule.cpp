@@ -20,6 +20,14 @@ constexpr std::array kPasses = {
     SchedulePass{"split_into_calls", split_into_calls}, SchedulePass{"order_writes", order_writes},
 };
 
+Schedule new_schedule(UOp sink, bool follows_tensors) {
+  Schedule schedule(sink);
+  if (!follows_tensors) return schedule;
+  for (const UOp tensor : nodes_outside_callees(sink.sources()))
+    schedule.followed[tensor] = {tensor, all_axes(tensor)};
+  return schedule;
+}
+
 void run_passes(std::span<const SchedulePass> passes, Schedule& schedule, PassContext& context) {
   for (const SchedulePass& pass : passes) {
     pass.run(schedule, context);
@@ -47,15 +55,13 @@ std::string print_nests(Graph& graph, const Nests& program) {
 std::span<const SchedulePass> schedule_passes() { return kPasses; }
 
 UOp get_kernel_graph(UOp sink, PassContext& context) {
-  Schedule schedule(sink);
+  Schedule schedule = new_schedule(sink, context.is_observed());
   run_passes(kPasses, schedule, context);
   return schedule.kernel_graph;
 }
 
 KernelizeMap get_kernelize_map(UOp sink, PassContext& context) {
-  Schedule schedule(sink);
-  for (const UOp tensor : nodes_outside_callees(sink.sources()))
-    schedule.followed[tensor] = {tensor, all_axes(tensor)};
+  Schedule schedule = new_schedule(sink, true);
   run_passes(kPasses, schedule, context);
   return {schedule.kernel_graph, std::move(schedule.followed)};
 }
@@ -63,7 +69,7 @@ KernelizeMap get_kernelize_map(UOp sink, PassContext& context) {
 Schedule schedule_until(std::string_view last, UOp sink, PassContext& context) {
   const auto* found = std::ranges::find(kPasses, last, &SchedulePass::name);
   if (found == kPasses.end()) fail("the schedule has no pass `{}`", last);
-  Schedule schedule(sink);
+  Schedule schedule = new_schedule(sink, context.is_observed());
   run_passes({kPasses.begin(), found + 1}, schedule, context);
   return schedule;
 }

@@ -19,8 +19,9 @@ KernelizeMap get_kernelize_map(UOp sink, PassContext& context);
 
 /// A program on its way through the passes. Each pass reads the last field that is filled in.
 struct Schedule {
-  explicit Schedule(UOp sink) : tensors(sink), ids(sink.graph()) {}
+  explicit Schedule(UOp sink) : original(sink), tensors(sink), ids(sink.graph()) {}
 
+  UOp original;
   UOp tensors;
   NodeSet buffered;              ///< from `analyze_ranges`: the tensors that get a buffer
   std::optional<Nests> program;  ///< from `apply_ranges`

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/core/symbolic.h"
+#include "ir/core/traverse.h"
 #include "ir/eval/arithmetic.h"
 #include "rules/engine/directed.h"
 #include "rules/engine/over_reals.h"
@@ -24,6 +25,9 @@ bool is_same(const Binding& a, const Binding& b) {
 bool has_symbolic_size(const Binding& bound) {
   return bound.axes != nullptr ? !all_fixed(*bound.axes) : bound.node && bound.node.is_symbolic();
 }
+
+/// An unbounded size says nothing of the tensors that a model really gets.
+bool may_be_zero(const Size& size) { return !is_unbounded(size) && size.least() == 0; }
 
 /// A symbolic match gives no lists, so its validator must vouch for all the sizes of its ranks.
 TensorUse tensor_use(const Match& match) {
@@ -60,6 +64,8 @@ MatchPlan::MatchPlan(const Rule& owner, const RuleInstance& instance)
     : rule(&instance),
       validator(owner.validator()),
       has_counters(std::ranges::count(instance.variables, Variable::Kind::Counter, &Variable::kind) != 0),
+      asks_for_constants(std::ranges::any_of(
+          instance.variables, [](const Variable& one) { return one.is_constant.has_value(); })),
       over_reals(may_ignore_rounding(owner.needs())),
       needs_elements(over_reals && !instance.is_directed && reduces_tensors(instance)) {
   const int first_made = !instance.proposals.empty() ? instance.proposals[0].results[0]
@@ -120,7 +126,7 @@ bool Matcher::match(const Term& term, UOp node, const Goal* next) {
   if (node.dtype() != term.dtype) return false;
   if (term.rank_class < 0) return match_structure(term, node, next);
 
-  if (plan_->needs_elements && product_of(node.sizes()).least() == 0) return false;
+  if (plan_->needs_elements && std::ranges::any_of(node.sizes(), may_be_zero)) return false;
   int& rank = match_.ranks[term.rank_class];
   if (rank >= 0 && rank != node.shape().size()) return false;
   const int before = std::exchange(rank, static_cast<int>(node.shape().size()));
@@ -321,6 +327,24 @@ bool Matcher::counters_are_respected() const {
   return true;
 }
 
+bool Matcher::is_constant(UOp node) {
+  for (const UOp part : toposort(node, [&](UOp next) { return !is_constant_.contains(next); })) {
+    const bool is_leaf = part.op() == Op::Const || part.op() == Op::Data || part.op() == Op::Iota;
+    const auto is_known = [&](UOp source) { return is_constant_.at(source); };
+    is_constant_[part] =
+        is_leaf || (!part.sources().empty() && std::ranges::all_of(part.sources(), is_known));
+  }
+  return is_constant_.at(node);
+}
+
+bool Matcher::constants_are_as_asked() {
+  for (size_t variable = 0; variable < match_.rule->variables.size(); ++variable) {
+    const std::optional<bool> asked = match_.rule->variables[variable].is_constant;
+    if (asked && is_constant(match_.bindings[variable].to_node()) != *asked) return false;
+  }
+  return true;
+}
+
 bool Matcher::run_proposers() {
   for (size_t number = 0; number < plan_->proposers.size(); ++number) {
     const Proposal& proposal = match_.rule->proposals[number];
@@ -361,6 +385,7 @@ bool Matcher::meets_conditions() {
       rule.rank_classes > 0 &&
       std::ranges::any_of(std::span(match_.bindings).first(rule.variables.size()), has_symbolic_size);
   set_spatial_ranks(rule, match_.ranks);
+  if (plan_->asks_for_constants && !constants_are_as_asked()) return false;
   if (plan_->has_counters && !counters_are_respected()) return false;
   if (plan_->over_reals && !binds_real_numbers(match_)) return false;
   const auto all_established = [&](const std::vector<const Term*>& clauses) {

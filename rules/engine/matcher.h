@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "rules/engine/match.h"
 #include "rules/engine/proposers.h"
 
@@ -16,6 +18,7 @@ struct MatchPlan {
   std::vector<const Term*> late_clauses;
   std::vector<const Proposer*> proposers;
   bool has_counters;
+  bool asks_for_constants;
   bool over_reals;
   /// A proof over the reals says nothing of a reduction of an empty tensor.
   bool needs_elements;
@@ -24,7 +27,8 @@ struct MatchPlan {
 /// Takes a match, which lasts only for the call, and says whether the search should stop at it.
 using MatchVisitor = std::function<bool(const Match&)>;
 
-/// Finds the matches of rules, and builds no results. It keeps its storage from one search to the next.
+/// Finds the matches of rules in one Graph, and builds no results. It keeps its storage from one search to
+/// the next.
 class Matcher {
  public:
   /// Shows `visit` each match of the pattern at `node` whose guard is established, and says whether it
@@ -61,6 +65,8 @@ class Matcher {
   bool with_binding(int variable, const Binding& binding, const auto& rest_of_match);
 
   bool counters_are_respected() const;
+  bool is_constant(UOp node);
+  bool constants_are_as_asked();
   bool run_proposers();
   bool bind_lets();
   bool meets_conditions();
@@ -69,6 +75,7 @@ class Matcher {
   const MatchVisitor* visit_ = nullptr;
   Match match_;
   size_t steps_left_ = 0;
+  std::unordered_map<UOp, bool> is_constant_;
 };
 
 }  // namespace tenet

@@ -154,6 +154,8 @@ class Builder {
         return {};
       }
     }
+    if (term.op == Op::Expand && term.operands[0].rank_class < 0)
+      return broadcast_to_sizes(tensors[0], lists[0]);
     if (term.kind == Term::Kind::Move) return moved(term.op, tensors[0], std::move(lists));
     if (!all_fixed(lists.back())) return {};
     const Ints last = bounds_of(lists.back());

@@ -7,8 +7,10 @@ namespace tenet {
 
 /// Defined by tenet_embed.
 std::span<const EmbeddedFile> rule_table_files();
+std::span<const EmbeddedFile> graph_table_files();
 std::span<const EmbeddedFile> gradient_table_files();
 std::span<const EmbeddedFile> sharding_table_files();
+std::span<const EmbeddedFile> schedule_table_files();
 
 namespace {
 
@@ -27,12 +29,15 @@ std::span<const Rule> parsed_once() {
 }  // namespace
 
 std::span<const Rule> shipped_rules() { return parsed_once<rule_table_files>(); }
+std::span<const Rule> graph_rules() { return parsed_once<graph_table_files>(); }
 std::span<const Rule> gradient_rules() { return parsed_once<gradient_table_files>(); }
 std::span<const Rule> sharding_rules() { return parsed_once<sharding_table_files>(); }
+std::span<const Rule> schedule_rules() { return parsed_once<schedule_table_files>(); }
 
 std::vector<Rule> every_shipped_rule() {
   std::vector<Rule> rules;
-  for (const std::span<const Rule> part : {shipped_rules(), gradient_rules(), sharding_rules()})
+  for (const std::span<const Rule> part :
+       {shipped_rules(), graph_rules(), gradient_rules(), sharding_rules(), schedule_rules()})
     rules.insert(rules.end(), part.begin(), part.end());
   return rules;
 }
@@ -49,11 +54,12 @@ const Rule& rule_named(std::span<const Rule> rules, std::string_view name) {
   return *found;
 }
 
-std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables) {
+std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables,
+                                        std::span<const Rule> rules) {
   std::vector<const Rule*> chosen;
   for (const std::string_view table : tables) {
     const size_t before = chosen.size();
-    for (const Rule& rule : shipped_rules()) {
+    for (const Rule& rule : rules) {
       if (rule.name().starts_with(table) && rule.name()[table.size()] == '.') chosen.push_back(&rule);
     }
     if (chosen.size() == before) fail<InternalError>("no table `{}` is shipped", table);

@@ -7,14 +7,19 @@
 namespace tenet {
 
 /// The shipped rules of these tables, in the order of the names. Throws InternalError on an unknown table.
-std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables);
+std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> tables,
+                                        std::span<const Rule> rules = shipped_rules());
 
 /// The one of these shipped rules that has this full name. Throws InternalError if there is none.
 const Rule& rule_named(std::span<const Rule> rules, std::string_view name);
 
-/// The directed rules (rules/engine/directed.h), which are read only if they are asked for.
+/// The rules of `tenet optimize`, which are read only if they are asked for.
+std::span<const Rule> graph_rules();
+
+/// The directed rules (rules/engine/directed.h), likewise.
 std::span<const Rule> gradient_rules();
 std::span<const Rule> sharding_rules();
+std::span<const Rule> schedule_rules();
 
 /// Those, after the rewriter's.
 std::vector<Rule> every_shipped_rule();

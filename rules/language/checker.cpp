@@ -5,8 +5,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "rules/engine/proposers.h"
+#include "rules/language/subterms.h"
 #include "rules/language/term_checker.h"
 #include "support/suggest.h"
 
@@ -48,16 +50,37 @@ class Checker {
     };
     instance_.result =
         check_part(Part::Result, syntax_.result, instance_.pattern.dtype, "the result, like the pattern,");
-    for (const ClauseSyntax& clause : syntax_.guard)
-      instance_.guard.push_back(check_part(Part::Guard, clause.condition, DType::Bool, "a guard"));
+    for (const ClauseSyntax& clause : syntax_.guard) {
+      if (!take_constancy(clause.condition))
+        instance_.guard.push_back(check_part(Part::Guard, clause.condition, DType::Bool, "a guard"));
+    }
     if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
     instance_.is_directed = terms_.is_directed() || !instance_.given.empty();
     scope_.finish(instance_);
+    for (const auto& [variable, is_constant] : constancy_)
+      instance_.variables[variable].is_constant = is_constant;
     return std::move(instance_);
   }
 
  private:
   using Part = TermChecker::Part;
+
+  /// Whether the clause is `constant(x)` or its negation, which it then notes.
+  bool take_constancy(const Expr& clause) {
+    const bool is_negated = clause.kind == Expr::Kind::Operator && clause.text == "not";
+    const Expr& call = is_negated ? clause.operands[0] : clause;
+    if (call.kind != Expr::Kind::Call || call.text != "constant" || scope_.type_named(call.text))
+      return false;
+    const bool takes_name = call.operands.size() == 1 && call.operands[0].kind == Expr::Kind::Name;
+    const int variable = takes_name ? scope_.find(call.operands[0].text) : -1;
+    const auto is_it = [&](const Term& term) { return is_variable(term) && term.variable == variable; };
+    if (variable < 0 || !contains(instance_.pattern, is_it) ||
+        (scope_[variable].kind != Variable::Kind::Any && scope_[variable].kind != Variable::Kind::Tensor))
+      fail_at(call.where, "`constant` takes one variable of the pattern that matches a term or a tensor");
+    if (!constancy_.emplace(variable, !is_negated).second)
+      fail_at(call.where, "another clause says whether `{}` is constant", scope_[variable].name);
+    return true;
+  }
 
   Proposal propose(const ProposalSyntax& syntax) {
     const Expr& call = syntax.call;
@@ -122,6 +145,7 @@ class Checker {
   RuleInstance instance_;
   TermChecker terms_;
   std::vector<int> let_heights_;
+  std::map<int, bool> constancy_;  ///< by variable
 };
 
 }  // namespace

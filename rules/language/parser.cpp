@@ -71,6 +71,26 @@ Licence parse_licence(Tokens& tokens) {
   fail_at(word.where, "there is no licence `{}`{}", word.text, nearest_or_all(word.text, names));
 }
 
+/// Makes each `concat(a, b, d, k)` the balanced tree of pairs that programs hold for it.
+void pair_up_concats(Expr& expr) {
+  if (expr.kind == Expr::Kind::Call && expr.text == "concat" && expr.operands.size() > 3) {
+    const std::vector<Expr> all = std::exchange(expr.operands, {});
+    const auto joined = [&](std::span<const Expr> parts) {
+      if (parts.size() == 1) return parts[0];
+      Expr call{.kind = expr.kind,
+                .where = expr.where,
+                .text = expr.text,
+                .operands = {parts.begin(), parts.end()}};
+      call.operands.push_back(all.back());
+      return call;
+    };
+    const std::span parts = std::span(all).first(all.size() - 1);
+    const size_t half = (parts.size() + 1) / 2;
+    expr.operands = {joined(parts.first(half)), joined(parts.subspan(half)), all.back()};
+  }
+  for (Expr& operand : expr.operands) pair_up_concats(operand);
+}
+
 /// Reads an expression, and explains a `=` that stands in it or after it. `meant` is what would fit after it.
 Expr parse_value(Tokens& tokens, std::string_view meant = "==") {
   const auto refuse_equals = [&](std::string_view other) {
@@ -84,6 +104,7 @@ Expr parse_value(Tokens& tokens, std::string_view meant = "==") {
     throw;
   }
   refuse_equals(meant);
+  pair_up_concats(value);
   return value;
 }
 

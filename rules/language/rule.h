@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ struct Variable {
   DType dtype;
   /// Of a Tensor or PerAxis variable. Those of one class have the same rank; a reshape starts a new class.
   int rank_class = -1;
+  /// From a clause `constant(x)` or `not constant(x)`: whether what it matches must depend on no input. That
+  /// limits where the rule fires, and is no part of its claim.
+  std::optional<bool> is_constant = {};
 };
 
 /// A typed expression. `dtype` is the type of its value, or of its elements.

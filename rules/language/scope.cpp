@@ -1,8 +1,8 @@
 #include "rules/language/scope.h"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "rules/language/term_kinds.h"
 #include "support/suggest.h"
 

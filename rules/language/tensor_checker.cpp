@@ -2,8 +2,8 @@
 // directed rules.
 
 #include <algorithm>
-
 #include <utility>
+
 #include "rules/language/term_checker.h"
 #include "rules/language/term_kinds.h"
 
@@ -33,12 +33,14 @@ Term TermChecker::movement(const Expr& expr, Op op, DType hint) {
     fail_at(expr.where, "write this as `{}(t, [a]{})`", op, lists == 2 ? ", [b]" : "");
   }
   Term tensor = check(expr.operands[0], hint);
-  if (tensor.rank_class < 0) fail_at(tensor.where, "`{}` needs a tensor, not a constant", op);
-  Term term{.kind = Term::Kind::Move,
-            .dtype = tensor.dtype,
-            .op = op,
-            .rank_class = op == Op::Reshape ? scope_.new_rank_class() : tensor.rank_class,
-            .where = expr.where};
+  if (tensor.rank_class < 0 && op != Op::Expand)
+    fail_at(tensor.where, "`{}` needs a tensor, not a constant", op);
+  Term term{
+      .kind = Term::Kind::Move,
+      .dtype = tensor.dtype,
+      .op = op,
+      .rank_class = op == Op::Reshape || tensor.rank_class < 0 ? scope_.new_rank_class() : tensor.rank_class,
+      .where = expr.where};
   term.operands.push_back(std::move(tensor));
   for (const Expr& entry : Exprs(expr.operands).subspan(1))
     term.operands.push_back(list(entry, op == Op::Flip ? DType::Bool : DType::Index, term.rank_class));
@@ -71,13 +73,18 @@ Term TermChecker::named_call(const Expr& expr, const NamedOp& op, DType hint) {
     type_error(expr.where, fmt::format("`{}` is not defined on {}", op.name, term.dtype));
   for (const Expr& operand : tensors) {
     const Term& tensor = term.operands.emplace_back(check_as(operand, term.dtype, "this operand"));
-    if (tensor.rank_class < 0) fail_at(tensor.where, "`{}` needs a tensor, not a constant", op.name);
+    if (const size_t slot = term.operands.size() - 1; op.is_scalar(slot)) {
+      if (tensor.rank_class >= 0)
+        fail_at(tensor.where, "`{}` must be a constant, such as `c` or a number", op.tensors[slot]);
+    } else if (tensor.rank_class < 0) {
+      fail_at(tensor.where, "`{}` needs a tensor, not a constant", op.name);
+    }
     term.rank_class = scope_.merge(term.rank_class, tensor.rank_class);
   }
-  const int spatial = op.has_lists() ? scope_.spatial_class(term.rank_class) : -1;
+  const int axes = op.first_axis == 0 ? term.rank_class : scope_.spatial_class(term.rank_class);
   for (const NamedOp::Attribute& attribute : op.attributes) {
     const Expr& operand = expr.operands[term.operands.size()];
-    term.operands.push_back(attribute.is_list ? list(operand, DType::Index, spatial)
+    term.operands.push_back(attribute.is_list ? list(operand, DType::Index, axes)
                                               : argument(operand, DType::Index, -1));
   }
   return term;

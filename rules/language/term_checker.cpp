@@ -1,8 +1,8 @@
 #include "rules/language/term_checker.h"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "rules/engine/proposers.h"
 #include "rules/language/term_kinds.h"
 #include "support/suggest.h"
@@ -82,6 +82,10 @@ std::optional<DType> TermChecker::own_type(const Expr& expr) const {
     if (const auto type = scope_.type_named(expr.text)) return type;
     if (expr.text == "dim") return DType::Index;
     if (const auto form = special_form(expr)) return own_type(expr.operands, *form);
+    // Sizes and attributes say nothing of the type of the elements.
+    if (movement_called(expr)) return own_type(expr.operands[0]);
+    if (const NamedOp* op = named_op(expr.text))
+      return own_type(Exprs(expr.operands).first(std::min(op->tensors.size(), expr.operands.size())));
     if (expr.text == "bitcast" || expr.text == "cast") return scope_.type_named(expr.operands[0].text);
     if (expr.text == "where" || reduce_kind_named(expr.text))
       return own_type(Exprs(expr.operands).subspan(1));

@@ -135,6 +135,9 @@ class Cover {
   }
 
   bool guard_follows() const {
+    if (std::ranges::any_of(general_.variables,
+                            [](const Variable& one) { return one.is_constant.has_value(); }))
+      return false;
     return std::ranges::all_of(general_.guard, [&](const Term& clause) {
       return holds_of_literals(clause) ||
              std::ranges::any_of(specific_.guard, [&](const Term& known) { return becomes(clause, known); });

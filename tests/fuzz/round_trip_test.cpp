@@ -16,7 +16,7 @@ namespace {
 void assert_round_trip(UOp root, const Inputs& inputs = {}) {
   const std::string text = print_program(root, {.defaults = &inputs});
   RC_LOG(text);
-  const auto [sink, declared, checks] = parse_tensor_program(root.graph(), {"printed.tenet", text});
+  const auto [sink, declared, checks, origins] = parse_tensor_program(root.graph(), {"printed.tenet", text});
   RC_ASSERT(bool{sink == root});
   for (const DeclaredInput& input : declared) RC_ASSERT(bool{input.default_value == inputs.at(input.name())});
 }

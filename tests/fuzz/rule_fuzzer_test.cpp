@@ -10,6 +10,7 @@
 #include "fuzz/rules/rule_edits.h"
 #include "fuzz/rules/rule_generator.h"
 #include "ir/eval/evaluator.h"
+#include "ir/named/definition.h"
 #include "ir/program/tensor_program.h"
 #include "ir/text/text.h"
 #include "tests/support/effort.h"
@@ -41,7 +42,8 @@ TEST(RuleFuzzer, CatchesAProverThatProvesAnything) {
     EXPECT_THAT(failure.rules, ::testing::HasSubstr(fmt::format("r{} for", failure.number)));
     EXPECT_FALSE(parse_rules({"failure.rules", failure.rules}).empty());
     Graph graph;
-    const auto [sink, declared, checks] = parse_tensor_program(graph, {"failure.tenet", failure.program});
+    const auto [sink, declared, checks, origins] =
+        parse_tensor_program(graph, {"failure.tenet", failure.program});
     Inputs inputs;
     for (const DeclaredInput& input : declared) inputs[input.name()] = input.default_value.value();
     EXPECT_EQ(evaluate(sink, inputs).size(), 1);
@@ -122,6 +124,22 @@ TEST(RuleFuzzer, NamesTheRuleOnWhichTheProverCrashesHangsOrThrows) {
     EXPECT_EQ(failure.rules, rules_file(std::array{generate_rule(0, failure.number)}));
   }
   EXPECT_EQ(found, (decltype(found){{2, FaultKind::Crash}, {5, FaultKind::Hang}, {11, FaultKind::Error}}));
+}
+
+TEST(SlowRuleFuzzer, FindsNoFaultInRulesAboutNamedOps) {
+  const int64_t cases = testing::effort(40, 1000);
+  const RuleReport report =
+      run_campaign(RuleCampaign{.seed = 1, .cases = cases, .jobs = 1, .named_ops = true});
+  for (const RuleFailure& failure : report.failures)
+    ADD_FAILURE() << failure.message << "\n" << failure.rules << failure.program;
+  EXPECT_GT(report.judged, cases / 10);
+}
+
+TEST(RuleFuzzer, ItsRulesCoverTheNamedOps) {
+  std::string all;
+  for (int64_t number = 0; number < 300; ++number) all += generate_rule(0, number, true) + "\n";
+  for (const NamedOp& op : named_ops()) EXPECT_NE(all.find(op.name + "("), std::string::npos) << op.name;
+  for (const char* part : {" constant(", "expand(c"}) EXPECT_NE(all.find(part), std::string::npos) << part;
 }
 
 TEST(RuleFuzzer, ItsRulesCoverTheLanguage) {

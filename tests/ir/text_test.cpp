@@ -105,7 +105,7 @@ TEST(Text, ReportsEveryErrorButNoFollowOns) {
 
 TEST(Text, InputsCanHaveDefaults) {
   Graph graph;
-  const auto [sink, inputs, checks] =
+  const auto [sink, inputs, checks, origins] =
       parse_tensor_program(graph, {"test.tenet", "input x: u8[3] = iota(u8, 3) * 2\noutput x"});
   const Inputs defaults = {{"x", inputs.at(0).default_value.value()}};
   EXPECT_THAT(print_program(sink, {.defaults = &defaults}), HasSubstr("input x: u8[3] = u8([0, 2, 4])\n"));

@@ -37,6 +37,21 @@ TEST(NamedOpRules, MatchAnAxisByNameOrByNumber) {
             "softmax(softmax(a, 1), 0)");
 }
 
+TEST(NamedOpRules, MayAskForAConstantTensor) {
+  const std::string rule = "relu(t) => t if constant(t)";
+  EXPECT_EQ(after_rule(rule, "relu(a)"), "relu(a)");
+  EXPECT_EQ(after_rule(rule, "relu(-iota(f32, 3))"), "-iota(f32, 3)");
+  EXPECT_EQ(after_rule(rule, "relu(iota(f32, 3) + s)"), "relu(iota(f32, 3) + s)");
+  EXPECT_EQ(after_rule("relu(t) => t if not constant(t)", "relu(a)"), "a");
+  for (const char* guard : {"constant(t + t)", "constant(u)", "constant(t), not constant(t)"})
+    EXPECT_THROW(float_rules(std::string("r: relu(t) => t if ") + guard), InputError) << guard;
+}
+
+TEST(NamedOpRules, MatchAConcatOfSeveralParts) {
+  const std::string rule = "concat(t, u, v, k) => concat(t, concat(u, v, k), k)";
+  EXPECT_EQ(after_rule(rule, "concat(concat(a, b, 0), e, 0)"), "concat(a, concat(b, e, 0), 0)");
+}
+
 TEST(NamedOpRules, SpatialListsStartAtTheThirdAxis) {
   const std::string rule =
       "conv(pad(t, [l], [h]), u, [s], [p], [q], [d], g) => conv(t, u, [s], [p + l[axis + 2]], [q + h[axis + "

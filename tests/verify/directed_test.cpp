@@ -52,6 +52,22 @@ TEST(DirectedRules, ADerivativeMayChooseAnythingAtAKink) {
   EXPECT_EQ(judged("vjp(abs(x), x, g) => where(x < 1, -g, g)").verdict, Verdict::Refuted);
 }
 
+TEST(SlowDirectedRules, ANamedOpHasTheTangentOfItsDefinition) {
+  for (const auto& [text, verdict] : std::initializer_list<std::pair<const char*, Verdict>>{
+           {"vjp(relu(x), x, g) => g", Verdict::Refuted},
+           {"vjp(gelu(x), x, g) => g", Verdict::Refuted},
+           {"vjp(sigmoid(x), x, g) => g * sigmoid(x)", Verdict::Refuted},
+           {"vjp(sigmoid(x), x, g) => where(40 < x, 0, g * (sigmoid(x) * (1 - sigmoid(x))))",
+            Verdict::Proved},
+           {"vjp(matmul(a, b), a, g) => a * 0", Verdict::Refuted},
+           {"vjp(concat(a, b, k), a, g) => shrink(g, [0], [dim(a)])", Verdict::Proved},
+           {"vjp(concat(a, b, k), b, g) => shrink(g, [0], [dim(b)])", Verdict::Refuted},
+           {"vjp(transposed(t), t, g) => transposed(g * g)", Verdict::Refuted},
+           {"vjp(softmax(t, k), t, g) => g", Verdict::Unknown}}) {
+    EXPECT_EQ(judged(text).verdict, verdict) << text;
+  }
+}
+
 TEST(SlowDirectedRules, FalseOnesAreRefuted) {
   for (const char* text :
        {"vjp(x * y, x, g) => g * x", "vjp(tanh(x), x, g) => g * (1 - tanh(x))",

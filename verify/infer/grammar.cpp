@@ -257,8 +257,8 @@ class Grammar {
       compare(kSign, variable.name, "==", "1");
       if (!is_list) numbers.push_back(variable.name);
     }
-    const Names last_two = {fmt::format("rank({}) - 1", tensors.at(0)),
-                            fmt::format("rank({}) - 2", tensors[0])};
+    if (tensors.empty()) return;
+    const Names last_two = {fmt::format("rank({}) - 1", tensors[0]), fmt::format("rank({}) - 2", tensors[0])};
     for (const std::string& number : numbers) {
       for (const std::string& axis : last_two) {
         for (const char* symbol : {"==", "!=", "<"}) compare(kBound, number, symbol, axis);

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <utility>
 
+#include "verify/prover/abstraction.h"
 #include "verify/prover/export.h"
+#include "verify/prover/linearity.h"
 #include "verify/prover/narrow.h"
 #include "verify/prover/tangent.h"
 #include "verify/prover/terms.h"
@@ -96,7 +99,12 @@ class InstanceProver {
       if (finding_ == ReplayOutcome::Refutes || (finding_ == ReplayOutcome::FarApart && round > 0)) break;
       for (const Reading& reading : readings_) {
         if (finding_ == ReplayOutcome::FarApart && !reading.over_reals) continue;
-        if (!is_meaningful(reading, limit) || !prove_under(reading, whole, limit)) continue;
+        if (!is_meaningful(reading, limit)) continue;
+        const Reading* general =
+            whole.lists.empty() ? derived(reading, with_shared_tensors_abstracted) : nullptr;
+        if ((general == nullptr || !prove_under(*general, whole, limit)) &&
+            !prove_under(reading, whole, limit))
+          continue;
         over_reals_ |= reading.over_reals || reading.rescales;
         return true;
       }
@@ -200,10 +208,11 @@ class InstanceProver {
         return answer.status;
       }
       if (answer.is_unknown()) {
-        if (!answer.reason.empty() && !is_at_any_rank(part)) obstacle_ = answer.reason;
+        if (!answer.reason.empty() && !is_at_any_rank(part) && !is_derived(reading))
+          obstacle_ = answer.reason;
         continue;
       }
-      if (encoding.opaque_floats || encoding.opaque_indices) continue;
+      if (encoding.opaque_floats || encoding.opaque_indices || is_derived(reading)) continue;
       if (answer.model && (part.limit || part.ranks.empty())) consider_solution(*answer.model);
       // Where named ops and reductions are unknown functions, a more exact encoding may follow.
       const bool is_rough = (encoding.opaque_elements || encoding.units) && has_whole_ops(instance_);
@@ -285,8 +294,22 @@ class InstanceProver {
     });
   }
 
+  using Generaliser = std::optional<Reading> (*)(const Reading&);
+
+  /// A rule that implies the reading's, and may be easier. Null if there is none.
+  const Reading* derived(const Reading& reading, Generaliser generalise) {
+    const auto [entry, is_new] = derived_.try_emplace({&reading, generalise == with_repeats_apart});
+    std::optional<Reading>& general = entry->second;
+    if (is_new && has_whole_ops(instance_)) general = generalise(reading);
+    return general ? &*general : nullptr;
+  }
+
+  bool is_derived(const Reading& reading) const {
+    return std::ranges::none_of(readings_, [&](const Reading& own) { return &own == &reading; });
+  }
+
   bool prove_under(const Reading& reading, const Case& whole, unsigned limit) {
-    const std::vector<Plan> plans = plans_for(instance_, whole);
+    const std::vector<Plan> plans = plans_for(is_derived(reading) ? reading.instance : instance_, whole);
     // Over the reals, the two aspects prove all that the whole claim would, and sooner.
     const bool has_aspects = plans.back()[0].aspect != Aspect::Whole && reading.over_reals &&
                              !instance_.is_directed && !names_non_finite(instance_);
@@ -296,8 +319,14 @@ class InstanceProver {
       if (plan[0].split) note_once(plans_, "cases of " + name(plan[0].split->variable));
       std::vector<Question> proof;
       const auto holds = [&](const Case& part) {
-        return finding_ != ReplayOutcome::Refutes &&
-               ask(Question::Kind::CanFail, reading, part, limit, &proof) == Status::Unsat;
+        const auto holds_under = [&](const Reading& one) {
+          return finding_ != ReplayOutcome::Refutes &&
+                 ask(Question::Kind::CanFail, one, part, limit, &proof) == Status::Unsat;
+        };
+        const Reading* general = part.aspect == Aspect::Values && part.lists.empty()
+                                     ? derived(reading, with_repeats_apart)
+                                     : nullptr;
+        return (general != nullptr && holds_under(*general)) || holds_under(reading);
       };
       if (!std::ranges::all_of(plan, holds)) continue;
       std::ranges::copy(proof, std::back_inserter(proof_));
@@ -328,7 +357,9 @@ class InstanceProver {
     if (needs_every_rank && prove_at(every_rank, instance_.is_directed ? kRounds : kRounds - 1)) return true;
     is_bounded_ = needs_every_rank;
     const auto holds_at = [&](const Ints& ranks) { return prove_at({.ranks = ranks}); };
-    if (!std::ranges::all_of(rank_choices(instance_), holds_at)) return false;
+    // With its axes written out, a convolution can be harder than at any rank.
+    if (!std::ranges::all_of(rank_choices(instance_), holds_at))
+      return has_low_ranks && has_whole_ops(instance_) && prove_at(every_rank, kRounds - 1);
     if (is_bounded_ && may_need_many_axes(instance_)) search_above_the_bound();
     // It may take all the time that is left, so it comes once the rule is known to be bounded at least.
     if (is_bounded_ && has_whole_ops(instance_) && reduces_tensors(instance_)) {
@@ -387,6 +418,7 @@ class InstanceProver {
   const ProverOptions& options_;
   smt::RuleSolver& solver_;
   std::vector<Reading> readings_;
+  std::map<std::pair<const Reading*, bool>, std::optional<Reading>> derived_;
   Sampler sampler_;
 
   ReplayOutcome finding_ = ReplayOutcome::Holds;  ///< the worst so far
@@ -430,7 +462,12 @@ std::string narrower_verdicts(const RuleInstance& instance, Licences licences, P
 Judgement prove_instance(const Rule& rule, const RuleInstance& written, const ProverOptions& options,
                          smt::ProvedQueries& proved) {
   if (options.stop.stop_requested()) return {.verdict = Verdict::Unknown, .reason = "it was stopped"};
-  const RuleInstance instance = written.pattern.kind == Term::Kind::Vjp ? with_tangent(written) : written;
+  RuleInstance instance = written;
+  try {
+    if (written.pattern.kind == Term::Kind::Vjp) instance = with_tangent(written);
+  } catch (const InputError& error) {
+    return {.verdict = Verdict::Unknown, .types = written.types, .reason = error.what()};
+  }
   smt::RuleSolver solver(
       proved, options.timeout * (narrowed(instance, 8) || narrowed(instance, 16) ? 1 - kNarrowShare : 1),
       options.stop, options.most_queries);

@@ -49,7 +49,8 @@ class MakeupReader {
     for (const OpTerm* operand : term.operands) operands.push_back(of(*operand, tensors));
     switch (term.kind) {
       case OpTerm::Kind::Operand: return tensors[term.slot];
-      case OpTerm::Kind::Read: return operands[0];
+      case OpTerm::Kind::Read:
+        return operands.size() == 2 ? operands[0] : either_of(operands[0], operands[2]);
       case OpTerm::Kind::Tensor: return operands[1];
       case OpTerm::Kind::Fold: return reduced(term.reduction, operands[1]);
       default: break;
@@ -196,6 +197,39 @@ std::optional<UnitPlan> plan_with_units(const Reading& reading) {
   if (plan && (plan->ignores_padding || is_float(plan->source->dtype))) return plan;
   const std::optional<UnitPlan> in_a_ring = by_ring_laws(reading);
   return in_a_ring ? in_a_ring : plan;
+}
+
+std::optional<Reading> with_repeats_apart(const Reading& reading) {
+  const std::optional<UnitPlan> plan = plan_with_units(reading);
+  Reading general = reading;
+  RuleInstance& rule = general.instance;
+  for (int variable = 0; variable < std::ssize(reading.instance.variables); ++variable) {
+    const Variable& tensor = reading.instance.variables[variable];
+    if (tensor.kind != Variable::Kind::Tensor || (plan && std::ranges::count(plan->units, variable) != 0))
+      continue;
+    const auto mentions_in = [&](Term& side) {
+      std::vector<Term*> found;
+      change_terms(side, [&](Term& term) {
+        if (is_variable(term) && term.variable == variable) found.push_back(&term);
+      });
+      return found;
+    };
+    const std::vector<Term*> before = mentions_in(rule.pattern);
+    const std::vector<Term*> after = mentions_in(rule.result);
+    const auto size_of = [&](int one) {
+      return Term{
+          .kind = Term::Kind::Dim, .dtype = DType::Index, .variable = one, .rank_class = tensor.rank_class};
+    };
+    for (size_t turn = 1; turn < before.size() && before.size() == after.size(); ++turn) {
+      const int copy = before[turn]->variable = after[turn]->variable =
+          static_cast<int>(rule.variables.size());
+      rule.variables.emplace_back(tensor).name += fmt::format("'{}", turn);
+      rule.guard.push_back(applied_term(Op::Eq, DType::Bool, {size_of(copy), size_of(variable)}));
+    }
+  }
+  if (rule.variables.size() == reading.instance.variables.size() || !plan_with_units(general))
+    return std::nullopt;
+  return general;
 }
 
 }  // namespace tenet

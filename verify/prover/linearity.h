@@ -25,4 +25,9 @@ struct UnitPlan {
 /// Gives nothing unless the reading admits such a proof. The plan points into the reading.
 std::optional<UnitPlan> plan_with_units(const Reading& reading);
 
+/// A side that multiplies a tensor by itself is not affine in it. This gives a more general rule, in which
+/// the n-th mention of such a tensor on each side is a variable of its own, of the same sizes. Gives nothing
+/// if there is no such tensor that both sides mention equally often. The new variables come last.
+std::optional<Reading> with_repeats_apart(const Reading& reading);
+
 }  // namespace tenet

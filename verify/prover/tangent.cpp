@@ -1,7 +1,9 @@
 #include "verify/prover/tangent.h"
 
 #include <numbers>
+#include <ranges>
 
+#include "ir/named/definition.h"
 #include "verify/prover/terms.h"
 
 namespace tenet {
@@ -21,26 +23,83 @@ Term less(const Term& a, const Term& b) { return on(Op::Lt, {a, b}); }
 Term equal(const Term& a, const Term& b) { return on(Op::Eq, {a, b}); }
 Term choice(const Term& condition, const Term& a, const Term& b) { return on(Op::Where, {condition, a, b}); }
 
+using SlotTest = std::function<bool(size_t)>;
+
+/// The degree that each summand of the term has in the chosen operands together. Nothing if there is no such.
+std::optional<int> degree_of(const OpTerm& term, const SlotTest& is_chosen) {
+  using Kind = OpTerm::Kind;
+  const auto degree = [&](size_t position) { return degree_of(term[position], is_chosen); };
+  const auto common = [&](size_t one, size_t other) {
+    return degree(one) == degree(other) ? degree(one) : std::nullopt;
+  };
+  if (term.is_index() || term.kind == Kind::Literal) return 0;
+  if (term.kind == Kind::Operand) return is_chosen(term.slot) ? 1 : 0;
+  if (term.kind == Kind::Read) return term.operands.size() == 2 ? degree(0) : common(0, 2);
+  if (term.kind == Kind::Tensor || (term.kind == Kind::Fold && term.reduction == ReduceKind::Sum))
+    return degree(1);
+  if (term.op == Op::Cast) return degree(0);
+  if (term.op == Op::Where && term[0].is_index()) return common(1, 2);
+  if (term.op == Op::Mul && degree(0) && degree(1)) return *degree(0) + *degree(1);
+  return std::nullopt;
+}
+
+bool is_linear_in(const NamedOp& op, const SlotTest& is_chosen) {
+  return degree_of(*op.result, is_chosen) == 1;
+}
+
+/// A part of an elementwise definition, with the call's operands in it.
+Term unfolded(const OpTerm& term, const Term& call) {
+  if (term.kind == OpTerm::Kind::Literal) return literal_term(term.value(call.dtype));
+  if (term.kind == OpTerm::Kind::Operand) return call.operands[term.slot];
+  if (term.op == Op::Detach) return unfolded(term[0], call);
+  std::vector<Term> operands;
+  operands.reserve(term.operands.size());
+  for (const OpTerm* operand : term.operands) operands.push_back(unfolded(*operand, call));
+  return applied_term(term.op, term.dtype(call.dtype), std::move(operands));
+}
+
 class Differentiator {
  public:
-  explicit Differentiator(const Term& vjp) : op_(vjp.operands[0]), seed_(vjp.operands[1].variable) {}
+  Differentiator(const Term& op, int seed) : op_(op), seed_(seed) {}
 
   Term tangent() const {
     if (op_.kind == Term::Kind::Reduce) return of_reduce();
     if (op_.kind == Term::Kind::Apply) return has_flag(op_.op, Transcendental) ? by_axiom() : of_arithmetic();
-    // The other ops only move floats, so they move tangents in the same way.
-    Term moved = op_;
-    for (Term& operand : moved.operands) {
-      if (is_float(operand.dtype)) operand = tangent_of(operand);
-    }
-    return moved;
+    if (op_.kind == Term::Kind::Call) return of_call();
+    // The other ops only move floats.
+    return on_tangents([](size_t /*position*/) { return true; });
   }
 
  private:
+  /// The tangent of an op that is linear in the chosen operands, of which the seed is one.
+  Term on_tangents(const SlotTest& is_chosen) const {
+    Term result = op_;
+    for (size_t position = 0; position < op_.operands.size(); ++position) {
+      Term& operand = result.operands[position];
+      if (is_float(operand.dtype) && is_chosen(position)) operand = tangent_of(operand);
+    }
+    return result;
+  }
+
+  Term of_call() const {
+    const NamedOp& op = *op_.callee;
+    const SlotTest is_seed = [&](size_t slot) { return op_.operands[slot].variable == seed_; };
+    const SlotTest is_any = [](size_t /*slot*/) { return true; };
+    if (is_linear_in(op, is_seed)) return on_tangents(is_seed);
+    if (is_linear_in(op, is_any)) return on_tangents(is_any);
+    // `by_axiom` takes only names as the operands of a power.
+    const bool can_unfold = !contains(*op.result, [](const OpTerm& term) {
+      return term.kind == OpTerm::Kind::Tensor || term.op == Op::Pow;
+    });
+    if (can_unfold) return tangent_of(unfolded(*op.result, op_));
+    fail("the prover cannot differentiate `{}`", op.name);
+  }
+
   Term number(double value) const { return literal_term(Scalar::from_double(op_.dtype, value)); }
   Term kink() const { return number(0) / number(0); }
 
   Term tangent_of(Term operand) const {
+    if (operand.kind == Term::Kind::Apply) return Differentiator(operand, seed_).tangent();
     if (operand.rank_class < 0) return number(operand.variable == seed_ ? 1 : 0);
     operand.kind = Term::Kind::Direction;
     return operand;
@@ -139,7 +198,8 @@ class Differentiator {
 
 RuleInstance with_tangent(const RuleInstance& derivative) {
   RuleInstance instance = derivative;
-  instance.pattern.operands.push_back(Differentiator(derivative.pattern).tangent());
+  const std::vector<Term>& parts = derivative.pattern.operands;
+  instance.pattern.operands.push_back(Differentiator(parts[0], parts[1].variable).tangent());
   return in_f64(std::move(instance));
 }
 
@@ -158,6 +218,11 @@ bool is_linear_in(const Term& term, int variable) {
     case Term::Kind::Gather: return is_linear(0) && is_fixed(1);
     case Term::Kind::Scatter: return is_linear(0) && is_fixed(1) && is_linear(2);
     case Term::Kind::ScatterSum: return is_fixed(1) && is_linear(2);
+    case Term::Kind::Call:
+      // A zero beside the cotangent, as in its `pad_with`, counts as linear too.
+      return is_linear_in(*term.callee, is_linear) &&
+             std::ranges::all_of(std::views::iota(size_t{0}, term.callee->tensors.size()),
+                                 [&](size_t slot) { return is_linear(slot) || is_fixed(slot); });
     case Term::Kind::Apply: break;
     default: return false;
   }

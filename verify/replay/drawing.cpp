@@ -53,7 +53,7 @@ std::optional<Assignment> GuardSearch::draw(Spread spread, int false_clause) {
 void GuardSearch::set_bounds(Assignment& values, Spread spread) {
   for (size_t variable = 0; variable < values.variables.size(); ++variable) {
     Assigned& assigned = values.variables[variable];
-    const auto& [name, kind, type, rank_class] = instance_.variables[variable];
+    const auto& [name, kind, type, rank_class, is_constant] = instance_.variables[variable];
     if (!is_scalar(instance_.variables[variable]) || is_float(type)) continue;
     const Wide value = assigned.values[0].as_int();
     const auto reach = [&] {

@@ -71,7 +71,9 @@ Array Evaluation::tensor(const Term& term) {
     const Assigned& assigned = assignment_.variables[term.variable];
     result = array_of(term.dtype, assigned.shape, assigned.values);
   } else if (term.kind == Term::Kind::Move) {
-    const std::array source = {tensor(term.operands[0])};
+    std::array source = {tensor(term.operands[0])};
+    if (!is_tensor(term.operands[0], instance_))
+      source[0] = source[0].reshaped(Shape(assignment_.ranks.at(term.rank_class), 1));
     result = evaluated(term.op, source, argument_of(term));
   } else if (term.kind == Term::Kind::Call) {
     result = called(term);

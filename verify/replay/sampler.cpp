@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-
 #include <numeric>
+
 #include "verify/prover/terms.h"
 #include "verify/replay/evaluation.h"
 
@@ -149,6 +149,10 @@ Ints Sampler::fitting_list(int variable, int64_t rank) {
   const bool holds_sizes = taker.op == Op::Reshape || taker.op == Op::Expand ||
                            (taker.op == Op::Shrink && mentions(taker.operands[2], variable));
   const bool is_plain = below(3) == 0;
+  // Strides and dilations are at least 1, while bounds and widths lie anywhere in the tensor.
+  int64_t usual = taker.op == Op::Named ? 1 : 0;
+  const bool is_anywhere = taker.op == Op::Named && taker.callee->first_axis == 0;
+  if (is_anywhere) usual = std::array<int64_t, 5>{0, 0, 1, 1, usual_size_}[below(5)];
   Ints entries(rank);
   std::iota(entries.begin(), entries.end(), 0);
   for (int64_t axis = 0; axis < rank; ++axis) {
@@ -157,8 +161,7 @@ Ints Sampler::fitting_list(int variable, int64_t rank) {
     } else if (holds_sizes) {
       entries[axis] = taker.op == Op::Shrink && below(2) == 0 ? 1 : draw_size();
     } else {
-      const int64_t usual = taker.op == Op::Named ? 1 : 0;
-      entries[axis] = is_plain || below(2) == 0 ? usual : below(3);
+      entries[axis] = is_plain || below(2) == 0 ? usual : is_anywhere && below(8) == 0 ? -1 : below(3);
     }
   }
   return entries;
@@ -200,7 +203,7 @@ Scalar Sampler::draw(DType type) {
 }
 
 Assigned Sampler::draw(int variable, const Ints& ranks) {
-  const auto& [name, kind, type, rank_class] = instance_.variables[variable];
+  const auto& [name, kind, type, rank_class, is_constant] = instance_.variables[variable];
   Assigned assigned = blanks_[variable];
   if (assigned.lo) assigned.lo = draw(type);
   if (assigned.hi) assigned.hi = draw(type);

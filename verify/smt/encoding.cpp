@@ -65,9 +65,9 @@ std::vector<Encoding> whole_op_encodings(const Reading& reading, const Case& par
   std::vector<Encoding> encodings = {{.wrapped_integers = true, .opaque_elements = true}};
   const RuleInstance& instance = reading.instance;
   const bool has_elementwise_ops = any_term(instance, [&](const Term& term) {
-    return is_tensor(term, instance) &&
-           (term.kind == Term::Kind::Apply ||
-            (term.kind == Term::Kind::Call && term.callee->requirements.empty()));
+    return is_tensor(term, instance) && (term.kind == Term::Kind::Apply ||
+                                         (term.kind == Term::Kind::Call &&
+                                          (term.callee->requirements.empty() || term.callee->scalars > 0)));
   });
   if (!has_elementwise_ops) return encodings;
   if (has_floats(instance) && !part.limit) encodings.push_back({.opaque_floats = true});
@@ -91,9 +91,17 @@ std::vector<Encoding> encodings_for(const Reading& reading, const Case& part) {
   if (instance.is_directed && instance.rank_classes > 0 && part.aspect == Aspect::Whole)
     return directed_encodings(reading, for_examples);
   if (calls_named_ops(instance) || reduces_tensors(instance)) {
-    const bool has_windows = std::ranges::any_of(instance.spatial_of, [](int whole) { return whole >= 0; });
-    const std::vector<Encoding> encodings = whole_op_encodings(reading, part);
-    return has_windows && !for_examples ? with_opaque_indices_first(encodings) : encodings;
+    const bool has_strides = any_term(instance, [](const Term& term) {
+      return term.callee != nullptr &&
+             std::ranges::any_of(term.callee->attributes, &NamedOp::Attribute::is_list);
+    });
+    std::vector<Encoding> encodings = whole_op_encodings(reading, part);
+    // One witness cannot stand for a quotient on each axis.
+    if (any_term(instance,
+                 [](const Term& term) { return is_division(term) && term.dtype == DType::Index; })) {
+      for (Encoding& encoding : encodings) encoding.division = Encoding::Division::Euclidean;
+    }
+    return has_strides && !for_examples ? with_opaque_indices_first(encodings) : encodings;
   }
   const auto has = [&](const TermPredicate& test) { return any_term(instance, test); };
   const bool only_moves =

@@ -34,11 +34,12 @@ z3::expr Theory::float_op(Op op, DType type, const Exprs& operands) {
     case Op::Eq: return z3::fp_eq(a, b);
     default: break;
   }
+  const auto is = [&](const z3::expr& x, double value) {
+    return z3::eq(x, literal(Scalar::from_double(type, value)));
+  };
+  if (op == Op::Mul && (is(a, 1) || is(b, 1))) return is(a, 1) ? b : a;
   if (op == Op::Fma) {
     // With nothing to multiply by or nothing to add, its one rounding is that of the other op.
-    const auto is = [&](const z3::expr& x, double value) {
-      return z3::eq(x, literal(Scalar::from_double(type, value)));
-    };
     if (is(b, -0.0)) return float_op(Op::Mul, type, {a, operands[1]});
     if (is(a, 1) || is(operands[1], 1)) return float_op(Op::Add, type, {is(a, 1) ? operands[1] : a, b});
   }

@@ -1,6 +1,8 @@
 #include <cmath>
 
 #include "api/cli/model.h"
+#include "api/cli/reports/compilation.h"
+#include "api/viewer/inspection.h"
 
 namespace tenet::cli {
 namespace {
@@ -16,14 +18,15 @@ Json print_counts(std::span<const KernelProfile> calls) {
     const double used = transactions == 0
                             ? 1
                             : static_cast<double>(bytes) / (kSectorBytes * static_cast<double>(transactions));
-    fmt::print("{:<36}{:>14}{:>14}{:>6.0f}%{:>17}{:>11}\n", call.name, instructions, transactions, 100 * used,
-               accesses, conflicts);
+    fmt::print("{:<36}{:>14}{:>14}{:>6.0f}%{:>17}{:>11}{}\n", call.name, instructions, transactions,
+               100 * used, accesses, conflicts, viewer::describe_nodes("  ", call.nodes));
     rows.push_back({{"name", call.name},
                     {"warp_instructions", instructions},
                     {"global_bytes", bytes},
                     {"global_transactions", transactions},
                     {"shared_accesses", accesses},
-                    {"bank_conflicts", conflicts}});
+                    {"bank_conflicts", conflicts},
+                    {"nodes", node_entries(call.nodes)}});
   }
   return {{"calls", rows}};
 }
@@ -37,8 +40,10 @@ Json print_row(const KernelProfile& row, double all_seconds) {
   const double share = row.least_seconds.value_or(0) / each;
   // The estimates are for the bounds of symbolic sizes, and the run may have been far smaller.
   const bool has_rates = !row.is_symbolic && each > 0;
-  if (has_rates) fmt::print("{:>10.1f}{:>8.1f}", gflops, gbytes);
-  fmt::print("{}\n", has_rates && row.least_seconds ? fmt::format("{:>9.0f}%", 100 * share) : "");
+  std::string rates = has_rates ? fmt::format("{:>10.1f}{:>8.1f}", gflops, gbytes) : "";
+  if (has_rates && row.least_seconds) rates += fmt::format("{:>9.0f}%", 100 * share);
+  fmt::print("{}\n",
+             row.nodes.empty() ? rates : viewer::describe_nodes(fmt::format("{:<30}", rates), row.nodes));
   const auto rate = [&](double value) { return has_rates ? Json(value) : Json(); };
   return {{"name", row.name},
           {"calls", row.calls},
@@ -47,7 +52,8 @@ Json print_row(const KernelProfile& row, double all_seconds) {
           {"bytes", row.bytes},
           {"gflops", rate(gflops)},
           {"gbytes_per_s", rate(gbytes)},
-          {"roofline_share", row.least_seconds ? rate(share) : Json()}};
+          {"roofline_share", row.least_seconds ? rate(share) : Json()},
+          {"nodes", node_entries(row.nodes)}};
 }
 
 Json print_kernels(const Timing& timing) {

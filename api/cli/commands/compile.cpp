@@ -35,6 +35,11 @@ Status compile_model(const CompileFlags& flags) {
     const std::vector<FusionDecision> decisions = model.fusions();
     fmt::print(remarks, "{}", viewer::explain_fusions(decisions));
     report["fusions"] = list_of(decisions, fusion_entry);
+    const std::vector<KernelNodes> kernels = model.kernels();
+    fmt::print(remarks, "{}", viewer::explain_kernels(kernels));
+    report["kernels"] = list_of(kernels, [](const KernelNodes& kernel) {
+      return Json{{"name", kernel.name}, {"nodes", node_entries(kernel.nodes)}};
+    });
   }
   const Status status = status_of(report_validation(made.validation, remarks, report));
   FileBatch written;

@@ -53,12 +53,14 @@ Verdict report_validation(const std::optional<Validation>& validation, std::FILE
   return validation->verdict();
 }
 
+Json node_entries(const std::vector<ModelNode>& nodes) {
+  return list_of(nodes, [](const ModelNode& node) { return Json{{"name", node.name}, {"op", node.op}}; });
+}
+
 Json fusion_entry(const FusionDecision& decision) {
-  return {{"class", decision.fusion_class},
-          {"happened", decision.happened},
-          {"subject", decision.subject},
-          {"reason", decision.reason},
-          {"count", decision.count}};
+  return {{"class", decision.fusion_class}, {"happened", decision.happened},
+          {"subject", decision.subject},    {"reason", decision.reason},
+          {"count", decision.count},        {"nodes", node_entries(decision.nodes)}};
 }
 
 }  // namespace tenet::cli

@@ -17,6 +17,9 @@ Json details_of(const api::Validation& validation);
 api::Verdict report_validation(const std::optional<api::Validation>& validation, std::FILE* out,
                                Json& report);
 
+/// Each with its `name` and `op`.
+Json node_entries(const std::vector<api::ModelNode>& nodes);
+
 Json fusion_entry(const api::FusionDecision& decision);
 
 }  // namespace tenet::cli

@@ -8,7 +8,6 @@
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
 #include "ir/core/build.h"
-#include "ir/core/calls.h"
 
 namespace tenet::api {
 namespace {
@@ -53,7 +52,7 @@ Vjp differentiated(const Function& f, const Tensors& inputs,
     });
     const UOps params = lowering.lower(stand_ins);
     UOps results = lowering.lower(outputs);
-    for (UOp& result : results) result = with_calls_inlined(result);
+    for (UOp& result : results) result = with_derivatives_known(result);
     const UOps gradients = tenet::vjp(results, lowering.lower(cotangents), params);
     const MathLimit limit(lowering.math());
     for (size_t i = 0; i < params.size(); ++i)

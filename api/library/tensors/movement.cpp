@@ -98,7 +98,7 @@ Tensor flip(const Tensor& x, const Axes& axes) {
 
 Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Tensor& value) {
   return built({x, converted(value, x.dtype())}, [&](const UOps& nodes) {
-    return ops::pad(nodes[0], {inner(before), inner(after)}, nodes[1]);
+    return ops::pad_with(nodes[0], {inner(before), inner(after)}, nodes[1]);
   });
 }
 

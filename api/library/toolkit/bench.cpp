@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "api/library/toolkit/bound_model.h"
+#include "backends/driver/backend.h"
 #include "backends/tuning/roofline.h"
 #include "ir/program/state.h"
 #include "support/stopwatch.h"
@@ -87,18 +88,33 @@ Timing bench(BoundModel model, const BenchOptions& options) {
     refuse("runs cannot be timed for {} seconds", options.seconds);
   return with_state(model, [&](BoundState& state) {
     Timing timing{.load = state.load_seconds};
+    // The passes run again for the names, so that the timed compilation can come from the cache. But a second
+    // search might choose other kernels.
+    const bool names_kernels =
+        options.profile && !state.program.origins.empty() && state.compile.backend != kEvaluator;
+    KernelNamer namer(state.program.origins);
+    CompileOptions timed = state.compile;
+    if (names_kernels && timed.beam > 0) timed.observers.push_back(&namer);
     Stopwatch watch;
     const std::unique_ptr<Executable> executable =
-        compile_checked(state.program.sink, state.program.checks, state.compile, compiler_for(state.options));
+        compile_checked(state.program.sink, state.program.checks, timed, compiler_for(state.options));
     // A state is set once, and the timed runs carry it on.
     const Inputs later_inputs = without_states(state.program.sink, state.bindings.inputs);
-    free_graph(model);
     timing.compile = watch.lap();
+    const std::vector<KernelNodes> kernels =
+        names_kernels && timed.beam == 0 ? kernels_of(state) : namer.kernels();
+    watch.lap();
+    free_graph(model);
+    timing.compile += watch.lap();
     executable->run(state.bindings.inputs);
     timing.first_run = watch.lap();
     time_runs(timing, *executable, later_inputs, options);
     tell(options.on_timed, timing);
     if (options.profile) add_profile(timing, *executable, later_inputs, state.compile);
+    for (KernelProfile& row : timing.kernels) {
+      const auto kernel = std::ranges::find(kernels, row.name, &KernelNodes::name);
+      if (kernel != kernels.end()) row.nodes = kernel->nodes;
+    }
     return timing;
   });
 }

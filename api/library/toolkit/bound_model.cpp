@@ -47,6 +47,7 @@ void add_gradients(TensorProgram& program, const Binding& binding, bool has_weig
   const Names inputs = by.empty() && has_weights ? inputs_but_weights(program, binding.inputs) : by;
   if (takes_cotangents) declare_cotangents(program);
   program.sink = takes_cotangents ? with_vjp(program.sink, inputs) : with_gradients(program.sink, of, inputs);
+  follow_origins(program.origins, with_derivatives_known);
 }
 
 /// The program with its gradients. It completes `bindings`, as `bind_program` does.
@@ -85,6 +86,7 @@ BoundModel BoundModel::load(const Source& source, const Binding& binding, const 
     TensorProgram& program = state->program = load_source(*state->graph, source, binding, bindings);
     if (model_options.quantize) state->quantization = quantize(program, state->compile);
     state->load_seconds = watch.lap();
+    state->compile.origins = &program.origins;
     state->outputs = program.sink.arg_as<Names>();
     for (const DeclaredInput& input : program.inputs) {
       if (is_state(input.param)) state->states.push_back(input.name());
@@ -116,13 +118,16 @@ std::string BoundModel::emit(const std::string& stage) const {
 
 std::vector<FusionDecision> BoundModel::fusions() const {
   return with_state(*this, [](BoundState& state) {
-    FusionLog log(target_of(state.compile), granted_by(state.compile.math));
+    OriginTracker tracker(state.program.origins);
+    FusionLog log(target_of(state.compile), granted_by(state.compile.math), &tracker);
     CompileOptions observed = state.compile;
-    observed.observers.push_back(&log);
+    observed.observers.insert(observed.observers.end(), {&tracker, &log});
     tenet::emit(state.whole(), "kernel-graph", observed);
     return decisions_in(log);
   });
 }
+
+std::vector<KernelNodes> BoundModel::kernels() const { return with_state(*this, kernels_of); }
 
 Validation BoundModel::validate() const {
   return with_state(*this, [](BoundState& state) {
@@ -141,14 +146,24 @@ StandaloneC BoundModel::to_c(const std::string& name, bool validates) const {
 }
 
 void free_graph(const BoundModel& model) {
-  if (Access::held(model).use_count() == 1) state_of(model).graph.reset();
+  if (Access::held(model).use_count() != 1) return;
+  state_of(model).program.origins.clear();
+  state_of(model).graph.reset();
+}
+
+std::vector<KernelNodes> kernels_of(const BoundState& state) {
+  KernelNamer namer(state.program.origins);
+  CompileOptions observed = state.compile;
+  observed.observers.push_back(&namer);
+  get_programs(state.whole(), observed);
+  return namer.kernels();
 }
 
 std::vector<FusionDecision> decisions_in(const FusionLog& log) {
   std::vector<FusionDecision> decisions;
   for (const auto& [note, count] : log.notes())
-    decisions.push_back(
-        {std::string(info(note.fusion).name), note.happened, note.subject, note.reason, count});
+    decisions.push_back({std::string(info(note.fusion).name), note.happened, note.subject, note.reason, count,
+                         model_nodes(log.origins_of(note))});
   return decisions;
 }
 

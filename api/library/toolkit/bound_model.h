@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "api/library/toolkit/kernel_names.h"
 #include "api/library/toolkit/source.h"
 #include "passes/fusion/explain.h"
 
@@ -10,7 +11,7 @@ namespace tenet::api {
 /// What the copies of a BoundModel share.
 struct BoundState {
   Options options;
-  CompileOptions compile;  ///< the same, for the compiler. It points into their rules.
+  CompileOptions compile;  ///< the same, for the compiler. It points into their rules and `program`.
   Bindings bindings;
   Math math_limit = Math::Fast;  ///< the loosest mode that a Program allows
   double load_seconds = 0;
@@ -40,6 +41,9 @@ auto with_state(const BoundModel& model, const auto& work) {
 
 /// Frees the Graph, which would keep every weight beside its packed copy, unless another copy needs it.
 void free_graph(const BoundModel& model);
+
+/// Runs the passes, whatever the cache holds.
+std::vector<KernelNodes> kernels_of(const BoundState& state);
 
 std::vector<FusionDecision> decisions_in(const FusionLog& log);
 

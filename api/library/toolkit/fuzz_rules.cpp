@@ -38,7 +38,8 @@ RuleFuzzReport fuzz_rules(const FuzzOptions& options,
                                      .cases = options.only_case ? kGroup : options.cases,
                                      .most_failures = options.most_failures,
                                      .jobs = options.jobs,
-                                     .timeout = options.timeout};
+                                     .timeout = options.timeout,
+                                     .named_ops = options.named_ops};
   campaign.seconds = options.seconds.value_or(campaign.seconds);
   campaign.on_failure = [&](const auto& failure) { tell(on_failure, reported(failure)); };
   campaign.on_progress = [&](const auto& so_far) { return !on_progress || on_progress(reported(so_far)); };

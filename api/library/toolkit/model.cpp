@@ -131,8 +131,10 @@ class OnnxModel final : public LoadedModel {
   std::shared_ptr<Compilation> compiled(Bindings bindings) const {
     Graph graph;
     const TensorProgram program = imported(graph, std::move(bindings));
+    CompileOptions options = inner(options_);
+    options.origins = &program.origins;
     return std::make_shared<Compilation>(std::ranges::any_of(program.checks, &DataCheck::is_assumption),
-                                         compile_checked(program.sink, program.checks, inner(options_)));
+                                         compile_checked(program.sink, program.checks, options));
   }
 
   std::string name_;

@@ -134,10 +134,12 @@ std::span<const Rule> proved(const std::optional<Rules>& rules) {
                       std::ranges::max_element(proofs, {}, &Proof::verdict)->verdict);
 }
 
-std::vector<const Rule*> rules_to_disable(std::span<const std::string> globs, std::span<const Rule> own) {
+std::vector<const Rule*> rules_to_disable(std::span<const std::string> globs, std::span<const Rule> own,
+                                          std::span<const Rule> more) {
   if (globs.empty()) return {};
   std::vector<const Rule*> rules = addresses_of(own);
-  std::ranges::copy(addresses_of(shipped_rules()), std::back_inserter(rules));
+  for (const std::span<const Rule> shipped : {shipped_rules(), more})
+    std::ranges::copy(addresses_of(shipped), std::back_inserter(rules));
   return rules_matching(globs, std::move(rules), "--disable");
 }
 

@@ -16,7 +16,8 @@ std::vector<Rule> read_rules(std::span<const std::string> paths);
 /// done, and throws UnprovedError if it cannot.
 std::span<const Rule> proved(const std::optional<Rules>& rules);
 
-/// Those that the globs name, among `own` and the shipped rules.
-std::vector<const Rule*> rules_to_disable(std::span<const std::string> globs, std::span<const Rule> own);
+/// Those that the globs name, among `own`, `more` and the rewriter's shipped rules.
+std::vector<const Rule*> rules_to_disable(std::span<const std::string> globs, std::span<const Rule> own,
+                                          std::span<const Rule> more = {});
 
 }  // namespace tenet::api

@@ -66,6 +66,8 @@ Quantization quantize(TensorProgram& program, const CompileOptions& options) {
   std::vector<QuantizedProduct> products = quantize_products(original, target_of(options), program.checks);
   program.sink = with_quantized(original, products);
   for (DataCheck& check : program.checks) check.finding = with_quantized(check.finding, products);
+  follow_origins(program.origins,
+                 [&](UOp sink) { return with_quantized(with_calls_inlined(sink), products); });
   return {original, std::move(products)};
 }
 

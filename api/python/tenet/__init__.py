@@ -10,6 +10,7 @@ from ._models import bind as bind
 from ._models import equiv as equiv
 from ._models import load as load
 from ._models import load_tensors as load_tensors
+from ._models import optimize as optimize
 from ._models import run as run
 from ._models import save_tensors as save_tensors
 from ._native import Agreement as Agreement
@@ -23,6 +24,7 @@ from ._native import Gradients as Gradients
 from ._native import InputError as InputError
 from ._native import MissingError as MissingError
 from ._native import ModelInfo as ModelInfo
+from ._native import Optimization as Optimization
 from ._native import Options as Options
 from ._native import Program as Program
 from ._native import RuleFuzzReport as RuleFuzzReport

@@ -1,11 +1,11 @@
 """Models and tensors in files."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from . import _native
-from ._native import BoundModel, Equivalence, Gradients, Options, Program, Tensor
+from ._native import BoundModel, Equivalence, Gradients, Optimization, Options, Program, Tensor
 from ._transforms import argument_from
 
 #: A .onnx or .tenet file, a Program, the bytes of an ONNX model, or an `onnx.ModelProto`.
@@ -89,6 +89,27 @@ def equiv(
 ) -> Equivalence:
     """Proves that the second model can take the place of the first, or finds inputs on which they differ."""
     return _native.equiv(_source(first), _source(second), dims or {}, math, timeout, smt_lib)
+
+
+def optimize(
+    source: ModelSource,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    math: str = "default",
+    rules: str | os.PathLike[str] | None = None,
+    disable: Sequence[str] = (),
+    dims: Dims | None = None,
+    check: bool = True,
+) -> Optimization:
+    """Rewrites an ONNX model by proved rules. It goes to `output` or, with none, to the result's `model`.
+
+    Raises RuntimeError, and writes nothing, if the check finds that the two models differ.
+    """
+    path = "" if output is None else os.fspath(output)
+    done = _native.optimize(_source(source), path, math, rules, list(disable), dims or {}, check)
+    if done.check == "differs":
+        raise RuntimeError(f"the optimised model differs from the original: {done.check_detail}")
+    return done
 
 
 def load_tensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:

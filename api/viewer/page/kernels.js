@@ -4,6 +4,10 @@ function kernelLink(kernel) {
   return link(kernel.name, "kernel", { kernel: kernel.id });
 }
 
+function nodeList(nodes) {
+  return table(["Node", "Operator"], nodes.map((node) => [h("code", {}, node.name), node.op]));
+}
+
 function milliseconds(seconds) {
   return (1e3 * seconds).toFixed(3);
 }
@@ -13,7 +17,8 @@ function kernelTable(kernels) {
   const timeOf = ({ calls, seconds }) => seconds === null ? ["", "", ""] : [
     count(calls), milliseconds(seconds), h("span", { class: "bar", style: `width: ${(100 * seconds) / longest}px` })];
   const rows = kernels.map((kernel) => [
-    [kernelLink(kernel), trace.hasParts && faint(` of part ${kernel.part + 1}`)],
+    [kernelLink(kernel), trace.hasParts && faint(` of part ${kernel.part + 1}`),
+      kernel.nodes.length > 0 && h("div", {}, faint(kernel.summary))],
     ...(trace.isTimed ? timeOf(kernel) : []),
     validationLine(kernel.steps),
     h("code", {}, kernel.actions.join(" ")),
@@ -48,6 +53,7 @@ function kernelPage(query) {
         ["Each call", kernel.source !== null && `${counted(Math.round(kernel.operations), "operation")} on ${counted(kernel.bytes, "byte")}`],
         ["Loop actions", actions.length ? actions.map((step) => [link(h("code", {}, step.name), "step", { step: step.id }), " "]) : "none"],
       ]),
+      kernel.nodes.length > 0 && [h("h2", {}, "Nodes of the model"), nodeList(kernel.nodes)],
       h("h2", {}, "Validation"), validationDetails(kernel.steps),
       kernel.source !== null && [h("h2", {}, "Source"), listing(trace.texts[kernel.source])])),
   ];
@@ -57,7 +63,9 @@ function fusionPage() {
   const sections = Object.entries(trace.fusionClasses).map(([name, summary]) => {
     const rows = trace.fusions.filter((note) => note.class === name).map((note) => {
       const answer = note.happened ? "yes" : "no";
-      return [h("span", { class: answer }, answer), h("code", {}, note.subject), count(note.count), note.reason];
+      const [first] = note.nodes;
+      const subject = [h("code", {}, note.subject), first !== undefined && faint(` in ${first.op} ${first.name}`)];
+      return [h("span", { class: answer }, answer), subject, count(note.count), note.reason];
     });
     return [h("h2", {}, name, " ", faint(summary)), rows.length ? table(["Fused", "What", "#Times", "Why"], rows) : faint("Nothing here calls for it.")];
   });

@@ -59,6 +59,8 @@ Window window_of(const Call& call, const Ints& sizes) {
       const int64_t slack = axis.before + length() + axis.after - axis.reach();
       const auto overhang = static_cast<int64_t>(floor_mod(Wide{-slack}, axis.stride));
       if (slack + overhang < axis.before + length()) axis.overhang = overhang;
+      // Some models pool globally with a window that is far longer than any input.
+      if (axis.overhang == -slack && axis.dilation == 1) axis.size -= std::exchange(axis.overhang, 0);
     }
   }
   return window;

@@ -27,18 +27,6 @@ namespace {
       attribute);
 }
 
-::onnx::NodeProto message_of(const Operation& node) {
-  ::onnx::NodeProto proto;
-  const size_t dot = node.type.rfind('.');
-  if (dot != std::string::npos) proto.set_domain(node.type.substr(0, dot));
-  proto.set_op_type(node.type.substr(dot + 1));
-  proto.set_name(node.name);
-  for (const std::string& name : node.inputs) proto.add_input(name);
-  for (const std::string& name : node.outputs) proto.add_output(name);
-  for (const auto& [name, value] : node.attributes) *proto.add_attribute() = message_of(name, value);
-  return proto;
-}
-
 Function schema_function(const ::onnx::NodeProto& node, std::span<const UOp> inputs, int opset) {
   const ::onnx::OpSchema* schema = ::onnx::OpSchemaRegistry::Schema(node.op_type(), opset, node.domain());
   if (schema == nullptr) fail("opset {} does not have this operator", opset);
@@ -64,7 +52,7 @@ Function schema_function(const ::onnx::NodeProto& node, std::span<const UOp> inp
 /// that is left out is null. Throws InputError if the library's checker rejects the node.
 Function definition_of(const Operation& node, std::span<const UOp> inputs, int64_t opset) {
   try {
-    return schema_function(message_of(node), inputs, static_cast<int>(opset));
+    return schema_function(node_message(node), inputs, static_cast<int>(opset));
   } catch (const std::runtime_error& error) {
     fail("{}", error.what());
   } catch (const std::logic_error& error) {
@@ -92,6 +80,18 @@ Values loss_by_definition(const Call& call) {
 }
 
 }  // namespace
+
+::onnx::NodeProto node_message(const Operation& node) {
+  ::onnx::NodeProto proto;
+  const size_t dot = node.type.rfind('.');
+  if (dot != std::string::npos) proto.set_domain(node.type.substr(0, dot));
+  proto.set_op_type(node.type.substr(dot + 1));
+  proto.set_name(node.name);
+  for (const std::string& name : node.inputs) proto.add_input(name);
+  for (const std::string& name : node.outputs) proto.add_output(name);
+  for (const auto& [name, value] : node.attributes) *proto.add_attribute() = message_of(name, value);
+  return proto;
+}
 
 constexpr OperatorTable kDefinedOperators = {
     {"ai.onnx.preview.FlexAttention", 3, "prob_mod scale score_mod softmax_precision=TYPE", by_definition},

@@ -5,6 +5,7 @@
 #include "front/onnx/operator.h"
 #include "front/ops/functions.h"
 #include "front/ops/neural.h"
+#include "ir/named/inlining.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
 
@@ -107,18 +108,11 @@ UOp mean_of_all(const Call& call) {
   return astype(total / constant_like(total, call.inputs.size()), call[0].dtype());
 }
 
-/// `maximum(x, low)` bit for bit, but at a tie the whole gradient goes to `x`, as in PyTorch.
-UOp at_least(UOp x, UOp low) {
-  // A zero with the sign of `low`, or its NaN. For a constant bound it folds away.
-  const UOp zero = times(unary(Op::Floor, clamp(low, -1, 1)), 0);
-  return select(less_than(x, low), low, add(x, zero));
-}
-
 /// An absent bound is the type's lowest or greatest finite value. Before opset 11 it is at most f32's.
 UOp clip(const Call& call) {
   const auto bound = [&](std::string_view name, size_t position) {
     const UOp given = call.attribute<float>(name) ? coefficient(call, name, 0) : call.optional(position);
-    return given && given.sizes() == Sizes{1} ? view(given, {}) : given;
+    return given && product_of(given.sizes()) == 1 ? view(given, {}) : given;
   };
   UOp x = call[0];
   const UOp low = bound("min", 1);
@@ -129,8 +123,7 @@ UOp clip(const Call& call) {
   }
   double most = greatest_finite(x.dtype());
   if (call.opset < 11) most = std::min(most, greatest_finite(DType::F32));
-  x = at_least(x, low ? low : scalar_like(x, -most));
-  return -at_least(-x, -(high ? high : scalar_like(x, most)));
+  return call_named("clip", {x, low ? low : scalar_like(x, -most), high ? high : scalar_like(x, most)});
 }
 
 /// Its slope at each corner is 0.

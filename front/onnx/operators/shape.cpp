@@ -156,9 +156,9 @@ UOp padded(const Call& call) {
     if (mode != "constant") x = pad_from_self(x, axis, before, after, mode);
   }
   if (mode != "constant") return x;
-  if (!call.optional(2)) return pad(x, widths, scalar_like(x, call.real("value", 0)));
+  if (!call.optional(2)) return pad_with(x, widths, scalar_like(x, call.real("value", 0)));
   const std::optional<Scalar> known = uniform_value(call[2]);
-  return pad(x, widths, known ? call.graph.constant(*known) : view(call[2], {}));
+  return pad_with(x, widths, known ? call.graph.constant(*known) : view(call[2], {}));
 }
 
 UOp trilu(const Call& call) {

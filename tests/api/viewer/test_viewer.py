@@ -125,6 +125,14 @@ def test_a_call_leads_to_its_kernel(softmax):
     assert softmax.follow("vectorize(", ".step").text("h1").startswith("vectorize(")
 
 
+def test_a_kernel_shows_the_nodes_of_the_model(browser, tmp_path):
+    text = '<ir_version: 10, opset_import: ["" : 21]> g (float[4] x) => (float[] y) { [grow] y = Exp(x) }'
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    page = Page(browser, tmp_path, tmp_path / "m.onnx", "--no-run")
+    assert 'Exp at "grow"' in page.open().follow("Kernels").text()
+    assert "growExp" in page.follow("kernel0", "main").text(".step")
+
+
 def test_a_rewrite_leads_to_its_rule(browser, tmp_path):
     (tmp_path / "carry.tenet").write_text("input x: i32[4]\ninput y: i32[4]\noutput z = (x & y) + (x | y)\n")
     page = Page(browser, tmp_path, tmp_path / "carry.tenet", "--rules", ROOT / "examples/custom.rules")

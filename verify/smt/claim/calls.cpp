@@ -1,5 +1,7 @@
 // A call of a named op is its definition in ir/library/ops.tenet, read here apart from ir/named/inlining.cpp.
 
+#include <cmath>
+
 #include "verify/smt/claim/claim.h"
 
 namespace tenet::smt {
@@ -15,7 +17,11 @@ bool reads_the_axis(const OpTerm& term) {
 
 /// The Reads in the element of a Tensor.
 void add_reads(const OpTerm& term, std::vector<const OpTerm*>& reads) {
-  if (term.kind == OpKind::Read) return reads.push_back(&term);
+  if (term.kind == OpKind::Read) {
+    reads.push_back(&term);
+    if (term.operands.size() > 2) add_reads(term[2], reads);
+    return;
+  }
   for (const OpTerm* operand : term.operands) add_reads(*operand, reads);
 }
 
@@ -39,8 +45,9 @@ Claim::Layout Claim::call_layout(const Term& call, const Scope& scope) {
   // An elementwise definition has no Tensor, and its operands must agree.
   const List sizes = sizes_of(*call.callee->result, frame);
   if (call.callee->requirements.empty()) {
-    for (const Term& tensor : tensor_operands(call).subspan(1))
-      parts.push_back(axes_.equal(sizes, layout(tensor, scope).sizes));
+    for (const Term& tensor : tensor_operands(call).subspan(1)) {
+      if (is_tensor(tensor, instance_)) parts.push_back(axes_.equal(sizes, layout(tensor, scope).sizes));
+    }
   }
   return {sizes, query_.all(parts)};
 }
@@ -71,7 +78,8 @@ z3::expr Claim::index(const OpTerm& term, const Frame& frame, const z3::expr& ax
       return number.term;
     }
     case OpKind::Entry:
-      return list_of(attribute(), frame.scope).at((axis - query_.integer(kLeadingAxes)).simplify());
+      return list_of(attribute(), frame.scope)
+          .at((axis - query_.integer(frame.call->callee->first_axis)).simplify());
     case OpKind::Rank: return axes_.rank(frame.call->rank_class);
     case OpKind::Dim: return sizes_of(frame.call->operands[term.slot], frame.scope).at(axis);
     case OpKind::Axis: return axis;
@@ -91,6 +99,7 @@ z3::expr Claim::index(const OpTerm& term, const Frame& frame, const z3::expr& ax
   const z3::expr b = index(term[1], frame, axis);
   switch (term.op) {
     case Op::Mul: return index_product(a, b);
+    case Op::Div:
     case Op::FloorDiv: return index_quotient(a, b);
     default: return theory_.apply(term.op, term[0].dtype(DType::Index), term.dtype(DType::Index), {a, b});
   }
@@ -115,16 +124,17 @@ Claim::Value Claim::element(const OpTerm& term, const Frame& frame) {
   const DType type = term.dtype(own);
   if (term.is_index()) return {index(term, frame, query_.integer(0)), query_.truth(false)};
   switch (term.kind) {
-    case OpKind::Literal:
-      return element(literal_term(Scalar::parse(type, term.text).value()), {frame.position}, frame.scope);
+    case OpKind::Literal: {
+      const Scalar value = term.value(own);
+      // It would count as having no value, and then nothing would be claimed wherever it is read.
+      if (reading_.over_reals && is_float(type) && !std::isfinite(value.as_double()))
+        throw Unsupported("over the reals, a named op may not hold an infinity");
+      return element(literal_term(value), {frame.position}, frame.scope);
+    }
     case OpKind::Operand: return element(frame.call->operands[term.slot], {frame.position}, frame.scope);
     case OpKind::Tensor: return element(term[1], frame);
     case OpKind::Fold: return fold_in_call(term, frame);
-    case OpKind::Read: {
-      const List position = list_of(term[1], frame);
-      const Value value = element(term[0], {frame.call, frame.scope, position});
-      return padded(axes_.are_within(position, sizes_of(term[0], frame)), value, type);
-    }
+    case OpKind::Read: return read_in_call(term, frame);
     default: break;
   }
   std::vector<Value> operands;
@@ -136,6 +146,24 @@ Claim::Value Claim::element(const OpTerm& term, const Frame& frame) {
   // Over the reals, how wide a definition works makes no difference.
   const bool keeps_the_value = term.op == Op::Cast && (reading_.over_reals || term[0].dtype(own) == type);
   return term.op == Op::Detach || keeps_the_value ? operands[0] : applied_to_elements(applied, operands);
+}
+
+Claim::Value Claim::read_in_call(const OpTerm& read, const Frame& frame) {
+  const DType type = read.dtype(frame.call->dtype);
+  const List position = list_of(read[1], frame);
+  const Value value = element(read[0], {frame.call, frame.scope, position});
+  z3::expr is_inside = axes_.are_within(position, sizes_of(read[0], frame));
+  if (read[1].op == Op::Div) {
+    is_inside = is_inside && axes_.on_every(position.rank_class, [&](const z3::expr& axis) {
+      return index(read[1][0], frame, axis) ==
+             index_product(position.at(axis), index(read[1][1], frame, axis));
+    });
+  }
+  if (read.operands.size() == 2) return padded(is_inside, value, type);
+  const Term operand{.kind = Term::Kind::Literal, .dtype = type};
+  return applied_to_elements(
+      applied_term(Op::Where, type, {literal_term(Scalar::from_bool(true)), operand, operand}),
+      {{is_inside, query_.truth(false)}, value, element(read[2], frame)});
 }
 
 Claim::Value Claim::fold_in_call(const OpTerm& fold, const Frame& frame) {
@@ -190,7 +218,8 @@ List Claim::with_first_zero(const List& place, const List& extents) {
           }};
 }
 
-// It undoes each read as if that were a shift or a swap of axes. For other reads the guess is just useless.
+// It undoes each read as if that were a shift, a spacing or a swap of axes. For other reads the guess is just
+// useless.
 std::vector<List> Claim::places_of_interest(const OpTerm& tensor, const Frame& frame) {
   if (tensor.kind == OpKind::Operand)
     return places_of_interest(frame.call->operands[tensor.slot], frame.scope);
@@ -205,9 +234,16 @@ std::vector<List> Claim::places_of_interest(const OpTerm& tensor, const Frame& f
   std::vector<const OpTerm*> reads;
   add_reads(tensor[1], reads);
   for (const OpTerm* read : reads) {
-    const List shift = list_of((*read)[1], {frame.call, frame.scope, origin, origin});
-    for (const List& place : places_of_interest((*read)[0], frame)) {
-      const List shifted = list_of((*read)[1], {frame.call, frame.scope, place, origin});
+    const bool divides = (*read)[1].op == Op::Div;
+    const OpTerm& position = divides ? (*read)[1][0] : (*read)[1];
+    const List shift = list_of(position, {frame.call, frame.scope, origin, origin});
+    for (List place : places_of_interest((*read)[0], frame)) {
+      if (divides) {
+        place.at = [this, at = place.at, distance = list_of((*read)[1][1], frame)](const z3::expr& axis) {
+          return index_product(at(axis), distance.at(axis));
+        };
+      }
+      const List shifted = list_of(position, {frame.call, frame.scope, place, origin});
       places.push_back(
           {origin.rank_class, [=](const z3::expr& axis) { return shifted.at(axis) - 2 * shift.at(axis); }});
     }

@@ -44,7 +44,7 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
 }
 
 z3::expr Claim::any_value(int variable) {
-  const auto& [name, kind, type, rank_class] = instance_.variables[variable];
+  const auto& [name, kind, type, rank_class, is_constant] = instance_.variables[variable];
   const bool shows_bits = any_term(instance_, [&](const Term& term) {
     return applies(term, Op::Bitcast) && is_variable(term.operands[0]) &&
            term.operands[0].variable == variable;

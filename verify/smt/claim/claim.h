@@ -122,6 +122,7 @@ class Claim {
   z3::expr index_product(const z3::expr& a, const z3::expr& b);
   z3::expr index_quotient(const z3::expr& a, const z3::expr& b);
   Value element(const OpTerm& term, const Frame& frame);
+  Value read_in_call(const OpTerm& read, const Frame& frame);
   Value fold_in_call(const OpTerm& fold, const Frame& frame);
   List with_first_zero(const List& place, const List& extents);
   std::vector<List> places_of_interest(const OpTerm& tensor, const Frame& frame);
@@ -154,6 +155,7 @@ class Claim {
                              const Scope& scope);
   Value new_reduction(Fibre fibre, const Scope& scope);
   std::vector<List> steps_of(const Fibre& fibre);
+  void add_empty_sum(const Fibre& fibre, const z3::expr& value);
   z3::expr has_no_value(const Fibre& fibre, const Scope& scope);
   Value sift(const Fibre& fibre, const z3::expr& sum, const std::vector<List>& steps);
   void relate_to_others(const Fibre& fibre, const z3::expr& value);

@@ -67,7 +67,7 @@ Claim::Layout Claim::moved_layout(const Term& move, const Scope& scope) {
     case Op::Reshape: return moved(last.at, axes_.count(from) == axes_.count(last));
     case Op::Expand:
       return moved(last.at, on_every_axis([&](const z3::expr& a) {
-                     return from.at(a) == 1 || from.at(a) == last.at(a);
+                     return from.at ? from.at(a) == 1 || from.at(a) == last.at(a) : query_.truth(true);
                    }));
     case Op::Shrink:
       return moved(last.at,
@@ -134,6 +134,7 @@ Claim::Value Claim::element(const Term& term, const Position& position, const Sc
 }
 
 Claim::Value Claim::moved_element(const Term& move, const List& indices, const Scope& scope) {
+  if (!is_tensor(move.operands[0], instance_)) return element(move.operands[0], {}, scope);
   const List from = layout(move.operands[0], scope).sizes;
   const List written = list_of(move.operands[1], scope);
   const List list = move.op == Op::Permute ? axes_.inverse(written) : written;

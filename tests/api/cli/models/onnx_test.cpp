@@ -1,32 +1,12 @@
 // Whole ONNX files, written in ONNX's own text form and run by the command.
 
-#include "tests/api/cli/file_fixture.h"
+#include "tests/api/cli/models/onnx_fixture.h"
 
 namespace tenet::testing {
 namespace {
 
 using ::testing::AllOf;
 using ::testing::HasSubstr;
-
-class Onnx : public FileTest {
- protected:
-  /// Saves m.onnx, and one .npy for each keyword in `arrays`. `edit` may change `model` first.
-  void save(const std::string& text, const std::string& arrays = "", const std::string& edit = "") const {
-    write("m.txt", R"(<ir_version: 10, opset_import: ["" : 21, "my" : 1]> )" + text);
-    python(
-        fmt::format("import onnx\nmodel = onnx.parser.parse_model(open('m.txt').read())\n{}\n"
-                    "open('m.onnx', 'wb').write(model.SerializeToString())\n"
-                    "for name, value in dict({}).items(): np.save(name, value)",
-                    edit, arrays));
-  }
-
-  static Arguments run(const Arguments& inputs, const Arguments& flags = {}) {
-    Arguments words = {"run", "m.onnx"};
-    for (const std::string& name : inputs) words.push_back(fmt::format("--input={0}={0}.npy", name));
-    words.insert(words.end(), flags.begin(), flags.end());
-    return words;
-  }
-};
 
 TEST_F(Onnx, AnIndexOutOfRangeNamesTheNode) {
   save("g (float[3] x, int64[n] i) => (float[] y) { [lookup] y = Gather(x, i) }",
@@ -45,6 +25,41 @@ TEST_F(Onnx, AStoredIndexIsCheckedAtOnce) {
   expect_bad_input({"compile", "m.onnx", "--emit=tensor"}, R"(node "put" (ScatterElements))");
   save("g (float[3] x) => (float[] y) <int64[2] i = {0, 9}> { [get] y = GatherElements(x, i) }");
   expect_bad_input({"compile", "m.onnx", "--emit=tensor"}, R"(node "get" (GatherElements): the index 9)");
+}
+
+TEST_F(Onnx, AWindowThatOverhangsItsWholeInputIsCutToIt) {
+  save(
+      "g (float[1, 1, 2, 2] x) => (float[] y) "
+      "{ y = AveragePool<kernel_shape = [90000, 90000], strides = [90000, 90000], ceil_mode = 1>(x) }",
+      "x=np.float32([[[[1, 2], [3, 6]]]])");
+  EXPECT_THAT(output_of({"compile", "m.onnx", "--emit=tensor"}), HasSubstr("sum_pool(x, [2, 2]"));
+  EXPECT_THAT(output_of(run({"x"})), HasSubstr("[3.0]"));
+}
+
+TEST_F(Onnx, PowIsTheSameWhetherItsExponentIsStoredOrGiven) {
+  for (const std::string_view exponent : {"0", "2", "3", "4", "7", "-1", "0.5"}) {
+    save(fmt::format("g (float[n] x, float e) => (float[] stored, float[] given) <float k = {{{}}}> "
+                     "{{ stored = Pow(x, k) given = Pow(x, e) }}",
+                     exponent),
+         fmt::format(
+             "x=np.float32([*np.linspace(-9, 9, 999), -0.0, np.inf, -np.inf, np.nan]), e=np.float32({})",
+             exponent));
+    output_of(run({"x", "e"}, {"--output-dir=out", "--backend=eval"}));
+    python(R"(
+x, e, stored, given = (np.load(name + '.npy') for name in ('x', 'e', 'out/stored', 'out/given'))
+assert list(map(repr, stored)) == list(map(repr, given))
+exact = np.float32(np.float64(x) ** np.full(x.shape, e, np.float64))
+np.testing.assert_array_max_ulp(given, exact, 3 if e in (3, 4) else 0))");
+  }
+}
+
+TEST_F(Onnx, PowHasBothSlopesAtAWholeExponent) {
+  save("g (double[4] x, double[4] e) => (double[] y) { y = Pow(x, e) }",
+       "x=[3.0, 3, 0, 3], e=[2.0, 0, 2, 7]");
+  output_of(run({"x", "e"}, {"--grad", "--output-dir=out", "--backend=eval"}));
+  python(
+      "np.testing.assert_allclose(np.load('out/x.grad.npy'), [6, 0, 0, 5103], 1e-14)\n"
+      "np.testing.assert_allclose(np.load('out/e.grad.npy'), np.log(3) * np.array([9, 1, 0, 2187]), 1e-14)");
 }
 
 TEST_F(Onnx, ALoopRunsUntilItsDataSaysSo) {

@@ -40,7 +40,8 @@ TEST_F(ScheduleCommands, ExplainsWhatWasFusedAndWhatWasNot) {
                               {"happened", false},
                               {"subject", "sum f32[64] into div f32[64, 12]"},
                               {"reason", "the target does not run this class whole"},
-                              {"count", 1}};
+                              {"count", 1},
+                              {"nodes", nlohmann::json::array()}};
   EXPECT_THAT(report("r.json")["fusions"], ::testing::Contains(row));
 }
 
