@@ -445,8 +445,8 @@ std::optional<RuleProgram> RulePrograms::draw(Graph& graph) {
   try {
     std::optional<Assignment> drawn;
     const bool has_conditions = !instance_.guard.empty() || instance_.rank_classes == 0;
-    if (has_whole_ops(instance_) ||
-        (has_conditions && failed_searches_ < kMostFailedSearches && random_.percent(70))) {
+    if (failed_searches_ < kMostFailedSearches &&
+        (has_whole_ops(instance_) || (has_conditions && random_.percent(70)))) {
       drawn = search_.draw(Spread::Narrow);
       failed_searches_ += drawn ? 0 : 1;
     }

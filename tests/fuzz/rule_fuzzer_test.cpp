@@ -18,6 +18,9 @@
 namespace tenet::fuzz {
 namespace {
 
+/// In seconds. Under the sanitizers, a group can take 30 times as long.
+constexpr double kPatience = 600;
+
 Judgement proves_anything(const Rule& /*rule*/, ProofEffort /*effort*/) { return {}; }
 
 RuleReport tried_unproved(const std::string& rule, uint64_t seed = 0) {
@@ -26,7 +29,8 @@ RuleReport tried_unproved(const std::string& rule, uint64_t seed = 0) {
 
 TEST(RuleFuzzer, FindsNoFaultInAShortRun) {
   const int64_t cases = testing::effort(160, 20'000);
-  const RuleReport report = run_campaign(RuleCampaign{.seed = 1, .cases = cases, .jobs = 1});
+  const RuleReport report =
+      run_campaign(RuleCampaign{.seed = 1, .cases = cases, .jobs = 1, .timeout = kPatience});
   for (const RuleFailure& failure : report.failures)
     ADD_FAILURE() << failure.message << "\n" << failure.rules << failure.program;
   EXPECT_EQ(report.cases, cases);
@@ -36,7 +40,8 @@ TEST(RuleFuzzer, FindsNoFaultInAShortRun) {
 }
 
 TEST(RuleFuzzer, CatchesAProverThatProvesAnything) {
-  const RuleReport report = run_campaign(RuleCampaign{.cases = 60, .jobs = 1, .prover = proves_anything});
+  const RuleReport report =
+      run_campaign(RuleCampaign{.cases = 60, .jobs = 1, .timeout = kPatience, .prover = proves_anything});
   EXPECT_GT(report.failures.size(), 10);
   for (const RuleFailure& failure : report.failures) {
     EXPECT_THAT(failure.rules, ::testing::HasSubstr(fmt::format("r{} for", failure.number)));
@@ -128,8 +133,8 @@ TEST(RuleFuzzer, NamesTheRuleOnWhichTheProverCrashesHangsOrThrows) {
 
 TEST(SlowRuleFuzzer, FindsNoFaultInRulesAboutNamedOps) {
   const int64_t cases = testing::effort(40, 1000);
-  const RuleReport report =
-      run_campaign(RuleCampaign{.seed = 1, .cases = cases, .jobs = 1, .named_ops = true});
+  const RuleReport report = run_campaign(
+      RuleCampaign{.seed = 1, .cases = cases, .jobs = 1, .timeout = kPatience, .named_ops = true});
   for (const RuleFailure& failure : report.failures)
     ADD_FAILURE() << failure.message << "\n" << failure.rules << failure.program;
   EXPECT_GT(report.judged, cases / 10);
