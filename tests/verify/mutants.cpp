@@ -34,7 +34,7 @@ std::vector<Term> variants_of(const Term& term, const RuleInstance& instance) {
     variant().reduction = term.reduction == ReduceKind::Sum ? ReduceKind::Product : ReduceKind::Sum;
   } else if (term.kind == Reduce && term.dtype != DType::Bool) {
     variant().reduction = term.reduction == ReduceKind::Sum ? ReduceKind::Maximum : ReduceKind::Sum;
-  } else if (term.kind == Call && term.callee->tensors.size() == 2) {
+  } else if (term.kind == Call && term.callee->tensors.size() == 2 && term.callee->scalars == 0) {
     std::vector<Term>& operands = variant().operands;
     std::swap(operands[0], operands[1]);
   } else if (term.kind == Inverse) {
