@@ -84,6 +84,13 @@ TEST(Prover, UnfoldsNamedOpsAtAnyRank) {
   EXPECT_EQ(judge("r for f32: -t => -t if rank(t) > 9", {.further_samples = 0}).verdict, Verdict::Unknown);
 }
 
+TEST(Prover, RegroupsAChainOfProductsOnlyInARing) {
+  const std::string chain = ": matmul(matmul(a, b), matmul(d, a)) => matmul(a, matmul(matmul";
+  EXPECT_EQ(judge("r for i8" + chain + "(b, d), a))").verdict, Verdict::Proved);
+  EXPECT_EQ(judge("r for i8" + chain + "(d, b), a))").verdict, Verdict::Refuted);
+  EXPECT_EQ(judge("r for f32" + chain + "(b, d), a))").verdict, Verdict::Refuted);
+}
+
 TEST(Prover, ShowsEachStepOfAShrunkCounterexample) {
   const std::vector<Rule> rules =
       parse_rules({"mine.rules", "table mine for u8\nstep: x + 200 < 200  =>  false\n"});
