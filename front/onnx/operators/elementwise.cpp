@@ -108,6 +108,13 @@ UOp mean_of_all(const Call& call) {
   return astype(total / constant_like(total, call.inputs.size()), call[0].dtype());
 }
 
+/// One side of the named op `clip`, for a bound that is a whole tensor.
+UOp at_least(UOp x, UOp low) {
+  const UOp is_nonzero = less_than(scalar_like(x, 0), unary(Op::Abs, low));
+  return select(less_than(x, low), low,
+                add(x, select(is_nonzero, scalar_like(x, -0.0), unary(Op::Detach, low))));
+}
+
 /// An absent bound is the type's lowest or greatest finite value. Before opset 11 it is at most f32's.
 UOp clip(const Call& call) {
   const auto bound = [&](std::string_view name, size_t position) {
@@ -123,7 +130,10 @@ UOp clip(const Call& call) {
   }
   double most = greatest_finite(x.dtype());
   if (call.opset < 11) most = std::min(most, greatest_finite(DType::F32));
-  return call_named("clip", {x, low ? low : scalar_like(x, -most), high ? high : scalar_like(x, most)});
+  const UOp least = low ? low : scalar_like(x, -most);
+  const UOp greatest = high ? high : scalar_like(x, most);
+  if (rank(least) == 0 && rank(greatest) == 0) return call_named("clip", {x, least, greatest});
+  return -at_least(-at_least(x, least), -greatest);
 }
 
 /// Its slope at each corner is 0.

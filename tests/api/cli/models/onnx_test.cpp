@@ -36,6 +36,12 @@ TEST_F(Onnx, AWindowThatOverhangsItsWholeInputIsCutToIt) {
   EXPECT_THAT(output_of(run({"x"})), HasSubstr("[3.0]"));
 }
 
+TEST_F(Onnx, ClipTakesABoundForEachElement) {
+  save("g (float[3] x, float[3] low) => (float[] y) <float high = {4}> { y = Clip(x, low, high) }",
+       "x=np.float32([1, 2, 9]), low=np.float32([3, 0, 0])");
+  EXPECT_THAT(output_of(run({"x", "low"})), HasSubstr("[3.0, 2.0, 4.0]"));
+}
+
 TEST_F(Onnx, PowIsTheSameWhetherItsExponentIsStoredOrGiven) {
   for (const std::string_view exponent : {"0", "2", "3", "4", "7", "-1", "0.5"}) {
     save(fmt::format("g (float[n] x, float e) => (float[] stored, float[] given) <float k = {{{}}}> "
