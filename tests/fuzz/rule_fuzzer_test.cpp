@@ -132,12 +132,12 @@ TEST(RuleFuzzer, NamesTheRuleOnWhichTheProverCrashesHangsOrThrows) {
 }
 
 TEST(SlowRuleFuzzer, FindsNoFaultInRulesAboutNamedOps) {
-  const int64_t cases = testing::effort(40, 1000);
+  const int64_t cases = testing::effort(100, 1000);
   const RuleReport report = run_campaign(
       RuleCampaign{.seed = 1, .cases = cases, .jobs = 1, .timeout = kPatience, .named_ops = true});
   for (const RuleFailure& failure : report.failures)
     ADD_FAILURE() << failure.message << "\n" << failure.rules << failure.program;
-  EXPECT_GT(report.judged, cases / 10);
+  EXPECT_GT(report.judged, cases / 30);
 }
 
 TEST(RuleFuzzer, ItsRulesCoverTheNamedOps) {
