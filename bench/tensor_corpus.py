@@ -107,7 +107,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tenet", type=Path, required=True, help="the tenet binary")
     parser.add_argument("--set", choices=SIZES, action="append", help="only this set")
-    parser.add_argument("--timeout", default="20", help="seconds for one rule")
+    parser.add_argument("--timeout", default="12", help="seconds for one rule")
     parser.add_argument("--jobs", default="0", help="threads")
     parser.add_argument("--keep", type=Path, help="write the rules and their mutants to this file too")
     args = parser.parse_args()
