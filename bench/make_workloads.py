@@ -28,7 +28,8 @@ class Net:
         self.rng = np.random.default_rng(seed)
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[TensorProto] = []
-        self.inputs: dict[str, NDArray[np.float32]] = {}
+        self.inputs: dict[str, NDArray[np.floating]] = {}
+        self.dtype: type[np.floating] = np.float32
 
     def size(self, round_size: int) -> int:
         return (int(round_size * self.rng.uniform(0.7, 1.2)) if self.seed else round_size) // self.divisor
@@ -37,7 +38,7 @@ class Net:
         return np.resize(self.rng.standard_normal(self.period or shape, dtype=np.float32), shape)
 
     def input(self, name: str, *shape: int) -> str:
-        self.inputs[name] = self.normal(shape)
+        self.inputs[name] = self.normal(shape).astype(self.dtype)
         return name
 
     def const(self, array: ArrayLike) -> str:
@@ -75,10 +76,9 @@ class Net:
 
     def save(self, folder: Path, result: str) -> None:
         self.nodes.append(helper.make_node("Identity", [result], ["y"]))
-        inputs = [
-            helper.make_tensor_value_info(k, TensorProto.FLOAT, v.shape) for k, v in self.inputs.items()
-        ]
-        output = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(self.dtype))
+        inputs = [helper.make_tensor_value_info(k, element, v.shape) for k, v in self.inputs.items()]
+        output = helper.make_tensor_value_info("y", element, None)
         graph = helper.make_graph(self.nodes, folder.name, inputs, [output], self.weights)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
         folder.mkdir(parents=True, exist_ok=True)
@@ -90,6 +90,11 @@ class Net:
 def gemm(n: Net) -> str:
     m, k, p = n.size(1024), n.size(1024), n.size(1024)
     return n.op("MatMul", n.input("a", m, k), n.input("b", k, p))
+
+
+def gemm_f16(n: Net) -> str:
+    n.dtype = np.float16
+    return gemm(n)
 
 
 def gemv(n: Net) -> str:
@@ -158,12 +163,13 @@ WORKLOADS: dict[str, Callable[[Net], str]] = {
     build.__name__: build
     for build in (gemm, gemv, softmax, norm_gelu, transpose_reduce, conv3x3, attention, encoder, resnet18)
 }
+GPU_WORKLOADS = WORKLOADS | {"gemm_f16": gemm_f16}
 
 
 def write_workload(name: str, seed: int, out: Path, divisor: int = 1, period: int | None = None) -> Path:
     """Write one workload under `out`, and return its folder."""
     net = Net(seed, divisor, period)
-    net.save(out / name, WORKLOADS[name](net))
+    net.save(out / name, GPU_WORKLOADS[name](net))
     return out / name
 
 

@@ -66,6 +66,7 @@ def is_named(fault: Fault, build: Build, seed: int) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "report.json"
         command = [str(build.with_fault(fault, Path(scratch))), "fuzz", "--backend", fault.backend]
+        command += ["--simulate"] if fault.backend in ("cuda", "ptx") else []
         command += [
             "--seed",
             str(seed),

@@ -7,6 +7,19 @@
 #include "rules/engine/linear_form.h"
 
 namespace tenet {
+namespace {
+
+UOps own_folds(UOp root) {
+  return nodes_where(own_nodes(root), [](UOp node) { return node.op() == Op::Fold; });
+}
+
+bool is_contraction(UOp fold) {
+  return std::ranges::any_of(streamed_accesses(fold), [&](UOp access) {
+    return std::ranges::any_of(fold.free_ranges(), [&](UOp range) { return !access.depends_on(range); });
+  });
+}
+
+}  // namespace
 
 UOps own_nodes(UOp root) {
   return toposort(root, [](UOp node) { return node.op() != Op::Stage; });
@@ -21,14 +34,24 @@ std::optional<int64_t> stride_of(UOp index, UOp range, PassContext& context) {
 }
 
 UOp contraction_in(UOp nest) {
-  const UOps folds = nodes_where(own_nodes(nest), [](UOp node) { return node.op() == Op::Fold; });
-  if (folds.size() != 1) return {};
-  const UOp fold = folds[0];
-  for (const UOp access : streamed_accesses(fold)) {
-    const auto ignored = [&](UOp range) { return !access.depends_on(range); };
-    if (std::ranges::any_of(fold.free_ranges(), ignored)) return fold;
+  const UOps folds = own_folds(nest);
+  return folds.size() == 1 && is_contraction(folds[0]) ? folds[0] : UOp();
+}
+
+UOp inner_product(UOp fold) {
+  for (UOp value : fold.operands().subspan(1)) {
+    const UOps folds = own_folds(value);
+    if (folds.size() != 1 || !depends_on_any(folds[0], fold.bound_ranges()) || !is_contraction(folds[0]))
+      continue;
+    while (value.op() == Op::Where && value[2].is_const() && own_folds(value[0]).empty()) value = value[1];
+    return value.op() == Op::Cast && is_half(value[0].dtype()) ? value[0] : value;
   }
   return {};
+}
+
+UOp fold_of_product_in(UOp nest) {
+  const UOps folds = own_folds(nest);
+  return folds.size() == 2 && inner_product(folds[1]) ? folds[1] : UOp();
 }
 
 UOps staging_loops(UOp nest) {

@@ -32,14 +32,15 @@ Support Target::support(std::string_view fusion) const { return listed(fusions, 
 std::string format_as(const Target& target) {
   // A binding must name every field, so a new one cannot be left out.
   const auto& [cores, vector_bytes, vector_registers, l2_bytes, buffer_limit, converts_f16, widens_bf16,
-               prefetches, most_warps, shared_bytes, has_tensor_cores, types, ops, fusions] = target;
+               prefetches, most_warps, shared_bytes, has_tensor_cores, has_async_copies, types, ops,
+               fusions] = target;
   std::string text = fmt::format(
       "cores={} vector_bytes={} vector_registers={} l2_bytes={} buffer_limit={} converts_f16={} "
       "widens_bf16={} prefetches={}",
       cores, vector_bytes, vector_registers, l2_bytes, buffer_limit, converts_f16, widens_bf16, prefetches);
   if (target.has_groups()) {
-    text += fmt::format(" most_warps={} shared_bytes={} has_tensor_cores={}", most_warps, shared_bytes,
-                        has_tensor_cores);
+    text += fmt::format(" most_warps={} shared_bytes={} has_tensor_cores={} has_async_copies={}", most_warps,
+                        shared_bytes, has_tensor_cores, has_async_copies);
   }
   for (const auto& [type, support] : types) text += fmt::format(" {}={}", type, support);
   for (const auto& [key, support] : ops) text += fmt::format(" {}.{}={}", key.first, key.second, support);

@@ -34,6 +34,7 @@ struct Target {
   int most_warps = 0;
   int64_t shared_bytes = 0;  ///< of a group
   bool has_tensor_cores = false;
+  bool has_async_copies = false;  ///< from global to shared memory
 
   /// What differs from the defaults of `support`.
   std::map<DType, Support> types;

@@ -88,7 +88,9 @@ void declare_backend(CLI::App& command, Options& options) {
       ->type_name("NAME");
   command.add_flag("--simulate", options.simulate, "Run cuda or ptx on the PTX simulator");
   command.add_option("--device", options.gpu, "Which GPU (default 0)")->check(CLI::NonNegativeNumber);
-  command.add_option("--arch", options.arch, "A GPU to compile for: sm_80, sm_86, sm_89 or sm_90")
+  command
+      .add_option("--arch", options.arch,
+                  "A GPU to compile for: sm_75, sm_80, sm_86, sm_89, sm_90, sm_100 or sm_120")
       ->type_name("NAME");
   declare_math(command, options.math);
   declare_choice(command, "--allreduce", options.allreduce, {"auto", "direct", "ring"},

@@ -11,6 +11,7 @@
 #include "backends/cuda/renderers.h"
 #include "backends/driver/instructions.h"
 #include "ir/eval/evaluator.h"
+#include "passes/codegen/access_widths.h"
 #include "passes/codegen/linear.h"
 #include "passes/kernel.h"
 
@@ -56,7 +57,12 @@ class CudaBodyWriter : public BlockText {
       case Op::End:
       case Op::EndIf: return close();
       case Op::Barrier: return line("__syncthreads();");
+      case Op::Commit: return line(R"(asm volatile("cp.async.commit_group;" ::: "memory");)");
+      case Op::Wait:
+        return line(
+            fmt::format(R"(asm volatile("cp.async.wait_group {};" ::: "memory");)", node.arg_as<Ints>()[1]));
       case Op::Store: return write_store(node);
+      case Op::AsyncStore: return start_copies(node);
       default: values_[node] = compute(node);
     }
   }
@@ -72,6 +78,7 @@ class CudaBodyWriter : public BlockText {
       case Op::Load: return write_load(node);
       case Op::Reduce: return {combine_lanes(node)};
       case Op::Mma: return multiply(node);
+      case Op::Fragment: return load_fragment(node);
       default: break;
     }
     Names lanes;
@@ -156,25 +163,36 @@ class CudaBodyWriter : public BlockText {
     return fmt::format("{}{{{{{}}}}}", pack_type(node.dtype(), count), fmt::join(parts, ", "));
   }
 
+  /// The lanes of the pack that a helper gives.
+  Names call_for_lanes(UOp node, const std::string& helper, const std::string& operands) {
+    const std::string name = fresh_name("v");
+    line(fmt::format("const auto {} = {};", name, helpers_.call(helper, operands)));
+    Names lanes;
+    for (int64_t i = 0; i < lanes_of(node); ++i) lanes.push_back(fmt::format("{}.at[{}]", name, i));
+    return lanes;
+  }
+
   Names multiply(UOp mma) {
     Names operands;
-    for (const UOp source : mma.sources()) operands.push_back(pack(source, 0, 4));
-    const std::string name = fresh_name("v");
-    line(fmt::format(
-        "const auto {} = {};", name,
-        helpers_.call(fmt::format("mma_{}", mma[0].dtype()), fmt::to_string(fmt::join(operands, ", ")))));
-    return {name + ".at[0]", name + ".at[1]", name + ".at[2]", name + ".at[3]"};
+    for (const UOp source : mma.sources()) operands.push_back(pack(source, 0, lanes_of(source)));
+    return call_for_lanes(mma, fmt::format("mma_{}", mma[0].dtype()),
+                          fmt::to_string(fmt::join(operands, ", ")));
+  }
+
+  Names load_fragment(UOp fragment) {
+    const Ints& layout = fragment.arg_as<Ints>();
+    return call_for_lanes(fragment, fmt::format("fragment_{}{}", layout[0], layout[1] != 0 ? "_trans" : ""),
+                          "&" + place(fragment[0][0], 0, 1));
   }
 
   /// The `width` elements from this lane on.
   std::string place(UOp address, int64_t lane, int64_t width) const {
-    const int64_t step = address.arg_as<int64_t>() > 1 ? lane : 0;
+    const auto [offset, own, step] = lane_address(address, lane);
     const std::string& buffer = at(storage_of(address[0]));
-    const std::string& offset = at(address[1], lane);
-    const std::string element = address[1].is_const()
-                                    ? fmt::format("{}[{}]", buffer, address[1].value().as_int() + step)
-                                : step == 0 ? fmt::format("{}[{}]", buffer, offset)
-                                            : fmt::format("({} + {})[{}]", buffer, offset, step);
+    const std::string element = offset.is_const()
+                                    ? fmt::format("{}[{}]", buffer, offset.value().as_int() + step)
+                                : step == 0 ? fmt::format("{}[{}]", buffer, at(offset, own))
+                                            : fmt::format("({} + {})[{}]", buffer, at(offset, own), step);
     return width == 1 ? element : fmt::format("({}&){}", pack_type(address.dtype(), width), element);
   }
 
@@ -206,6 +224,18 @@ class CudaBodyWriter : public BlockText {
     for (int64_t first = 0; first < lanes_of(store); first += width) {
       line(fmt::format("{}{} = {};", condition(store[2], first), place(store[0], first, width),
                        width == 1 ? at(store[1], first) : pack(store[1], first, width)));
+    }
+  }
+
+  void start_copies(UOp store) {
+    const UOp load = store[1];
+    const int64_t width = copy_width(store);
+    const int64_t bytes = width * byte_size(load.dtype());
+    for (int64_t first = 0; first < lanes_of(store); first += width) {
+      const std::string operands = fmt::format("&{}, &{}, {} ? {} : 0", place(store[0], first, 1),
+                                               place(load[0], first, 1), at(load[1], first), bytes);
+      line(fmt::format("{}{};", condition(store[2], first),
+                       helpers_.call(fmt::format("copy_{}", bytes), operands)));
     }
   }
 

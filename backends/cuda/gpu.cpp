@@ -16,12 +16,16 @@
 namespace tenet::cuda {
 namespace {
 
-/// The first with `max.NaN`, and with tensor cores for bf16.
-constexpr int kOldestArchitecture = 80;
+/// The oldest that CUDA 13 compiles for.
+constexpr int kOldestArchitecture = 75;
+/// The first with asynchronous copies, and with the shape of `mma` that we use.
+constexpr int kAmpere = 80;
 
-/// An A100, an RTX 3090, an RTX 4090 and an H100.
-constexpr std::array kTypicalGpus = {Gpu{{"sm_80"}, 80, 108, 163 << 10}, Gpu{{"sm_86"}, 86, 82, 99 << 10},
-                                     Gpu{{"sm_89"}, 89, 128, 99 << 10}, Gpu{{"sm_90"}, 90, 132, 227 << 10}};
+/// A T4, an A100, an RTX 3090, an RTX 4090, an H100, a B200 and an RTX 5090.
+constexpr std::array kTypicalGpus = {Gpu{{"sm_75"}, 75, 40, 64 << 10},   Gpu{{"sm_80"}, 80, 108, 163 << 10},
+                                     Gpu{{"sm_86"}, 86, 82, 99 << 10},   Gpu{{"sm_89"}, 89, 128, 99 << 10},
+                                     Gpu{{"sm_90"}, 90, 132, 227 << 10}, Gpu{{"sm_100"}, 100, 148, 227 << 10},
+                                     Gpu{{"sm_120"}, 120, 170, 99 << 10}};
 
 Gpu ask(const Driver& driver, int number) {
   driver.init(0);
@@ -86,7 +90,8 @@ Target Gpu::target() const {
           .widens_bf16 = true,
           .most_warps = static_cast<int>(std::min<int64_t>(most_threads / kWarpLanes, kWarpLanes)),
           .shared_bytes = shared_bytes,
-          .has_tensor_cores = true};
+          .has_tensor_cores = architecture >= kAmpere,
+          .has_async_copies = architecture >= kAmpere};
 }
 
 Gpu typical_gpu(std::string_view arch) {

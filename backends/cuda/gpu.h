@@ -19,7 +19,7 @@ struct Gpu {
 
   Target target() const;
   /// PTX for this runs on the GPU, and on all later ones.
-  int ptx_architecture() const { return architecture >= 90 ? 90 : 80; }
+  int ptx_architecture() const { return architecture >= 90 ? 90 : architecture >= 80 ? 80 : 75; }
 };
 
 /// Throws InputError, which lists them, unless it is one of the names that `GpuChoice::arch` may have.

@@ -13,12 +13,14 @@ namespace tenet::cuda {
 /// By position. One that the program does not use is null.
 UOps arguments_of(UOp linear);
 
-/// A power of two, of at most 16 bytes, to which the address of this lane of an access is known to be
-/// aligned.
-int64_t access_alignment(UOp access, int64_t lane);
+/// One lane of an Address: a lane of an offset, and a constant number of elements from there. A GPU's
+/// compiler merges neighbouring accesses only if it is given them so.
+struct LaneAddress {
+  UOp offset;
+  int64_t lane;
+  int64_t displacement;
+};
 
-/// How many lanes one instruction can move: they are neighbours, are aligned to their size, and have one
-/// gate.
-int64_t access_width(UOp access);
+LaneAddress lane_address(UOp address, int64_t lane);
 
 }  // namespace tenet::cuda

@@ -1,6 +1,7 @@
 #include "backends/cuda/kernels.h"
 #include "backends/cuda/renderers.h"
 #include "backends/llvm/body_writer.h"
+#include "passes/codegen/access_widths.h"
 #include "passes/kernel.h"
 
 namespace tenet {
@@ -10,6 +11,8 @@ using namespace llvm_ir;
 using namespace cuda;
 
 constexpr Type kWord{"i32"};
+constexpr Type kGlobalPointer{"ptr addrspace(1)"};
+constexpr Type kSharedPointer{"ptr addrspace(3)"};
 
 class GpuBodyWriter final : public BodyWriter {
  public:
@@ -48,6 +51,12 @@ class GpuBodyWriter final : public BodyWriter {
         return true;
       case Op::Shuffle: values_[node] = shuffle(values_.at(node[0]), node.arg_as<int64_t>()); return true;
       case Op::Mma: values_[node] = multiply(node); return true;
+      case Op::Fragment: values_[node] = load_fragment(node); return true;
+      case Op::AsyncStore: start_copies(node); return true;
+      case Op::Commit: out_.statement("call void @llvm.nvvm.cp.async.commit.group()"); return true;
+      case Op::Wait:
+        out_.statement("call void @llvm.nvvm.cp.async.wait.group(i32 {})", node.arg_as<Ints>()[1]);
+        return true;
       default: return false;
     }
   }
@@ -84,26 +93,57 @@ class GpuBodyWriter final : public BodyWriter {
   Value multiply(UOp mma) {
     const bool is_f16 = mma[0].dtype() == DType::F16;
     const auto pair = [&](size_t factor, int64_t first) {
-      return reinterpreted(out_.slice(widened(mma[factor], 4), first, 2), is_f16 ? Type{"half", 2} : kWord);
+      return reinterpreted(out_.slice(values_.at(mma[factor]), first, 2), is_f16 ? Type{"half", 2} : kWord);
     };
-    const auto sum = [&](int64_t lane) { return lane_of(values_.at(mma[3]), lane); };
+    const auto sum = [&](int64_t lane) { return lane_of(values_.at(mma[2]), lane); };
     const Value sums =
         out_.intrinsic({"{ float, float, float, float }"},
                        is_f16 ? "nvvm.mma.m16n8k16.row.col.f32.f32" : "nvvm.mma.m16n8k16.row.col.bf16",
-                       {pair(0, 0), pair(1, 0), pair(0, 2), pair(1, 2), pair(2, 0), pair(2, 2), sum(0),
+                       {pair(0, 0), pair(0, 2), pair(0, 4), pair(0, 6), pair(1, 0), pair(1, 2), sum(0),
                         sum(1), sum(2), sum(3)});
     std::vector<Value> lanes(4);
     for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = out_.emit({"float"}, "extractvalue {}, {}", sums, i);
     return vector_of(lanes);
   }
 
+  Value load_fragment(UOp fragment) {
+    const int64_t matrices = fragment.arg_as<Ints>()[0];
+    const std::string name = fmt::format("nvvm.ldmatrix.sync.aligned.m8n8.x{}{}.b16", matrices,
+                                         fragment.arg_as<Ints>()[1] != 0 ? ".trans" : "");
+    const Value all = out_.intrinsic({matrices == 4 ? "{ i32, i32, i32, i32 }" : "{ i32, i32 }"}, name,
+                                     {in_space_of(kSharedPointer, pointer_to(fragment[0][0], 0))});
+    std::vector<Value> words(matrices);
+    for (size_t i = 0; i < words.size(); ++i) words[i] = out_.emit(kWord, "extractvalue {}, {}", all, i);
+    return reinterpreted(vector_of(words), {"i16", 2 * matrices});
+  }
+
+  /// A copy that reads no bytes stores zeros. Only the widest can bypass the L1 cache.
+  void start_copies(UOp store) {
+    const UOp load = store[1];
+    const int64_t width = copy_width(store);
+    const int64_t bytes = width * byte_size(load.dtype());
+    const bool gated = !store[2].facts().is_true();
+    for (int64_t first = 0; first < lanes_of(store); first += width) {
+      if (gated) open_branch(lane_of(values_.at(store[2]), first));
+      out_.statement(
+          "call void @llvm.nvvm.cp.async.{}.shared.global.{}.s({}, {}, {})", bytes == 16 ? "cg" : "ca", bytes,
+          in_space_of(kSharedPointer, pointer_to(store[0], first)),
+          in_space_of(kGlobalPointer, pointer_to(load[0], first)),
+          out_.select(lane_of(values_.at(load[1]), first), integer(kWord, bytes), integer(kWord, 0)));
+      if (gated) close_branch();
+    }
+  }
+
+  Value in_space_of(Type type, const Value& pointer) {
+    return out_.emit(type, "addrspacecast {} to {}", pointer, type);
+  }
+
   Value pointer_to(UOp address, int64_t lane) {
     const Type element = stored_type(address.dtype(), 1);
+    const auto [offset, own, step] = lane_address(address, lane);
     const Value first = out_.emit(kPointer, "getelementptr {}, {}, {}", element,
-                                  values_.at(storage_of(address[0])), lane_of(values_.at(address[1]), lane));
-    return address.arg_as<int64_t>() == 1
-               ? first
-               : out_.emit(kPointer, "getelementptr {}, {}, i32 {}", element, first, lane);
+                                  values_.at(storage_of(address[0])), lane_of(values_.at(offset), own));
+    return step == 0 ? first : out_.emit(kPointer, "getelementptr {}, {}, i64 {}", element, first, step);
   }
 
   Value write_load(UOp load) override {

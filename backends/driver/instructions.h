@@ -10,7 +10,7 @@ namespace tenet {
 
 /// A Store, which has no shape, has the lanes of its widest source.
 inline int64_t lanes_of(UOp node) {
-  if (node.op() != Op::Store) return element_count(node.shape());
+  if (node.op() != Op::Store && node.op() != Op::AsyncStore) return element_count(node.shape());
   return std::max({lanes_of(node[0]), lanes_of(node[1]), lanes_of(node[2])});
 }
 

@@ -94,9 +94,9 @@ class MatrixProduct {
 
 Step decode_collective(Statement& statement, Instruction& instruction) {
   if (statement.opcode() == "shfl") return shuffle(statement, instruction);
-  if (statement.opcode() != "mma") return {};
+  if (statement.opcode() != "mma" && statement.opcode() != "ldmatrix") return {};
   instruction.members = statement.constant(~Mask{0});
-  return MatrixProduct(statement);
+  return statement.opcode() == "mma" ? MatrixProduct(statement) : decode_matrix_load(statement);
 }
 
 }  // namespace tenet::simulator

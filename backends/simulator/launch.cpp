@@ -159,6 +159,7 @@ class LaunchRun {
   void run_group(const Extent& place) {
     group_.shared = Region(group_.function.shared_bytes + launch_.dynamic_shared_bytes);
     group_.locals.assign(volume(launch_.group), Region(group_.function.local_bytes));
+    group_.copies = {};
     group_.first_interval = group_.interval + 1;
     for (WarpRun& warp : warps_) warp.start(launch_, place);
     try {

@@ -247,8 +247,8 @@ class Parser {
       instruction.step = std::move(step);
       instruction.flow = Flow::Collective;
     } else {
-      for (const auto decoder :
-           {decode_access, decode_movement, decode_conversion, decode_float, decode_integer}) {
+      for (const auto decoder : {decode_access, decode_async_copy, decode_movement, decode_conversion,
+                                 decode_float, decode_integer}) {
         instruction.step = decoder(statement);
         if (instruction.step) return;
       }

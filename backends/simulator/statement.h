@@ -56,6 +56,7 @@ class Statement {
   std::optional<Type> last_type() const;
 
   std::string_view operand(size_t position);
+  size_t operand_count() const { return operands_.size(); }
   Row row(size_t position) { return row_of(operand(position)); }
   /// Of `{a, b}` or `a|b`, or else of the one operand.
   std::vector<Row> rows(size_t position);
@@ -94,7 +95,10 @@ Step decode_float(Statement& statement);
 Step decode_conversion(Statement& statement);
 Step decode_movement(Statement& statement);
 Step decode_access(Statement& statement);
+Step decode_async_copy(Statement& statement);
 /// It also sets the instruction's `members`.
 Step decode_collective(Statement& statement, Instruction& instruction);
+/// Of an `ldmatrix`.
+Step decode_matrix_load(Statement& statement);
 
 }  // namespace tenet::simulator

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "backends/cuda/api.h"
+#include "backends/simulator/async_copies.h"
 #include "backends/simulator/memory.h"
 #include "backends/simulator/program.h"
 
@@ -26,6 +27,7 @@ struct Group {
   Region parameters;
   Region shared;
   std::vector<Region> locals;  ///< by thread
+  AsyncCopies copies;
   uint32_t first_interval = 0;
   uint32_t interval = 0;
   /// The first load of unwritten shared memory. It waits for the next barrier, because a store before that

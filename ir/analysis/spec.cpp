@@ -21,6 +21,10 @@ constexpr size_t kLongestQuotedNode = 240;
 
 bool is_one_of(UOp node, std::initializer_list<Op> ops) { return std::ranges::count(ops, node.op()) != 0; }
 
+bool loads_from(UOp value, Space space) {
+  return value.op() == Op::Load && in_space(storage_of(value[0][0]), space);
+}
+
 /// The checks of one program. Types and shapes were checked when its nodes were made.
 class Checker {
  public:
@@ -205,19 +209,20 @@ class Checker {
       unique(fmt::to_string(id), node, "two arguments have this position");
     }
     if (node.op() == Op::After) return;
+    const bool accesses = is_one_of(node, {Op::Load, Op::Store, Op::AsyncStore});
     const bool takes_place =
-        is_movement(node) || is_one_of(node, {Op::Index, Op::Address, Op::Load, Op::Store, Op::Stage});
+        accesses || is_movement(node) || is_one_of(node, {Op::Index, Op::Address, Op::Stage});
     for (const UOp source : node.sources().subspan(takes_place ? 1 : 0)) {
       require(!is_buffer(source), node, "it uses a buffer as a value");
       require(!is_place(source), node, "it uses a place as a value");
     }
-    for (size_t i = is_one_of(node, {Op::Load, Op::Store, Op::Prefetch}) ? 1 : 0; i < node.sources().size();
-         ++i)
+    for (size_t i = accesses || node.op() == Op::Prefetch ? 1 : 0; i < node.sources().size(); ++i)
       require(node[i].op() != Op::Address, node, "it uses a place as a value");
   }
 
   void kernel_node(UOp node) {
-    instruction(node, {Op::Index, Op::Fold, Op::Stage, Op::Permute, Op::Pad, Op::Shrink, Op::Flip, Op::Mma});
+    instruction(node, {Op::Index, Op::Fold, Op::Stage, Op::Permute, Op::Pad, Op::Shrink, Op::Flip, Op::Mma,
+                       Op::Fragment});
     const bool takes_whole = is_movement(node) || is_one_of(node, {Op::Load, Op::Store});
     require(is_buffer(node) || (!node.is_symbolic() && !(takes_whole && node[0].is_symbolic()) &&
                                 !std::holds_alternative<SizeLists>(node.arg())),
@@ -235,7 +240,9 @@ class Checker {
       case Op::Store:
         return require(buffer_beneath(node[0]).op() == Op::Buffer, node, "a staged buffer is read-only");
       case Op::Prefetch: return require(node.dtype() != DType::Void, node, "it must be given a value");
-      case Op::Mma: return require(node[3].op() == Op::Range, node, "it must be given its loops");
+      case Op::Mma:
+      case Op::Fragment:
+        return require(node.sources().back().op() == Op::Range, node, "it must be given its loops");
       case Op::Fold:
         for (const UOp range : node.bound_ranges()) {
           require(!node[0].depends_on(range), node, "its initial value uses its own range");
@@ -281,7 +288,8 @@ class Checker {
   }
 
   void linear_node(UOp node) {
-    instruction(node, {Op::If, Op::EndIf, Op::After, Op::Thread, Op::Barrier, Op::Shuffle, Op::Mma});
+    instruction(node, {Op::If, Op::EndIf, Op::After, Op::Thread, Op::Barrier, Op::Shuffle, Op::Mma,
+                       Op::Fragment, Op::AsyncStore, Op::Commit, Op::Wait});
     require(is_buffer(node) || node.shape().size() <= 1, node, "a value must be a scalar or a vector");
     if (is_one_of(node, {Op::Reshape, Op::Expand})) {
       require(!is_buffer(node[0]) && element_count(node[0].shape()) == 1, node,
@@ -290,7 +298,7 @@ class Checker {
     if (node.op() == Op::Reduce) {
       require(node.arg_as<ReduceArg>().axes == Ints{0}, node, "only a vector can be reduced");
     }
-    if (is_one_of(node, {Op::Load, Op::Store})) {
+    if (is_one_of(node, {Op::Load, Op::Store, Op::AsyncStore})) {
       require(node[0].op() == Op::Address, node, "it must go through an address");
     }
     require(node.dtype() != DType::Index || is_buffer(node) || is_one_of(node, {Op::Address, Op::Load}) ||
@@ -308,8 +316,17 @@ class Checker {
       case Op::Thread:
         return unique(std::string(text::kRoleWords[static_cast<size_t>(node.role())]), node,
                       "two threads have this role");
+      case Op::AsyncStore:
+        return require(
+            in_space(storage_of(node[0][0]), Space::Shared) && loads_from(node[1], Space::Argument), node,
+            "it must copy from an argument to shared memory");
+      case Op::Fragment:
+        require(loads_from(node[0], Space::Shared) && node[0][0].arg_as<int64_t>() == 8 &&
+                    node[0][1].facts().is_true(),
+                node, "it must take one ungated run of shared memory");
+        [[fallthrough]];
       case Op::Mma:
-        require(node[3].op() != Op::Range, node, "it must be given what it adds to");
+        require(node.sources().back().op() != Op::Range, node, "it takes no loops here");
         [[fallthrough]];
       case Op::Shuffle: return require(by_key_.contains("lane"), node, "no `thread` has named the lanes");
       case Op::Address: return require(node[1].dtype() == DType::Index, node, "an offset must be an index");

@@ -102,6 +102,11 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Barrier, "barrier", 0},
     {Op::Shuffle, "shuffle", 1},
     {Op::Mma, "mma", -1},
+    {Op::Fragment, "fragment", -1},
+
+    {Op::AsyncStore, "async_store", 3},
+    {Op::Commit, "commit", 0},
+    {Op::Wait, "wait", 0},
 
     {Op::Sink, "sink", -1},
     {Op::Call, "call", -1},

@@ -53,10 +53,12 @@ enum class Op : uint8_t {
 
   // Memory.
   Index,    ///< buffer, one index per axis. Out of range, a load gives 0 and a store does nothing.
-  Address,  ///< buffer, flat offset; int64_t run. Unchecked. A run above 1 names that many neighbours.
+  Address,  ///< buffer, flat offsets; int64_t run. Unchecked. It names `run` neighbours from each offset.
   Load,     ///< Index or Address, gate. Gives 0, and touches nothing, where the gate is false.
   Store,    ///< Index or Address, value, gate
-  Stage,    ///< buffer, effect. A private buffer, filled afresh whenever a loop that it uses advances.
+  /// buffer, effect; maybe int64_t slots. A private buffer, filled afresh whenever a loop that it uses
+  /// advances. With several slots, it may be filled up to `slots - 1` trips early.
+  Stage,
   /// Address, and in a kernel a value, which it gives. A hint that the place will soon be accessed. It
   /// touches nothing, so the offset may be out of range.
   Prefetch,
@@ -70,9 +72,17 @@ enum class Op : uint8_t {
   // What the threads of a group do together.
   Barrier,  ///< ; int64_t, which tells it from others. Each thread waits here, and then sees all stores.
   Shuffle,  ///< value; int64_t. The value in the lane whose number differs by an exclusive or with this.
-  /// Three vectors of four halves: a lane's share of two rows and of a column. Then, in a Linear, the four
-  /// f32 to add to; in a kernel, the two Lane loops. It gives four sums of 16 products (ir/eval/groups.h).
+  /// A lane's share of 16 rows, as 8 halves, and of 8 columns, as 4. Then, in a Linear, the four f32 to add
+  /// to; in a kernel, the two Lane loops. It gives four sums of 16 products (ir/eval/groups.h).
   Mma,
+  /// A Load of 8 neighbouring halves and, in a kernel, the two Lane loops; Ints: how many matrices, and 1 to
+  /// transpose them. Each 8 lanes load the rows of a matrix, and each lane gets 2 elements of every matrix.
+  Fragment,
+
+  // Copies that run beside the thread that starts them. In a Linear only.
+  AsyncStore,  ///< as Store, of a Load of an argument to shared memory. It ends by the Wait that covers it.
+  Commit,      ///< ; int64_t id. Makes one batch of the thread's AsyncStores since the last Commit.
+  Wait,        ///< ; Ints: id, count. Waits for all of the thread's batches but the latest `count`.
 
   // Execution.
   Sink,  ///< results...; Names. The root of a program. A kernel's results are effects, and unnamed.

@@ -61,7 +61,12 @@ TensorType leaf_type(Op op, const Arg& arg) {
         fail("a `thread` is one of {0} lanes, or one of at most {0} warps", kWarpLanes);
       return {DType::Index};
     }
-    case Op::Barrier: expect<int64_t>(op, arg); return {};
+    case Op::Barrier:
+    case Op::Commit: expect<int64_t>(op, arg); return {};
+    case Op::Wait:
+      if (expect<Ints>(op, arg).size() != 2 || std::get<Ints>(arg)[1] < 0)
+        fail("`wait` takes an id and a count");
+      return {};
     default: {
       const auto& var = expect<VarArg>(op, arg);
       if ((var.min || var.max) && !is_integer(var.dtype)) fail("only an integer variable can have bounds");
@@ -256,9 +261,9 @@ TensorType pointer_type(Op op, Sources sources, const Arg& arg) {
     return TensorType::of_sizes(buffer.dtype(), {all.begin() + std::ssize(indices), all.end()});
   }
   const int64_t run = op == Op::Address ? expect<int64_t>(op, arg) : 1;
-  if (run < 1 || (run > 1 && !shape.empty()))
+  if (run < 1 || (run > 1 && shape.size() > 1))
     fail("a run of {} cannot start at {}", run, type_of(sources[1]));
-  return {buffer.dtype(), run > 1 ? Shape{run} : shape};
+  return {buffer.dtype(), run > 1 ? Shape{element_count(Shape{element_count(shape), run})} : shape};
 }
 
 TensorType access_type(Op op, Sources sources) {
@@ -277,24 +282,41 @@ TensorType shuffle_type(UOp value, int64_t distance) {
   return type_of(value);
 }
 
-TensorType mma_type(Sources sources) {
-  const Sources factors = leading(Op::Mma, sources, 3);
-  const TensorType sums{DType::F32, {4}};
-  check_each(Op::Mma, factors, "three vectors of four halves", [&](UOp node) {
-    return is_half(node.dtype()) && type_of(node) == TensorType{factors[0].dtype(), sums.shape};
-  });
+bool are_lane_loops(Sources nodes) {
   const auto is_loop = [](UOp node, int64_t extent) {
     return node.op() == Op::Range && node.extent() == extent;
   };
-  if (sources.size() == 4 ? type_of(sources[3]) != sums
-                          : sources.size() != 5 || !is_loop(sources[3], 8) || !is_loop(sources[4], 4))
+  return nodes.size() == 2 && is_loop(nodes[0], 8) && is_loop(nodes[1], 4);
+}
+
+TensorType mma_type(Sources sources) {
+  const DType half = leading(Op::Mma, sources, 3)[0].dtype();
+  if (!is_half(half) || type_of(sources[0]) != TensorType{half, {8}} ||
+      type_of(sources[1]) != TensorType{half, {4}})
+    fail("`mma` starts with vectors of 8 and of 4 halves");
+  const TensorType sums{DType::F32, {4}};
+  if (sources.size() == 3 ? type_of(sources[2]) != sums : !are_lane_loops(sources.subspan(2)))
     fail("`mma` ends with {}, or with loops of 8 and of 4 trips", sums);
   return sums;
 }
 
+TensorType fragment_type(Sources sources, const Ints& arg) {
+  const UOp row = leading(Op::Fragment, sources, 1)[0];
+  if (!is_half(row.dtype()) || row.shape() != Shape{8} ||
+      (sources.size() > 1 && !are_lane_loops(sources.subspan(1))))
+    fail("`fragment` takes a vector of 8 halves and, in a kernel, loops of 8 and of 4 trips");
+  if (arg.size() != 2 || (arg[0] != 2 && arg[0] != 4) || (arg[1] != 0 && arg[1] != 1))
+    fail("`fragment` takes 2 or 4 matrices, and 1 or 0 for whether to transpose them");
+  return {row.dtype(), {2 * arg[0]}};
+}
+
 TensorType structure_type(Op op, Sources sources, const Arg& arg) {
   switch (op) {
-    case Op::Stage: check_effects(op, sources.last(1)); [[fallthrough]];
+    case Op::Stage:
+      check_effects(op, sources.last(1));
+      if (arg != Arg() && expect<int64_t>(op, arg) < 2)
+        fail("a `stage` that names its slots needs at least 2");
+      [[fallthrough]];
     case Op::After:
       check_each(op, leading(op, sources, 1), "a buffer", op == Op::Stage ? is_place : is_buffer);
       return type_of(sources[0]);
@@ -345,9 +367,11 @@ TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
     case Op::Index:
     case Op::Address: return pointer_type(op, sources, arg);
     case Op::Load:
-    case Op::Store: return access_type(op, sources);
+    case Op::Store:
+    case Op::AsyncStore: return access_type(op, sources);
     case Op::Shuffle: return shuffle_type(sources[0], expect<int64_t>(op, arg));
     case Op::Mma: return mma_type(sources);
+    case Op::Fragment: return fragment_type(sources, expect<Ints>(op, arg));
     default: return structure_type(op, sources, arg);
   }
 }

@@ -1,5 +1,7 @@
 #include "ir/eval/groups.h"
 
+#include <array>
+
 #include "ir/core/typing.h"
 #include "ir/eval/arithmetic.h"
 
@@ -41,7 +43,8 @@ class GroupRun {
           if (first.integer(node[0]) == 0) at = closes[node.id()];
           break;
         case Op::EndIf: break;
-        case Op::Mma: multiply(node); break;
+        case Op::Mma:
+        case Op::Fragment: combine_shares(node); break;
         default:
           for (int64_t thread = 0; thread < std::ssize(threads_); ++thread) execute(node, thread);
       }
@@ -66,13 +69,15 @@ class GroupRun {
     }
   }
 
-  void multiply(UOp mma) {
+  void combine_shares(UOp node) {
     for (size_t first = 0; first < threads_.size(); first += kWarpLanes) {
       const std::span warp = std::span(threads_).subspan(first, kWarpLanes);
       std::vector<Share> shares;
-      for (Machine& thread : warp) shares.push_back(share_of(thread, mma));
-      for (int64_t own = 0; own < kWarpLanes; ++own)
-        warp[own].lanes(mma) = multiply_shares(shares, own, warp[own].lanes(mma[3]));
+      for (Machine& thread : warp) shares.push_back(share_of(thread, node));
+      for (int64_t own = 0; own < kWarpLanes; ++own) {
+        warp[own].lanes(node) = node.op() == Op::Mma ? multiply_shares(shares, own, warp[own].lanes(node[2]))
+                                                     : deal_rows(shares, own, node);
+      }
     }
   }
 
@@ -85,8 +90,10 @@ class GroupRun {
 
 void run_group(const Machine& machine, UOp linear) { GroupRun(machine, linear).run(); }
 
-Share share_of(Machine& machine, UOp mma) {
-  return {machine.lanes(mma[0]), machine.lanes(mma[1]), machine.lanes(mma[2])};
+Share share_of(Machine& machine, UOp node) {
+  Share share;
+  for (const UOp source : node.sources().first(share_size(node))) share.push_back(machine.lanes(source));
+  return share;
 }
 
 Lanes multiply_shares(std::span<const Share> warp, int64_t own_lane, const Lanes& sums) {
@@ -95,12 +102,24 @@ Lanes multiply_shares(std::span<const Share> warp, int64_t own_lane, const Lanes
     const int64_t column = own_lane % 4 * 2 + position % 2;
     Scalar total = lane(sums, position);
     for (int64_t term = 0; term < 16; ++term) {
-      const Scalar a = warp[own_lane / 4 * 4 + term / 4][position / 2][term % 4];
-      const Scalar b = warp[column * 4 + term / 4][2][term % 4];
+      const int64_t holder = term % 8 / 2;
+      const Scalar a = warp[own_lane / 4 * 4 + holder][0][term / 8 * 4 + position / 2 * 2 + term % 2];
+      const Scalar b = warp[column * 4 + holder][1][term / 8 * 2 + term % 2];
       total =
           apply(Op::Fma, DType::F32, std::array{converted(a, DType::F32), converted(b, DType::F32), total});
     }
     result.push_back(total);
+  }
+  return result;
+}
+
+Lanes deal_rows(std::span<const Share> warp, int64_t own_lane, UOp fragment) {
+  Lanes result;
+  for (int64_t position = 0; position < fragment.shape()[0]; ++position) {
+    int64_t row = own_lane / 4;
+    int64_t column = own_lane % 4 * 2 + position % 2;
+    if (fragment.arg_as<Ints>()[1] != 0) std::swap(row, column);
+    result.push_back(warp[position / 2 * 8 + row][0][column]);
   }
   return result;
 }

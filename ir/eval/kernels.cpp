@@ -38,7 +38,7 @@ class KernelRun {
     UOp node;
     size_t next_source = 0;
     bool looping = false;
-    int64_t own_lane = 0;  ///< of an Mma
+    int64_t own_lane = 0;  ///< of an Mma or Fragment
     std::vector<Share> shares;
   };
 
@@ -54,7 +54,7 @@ class KernelRun {
     const UOp node = frame.node;
     if (node.op() == Op::End || node.op() == Op::Fold) return advance_loop(frame);
     if (node.op() == Op::Stage) return advance_stage(frame);
-    if (node.op() == Op::Mma) return advance_mma(frame);
+    if (node.op() == Op::Mma || node.op() == Op::Fragment) return advance_warp(frame);
     if (frame.next_source < node.sources().size()) return node[frame.next_source++];
     machine_.execute(node);
     return {};
@@ -72,26 +72,28 @@ class KernelRun {
     return starting ? node[1] : UOp();
   }
 
-  /// Evaluates the factors in every lane. Its own comes last, which leaves all other values as they were.
-  UOp advance_mma(Frame& frame) {
+  /// Evaluates the share of every lane. Its own comes last, which leaves all other values as they were.
+  UOp advance_warp(Frame& frame) {
     const UOp node = frame.node;
-    const auto visit = static_cast<int64_t>(frame.next_source / 3);
-    const size_t factor = frame.next_source++ % 3;
-    if (factor != 0) return node[factor];
+    const std::span<const UOp> loops = node.sources().last(2);
+    const auto visit = static_cast<int64_t>(frame.next_source / share_size(node));
+    const size_t part = frame.next_source++ % share_size(node);
+    if (part != 0) return node[part];
     if (visit == 0) {
-      frame.own_lane = machine_.integer(node[3]) * 4 + machine_.integer(node[4]);
+      frame.own_lane = machine_.integer(loops[0]) * 4 + machine_.integer(loops[1]);
       frame.shares.resize(kWarpLanes);
     } else {
       frame.shares[(frame.own_lane + visit) % kWarpLanes] = share_of(machine_, node);
     }
     if (visit == kWarpLanes) {
-      machine_.lanes(node) =
-          multiply_shares(frame.shares, frame.own_lane, {Scalar::from_double(DType::F32, -0.0)});
+      const Lanes nothing{Scalar::from_double(DType::F32, -0.0)};
+      machine_.lanes(node) = node.op() == Op::Mma ? multiply_shares(frame.shares, frame.own_lane, nothing)
+                                                  : deal_rows(frame.shares, frame.own_lane, node);
       return {};
     }
     const int64_t next = (frame.own_lane + visit + 1) % kWarpLanes;
-    set_counter(node[3], next / 4);
-    set_counter(node[4], next % 4);
+    set_counter(loops[0], next / 4);
+    set_counter(loops[1], next % 4);
     return node[0];
   }
 

@@ -32,12 +32,15 @@ void Machine::execute(UOp node) {
   switch (node.op()) {
     case Op::Buffer: memory(node) = allocate(node); return;
     case Op::After: memory(node) = memory(node[0]); return;
-    case Op::Store: return store(node);
+    case Op::Store:
+    case Op::AsyncStore: return store(node);
     case Op::Prefetch:
       if (node.dtype() != DType::Void) lanes(node) = Lanes(lanes(node[1]));
       return;
     case Op::Range:
     case Op::Barrier:
+    case Op::Commit:
+    case Op::Wait:
     case Op::Index:
     case Op::Address:
     case Op::Group:
@@ -131,8 +134,8 @@ std::optional<int64_t> Machine::touched(UOp access, size_t position) {
   const UOp place = access[0];
   if (place.op() != Op::Address)
     return element_of(place, place.shape().empty() ? 0 : static_cast<int64_t>(position));
-  const Wide element =
-      lane(lanes(place[1]), position).as_int() + (place.arg_as<int64_t>() > 1 ? position : 0);
+  const auto run = static_cast<size_t>(place.arg_as<int64_t>());
+  const Wide element = lane(lanes(place[1]), position / run).as_int() + position % run;
   if (element < 0 || element >= memory(place[0])->array.size()) {
     fail<InternalError>("{} is out of bounds: element {} of {}", print_expression(place), element,
                         type_of(place[0]));

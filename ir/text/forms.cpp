@@ -103,7 +103,11 @@ std::string_view usage_of(Op op) {
     case Op::Buffer: return "space, id, type[shape]";
     case Op::Range:
     case Op::Thread: return "id, extent, role";
-    case Op::Barrier: return "id";
+    case Op::Barrier:
+    case Op::Commit: return "id";
+    case Op::Wait: return "[id, count]";
+    case Op::Fragment: return "[matrices, transposed], row, loops...";
+    case Op::Stage: return "buffer, effect, slots";
     case Op::Shuffle: return "value, distance";
     case Op::Reshape:
     case Op::Expand: return "tensor, [shape]";
@@ -122,7 +126,8 @@ std::string_view usage_of(Op op) {
     case Op::Index: return "buffer, indices...";
     case Op::Address: return "buffer, offset, run";
     case Op::Load: return "place, gate";
-    case Op::Store: return "place, value, gate";
+    case Op::Store:
+    case Op::AsyncStore: return "place, value, gate";
     case Op::Prefetch: return "address, value";
     default: return "operands...";
   }
@@ -144,7 +149,9 @@ Arg leaf_argument(Op op, Operands& in) {
     case Op::Data: return data_of(in);
     case Op::Var:
       return VarArg{in.next(Kind::String, "a string").text, in.dtype(), in.bound("-inf"), in.bound("inf")};
-    case Op::Barrier: return in.number();
+    case Op::Barrier:
+    case Op::Commit: return in.number();
+    case Op::Wait: return in.list();
     case Op::Range:
     case Op::Thread:
       return RangeArg{in.number(), in.number(), in.done() ? Role::Serial : in.word<Role>(kRoleWords)};
@@ -225,7 +232,16 @@ UOp structure(Graph& graph, Op op, Operands& in) {
       return graph.make(op, sources, in.done() ? int64_t{1} : in.number());
     }
     case Op::Load: return graph.make(op, {in.node(), in.gate()});
-    case Op::Store: {
+    case Op::Stage: {
+      const UOps sources{in.node(), in.node()};
+      return graph.make(op, sources, in.done() ? Arg() : in.number());
+    }
+    case Op::Fragment: {
+      const Ints layout = in.list();
+      return graph.make(op, in.rest(), layout);
+    }
+    case Op::Store:
+    case Op::AsyncStore: {
       const UOp place = in.node();
       return graph.make(op, {place, in.node(place.dtype()), in.gate()});
     }

@@ -77,6 +77,7 @@ std::string spell_argument(UOp node) {
     }
     case Op::Reshape:
     case Op::Expand: return spell_sizes(node.sizes());
+    case Op::Wait:
     case Op::Permute:
     case Op::Copy: return to_string(node.arg_as<Ints>());
     case Op::Shard:
@@ -92,7 +93,9 @@ std::string spell_argument(UOp node) {
       return spell_sizes(lists[0]) + ", " + spell_sizes(lists[1]);
     }
     case Op::Call: return node.dtype() == DType::Void ? "" : fmt::to_string(node.arg_as<int64_t>());
+    case Op::Stage: return node.arg() == Arg() ? "" : fmt::to_string(node.arg_as<int64_t>());
     case Op::Barrier:
+    case Op::Commit:
     case Op::Shuffle:
     case Op::Gather:
     case Op::Scatter: return fmt::to_string(node.arg_as<int64_t>());
@@ -115,8 +118,9 @@ Phrase spell_call(UOp node, std::span<const Phrase> operands) {
   Names items;
   if (op == Op::Bitcast) items.emplace_back(name_of(node.dtype()));
   if (op == Op::Fold) items.emplace_back(name_of(node.arg_as<ReduceKind>()));
+  if (op == Op::Fragment) items.push_back(to_string(node.arg_as<Ints>()));
   for (const Phrase& operand : operands) items.push_back(operand.text);
-  if ((op == Op::Load || op == Op::Store) && items.back() == "true") items.pop_back();
+  if ((op == Op::Load || op == Op::Store || op == Op::AsyncStore) && items.back() == "true") items.pop_back();
   if (std::string argument = spell_argument(node); !argument.empty()) items.push_back(std::move(argument));
 
   if (op == Op::Index && items[0].find_first_of("([\"") == std::string::npos) {

@@ -16,7 +16,7 @@ UOp Accumulator::step(const NodeMap& trip, LinearScope* scope,
     operands.push_back(value_given(substitute(operand, trip), scope->known));
   // A tensor core, like an fma, adds to the total itself.
   const bool is_mma = operands[0].op() == Op::Mma;
-  if (is_mma) operands = {operands[0][0], operands[0][1], operands[0][2]};
+  if (is_mma) operands = {operands[0][0], operands[0][1]};
   lower(operands);
   for (UOp& operand : operands) operand = builder_->lowered(operand);
   const UOp total = read();

@@ -74,8 +74,16 @@ NodeMap shortened_loops(UOp linear) {
 UOps instructions_to_render(UOp linear) {
   NodeSet bounds;
   for (const auto& [range, branch] : shortened_loops(linear)) bounds.insert(branch);
+  std::unordered_map<UOp, bool> is_folded;  // into each of its users
+  for (const UOp user : linear.sources()) {
+    for (const UOp load : nodes_where(user.sources(), [](UOp source) { return source.op() == Op::Load; })) {
+      const bool takes_address = user.op() == Op::AsyncStore || user.op() == Op::Fragment;
+      is_folded.try_emplace(load, true).first->second &= takes_address;
+    }
+  }
   return nodes_where(linear.sources(), [&](UOp node) {
     const Op op = node.op();
+    if (op == Op::Load) return !is_folded[node];
     return op != Op::Address && op != Op::After && op != Op::Group &&
            !bounds.contains(op == Op::EndIf ? node[0] : node);
   });

@@ -21,8 +21,8 @@ UOp task_count(UOp linear);
 NodeMap shortened_loops(UOp linear);
 
 /// The instructions that a renderer writes. It leaves out Addresses, which their users write; Afters and
-/// Groups, which only give an order; and the If and EndIf of each shortened loop, whose bound does their
-/// work.
+/// Groups, which only give an order; Loads that only an AsyncStore or a Fragment takes, and performs; and the
+/// If and EndIf of each shortened loop, whose bound does their work.
 UOps instructions_to_render(UOp linear);
 
 /// The threads that run each task.

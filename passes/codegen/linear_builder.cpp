@@ -18,11 +18,11 @@ UOp LinearBuilder::append(UOp instruction, LinearScope* scope) {
 }
 
 // A store stays where the kernel has it, so a repeat of an earlier one has to be told apart from it.
-UOp LinearBuilder::append_store(UOp address, UOp value, UOp gate, LinearScope* scope) {
-  const UOp store = graph_.make(Op::Store, {address, value, gate});
+UOp LinearBuilder::append_store(UOp address, UOp value, UOp gate, LinearScope* scope, Op op) {
+  const UOp store = graph_.make(op, {address, value, gate});
   if (!homes_.contains(store)) return append(store, scope);
   const UOp again = after(address[0], place(graph_.index(std::ssize(homes_))));
-  return append_store(place(address.with_sources(UOps{again, address[1]})), value, gate, scope);
+  return append_store(place(address.with_sources(UOps{again, address[1]})), value, gate, scope, op);
 }
 
 UOp LinearBuilder::place(UOp instruction) {
@@ -54,7 +54,9 @@ LinearScope* LinearBuilder::open_branch(LinearScope* parent, UOp condition) {
 UOp LinearBuilder::close(LinearScope* scope, UOp closer) {
   for (const UOp node : scope->lowered_here) lowered_.erase(node);
   std::ranges::copy(scope->instructions, std::back_inserter(scope->parent->instructions));
-  return append(closer, scope->parent);
+  append(closer, scope->parent);
+  for (const UOp instruction : scope->epilogue) append(instruction, scope->parent);
+  return closer;
 }
 
 UOp LinearBuilder::close_branches(LinearScope* inner, const LinearScope* outer, UOp done) {

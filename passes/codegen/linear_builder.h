@@ -17,6 +17,10 @@ struct LinearScope {
   UOps instructions;
   UOps lowered_here;  ///< kernel nodes whose instructions are out of reach once it closes
   LoopGuards known;   ///< what holds wherever it runs
+  /// The kernel's range, and the scope of its loop, if this one runs on each trip until that loop stops.
+  UOp range;
+  LinearScope* loop = nullptr;
+  UOps epilogue;  ///< instructions that follow its closer
 };
 
 class LinearBuilder {
@@ -28,7 +32,7 @@ class LinearBuilder {
 
   /// Lists an instruction at the end of the scope.
   UOp append(UOp instruction, LinearScope* scope);
-  UOp append_store(UOp address, UOp value, UOp gate, LinearScope* scope);
+  UOp append_store(UOp address, UOp value, UOp gate, LinearScope* scope, Op op = Op::Store);
   /// Lists an instruction, unless it is listed, in the outermost scope that has all its sources.
   UOp place(UOp instruction);
   /// Likewise, with all that it reaches.

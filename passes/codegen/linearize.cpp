@@ -5,6 +5,7 @@
 
 #include "ir/core/build.h"
 #include "ir/eval/evaluator.h"
+#include "passes/codegen/access_widths.h"
 #include "passes/codegen/accumulator.h"
 #include "passes/codegen/shared_memory.h"
 #include "passes/codegen/tasks.h"
@@ -19,13 +20,16 @@ bool does_nothing(UOp effect) {
   return has_empty_range(effect) || std::ranges::all_of(effect.operands(), does_nothing);
 }
 
+bool is_pipelined(UOp node) { return node.op() == Op::Stage && slots_of(node) > 1 && is_shared(node); }
+
 class Linearizer {
  public:
   explicit Linearizer(UOp kernel)
       : graph_(kernel.graph()),
         ids_(kernel),
         threads_(kernel),
-        has_variables_(!find_all(kernel, Op::Var).empty()) {}
+        has_variables_(!find_all(kernel, Op::Var).empty()),
+        has_pipelines_(std::ranges::any_of(toposort(kernel), is_pipelined)) {}
 
   UOp run(UOp kernel) {
     for (const UOp number : threads_.numbers()) out_.place(number);
@@ -128,8 +132,10 @@ class Linearizer {
     if (effect.op() == Op::Store) {
       const UOp gate = gate_given(effect[2], scope->known);
       lower_values(std::array{effect[0], effect[1], gate});
-      return out_.append_store(out_.lowered(effect[0]), out_.lowered(effect[1]),
-                               in_busy_threads(out_.lowered(gate)), scope);
+      const UOps parts{out_.lowered(effect[0]), out_.lowered(effect[1]), in_busy_threads(out_.lowered(gate))};
+      const bool is_async =
+          shared_.is_pipelined(parts[0][0]) && copy_width(graph_.make(Op::Store, parts)) > 0;
+      return out_.append_store(parts[0], parts[1], parts[2], scope, is_async ? Op::AsyncStore : Op::Store);
     }
     UOps parts = nodes_where(effect.sources(), std::not_fn(does_nothing));
     UOps values;
@@ -170,6 +176,8 @@ class Linearizer {
     };
     enter(looping);
     if (trips) enter(open_under(ending, binary(Op::Lt, range, trips), inner));
+    inner->range = range;
+    inner->loop = looping;
     if (!skipping.empty()) enter(open_under(skipping, condition_of(graph_, skipping), inner));
 
     const UOp done = out_.close_branches(inner, looping, lower_loops(ranges.subspan(1), guards, inner, body));
@@ -199,6 +207,12 @@ class Linearizer {
     if (node.op() == Op::Prefetch) return prefetched(sources);
     // An idle thread would read what a busy one overwrites.
     if (node.op() == Op::Load && is_result(node[0][0])) sources[1] = in_busy_threads(sources[1]);
+    if (node.op() == Op::Fragment) sources.resize(1);
+    // Rules may have taken a step of a tensor core out of its fold.
+    if (node.op() == Op::Mma) {
+      const UOp nothing = broadcast_to(graph_.constant(Scalar::from_double(DType::F32, -0.0)), node.shape());
+      sources = {sources[0], sources[1], out_.place_all(nothing)};
+    }
     if (node.op() == Op::Address) sources[1] = shared_.offset_in(sources[0], sources[1]);
     return out_.place(node.with_sources(sources));
   }
@@ -211,6 +225,7 @@ class Linearizer {
 
   /// Lowers the outermost Folds and Stages that the roots need.
   void lower_binders(std::span<const UOp> roots) {
+    if (has_pipelines_) lower_pipelined_stages(roots);
     UOps binders;
     toposort(roots, [&](UOp node) {
       if (out_.is_lowered(node)) return false;
@@ -221,8 +236,7 @@ class Linearizer {
     for (const UOp binder : binders) {
       if (out_.is_lowered(binder)) continue;
       if (binder.op() == Op::Stage) {
-        is_shared(binder) ? shared_.lower(filled_with(binder, binders), scope_of(binder),
-                                          std::bind_front(&Linearizer::fill, this))
+        is_shared(binder) ? shared_.lower(filled_with(binder, binders), scope_of(binder))
                           : lower_private_stage(binder);
         continue;
       }
@@ -233,18 +247,29 @@ class Linearizer {
     }
   }
 
+  /// Those of one loop must share their waits, however deep in other stages they are used. Otherwise each
+  /// would wait for the copies that another has just started.
+  void lower_pipelined_stages(std::span<const UOp> roots) {
+    const auto is_lowered = [&](UOp node) { return out_.is_lowered(node); };
+    const UOps ready = nodes_where(toposort(roots, std::not_fn(is_lowered)), [&](UOp node) {
+      return is_pipelined(node) && std::ranges::all_of(node.free_ranges(), is_lowered);
+    });
+    for (const UOp stage : ready) {
+      if (!is_lowered(stage)) shared_.lower(filled_with(stage, ready), scope_of(stage));
+    }
+  }
+
   /// Peeling and unrolling copy a Stage, and the copies may be live together, so each gets its own buffer.
   void lower_private_stage(UOp stage) {
     const UOp buffer = out_.place(ids_.buffer(Space::Local, type_of(stage)));
-    const UOp filled = fill(stage, buffer, threads_.shape());
+    const UOp filled = fill(substitute(stage[1], {{stage[0], buffer}}), scope_of(stage), threads_.shape());
     out_.remember(stage, filled ? out_.after(buffer, filled) : buffer, scope_of(stage));
   }
 
   /// Gives null if there is nothing to do. `busy` are the threads that store where no loop says otherwise.
-  UOp fill(UOp stage, UOp buffer, GroupShape busy) {
-    const UOp effect = substitute(stage[1], {{stage[0], buffer}});
+  UOp fill(UOp effect, LinearScope* scope, GroupShape busy) {
     std::swap(busy_, busy);
-    const UOp done = does_nothing(effect) ? UOp() : lower_effect(effect, scope_of(stage));
+    const UOp done = does_nothing(effect) ? UOp() : lower_effect(effect, scope);
     busy_ = busy;
     return done;
   }
@@ -254,7 +279,7 @@ class Linearizer {
     const auto can_join = [&](UOp other) {
       const auto is_pending = [&](UOp inner) { return !out_.is_lowered(inner); };
       return other.op() == Op::Stage && is_pending(other) && is_shared(other) &&
-             scope_of(other) == scope_of(stage) &&
+             scope_of(other) == scope_of(stage) && slots_of(other) == slots_of(stage) &&
              std::ranges::none_of(find_all(other[1], Op::Stage), is_pending);
     };
     return can_join(stage) ? nodes_where(binders, can_join) : UOps{stage};
@@ -320,8 +345,9 @@ class Linearizer {
   Threads threads_;
   GroupShape busy_;  ///< the threads that have a trip of the nest that is being lowered
   bool has_variables_;
+  bool has_pipelines_;
   LinearBuilder out_{graph_};
-  SharedMemory shared_{out_, ids_, threads_};
+  SharedMemory shared_{out_, ids_, threads_, std::bind_front(&Linearizer::fill, this)};
   LinearScope* outermost_ = nullptr;  ///< no fold or stage is hoisted out of it
 };
 

@@ -3,14 +3,16 @@
 #include "ir/core/build.h"
 #include "ir/eval/arithmetic.h"
 #include "passes/accesses.h"
+#include "passes/codegen/access_widths.h"
+#include "passes/codegen/threads.h"
 #include "passes/codegen/vectors.h"
 #include "passes/kernel.h"
 
 namespace tenet {
 namespace {
 
-/// The terms of a row or column that one lane holds.
-constexpr int64_t kShare = 4;
+/// An operand of a step is made of square matrices of this side.
+constexpr int64_t kSide = 8;
 
 bool holds_only(UOp value, DType half) {
   const auto is_choice = [](UOp node) { return node.op() == Op::Where; };
@@ -36,20 +38,70 @@ struct TileLoops {
         pairs(with_role(nest.bound_ranges(), Role::Matrix)) {}
 };
 
+/// Gives each lane its share of one operand of a step, in the order that ir/eval/groups.h describes.
+class ShareMaker {
+ public:
+  ShareMaker(const TileLoops& loops, UOp depth, bool is_rows, FreshIds& ids, PassContext& context)
+      : loops_(loops), depth_(depth), is_rows_(is_rows), ids_(ids), context_(context) {}
+
+  UOp share(UOp operand, DType half) {
+    const UOp matrix = ids_.range(matrices());
+    const UOp member = ids_.range(2);
+    NodeMap places = places_in(matrix, loops_.lanes[0], loops_.lanes[1] * 2 + member);
+    for (const UOp node : own_nodes(operand)) {
+      if (const UOp loaded = node.op() == Op::Load ? as_fragment(node) : UOp()) places[node] = loaded;
+    }
+    const UOp one = context_.simplify(cast(substitute(operand, places), half));
+    return broadcast_to(across_pairs(one, matrix, member, context_), {2 * matrices()});
+  }
+
+ private:
+  int64_t matrices() const { return is_rows_ ? 4 : 2; }
+
+  /// The loops' values at a term of a row or column, within one of the matrices.
+  NodeMap places_in(UOp matrix, UOp line, UOp term) const {
+    if (is_rows_) {
+      return {{loops_.lanes[0], line},
+              {loops_.pairs[0], floor_mod(matrix, 2)},
+              {depth_, floor_div(matrix, 2) * kSide + term}};
+    }
+    return {{loops_.lanes[1], floor_div(line, 2)},
+            {loops_.pairs[1], floor_mod(line, 2)},
+            {depth_, matrix * kSide + term}};
+  }
+
+  /// Null unless it reads halves from shared memory, and each matrix lies there by rows or by columns.
+  UOp as_fragment(UOp access) {
+    const UOp stage = access[0][0];
+    if (!is_half(access.dtype()) || stage.op() != Op::Stage || !is_shared(stage) ||
+        !access[1].facts().is_true() || !find_all(access[0][1], Op::Load).empty())
+      return {};
+    const UOp matrix = floor_mod(floor_div(loops_.lanes[0], 2), matrices());
+    const UOp own = floor_mod(loops_.lanes[0], 2) * 4 + loops_.lanes[1];
+    const UOp along = ids_.range(kSide);
+    for (const int64_t transposes : {0, 1}) {
+      const NodeMap places = transposes != 0 ? places_in(matrix, along, own) : places_in(matrix, own, along);
+      const UOp row = across_lanes(context_.simplify(substitute(access, places)), along, context_);
+      if (row.op() == Op::Load && row.shape() == Shape{kSide} && access_alignment(row, 0) == kSide * 2 &&
+          access_width(row) == kSide)
+        return row.graph().make(Op::Fragment, {row, loops_.lanes[0], loops_.lanes[1]},
+                                Ints{matrices(), transposes});
+    }
+    return {};
+  }
+
+  const TileLoops& loops_;
+  UOp depth_;
+  bool is_rows_;
+  FreshIds& ids_;
+  PassContext& context_;
+};
+
 UOp as_mma(UOp product, const MatrixStep& step, const TileLoops& loops, FreshIds& ids, PassContext& context) {
-  Graph& graph = product.graph();
   const UOp depth = with_role(product.bound_ranges(), Role::Matrix)[0];
-  const UOp term = ids.range(kShare, Role::Vector);
-  const auto share = [&](UOp operand, NodeMap places) {
-    places[depth] = loops.lanes[1] * kShare + term;
-    const UOp one = context.simplify(cast(substitute(operand, places), step.half));
-    return broadcast_to(across_lanes(one, term, context), {kShare});
-  };
-  const UOp upper = share(step.rows, {{loops.pairs[0], graph.index(0)}});
-  const UOp lower = share(step.rows, {{loops.pairs[0], graph.index(1)}});
-  const UOp column = share(step.columns, {{loops.lanes[1], floor_div(loops.lanes[0], 2)},
-                                          {loops.pairs[1], floor_mod(loops.lanes[0], 2)}});
-  const UOp mma = graph.make(Op::Mma, {upper, lower, column, loops.lanes[0], loops.lanes[1]});
+  const UOp rows = ShareMaker(loops, depth, true, ids, context).share(step.rows, step.half);
+  const UOp columns = ShareMaker(loops, depth, false, ids, context).share(step.columns, step.half);
+  const UOp mma = product.graph().make(Op::Mma, {rows, columns, loops.lanes[0], loops.lanes[1]});
   return fold(ReduceKind::Sum, product[0], UOps{mma}, without_role(product.bound_ranges(), Role::Matrix));
 }
 
@@ -101,9 +153,7 @@ UOp use_tensor_cores(UOp kernel, PassContext& context) {
         steps.try_emplace(node, as_mma(node, *step, loops, ids, context));
       return false;
     });
-    const UOp position = nest.graph().make(Op::Iota, {}, IotaArg{DType::Index, 4});
-    const UOp body = substitute(substitute(nest[0], steps), {{loops.pairs[0], floor_div(position, 2)},
-                                                             {loops.pairs[1], floor_mod(position, 2)}});
+    const UOp body = across_pairs(substitute(nest[0], steps), loops.pairs[0], loops.pairs[1], context);
     return loop(body, without_role(nest.bound_ranges(), Role::Matrix));
   });
 }

@@ -13,13 +13,15 @@ namespace {
 
 bool has_threads(UOp binder) { return std::ranges::any_of(binder.bound_ranges(), is_thread, &UOp::role); }
 
-UOp staged_by_warp(UOp whole, FreshIds& ids) {
+/// `loops` are the kernel's, in the order of each nest, so that a lane keeps its place.
+UOp staged_by_warp(UOp whole, const UOps& loops, FreshIds& ids) {
   const UOps warps = with_role(whole.bound_ranges(), Role::Warp);
   const UOp part = fold(whole.arg_as<ReduceKind>(), neutral_of(whole), whole.operands().subspan(1),
                         without_role(whole.bound_ranges(), Role::Warp));
   UOps axes = warps;
+  const UOps used = nodes_where(loops, [&](UOp range) { return part.depends_on(range); });
   for (const Role role : {Role::Unrolled, Role::Lane, Role::Vector})
-    axes = concatenated(axes, with_role(part.free_ranges(), role));
+    axes = concatenated(axes, with_role(used, role));
   NodeMap own;
   UOps written;
   for (const UOp range : axes) written.push_back(own[range] = ids.range(range.extent(), range.role()));
@@ -42,13 +44,26 @@ int64_t padded_size(UOp stage) {
   return round_up(byte_count(stage), kSharedAlignment) / byte_size(stage.dtype());
 }
 
+int64_t slots_of(UOp stage) { return stage.arg() == Arg() ? 1 : stage.arg_as<int64_t>(); }
+
+bool can_fill_early(UOp stage, UOp range) {
+  const UOps moved = toposort(stage[1], [&](UOp node) { return node.depends_on(range); });
+  const auto binds = [](UOp node) { return node.op() == Op::Stage || node.op() == Op::Fold; };
+  return !moved.empty() && std::ranges::none_of(moved, binds);
+}
+
 UOp stage_partial_folds(UOp kernel) {
   const auto selects = [](UOp node) {
     return node.op() == Op::Fold && has_role(node.bound_ranges(), Role::Warp);
   };
   if (std::ranges::none_of(toposort(kernel), selects)) return kernel;
   FreshIds ids(kernel);
-  return lower_each(kernel, selects, [&](UOp whole) { return staged_by_warp(whole, ids); });
+  UOps loops;
+  for (const UOp node : toposort(kernel))
+    loops = concatenated(loops, nodes_where(node.bound_ranges(), [&](UOp range) {
+                           return std::ranges::count(loops, range) == 0;
+                         }));
+  return lower_each(kernel, selects, [&](UOp whole) { return staged_by_warp(whole, loops, ids); });
 }
 
 Threads::Threads(UOp kernel) {
@@ -109,7 +124,7 @@ Footprint footprint_of(UOp kernel) {
     const double bytes = static_cast<double>(padded_size(stage) * byte_size(stage.dtype())) *
                          trip_count(with_role(stage.free_ranges(), Role::Unrolled));
     if (is_shared(stage)) {
-      footprint.shared_bytes += bytes * static_cast<double>(threads.copies_of(stage));
+      footprint.shared_bytes += bytes * static_cast<double>(threads.copies_of(stage) * slots_of(stage));
     } else if (!stage.free_ranges().empty()) {
       footprint.private_bytes += bytes;
     }

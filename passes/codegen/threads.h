@@ -14,6 +14,10 @@ inline constexpr int64_t kSharedAlignment = 16;
 bool is_shared(UOp stage);
 /// Its elements, and those up to the next aligned address.
 int64_t padded_size(UOp stage);
+/// How many fillings of a Stage its buffer holds at once.
+int64_t slots_of(UOp stage);
+/// Whether a Stage could be filled for a later trip of this loop, with no other stage or fold in tow.
+bool can_fill_early(UOp stage, UOp range);
 
 /// Warps cannot read each other's registers, so a Fold over them becomes a shared Stage of their totals, and
 /// a Fold over that.

@@ -17,6 +17,21 @@ UOp across_lanes(UOp root, UOp range, PassContext& context) {
   return transform(root, widen, [&](UOp node) { return node.depends_on(range); });
 }
 
+UOp across_pairs(UOp root, UOp outer, UOp inner, PassContext& context) {
+  Graph& graph = root.graph();
+  const auto lanes = [&](int64_t count) { return graph.make(Op::Iota, {}, IotaArg{DType::Index, count}); };
+  const auto widen = [&](UOp node, std::span<const UOp> sources) {
+    if (node == outer) return floor_div(lanes(2 * outer.extent()), 2);
+    if (node == inner) return floor_mod(lanes(2 * outer.extent()), 2);
+    if (node.op() != Op::Address || !node.shape().empty() || stride_along(node[1], inner) != 1)
+      return node.with_sources(sources);
+    const UOp first = context.simplify(substitute(node[1], {{inner, graph.index(0)}}));
+    const UOp firsts = broadcast_to(across_lanes(first, outer, context), {outer.extent()});
+    return graph.make(Op::Address, {sources[0], firsts}, int64_t{2});
+  };
+  return transform(root, widen, [&](UOp node) { return node.depends_on(outer) || node.depends_on(inner); });
+}
+
 UOp vectorize(UOp kernel, PassContext& context) {
   const auto selects = [](UOp node) { return has_role(node.bound_ranges(), Role::Vector); };
   return lower_each(kernel, selects, [&](UOp binder) {

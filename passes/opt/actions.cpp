@@ -4,9 +4,12 @@
 
 #include "ir/core/build.h"
 #include "ir/core/traverse.h"
+#include "passes/accesses.h"
 #include "passes/codegen/tensor_cores.h"
+#include "passes/codegen/threads.h"
 #include "passes/kernel.h"
 #include "passes/observer.h"
+#include "passes/opt/banks.h"
 #include "passes/opt/loop_edits.h"
 #include "passes/opt/prefetch.h"
 #include "passes/opt/roles.h"
@@ -62,10 +65,13 @@ bool is_filled_plainly(UOp stage) {
          std::ranges::is_permutation(ranges_among(indices), stage[1].bound_ranges());
 }
 
-UOp checked_stage(UOp kernel, int64_t position, const UOps& ranges) {
+UOp value_at(UOp kernel, int64_t position) {
   const UOps values = stageable_values(kernel);
   require(position >= 0 && position < std::ssize(values), "there is no such value");
-  const UOp value = values[position];
+  return values[position];
+}
+
+UOp checked_stage(UOp kernel, UOp value, const UOps& ranges) {
   for (const UOp range : ranges) {
     require(value.depends_on(range) && std::ranges::count(ranges, range) == 1,
             "it must name loops that the value uses, once each");
@@ -81,6 +87,27 @@ UOp checked_stage(UOp kernel, int64_t position, const UOps& ranges) {
   require(bytes <= static_cast<double>(closed ? kMaxElements : kMostPrivateBytes),
           "the stage would be too large");
   return widens ? widen_stage(kernel, value, ranges) : stage_value(kernel, value, ranges);
+}
+
+UOp checked_tile(UOp stage) {
+  require(stage.op() == Op::Stage && !stage.free_ranges().empty() && !stage.is_symbolic() &&
+              is_filled_plainly(stage) &&
+              trip_count(stage[1].bound_ranges()) == static_cast<double>(element_count(stage.shape())),
+          "it takes a stage of fixed sizes within a loop, whose own loops and layout have not been changed");
+  require(has_bank_conflicts(type_of(stage)), "the stage's rows must be an even number of 16-byte chunks");
+  return stage;
+}
+
+UOp checked_pipeline(UOp kernel, UOp range, int64_t slots) {
+  require(is_plain(range) && slots >= 2 && slots <= std::min(range.extent(), kMostSlots),
+          "it takes a plain loop, and from 2 to 6 slots, but no more than its trips");
+  const auto refills = [&](UOp node) {
+    return node.op() == Op::Stage && is_shared(node) && can_fill_early(node, range);
+  };
+  const UOp result = lower_each(
+      kernel, refills, [&](UOp stage) { return kernel.graph().make(Op::Stage, stage.sources(), slots); });
+  require(result != kernel, "the loop refills no shared stage");
+  return result;
 }
 
 UOp checked_prefetch(UOp kernel, const UOps& ranges, PassContext& context) {
@@ -124,7 +151,10 @@ UOp edited(UOp kernel, const Action& action, const UOps& ranges, PassContext& co
   require(is_offered(action.kind, context.target(), licences),
           "the target or the math mode does not allow it");
   if (action.kind == Kind::TensorCore) return checked_tensor_core(kernel, ranges);
-  if (action.kind == Kind::Stage) return checked_stage(kernel, action.amount, ranges);
+  if (action.kind == Kind::Stage) return checked_stage(kernel, value_at(kernel, action.amount), ranges);
+  if (action.kind == Kind::Swizzle)
+    return swizzle_stage(kernel, checked_tile(value_at(kernel, action.amount)));
+  if (action.kind == Kind::Pad) return pad_stage(kernel, checked_tile(value_at(kernel, action.amount)));
   if (action.kind == Kind::Prefetch) return checked_prefetch(kernel, ranges, context);
   require(!ranges.empty(), "it names no loop");
   UOps binders;
@@ -145,6 +175,13 @@ UOp edited(UOp kernel, const Action& action, const UOps& ranges, PassContext& co
     require(is_plain(range) && action.amount >= 1 && action.amount <= kMaxElements,
             "it takes a plain loop and a positive amount");
     return split_loop(kernel, range, action.amount);
+  }
+  if (action.kind == Kind::Pipeline) return checked_pipeline(kernel, range, action.amount);
+  if (action.kind == Kind::Factor) {
+    require(folds && range.role() == Role::Serial && binders[0].bound_ranges().size() > 1,
+            "it takes a plain loop of a fold that has others");
+    check_reorderable(binders, licences);
+    return factor_loop(kernel, range);
   }
   if (action.kind == Kind::Peel) {
     require(range.extent() >= 2 && (is_plain(range) || range.role() == Role::Parallel),
@@ -170,15 +207,17 @@ UOp edited(UOp kernel, const Action& action, const UOps& ranges, PassContext& co
 }  // namespace
 
 bool is_offered(Action::Kind kind, const Target& target, Licences licences) {
+  if (kind == Kind::Pipeline) return target.has_async_copies;
   if (kind == Kind::TensorCore)
     return target.has_tensor_cores && licences.has(Licence::Reorder) && licences.has(Licence::Contract);
-  return target.has_groups() || (kind != Kind::OverLanes && kind != Kind::OverWarps);
+  return target.has_groups() ||
+         (kind != Kind::OverLanes && kind != Kind::OverWarps && kind != Kind::Swizzle && kind != Kind::Pad);
 }
 
 std::string format_as(const Action& action) {
-  std::string operands = action.kind == Kind::Stage ? fmt::format("value {}", action.amount) : "";
+  std::string operands = names_value(action.kind) ? fmt::format("value {}", action.amount) : "";
   for (const int64_t id : action.loops) operands += fmt::format("{}r{}", operands.empty() ? "" : ", ", id);
-  if (action.kind == Kind::Split) operands += fmt::format(", {}", action.amount);
+  if (takes_count(action.kind)) operands += fmt::format(", {}", action.amount);
   return fmt::format("{}({})", kActionNames[static_cast<size_t>(action.kind)], operands);
 }
 
@@ -186,7 +225,20 @@ UOps stageable_values(UOp kernel) {
   const UOps nodes = nodes_where(toposort(kernel), [](UOp node) {
     return (node.op() == Op::Load || node.op() == Op::Fold) && node.dtype() != DType::Index;
   });
-  return concatenated(nodes, find_all(kernel, Op::Stage));
+  UOps values = concatenated(nodes, find_all(kernel, Op::Stage));
+  for (const UOp node : nodes) {
+    const UOp product = node.op() == Op::Fold ? inner_product(node) : UOp();
+    if (product && product.op() != Op::Fold) values.push_back(product);
+  }
+  for (const UOp store : find_all(kernel, Op::Store)) {
+    if (is_result(store[0][0]) && has_flag(store[1].op(), Elementwise)) values.push_back(store[1]);
+  }
+  return values;
+}
+
+int64_t position_of_value(UOp kernel, UOp value) {
+  const UOps values = stageable_values(kernel);
+  return std::ranges::find(values, value) - values.begin();
 }
 
 bool may_reorder(UOp fold, Licences licences) {

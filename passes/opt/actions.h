@@ -25,6 +25,10 @@ struct Action {
     OverWarps,  ///< the same, for the warps of a group
     /// Two loops of an End, of two trips each, and one of 16 of its Fold become steps of a tensor core.
     TensorCore,
+    Factor,    ///< a loop of a Fold becomes a Fold of its own, whose terms are the totals of the other loops
+    Pipeline,  ///< the shared stages that this loop refills get `amount` slots, and are filled ahead
+    Swizzle,   ///< rotates the rows of the stage `stageable_values()[amount]`, to spread a column over banks
+    Pad,       ///< does the same by leaving a gap after each row
   };
 
   Kind kind;
@@ -35,11 +39,22 @@ struct Action {
 
 /// Of any one value, by unrolling.
 inline constexpr int64_t kMostCopies = 96;
+/// On a GPU, whose threads have more registers, and overlap loads with arithmetic only in straight code.
+inline constexpr int64_t kMostCopiesInAThread = 512;
+inline constexpr int64_t kMostSlots = 6;
 
 /// By Kind.
-inline constexpr std::array<std::string_view, 12> kActionNames = {
-    "split",       "merge", "reorder",  "peel",       "vectorize",  "unroll",
-    "parallelize", "stage", "prefetch", "over_lanes", "over_warps", "tensor_core"};
+inline constexpr std::array<std::string_view, 16> kActionNames = {
+    "split",    "merge",      "reorder",    "peel",        "vectorize", "unroll",   "parallelize", "stage",
+    "prefetch", "over_lanes", "over_warps", "tensor_core", "factor",    "pipeline", "swizzle",     "pad"};
+
+/// What an action's `amount` is, if it has one.
+constexpr bool names_value(Action::Kind kind) {
+  return kind == Action::Kind::Stage || kind == Action::Kind::Swizzle || kind == Action::Kind::Pad;
+}
+constexpr bool takes_count(Action::Kind kind) {
+  return kind == Action::Kind::Split || kind == Action::Kind::Pipeline;
+}
 
 /// Whether an action of this kind can ever be legal.
 bool is_offered(Action::Kind kind, const Target& target, Licences licences);
@@ -47,8 +62,10 @@ bool is_offered(Action::Kind kind, const Target& target, Licences licences);
 /// As in "split(r2, 16)".
 std::string format_as(const Action& action);
 
-/// The loads and folds of a kernel, sources first, and then its stages.
+/// The loads and folds of a kernel, sources first; then its stages; then each `inner_product`, and each
+/// value that it computes to store in its result.
 UOps stageable_values(UOp kernel);
+int64_t position_of_value(UOp kernel, UOp value);
 
 /// Whether a Fold's terms may be combined in another order.
 bool may_reorder(UOp fold, Licences licences);

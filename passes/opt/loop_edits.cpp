@@ -99,6 +99,14 @@ UOp peel_loop(UOp kernel, UOp range) {
   return edited.with_sources(nests);
 }
 
+UOp factor_loop(UOp kernel, UOp range) {
+  return edit_binders(kernel, range, [&](UOp whole) {
+    const UOp part = fold(whole.arg_as<ReduceKind>(), neutral_of(whole), whole.operands().subspan(1),
+                          replacing(whole.bound_ranges(), range, {}));
+    return fold(merging_kind(whole), whole[0], UOps{part}, UOps{range});
+  });
+}
+
 UOp assign_role(UOp kernel, UOp range, Role role) {
   const UOp assigned = kernel.graph().make(Op::Range, {}, RangeArg{range_id(range), range.extent(), role});
   return transform(kernel, [&](UOp node, std::span<const UOp> sources) {

@@ -13,6 +13,7 @@ UOp split_loop(UOp kernel, UOp range, int64_t amount);
 UOp merge_loops(UOp kernel, UOp outer, UOp inner);
 UOp reorder_loops(UOp kernel, const UOps& order);
 UOp peel_loop(UOp kernel, UOp range);
+UOp factor_loop(UOp kernel, UOp range);
 UOp assign_role(UOp kernel, UOp range, Role role);
 UOp stage_value(UOp kernel, UOp value, const UOps& ranges);
 /// Makes a Stage hold its contents for all trips of `ranges`, as further outer axes.

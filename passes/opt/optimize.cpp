@@ -51,7 +51,10 @@ class GraphOptimizer {
           return fills ? optimize_call(node.with_sources(sources), finish_copy_) : node.with_sources(sources);
         },
         is_new_call);
-    kernels_.try_emplace(result[0], result[0], optimized.actions, optimized.operations);
+    const bool has_lost_folds =
+        find_all(result[0], Op::Fold).size() < find_all(optimized.ast, Op::Fold).size();
+    kernels_.try_emplace(result[0], result[0], optimized.actions,
+                         has_lost_folds ? count_operations(result[0]) : optimized.operations);
     return result;
   }
 

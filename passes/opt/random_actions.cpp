@@ -82,10 +82,11 @@ class Dice {
 
 Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
   constexpr std::array kKinds = {
-      Kind::Split,     Kind::Split,     Kind::Merge,       Kind::Reorder,   Kind::Peel,     Kind::Vectorize,
-      Kind::Vectorize, Kind::Unroll,    Kind::Parallelize, Kind::Stage,     Kind::Prefetch, Kind::Stage,
-      Kind::OverLanes, Kind::OverLanes, Kind::OverLanes,   Kind::OverWarps, Kind::OverWarps};
-  constexpr size_t kKindsForCores = 11;
+      Kind::Split,     Kind::Split,     Kind::Merge,       Kind::Reorder,   Kind::Peel,      Kind::Vectorize,
+      Kind::Vectorize, Kind::Unroll,    Kind::Parallelize, Kind::Stage,     Kind::Prefetch,  Kind::Factor,
+      Kind::Stage,     Kind::OverLanes, Kind::OverLanes,   Kind::OverLanes, Kind::OverWarps, Kind::OverWarps,
+      Kind::Pipeline,  Kind::Pipeline,  Kind::Swizzle,     Kind::Pad};
+  constexpr size_t kKindsForCores = 12;
   constexpr std::array kAmounts = {1, 2, 2, 3, 4, 4, 5, 8, 16};
   const Kind kind =
       kKinds[dice.below(editor.context().target().has_groups() ? kKinds.size() : kKindsForCores)];
@@ -93,6 +94,7 @@ Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
   const std::span<const UOp> nest = editor.binder(range_id(range)).bound_ranges();
   Action action{kind, {range_id(range)}};
   if (kind == Kind::Split) action.amount = kAmounts[dice.below(kAmounts.size())];
+  if (kind == Kind::Pipeline) action.amount = 2 + dice.below(3);
   if (kind == Kind::Reorder) action.loops = dice.shuffled_ids(nest);
   if (kind == Kind::Merge && range != nest.back())
     action.loops.push_back(range_id(*(std::ranges::find(nest, range) + 1)));
@@ -106,6 +108,9 @@ Action draw(const KernelEditor& editor, const UOps& ranges, Dice& dice) {
     action.loops = dice.shuffled_ids(values[action.amount].free_ranges());
     action.loops.resize(dice.below(action.loops.size() + 1));
   }
+  if (const UOps stages = find_all(editor.kernel(), Op::Stage);
+      (kind == Kind::Swizzle || kind == Kind::Pad) && !stages.empty())
+    action = {kind, {}, position_of_value(editor.kernel(), stages[dice.below(stages.size())])};
   return action;
 }
 

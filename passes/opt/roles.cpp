@@ -18,14 +18,14 @@ size_t count_vectors(std::span<const UOp> ranges) {
   return with_role(ranges, Role::Vector).size() + (std::ranges::any_of(ranges, is_pair) ? 1 : 0);
 }
 
-void check_loops(UOp node, UOp kernel) {
+void check_loops(UOp node, UOp kernel, const Target& target) {
   const std::span<const UOp> bound = node.bound_ranges();
   const size_t vectors = count_vectors(node.free_ranges());
   require(vectors + count_vectors(bound) <= 1, "a value would need two vector loops");
   require(node.op() != Op::Stage || vectors == 0, "a stage would be filled inside a vector loop");
   require(trip_count(with_role(node.free_ranges(), Role::Unrolled)) *
                   trip_count(with_role(bound, Role::Unrolled)) <=
-              kMostCopies,
+              (target.has_groups() ? kMostCopiesInAThread : kMostCopies),
           "unrolling would make too many copies");
 
   const UOps parallel = with_role(bound, Role::Parallel);
@@ -67,7 +67,7 @@ void check_threads(UOp node, const Target& target) {
 
 void check_roles(UOp kernel, const Target& target) {
   for (const UOp node : toposort(kernel)) {
-    check_loops(node, kernel);
+    check_loops(node, kernel, target);
     if (target.has_groups()) check_threads(node, target);
   }
   if (!target.has_groups()) return;

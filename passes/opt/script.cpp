@@ -26,12 +26,12 @@ class ScriptParser {
     if (name == kActionNames.end()) refuse("the name of an action");
     Action parsed{static_cast<Action::Kind>(name - kActionNames.begin())};
     expect("(");
-    if (parsed.kind == Action::Kind::Stage) {
+    if (names_value(parsed.kind)) {
       parsed.amount = number_after("value");
     } else {
       parsed.loops.push_back(number_after("r"));
     }
-    if (parsed.kind == Action::Kind::Split) {
+    if (takes_count(parsed.kind)) {
       parsed.amount = number_after(",");
     } else {
       while (accept(",")) parsed.loops.push_back(number_after("r"));

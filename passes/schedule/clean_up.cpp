@@ -59,21 +59,6 @@ Judged judge_recomputing(UOp nest, double loads, bool varies) {
   return {true, "that costs less than its buffer"};
 }
 
-/// `producers` gives the nest of each buffer that is to go.
-UOp with_producers_inside(UOp nest, const NodeMap& producers) {
-  return transform(nest, [&](UOp node, std::span<const UOp> sources) {
-    const auto found = node.op() == Op::Load ? producers.find(node[0][0]) : producers.end();
-    if (found == producers.end()) return node.with_sources(sources);
-    // Out of range this is not 0, as the load was, but there a pad or a gather discards it.
-    const std::span<const UOp> own = stored_indices(found->second);
-    NodeMap wanted;
-    for (size_t axis = 0; axis < own.size(); ++axis) {
-      if (own[axis].op() == Op::Range) wanted[own[axis]] = sources[0][1 + axis];
-    }
-    return substitute(stored_value(found->second), wanted);
-  });
-}
-
 void remove_unread(Nests& program) {
   NodeSet wanted(program.results.begin(), program.results.end());
   for (const UOp nest : std::views::reverse(program.nests)) {

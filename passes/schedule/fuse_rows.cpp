@@ -63,8 +63,7 @@ Judged judge_contraction(UOp nest, UOp buffer, size_t shared, const Target& targ
   if (!target.has_groups() && byte_count(buffer) <= target.l2_bytes * target.cores)
     return {false, "it stays in cache as it is"};
   const int64_t row_bytes = byte_count(buffer) / element_count(std::span(buffer.shape()).first(shared));
-  if (row_bytes * kLeastBlockRows > (target.has_groups() ? target.shared_bytes / 8 : target.l2_bytes / 4))
-    return {false, "a block of rows is too large for the cache"};
+  if (!fits_block_of_rows(row_bytes, target)) return {false, "a block of rows is too large for the cache"};
   const std::span<const UOp> outer = stored_indices(nest).first(shared);
   if (outer.back().op() != Op::Range || outer.back().extent() < 2 * kLeastBlockRows)
     return {false, "there are too few rows for a contraction's tiles"};
@@ -113,6 +112,8 @@ UOp fused(UOp producer, UOp consumer, FreshIds& ids) {
 Judged judge(UOp producer, UOp consumer, bool is_first, const Target& target) {
   Judged judged = judge_rows(producer, consumer, target);
   if (!judged.pays) return judged;
+  if (fold_of_product_in(producer) || fold_of_product_in(consumer))
+    return {false, "a contraction would lose its tiles"};
   const size_t contractions = count_contractions(producer) + count_contractions(consumer);
   if (contractions == 0) return judged;
   const size_t shared = shared_axes(producer, consumer);

@@ -70,6 +70,20 @@ Extraction extract_value(UOp nest, UOp value, FreshIds& ids) {
           substitute(nest, {{value, load(element(buffer, ranges))}})};
 }
 
+UOp with_producers_inside(UOp nest, const NodeMap& producers) {
+  return transform(nest, [&](UOp node, std::span<const UOp> sources) {
+    const auto found = node.op() == Op::Load ? producers.find(node[0][0]) : producers.end();
+    if (found == producers.end()) return node.with_sources(sources);
+    // Out of range this is not 0, as the load was, but there a pad or a gather discards it.
+    const std::span<const UOp> own = stored_indices(found->second);
+    NodeMap wanted;
+    for (size_t axis = 0; axis < own.size(); ++axis) {
+      if (own[axis].op() == Op::Range) wanted[own[axis]] = sources[0][1 + axis];
+    }
+    return substitute(stored_value(found->second), wanted);
+  });
+}
+
 Relocation relocation_of(UOp buffer, Ints axes, FreshIds& ids) {
   const Sizes old = buffer.sizes();
   Sizes sizes;

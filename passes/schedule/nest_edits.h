@@ -31,6 +31,9 @@ struct Extraction {
 /// Gives one scalar value of a nest a buffer of its own.
 Extraction extract_value(UOp nest, UOp value, FreshIds& ids);
 
+/// The nest, computing what it loaded from some buffers. `producers` gives the nest of each.
+UOp with_producers_inside(UOp nest, const NodeMap& producers);
+
 /// A new buffer that has these axes of the old one.
 Relocation relocation_of(UOp buffer, Ints axes, FreshIds& ids);
 

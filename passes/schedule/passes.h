@@ -24,7 +24,7 @@ void analyze_ranges(Schedule& schedule, PassContext& context);
 /// 5. Gives each buffered tensor its loops, and turns movement into index arithmetic.
 void apply_ranges(Schedule& schedule, PassContext& context);
 
-/// 6. Runs the four steps below.
+/// 6. Runs the five steps below.
 void clean_up(Schedule& schedule, PassContext& context);
 
 /// 7. Moves parts of a nest that uses more buffers than the target takes into buffers of their own.
@@ -45,6 +45,11 @@ Relocations drop_dead_axes(Nests& program, FreshIds& ids, PassContext& context);
 
 /// Removes the buffers that cost more to store and load than to compute at each use, and those with no use.
 Relocations remove_cheap_buffers(Nests& program, FreshIds& ids, PassContext& context);
+
+/// On a GPU, removes the buffer of a large and shallow contraction, such as attention's scores, if all that
+/// is made of it ends in a few reductions along its rows. Each of those then computes it again, a tile at a
+/// time.
+Relocations recompute_products(Nests& program, FreshIds& ids, PassContext& context);
 
 /// Orders the axes of each intermediate buffer so that its producer stores whole vectors.
 Relocations choose_layouts(Nests& program, FreshIds& ids, PassContext& context);

@@ -112,6 +112,8 @@ void place_on_devices(Schedule& schedule, PassContext& context) {
 void clean_up(Schedule& schedule, PassContext& context) {
   change_nests("drop_dead_axes", drop_dead_axes, schedule, context);
   change_nests("remove_cheap_buffers", remove_cheap_buffers, schedule, context);
+  if (context.target().has_groups())
+    change_nests("recompute_products", recompute_products, schedule, context);
   change_nests("choose_layouts", choose_layouts, schedule, context);
   change_nests("fuse_rows", fuse_rows, schedule, context);
 }

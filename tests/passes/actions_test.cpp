@@ -26,7 +26,8 @@ const Target kGpu{.cores = 4,
                   .widens_bf16 = true,
                   .most_warps = 8,
                   .shared_bytes = 16 << 10,
-                  .has_tensor_cores = true};
+                  .has_tensor_cores = true,
+                  .has_async_copies = true};
 
 /// The last kernel of a program, to edit and to run at each stage.
 class Subject {
@@ -106,6 +107,36 @@ TEST(Actions, EveryStageOfAProductOnTensorCoresHasItsValueAndItsText) {
   EXPECT_EQ(testing::program(linear.graph(), print_program(linear)), linear);
 }
 
+TEST(Actions, EveryStageOfAPipelineOfMatrixLoadsHasItsValueAndItsText) {
+  for (const std::string b : {"input b: f16[128, 8]\n", "input t: f16[8, 128]\nb = transposed(t)\n"}) {
+    Subject subject("input a: f16[16, 128]\n" + b + "output y = matmul(a, b)", MathMode::Default, kGpu);
+    apply_heuristic(subject.editor(), {false, false, false});
+    subject.expect_same_values();
+    const UOp linear = subject.linear();
+    for (const Op op : {Op::AsyncStore, Op::Wait, Op::Fragment})
+      EXPECT_FALSE(find_all(linear, op).empty()) << info(op).name;
+    for (const UOp stage : {subject.editor().kernel(), linear})
+      EXPECT_EQ(testing::program(stage.graph(), print_program(stage)), stage);
+  }
+}
+
+TEST(Actions, OnlyASharedStageIsPipelinedAndOnlyAFreshOneIsSwizzled) {
+  Subject subject("input x: f32[5, 4, 8]\noutput y = flip(x, [false, true, true])", MathMode::Exact, kGpu);
+  KernelEditor& editor = subject.editor();
+  const int64_t outer = subject.loop_of(5);
+  editor.apply({Kind::Stage, {subject.loop_of(4), subject.loop_of(8)}, 0});
+  EXPECT_THAT(subject.refusal({Kind::Pipeline, {outer}, 2}), HasSubstr("no shared stage"));
+  const auto stage = [&] { return find_all(editor.kernel(), Op::Stage).at(0); };
+  editor.apply({Kind::Swizzle, {}, position_of_value(editor.kernel(), stage())});
+  editor.apply({Kind::Pad, {}, position_of_value(editor.kernel(), stage())});
+  EXPECT_THAT(subject.refusal({Kind::Swizzle, {}, position_of_value(editor.kernel(), stage())}),
+              HasSubstr("not been changed"));
+  editor.apply({Kind::OverLanes, {range_id(stage()[1].bound_ranges().back())}});
+  EXPECT_THAT(subject.refusal({Kind::Pipeline, {outer}, 6}), HasSubstr("no more than its trips"));
+  editor.apply({Kind::Pipeline, {outer}, 5});
+  subject.expect_same_values();
+}
+
 TEST(Actions, AFloatSumIsReorderedOnlyUnderItsLicence) {
   const std::string text = "input x: f32[4, 6]\noutput y = sum(x, [0, 1])";
   Subject exact(text);
@@ -143,7 +174,7 @@ TEST(Actions, IllegalOnesAreRefusedAndChangeNothing) {
 TEST(Actions, AStageWidensToHoldABlockOfRows) {
   Subject subject(testing::softmax_program(7, 5));
   KernelEditor& editor = subject.editor();
-  const int64_t last = std::ssize(stageable_values(editor.kernel())) - 1;
+  const int64_t last = position_of_value(editor.kernel(), find_all(editor.kernel(), Op::Stage).back());
   EXPECT_THAT(subject.refusal({Kind::Stage, {}, last}), HasSubstr("names no loop"));
   const int64_t blocks = subject.loop_of(7);
   const int64_t rows = editor.split(blocks, 3);
@@ -173,7 +204,8 @@ TEST(Actions, APrefetchWalksTheNextRowOfEachBuffer) {
 
 TEST(Actions, AreReadOnlyAsTheyArePrinted) {
   const char* text =
-      "split(r0, 4) reorder(r1, r0) stage(value 2) stage(value 0, r1, r0) vectorize(r1) prefetch(r0, r1)";
+      "split(r0, 4) reorder(r1, r0) stage(value 2) stage(value 0, r1, r0) vectorize(r1) prefetch(r0, r1) "
+      "factor(r2) pipeline(r1, 3) swizzle(value 4) pad(value 5)";
   std::string printed;
   for (const Action& action : parse_actions(text))
     printed += (printed.empty() ? "" : " ") + format_as(action);

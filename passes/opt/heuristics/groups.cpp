@@ -10,6 +10,7 @@
 
 #include "passes/accesses.h"
 #include "passes/kernel.h"
+#include "passes/opt/heuristics/group_products.h"
 #include "passes/opt/heuristics/lane_costs.h"
 
 namespace tenet {
@@ -24,6 +25,14 @@ constexpr double kWarpsToHideLatency = 16;
 /// A thread with fewer steps than this spends longer on combining totals than on making its own.
 constexpr double kLeastSteps = 8;
 constexpr int64_t kSectorBytes = 32;
+constexpr int64_t kLoadsUnderWay = 16;
+/// A group gets through this many in about the time that another launch takes.
+constexpr double kLeastTermsInGroup = 16'384;
+
+/// Leaves out the stages that use no loop.
+UOps nodes_that_stay(UOp root) {
+  return toposort(root, [](UOp node) { return node.op() != Op::Stage || !node.free_ranges().empty(); });
+}
 
 /// The Folds and Stages that a nest's own body uses, but for the stages that become kernels.
 UOps binders_in(UOp nest) {
@@ -47,24 +56,50 @@ class Spreader {
   explicit Spreader(Tuning& tuning) : tuning_(tuning), editor_(tuning.editor), costs_(tuning, kWarpLanes) {}
 
   void run() {
-    const Ints nests = first_loops(editor_.kernel(), Op::End);
-    const Ints folds = first_loops(editor_.kernel(), Op::Fold);
     if (editor_.kernel().sources().empty()) return;
+    split_long_fold();
+    const Ints nests = first_loops(editor_.kernel(), Op::End);
     if (editor_.kernel()[0].bound_ranges().empty()) warps_ = warps_for(1, longest_loop(editor_.kernel()));
     for (const int64_t id : std::views::reverse(nests)) {
       const UOp nest = editor_.binder(id);
-      if (!nest) continue;
+      if (!nest || is_hoisted(nest)) continue;
       const int64_t warps = tile_over_warps(tuning_, nest);
       warps_ = std::max(warps_, warps);
-      if (warps == 0) spread_nest(nest);
+      if (warps == 0 && editor_.binder(id)) spread_nest(editor_.binder(id));
     }
+    const Ints folds = first_loops(editor_.kernel(), Op::Fold);
     for (const int64_t id : std::views::reverse(folds)) spread_fold(id);
+    for (const int64_t id : folds) overlap_loads(id);
   }
 
  private:
+  /// Whether the binder is within a stage that becomes a kernel, and is spread then.
+  bool is_hoisted(UOp binder) const {
+    return std::ranges::count(nodes_that_stay(editor_.kernel()), binder) == 0;
+  }
+
+  /// A long reduction with few results would leave most multiprocessors idle.
+  void split_long_fold() {
+    const UOp nest = editor_.kernel()[0];
+    const UOps folds = find_all(nest, Op::Fold);
+    if (!tuning_.may_add_kernels || folds.size() != 1 || !find_all(nest, Op::Stage).empty() ||
+        !may_reorder(folds[0], editor_.context().licences()) || reads_result(folds[0]) ||
+        (contraction_in(nest) && product_in(nest, folds[0], tuning_)))
+      return;
+    const double results = trip_count(folds[0].free_ranges());
+    const double terms = trip_count(folds[0].bound_ranges());
+    const bool is_by_columns = folds[0].depends_on(costs_.best_for_nest(nest).range) && results >= kWarpLanes;
+    const double groups = is_by_columns ? results / kWarpLanes : results;
+    const double parts =
+        std::min(2 * tuning_.target().cores / groups, results / groups * terms / kLeastTermsInGroup);
+    if (parts < 4 || !tuning_.decisions.whether(true)) return;
+    split_between_groups(tuning_, ids_of(folds[0].bound_ranges()),
+                         static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(terms / parts))));
+  }
+
   static double longest_loop(UOp root) {
     double longest = 1;
-    for (const UOp node : toposort(root))
+    for (const UOp node : nodes_that_stay(root))
       longest = std::max(longest, node == root ? 1 : trip_count(node.bound_ranges()));
     return longest;
   }
@@ -136,7 +171,7 @@ class Spreader {
   /// Each warp has its own stages, and several groups should fit on a multiprocessor.
   int64_t rows_that_fit(UOp nest) const {
     int64_t bytes = 1;
-    for (const UOp stage : find_all(nest, Op::Stage)) bytes += byte_count(stage);
+    for (const UOp node : nodes_that_stay(nest)) bytes += node.op() == Op::Stage ? byte_count(node) : 0;
     return std::clamp<int64_t>(tuning_.target().shared_bytes / 2 / bytes, 1, kUsualWarps);
   }
 
@@ -148,7 +183,7 @@ class Spreader {
       return fold.op() == Op::Fold && may_reorder(fold, editor_.context().licences());
     };
     const bool may_share = is_top && binders.size() == 1 && can_share(binders[0]);
-    if (is_top) warps_ = may_share ? warps_for(count / kWarpLanes, longest_loop(nest)) : 1;
+    if (is_top) warps_ = may_share ? warps_for(count / kWarpLanes, longest_loop(nest) / 2) : 1;
     const bool shares_fold = is_top && warps_ > 1;
     const int64_t warps = !is_top ? free_warps(nest) : shares_fold ? 1 : kUsualWarps;
 
@@ -171,7 +206,7 @@ class Spreader {
 
   void spread_fold(int64_t any_loop) {
     const UOp fold = editor_.binder(any_loop);
-    if (!fold || !may_reorder(fold, editor_.context().licences())) return;
+    if (!fold || is_hoisted(fold) || !may_reorder(fold, editor_.context().licences())) return;
     const UOps plain = with_role(fold.bound_ranges(), Role::Serial);
     const UOp lanes = has_role(fold.free_ranges(), Role::Lane) ? UOp() : costs_.best_for_fold(fold).range;
     int64_t warps = free_warps(fold);
@@ -186,6 +221,29 @@ class Spreader {
     const int64_t longest =
         std::ranges::max(ids_of(plain), {}, [&](int64_t id) { return tuning_.extent(id); });
     tuning_.split_off(longest, warps, Kind::OverWarps);
+  }
+
+  /// A thread that has only one load under way waits for the memory on every step.
+  void overlap_loads(int64_t any_loop) {
+    const UOp fold = editor_.binder(any_loop);
+    if (!fold || is_hoisted(fold) || has_role(fold.bound_ranges(), Role::Unrolled)) return;
+    const UOps plain = with_role(fold.bound_ranges(), Role::Serial);
+    if (plain.empty()) return;
+    const UOps steps =
+        toposort(fold.operands().subspan(1), [&](UOp node) { return node.depends_on(plain.back()); });
+    const auto is_heavy = [](UOp node) {
+      return node.op() == Op::Fold || node.op() == Op::Stage || has_flag(node.op(), Transcendental);
+    };
+    const auto loads = std::ranges::count_if(
+        steps, [](UOp node) { return node.op() == Op::Index && node[0].op() == Op::Buffer; });
+    if (loads == 0 || std::ranges::any_of(steps, is_heavy)) return;
+    const int64_t trips = plain.back().extent();
+    const bool has_vectors = has_role(concatenated(fold.bound_ranges(), fold.free_ranges()), Role::Vector);
+    const int64_t most = std::max<int64_t>(kLoadsUnderWay / (has_vectors ? 2 : 1) / loads, 1);
+    int64_t copies = most;
+    while (trips % copies != 0) --copies;
+    tuning_.split_off(range_id(plain.back()), 2 * copies <= most && trips > 4 * most ? most : copies,
+                      Kind::Unroll);
   }
 
   Tuning& tuning_;

@@ -101,7 +101,7 @@ void finish(Tuning& tuning) {
 
 void finish_copy(KernelEditor& editor, const std::vector<bool>& constant) {
   Decisions decisions;
-  Tuning tuning{editor, constant, decisions};
+  Tuning tuning{.editor = editor, .constant = constant, .decisions = decisions, .may_add_kernels = false};
   tuning.target().has_groups() ? spread_over_groups(tuning) : finish(tuning);
 }
 

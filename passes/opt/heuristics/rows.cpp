@@ -50,7 +50,7 @@ bool widen_one(KernelEditor& editor, const std::function<UOp(UOp stage)>& range_
   const UOps values = stageable_values(editor.kernel());
   // The outermost first, since widening it renames the loops of those inside.
   for (int64_t position = std::ssize(values) - 1; position >= 0; --position) {
-    if (values[position].op() != Op::Stage) break;
+    if (values[position].op() != Op::Stage) continue;
     const UOp range = range_for(values[position]);
     if (range && !editor.try_apply({Kind::Stage, {range_id(range)}, position})) return true;
   }

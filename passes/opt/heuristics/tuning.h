@@ -23,6 +23,8 @@ struct Tuning {
   Ints ragged;
   /// They wait for the other actions, which they would hinder.
   std::vector<Action> prefetches;
+  /// Whether it may split a fold between groups. A kernel that came of that may not do so again.
+  bool may_add_kernels = true;
 
   const Target& target() const { return editor.context().target(); }
 

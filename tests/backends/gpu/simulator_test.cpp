@@ -198,6 +198,51 @@ TEST(Simulator, NamesBothSidesOfARace) {
             "");
 }
 
+const std::string kCopy = "cp.async.ca.shared.global [%near], [%own], 4;\n";
+const std::string kCommit = "cp.async.commit_group;\n";
+
+TEST(Simulator, AnAsynchronousCopyLastsUntilAWaitCoversItsBatch) {
+  const std::string load = "ld.shared.u32 %r0, [%near];";
+  const Shape shape{.is_written = true};
+  EXPECT_EQ(run(kCopy + kCommit + "cp.async.wait_group 0;" + load, shape).fault, "");
+  EXPECT_EQ(run(kCopy + kCommit + kCommit + "cp.async.wait_group 1;" + load, shape).fault, "");
+  for (const std::string& between :
+       {kCommit + "bar.sync 0;", kCommit + "cp.async.wait_group 1;", std::string("cp.async.wait_group 0;")})
+    expect_fault(kCopy + between + load, shape, "missing wait: a load", "(line 9: cp.async.ca");
+  expect_fault(kCopy + kCopy, shape, "missing wait: a store", "at line 10: cp.async.ca");
+}
+
+TEST(Simulator, AnotherThreadSeesACopyOnlyAfterTheWaitAndThenABarrier) {
+  const std::string wait = "cp.async.wait_group 0;\n";
+  const std::string barrier = "bar.sync 0;\n";
+  const std::string load = "xor.b32 %r1, %near, 4; ld.shared.u32 %r0, [%r1];\n";
+  const Shape shape{.threads = 2, .is_written = true};
+  EXPECT_EQ(run(kCopy + kCommit + wait + barrier + load, shape).fault, "");
+  expect_fault(kCopy + kCommit + barrier + wait + load, shape, "race", "ld.shared");
+  expect_fault(kCopy + kCommit + wait + barrier + load + kCopy, shape, "race", "cp.async");
+}
+
+TEST(Simulator, ACopyOfNoBytesStoresZerosAndReadsNothing) {
+  EXPECT_EQ(result_of("cp.async.ca.shared.global [%near], [%own+4096], 4, 0;" + kCommit +
+                      "cp.async.wait_group 0; ld.shared.u32 %r0, [%near];"),
+            0);
+  expect_fault("cp.async.cg.shared.global [%near], [%own+4], 16;", {.is_written = true}, "misaligned",
+               "cp.async");
+  expect_fault("cp.async.cg.shared.global [%near], [%own], 8;", {}, "unknown instruction", "cp.async");
+}
+
+// Each half holds its own number, 8 to a row. Lane 6 gets row 1 at columns 4 and 5, or the reverse.
+TEST(Simulator, DealsOutAMatrixAsTheIsaDoes) {
+  for (const auto& [modifier, pair] : {std::pair{"", 13 << 16 | 12}, {".trans", 41 << 16 | 33}}) {
+    const Ran ran =
+        run(fmt::format(R"(mad.lo.s32 %r1, %t, 0x20002, 0x10000; st.shared.u32 [%near], %r1; bar.sync 0;
+mad.lo.s32 %r2, %t, 12, %near; ldmatrix.sync.aligned.m8n8.x1{}.shared.b16 {{%r0}}, [%r2]; st.global.u32 [%own], %r0;)",
+                        modifier),
+            {.threads = 32});
+    EXPECT_EQ(ran.words[6], pair) << ran.fault;
+  }
+}
+
 TEST(Simulator, NamesWhatOnlySomeThreadsReach) {
   for (const std::string count : {"7", "32"})
     expect_fault("setp.lt.s32 %p, %t, " + count + "; @%p bar.sync 0;", {.threads = 64}, "divergent barrier",

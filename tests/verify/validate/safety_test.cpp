@@ -52,6 +52,23 @@ t = stage(s, end(store(s[u * 32 + v], load(x[k, u * 32 + v])), u, v))
 sink(end(store(y[k, w * 32 + l], load(t[63 - w * 32 - l])), k, w, l))
 )";
 
+/// The same over eight trips, two of which are always being copied ahead.
+std::string pipelined(const std::string& gate = "true") {
+  return fmt::format(R"(
+y = buffer(argument, 0, f32[8, 64])
+x = buffer(argument, 1, f32[8, 64])
+s = buffer(local, 0, f32[64])
+k = range(0, 8)
+u = range(1, 2, warp)
+v = range(2, 32, lane)
+w = range(3, 2, warp)
+l = range(4, 32, lane)
+t = stage(s, end(store(s[u * 32 + v], load(x[k, u * 32 + v])), u, v), 3)
+sink(end(store(y[k, w * 32 + l], load(t[63 - w * 32 - l]), {}), k, w, l))
+)",
+                     gate);
+}
+
 class Safety : public ::testing::Test {
  protected:
   UOp kernel(const std::string& text) { return testing::program(graph_, "stage kernel\n" + text); }
@@ -211,6 +228,39 @@ TEST_F(Safety, EachBarrierAroundASharedStageIsNeeded) {
     EXPECT_THAT(judged(kShared, dropped),
                 AllOf(HasSubstr("refuted race"), HasSubstr("of the shared f32[64] while another loads")));
   }
+}
+
+TEST_F(Safety, APipelineNeedsEachCommitAndItsWait) {
+  const auto without = [&](Op op, int64_t number) {
+    const UOp node = find_all(lowered(kernel(pipelined())), op).at(number);
+    return judged(pipelined(), [&](UOp other) { return other == node ? graph_.make(Op::Group, {}) : UOp(); });
+  };
+  const auto is_named = AllOf(HasSubstr("refuted race"), HasSubstr("no `wait` comes between"));
+  EXPECT_THAT(without(Op::Wait, 0), is_named);
+  for (const int64_t number : {0, 1, 2}) EXPECT_THAT(without(Op::Commit, number), is_named) << number;
+  const auto leaves_more = [&](UOp node) {
+    const bool is_in_loop = node.op() == Op::Wait && node.arg_as<Ints>()[1] == 1;
+    return is_in_loop ? graph_.make(Op::Wait, {}, Ints{99, 2}) : UOp();
+  };
+  EXPECT_THAT(judged(pipelined(), leaves_more), is_named);
+}
+
+TEST_F(Safety, APipelineNeedsItsBarrierAndAllItsSlots) {
+  EXPECT_THAT(judged(pipelined(),
+                     [&](UOp node) { return node.op() == Op::Barrier ? graph_.make(Op::Group, {}) : UOp(); }),
+              HasSubstr("refuted race"));
+  const auto has_two_slots = [&](UOp node) {
+    return node.op() == Op::TruncMod && node[1] == graph_.index(3) ? with_source(node, 1, graph_.index(2))
+                                                                   : UOp();
+  };
+  EXPECT_THAT(judged(pipelined(), has_two_slots), HasSubstr("refuted race"));
+}
+
+TEST_F(Safety, APipelineMayBeStoppedEarlyByASize) {
+  const std::string text = pipelined(R"(k < var("n", index, 0, 8))");
+  EXPECT_EQ(shortened_loops(lowered(kernel(text))).size(), 1);
+  EXPECT_EQ(find_all(lowered(kernel(text)), Op::AsyncStore).size(), 3);
+  EXPECT_EQ(judged(text), "");
 }
 
 TEST_F(Safety, ThreadsMayNotStoreToOneElementOrBeyondSharedMemory) {

@@ -5,6 +5,7 @@
 #include "fuzz/generate/generator.h"
 #include "ir/core/build.h"
 #include "passes/kernel_graph.h"
+#include "passes/opt/banks.h"
 #include "passes/opt/loop_edits.h"
 #include "passes/opt/optimize.h"
 #include "passes/schedule/schedule.h"
@@ -109,6 +110,47 @@ TEST_F(Values, AnOffByOneSplitIsNamed) {
               AllOf(HasSubstr("refuted action split(r0, 8)"), HasSubstr("element [20] is no longer stored")));
   const UOp wide_stride = substitute(after, {{graph_.index(8), graph_.index(9)}});
   EXPECT_THAT(judged(before, split, wide_stride), HasSubstr("element [8] is no longer stored"));
+}
+
+TEST_F(Values, ASwizzleOrAPadMustBeReadAsItIsWritten) {
+  const UOp before = testing::program(graph_, R"(stage kernel
+y = buffer(argument, 0, f32[3, 8, 32])
+x = buffer(argument, 1, f32[3, 8, 32])
+s = buffer(local, 0, f32[8, 32])
+k = range(0, 3)
+u = range(1, 8)
+v = range(2, 32)
+i = range(3, 8)
+j = range(4, 32)
+t = stage(s, end(store(s[u, v], load(x[k, u, v])), u, v))
+sink(end(store(y[k, i, j], load(t[i, j + 1])), k, i, j))
+)");
+  const UOp stage = find_all(before, Op::Stage)[0];
+  const Action swizzle{Kind::Swizzle, {}, position_of_value(before, stage)};
+  const UOp swizzled = swizzle_stage(before, stage);
+  EXPECT_EQ(judged(before, swizzle, swizzled), "");
+  const UOp turned_the_other_way = substitute(swizzled, {{graph_.index(-1), graph_.index(1)}});
+  EXPECT_THAT(judged(before, swizzle, turned_the_other_way), HasSubstr("refuted action swizzle"));
+
+  const Action pad{Kind::Pad, {}, swizzle.amount};
+  const UOp padded = pad_stage(before, stage);
+  EXPECT_EQ(judged(before, pad, padded), "");
+  const UOp reads_the_gap = substitute(padded, {{graph_.index(32), graph_.index(33)}});
+  EXPECT_THAT(judged(before, pad, reads_the_gap), HasSubstr("action pad"));
+}
+
+TEST_F(Values, AFactoredFoldNeedsTheLicenceAndEveryPart) {
+  const UOp whole = kernel_of("input x: f32[40]\noutput y = sum(x)");
+  const UOp before = split_loop(whole, loop_of(whole, 40), 8);
+  const UOp after = factor_loop(before, loop_of(before, 5));
+  const Action factor{Kind::Factor, {0}};
+  EXPECT_EQ(judged(before, factor, after, MathMode::Default), "");
+  EXPECT_THAT(judged(before, factor, after, MathMode::Exact), HasSubstr("action factor"));
+  const UOp shorter = graph_.make(Op::Range, {}, RangeArg{0, 4});
+  EXPECT_THAT(judged(before, factor,
+                     edited(after, [&](UOp node) { return node == loop_of(before, 5) ? shorter : UOp(); }),
+                     MathMode::Default),
+              HasSubstr("refuted action factor"));
 }
 
 TEST_F(Values, ADroppedTailGateIsCaughtWhereItMatters) {

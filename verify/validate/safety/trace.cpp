@@ -67,7 +67,10 @@ class Tracer {
       case Op::End:
       case Op::EndIf: return blocks_.pop_back();
       case Op::Load:
-      case Op::Store: note_access(node); break;
+      case Op::Store:
+      case Op::AsyncStore: note_access(node); break;
+      // The renderers load the row here.
+      case Op::Fragment: note_access(node[0]); break;
       default: break;
     }
     if (node.dtype() == DType::Void || is_buffer(node) || node.op() == Op::Address) return;
@@ -124,9 +127,18 @@ class Tracer {
     for (const UOp source : node.sources()) lanes = std::max(lanes, element_count(source.shape()));
     const Block& block = blocks_.back();
     trace_.accesses.push_back({node, storage_of(address[0]), block.tasks, block.counters, lane(lanes),
-                               terms_.both(happens(), value(node.sources().back())),
-                               terms_.apply(Op::Add, value(address[1]), lane(address.arg_as<int64_t>())),
+                               terms_.both(happens(), value(node.sources().back())), offset_of(address),
                                position_});
+  }
+
+  Term offset_of(UOp address) {
+    const int64_t run = address.arg_as<int64_t>();
+    if (run == 1 || address[1].shape().empty()) return terms_.apply(Op::Add, value(address[1]), lane(run));
+    const Term own = lane(address.shape()[0]);
+    const Term first = terms_.substitute(
+        value(address[1]),
+        {{lane(address[1].shape()[0]), terms_.apply(Op::FloorDiv, own, terms_.index(run))}});
+    return terms_.apply(Op::Add, first, terms_.apply(Op::FloorMod, own, terms_.index(run)));
   }
 
   void open_loop(UOp range) {

@@ -17,7 +17,7 @@ struct TaskRun {
 };
 
 struct Access {
-  UOp instruction;  ///< a Load or Store
+  UOp instruction;  ///< a Load, Store or AsyncStore
   UOp buffer;
   size_t tasks;       ///< which TaskRun makes it
   TermList counters;  ///< of the loops around it that have several trips, outermost first
@@ -26,7 +26,7 @@ struct Access {
   Term offset;
   size_t position;  ///< in the program
 
-  bool stores() const { return instruction.op() == Op::Store; }
+  bool stores() const { return instruction.op() != Op::Load; }
 };
 
 /// An instruction that takes or gives an index.

@@ -57,7 +57,7 @@ TEST_F(GpuCommands, NvrtcMayNotUnrollAKernelOfManyLoops) {
 TEST_F(GpuCommands, FlagsThatDoNotGoTogetherAreRefused) {
   expect_bad_input({"run", "m.tenet", "--simulate"}, "--simulate needs --backend cuda or ptx");
   expect_bad_input({"fuzz", "--arch=sm_90"}, "--arch needs --backend cuda or ptx");
-  expect_bad_input({"run", "m.tenet", "--backend=ptx", "--arch=sm_12"}, "there are sm_80");
+  expect_bad_input({"run", "m.tenet", "--backend=ptx", "--arch=sm_12"}, "there are sm_75, sm_80");
   expect_bad_input({"run", "m.tenet", "--backend=ptx", "--simulate", "--cpu=avx2"}, "compiles for no CPU");
   expect_bad_input({"run", "m.tenet", "--backend=ptx", "--simulate", "--beam=2"}, "simulator");
 }
