@@ -106,9 +106,14 @@ ARCHITECTURES: dict[str, Callable[[], Architecture]] = {
 }
 
 
-def export(name: str, folder: Path) -> None:
+def build(name: str) -> Architecture:
+    """With the same weights and inputs each time."""
     torch.manual_seed(0)
-    made = ARCHITECTURES[name]()
+    return ARCHITECTURES[name]()
+
+
+def export(name: str, folder: Path) -> None:
+    made = build(name)
     folder.mkdir(parents=True, exist_ok=True)
     options: dict[str, Any] = {"input_names": list(made.inputs), "output_names": ["output"]}
     if name.endswith("_dynamo"):

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from gpu_checks import SMALL
-from make_workloads import WORKLOADS, write_workload
+from make_workloads import GPU_WORKLOADS, write_workload
 from onnx import helper, numpy_helper
 
 MOST_BYTES = 45 << 20
@@ -79,13 +79,14 @@ def main() -> int:
         root = Path(scratch, "contents")
         root.mkdir()
         copy_program(args.build, root)
-        for name in WORKLOADS:
+        for name in GPU_WORKLOADS:
             for size, divisor in (("full", 1), ("small", SMALL)):
                 describe_for_torch(write_workload(name, 0, root / size, divisor, PERIOD))
         args.archive.parent.mkdir(parents=True, exist_ok=True)
         contents = pack(root)
         with tarfile.open(args.archive, "w:gz", compresslevel=1) as archive:
-            for file in (*Path(__file__).with_name("gpu").glob("*.py"), contents):
+            bench = Path(__file__).parent
+            for file in (*bench.glob("gpu/*.py"), bench / "architectures.py", contents):
                 archive.add(file, f"tenet-gpu-bundle/{file.name}")
     size = args.archive.stat().st_size
     print(f"{args.archive}: {size / 2**20:.1f} MiB")

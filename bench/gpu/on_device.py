@@ -17,6 +17,9 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing.managers import SyncManager
 from pathlib import Path
 from typing import Any
@@ -24,7 +27,7 @@ from typing import Any
 BUNDLE = Path(__file__).resolve().parent
 ROOT = BUNDLE / "contents"
 BACKENDS = ("cuda", "ptx")
-TOLERANCE = 1e-4
+REAL_MODELS = ("bert_script", "gpt2_script", "vit_script", "resnet50_dynamo", "mobilenetv2_script")
 
 
 def unpack() -> None:
@@ -119,8 +122,12 @@ class Trial:
             self.tenet(f"fuzz-{backend}-{math}", "fuzz", *flags, is_shown=True)
 
     def compare(self) -> None:
-        """Both get the same PTX, so their bits must be equal even where sums are reordered."""
-        for folder, backend in itertools.product(sorted(ROOT.glob("small/*")), BACKENDS):
+        """Both get the same PTX, so their bits must be equal even where sums are reordered.
+
+        That leaves out tensor cores, whose rounding PTX does not specify.
+        """
+        folders = sorted(set(ROOT.glob("small/*")) - set(ROOT.glob("small/*_f16")))
+        for folder, backend in itertools.product(folders, BACKENDS):
             label = f"compare-{folder.name}-{backend}"
             with tempfile.TemporaryDirectory() as real, tempfile.TemporaryDirectory() as simulated:
                 flags = (f"--backend={backend}", "--arch=sm_80")
@@ -133,45 +140,69 @@ class Trial:
             print(f"{label:36}{'FAILED' if label in self.failures else 'the same bits'}", flush=True)
 
     def time(self) -> None:
-        has_torch = importlib.util.find_spec("torch") is not None
         print(
             "ms, of the simulator and not of a GPU" if self.args.simulate else "ms on the GPU, without copies"
         )
+        has_torch = importlib.util.find_spec("torch") is not None
         for folder in sorted(ROOT.glob("small/*" if self.args.simulate else "full/*")):
-            times: dict[str, float] = {}
-            for backend in BACKENDS:
-                flags = (f"--backend={backend}", *self.device)
-                runs = ("--runs=1",) if self.args.simulate else ("--runs=50", "--profile")
-                if report := self.on_model(f"bench-{folder.name}-{backend}", "bench", folder, *flags, *runs):
-                    times[backend] = report["ms" if self.args.simulate else "device_ms"]
-            if has_torch:
-                try:
-                    times["torch"] = self.time_peer(folder)
-                except (AssertionError, ImportError, RuntimeError) as failure:
-                    self.failures.append(f"PyTorch on {folder.name}: {failure}")
-            self.times[folder.name] = times
-            print(
-                f"{folder.name:18}" + "".join(f"{name:>8}{ms:10.4f}" for name, ms in times.items()),
-                flush=True,
-            )
+            self.time_model(folder, partial(self.workload_in_torch, folder) if has_torch else None)
         if not has_torch:
             print("PyTorch is not installed, so there is nothing to compare these with")
 
-    def time_peer(self, folder: Path) -> float:
+    def models(self) -> None:
+        """They are too large to carry, so they are exported here."""
+        if self.args.simulate or not all(
+            map(importlib.util.find_spec, ("torch", "transformers", "onnxscript"))
+        ):
+            print("this step needs a GPU, PyTorch, transformers and onnxscript")
+            return
+        from architectures import export
+
+        with tempfile.TemporaryDirectory() as scratch:
+            folders = [Path(scratch, name) for name in REAL_MODELS]
+            with ProcessPoolExecutor(len(folders), multiprocessing.get_context("fork")) as pool:
+                list(pool.map(export, REAL_MODELS, folders))
+            for folder in folders:
+                self.time_model(folder, partial(self.architecture_in_torch, folder.name))
+
+    def workload_in_torch(self, folder: Path) -> Any:
         from torch_peer import TorchModel
 
-        model = TorchModel(folder, "cpu" if self.args.simulate else "cuda")
+        return TorchModel.of_workload(folder, "cpu" if self.args.simulate else "cuda")
+
+    def architecture_in_torch(self, name: str) -> Any:
+        from architectures import build
+        from torch_peer import TorchModel
+
+        made = build(name)
+        return TorchModel(made.module.cuda(), [tensor.cuda() for tensor in made.inputs.values()])
+
+    def time_model(self, folder: Path, make_peer: Callable[[], Any] | None) -> None:
+        times: dict[str, float] = {}
+        for backend in BACKENDS:
+            flags = (f"--backend={backend}", *self.device)
+            runs = ("--runs=1",) if self.args.simulate else ("--runs=50", "--profile")
+            if report := self.on_model(f"bench-{folder.name}-{backend}", "bench", folder, *flags, *runs):
+                times[backend] = report["ms" if self.args.simulate else "device_ms"]
+        try:
+            times |= self.time_peer(folder, make_peer()) if make_peer else {}
+        except (AssertionError, ImportError, RuntimeError) as failure:
+            self.failures.append(f"PyTorch on {folder.name}: {failure}")
+        self.times[folder.name] = times
+        print(f"{folder.name:20}" + "".join(f"{name:>9}{ms:9.4f}" for name, ms in times.items()), flush=True)
+
+    def time_peer(self, folder: Path, peer: Any) -> dict[str, float]:
         with tempfile.TemporaryDirectory() as out:
-            ran = self.on_model(
-                f"run-{folder.name}", "run", folder, "--backend=cuda", *self.device, f"--output-dir={out}"
-            )
-            if ran and not model.disagreement(Path(out, "y.npy")) < TOLERANCE:
+            flags = ("--backend=cuda", *self.device, f"--output-dir={out}")
+            ran = self.on_model(f"run-{folder.name}", "run", folder, *flags)
+            if ran and not peer.agrees_with(Path(out, ran["outputs"][0]["file"])):
                 self.failures.append(f"{folder.name} disagrees with PyTorch")
-        return model.median_ms()
+        times = {"torch": peer.median_ms()}
+        return times | ({"compiled": peer.compiled().median_ms()} if self.args.torch_compile else {})
 
 
 def main() -> int:
-    steps = ("conformance", "fuzz", "compare", "time")
+    steps = ("conformance", "fuzz", "compare", "time", "models")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--out", type=Path, default=Path("results"), help="for summary.json and results.tar.gz"
@@ -179,6 +210,7 @@ def main() -> int:
     parser.add_argument("--timeout", type=float, default=480, help="seconds for each step")
     parser.add_argument("--seconds", type=float, default=30, help="for each of four fuzz campaigns")
     parser.add_argument("--only", nargs="+", choices=steps, default=steps)
+    parser.add_argument("--torch-compile", action="store_true", help="also time torch.compile, which is slow")
     parser.add_argument("--simulate", action="store_true", help="try the bundle itself, with no GPU")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
