@@ -101,6 +101,7 @@ void bind_options(nb::module_& module) {
 void bind_transforms(nb::module_& module) {
   module.def(
       "eval", [](const Tensors& tensors, const Options& options) { eval(tensors, options); }, WithoutGil());
+  module.def("to_gpu", to_gpu, WithoutGil());
   module.def("value_and_grad",
              [](const Loss& f, const Tensors& inputs) { return value_and_grad(f)(inputs); });
   module.def("vjp", [](const Function& f, const Tensors& inputs, const Tensors& cotangents) {

@@ -1,6 +1,7 @@
 // The class Tensor: its operators, its indexing, and DLPack.
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
 #include <algorithm>
@@ -13,7 +14,9 @@ namespace tenet::python {
 namespace {
 
 using Code = nb::dlpack::dtype_code;
-using Foreign = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+using Foreign = nb::ndarray<nb::ro, nb::c_contig>;
+
+constexpr std::pair kHost{nb::device::cpu::value, 0};
 
 /// In the order of DType.
 constexpr std::array<std::pair<Code, uint8_t>, 13> kLayouts = {{{Code::Bool, 8},
@@ -54,10 +57,15 @@ bool holds_tensors(nb::handle value, int depth = 0) {
 
 nb::object as_array(nb::handle value) {
   const DefaultFloatEnvironment environment;
+  if (!nb::hasattr(value, "__dlpack__")) return nb::module_::import_("numpy").attr("asarray")(value);
   // PyTorch can hold a negation as a flag, which DLPack would lose.
-  if (nb::hasattr(value, "resolve_neg")) return value.attr("resolve_neg")();
-  return nb::hasattr(value, "__dlpack__") ? nb::borrow(value)
-                                          : nb::module_::import_("numpy").attr("asarray")(value);
+  nb::object array = nb::hasattr(value, "resolve_neg") ? value.attr("resolve_neg")() : nb::borrow(value);
+  if (!nb::hasattr(array, "__dlpack_device__") ||
+      nb::cast<int>(array.attr("__dlpack_device__")()[0]) != nb::device::cuda::value)
+    return array;
+  if (nb::hasattr(array, "contiguous")) array = array.attr("contiguous")();
+  // The array's library then puts the work of the caller's stream before that of the legacy default stream.
+  return array.attr("__dlpack__")("stream"_a = 1);
 }
 
 Tensor from_array(nb::handle value, bool may_borrow) {
@@ -70,6 +78,14 @@ Tensor from_array(nb::handle value, bool may_borrow) {
   if (layout == kLayouts.end()) throw nb::type_error("a tensor holds bools, integers or real floats");
   const auto type = static_cast<DType>(layout - kLayouts.begin());
   const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  if (array.device_type() == nb::device::cuda::value) {
+    const GpuElements elements{array.device_id(), {std::make_shared<Foreign>(array), array.data()}};
+    const LongCall call;
+    const Tensor borrowed = Tensor::borrowing(type, shape, elements);
+    return may_borrow ? borrowed : to_gpu(borrowed, {.gpu = elements.gpu});
+  }
+  if (array.device_type() != nb::device::cpu::value)
+    throw nb::type_error("an array must be on the CPU or on a CUDA device");
   // A bool that NumPy has made by a view may be any byte.
   if (!may_borrow || type == DType::Bool)
     return Tensor::from_bytes(type, shape, {static_cast<const std::byte*>(array.data()), array.nbytes()});
@@ -113,24 +129,37 @@ std::vector<size_t> sizes_of(const Tensor& x) {
   return sizes;
 }
 
-/// An array over the memory of `x`, with `nb::ro` unless it may be written.
+/// DLPack's type and number of the device. A simulated GPU's memory is of no use to another library.
+std::pair<int, int> device_of(const Tensor& x) {
+  const std::optional<GpuElements> elements = x.gpu_elements();
+  return elements && !elements->is_simulated ? std::pair(nb::device::cuda::value, elements->gpu) : kHost;
+}
+
+/// An array over the memory of `x` on the host or on its GPU, with `nb::ro` unless it may be written.
 template <class... ReadOnly>
-nb::object exported(const Tensor& x) {
-  auto* data = const_cast<std::byte*>(bytes_of(x).data());
+nb::object exported(const Tensor& x, std::pair<int, int> device = kHost) {
+  void* data = const_cast<void*>(device == kHost ? bytes_of(x).data() : x.gpu_elements()->first.get());
   const std::vector<size_t> shape = sizes_of(x);
   const auto [code, bits] = kLayouts[static_cast<size_t>(x.dtype())];
   return nb::cast(nb::ndarray<nb::array_api, ReadOnly...>(data, shape.size(), shape.data(), nb::cast(x),
-                                                          nullptr, {static_cast<uint8_t>(code), bits, 1}));
+                                                          nullptr, {static_cast<uint8_t>(code), bits, 1},
+                                                          device.first, device.second));
 }
 
+/// The elements are ready for whatever stream the options name.
 nb::object as_capsule(const Tensor& x, const nb::kwargs& options) {
   const auto option = [&](const char* name) { return options.attr("get")(name); };
-  if (!option("dl_device").is_none() && !option("dl_device").equal(nb::make_tuple(nb::device::cpu::value, 0)))
-    throw nb::buffer_error("a tensor can be exported only to the CPU");
-  const nb::object array = nb::bool_(option("copy"))
-                               ? exported<>(Tensor::from_bytes(x.dtype(), x.shape(), bytes_of(x)))
-                               : exported<nb::ro>(x);
-  return array.attr("__dlpack__")(**options);
+  const auto device =
+      option("dl_device").is_none() ? device_of(x) : nb::cast<std::pair<int, int>>(option("dl_device"));
+  if (device != kHost && device != device_of(x))
+    throw nb::buffer_error("a tensor can be exported only to the CPU, or to the GPU that it is on");
+  const auto copy = [&] {
+    return device == kHost ? Tensor::from_bytes(x.dtype(), x.shape(), bytes_of(x))
+                           : to_gpu(x, {.gpu = device.second});
+  };
+  const nb::object array =
+      nb::bool_(option("copy")) ? exported<>(copy(), device) : exported<nb::ro>(x, device);
+  return array.attr("__dlpack__")(nb::arg("max_version") = option("max_version"));
 }
 
 nb::object as_numpy(const Tensor& x) {
@@ -211,7 +240,7 @@ void bind_conversions(nb::class_<Tensor>& type) {
           "__dlpack__",
           [](const Tensor& x, const nb::kwargs& options) { return as_capsule(without_gradient(x), options); },
           nb::sig("def __dlpack__(self, **options: typing.Any) -> typing.Any"))
-      .def("__dlpack_device__", [](const Tensor& /*x*/) { return std::pair(nb::device::cpu::value, 0); })
+      .def("__dlpack_device__", device_of)
       .def("numpy", as_numpy, nb::sig("def numpy(self) -> NDArray[typing.Any]"),
            "A read-only array over the same memory.")
       .def(

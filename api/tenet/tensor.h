@@ -24,6 +24,13 @@ constexpr DType dtype_of() {
 
 class Index;
 
+/// Where row-major elements lie in a GPU's memory, for the device's primary context.
+struct GpuElements {
+  int gpu = 0;                        ///< as in Options
+  std::shared_ptr<const void> first;  ///< it keeps them
+  bool is_simulated = false;
+};
+
 /// An immutable array whose elements are computed when they are first read. Copies are cheap, and any number
 /// of threads may use one. Each operation checks types and shapes at once, and throws InputError.
 class Tensor {
@@ -42,6 +49,8 @@ class Tensor {
   /// Keeps such elements, which must not change while it or a tensor made from it is in use. It copies them
   /// only if they are not aligned to their own size.
   static Tensor borrowing(DType type, const Shape& shape, std::shared_ptr<const void> elements);
+  /// The same on a GPU. It waits for the work on CUDA's legacy default stream. Bools must be 0 or 1.
+  static Tensor borrowing(DType type, const Shape& shape, const GpuElements& elements);
 
   DType dtype() const;
   Shape shape() const;
@@ -67,6 +76,10 @@ class Tensor {
   T item() const {
     return only_element().to_vector<T>()[0];
   }
+
+  /// Empty unless it is on a GPU: it came from `to_gpu` or `borrowing`, or a GPU has computed it from such a
+  /// tensor. The elements are ready for any stream, and must not be written. This computes nothing.
+  std::optional<GpuElements> gpu_elements() const;
 
   /// NumPy's indexing, as in `x[{0, Slice{}, newaxis, positions}]`.
   Tensor operator[](std::initializer_list<Index> indices) const;
@@ -145,6 +158,10 @@ Tensor tensor(std::initializer_list<T> elements) {
 
 /// Computes the tensors as one program. Each keeps its elements, and lets go of what it was made from.
 void eval(const Tensors& tensors, const Options& options = {});
+
+/// A copy on the GPU that `Options::gpu` and `simulate` choose. A GPU's back end reads it there, and leaves
+/// its results there too. They reach the host only when something reads them.
+Tensor to_gpu(const Tensor& x, const Options& options = {});
 
 /// The type, the shape and the elements, of which long axes show only their ends.
 std::string to_string(const Tensor& x);

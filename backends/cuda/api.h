@@ -92,10 +92,14 @@ struct Counts {
   X(upload, cuMemcpyHtoDAsync_v2, (Address to, const void* from, size_t bytes, StreamHandle stream))        \
   X(download, cuMemcpyDtoHAsync_v2, (void* to, Address from, size_t bytes, StreamHandle stream))            \
   X(copy, cuMemcpyDtoDAsync_v2, (Address to, Address from, size_t bytes, StreamHandle stream))              \
+  X(copy_from_peer, cuMemcpyPeerAsync,                                                                      \
+    (Address to, ContextHandle to_context, Address from, ContextHandle from_context, size_t bytes,          \
+     StreamHandle stream))                                                                                  \
   X(fill, cuMemsetD8Async, (Address to, unsigned char value, size_t bytes, StreamHandle stream))            \
   X(create_stream, cuStreamCreate, (StreamHandle * stream, unsigned flags))                                 \
   X(destroy_stream, cuStreamDestroy_v2, (StreamHandle stream))                                              \
   X(synchronize, cuStreamSynchronize, (StreamHandle stream))                                                \
+  X(synchronize_context, cuCtxSynchronize, ())                                                              \
   X(begin_capture, cuStreamBeginCapture_v2, (StreamHandle stream, CaptureMode mode))                        \
   X(end_capture, cuStreamEndCapture, (StreamHandle stream, GraphHandle * graph))                            \
   X(destroy_graph, cuGraphDestroy, (GraphHandle graph))                                                     \

@@ -15,6 +15,8 @@ struct GpuChoice {
   /// A process that has started the driver cannot fork others that use it. This leaves it unstarted until a
   /// program is to run, by having a child describe the device.
   bool asks_in_child = false;
+  /// Results then reach the host only if it reads them, as states do.
+  bool keeps_results = false;
 };
 
 }  // namespace tenet

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "backends/cuda/backend.h"
-#include "backends/cuda/stream.h"
+#include "backends/cuda/gpu_bytes.h"
 #include "backends/driver/engine.h"
 #include "backends/driver/image.h"
 #include "backends/runtime/binder.h"
@@ -28,6 +28,7 @@ class GpuExecutable final : public Executable {
  public:
   GpuExecutable(UOp sink, const Leaves& leaves, Image image, const GpuChoice& choice, bool guards_memory)
       : binder_(sink, leaves.params),
+        choice_(choice),
         stream_(choice),
         driver_(stream_.driver()),
         guards_memory_(guards_memory),
@@ -90,8 +91,8 @@ class GpuExecutable final : public Executable {
     size_t slot;
     TensorType type;
     Shape live;
-    std::optional<size_t> state;  ///< the slot of the state that it is to be copied to
-    std::byte* staging;
+    std::optional<size_t> state;   ///< the slot of the state whose next value it is
+    std::byte* staging = nullptr;  ///< this and `memory` are made when it is first downloaded
     Array memory;
   };
 
@@ -106,11 +107,14 @@ class GpuExecutable final : public Executable {
   void place(size_t slot, const Leaves& leaves, const Image& image) {
     if (addresses_[slot] != 0) return;
     const auto [kind, number, bytes] = slots_[slot];
+    if (kind == Slot::Kind::Param && binder_.param(slot).is_state) {
+      addresses_[slot] = (states_[slot] = std::make_shared<Block>(choice_, bytes))->address();
+      return fill(slot, std::byte{0});
+    }
     const bool is_in_arena = kind == Slot::Kind::Arena && arena_ != 0;
     const Address address = addresses_[slot] = is_in_arena ? arena_ + number : stream_.allocate(bytes);
     if (kind == Slot::Kind::Data) upload(address, leaves.data[number].arg_as<Array>().data(), bytes);
     if (kind == Slot::Kind::Literal) upload(address, image.literals[number].data(), bytes);
-    if (kind == Slot::Kind::Param && binder_.param(slot).is_state) fill(slot, std::byte{0});
   }
 
   /// Each weight is freed as soon as it has been packed.
@@ -130,12 +134,9 @@ class GpuExecutable final : public Executable {
 
   void add_result(UOp sink, size_t position, size_t slot) {
     const UOp node = sink[position];
-    std::optional<size_t> state = binder_.state_named(sink.arg_as<Names>()[position]);
-    if (state == slot) state.reset();
-    const Result& result =
-        results_.emplace_back(slot, type_of(node), node.shape(), state,
-                              stream_.allocate_pinned(slots_[slot].bytes), Array(node.dtype(), node.shape()));
-    values_.push_back(result.memory);
+    results_.emplace_back(slot, type_of(node), node.shape(),
+                          binder_.state_named(sink.arg_as<Names>()[position]));
+    values_.emplace_back();
   }
 
   void upload(Address to, const void* from, size_t bytes) const {
@@ -147,18 +148,39 @@ class GpuExecutable final : public Executable {
       driver_.fill(addresses_[slot], static_cast<unsigned char>(value), slots_[slot].bytes, stream_.handle());
   }
 
+  /// Null unless the input can be copied into its slot without the host.
+  const GpuBytes* on_gpu(const Array& given, size_t slot) const {
+    const GpuBytes* bytes = gpu_bytes_of(given);
+    const bool has_gaps =
+        live_bytes(given.shape(), binder_.param(slot).shape, given.dtype()) != given.byte_count();
+    return bytes != nullptr && bytes->block().gpu().simulate == choice_.simulate && !has_gaps ? bytes
+                                                                                              : nullptr;
+  }
+
   void take_inputs(const Inputs& inputs) {
     binder_.bind(inputs);
+    // What may throw comes before any state is written, and so does reading one of them for another input.
+    sources_.assign(staging_.size(), std::nullopt);
+    is_placed_ = false;
     for (size_t slot = 0; slot < staging_.size(); ++slot) {
-      if (binder_.given(slot) != nullptr && staging_[slot] == nullptr)
-        staging_[slot] = stream_.allocate_pinned(slots_[slot].bytes);
+      const Array* given = binder_.given(slot);
+      if (given == nullptr) continue;
+      is_placed_ |= gpu_bytes_of(*given) != nullptr && gpu_bytes_of(*given)->use().is_placed;
+      if (const GpuBytes* bytes = on_gpu(*given, slot)) {
+        const bool is_its_own = states_.contains(slot) && states_.at(slot).get() == &bytes->block();
+        if (!is_its_own) sources_[slot] = given->snapshot();
+        continue;
+      }
+      if (staging_[slot] == nullptr) staging_[slot] = stream_.allocate_pinned(slots_[slot].bytes);
+      spread_to_bounds(given->data(), staging_[slot], given->shape(), binder_.param(slot).shape,
+                       byte_size(given->dtype()));
     }
     for (size_t slot = 0; slot < staging_.size(); ++slot) {
       const Array* given = binder_.given(slot);
       if (given == nullptr) continue;
-      const ParamArg& param = binder_.param(slot);
-      spread_to_bounds(given->data(), staging_[slot], given->shape(), param.shape, byte_size(param.dtype));
-      upload(addresses_[slot], staging_[slot], live_bytes(given->shape(), param.shape, param.dtype));
+      const size_t bytes = live_bytes(given->shape(), binder_.param(slot).shape, given->dtype());
+      if (sources_[slot]) gpu_bytes_of(*sources_[slot])->block().copy_to(addresses_[slot], bytes, stream_);
+      if (on_gpu(*given, slot) == nullptr) upload(addresses_[slot], staging_[slot], bytes);
     }
     for (Kernel& kernel : kernels_) kernel.sizes.update(binder_);
     // The simulator knows what was never written, which poison would hide.
@@ -199,23 +221,41 @@ class GpuExecutable final : public Executable {
   }
 
   void give_results() {
-    for (auto& [slot, type, live, state, staging, memory] : results_) {
-      for (size_t axis = 0; axis < type.sizes.size(); ++axis) live[axis] = binder_.value_of(type.sizes[axis]);
-      const size_t bytes = live_bytes(live, type.shape, type.dtype);
-      if (bytes > 0) driver_.download(staging, addresses_[slot], bytes, stream_.handle());
-      if (bytes > 0 && state) driver_.copy(addresses_[*state], addresses_[slot], bytes, stream_.handle());
-    }
+    for (size_t i = 0; i < results_.size(); ++i) values_[i] = start_giving(results_[i]);
     stream_.wait();
     for (size_t i = 0; i < results_.size(); ++i) {
       auto& [slot, type, live, state, staging, memory] = results_[i];
+      if (values_[i].on_device() != nullptr) continue;
       if (live != type.shape) close_gaps(staging, live, type.shape, byte_size(type.dtype));
-      values_[i] = memory.prefix(live);
       std::copy_n(staging, values_[i].byte_count(), memory.data());
     }
+    sources_.clear();
     ++runs_;
   }
 
+  /// Gives the array that will hold it.
+  Array start_giving(Result& result) {
+    auto& [slot, type, live, state, staging, memory] = result;
+    for (size_t axis = 0; axis < type.sizes.size(); ++axis) live[axis] = binder_.value_of(type.sizes[axis]);
+    const size_t bytes = live_bytes(live, type.shape, type.dtype);
+    const bool has_gaps = bytes != static_cast<size_t>(element_count(live)) * byte_size(type.dtype);
+    if (state || ((is_placed_ || choice_.keeps_results) && !has_gaps)) {
+      const auto block = state ? states_.at(*state) : std::make_shared<const Block>(choice_, bytes);
+      if (bytes > 0 && state != slot)
+        driver_.copy(block->address(), addresses_[slot], bytes, stream_.handle());
+      return array_on(block, type.dtype, live, {.is_placed = is_placed_, .is_live = state.has_value()});
+    }
+    if (staging == nullptr) {
+      memory = Array(type.dtype, type.shape);
+      staging = stream_.allocate_pinned(slots_[slot].bytes);
+    }
+    if (bytes > 0) driver_.download(staging, addresses_[slot], bytes, stream_.handle());
+    return memory.prefix(live);
+  }
+
   Binder binder_;
+  GpuChoice choice_;
+  std::map<size_t, std::shared_ptr<const Block>> states_;  ///< by slot
   Stream stream_;
   const Driver& driver_;
   bool guards_memory_;
@@ -223,8 +263,10 @@ class GpuExecutable final : public Executable {
   std::vector<Launch> every_run_;
   std::vector<Kernel> kernels_;
   Address arena_ = 0;
-  std::vector<Address> addresses_;   ///< by slot
-  std::vector<std::byte*> staging_;  ///< by the slot of a Param, once it has been given
+  std::vector<Address> addresses_;             ///< by slot
+  std::vector<std::byte*> staging_;            ///< by the slot of a Param, once it has been given
+  std::vector<std::optional<Array>> sources_;  ///< by the slot of a Param, what this run copies from a GPU
+  bool is_placed_ = false;                     ///< whether any of this run's inputs is
   std::vector<Result> results_;
   std::vector<Array> values_;
   int64_t runs_ = 0;

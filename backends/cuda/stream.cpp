@@ -87,6 +87,8 @@ Stream::Stream(const GpuChoice& choice)
 
 Stream::~Stream() { release(); }
 
+ContextHandle Stream::context() const { return context_->handle; }
+
 void Stream::release() noexcept {
   tolerate([&] {
     if (handle_ == nullptr) return;

@@ -32,6 +32,7 @@ class Stream {
   const Driver& driver() const { return driver_; }
   const Gpu& gpu() const { return gpu_; }
   StreamHandle handle() const { return handle_; }
+  ContextHandle context() const;
 
   void load_module(const std::string& ptx);
   /// From whichever module has it. `shared_bytes` is what each of its launches will ask for.
@@ -54,14 +55,14 @@ class Stream {
   double timed_seconds() const;
 
   void wait();
+  /// For where nothing may be thrown. It prints a warning, unless an earlier failure was the cause.
+  void tolerate(const std::function<void()>& call) const noexcept;
 
  private:
   struct Context;
 
   static std::shared_ptr<Context> context_of(const GpuChoice& choice, const Gpu& gpu);
   void release() noexcept;
-  /// For where nothing may be thrown. It prints a warning, unless an earlier failure was the cause.
-  void tolerate(const std::function<void()>& call) const noexcept;
 
   Gpu gpu_;
   const Driver& driver_;

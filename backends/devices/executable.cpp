@@ -52,7 +52,7 @@ class DevicesExecutable final : public Executable {
     results_.clear();
     for (const auto& [value, state] : outputs_) {
       // The steps' own results may be overwritten before a later step has read this as an input.
-      results_.push_back(values_[value].array.clone());
+      results_.push_back(values_[value].array.snapshot());
       if (state) states_[*state] = results_.back();
     }
     return results_;
@@ -96,6 +96,7 @@ class DevicesExecutable final : public Executable {
         fail("the program uses device {}, but there are only {} processes", device, transport_->size());
       CompileOptions own = options_for_device(options, plan, device);
       own.gpu.asks_in_child = false;  // an earlier step may have started the driver
+      own.gpu.keeps_results = true;
       if (is_own(device)) round.steps.push_back({compile(sink, own), inputs, results});
     }
   }

@@ -299,6 +299,17 @@ void copy(Context& context, Address to, Address from, size_t bytes, StreamHandle
   });
 }
 
+void copy_from_peer(Context& context, Address to, ContextHandle to_context, Address from,
+                    ContextHandle from_context, size_t bytes, StreamHandle stream) {
+  context_of(to_context).extent_at(to, bytes);
+  context_of(from_context).extent_at(from, bytes);
+  context.enqueue(stream, [=] {
+    const auto [target, target_offset] = context_of(to_context).extent_at(to, bytes);
+    const auto [source, source_offset] = context_of(from_context).extent_at(from, bytes);
+    target.copy(target_offset, source, source_offset, bytes);
+  });
+}
+
 void fill(Context& context, Address to, unsigned char value, size_t bytes, StreamHandle stream) {
   context.extent_at(to, bytes);
   context.enqueue(stream, [=, &context] {
@@ -317,7 +328,14 @@ void destroy_stream(Context& context, StreamHandle stream) {
   context.streams.remove(stream);
 }
 
-void synchronize(Context& context, StreamHandle stream) { context.drain(stream); }
+// The default stream, which is null, is given no work.
+void synchronize(Context& context, StreamHandle stream) {
+  if (stream != nullptr) context.drain(stream);
+}
+
+void synchronize_context(Context& context) {
+  for (StreamHandle stream : context.streams.handles()) context.drain(stream);
+}
 
 void begin_capture(Context& context, StreamHandle stream, CaptureMode /*mode*/) {
   std::optional<Work>& captured = context.streams.at(stream)->captured;

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "ir/core/device_bytes.h"
+
 namespace tenet {
 namespace {
 
@@ -55,6 +57,11 @@ Array::Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes)
   if (reinterpret_cast<uintptr_t>(data()) % byte_size(dtype) != 0) *this = clone();
 }
 
+Array::Array(std::shared_ptr<const DeviceBytes> bytes, DType dtype, Shape shape)
+    : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_)), device_(std::move(bytes)) {}
+
+std::byte* Array::downloaded() const { return device_->on_host(); }
+
 Scalar Array::at(int64_t position) const {
   uint64_t bits = 0;
   copy_element(&bits, data() + position * byte_size(dtype_), dtype_);
@@ -86,6 +93,12 @@ Array Array::clone() const {
   Array result(dtype_, shape_);
   std::memcpy(result.data(), data(), byte_count());
   return result;
+}
+
+Array Array::snapshot() const {
+  if (!device_) return clone();
+  std::shared_ptr<const DeviceBytes> copy = device_->lasting_copy();
+  return copy ? Array(std::move(copy), dtype_, shape_) : *this;
 }
 
 bool Array::operator==(const Array& other) const {

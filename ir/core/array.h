@@ -10,6 +10,8 @@
 
 namespace tenet {
 
+class DeviceBytes;
+
 /// The values of a tensor: row-major, in the host's byte order. Its own are aligned to a cache line.
 /// Copies share their storage, so write only to an array that you made.
 class Array {
@@ -21,14 +23,18 @@ class Array {
   Array(DType dtype, Shape shape);
   /// Values that are held elsewhere. It shares them if each element is aligned, and else copies them.
   Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes);
+  /// Values on a device. `data` brings them to the host.
+  Array(std::shared_ptr<const DeviceBytes> bytes, DType dtype, Shape shape);
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t size() const { return size_; }
   size_t byte_count() const { return size_ * byte_size(dtype_); }
 
-  const std::byte* data() const { return bytes_.get(); }
-  std::byte* data() { return bytes_.get(); }
+  const std::byte* data() const { return device_ ? downloaded() : bytes_.get(); }
+  std::byte* data() { return device_ ? downloaded() : bytes_.get(); }
+  /// Null unless it was made there.
+  const DeviceBytes* on_device() const { return device_.get(); }
 
   Scalar at(int64_t position) const;
   /// `value` must have the array's type.
@@ -38,17 +44,22 @@ class Array {
   Array reshaped(Shape shape) const;
   /// The first elements of the same storage, under a shape with no more of them.
   Array prefix(Shape shape) const;
-  /// The same values in storage of their own.
+  /// The same values in storage of their own, on the host.
   Array clone() const;
+  /// The same values, safe from whatever may overwrite these, and only to be read. They stay on their device.
+  Array snapshot() const;
 
   /// Same type, shape and values, where all NaNs count as one value and -0 differs from +0.
   bool operator==(const Array& other) const;
 
  private:
+  std::byte* downloaded() const;
+
   DType dtype_;
   Shape shape_;
   int64_t size_;
   std::shared_ptr<std::byte> bytes_;
+  std::shared_ptr<const DeviceBytes> device_;  ///< in place of `bytes_`
 };
 
 /// A program's inputs, by name.

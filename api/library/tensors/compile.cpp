@@ -70,7 +70,7 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
       if (result) *cell = {cell->type, std::nullopt, results[*result], weak_from_this()};
     }
     Tensors outputs;
-    for (size_t i = 0; i < results_; ++i) outputs.push_back(tensor_of(results[i].clone()));
+    for (size_t i = 0; i < results_; ++i) outputs.push_back(tensor_of(results[i].snapshot()));
     return outputs;
   }
 

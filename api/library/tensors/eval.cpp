@@ -50,7 +50,7 @@ void compute(const Tensors& tensors, const Options& asked) {
   if (!executable) executable = compile_for(sink, options);
   const std::vector<Array>& results = executable->run(inputs);
   enforce_all(lowering.checks(), results);
-  for (size_t i = 0; i < tensors.size(); ++i) Access::node(tensors[i])->keep(results[i].clone());
+  for (size_t i = 0; i < tensors.size(); ++i) Access::node(tensors[i])->keep(results[i].snapshot());
   if (is_kept) recent_programs().put(std::move(key), std::move(executable));
 }
 

@@ -70,14 +70,16 @@ int64_t Tensor::dim(int64_t axis) const {
 }
 
 std::span<const std::byte> Tensor::bytes() const {
-  const LibraryCall call;
-  const Array elements = elements_of(*this);
-  return {elements.data(), elements.byte_count()};
+  return for_caller([&] {
+    const Array elements = elements_of(*this);
+    return std::span(elements.data(), elements.byte_count());
+  });
 }
 
 Tensor Tensor::with_elements_as(DType type) const {
   if (type == dtype()) return *this;
   const LibraryCall call;
+  bytes();  // brings them to the host
   const Array from = elements_of(*this);
   Array to(inner(type), from.shape());
   for (int64_t i = 0; i < from.size(); ++i) to.set(i, apply(Op::Cast, to.dtype(), std::array{from.at(i)}));

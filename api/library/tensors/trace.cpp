@@ -49,7 +49,7 @@ Tensor State::get() const {
     const Tracer::Use& use = Tracer::current->use_of(cell);
     return use.next.value_or(use.first);
   }
-  if (!cell->value) cell->value = for_caller([&] { return tensor_of(cell->live.clone()); });
+  if (!cell->value) cell->value = for_caller([&] { return tensor_of(cell->live.snapshot()); });
   return *cell->value;
 }
 

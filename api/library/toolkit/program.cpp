@@ -162,7 +162,7 @@ std::string Program::emit(const std::string& stage, const Options& options) cons
 
 NamedTensors named_copies(const Names& names, std::span<const Array> results) {
   NamedTensors outputs;
-  for (size_t i = 0; i < results.size(); ++i) outputs.emplace(names[i], tensor_of(results[i].clone()));
+  for (size_t i = 0; i < results.size(); ++i) outputs.emplace(names[i], tensor_of(results[i].snapshot()));
   return outputs;
 }
 

@@ -113,6 +113,7 @@ from ._transforms import Compiled as Compiled
 from ._transforms import compile as compile
 from ._transforms import eval as eval
 from ._transforms import grad as grad
+from ._transforms import to_gpu as to_gpu
 from ._transforms import value_and_grad as value_and_grad
 from ._transforms import vjp as vjp
 from ._verdict import Verdict as Verdict

@@ -34,6 +34,11 @@ def eval(*trees: Any, options: Options | None = None) -> None:
     _native.eval(_tensors_in(trees), options or Options())
 
 
+def to_gpu(x: Any, options: Options | None = None) -> Tensor:
+    """A copy on the GPU that the options choose. A GPU's back end leaves what it computes from it there."""
+    return _native.to_gpu(argument_from(x), options or Options())
+
+
 def value_and_grad(
     f: Callable[..., Tensor], argnums: int | Sequence[int] = 0
 ) -> Callable[..., tuple[Tensor, Any]]:

@@ -209,5 +209,19 @@ TEST(Random, HasTheRightMoments) {
   EXPECT_EQ(values(sort(random::permutation(key, 30))), values(arange(30)));
 }
 
+TEST(Tensor, OneOnAGpuIsLentAndBorrowedWithoutACopy) {
+  const Options gpu{.backend = "ptx", .gpu = 1, .simulate = true};
+  const Tensor host = arange(6, DType::F32);
+  EXPECT_FALSE(host.gpu_elements());
+  const Compiled doubled = compile([](const Tensors& x) { return Tensors{x[0] * 2}; }, gpu);
+  EXPECT_FALSE(doubled({host})[0].gpu_elements());
+  const std::optional<GpuElements> lent = doubled({to_gpu(host, gpu)})[0].gpu_elements();
+  ASSERT_TRUE(lent && lent->gpu == 1 && lent->is_simulated);
+  const Tensor borrowed = Tensor::borrowing(DType::F32, {2, 3}, *lent);
+  EXPECT_EQ(borrowed.gpu_elements().value().first, lent->first);
+  EXPECT_EQ(doubled({borrowed})[0].to_vector<float>(), (std::vector<float>{0, 4, 8, 12, 16, 20}));
+  EXPECT_THROW(Tensor::borrowing(DType::F32, {2}, GpuElements{.is_simulated = true}), InputError);
+}
+
 }  // namespace
 }  // namespace tenet

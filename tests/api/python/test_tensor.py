@@ -216,3 +216,13 @@ def test_threads_share_a_compiled_function():
 def test_tensors_go_through_a_file(tmp_path):
     tenet.save_tensors(tmp_path / "w.safetensors", {"x": X})
     assert_like(tenet.load_tensors(tmp_path / "w.safetensors")["x"], X)
+
+
+def test_a_tensor_on_a_gpu_is_used_there_and_read_anywhere():
+    gpu = tenet.Options(backend="ptx", simulate=True)
+    x = tenet.to_gpu(np.arange(6, dtype=np.float32), gpu)
+    square = tenet.compile(lambda x: x * x, options=gpu)
+    assert square(square(x)).tolist() == [0, 1, 16, 81, 256, 625]
+    assert (x + 1).tolist() == [1, 2, 3, 4, 5, 6]
+    # No other library could read a simulated GPU's memory.
+    assert x.__dlpack_device__() == (1, 0) and np.from_dlpack(x).tolist() == x.tolist()
