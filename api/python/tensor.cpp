@@ -149,9 +149,9 @@ nb::object exported(const Tensor& x, std::pair<int, int> device = kHost) {
 /// The elements are ready for whatever stream the options name.
 nb::object as_capsule(const Tensor& x, const nb::kwargs& options) {
   const auto option = [&](const char* name) { return options.attr("get")(name); };
-  const auto device =
-      option("dl_device").is_none() ? device_of(x) : nb::cast<std::pair<int, int>>(option("dl_device"));
-  if (device != kHost && device != device_of(x))
+  std::pair<int, int> device = device_of(x);
+  const bool is_valid = option("dl_device").is_none() || nb::try_cast(option("dl_device"), device);
+  if (!is_valid || (device != kHost && device != device_of(x)))
     throw nb::buffer_error("a tensor can be exported only to the CPU, or to the GPU that it is on");
   const auto copy = [&] {
     return device == kHost ? Tensor::from_bytes(x.dtype(), x.shape(), bytes_of(x))
@@ -159,7 +159,8 @@ nb::object as_capsule(const Tensor& x, const nb::kwargs& options) {
   };
   const nb::object array =
       nb::bool_(option("copy")) ? exported<>(copy(), device) : exported<nb::ro>(x, device);
-  return array.attr("__dlpack__")(nb::arg("max_version") = option("max_version"));
+  for (const char* served : {"dl_device", "copy", "stream"}) options.attr("pop")(served, nb::none());
+  return array.attr("__dlpack__")(**options);
 }
 
 nb::object as_numpy(const Tensor& x) {

@@ -99,7 +99,6 @@ struct Counts {
   X(create_stream, cuStreamCreate, (StreamHandle * stream, unsigned flags))                                 \
   X(destroy_stream, cuStreamDestroy_v2, (StreamHandle stream))                                              \
   X(synchronize, cuStreamSynchronize, (StreamHandle stream))                                                \
-  X(synchronize_context, cuCtxSynchronize, ())                                                              \
   X(begin_capture, cuStreamBeginCapture_v2, (StreamHandle stream, CaptureMode mode))                        \
   X(end_capture, cuStreamEndCapture, (StreamHandle stream, GraphHandle * graph))                            \
   X(destroy_graph, cuGraphDestroy, (GraphHandle graph))                                                     \

@@ -161,11 +161,13 @@ class GpuExecutable final : public Executable {
     binder_.bind(inputs);
     // What may throw comes before any state is written, and so does reading one of them for another input.
     sources_.assign(staging_.size(), std::nullopt);
-    is_placed_ = false;
+    is_placed_ = std::ranges::any_of(inputs, [&](const auto& input) {
+      const GpuBytes* bytes = gpu_bytes_of(input.second);
+      return bytes != nullptr && bytes->use().is_placed && !binder_.state_named(input.first);
+    });
     for (size_t slot = 0; slot < staging_.size(); ++slot) {
       const Array* given = binder_.given(slot);
       if (given == nullptr) continue;
-      is_placed_ |= gpu_bytes_of(*given) != nullptr && gpu_bytes_of(*given)->use().is_placed;
       if (const GpuBytes* bytes = on_gpu(*given, slot)) {
         const bool is_its_own = states_.contains(slot) && states_.at(slot).get() == &bytes->block();
         if (!is_its_own) sources_[slot] = given->snapshot();
@@ -266,7 +268,7 @@ class GpuExecutable final : public Executable {
   std::vector<Address> addresses_;             ///< by slot
   std::vector<std::byte*> staging_;            ///< by the slot of a Param, once it has been given
   std::vector<std::optional<Array>> sources_;  ///< by the slot of a Param, what this run copies from a GPU
-  bool is_placed_ = false;                     ///< whether any of this run's inputs is
+  bool is_placed_ = false;                     ///< whether any input of this run is, apart from the states
   std::vector<Result> results_;
   std::vector<Array> values_;
   int64_t runs_ = 0;

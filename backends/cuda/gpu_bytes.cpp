@@ -39,7 +39,7 @@ Block::~Block() {
   if (owner_) return;
   copier_->stream.tolerate([&] {
     with_stream([&](Stream& stream) {
-      if (is_lent_) stream.driver().synchronize_context();
+      if (is_lent_) stream.driver().synchronize(StreamHandle());
       stream.deallocate(address_);
     });
   });

@@ -21,7 +21,7 @@ class Block {
 
   const GpuChoice& gpu() const { return gpu_; }
   Address address() const { return address_; }
-  /// For another library, whose kernels may still be reading it when that lets go of it.
+  /// For another library, whose work on the default stream must then end before the block is freed.
   Address lend() const;
 
   /// Adds a copy of its first bytes to the work of a stream, which may be another GPU's.

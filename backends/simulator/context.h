@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <memory>
-#include <ranges>
 
 #include "backends/simulator/fault.h"
 #include "backends/simulator/launch.h"
@@ -34,7 +33,6 @@ class Handles {
     if (found == objects_.end()) fault(Status::InvalidHandle, "the handle is not one of this context's");
     return found->second;
   }
-  auto handles() const { return std::views::keys(objects_); }
   void remove(Handle handle) {
     at(handle);
     objects_.erase(handle);

@@ -333,10 +333,6 @@ void synchronize(Context& context, StreamHandle stream) {
   if (stream != nullptr) context.drain(stream);
 }
 
-void synchronize_context(Context& context) {
-  for (StreamHandle stream : context.streams.handles()) context.drain(stream);
-}
-
 void begin_capture(Context& context, StreamHandle stream, CaptureMode /*mode*/) {
   std::optional<Work>& captured = context.streams.at(stream)->captured;
   if (captured) fault(Status::IllegalState, "the stream is being captured already");

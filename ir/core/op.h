@@ -56,8 +56,8 @@ enum class Op : uint8_t {
   Address,  ///< buffer, flat offsets; int64_t run. Unchecked. It names `run` neighbours from each offset.
   Load,     ///< Index or Address, gate. Gives 0, and touches nothing, where the gate is false.
   Store,    ///< Index or Address, value, gate
-  /// buffer, effect; maybe int64_t slots. A private buffer, filled afresh whenever a loop that it uses
-  /// advances. With several slots, it may be filled up to `slots - 1` trips early.
+  /// buffer, effect; maybe Ints: slots, padding. A private buffer, filled afresh whenever a loop that it uses
+  /// advances. Lowering may fill it `slots - 1` trips early, and leave `padding` elements after each row.
   Stage,
   /// Address, and in a kernel a value, which it gives. A hint that the place will soon be accessed. It
   /// touches nothing, so the offset may be out of range.

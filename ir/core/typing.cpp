@@ -310,12 +310,16 @@ TensorType fragment_type(Sources sources, const Ints& arg) {
   return {row.dtype(), {2 * arg[0]}};
 }
 
+void check_stage_layout(const Ints& layout, UOp buffer) {
+  if (layout.size() != 2 || layout[0] < 1 || layout[1] < 0 || (layout[1] > 0 && buffer.shape().empty()))
+    fail("a `stage` may name its slots, and the unused elements after each row");
+}
+
 TensorType structure_type(Op op, Sources sources, const Arg& arg) {
   switch (op) {
     case Op::Stage:
       check_effects(op, sources.last(1));
-      if (arg != Arg() && expect<int64_t>(op, arg) < 2)
-        fail("a `stage` that names its slots needs at least 2");
+      if (arg != Arg()) check_stage_layout(expect<Ints>(op, arg), sources[0]);
       [[fallthrough]];
     case Op::After:
       check_each(op, leading(op, sources, 1), "a buffer", op == Op::Stage ? is_place : is_buffer);

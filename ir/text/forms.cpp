@@ -107,7 +107,7 @@ std::string_view usage_of(Op op) {
     case Op::Commit: return "id";
     case Op::Wait: return "[id, count]";
     case Op::Fragment: return "[matrices, transposed], row, loops...";
-    case Op::Stage: return "buffer, effect, slots";
+    case Op::Stage: return "buffer, effect, [slots, padding]";
     case Op::Shuffle: return "value, distance";
     case Op::Reshape:
     case Op::Expand: return "tensor, [shape]";
@@ -234,7 +234,7 @@ UOp structure(Graph& graph, Op op, Operands& in) {
     case Op::Load: return graph.make(op, {in.node(), in.gate()});
     case Op::Stage: {
       const UOps sources{in.node(), in.node()};
-      return graph.make(op, sources, in.done() ? Arg() : in.number());
+      return graph.make(op, sources, in.done() ? Arg() : in.list());
     }
     case Op::Fragment: {
       const Ints layout = in.list();

@@ -93,7 +93,7 @@ std::string spell_argument(UOp node) {
       return spell_sizes(lists[0]) + ", " + spell_sizes(lists[1]);
     }
     case Op::Call: return node.dtype() == DType::Void ? "" : fmt::to_string(node.arg_as<int64_t>());
-    case Op::Stage: return node.arg() == Arg() ? "" : fmt::to_string(node.arg_as<int64_t>());
+    case Op::Stage: return node.arg() == Arg() ? "" : to_string(node.arg_as<Ints>());
     case Op::Barrier:
     case Op::Commit:
     case Op::Shuffle:

@@ -94,6 +94,7 @@ constexpr std::array kPasses = {
     Pass{"stage_partial_folds",
          [](UOp kernel, PassContext& /*context*/) { return stage_partial_folds(kernel); }},
     Pass{"gate_fills", gate_fills},
+    Pass{"pad_rows", [](UOp kernel, PassContext& /*context*/) { return pad_rows(kernel); }},
     Pass{"flatten_addresses", flatten_addresses},
     Pass{"gate_result_loads", gate_result_loads},
     Pass{"simplify", simplify},

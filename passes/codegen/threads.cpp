@@ -13,6 +13,8 @@ namespace {
 
 bool has_threads(UOp binder) { return std::ranges::any_of(binder.bound_ranges(), is_thread, &UOp::role); }
 
+UOp within_row(UOp place, UOp stage) { return within(place.sources().back(), stage.shape().back()); }
+
 /// `loops` are the kernel's, in the order of each nest, so that a lane keeps its place.
 UOp staged_by_warp(UOp whole, const UOps& loops, FreshIds& ids) {
   const UOps warps = with_role(whole.bound_ranges(), Role::Warp);
@@ -44,7 +46,12 @@ int64_t padded_size(UOp stage) {
   return round_up(byte_count(stage), kSharedAlignment) / byte_size(stage.dtype());
 }
 
-int64_t slots_of(UOp stage) { return stage.arg() == Arg() ? 1 : stage.arg_as<int64_t>(); }
+int64_t slots_of(UOp stage) { return stage.arg() == Arg() ? 1 : stage.arg_as<Ints>()[0]; }
+int64_t padding_of(UOp stage) { return stage.arg() == Arg() ? 0 : stage.arg_as<Ints>()[1]; }
+
+UOp with_layout(UOp stage, int64_t slots, int64_t padding) {
+  return stage.graph().make(Op::Stage, stage.sources(), Ints{slots, padding});
+}
 
 bool can_fill_early(UOp stage, UOp range) {
   const UOps moved = toposort(stage[1], [&](UOp node) { return node.depends_on(range); });
@@ -64,6 +71,28 @@ UOp stage_partial_folds(UOp kernel) {
                            return std::ranges::count(loops, range) == 0;
                          }));
   return lower_each(kernel, selects, [&](UOp whole) { return staged_by_warp(whole, loops, ids); });
+}
+
+UOp pad_rows(UOp kernel) {
+  const UOps stages =
+      nodes_where(find_all(kernel, Op::Stage), [](UOp stage) { return padding_of(stage) > 0; });
+  if (stages.empty()) return kernel;
+  FreshIds ids(kernel);
+  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
+    if (node.op() == Op::Load && node[0][0].op() == Op::Stage && padding_of(node[0][0]) > 0)
+      return node.with_sources(UOps{sources[0], sources[1] & within_row(sources[0], node[0][0])});
+    if (node.op() != Op::Stage || padding_of(node) == 0) return node.with_sources(sources);
+    TensorType wider = type_of(node);
+    wider.shape.back() += padding_of(node);
+    const UOp buffer = ids.buffer(Space::Local, wider);
+    const auto store_there = [&](UOp effect, std::span<const UOp> parts) {
+      if (effect.op() != Op::Store) return effect.with_sources(parts);
+      const UOp place = element(buffer, parts[0].sources().subspan(1));
+      return effect.with_sources(UOps{place, parts[1], parts[2] & within_row(place, node)});
+    };
+    const UOp fill = transform(sources[1], store_there, [](UOp part) { return part.dtype() == DType::Void; });
+    return with_layout(node.with_sources(UOps{buffer, fill}), slots_of(node), 0);
+  });
 }
 
 Threads::Threads(UOp kernel) {
@@ -120,7 +149,7 @@ UOp Threads::combine_lanes(UOp fold, UOp initial, UOp total) const {
 Footprint footprint_of(UOp kernel) {
   const Threads threads(kernel);
   Footprint footprint;
-  for (const UOp stage : find_all(stage_partial_folds(kernel), Op::Stage)) {
+  for (const UOp stage : find_all(pad_rows(stage_partial_folds(kernel)), Op::Stage)) {
     const double bytes = static_cast<double>(padded_size(stage) * byte_size(stage.dtype())) *
                          trip_count(with_role(stage.free_ranges(), Role::Unrolled));
     if (is_shared(stage)) {

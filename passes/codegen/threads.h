@@ -16,12 +16,18 @@ bool is_shared(UOp stage);
 int64_t padded_size(UOp stage);
 /// How many fillings of a Stage its buffer holds at once.
 int64_t slots_of(UOp stage);
+/// How many unused elements follow each of its rows.
+int64_t padding_of(UOp stage);
+UOp with_layout(UOp stage, int64_t slots, int64_t padding);
 /// Whether a Stage could be filled for a later trip of this loop, with no other stage or fold in tow.
 bool can_fill_early(UOp stage, UOp range);
 
 /// Warps cannot read each other's registers, so a Fold over them becomes a shared Stage of their totals, and
 /// a Fold over that.
 UOp stage_partial_folds(UOp kernel);
+
+/// Gives each Stage that has padding a buffer with longer rows. No access reaches the gaps.
+UOp pad_rows(UOp kernel);
 
 class Threads {
  public:

@@ -92,7 +92,8 @@ UOp checked_stage(UOp kernel, UOp value, const UOps& ranges) {
 UOp checked_tile(UOp stage) {
   require(stage.op() == Op::Stage && !stage.free_ranges().empty() && !stage.is_symbolic() &&
               is_filled_plainly(stage) &&
-              trip_count(stage[1].bound_ranges()) == static_cast<double>(element_count(stage.shape())),
+              trip_count(stage[1].bound_ranges()) == static_cast<double>(element_count(stage.shape())) &&
+              padding_of(stage) == 0,
           "it takes a stage of fixed sizes within a loop, whose own loops and layout have not been changed");
   require(has_bank_conflicts(type_of(stage)), "the stage's rows must be an even number of 16-byte chunks");
   return stage;
@@ -104,8 +105,8 @@ UOp checked_pipeline(UOp kernel, UOp range, int64_t slots) {
   const auto refills = [&](UOp node) {
     return node.op() == Op::Stage && is_shared(node) && can_fill_early(node, range);
   };
-  const UOp result = lower_each(
-      kernel, refills, [&](UOp stage) { return kernel.graph().make(Op::Stage, stage.sources(), slots); });
+  const UOp result =
+      lower_each(kernel, refills, [&](UOp stage) { return with_layout(stage, slots, padding_of(stage)); });
   require(result != kernel, "the loop refills no shared stage");
   return result;
 }

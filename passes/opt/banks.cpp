@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ir/core/build.h"
+#include "passes/codegen/threads.h"
 #include "passes/kernel.h"
 
 namespace tenet {
@@ -25,22 +26,6 @@ UOp rotated(UOp stage, std::span<const UOp> indices, int64_t sign) {
          floor_mod(column, chunk);
 }
 
-/// The kernel with a Stage of this type and value in place of `stage`. `column_of` maps a reader's indices.
-UOp with_layout(UOp kernel, UOp stage, const TensorType& type, UOp value, const auto& column_of) {
-  const UOp buffer = FreshIds(kernel).buffer(Space::Local, type);
-  const UOp place = element(buffer, stage[1][0][0].sources().subspan(1));
-  const UOp changed = stage.with_sources(UOps{buffer, loop(store(place, value), stage[1].bound_ranges())});
-  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
-    if (node.op() != Op::Load || node[0][0] != stage) return node.with_sources(sources);
-    UOps indices(sources[0].sources().begin() + 1, sources[0].sources().end());
-    for (UOp& index : indices) index = index.dtype() == DType::Index ? index : cast(index, DType::Index);
-    // A read beyond a row must still give 0.
-    const UOp gate = sources[1] & within(indices.back(), stage.shape().back());
-    indices.back() = column_of(indices);
-    return node.with_sources(UOps{element(changed, indices), gate});
-  });
-}
-
 }  // namespace
 
 bool has_bank_conflicts(const TensorType& stage) {
@@ -52,15 +37,23 @@ UOp swizzle_stage(UOp kernel, UOp stage) {
   const UOp written = stage[1][0];
   const std::span<const UOp> own = written[0].sources().subspan(1);
   const UOp value = substitute(written[1], {{own.back(), rotated(stage, own, -1)}});
-  return with_layout(kernel, stage, type_of(stage), value,
-                     [&](const UOps& indices) { return rotated(stage, indices, 1); });
+  const UOp buffer = FreshIds(kernel).buffer(Space::Local, type_of(stage));
+  const UOp swizzled =
+      stage.with_sources(UOps{buffer, loop(store(element(buffer, own), value), stage[1].bound_ranges())});
+  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
+    if (node.op() != Op::Load || node[0][0] != stage) return node.with_sources(sources);
+    UOps indices(sources[0].sources().begin() + 1, sources[0].sources().end());
+    for (UOp& index : indices) index = index.dtype() == DType::Index ? index : cast(index, DType::Index);
+    // A read beyond a row must still give 0.
+    const UOp gate = sources[1] & within(indices.back(), stage.shape().back());
+    indices.back() = rotated(stage, indices, 1);
+    return node.with_sources(UOps{element(swizzled, indices), gate});
+  });
 }
 
 UOp pad_stage(UOp kernel, UOp stage) {
-  TensorType wider = type_of(stage);
-  wider.shape.back() += std::max(kPadding, kChunkBytes / byte_size(stage.dtype()));
-  return with_layout(kernel, stage, wider, stage[1][0][1],
-                     [](const UOps& indices) { return indices.back(); });
+  const int64_t padding = std::max(kPadding, kChunkBytes / byte_size(stage.dtype()));
+  return substitute(kernel, {{stage, with_layout(stage, slots_of(stage), padding)}});
 }
 
 }  // namespace tenet

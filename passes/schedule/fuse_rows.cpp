@@ -116,6 +116,12 @@ Judged judge(UOp producer, UOp consumer, bool is_first, const Target& target) {
     return {false, "a contraction would lose its tiles"};
   const size_t contractions = count_contractions(producer) + count_contractions(consumer);
   if (contractions == 0) return judged;
+  const auto multiplies_it = [&](UOp stage) {
+    const UOp fold = contraction_in(stage[1]);
+    return fold && std::ranges::count(buffers_read(fold), written_buffer(producer)) > 0;
+  };
+  if (target.has_groups() && std::ranges::any_of(find_all(consumer, Op::Stage), multiplies_it))
+    return {false, "a contraction would lose its tiles"};
   const size_t shared = shared_axes(producer, consumer);
   const UOps staging = staging_loops(consumer);
   if (!staging.empty() && staging.back() != stored_indices(consumer)[shared - 1])

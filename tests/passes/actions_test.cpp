@@ -134,6 +134,8 @@ TEST(Actions, OnlyASharedStageIsPipelinedAndOnlyAFreshOneIsSwizzled) {
   editor.apply({Kind::OverLanes, {range_id(stage()[1].bound_ranges().back())}});
   EXPECT_THAT(subject.refusal({Kind::Pipeline, {outer}, 6}), HasSubstr("no more than its trips"));
   editor.apply({Kind::Pipeline, {outer}, 5});
+  // Its tail reads beyond the end of each row.
+  editor.split(range_id(editor.kernel()[0].bound_ranges().back()), 3);
   subject.expect_same_values();
 }
 

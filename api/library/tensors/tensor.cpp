@@ -98,8 +98,10 @@ std::string to_string(const Tensor& x) {
   std::string text = format_as(node->type());
   if (node->is_abstract() || !node->type().sizes.empty()) return text;
   constexpr int64_t kMostInFull = 100;
-  const Array elements = elements_of(x);
-  return text + ' ' + tenet::text::spell_lists(elements, elements.size() > kMostInFull);
+  return for_caller([&] {
+    const Array elements = elements_of(x);
+    return text + ' ' + tenet::text::spell_lists(elements, elements.size() > kMostInFull);
+  });
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& x) { return stream << to_string(x); }

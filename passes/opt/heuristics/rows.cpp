@@ -86,6 +86,10 @@ void block_rows(Tuning& tuning) {
   }
   while (widen_one(editor, [&](UOp stage) { return is_contracted(stage) ? block_row_of(stage) : UOp(); })) {
   }
+  // The lanes of a tile go down the columns of these stages.
+  for (size_t i = 0; tuning.target().has_groups() && i < find_all(editor.kernel(), Op::Stage).size(); ++i)
+    editor.try_apply(
+        {Kind::Pad, {}, position_of_value(editor.kernel(), find_all(editor.kernel(), Op::Stage)[i])});
 }
 
 void prefetch_rows(Tuning& tuning) {

@@ -220,6 +220,8 @@ TEST(Tensor, OneOnAGpuIsLentAndBorrowedWithoutACopy) {
   const Tensor borrowed = Tensor::borrowing(DType::F32, {2, 3}, *lent);
   EXPECT_EQ(borrowed.gpu_elements().value().first, lent->first);
   EXPECT_EQ(doubled({borrowed})[0].to_vector<float>(), (std::vector<float>{0, 4, 8, 12, 16, 20}));
+  const Compiled second = compile([](const Tensors& x) { return Tensors{-x[1]}; }, gpu);
+  EXPECT_TRUE(second({borrowed, host})[0].gpu_elements());
   EXPECT_THROW(Tensor::borrowing(DType::F32, {2}, GpuElements{.is_simulated = true}), InputError);
 }
 

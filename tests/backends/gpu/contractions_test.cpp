@@ -72,6 +72,18 @@ TEST_P(GpuContractions, AnyShapeOfProductIsRight) {
   }
 }
 
+// The fuzzer's own programs are seldom large enough for a pipeline.
+TEST_P(GpuContractions, RandomActionsOnLargerProgramsAreRight) {
+  options_.gpu.device = kSmallDevice;
+  const std::array texts = {matmul_of("f32", 24, 200, 40), matmul_of("f16", 32, 256, 32),
+                            attention_of("f32", "32", "40", 16)};
+  for (int seed = 0; seed < testing::effort(12, GetParam() == "ptx" ? 900 : 150); ++seed) {
+    SCOPED_TRACE(seed);
+    options_.random_actions = seed;
+    expect_right(parsed(texts[seed % texts.size()]));
+  }
+}
+
 TEST_P(GpuContractions, HalvesGoByAsynchronousCopiesAndMatrixLoadsWithNoBankConflict) {
   options_.gpu.device = kSmallDevice;
   for (const std::string b : {"b", "transposed(b)"}) {

@@ -71,6 +71,16 @@ TEST_P(GpuSchedules, AttentionOverShortRowsIsOneKernel) {
   EXPECT_THAT(ptx_of(sink), Not(HasSubstr(".local")));
 }
 
+TEST_P(GpuSchedules, AttentionKeepsItsTilesWhenItsQueriesAreComputed) {
+  const UOp sink = parsed(R"(input x: f16[2, 64, 64]
+input k: f16[2, 64, 64]
+output y = matmul(softmax(matmul(tanh(x), transposed(k)), 2), k))");
+  for (const ProgramSpec& program : get_programs(sink, options_)) EXPECT_EQ(program.scratch_bytes, 0);
+  EXPECT_EQ(
+      compile(sink, options_)->profile(testing::patterned_inputs(sink)).back().counts.value().bank_conflicts,
+      0);
+}
+
 TEST_P(GpuSchedules, FewLongRowsAreSpreadOverManyThreads) {
   for (const std::string& text :
        {testing::softmax_program(4, 128256),

@@ -63,7 +63,7 @@ u = range(1, 2, warp)
 v = range(2, 32, lane)
 w = range(3, 2, warp)
 l = range(4, 32, lane)
-t = stage(s, end(store(s[u * 32 + v], load(x[k, u * 32 + v])), u, v), 3)
+t = stage(s, end(store(s[u * 32 + v], load(x[k, u * 32 + v])), u, v), [3, 0])
 sink(end(store(y[k, w * 32 + l], load(t[63 - w * 32 - l]), {}), k, w, l))
 )",
                      gate);

@@ -112,7 +112,7 @@ TEST_F(Values, AnOffByOneSplitIsNamed) {
   EXPECT_THAT(judged(before, split, wide_stride), HasSubstr("element [8] is no longer stored"));
 }
 
-TEST_F(Values, ASwizzleOrAPadMustBeReadAsItIsWritten) {
+TEST_F(Values, ASwizzleMustBeReadAsItIsWritten) {
   const UOp before = testing::program(graph_, R"(stage kernel
 y = buffer(argument, 0, f32[3, 8, 32])
 x = buffer(argument, 1, f32[3, 8, 32])
@@ -131,12 +131,6 @@ sink(end(store(y[k, i, j], load(t[i, j + 1])), k, i, j))
   EXPECT_EQ(judged(before, swizzle, swizzled), "");
   const UOp turned_the_other_way = substitute(swizzled, {{graph_.index(-1), graph_.index(1)}});
   EXPECT_THAT(judged(before, swizzle, turned_the_other_way), HasSubstr("refuted action swizzle"));
-
-  const Action pad{Kind::Pad, {}, swizzle.amount};
-  const UOp padded = pad_stage(before, stage);
-  EXPECT_EQ(judged(before, pad, padded), "");
-  const UOp reads_the_gap = substitute(padded, {{graph_.index(32), graph_.index(33)}});
-  EXPECT_THAT(judged(before, pad, reads_the_gap), HasSubstr("action pad"));
 }
 
 TEST_F(Values, AFactoredFoldNeedsTheLicenceAndEveryPart) {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/core/build.h"
-
 namespace tenet::values {
 namespace {
 
@@ -38,18 +36,16 @@ bool has_meaning(const Frame& frame, UOp buffer) {
 
 }  // namespace
 
-std::optional<Contents> contents_of(UOp nest, bool may_leave_gaps) {
+std::optional<Contents> contents_of(UOp nest) {
   const UOp store = nest.op() == Op::End ? nest[0] : nest;
   if (store.op() != Op::Store || store[0].op() != Op::Index) return std::nullopt;
   const std::span<const UOp> indices = store[0].sources().subspan(1);
   const std::span<const UOp> loops = nest.bound_ranges();
-  UOp gate = store[2];
   for (size_t axis = 0; axis < indices.size(); ++axis) {
     const UOp index = indices[axis];
     const int64_t size = store[0][0].shape()[axis];
     const bool counts = std::ranges::count(loops, index) == 1 && std::ranges::count(indices, index) == 1 &&
-                        (index.extent() == size || (may_leave_gaps && index.extent() < size));
-    if (counts && index.extent() < size) gate = gate & less(index, index.extent());
+                        index.extent() == size;
     if (!counts && !(size == 1 && index.is_const() && index.value().bits() == 0)) return std::nullopt;
   }
   const auto repeats = [&](UOp range) {
@@ -59,7 +55,7 @@ std::optional<Contents> contents_of(UOp nest, bool may_leave_gaps) {
     return std::ranges::count(indices, range) == 0 && store.depends_on(range);
   };
   if (std::ranges::any_of(loops, repeats) || std::ranges::any_of(loops, is_stray)) return std::nullopt;
-  return Contents{{indices.begin(), indices.end()}, store[1], gate};
+  return Contents{{indices.begin(), indices.end()}, store[1], store[2]};
 }
 
 bool writes_only(UOp effect, UOp buffer) {
@@ -212,7 +208,7 @@ Term Reader::try_element(UOp buffer, int frame, const Bindings& bindings, const 
   if (buffer.op() == Op::Stage) {
     if (!writes_only(buffer[1], buffer[0])) throw GaveUp("a stage writes another buffer than its own");
     const std::optional<Contents> contents =
-        closed_.contains(buffer[0]) ? std::nullopt : contents_of(buffer[1], true);
+        closed_.contains(buffer[0]) ? std::nullopt : contents_of(buffer[1]);
     return contents ? try_contents(buffer, *contents, frame, bindings, indices)
                     : terms_.read(type, closed(buffer[1], frame, bindings), indices);
   }

@@ -33,9 +33,8 @@ struct Frame {
   std::unordered_map<UOp, Filling> filled;
 };
 
-/// What a loop nest stores, if it stores each element once, at its own counters. With `may_leave_gaps`, its
-/// loops may stop short of the ends of the axes, and the gate then says so.
-std::optional<Contents> contents_of(UOp nest, bool may_leave_gaps = false);
+/// What a loop nest stores, if it stores each element once, at its own counters.
+std::optional<Contents> contents_of(UOp nest);
 
 /// Whether every Store of an effect is to this buffer.
 bool writes_only(UOp effect, UOp buffer);
