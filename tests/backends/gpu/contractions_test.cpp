@@ -1,8 +1,7 @@
 // Tiled contractions on the simulator, against the evaluator.
 
-#include <random>
-
 #include "backends/driver/program.h"
+#include "fuzz/generate/random.h"
 #include "ir/eval/compare.h"
 #include "passes/kernel.h"
 #include "tests/backends/gpu/simulated.h"
@@ -58,15 +57,16 @@ class GpuContractions : public testing::OnSimulator {
 };
 
 TEST_P(GpuContractions, AnyShapeOfProductIsRight) {
-  std::mt19937 random(1);
+  fuzz::Random random(1, 0);
+  // Half are multiples of 8, whose rows can be copied 16 bytes at a time.
   const auto size = [&](int64_t most) {
-    return static_cast<int64_t>(1 + random() % (most / 8) * 8 + (random() % 2 == 0 ? 7 : random() % 8));
+    return 8 * (1 + random.below(most / 8)) - (random.percent(50) ? 0 : random.below(8));
   };
   for (int round = 0; round < testing::effort(6, 150); ++round) {
     const std::string text =
         matmul_of(std::array{"f32", "f16", "bf16"}[round % 3], size(80), size(400), size(80));
     SCOPED_TRACE(text);
-    options_.gpu.device = static_cast<int>(random() % 3);
+    options_.gpu.device = static_cast<int>(random.below(3));
     const UOp sink = parsed(text);
     expect_right(round % 2 == 0 ? sink : testing::with_constant(sink, "b"));
   }

@@ -208,7 +208,8 @@ TEST(Simulator, AnAsynchronousCopyLastsUntilAWaitCoversItsBatch) {
   EXPECT_EQ(run(kCopy + kCommit + kCommit + "cp.async.wait_group 1;" + load, shape).fault, "");
   for (const std::string& between :
        {kCommit + "bar.sync 0;", kCommit + "cp.async.wait_group 1;", std::string("cp.async.wait_group 0;")})
-    expect_fault(kCopy + between + load, shape, "missing wait: a load", "(line 9: cp.async.ca");
+    expect_fault(fmt::format("{}{}{}", kCopy, between, load), shape, "missing wait: a load",
+                 "(line 9: cp.async.ca");
   expect_fault(kCopy + kCopy, shape, "missing wait: a store", "at line 10: cp.async.ca");
 }
 
