@@ -66,6 +66,16 @@ class Nvrtc {
   SharedObject library_;
 };
 
+/// NVRTC 13.0 may mark bytes of a widened load as unused and then use them, and the assembler believes it. As
+/// a comment, the mask still tells the simulator which bytes need not exist.
+std::string without_byte_masks(std::string ptx) {
+  constexpr std::string_view kComment = "// ";
+  for (size_t at = 0; (at = ptx.find(".pragma \"used_bytes_mask ", at)) != std::string::npos;
+       at += kComment.size() + 1)
+    ptx.insert(at, kComment);
+  return ptx;
+}
+
 }  // namespace
 
 std::string nvrtc_version() { return "NVRTC " + Nvrtc::get().version(); }
@@ -86,7 +96,7 @@ std::string compile_to_ptx(const std::string& source, int architecture) {
                                    : nvrtc.text(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
   nvrtc.call("nvrtcDestroyProgram", &program);
   nvrtc.check("nvrtcCompileProgram", status, output);
-  return output;
+  return without_byte_masks(std::move(output));
 }
 
 }  // namespace tenet::cuda

@@ -29,11 +29,12 @@ class LoadOrStore {
         (stores_ && space_ == Space::Parameter))
       Statement::refuse();
     // A compiler may widen a load over bytes that it does not use, and that need not exist.
-    const auto is_used = [&](int byte) { return stores_ || (in.used_bytes() >> byte & 1) != 0; };
+    const auto is_used = [&](int byte) { return stores_ || (in.used_bytes().mask >> byte & 1) != 0; };
     for (int byte = 0; byte < bytes_; ++byte) {
       if (is_used(byte)) pieces_.emplace_back(byte, 1);
     }
     if (std::ssize(pieces_) == bytes_) pieces_ = {{0, bytes_}};
+    reads_gaps_ = !stores_ && !in.used_bytes().is_promise;
   }
 
   void operator()(Warp& warp, Mask lanes) const {
@@ -62,6 +63,10 @@ class LoadOrStore {
     for (const auto& [start, count] : pieces_) {
       if (!stores_) place.region->read(place.offset + start, bytes.subspan(start, count));
     }
+    for (size_t byte = 0; reads_gaps_ && byte < bytes.size(); ++byte) {
+      if (place.region->holds(place.offset + byte, 1))
+        place.region->read(place.offset + byte, bytes.subspan(byte, 1));
+    }
     for (size_t i = 0; i < values_.size(); ++i) {
       Bits& value = warp.row(values_[i])[warp.lane];
       if (stores_) {
@@ -76,6 +81,7 @@ class LoadOrStore {
 
   bool stores_;
   bool is_read_only_;
+  bool reads_gaps_;
   Space space_;
   Type type_;
   int bytes_;

@@ -13,12 +13,17 @@ constexpr size_t kNone = std::string_view::npos;
 /// Dynamic shared memory follows the static at this alignment.
 constexpr size_t kSharedAlignment = 16;
 
-/// Blanks out comments, and keeps the lines.
+constexpr std::string_view kMask = ".pragma \"used_bytes_mask ";
+/// The same mask, once Tenet has withdrawn it from the assembler.
+constexpr std::string_view kWithdrawnMask = "// .pragma \"used_bytes_mask ";
+
+/// Blanks out all other comments, and keeps the lines.
 std::string without_comments(std::string_view source) {
   std::string text(source);
   for (size_t at = 0; (at = text.find('/', at)) != kNone; ++at) {
     const bool ends_with_line = text.compare(at, 2, "//") == 0;
     if (!ends_with_line && text.compare(at, 2, "/*") != 0) continue;
+    if (text.compare(at, kWithdrawnMask.size(), kWithdrawnMask) == 0) continue;
     const std::string_view closer = ends_with_line ? "\n" : "*/";
     const size_t found = text.find(closer, at + 2);
     const size_t end = found == kNone ? text.size() : found + closer.size();
@@ -170,7 +175,7 @@ class Parser {
         advance(1);
       } else if (const size_t end = rest_.find_first_of(": \t\n;."); end != kNone && rest_[end] == ':') {
         labels_[last_label_ = until(':')] = function_.instructions.size();
-      } else if (rest_[0] == '.') {
+      } else if (rest_[0] == '.' || rest_.starts_with(kWithdrawnMask)) {
         declaration(until(';'));
       } else {
         instruction(until(';'));
@@ -193,8 +198,8 @@ class Parser {
       names_.declare_variable(variable.name, kFirstAddress + variable.place(end));
     } else if (text.starts_with(".branchtargets")) {
       tables_[last_label_] = split(text.substr(text.find('s') + 1), ",");
-    } else if (text.starts_with(".pragma \"used_bytes_mask ")) {
-      used_bytes_ = number_of(split(text, " \"").back());
+    } else if (text.starts_with(kMask) || text.starts_with(kWithdrawnMask)) {
+      used_bytes_ = {number_of(split(text, " \"").back()), text.starts_with(kMask)};
     } else if (!text.starts_with(".pragma \"nounroll\"")) {
       fault(Status::InvalidPtx, "unknown directive");
     }
@@ -217,7 +222,7 @@ class Parser {
       instruction.guard = names_.row_named(text.substr(0, end).substr(instruction.runs_if ? 1 : 2));
       text = trimmed(text.substr(end));
     }
-    Statement statement(text, names_, std::exchange(used_bytes_, ~Bits{0}));
+    Statement statement(text, names_, std::exchange(used_bytes_, {}));
     decode(statement, instruction);
     statement.finish();
     function_.instructions.push_back(std::move(instruction));
@@ -266,7 +271,7 @@ class Parser {
 
   Function function_;
   Names names_;
-  Bits used_bytes_ = ~Bits{0};
+  UsedBytes used_bytes_;
   std::unordered_map<std::string_view, size_t> labels_;
   std::string_view last_label_;
   std::unordered_map<std::string_view, std::vector<std::string_view>> tables_;  ///< of indexed branches

@@ -83,7 +83,7 @@ Row Names::constant(Bits value) {
   return entry->second;
 }
 
-Statement::Statement(std::string_view text, Names& names, Bits used_bytes)
+Statement::Statement(std::string_view text, Names& names, UsedBytes used_bytes)
     : names_(names), used_bytes_(used_bytes) {
   const size_t head = std::min(text.find_first_of(kBlanks), text.size());
   modifiers_ = split(text.substr(0, head), ".");

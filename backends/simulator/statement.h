@@ -37,16 +37,21 @@ class Names {
   std::vector<Bits> registers_;
 };
 
+/// What a pragma before a load says of its bytes.
+struct UsedBytes {
+  Bits mask = ~Bits{0};    ///< the others need not exist
+  bool is_promise = true;  ///< that the others are not used, so they may hold anything
+};
+
 /// Its functions throw Fault if the text lacks what they ask for.
 class Statement {
  public:
   /// As in "add.s32 %r1, %r2, 1".
-  Statement(std::string_view text, Names& names, Bits used_bytes);
+  Statement(std::string_view text, Names& names, UsedBytes used_bytes);
 
   std::string_view opcode() const { return opcode_; }
 
-  /// A bit for each byte of a load that the program uses, as a pragma before it may have said.
-  Bits used_bytes() const { return used_bytes_; }
+  UsedBytes used_bytes() const { return used_bytes_; }
 
   /// Each removes a modifier. Any that is left at the end makes the instruction unknown.
   bool take(std::string_view modifier);
@@ -74,7 +79,7 @@ class Statement {
   Row row_of(std::string_view text);
 
   Names& names_;
-  Bits used_bytes_;
+  UsedBytes used_bytes_;
   std::string_view opcode_;
   std::vector<std::string_view> modifiers_;
   std::vector<std::string_view> operands_;

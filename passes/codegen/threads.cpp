@@ -15,13 +15,30 @@ bool has_threads(UOp binder) { return std::ranges::any_of(binder.bound_ranges(),
 
 UOp within_row(UOp place, UOp stage) { return within(place.sources().back(), stage.shape().back()); }
 
-/// `loops` are the kernel's, in the order of each nest, so that a lane keeps its place.
-UOp staged_by_warp(UOp whole, const UOps& loops, FreshIds& ids) {
+/// The loops around a Fold that a stage of its totals spans, in the order of each nest, so that a lane keeps
+/// its place. Copies that each have loops of their own would each fill the whole stage, and so get one
+/// apiece.
+UOps spanned_loops(UOp part, const UOps& binders) {
+  UOps used;
+  UOps apart;
+  for (const UOp binder : binders) {
+    const UOps own = nodes_where(binder.bound_ranges(), [&](UOp range) {
+      return part.depends_on(range) && std::ranges::count(used, range) == 0;
+    });
+    used = concatenated(used, own);
+    if (has_role(own, Role::Serial))
+      apart = concatenated(apart, with_role(binder.free_ranges(), Role::Unrolled));
+  }
+  std::erase_if(used, [&](UOp range) { return std::ranges::count(apart, range) > 0; });
+  return used;
+}
+
+UOp staged_by_warp(UOp whole, const UOps& binders, FreshIds& ids) {
   const UOps warps = with_role(whole.bound_ranges(), Role::Warp);
   const UOp part = fold(whole.arg_as<ReduceKind>(), neutral_of(whole), whole.operands().subspan(1),
                         without_role(whole.bound_ranges(), Role::Warp));
   UOps axes = warps;
-  const UOps used = nodes_where(loops, [&](UOp range) { return part.depends_on(range); });
+  const UOps used = spanned_loops(part, binders);
   for (const Role role : {Role::Unrolled, Role::Lane, Role::Vector})
     axes = concatenated(axes, with_role(used, role));
   NodeMap own;
@@ -65,12 +82,8 @@ UOp stage_partial_folds(UOp kernel) {
   };
   if (std::ranges::none_of(toposort(kernel), selects)) return kernel;
   FreshIds ids(kernel);
-  UOps loops;
-  for (const UOp node : toposort(kernel))
-    loops = concatenated(loops, nodes_where(node.bound_ranges(), [&](UOp range) {
-                           return std::ranges::count(loops, range) == 0;
-                         }));
-  return lower_each(kernel, selects, [&](UOp whole) { return staged_by_warp(whole, loops, ids); });
+  const UOps binders = nodes_where(toposort(kernel), [](UOp node) { return !node.bound_ranges().empty(); });
+  return lower_each(kernel, selects, [&](UOp whole) { return staged_by_warp(whole, binders, ids); });
 }
 
 UOp pad_rows(UOp kernel) {

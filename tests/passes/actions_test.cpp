@@ -83,6 +83,20 @@ TEST(Actions, LanesAndWarpsShareAFoldAndKeepItsValue) {
   }
 }
 
+TEST(Actions, CopiesWithLoopsOfTheirOwnDoNotEachStageAllTheWarpsTotals) {
+  Graph graph;
+  PassContext context({.target = kGpu, .check_stages = true});
+  const UOp kernel = testing::program(graph, R"(stage kernel
+y = buffer(argument, 0, i32[20, 3])
+x = buffer(argument, 1, i32[20, 3, 2])
+i = range(0, 20, unrolled)
+j = range(1, 3)
+w = range(2, 2, warp)
+sink(end(end(store(y[i, j], fold(sum, i32(0), load(x[i, j, w]), w)), j), i))
+)");
+  EXPECT_LT(find_all(full_rewrite(kernel, context), Op::Store).size(), 20 * 10);
+}
+
 TEST(Actions, ThreadsKeepWithinTheLimitsOfAGroup) {
   Subject subject(testing::softmax_program(9, 3000), MathMode::Exact, kGpu);
   EXPECT_THAT(subject.refusal({Kind::OverWarps, {subject.loop_of(9)}}), HasSubstr("too few warps"));

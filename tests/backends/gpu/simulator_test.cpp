@@ -181,6 +181,15 @@ TEST(Simulator, ALoadNeedsOnlyTheBytesThatItIsSaidToUse) {
   EXPECT_THAT(load("7"), HasSubstr("uninitialised"));
 }
 
+TEST(Simulator, AMaskInACommentPromisesNothing) {
+  const auto loaded = [](const std::string& mark) {
+    return result_of("st.global.u32 [%own], 0x50007;\n" + mark +
+                     ".pragma \"used_bytes_mask 3\";\nld.global.u32 %r0, [%own];");
+  };
+  EXPECT_NE(loaded(""), 0x50007);
+  EXPECT_EQ(loaded("// "), 0x50007);
+}
+
 TEST(Simulator, NamesBothSidesOfARace) {
   const std::string store = "st.shared.u32 [%near], %t;\n";
   const std::string load = "xor.b32 %r1, %near, 4; ld.shared.u32 %r0, [%r1];\n";
