@@ -6,6 +6,7 @@ One patched file is compiled, and linked ahead of the build's libraries. The che
 import argparse
 import fnmatch
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -51,6 +52,11 @@ class Build:
             embedding = self.folder / "rules" / "rule_table_files.cpp"
             original, text = embedding, embedding.read_text().replace(original.read_text(), text)
         source, patch, binary = scratch / "patched.cpp", scratch / "patched.o", scratch / "tenet"
+        if original not in self.commands:
+            # Its whole batch is compiled, or the linker would take the library's copy for the other files.
+            include = f'#include "{fault.file}"'
+            original = next(file for file in self.commands if include in file.read_text())
+            text = original.read_text().replace(include, text)
         source.write_text(text)
         flags = self.commands[original][: self.commands[original].index("-o")]
         subprocess.run([*flags, "-O0", "-w", "-c", source, "-o", patch], cwd=self.folder, check=True)
@@ -77,7 +83,8 @@ def is_named(fault: Fault, build: Build, seed: int) -> bool:
             "--json",
             str(path),
         ]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+        environment = {**os.environ, "LD_LIBRARY_PATH": str(build.folder / "lib")}  # for the simulator
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=False, env=environment)
         report = json.loads(path.read_text())
     line = f"{fault.name:<34} {report['seconds']:5.1f} s {report['cases']:5} cases"
     if not report["failures"]:
