@@ -40,6 +40,8 @@ Value round_to(Builder& out, const Value& x, DType type) {
   if (type == DType::F32) return single;
   if (is_double) single = to_odd(out, single, out.binary("fsub", x, out.convert("fpext", single, "double")));
   if (type == DType::BF16) return float_to_bf16(out, single);
+  // LLVM takes an integer with few significant bits to fit a half, however large it is.
+  single = out.intrinsic(single.type, "arithmetic.fence", {single});
   return out.convert("bitcast", out.convert("fptrunc", single, "half"), "i16");
 }
 
