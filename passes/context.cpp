@@ -8,7 +8,6 @@
 #include "passes/fusion/registry.h"
 #include "passes/observer.h"
 #include "rules/engine/shipped.h"
-#include "rules/language/subterms.h"
 
 namespace tenet {
 namespace {
@@ -44,6 +43,22 @@ std::shared_ptr<const RuleSet> indexed(const std::vector<const Rule*>& rules, co
   return set;
 }
 
+/// The nodes that depend on an input, and that several others read.
+UOps shared_values(UOp root) {
+  std::unordered_map<UOp, int> uses;  // of those that depend on an input
+  UOps shared;
+  for (const UOp node : toposort(root)) {
+    bool varies = node.op() == Op::Param;
+    for (const UOp source : node.sources()) {
+      const auto found = uses.find(source);
+      varies |= found != uses.end();
+      if (found != uses.end() && ++found->second == 2) shared.push_back(source);
+    }
+    if (varies) uses[node] = 0;
+  }
+  return shared;
+}
+
 FiringListener listener_for(const std::vector<Observer*>& observers) {
   if (observers.empty()) return nullptr;
   return [observers](const Rule& rule, UOp before, UOp after) {
@@ -69,8 +84,22 @@ PassContext::PassContext(PassOptions options)
       lowering_(rules_for(Phase::Lowering, options_), options_),
       machine_(rules_for(Phase::Machine, options_), options_) {
   const std::vector<const Rule*> early = rules_for(Phase::NamedOps, options_);
-  if (std::ranges::any_of(early, [](const Rule* rule) { return calls_named_ops(rule->instances()[0]); }))
+  if (std::ranges::any_of(early, [](const Rule* rule) { return runs_before_inlining(*rule); }))
     named_ops_.emplace(early, options_);
+}
+
+void PassContext::rewrite_jointly(UOp sink, const RoundListener& on_round) {
+  tenet::rewrite_jointly(rules_for(Phase::NamedOps, options_), licences(), {sink},
+                         listener_for(options_.observers), on_round);
+}
+
+UOp PassContext::simplify_operators(UOp root) {
+  if (!operators_) {
+    const Phase phase = licences().has(Licence::Reassoc) ? Phase::Weights : Phase::Operators;
+    operators_.emplace(rules_for(phase, options_), options_);
+    operators_->rewriter.protect(shared_values(root));
+  }
+  return operators_->rewriter.rewrite(root);
 }
 
 UOp PassContext::checked(std::string_view pass, UOp result, Stage stage) const {

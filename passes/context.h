@@ -2,7 +2,7 @@
 
 #include "ir/analysis/spec.h"
 #include "passes/target.h"
-#include "rules/engine/rewriter.h"
+#include "rules/engine/joint.h"
 #include "support/cancellation.h"
 
 namespace tenet {
@@ -43,8 +43,12 @@ class PassContext {
   Licences licences() const { return options_.licences; }
   const PassOptions& options() const { return options_; }
 
-  /// For a tensor graph that still calls named ops. It does nothing unless some rule speaks of one.
+  /// These three are for a tensor graph that still calls named ops. The first two apply users' rules, and do
+  /// nothing unless one of those can run only now.
   UOp simplify_named_ops(UOp root) { return named_ops_ ? named_ops_->rewriter.rewrite(root) : root; }
+  void rewrite_jointly(UOp sink, const RoundListener& on_round);
+  /// The first call is for the whole program, so that no value that it shares comes to be computed twice.
+  UOp simplify_operators(UOp root);
   UOp simplify_tensors(UOp root) { return tensors_.rewriter.rewrite(root); }
   /// For kernels and the index expressions in them.
   UOp simplify(UOp root) { return kernels_.rewriter.rewrite(root); }
@@ -72,6 +76,7 @@ class PassContext {
 
   PassOptions options_;
   std::optional<Tables> named_ops_;
+  std::optional<Tables> operators_;  ///< made when first needed, since their file is read only then
   Tables tensors_;
   Tables kernels_;
   Tables lowering_;

@@ -26,8 +26,12 @@ bool makes_kernel_ops(const RuleInstance& instance) {
 
 }  // namespace
 
+bool runs_before_inlining(const Rule& rule) {
+  return rule.output_count() > 1 || calls_named_ops(rule.instances()[0]);
+}
+
 bool belongs_in(Phase phase, const Rule& rule) {
-  if (phase == Phase::Tensors && calls_named_ops(rule.instances()[0])) return false;
+  if (phase == Phase::Tensors && runs_before_inlining(rule)) return false;
   if (phase == Phase::NamedOps || phase == Phase::Tensors)
     return std::ranges::none_of(rule.instances(), makes_kernel_ops);
   return phase == Phase::Kernels && rule.instances()[0].rank_classes == 0;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "ir/named/inlining.h"
 #include "ir/ops/elementwise.h"
 
 namespace tenet::ops {
@@ -60,17 +61,9 @@ UOp mean_of_exponentials(UOp size, double sign) {
 
 UOp at_own_type(UOp x, UOp (*function)(UOp)) { return astype(function(widen(expect_floats(x))), x.dtype()); }
 
-UOp expm1(UOp x) {
-  return select(is_above(unary(Op::Abs, x), 0.5), unary(Op::Exp, x) + -1, x * factorial_series(x, 1, 1, 0.5));
-}
+UOp expm1(UOp x) { return call_named("expm1", {x}); }
 
-UOp log1p(UOp x) {
-  const UOp rounded = x + 1;
-  const UOp logarithm = unary(Op::Log, rounded);
-  // What the sum's rounding lost is put back. Subtracting twice keeps the sign of a zero.
-  const UOp corrected = (x - (rounded + -1)) / rounded - (scalar_like(x, 0) - logarithm);
-  return select(is_nan(corrected), logarithm, corrected);
-}
+UOp log1p(UOp x) { return call_named("log1p", {x}); }
 
 UOp tan(UOp x) { return unary(Op::Sin, x) / unary(Op::Cos, x); }
 

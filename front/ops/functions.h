@@ -9,13 +9,13 @@
 
 namespace tenet::ops {
 
-/// The functions of one operand below take f32 or f64. This applies one to any float, working f16 and bf16 in
-/// f32.
-UOp at_own_type(UOp x, UOp (*function)(UOp));
-
 /// exp(x) - 1 and log(1 + x), accurate near 0 too.
 UOp expm1(UOp x);
 UOp log1p(UOp x);
+
+/// The functions of one operand below take f32 or f64. This applies one to any float, working f16 and bf16 in
+/// f32.
+UOp at_own_type(UOp x, UOp (*function)(UOp));
 
 UOp tan(UOp x);
 UOp asin(UOp x);

@@ -1,9 +1,7 @@
 #include "front/ops/neural.h"
 
 #include <cmath>
-#include <numbers>
 
-#include "front/ops/functions.h"
 #include "front/ops/reduction.h"
 #include "ir/core/typing.h"
 #include "ir/ops/elementwise.h"
@@ -12,42 +10,33 @@
 namespace tenet::ops {
 namespace {
 
-UOp inverse_root(UOp x, double epsilon) { return reciprocal(unary(Op::Sqrt, plus(x, epsilon))); }
-/// No result depends on the shift, so a gradient through it would only cancel.
-UOp below_maximum(UOp x, const Ints& axes) { return subtract(x, unary(Op::Detach, amax(x, axes, true))); }
-
-UOp is_at_most_zero(UOp x) { return binary(Op::Le, x, scalar_like(x, 0)); }
-
-}  // namespace
-
-UOp leaky_relu(UOp x, UOp slope) { return select(is_at_most_zero(x), multiply(x, slope), x); }
-
-UOp softplus(UOp x) {
-  const UOp wide = widen(x);
-  // At 0 both terms take their left sides, whose sum is the function itself.
-  return astype(relu(wide) + log1p(unary(Op::Exp, select(is_at_most_zero(wide), wide, -wide))), x.dtype());
-}
-
-UOp gelu_tanh(UOp x) {
-  const UOp wide = widen(x);
-  const UOp inner = times(wide + times(wide * wide * wide, 0.044715), std::sqrt(2 / std::numbers::pi));
-  return astype(times(wide, 0.5) * plus(unary(Op::Tanh, inner), 1), x.dtype());
-}
-
-UOp softmax(UOp x, const Ints& axes) {
+/// A named op that runs along one axis, here made of these neighbours.
+UOp along_merged(std::string name, UOp x, const Ints& axes) {
   const int64_t first = resolve_axis(axes.front(), rank(x));
   UOp merged = x;
   for (size_t count = 1; count < axes.size(); ++count) merged = merge_with_next(merged, first);
-  return view(call_named("softmax", {merged}, {{first}}), x.sizes());
+  return view(call_named(std::move(name), {merged}, {{first}}), x.sizes());
 }
 
-UOp log_softmax(UOp x, const Ints& axes) {
-  const UOp shifted = below_maximum(widen(x), axes);
-  // The greatest elements weigh 1 each, which is summed apart so that it does not swamp tiny weights.
-  const UOp ones = cast(equal(shifted, scalar_like(shifted, 0)), shifted.dtype());
-  const UOp excess = sum(unary(Op::Exp, shifted) - ones, axes, true) + plus(sum(ones, axes, true), -1);
-  return astype(subtract(shifted, log1p(excess)), x.dtype());
+/// The call is widened, since a half float may not hold the epsilon.
+UOp normalized(std::string name, UOp x, const Ints& axes, double epsilon) {
+  Ints marks(rank(x));
+  for (const int64_t axis : resolve_axes(axes, rank(x))) marks[axis] = 1;
+  const UOp wide = widen(x);
+  return call_named(std::move(name), {wide, scalar_like(wide, epsilon)}, {marks});
 }
+
+}  // namespace
+
+UOp leaky_relu(UOp x, UOp slope) {
+  if (rank(slope) == 0) return call_named("leaky_relu", {x, slope});
+  const Sizes sizes = broadcast_sizes(x.sizes(), slope.sizes());
+  return call_named("prelu", {broadcast_to_sizes(x, sizes), broadcast_to_sizes(slope, sizes)});
+}
+
+UOp softmax(UOp x, const Ints& axes) { return along_merged("softmax", x, axes); }
+
+UOp log_softmax(UOp x, const Ints& axes) { return along_merged("log_softmax", x, axes); }
 
 UOp log_sum_exp(UOp x, const Ints& axes) {
   const UOp greatest = unary(Op::Detach, amax(widen(x), axes, true));
@@ -58,11 +47,8 @@ UOp log_sum_exp(UOp x, const Ints& axes) {
   return astype(unary(Op::Log, total) + shift, x.dtype());
 }
 
-Standardized standardize(UOp x, const Ints& axes, double epsilon) {
-  const UOp centre = mean(widen(x), axes, true);
-  const UOp centred = subtract(widen(x), centre);
-  const UOp inverse = inverse_root(mean(centred * centred, axes, true), epsilon);
-  return {multiply(centred, inverse), centre, inverse};
+UOp standardize(UOp x, const Ints& axes, double epsilon) {
+  return normalized("layer_norm", x, axes, epsilon);
 }
 
 UOp affine(UOp values, UOp scale, UOp bias, DType type) {
@@ -73,12 +59,11 @@ UOp affine(UOp values, UOp scale, UOp bias, DType type) {
 }
 
 UOp layer_norm(UOp x, UOp scale, UOp bias, const Ints& axes, double epsilon) {
-  return affine(standardize(x, axes, epsilon).values, scale, bias, x.dtype());
+  return affine(standardize(x, axes, epsilon), scale, bias, x.dtype());
 }
 
 UOp rms_norm(UOp x, UOp scale, const Ints& axes, double epsilon) {
-  const UOp wide = widen(x);
-  return affine(multiply(wide, inverse_root(mean(wide * wide, axes, true), epsilon)), scale, {}, x.dtype());
+  return affine(normalized("rms_norm", x, axes, epsilon), scale, {}, x.dtype());
 }
 
 UOp per_channel(UOp vector, UOp x) {
@@ -91,8 +76,9 @@ UOp per_channel(UOp vector, UOp x) {
 UOp batch_norm(UOp x, UOp scale, UOp bias, UOp mean, UOp variance, double epsilon) {
   const UOp wide = widen(x);
   const auto laid_out = [&](UOp vector) { return per_channel(astype(vector, wide.dtype()), x); };
-  const UOp factor = laid_out(scale) * inverse_root(laid_out(variance), epsilon);
-  return affine(wide, factor, laid_out(bias) - laid_out(mean) * factor, x.dtype());
+  return astype(call_named("batch_norm", {wide, laid_out(scale), laid_out(bias), laid_out(mean),
+                                          laid_out(variance), scalar_like(wide, epsilon)}),
+                x.dtype());
 }
 
 }  // namespace tenet::ops

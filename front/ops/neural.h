@@ -10,11 +10,10 @@ namespace tenet::ops {
 inline UOp relu(UOp x) { return call_named("relu", {x}); }
 inline UOp sigmoid(UOp x) { return call_named("sigmoid", {x}); }
 inline UOp gelu(UOp x) { return call_named("gelu", {x}); }
-/// NaN passes through. At 0 it has the slope of its left side, as in PyTorch.
+inline UOp gelu_tanh(UOp x) { return call_named("gelu_tanh", {x}); }
+inline UOp softplus(UOp x) { return call_named("softplus", {x}); }
+/// The two operands broadcast.
 UOp leaky_relu(UOp x, UOp slope);
-UOp softplus(UOp x);
-/// The approximation of `gelu` through tanh.
-UOp gelu_tanh(UOp x);
 
 /// The axes are neighbours, in ascending order.
 UOp softmax(UOp x, const Ints& axes);
@@ -22,15 +21,8 @@ UOp log_softmax(UOp x, const Ints& axes);
 /// The reduced axes stay, at size 1.
 UOp log_sum_exp(UOp x, const Ints& axes);
 
-/// What `standardize` computes. All three are widened, and the statistics keep their axes at size 1.
-struct Standardized {
-  UOp values;
-  UOp mean;
-  UOp inverse_deviation;
-};
-
-/// Shifts and scales to a mean of 0 and a variance of 1 over the axes.
-Standardized standardize(UOp x, const Ints& axes, double epsilon);
+/// Shifts and scales to a mean of 0 and a variance of 1 over the axes. The result is widened.
+UOp standardize(UOp x, const Ints& axes, double epsilon);
 
 /// `values * scale + bias`, as `type`. `bias` may be null. Neither may enlarge `values`.
 UOp affine(UOp values, UOp scale, UOp bias, DType type);

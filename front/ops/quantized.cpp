@@ -3,11 +3,19 @@
 #include "front/ops/reduction.h"
 #include "ir/core/calls.h"
 #include "ir/core/traverse.h"
+#include "ir/named/inlining.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
 
 namespace tenet::ops {
 namespace {
+
+/// The three broadcast, and the zero point is an integer.
+UOp on_levels(std::string name, UOp x, UOp scale, UOp zero) {
+  const Sizes sizes = broadcast_sizes(x.sizes(), broadcast_sizes(scale.sizes(), zero.sizes()));
+  return call_named(std::move(name), {broadcast_to_sizes(x, sizes), broadcast_to_sizes(scale, sizes),
+                                      broadcast_to_sizes(cast(zero, x.dtype()), sizes)});
+}
 
 /// Pairing pays for itself only in a sum of some length.
 bool is_worth_pairing(const Size& terms) { return terms.is_fixed() && terms.constant() >= 4; }
@@ -32,13 +40,24 @@ UOp by_pairs(UOp a, UOp b, const std::function<UOp(UOp, UOp)>& contraction) {
 UOp quantize(UOp x, UOp scale, UOp zero) {
   if (!is_float(scale.dtype()) || !is_machine_int(zero.dtype()))
     fail("it needs a float scale and an integer zero point, not {} and {}", scale.dtype(), zero.dtype());
-  const UOp steps = widen(unary(Op::Round, divide(astype(x, scale.dtype()), scale)));
-  return cast(add(steps, cast(zero, steps.dtype())), zero.dtype());
+  x = astype(x, scale.dtype());
+  if (is_half(x.dtype()) && byte_size(zero.dtype()) > 1) {
+    // A half float holds every level of a byte, but no more.
+    x = widen(divide(x, scale));
+    scale = scalar_like(x, 1);
+  }
+  return cast(on_levels("quantize", x, scale, zero), zero.dtype());
 }
 
 UOp dequantize(UOp x, UOp scale, UOp zero) {
   if (!is_float(scale.dtype())) fail("it needs a float scale, not {}", scale.dtype());
-  return astype(multiply(cast(centred(x, zero), widen(scale).dtype()), widen(scale)), scale.dtype());
+  const UOp difference = centred(x, zero);
+  if (byte_size(x.dtype()) > 2) {
+    // Such levels may round as floats, so they are subtracted first.
+    x = difference;
+    zero = scalar_like(x, 0);
+  }
+  return astype(on_levels("dequantize", cast(x, widen(scale).dtype()), widen(scale), zero), scale.dtype());
 }
 
 UOp centred(UOp x, UOp zero) {

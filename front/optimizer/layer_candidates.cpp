@@ -122,7 +122,7 @@ void add_normalization(UOp tensor, const Surroundings& around, Candidates& found
 void add_gated_activations(UOp tensor, Candidates& found) {
   if (tensor.op() != Op::Mul || tensor.dtype() != DType::F32) return;
   const UOp gate = tensor[1];
-  if (gate.op() == Op::Where) found.push_back({"HardSwish", {tensor[0]}});
+  if (calls(gate, "hard_sigmoid")) found.push_back({"HardSwish", {tensor[0]}});
   if (gate.op() == Op::Tanh) found.push_back({"Mish", {tensor[0]}});
   if (gate.op() == Op::Add && gate[0].op() == Op::Tanh && tensor[0].op() == Op::Mul)
     found.push_back({"Gelu", {tensor[0][0]}, {{"approximate", std::string("tanh")}}});

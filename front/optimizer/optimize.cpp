@@ -22,29 +22,34 @@ RuleList joined(std::initializer_list<RuleList> lists) {
 }
 
 bool matches_transposed(const Rule* rule) {
-  return contains(rule->instances()[0].pattern, [](const Term& term) {
-    return term.callee != nullptr && term.callee->name == "transposed";
+  return std::ranges::any_of(rule->instances(), [](const RuleInstance& instance) {
+    return contains(instance.pattern, [](const Term& term) {
+      return term.callee != nullptr && term.callee->name == "transposed";
+    });
   });
 }
 
 /// Users' rules run apart, so that Tenet's neither hide their patterns nor undo them without end. Layers are
 /// found before scales move into weights, which would take the scales within a layer out of it.
-std::vector<RuleList> stages_for(const Options& options) {
+std::vector<SearchStage> stages_for(const Options& options, MathMode math) {
   const auto graph = [](std::initializer_list<std::string_view> tables) {
     return shipped_tables(tables, graph_rules());
   };
-  std::vector<RuleList> stages;
-  const RuleList own = joined({options.extra_rules, shipped_tables({"movement"}), graph({"broadcasts"})});
-  if (!options.extra_rules.empty()) stages.push_back(own);
-  if (std::ranges::any_of(options.extra_rules, matches_transposed))
-    stages.push_back(joined({own, graph({"as_transposed"})}));
-  const RuleList common = joined({shipped_tables({"movement", "algebra", "logic", "cast", "power"}),
-                                  graph({"as_permute", "broadcasts", "graph", "transposes", "operators"})});
-  stages.push_back(common);
-  stages.push_back(joined({common, graph({"weights"})}));
-  for (RuleList& stage : stages)
-    std::erase_if(stage,
+  std::vector<SearchStage> stages;
+  const auto add = [&](RuleList rules, bool unfolds_norms) {
+    std::erase_if(rules,
                   [&](const Rule* rule) { return std::ranges::count(options.disabled_rules, rule) != 0; });
+    stages.push_back({std::move(rules), options.extra_rules, granted_by(math), unfolds_norms});
+  };
+  const RuleList own = joined({options.extra_rules, shipped_tables({"movement"}), graph({"broadcasts"})});
+  if (!options.extra_rules.empty()) add(own, false);
+  if (std::ranges::any_of(options.extra_rules, matches_transposed))
+    add(joined({own, graph({"as_transposed"})}), false);
+  const RuleList common =
+      joined({shipped_tables({"movement", "algebra", "logic", "cast", "power"}),
+              graph({"as_permute", "broadcasts", "constants_last", "graph", "transposes", "operators"})});
+  add(common, true);
+  add(joined({common, graph({"weights"})}), true);
   return stages;
 }
 
@@ -70,8 +75,7 @@ class Optimized {
   Optimized(const ModelFile& file, const Options& options, MathMode math)
       : importer_(graph_, onnx::default_opset(file.proto)) {
     read_network(file, promised_sizes(file.proto, options), importer_, network_);
-    for (const RuleList& rules : stages_for(options))
-      improve(network_, importer_, rules, options.extra_rules, granted_by(math), changes_);
+    for (const SearchStage& stage : stages_for(options, math)) improve(network_, importer_, stage, changes_);
   }
 
   const Changes& changes() const { return changes_; }

@@ -133,8 +133,19 @@ void add_concat(UOp tensor, Candidates& found) {
   found.push_back(node);
 }
 
-void add_named(UOp tensor, Candidates& found) {
+void add_named(UOp tensor, const Surroundings& around, Candidates& found) {
   const auto& [name, attributes] = tensor.arg_as<NamedArg>();
+  const auto number = [&](size_t operand) {
+    return tensor[operand].is_const() ? static_cast<float>(tensor[operand].value().as_double()) : 0.0F;
+  };
+  if (name == "softplus") found.push_back({"Softplus", {tensor[0]}});
+  if (name == "prelu") found.push_back({"PRelu", {tensor[0], around.before_broadcast(tensor[1], 1)}});
+  if (name == "leaky_relu" && is_float(tensor.dtype()))
+    found.push_back({"LeakyRelu", {tensor[0]}, {{"alpha", number(1)}}});
+  if (name == "elu") found.push_back({"Elu", {tensor[0]}, {{"alpha", number(1)}}});
+  if (name == "hard_sigmoid")
+    found.push_back({"HardSigmoid", {tensor[0]}, {{"alpha", number(1)}, {"beta", number(2)}}});
+  if (name == "log_softmax") found.push_back({"LogSoftmax", {tensor[0]}, {{"axis", attributes[0][0]}}});
   if (name == "concat") add_concat(tensor, found);
   if (name == "relu") found.push_back({"Relu", {tensor[0]}});
   if (name == "clip") found.push_back({"Clip", {tensor[0], tensor[1], tensor[2]}});
@@ -181,7 +192,7 @@ void add_primitive_candidates(UOp tensor, const Surroundings& around, Candidates
     case Op::Shrink: return add_slice(tensor, around, found);
     case Op::Flip: return found.push_back(reversal(tensor));
     case Op::Reduce: return add_reduction(tensor, false, around, found);
-    case Op::Named: return add_named(tensor, found);
+    case Op::Named: return add_named(tensor, around, found);
     case Op::Pad: {
       SizeLists widths = size_lists(tensor);
       widths[0].insert(widths[0].end(), widths[1].begin(), widths[1].end());

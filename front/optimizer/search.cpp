@@ -4,10 +4,10 @@
 
 #include "front/onnx/operator.h"
 #include "front/optimizer/candidates.h"
+#include "front/optimizer/normal_form.h"
 #include "front/optimizer/opaque_types.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
-#include "rules/engine/rewriter.h"
 
 namespace tenet::optimizer {
 namespace {
@@ -39,29 +39,20 @@ Ints inverse_of(const Ints& order) {
 
 class Search {
  public:
-  Search(Network& network, NodeImporter& importer, std::span<const Rule* const> rules,
-         std::span<const Rule* const> insisted, Licences licences, Changes& changes)
+  Search(Network& network, NodeImporter& importer, const SearchStage& stage, Changes& changes)
       : network_(network),
         importer_(importer),
-        insisted_(insisted),
+        insisted_(stage.insisted),
         changes_(changes),
-        rules_(rules, licences),
-        rewriter_(rules_,
-                  [this](const Rule& rule, UOp /*before*/, UOp /*after*/) {
-                    fired_.push_back(&rule);
-                    changes_.may_round |= !rule.needs().empty();
-                  }),
-        around_{importer, [this](UOp tensor) { return rewriter_.rewrite(tensor); },
+        normal_(stage, changes),
+        around_{importer, [this](UOp tensor) { return normal_.of(tensor); },
                 [this](UOp tensor) { return available_.contains(tensor); }} {}
 
   void run() {
     std::erase_if(network_.values, [](const Value* value) {
       return value->uses == 0 && !std::holds_alternative<Given>(value->definition);
     });
-    for (Value* value : network_.values) {
-      if (value->tensor) value->tensor = rewriter_.rewrite(value->tensor);
-      std::ranges::copy(std::exchange(fired_, {}), std::back_inserter(value->firings));
-    }
+    normal_.apply_to(network_.values);
     for (int count = 0; count < kMostSweeps && sweep(); ++count) {
     }
   }
@@ -145,11 +136,11 @@ class Search {
   /// Null unless the node computes `target`, and a value is found for each of its operands.
   Step* step_for(Candidate node, UOp target, std::vector<Value*>& added) {
     if (tries_left_-- <= 0) return nullptr;
-    for (UOp& input : node.inputs) input = input ? rewriter_.rewrite(input) : input;
+    for (UOp& input : node.inputs) input = input ? normal_.of(input) : input;
     if (std::ranges::count(node.inputs, target) != 0) return nullptr;
     const onnx::Operation operation = operation_of(node);
     const std::optional<UOps> results = importer_.results_of(operation, node.inputs);
-    if (!results || rewriter_.rewrite(results->front()) != target ||
+    if (!results || normal_.of(results->front()) != target ||
         !is_valid_node(onnx::node_message(operation), node.inputs, importer_.opset()))
       return nullptr;
     Step step{.operation = operation, .is_imported = true};
@@ -248,7 +239,7 @@ class Search {
       return;
     const auto transposed = [&](UOp x) {
       const UOp lifted = ops::unsqueeze(x, ops::axis_range(0, std::ssize(order) - ops::rank(x)));
-      return rewriter_.rewrite(ops::transpose(lifted, order));
+      return normal_.of(ops::transpose(lifted, order));
     };
     for (size_t position = 0; position < node->inputs.size(); ++position) {
       UOp& input = node->inputs[position];
@@ -278,9 +269,7 @@ class Search {
   NodeImporter& importer_;
   std::span<const Rule* const> insisted_;
   Changes& changes_;
-  RuleSet rules_;
-  std::vector<const Rule*> fired_;
-  Rewriter rewriter_;
+  NormalForms normal_;
   Surroundings around_;
 
   std::unordered_map<UOp, Value*> available_;  ///< by normal form
@@ -291,9 +280,8 @@ class Search {
 
 }  // namespace
 
-void improve(Network& network, NodeImporter& importer, std::span<const Rule* const> rules,
-             std::span<const Rule* const> insisted, Licences licences, Changes& changes) {
-  Search(network, importer, rules, insisted, licences, changes).run();
+void improve(Network& network, NodeImporter& importer, const SearchStage& stage, Changes& changes) {
+  Search(network, importer, stage, changes).run();
 }
 
 }  // namespace tenet::optimizer

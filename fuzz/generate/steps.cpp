@@ -183,6 +183,11 @@ class Steps {
     }
     x = suited_to(Op::Mul, x);
     if (is_float(x.dtype()) && random_.percent(40)) {
+      if (random_.percent(20)) {
+        Ints along(rank(x));
+        along[axis] = along[random_.below(rank(x))] = 1;
+        return call_named(random_.pick({"layer_norm", "rms_norm"}), {x, constant_like(x, 1)}, {along});
+      }
       return random_.percent(50) ? call_named("softmax", {x}, {{axis}})
                                  : call_named(random_.pick({"relu", "sigmoid", "gelu"}), {x});
     }

@@ -68,6 +68,10 @@ std::vector<Term*> RuleDraft::places() {
   std::vector<Term*> places = places_in(rule.pattern);
   const auto add = [&](Term& place) { places.push_back(&place); };
   change_terms(rule.result, add);
+  for (RuleOutput& other : rule.others) {
+    change_terms(other.pattern, add);
+    change_terms(other.result, add);
+  }
   for (Term& clause : rule.guard) change_terms(clause, add);
   for (Definition& let : rule.lets) change_terms(let.value, add);
   for (Proposal& proposal : rule.proposals) {
@@ -78,14 +82,20 @@ std::vector<Term*> RuleDraft::places() {
 
 std::string RuleDraft::text(std::string_view name, std::optional<DType> other_type) const {
   const auto print = [&](const Term& term) { return print_term(term, rule); };
-  std::string body = fmt::format("{} => {}", annotated(rule.pattern), print(rule.result));
+  std::string patterns = annotated(rule.pattern);
+  std::string results = print(rule.result);
+  for (const RuleOutput& other : rule.others) {
+    patterns += ", " + annotated(other.pattern);
+    results += ", " + print(other.result);
+  }
+  std::string body = fmt::format("{} => {}", patterns, results);
   for (const Proposal& proposal : rule.proposals) {
-    std::vector<std::string> results;
+    std::vector<std::string> names;
     std::vector<std::string> arguments;
-    results.reserve(proposal.results.size());
-    for (const int result : proposal.results) results.push_back(rule.variables[result].name);
+    names.reserve(proposal.results.size());
+    for (const int result : proposal.results) names.push_back(rule.variables[result].name);
     std::ranges::transform(proposal.arguments, std::back_inserter(arguments), print);
-    body += fmt::format("  with {} = {}({})", fmt::join(results, ", "), proposal.proposer,
+    body += fmt::format("  with {} = {}({})", fmt::join(names, ", "), proposal.proposer,
                         fmt::join(arguments, ", "));
   }
   for (const Definition& let : rule.lets)

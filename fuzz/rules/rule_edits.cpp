@@ -37,6 +37,7 @@ class Editor {
       if (place->kind == Term::Kind::Rest) place->kind = Term::Kind::Variable;
     }
     std::swap(rule_.pattern, rule_.result);
+    for (RuleOutput& other : rule_.others) std::swap(other.pattern, other.result);
   }
 
   /// Puts one term for a variable throughout.
@@ -77,6 +78,19 @@ class Editor {
       context = random_.percent(20) ? make.moved("@") : make.around("@", type, true);
     }
     for (Term* side : {&rule_.pattern, &rule_.result}) wrap(*side, context);
+  }
+
+  /// Adds an output: a tensor of the pattern in new surroundings, or the whole of both sides in them.
+  void add_output() {
+    const int variable =
+        some_variable([](const Variable& one) { return one.kind == Variable::Kind::Tensor; });
+    if (variable < 0) return;
+    const std::string context = phrases(Leaves::New).moved("@");
+    RuleOutput added = {rule_.pattern, rule_.result};
+    const bool is_whole = random_.percent(50);
+    for (Term* side : {&added.pattern, &added.result})
+      draft_.replace(*side, filled(context, is_whole ? draft_.spell(*side) : draft_.spell(variable)));
+    rule_.others.push_back(std::move(added));
   }
 
   /// Writes a term of the result as the longer side of a law.
@@ -248,7 +262,7 @@ class Editor {
     } else if (operands.empty() || random_.percent(15)) {
       Phrases make = phrases(Leaves::Bound);
       wrap(place, random_.percent(70) ? make.any(place.dtype, 0) : make.around("@", place.dtype));
-    } else if (place.kind == Term::Kind::Call && random_.percent(60)) {
+    } else if ((place.kind == Term::Kind::Call || place.kind == Term::Kind::At) && random_.percent(60)) {
       std::swap(operands[random_.below(std::ssize(operands))], operands[random_.below(std::ssize(operands))]);
     } else if (place.kind == Term::Kind::Fold || place.kind == Term::Kind::Reduce) {
       place.reduction = random_.pick({ReduceKind::Sum, ReduceKind::Product, ReduceKind::Maximum});
@@ -338,7 +352,8 @@ class Editor {
     std::vector<std::pair<const Rule*, const RuleInstance*>> found;
     for (const Rule& rule : fuzzing_laws()) {
       for (const RuleInstance& one : rule.instances()) {
-        if (one.pattern.dtype == type && one.guard.empty() && one.lets.empty() && test(rule, one))
+        if (one.pattern.dtype == type && one.guard.empty() && one.lets.empty() && one.others.empty() &&
+            test(rule, one))
           found.emplace_back(&rule, &one);
       }
     }
@@ -386,6 +401,7 @@ void vary_rule(Random& random, RuleDraft& draft) {
                 {2, &Editor::name_a_value},
                 {2, &Editor::take_the_rest},
                 {1, &Editor::propose},
+                {1, &Editor::add_output},
                 {1, &Editor::add_licence}},
                random, draft);
 }

@@ -56,7 +56,9 @@ class PatternBuilder {
     program_.value = build(rule_.pattern, sizes_);
     if (seldom(15))
       program_.value = binary(Op::Max, program_.value, varying(rule_.pattern.dtype, program_.value.sizes()));
-    if (is_too_large(program_.value)) fail("the program is too large");
+    for (const RuleOutput& other : rule_.others) program_.others.push_back(build(other.pattern, sizes_));
+    if (is_too_large(program_.value) || std::ranges::any_of(program_.others, is_too_large))
+      fail("the program is too large");
     return std::move(program_);
   }
 
@@ -207,11 +209,12 @@ class PatternBuilder {
   UOp function_body(const Term& term) {
     if (random_.percent(8)) return input(term.dtype, {});
     // The matcher must refuse a term that uses another counter.
-    UOps ranges = loops_[term.operands[0].variable];
+    UOps ranges;
+    for (const Term& counter : term.operands) ranges = concatenated(ranges, loops_[counter.variable]);
     if (open_.size() > 1 && random_.percent(15)) ranges = concatenated(open_[0], open_[1]);
     const UOp values = input(term.dtype, {}, ranges);
     if (usually(80)) return values;
-    const UOp counted = cast(cast(ranges[0], DType::I32), term.dtype);
+    const UOp counted = cast(cast(ranges.back(), DType::I32), term.dtype);
     return binary(Op::Max, values, random_.percent(50) ? counted : other_fold(term.dtype));
   }
 

@@ -11,6 +11,7 @@ namespace tenet::fuzz {
 struct RuleProgram {
   /// A tensor or, in a kernel, a scalar that may use loop counters and load from Global buffers.
   UOp value;
+  UOps others;  ///< for the patterns of the rule's other outputs
   bool is_kernel = false;
   Inputs inputs;
 

@@ -10,7 +10,7 @@
 #include "ir/eval/evaluator.h"
 #include "ir/text/text.h"
 #include "passes/extra_rules.h"
-#include "rules/engine/rewriter.h"
+#include "rules/engine/joint.h"
 #include "rules/language/subterms.h"
 #include "support/stopwatch.h"
 
@@ -93,18 +93,25 @@ bool is_valid(const RuleProgram& program) {
   }
 }
 
-/// The rules as a compilation loads them, with every licence granted.
-RuleSet loaded_for(Phase phase, std::vector<const Rule*> rules) {
+std::vector<const Rule*> belonging_in(Phase phase, std::vector<const Rule*> rules) {
   std::erase_if(rules, [&](const Rule* rule) { return !belongs_in(phase, *rule); });
-  Licences all;
-  for (size_t licence = 0; licence < kLicenceCount; ++licence) all.add(static_cast<Licence>(licence));
-  return {rules, all};
+  return rules;
 }
 
+Licences every_licence() {
+  Licences all;
+  for (size_t licence = 0; licence < kLicenceCount; ++licence) all.add(static_cast<Licence>(licence));
+  return all;
+}
+
+/// The rules as a compilation loads them, with every licence granted.
 struct LoadedRules {
   explicit LoadedRules(const std::vector<const Rule*>& rules)
-      : tensors(loaded_for(Phase::NamedOps, rules)), kernels(loaded_for(Phase::Kernels, rules)) {}
+      : early(belonging_in(Phase::NamedOps, rules)),
+        tensors(early, every_licence()),
+        kernels(belonging_in(Phase::Kernels, rules), every_licence()) {}
 
+  std::vector<const Rule*> early;
   RuleSet tensors;
   RuleSet kernels;
 };
@@ -172,8 +179,12 @@ class GroupTrial {
       rewriting.firings.push_back({static_cast<size_t>(member - members_.begin()), before, after});
     };
     try {
-      rewriting.result =
-          Rewriter(program.is_kernel ? loaded.kernels : loaded.tensors, note).rewrite(program.value);
+      UOp value = program.value;
+      if (!program.is_kernel) {
+        rewrite_jointly(loaded.early, every_licence(), concatenated(UOps{value}, program.others), note,
+                        [&](const NodeMap& successors) { value = successors.at(value); });
+      }
+      rewriting.result = Rewriter(program.is_kernel ? loaded.kernels : loaded.tensors, note).rewrite(value);
     } catch (const TooManyFirings&) {  // NOLINT(bugprone-empty-catch): the firings so far are still judged
     } catch (const std::exception& error) {
       // True rules may loop, and the rewriter is right to say so.

@@ -15,17 +15,72 @@ std::span<const EmbeddedFile> library_files();
 
 namespace {
 
+/// The statement of each op that has been read.
+using Statements = std::map<std::string, Tokens>;
+
 /// The file is part of the build, so this checks little beyond its names.
 class DefinitionReader {
  public:
-  explicit DefinitionReader(NamedOp& op) : op_(op) {}
-
-  void read(Tokens& tokens) {
+  /// It adds terms and requirements to `op`.
+  DefinitionReader(NamedOp& op, const Statements& earlier) : op_(op), earlier_(earlier) {
     bind("axis", {Kind::Axis, Type::Index});
+    bind("wide_bits", {Kind::WideBits, Type::Index});
     bind("i", {Kind::Position, Type::Index});
     bind("j", {Kind::Counter, Type::Index});
     bind("least", {.kind = Kind::Literal, .type = Type::Own, .text = "least"});
-    read_signature(tokens);
+  }
+
+  /// Reads the op's own statement.
+  void read(Tokens tokens) {
+    const Signature signature = read_signature(tokens);
+    op_.name = signature.name;
+    op_.types = signature.types;
+    op_.first_axis = signature.first_axis;
+    for (const Expr& parameter : signature.parameters) add_parameter(parameter);
+    op_.result = read_body(tokens);
+  }
+
+ private:
+  using Kind = OpTerm::Kind;
+  using Type = OpTerm::Type;
+
+  struct Signature {
+    std::string name;
+    std::vector<Expr> parameters;
+    uint8_t types = 0;
+    int64_t first_axis = 0;
+  };
+
+  const OpTerm* add(OpTerm term) { return &op_.terms.emplace_back(std::move(term)); }
+  void bind(const std::string& name, OpTerm term) { names_[name] = add(std::move(term)); }
+
+  const OpTerm* named(const Expr& expr) const {
+    const auto found = names_.find(expr.text);
+    if (found == names_.end()) fail_at(expr.where, "`{}` is not defined", expr.text);
+    return found->second;
+  }
+
+  static Signature read_signature(Tokens& tokens) {
+    tokens.expect("op");
+    Signature signature = {tokens.expect_name("a name").text};
+    tokens.expect("(");
+    do {
+      signature.parameters.push_back(parse_expression(tokens));
+    } while (tokens.accept(","));
+    tokens.expect(")");
+    tokens.expect("for");
+    signature.types = tokens.accept("any") ? AllTypes : tokens.accept("numbers") ? AllTypes & ~Bools : Floats;
+    if (signature.types == Floats) tokens.expect("floats");
+    if (tokens.accept("over")) {
+      tokens.expect("spatial");
+      tokens.expect("axes");
+      signature.first_axis = kLeadingAxes;
+    }
+    tokens.expect(":");
+    return signature;
+  }
+
+  const OpTerm* read_body(Tokens& tokens) {
     while (!tokens.accept("return")) {
       if (tokens.accept("requires")) {
         const OpTerm* condition = term(parse_expression(tokens), Type::Index);
@@ -37,43 +92,42 @@ class DefinitionReader {
         names_[name] = term(parse_expression(tokens), Type::Index);
       }
     }
-    op_.result = term(parse_expression(tokens), Type::Own);
+    const OpTerm* result = term(parse_expression(tokens), own_);
     tokens.expect_end();
+    return result;
   }
 
- private:
-  using Kind = OpTerm::Kind;
-  using Type = OpTerm::Type;
-
-  const OpTerm* add(OpTerm term) { return &op_.terms.emplace_back(std::move(term)); }
-  void bind(const std::string& name, OpTerm term) { names_[name] = add(std::move(term)); }
-
-  const OpTerm* named(const Expr& expr) const {
-    const auto found = names_.find(expr.text);
-    if (found == names_.end()) fail_at(expr.where, "`{}` is not defined", expr.text);
-    return found->second;
-  }
-
-  void read_signature(Tokens& tokens) {
-    tokens.expect("op");
-    op_.name = tokens.expect_name("a name").text;
-    tokens.expect("(");
-    do {
-      read_parameter(parse_expression(tokens));
-    } while (tokens.accept(","));
-    tokens.expect(")");
-    tokens.expect("for");
-    op_.types = tokens.accept("any") ? AllTypes : tokens.accept("numbers") ? AllTypes & ~Bools : Floats;
-    if (op_.types == Floats) tokens.expect("floats");
-    if (tokens.accept("over")) {
-      tokens.expect("spatial");
-      tokens.expect("axes");
-      op_.first_axis = kLeadingAxes;
+  /// A call of an earlier op. Its `T` is the type of the first operand.
+  const OpTerm* written_out(Tokens tokens, const Expr& call, Type hint) {
+    DefinitionReader callee(op_, earlier_);
+    const Signature signature = read_signature(tokens);
+    if (signature.first_axis != 0 || signature.parameters.size() != call.operands.size())
+      fail_at(call.where, "a definition cannot call `{}` like this", call.text);
+    for (size_t position = 0; const Expr& parameter : signature.parameters) {
+      const bool is_list = parameter.kind == Expr::Kind::List;
+      const Expr& operand = call.operands[position];
+      const Type type = is_list || parameter.annotation == "index" ? Type::Index
+                        : position == 0                            ? hint
+                                                                   : callee.own_;
+      const OpTerm* value = term(is_list ? operand.operands.at(0) : operand, type);
+      callee.names_[is_list ? parameter.operands.at(0).text : parameter.text] = value;
+      if (position++ == 0) callee.own_ = value->type;
     }
-    tokens.expect(":");
+    return callee.read_body(tokens);
   }
 
-  void read_parameter(const Expr& parameter) {
+  /// The size of a tensor on the current axis, or null for a scalar.
+  const OpTerm* size_of(const OpTerm& tensor) {
+    if (tensor.kind == Kind::Tensor) return tensor.operands[0];
+    if (tensor.kind == Kind::Operand && !op_.is_scalar(tensor.slot))
+      return add({.kind = Kind::Dim, .type = Type::Index, .slot = tensor.slot});
+    for (const OpTerm* operand : tensor.operands) {
+      if (const OpTerm* size = size_of(*operand)) return size;
+    }
+    return nullptr;
+  }
+
+  void add_parameter(const Expr& parameter) {
     const bool is_list = parameter.kind == Expr::Kind::List;
     const std::string& name = is_list ? parameter.operands.at(0).text : parameter.text;
     if (!is_list && parameter.annotation != "index") {
@@ -122,13 +176,15 @@ class DefinitionReader {
   const OpTerm* call(const Expr& expr, Type hint) {
     if (expr.text == "rank") return add({Kind::Rank, Type::Index});
     if (expr.text == "dim") {
-      const OpTerm* size =
-          add({.kind = Kind::Dim, .type = Type::Index, .slot = named(expr.operands[0])->slot});
+      const OpTerm* size = size_of(*named(expr.operands[0]));
       return expr.operands.size() == 1 ? size : add({Kind::OnAxis, Type::Index, {size, index(expr, 1)}});
     }
-    if (expr.text == "T" || expr.text == "Wide")
-      return add(
-          {Kind::Apply, expr.text == "T" ? Type::Own : Type::Wide, {term(expr.operands[0], hint)}, Op::Cast});
+    if (expr.text == "count") return add({Kind::Count, Type::Wide, {index(expr, 0)}});
+    if (expr.text == "T" || expr.text == "Wide") {
+      const Type type = expr.text == "T" ? own_ : Type::Wide;
+      return add({Kind::Apply, type, {term(expr.operands[0], type)}, Op::Cast});
+    }
+    if (earlier_.contains(expr.text)) return written_out(earlier_.at(expr.text), expr, hint);
     if (expr.text == "or_else") {
       OpTerm read = *term(expr.operands.at(0), hint);
       read.operands.push_back(term(expr.operands.at(1), read.type));
@@ -154,14 +210,19 @@ class DefinitionReader {
   }
 
   NamedOp& op_;
+  const Statements& earlier_;
+  Type own_ = Type::Own;  ///< what `T` stands for
   std::map<std::string, const OpTerm*> names_;
 };
 
 std::deque<NamedOp> read_definitions() {
   const auto& [path, text] = *std::ranges::find(library_files(), "ir/library/ops.tenet", &EmbeddedFile::path);
   std::deque<NamedOp> ops;
-  for (Tokens& statement : split_statements({std::string(path), std::string(text)}))
-    DefinitionReader(ops.emplace_back()).read(statement);
+  Statements earlier;
+  for (Tokens& statement : split_statements({std::string(path), std::string(text)})) {
+    DefinitionReader(ops.emplace_back(), earlier).read(statement);
+    earlier.emplace(ops.back().name, std::move(statement));
+  }
   return ops;
 }
 

@@ -8,8 +8,9 @@
 //     return EXPR
 //
 // The tensors have one type `T` and one rank, and so has the result. A scalar has rank 0. `Wide` is f32 if
-// `T` is f16 or bf16, and else `T`, and `least` is the identity of `maximum`. Beside the elementwise ops,
-// `detach` and those two casts, a definition has these forms:
+// `T` is f16 or bf16, and else `T`, and `least` is the identity of `maximum`. An op with no requirements is
+// elementwise, and its tensors have one shape. Beside the elementwise ops, `detach` and those two casts, a
+// definition has these forms:
 //
 //   tensor(n, e)      the tensor of size `n` on each axis whose element at the position `i` is `e`
 //   t[p]              in `e`: the element of `t` at `p` on each axis, or 0 if that is outside `t`
@@ -17,6 +18,9 @@
 //   or_else(t[p], v)  the same with `v` in place of that 0
 //   sum(j < n, v)     as the whole of `e`: a reduction, in order; also `product`, `maximum` and `minimum`
 //   sum([j] < n, v)   the same with a counter on each axis, in row-major order
+//   wide_bits         32 or 64: the width of `Wide`, for a `where` to choose by
+//   count(n)          the product of `n` over the axes, as a `Wide`
+//   relu(t)           the definition of an earlier op, requirements and all, with these operands
 //
 // `axis`, `dim(t)`, `i`, `[j]` and the lists have a value on each axis, and `dim(t, a)` and `i[a]` are those
 // on axis `a`. If the types are followed by `over spatial axes`, a list has no entry for the first
@@ -42,6 +46,7 @@ struct OpTerm {
     Number,    ///< the attribute `slot`
     Entry,     ///< the entry of the attribute `slot` for the current axis
     Rank,      ///< of every tensor
+    WideBits,  ///< the width of `Wide`
     Dim,       ///< the size of the tensor `slot` on the current axis
     Axis,      ///< the number of the current axis
     Position,  ///< `i` on the current axis
@@ -51,6 +56,7 @@ struct OpTerm {
     Tensor,    ///< operands: the size, the element
     Read,      ///< operands: the tensor, the position, and perhaps the value outside the tensor
     Fold,      ///< `reduction`; operands: the extent, the value
+    Count,     ///< the product of operands[0] over the axes
   };
   /// The last two are known when the op is called, or depend only on `i` and `j`.
   enum class Type : uint8_t { Own, Wide, Bool, Index, Condition };

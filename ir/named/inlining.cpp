@@ -173,6 +173,8 @@ class Inliner {
       if (op_.is_scalar(slot) && rank(tensor) != 0)
         refuse(fmt::format("`{}` must be a scalar", op_.tensors[slot]));
       if (!op_.is_scalar(slot) && rank(tensor) != rank_) refuse("their ranks differ");
+      if (!op_.is_scalar(slot) && op_.requirements.empty() && tensor.sizes() != tensors_[0].sizes())
+        refuse("their shapes differ");
       if (!op_.takes(tensor.dtype())) refuse(op_.types == Floats ? "it takes floats" : "it takes numbers");
     }
     for (size_t slot = 0; slot < op_.attributes.size(); ++slot) {
@@ -207,6 +209,7 @@ class Inliner {
       case Kind::Number: return {call_.attributes[term.slot].at(0)};
       case Kind::Entry: return {call_.attributes[term.slot].at(axis - op_.first_axis)};
       case Kind::Rank: return {rank_};
+      case Kind::WideBits: return {std::max(bit_width(tensors_[0].dtype()), 32)};
       case Kind::Dim: return {size_of(tensors_[term.slot], axis)};
       case Kind::Axis: return {axis};
       case Kind::Position: return nest_->position.at(axis);
@@ -253,23 +256,39 @@ class Inliner {
     nest.position.push_back(outer * divisor + nest.add_loop(divisor));
   }
 
+  /// Gives the loops of the reduction. If it runs only along axes on which the result has size 1, it takes
+  /// over their loops, and so is the plain reduction of those axes.
+  Ints add_counters(LoopNest& nest, const OpTerm& fold) const {
+    const Sizes extents = fold.counts_each_axis ? sizes(fold[0]) : Sizes{size(fold[0], 0)};
+    Ints reduced;
+    for (int64_t axis = 0; fold.counts_each_axis && axis < rank_; ++axis) {
+      if (extents[axis] != 1) reduced.push_back(axis);
+    }
+    if (!reduced.empty() && std::ssize(nest.extents) == rank_ &&
+        std::ranges::all_of(reduced, [&](int64_t axis) { return nest.extents[axis] == 1; })) {
+      nest.counters.resize(rank_);
+      for (const int64_t axis : reduced) {
+        nest.extents[axis] = extents[axis];
+        nest.counters[axis].steps[axis] = 1;
+      }
+      return reduced;
+    }
+    const int64_t first = std::ssize(nest.extents);
+    for (const Size& extent : extents) nest.counters.push_back(nest.add_loop(extent));
+    return axis_range(first, std::ssize(nest.extents));
+  }
+
   UOp tensor(const OpTerm& term) {
     const OpTerm& element = term[1];
     const Sizes own = sizes(term[0]);
     LoopNest nest;
     for (const Size& extent : own) add_axis(nest, extent, element);
-    const int64_t outputs = std::ssize(nest.extents);
     const bool folds = element.kind == Kind::Fold;
-    if (folds) {
-      for (const Size& extent : element.counts_each_axis ? sizes(element[0]) : Sizes{size(element[0], 0)})
-        nest.counters.push_back(nest.add_loop(extent));
-    }
+    const Ints reduced = folds ? add_counters(nest, element) : Ints();
     const LoopNest* const outer = std::exchange(nest_, &nest);
     UOp values = broadcast_to_sizes(value(folds ? element[1] : element), nest.extents);
     nest_ = outer;
-    if (folds)
-      values =
-          graph_.make(Op::Reduce, {values}, ReduceArg{element.reduction, axis_range(outputs, rank(values))});
+    if (folds) values = graph_.make(Op::Reduce, {values}, ReduceArg{element.reduction, reduced});
     return view(values, own);
   }
 
@@ -289,12 +308,15 @@ class Inliner {
   /// A whole tensor or, within one, an element.
   UOp value(const OpTerm& term) {
     if (term.type == OpTerm::Type::Index) return counted(index(term, 0));
+    if (term.op == Op::Where && term[0].is_index() && term[0][0].kind == Kind::WideBits)
+      return value(term[holds(term[0], 0) ? 1 : 2]);
     const DType type = term.dtype(tensors_[0].dtype());
     switch (term.kind) {
       case Kind::Literal: return graph_.constant(term.value(tensors_[0].dtype()));
       case Kind::Operand: return tensors_[term.slot];
       case Kind::Tensor: return tensor(term);
       case Kind::Read: return read(term);
+      case Kind::Count: return size_as(graph_, product_of(sizes(term[0])), type);
       default: return application(term, type);
     }
   }

@@ -180,7 +180,8 @@ UOp pad(UOp x, const Widths& widths, UOp fill) {
 
 UOp pad_with(UOp x, const Widths& widths, UOp fill) {
   const UOp padded = pad(x, widths, fill);
-  if (padded == pad(x, widths) || !all_fixed(widths.before) || !all_fixed(widths.after)) return padded;
+  if (padded == x || padded.op() == Op::Pad || !all_fixed(widths.before) || !all_fixed(widths.after))
+    return padded;
   return call_named("pad_with", {x, fill},
                     {bounds_of(widths.before), bounds_of(widths.after), Ints(rank(x))});
 }

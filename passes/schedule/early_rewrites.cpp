@@ -6,7 +6,6 @@
 
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
-#include "ir/eval/arithmetic.h"
 #include "ir/named/inlining.h"
 #include "passes/observer.h"
 #include "passes/schedule/index_maps.h"
@@ -28,10 +27,6 @@ constexpr int64_t kFewestParts = 8;
 constexpr int64_t kMostParts = 256;
 
 bool is_empty(UOp tensor) { return element_count(tensor.shape()) == 0; }
-
-UOp filled(UOp tensor, Scalar value) {
-  return broadcast_to_sizes(tensor.graph().constant(value), tensor.sizes());
-}
 
 UOp fold_moved_put(UOp put) {
   if (put.op() != Op::Put || put[0].is_symbolic()) return put;
@@ -99,7 +94,19 @@ UOp fold_uniform_data(UOp tensor) {
   const auto& data = tensor.arg_as<Array>();
   const size_t step = byte_size(data.dtype());
   const bool is_uniform = std::memcmp(data.data(), data.data() + step, data.byte_count() - step) == 0;
-  return is_uniform ? filled(tensor, data.at(0)) : tensor;
+  return is_uniform ? broadcast_to_sizes(tensor.graph().constant(data.at(0)), tensor.sizes()) : tensor;
+}
+
+/// What the first of the rules that applies makes of the node, or null.
+UOp by_first_rule(std::span<const Rule* const> rules, UOp node, const Given& given,
+                  const PassContext& context) {
+  for (const Rule* rule : rules) {
+    const UOp result = context.licences().covers(rule->needs()) ? apply_directed(*rule, node, given) : UOp();
+    if (!result) continue;
+    context.notify(&Observer::rule_applied, *rule);
+    return result;
+  }
+  return {};
 }
 
 /// Leaves no op that reads an empty tensor, so none is computed unless it is a result.
@@ -110,19 +117,14 @@ UOp fold_empty(UOp tensor, const PassContext& context) {
     const auto source = std::ranges::find_if(tensor.sources(), is_empty);
     if (source == tensor.sources().end()) return tensor;
     empty = *source;
-    // Rules have no `put`, and the prover knows the value of an empty reduction only for a sum of integers.
-    if (tensor.op() == Op::Put) return tensor[0];
-    if (tensor.op() == Op::Reduce)
-      return filled(tensor, identity(tensor.arg_as<ReduceArg>().kind, tensor.dtype()));
+    if (tensor.op() == Op::Put) return tensor[0];  // rules have no `put`
   }
   const Given given{.numbers = {{"k", std::ranges::find(empty.shape(), 0) - empty.shape().begin()}}};
-  for (const Rule& rule : schedule_rules()) {
-    const UOp result = apply_directed(rule, tensor, given);
-    if (!result) continue;
-    context.notify(&Observer::rule_applied, rule);
-    return result;
-  }
-  fail<InternalError>("no rule removes `{}` on {}", tensor.op(), type_of(empty));
+  const bool reduces = tensor.op() == Op::Reduce && empty != tensor;
+  const UOp result = by_first_rule(shipped_tables({"empty"}, schedule_rules()),
+                                   reduces ? with_kept_axes(tensor) : tensor, given, context);
+  if (!result) fail<InternalError>("no rule removes `{}` on {}", tensor.op(), type_of(empty));
+  return reduces ? moved(Op::Reshape, result, {tensor.sizes()}) : result;
 }
 
 void simplify(Schedule& schedule, PassContext& context, UOp (PassContext::*rewrite)(UOp)) {
@@ -130,7 +132,18 @@ void simplify(Schedule& schedule, PassContext& context, UOp (PassContext::*rewri
   for (auto& [tensor, place] : schedule.followed) place.buffer = (context.*rewrite)(place.buffer);
 }
 
-/// The least divisor of `length` that is at least `wanted`, or else `wanted`, which needs a pad.
+void rewrite_named_ops(Schedule& schedule, PassContext& context) {
+  simplify(schedule, context, &PassContext::simplify_named_ops);
+  context.rewrite_jointly(schedule.tensors, [&](const NodeMap& successors) {
+    schedule.tensors = successors.at(schedule.tensors);
+    follow(schedule, successors);
+  });
+  simplify(schedule, context, &PassContext::simplify_named_ops);
+  if (!find_all(schedule.tensors, Op::Named).empty())
+    simplify(schedule, context, &PassContext::simplify_operators);
+}
+
+/// The least divisor of `length` that is at least `wanted`, or else `wanted`, which leaves a rest.
 int64_t part_count(int64_t length, int64_t wanted) {
   for (int64_t parts = wanted; parts <= kMostParts; ++parts) {
     if (length % parts == 0) return parts;
@@ -138,45 +151,43 @@ int64_t part_count(int64_t length, int64_t wanted) {
   return wanted;
 }
 
-/// `tensor`, lengthened along an axis with a value that the reduction ignores.
-UOp padded_for(ReduceKind kind, UOp tensor, size_t axis, int64_t length) {
-  if (tensor.shape()[axis] == length) return tensor;
-  Graph& graph = tensor.graph();
-  PadArg widths{Ints(tensor.shape().size()), Ints(tensor.shape().size())};
-  widths.after[axis] = length - tensor.shape()[axis];
-  const UOp inside = graph.make(Op::Pad, {filled(tensor, Scalar::from_bool(true))}, widths);
-  return where(inside, graph.make(Op::Pad, {tensor}, widths),
-               graph.constant(neutral_element(combiner(kind), tensor.dtype()).value()));
+/// `kept` is a Reduce that keeps its axes. Gives null if no rule may reorder it.
+UOp in_runs(UOp kept, int64_t axis, int64_t length, const PassContext& context) {
+  const Given runs{.numbers = {{"k", axis}, {"n", length}}};
+  const UOp whole = by_first_rule(shipped_tables({"runs"}, schedule_rules()), kept, runs, context);
+  if (!whole) return {};
+  const UOp call = whole[0][0];
+  return with_kept_axes(whole[0].with_sources(UOps{inline_named(call.arg_as<NamedArg>(), call.sources())}));
 }
 
 UOp split_reduce(UOp reduce, const PassContext& context) {
   if (reduce.op() != Op::Reduce || reduce[0].is_symbolic()) return reduce;
-  const auto& [kind, axes] = reduce.arg_as<ReduceArg>();
   const int64_t tasks = std::clamp(kResultsPerCore * context.target().cores, kFewestParts, kMostParts);
-  const bool any_order = is_associative(combiner(kind), reduce.dtype()) ||
-                         (context.licences().has(Licence::Reorder) && !is_half(reduce.dtype()));
-  if (context.target().cores == 1 || !any_order || element_count(reduce.shape()) >= tasks ||
+  if (context.target().cores == 1 || element_count(reduce.shape()) >= tasks ||
       element_count(reduced_shape(reduce)) < kLeastSplitTerms)
     return reduce;
 
   // The outermost axis that is long enough, so that each part is one run of memory.
-  Shape shape = reduce[0].shape();
-  const auto chosen = std::ranges::find_if(axes, [&](int64_t axis) {
-    return shape[axis] >= tasks &&
-           (shape[axis] % part_count(shape[axis], tasks) == 0 || shape[axis] >= 8 * tasks);
+  const Shape shape = reduce[0].shape();
+  const Ints& axes = reduce.arg_as<ReduceArg>().axes;
+  const auto axis = std::ranges::find_if(axes, [&](int64_t one) {
+    return shape[one] >= tasks &&
+           (shape[one] % part_count(shape[one], tasks) == 0 || shape[one] >= 8 * tasks);
   });
-  if (chosen == axes.end()) return reduce;
-  const int64_t axis = *chosen;
-  const int64_t parts = part_count(shape[axis], tasks);
-  shape[axis] = ceil_div(shape[axis], parts);
-  const UOp whole = padded_for(kind, reduce[0], axis, parts * shape[axis]);
-  shape.insert(shape.begin() + axis, parts);
+  if (axis == axes.end()) return reduce;
+  const int64_t length = ceil_div(shape[*axis], part_count(shape[*axis], tasks));
+  const int64_t rest = shape[*axis] % length;
 
-  Ints within_part = axes;
-  for (int64_t& other : within_part) other += other >= axis ? 1 : 0;
-  Graph& graph = reduce.graph();
-  const UOp partial = graph.make(Op::Reduce, {reshape(whole, shape)}, ReduceArg{kind, within_part});
-  return graph.make(Op::Reduce, {partial}, ReduceArg{kind, {axis - (chosen - axes.begin())}});
+  UOp result = with_kept_axes(reduce);
+  if (rest == 0) {
+    result = in_runs(result, *axis, length, context);
+  } else {
+    const Given cut{.numbers = {{"k", *axis}, {"size", shape[*axis] - rest}}};
+    const UOp two = by_first_rule(addresses_of(sharding_rules()), result, cut, context);
+    const UOp runs = two ? in_runs(two[0], *axis, length, context) : UOp();
+    result = runs ? two.with_sources(UOps{runs, two[1]}) : UOp();
+  }
+  return result ? moved(Op::Reshape, result, {reduce.sizes()}) : reduce;
 }
 
 }  // namespace
@@ -187,7 +198,7 @@ void fold_moved_puts(Schedule& schedule, PassContext& context) {
 
 void early_rewrites(Schedule& schedule, PassContext& context) {
   inline_functions(schedule);
-  simplify(schedule, context, &PassContext::simplify_named_ops);
+  rewrite_named_ops(schedule, context);
   inline_named_ops(schedule);
   replace_tensors("fold_uniform_data", fold_uniform_data, schedule, context);
   replace_tensors("fold_empty", [&](UOp tensor) { return fold_empty(tensor, context); }, schedule, context);

@@ -14,8 +14,11 @@ struct Binding {
   const Chain* rest = nullptr;  ///< in place of `node`, for a rest that has not been made into one
   /// The entries of a PerAxis variable, or the one value of an axis or a `given`.
   const Sizes* axes = nullptr;
-  int counter = -1;  ///< of a Function
+  const Term* read = nullptr;  ///< of a Function: the pattern's `f[i]`, whose operands are its counters
 
+  bool is_indexed_by(int counter) const {
+    return read != nullptr && std::ranges::count(read->operands, counter, &Term::variable) != 0;
+  }
   bool is_bound() const { return node || rest != nullptr || axes != nullptr; }
   UOp to_node() const { return rest != nullptr ? rest->rest() : node; }
 };
@@ -68,5 +71,13 @@ using ScatterSumMaker = std::function<UOp(const Sizes& sizes, UOp positions, UOp
 /// What the rule makes of `root`, where the match was found, or null if that cannot be made. A scalar result
 /// is broadcast to the sizes of `root`. Throws InputError if the result is ill formed or overflows.
 UOp build_result(const Match& match, UOp root, const ScatterSumMaker& scatter_sum = nullptr);
+
+/// What a whole pattern is matched against at `node`: a rule's reduction keeps its axes, and a graph's drops
+/// them.
+UOp subject_for(const Term& pattern, UOp node);
+
+/// What takes the place of `node`, whose subject was matched, or null if that is nothing new. Throws as
+/// `build_result` does.
+UOp replacement_for(UOp node, const Match& match);
 
 }  // namespace tenet

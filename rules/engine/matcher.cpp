@@ -19,7 +19,9 @@ constexpr size_t kMaxSteps = 100'000;
 
 bool is_same(const Binding& a, const Binding& b) {
   if (a.axes != nullptr) return *a.axes == *b.axes;
-  return a.to_node() == b.to_node() && a.counter == b.counter;
+  return a.to_node() == b.to_node() &&
+         (a.read == nullptr ||
+          std::ranges::equal(a.read->operands, b.read->operands, {}, &Term::variable, &Term::variable));
 }
 
 bool has_symbolic_size(const Binding& bound) {
@@ -162,8 +164,7 @@ bool Matcher::match_variable(const Term& term, UOp node, const Goal* next) {
     return ranges.size() == 1 && ranges[0] == node && solve(next);
   }
   if (kind == Variable::Kind::Function)
-    return with_binding(term.variable, {.node = node, .counter = term.operands[0].variable},
-                        [&] { return solve(next); });
+    return with_binding(term.variable, {.node = node, .read = &term}, [&] { return solve(next); });
 
   // As `with_binding`, for the commonest case, without the cost of copying a Binding.
   if (kind == Variable::Kind::Constant) node = constant_behind(node);
@@ -316,7 +317,8 @@ bool Matcher::counters_are_respected() const {
     if (variables[counter].kind != Variable::Kind::Counter || !match_.bindings[counter].node) continue;
     for (size_t other = 0; other < variables.size(); ++other) {
       const Binding& binding = match_.bindings[other];
-      if (other == counter || binding.counter == counter || !binding.is_bound()) continue;
+      if (other == counter || binding.is_indexed_by(static_cast<int>(counter)) || !binding.is_bound())
+        continue;
       const UOp node = binding.to_node();
       const std::span<const UOp> used =
           variables[other].kind == Variable::Kind::Counter ? node.bound_ranges() : node.free_ranges();

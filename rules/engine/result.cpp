@@ -5,6 +5,7 @@
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
+#include "ir/core/typing.h"
 #include "ir/eval/arithmetic.h"
 #include "rules/engine/directed.h"
 #include "rules/engine/match.h"
@@ -35,13 +36,12 @@ bool close_any(std::span<const UOp> nodes, std::span<const UOp> ranges) {
   });
 }
 
-/// `body` with `value` for `range`, or null if that would bring `value` into a loop over a range of its own.
-UOp body_at(UOp body, UOp range, UOp value) {
+/// Whether putting `value` for `range` in `body` would bring it into a loop over a range of its own.
+bool would_capture(UOp body, UOp range, UOp value) {
   UOps around;
   for (const UOp node : toposort(body, [&](UOp node) { return node.depends_on(range); }))
     std::ranges::copy(node.bound_ranges(), std::back_inserter(around));
-  if (!around.empty() && reach_any({&value, 1}, around)) return {};
-  return substitute(body, {{range, value}});
+  return !around.empty() && reach_any({&value, 1}, around);
 }
 
 /// A tensor of these sizes in which each element is its own index on the axis.
@@ -185,14 +185,20 @@ class Builder {
   UOp function_at(const Term& term) {
     const Binding& function = match_.bindings[term.variable];
     const UOp body = function.node;
-    const std::span<const UOp> ranges = match_.bindings[function.counter].node.bound_ranges();
-    if (std::ranges::none_of(ranges, [&](UOp range) { return body.depends_on(range); })) return body;
-    if (const auto counted = counted_by(term.operands[0]); counted && std::ranges::equal(*counted, ranges))
-      return body;
-    const UOp index = ranges.size() == 1 ? build(term.operands[0]) : UOp();
-    // The body's unchecked loads are safe only within its own loop's bounds.
-    if (!index || index.facts().lo < 0 || index.facts().hi >= ranges[0].extent()) return {};
-    return body_at(body, ranges[0], index);
+    NodeMap indices;
+    for (size_t position = 0; const Term& written : term.operands) {
+      const int counter = function.read->operands[position++].variable;
+      const std::span<const UOp> ranges = match_.bindings[counter].node.bound_ranges();
+      if (std::ranges::none_of(ranges, [&](UOp range) { return body.depends_on(range); })) continue;
+      if (const auto counted = counted_by(written); counted && std::ranges::equal(*counted, ranges)) continue;
+      const UOp index = ranges.size() == 1 ? build(written) : UOp();
+      // The body's unchecked loads are safe only within its own loop's bounds.
+      if (!index || index.facts().lo < 0 || index.facts().hi >= ranges[0].extent() ||
+          would_capture(body, ranges[0], index))
+        return {};
+      indices[ranges[0]] = index;
+    }
+    return indices.empty() ? body : substitute(body, indices);
   }
 
   UOp build_fold(const Term& term) {
@@ -254,6 +260,24 @@ UOp build_result(const Match& match, UOp root, const ScatterSumMaker& scatter_su
   // The derivative of a tensor op has its operand's shape.
   const bool has_own_shape = rule.pattern.kind == Term::Kind::Vjp && rule.rank_classes > 0;
   return has_own_shape ? result : broadcast_to_sizes(result, root.sizes());
+}
+
+UOp subject_for(const Term& pattern, UOp node) {
+  return pattern.kind == Term::Kind::Reduce && node.op() == Op::Reduce ? with_kept_axes(node) : node;
+}
+
+UOp replacement_for(UOp node, const Match& match) {
+  const UOp subject = subject_for(match.rule->pattern, node);
+  try {
+    const UOp result = build_result(match, subject);
+    if (!result || result == subject) return {};
+    if (type_of(result) != type_of(subject)) fail("it turns {} into {}", type_of(subject), type_of(result));
+    return subject == node ? result : moved(Op::Reshape, result, {node.sizes()});
+  } catch (const InputError&) {
+    // Typing compares symbolic sizes as polynomials, so it may refuse a result that is right at each value.
+    if (match.is_symbolic) return {};
+    throw;
+  }
 }
 
 }  // namespace tenet

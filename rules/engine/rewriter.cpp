@@ -10,8 +10,7 @@
 #include "ir/analysis/spec.h"
 #include "ir/core/build.h"
 #include "ir/core/symbolic.h"
-#include "ir/core/typing.h"
-#include "rules/engine/directed.h"
+#include "ir/core/traverse.h"
 #include "rules/engine/matcher.h"
 #include "rules/engine/sieve.h"
 #include "rules/language/subterms.h"
@@ -48,21 +47,13 @@ inline bool is_rewritable(UOp node, size_t position) {
   return position < node.operands().size();
 }
 
-/// What the match makes of the node, or null if that is nothing new. Throws InputError if it is ill formed.
-UOp replacement_for(UOp node, const Match& match) {
-  try {
-    const UOp result = build_result(match, node);
-    if (result && type_of(result) != type_of(node))
-      fail("it turns {} into {}", type_of(node), type_of(result));
-    return result == node ? UOp() : result;
-  } catch (const InputError&) {
-    // Typing compares symbolic sizes as polynomials, so it may refuse a result that is right at each value.
-    if (match.is_symbolic) return {};
-    throw;
-  }
-}
-
 }  // namespace
+
+bool is_granted(const Rule& rule, Licences granted) {
+  // No proof shows that a rescaled sum stays finite, and only fast math disregards that.
+  return granted.covers(rule.needs()) &&
+         (!rule.needs().has(Licence::Rescale) || granted.has(Licence::Reassoc));
+}
 
 struct RuleSet::Index {
   struct Entry {
@@ -80,9 +71,7 @@ struct RuleSet::Index {
 RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
   auto index = std::make_unique<Index>();
   for (const Rule* rule : rules) {
-    if (!granted.covers(rule->needs())) continue;
-    // No proof shows that a rescaled sum stays finite, and only fast math disregards that.
-    if (rule->needs().has(Licence::Rescale) && !granted.has(Licence::Reassoc)) continue;
+    if (!is_granted(*rule, granted) || rule->output_count() > 1) continue;
     for (const RuleInstance& instance : rule->instances()) {
       if (instance.is_directed || accumulates_halves(instance)) continue;
       const Outline outline = index->sieve.add(instance);
@@ -167,6 +156,7 @@ struct Rewriter::State {
     const UOp final = frame.replacement == node ? node : progress_of(frame.replacement).final;
     if (!final) return open(frame.replacement);
     progress_of(node) = {.final = final};
+    if (!protected_nodes.empty() && protected_nodes.contains(node)) protected_nodes.insert(final);
     stack.pop_back();
   }
 
@@ -218,19 +208,26 @@ struct Rewriter::State {
   /// A proved rule never fails here, but the rewriter can be given one that is not.
   UOp attempt(const Rule& rule, const MatchPlan& plan, UOp node) {
     try {
-      // A rule's reduction keeps its axes, and the graph's drops them.
-      const UOp subject = plan.rule->pattern.kind == Term::Kind::Reduce ? with_kept_axes(node) : node;
       UOp result;
-      matcher.find(plan, subject, [&](const Match& match) {
-        result = replacement_for(subject, match);
+      matcher.find(plan, subject_for(plan.rule->pattern, node), [&](const Match& match) {
+        if (protected_nodes.empty() || !reaches_protected(match, node)) result = replacement_for(node, match);
         return static_cast<bool>(result);
       });
-      return result && subject != node ? moved(Op::Reshape, result, {node.sizes()}) : result;
+      return result;
     } catch (const IndexOverflow&) {
       throw;
     } catch (const InputError& error) {
       fail_at(rule.where(), "`{}` gave an ill-formed result: {}", rule.name(), error.what());
     }
+  }
+
+  bool reaches_protected(const Match& match, UOp root) const {
+    const std::span bindings = std::span(match.bindings).first(match.rule->variables.size());
+    const auto is_in_pattern = [&](UOp node) {
+      return std::ranges::count(bindings, node, &Binding::node) == 0;
+    };
+    return std::ranges::any_of(toposort(root.sources(), is_in_pattern),
+                               [&](UOp node) { return protected_nodes.contains(node); });
   }
 
   /// The frames of a cycle that grows, and so never meets a node twice. Its firings stay open. Those that led
@@ -271,6 +268,7 @@ struct Rewriter::State {
   std::vector<Progress> progress;  ///< by node id
   std::vector<Marks> marks;        ///< by node id, of the nodes whose sources are final
   std::vector<Frame> stack;
+  std::unordered_set<UOp> protected_nodes;
   size_t input_size = 0;
   size_t firings = 0;
   size_t budget = 0;
@@ -280,6 +278,10 @@ Rewriter::Rewriter(const RuleSet& rules, FiringListener listener, Profile* profi
     : state_(new State{.rules = *rules.index_, .listener = std::move(listener), .profile = profile}) {}
 
 Rewriter::~Rewriter() = default;
+
+void Rewriter::protect(std::span<const UOp> nodes) {
+  state_->protected_nodes.insert(nodes.begin(), nodes.end());
+}
 
 UOp Rewriter::rewrite(UOp root) { return state_->run(root); }
 

@@ -11,10 +11,14 @@
 
 namespace tenet {
 
+/// Whether the rule may fire under these licences.
+bool is_granted(const Rule& rule, Licences granted);
+
 /// Rules indexed for matching. Immutable, so threads may share one. The rules must outlive it.
 class RuleSet {
  public:
-  /// Keeps the rules whose licences are granted. Where several match, the earliest fires.
+  /// Keeps the rules that are granted and have one output; rules/engine/joint.h applies the others. Where
+  /// several match, the earliest fires.
   RuleSet(std::span<const Rule* const> rules, Licences granted);
   RuleSet(RuleSet&&) noexcept;
   ~RuleSet();
@@ -51,6 +55,9 @@ class Rewriter {
   /// Adds the cost of each attempt to `profile`, if there is one. It must outlive the Rewriter.
   explicit Rewriter(const RuleSet& rules, FiringListener listener = nullptr, Profile* profile = nullptr);
   ~Rewriter();
+
+  /// From now on no pattern reaches into these nodes, or into what they become. It may still start at one.
+  void protect(std::span<const UOp> nodes);
 
   /// Throws InputError, naming the rules in the cycle, if they do not come to rest.
   UOp rewrite(UOp root);

@@ -69,6 +69,9 @@ std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> 
 
 std::vector<const Rule*> shipped_rules_of(Phase phase) {
   if (phase == Phase::NamedOps) return {};
+  if (phase == Phase::Operators) return shipped_tables({"graph"}, graph_rules());
+  if (phase == Phase::Weights)
+    return shipped_tables({"broadcasts", "constants_last", "graph", "weights"}, graph_rules());
   if (phase == Phase::Tensors) return shipped_tables({"movement", "algebra", "select", "cast", "power"});
 
   if (phase == Phase::Kernels)

@@ -13,7 +13,7 @@ std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> 
 /// The one of these shipped rules that has this full name. Throws InternalError if there is none.
 const Rule& rule_named(std::span<const Rule> rules, std::string_view name);
 
-/// The rules of `tenet optimize`, which are read only if they are asked for.
+/// The rules about whole operators, which are read only if they are asked for.
 std::span<const Rule> graph_rules();
 
 /// The directed rules (rules/engine/directed.h), likewise.
@@ -26,10 +26,11 @@ std::vector<Rule> every_shipped_rule();
 
 std::vector<const Rule*> addresses_of(std::span<const Rule> rules);
 
-/// A point in the pipeline at which one set of rules runs until it comes to rest. NamedOps comes before
-/// those are inlined, and has only users' rules. Lowering makes divisions
-/// truncate and Machine makes some round down again, so those two cannot run together.
-enum class Phase : uint8_t { NamedOps, Tensors, Kernels, Lowering, Machine };
+/// A point in the pipeline at which one set of rules runs until it comes to rest. The first three come before
+/// named ops are inlined: NamedOps has only users' rules, and Weights takes the place of Operators under fast
+/// math. Lowering makes divisions truncate and Machine makes some round down again, so those two cannot run
+/// together.
+enum class Phase : uint8_t { NamedOps, Operators, Weights, Tensors, Kernels, Lowering, Machine };
 
 /// In the order in which they are tried.
 std::vector<const Rule*> shipped_rules_of(Phase phase);

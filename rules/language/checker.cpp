@@ -31,8 +31,10 @@ class Checker {
         instance_{.types = describe(types)},
         terms_(syntax, scope_, instance_.types) {}
 
-  RuleInstance run() {
-    instance_.pattern = terms_.check(syntax_.pattern, scope_.rule_type());
+  std::vector<RuleInstance> run() {
+    for (const Expr& pattern : syntax_.patterns)
+      outputs_.push_back({terms_.check(pattern, scope_.rule_type())});
+    if (outputs_.size() > 1) check_joint_patterns();
     for (const Expr& choice : syntax_.given) instance_.given.push_back(given(choice));
     terms_.begin(Part::Guard);
     for (const ProposalSyntax& proposal : syntax_.proposals) instance_.proposals.push_back(propose(proposal));
@@ -48,22 +50,57 @@ class Checker {
         return Term{};
       }
     };
-    instance_.result =
-        check_part(Part::Result, syntax_.result, instance_.pattern.dtype, "the result, like the pattern,");
+    for (size_t position = 0; RuleOutput& output : outputs_) {
+      output.result = check_part(Part::Result, syntax_.results[position++], output.pattern.dtype,
+                                 "the result, like the pattern,");
+    }
     for (const ClauseSyntax& clause : syntax_.guard) {
       if (!take_constancy(clause.condition))
         instance_.guard.push_back(check_part(Part::Guard, clause.condition, DType::Bool, "a guard"));
     }
     if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
     instance_.is_directed = terms_.is_directed() || !instance_.given.empty();
-    scope_.finish(instance_);
+    if (instance_.is_directed && outputs_.size() > 1)
+      fail_at(syntax_.patterns[1].where, "a directed rule has only one output");
+    scope_.finish(instance_, outputs_);
     for (const auto& [variable, is_constant] : constancy_)
       instance_.variables[variable].is_constant = is_constant;
-    return std::move(instance_);
+    return instances();
   }
 
  private:
   using Part = TermChecker::Part;
+
+  /// The rewriter finds each later pattern from a tensor that an earlier one has bound.
+  void check_joint_patterns() const {
+    for (size_t position = 0; position < outputs_.size(); ++position) {
+      const Term& pattern = outputs_[position].pattern;
+      if (pattern.rank_class < 0 || is_variable(pattern))
+        fail_at(pattern.where, "each pattern of a rule with several outputs must be an op on tensors");
+      const auto is_shared = [&](const Term& part) {
+        return is_variable(part) && scope_[part.variable].kind == Variable::Kind::Tensor &&
+               std::ranges::any_of(std::span(outputs_).first(position), [&](const RuleOutput& earlier) {
+                 return mentions(earlier.pattern, part.variable);
+               });
+      };
+      if (position > 0 && !contains(pattern, is_shared))
+        fail_at(pattern.where, "this pattern must share a tensor with one before it");
+    }
+  }
+
+  std::vector<RuleInstance> instances() {
+    std::vector<RuleInstance> all(outputs_.size() - 1, instance_);
+    all.push_back(std::move(instance_));
+    for (size_t position = 0; position < all.size(); ++position) {
+      RuleInstance& one = all[position];
+      one.others = &one == &all.back() ? std::move(outputs_) : outputs_;
+      one.pattern = std::move(one.others[position].pattern);
+      one.result = std::move(one.others[position].result);
+      one.others.erase(one.others.begin() + static_cast<int64_t>(position));
+      if (all.size() > 1) one.types += fmt::format(", output {}", position + 1);
+    }
+    return all;
+  }
 
   /// Whether the clause is `constant(x)` or its negation, which it then notes.
   bool take_constancy(const Expr& clause) {
@@ -74,7 +111,8 @@ class Checker {
     const bool takes_name = call.operands.size() == 1 && call.operands[0].kind == Expr::Kind::Name;
     const int variable = takes_name ? scope_.find(call.operands[0].text) : -1;
     const auto is_it = [&](const Term& term) { return is_variable(term) && term.variable == variable; };
-    if (variable < 0 || !contains(instance_.pattern, is_it) ||
+    const auto has_it = [&](const RuleOutput& output) { return contains(output.pattern, is_it); };
+    if (variable < 0 || std::ranges::none_of(outputs_, has_it) ||
         (scope_[variable].kind != Variable::Kind::Any && scope_[variable].kind != Variable::Kind::Tensor))
       fail_at(call.where, "`constant` takes one variable of the pattern that matches a term or a tensor");
     if (!constancy_.emplace(variable, !is_negated).second)
@@ -104,7 +142,7 @@ class Checker {
   }
 
   void define(const LetSyntax& let) {
-    const bool is_tensor = instance_.pattern.kind == Term::Kind::Vjp && instance_.pattern.rank_class >= 0;
+    const bool is_tensor = outputs_[0].pattern.kind == Term::Kind::Vjp && outputs_[0].pattern.rank_class >= 0;
     terms_.begin(is_tensor ? Part::Result : Part::Let);
     Term value = terms_.check(let.value, scope_.rule_type());
     if (is_tensor) return terms_.define_tensor(let.name, std::move(value));
@@ -142,7 +180,8 @@ class Checker {
 
   const RuleSyntax& syntax_;
   Scope scope_;
-  RuleInstance instance_;
+  RuleInstance instance_;  ///< what the outputs have in common
+  std::vector<RuleOutput> outputs_;
   TermChecker terms_;
   std::vector<int> let_heights_;
   std::map<int, bool> constancy_;  ///< by variable
@@ -155,7 +194,7 @@ std::string nearest_or_all(std::string_view word, std::span<const std::string_vi
   return nearest.empty() ? fmt::format("; there are {}", fmt::join(names, ", ")) : nearest;
 }
 
-RuleInstance check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types) {
+std::vector<RuleInstance> check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types) {
   return Checker(syntax, types).run();
 }
 

@@ -26,8 +26,8 @@ struct ClauseSyntax {
 };
 
 struct RuleSyntax {
-  Expr pattern;
-  Expr result;
+  std::vector<Expr> patterns;  ///< one for each output
+  std::vector<Expr> results;   ///< likewise
   std::vector<ProposalSyntax> proposals;
   std::vector<LetSyntax> lets;
   std::vector<Expr> given;
@@ -45,8 +45,8 @@ struct TypeChoice {
 };
 
 /// Resolves names, and infers types and rank classes. The first choice is the rule's type.
-/// Throws InputError with the place of each error.
-RuleInstance check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types);
+/// Gives an instance for each output. Throws InputError with the place of each error.
+std::vector<RuleInstance> check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types);
 
 /// The end of a message about a word that is not one of a few names: the nearest of them, or else them all.
 std::string nearest_or_all(std::string_view word, std::span<const std::string_view> names);

@@ -16,6 +16,7 @@ namespace tenet {
 namespace {
 
 constexpr size_t kMaxTypeNames = 3;
+constexpr size_t kMaxOutputs = 4;
 /// The matcher recurses once for each term of a pattern.
 constexpr size_t kMaxPatternTerms = 500;
 
@@ -158,14 +159,38 @@ ClauseSyntax parse_clause(Tokens& tokens) {
           std::string(absl::StripAsciiWhitespace(one_line(start, tokens.peek().where)))};
 }
 
+/// Adds the outputs that an expression stands for: two for `split(t, k, n)`, and otherwise itself.
+void add_outputs(Expr value, std::vector<Expr>& outputs) {
+  if (value.kind == Expr::Kind::Call && value.text == "split" && value.operands.size() == 3) {
+    outputs.emplace_back(value).text = "head";
+    value.text = "tail";
+  }
+  outputs.push_back(std::move(value));
+}
+
+void parse_sides(Tokens& tokens, RuleSyntax& syntax) {
+  do {
+    add_outputs(parse_value(tokens, has_arrow(tokens) ? "==" : "=>"), syntax.patterns);
+    const Expr& pattern = syntax.patterns.back();
+    if (term_count(pattern) > kMaxPatternTerms)
+      fail_at(pattern.where, "this pattern has more than {} terms", kMaxPatternTerms);
+    if (syntax.patterns.size() > kMaxOutputs)
+      fail_at(pattern.where, "a rule has at most {} outputs", kMaxOutputs);
+  } while (tokens.accept(","));
+  tokens.expect("=>");
+  do {
+    add_outputs(parse_value(tokens), syntax.results);
+  } while (syntax.patterns.size() > 1 && tokens.accept(","));
+  if (syntax.results.size() != syntax.patterns.size()) {
+    fail_at(syntax.results.back().where, "the rule has {} pattern(s), but {} result(s)",
+            syntax.patterns.size(), syntax.results.size());
+  }
+}
+
 /// Reads from the pattern on. The clauses may come in any order.
 RuleSyntax parse_body(Tokens& tokens) {
-  RuleSyntax syntax{.pattern = parse_value(tokens, has_arrow(tokens) ? "==" : "=>")};
-  if (term_count(syntax.pattern) > kMaxPatternTerms) {
-    fail_at(syntax.pattern.where, "this pattern has more than {} terms", kMaxPatternTerms);
-  }
-  tokens.expect("=>");
-  syntax.result = parse_value(tokens);
+  RuleSyntax syntax;
+  parse_sides(tokens, syntax);
   while (!tokens.at_end()) {
     constexpr std::array<std::string_view, 5> kKeywords = {"if", "with", "let", "needs", "given"};
     if (std::ranges::none_of(kKeywords, [&](std::string_view keyword) { return tokens.at(keyword); })) {
@@ -189,7 +214,10 @@ RuleSyntax parse_body(Tokens& tokens) {
 /// Checks the rule at every choice of the types that `chosen` does not yet hold.
 void instantiate(const RuleSyntax& syntax, const TypeRanges& ranges, std::vector<TypeChoice>& chosen,
                  std::vector<RuleInstance>& instances) {
-  if (chosen.size() == ranges.size()) return instances.push_back(check_rule(syntax, chosen));
+  if (chosen.size() == ranges.size()) {
+    std::ranges::move(check_rule(syntax, chosen), std::back_inserter(instances));
+    return;
+  }
   const TypeRange& range = ranges[chosen.size()];
   for (const DType type : range.types) {
     chosen.push_back({range.name, type});
@@ -265,9 +293,11 @@ class RuleParser {
     }
     std::vector<TypeChoice> chosen;
     instantiate(syntax, types, chosen, rule.instances_);
-    const Term& root = rule.instances_[0].pattern;
+    const auto is_reduction = [](const Term& root) {
+      return root.kind == Term::Kind::Fold || reduces_a_tensor(root);
+    };
     if (!rule.needs_.empty() && granted_by(MathMode::Default).covers(rule.needs_) &&
-        root.kind != Term::Kind::Fold && !reduces_a_tensor(root)) {
+        !std::ranges::all_of(rule.instances_, is_reduction, &RuleInstance::pattern)) {
       fail_at(start,
               "`--math default` grants these licences inside reductions only, so the pattern must be one");
     }

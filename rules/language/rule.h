@@ -25,7 +25,7 @@ struct Variable {
     Tensor,    ///< stands under a movement op, or beside a tensor in an elementwise op
     PerAxis,   ///< the `a` of `[a]`: a known value for each axis; bool in a flip, else index
     Counter,   ///< the `i` of `sum(i < n, ...)`
-    Function,  ///< the `f` of `f[i]`: any term, which may use the counter
+    Function,  ///< the `f` of `f[i]` or `f[i, j]`: any term, which may use those counters
     Let,       ///< the `a` of `let a = e`: the value of its Definition, so neither matched nor arbitrary
   };
 
@@ -52,7 +52,7 @@ struct Term {
     List,      ///< `[e]`: operands[0] on each axis of `rank_class`
     Dim,   ///< `dim(t)`: the size of the tensor `variable` on the current axis, or on the axis operands[0]
     Axis,  ///< `axis`: the number of the current axis
-    At,    ///< `f[e]`, `p[e]`: the Function or PerAxis `variable` at the index operands[0]
+    At,    ///< `f[e, ...]`, `p[e]`: the Function or PerAxis `variable` at the indices `operands`
     /// `sum(i < n, e)`: `reduction` over the Counter `variable`. Its operands are n, then e (two for dot). It
     /// matches an Op::Fold.
     Fold,
@@ -99,17 +99,26 @@ struct Definition {
   Term value;
 };
 
-/// A rule at one choice of its types. It claims that wherever `pattern` is well formed and every clause
-/// of `guard` holds, `result` is well formed and has the same type, shape and value. A clause that has a
-/// rank class holds on every axis. The pattern's extents are never negative.
+/// One of the values that a rule rewrites.
+struct RuleOutput {
+  Term pattern;
+  Term result;
+};
+
+/// A rule at one choice of its types, for one of its outputs. It claims that wherever `pattern` and the
+/// patterns of `others` are well formed and every clause of `guard` holds, `result` is well formed and has
+/// the same type, shape and value as `pattern`. A clause that has a rank class holds on every axis. The
+/// pattern's extents are never negative.
 struct RuleInstance {
-  std::string types;  ///< as in "u8" or "T = i32, U = i8"
+  std::string types;  ///< as in "u8", "T = i32, U = i8" or "f32, output 2"
   std::vector<Variable> variables;
   int rank_classes = 0;
   /// By rank class: -1, or the class over whose spatial axes its lists run. Such a class has no tensor.
   std::vector<int> spatial_of;
   Term pattern;
   Term result;
+  /// The rule's other outputs, in the order written. Only a rule about tensors has any.
+  std::vector<RuleOutput> others;
   std::vector<Proposal> proposals;
   std::vector<Term> guard;
   std::vector<Definition> lets;  ///< their variables are consecutive, and follow those of the proposals
@@ -155,10 +164,11 @@ class Rule {
   /// As written, from the pattern on, in one line.
   const std::string& text() const { return text_; }
   Licences needs() const { return needs_; }
-  /// From its own `for` clause or its table's. It has an instance for each choice of one type from each
-  /// range.
+  /// From its own `for` clause or its table's. For each choice of one type from each range, it has an
+  /// instance for each output in turn.
   std::span<const TypeRange> types() const { return types_; }
   std::span<const RuleInstance> instances() const { return instances_; }
+  size_t output_count() const { return 1 + instances_[0].others.size(); }
 
   /// The same rule, which fires only where the validator agrees. For one that is not proved at every rank.
   Rule validated_by(const UseValidator& validator) const {

@@ -49,9 +49,10 @@ const Expr& fold_header(const Expr& call, ReduceKind kind) {
 }
 
 Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : types_(types) {
-  declare(syntax.pattern, false);
+  for (const Expr& pattern : syntax.patterns) declare(pattern, false);
   // Elementwise ops join every part of a pattern, so beside one tensor all that varies is a tensor.
-  const bool tensors = speaks_of_tensors(syntax.pattern) || speaks_of_tensors(syntax.result) ||
+  const bool tensors = syntax.patterns.size() > 1 || speaks_of_tensors(syntax.patterns[0]) ||
+                       speaks_of_tensors(syntax.results[0]) ||
                        std::ranges::any_of(syntax.guard, std::bind_front(&Scope::speaks_of_tensors, this),
                                            &ClauseSyntax::condition);
   for (Variable& variable : variables_) {
@@ -250,7 +251,7 @@ void Scope::renumber(Term& term, std::span<const int> numbers) const {
   if (term.rank_class < 0) fail_at(term.where, "nothing here says how many axes there are");
 }
 
-void Scope::finish(RuleInstance& instance) {
+void Scope::finish(RuleInstance& instance, std::span<RuleOutput> outputs) {
   settle_spatial_classes();
   for (const auto& [a, b] : loose_ties_) {
     if ((is_spatial(a) && has_spatial_lists(b)) || (is_spatial(b) && has_spatial_lists(a))) continue;
@@ -271,8 +272,10 @@ void Scope::finish(RuleInstance& instance) {
   instance.spatial_of.assign(instance.rank_classes, -1);
   for (const Spatial& one : spatial_)
     instance.spatial_of[numbers[representative(one.lists)]] = numbers[representative(one.tensors)];
-  renumber(instance.pattern, numbers);
-  renumber(instance.result, numbers);
+  for (auto& [pattern, result] : outputs) {
+    renumber(pattern, numbers);
+    renumber(result, numbers);
+  }
   for (Term& clause : instance.guard) renumber(clause, numbers);
   instance.variables = std::move(variables_);
 }

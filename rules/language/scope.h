@@ -47,8 +47,8 @@ class Scope {
   /// The class of the lists that a named op takes beside tensors of this class.
   int spatial_class(int tensors);
 
-  /// Moves the variables into `instance`, and numbers its rank classes from 0.
-  void finish(RuleInstance& instance);
+  /// Moves the variables into `instance`, and numbers the rank classes from 0 there and in `outputs`.
+  void finish(RuleInstance& instance, std::span<RuleOutput> outputs);
 
  private:
   /// A call that is not a cast. The name that a rule gives to a type hides any function of that name.

@@ -11,8 +11,12 @@ void add_chain_terms(const Term& term, Op op, std::vector<const Term*>& terms) {
 
 }  // namespace
 
-bool reduces_tensors(const RuleInstance& rule) {
-  return contains(rule.pattern, reduces_a_tensor) || contains(rule.result, reduces_a_tensor);
+bool reduces_tensors(const RuleInstance& rule) { return any_side_contains(rule, reduces_a_tensor); }
+
+std::vector<const Term*> patterns_of(const RuleInstance& rule) {
+  std::vector<const Term*> patterns = {&rule.pattern};
+  for (const RuleOutput& other : rule.others) patterns.push_back(&other.pattern);
+  return patterns;
 }
 
 bool accumulates_halves(const RuleInstance& rule) {

@@ -33,14 +33,23 @@ inline bool mentions(const Term& term, int variable) {
   return contains(term, [&](const Term& part) { return part.variable == variable; });
 }
 
-/// Whether the pattern or the result calls a named op.
-inline bool calls_named_ops(const RuleInstance& rule) {
-  const auto is_call = [](const Term& term) { return term.kind == Term::Kind::Call; };
-  return contains(rule.pattern, is_call) || contains(rule.result, is_call);
+/// Whether `test` holds within the pattern or the result of any of the rule's outputs.
+bool any_side_contains(const RuleInstance& rule, const auto& test) {
+  return contains(rule.pattern, test) || contains(rule.result, test) ||
+         std::ranges::any_of(rule.others, [&](const RuleOutput& other) {
+           return contains(other.pattern, test) || contains(other.result, test);
+         });
 }
 
-/// Whether the pattern or the result reduces a tensor, by itself or within a named op.
+inline bool calls_named_ops(const RuleInstance& rule) {
+  return any_side_contains(rule, [](const Term& term) { return term.kind == Term::Kind::Call; });
+}
+
+/// Whether it reduces a tensor, by itself or within a named op.
 bool reduces_tensors(const RuleInstance& rule);
+
+/// The rule's own pattern, and then those of its other outputs.
+std::vector<const Term*> patterns_of(const RuleInstance& rule);
 
 /// Whether it is a rule for the rewriter that does either.
 inline bool has_whole_ops(const RuleInstance& rule) {

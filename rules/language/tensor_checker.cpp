@@ -159,7 +159,7 @@ Term TermChecker::along_axes(const Expr& expr, Term::Kind kind, DType hint) {
 }
 
 Term TermChecker::vjp(const Expr& expr) {
-  if (&expr != &syntax_.pattern) fail_at(expr.where, "`vjp` can only be the whole of a pattern");
+  if (&expr != syntax_.patterns.data()) fail_at(expr.where, "`vjp` can only be the whole of a pattern");
   Term term{.kind = Term::Kind::Vjp, .where = expr.where};
   for (const Expr& operand : expr.operands) term.operands.push_back(check(operand, scope_.rule_type()));
   const Term& op = term.operands[0];

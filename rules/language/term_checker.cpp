@@ -11,6 +11,8 @@ namespace tenet {
 namespace {
 
 constexpr size_t kMaxWrittenOut = 1000;
+/// A proof by induction has twice as many cases for each index.
+constexpr size_t kMaxIndices = 3;
 
 size_t size_of(const Term& term) {
   size_t size = 1;
@@ -227,13 +229,24 @@ Term TermChecker::subscript(const Expr& expr) {
   if (kind != Variable::Kind::Function && kind != Variable::Kind::PerAxis) {
     fail_at(expr.where, "`{}` takes no index", expr.text);
   }
-  if (expr.operands.size() != 1) fail_at(expr.where, "`{}` takes one index", expr.text);
-  const Expr& index = expr.operands[0];
-  if (part_ == Part::Pattern && (index.kind != Expr::Kind::Name || !is_open(scope_.find(index.text)))) {
-    fail_at(index.where, "in a pattern, the index of `{}` must be the counter of a reduction around it",
-            expr.text);
+  if (kind == Variable::Kind::Function && (expr.operands.empty() || expr.operands.size() > kMaxIndices))
+    fail_at(expr.where, "`{}` takes from 1 to {} indices", expr.text, kMaxIndices);
+  const size_t count = kind == Variable::Kind::PerAxis
+                           ? 1
+                           : index_counts_.try_emplace(term.variable, expr.operands.size()).first->second;
+  if (expr.operands.size() != count)
+    fail_at(expr.where, "`{}` takes {}", expr.text,
+            count == 1 ? "one index" : fmt::format("{} indices", count));
+  for (const Expr& index : expr.operands) {
+    if (part_ == Part::Pattern && (index.kind != Expr::Kind::Name || !is_open(scope_.find(index.text)))) {
+      fail_at(index.where, "in a pattern, the index of `{}` must be the counter of a reduction around it",
+              expr.text);
+    }
+    if (part_ == Part::Pattern &&
+        std::ranges::count(term.operands, scope_.find(index.text), &Term::variable) != 0)
+      fail_at(index.where, "in a pattern, each index of `{}` must be a different counter", expr.text);
+    term.operands.push_back(check_as(index, DType::Index, "an index"));
   }
-  term.operands.push_back(check_as(index, DType::Index, "an index"));
   if (kind == Variable::Kind::PerAxis) {
     const int own = std::exchange(term.rank_class, -1);
     term = per_axis(std::move(term), expr);

@@ -74,6 +74,7 @@ class TermChecker {
   int axes_ = -1;              ///< the rank class of the enclosing list or guard clause
   std::vector<int> counters_;  ///< of the enclosing reductions
   std::map<std::string, Term> tensor_lets_;
+  std::map<int, size_t> index_counts_;  ///< by Function, as at its first mention
   size_t written_out_ = 0;
   bool moves_ = false;
   bool folds_ = false;

@@ -56,7 +56,11 @@ class Cover {
       case Variable::Kind::Constant: return is_constant(term, specific_);
       case Variable::Kind::Counter:
         return is_counter(term) && term.variable == bound_[variable.variable]->variable;
-      case Variable::Kind::Function: return true;
+      case Variable::Kind::Function:
+        return !contains(general_.pattern, [&](const Term& loop) {
+          const Term* image = loop.kind == Term::Kind::Fold ? bound_[loop.variable] : nullptr;
+          return image != nullptr && !mentions(variable, loop.variable) && mentions(term, image->variable);
+        });
       default: return !has_fold(general_.pattern) || !contains(term, is_counter);
     }
   }

@@ -271,9 +271,12 @@ class Sketcher {
     if (is_variable(term)) return variable(term);
     if (term.kind == Term::Kind::At) {
       Sketch body{Sketch::Kind::Variable, static_cast<size_t>(term.variable)};
-      Sketch index = sketch(term.operands[0], side);
-      if (index.kind == Sketch::Kind::Leaf) return body;
-      return {Sketch::Kind::Together, 0, {std::move(body), std::move(index)}};
+      for (const Term& operand : term.operands) {
+        Sketch index = sketch(operand, side);
+        if (index.kind != Sketch::Kind::Leaf)
+          body = {Sketch::Kind::Together, 0, {std::move(body), std::move(index)}};
+      }
+      return body;
     }
     if (has_rest(term)) return chain(term);
 

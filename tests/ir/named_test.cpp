@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <numeric>
 #include <random>
 
 #include "ir/core/calls.h"
@@ -108,6 +110,57 @@ TEST_F(NamedOps, ConvWithGroupsStridesPaddingAndDilation) {
   }
 }
 
+TEST_F(NamedOps, PartsOfASplitAndPartialReductions) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const int64_t rows = between(1, 3);
+    const int64_t length = between(1, 3);
+    const int64_t runs = between(0, 3);
+    const int64_t cut = between(0, length * runs);
+    const UOp t = tensor({rows, length * runs, 2});
+    expect_elements(call_named("head", {t}, {{1}, {cut}}), {rows, cut, 2},
+                    [&](const Ints& i) { return at(t, i); });
+    expect_elements(call_named("tail", {t}, {{1}, {cut}}), {rows, length * runs - cut, 2},
+                    [&](const Ints& i) { return at(t, {i[0], i[1] + cut, i[2]}); });
+    const auto terms = [&](const Ints& i) {
+      std::vector<Wide> all;
+      for (int64_t step = 0; step < rows * length; ++step)
+        all.push_back(at(t, {step / length, i[1] * length + step % length, i[2]}));
+      return all;
+    };
+    const auto expect_reduction = [&](const char* name, const std::function<Wide(Wide, Wide)>& combine) {
+      expect_elements(call_named(name, {t}, {{1}, {length}, {1, 0, 0}}), {1, runs, 2}, [&](const Ints& i) {
+        const std::vector<Wide> all = terms(i);
+        return std::accumulate(all.begin() + 1, all.end(), all[0], combine);
+      });
+    };
+    expect_reduction("partial_sums", std::plus());
+    expect_reduction("partial_products", [](Wide a, Wide b) { return static_cast<int32_t>(a * b); });
+    expect_reduction("partial_maxima", [](Wide a, Wide b) { return std::max(a, b); });
+    expect_reduction("partial_minima", [](Wide a, Wide b) { return std::min(a, b); });
+  }
+}
+
+TEST_F(NamedOps, LayersAreTheirFormulas) {
+  const std::string inputs =
+      "x = f64([[1, 3], [2, 8]])\nv = f64([[1, 4]])\nrows = f64([[1, -1], [-1, 1]])\noutput y = ";
+  const double weight = 1 / (1 + std::exp(-4));
+  for (const auto& [call, expected] : std::initializer_list<std::pair<const char*, std::array<double, 4>>>{
+           {"layer_norm(x, 0, [0, 1])", {-1, 1, -1, 1}},
+           {"layer_norm(x, 0.75, [1, 0])", {-0.5, -2.5 / std::sqrt(7), 0.5, 2.5 / std::sqrt(7)}},
+           {"rms_norm(x, 5.5, [1, 1])", {0.2, 0.6, 0.4, 1.6}},
+           {"batch_norm(x, v, -v, v, v, 0)", {-1, -6, 0, 4}},
+           {"attention(rows, rows, x)", {2 - weight, 8 - 5 * weight, 1 + weight, 3 + 5 * weight}},
+           {"exp(log_softmax(log(x), 1))", {0.25, 0.75, 0.2, 0.8}},
+           {"quantize(x, abs(rows) * 2, rows)", {1, 1, 0, 5}},
+           {"dequantize(x, x, rows)", {0, 12, 6, 56}},
+           {"prelu(rows, x)", {1, -3, -2, 1}},
+           {"hard_sigmoid(x, 0.5, -0.75)", {0, 0.75, 0.25, 1}},
+           {"elu(rows / 4, 2)", {0.25, 2 * std::expm1(-0.25), 2 * std::expm1(-0.25), 0.25}}}) {
+    const Array actual = evaluate(testing::program(graph, inputs + call), {})[0];
+    for (int64_t i = 0; i < 4; ++i) EXPECT_NEAR(actual.at(i).as_double(), expected[i], 1e-14) << call;
+  }
+}
+
 TEST_F(NamedOps, ArePrintedAsTheyAreWritten) {
   const std::string call = "softmax(relu(conv(concat(x, x, 0), w, [2], [1], [0], [1], 2)), 1)";
   const UOp sink = testing::program(
@@ -130,6 +183,11 @@ TEST_F(NamedOps, SayWhyOperandsDoNotSuit) {
            {"matmul(a, x)", "their ranks differ"},
            {"concat(a, f64(a), 0)", "their types differ"},
            {"concat(a, transposed(a), 0)", "their sizes differ on another axis"},
+           {"prelu(a, transposed(a))", "their shapes differ"},
+           {"layer_norm(a, 0, [0, 2])", "must be marked 0 or 1"},
+           {"attention(a, transposed(a), a)", "the rows of the first"},
+           {"partial_sums(a, 1, 2, [0, 0])", "the runs must fill the axis"},
+           {"head(a, 1, 4)", "the cut must lie within the axis"},
            {"softmax(a, 2)", "there is no such axis"},
            {"softmax(i32(a), 0)", "it takes floats"},
            {"conv(x, x, [1, 1], [0], [0], [1], 1)",

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "ir/text/text.h"
-#include "rules/engine/rewriter.h"
+#include "rules/engine/joint.h"
 #include "rules/engine/shipped.h"
 #include "rules/lint/lint.h"
 #include "tests/support/programs.h"
@@ -82,6 +82,71 @@ TEST(NamedOpRules, OneOverTheRealsKeepsAwayFromTensorsThatMayBeEmpty) {
   EXPECT_EQ(after_rule(rule, "matmul(matmul(transposed(e), e), b)"), "matmul(matmul(transposed(e), e), b)");
 }
 
+TEST(NamedOpRules, LeaveAProtectedValueWhole) {
+  Graph graph;
+  const UOp sink = testing::program(graph, "input a: f32[3]\nshared = relu(- -a)\noutput y = relu(shared)");
+  const std::vector<Rule> rules = float_rules("twice: relu(relu(t)) => relu(t)\nsigns: - -t => t");
+  const RuleSet set(addresses_of(rules), {});
+  Rewriter rewriter(set);
+  rewriter.protect(sink[0].sources());
+  EXPECT_EQ(print_expression(rewriter.rewrite(sink[0])), "relu(relu(a))");
+  EXPECT_EQ(print_expression(Rewriter(set).rewrite(sink[0])), "relu(a)");
+}
+
+/// What the rule makes of several expressions.
+Names after_joint_rule(const std::string& rule, const Names& expressions) {
+  std::string text =
+      "dim n: 1..4\ninput a: f32[n, 3]\ninput b: f32[3, 3]\ninput d: f32[3, 2]\ninput e: f32[3, 3]\n";
+  for (const std::string& expression : expressions)
+    text += fmt::format("output y{} = {}\n", text.size(), expression);
+  Graph graph;
+  UOp sink = testing::program(graph, text);
+  const std::vector<Rule> rules = float_rules("r: " + rule);
+  rewrite_jointly(addresses_of(rules), {}, {sink}, nullptr,
+                  [&](const NodeMap& successors) { sink = successors.at(sink); });
+  Names results;
+  for (const UOp result : sink.sources()) results.push_back(print_expression(result));
+  return results;
+}
+
+constexpr const char* kSharedInput =
+    "matmul(t, u), matmul(t, v) => split(matmul(t, concat(u, v, rank(t) - 1)), rank(t) - 1, dim(u, rank(t) - "
+    "1))";
+
+TEST(JointRules, ReplaceNodesThatShareAnOperand) {
+  EXPECT_EQ(after_joint_rule(kSharedInput, {"relu(matmul(a, b))", "matmul(e, b)", "matmul(a, d)"}),
+            (Names{"relu(head(matmul(a, concat(b, d, 1)), 1, 3))", "matmul(e, b)",
+                   "tail(matmul(a, concat(b, d, 1)), 1, 3)"}));
+  EXPECT_EQ(after_joint_rule("split(concat(t, u, k), k, m) => t, u if m == dim(t, k)",
+                             {"head(concat(b, d, 1), 1, 3)", "tail(concat(b, d, 1), 1, 3)",
+                              "tail(concat(b, d, 1), 1, 2)"}),
+            (Names{"b", "d", "tail(concat(b, d, 1), 1, 2)"}));
+}
+
+TEST(JointRules, MergeAnyNumberInRounds) {
+  for (const std::string& result :
+       after_joint_rule(kSharedInput, {"matmul(a, b)", "matmul(a, d)", "matmul(a, e)"}))
+    EXPECT_THAT(result, ::testing::HasSubstr("matmul(a, concat(concat(b, d, 1), e, 1))"));
+}
+
+TEST(JointRules, DoNotFireWhereOneOutputFeedsAnother) {
+  const Names chained = {"matmul(b, relu(matmul(b, e)))"};
+  EXPECT_EQ(after_joint_rule(kSharedInput, chained), chained);
+}
+
+TEST(JointRules, NeedTheirGuardAndTheirLicence) {
+  const Names both = {"matmul(a, b)", "matmul(a, d)"};
+  for (const char* clause : {" if constant(u)", " if dim(u) == dim(v)", " needs reassoc"})
+    EXPECT_EQ(after_joint_rule(std::string(kSharedInput) + clause, both), both) << clause;
+}
+
+TEST(JointRules, MayKeepAnOutputAndMustComeToRest) {
+  EXPECT_EQ(after_joint_rule("exp(t), exp(-t) => exp(t), 1 / exp(t)", {"exp(-b)", "exp(b)"}),
+            (Names{"1.0 / exp(b)", "exp(b)"}));
+  EXPECT_THAT([] { after_joint_rule("exp(t), -t => exp(-t), -(-t)", {"exp(b)", "-b"}); },
+              ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("does not come to rest")));
+}
+
 TEST(NamedOpRules, MistakesAreExplained) {
   for (const auto& [rule, message] : std::initializer_list<std::pair<const char*, const char*>>{
            {"r: concat(a, b) => a", "write this as `concat(a, b, k)`"},
@@ -91,6 +156,13 @@ TEST(NamedOpRules, MistakesAreExplained) {
            {"r for i32: softmax(a, k) => a", "`softmax` is not defined on i32"},
            {"r: a + b => matmol(a, b)", "did you mean `matmul`"},
            {"r: conv(x, w, [s], [p], [q], [d], g) => x if s == dim(w)", "only the spatial ones"},
+           {"r: relu(a), exp(a) => a", "2 pattern(s), but 1 result(s)"},
+           {"r: relu(a), exp(b) => a, b", "must share a tensor"},
+           {"r: relu(a), a => a, a", "must be an op on tensors"},
+           {"r: relu(a), exp(a) => a, a given k", "a directed rule has only one output"},
+           {"r: matmul(a, b), exp(a) => a, a needs reorder", "the pattern must be one"},
+           {"r: sum(i < n, sum(j < m, f[i, j])) => f[0]", "`f` takes 2 indices"},
+           {"r: sum(i < n, f[i, i]) => f[0, 0]", "must be a different counter"},
            {"r: relu(a) => a needs reorder", "the pattern must be one"}}) {
     EXPECT_THAT([&] { float_rules(rule); },
                 ::testing::ThrowsMessage<InputError>(::testing::HasSubstr(message)));

@@ -173,6 +173,9 @@ TEST(SlowDirectedRules, TheSolverProvesNoFalseMutantOfADerivative) {
 TEST(SlowDirectedRules, TheSolverProvesNoFalseMutantOfAShardingRule) {
   expect_no_proof_of_mutants(sharding_rules());
 }
+TEST(SlowDirectedRules, TheSolverProvesNoFalseMutantOfAScheduleRule) {
+  expect_no_proof_of_mutants(schedule_rules());
+}
 
 }  // namespace
 }  // namespace tenet

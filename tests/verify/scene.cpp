@@ -72,8 +72,8 @@ void Scene::bind_loops(const Term& term, const Assignment& values) {
     binding->node = fold(ReduceKind::Sum, graph_.index(0), UOps{range}, UOps{range});
   }
   if (term.kind == Term::Kind::At && !binding->is_bound()) {
-    binding->counter = term.operands[0].variable;
-    const UOp range = match_.bindings[binding->counter].node.bound_ranges()[0];
+    binding->read = &term;
+    const UOp range = match_.bindings[term.operands[0].variable].node.bound_ranges()[0];
     const std::vector<Scalar>& drawn = values.variables[term.variable].values;
     binding->node = leaf(term.dtype, drawn[0]);
     for (int64_t step = 1; step < 4; ++step)

@@ -60,6 +60,8 @@ std::string float_text(double value) { return fmt::format("{:a}", value); }
 class Grammar {
  public:
   explicit Grammar(const Rule& rule) : rule_(rule), syntax_(syntax_of(rule)) {
+    for (size_t output = 0; output < rule.output_count(); ++output)
+      sides_.insert(sides_.end(), {&syntax_.patterns[output], &syntax_.results[output]});
     find_subjects();
     find_landmarks();
     forbid_restatements();
@@ -96,8 +98,7 @@ class Grammar {
 
  private:
   void for_each_subterm(const std::function<void(const Expr&)>& visit) const {
-    for_each_part(syntax_.pattern, visit);
-    for_each_part(syntax_.result, visit);
+    for (const Expr* side : sides_) for_each_part(*side, visit);
     for (const LetSyntax& let : syntax_.lets) for_each_part(let.value, visit);
   }
 
@@ -153,7 +154,7 @@ class Grammar {
                 .text = is_tensor ? fmt::format("dim({})", variable.name) : variable.name});
     }
     for_each_subterm([&](const Expr& expr) {
-      if (&expr != &syntax_.pattern && &expr != &syntax_.result) consider(expr);
+      if (std::ranges::count(sides_, &expr) == 0) consider(expr);
     });
   }
 
@@ -195,8 +196,8 @@ class Grammar {
         taken_.insert(fmt::format("{} {} {}", spell(b), symbol, spell(a)));
       }
     };
-    forbid(syntax_.pattern, syntax_.result, {"=="});
-    for (const Expr* side : {&syntax_.pattern, &syntax_.result}) {
+    forbid(syntax_.patterns[0], syntax_.results[0], {"=="});
+    for (const Expr* side : sides_) {
       if (side->op == Op::Lt || side->op == Op::Le)
         forbid(side->operands[0], side->operands[1], {"<", "<=", ">", ">="});
       if (side->op == Op::Eq || side->op == Op::Ne)
@@ -388,6 +389,7 @@ class Grammar {
 
   const Rule& rule_;
   RuleSyntax syntax_;
+  std::vector<const Expr*> sides_;  ///< each pattern and its result
   std::vector<Subject> subjects_;
   std::set<std::string> literals_;
 

@@ -93,12 +93,16 @@ class InstanceProver {
   }
 
   bool prove_at(const Case& whole, size_t round_count = kRounds, size_t first_round = 0) {
-    for (size_t round = first_round; round < std::min(round_count, options_.rounds); ++round) {
+    const size_t end = std::min(round_count, options_.rounds);
+    for (size_t round = first_round; round < end; ++round) {
       const unsigned limit = rounds()[round];
       // Only a proof over the reals can overturn FarApart, and one is too unlikely to be worth a long search.
       if (finding_ == ReplayOutcome::Refutes || (finding_ == ReplayOutcome::FarApart && round > 0)) break;
       for (const Reading& reading : readings_) {
         if (finding_ == ReplayOutcome::FarApart && !reading.over_reals) continue;
+        // Such a rule seldom holds bit for bit, and Z3 can overrun its limit in looking for the reason.
+        if (readings_[0].over_reals && !reading.over_reals && reduces_tensors(instance_) && round + 1 < end)
+          continue;
         if (!is_meaningful(reading, limit)) continue;
         const Reading* general =
             whole.lists.empty() ? derived(reading, with_shared_tensors_abstracted) : nullptr;
@@ -214,8 +218,9 @@ class InstanceProver {
       }
       if (encoding.opaque_floats || encoding.opaque_indices || is_derived(reading)) continue;
       if (answer.model && (part.limit || part.ranks.empty())) consider_solution(*answer.model);
-      // Where named ops and reductions are unknown functions, a more exact encoding may follow.
-      const bool is_rough = (encoding.opaque_elements || encoding.units) && has_whole_ops(instance_);
+      // Where named ops, reductions or positions are unknown functions, a more exact encoding may follow.
+      const bool is_rough = (encoding.opaque_elements || encoding.units) &&
+                            (instance_.is_directed ? !reduces_tensors(instance_) : has_whole_ops(instance_));
       has_solutions_ |= kind == Question::Kind::CanFail;
       if (!is_rough) return answer.status;
       status = answer.status;
@@ -315,7 +320,7 @@ class InstanceProver {
                              !instance_.is_directed && !names_non_finite(instance_);
     for (const Plan& plan : std::span(plans).last(has_aspects ? 1 : plans.size())) {
       const auto name = [&](int variable) { return instance_.variables[variable].name; };
-      if (plan[0].induction) note_once(plans_, "induction on " + name(plan[0].induction->variable));
+      for (const Induction& one : plan[0].inductions) note_once(plans_, "induction on " + name(one.variable));
       if (plan[0].split) note_once(plans_, "cases of " + name(plan[0].split->variable));
       std::vector<Question> proof;
       const auto holds = [&](const Case& part) {

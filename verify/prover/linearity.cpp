@@ -9,6 +9,7 @@ namespace tenet {
 namespace {
 
 constexpr int kNonlinear = 2;
+constexpr size_t kFewUnits = 4;
 
 /// What a tensor's elements are made of.
 struct Makeup {
@@ -152,6 +153,24 @@ bool choose_units(UnitPlan& plan, const RuleInstance& instance, ReduceKind tree)
   return are_all;
 }
 
+/// Each unit costs the solver dearly. Those that both sides reduce are enough, if every reduction has one.
+void keep_needed_units(UnitPlan& plan) {
+  const auto reduces = [](const Term& side, int variable) {
+    return contains(side,
+                    [&](const Term& term) { return reduces_a_tensor(term) && mentions(term, variable); });
+  };
+  std::vector<int> needed = plan.units;
+  std::erase_if(needed,
+                [&](int unit) { return !reduces(*plan.source, unit) || !reduces(*plan.result, unit); });
+  const auto lacks_one = [&](const Term& term) {
+    return reduces_a_tensor(term) &&
+           std::ranges::none_of(needed, [&](int unit) { return mentions(term, unit); });
+  };
+  if (plan.units.size() > kFewUnits && !contains(*plan.source, lacks_one) &&
+      !contains(*plan.result, lacks_one))
+    plan.units = needed;
+}
+
 std::optional<UnitPlan> by_ring_laws(const Reading& reading) {
   const RuleInstance& instance = reading.instance;
   UnitPlan plan{&instance.pattern, &instance.result};
@@ -159,6 +178,7 @@ std::optional<UnitPlan> by_ring_laws(const Reading& reading) {
   const bool is_real = is_float(plan.source->dtype) && reading.over_reals && !reading.only_quotients;
   if (!is_real && !is_machine_int(plan.source->dtype)) return std::nullopt;
   choose_units(plan, instance, ReduceKind::Sum);
+  keep_needed_units(plan);
   return plan.units.empty() ? std::nullopt : std::optional(plan);
 }
 

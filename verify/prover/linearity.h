@@ -13,7 +13,7 @@ struct UnitPlan {
   /// The two sides, without what they both end in that is not linear, such as a `relu`.
   const Term* source;
   const Term* result;
-  std::vector<int> units;  ///< each variable in which both of those are affine
+  std::vector<int> units;  ///< variables in which both of those are affine
   /// Whether an element stands for how often it takes in each leaf, as a polynomial in the leaves. The sides
   /// are then trees of one op that may be regrouped, whose leaves are elements or the products of two.
   bool counts = false;

@@ -6,17 +6,29 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "verify/prover/terms.h"
 
 namespace tenet {
 namespace {
 
+constexpr size_t kMostJointExtents = 3;
+
 Plan by_induction(const Case& whole, int variable, int64_t last_base, bool folds_only) {
   Plan plan = {whole};
-  plan[0].induction = {variable, last_base, true, folds_only};
-  for (int64_t base = 0; base <= last_base; ++base) {
-    plan.emplace_back(whole).induction = {variable, base, false, folds_only};
+  plan[0].inductions.push_back({variable, last_base, true, folds_only});
+  for (int64_t base = 0; base <= last_base; ++base)
+    plan.emplace_back(whole).inductions.push_back({variable, base, false, folds_only});
+  return plan;
+}
+
+/// Each extent is 0 or takes a step. That is enough to exchange two sums.
+Plan by_joint_induction(const Case& whole, std::span<const int> extents) {
+  Plan plan = {whole};
+  for (const int extent : extents) {
+    for (const Case& part : std::exchange(plan, {}))
+      std::ranges::move(by_induction(part, extent, 0, false), std::back_inserter(plan));
   }
   return plan;
 }
@@ -81,7 +93,13 @@ std::vector<Ints> ranks_between(const RuleInstance& instance, int least, int gre
 
 std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole) {
   std::vector<Plan> plans;
-  for (const int extent : extent_variables(instance)) {
+  const std::vector<int> extents = extent_variables(instance);
+  const bool has_tables = contains(instance.pattern, [](const Term& term) {
+    return term.kind == Term::Kind::At && term.operands.size() > 1;
+  });
+  if (has_tables && extents.size() > 1 && extents.size() <= kMostJointExtents)
+    plans.push_back(by_joint_induction(whole, extents));
+  for (const int extent : extents) {
     plans.push_back(by_induction(whole, extent, 0, false));
     plans.push_back(by_induction(whole, extent, 0, true));
     // For guards that pin the extent, or that hold only from some extent on.
@@ -108,8 +126,7 @@ std::string describe(const Case& part, const RuleInstance& instance) {
   if (part.aspect != Aspect::Whole)
     parts.emplace_back(part.aspect == Aspect::Values ? "the values"
                                                      : "the shapes, and where there is a value");
-  if (part.induction) {
-    const auto [variable, start, is_step, folds_only] = *part.induction;
+  for (const auto& [variable, start, is_step, folds_only] : part.inductions) {
     parts.push_back(fmt::format("the {} of an induction on {} from {}", is_step ? "step" : "base",
                                 name(variable), start));
   }

@@ -42,7 +42,8 @@ struct Case {
     bool excluded;
   };
   std::optional<Split> split;
-  std::optional<Induction> induction;
+  /// With several, a case assumes the claim wherever any of those that are steps have gone back by one.
+  std::vector<Induction> inductions;
   Aspect aspect = Aspect::Whole;
   std::optional<int> above;  ///< with kAnyRank: some class has a greater rank than this
   /// For finding examples, never for proofs: no size, extent or index variable has a greater magnitude.

@@ -23,6 +23,7 @@ bool contains_through_lets(const Term& term, const RuleInstance& instance, const
 void for_each_term(const RuleInstance& instance, const TermVisitor& visit) {
   for_each_term(instance.pattern, visit);
   for_each_term(instance.result, visit);
+  for (const RuleOutput& other : instance.others) for_each_term(other.pattern, visit);
   for (const Term& clause : instance.guard) for_each_term(clause, visit);
   for (const Definition& let : instance.lets) for_each_term(let.value, visit);
 }
@@ -36,6 +37,7 @@ bool any_term(const RuleInstance& instance, const TermPredicate& test) {
 RuleInstance with_changed_terms(RuleInstance instance, const std::function<void(Term&)>& change) {
   change_terms(instance.pattern, change);
   change_terms(instance.result, change);
+  for (RuleOutput& other : instance.others) change_terms(other.pattern, change);
   for (Term& clause : instance.guard) change_terms(clause, change);
   for (Definition& let : instance.lets) change_terms(let.value, change);
   return instance;
@@ -54,11 +56,21 @@ RuleInstance in_f64(RuleInstance instance) {
 }
 
 bool is_attribute(int variable, const RuleInstance& instance) {
-  return contains(instance.pattern, [&](const Term& term) {
+  const auto takes_it = [&](const Term& term) {
     return term.kind == Term::Kind::Call &&
            std::ranges::any_of(std::span(term.operands).subspan(term.callee->tensors.size()),
                                [&](const Term& attribute) { return mentions(attribute, variable); });
+  };
+  return std::ranges::any_of(patterns_of(instance),
+                             [&](const Term* pattern) { return contains(*pattern, takes_it); });
+}
+
+size_t index_count(int function, const RuleInstance& instance) {
+  size_t count = 0;
+  for_each_term(instance.pattern, [&](const Term& term) {
+    if (term.kind == Term::Kind::At && term.variable == function) count = term.operands.size();
   });
+  return count;
 }
 
 bool mentions_rank(const RuleInstance& instance) {

@@ -11,7 +11,7 @@ namespace tenet {
 using TermVisitor = std::function<void(const Term&)>;
 using TermPredicate = std::function<bool(const Term&)>;
 
-/// These cover the pattern, the result, the guard and each `let` once.
+/// These cover every pattern, the instance's own result, the guard and each `let` once.
 void for_each_term(const RuleInstance& instance, const TermVisitor& visit);
 bool any_term(const RuleInstance& instance, const TermPredicate& test);
 
@@ -23,6 +23,9 @@ RuleInstance in_f64(RuleInstance instance);
 
 /// Whether the pattern gives the variable to a named op as a list or a number.
 bool is_attribute(int variable, const RuleInstance& instance);
+
+/// How many indices a Function takes.
+size_t index_count(int function, const RuleInstance& instance);
 
 bool mentions_rank(const RuleInstance& instance);
 /// Whether the rule can ask for a rank, or for an axis by its number.

@@ -12,9 +12,9 @@ namespace tenet {
 struct Assigned {
   /// One for a scalar, one for each axis of a list, a tensor's in row-major order, or a function's.
   std::vector<Scalar> values;
-  Shape shape;               ///< of a tensor
-  Ints positions;            ///< of a function: where it has each of `values`. Elsewhere it is zero.
-  std::optional<Scalar> lo;  ///< if the rule mentions that bound
+  Shape shape;                  ///< of a tensor
+  std::vector<Ints> positions;  ///< of a function: where it has each of `values`. Elsewhere it is zero.
+  std::optional<Scalar> lo;     ///< if the rule mentions that bound
   std::optional<Scalar> hi;
 };
 

@@ -64,6 +64,10 @@ bool Evaluation::satisfies(std::span<const Term> guard) {
   });
 }
 
+void Evaluation::expect_other_patterns() {
+  for (const RuleOutput& other : instance_.others) value(other.pattern);
+}
+
 Array Evaluation::tensor(const Term& term) {
   if (!is_tensor(term, instance_)) return array_of(scalar(term));
   Array result;
@@ -236,7 +240,9 @@ Scalar Evaluation::computed(const Term& term, std::vector<Scalar>& operands) {
     }
     case Term::Kind::Vjp:
       return apply(Op::Mul, term.dtype, std::array{scalar(term.operands[2]), scalar(term.operands[3])});
-    case Term::Kind::At: return element_at(term, operands.emplace_back(scalar(term.operands[0])).as_int());
+    case Term::Kind::At:
+      for (const Term& operand : term.operands) operands.push_back(scalar(operand));
+      return element_at(term, operands);
     case Term::Kind::Fold: return fold_value(term);
     case Term::Kind::Apply:
       if (term.op == Op::Where) return scalar(term.operands[scalar(term.operands[0]).bits() != 0 ? 1 : 2]);
@@ -257,13 +263,17 @@ Scalar Evaluation::defined(int variable) {
   return *value;
 }
 
-Scalar Evaluation::element_at(const Term& term, Wide position) const {
+Scalar Evaluation::element_at(const Term& term, std::span<const Scalar> indices) const {
   const Assigned& assigned = assignment_.variables[term.variable];
   if (instance_.variables[term.variable].kind == Variable::Kind::PerAxis) {
+    const Wide position = indices[0].as_int();
     if (position < 0 || position >= std::ssize(assigned.values)) throw OutOfReach();
     return assigned.values[position];
   }
-  const auto found = std::ranges::find(assigned.positions, position);
+  const auto found = std::ranges::find_if(assigned.positions, [&](const Ints& position) {
+    return std::ranges::equal(position, indices,
+                              [](int64_t one, Scalar index) { return one == index.as_int(); });
+  });
   if (found == assigned.positions.end()) return Scalar::from_int(term.dtype, 0);
   return assigned.values[found - assigned.positions.begin()];
 }

@@ -17,7 +17,7 @@ class Evaluation {
  public:
   struct Step {
     const Term* term;
-    std::vector<Scalar> operands;  ///< of an op on scalars, or the position at which a function is read
+    std::vector<Scalar> operands;  ///< of an op on scalars, or the indices at which a function is read
     Array value;
     bool repeated;  ///< within a reduction or a list
   };
@@ -32,6 +32,9 @@ class Evaluation {
   /// Whether the bounds bound their variables, no extent is negative and every clause of the guard is true.
   bool satisfies(std::span<const Term> guard);
 
+  /// Throws unless the patterns of the rule's other outputs are well formed.
+  void expect_other_patterns();
+
   /// Runs `body` with the reduction's counter at each of its values.
   void iterate(const Term& fold, const std::function<void()>& body);
 
@@ -45,7 +48,7 @@ class Evaluation {
   Ints on_each_axis(const Term& term, int rank_class);
   Scalar computed(const Term& term, std::vector<Scalar>& operands);
   Scalar defined(int variable);
-  Scalar element_at(const Term& term, Wide position) const;
+  Scalar element_at(const Term& term, std::span<const Scalar> indices) const;
   Scalar fold_value(const Term& term);
 
   const RuleInstance& instance_;

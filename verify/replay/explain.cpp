@@ -68,13 +68,15 @@ void add_values(const RuleInstance& instance, int position, const Assigned& assi
                 std::span<const Step> steps, std::vector<Entry>& entries) {
   const Variable& variable = instance.variables[position];
   if (variable.kind == Variable::Kind::Function) {
-    std::map<Wide, Scalar> read;
+    std::map<std::vector<Wide>, Scalar> read;
     for (const Step& step : steps) {
       if (step.term->kind != Term::Kind::At || step.term->variable != position) continue;
-      read[step.operands[0].as_int()] = step.value.at(0);
+      std::vector<Wide> indices;
+      std::ranges::transform(step.operands, std::back_inserter(indices), &Scalar::as_int);
+      read[indices] = step.value.at(0);
     }
     for (const auto& [at, value] : read) {
-      entries.push_back({fmt::format("{}[{}]", variable.name, at), value.to_string()});
+      entries.push_back({fmt::format("{}[{}]", variable.name, fmt::join(at, ", ")), value.to_string()});
     }
   } else if (variable.kind == Variable::Kind::PerAxis) {
     entries.push_back({variable.name, text_of(assigned.values)});

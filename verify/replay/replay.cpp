@@ -51,6 +51,7 @@ std::optional<Sides> sides_of(const RuleInstance& instance, const Assignment& as
                               Steps* steps = nullptr) {
   Evaluation evaluation(instance, assignment);
   if (!evaluation.satisfies(instance.guard)) return std::nullopt;
+  evaluation.expect_other_patterns();
   Steps own_steps;
   if (no_nans && steps == nullptr) steps = &own_steps;
   Sides sides = {evaluation.value(instance.pattern, steps)};

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "ir/eval/compare.h"
 #include "verify/prover/terms.h"
 #include "verify/replay/evaluation.h"
 
@@ -13,8 +14,16 @@ namespace {
 
 /// In this many first draws, all values are of one kind: small, or from the edges.
 constexpr int64_t kPlainDraws = 400;
-constexpr int64_t kFirstPosition = -2;
-constexpr int64_t kPositionCount = 12;
+
+/// Where a function is given values. They cover the usual extents and, with one index, a margin around them.
+std::vector<Ints> positions_for(size_t indices) {
+  const Shape box(indices, indices == 1 ? 12 : indices == 2 ? 5 : 3);
+  std::vector<Ints> positions;
+  for (int64_t offset = 0; offset < element_count(box); ++offset)
+    positions.push_back(coordinates_of(offset, box));
+  for (Ints& position : positions) position[0] -= indices == 1 ? 2 : 0;
+  return positions;
+}
 
 /// Roughly how many ops one evaluation of the term takes.
 int64_t cost_of(const Term& term) {
@@ -31,7 +40,9 @@ int64_t cost_of(const Term& term) {
 
 bool fits_the_pattern(const RuleInstance& instance, const Assignment& assignment) {
   try {
-    Evaluation(instance, assignment).value(instance.pattern);
+    Evaluation evaluation(instance, assignment);
+    evaluation.value(instance.pattern);
+    evaluation.expect_other_patterns();
     return true;
   } catch (const InputError&) {
     return false;
@@ -90,13 +101,14 @@ Sampler::Sampler(const RuleInstance& instance, bool tame_floats, uint64_t seed)
       blanks_(instance.variables.size()),
       random_(seed) {
   for (size_t type = 0; type < pools_.size(); ++type) pools_[type] = edge_values(static_cast<DType>(type));
-  for_each_term(instance.pattern, [&](const Term& term) {
+  const auto note_takers = [&](const Term& term) {
     if (!has_whole_ops_ || (term.kind != Term::Kind::Move && term.kind != Term::Kind::Call)) return;
     for (const Term& operand : std::span(term.operands).subspan(tensor_operands(term).size())) {
       const Term& name = operand.kind == Term::Kind::List ? operand.operands[0] : operand;
       if (is_variable(name)) takers_[name.variable] = &term;
     }
-  });
+  };
+  for (const Term* pattern : patterns_of(instance)) for_each_term(*pattern, note_takers);
   for_each_term(instance, [&](const Term& term) {
     if (term.kind == Term::Kind::Lo) blanks_[term.variable].lo.emplace();
     if (term.kind == Term::Kind::Hi) blanks_[term.variable].hi.emplace();
@@ -223,8 +235,8 @@ Assigned Sampler::draw(int variable, const Ints& ranks) {
       count = element_count(assigned.shape);
       break;
     case Variable::Kind::Function:
-      count = kPositionCount;
-      for (int64_t i = 0; i < count; ++i) assigned.positions.push_back(kFirstPosition + i);
+      assigned.positions = positions_for(index_count(variable, instance_));
+      count = std::ssize(assigned.positions);
       break;
     default:
       // An axis, or a number of groups.

@@ -43,6 +43,9 @@ std::vector<bool> integer_encodings(const RuleInstance& instance) {
 
 std::vector<Encoding> directed_encodings(const Reading& reading, bool for_examples) {
   if (for_examples || reading.over_reals) return {{.wrapped_integers = true}};
+  // A law of sums is proved by its aspects, and this would be asked in vain at each type.
+  if (calls_named_ops(reading.instance) && reduces_tensors(reading.instance))
+    return {{.wrapped_integers = true, .opaque_elements = true}};
   return {{.wrapped_integers = true, .opaque_elements = true},
           {.wrapped_integers = true, .opaque_floats = true}};
 }

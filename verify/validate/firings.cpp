@@ -43,6 +43,8 @@ void CompilationValidator::rule_fired(const Rule& rule, UOp before, UOp after) {
       const Ruling ruling = unknown_if_thrown([&] {
         if (!moves_tensors(*fired) || !licences_.covers(fired->needs()))
           return scalars.recheck(*fired, left, right);
+        // Term by term, nothing shows that sums may be split, joined or distributed.
+        if (!fired->needs().empty() && scalars.recheck(*fired, left, right).is_proved()) return Ruling();
         if (!tensors || tensors->licences() != fired->needs()) tensors.emplace(fired->needs());
         if (!calls_named_ops(fired->instances()[0])) return same_tensor(*tensors, left, right);
         Graph own;

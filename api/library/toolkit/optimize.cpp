@@ -77,7 +77,7 @@ Optimization optimize(const Source& source, const std::string& output, const Opt
     const auto* path = std::get_if<std::string>(&source);
     optimizer::Report report = optimizer::optimize(
         path != nullptr ? optimizer::ModelSource(*path) : std::get<OnnxBytes>(source).bytes, output,
-        {inner(options.math), addresses_of(own), rules_to_disable(options.disabled_rules, own, graph_rules()),
+        {inner(options.math), addresses_of(own), rules_to_disable(options.disabled_rules, own),
          promised.dimensions, promised.ranges, options.check});
 
     Optimization result{total_of(report.operators_before),

@@ -16,8 +16,7 @@ std::vector<Rule> read_rules(std::span<const std::string> paths);
 /// done, and throws UnprovedError if it cannot.
 std::span<const Rule> proved(const std::optional<Rules>& rules);
 
-/// Those that the globs name, among `own`, `more` and the rewriter's shipped rules.
-std::vector<const Rule*> rules_to_disable(std::span<const std::string> globs, std::span<const Rule> own,
-                                          std::span<const Rule> more = {});
+/// Those that the globs name, among `own` and the rewriter's shipped rules.
+std::vector<const Rule*> rules_to_disable(std::span<const std::string> globs, std::span<const Rule> own);
 
 }  // namespace tenet::api

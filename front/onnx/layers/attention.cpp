@@ -103,10 +103,10 @@ Sight sight_of(const Call& call, UOp scores) {
 }
 
 /// Each side takes the root of the scale, so that a product at 16 bits does not overflow before it is scaled.
-UOp scaled_scores(const Call& call, UOp queries, UOp keys) {
+std::pair<UOp, UOp> scaled_operands(const Call& call, UOp queries, UOp keys) {
   const double scale = call.real("scale", 1 / std::sqrt(std::max<int64_t>(dim(queries, 3), 1)));
   const double root = std::sqrt(std::abs(scale));
-  return matmul(times(queries, std::copysign(root, scale)), swap_axes(times(keys, root), 2, 3));
+  return {times(queries, std::copysign(root, scale)), times(keys, root)};
 }
 
 UOps softmax_attention(const Call& call) {
@@ -123,7 +123,8 @@ UOps softmax_attention(const Call& call) {
   const DType type = queries.dtype();
   const int64_t heads = dim(queries, 1);
 
-  const UOp scores = scaled_scores(call, queries, shared_heads(keys, heads));
+  const auto [scaled_queries, scaled_keys] = scaled_operands(call, queries, shared_heads(keys, heads));
+  const UOp scores = matmul(scaled_queries, swap_axes(scaled_keys, 2, 3));
   UOp capped = widen(scores);
   if (const double cap = call.real("softcap", 0); cap > 0)
     capped = times(unary(Op::Tanh, capped / scalar_like(capped, cap)), cap);
@@ -140,7 +141,11 @@ UOps softmax_attention(const Call& call) {
   if (!is_float(precision)) fail("`softmax_precision` must be a float type, not {}", precision);
   const UOp weights = astype(softmax(astype(masked(unless_blind(hidden)), precision), {3}), type);
 
-  const UOp result = unless_blind(matmul(weights, astype(shared_heads(values, heads), type)));
+  const UOp shared_values = astype(shared_heads(values, heads), type);
+  const bool is_plain =
+      !sight.is_visible && biased == widen(scores) && precision == biased.dtype() && !call.wants(3);
+  const UOp result = is_plain ? call_named("attention", {scaled_queries, scaled_keys, shared_values})
+                              : unless_blind(matmul(weights, shared_values));
   const UOps stages = {scores, capped, masked(hidden), unless_blind(weights)};
   return {rank(call[0]) == 3 ? joined_heads(result) : result, keys, values,
           astype(stages.at(call.integer("qk_matmul_output_mode", 0)), type)};

@@ -88,12 +88,15 @@ UOp unit_norm(const Call& call) {
 }
 
 UOps layer_normalization(const Call& call) {
-  const UOp x = call[0];
-  const Standardized parts =
-      standardize(stashed(call, x), axes_from(x, call.integer("axis", -1)), call.real("epsilon", kEpsilon));
+  const UOp x = widen(stashed(call, call[0]));
+  const Ints axes = axes_from(x, call.integer("axis", -1));
+  const double epsilon = call.real("epsilon", kEpsilon);
+  const UOp centre = mean(x, axes, true);
+  const UOp centred = subtract(x, centre);
+  const UOp deviation = unary(Op::Sqrt, plus(mean(centred * centred, axes, true), epsilon));
   const DType statistics = call.type("stash_type", DType::F32);
-  return {affine(parts.values, call[1], call.optional(2), x.dtype()), astype(parts.mean, statistics),
-          astype(parts.inverse_deviation, statistics)};
+  return {affine(standardize(x, axes, epsilon), call[1], call.optional(2), call[0].dtype()),
+          astype(centre, statistics), astype(reciprocal(deviation), statistics)};
 }
 
 UOp rms_normalization(const Call& call) {
@@ -115,7 +118,7 @@ UOp group_normalization(const Call& call) {
   if (groups < 1 || dim(x, 1) % groups != 0)
     fail("cannot split the channels of {} into {} groups", type_of(x), groups);
   const UOp grouped = split_axis(stashed(call, x), 1, {groups, dim(x, 1) / groups});
-  UOp values = standardize(grouped, spatial_axes(grouped), call.real("epsilon", kEpsilon)).values;
+  UOp values = standardize(grouped, spatial_axes(grouped), call.real("epsilon", kEpsilon));
   if (call.opset >= 21) values = view(values, x.sizes());
   return view(affine(values, per_channel(call[1], values), per_channel(call[2], values), x.dtype()),
               x.sizes());

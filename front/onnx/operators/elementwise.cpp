@@ -136,17 +136,11 @@ UOp clip(const Call& call) {
   return -at_least(-at_least(x, least), -greatest);
 }
 
-/// Its slope at each corner is 0.
 UOp hard_sigmoid(UOp x, double slope, double offset) {
-  const UOp line = x * scalar_like(x, slope) + scalar_like(x, offset);
-  const UOp one = scalar_like(x, 1);
-  return select(binary(Op::Le, one, line), one, relu(line));
+  return call_named("hard_sigmoid", {x, scalar_like(x, slope), scalar_like(x, offset)});
 }
 
-/// At 0 it has the slope of its left side, and keeps the sign.
-UOp elu(UOp x, UOp alpha) {
-  return select(binary(Op::Le, x, scalar_like(x, 0)), at_own_type(x, ops::expm1) * alpha, x);
-}
+UOp elu(UOp x, UOp alpha) { return call_named("elu", {x, alpha}); }
 
 UOp scaled_elu(const Call& call) {
   const bool is_old = call.opset < 6;
@@ -161,7 +155,7 @@ UOp parametric_relu(const Call& call) {
 
 UOp continuous_elu(const Call& call) {
   const UOp alpha = coefficient(call, "alpha", 1);
-  return select(is_negative(call[0]), at_own_type(call[0] / alpha, ops::expm1) * alpha, call[0]);
+  return select(is_negative(call[0]), ops::expm1(call[0] / alpha) * alpha, call[0]);
 }
 
 UOp shrink(const Call& call) {
@@ -219,8 +213,8 @@ constexpr OperatorTable kElementwiseOperators = {
     {"Sqrt", 1, "", of_one<Op::Sqrt>},
     {"Exp", 1, "", of_one<Op::Exp>},
     {"Log", 1, "", of_one<Op::Log>},
-    {"Expm1", 1, "", of_float<ops::expm1>},
-    {"Log1p", 1, "", of_float<ops::log1p>},
+    {"Expm1", 1, "", calling<ops::expm1>},
+    {"Log1p", 1, "", calling<ops::log1p>},
     {"Sin", 1, "", of_one<Op::Sin>},
     {"Cos", 1, "", of_one<Op::Cos>},
     {"Tan", 1, "", of_float<ops::tan>},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "front/onnx/operator.h"
+#include "ir/named/inlining.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
@@ -87,6 +88,15 @@ UOp concatenation(const Call& call) {
   return concatenate(parts.empty() ? call.all() : parts, axis);
 }
 
+/// The attributes of a named op hold only numbers.
+UOp split_part(UOp x, int64_t axis, const Size& start, const Size& size) {
+  if (!start.is_fixed() || !size.is_fixed() || !size_of(x, axis).is_fixed())
+    return narrow(x, axis, start, size);
+  const Ints along = {resolve_axis(axis, rank(x))};
+  if (start != 0) x = call_named("tail", {x}, {along, {start.constant()}});
+  return size == size_of(x, axis) ? x : call_named("head", {x}, {along, {size.constant()}});
+}
+
 UOps split(const Call& call) {
   const int64_t axis = call.integer("axis", 0);
   const Size length = size_of(call[0], axis);
@@ -100,7 +110,7 @@ UOps split(const Call& call) {
   Size start;
   for (const Size& size : sizes) {
     if (!is_at_most(0, size) || !is_at_most(size, length - start)) break;
-    parts.push_back(narrow(call[0], axis, start, size));
+    parts.push_back(split_part(call[0], axis, start, size));
     start = start + size;
   }
   if (start != length || parts.size() != sizes.size() || std::ssize(parts) != count ||

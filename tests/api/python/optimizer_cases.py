@@ -182,6 +182,21 @@ CASES = {
         "LeakyRelu HardSwish Clip",
         None,
     ),
+    "transposes around more activations": (
+        model_of(CUBE + f"{{ {THERE} a = Elu(t) b = PRelu(a, k) u = Softplus(b) {BACK} }}", k=(4, 1)),
+        "Elu PRelu Softplus",
+        None,
+    ),
+    "operators and their written-out twins": (
+        model_of(
+            "g (float[2, 2, 3, 4] x) => (float[2, 2, 3, 4] y) { a = Attention<scale = 1.0>(x, x, x) "
+            "k = Transpose<perm = [0, 1, 3, 2]>(x) s = MatMul(x, k) p = Softmax(s) b = MatMul(p, x) "
+            'c = Gelu<approximate = "tanh">(a) d = Gelu<approximate = "tanh">(b) y = Add(c, d) }',
+            23,
+        ),
+        "Attention Gelu Add",
+        None,
+    ),
     "transposes around scalars": (
         model_of(
             CUBE + f"{{ {THERE} a = Max(t, s) b = Add(a, s) c = Div(b, r) d = Sub(r, c) e = Min(d, r) "

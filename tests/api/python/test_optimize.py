@@ -78,6 +78,24 @@ def test_applies_the_users_rules_once_they_are_proved():
         tenet.optimize(PRODUCTS, rules="table mine for f32\nswap: concat(a, b, k) => concat(b, a, k)")
 
 
+def test_applies_a_rule_with_several_outputs():
+    model = model_of(
+        "g (float[n, 3, 4] x) => (float[?, ?, ?] y, float[?, ?, ?] z) { q = MatMul(x, u) k = MatMul(x, v) "
+        "y = Mul(q, k) p = MatMul(x, w) z = Relu(p) }",
+        u=(4, 5),
+        v=(4, 5),
+        w=(4, 2),
+    )
+    rules = """table mine for f32
+shared: matmul(a, b), matmul(a, d)
+  => split(matmul(a, concat(b, d, rank(a) - 1)), rank(a) - 1, dim(b, rank(a) - 1))
+"""
+    result, done = optimized(model, rules=rules)
+    assert operators(result) == "MatMul Slice Slice Mul Slice Relu"
+    assert (done.check, done.check_error) == ("agrees", 0)
+    assert_agree(model, result, inputs_for(model, 2))
+
+
 def test_every_graph_rule_takes_part_in_some_change():
     used = set(tenet.optimize(PRODUCTS, rules=OWN_RULES, check=False).rules)
     for (model, _, _), mode in itertools.product(CASES.values(), ["exact", "fast"]):

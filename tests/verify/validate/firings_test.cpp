@@ -4,6 +4,7 @@
 #include "fuzz/generate/generator.h"
 #include "ir/core/build.h"
 #include "ir/eval/arithmetic.h"
+#include "rules/engine/rewriter.h"
 #include "rules/engine/shipped.h"
 #include "tests/support/effort.h"
 #include "tests/support/programs.h"
@@ -158,6 +159,44 @@ TEST_F(Firings, MovementIsCheckedElementByElement) {
   EXPECT_THAT(recheck("movement.permute_twice", twice, permute(t, {2, 0, 1})), HasSubstr("refuted"));
   EXPECT_THAT(recheck("movement.same_reshape", reshape(t, {9, 3}), t),
               HasSubstr("turns f32[9, 3] into f32[3, 3, 3]"));
+}
+
+TEST_F(Firings, AStepThatDistributesSumsMustBeAnInstanceOfItsRule) {
+  const auto recheck_scale = [&](const std::string& scale, const std::string& moved, int least_rows = 1) {
+    const UOp sink = testing::program(
+        graph, fmt::format("dim n: {0}..3\ninput a: f32[n, 2]\ninput w: f32[2, 2]\ninput u: f32[1, 2]\n"
+                           "input v: f32[1, 2]\noutput y = matmul(a, w) * expand({1}, [n, 2])\n"
+                           "output z = matmul(a, w * expand({2}, [2, 2]))\n",
+                           least_rows, scale, moved));
+    return recheck(rule_named(graph_rules(), "weights.matmul_columns"), sink[0], sink[1],
+                   granted_by(MathMode::Fast));
+  };
+  EXPECT_EQ(recheck_scale("u", "u"), "");
+  EXPECT_NE(recheck_scale("u", "v"), "");
+  EXPECT_NE(recheck_scale("u", "u", 0), "");
+
+  // The guard says that the scale is the same in every row.
+  const UOp sink = testing::program(graph,
+                                    "input s: f32[2, 2]\ninput t: f32[2, 2]\ninput r: f32[2, 1]\n"
+                                    "output y = matmul(s, t) * expand(r, [2, 2])\n"
+                                    "output z = matmul(s, t * expand(r, [2, 2]))\n");
+  EXPECT_NE(recheck(rule_named(graph_rules(), "weights.matmul_columns"), sink[0], sink[1],
+                    granted_by(MathMode::Fast)),
+            "");
+}
+
+TEST_F(Firings, AFunctionOfTwoCountersIsReadAtBoth) {
+  const std::vector<Rule> rules = parse_rules(
+      {"mine.rules",
+       "table mine for i32\nrows: sum(i < 2, sum(j < m, f[i, j])) => sum(j < m, f[0, j] + f[1, j])\n"});
+  const UOp row = range(2);
+  const UOp column = range(8);
+  const UOp before = sum(sum(element_at(row * 8 + column), column), row);
+  const UOp after = Rewriter(RuleSet(addresses_of(rules), {})).rewrite(before);
+  const auto at = [&](int64_t number) { return element_at(graph.index(number) * 8 + column); };
+  EXPECT_EQ(after, sum(element_at(graph.index(0) + column) + element_at(graph.index(8) + column), column));
+  EXPECT_EQ(recheck(rules[0], before, sum(at(0) + at(1), column)), "");
+  EXPECT_THAT(recheck(rules[0], before, sum(at(0) + at(0), column)), HasSubstr("not an instance"));
 }
 
 TEST_F(Firings, AFalseRuleIsCaughtInACompilation) {

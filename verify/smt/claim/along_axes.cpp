@@ -79,6 +79,9 @@ Claim::Value Claim::scattered(const Term& scatter, const List& indices, const z3
   const auto beats = [&](const Contest& contest, const z3::expr& turn) {
     query_.define(z3::implies(contest.names_it(turn), turn <= contest.winner));
   };
+  // Positions that count upwards name each place in its own turn.
+  if (contains(positions, [](const Term& part) { return part.kind == Kind::Places; }))
+    beats(own, indices.at(axis));
   for (const List& probe : probes_) {
     if (probe.rank_class == indices.rank_class) beats(own, probe.at(axis));
   }

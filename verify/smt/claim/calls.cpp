@@ -81,6 +81,7 @@ z3::expr Claim::index(const OpTerm& term, const Frame& frame, const z3::expr& ax
       return list_of(attribute(), frame.scope)
           .at((axis - query_.integer(frame.call->callee->first_axis)).simplify());
     case OpKind::Rank: return axes_.rank(frame.call->rank_class);
+    case OpKind::WideBits: return query_.integer(frame.call->dtype == DType::F64 ? 64 : 32);
     case OpKind::Dim: return sizes_of(frame.call->operands[term.slot], frame.scope).at(axis);
     case OpKind::Axis: return axis;
     case OpKind::Position: return frame.position.at(axis);
@@ -98,7 +99,9 @@ z3::expr Claim::index(const OpTerm& term, const Frame& frame, const z3::expr& ax
   }
   const z3::expr b = index(term[1], frame, axis);
   switch (term.op) {
-    case Op::Mul: return index_product(a, b);
+    case Op::Mul:
+      if (term[1].kind == OpKind::Number && frame.call->callee->first_axis == 0) note_run(a, b);
+      return index_product(a, b);
     case Op::Div:
     case Op::FloorDiv: return index_quotient(a, b);
     default: return theory_.apply(term.op, term[0].dtype(DType::Index), term.dtype(DType::Index), {a, b});
@@ -119,6 +122,23 @@ z3::expr Claim::index_quotient(const z3::expr& a, const z3::expr& b) {
   return z3::ite(b == 1, a, z3::ite(within(a, b), query_.integer(0), z3::ite(a >= 0, z3::abs(any), any)));
 }
 
+// Runs of one length lie in order, and do not overlap. With that, the solver needs no nonlinear arithmetic.
+void Claim::note_run(const z3::expr& number, const z3::expr& length) {
+  const z3::expr own = number.simplify();
+  for (const auto& [other, other_length] : runs_) {
+    if (z3::eq(other, own) && z3::eq(other_length, length)) return;
+  }
+  const z3::expr start = index_product(own, length);
+  run_laws_.push_back(length <= 0 || (own >= 0) == (start >= 0));
+  for (const auto& [other, other_length] : runs_) {
+    if (!z3::eq(other_length, length)) continue;
+    const z3::expr gap = start - index_product(other, length);
+    run_laws_.push_back(length <= 0 ||
+                        z3::ite(own == other, gap == 0, z3::ite(own < other, gap <= -length, gap >= length)));
+  }
+  runs_.emplace_back(own, length);
+}
+
 Claim::Value Claim::element(const OpTerm& term, const Frame& frame) {
   const DType own = frame.call->dtype;
   const DType type = term.dtype(own);
@@ -135,6 +155,12 @@ Claim::Value Claim::element(const OpTerm& term, const Frame& frame) {
     case OpKind::Tensor: return element(term[1], frame);
     case OpKind::Fold: return fold_in_call(term, frame);
     case OpKind::Read: return read_in_call(term, frame);
+    case OpKind::Count: {
+      // How it rounds is left open.
+      const z3::expr count = axes_.count(list_of(term[0], frame));
+      return input(element_type(type),
+                   theory_.unknown(fmt::format("count.{}", type), element_type(type), {&count, 1}));
+    }
     default: break;
   }
   std::vector<Value> operands;
@@ -186,7 +212,8 @@ Claim::Value Claim::fold_in_call(const OpTerm& fold, const Frame& frame) {
       for (const List& place : places_of_interest((*read)[0], frame)) {
         // A lone counter is read as `where(axis == a, j, ...)`.
         counters.push_back(fold.counts_each_axis
-                               ? with_first_zero(place, list_of(fold[0], frame))
+                               ? with_first_zero(in_runs(position, place, frame, false).value_or(place),
+                                                 list_of(fold[0], frame))
                                : on_each_axis(place.at(index(position[0][1], frame, zero))));
       }
     }
@@ -211,6 +238,25 @@ Claim::Value Claim::fold_in_call(const OpTerm& fold, const Frame& frame) {
                               frame.position.at(any_axis()), frame.scope);
 }
 
+/// If the position has `i[k] * n + j`: `place`, but on axis k the number of its run, or its offset in that.
+std::optional<List> Claim::in_runs(const OpTerm& position, const List& place, const Frame& frame,
+                                   bool wants_run) {
+  std::optional<List> found;
+  contains(position, [&](const OpTerm& term) {
+    if (term.op != Op::Mul || term[0].kind != OpKind::OnAxis || term[0][0].kind != OpKind::Position)
+      return false;
+    const z3::expr axis = index(term[0][1], frame, query_.integer(0));
+    const z3::expr length = index(term[1], frame, axis);
+    const z3::expr run = index_quotient(place.at(axis), length);
+    const z3::expr offset = place.at(axis) - index_product(run, length);
+    note_run(run, length);
+    run_laws_.push_back(length <= 0 || place.at(axis) < 0 || within(offset, length));
+    found = with_entry(place, axis, wants_run ? run : offset);
+    return true;
+  });
+  return found;
+}
+
 /// `place`, but 0 on each axis of extent 1.
 List Claim::with_first_zero(const List& place, const List& extents) {
   return {place.rank_class, [=, this](const z3::expr& axis) {
@@ -218,8 +264,8 @@ List Claim::with_first_zero(const List& place, const List& extents) {
           }};
 }
 
-// It undoes each read as if that were a shift, a spacing or a swap of axes. For other reads the guess is just
-// useless.
+// It undoes each read as if that were a shift, a spacing, runs or a swap of axes. For other reads the guess
+// is just useless.
 std::vector<List> Claim::places_of_interest(const OpTerm& tensor, const Frame& frame) {
   if (tensor.kind == OpKind::Operand)
     return places_of_interest(frame.call->operands[tensor.slot], frame.scope);
@@ -238,6 +284,10 @@ std::vector<List> Claim::places_of_interest(const OpTerm& tensor, const Frame& f
     const OpTerm& position = divides ? (*read)[1][0] : (*read)[1];
     const List shift = list_of(position, {frame.call, frame.scope, origin, origin});
     for (List place : places_of_interest((*read)[0], frame)) {
+      if (const std::optional<List> run = in_runs(position, place, frame, true)) {
+        places.push_back(with_first_zero(*run, list_of(tensor[0], frame)));
+        continue;
+      }
       if (divides) {
         place.at = [this, at = place.at, distance = list_of((*read)[1][1], frame)](const z3::expr& axis) {
           return index_product(at(axis), distance.at(axis));

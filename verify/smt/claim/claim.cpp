@@ -1,8 +1,29 @@
 #include "verify/smt/claim/claim.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 namespace tenet::smt {
+namespace {
+
+/// By variable: the first tensor that a clause such as `dim(a) == dim(b)` gives the same sizes, or itself.
+std::vector<int> size_owners_in(const RuleInstance& instance) {
+  std::vector<int> owners(instance.variables.size());
+  std::iota(owners.begin(), owners.end(), 0);
+  const auto is_sizes = [](const Term& term) {
+    return term.kind == Term::Kind::Dim && term.operands.empty();
+  };
+  for (const Term& clause : instance.guard) {
+    if (!applies(clause, Op::Eq) || !std::ranges::all_of(clause.operands, is_sizes)) continue;
+    const auto [first, later] =
+        std::minmax({owners[clause.operands[0].variable], owners[clause.operands[1].variable]});
+    std::ranges::replace(owners, later, first);
+  }
+  return owners;
+}
+
+}  // namespace
 
 Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Encoding encoding)
     : reading_(reading),
@@ -13,6 +34,7 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
       axes_(query_, part.ranks, instance_.spatial_of),
       names_non_finite_(names_non_finite(instance_)),
       lists_(instance_.variables.size()),
+      size_owners_(size_owners_in(instance_)),
       by_offset_((is_at_any_rank(part) && instance_.is_directed) ||
                  any_term(instance_, [](const Term& term) { return term.op == Op::Reshape; })),
       encoding_(encoding),
@@ -22,6 +44,10 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
     const Variable& variable = instance_.variables[position];
     scope_.scalars.push_back(is_scalar(variable) ? any_value(position) : z3::expr(context));
     const DType entry_type = variable.kind == Variable::Kind::Tensor ? DType::Index : variable.dtype;
+    if (std::cmp_not_equal(size_owners_[position], position)) {
+      lists_[position] = lists_[size_owners_[position]];
+      continue;
+    }
     for (int64_t axis = 0; variable.rank_class >= 0 && axis < part.ranks[variable.rank_class]; ++axis) {
       lists_[position].push_back(
           part.lists.empty() ? theory_.unknown(fmt::format("{}.{}", variable.name, axis), entry_type)
@@ -38,9 +64,13 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
   if (part.split && !part.split->excluded) {
     scope_.scalars[part.split->variable] = theory_.literal(part.split->values[0]);
   }
-  if (part.induction && part.induction->is_step) predecessor_ = query_.fresh("k", context.int_sort());
-  if (part.induction)
-    scope_ = with_extent(predecessor_ ? *predecessor_ + 1 : query_.integer(part.induction->start));
+  Exprs extents;
+  for (const Induction& induction : part.inductions) {
+    const std::optional<z3::expr>& before = predecessors_.emplace_back(
+        induction.is_step ? std::optional(query_.fresh("k", context.int_sort())) : std::nullopt);
+    extents.push_back(before ? *before + 1 : query_.integer(induction.start));
+  }
+  scope_ = with_extents(extents);
 }
 
 z3::expr Claim::any_value(int variable) {
@@ -69,20 +99,36 @@ z3::expr Claim::all_inputs_are_real(const Scope& scope) const {
   return query_.all(parts);
 }
 
-Claim::Scope Claim::with_extent(const z3::expr& extent) const {
+Claim::Scope Claim::with_extents(const Exprs& extents) const {
   Scope scope = scope_;
-  scope.inducted = extent;
-  if (!case_.induction->folds_only) scope.scalars[case_.induction->variable] = extent;
+  scope.inducted = extents;
+  for (size_t position = 0; const Induction& induction : case_.inductions) {
+    if (!induction.folds_only) scope.scalars[induction.variable] = extents[position];
+    ++position;
+  }
   return scope;
+}
+
+/// The hypotheses of the inductions: the claim wherever some of the extents that take a step are one less.
+void Claim::assume_smaller_cases() {
+  for (unsigned lowered = 1; lowered < 1U << predecessors_.size(); ++lowered) {
+    Exprs extents = scope_.inducted;
+    bool exists = true;
+    for (size_t position = 0; position < extents.size(); ++position) {
+      if ((lowered >> position & 1U) == 0) continue;
+      exists &= predecessors_[position].has_value();
+      extents[position] = predecessors_[position].value_or(extents[position]);
+    }
+    if (!exists) continue;
+    const Scope before = with_extents(extents);
+    const z3::expr applied_before = premise(before);
+    assumed_.push_back(z3::implies(applied_before, conclusion(before)));
+  }
 }
 
 z3::expr Claim::failure() {
   assumed_ = {scope_of_case(), premise(scope_)};
-  if (predecessor_) {
-    const Scope before = with_extent(*predecessor_);
-    const z3::expr applied_before = premise(before);
-    assumed_.push_back(z3::implies(applied_before, conclusion(before)));
-  }
+  assume_smaller_cases();
   return finished(!conclusion(scope_));
 }
 
@@ -96,12 +142,16 @@ z3::expr Claim::application() {
 z3::expr Claim::finished(const z3::expr& formula) {
   theory_.add_exponential_laws();
   assumed_.push_back(within_limit());
+  std::ranges::copy(run_laws_, std::back_inserter(assumed_));
   return query_.definitions() && query_.all(assumed_) && formula;
 }
 
 z3::expr Claim::scope_of_case() {
   Exprs parts;
-  if (predecessor_) parts.push_back(*predecessor_ >= query_.integer(case_.induction->start));
+  for (size_t position = 0; position < predecessors_.size(); ++position) {
+    if (const std::optional<z3::expr>& before = predecessors_[position])
+      parts.push_back(*before >= query_.integer(case_.inductions[position].start));
+  }
   if (case_.above) {
     z3::expr is_above = query_.truth(false);
     for (int rank_class = 0; rank_class < instance_.rank_classes; ++rank_class)
@@ -138,9 +188,11 @@ z3::expr Claim::within_limit() {
 }
 
 z3::expr Claim::premise(const Scope& scope) {
-  Exprs parts = {layout(instance_.pattern, scope).well_formed};
+  Exprs parts;
+  for (const Term* pattern : patterns_of(instance_)) parts.push_back(layout(*pattern, scope).well_formed);
   for (const int extent : extent_variables(instance_)) parts.push_back(scope.scalars[extent] >= 0);
-  if (scope.inducted) parts.push_back(*scope.inducted <= scope.scalars[case_.induction->variable]);
+  for (size_t position = 0; position < scope.inducted.size(); ++position)
+    parts.push_back(scope.inducted[position] <= scope.scalars[case_.inductions[position].variable]);
   for (int variable = 0; variable < std::ssize(instance_.variables); ++variable) {
     const DType type = instance_.variables[variable].dtype;
     const z3::expr& value = scope.scalars[variable];
@@ -216,9 +268,23 @@ z3::expr Claim::bound(Term::Kind kind, int variable) {
   return theory_.unknown(bounded.name + (kind == Term::Kind::Lo ? ".lo" : ".hi"), bounded.dtype);
 }
 
-z3::expr Claim::function_at(int variable, const z3::expr& position) {
+z3::expr Claim::function_at(int variable, std::span<const z3::expr> indices) {
   const Variable& function = instance_.variables[variable];
-  return unknown_input(function.name, function.dtype, {&position, 1});
+  return unknown_input(function.name, function.dtype, indices);
+}
+
+/// `f[e, ...]` or `p[e]`.
+Claim::Value Claim::subscripted(const Term& term, const Scope& scope) {
+  Exprs indices;
+  z3::expr undefined = query_.truth(false);
+  for (const Term& operand : term.operands) {
+    const Value index = scalar(operand, scope);
+    indices.push_back(index.term);
+    undefined = either(undefined, index.undefined);
+  }
+  if (term.rank_class >= 0) return {list_of(term.variable).at(indices[0]), undefined};
+  std::ranges::copy(indices, std::back_inserter(lists_[term.variable]));
+  return {function_at(term.variable, indices), undefined};
 }
 
 Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
@@ -259,12 +325,9 @@ Claim::Value Claim::scalar(const Term& term, const Scope& scope) {
       return {scalar(term.operands[2], scope).term * tangent.term, tangent.undefined};
     }
     case Term::Kind::At: {
-      const Value position = scalar(term.operands[0], scope);
-      if (term.rank_class < 0) lists_[term.variable].push_back(position.term);
-      const z3::expr entry = term.rank_class < 0 ? function_at(term.variable, position.term)
-                                                 : list_of(term.variable).at(position.term);
-      const Value read = leaf(entry);
-      return {read.term, either(position.undefined, read.undefined)};
+      const Value entry = subscripted(term, scope);
+      const Value read = leaf(entry.term);
+      return {read.term, either(entry.undefined, read.undefined)};
     }
     case Term::Kind::Fold: return fold_value(term, scope);
     case Term::Kind::Apply: {

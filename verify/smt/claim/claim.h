@@ -40,9 +40,8 @@ class Claim {
   };
 
   struct Scope {
-    Exprs scalars;  ///< by variable, for those that have one value here
-    /// The extent of the reductions that the induction is about.
-    std::optional<z3::expr> inducted;
+    Exprs scalars;   ///< by variable, for those that have one value here
+    Exprs inducted;  ///< by induction: the extent of the reductions that it is about
     std::optional<z3::expr> axis;
     bool in_fold = false;
     bool in_result = false;
@@ -62,14 +61,16 @@ class Claim {
   z3::expr any_value(int variable);
   z3::expr unknown_input(const std::string& name, DType type, std::span<const z3::expr> arguments = {});
   z3::expr all_inputs_are_real(const Scope& scope) const;
-  Scope with_extent(const z3::expr& extent) const;
+  Scope with_extents(const Exprs& extents) const;
+  void assume_smaller_cases();
   Value scalar(const Term& term, const Scope& scope);
   Value defined(int variable, const Scope& scope);
   Value applied(const Term& term, const std::vector<Value>& operands);
   Value decided(const Term& term, const std::vector<Value>& operands);
   Value input(DType type, const z3::expr& term) const;
   z3::expr bound(Term::Kind kind, int variable);
-  z3::expr function_at(int variable, const z3::expr& position);
+  z3::expr function_at(int variable, std::span<const z3::expr> indices);
+  Value subscripted(const Term& term, const Scope& scope);
 
   // solution.cpp
   std::optional<Assigned> read(const z3::model& model, int variable);
@@ -121,9 +122,11 @@ class Claim {
   z3::expr index(const OpTerm& term, const Frame& frame, const z3::expr& axis);
   z3::expr index_product(const z3::expr& a, const z3::expr& b);
   z3::expr index_quotient(const z3::expr& a, const z3::expr& b);
+  void note_run(const z3::expr& number, const z3::expr& length);
   Value element(const OpTerm& term, const Frame& frame);
   Value read_in_call(const OpTerm& read, const Frame& frame);
   Value fold_in_call(const OpTerm& fold, const Frame& frame);
+  std::optional<List> in_runs(const OpTerm& position, const List& place, const Frame& frame, bool wants_run);
   List with_first_zero(const List& place, const List& extents);
   std::vector<List> places_of_interest(const OpTerm& tensor, const Frame& frame);
 
@@ -155,7 +158,7 @@ class Claim {
                              const Scope& scope);
   Value new_reduction(Fibre fibre, const Scope& scope);
   std::vector<List> steps_of(const Fibre& fibre);
-  void add_empty_sum(const Fibre& fibre, const z3::expr& value);
+  void add_empty_reduction(const Fibre& fibre, const z3::expr& value);
   z3::expr has_no_value(const Fibre& fibre, const Scope& scope);
   Value sift(const Fibre& fibre, const z3::expr& sum, const std::vector<List>& steps);
   void relate_to_others(const Fibre& fibre, const z3::expr& value);
@@ -189,6 +192,7 @@ class Claim {
     bool weighs;        ///< the accumulator is a weight; see `weight`
     z3::expr identity;  ///< the same for folds that are the same function
   };
+  static Scalar first_total(ReduceKind kind, DType type);
   Value fold_value(const Term& term, const Scope& scope);
   Value weight(const Term& term, Op op, const Scope& scope);
   z3::expr weight_of_leaf(const Term& leaf, Op op, const z3::expr& value);
@@ -210,8 +214,10 @@ class Claim {
   Axes axes_;
   Scope scope_;
   bool names_non_finite_;
-  /// By variable: the entries of a list, the sizes of a tensor, or the positions at which a function is read.
+  /// By variable: the entries of a list, the sizes of a tensor, or the indices at which a function is read.
   std::vector<Exprs> lists_;
+  /// By variable: whose sizes it has. Tensors that share them are read at positions that are written alike.
+  std::vector<int> size_owners_;
   /// In a rule that reshapes, and in a directed one at any rank, a tensor is a function of the row-major
   /// offset.
   bool by_offset_;
@@ -226,12 +232,14 @@ class Claim {
   std::vector<List> probes_;           ///< the positions of both
   std::vector<std::pair<Fibre, z3::expr>> fibres_;
   std::vector<Contest> contests_;
+  std::vector<std::pair<z3::expr, z3::expr>> runs_;  ///< the number and the length of each
+  Exprs run_laws_;  ///< kept for the end, since they arise within statements about every axis
   std::map<std::tuple<Op, DType, DType>, size_t> opaque_ops_;
   std::map<std::string, size_t> opaque_scalars_;
   int reduce_count_ = 0;
   int rounded_count_ = 0;
   Exprs assumed_;
-  std::optional<z3::expr> predecessor_;  ///< the k of an induction's step
+  std::vector<std::optional<z3::expr>> predecessors_;  ///< by induction: the k of its step
   std::vector<Fold> outer_folds_;
   Exprs search_limits_;  ///< what unrolling takes for granted when the case has a limit
   int64_t work_ = 0;

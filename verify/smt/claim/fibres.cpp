@@ -108,7 +108,7 @@ Claim::Value Claim::new_reduction(Fibre fibre, const Scope& scope) {
     fibre.in_result = scope.in_result;
     fibre.depth = instance_.is_directed ? reduction_depth(*fibre.term) : scope.reductions_around;
     relate_to_others(fibre, value);
-    if (!contains(instance_.result, reduces_a_tensor)) add_empty_sum(fibre, value);
+    if (!contains(instance_.result, reduces_a_tensor)) add_empty_reduction(fibre, value);
   }
   const bool matters = reading_.over_reals && case_.aspect != Aspect::Values;
   return {value, matters ? has_no_value(fibre, scope) : query_.truth(false)};
@@ -128,13 +128,13 @@ std::vector<List> Claim::steps_of(const Fibre& fibre) {
   return steps;
 }
 
-void Claim::add_empty_sum(const Fibre& fibre, const z3::expr& value) {
-  if (fibre.reduction != ReduceKind::Sum) return;
-  const DType type = element_type(fibre.dtype);
+void Claim::add_empty_reduction(const Fibre& fibre, const z3::expr& value) {
+  const Value first = element(literal_term(first_total(fibre.reduction, fibre.dtype)), {}, scope_);
+  if (!first.undefined.simplify().is_false() || is_extended(first.term)) return;
   const z3::expr has_terms = axes_.on_every(fibre.marks.rank_class, [&](const z3::expr& axis) {
     return !fibre.marks.at(axis) || fibre.sizes.at(axis) != 0;
   });
-  query_.define(has_terms || theory_.same(type, value, theory_.literal(Scalar::from_int(type, 0))));
+  query_.define(has_terms || theory_.same(element_type(fibre.dtype), value, first.term));
 }
 
 // The solver chooses the culprit, and would rather that the pattern had a value. So the pattern is also held

@@ -16,8 +16,10 @@ int nesting_of(const Term& term) {
   return deepest + (term.kind == Term::Kind::Fold ? 1 : 0);
 }
 
+}  // namespace
+
 /// Written apart from the evaluator's `identity`, as the ops in Theory are.
-Scalar first_total(ReduceKind kind, DType type) {
+Scalar Claim::first_total(ReduceKind kind, DType type) {
   if (kind == ReduceKind::Sum || kind == ReduceKind::Dot) return Scalar::from_int(type, 0);
   if (kind == ReduceKind::Product) return Scalar::from_int(type, 1);
   const bool greatest = kind == ReduceKind::Minimum;
@@ -25,12 +27,12 @@ Scalar first_total(ReduceKind kind, DType type) {
   return Scalar::from_int(type, greatest ? max_value(type) : min_value(type));
 }
 
-}  // namespace
-
 z3::expr Claim::extent_of(const Term& fold, const Scope& scope) {
   const Term& extent = fold.operands[0];
-  if (scope.inducted && is_variable(extent) && extent.variable == case_.induction->variable)
-    return *scope.inducted;
+  for (size_t position = 0; position < scope.inducted.size(); ++position) {
+    if (is_variable(extent) && extent.variable == case_.inductions[position].variable)
+      return scope.inducted[position];
+  }
   const Value count = scalar(extent, scope);
   if (reading_.over_reals && !count.undefined.is_false()) throw Unsupported("an extent may have no value");
   return count.term;
@@ -130,14 +132,15 @@ Claim::Value Claim::prefix(const Fold& fold, const z3::expr& count) {
 /// The same, with its last step spelt out.
 Claim::Value Claim::unfolded(const Fold& fold, const z3::expr& count) {
   Value total = prefix(fold, count);
-  if (predecessor_ && z3::eq(count, *predecessor_)) return total;
   const auto is_total = [&](const Value& value) {
     return total.term == value.term && total.undefined == value.undefined;
   };
-
-  if (predecessor_ && z3::eq(count, *scope_.inducted)) {
+  for (size_t position = 0; position < predecessors_.size(); ++position) {
+    const std::optional<z3::expr>& before = predecessors_[position];
+    if (before && z3::eq(count, *before)) return total;
+    if (!before || !z3::eq(count, scope_.inducted[position])) continue;
     // The solver's algebra does better with the step itself than with a symbol that equals it.
-    Value value = step(fold, prefix(fold, *predecessor_), *predecessor_);
+    Value value = step(fold, prefix(fold, *before), *before);
     query_.define(is_total(value));
     return value;
   }

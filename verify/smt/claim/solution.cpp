@@ -35,10 +35,14 @@ std::optional<Assigned> Claim::read(const z3::model& model, int variable) {
   if (is_scalar(declared)) terms = {scope_.scalars[variable]};
   if (declared.kind == Variable::Kind::PerAxis) terms = lists_[variable];
   if (declared.kind == Variable::Kind::Function) {
-    for (const z3::expr& position : lists_[variable]) {
-      if (std::ranges::count(assigned.positions, index_of(position)) != 0) continue;
-      assigned.positions.push_back(index_of(position));
-      terms.push_back(function_at(variable, position));
+    const size_t count = index_count(variable, instance_);
+    for (size_t first = 0; first < lists_[variable].size(); first += count) {
+      const std::span indices = std::span(lists_[variable]).subspan(first, count);
+      Ints position;
+      std::ranges::transform(indices, std::back_inserter(position), index_of);
+      if (std::ranges::count(assigned.positions, position) != 0) continue;
+      assigned.positions.push_back(position);
+      terms.push_back(function_at(variable, indices));
     }
   }
   if (declared.kind == Variable::Kind::Tensor) {

@@ -1,5 +1,6 @@
 // A tensor is its sizes, which are unknowns, and a function from positions to elements.
 
+#include "rules/engine/match.h"
 #include "verify/smt/claim/claim.h"
 
 namespace tenet::smt {
@@ -16,7 +17,7 @@ List Claim::list_of(const Term& list, const Scope& scope) {
 }
 
 List Claim::list_of(int variable) {
-  const Variable& declared = instance_.variables[variable];
+  const Variable& declared = instance_.variables[size_owners_[variable]];
   const DType type = declared.kind == Variable::Kind::Tensor ? DType::Index : declared.dtype;
   // Beyond a list's ends, its entries could be anything.
   const AtAxis anything = [this, &declared, type](const z3::expr& axis) {
@@ -102,7 +103,8 @@ z3::expr Claim::tensor_at(int variable, const Position& position) {
   const List sizes = list_of(variable);
   if (notes_places_) places_[variable].push_back(indices_of(position, sizes));
   const Exprs place = by_offset_ ? Exprs{offset_of(position, sizes)}
-                                 : axes_.arguments(tensor.name, indices_of(position, sizes));
+                                 : axes_.arguments(instance_.variables[size_owners_[variable]].name,
+                                                   indices_of(position, sizes));
   // Where an element is not real, the other aspect shows that it makes no difference.
   return case_.aspect == Aspect::Values ? theory_.unknown(tensor.name, element_type(tensor.dtype), place)
                                         : unknown_input(tensor.name, element_type(tensor.dtype), place);
@@ -193,9 +195,10 @@ Claim::Value Claim::opaque_application(const Term& term, const std::vector<Value
 
 /// A term that has the same value at every position.
 Claim::Value Claim::opaque_scalar(const Term& term) {
-  if (term.kind == Term::Kind::Literal && term.value.bits() == 0)
-    return {query_.integer(0), query_.truth(false)};
-  const std::string text = fmt::format("{} {}", term.dtype, print_term(term, instance_));
+  const std::optional<Scalar> known = value_of_literals(term);
+  if (known && known->bits() == 0) return {query_.integer(0), query_.truth(false)};
+  const std::string text =
+      fmt::format("{} {}", term.dtype, print_term(known ? literal_term(*known) : term, instance_));
   const size_t number = opaque_scalars_.try_emplace(text, opaque_scalars_.size()).first->second;
   return {theory_.unknown(fmt::format("scalar!{}", number), DType::Index), query_.truth(false)};
 }

@@ -4,10 +4,13 @@
 #include <cmath>
 
 #include "ir/core/build.h"
+#include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/arithmetic.h"
 #include "rules/engine/over_reals.h"
 #include "rules/engine/proposers.h"
+#include "rules/language/subterms.h"
+#include "verify/validate/firings/axis_lists.h"
 #include "verify/validate/firings/step_prover.h"
 
 namespace tenet {
@@ -70,12 +73,14 @@ class Search {
   Search(const RuleInstance& rule, bool over_reals, UOp after, const GuardProver& prove, Ruling& failure)
       : rule_(rule),
         over_reals_(over_reals),
+        needs_elements_(over_reals && reduces_tensors(rule)),
         graph_(after.graph()),
         after_(after),
         prove_(prove),
         failure_(failure),
         bound_(rule.variables.size()),
-        counter_of_(rule.variables.size(), -1) {}
+        reads_(rule.variables.size()),
+        lists_(rule) {}
 
   bool finds(UOp before) {
     return match(rule_.pattern, before, [&] { return finish(); });
@@ -94,6 +99,7 @@ class Search {
 
   bool match(const Term& term, UOp node, const Next& next) {
     if (node.dtype() != term.dtype || ++steps_ > kMostSteps) return false;
+    if (term.rank_class >= 0 && needs_elements_ && product_of(node.sizes()).least() == 0) return false;
     const UOp constant = beneath_views(node, Op::Const);
     switch (term.kind) {
       case Kind::Literal: return constant && constant.value() == term.value && next();
@@ -104,11 +110,14 @@ class Search {
         return bind(term.variable, kind_of(term.variable) == Variable::Kind::Constant ? constant : node,
                     next);
       case Kind::At: {
-        const int counter = term.operands[0].variable;
-        if (bound_[term.variable] && counter_of_[term.variable] != counter) return false;
-        counter_of_[term.variable] = counter;
+        Ints counters;
+        for (const Term& index : term.operands) counters.push_back(index.variable);
+        if (bound_[term.variable] && reads_[term.variable] != counters) return false;
+        reads_[term.variable] = counters;
         return bind(term.variable, node, next);
       }
+      case Kind::Move:
+      case Kind::Call: return match_tensor_op(term, node, next);
       case Kind::Fold: return match_fold(term, node, next);
       case Kind::Apply: break;
       default: return false;
@@ -121,6 +130,27 @@ class Search {
     if (node.op() != term.op) return constant && build(term) == constant && next();
     return match_each(term.operands, node.sources(), next) ||
            (has_flag(term.op, Commutative) && match_each(term.operands, UOps{node[1], node[0]}, next));
+  }
+
+  bool match_tensor_op(const Term& term, UOp node, const Next& next) {
+    if (node.op() != term.op || (term.callee != nullptr && op_name(node) != term.callee->name)) return false;
+    SizeLists lists;
+    if (term.callee == nullptr) {
+      lists = size_lists(node);
+    } else {
+      std::ranges::transform(node.arg_as<NamedArg>().attributes, std::back_inserter(lists),
+                             [](const Ints& attribute) { return sizes_of(attribute); });
+    }
+    const std::span tensors = tensor_operands(term);
+    return match_attributes(std::span(term.operands).subspan(tensors.size()), lists,
+                            [&] { return match_each(tensors, node.sources(), next); });
+  }
+
+  bool match_attributes(std::span<const Term> terms, std::span<const Sizes> lists, const Next& next) {
+    if (terms.empty()) return next();
+    const Next others = [&] { return match_attributes(terms.subspan(1), lists.subspan(1), next); };
+    if (terms[0].kind != Kind::List) return match(terms[0], graph_.index(lists[0][0].constant()), others);
+    return lists_.with_list(terms[0].operands[0].variable, lists[0], others);
   }
 
   bool match_each(std::span<const Term> terms, std::span<const UOp> nodes, const Next& next) {
@@ -155,6 +185,7 @@ class Search {
 
   /// The node that a term stands for, or null.
   UOp build(const Term& term) {
+    if (lists_.is_entry(term)) return build_entry(term);
     switch (term.kind) {
       case Kind::Literal: return graph_.constant(term.value);
       case Kind::Variable: {
@@ -167,8 +198,36 @@ class Search {
       case Kind::Apply: return build_application(term);
       case Kind::At: return build_element(term);
       case Kind::Fold: return build_fold(term);
+      case Kind::Move:
+      case Kind::Call: return build_tensor_op(term);
       default: return {};
     }
+  }
+
+  UOp build_entry(const Term& term) {
+    const std::optional<Size> entry = lists_.entry(term, [&](const Term& part) { return build(part); });
+    if (!entry) return {};
+    return term.dtype == DType::Bool ? graph_.boolean(*entry != 0) : size_node(graph_, *entry);
+  }
+
+  UOp build_tensor_op(const Term& term) {
+    UOps tensors;
+    for (const Term& operand : tensor_operands(term)) tensors.push_back(build(operand));
+    if (std::ranges::count(tensors, UOp()) != 0) return {};
+    SizeLists lists;
+    for (const Term& operand : std::span(term.operands).subspan(tensors.size())) {
+      const std::optional<Sizes> list =
+          lists_.entries(operand, [&](const Term& part) { return build(part); });
+      if (!list) return {};
+      lists.push_back(*list);
+    }
+    if (term.op == Op::Expand && term.operands[0].rank_class < 0)
+      return broadcast_to_sizes(tensors[0], lists[0]);
+    if (term.callee == nullptr) return moved(term.op, tensors[0], lists);
+    if (!std::ranges::all_of(lists, [](const Sizes& list) { return all_fixed(list); })) return {};
+    NamedArg call{term.callee->name};
+    for (const Sizes& list : lists) call.attributes.push_back(bounds_of(list));
+    return graph_.make(Op::Named, tensors, call);
   }
 
   /// The Facts propose the bound, and it joins what is to be proved.
@@ -201,17 +260,21 @@ class Search {
 
   UOp build_element(const Term& term) {
     const UOp body = bound_[term.variable];
-    const std::span<const UOp> ranges = bound_[counter_of_[term.variable]].bound_ranges();
-    const Term& position = term.operands[0];
-    const auto loop = position.kind == Kind::Variable ? open_.find(position.variable) : open_.end();
-    if (!uses_any(body, ranges) || (loop != open_.end() && std::ranges::equal(loop->second, ranges)))
-      return body;
-    const UOp index = ranges.size() == 1 ? build(position) : UOp();
-    const auto captures = [&](UOp node) { return uses_any(index, node.bound_ranges()); };
-    if (!index ||
-        std::ranges::any_of(toposort(body, [&](UOp node) { return uses_any(node, ranges); }), captures))
-      return {};
-    return substitute(body, {{ranges[0], index}});
+    NodeMap indices;
+    for (size_t place = 0; place < term.operands.size(); ++place) {
+      const std::span<const UOp> ranges = bound_[reads_[term.variable][place]].bound_ranges();
+      const Term& position = term.operands[place];
+      const auto loop = position.kind == Kind::Variable ? open_.find(position.variable) : open_.end();
+      if (!uses_any(body, ranges) || (loop != open_.end() && std::ranges::equal(loop->second, ranges)))
+        continue;
+      const UOp index = ranges.size() == 1 ? build(position) : UOp();
+      const auto captures = [&](UOp node) { return uses_any(index, node.bound_ranges()); };
+      if (!index ||
+          std::ranges::any_of(toposort(body, [&](UOp node) { return uses_any(node, ranges); }), captures))
+        return {};
+      indices[ranges[0]] = index;
+    }
+    return indices.empty() ? body : substitute(body, indices);
   }
 
   /// A new loop takes its range from the step's own result.
@@ -258,7 +321,7 @@ class Search {
       if (kind_of(counter) != Variable::Kind::Counter || !bound_[counter]) continue;
       const std::span<const UOp> ranges = bound_[counter].bound_ranges();
       for (int other = 0; other < std::ssize(bound_); ++other) {
-        if (other == counter || !bound_[other] || counter_of_[other] == counter) continue;
+        if (other == counter || !bound_[other] || std::ranges::count(reads_[other], counter) != 0) continue;
         const std::span<const UOp> used = kind_of(other) == Variable::Kind::Counter
                                               ? bound_[other].bound_ranges()
                                               : bound_[other].free_ranges();
@@ -303,12 +366,14 @@ class Search {
     conditions_.clear();
     new_ranges_.clear();
     if (over_reals_ && !binds_only_reals()) return false;
-    const UOp result = respects_counters() && bind_the_rest() ? build(rule_.result) : UOp();
+    const UOp result =
+        respects_counters() && lists_.settle_ranks(bound_) && bind_the_rest() ? build(rule_.result) : UOp();
     if (!result) return false;
     UOp given = after_;
     while (given != result && result.shape().empty() && has_flag(given.op(), View)) given = given[0];
     if (given != result) return false;
-    for (const Term& clause : rule_.guard) conditions_.push_back(build(clause));
+    for (const Term& clause : rule_.guard)
+      lists_.on_each_axis(clause.rank_class, [&] { conditions_.push_back(build(clause)); });
     return std::ranges::all_of(conditions_, [&](UOp condition) {
       const Ruling ruling = condition ? prove_(condition) : Ruling::unknown("it has no value");
       if (!ruling.is_proved()) failure_ = ruling.about("the guard");
@@ -325,14 +390,16 @@ class Search {
 
   const RuleInstance& rule_;
   bool over_reals_;
+  bool needs_elements_;  ///< a proof over the reals covers no reduction of an empty tensor
   Graph& graph_;
   UOp after_;
   const GuardProver& prove_;
   Ruling& failure_;
-  UOps bound_;                   ///< by variable; for a Counter, its Fold
-  std::vector<int> counter_of_;  ///< by Function
-  std::map<int, UOps> open_;     ///< the ranges of each counter of the result that is in scope
-  UOps new_ranges_;              ///< those that the result's new loops have taken
+  UOps bound_;               ///< by variable; for a Counter, its Fold
+  std::vector<Ints> reads_;  ///< by Function: its counters
+  AxisLists lists_;
+  std::map<int, UOps> open_;  ///< the ranges of each counter of the result that is in scope
+  UOps new_ranges_;           ///< those that the result's new loops have taken
   UOps conditions_;
   int64_t steps_ = 0;
 };
@@ -342,7 +409,7 @@ class Search {
 Ruling is_instance(const Rule& rule, UOp before, UOp after, const GuardProver& prove) {
   Ruling failure = Ruling::unknown("it is not an instance of the rule");
   for (const RuleInstance& instance : rule.instances()) {
-    if (instance.rank_classes == 0 &&
+    if (instance.others.empty() &&
         Search(instance, may_ignore_rounding(rule.needs()), after, prove, failure).finds(before))
       return {};
   }
