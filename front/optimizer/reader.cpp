@@ -35,9 +35,9 @@ bool is_kept(const Step& step) {
 
 /// These take many primitives, and no rule could make use of them.
 bool is_imported_only_to_fold(std::string_view type) {
-  return type == "Det" ||
+  return type == "Det" || type == "LinearAttention" ||
          is_listed(type, {onnx::kRecurrentOperators, onnx::kSelectionOperators, onnx::kSamplingOperators,
-                          onnx::kSignalOperators, onnx::kResizeOperators, onnx::kAttentionOperators});
+                          onnx::kSignalOperators, onnx::kResizeOperators});
 }
 
 /// Some tools write a node before the one that gives its input.

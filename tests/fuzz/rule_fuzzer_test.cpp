@@ -142,18 +142,19 @@ TEST(SlowRuleFuzzer, FindsNoFaultInRulesAboutNamedOps) {
 
 TEST(RuleFuzzer, ItsRulesCoverTheNamedOps) {
   std::string all;
-  for (int64_t number = 0; number < 300; ++number) all += generate_rule(0, number, true) + "\n";
+  for (int64_t number = 0; number < 1500; ++number) all += generate_rule(0, number, true) + "\n";
   for (const NamedOp& op : named_ops()) EXPECT_NE(all.find(op.name + "("), std::string::npos) << op.name;
-  for (const char* part : {" constant(", "expand(c"}) EXPECT_NE(all.find(part), std::string::npos) << part;
+  for (const char* part : {" constant(", "expand(c", "), matmul(a, d) =>"})
+    EXPECT_NE(all.find(part), std::string::npos) << part;
 }
 
 TEST(RuleFuzzer, ItsRulesCoverTheLanguage) {
   std::string all;
   for (int64_t number = 0; number < 600; ++number) all += generate_rule(0, number) + "\n";
   for (const char* part :
-       {" let ",      " with ",   " if ", "..",       "lo(",      "hi(",      "dim(",    "axis",
-        " for T in ", "bitcast(", "inf",  "nan",      "reshape(", "permute(", "expand(", "pad(",
-        "shrink(",    "flip(",    "sum(", "product(", "maximum(", "minimum(", "dot("})
+       {" let ", "[i, j]",     " with ",   " if ", "..",       "lo(",      "hi(",      "dim(",
+        "axis",  " for T in ", "bitcast(", "inf",  "nan",      "reshape(", "permute(", "expand(",
+        "pad(",  "shrink(",    "flip(",    "sum(", "product(", "maximum(", "minimum(", "dot("})
     EXPECT_NE(all.find(part), std::string::npos) << part;
   for (size_t licence = 0; licence < kLicenceCount; ++licence)
     EXPECT_NE(all.find(name_of(static_cast<Licence>(licence))), std::string::npos) << licence;

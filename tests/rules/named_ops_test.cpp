@@ -143,7 +143,7 @@ TEST(JointRules, NeedTheirGuardAndTheirLicence) {
 TEST(JointRules, MayKeepAnOutputAndMustComeToRest) {
   EXPECT_EQ(after_joint_rule("exp(t), exp(-t) => exp(t), 1 / exp(t)", {"exp(-b)", "exp(b)"}),
             (Names{"1.0 / exp(b)", "exp(b)"}));
-  EXPECT_THAT([] { after_joint_rule("exp(t), -t => exp(-t), -(-t)", {"exp(b)", "-b"}); },
+  EXPECT_THAT([] { after_joint_rule("exp(t), -t => exp(abs(t)), -abs(t)", {"exp(b)", "-b"}); },
               ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("does not come to rest")));
 }
 

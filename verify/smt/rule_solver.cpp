@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <map>
+#include <mutex>
 #include <thread>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "verify/prover/terms.h"
 #include "verify/smt/algebra/elimination.h"
@@ -40,26 +43,49 @@ z3::expr formula_of(Claim& claim, Question::Kind kind) {
 
 }  // namespace
 
-bool ProvedQueries::contains(const std::string& query) {
-  const std::lock_guard lock(mutex_);
-  return queries_.contains(query);
-}
+/// Z3 keeps one copy of each term in a context, so copying a formula there tells whether it has been seen.
+/// Printing it for that would take as long as solving it.
+class ProvedQueries::Archive {
+ public:
+  /// The same for formulas that are written the same, and for no others.
+  unsigned number_of(const z3::expr& formula) {
+    const std::lock_guard lock(mutex_);
+    if (!context_) context_.emplace();
+    const z3::expr copy = translated(formula, *context_);
+    return formulas_.try_emplace(copy.id(), copy).first->first;
+  }
 
-void ProvedQueries::insert(const std::string& query) {
-  const std::lock_guard lock(mutex_);
-  queries_.insert(query);
-}
+  bool is_proved(unsigned number) {
+    const std::lock_guard lock(mutex_);
+    return proved_.contains(number);
+  }
+
+  void set_proved(unsigned number) {
+    const std::lock_guard lock(mutex_);
+    proved_.insert(number);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<z3::context> context_;
+  std::unordered_map<unsigned, z3::expr> formulas_;  ///< kept, so that no other gets the same number
+  std::unordered_set<unsigned> proved_;
+};
+
+ProvedQueries::ProvedQueries() : archive_(std::make_unique<Archive>()) {}
+ProvedQueries::~ProvedQueries() = default;
 
 struct RuleSolver::State {
-  ProvedQueries& proved;
+  ProvedQueries::Archive& archive;
   Deadline deadline;
   std::stop_token stop;
   int64_t queries_left;
   /// Made by the first question, since samples refute most false rules before any is asked.
   std::optional<z3::context> context;
   std::optional<Alarm> alarm;
-  /// What the solver has already said of each query that it did not prove, and at what limit.
-  std::unordered_map<std::string, std::pair<unsigned, RuleAnswer>> failures;
+  /// What the solver has already said of each query that it did not prove, and at what limit. The key is
+  /// its number, and whether it was put by algebra.
+  std::map<std::pair<unsigned, bool>, std::pair<unsigned, RuleAnswer>> failures;
 
   /// Uses a new context, so that the answer depends on the query alone and not on those before it.
   ModelAnswer check(const z3::expr& formula, Tactic tactic, unsigned limit) const {
@@ -95,7 +121,7 @@ struct RuleSolver::State {
 };
 
 RuleSolver::RuleSolver(ProvedQueries& proved, double seconds, std::stop_token stop, int64_t most_queries)
-    : state_(new State{proved, Deadline(seconds, stop), std::move(stop), most_queries}) {}
+    : state_(new State{*proved.archive_, Deadline(seconds, stop), std::move(stop), most_queries}) {}
 RuleSolver::~RuleSolver() = default;
 
 bool RuleSolver::is_out_of_time() const { return state_->queries_left <= 0 || state_->deadline.has_passed(); }
@@ -109,8 +135,8 @@ RuleAnswer RuleSolver::ask(const Question& question, unsigned resource_limit) {
     const z3::expr formula = formula_of(claim, question.kind);
     if (formula.simplify().is_false()) return {Status::Unsat};
     const bool by_algebra = question.encoding.division == Encoding::Division::Eliminated;
-    const std::string key = claim.query().script(formula) + (by_algebra ? "; by algebra" : "");
-    if (state_->proved.contains(key)) return {Status::Unsat};
+    const std::pair key(state_->archive.number_of(formula), by_algebra);
+    if (state_->archive.is_proved(key.first)) return {Status::Unsat};
     if (const auto failure = state_->failures.find(key); failure != state_->failures.end()) {
       const auto& [limit, answer] = failure->second;
       if (answer.is_sat() || limit >= resource_limit) return answer;
@@ -128,7 +154,7 @@ RuleAnswer RuleSolver::ask(const Question& question, unsigned resource_limit) {
                                   : state_->check(formula, tactic, resource_limit);
     RuleAnswer answer{found.status, found.model ? claim.read(*found.model) : std::nullopt};
     if (answer.is_unsat()) {
-      state_->proved.insert(key);
+      state_->archive.set_proved(key.first);
     } else {
       state_->failures[key] = {resource_limit, answer};
     }

@@ -3,9 +3,7 @@
 // Puts questions about rules to Z3, without exposing its types.
 
 #include <memory>
-#include <mutex>
 #include <stop_token>
-#include <unordered_set>
 
 #include "verify/prover/plan.h"
 #include "verify/prover/reading.h"
@@ -34,12 +32,13 @@ using RuleAnswer = Answer<std::optional<Assignment>>;
 /// Threads may share one.
 class ProvedQueries {
  public:
-  bool contains(const std::string& query);
-  void insert(const std::string& query);
+  ProvedQueries();
+  ~ProvedQueries();
 
  private:
-  std::mutex mutex_;
-  std::unordered_set<std::string> queries_;
+  friend class RuleSolver;
+  class Archive;
+  std::unique_ptr<Archive> archive_;
 };
 
 /// Answers the questions about one rule instance, on one thread.

@@ -4,6 +4,12 @@
 #include "verify/validate/validator.h"
 
 namespace tenet {
+namespace {
+
+/// As deep as a constant lies that a pass has cast and broadcast.
+constexpr int kStepHeight = 4;
+
+}  // namespace
 
 void CompilationValidator::tensor_replaced(std::string_view pass, UOp before, UOp after) {
   if (skips(Tensors)) return;
@@ -13,7 +19,7 @@ void CompilationValidator::tensor_replaced(std::string_view pass, UOp before, UO
   ledger_.defer(Check::Schedule, std::string(pass), [this] {
     ElementComparer comparer(licences_);
     for (const auto& [subject, left, right] : std::exchange(replacements_, {})) {
-      Ruling ruling = unknown_if_thrown([&] { return same_tensor(comparer, left, right); });
+      Ruling ruling = unknown_if_thrown([&] { return same_tensor(comparer, left, right, kStepHeight); });
       ruling = ruling.about(fmt::format("a `{}` of {}", left.op(), type_of(left)));
       ledger_.record(Check::Schedule, subject, ruling);
       if (left.op() == Op::Reduce && element_count(left[0].shape()) != 0)

@@ -183,18 +183,23 @@ CASES = {
         None,
     ),
     "transposes around more activations": (
-        model_of(CUBE + f"{{ {THERE} a = Elu(t) b = PRelu(a, k) u = Softplus(b) {BACK} }}", k=(4, 1)),
-        "Elu PRelu Softplus",
+        model_of(
+            CUBE + f'{{ {THERE} a = Elu(t) b = PRelu(a, k) c = Softplus(b) u = Gelu<approximate = "tanh">(c) '
+            f"{BACK} }}",
+            20,
+            k=(4, 1),
+        ),
+        "Elu PRelu Softplus Gelu",
         None,
     ),
-    "operators and their written-out twins": (
+    "attention and its written-out twin": (
         model_of(
-            "g (float[2, 2, 3, 4] x) => (float[2, 2, 3, 4] y) { a = Attention<scale = 1.0>(x, x, x) "
-            "k = Transpose<perm = [0, 1, 3, 2]>(x) s = MatMul(x, k) p = Softmax(s) b = MatMul(p, x) "
-            'c = Gelu<approximate = "tanh">(a) d = Gelu<approximate = "tanh">(b) y = Add(c, d) }',
+            "g (float[2, 2, 3, 4] x) => (float[2, 2, 3, 4] y) { k = Transpose<perm = [0, 1, 3, 2]>(x) "
+            "s = MatMul(x, k) p = Softmax(s) a = MatMul(p, x) b = Attention<scale = 1.0>(x, x, x) "
+            "y = Mul(a, b) }",
             23,
         ),
-        "Attention Gelu Add",
+        "Attention Mul",
         None,
     ),
     "transposes around scalars": (

@@ -38,7 +38,7 @@ Rechecker::Approach& Rechecker::approach_to(const Rule& rule) {
     approach.hint.needs_bounds |= term.kind == Term::Kind::Lo || term.kind == Term::Kind::Hi;
     approach.has_loops |= term.kind == Term::Kind::Fold;
   });
-  approach.is_direct = rule.needs().empty() && !approach.has_loops;
+  approach.is_direct = rule.needs().empty() && !approach.has_loops && !moves_tensors(rule);
   for (const Term& clause : instance.guard) {
     // An equation between terms usually holds at all their values.
     if (applies(clause, Op::Eq)) continue;

@@ -9,12 +9,12 @@ namespace tenet {
 /// Whether the rule has movement ops, and so is about whole tensors rather than their elements.
 inline bool moves_tensors(const Rule& rule) { return rule.instances().front().rank_classes > 0; }
 
-/// Rechecks the firings of rules that move no tensors, or that need a licence. The rules and nodes must
+/// Rechecks the firings of rules, one node at a time. The rules and nodes must
 /// outlive it; they are only read.
 ///
 /// Z3 compares the two sides, and the rule serves only as a hint. That is not possible for a rule that needs
-/// a licence or holds a reduction, and sometimes Z3 gives up. Then the step must be an instance of the rule,
-/// whose proof is trusted, and Z3 proves the guard.
+/// a licence, holds a reduction or moves tensors, and sometimes Z3 gives up. Then the step must be an
+/// instance of the rule, whose proof is trusted, and Z3 proves the guard.
 class Rechecker {
  public:
   explicit Rechecker(Licences granted) : granted_(granted) {}

@@ -1,5 +1,8 @@
 #include "verify/validate/tensors/same_tensor.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "ir/core/build.h"
 #include "ir/core/typing.h"
 #include "verify/validate/tensors/elements.h"
@@ -47,6 +50,22 @@ Ruling same_puts(ElementComparer& comparer, Elements& elements, UOp before, UOp 
   return ruling;
 }
 
+Ruling same_above(const std::unordered_set<UOp>& shared, ElementComparer& comparer, UOp before, UOp after) {
+  Elements elements(comparer, [&](UOp tensor) {
+    const auto value = tensor.op() == Op::Data ? uniform_value(tensor.arg_as<Array>()) : std::nullopt;
+    return value ? comparer.graph().constant(*value) : shared.contains(tensor) ? tensor : UOp();
+  });
+  const UOp first = beneath_views(before, Op::Put);
+  const UOp second = beneath_views(after, Op::Put);
+  if (first && second && first != second && !shared.contains(first) && !shared.contains(second) &&
+      first[1].sizes() == second[1].sizes() && element_count(first[1].shape()) != 0)
+    return same_puts(comparer, elements, before, after);
+  const UOps indices = elements.any_indices(before.shape());
+  const UOp live = elements.is_live(indices, before.sizes());
+  const UOp left = elements.at(before, indices);
+  return comparer.same(left, elements.at(after, indices), live);
+}
+
 }  // namespace
 
 std::unordered_set<UOp> nearest_shared(UOp a, UOp b, const NodePredicate& is_transparent) {
@@ -67,24 +86,30 @@ std::unordered_set<UOp> nearest_shared(UOp a, UOp b, const NodePredicate& is_tra
   return shared;
 }
 
-Ruling same_tensor(ElementComparer& comparer, UOp before, UOp after) {
+Ruling compare_at_cuts(UOp a, UOp b, int height, const NodePredicate& is_transparent,
+                       const CutComparison& compare) {
+  const std::unordered_set<UOp> nearest = nearest_shared(a, b, is_transparent);
+  Ruling ruling = compare(nearest);
+  if (ruling.is_proved()) return ruling;
+  std::unordered_set<UOp> opened;
+  for (UOps level = {a, b}; height > 0 && !level.empty(); --height) {
+    for (const UOp node : std::exchange(level, {})) {
+      if (!node.sources().empty() && opened.insert(node).second)
+        std::ranges::copy(node.sources(), std::back_inserter(level));
+    }
+  }
+  const std::unordered_set<UOp> lower =
+      nearest_shared(a, b, [&](UOp node) { return opened.contains(node) || is_transparent(node); });
+  return lower == nearest ? ruling : compare(lower);
+}
+
+Ruling same_tensor(ElementComparer& comparer, UOp before, UOp after, int height) {
   if (type_of(before) != type_of(after))
     return Ruling::refuted(fmt::format("it turns {} into {}", type_of(before), type_of(after)));
   if (before == after || element_count(before.shape()) == 0) return {};
-  const std::unordered_set<UOp> shared = nearest_shared(before, after, is_plain_leaf);
-  Elements elements(comparer, [&](UOp tensor) {
-    const auto value = tensor.op() == Op::Data ? uniform_value(tensor.arg_as<Array>()) : std::nullopt;
-    return value ? comparer.graph().constant(*value) : shared.contains(tensor) ? tensor : UOp();
+  return compare_at_cuts(before, after, height, is_plain_leaf, [&](const std::unordered_set<UOp>& cut) {
+    return same_above(cut, comparer, before, after);
   });
-  const UOp first = beneath_views(before, Op::Put);
-  const UOp second = beneath_views(after, Op::Put);
-  if (first && second && first != second && !shared.contains(first) && !shared.contains(second) &&
-      first[1].sizes() == second[1].sizes() && element_count(first[1].shape()) != 0)
-    return same_puts(comparer, elements, before, after);
-  const UOps indices = elements.any_indices(before.shape());
-  const UOp live = elements.is_live(indices, before.sizes());
-  const UOp left = elements.at(before, indices);
-  return comparer.same(left, elements.at(after, indices), live);
 }
 
 }  // namespace tenet
