@@ -1,6 +1,7 @@
 tenet_library(rules PUBLIC tenet_ir)
 tenet_embed(tenet_rules rule_table_files tables/*.rules)
 tenet_embed(tenet_rules graph_table_files tables/graph/*.rules)
+tenet_embed(tenet_rules neighbour_table_files tables/graph/neighbours/*.rules)
 tenet_embed(tenet_rules gradient_table_files tables/gradient/*.rules)
 tenet_embed(tenet_rules sharding_table_files tables/sharding/*.rules)
 tenet_embed(tenet_rules schedule_table_files tables/schedule/*.rules)

@@ -45,9 +45,9 @@ std::vector<SearchStage> stages_for(const Options& options, MathMode math) {
   if (!options.extra_rules.empty()) add(own, false);
   if (std::ranges::any_of(options.extra_rules, matches_transposed))
     add(joined({own, graph({"as_transposed"})}), false);
-  const RuleList common =
-      joined({shipped_tables({"movement", "algebra", "logic", "cast", "power"}),
-              graph({"as_permute", "broadcasts", "constants_last", "graph", "transposes", "operators"})});
+  const RuleList common = joined({shipped_tables({"movement", "algebra", "logic", "cast", "power"}),
+                                  graph({"as_permute", "broadcasts", "constants_last"}),
+                                  addresses_of(neighbour_rules()), graph({"transposes", "operators"})});
   add(common, true);
   add(joined({common, graph({"weights"})}), true);
   return stages;

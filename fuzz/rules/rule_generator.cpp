@@ -34,9 +34,10 @@ bool is_rule_text(const std::string& line) {
 RuleDraft starting_rule(Random& random, bool named_ops) {
   for (;;) {
     const bool is_shipped = random.percent(35);
-    const std::span<const Rule> rules = !is_shipped ? fuzzing_laws()
-                                        : named_ops ? graph_rules()
-                                                    : shipped_rules();
+    const std::span<const Rule> rules = !is_shipped          ? fuzzing_laws()
+                                        : !named_ops         ? shipped_rules()
+                                        : random.percent(25) ? neighbour_rules()
+                                                             : graph_rules();
     const Rule& rule = rules[random.below(std::ssize(rules))];
     if (!named_ops || rule.instances()[0].rank_classes > 0)
       return {rule.instances()[random.below(std::ssize(rule.instances()))], rule.needs()};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 
 #include "ir/eval/arithmetic.h"
 #include "ir/text/expression.h"
@@ -15,14 +16,14 @@ std::span<const EmbeddedFile> library_files();
 
 namespace {
 
-/// The statement of each op that has been read.
-using Statements = std::map<std::string, Tokens>;
+/// By the name of the op that each defines.
+using Statements = std::map<std::string, Tokens, std::less<>>;
 
 /// The file is part of the build, so this checks little beyond its names.
 class DefinitionReader {
  public:
   /// It adds terms and requirements to `op`.
-  DefinitionReader(NamedOp& op, const Statements& earlier) : op_(op), earlier_(earlier) {
+  DefinitionReader(NamedOp& op, const Statements& statements) : op_(op), statements_(statements) {
     bind("axis", {Kind::Axis, Type::Index});
     bind("wide_bits", {Kind::WideBits, Type::Index});
     bind("i", {Kind::Position, Type::Index});
@@ -97,9 +98,9 @@ class DefinitionReader {
     return result;
   }
 
-  /// A call of an earlier op. Its `T` is the type of the first operand.
+  /// A call of another op. Its `T` is the type of the first operand.
   const OpTerm* written_out(Tokens tokens, const Expr& call, Type hint) {
-    DefinitionReader callee(op_, earlier_);
+    DefinitionReader callee(op_, statements_);
     const Signature signature = read_signature(tokens);
     if (signature.first_axis != 0 || signature.parameters.size() != call.operands.size())
       fail_at(call.where, "a definition cannot call `{}` like this", call.text);
@@ -184,7 +185,7 @@ class DefinitionReader {
       const Type type = expr.text == "T" ? own_ : Type::Wide;
       return add({Kind::Apply, type, {term(expr.operands[0], type)}, Op::Cast});
     }
-    if (earlier_.contains(expr.text)) return written_out(earlier_.at(expr.text), expr, hint);
+    if (statements_.contains(expr.text)) return written_out(statements_.at(expr.text), expr, hint);
     if (expr.text == "or_else") {
       OpTerm read = *term(expr.operands.at(0), hint);
       read.operands.push_back(term(expr.operands.at(1), read.type));
@@ -210,20 +211,50 @@ class DefinitionReader {
   }
 
   NamedOp& op_;
-  const Statements& earlier_;
+  const Statements& statements_;
   Type own_ = Type::Own;  ///< what `T` stands for
   std::map<std::string, const OpTerm*> names_;
 };
 
-std::deque<NamedOp> read_definitions() {
-  const auto& [path, text] = *std::ranges::find(library_files(), "ir/library/ops.tenet", &EmbeddedFile::path);
-  std::deque<NamedOp> ops;
-  Statements earlier;
-  for (Tokens& statement : split_statements({std::string(path), std::string(text)})) {
-    DefinitionReader(ops.emplace_back(), earlier).read(statement);
-    earlier.emplace(ops.back().name, std::move(statement));
+/// Reads a definition when it is first asked for, since most programs call few of them.
+class Library {
+ public:
+  Library() {
+    const auto& [path, text] =
+        *std::ranges::find(library_files(), "ir/library/ops.tenet", &EmbeddedFile::path);
+    for (Tokens& statement : split_statements({std::string(path), std::string(text)})) {
+      const std::string name = statement.peek(1).text;
+      places_[name] = ops_.size();
+      ops_.emplace_back();
+      are_read_.emplace_back();
+      statements_.emplace(name, std::move(statement));
+    }
   }
-  return ops;
+
+  const NamedOp* find(std::string_view name) {
+    const auto place = places_.find(name);
+    if (place == places_.end()) return nullptr;
+    NamedOp& op = ops_[place->second];
+    std::call_once(are_read_[place->second],
+                   [&] { DefinitionReader(op, statements_).read(statements_.at(place->first)); });
+    return &op;
+  }
+
+  const std::deque<NamedOp>& all() {
+    for (const auto& [name, place] : places_) find(name);
+    return ops_;
+  }
+
+ private:
+  Statements statements_;
+  std::map<std::string, size_t, std::less<>> places_;
+  std::deque<NamedOp> ops_;
+  std::deque<std::once_flag> are_read_;
+};
+
+Library& library() {
+  static Library instance;
+  return instance;
 }
 
 }  // namespace
@@ -261,14 +292,8 @@ std::string NamedOp::parameters() const {
   return fmt::to_string(fmt::join(all, ", "));
 }
 
-const std::deque<NamedOp>& named_ops() {
-  static const std::deque<NamedOp> kOps = read_definitions();
-  return kOps;
-}
+const std::deque<NamedOp>& named_ops() { return library().all(); }
 
-const NamedOp* named_op(std::string_view name) {
-  const auto found = std::ranges::find(named_ops(), name, &NamedOp::name);
-  return found == named_ops().end() ? nullptr : &*found;
-}
+const NamedOp* named_op(std::string_view name) { return library().find(name); }
 
 }  // namespace tenet

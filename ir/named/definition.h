@@ -20,7 +20,7 @@
 //   sum([j] < n, v)   the same with a counter on each axis, in row-major order
 //   wide_bits         32 or 64: the width of `Wide`, for a `where` to choose by
 //   count(n)          the product of `n` over the axes, as a `Wide`
-//   relu(t)           the definition of an earlier op, requirements and all, with these operands
+//   relu(t)           the definition of another op, requirements and all, with these operands
 //
 // `axis`, `dim(t)`, `i`, `[j]` and the lists have a value on each axis, and `dim(t, a)` and `i[a]` are those
 // on axis `a`. If the types are followed by `over spatial axes`, a list has no entry for the first

@@ -131,7 +131,9 @@ const Token& Tokens::next() {
 
 bool Tokens::at(std::string_view text, size_t ahead) const {
   const Token& token = peek(ahead);
-  return (token.kind == Token::Kind::Symbol || token.kind == Token::Kind::Name) && token.text == text;
+  // Reading the shipped rules is part of every compilation, and most tests here fail on the first character.
+  return (token.kind == Token::Kind::Symbol || token.kind == Token::Kind::Name) && token.text[0] == text[0] &&
+         token.text == text;
 }
 
 bool Tokens::accept(std::string_view text) {

@@ -7,6 +7,7 @@ namespace tenet {
 
 /// Defined by tenet_embed.
 std::span<const EmbeddedFile> rule_table_files();
+std::span<const EmbeddedFile> neighbour_table_files();
 std::span<const EmbeddedFile> graph_table_files();
 std::span<const EmbeddedFile> gradient_table_files();
 std::span<const EmbeddedFile> sharding_table_files();
@@ -29,6 +30,7 @@ std::span<const Rule> parsed_once() {
 }  // namespace
 
 std::span<const Rule> shipped_rules() { return parsed_once<rule_table_files>(); }
+std::span<const Rule> neighbour_rules() { return parsed_once<neighbour_table_files>(); }
 std::span<const Rule> graph_rules() { return parsed_once<graph_table_files>(); }
 std::span<const Rule> gradient_rules() { return parsed_once<gradient_table_files>(); }
 std::span<const Rule> sharding_rules() { return parsed_once<sharding_table_files>(); }
@@ -36,8 +38,8 @@ std::span<const Rule> schedule_rules() { return parsed_once<schedule_table_files
 
 std::vector<Rule> every_shipped_rule() {
   std::vector<Rule> rules;
-  for (const std::span<const Rule> part :
-       {shipped_rules(), graph_rules(), gradient_rules(), sharding_rules(), schedule_rules()})
+  for (const std::span<const Rule> part : {shipped_rules(), neighbour_rules(), graph_rules(),
+                                           gradient_rules(), sharding_rules(), schedule_rules()})
     rules.insert(rules.end(), part.begin(), part.end());
   return rules;
 }
@@ -69,9 +71,14 @@ std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> 
 
 std::vector<const Rule*> shipped_rules_of(Phase phase) {
   if (phase == Phase::NamedOps) return {};
-  if (phase == Phase::Operators) return shipped_tables({"graph"}, graph_rules());
-  if (phase == Phase::Weights)
-    return shipped_tables({"broadcasts", "constants_last", "graph", "weights"}, graph_rules());
+  if (phase == Phase::Operators || phase == Phase::Weights) {
+    std::vector<const Rule*> rules = addresses_of(neighbour_rules());
+    if (phase == Phase::Weights) {
+      std::ranges::copy(shipped_tables({"broadcasts", "constants_last", "weights"}, graph_rules()),
+                        std::back_inserter(rules));
+    }
+    return rules;
+  }
   if (phase == Phase::Tensors) return shipped_tables({"movement", "algebra", "select", "cast", "power"});
 
   if (phase == Phase::Kernels)

@@ -13,7 +13,9 @@ std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> 
 /// The one of these shipped rules that has this full name. Throws InternalError if there is none.
 const Rule& rule_named(std::span<const Rule> rules, std::string_view name);
 
-/// The rules about whole operators, which are read only if they are asked for.
+/// The rules about whole operators, which are read only if they are asked for. Most compilations need only
+/// the first, which is the table `graph`.
+std::span<const Rule> neighbour_rules();
 std::span<const Rule> graph_rules();
 
 /// The directed rules (rules/engine/directed.h), likewise.

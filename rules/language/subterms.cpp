@@ -24,7 +24,8 @@ bool accumulates_halves(const RuleInstance& rule) {
     return term.kind == Term::Kind::Fold && is_half(term.dtype) &&
            !is_associative(combiner(term.reduction), term.dtype);
   };
-  return contains(rule.pattern, rounds) || contains(rule.result, rounds);
+  return std::ranges::count(rule.variables, Variable::Kind::Counter, &Variable::kind) != 0 &&
+         (contains(rule.pattern, rounds) || contains(rule.result, rounds));
 }
 
 bool moves_a_term_last(const RuleInstance& rule) {

@@ -122,9 +122,9 @@ TEST_F(NamedOps, PartsOfASplitAndPartialReductions) {
     expect_elements(call_named("tail", {t}, {{1}, {cut}}), {rows, length * runs - cut, 2},
                     [&](const Ints& i) { return at(t, {i[0], i[1] + cut, i[2]}); });
     const auto terms = [&](const Ints& i) {
-      std::vector<Wide> all;
+      std::vector<Wide> all(rows * length);
       for (int64_t step = 0; step < rows * length; ++step)
-        all.push_back(at(t, {step / length, i[1] * length + step % length, i[2]}));
+        all[step] = at(t, {step / length, i[1] * length + step % length, i[2]});
       return all;
     };
     const auto expect_reduction = [&](const char* name, const std::function<Wide(Wide, Wide)>& combine) {

@@ -19,6 +19,7 @@ constexpr int64_t kPlainDraws = 400;
 std::vector<Ints> positions_for(size_t indices) {
   const Shape box(indices, indices == 1 ? 12 : indices == 2 ? 5 : 3);
   std::vector<Ints> positions;
+  positions.reserve(element_count(box));
   for (int64_t offset = 0; offset < element_count(box); ++offset)
     positions.push_back(coordinates_of(offset, box));
   for (Ints& position : positions) position[0] -= indices == 1 ? 2 : 0;

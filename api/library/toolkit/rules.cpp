@@ -137,7 +137,7 @@ std::span<const Rule> proved(const std::optional<Rules>& rules) {
 std::vector<const Rule*> rules_to_disable(std::span<const std::string> globs, std::span<const Rule> own) {
   if (globs.empty()) return {};
   std::vector<const Rule*> rules = addresses_of(own);
-  for (const std::span<const Rule> shipped : {shipped_rules(), graph_rules()})
+  for (const std::span<const Rule> shipped : {shipped_rules(), neighbour_rules(), graph_rules()})
     std::ranges::copy(addresses_of(shipped), std::back_inserter(rules));
   return rules_matching(globs, std::move(rules), "--disable");
 }

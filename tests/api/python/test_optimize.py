@@ -102,7 +102,7 @@ def test_every_graph_rule_takes_part_in_some_change():
         used |= set(tenet.optimize(model, math=mode, check=False).rules)
     tables = Path(__file__).parents[3] / "rules/tables/graph"
     shipped = set()
-    for path in tables.iterdir():
+    for path in tables.rglob("*.rules"):
         for table, body in re.findall(
             r"^table (\w+).*\n((?:(?!table ).*\n)*)", path.read_text(), re.MULTILINE
         ):
