@@ -66,8 +66,8 @@ bool is_attribute(int variable, const RuleInstance& instance) {
 }
 
 size_t index_count(int function, const RuleInstance& instance) {
-  size_t count = 0;
-  for_each_term(instance.pattern, [&](const Term& term) {
+  size_t count = 1;
+  for_each_term(instance, [&](const Term& term) {
     if (term.kind == Term::Kind::At && term.variable == function) count = term.operands.size();
   });
   return count;
