@@ -8,6 +8,7 @@
 
 #include "ir/core/calls.h"
 #include "ir/eval/compare.h"
+#include "ir/eval/evaluator.h"
 #include "ir/named/inlining.h"
 #include "tests/support/programs.h"
 
