@@ -224,6 +224,13 @@ TEST(SlowProver, TheTimeoutAlsoStopsTheSimplifier) {
   EXPECT_EQ(judge(rule + " if a40 >= 0", {.timeout = 0.2}).verdict, Verdict::Unknown);
 }
 
+TEST(SlowProver, TheTimeoutAlsoStopsTheEncoder) {
+  const std::string rule =
+      "r for bf16: attention(matmul(a, w) * u, k, v) => attention(matmul(a, w * expand(u, [dim(w)])), k, v) "
+      "needs reassoc";
+  EXPECT_GE(judge(rule, {.timeout = 1}).verdict, Verdict::Unknown);
+}
+
 TEST(SlowProver, SurvivesDeeplyNestedReductions) {
   std::string sums = "k";
   for (int depth = 0; depth < 30; ++depth) sums = fmt::format("sum(i{} < 9, {})", depth, sums);

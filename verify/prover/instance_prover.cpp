@@ -136,7 +136,7 @@ class InstanceProver {
           fmt::format("{}{}{}",
                       question.kind == Question::Kind::CanFail ? "a counterexample" : "a use of the rule",
                       part.empty() ? "" : ", in this case: ", part),
-          status, smt::script(question)};
+          status, smt::script(question, options_.timeout)};
       if (!obligation.script.empty()) found.push_back(obligation);
     };
     const auto add_whole = [&](const Ints& ranks, const char* status) {

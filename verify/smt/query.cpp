@@ -11,6 +11,7 @@ z3::expr Query::fresh(std::string_view stem, const z3::sort& sort) {
 }
 
 z3::expr Query::call(const std::string& name, std::span<const z3::expr> arguments, const z3::sort& result) {
+  expect_time_left();
   auto symbol = symbols_.find(name);
   if (symbol == symbols_.end()) {
     z3::sort_vector domain(context_);
@@ -19,6 +20,15 @@ z3::expr Query::call(const std::string& name, std::span<const z3::expr> argument
     symbol = symbols_.emplace(name, context_.function((name + "?").c_str(), domain, result)).first;
   }
   return symbol->second(arguments.size(), arguments.data());
+}
+
+void Query::define(const z3::expr& fact) {
+  expect_time_left();
+  definitions_.push_back(fact);
+}
+
+void Query::expect_time_left() const {
+  if (deadline_.has_passed()) throw Unsupported("the rule was too large to encode in time");
 }
 
 std::string Query::script(const z3::expr& formula) const {

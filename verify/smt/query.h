@@ -2,11 +2,14 @@
 
 #include <z3++.h>
 
+#include <cmath>
 #include <functional>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "verify/smt/deadline.h"
 
 namespace tenet::smt {
 
@@ -31,7 +34,10 @@ struct Division {
 /// The symbols that a query introduces, and what defines them.
 class Query {
  public:
-  explicit Query(z3::context& context) : context_(context) {}
+  /// Once the deadline has passed, adding a symbol or a definition throws Unsupported. Some formulas take far
+  /// longer to build than to give up on.
+  explicit Query(z3::context& context, Deadline deadline = Deadline(HUGE_VAL))
+      : context_(context), deadline_(std::move(deadline)) {}
 
   z3::context& context() const { return context_; }
   z3::expr truth(bool value) const { return context_.bool_val(value); }
@@ -52,7 +58,7 @@ class Query {
 
   /// Adds a fact that constrains fresh symbols. Whatever values the rule's variables have, some values of
   /// the fresh symbols must satisfy it: a fact that cannot hold would prove anything.
-  void define(const z3::expr& fact) { definitions_.push_back(fact); }
+  void define(const z3::expr& fact);
   void define(const Division& division) { define(divisions_.emplace_back(division).definition); }
   /// Innermost first.
   const std::vector<Division>& divisions() const { return divisions_; }
@@ -72,7 +78,10 @@ class Query {
     bool operator<(const Key& other) const;
   };
 
+  void expect_time_left() const;
+
   z3::context& context_;
+  Deadline deadline_;
   std::map<std::string, z3::func_decl> symbols_;
   Exprs definitions_;
   std::vector<Division> divisions_;

@@ -131,7 +131,7 @@ RuleAnswer RuleSolver::ask(const Question& question, unsigned resource_limit) {
   --state_->queries_left;
   try {
     if (!state_->context) state_->alarm.emplace(state_->context.emplace(), state_->deadline.seconds_left());
-    Claim claim(*state_->context, question.reading, question.part, question.encoding);
+    Claim claim(*state_->context, question.reading, question.part, question.encoding, state_->deadline);
     const z3::expr formula = formula_of(claim, question.kind);
     if (formula.simplify().is_false()) return {Status::Unsat};
     const bool by_algebra = question.encoding.division == Encoding::Division::Eliminated;
@@ -167,10 +167,10 @@ RuleAnswer RuleSolver::ask(const Question& question, unsigned resource_limit) {
   }
 }
 
-std::string script(const Question& question) {
+std::string script(const Question& question, double seconds) {
   try {
     z3::context context;
-    Claim claim(context, question.reading, question.part, question.encoding);
+    Claim claim(context, question.reading, question.part, question.encoding, Deadline(seconds));
     return claim.query().script(formula_of(claim, question.kind));
   } catch (const Unsupported&) {
     return "";

@@ -60,8 +60,8 @@ class RuleSolver {
   std::unique_ptr<State> state_;
 };
 
-/// The question as an SMT-LIB script. It is empty if there is no encoding.
-std::string script(const Question& question);
+/// The question as an SMT-LIB script. It is empty if there is no encoding, or none within the time.
+std::string script(const Question& question, double seconds);
 
 /// The solver's name and version.
 std::string version();

@@ -25,11 +25,12 @@ std::vector<int> size_owners_in(const RuleInstance& instance) {
 
 }  // namespace
 
-Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Encoding encoding)
+Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Encoding encoding,
+             const Deadline& deadline)
     : reading_(reading),
       instance_(reading.instance),
       case_(part),
-      query_(context),
+      query_(context, deadline),
       theory_(query_, encoding, reading.over_reals),
       axes_(query_, part.ranks, instance_.spatial_of),
       names_non_finite_(names_non_finite(instance_)),

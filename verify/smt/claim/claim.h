@@ -14,7 +14,8 @@ namespace tenet::smt {
 /// Ask each Claim for one formula. Throws Unsupported.
 class Claim {
  public:
-  Claim(z3::context& context, const Reading& reading, const Case& part, Encoding encoding);
+  Claim(z3::context& context, const Reading& reading, const Case& part, Encoding encoding,
+        const Deadline& deadline);
 
   /// Has no solution only if the case is true.
   z3::expr failure();
