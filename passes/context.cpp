@@ -102,6 +102,19 @@ UOp PassContext::simplify_operators(UOp root) {
   return operators_->rewriter.rewrite(root);
 }
 
+UOp PassContext::by_rule(const Rule& rule, UOp node, const Given& given) const {
+  const UOp result = licences().covers(rule.needs()) ? apply_directed(rule, node, given) : UOp();
+  if (result) notify(&Observer::rule_applied, rule);
+  return result;
+}
+
+UOp PassContext::by_first_rule(std::span<const Rule* const> rules, UOp node, const Given& given) const {
+  for (const Rule* rule : rules) {
+    if (const UOp result = by_rule(*rule, node, given)) return result;
+  }
+  return {};
+}
+
 UOp PassContext::checked(std::string_view pass, UOp result, Stage stage) const {
   options_.cancellation.poll();
   if (!options_.check_stages) return result;

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/spec.h"
 #include "passes/target.h"
+#include "rules/engine/directed.h"
 #include "rules/engine/joint.h"
 #include "support/cancellation.h"
 
@@ -55,6 +56,10 @@ class PassContext {
   /// Rewrites the ops that the target lacks, and picks the cheapest form of the others. No other
   /// simplification may follow.
   UOp select_cheap_ops(UOp root) { return machine_.rewriter.rewrite(lowering_.rewriter.rewrite(root)); }
+
+  /// What a directed rule makes of the node, or null if it does not apply or lacks a licence.
+  UOp by_rule(const Rule& rule, UOp node, const Given& given) const;
+  UOp by_first_rule(std::span<const Rule* const> rules, UOp node, const Given& given) const;
 
   bool checks_stages() const { return options_.check_stages; }
   bool is_observed() const { return !options_.observers.empty(); }

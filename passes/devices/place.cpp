@@ -76,18 +76,12 @@ class Placer {
     return spread.axis ? slab(tensor, *spread.axis, part.start, part.size) : whole_box(tensor);
   }
 
-  UOp by_rule(const Rule& rule, UOp node, const Given& given) {
-    const UOp result = context_.licences().covers(rule.needs()) ? apply_directed(rule, node, given) : UOp();
-    if (result) context_.notify(&Observer::rule_applied, rule);
-    return result;
-  }
-
   /// By the first rule whose pattern is the op or, if `node` is a box, is a box of the op.
   UOp by_rule_for(Op op, UOp node, const Given& given = {}) {
     for (const Rule& rule : sharding_rules()) {
       const Term& pattern = rule.instances()[0].pattern;
       if (matched_op(node.op() == Op::Shrink ? pattern.operands[0] : pattern) != op) continue;
-      if (const UOp result = by_rule(rule, node, given)) return result;
+      if (const UOp result = context_.by_rule(rule, node, given)) return result;
     }
     return {};
   }
@@ -204,11 +198,12 @@ class Placer {
     const auto [part, is_within] = first_part(box, spread);
     if (is_within) {
       const UOp inner =
-          must(by_rule(within_, box, {{{"k", axis}, {"start", part.start}, {"size", part.size}}}));
+          must(context_.by_rule(within_, box, {{{"k", axis}, {"start", part.start}, {"size", part.size}}}));
       return sent(part, box_of(part.value, inner));
     }
     const Size size = Size(part.start + part.size) - size_lists(box)[0][axis];
-    return local(must(by_rule(join_, box, {{{"k", axis}, {"size", size}}})), {box[0]}, device, &spread);
+    return local(must(context_.by_rule(join_, box, {{{"k", axis}, {"size", size}}})), {box[0]}, device,
+                 &spread);
   }
 
   static UOp must(UOp result) {

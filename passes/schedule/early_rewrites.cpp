@@ -97,18 +97,6 @@ UOp fold_uniform_data(UOp tensor) {
   return is_uniform ? broadcast_to_sizes(tensor.graph().constant(data.at(0)), tensor.sizes()) : tensor;
 }
 
-/// What the first of the rules that applies makes of the node, or null.
-UOp by_first_rule(std::span<const Rule* const> rules, UOp node, const Given& given,
-                  const PassContext& context) {
-  for (const Rule* rule : rules) {
-    const UOp result = context.licences().covers(rule->needs()) ? apply_directed(*rule, node, given) : UOp();
-    if (!result) continue;
-    context.notify(&Observer::rule_applied, *rule);
-    return result;
-  }
-  return {};
-}
-
 /// Leaves no op that reads an empty tensor, so none is computed unless it is a result.
 UOp fold_empty(UOp tensor, const PassContext& context) {
   if (tensor.sources().empty()) return tensor;
@@ -121,8 +109,8 @@ UOp fold_empty(UOp tensor, const PassContext& context) {
   }
   const Given given{.numbers = {{"k", std::ranges::find(empty.shape(), 0) - empty.shape().begin()}}};
   const bool reduces = tensor.op() == Op::Reduce && empty != tensor;
-  const UOp result = by_first_rule(shipped_tables({"empty"}, schedule_rules()),
-                                   reduces ? with_kept_axes(tensor) : tensor, given, context);
+  const UOp result = context.by_first_rule(shipped_tables({"empty"}, schedule_rules()),
+                                           reduces ? with_kept_axes(tensor) : tensor, given);
   if (!result) fail<InternalError>("no rule removes `{}` on {}", tensor.op(), type_of(empty));
   return reduces ? moved(Op::Reshape, result, {tensor.sizes()}) : result;
 }
@@ -154,7 +142,7 @@ int64_t part_count(int64_t length, int64_t wanted) {
 /// `kept` is a Reduce that keeps its axes. Gives null if no rule may reorder it.
 UOp in_runs(UOp kept, int64_t axis, int64_t length, const PassContext& context) {
   const Given runs{.numbers = {{"k", axis}, {"n", length}}};
-  const UOp whole = by_first_rule(shipped_tables({"runs"}, schedule_rules()), kept, runs, context);
+  const UOp whole = context.by_first_rule(shipped_tables({"runs"}, schedule_rules()), kept, runs);
   if (!whole) return {};
   const UOp call = whole[0][0];
   return with_kept_axes(whole[0].with_sources(UOps{inline_named(call.arg_as<NamedArg>(), call.sources())}));
@@ -183,7 +171,7 @@ UOp split_reduce(UOp reduce, const PassContext& context) {
     result = in_runs(result, *axis, length, context);
   } else {
     const Given cut{.numbers = {{"k", *axis}, {"size", shape[*axis] - rest}}};
-    const UOp two = by_first_rule(addresses_of(sharding_rules()), result, cut, context);
+    const UOp two = context.by_first_rule(addresses_of(sharding_rules()), result, cut);
     const UOp runs = two ? in_runs(two[0], *axis, length, context) : UOp();
     result = runs ? two.with_sources(UOps{runs, two[1]}) : UOp();
   }
