@@ -1,6 +1,7 @@
 #include "ir/eval/math.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "ir/text/function.h"
 
@@ -14,43 +15,46 @@ namespace {
 constexpr std::array<std::string_view, 8> kFileOrder = {"exact", "exp", "log",  "tanh",
                                                         "erf",   "pow", "trig", "half"};
 
-/// Every definition, read once. The op `exp` is the function `soft_exp`, and so on.
+/// The op `exp` is the function `soft_exp`, and so on. Reading all the files would be a large part of a small
+/// compilation, so it reads only as far as the definition that is asked for.
 class Library {
  public:
-  Library() {
-    for (const std::string_view stem : kFileOrder) read(fmt::format("ir/library/{}.tenet", stem));
-    for (const OpInfo& row : op_table()) {
-      if (!has_flag(row.op, Transcendental)) continue;
-      for (const DType type : kMachineTypes) {
-        if (accepts(row.op, type)) bind(row, type);
-      }
-    }
-  }
-
-  const Function& definition(Op op, DType type) const {
-    const Function* function = definitions_[static_cast<size_t>(op)][static_cast<size_t>(type)];
-    if (function == nullptr) fail<InternalError>("`{}` has no definition on {}", op, type);
-    return *function;
+  const Function& definition(Op op, DType type) {
+    Entry& entry = entries_[static_cast<size_t>(op)][static_cast<size_t>(type)];
+    std::call_once(entry.is_read, [&] { entry.function = read_up_to(op, type); });
+    return entry.function;
   }
 
  private:
+  struct Entry {
+    std::once_flag is_read;
+    Function function;
+  };
+
+  Function read_up_to(Op op, DType type) {
+    const std::scoped_lock lock(mutex_);
+    const std::string name = fmt::format("soft_{}", op);
+    for (;; read(fmt::format("ir/library/{}.tenet", kFileOrder[files_read_++]))) {
+      if (const Function* function = functions_.find(name, std::vector(info(op).arity, type)))
+        return *function;
+      if (files_read_ == kFileOrder.size()) fail<InternalError>("`{}` has no definition on {}", op, type);
+    }
+  }
+
   void read(const std::string& path) {
     const auto file = std::ranges::find(library_files(), path, &EmbeddedFile::path);
     if (file == library_files().end()) fail<InternalError>("{} was not built in", path);
     for (Tokens& statement : split_statements({path, std::string(file->text)})) functions_.define(statement);
   }
 
-  void bind(const OpInfo& row, DType type) {
-    definitions_[static_cast<size_t>(row.op)][static_cast<size_t>(type)] =
-        functions_.find(fmt::format("soft_{}", row.name), std::vector(row.arity, type));
-  }
-
+  std::mutex mutex_;
+  size_t files_read_ = 0;
   Functions functions_;
-  std::array<std::array<const Function*, static_cast<size_t>(DType::Void) + 1>, kOpCount> definitions_{};
+  std::array<std::array<Entry, static_cast<size_t>(DType::Void) + 1>, kOpCount> entries_;
 };
 
 const Function& definition(Op op, DType type) {
-  static const Library library;
+  static Library library;
   return library.definition(op, type);
 }
 

@@ -82,8 +82,11 @@ class Parser {
 
  private:
   const Infix* next_infix() const {
-    const auto* found =
-        std::ranges::find_if(kInfixes, [&](const Infix& infix) { return tokens_.at(infix.text); });
+    const Token& token = tokens_.peek();
+    if (token.kind != Token::Kind::Symbol && token.kind != Token::Kind::Name) return nullptr;
+    const auto* found = std::ranges::find_if(kInfixes, [&](const Infix& infix) {
+      return infix.text[0] == token.text[0] && infix.text == token.text;
+    });
     return found == kInfixes.end() ? nullptr : found;
   }
 

@@ -68,6 +68,10 @@ Lexeme scan_string(std::string_view line) {
   return {Token::Kind::Invalid, line.size(), "this string has no closing quote"};
 }
 
+bool is_c_spelling(std::string_view rest) {
+  return rest.starts_with("&&") || rest.starts_with("||") || rest.starts_with("/*");
+}
+
 /// `rest` runs to the end of its line.
 Lexeme scan(std::string_view rest) {
   const char first = rest[0];
@@ -77,10 +81,10 @@ Lexeme scan(std::string_view rest) {
   if (first == '"') return scan_string(rest);
   if (std::ranges::find(kPairs, rest.substr(0, 2)) != kPairs.end())
     return verbatim(Token::Kind::Symbol, rest, 2);
-  if (std::string advice = advice_on_spelling(rest); !advice.empty())
-    return {Token::Kind::Invalid, rest.size(), std::move(advice)};
-  if (kSingles.find(first) != std::string_view::npos) return verbatim(Token::Kind::Symbol, rest, 1);
-  return {Token::Kind::Invalid, rest.size(), describe_unexpected(rest)};
+  if (kSingles.find(first) != std::string_view::npos && !is_c_spelling(rest))
+    return verbatim(Token::Kind::Symbol, rest, 1);
+  const std::string advice = advice_on_spelling(rest);
+  return {Token::Kind::Invalid, rest.size(), advice.empty() ? describe_unexpected(rest) : advice};
 }
 
 /// Calls `visit(lexeme, offset, starts_statement)` for each token.
@@ -178,7 +182,9 @@ std::vector<Tokens> split_statements(SourceFile file) {
   const auto finish_statement = [&] {
     if (tokens.empty()) return;
     tokens.push_back({Token::Kind::End, "", {source, last_end}});
-    statements.emplace_back(std::exchange(tokens, {}));
+    statements.emplace_back(
+        std::vector(std::move_iterator(tokens.begin()), std::move_iterator(tokens.end())));
+    tokens.clear();
   };
   scan_all(source->text, [&](Lexeme lexeme, size_t offset, bool starts_statement) {
     if (starts_statement) finish_statement();

@@ -291,6 +291,9 @@ class RuleParser {
           fmt::format("`{}` is already defined on line {}", rule.name_, first->second.line());
       errors_.emplace_back(LocatedError(name.where, message).what());
     }
+    size_t choices = syntax.patterns.size();
+    for (const TypeRange& range : types) choices *= range.types.size();
+    rule.instances_.reserve(choices);
     std::vector<TypeChoice> chosen;
     instantiate(syntax, types, chosen, rule.instances_);
     const auto is_reduction = [](const Term& root) {
