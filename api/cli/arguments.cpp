@@ -258,6 +258,8 @@ void declare_proof_cache(CLI::App& command, ProverOptions& options) {
 }
 
 void declare_prover(CLI::App& command, RuleFlags& flags, const char* timeout_summary) {
+  declare_repeated(command, "--prelude", "FILE", flags.preludes,
+                   "Let the rules call the functions of this file");
   declare_repeated(command, "--only", "GLOB", flags.only, "Take only the rules whose names match");
   command.add_option("--timeout", flags.prover.timeout, timeout_summary)
       ->type_name("S")
@@ -268,7 +270,16 @@ void declare_prover(CLI::App& command, RuleFlags& flags, const char* timeout_sum
 }
 
 void declare_prove(CLI::App& command, ProveFlags& flags) {
-  command.add_option("files", flags.files, "Rule files; with none, the shipped rules")->type_name("FILE");
+  CLI::Option* files =
+      command
+          .add_option("files", flags.files, "Files of .rules, egglog or egg; with none, the shipped rules")
+          ->type_name("FILE");
+  command.add_option("--isle", flags.isle, "Prove the mid-end rules in Cranelift's codegen/src folder")
+      ->type_name("DIR")
+      ->check(CLI::ExistingDirectory.description(""))
+      ->excludes(files);
+  command.add_flag("--print", flags.print, "Print imported rules in Tenet's language, and prove nothing");
+  command.add_flag("--recheck", flags.prover.recheck, "Give each obligation to cvc5 too");
   declare_prover(command, flags, "The most seconds for one rule at one type");
   command.add_option("--shard", flags.shard, "Take only part I of N, counting from 1")->type_name("I/N");
   command.add_flag("--strict", flags.strict, "Count a rule that is only bounded as undecided");
@@ -280,6 +291,8 @@ void declare_prove(CLI::App& command, ProveFlags& flags) {
   declare_written_file(command, "--sarif", flags.sarif, "Write a SARIF 2.1.0 report");
   declare_written_file(command, "--markdown", flags.markdown, "List the rules, with the scope of each proof");
   declare_smt_lib(command, flags.prover.smt_lib);
+  for (const char* flag : {"--json", "--junit", "--sarif", "--markdown", "--smt-lib", "--recheck"})
+    command.get_option("--print")->excludes(flag);
 }
 
 void declare_infer(CLI::App& command, RuleFlags& flags) {

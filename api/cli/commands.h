@@ -93,12 +93,15 @@ Status optimize_model(const OptimizeFlags& flags);
 /// What `prove` and `infer` share.
 struct RuleFlags {
   std::vector<std::string> files;  ///< if there are none, the shipped rules
+  std::vector<std::string> preludes;
   std::vector<std::string> only;
   ProverOptions prover;
   std::string report;
 };
 
 struct ProveFlags : RuleFlags {
+  std::string isle;
+  bool print = false;
   std::string shard = "1/1";
   bool strict = false;
   std::string junit;

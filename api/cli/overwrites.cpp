@@ -128,7 +128,10 @@ void check_files(const FuzzFlags& flags) {
 }
 
 void check_files(const RuleFlags& flags) {
-  FileUses().reads(flags.files, "the rules").writes("--json", flags.report);
+  FileUses()
+      .reads(flags.files, "the rules")
+      .reads(flags.preludes, "a prelude")
+      .writes("--json", flags.report);
 }
 
 void check_files(const InfoFlags& flags) {
@@ -146,6 +149,7 @@ void check_files(const OptimizeFlags& flags) {
 void check_files(const ProveFlags& flags) {
   FileUses()
       .reads(flags.files, "the rules")
+      .reads(flags.preludes, "a prelude")
       .writes("--json", flags.report)
       .writes("--junit", flags.junit)
       .writes("--sarif", flags.sarif)

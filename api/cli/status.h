@@ -30,9 +30,13 @@ constexpr Status status_of(Verdict verdict, bool strict = false) {
   return verdict >= (strict ? Verdict::Bounded : Verdict::Unknown) ? Status::Undecided : Status::Ok;
 }
 
+inline Status status_of(const Proof& proof, bool strict) {
+  return proof.recheck.disputed > 0 ? Status::Wrong : status_of(proof.verdict, strict);
+}
+
 inline Status status_of(std::span<const Proof> proofs, bool strict = false) {
   Status status = Status::Ok;
-  for (const Proof& proof : proofs) status = worst(status, status_of(proof.verdict, strict));
+  for (const Proof& proof : proofs) status = worst(status, status_of(proof, strict));
   return status;
 }
 

@@ -5,6 +5,8 @@
 namespace tenet::python {
 namespace {
 
+using Names = std::vector<std::string>;
+
 ProverOptions prover_options(double timeout, bool cache, unsigned jobs, std::stop_token stop) {
   return {timeout, cache ? ProverOptions().cache_directory : "", std::move(stop), jobs};
 }
@@ -32,16 +34,20 @@ void bind_rules(nb::module_& module) {
       .def_ro("licences", &Inference::licences);
   nb::class_<Rules>(module, "Rules")
       .def_static("read", rules_from)
+      .def_static("load_all", nb::overload_cast<const Names&, const Names&>(Rules::load_all), WithoutGil())
+      .def_static("load_isle", Rules::load_isle, WithoutGil())
       .def_static("shipped", Rules::shipped)
       .def("select",
            [](const Rules& rules, const std::vector<std::string>& globs, std::pair<int64_t, int64_t> shard) {
              return rules.select(globs, {shard.first, shard.second});
            })
       .def("prove",
-           [](const Rules& rules, double timeout, bool cache, unsigned jobs, const std::string& smt_lib) {
+           [](const Rules& rules, double timeout, bool cache, unsigned jobs, const std::string& smt_lib,
+              bool recheck) {
              return interruptibly([&](std::stop_token stop) {
                ProverOptions options = prover_options(timeout, cache, jobs, std::move(stop));
                options.smt_lib = smt_lib;
+               options.recheck = recheck;
                return rules.prove(options);
              });
            })

@@ -40,8 +40,15 @@ struct TermValue {
 
 /// Something about a rule that has no bearing on its truth.
 struct Lint {
-  std::string kind;     ///< "never-fires" or "may-not-terminate"
+  std::string kind;     ///< "never-fires", "may-not-terminate" or "may-panic"
   std::string message;  ///< a clause that follows the rule's name
+};
+
+/// What cvc5 said of a rule's obligations, under `ProverOptions::recheck`.
+struct Recheck {
+  int confirmed = 0;
+  int undecided = 0;
+  int disputed = 0;  ///< it found a solution where Z3 found none. The verdict is then Unknown.
 };
 
 struct Proof {
@@ -61,6 +68,8 @@ struct Proof {
   std::vector<TermValue> source_steps = {};
   std::vector<TermValue> result_steps = {};
   std::vector<Lint> warnings = {};
+  Recheck recheck = {};
+  bool was_read = true;  ///< false for another engine's rule that could not be. The verdict is then Unknown.
 };
 
 /// As in "90 rules: 78 proved, 12 bounded".
@@ -94,6 +103,9 @@ struct ProverOptions {
   /// Is given each proof in order, as soon as it is known and before it has warnings. The calls come one at
   /// a time, on any thread.
   std::function<void(const Proof&)> on_proof = {};
+  /// Whether `prove` gives each obligation to `cvc5` too, and reads no cache. It throws MissingError if that
+  /// program is not on the PATH.
+  bool recheck = false;
 };
 
 /// One of `count` parts of some work, from 0.
@@ -102,7 +114,7 @@ struct Shard {
   int64_t count = 1;
 };
 
-/// The tables of `.rules` files. Threads may share one.
+/// The tables of `.rules` files, or the rules of another engine. Threads may share one.
 class Rules {
  public:
   /// Errors give their places under this name.
@@ -110,12 +122,21 @@ class Rules {
   static Rules load(const std::string& path);
   /// Throws InputError with the errors of every file.
   static Rules load_all(const std::vector<std::string>& paths);
+  /// The same, where a `.egg` or `.rs` file holds egg's or egglog's rewrites. Every file may call the
+  /// functions of the `preludes`, each a path or a shipped one's name.
+  static Rules load_all(const std::vector<std::string>& paths, const std::vector<std::string>& preludes);
+  /// The mid-end rules under Cranelift's `codegen/src` folder. The `preludes` add to the helpers that are
+  /// known.
+  static Rules load_isle(const std::string& folder, const std::vector<std::string>& preludes = {});
   static Rules shipped();
 
   size_t size() const;
   /// Those whose names, with or without their tables, match a glob (all, if there is none), dealt out in turn
   /// to the shards. Throws InputError if a glob matches nothing.
   Rules select(const std::vector<std::string>& globs, Shard shard = {}) const;
+
+  /// A `.rules` file that says what another engine's rules were read as. Throws InputError for any others.
+  std::string translation() const;
 
   /// One for each rule, in order.
   std::vector<Proof> prove(const ProverOptions& options = {}) const;

@@ -1,5 +1,6 @@
 #include "fuzz/rules/rule_generator.h"
 
+#include "fuzz/rules/function_rules.h"
 #include "fuzz/rules/phrases.h"
 #include "fuzz/rules/rule_edits.h"
 #include "rules/engine/shipped.h"
@@ -10,6 +11,8 @@ namespace {
 
 /// An edit that changes nothing, or gives no rule, is drawn again this often.
 constexpr int kEditTries = 6;
+/// One rule in this many defines functions.
+constexpr int64_t kFunctionRuleSpacing = 8;
 
 void edit_validly(RuleDraft& draft, Random& random, void (*edit)(Random&, RuleDraft&)) {
   const std::string before = draft.text("r");
@@ -49,6 +52,9 @@ RuleDraft starting_rule(Random& random, bool named_ops) {
 std::string generate_rule(uint64_t seed, int64_t number, bool named_ops) {
   Random random(seed, 2 * static_cast<uint64_t>(number));
   const std::string name = fmt::format("r{}", number);
+  while (!named_ops && number % kFunctionRuleSpacing == kFunctionRuleSpacing - 1) {
+    if (std::string text = function_rule(random, name); is_rule_text(text)) return text;
+  }
   for (;;) {
     RuleDraft draft = starting_rule(random, named_ops);
     if (random.percent(40)) {

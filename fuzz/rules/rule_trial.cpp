@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuzz/rules/function_rules.h"
 #include "fuzz/rules/licensed_firing.h"
 #include "fuzz/rules/rule_draft.h"
 #include "ir/analysis/spec.h"
@@ -119,7 +120,9 @@ struct LoadedRules {
 class GroupTrial {
  public:
   void add(int64_t number, const std::string& line, Rule rule) {
-    members_.push_back({number, line, std::move(rule)});
+    // Such a rule never fires, and has been run as written instead.
+    const bool was_run = std::ranges::any_of(rule.instances(), &RuleInstance::is_for_proof);
+    members_.push_back({number, line, std::move(rule), was_run, was_run});
   }
 
   /// Each round draws new programs.
@@ -157,6 +160,7 @@ class GroupTrial {
     const Member& member = members_[position];
     Random random(seed, 2 * static_cast<uint64_t>(member.number) + 1);
     for (const RuleInstance& instance : member.rule.instances()) {
+      if (instance.is_for_proof) continue;
       RulePrograms programs(instance, member.rule.needs(), random);
       for (int draws = 0, fired = 0; draws < kProgramDraws && fired < kFiringPrograms && !member.has_failed;
            ++draws) {
@@ -269,7 +273,7 @@ RuleProver budgeted_prover(double seconds) {
   return [seconds](const Rule& rule, ProofEffort effort) {
     ProverOptions options = options_for(effort, seconds);
     // Its claim has more parts, and each has more encodings.
-    if (has_whole_ops(rule.instances()[0])) options.most_queries *= 5;
+    if (has_whole_ops(rule.instances()[0]) || rule.instances()[0].written) options.most_queries *= 5;
     return prove_rules({&rule, 1}, options)[0];
   };
 }
@@ -284,6 +288,8 @@ RuleReport try_rules(std::span<const std::string> lines, int64_t first, uint64_t
       const Rule rule = parse_rules({"fuzz.rules", file}).at(0);
       const Judgement judgement = judgement_of(rule, first + i, seed, prover);
       ++report.verdicts[static_cast<size_t>(judgement.verdict)];
+      if (const std::optional<std::string> fault = fault_in_execution(rule, judgement.verdict))
+        report.failures.push_back({first + i, FaultKind::Mismatch, *fault, file});
       if (judgement.verdict <= Verdict::Bounded)
         trial.add(first + i, lines[i],
                   fit_for_use(rule, judgement, options_for(ProofEffort::Quick, ProverOptions().timeout)));
@@ -303,6 +309,9 @@ RuleReport try_rule_file(std::span<const Rule> rules) {
   for (int64_t number = 0; const Judgement& judgement : prove_rules(rules)) {
     ++report.verdicts[static_cast<size_t>(judgement.verdict)];
     const Rule& rule = rules[number];
+    if (const std::optional<std::string> fault = fault_in_execution(rule, judgement.verdict))
+      report.failures.push_back(
+          {number, FaultKind::Mismatch, *fault, fmt::format("{}: {}\n", rule.name(), rule.text())});
     if (judgement.verdict <= Verdict::Bounded)
       trial.add(number, fmt::format("{}: {}", rule.name(), rule.text()), fit_for_use(rule, judgement));
     ++number;

@@ -39,7 +39,7 @@ void copy_element(void* to, const void* from, DType type) {
     case 2: std::memcpy(to, from, 2); break;
     case 4: std::memcpy(to, from, 4); break;
     case 8: std::memcpy(to, from, 8); break;
-    default: break;
+    default: std::memcpy(to, from, byte_size(type));
   }
 }
 
@@ -63,14 +63,14 @@ Array::Array(std::shared_ptr<const DeviceBytes> bytes, DType dtype, Shape shape)
 std::byte* Array::downloaded() const { return device_->on_host(); }
 
 Scalar Array::at(int64_t position) const {
-  uint64_t bits = 0;
+  WideBits bits = 0;
   copy_element(&bits, data() + position * byte_size(dtype_), dtype_);
   return Scalar::from_bits(dtype_, bits);
 }
 
 void Array::set(int64_t position, Scalar value) {
   if (value.dtype() != dtype_) fail<InternalError>("stored {} in an array of {}", value.dtype(), dtype_);
-  const uint64_t bits = value.bits();
+  const WideBits bits = value.all_bits();
   copy_element(data() + position * byte_size(dtype_), &bits, dtype_);
 }
 

@@ -1,13 +1,16 @@
 #include "ir/core/scalar.h"
 
+#include <llvm/ADT/StringRef.h>
+
 #include <algorithm>
 #include <bit>
 #include <cfenv>
-#include <charconv>
 #include <clocale>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+
+#include "ir/core/any_width.h"
 
 namespace tenet {
 namespace {
@@ -48,7 +51,7 @@ double widen_half(DType type, uint64_t bits) {
 
 /// Keeps inexactness in the last bit, so that a later, narrower rounding acts as the only one.
 double round_to_odd(Wide value) {
-  auto magnitude = static_cast<unsigned __int128>(value < 0 ? -value : value);
+  WideBits magnitude = value < 0 ? -static_cast<WideBits>(value) : value;
   int dropped = 0;
   for (; (magnitude >> 53) != 0; ++dropped) magnitude = (magnitude >> 1) | (magnitude & 1);
   const double result = std::ldexp(static_cast<double>(static_cast<uint64_t>(magnitude)), dropped);
@@ -78,22 +81,41 @@ std::optional<double> parse_magnitude(DType type, std::string_view digits) {
   return below && (std::bit_cast<uint64_t>(*below) & 1) == 0 ? read_double(text, FE_UPWARD) : below;
 }
 
-std::optional<uint64_t> parse_unsigned(std::string_view digits) {
+std::optional<WideBits> parse_unsigned(std::string_view digits) {
+  constexpr size_t kMaxDigits = 1000;
   const bool hex = digits.starts_with("0x") || digits.starts_with("0X");
-  if (hex) digits.remove_prefix(2);
-  uint64_t value = 0;
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(std::to_address(digits.begin()), last, value, hex ? 16 : 10);
-  if (error != std::errc() || end != last) return std::nullopt;
-  return value;
+  llvm::APInt value;
+  // Reading takes quadratic time.
+  if (digits.size() > kMaxDigits ||
+      llvm::StringRef(digits.substr(hex ? 2 : 0)).getAsInteger(hex ? 16 : 10, value) ||
+      value.getActiveBits() > kMaxIntegerWidth)
+    return std::nullopt;
+  return value.getActiveBits() <= 64 ? value.getZExtValue() : bits_of(value);
+}
+
+/// The bits of the type's greatest value.
+WideBits greatest_bits(DType type) {
+  const int width = bit_width(type) - (is_signed(type) ? 1 : 0);
+  return width == 0 ? 0 : ~WideBits{0} >> (kMaxIntegerWidth - width);
 }
 
 }  // namespace
 
-Wide min_value(DType type) { return is_signed(type) ? -(Wide{1} << (bit_width(type) - 1)) : 0; }
-Wide max_value(DType type) { return (Wide{1} << (bit_width(type) - (is_signed(type) ? 1 : 0))) - 1; }
+Wide min_value(DType type) { return is_signed(type) ? -max_value(type) - 1 : 0; }
 
-Scalar Scalar::from_bits(DType type, uint64_t bits) {
+Wide max_value(DType type) {
+  const auto greatest = static_cast<Wide>(greatest_bits(type));
+  if (greatest < 0) fail<InternalError>("the greatest {} has no place here", type);
+  return greatest;
+}
+
+Scalar Scalar::from_bits(DType type, WideBits all_bits) {
+  auto bits = static_cast<uint64_t>(all_bits);
+  if (bit_width(type) > 64) {
+    Scalar wide(type, bits);
+    wide.high_bits_ = static_cast<uint64_t>(all_bits >> 64) & low_mask(bit_width(type) - 64);
+    return wide;
+  }
   if (type == DType::Bool) return from_bool((bits & 0xff) != 0);
   bits &= low_mask(bit_width(type));
   if (is_float(type) && (bits & low_mask(bit_width(type) - 1)) > infinity_bits(type)) {
@@ -107,7 +129,7 @@ Scalar Scalar::from_int(DType type, Wide value) {
   if (type == DType::F64) return from_double(type, static_cast<double>(value));
   if (is_float(type)) return from_double(type, round_to_odd(value));
   if (type == DType::Index && value != static_cast<int64_t>(value)) throw IndexOverflow();
-  return from_bits(type, static_cast<uint64_t>(value));
+  return from_bits(type, value);
 }
 
 Scalar Scalar::from_double(DType type, double value) {
@@ -120,6 +142,7 @@ Scalar Scalar::from_double(DType type, double value) {
   if (type == DType::Bool) return from_bool(value != 0);
   if (!is_machine_int(type)) fail<InternalError>("a float cannot be converted to {}", type);
   if (std::isnan(value)) return {type, 0};
+  if (bit_width(type) > 64) return saturated(type, value);
   const auto whole = static_cast<Wide>(std::clamp(value, -0x1p64, 0x1p64));
   return from_int(type, std::clamp(whole, min_value(type), max_value(type)));
 }
@@ -136,18 +159,17 @@ std::optional<Scalar> Scalar::parse(DType type, std::string_view text) {
     if (!magnitude) return std::nullopt;
     return from_double(type, negative ? -*magnitude : *magnitude);
   }
-  const std::optional<uint64_t> magnitude = parse_unsigned(text);
-  if (!magnitude) return std::nullopt;
-  const Wide value = negative ? -Wide{*magnitude} : Wide{*magnitude};
+  const std::optional<WideBits> magnitude = parse_unsigned(text);
   const DType holder = type == DType::Index ? DType::I64 : type;
-  if (value < min_value(holder) || value > max_value(holder)) return std::nullopt;
-  return from_int(type, value);
+  const WideBits most = !negative ? greatest_bits(holder) : is_signed(holder) ? greatest_bits(holder) + 1 : 0;
+  if (!magnitude || *magnitude > most) return std::nullopt;
+  return from_bits(type, negative ? -*magnitude : *magnitude);
 }
 
 Wide Scalar::as_int() const {
-  if (dtype_ == DType::Bool || is_unsigned(dtype_)) return bits_;
-  const int unused = 64 - bit_width(dtype_);
-  return static_cast<int64_t>(bits_ << unused) >> unused;
+  if (dtype_ == DType::Bool || is_unsigned(dtype_)) return static_cast<Wide>(all_bits());
+  const int unused = kMaxIntegerWidth - bit_width(dtype_);
+  return static_cast<Wide>(all_bits() << unused) >> unused;
 }
 
 double Scalar::as_double() const {
@@ -160,6 +182,7 @@ bool Scalar::is_nan() const { return is_float(dtype_) && bits_ == quiet_nan_bits
 
 std::string Scalar::to_string() const {
   if (dtype_ == DType::Bool) return bits_ != 0 ? "true" : "false";
+  if (is_unsigned(dtype_)) return fmt::format("{}", all_bits());
   if (!is_float(dtype_)) return fmt::format("{}", as_int());
   std::string text = dtype_ == DType::F64 ? fmt::format("{}", as_double())
                                           : fmt::format("{}", static_cast<float>(as_double()));

@@ -10,8 +10,9 @@
 
 namespace tenet {
 
-/// Wide enough for any value of any integer type, signed or not.
+/// Wide enough for any value of any integer type but u128.
 using Wide = __int128;
+using WideBits = unsigned __int128;
 
 /// An `index` value left the 64 bits in which scalars hold it. It is never wrapped.
 class IndexOverflow : public InputError {
@@ -19,7 +20,7 @@ class IndexOverflow : public InputError {
   IndexOverflow() : InputError("an index value does not fit in 64 bits") {}
 };
 
-/// The least and greatest values of bool or a machine integer type.
+/// The least and greatest values of bool or an integer type of a fixed width, other than u128.
 Wide min_value(DType type);
 Wide max_value(DType type);
 
@@ -30,7 +31,7 @@ class Scalar {
   Scalar() = default;
 
   /// Reads the low bits of `bits` as a value of `type`. Any non-zero byte is a true bool.
-  static Scalar from_bits(DType type, uint64_t bits);
+  static Scalar from_bits(DType type, WideBits bits);
   /// Converts as a cast does: wraps to a machine integer, rounds once to a float. Throws IndexOverflow.
   static Scalar from_int(DType type, Wide value);
   /// Converts as a cast does: rounds once to a float; truncates and saturates to a machine integer.
@@ -42,9 +43,10 @@ class Scalar {
   static std::optional<Scalar> parse(DType type, std::string_view text);
 
   DType dtype() const { return dtype_; }
-  /// The value's bits, zero-extended.
+  /// The value's bits, zero-extended. Of a type with more than 64, the low ones.
   uint64_t bits() const { return bits_; }
-  /// The exact value of a bool, machine integer or index.
+  WideBits all_bits() const { return WideBits{high_bits_} << 64 | bits_; }
+  /// The exact value of a bool, integer or index. A u128 is read as an i128.
   Wide as_int() const;
   /// The exact value of a float.
   double as_double() const;
@@ -59,6 +61,7 @@ class Scalar {
   Scalar(DType dtype, uint64_t bits) : bits_(bits), dtype_(dtype) {}
 
   uint64_t bits_ = 0;
+  uint64_t high_bits_ = 0;
   DType dtype_ = DType::Bool;
 };
 

@@ -7,15 +7,14 @@
 #include <cstring>
 #include <limits>
 
+#include "ir/core/any_width.h"
 #include "ir/eval/math.h"
 
 namespace tenet {
 namespace {
 
-using UnsignedWide = unsigned __int128;
-
 template <class T>
-bool compare(Op op, T a, T b) {
+bool compare(Op op, const T& a, const T& b) {
   if (op == Op::Lt) return a < b;
   if (op == Op::Le) return a <= b;
   return (a == b) == (op == Op::Eq);
@@ -42,7 +41,7 @@ uint64_t threefry(uint64_t counter, uint64_t key) {
 /// The exact result, which the caller wraps to the type. Only a u64 product can exceed 127 bits. `count` is
 /// `b` read as unsigned.
 [[gnu::always_inline]] inline Wide integer_result(Op op, int width, Wide a, Wide b, uint64_t count) {
-  const auto product = [&] { return static_cast<Wide>(UnsignedWide(a) * UnsignedWide(b)); };
+  const auto product = [&] { return static_cast<Wide>(WideBits(a) * WideBits(b)); };
   switch (op) {
     case Op::Neg: return -a;
     case Op::Abs: return a < 0 ? -a : a;
@@ -64,6 +63,42 @@ uint64_t threefry(uint64_t counter, uint64_t key) {
     case Op::Shr: return a >> std::min<uint64_t>(count, width);
     case Op::Threefry: return threefry(static_cast<uint64_t>(a), count);
     case Op::Dot2: return Wide{static_cast<int16_t>(a)} * static_cast<int16_t>(b) + (a >> 16) * (b >> 16);
+    default: fail<InternalError>("`{}` is not an integer op", op);
+  }
+}
+
+/// `apply` to integers of more than 64 bits.
+Scalar apply_to_wide(Op op, DType result, std::span<const Scalar> operands) {
+  const auto width = static_cast<unsigned>(bit_width(operands[0].dtype()));
+  const llvm::APSInt a = exact_value(operands.front());
+  const llvm::APSInt b = exact_value(operands.back());
+  if (has_flag(op, Comparison)) return Scalar::from_bool(compare(op, a, b));
+  const auto count = static_cast<unsigned>(std::min<WideBits>(operands.back().all_bits(), width));
+  const auto quotient = [&](llvm::APInt::Rounding rounding) {
+    return b.isZero() ? b : llvm::APSInt(llvm::APIntOps::RoundingSDiv(a, b, rounding), false);
+  };
+  using enum llvm::APInt::Rounding;
+  switch (op) {
+    case Op::Cast:
+    case Op::Bitcast: return cast_of(result, a);
+    case Op::Neg: return cast_of(result, -a);
+    case Op::Abs: return cast_of(result, a.isNegative() ? -a : a);
+    case Op::Not: return cast_of(result, ~a);
+    case Op::Add: return cast_of(result, a + b);
+    case Op::Sub: return cast_of(result, a - b);
+    case Op::Mul: return cast_of(result, a * b);
+    case Op::MulHi: return cast_of(result, (a * b) >> width);
+    case Op::FloorDiv: return cast_of(result, quotient(DOWN));
+    case Op::FloorMod: return cast_of(result, a - quotient(DOWN) * b);
+    case Op::TruncDiv: return cast_of(result, quotient(TOWARD_ZERO));
+    case Op::TruncMod: return cast_of(result, a - quotient(TOWARD_ZERO) * b);
+    case Op::Max: return cast_of(result, std::max(a, b));
+    case Op::Min: return cast_of(result, std::min(a, b));
+    case Op::And: return cast_of(result, a & b);
+    case Op::Or: return cast_of(result, a | b);
+    case Op::Xor: return cast_of(result, a ^ b);
+    case Op::Shl: return cast_of(result, a << count);
+    case Op::Shr: return cast_of(result, a >> count);
     default: fail<InternalError>("`{}` is not an integer op", op);
   }
 }
@@ -150,6 +185,7 @@ Scalar apply(Op op, DType result, std::span<const Scalar> operands) {
   const Scalar& first = operands[0];
   const bool floats = is_float(first.dtype());
   if (op == Op::Where) return operands[first.bits() != 0 ? 1 : 2];
+  if (bit_width(first.dtype()) > 64) return apply_to_wide(op, result, operands);
   if (op == Op::Bitcast) return Scalar::from_bits(result, first.bits());
   if (op == Op::Cast) {
     return floats ? Scalar::from_double(result, first.as_double()) : Scalar::from_int(result, first.as_int());

@@ -66,8 +66,19 @@ UOp apply_derivative(const Rule& rule, UOp node, size_t position, UOp cotangent,
   return {};
 }
 
-void check_none_is_directed(std::span<const Rule> rules) {
+void check_all_can_be_applied(std::span<const Rule> rules) {
   for (const Rule& rule : rules) {
+    if (rule.translation() != nullptr)
+      fail_at(rule.where(), "`{}` is another engine's rule, which can be proved but not applied",
+              rule.name());
+    const auto unfit = std::ranges::find_if(rule.instances(), &RuleInstance::is_for_proof);
+    if (unfit != rule.instances().end()) {
+      fail_at(rule.where(), "`{}` can be proved but not applied, since at {} it {}", rule.name(),
+              unfit->types,
+              unfit->effects
+                  ? "may trap, be poison or be undefined"
+                  : "uses a type that no machine has, or its pattern is too large or drops a variable");
+    }
     if (!rule.instances()[0].is_directed) continue;
     fail_at(rule.where(), "`{}` is a directed rule, which can be proved but which the rewriter cannot apply",
             rule.name());

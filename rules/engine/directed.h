@@ -28,7 +28,7 @@ UOp apply_directed(const Rule& rule, UOp node, const Given& given = {});
 UOp apply_derivative(const Rule& rule, UOp node, size_t position, UOp cotangent, const Given& given = {});
 
 /// For rules that are meant for the Rewriter. Throws LocatedError.
-void check_none_is_directed(std::span<const Rule> rules);
+void check_all_can_be_applied(std::span<const Rule> rules);
 
 /// A Reshape of a Reduce, which has the reduced axes at size 1.
 UOp with_kept_axes(UOp reduce);

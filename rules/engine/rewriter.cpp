@@ -73,7 +73,7 @@ RuleSet::RuleSet(std::span<const Rule* const> rules, Licences granted) {
   for (const Rule* rule : rules) {
     if (!is_granted(*rule, granted) || rule->output_count() > 1) continue;
     for (const RuleInstance& instance : rule->instances()) {
-      if (instance.is_directed || accumulates_halves(instance)) continue;
+      if (instance.is_directed || instance.is_for_proof || accumulates_halves(instance)) continue;
       const Outline outline = index->sieve.add(instance);
       const MatchPlan& plan = index->plans.emplace_back(*rule, instance);
       for (size_t op = 0; op < kOpCount; ++op) {

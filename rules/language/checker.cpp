@@ -8,6 +8,7 @@
 #include <map>
 
 #include "rules/engine/proposers.h"
+#include "rules/language/expansion.h"
 #include "rules/language/subterms.h"
 #include "rules/language/term_checker.h"
 #include "support/suggest.h"
@@ -15,23 +16,18 @@
 namespace tenet {
 namespace {
 
-std::string describe(std::span<const TypeChoice> types) {
-  if (types[0].name.empty()) return std::string(name_of(types[0].dtype));
-  std::string text;
-  for (const auto& [name, dtype] : types)
-    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", name, dtype);
-  return text;
-}
-
 class Checker {
  public:
   Checker(const RuleSyntax& syntax, std::span<const TypeChoice> types)
       : syntax_(syntax),
         scope_(syntax, types),
         instance_{.types = describe(types)},
-        terms_(syntax, scope_, instance_.types) {}
+        terms_(syntax, scope_, "the rule at " + instance_.types) {}
 
   std::vector<RuleInstance> run() {
+    if (!std::ranges::all_of(syntax_.guard, std::bind_front(&Checker::allows_these_widths, this))) return {};
+    add_poison_flags();
+    terms_.begin(Part::Pattern);
     for (const Expr& pattern : syntax_.patterns)
       outputs_.push_back({terms_.check(pattern, scope_.rule_type())});
     if (outputs_.size() > 1) check_joint_patterns();
@@ -55,7 +51,7 @@ class Checker {
                                  "the result, like the pattern,");
     }
     for (const ClauseSyntax& clause : syntax_.guard) {
-      if (!take_constancy(clause.condition))
+      if (!is_about_widths(clause.condition) && !take_constancy(clause.condition))
         instance_.guard.push_back(check_part(Part::Guard, clause.condition, DType::Bool, "a guard"));
     }
     if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
@@ -65,11 +61,43 @@ class Checker {
     scope_.finish(instance_, outputs_);
     for (const auto& [variable, is_constant] : constancy_)
       instance_.variables[variable].is_constant = is_constant;
-    return instances();
+    std::vector<RuleInstance> all = instances();
+    if (terms_.needs_expansion() || terms_.has_proof_types() || syntax_.context.has_poison) {
+      for (RuleInstance& one : all) one = written_out(std::move(one));
+    }
+    return all;
   }
 
  private:
   using Part = TermChecker::Part;
+
+  bool allows_these_widths(const ClauseSyntax& clause) {
+    if (!is_about_widths(clause.condition)) return true;
+    terms_.begin(Part::Guard);
+    return terms_.check_as(clause.condition, DType::Bool, "a guard").value.bits() != 0;
+  }
+
+  void add_poison_flags() {
+    for (int variable = 0, count = scope_.size(); syntax_.context.has_poison && variable < count;
+         ++variable) {
+      if (scope_[variable].kind != Variable::Kind::Any) continue;
+      const std::string name = fmt::format("is_poison({})", scope_[variable].name);
+      poison_flags_[variable] = scope_.add(name, Variable::Kind::Any, DType::Bool);
+    }
+  }
+
+  RuleInstance written_out(RuleInstance written) const {
+    Effects effects = terms_.choices();
+    effects.poison_flags = poison_flags_;
+    written.effects = std::make_shared<Effects>(std::move(effects));
+    written.functions = syntax_.context.definitions;
+    RuleInstance instance = expanded(std::move(written));
+    if (instance.effects && !Licences{Licence::NoSignedZeros}.covers(syntax_.needs)) {
+      fail_at(syntax_.patterns[0].where,
+              "a rule that may trap, be poison or be undefined takes no licence but `no_signed_zeros`");
+    }
+    return instance;
+  }
 
   /// The rewriter finds each later pattern from a tensor that an earlier one has bound.
   void check_joint_patterns() const {
@@ -106,7 +134,8 @@ class Checker {
   bool take_constancy(const Expr& clause) {
     const bool is_negated = clause.kind == Expr::Kind::Operator && clause.text == "not";
     const Expr& call = is_negated ? clause.operands[0] : clause;
-    if (call.kind != Expr::Kind::Call || call.text != "constant" || scope_.type_named(call.text))
+    if (call.kind != Expr::Kind::Call || call.text != "constant" || calls_a_function(call) ||
+        scope_.type_named(call.text))
       return false;
     const bool takes_name = call.operands.size() == 1 && call.operands[0].kind == Expr::Kind::Name;
     const int variable = takes_name ? scope_.find(call.operands[0].text) : -1;
@@ -146,19 +175,20 @@ class Checker {
     terms_.begin(is_tensor ? Part::Result : Part::Let);
     Term value = terms_.check(let.value, scope_.rule_type());
     if (is_tensor) return terms_.define_tensor(let.name, std::move(value));
-    let_heights_.push_back(height_of(value));
-    if (let_heights_.back() > kMaxExpressionHeight) {
+    const int height = height_of(value);
+    if (height > kMaxExpressionHeight) {
       fail_at(let.name.where, "with the names in it written out, `{}` is nested more than {} deep",
               let.name.text, kMaxExpressionHeight);
     }
     const int variable = introduce(let.name, Variable::Kind::Let, value.dtype);
+    let_heights_[variable] = height;
     instance_.lets.push_back({variable, std::move(value)});
   }
 
   /// Counts through definitions, since code that recurses over a term follows them.
   int height_of(const Term& term) const {
     if (term.variable >= 0 && scope_[term.variable].kind == Variable::Kind::Let)
-      return 1 + let_heights_[term.variable - instance_.lets[0].variable];
+      return 1 + let_heights_.at(term.variable);
     int below = 0;
     for (const Term& operand : term.operands) below = std::max(below, height_of(operand));
     return 1 + below;
@@ -183,8 +213,10 @@ class Checker {
   RuleInstance instance_;  ///< what the outputs have in common
   std::vector<RuleOutput> outputs_;
   TermChecker terms_;
-  std::vector<int> let_heights_;
-  std::map<int, bool> constancy_;  ///< by variable
+  // By variable.
+  std::map<int, int> let_heights_;
+  std::map<int, int> poison_flags_;
+  std::map<int, bool> constancy_;
 };
 
 }  // namespace

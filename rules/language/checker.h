@@ -2,8 +2,7 @@
 
 // From a rule as written to a RuleInstance.
 
-#include "ir/text/expression.h"
-#include "rules/language/rule.h"
+#include "rules/language/definitions.h"
 
 namespace tenet {
 
@@ -23,6 +22,7 @@ struct LetSyntax {
 struct ClauseSyntax {
   Expr condition;
   std::string text;  ///< as written
+  size_t offset;     ///< of that
 };
 
 struct RuleSyntax {
@@ -33,19 +33,19 @@ struct RuleSyntax {
   std::vector<Expr> given;
   std::vector<ClauseSyntax> guard;
   Licences needs;
+  Definitions functions;  ///< those that it calls
+  RuleContext context;
 };
 
-/// Parses the rule's text again.
+/// Reads from the pattern on. The clauses may come in any order. Throws LocatedError.
+RuleSyntax parse_body(Tokens& tokens, const RuleContext& context, std::span<const TypeWords> types);
+
+/// Parses the text again, of a rule that was not imported.
 RuleSyntax syntax_of(const Rule& rule);
 
-/// One choice for the `T` of `for T in ints`. A plain `for ints` has no name.
-struct TypeChoice {
-  std::string_view name;
-  DType dtype;
-};
-
 /// Resolves names, and infers types and rank classes. The first choice is the rule's type.
-/// Gives an instance for each output. Throws InputError with the place of each error.
+/// Gives an instance for each output, or none if a clause about widths alone is false. Throws InputError with
+/// the place of each error.
 std::vector<RuleInstance> check_rule(const RuleSyntax& syntax, std::span<const TypeChoice> types);
 
 /// The end of a message about a word that is not one of a few names: the nearest of them, or else them all.

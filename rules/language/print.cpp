@@ -1,4 +1,6 @@
-#include "ir/text/expression.h"
+#include <fmt/ranges.h>
+
+#include "rules/language/definitions.h"
 #include "rules/language/term_kinds.h"
 
 namespace tenet {
@@ -28,10 +30,21 @@ std::string print_operator(const Term& term, const RuleInstance& instance) {
   return fmt::format("{} {} {}", operand(0, left), symbol, operand(1, level + 1));
 }
 
+std::string print_invocation(const Term& term, const RuleInstance& instance) {
+  const FunctionSyntax& syntax = *term.function->syntax;
+  std::vector<std::string> arguments;
+  for (auto operand = term.operands.begin(); const FunctionSyntax::Parameter& parameter : syntax.parameters) {
+    arguments.push_back(parameter.type ? print_term(*operand++, instance)
+                                       : fmt::to_string(term.function->parameters[arguments.size()]));
+  }
+  return fmt::format("{}({})", syntax.name.text, fmt::join(arguments, ", "));
+}
+
 }  // namespace
 
 std::string print_term(const Term& term, const RuleInstance& instance) {
   if (is_operator(term)) return print_operator(term, instance);
+  if (term.kind == Term::Kind::Invoke) return print_invocation(term, instance);
   std::string operands;
   for (const Term& operand : term.operands)
     operands += (operands.empty() ? "" : ", ") + print_term(operand, instance);
@@ -44,6 +57,8 @@ std::string print_term(const Term& term, const RuleInstance& instance) {
     case Term::Kind::Hi: return fmt::format("hi({})", name);
     case Term::Kind::Dim: return fmt::format("dim({}{}{})", name, operands.empty() ? "" : ", ", operands);
     case Term::Kind::Call: return fmt::format("{}({})", term.callee->name, operands);
+    case Term::Kind::Freeze: return fmt::format("freeze({})", operands);
+    case Term::Kind::IsPoison: return fmt::format("is_poison({})", operands);
     case Term::Kind::Axis: return "axis";
     case Term::Kind::List: return fmt::format("[{}]", operands);
     case Term::Kind::At: return fmt::format("{}[{}]", name, operands);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +18,8 @@
 
 namespace tenet {
 
+struct CheckedFunction;
+class Definitions;
 struct NamedOp;
 
 struct Variable {
@@ -70,6 +74,11 @@ struct Term {
     Stride,      ///< `stride(t)`: the product of the sizes or entries of `variable` on the later axes
     Vjp,         ///< `vjp(e, x, g)`: what the cotangent g of the one op e adds to that of its operand x
     Direction,   ///< made by the prover alone: the tangent of the tensor `variable`
+
+    // These stand only in a rule as written. See rules/language/expansion.h.
+    Invoke,    ///< a call of the `fn` `function`; the operands are its arguments, other than types
+    Freeze,    ///< `freeze(e)`: operands[0] or, if that is poison, the choice `variable`
+    IsPoison,  ///< `is_poison(e)`
   };
 
   Kind kind;
@@ -82,6 +91,7 @@ struct Term {
   /// The class of a tensor term's rank, or of the axes over which a per-axis term ranges; else -1.
   int rank_class = -1;
   const NamedOp* callee = nullptr;
+  const CheckedFunction* function = nullptr;
   Location where;
 };
 
@@ -99,10 +109,33 @@ struct Definition {
   Term value;
 };
 
+/// The matcher recurses once for each term of a pattern.
+inline constexpr size_t kMaxPatternTerms = 500;
+
 /// One of the values that a rule rewrites.
 struct RuleOutput {
   Term pattern;
   Term result;
+};
+
+/// What a rule claims if a side may trap, be poison or be undefined. All the numbers are variables.
+struct Effects {
+  std::map<int, int>
+      poison_flags;  ///< for each variable that may be poison, the bool that says whether it is
+  /// What each `freeze` gives for poison. The claim is that for all of the result's choices, some of the
+  /// pattern's make the sides agree.
+  std::vector<int> source_choices;
+  std::vector<int> result_choices;
+  /// Two Lets, which a rule as written lacks. The first must be true. Where the second is, the sides must
+  /// also have the same value.
+  int are_refined = -1;
+  int values_matter = -1;
+
+  /// Whether it is one of the flags or choices, which the rule's text does not name.
+  bool is_hidden(int variable) const {
+    return std::ranges::count(source_choices, variable) + std::ranges::count(result_choices, variable) != 0 ||
+           std::ranges::any_of(poison_flags, [&](const auto& entry) { return entry.second == variable; });
+  }
 };
 
 /// A rule at one choice of its types, for one of its outputs. It claims that wherever `pattern` and the
@@ -121,14 +154,27 @@ struct RuleInstance {
   std::vector<RuleOutput> others;
   std::vector<Proposal> proposals;
   std::vector<Term> guard;
-  std::vector<Definition> lets;  ///< their variables are consecutive, and follow those of the proposals
+  std::vector<Definition> lets;  ///< their variables ascend, and follow those of the proposals
   /// `given k, s`: index constants that whoever applies the rule chooses. The proof takes them as arbitrary.
   std::vector<int> given;
   /// Whether it has a `given`, or a term that the rewriter leaves to the passes. See rules/engine/directed.h.
   bool is_directed = false;
+  /// Whether it can be proved but never applied: it has effects or a proof type, or the matcher cannot take
+  /// its pattern.
+  bool is_for_proof = false;
+  std::shared_ptr<const Effects>
+      effects;  ///< null if both sides always have a value, other than in `written`
+  /// Of a rule about scalars that has effects or calls a `fn`: the instance before those were written out.
+  /// Its variables are the first of these.
+  std::shared_ptr<const RuleInstance> written;
+  std::shared_ptr<const Definitions> functions;  ///< owns those that its terms call
+
+  const RuleInstance& as_written() const { return written ? *written : *this; }
 
   /// What a Let variable stands for.
-  const Term& definition_of(int variable) const { return lets[variable - lets[0].variable].value; }
+  const Term& definition_of(int variable) const {
+    return std::ranges::lower_bound(lets, variable, {}, &Definition::variable)->value;
+  }
   bool is_proposed(int variable) const {
     return std::ranges::any_of(
         proposals, [&](const Proposal& one) { return std::ranges::count(one.results, variable) != 0; });
@@ -152,8 +198,22 @@ struct TypeRange {
   std::vector<DType> types;
 };
 
-/// The types that a type's or a class's name stands for.
+/// The types that a type's or a class's name stands for. No class holds a proof type.
 std::vector<DType> types_named(std::string_view word);
+
+/// What a rule's file has said above it.
+struct RuleContext {
+  std::shared_ptr<const Definitions> definitions;  ///< may be null
+  bool has_poison = false;                         ///< from `table NAME with poison`
+};
+
+/// How a rule of another engine was read. See rules/import/.
+struct Translation {
+  std::string rules;     ///< lines of a `.rules` file: one rule for each case of its types and helpers
+  std::string obstacle;  ///< why it could not be read, if it could not. It then has no instances.
+  std::string warning;   ///< where its engine may panic, at a type that the rules make no attempt to serve
+  std::vector<std::string> preludes;  ///< that those lines use
+};
 
 /// Only the parser can make one, so whatever takes a Rule takes checked text.
 class Rule {
@@ -164,8 +224,14 @@ class Rule {
   /// As written, from the pattern on, in one line.
   const std::string& text() const { return text_; }
   Licences needs() const { return needs_; }
-  /// From its own `for` clause or its table's. For each choice of one type from each range, it has an
-  /// instance for each output in turn.
+  const RuleContext& context() const { return context_; }
+  /// With the text and the types, this decides what the rule claims.
+  const std::string& meaning() const { return meaning_; }
+  /// Null unless it was imported. Its text is then in its own language, and its instances are those of all
+  /// its cases.
+  const Translation* translation() const { return translation_.get(); }
+  /// From its own `for` clause or its table's. For each choice of one type from each range that the guard's
+  /// clauses about widths allow, it has an instance for each output in turn.
   std::span<const TypeRange> types() const { return types_; }
   std::span<const RuleInstance> instances() const { return instances_; }
   size_t output_count() const { return 1 + instances_[0].others.size(); }
@@ -180,19 +246,24 @@ class Rule {
 
  private:
   friend class RuleParser;
+  friend class RuleImporter;
   Rule() = default;
 
   std::string name_;
   Location where_;
   std::string text_;
   Licences needs_;
+  RuleContext context_;
+  std::string meaning_;
+  std::shared_ptr<const Translation> translation_;
   std::vector<TypeRange> types_;
   std::vector<RuleInstance> instances_;
   UseValidator validator_;
 };
 
-/// Reads a `.rules` file. Throws InputError with the place of every error in it.
-std::vector<Rule> parse_rules(SourceFile file);
+/// Reads a `.rules` file. It may call the `given` functions. Throws InputError with the place of every error
+/// in it.
+std::vector<Rule> parse_rules(SourceFile file, std::shared_ptr<const Definitions> given = nullptr);
 
 /// The rewriter's rules: those in rules/tables/, which are embedded at build time and read by `parse_rules`.
 std::span<const Rule> shipped_rules();

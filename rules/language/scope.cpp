@@ -1,6 +1,7 @@
 #include "rules/language/scope.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "rules/language/term_kinds.h"
@@ -16,7 +17,8 @@ bool stands_as_condition(const Expr& expr, size_t operand, bool is_condition) {
   if (expr.is_logical()) return true;
   const std::optional<Op> op = expr.kind == Expr::Kind::Operator ? expr.op : op_named(expr.text);
   if (op == Op::Where && operand == 0) return true;
-  if (expr.kind == Expr::Kind::Call && named_op(expr.text) != nullptr) return is_condition;
+  if (expr.kind == Expr::Kind::Call && (expr.text == "freeze" || named_op(expr.text) != nullptr))
+    return is_condition;
   return is_condition && op && op != Op::Cast && !has_flag(*op, Comparison);
 }
 
@@ -48,7 +50,7 @@ const Expr& fold_header(const Expr& call, ReduceKind kind) {
   return call.operands[0];
 }
 
-Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : types_(types) {
+Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : Scope(syntax.functions, types) {
   for (const Expr& pattern : syntax.patterns) declare(pattern, false);
   // Elementwise ops join every part of a pattern, so beside one tensor all that varies is a tensor.
   const bool tensors = syntax.patterns.size() > 1 || speaks_of_tensors(syntax.patterns[0]) ||
@@ -63,16 +65,23 @@ Scope::Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types) : type
   }
 }
 
-std::optional<DType> Scope::type_named(std::string_view name) const {
-  const auto choice = std::ranges::find(types_, name, &TypeChoice::name);
-  if (choice != types_.end()) return choice->dtype;
-  return dtype_named(name);
-}
-
 DType Scope::expect_type(std::string_view name, const Location& where) const {
   const std::optional<DType> type = name.empty() ? std::nullopt : type_named(name);
   if (!type) fail_at(where, "`{}` is not a type{}", name, did_you_mean(name, type_names()));
   return *type;
+}
+
+DType Scope::expect_type(const Expr& expr) const {
+  if (expr.kind == Expr::Kind::Name) return expect_type(expr.text, expr.where);
+  const std::optional<DType> type = type_spelt(expr);
+  if (!type) fail_at(expr.where, "expected a type, such as `u32`, `T` or `unsigned(T)`");
+  return *type;
+}
+
+bool Scope::takes_type(const Expr& call, size_t position) const {
+  return std::ranges::any_of(overloads_of(call), [&](const auto& function) {
+    return function->parameters.size() == call.operands.size() && !function->parameters[position].type;
+  });
 }
 
 std::vector<std::string_view> Scope::type_names() const {
@@ -93,8 +102,9 @@ std::vector<std::string_view> Scope::value_names() const {
 }
 
 int Scope::find(std::string_view name) const {
-  const auto found = std::ranges::find(variables_, name, &Variable::name);
-  return found == variables_.end() ? -1 : static_cast<int>(found - variables_.begin());
+  int position = size() - 1;
+  while (position >= 0 && variables_[position].name != name) --position;
+  return position;
 }
 
 int Scope::add(const std::string& name, Variable::Kind kind, DType dtype) {
@@ -103,7 +113,7 @@ int Scope::add(const std::string& name, Variable::Kind kind, DType dtype) {
 }
 
 bool Scope::calls_built_in(const Expr& expr) const {
-  return expr.kind == Expr::Kind::Call && !type_named(expr.text);
+  return expr.kind == Expr::Kind::Call && !calls_a_function(expr) && !type_named(expr.text);
 }
 
 const NamedOp* Scope::callee_of(const Expr& expr) const {
@@ -127,8 +137,10 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     declare_as(expr, Variable::Kind::Function, DType::Void);
     return declare_plain(expr, is_condition);
   }
+  if (calls_a_function(expr)) return declare_arguments(expr, is_condition);
   if (const NamedOp* op = callee_of(expr)) declare_attributes(expr, *op);
   const bool is_built_in = calls_built_in(expr);
+  if (is_built_in && expr.text == "width") return;
   const std::optional<Term::Kind> form = is_built_in ? special_form(expr) : std::nullopt;
   if (form && takes_axis(*form) && !expr.operands.empty() && expr.operands.back().kind == Expr::Kind::Name)
     declare_as(expr.operands.back(), Variable::Kind::Constant, DType::Index);
@@ -151,6 +163,28 @@ void Scope::declare(const Expr& expr, bool is_condition) {
     } else {
       fail_at(operand.where, "in a pattern a list is one name, as in `[a]`; a guard can say what it holds");
     }
+  }
+}
+
+// A variable takes its parameter's type, if every definition gives that the same plain one.
+void Scope::declare_arguments(const Expr& call, bool is_condition) {
+  for (size_t position = 0; position < call.operands.size(); ++position) {
+    if (takes_type(call, position)) continue;
+    std::set<DType> types;
+    for (const auto& function : overloads_of(call)) {
+      if (function->parameters.size() != call.operands.size()) continue;
+      const Expr& type = *function->parameters[position].type;
+      const bool is_generic = std::ranges::count(function->types, type.text, &TypeWords::name) != 0;
+      const bool is_bool = is_condition && is_generic && type.text == function->result_type.text;
+      types.insert(is_bool ? DType::Bool
+                           : (is_generic ? std::nullopt : any_dtype_named(type.text)).value_or(DType::Void));
+    }
+    const DType type = types.size() == 1 ? *types.begin() : DType::Void;
+    const Expr& operand = call.operands[position];
+    declare(operand, type == DType::Bool);
+    if (operand.kind != Expr::Kind::Name) continue;
+    if (Variable& variable = variables_[find(operand.text)]; variable.dtype == DType::Void)
+      variable.dtype = type;
   }
 }
 

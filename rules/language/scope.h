@@ -20,18 +20,29 @@ class Scope {
  public:
   /// Declares the variables of the pattern.
   Scope(const RuleSyntax& syntax, std::span<const TypeChoice> types);
+  /// With no variables, for the body of a `fn`.
+  Scope(const Definitions& functions, std::span<const TypeChoice> types)
+      : functions_(functions), types_(types) {}
 
   DType rule_type() const { return types_[0].dtype; }
-  std::optional<DType> type_named(std::string_view name) const;
-  /// Throws LocatedError unless the name is a type.
+  std::optional<DType> type_named(std::string_view name) const { return tenet::type_named(name, types_); }
+  std::optional<DType> type_spelt(const Expr& expr) const { return tenet::type_spelt(expr, types_); }
+  /// These throw LocatedError unless it is a type.
   DType expect_type(std::string_view name, const Location& where) const;
+  DType expect_type(const Expr& expr) const;
+
+  /// For an expression that `calls_a_function`.
+  const Overloads& overloads_of(const Expr& call) const { return *functions_.find(call.text); }
+  /// Whether that call takes a type at this position.
+  bool takes_type(const Expr& call, size_t position) const;
 
   /// The named op that the expression calls, or null.
   const NamedOp* callee_of(const Expr& expr) const;
 
-  /// Gives -1 for an unknown name.
+  /// The last of that name, or -1.
   int find(std::string_view name) const;
   const Variable& operator[](int position) const { return variables_[position]; }
+  int size() const { return static_cast<int>(variables_.size()); }
   int add(const std::string& name, Variable::Kind kind, DType dtype);
 
   /// What a misspelt name may have been meant as.
@@ -51,10 +62,12 @@ class Scope {
   void finish(RuleInstance& instance, std::span<RuleOutput> outputs);
 
  private:
-  /// A call that is not a cast. The name that a rule gives to a type hides any function of that name.
+  /// A call of neither a type nor a `fn`. The name that a rule gives to a type hides any function of that
+  /// name.
   bool calls_built_in(const Expr& expr) const;
   bool speaks_of_tensors(const Expr& expr) const;
   void declare(const Expr& expr, bool is_condition);
+  void declare_arguments(const Expr& call, bool is_condition);
   void declare_plain(const Expr& name, bool is_condition);
   void declare_as(const Expr& name, Variable::Kind kind, DType dtype);
   void declare_attributes(const Expr& call, const NamedOp& op);
@@ -64,6 +77,7 @@ class Scope {
   int representative(int rank_class) const;
   void renumber(Term& term, std::span<const int> numbers) const;
 
+  const Definitions& functions_;
   std::span<const TypeChoice> types_;
   std::vector<Variable> variables_;
   std::vector<int> parents_;  ///< a union-find forest of rank classes

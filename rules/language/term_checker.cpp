@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/eval/arithmetic.h"
 #include "rules/engine/proposers.h"
+#include "rules/language/overloads.h"
 #include "rules/language/term_kinds.h"
 #include "support/suggest.h"
 
@@ -20,9 +22,11 @@ size_t size_of(const Term& term) {
   return size;
 }
 
-DType unsigned_like(DType type) {
-  const int bytes = byte_size(type);
-  return bytes == 1 ? DType::U8 : bytes == 2 ? DType::U16 : bytes == 4 ? DType::U32 : DType::U64;
+/// Of a term that is made of literals.
+Scalar computed(const Term& term) {
+  std::vector<Scalar> operands;
+  std::ranges::transform(term.operands, std::back_inserter(operands), computed);
+  return operands.empty() ? term.value : apply(term.op, term.dtype, operands);
 }
 
 /// What a rule can call, apart from types.
@@ -33,7 +37,8 @@ std::vector<std::string_view> function_names() {
   }
   using enum ReduceKind;
   for (const ReduceKind kind : {Sum, Product, Maximum, Minimum, Dot}) names.push_back(name_of(kind));
-  names.insert(names.end(), {"lo", "hi", "dim"});
+  names.insert(names.end(), kPlainForms.begin(), kPlainForms.end());
+  std::ranges::copy(library_functions().names(), std::back_inserter(names));
   for (const SpecialForm& form : kSpecialForms) names.push_back(form.name);
   for (const NamedOp& op : named_ops()) names.push_back(op.name);
   return names;
@@ -66,7 +71,7 @@ void TermChecker::define_tensor(const Token& name, Term value) {
 }
 
 void TermChecker::type_error(const Location& where, std::string_view message, std::string_view advice) const {
-  fail_at(where, "{} (with the rule at {}){}", message, types_, advice);
+  fail_at(where, "{} (with {}){}", message, types_, advice);
 }
 
 std::optional<DType> TermChecker::own_type(const Expr& expr) const {
@@ -79,16 +84,23 @@ std::optional<DType> TermChecker::own_type(const Expr& expr) const {
     const int variable = scope_.find(expr.text);
     return variable < 0 ? DType::Index : scope_[variable].dtype;  // `axis`, or a new counter
   }
+  if (calls_a_function(expr)) return result_type_of(scope_.overloads_of(expr), argument_types(expr));
   if (expr.operands.empty()) return std::nullopt;
   if (expr.kind == Call) {
     if (const auto type = scope_.type_named(expr.text)) return type;
     if (expr.text == "dim") return DType::Index;
+    if (expr.text == "width") return std::nullopt;
+    if (expr.text == "is_poison") return DType::Bool;
+    if (changes_sign(expr)) {
+      const std::optional<DType> type = own_type(expr.operands);
+      return type ? std::optional(integer_type(bit_width(*type), expr.text == "signed")) : std::nullopt;
+    }
     if (const auto form = special_form(expr)) return own_type(expr.operands, *form);
     // Sizes and attributes say nothing of the type of the elements.
     if (movement_called(expr)) return own_type(expr.operands[0]);
     if (const NamedOp* op = named_op(expr.text))
       return own_type(Exprs(expr.operands).first(std::min(op->tensors.size(), expr.operands.size())));
-    if (expr.text == "bitcast" || expr.text == "cast") return scope_.type_named(expr.operands[0].text);
+    if (expr.text == "bitcast" || expr.text == "cast") return scope_.type_spelt(expr.operands[0]);
     if (expr.text == "where" || reduce_kind_named(expr.text))
       return own_type(Exprs(expr.operands).subspan(1));
   }
@@ -121,6 +133,12 @@ Term TermChecker::check_as(const Expr& expr, DType type, std::string_view what) 
 }
 
 Term TermChecker::check(const Expr& expr, DType hint) {
+  Term term = unmarked(expr, hint);
+  has_proof_types_ |= is_proof_type(term.dtype);
+  return term;
+}
+
+Term TermChecker::unmarked(const Expr& expr, DType hint) {
   switch (expr.kind) {
     case Expr::Kind::Literal: return literal(expr, own_type(expr).value_or(hint));
     case Expr::Kind::Name: return name(expr);
@@ -138,7 +156,10 @@ Term TermChecker::check(const Expr& expr, DType hint) {
 
 Term TermChecker::literal(const Expr& expr, DType type) const {
   const std::optional<Scalar> value = Scalar::parse(type, expr.text);
-  if (!value) type_error(expr.where, fmt::format("`{}` is not a value of {}", expr.text, type));
+  if (!value) {
+    type_error(expr.where, fmt::format("`{}` is not a value of {}", expr.text, type),
+               expr.text == "-1" && is_unsigned(type) ? "; write `~0` for all ones" : "");
+  }
   return {.kind = Term::Kind::Literal, .dtype = type, .value = *value, .where = expr.where};
 }
 
@@ -151,8 +172,8 @@ Term TermChecker::mention(Term::Kind kind, const Expr& expr) const {
             expr.text);
   }
   if (position < 0) {
-    fail_at(expr.where, "the pattern does not bind `{}`{}", expr.text,
-            did_you_mean(expr.text, scope_.value_names()));
+    fail_at(expr.where, "the {} does not bind `{}`{}", part_ == Part::Function ? "function" : "pattern",
+            expr.text, did_you_mean(expr.text, scope_.value_names()));
   }
   const Variable& variable = scope_[position];
   if (!expr.annotation.empty() && scope_.expect_type(expr.annotation, expr.where) != variable.dtype) {
@@ -181,9 +202,10 @@ bool TermChecker::computes_elements() const {
 void TermChecker::expect_elements(const Expr& expr) const {
   if (!computes_elements()) {
     fail_at(expr.where, "`{}` cannot stand {}", expr.text,
-            in_argument_         ? "in a list or an extent"
-            : part_ == Part::Let ? "in a `let`"
-                                 : "in a guard");
+            in_argument_              ? "in a list or an extent"
+            : part_ == Part::Function ? "in a `fn`"
+            : part_ == Part::Let      ? "in a `let`"
+                                      : "in a guard");
   }
 }
 
@@ -272,7 +294,8 @@ Term TermChecker::rest(const Expr& expr, Op op) const {
 
 Term TermChecker::operation(const Expr& expr, Op op, Exprs operands, DType hint, DType target) {
   const size_t conditions = std::min<size_t>(op == Op::Where ? 1 : 0, operands.size());
-  if (has_flag(op, Comparison)) hint = in_argument_ ? DType::Index : scope_.rule_type();
+  if (has_flag(op, Comparison))
+    hint = in_argument_ || is_about_widths(expr) ? DType::Index : scope_.rule_type();
   const DType type = own_type(operands.subspan(conditions)).value_or(hint);
   if (expr.is_logical() && type != DType::Bool) {
     type_error(expr.where, fmt::format("`{}` takes bools, not {}", expr.text, type),
@@ -294,16 +317,23 @@ Term TermChecker::operation(const Expr& expr, Op op, Exprs operands, DType hint,
   } catch (const InputError& error) {
     type_error(expr.where, error.what(), advice_on(op, types));
   }
-  return term;
+  // So that `width(T) - 1` in a pattern matches a constant.
+  if (!is_about_widths(expr)) return term;
+  const Scalar value = located(expr.where, [&] { return computed(term); });
+  return {.kind = Term::Kind::Literal, .dtype = term.dtype, .value = value, .where = expr.where};
 }
 
 Term TermChecker::call(const Expr& expr, DType hint) {
+  if (calls_a_function(expr)) return invocation(expr, hint);
   if (const auto type = scope_.type_named(expr.text))
     return operation(expr, Op::Cast, expr.operands, *type, *type);
   if (const auto form = special_form(expr)) return special(expr, *form, hint);
   if (const NamedOp* op = scope_.callee_of(expr)) return named_call(expr, *op, hint);
   if (const auto kind = reduce_kind_named(expr.text)) return fold(expr, *kind, hint);
   if (expr.text == "lo" || expr.text == "hi" || expr.text == "dim") return property(expr);
+  if (expr.text == "width") return width(expr, hint);
+  if (expr.text == "signed" || expr.text == "unsigned") return with_other_sign(expr, hint);
+  if (expr.text == "freeze" || expr.text == "is_poison") return about_poison(expr, hint);
   if (const auto op = movement_called(expr)) return movement(expr, *op, hint);
   const std::optional<Op> op = op_named(expr.text);
   if (!op || !has_flag(*op, Elementwise)) {
@@ -311,15 +341,18 @@ Term TermChecker::call(const Expr& expr, DType hint) {
       fail_at(expr.where, "`{}` is a proposer, so it can only be called by `with`", expr.text);
     std::vector<std::string_view> names = function_names();
     std::ranges::copy(scope_.type_names(), std::back_inserter(names));
+    if (syntax_.context.definitions)
+      std::ranges::copy(syntax_.context.definitions->names(), std::back_inserter(names));
     fail_at(expr.where, "rules have no function `{}`{}", expr.text, did_you_mean(expr.text, names));
   }
   if (op != Op::Bitcast && op != Op::Cast) return operation(expr, *op, expr.operands, hint);
-  if (expr.operands.size() != 2 || expr.operands[0].kind != Expr::Kind::Name) {
+  if (expr.operands.size() != 2 ||
+      (expr.operands[0].kind != Expr::Kind::Name && !changes_sign(expr.operands[0]))) {
     fail_at(expr.where, "write this as `{}(TYPE, x)`", expr.text);
   }
-  const DType target = scope_.expect_type(expr.operands[0].text, expr.operands[0].where);
+  const DType target = scope_.expect_type(expr.operands[0]);
   return operation(expr, *op, Exprs(expr.operands).subspan(1),
-                   op == Op::Cast ? target : unsigned_like(target), target);
+                   op == Op::Cast ? target : integer_type(bit_width(target), false), target);
 }
 
 /// `lo(x)`, `hi(x)` or `dim(t)`.

@@ -1,7 +1,7 @@
 #pragma once
 
-// From an expression of a rule to a typed Term. term_checker.cpp has the scalar forms, and tensor_checker.cpp
-// those of tensors and reductions.
+// From an expression of a rule to a typed Term. term_checker.cpp has the scalar forms, tensor_checker.cpp
+// those of tensors and reductions, and call_checker.cpp those of functions, widths and poison.
 
 #include <map>
 
@@ -13,9 +13,9 @@ namespace tenet {
 class TermChecker {
  public:
   using Exprs = std::span<const Expr>;
-  enum class Part : uint8_t { Pattern, Result, Guard, Let };
+  enum class Part : uint8_t { Pattern, Result, Guard, Let, Function };
 
-  /// `types` says in messages which choice this is.
+  /// `types` says in messages which choice this is, as in "the rule at u8".
   TermChecker(const RuleSyntax& syntax, Scope& scope, std::string types)
       : syntax_(syntax), scope_(scope), types_(std::move(types)) {}
 
@@ -35,12 +35,19 @@ class TermChecker {
   /// Whether it has met a form that only a directed rule can hold.
   bool is_directed() const { return is_directed_; }
 
+  bool has_proof_types() const { return has_proof_types_; }
+  /// Whether it has met an Invoke, a Freeze or an IsPoison.
+  bool needs_expansion() const { return needs_expansion_; }
+  /// The choices of each `freeze` so far.
+  const Effects& choices() const { return choices_; }
+
   [[noreturn]] void type_error(const Location& where, std::string_view message,
                                std::string_view advice = "") const;
 
  private:
   std::optional<DType> own_type(const Expr& expr) const;
   std::optional<DType> own_type(Exprs operands, Term::Kind form) const;
+  Term unmarked(const Expr& expr, DType hint);
   Term literal(const Expr& expr, DType type) const;
   Term mention(Term::Kind kind, const Expr& expr) const;
   Term name(const Expr& expr);
@@ -54,6 +61,12 @@ class TermChecker {
   bool computes_elements() const;
   void expect_elements(const Expr& expr) const;
   bool is_open(int counter) const;
+
+  std::vector<std::optional<DType>> argument_types(const Expr& call) const;
+  Term invocation(const Expr& expr, DType hint);
+  Term width(const Expr& expr, DType hint) const;
+  Term with_other_sign(const Expr& expr, DType hint);
+  Term about_poison(const Expr& expr, DType hint);
 
   Term argument(const Expr& expr, DType type, int axes);
   Term list(const Expr& expr, DType type, int rank_class);
@@ -79,6 +92,12 @@ class TermChecker {
   bool moves_ = false;
   bool folds_ = false;
   bool is_directed_ = false;
+  bool has_proof_types_ = false;
+  bool needs_expansion_ = false;
+  Effects choices_;
 };
+
+/// Whether the expression is made of literals, operators and at least one `width`.
+bool is_about_widths(const Expr& expr);
 
 }  // namespace tenet

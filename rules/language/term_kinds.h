@@ -47,6 +47,10 @@ inline constexpr std::array kSpecialForms = {
     SpecialForm{Term::Kind::Rank, "rank", "t"},
     SpecialForm{Term::Kind::Vjp, "vjp", "op, operand, cotangent"}};
 
+/// The other calls that are neither ops nor functions.
+inline constexpr std::array<std::string_view, 9> kPlainForms = {
+    "lo", "hi", "dim", "constant", "width", "signed", "unsigned", "freeze", "is_poison"};
+
 inline const SpecialForm& form_of(Term::Kind kind) {
   return *std::ranges::find(kSpecialForms, kind, &SpecialForm::kind);
 }

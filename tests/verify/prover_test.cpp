@@ -70,6 +70,11 @@ TEST(SlowProver, LicencesAdmitOnlyWhatTheyName) { expect_verdicts_of_tables("lic
 TEST(Prover, AGuardHasOneMeaning) { expect_verdicts_of_tables("guards.rules"); }
 TEST(Prover, InfinitiesAreNoRealNumbers) { expect_verdicts_of_tables("non_finite.rules"); }
 TEST(Prover, DefaultLicencesStayInTheirReduction) { expect_verdicts_of_tables("default_licences.rules"); }
+TEST(Prover, JudgesTrapsAndPoison) { expect_verdicts_of_tables("effects.rules"); }
+TEST(SlowProver, JudgesBitCountsAndOtherWidths) { expect_verdicts_of_tables("widths.rules"); }
+TEST(SlowProver, PreludesGiveTheValuesOfTheirSpecifications) {
+  for (const char* file : {"wasm.rules", "cranelift.rules"}) expect_verdicts_of_tables(file);
+}
 TEST(SlowProver, JudgesReductions) { expect_verdicts_of_tables("reductions.rules"); }
 TEST(SlowProver, JudgesMovement) { expect_verdicts_of_tables("movement.rules"); }
 TEST(SlowProver, JudgesNamedOps) { expect_verdicts_of_tables("named_ops.rules"); }

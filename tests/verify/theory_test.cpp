@@ -10,6 +10,7 @@
 #include <random>
 #include <set>
 
+#include "ir/core/any_width.h"
 #include "ir/eval/arithmetic.h"
 #include "tests/support/effort.h"
 #include "verify/replay/sampler.h"
@@ -28,6 +29,7 @@ struct Signature {
 std::vector<Signature> signatures() {
   std::vector<DType> types(kMachineTypes.begin(), kMachineTypes.end());
   types.push_back(DType::Index);
+  for (const char* name : {"i1", "u5", "i65", "i128", "u128"}) types.push_back(any_dtype_named(name).value());
   std::vector<Signature> all;
   for (const OpInfo& row : op_table()) {
     if (!has_flag(row.op, Elementwise) || has_flag(row.op, Transcendental)) continue;
@@ -101,8 +103,9 @@ class Comparer {
   z3::expr term_for(Theory& theory, Scalar value) {
     z3::expr term = theory.literal(value);
     if (!encoding_.wrapped_integers || !is_machine_int(value.dtype())) return term;
-    const Wide turns = static_cast<int>(value.bits() % 3) - 1;
-    return term + context_.int_val(fmt::format("{}", turns * (Wide{1} << bit_width(value.dtype()))).c_str());
+    const int turns = static_cast<int>(value.bits() % 3) - 1;
+    return term +
+           turns * z3::bv2int(z3::shl(context_.bv_val(1, 129), bit_width(value.dtype())), false).simplify();
   }
 
   z3::check_result check(const z3::expr& formula) {
@@ -125,8 +128,8 @@ void compare_on_edges(Encoding encoding, size_t most, const auto& is_wanted) {
     if (!is_wanted(signature)) continue;
     for (const Operands& operands :
          tuples_of(signature, edge_values(signature.type), testing::effort(most, 10 * most))) {
-      const bool overflows = signature.type == DType::U64 && signature.result == DType::Index &&
-                             operands[0].as_int() > INT64_MAX;
+      const bool overflows = signature.op == Op::Cast && signature.result == DType::Index &&
+                             !exact_value(operands[0]).isSignedIntN(64);
       if (!overflows) comparer.compare(signature, operands);
     }
     if (::testing::Test::HasFailure()) return;

@@ -7,6 +7,7 @@
 #include "ir/core/arg.h"
 #include "ir/eval/arithmetic.h"
 #include "verify/prover/terms.h"
+#include "verify/replay/execution.h"
 #include "verify/replay/sampler.h"
 
 namespace tenet::infer {
@@ -49,24 +50,54 @@ std::optional<Scalar> combined(Op op, DType type, Scalar a, Scalar b) {
   return value_at(type, op == Op::Add ? a.as_int() + b.as_int() : a.as_int() - b.as_int());
 }
 
+/// An equation is nearly always false, and a guard that admits only such examples is of no use. So among
+/// those from the `first` on, no value of the pattern is left far more often than all the others.
+void thin_out_commonest_value(const RuleInstance& instance, Examples& examples, size_t first) {
+  constexpr int64_t kMostLopsided = 3;
+  constexpr int64_t kFewestOthers = 16;
+  if (!is_plain_scalar(instance) || has_floats(instance) || examples.size() == first) return;
+  std::vector<uint64_t> values;
+  std::map<uint64_t, int64_t> counts;
+  for (const Example& example : std::span(examples).subspan(first))
+    ++counts[values.emplace_back(Execution(instance.as_written(), example.assignment)
+                                     .run(instance.as_written().pattern)
+                                     .value.bits())];
+  const auto [commonest, count] =
+      *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  int64_t room = std::ssize(values) - count;
+  if (room < kFewestOthers || count <= kMostLopsided * room) return;
+  size_t kept = first;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i] != commonest || room-- > 0) std::swap(examples[kept++], examples[first + i]);
+  }
+  examples.resize(kept);
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-random-generator-seed): suggestions must repeat
-Explorer::Explorer(const Rule& rule) : rule_(rule), edges_(static_cast<size_t>(DType::Void)) {
-  for (size_t type = 0; type < edges_.size(); ++type) edges_[type] = edge_values(static_cast<DType>(type));
+Explorer::Explorer(const Rule& rule) : rule_(rule) {
   for (const RuleInstance& instance : rule.instances()) {
     Setup& setup = setups_.emplace_back(Setup{readings_of(instance, rule.needs())});
     const std::vector<int> extents = extent_variables(instance);
     for (int variable = 0; variable < std::ssize(instance.variables); ++variable) {
       const bool is_free =
           is_scalar(instance.variables[variable]) && std::ranges::count(extents, variable) == 0;
-      if (is_free) setup.free.push_back(variable);
+      if (!is_free) continue;
+      setup.free.push_back(variable);
+      const DType type = instance.variables[variable].dtype;
+      if (!edges_.contains(type)) edges_[type] = edge_values(type);
     }
   }
 }
 
 ReplayOutcome Explorer::test(const Example& example) const {
-  return replay(rule_.instances()[example.instance], setups_[example.instance].readings, example.assignment);
+  const RuleInstance& instance = rule_.instances()[example.instance];
+  const ReplayOutcome finding = replay(instance, setups_[example.instance].readings, example.assignment);
+  if (finding != ReplayOutcome::Holds || !instance.effects) return finding;
+  // A guard gains nothing by admitting a pattern that has no value.
+  const Behaviour source = Execution(*instance.written, example.assignment).run(instance.written->pattern);
+  return source.kind == Behaviour::Kind::Value ? finding : ReplayOutcome::Inapplicable;
 }
 
 ReplayOutcome Explorer::record(const Example& example, Evidence& evidence, size_t most_holding,
@@ -81,7 +112,7 @@ ReplayOutcome Explorer::record(const Example& example, Evidence& evidence, size_
 }
 
 Scalar Explorer::draw(DType type, Scale scale) {
-  const std::vector<Scalar>& edges = edges_[static_cast<size_t>(type)];
+  const std::vector<Scalar>& edges = edges_.at(type);
   if (type == DType::Bool || (scale == Scale::Wild && below(3) == 0)) return edges[below(edges.size())];
   if (scale == Scale::Wild && below(4) != 0) {
     if (is_float(type) && below(2) == 0) return Scalar::from_bits(type, random_());
@@ -148,7 +179,7 @@ Evidence Explorer::survey(const Examples& seeds) {
   Evidence evidence;
   const size_t share = std::max(kSurveyed / setups_.size(), kFewest);
   for (size_t instance = 0; instance < setups_.size(); ++instance) {
-    const size_t most_holding = evidence.holding.size() + share;
+    const size_t first = evidence.holding.size();
     const size_t most_failing = evidence.failing.size() + share;
     Sampler sampler(rule_.instances()[instance], false);
     for (int left = sampler.affordable(static_cast<int>(share) * kDrawsPerExample); left > 0; --left) {
@@ -161,8 +192,10 @@ Evidence Explorer::survey(const Examples& seeds) {
         }
       }
       if (below(4) == 0) change_one(example);
-      record(example, evidence, most_holding, most_failing);
+      record(example, evidence, SIZE_MAX, most_failing);
     }
+    thin_out_commonest_value(rule_.instances()[instance], evidence.holding, first);
+    evidence.holding.resize(std::min(evidence.holding.size(), first + share));
   }
   Examples pool = seeds;
   pool.insert(pool.end(), evidence.holding.begin(), evidence.holding.end());

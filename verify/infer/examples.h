@@ -2,6 +2,7 @@
 
 // Values on which the evaluator finds a rule true, and values on which it finds it false.
 
+#include <map>
 #include <random>
 #include <set>
 
@@ -67,9 +68,9 @@ class Explorer {
   void change_one(Example& example);
 
   const Rule& rule_;
-  std::vector<Setup> setups_;               ///< by instance
-  std::vector<std::vector<Scalar>> edges_;  ///< by type
-  std::set<size_t> seen_;                   ///< hashes of the examples so far
+  std::vector<Setup> setups_;  ///< by instance
+  std::map<DType, std::vector<Scalar>> edges_;
+  std::set<size_t> seen_;  ///< hashes of the examples so far
   std::mt19937_64 random_;
 };
 

@@ -105,20 +105,28 @@ class Grammar {
   /// The clause at each instance, if the parser takes it and it ties no further ranks together.
   std::vector<Term> parsed(std::string_view clause) const {
     const std::optional<Rule> rule = with_ending(rule_, fmt::format("if {}", clause));
-    if (!rule || rule->instances()[0].rank_classes != rule_.instances()[0].rank_classes) return {};
+    if (!rule || rule->instances().size() != rule_.instances().size() ||
+        rule->instances()[0].rank_classes != first().rank_classes ||
+        rule->instances()[0].as_written().variables.size() != variables().size() ||
+        rule->instances()[0].guard.size() == first().guard.size())
+      return {};
     std::vector<Term> terms;
-    for (const RuleInstance& instance : rule->instances()) terms.push_back(instance.guard.back());
+    for (const RuleInstance& instance : rule->instances())
+      terms.push_back(instance.as_written().guard.back());
     return terms;
   }
 
   std::optional<Subject> subject_for(const Expr& expr) const {
     Subject subject = {spell(expr), spell_operand(expr)};
     int size = 0;
+    bool calls = false;
     for_each_part(expr, [&](const Expr& part) {
+      calls |= calls_a_function(part);
       ++size;
       subject.size += part.operands.empty() ? 0 : 1;
     });
-    if (size > kLargestSubject) return std::nullopt;
+    // Any condition holds of poison.
+    if (size > kLargestSubject || (calls && rule_.instances()[0].effects)) return std::nullopt;
     const std::vector<Term> terms = parsed(fmt::format("({0}) == ({0})", subject.text));
     if (terms.empty()) return std::nullopt;
     for (const Term& term : terms) subject.types.push_back(term.operands[0].dtype);
@@ -128,7 +136,7 @@ class Grammar {
   }
 
   std::set<int> inputs_of(const Term& term) const {
-    const std::vector<int> mentioned = variables_in(term, rule_.instances()[0]);
+    const std::vector<int> mentioned = variables_in(term, first());
     return {mentioned.begin(), mentioned.end()};
   }
 
@@ -137,7 +145,8 @@ class Grammar {
                                 [&](int input) { return variables()[input].kind == Variable::Kind::Any; });
   }
 
-  const std::vector<Variable>& variables() const { return rule_.instances()[0].variables; }
+  const RuleInstance& first() const { return rule_.instances()[0].as_written(); }
+  const std::vector<Variable>& variables() const { return first().variables; }
 
   void find_subjects() {
     const auto consider = [&](const Expr& expr) {
@@ -161,20 +170,22 @@ class Grammar {
   /// The numbers at which something in the rule changes its behaviour.
   void find_landmarks() {
     std::set<DType> types;
-    bool shifts = false;
     for (const RuleInstance& instance : rule_.instances()) {
       for_each_term(instance, [&](const Term& term) {
         types.insert(term.dtype);
-        shifts |= applies(term, Op::Shl) || applies(term, Op::Shr);
+        multiplies_ |= applies(term, Op::Mul) && is_machine_int(term.dtype);
+        shifts_ |= applies(term, Op::Shl) || applies(term, Op::Shr);
         has_bit_ops_ |= is_machine_int(term.dtype) && std::ranges::count(kBitOps, term.op) != 0;
         divides_ |= is_division(term) || applies(term, Op::Div);
+      });
+      for_each_term(instance.as_written(), [&](const Term& term) {
         if (term.kind == Term::Kind::Literal && !is_bool(term.dtype))
           literals_.insert(term.value.to_string());
       });
     }
     for (const DType type : types) {
-      if (is_machine_int(type)) {
-        if (shifts) limits_.insert({"<", fmt::to_string(bit_width(type))});
+      if (is_machine_int(type) && bit_width(type) <= 64) {
+        if (shifts_) limits_.insert({"<", fmt::to_string(bit_width(type))});
         limits_.insert({{">=", fmt::to_string(min_value(type))}, {"<=", fmt::to_string(max_value(type))}});
       } else if (is_float(type)) {
         // Up to here, it holds every whole number.
@@ -201,7 +212,7 @@ class Grammar {
       if (side->op == Op::Lt || side->op == Op::Le)
         forbid(side->operands[0], side->operands[1], {"<", "<=", ">", ">="});
       if (side->op == Op::Eq || side->op == Op::Ne)
-        forbid(side->operands[0], side->operands[1], {"==", "!=", "<=", ">="});
+        forbid(side->operands[0], side->operands[1], {"==", "!=", "<", "<=", ">", ">="});
     }
   }
 
@@ -239,6 +250,11 @@ class Grammar {
     if (x.size > 0) return;
     compare(kBound, x.text, ">", floats ? "1.0" : "1");
     if (floats) compare(kBound, x.text, "<=", "1.0");
+    if (shifts_ && !x.has_one_type()) add(kRelation, "{0} < width({0})", x.text);
+    if (first().functions && x.is_ever(is_unsigned)) {
+      for (const char* test : {">= 0", "> 0", "< 0", "!= -1"}) add(kRelation, "signed({}) {}", x.text, test);
+      add(kBound, "{0} != 1 << width({0}) - 1", x.text);
+    }
     if (!floats && divides_) compare(kBound, x.text, "!=", "-1");
     if (is_signed(x.types[0]) && x.has_one_type()) {
       compare(kRelation, x.text, "!=", fmt::to_string(min_value(x.types[0])));
@@ -311,7 +327,7 @@ class Grammar {
       if (!divisor || divisor->as_int() < 2) continue;
       add(kBound + kPerOperator * x.size, "{} % {} == 0", x.operand, literal);
     }
-    if (x.size > 0 || !(divides_ || has_bit_ops_)) return;
+    if (x.size > 0 || !(divides_ || has_bit_ops_ || multiplies_)) return;
     add(kBound, "{} % 2 == 0", x.text);
     add(kBound + 1, "{} % 2 == 1", x.text);
     add(kFormula + x.opacity(), "({0} & ({0} - 1)) == 0", x.text);
@@ -330,20 +346,41 @@ class Grammar {
     }
     if (a.size + b.size > 0) return;
     if (has_bit_ops_) add(kFormula + opacity, "({0} & {1}) == {0}", a.text, b.text);
+    if (shifts_) {
+      // The shift loses no bit.
+      add(kFormula + opacity, "{0} << {1} >> {1} == {0}", a.text, b.text);
+      add(kFormula + opacity, "{0} >> {1} << {1} == {0}", a.text, b.text);
+    }
+    if (first().functions) add_conditions_on_calls(a, b, is_first, opacity);
     if (!is_first) return;
     compare(cost + opacity, a.text, "!=", b.text);
     compare(cost + opacity, a.text, "==", b.text);
     if (has_bit_ops_) add(kBound + opacity, "({} & {}) == 0", a.text, b.text);
   }
 
+  /// A function hides which ops it applies, and may read its unsigned operands as signed.
+  void add_conditions_on_calls(const Subject& a, const Subject& b, bool is_first, int opacity) {
+    const int cost = kFormula + opacity;
+    add(kBound + opacity, "signed({}) < signed({})", a.text, b.text);
+    add(kBound + opacity, "signed({}) <= signed({})", a.text, b.text);
+    add(cost + 1, "not sub_overflows(signed({}), signed({}))", a.text, b.text);
+    if (shifts_) add(cost + 1, "signed({0} << {1}) >> signed({1}) == signed({0})", a.text, b.text);
+    if (!is_first) return;
+    if (shifts_) add(kBound + opacity, "{0} + {1} < width({0})", a.text, b.text);
+    for (const char* op : {"add", "mul"}) {
+      add(cost, "not {}_overflows({}, {})", op, a.text, b.text);
+      add(cost + 1, "not {}_overflows(signed({}), signed({}))", op, a.text, b.text);
+    }
+  }
+
   void add_no_overflow(const Expr& expr) {
     const std::optional<Subject> whole = subject_for(expr);
-    if (!whole || !whole->is_ever(is_machine_int)) return;
+    if (!whole || !whole->is_ever(is_machine_int) || calls_a_function(expr)) return;
     const int cost = kBound + whole->size;
     const Op op = expr.kind == Expr::Kind::Operator ? expr.op : op_named(expr.text).value_or(Op::Cast);
-    const Expr& first = expr.operands.front();
+    const Expr& head = expr.operands.front();
     const Expr& last = expr.operands.back();
-    const std::string a = spell_operand(first);
+    const std::string a = spell_operand(head);
     const std::string b = spell_operand(last);
     const DType type = whole->types[0];
 
@@ -351,7 +388,7 @@ class Grammar {
       const auto widened = [](const Expr& operand) {
         return operand.kind == Expr::Kind::Literal ? operand.text : fmt::format("index({})", spell(operand));
       };
-      const std::string exact = fmt::format("{} {} {}", widened(first), info(op).symbol, widened(last));
+      const std::string exact = fmt::format("{} {} {}", widened(head), info(op).symbol, widened(last));
       // The evaluator holds an index in 64 bits, so the widest types need the other forms.
       if (whole->has_one_type() && bit_width(type) < 64) {
         compare(cost, exact, "<=", fmt::to_string(max_value(type)));
@@ -369,8 +406,8 @@ class Grammar {
         return add(formula + 2, "({} < {}) == ({} < 0)", whole->text, a, b);
       case Op::Sub: return add(formula + 2, "({} > {}) == ({} < 0)", whole->text, a, b);
       case Op::Mul:
-        if (is_never_signed) return add(formula, "mulhi({}, {}) == 0", spell(first), spell(last));
-        return add(formula + 2, "mulhi({}, {}) == where({} < 0, ~0, 0)", spell(first), spell(last),
+        if (is_never_signed) return add(formula, "mulhi({}, {}) == 0", spell(head), spell(last));
+        return add(formula + 2, "mulhi({}, {}) == where({} < 0, ~0, 0)", spell(head), spell(last),
                    whole->text);
       case Op::Neg:
       case Op::Abs: return add(formula + 1, "(-{0} < 0) == ({0} > 0)", a);
@@ -381,7 +418,7 @@ class Grammar {
       case Op::Cast:
         // At one type, bounds say the same.
         if (rule_.instances().size() > 1)
-          add(formula + 2, "index({}) == index({})", whole->text, spell(first));
+          add(formula + 2, "index({}) == index({})", whole->text, spell(head));
         return;
       default: return;
     }
@@ -397,6 +434,8 @@ class Grammar {
   Limits magnitudes_;  ///< of floats
   bool has_bit_ops_ = false;
   bool divides_ = false;
+  bool multiplies_ = false;
+  bool shifts_ = false;
 
   std::set<std::string> taken_;  ///< conditions that have been added, or must not be
   std::vector<Condition> conditions_;

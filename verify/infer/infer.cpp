@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 
-#include "rules/language/checker.h"
+#include "rules/language/term_checker.h"
 #include "verify/infer/learner.h"
 #include "verify/infer/rule_text.h"
+#include "verify/prover/instance_prover.h"
 #include "verify/prover/jobs.h"
 #include "verify/prover/terms.h"
 #include "verify/smt/deadline.h"
@@ -43,6 +45,17 @@ std::vector<std::vector<Licence>> licences_for(const Rule& rule) {
   return sets;
 }
 
+/// Null for a rule that the search can work on.
+const char* kind_without_guards(const Rule& rule) {
+  const auto is_too_wide = [](const RuleInstance& instance) {
+    return std::ranges::any_of(instance.as_written().variables,
+                               [](const Variable& one) { return bit_width(one.dtype) > 64; });
+  };
+  if (rule.translation() != nullptr) return "an imported rule";
+  if (rule.instances()[0].is_directed) return "a directed rule";
+  return std::ranges::any_of(rule.instances(), is_too_wide) ? "a variable of more than 64 bits" : nullptr;
+}
+
 /// Learns a guard from examples, tests it, has it proved, and learns from whatever refutes it.
 class Inquiry {
  public:
@@ -51,8 +64,8 @@ class Inquiry {
   Inference run() {
     result_.judgement = prove(rule_, Effort::Full);
     if (result_.judgement.verdict != Verdict::Refuted) return result_;
-    if (rule_.instances()[0].is_directed) {
-      result_.reason = "none is inferred for a directed rule";
+    if (const char* kind = kind_without_guards(rule_)) {
+      result_.reason = fmt::format("none is inferred for {}", kind);
       return result_;
     }
 
@@ -149,9 +162,36 @@ class Inquiry {
     }
     if (proved.empty()) return;
     result_.added = learner.clauses_of(proved);
-    for (const ClauseSyntax& clause : syntax_of(rule_).guard) result_.guard.push_back(clause.text);
+    add_own_clauses();
     result_.guard.insert(result_.guard.end(), result_.added.begin(), result_.added.end());
     result_.admitted = learner.admitted_by(proved).size();
+  }
+
+  /// Leaves out each that the new clauses imply, as `c <= 0` does `c <= 1`.
+  void add_own_clauses() {
+    const std::string added = fmt::format(" if {}", fmt::join(result_.added, ", "));
+    const std::vector<ClauseSyntax> own = syntax_of(rule_).guard;
+    for (const ClauseSyntax& clause : own) {
+      std::string text = rule_.text();
+      for (const ClauseSyntax& other : own | std::views::reverse) {
+        if (is_about_widths(other.condition)) continue;
+        text.replace(other.offset, other.text.size(),
+                     &other == &clause ? fmt::format("not ({})", other.text) : "true");
+      }
+      if (is_about_widths(clause.condition) || !never_applies(with_text(rule_, text + added)))
+        result_.guard.push_back(clause.text);
+    }
+  }
+
+  bool never_applies(const std::optional<Rule>& rule) const {
+    if (!rule || rule->instances()[0].rank_classes > 0) return false;
+    const ProverOptions options = {
+        .timeout = 1, .stop = options_.stop, .further_samples = 0, .rounds = 1, .explains = false};
+    smt::ProvedQueries proved;
+    SecondSolver none(options);
+    return std::ranges::all_of(rule->instances(), [&](const RuleInstance& instance) {
+      return prove_instance(*rule, instance, options, proved, none).verdict == Verdict::Vacuous;
+    });
   }
 
   std::string why_no_guard() const {

@@ -10,7 +10,8 @@ namespace tenet {
 struct Inference {
   Judgement judgement;  ///< of the rule as it stands. Unless it is Refuted, nothing else is set.
 
-  /// The clauses under which the rule was proved: its own, then `added`. Empty if none were found.
+  /// The clauses under which the rule was proved: its own that `added` does not imply, then those. Empty if
+  /// none were found.
   std::vector<std::string> guard;
   std::vector<std::string> added;
   /// Of the `examples` on which the rule is true, how many the guard admits.

@@ -48,7 +48,7 @@ Learner::Learner(const Rule& rule, std::vector<Condition> conditions, const Evid
   // The failing examples count too, or a rule that holds at one value alone would seem to be pinned already.
   holding_.insert(holding_.end(), evidence.failing.begin(), evidence.failing.end());
   const Bits all(holding_.size(), true);
-  for (size_t variable = 0; variable < rule.instances()[0].variables.size(); ++variable) {
+  for (size_t variable = 0; variable < rule.instances()[0].as_written().variables.size(); ++variable) {
     // One axis, one group or a stride of 1 is a case worth having.
     varies_.push_back(varies(variable, all) &&
                       !is_attribute(static_cast<int>(variable), rule.instances()[0]));
@@ -99,12 +99,17 @@ std::optional<Guard> Learner::widened(Guard guard) const {
   const auto cost_of = [&](size_t condition) {
     return !guard.empty() && has(guard[0], condition) ? 0 : conditions_[condition].cost;
   };
+  const bool is_about_constants = !guard.empty() && std::ranges::all_of(guard[0], [&](size_t one) {
+    return conditions_[one].is_constant;
+  });
   Search search = {.wanted = left_out_by(guard),
                    .most_conditions = guard.empty() ? kMostConditions : guard[0].size() + 1};
   for (size_t condition = 0; condition < conditions_.size(); ++condition) {
     const bool per_axis = conditions_[condition].terms[0].rank_class >= 0;
     // With a list, `or` would be taken axis by axis, which is not how the examples were judged.
     if (per_axis && !guard.empty() && !has(guard[0], condition)) continue;
+    // Beside a guard on constants, an alternative about other terms only lists lucky values.
+    if (is_about_constants && !conditions_[condition].is_constant) continue;
     if (!avoided_[condition]) {
       search.options.push_back(
           {condition, cost_of(condition), &on_holding_[condition], &on_failing_[condition]});

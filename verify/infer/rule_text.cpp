@@ -13,17 +13,21 @@ int binding_of(const Expr& expr) { return precedence(expr.op, expr.is_logical() 
 
 }  // namespace
 
-std::optional<Rule> with_ending(const Rule& rule, std::string_view ending) {
+std::optional<Rule> with_text(const Rule& rule, std::string_view text) {
   std::vector<std::string> ranges;
   for (const auto& [name, types] : rule.types())
     ranges.push_back(fmt::format("{}{}", name.empty() ? "" : name + " in ", fmt::join(types, ", ")));
-  const std::string file =
-      fmt::format("table inferred for {}\nrule: {} {}", fmt::join(ranges, ", "), rule.text(), ending);
+  const std::string file = fmt::format("table inferred for {}{}\nrule: {}", fmt::join(ranges, ", "),
+                                       rule.context().has_poison ? " with poison" : "", text);
   try {
-    return std::move(parse_rules({"inferred", file}).at(0));
+    return std::move(parse_rules({"inferred", file}, rule.context().definitions).at(0));
   } catch (const InputError&) {
     return std::nullopt;
   }
+}
+
+std::optional<Rule> with_ending(const Rule& rule, std::string_view ending) {
+  return with_text(rule, fmt::format("{} {}", rule.text(), ending));
 }
 
 std::string spell(const Expr& expr) {

@@ -9,7 +9,9 @@
 
 namespace tenet::infer {
 
-/// The rule with `ending`, such as "if x > 0", after it. Gives nothing if that is not a valid rule.
+/// Another rule of the same types, in the same file. Gives nothing if that is not valid.
+std::optional<Rule> with_text(const Rule& rule, std::string_view text);
+/// The rule with `ending`, such as "if x > 0", after it.
 std::optional<Rule> with_ending(const Rule& rule, std::string_view ending);
 
 /// A part of a pattern or a result, as a guard would spell it: with no `..` and no annotations.

@@ -4,7 +4,9 @@
 #include <map>
 
 #include "ir/eval/arithmetic.h"
+#include "rules/language/subterms.h"
 #include "verify/replay/evaluation.h"
+#include "verify/replay/execution.h"
 
 namespace tenet::infer {
 namespace {
@@ -18,6 +20,12 @@ class Columns {
       : instance_(instance), examples_(examples) {}
 
   Column of_clause(const Term& clause) {
+    const auto is_as_written = [](const Term& term) { return term.kind >= Term::Kind::Invoke; };
+    if (instance_.effects || contains(clause, is_as_written)) {
+      return each([&](size_t row) {
+        return Scalar::from_bool(Execution(instance_, examples_[row]->assignment).may_hold(clause));
+      });
+    }
     if (clause.rank_class < 0) return computed(clause);
     return each([&](size_t row) {
       return Scalar::from_bool(Evaluation(instance_, examples_[row]->assignment).satisfies({&clause, 1}));
@@ -77,7 +85,7 @@ void append_truths(const Rule& rule, std::span<const Condition> conditions, cons
     for (const Example& example : examples) {
       if (example.instance == instance) rows.push_back(&example);
     }
-    Columns columns(rule.instances()[instance], rows);
+    Columns columns(rule.instances()[instance].as_written(), rows);
     for (size_t condition = 0; condition < conditions.size() && !rows.empty(); ++condition) {
       const Column column = columns.of_clause(conditions[condition].terms[instance]);
       const size_t first = truths[condition].size() - examples.size();

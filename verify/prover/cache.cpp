@@ -1,5 +1,7 @@
 #include "verify/prover/cache.h"
 
+#include <absl/strings/numbers.h>
+
 #include "verify/prover/plan.h"
 #include "verify/smt/rule_solver.h"
 
@@ -16,7 +18,7 @@ constexpr int64_t kProofCacheBytes = int64_t{256} << 20;
 Digest key_of(const Rule& rule) {
   std::string claim = fmt::format("prover {}, {}\n{}\n", prover_fingerprint(), smt::version(), rule.text());
   for (const RuleInstance& instance : rule.instances()) claim += fmt::format("at {}\n", instance.types);
-  return digest_of({claim});
+  return digest_of({claim, rule.meaning()});
 }
 
 std::string entry_of(const Judgement& judgement) {
@@ -43,6 +45,16 @@ std::optional<Judgement> ProofCache::find(const Rule& rule) const {
 void ProofCache::insert(const Rule& rule, const Judgement& judgement) const {
   if (store_.is_usable() && judgement.verdict <= Verdict::Bounded)
     store_.insert(key_of(rule), entry_of(judgement));
+}
+
+size_t ProofCache::find_progress(const Rule& rule) const {
+  const std::optional<std::string> entry = store_.is_usable() ? store_.find(key_of(rule)) : std::nullopt;
+  size_t cases = 0;
+  return entry && absl::SimpleAtoi(*entry, &cases) && cases < rule.instances().size() ? cases : 0;
+}
+
+void ProofCache::insert_progress(const Rule& rule, size_t cases) const {
+  if (store_.is_usable() && cases > 0) store_.insert(key_of(rule), std::to_string(cases));
 }
 
 }  // namespace tenet

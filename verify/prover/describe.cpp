@@ -43,7 +43,7 @@ std::string describe(const Rule& rule, const Judgement& judgement) {
     if (judgement.max_rank) text += fmt::format(" up to rank {}", *judgement.max_rank);
     return text + (judgement.over_reals ? " over the reals\n" : "\n");
   }
-  text += fmt::format(" at {}\n  {}\n", judgement.types, rule.text());
+  text += fmt::format("{}{}\n  {}\n", judgement.types.empty() ? "" : " at ", judgement.types, rule.text());
   if (!judgement.counterexample)
     return text + fmt::format("  {}\n", absl::StrReplaceAll(judgement.reason, {{"\n", "\n  "}}));
   const Counterexample& example = *judgement.counterexample;

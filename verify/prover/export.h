@@ -11,7 +11,8 @@ struct Obligation {
   std::string script;
 };
 
-/// Writes each as DIRECTORY/RULE.TYPES.N.smt2, with the rule and its place in a comment. Throws InputError.
+/// `instance` is one of the rule's. Writes each as DIRECTORY/RULE.TYPES.N.smt2, with the rule and its place
+/// in a comment. Throws InputError.
 void export_obligations(const std::string& directory, const Rule& rule, const RuleInstance& instance,
                         std::span<const Obligation> obligations);
 

@@ -216,7 +216,7 @@ class InstanceProver {
           obstacle_ = answer.reason;
         continue;
       }
-      if (encoding.opaque_floats || encoding.opaque_indices || is_derived(reading)) continue;
+      if (encoding.has_spurious_solutions() || is_derived(reading)) continue;
       if (answer.model && (part.limit || part.ranks.empty())) consider_solution(*answer.model);
       // Where named ops, reductions or positions are unknown functions, a more exact encoding may follow.
       const bool is_rough = (encoding.opaque_elements || encoding.units) &&
@@ -324,6 +324,10 @@ class InstanceProver {
       if (plan[0].split) note_once(plans_, "cases of " + name(plan[0].split->variable));
       std::vector<Question> proof;
       const auto holds = [&](const Case& part) {
+        // The guard most often leaves no other values, and that shows without the sides.
+        if (part.split && part.split->excluded && is_plain_scalar(instance_) &&
+            ask(Question::Kind::CanApply, reading, part, limit, &proof) == Status::Unsat)
+          return true;
         const auto holds_under = [&](const Reading& one) {
           return finding_ != ReplayOutcome::Refutes &&
                  ask(Question::Kind::CanFail, one, part, limit, &proof) == Status::Unsat;
@@ -394,7 +398,7 @@ class InstanceProver {
           return unknown(
               fmt::format("`..` regroups `{}`, which was not proved associative and commutative", op));
         }
-        if (options_.export_directory.empty()) continue;
+        if (options_.export_directory.empty() && options_.second_solver.empty()) continue;
         for (Obligation& obligation : prover.obligations(Verdict::Proved)) {
           obligation.subject += fmt::format(" to {} == {}, which `..` relies on",
                                             print_term(law.pattern, law), print_term(law.result, law));
@@ -412,6 +416,9 @@ class InstanceProver {
         fmt::format("\ntested: {} samples, of which {} satisfied the guard", samples_, applicable_samples_);
     if (!encodings_.empty()) reason += fmt::format("\ntried: {}", fmt::join(encodings_, "; "));
     if (!plans_.empty()) reason += fmt::format("\nalso by: {}", fmt::join(plans_, "; "));
+    if (instance_.effects && has_solutions_)
+      reason +=
+          "\nit may turn on what a function leaves `unmodelled`, or on what a `freeze` of the pattern picks";
     if (!obstacle_.empty()) reason += fmt::format("\nobstacle: {}", obstacle_);
     if (clear_within_ && std::ranges::count(instance_.variables, DType::Index, &Variable::dtype) != 0)
       reason +=
@@ -465,7 +472,7 @@ std::string narrower_verdicts(const RuleInstance& instance, Licences licences, P
 }  // namespace
 
 Judgement prove_instance(const Rule& rule, const RuleInstance& written, const ProverOptions& options,
-                         smt::ProvedQueries& proved) {
+                         smt::ProvedQueries& proved, SecondSolver& second_solver) {
   if (options.stop.stop_requested()) return {.verdict = Verdict::Unknown, .reason = "it was stopped"};
   RuleInstance instance = written;
   try {
@@ -478,11 +485,17 @@ Judgement prove_instance(const Rule& rule, const RuleInstance& written, const Pr
       options.stop, options.most_queries);
   InstanceProver prover(instance, rule.needs(), options, solver);
   Judgement judgement = prover.judge();
+  const bool is_rechecked = !options.second_solver.empty() && judgement.verdict != Verdict::Refuted &&
+                            judgement.verdict != Verdict::Unknown;
+  if (is_rechecked || !options.export_directory.empty()) {
+    const std::vector<Obligation> obligations = prover.obligations(judgement.verdict);
+    if (!options.export_directory.empty())
+      export_obligations(options.export_directory, rule, written, obligations);
+    if (is_rechecked) second_solver.review(obligations, judgement);
+  }
   if (judgement.verdict > Verdict::Bounded) judgement.types = instance.types;
-  if (judgement.verdict == Verdict::Unknown && options.explains)
+  if (judgement.verdict == Verdict::Unknown && options.explains && !is_rechecked)
     judgement.reason += narrower_verdicts(instance, rule.needs(), options, proved);
-  if (!options.export_directory.empty())
-    export_obligations(options.export_directory, rule, instance, prover.obligations(judgement.verdict));
   return judgement;
 }
 

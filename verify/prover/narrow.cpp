@@ -21,7 +21,8 @@ DType narrowed(DType type, int widest, int width) {
 }  // namespace
 
 std::optional<RuleInstance> narrowed(const RuleInstance& instance, int width) {
-  if (instance.is_directed || reduces_tensors(instance)) return std::nullopt;
+  // A function's widths have been written out as numbers.
+  if (instance.is_directed || instance.written || reduces_tensors(instance)) return std::nullopt;
   int widest = 0;
   for_each_term(instance, [&](const Term& term) {
     if (is_machine_int(term.dtype)) widest = std::max(widest, bit_width(term.dtype));

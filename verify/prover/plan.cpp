@@ -40,24 +40,68 @@ Plan by_cases(const Case& whole, int variable, const std::vector<Scalar>& values
   return plan;
 }
 
-/// Each shift count, and each power of two for a constant divisor: solvers do badly with both as unknowns.
-std::map<int, std::vector<Scalar>> exponent_cases(const RuleInstance& instance) {
-  std::map<int, std::vector<Scalar>> counts;
-  std::map<int, std::vector<Scalar>> divisors;
-  for_each_term(instance, [&](const Term& term) {
-    const bool shifts = applies(term, Op::Shl) || applies(term, Op::Shr);
-    if (!is_machine_int(term.dtype) || !(shifts || is_division(term))) return;
-    for_each_term(term.operands[1], [&](const Term& part) {
-      if (!is_variable(part) || !is_machine_int(part.dtype)) return;
-      const Variable& variable = instance.variables[part.variable];
-      if (shifts ? !is_scalar(variable) : variable.kind != Variable::Kind::Constant) return;
-      std::vector<Scalar>& values = (shifts ? counts : divisors)[part.variable];
-      for (int k = std::ssize(values); k < bit_width(term.dtype); ++k) {
-        values.push_back(Scalar::from_int(part.dtype, shifts ? k : Wide{1} << k));
-      }
-    });
+/// The `let`s come first, since a variable within one is most often masked.
+using ValuesByVariable = std::map<int, std::vector<Scalar>, std::greater<>>;
+
+/// A `let` has one value only if no licence reads it in two ways, and no `freeze` or induction varies it.
+bool can_split_on(int variable, const RuleInstance& instance) {
+  if (is_scalar(instance.variables[variable])) return true;
+  return instance.variables[variable].kind == Variable::Kind::Let && is_plain_scalar(instance) &&
+         !has_floats(instance) && (!instance.effects || instance.effects->source_choices.empty());
+}
+
+/// The variables that the term reads, and the `let`s that it names.
+std::vector<int> integers_in(const Term& term, const RuleInstance& instance) {
+  std::vector<int> found = variables_in(term, instance);
+  for_each_term(term, [&](const Term& part) {
+    if (is_let(part, instance)) found.push_back(part.variable);
   });
-  return counts.empty() ? divisors : counts;
+  std::erase_if(found, [&](int one) {
+    return !is_machine_int(instance.variables[one].dtype) || !can_split_on(one, instance);
+  });
+  return found;
+}
+
+/// Solvers do badly with a count that is unknown.
+ValuesByVariable count_cases(const RuleInstance& instance) {
+  ValuesByVariable counts;
+  for_each_term(instance, [&](const Term& term) {
+    if (!is_variable_shift(term)) return;
+    for (const int variable : integers_in(term.operands[1], instance)) {
+      if (!mentions(term.operands[1], variable)) continue;
+      std::vector<Scalar>& values = counts[variable];
+      for (int k = std::ssize(values); k < bit_width(term.dtype); ++k)
+        values.push_back(Scalar::from_int(instance.variables[variable].dtype, k));
+    }
+  });
+  return counts;
+}
+
+/// The powers of two, for a divisor or a factor that the guard may hold to those.
+ValuesByVariable power_cases(const RuleInstance& instance, bool has_counts) {
+  const auto is_guarded = [&](int variable) {
+    return std::ranges::any_of(instance.guard, [&](const Term& clause) {
+      return std::ranges::count(variables_in(clause, instance), variable) != 0;
+    });
+  };
+  ValuesByVariable powers;
+  for_each_term(instance, [&](const Term& term) {
+    if (!is_machine_int(term.dtype) || !(is_division(term) || (has_counts && applies(term, Op::Mul)))) return;
+    for (const int variable : integers_in(term.operands[1], instance)) {
+      const auto& [name, kind, type, rank_class, is_constant] = instance.variables[variable];
+      // A `let` is worth trying only where it chooses between such values.
+      const bool is_likely = kind == Variable::Kind::Let
+                                 ? applies(instance.definition_of(variable), Op::Where)
+                                 : kind == Variable::Kind::Constant || is_guarded(variable);
+      if (powers.contains(variable) || !is_likely) continue;
+      for (int k = 0; k < std::min(bit_width(type), bit_width(term.dtype)); ++k) {
+        powers[variable].push_back(Scalar::from_bits(type, WideBits{1} << k));
+        if (has_counts && is_signed(term.dtype))
+          powers[variable].push_back(Scalar::from_bits(type, ~WideBits{0} << k));
+      }
+    }
+  });
+  return powers;
 }
 
 bool is_spatial(const RuleInstance& instance, int rank_class) { return instance.spatial_of[rank_class] >= 0; }
@@ -111,8 +155,9 @@ std::vector<Plan> plans_for(const RuleInstance& instance, const Case& whole) {
     aspects[0].aspect = Aspect::Values;
     aspects[1].aspect = Aspect::Definedness;
   }
-  for (const auto& [variable, values] : exponent_cases(instance)) {
-    plans.push_back(by_cases(whole, variable, values));
+  for (const ValuesByVariable& cases :
+       {power_cases(instance, any_term(instance, is_variable_shift)), count_cases(instance)}) {
+    for (const auto& [variable, values] : cases) plans.push_back(by_cases(whole, variable, values));
   }
   return plans;
 }

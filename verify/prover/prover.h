@@ -37,6 +37,20 @@ struct Counterexample {
   std::vector<Entry> result;
 };
 
+/// What cvc5 said of the obligations that Z3 proved.
+struct SecondOpinion {
+  int confirmed = 0;
+  int undecided = 0;
+  int disputed = 0;  ///< it found a solution. The verdict is then Unknown.
+
+  SecondOpinion& operator+=(const SecondOpinion& other) {
+    confirmed += other.confirmed;
+    undecided += other.undecided;
+    disputed += other.disputed;
+    return *this;
+  }
+};
+
 struct Judgement {
   Verdict verdict = Verdict::Proved;
   std::string types;            ///< of the first instance with this verdict, if it is worse than Bounded
@@ -44,6 +58,7 @@ struct Judgement {
   std::optional<int> max_rank;  ///< of Bounded
   bool over_reals = false;      ///< of Proved and Bounded: rounding was ignored
   std::optional<Counterexample> counterexample;  ///< of Refuted
+  SecondOpinion second_opinion;                  ///< over all its types
 };
 
 struct ProverOptions {
@@ -55,6 +70,8 @@ struct ProverOptions {
   std::string cache_directory;
   /// If it is not empty, each obligation is written there as an SMT-LIB script, and the cache is not read.
   std::string export_directory;
+  /// If it is not empty, this cvc5 is given each proved obligation too, and the cache is not read.
+  std::string second_solver;
   /// 0 for one on each core.
   unsigned threads = 0;
   /// A request to stop has the effect of running out of time.
@@ -72,7 +89,7 @@ struct ProverOptions {
 /// Told of each rule's judgement as soon as it and all before it are known, one call at a time.
 using JudgementListener = std::function<void(const Rule& rule, const Judgement& judgement)>;
 
-/// For each rule, the worst judgement over its types.
+/// For each rule, the worst judgement over its types. An imported rule is vacuous only if all its cases are.
 std::vector<Judgement> prove_rules(std::span<const Rule> rules, const ProverOptions& options = {},
                                    const JudgementListener& listener = nullptr);
 

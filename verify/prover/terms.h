@@ -43,6 +43,16 @@ inline bool is_scalar(const Variable& variable) {
   return variable.kind == Variable::Kind::Any || variable.kind == Variable::Kind::Constant;
 }
 
+/// Whether it has neither tensors nor reductions.
+inline bool is_plain_scalar(const RuleInstance& instance) {
+  return instance.rank_classes == 0 &&
+         std::ranges::count(instance.variables, Variable::Kind::Counter, &Variable::kind) == 0;
+}
+
+inline bool is_variable_shift(const Term& term) {
+  return (applies(term, Op::Shl) || applies(term, Op::Shr)) && term.operands[1].kind != Term::Kind::Literal;
+}
+
 /// Whether the term has a shape, unlike a scalar or an entry of a list.
 bool is_tensor(const Term& term, const RuleInstance& instance);
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/core/any_width.h"
 #include "ir/core/typing.h"
 #include "verify/prover/terms.h"
 #include "verify/replay/evaluation.h"
+#include "verify/replay/execution.h"
 #include "verify/replay/replay.h"
 
 namespace tenet {
@@ -27,20 +29,19 @@ bool wrapped(const Step& step) {
   const Term& term = *step.term;
   if (term.kind != Term::Kind::Apply || !is_machine_int(term.dtype) || step.operands.empty()) return false;
   if (is_float(step.operands[0].dtype())) return false;
-  const Wide a = step.operands.front().as_int();
-  const Wide b = step.operands.back().as_int();
-  const Wide result = step.value.at(0).as_int();
-  Wide product = 0;
+  const llvm::APSInt a = exact_value(step.operands.front());
+  const llvm::APSInt b = exact_value(step.operands.back());
+  const llvm::APSInt result = exact_value(step.value.at(0));
   switch (term.op) {
     case Op::Cast: return result != a;
     case Op::Neg: return result != -a;
     case Op::Abs: return result < 0;
     case Op::Add: return result != a + b;
     case Op::Sub: return result != a - b;
-    case Op::Mul: return __builtin_mul_overflow(a, b, &product) || result != product;
+    case Op::Mul: return result != a * b;
     case Op::FloorDiv:
     case Op::TruncDiv: return b == -1 && result != -a;
-    case Op::Shl: return b < 0 || b >= bit_width(term.dtype) ? a != 0 : result != a * (Wide{1} << b);
+    case Op::Shl: return b < 0 || b >= bit_width(term.dtype) ? a != 0 : result != a << b.getZExtValue();
     default: return false;
   }
 }
@@ -90,9 +91,26 @@ void add_values(const RuleInstance& instance, int position, const Assigned& assi
   if (assigned.hi) entries.push_back({fmt::format("hi({})", variable.name), assigned.hi->to_string()});
 }
 
+Counterexample explain_as_written(const RuleInstance& written, const Assignment& assignment) {
+  Counterexample example = {assignment};
+  Execution execution(written, assignment);
+  execution.run(written.pattern, &example.source);
+  execution.run(written.result, &example.result);
+  for (int variable = 0; variable < std::ssize(written.variables); ++variable) {
+    if (written.effects->is_hidden(variable)) continue;
+    if (execution.is_poison(variable)) {
+      example.values.push_back({written.variables[variable].name, "poison"});
+    } else {
+      add_values(written, variable, assignment.variables[variable], {}, example.values);
+    }
+  }
+  return example;
+}
+
 }  // namespace
 
 Counterexample explain(const RuleInstance& instance, const Assignment& assignment) {
+  if (instance.written) return explain_as_written(*instance.written, assignment);
   Counterexample example = {assignment};
   Evaluation evaluation(instance, assignment);
   std::vector<Step> steps;

@@ -7,6 +7,7 @@
 #include "ir/eval/arithmetic.h"
 #include "verify/prover/terms.h"
 #include "verify/replay/evaluation.h"
+#include "verify/replay/execution.h"
 
 namespace tenet {
 namespace {
@@ -221,12 +222,59 @@ ReplayOutcome replay_derivative(const Sides& sides) {
   return far_apart ? ReplayOutcome::FarApart : ReplayOutcome::Holds;
 }
 
+/// Tries other choices for the pattern's `freeze`s: all of them if they are few, and else the likeliest.
+ReplayOutcome replay_with_each_choice(const RuleInstance& written, Assignment assignment,
+                                      const Behaviour& result, bool no_signed_zeros) {
+  constexpr int kMostBits = 10;
+  const auto allows = [&] {
+    Execution execution(written, assignment);
+    return execution.run(written.pattern).allows(result, no_signed_zeros) || execution.left_the_model();
+  };
+  const std::vector<int>& choices = written.effects->source_choices;
+  int bits = 0;
+  for (const int choice : choices) {
+    Scalar& value = assignment.variables[choice].values[0];
+    bits += bit_width(value.dtype());
+    if (value.dtype() == result.value.dtype()) value = result.value;
+  }
+  if (allows()) return ReplayOutcome::Holds;
+  if (bits > kMostBits) return ReplayOutcome::Inapplicable;
+  for (uint64_t all = 0; all < uint64_t{1} << bits; ++all) {
+    for (uint64_t rest = all; const int choice : choices) {
+      const DType type = written.variables[choice].dtype;
+      assignment.variables[choice].values[0] = Scalar::from_bits(type, type == DType::Bool ? rest & 1 : rest);
+      rest >>= bit_width(type);
+    }
+    if (allows()) return ReplayOutcome::Holds;
+  }
+  return ReplayOutcome::Refutes;
+}
+
+ReplayOutcome replay_as_written(const RuleInstance& written, const Assignment& assignment,
+                                bool no_signed_zeros) {
+  Execution execution(written, assignment);
+  if (!Evaluation(written, assignment).satisfies({}) ||
+      !std::ranges::all_of(written.guard, [&](const Term& clause) { return execution.may_hold(clause); }))
+    return ReplayOutcome::Inapplicable;
+  const Behaviour source = execution.run(written.pattern);
+  const Behaviour result = execution.run(written.result);
+  if (execution.left_the_model()) return ReplayOutcome::Inapplicable;
+  if (source.allows(result, no_signed_zeros)) return ReplayOutcome::Holds;
+  const bool may_choose_better =
+      source.kind_is_chosen || (source.value_is_chosen && source.kind == result.kind);
+  return may_choose_better ? replay_with_each_choice(written, assignment, result, no_signed_zeros)
+                           : ReplayOutcome::Refutes;
+}
+
 }  // namespace
 
 ReplayOutcome replay(const RuleInstance& instance, std::span<const Reading> readings,
                      const Assignment& assignment) {
   try {
     const Reading& as_written = readings.back();
+    // Other licences speak of the ops within a function, so they are judged with those written out.
+    if (instance.written && readings.size() == 1 && !as_written.no_nans)
+      return replay_as_written(*instance.written, assignment, as_written.no_signed_zeros);
     const std::optional<Sides> sides = sides_of(instance, assignment, as_written.no_nans);
     if (!sides) return ReplayOutcome::Inapplicable;
     if (!sides->have_one_type()) return ReplayOutcome::Refutes;

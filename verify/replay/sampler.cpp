@@ -72,12 +72,13 @@ std::vector<Scalar> float_edges(DType type) {
 std::vector<Scalar> integer_edges(DType type) {
   // An index stays small enough that most products fit in 64 bits.
   const int width = type == DType::Index ? 32 : bit_width(type);
-  const Wide top = Wide{1} << (width - 1);
-  const Wide root = Wide{1} << (width / 2);
+  const WideBits top = WideBits{1} << (width - 1);
+  const WideBits root = WideBits{1} << (width / 2);
+  const WideBits count = width;
   std::vector<Scalar> values;
-  for (const Wide x : std::initializer_list<Wide>{0, 1, 2, 3, 7, 41, width - 1, width, root - 1, root,
-                                                  top / 2 + 1, top - 1, top, top + 1}) {
-    values.insert(values.end(), {Scalar::from_int(type, x), Scalar::from_int(type, -x)});
+  for (const WideBits x : std::initializer_list<WideBits>{0, 1, 2, 3, 7, 41, count - 1, count, root - 1, root,
+                                                          top / 2 + 1, top - 1, top, top + 1}) {
+    values.insert(values.end(), {Scalar::from_bits(type, x), Scalar::from_bits(type, -x)});
   }
   return values;
 }
@@ -87,7 +88,7 @@ std::vector<Scalar> integer_edges(DType type) {
 std::vector<Scalar> edge_values(DType type) {
   if (type == DType::Bool) return {Scalar::from_bool(false), Scalar::from_bool(true)};
   std::vector<Scalar> values = is_float(type) ? float_edges(type) : integer_edges(type);
-  std::ranges::sort(values, {}, &Scalar::bits);
+  std::ranges::sort(values, {}, &Scalar::all_bits);
   values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;
 }
@@ -98,10 +99,8 @@ Sampler::Sampler(const RuleInstance& instance, bool tame_floats, uint64_t seed)
       has_whole_ops_(has_whole_ops(instance)),
       takers_(instance.variables.size()),
       extents_(extent_variables(instance)),
-      pools_(static_cast<size_t>(DType::Void)),
       blanks_(instance.variables.size()),
       random_(seed) {
-  for (size_t type = 0; type < pools_.size(); ++type) pools_[type] = edge_values(static_cast<DType>(type));
   const auto note_takers = [&](const Term& term) {
     if (!has_whole_ops_ || (term.kind != Term::Kind::Move && term.kind != Term::Kind::Call)) return;
     for (const Term& operand : std::span(term.operands).subspan(tensor_operands(term).size())) {
@@ -115,8 +114,7 @@ Sampler::Sampler(const RuleInstance& instance, bool tame_floats, uint64_t seed)
     if (term.kind == Term::Kind::Hi) blanks_[term.variable].hi.emplace();
     if (term.kind != Term::Kind::Literal) return;
     for (const int offset : {-1, 0, 1}) {
-      pools_[static_cast<size_t>(term.dtype)].push_back(
-          Scalar::from_bits(term.dtype, term.value.bits() + offset));
+      pool_of(term.dtype).push_back(Scalar::from_bits(term.dtype, term.value.all_bits() + offset));
     }
   });
 }
@@ -210,9 +208,17 @@ Scalar Sampler::draw(DType type) {
     return Scalar::from_double(type, kTame[below(kTame.size())]);
   }
   if (small_) return Scalar::from_int(type, is_unsigned(type) ? below(9) : below(12) - 3);
-  const std::vector<Scalar>& pool = pools_[static_cast<size_t>(type)];
+  const std::vector<Scalar>& pool = pool_of(type);
   if (below(4) != 0) return pool[below(std::ssize(pool))];
-  return type == DType::Index ? Scalar::from_int(type, below(201) - 100) : Scalar::from_bits(type, random_());
+  if (type == DType::Index) return Scalar::from_int(type, below(201) - 100);
+  const WideBits high = bit_width(type) > 64 ? WideBits{random_()} << 64 : 0;
+  return Scalar::from_bits(type, high | random_());
+}
+
+std::vector<Scalar>& Sampler::pool_of(DType type) {
+  const auto [entry, is_new] = pools_.try_emplace(type);
+  if (is_new) entry->second = edge_values(type);
+  return entry->second;
 }
 
 Assigned Sampler::draw(int variable, const Ints& ranks) {

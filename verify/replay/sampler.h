@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <random>
 
 #include "rules/language/rule.h"
@@ -31,6 +32,8 @@ class Sampler {
   Ints draw_ranks();
   int64_t draw_size();
   Ints fitting_list(int variable, int64_t rank);
+  /// The edge values, and the rule's literals with their neighbours.
+  std::vector<Scalar>& pool_of(DType type);
   Scalar draw(DType type);
   Assigned draw(int variable, const Ints& ranks);
 
@@ -40,8 +43,7 @@ class Sampler {
   /// By variable: the term that takes it as a list or as an attribute in the pattern, or null.
   std::vector<const Term*> takers_;
   std::vector<int> extents_;
-  /// By type: its edge values, and the rule's literals with their neighbours.
-  std::vector<std::vector<Scalar>> pools_;
+  std::map<DType, std::vector<Scalar>> pools_;
   std::vector<Assigned> blanks_;  ///< by variable, with the bounds that the rule mentions
   std::mt19937_64 random_;
   int64_t drawn_ = 0;

@@ -20,9 +20,10 @@ std::vector<Scalar> simpler_than(Scalar value) {
     if ((small >= 0 || !is_unsigned(type)) && reaches_value(Scalar::from_int(type, small))) return candidates;
   }
   if (!is_float(type)) {
-    for (Wide step = value.as_int() / 2; step != 0; step /= 2) {
-      candidates.push_back(Scalar::from_int(type, value.as_int() - step));
-    }
+    const bool is_negative = !is_unsigned(type) && value.as_int() < 0;
+    const WideBits magnitude = is_negative ? -static_cast<WideBits>(value.as_int()) : value.all_bits();
+    for (WideBits step = magnitude / 2; step != 0; step /= 2)
+      candidates.push_back(Scalar::from_bits(type, is_negative ? step - magnitude : magnitude - step));
     return candidates;
   }
   for (const double plain : {-0.0, 0.5, 0.1, HUGE_VAL, -HUGE_VAL, double{NAN}}) {

@@ -8,17 +8,16 @@
 namespace tenet::smt {
 namespace {
 
-z3::expr divided_bits(Op op, bool is_signed, const z3::expr& a, const z3::expr& b) {
-  const z3::expr zero = a.ctx().bv_val(0, a.get_sort().bv_size());
-  z3::expr quotient = is_signed ? a / b : z3::udiv(a, b);
-  z3::expr remainder = is_signed ? z3::srem(a, b) : z3::urem(a, b);
-  if (is_signed && (op == Op::FloorDiv || op == Op::FloorMod)) {
-    const z3::expr rounded_up = remainder != zero && z3::slt(a, zero) != z3::slt(b, zero);
-    quotient = z3::ite(rounded_up, quotient - 1, quotient);
-    remainder = z3::ite(rounded_up, remainder + b, remainder);
-  }
-  return op == Op::FloorDiv || op == Op::TruncDiv ? z3::ite(b == zero, zero, quotient)
-                                                  : z3::ite(b == zero, a, remainder);
+/// The solver turns a division by a power of two into a shift only if it is unsigned.
+Exprs signed_division(const z3::expr& a, const z3::expr& b) {
+  if (!b.simplify().is_numeral()) return {a / b, z3::srem(a, b)};
+  const auto negated_if = [](const z3::expr& condition, const z3::expr& x) {
+    return z3::ite(condition, -x, x);
+  };
+  const z3::expr dividend = negated_if(z3::slt(a, 0), a);
+  const z3::expr divisor = negated_if(z3::slt(b, 0), b);
+  return {negated_if(z3::slt(a, 0) != z3::slt(b, 0), z3::udiv(dividend, divisor)),
+          negated_if(z3::slt(a, 0), z3::urem(dividend, divisor))};
 }
 
 /// Five groups of four rounds, with a subkey added before the first and after each.
@@ -42,6 +41,23 @@ z3::expr threefry(const z3::expr& counter, const z3::expr& key) {
 
 }  // namespace
 
+z3::expr Theory::divided_bits(Op op, bool has_sign, const z3::expr& a, const z3::expr& b) {
+  const z3::expr zero = context_.bv_val(0, a.get_sort().bv_size());
+  const Exprs parts = encoding_.opaque_products && !b.simplify().is_numeral()
+                          ? opaque_division(a, b, has_sign)
+                      : has_sign ? signed_division(a, b)
+                                 : Exprs{z3::udiv(a, b), z3::urem(a, b)};
+  z3::expr quotient = parts[0];
+  z3::expr remainder = parts[1];
+  if (has_sign && (op == Op::FloorDiv || op == Op::FloorMod)) {
+    const z3::expr rounded_up = remainder != zero && z3::slt(a, zero) != z3::slt(b, zero);
+    quotient = z3::ite(rounded_up, quotient - 1, quotient);
+    remainder = z3::ite(rounded_up, remainder + b, remainder);
+  }
+  return op == Op::FloorDiv || op == Op::TruncDiv ? z3::ite(b == zero, zero, quotient)
+                                                  : z3::ite(b == zero, a, remainder);
+}
+
 z3::expr Theory::bit_vector_op(Op op, DType type, const z3::expr& a, const z3::expr& b) {
   const unsigned width = bit_width(type);
   const bool sign = is_signed(type);
@@ -56,7 +72,7 @@ z3::expr Theory::bit_vector_op(Op op, DType type, const z3::expr& a, const z3::e
     case Op::Not: return ~a;
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
-    case Op::Mul: return a * b;
+    case Op::Mul: return encoding_.opaque_products ? opaque_product(a, b) : a * b;
     case Op::MulHi: return (doubled(a) * doubled(b)).extract(2 * width - 1, width);
     case Op::FloorDiv:
     case Op::FloorMod:
@@ -68,7 +84,10 @@ z3::expr Theory::bit_vector_op(Op op, DType type, const z3::expr& a, const z3::e
     case Op::Or: return a | b;
     case Op::Xor: return a ^ b;
     // The solver's shifts already read the count as unsigned, and shift everything out beyond the width.
-    case Op::Shl: return z3::shl(a, b);
+    case Op::Shl:
+      return encoding_.shifts_as_products
+                 ? a * query_.call(fmt::format("power.{}", width), {&b, 1}, b.get_sort())
+                 : z3::shl(a, b);
     case Op::Shr: return sign ? z3::ashr(a, b) : z3::lshr(a, b);
     case Op::Threefry: return threefry(a, b);
     case Op::Dot2: return low_half(a) * low_half(b) + z3::ashr(a, 16) * z3::ashr(b, 16);

@@ -34,7 +34,11 @@ std::vector<bool> integer_encodings(const RuleInstance& instance) {
   if (any_term(instance, meets_an_index)) return {!has_bit_ops, has_bit_ops};
   if (has_bit_ops) return {false};
   if (divides && has([](const Term& term) { return bit_width(term.dtype) > 8; })) return {true, false};
-  if (divides ||
+  const auto carries_far = [](const Term& term) {
+    return bit_width(term.dtype) > 32 &&
+           (applies(term, Op::Add) || applies(term, Op::Sub) || applies(term, Op::Neg));
+  };
+  if (divides || has(carries_far) ||
       has([](const Term& term) { return term.kind == Term::Kind::Fold || applies(term, Op::Mul); })) {
     return {false, true};
   }
@@ -134,7 +138,25 @@ std::vector<Encoding> encodings_for(const Reading& reading, const Case& part) {
   if (!only_moves && !for_examples && !reading.over_reals && has_floats(instance)) {
     encodings.push_back({.opaque_floats = true});
   }
-  for (const bool wrapped : integer_encodings(instance)) add(wrapped);
+  const auto is_product = [](const Term& term) {
+    return applies(term, Op::Mul) && is_machine_int(term.dtype) && has_unknown_scale(term);
+  };
+  const auto is_equation = [](const Term& term) { return applies(term, Op::Eq) || applies(term, Op::Ne); };
+  if (!for_examples && !part.split && is_plain_scalar(instance) && !reading.over_reals) {
+    if (has(is_variable_shift) && is_machine_int(instance.pattern.dtype) &&
+        bit_width(instance.pattern.dtype) > 8)
+      encodings.push_back({.one_bit = true});
+    const auto shifts_a_sum = [](const Term& term) {
+      return term.op == Op::Shl && is_variable_shift(term) &&
+             (applies(term.operands[0], Op::Add) || applies(term.operands[0], Op::Sub) ||
+              applies(term.operands[0], Op::Mul));
+    };
+    if (has(shifts_a_sum)) encodings.push_back({.shifts_as_products = true});
+    if (has(is_product) && has(is_equation)) encodings.push_back({.opaque_products = true});
+  }
+  // A wrapped integer is only congruent to its value, so that cannot be put in place of its term.
+  const bool splits_a_let = part.split && !is_scalar(instance.variables[part.split->variable]);
+  for (const bool wrapped : splits_a_let ? std::vector{false} : integer_encodings(instance)) add(wrapped);
   return encodings;
 }
 
@@ -144,6 +166,9 @@ std::string describe(Encoding encoding, const Reading& reading) {
   };
   if (encoding.units) return encoding.opaque_elements ? "counts of elements" : "unit tensors";
   if (encoding.opaque_elements) return "elements as unknown integers";
+  if (encoding.shifts_as_products) return "shifts as products";
+  if (encoding.one_bit) return "one bit at a time";
+  if (encoding.opaque_products) return "products as unknown functions";
   if (encoding.opaque_floats) return "floats as unknown functions";
   std::string text = has(is_float) ? (reading.over_reals ? "reals" : "IEEE floats") : "";
   if (has(is_machine_int) || text.empty()) {

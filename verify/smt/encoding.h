@@ -27,6 +27,17 @@ struct Encoding {
   bool opaque_indices = false;
   /// Some tensors are units, as verify/prover/linearity.h plans. With opaque elements, those are its counts.
   bool units = false;
+  /// The products and quotients of bit-vectors are unknown functions, under the laws of products.cpp.
+  bool opaque_products = false;
+  /// The sides are compared as one_bit.h says. It is only for a rule with no tensors or reductions.
+  bool one_bit = false;
+  /// `x << n` is `x` times an unknown function of `n`, which the solver can multiply out.
+  bool shifts_as_products = false;
+
+  /// Whether a solution may be no solution of the claim itself, and is not worth replaying.
+  bool has_spurious_solutions() const {
+    return opaque_floats || opaque_indices || opaque_products || one_bit || shifts_as_products;
+  }
 };
 
 /// The encodings worth trying, likeliest first. For a case with a limit, only those whose solutions can be

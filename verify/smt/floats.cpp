@@ -1,5 +1,7 @@
 // IEEE 754 arithmetic.
 
+#include <cmath>
+
 #include "verify/smt/theory.h"
 
 namespace tenet::smt {
@@ -19,6 +21,9 @@ z3::expr extreme(Op op, const z3::expr& a, const z3::expr& b) {
 /// Whether it is a choice between some value and a constant.
 bool is_masked(const z3::expr& x) { return x.is_ite() && Z3_is_numeral_ast(x.ctx(), x.arg(2)); }
 
+bool is_made_by(const z3::expr& x, Z3_decl_kind kind) { return x.is_app() && x.decl().decl_kind() == kind; }
+bool is_negation(const z3::expr& x) { return is_made_by(x, Z3_OP_FPA_NEG); }
+
 }  // namespace
 
 z3::expr Theory::float_op(Op op, DType type, const Exprs& operands) {
@@ -37,6 +42,11 @@ z3::expr Theory::float_op(Op op, DType type, const Exprs& operands) {
   const auto is = [&](const z3::expr& x, double value) {
     return z3::eq(x, literal(Scalar::from_double(type, value)));
   };
+  if ((op == Op::Mul || op == Op::Fma) && is_negation(a) && is_negation(operands[1])) {
+    Exprs plain = operands;
+    for (z3::expr& factor : std::span(plain).first(2)) factor = factor.arg(0);
+    return float_op(op, type, plain);
+  }
   if (op == Op::Mul && (is(a, 1) || is(b, 1))) return is(a, 1) ? b : a;
   if (op == Op::Fma) {
     // With nothing to multiply by or nothing to add, its one rounding is that of the other op.
@@ -70,6 +80,10 @@ z3::expr Theory::float_op(Op op, DType type, const Exprs& operands) {
 }
 
 z3::expr Theory::float_cast(DType from, DType to, const z3::expr& x) {
+  // Widening keeps an integer's value.
+  if (const bool has_sign = is_made_by(x, Z3_OP_SIGN_EXT);
+      has_sign ? is_signed(from) : is_made_by(x, Z3_OP_ZERO_EXT))
+    return float_cast(integer_type(static_cast<int>(x.arg(0).get_sort().bv_size()), has_sign), to, x.arg(0));
   if (encoding_.opaque_floats) {
     const z3::expr value = opaque(Op::Cast, from, to, {is_mathematical(from) ? reduced(from, x) : x});
     if (from != DType::Index) return value;
@@ -97,15 +111,17 @@ z3::expr Theory::float_cast(DType from, DType to, const z3::expr& x) {
 
 z3::expr Theory::float_to_integer(DType from, DType to, const z3::expr& x) {
   const unsigned width = bit_width(to);
-  const auto bits = [&](Wide value) { return context_.bv_val(Scalar::from_int(to, value).bits(), width); };
+  const z3::expr zero = context_.bv_val(0, width);
+  const z3::expr highest = z3::lshr(~zero, is_signed(to) ? 1 : 0).simplify();
+  const z3::expr lowest = is_signed(to) ? (~highest).simplify() : zero;
   // Each bound is zero or a power of two, so it is exact, or else an infinity that only infinity reaches.
-  const z3::expr too_low = x <= literal(Scalar::from_int(from, min_value(to)));
-  const z3::expr too_high = x >= literal(Scalar::from_int(from, max_value(to) + 1));
+  const double limit = std::ldexp(1, bit_width(to) - (is_signed(to) ? 1 : 0));
+  const z3::expr too_low = x <= literal(Scalar::from_double(from, is_signed(to) ? -limit : 0));
+  const z3::expr too_high = x >= literal(Scalar::from_double(from, limit));
   const auto convert = is_signed(to) ? Z3_mk_fpa_to_sbv : Z3_mk_fpa_to_ubv;
   const z3::expr truncated = checked(context_, convert(context_, mode(context_, Z3_mk_fpa_rtz), x, width));
-  const z3::expr saturated =
-      z3::ite(too_low, bits(min_value(to)), z3::ite(too_high, bits(max_value(to)), truncated));
-  return from_bits(to, z3::ite(x.mk_is_nan(), bits(0), saturated));
+  const z3::expr saturated = z3::ite(too_low, lowest, z3::ite(too_high, highest, truncated));
+  return from_bits(to, z3::ite(x.mk_is_nan(), zero, saturated));
 }
 
 z3::expr Theory::unknown_fields(const std::string& name, DType type) {

@@ -11,6 +11,17 @@ std::string range_topic(DType type) { return fmt::format("fits in {}", type); }
 
 z3::expr Theory::number(Wide value) const { return context_.int_val(fmt::format("{}", value).c_str()); }
 
+z3::expr Theory::power_of_two(int exponent) const {
+  if (exponent < kMaxIntegerWidth - 1) return number(Wide{1} << exponent);
+  return (power_of_two(exponent - 2) * 4).simplify();
+}
+
+z3::expr Theory::least(DType type) const { return number(min_value(type)); }
+
+z3::expr Theory::greatest(DType type) const {
+  return (power_of_two(bit_width(type) - (is_signed(type) ? 1 : 0)) - 1).simplify();
+}
+
 bool Theory::is_reduced(DType type, const z3::expr& x) const {
   return type == DType::Index || query_.remembers(range_topic(type), {x});
 }
@@ -22,10 +33,9 @@ z3::expr Theory::known_reduced(DType type, const z3::expr& x) {
 
 z3::expr Theory::reduced(DType type, const z3::expr& x) {
   if (is_reduced(type, x)) return x;
-  const z3::expr least = number(min_value(type));
-  const z3::expr wrapped = z3::mod(x - least, number(Wide{1} << bit_width(type))) + least;
+  const z3::expr wrapped = z3::mod(x - least(type), power_of_two(bit_width(type))) + least(type);
   // The first branch is redundant, but it lets the solver pass over the `mod` where nothing overflows.
-  return known_reduced(type, z3::ite(least <= x && x <= number(max_value(type)), x, wrapped));
+  return known_reduced(type, z3::ite(least(type) <= x && x <= greatest(type), x, wrapped));
 }
 
 z3::expr Theory::integer_op(Op op, DType type, const z3::expr& a, const z3::expr& b) {
@@ -50,7 +60,7 @@ z3::expr Theory::integer_op(Op op, DType type, const z3::expr& a, const z3::expr
     case Op::Le: return x <= y;
     case Op::Max: return known_reduced(type, z3::ite(x < y, y, x));
     case Op::Min: return known_reduced(type, z3::ite(x < y, x, y));
-    case Op::MulHi: return known_reduced(type, divided(x * y, number(Wide{1} << bit_width(type)), true)[0]);
+    case Op::MulHi: return known_reduced(type, divided(x * y, power_of_two(bit_width(type)), true)[0]);
     case Op::Shl:
     case Op::Shr: return integer_shift(op, type, x, y);
     case Op::FloorMod:
@@ -67,9 +77,7 @@ z3::expr Theory::integer_op(Op op, DType type, const z3::expr& a, const z3::expr
 
 z3::expr Theory::integer_shift(Op op, DType type, const z3::expr& x, const z3::expr& count) {
   // The solver's `/` rounds down when the divisor is positive.
-  const auto shifted = [&](int by) {
-    return op == Op::Shl ? x * number(Wide{1} << by) : x / number(Wide{1} << by);
-  };
+  const auto shifted = [&](int by) { return op == Op::Shl ? x * power_of_two(by) : x / power_of_two(by); };
   z3::expr result = shifted(bit_width(type));
   for (int by = bit_width(type) - 1; by >= 0; --by) result = z3::ite(count == by, shifted(by), result);
   return op == Op::Shr ? known_reduced(type, result) : result;

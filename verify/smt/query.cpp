@@ -31,12 +31,6 @@ void Query::expect_time_left() const {
   if (deadline_.has_passed()) throw Unsupported("the rule was too large to encode in time");
 }
 
-std::string Query::script(const z3::expr& formula) const {
-  std::string text;
-  for (const auto& [name, symbol] : symbols_) text += symbol.to_string() + "\n";
-  return fmt::format("{}(assert {})\n(check-sat)\n", text, formula.to_string());
-}
-
 bool Query::Key::operator<(const Key& other) const {
   if (topic != other.topic) return topic < other.topic;
   return std::ranges::lexicographical_compare(terms, other.terms, {}, &z3::expr::id, &z3::expr::id);

@@ -17,16 +17,16 @@ z3::sort Theory::sort(DType type) const {
 z3::expr Theory::literal(Scalar value) {
   const DType type = value.dtype();
   if (type == DType::Bool) return query_.truth(value.bits() != 0);
-  if (is_mathematical(type)) return known_reduced(type, number(value.as_int()));
+  if (is_mathematical(type)) return known_reduced(type, context_.int_val(value.to_string().c_str()));
   if (is_float(type) && over_reals_) return real_literal(value);
-  const z3::expr bits = context_.bv_val(value.bits(), bit_width(type));
+  const z3::expr bits = context_.bv_val(fmt::to_string(value.all_bits()).c_str(), bit_width(type));
   return is_float(type) ? bits.mk_from_ieee_bv(sort(type)).simplify() : bits;
 }
 
 z3::expr Theory::unknown(const std::string& name, DType type, std::span<const z3::expr> arguments) {
   z3::expr value = query_.call(name, arguments, sort(type));
   if (!is_mathematical(type) || is_reduced(type, value)) return value;
-  query_.define(number(min_value(type)) <= value && value <= number(max_value(type)));
+  query_.define(least(type) <= value && value <= greatest(type));
   return known_reduced(type, value);
 }
 
@@ -101,7 +101,8 @@ z3::expr Theory::cast(DType from, DType to, const z3::expr& x) {
   if (from == DType::Index) return low_bits(x, bit_width(to));
   if (to == DType::Index) return z3::bv2int(x, is_signed(from));
   const int extra = bit_width(to) - bit_width(from);
-  if (extra <= 0) return x.extract(bit_width(to) - 1, 0);
+  if (extra == 0) return x;
+  if (extra < 0) return x.extract(bit_width(to) - 1, 0);
   return is_signed(from) ? z3::sext(x, extra) : z3::zext(x, extra);
 }
 
@@ -109,7 +110,7 @@ z3::expr Theory::same(DType type, const z3::expr& a, const z3::expr& b) {
   if (over_reals_ && (is_extended(a) || is_extended(b))) return same_extended(a, b);
   if (!is_mathematical(type)) return a == b;
   if (is_reduced(type, a) || is_reduced(type, b)) return reduced(type, a) == reduced(type, b);
-  return z3::mod(a - b, number(Wide{1} << bit_width(type))) == 0;
+  return z3::mod(a - b, power_of_two(bit_width(type))) == 0;
 }
 
 std::optional<Scalar> Theory::read(const z3::model& model, DType type, const z3::expr& value) const {
@@ -130,9 +131,10 @@ std::optional<Scalar> Theory::read(const z3::model& model, DType type, const z3:
   const z3::expr bits = is_float(type)          ? evaluated(value).mk_to_ieee_bv()
                         : is_mathematical(type) ? z3::int2bv(bit_width(type), value)
                                                 : value;
-  uint64_t pattern = 0;
-  return evaluated(bits).is_numeral_u64(pattern) ? std::optional(Scalar::from_bits(type, pattern))
-                                                 : std::nullopt;
+  std::string digits;
+  if (!evaluated(bits).is_numeral(digits)) return std::nullopt;
+  return Scalar::from_bits(type,
+                           Scalar::parse(integer_type(bit_width(type), false), digits).value().all_bits());
 }
 
 }  // namespace tenet::smt

@@ -56,8 +56,10 @@ class Theory {
   /// Gives nothing if a Scalar cannot hold it. A real is rounded.
   std::optional<Scalar> read(const z3::model& model, DType type, const z3::expr& value) const;
 
-  /// Defines what relates the query's exponentials to one another. Call it last.
+  /// These define what relates the query's exponentials, and its opaque products, to one another. Call them
+  /// last.
   void add_exponential_laws();
+  void add_product_laws();
 
  private:
   bool is_mathematical(DType type) const {
@@ -68,6 +70,9 @@ class Theory {
 
   // integers.cpp. A wrapped integer may be any number congruent to its value, until `reduced` is asked.
   z3::expr number(Wide value) const;
+  z3::expr power_of_two(int exponent) const;
+  z3::expr least(DType type) const;
+  z3::expr greatest(DType type) const;
   z3::expr reduced(DType type, const z3::expr& x);
   z3::expr known_reduced(DType type, const z3::expr& x);
   bool is_reduced(DType type, const z3::expr& x) const;
@@ -77,9 +82,14 @@ class Theory {
 
   // bit_vectors.cpp
   z3::expr bit_vector_op(Op op, DType type, const z3::expr& a, const z3::expr& b);
+  z3::expr divided_bits(Op op, bool has_sign, const z3::expr& a, const z3::expr& b);
   z3::expr low_bits(const z3::expr& integer, unsigned width);
   z3::expr bits_of(DType type, const z3::expr& x);
   z3::expr from_bits(DType type, const z3::expr& bits);
+
+  // products.cpp
+  z3::expr opaque_product(const z3::expr& a, const z3::expr& b);
+  Exprs opaque_division(const z3::expr& a, const z3::expr& b, bool has_sign);
 
   // floats.cpp
   z3::expr float_op(Op op, DType type, const Exprs& operands);
@@ -105,6 +115,7 @@ class Theory {
   bool over_reals_;
 
   Exprs exponents_;
+  Exprs products_;  ///< each application of `opaque_product`
 };
 
 }  // namespace tenet::smt

@@ -10,9 +10,12 @@ namespace {
 
 constexpr size_t kMostWarningsPrinted = 10;
 
-Rules chosen_rules(const RuleFlags& flags, Shard shard = {}) {
+Rules chosen_rules(const RuleFlags& flags, const std::string& isle = "", Shard shard = {}) {
   if (!(flags.prover.timeout > 0)) fail("--timeout must be a positive number of seconds");
-  return (flags.files.empty() ? Rules::shipped() : Rules::load_all(flags.files)).select(flags.only, shard);
+  if (!isle.empty()) return Rules::load_isle(isle, flags.preludes).select(flags.only, shard);
+  if (flags.files.empty() && !flags.preludes.empty()) fail("--prelude needs a file of rules, or --isle");
+  return (flags.files.empty() ? Rules::shipped() : Rules::load_all(flags.files, flags.preludes))
+      .select(flags.only, shard);
 }
 
 /// Calls `prove` or `infer`, and prints each rule's result as it comes.
@@ -36,13 +39,29 @@ void print_warnings(std::span<const Proof> proofs) {
   }
 }
 
+void print_second_opinion(std::span<const Proof> proofs) {
+  Recheck all;
+  for (const Proof& proof : proofs) {
+    all.confirmed += proof.recheck.confirmed;
+    all.undecided += proof.recheck.undecided;
+    all.disputed += proof.recheck.disputed;
+  }
+  fmt::print("cvc5 confirmed {} obligations, left {} undecided and disputed {}\n", all.confirmed,
+             all.undecided, all.disputed);
+}
+
 }  // namespace
 
 Status prove_files(const ProveFlags& flags) {
-  const std::vector<Proof> proofs =
-      with_progress(chosen_rules(flags, parse_shard(flags.shard)), &Rules::prove, flags.prover);
+  const Rules rules = chosen_rules(flags, flags.isle, parse_shard(flags.shard));
+  if (flags.print) {
+    fmt::print("{}", rules.translation());
+    return Status::Ok;
+  }
+  const std::vector<Proof> proofs = with_progress(rules, &Rules::prove, flags.prover);
   print_warnings(proofs);
   fmt::print("{}\n", summary_of(proofs));
+  if (flags.prover.recheck) print_second_opinion(proofs);
   write_report(flags.report, {{"rules", list_of(proofs, proof_entry)}});
   if (!flags.junit.empty()) write_file(flags.junit, junit_report(proofs, flags.strict));
   if (!flags.sarif.empty()) write_json(flags.sarif, sarif_report(proofs, flags.strict));

@@ -44,6 +44,7 @@ std::vector<std::pair<std::string, std::vector<Proof>>> by_table(std::span<const
 }
 
 Json proof_entry(const Proof& proof) {
+  const auto [confirmed, undecided, disputed] = proof.recheck;
   Json::array_t warnings;
   for (const auto& [kind, message] : proof.warnings)
     warnings.push_back({{"kind", kind}, {"message", message}});
@@ -56,7 +57,9 @@ Json proof_entry(const Proof& proof) {
           {"over_reals", proof.over_reals},
           {"reason", unless_empty(proof.reason)},
           {"counterexample", counterexample_of(proof)},
-          {"warnings", warnings}};
+          {"warnings", warnings},
+          {"read", proof.was_read},
+          {"recheck", {{"confirmed", confirmed}, {"undecided", undecided}, {"disputed", disputed}}}};
 }
 
 Json inference_entry(const Inference& inference) {
@@ -81,7 +84,7 @@ std::string junit_report(std::span<const Proof> proofs, bool strict) {
   for (const auto& [name, table] : by_table(proofs)) {
     TestSuite& suite = suites.emplace_back(TestSuite{name});
     for (const Proof& proof : table) {
-      const Status status = status_of(proof.verdict, strict);
+      const Status status = status_of(proof, strict);
       suite.cases.push_back({proof.rule, std::pair(proof.definition.file, proof.definition.line),
                              status == Status::Ok      ? Passed
                              : status == Status::Wrong ? Failure

@@ -15,7 +15,7 @@ struct SarifCheck {
   const char* help;
 };
 
-constexpr std::array<SarifCheck, 6> kChecks = {{
+constexpr std::array<SarifCheck, 7> kChecks = {{
     {"refuted", "error", "The rule is false",
      "The two sides differ on the values shown. `tenet infer` looks for a guard that makes the rule true."},
     {"vacuous", "error", "No values satisfy the rule's guard", "Mend the guard, or remove the rule."},
@@ -25,6 +25,8 @@ constexpr std::array<SarifCheck, 6> kChecks = {{
     {"may-not-terminate", "warning", "The rule may keep its table from coming to rest",
      "No order was found in which every rule of the table makes its terms smaller."},
     {"never-fires", "warning", "The rule can never fire", "Move it, mend it or remove it."},
+    {"may-panic", "warning", "The rule may make its engine panic",
+     "Give the helper a rule for that type, or keep the rule from it."},
 }};
 
 Json text_of(std::string_view text) { return {{"text", text}}; }

@@ -75,6 +75,8 @@ std::string summary_of(const std::vector<Proof>& proofs) {
   for (const Proof& proof : proofs) ++counts[proof.verdict];
   for (const auto& [verdict, count] : counts)
     text += fmt::format("{} {} {}", verdict == counts.begin()->first ? ":" : ",", count, to_string(verdict));
+  if (const auto unread = std::ranges::count(proofs, false, &Proof::was_read); unread > 0)
+    text += fmt::format("; {} of the unknown could not be read", unread);
   return text;
 }
 
@@ -85,6 +87,7 @@ std::string_view table_of(const Rule& rule) {
 Proof proof_of(const Rule& rule, const Judgement& judgement) {
   const Location& where = rule.where();
   const Counterexample example = judgement.counterexample.value_or(Counterexample());
+  const SecondOpinion& opinion = judgement.second_opinion;
   Proof proof{.rule = rule.name(),
               .verdict = outer(judgement.verdict),
               .text = describe(rule, judgement),
@@ -97,7 +100,11 @@ Proof proof_of(const Rule& rule, const Judgement& judgement) {
               .over_reals = judgement.over_reals,
               .variables = values_of(example.values),
               .source_steps = values_of(example.source),
-              .result_steps = values_of(example.result)};
+              .result_steps = values_of(example.result),
+              .recheck = {opinion.confirmed, opinion.undecided, opinion.disputed},
+              .was_read = !rule.instances().empty()};
+  if (rule.translation() != nullptr && !rule.translation()->warning.empty())
+    proof.warnings.push_back({"may-panic", "may panic: " + rule.translation()->warning});
   for (const TermValue& variable : proof.variables)
     proof.counterexample[variable.expression] = variable.value;
   return proof;

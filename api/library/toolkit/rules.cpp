@@ -10,8 +10,8 @@
 #include "api/library/toolkit/proofs.h"
 #include "rules/engine/directed.h"
 #include "rules/engine/shipped.h"
+#include "support/process.h"
 #include "support/suggest.h"
-#include "support/text_file.h"
 
 namespace tenet::api {
 namespace {
@@ -27,16 +27,12 @@ struct ParsedRules {
 
 ParsedRules& parsed_in(const Rules& rules) { return *static_cast<ParsedRules*>(Access::held(rules).get()); }
 
-std::vector<Rule> rules_in(SourceFile file) {
-  const std::string name = file.name;
-  std::vector<Rule> rules = parse_rules(std::move(file));
-  if (rules.empty()) fail("{}: it holds no rules", name);
-  return rules;
-}
-
-Rules users_rules(const std::vector<Rule>& rules) {
-  return Access::holding<Rules>(
-      std::make_shared<ParsedRules>(rules, std::make_shared<std::vector<Rule>>(rules)));
+/// The lints are about Tenet's rewriter, so imported rules get none.
+Rules users_rules(std::vector<Rule> rules) {
+  auto linted = std::make_shared<std::vector<Rule>>();
+  std::ranges::copy_if(rules, std::back_inserter(*linted),
+                       [](const Rule& rule) { return rule.translation() == nullptr; });
+  return Access::holding<Rules>(std::make_shared<ParsedRules>(std::move(rules), std::move(linted)));
 }
 
 const char* full_name(const Rule& rule) { return rule.name().c_str(); }
@@ -74,9 +70,12 @@ std::vector<const Rule*> rules_matching(std::span<const std::string> globs, std:
 
 tenet::ProverOptions limits_of(const ProverOptions& options) {
   if (!(options.timeout > 0)) refuse("the timeout must be a positive number of seconds");
+  const std::optional<std::string> cvc5 = options.recheck ? find_program("cvc5") : "";
+  if (!cvc5) fail<tenet::MissingError>("a second opinion needs `cvc5`, which is not on the PATH");
   return {.timeout = options.timeout,
           .cache_directory = options.cache_directory,
           .export_directory = options.smt_lib,
+          .second_solver = *cvc5,
           .threads = options.jobs,
           .stop = options.stop};
 }
@@ -96,26 +95,12 @@ Rules rules_of(std::vector<Rule> rules) {
   return Access::holding<Rules>(std::make_shared<ParsedRules>(std::move(rules)));
 }
 
-std::vector<Rule> read_rules(std::span<const std::string> paths) {
-  std::vector<Rule> rules;
-  std::vector<std::string> errors;
-  for (const std::string& path : paths) {
-    try {
-      std::ranges::move(rules_in(read_rules_file(path)), std::back_inserter(rules));
-    } catch (const tenet::InputError& error) {
-      errors.emplace_back(error.what());
-    }
-  }
-  if (!errors.empty()) fail("{}", fmt::join(errors, "\n"));
-  return rules;
-}
-
 std::span<const Rule> proved(const std::optional<Rules>& rules) {
   if (!rules) return {};
   ParsedRules& parsed = parsed_in(*rules);
   const std::scoped_lock lock(parsed.mutex);
   if (parsed.usable) return *parsed.usable;
-  check_none_is_directed(parsed.rules);
+  check_all_can_be_applied(parsed.rules);
   if (!parsed.judgements)
     parsed.judgements = with_solver([&] { return prove_rules(parsed.rules, limits_of({})); });
   std::vector<Rule> usable;
@@ -148,8 +133,18 @@ Rules Rules::parse(std::string text, std::string name) {
 
 Rules Rules::load(const std::string& path) { return load_all({path}); }
 
-Rules Rules::load_all(const std::vector<std::string>& paths) {
-  return for_caller([&] { return users_rules(read_rules(paths)); });
+Rules Rules::load_all(const std::vector<std::string>& paths) { return load_all(paths, {}); }
+
+Rules Rules::load_all(const std::vector<std::string>& paths, const std::vector<std::string>& preludes) {
+  return for_caller([&] { return users_rules(read_rules(paths, preludes)); });
+}
+
+Rules Rules::load_isle(const std::string& folder, const std::vector<std::string>& preludes) {
+  return for_caller([&] { return users_rules(read_isle(folder, preludes)); });
+}
+
+std::string Rules::translation() const {
+  return for_caller([&] { return translation_of(parsed_in(*this).rules); });
 }
 
 Rules Rules::shipped() {
@@ -160,6 +155,7 @@ size_t Rules::size() const { return parsed_in(*this).rules.size(); }
 
 Rules Rules::select(const std::vector<std::string>& globs, Shard shard) const {
   check_shard(shard);
+  if (globs.empty() && shard.count == 1) return *this;
   return for_caller([&] {
     const ParsedRules& parsed = parsed_in(*this);
     std::vector<const Rule*> named = addresses_of(parsed.rules);
@@ -181,6 +177,7 @@ std::vector<Proof> Rules::prove(const ProverOptions& options) const {
     std::vector<Judgement> judgements =
         with_solver([&] { return prove_rules(parsed.rules, limits_of(options), note); });
     throw_if_stopped(options.stop);
+    for (Proof& proof : proofs) proof.warnings.resize(options.lints ? proof.warnings.size() : 0);
     if (options.lints && parsed.linted) add_warnings(*parsed.linted, parsed.rules, proofs);
     const std::scoped_lock lock(parsed.mutex);
     parsed.judgements = std::move(judgements);
@@ -196,6 +193,7 @@ std::vector<Inference> Rules::infer(const ProverOptions& options) const {
   with_solver([&] {
     tenet::ProverOptions limits = limits_of(options);
     limits.export_directory.clear();
+    limits.second_solver.clear();
     infer_guards(parsed_in(*this).rules, limits, note);
   });
   throw_if_stopped(options.stop);

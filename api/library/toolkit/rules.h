@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/library/access.h"
+#include "api/library/toolkit/rule_files.h"
 #include "verify/prover/prover.h"
 
 namespace tenet::api {
@@ -8,9 +9,6 @@ namespace tenet::api {
 inline Verdict outer(tenet::Verdict verdict) { return static_cast<Verdict>(verdict); }
 
 Rules rules_of(std::vector<Rule> rules);
-
-/// The rules of these files, in order. Throws InputError with the errors of every file.
-std::vector<Rule> read_rules(std::span<const std::string> paths);
 
 /// The rules as the rewriter may use them, for as long as `rules` lives. It proves them, unless that has been
 /// done, and throws UnprovedError if it cannot.

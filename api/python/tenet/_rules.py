@@ -66,6 +66,21 @@ def _fields_of(proof: _native.Proof) -> dict[str, Any]:
     return {**fields, "warnings": tuple(lint.message for lint in proof.warnings)}
 
 
+def _table(
+    rules: RuleSource | None, preludes: Sequence[str | os.PathLike[str]], isle: str | os.PathLike[str] | None
+) -> _native.Rules:
+    names = [os.fspath(name) for name in preludes]
+    if isle is not None and rules is None:
+        return _native.Rules.load_isle(os.fspath(isle), names)
+    if isle is not None:
+        raise ValueError("give `rules` or `isle`, and not both")
+    if not names:
+        return _native.Rules.shipped() if rules is None else _native.Rules.read(rules)
+    if rules is None or "=>" in os.fspath(rules):
+        raise ValueError("`preludes` needs the path of a file of rules; in a text, write `use`")
+    return _native.Rules.load_all([os.fspath(rules)], names)
+
+
 def prove(
     rules: RuleSource | None = None,
     *,
@@ -75,13 +90,18 @@ def prove(
     shard: tuple[int, int] = (0, 1),
     jobs: int = 0,
     smt_lib: str | os.PathLike[str] = "",
+    preludes: Sequence[str | os.PathLike[str]] = (),
+    isle: str | os.PathLike[str] | None = None,
+    recheck: bool = False,
 ) -> list[Proof]:
     """Judges each of the rules, or of the shipped ones. The timeout is for one rule at one type.
 
     `only` has globs, `shard` is (index from 0, count), and `smt_lib` is a folder for the obligations.
+    `preludes` define the ops of a file of rules, which may be egg's or egglog's. `isle` is Cranelift's
+    `codegen/src` folder, in place of `rules`. With `recheck`, cvc5 is given each obligation too.
     """
-    table = _native.Rules.shipped() if rules is None else _native.Rules.read(rules)
-    found = table.select(only, shard).prove(timeout, cache, jobs, os.fspath(smt_lib))
+    table = _table(rules, preludes, isle)
+    found = table.select(only, shard).prove(timeout, cache, jobs, os.fspath(smt_lib), recheck)
     return [Proof(**_fields_of(proof)) for proof in found]
 
 
@@ -110,7 +130,7 @@ def simplify(
     """Rewrites one expression. Each variable is NAME[:TYPE][=MIN..MAX], and `rules` are proved first."""
     own = None if rules is None else _native.Rules.read(rules)
     if own is not None:
-        own.prove(60, True, 0, "")  # here, so that Ctrl-C can stop it
+        own.prove(60, True, 0, "", False)  # here, so that Ctrl-C can stop it
     found = _native.simplify(expression, variables, own, math, lower, disabled_rules, profile)
     steps = tuple(Rewrite(step.rule, step.before, step.after) for step in found.steps)
     return Simplified(found.result, steps, tuple(found.profile))

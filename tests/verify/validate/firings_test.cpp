@@ -232,7 +232,7 @@ TEST_F(Firings, ATrueRuleMakesOnlyWhatItsStageCanHold) {
 
 TEST(SlowFirings, RandomProgramsLeaveNothingUnproved) {
   int64_t proved = 0;
-  for (int64_t number = 0; number < testing::effort(20, 1000); ++number) {
+  for (int64_t number = 0; number < testing::effort(40, 1000); ++number) {
     Graph graph;
     const auto math = static_cast<MathMode>(number % 3);
     const fuzz::Case test = fuzz::generate_case(graph, 1, number, std::min(math, MathMode::Default));

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "verify/smt/one_bit.h"
+
 namespace tenet::smt {
 namespace {
 
@@ -62,7 +64,7 @@ Claim::Claim(z3::context& context, const Reading& reading, const Case& part, Enc
     derived_lists_[{term.kind, term.variable}] =
         term.kind == Term::Kind::Inverse ? axes_.inverse(list) : axes_.strides(list);
   });
-  if (part.split && !part.split->excluded) {
+  if (part.split && !part.split->excluded && is_scalar(instance_.variables[part.split->variable])) {
     scope_.scalars[part.split->variable] = theory_.literal(part.split->values[0]);
   }
   Exprs extents;
@@ -142,9 +144,25 @@ z3::expr Claim::application() {
 
 z3::expr Claim::finished(const z3::expr& formula) {
   theory_.add_exponential_laws();
+  theory_.add_product_laws();
   assumed_.push_back(within_limit());
   std::ranges::copy(run_laws_, std::back_inserter(assumed_));
-  return query_.definitions() && query_.all(assumed_) && formula;
+  if (!case_.split || case_.split->excluded || is_scalar(instance_.variables[case_.split->variable]))
+    return query_.definitions() && query_.all(assumed_) && formula;
+  // A pattern spells out what a `let` names, so the value goes in wherever that term stands.
+  const Scalar value = case_.split->values[0];
+  z3::expr_vector subject(query_.context());
+  z3::expr_vector literal(query_.context());
+  subject.push_back(subject_of_split());
+  literal.push_back(theory_.literal(value));
+  const z3::expr is_the_case = theory_.same(value.dtype(), subject[0], literal[0]);
+  return is_the_case && query_.definitions() &&
+         (query_.all(assumed_) && formula).substitute(subject, literal);
+}
+
+z3::expr Claim::subject_of_split() {
+  const int variable = case_.split.value().variable;
+  return is_scalar(instance_.variables[variable]) ? scope_.scalars[variable] : defined(variable, scope_).term;
 }
 
 z3::expr Claim::scope_of_case() {
@@ -160,10 +178,8 @@ z3::expr Claim::scope_of_case() {
     parts.push_back(is_above);
   }
   if (case_.split && case_.split->excluded) {
-    for (const Scalar value : case_.split->values) {
-      parts.push_back(
-          !theory_.same(value.dtype(), scope_.scalars[case_.split->variable], theory_.literal(value)));
-    }
+    for (const Scalar value : case_.split->values)
+      parts.push_back(!theory_.same(value.dtype(), subject_of_split(), theory_.literal(value)));
   }
   return query_.all(parts);
 }
@@ -230,6 +246,7 @@ z3::expr Claim::premise(const Scope& scope) {
 
 z3::expr Claim::conclusion(const Scope& scope) {
   if (instance_.rank_classes > 0) return tensors_agree(scope);
+  if (instance_.effects) return refines(*instance_.effects, scope);
   const Term& pattern = instance_.pattern;
   const Term& result = instance_.result;
   Exprs parts;
@@ -247,8 +264,40 @@ z3::expr Claim::conclusion(const Scope& scope) {
   return query_.all(parts);
 }
 
+// That some choice of the pattern's will do is shown by naming one. Where none of these does, the rule may
+// still be true, which is why only a replay can refute it.
+z3::expr Claim::refines(const Effects& effects, const Scope& scope) {
+  constexpr size_t kMostWays = 64;
+  const DType type = instance_.result.dtype;
+  const Value result = scalar(instance_.result, scope);
+  std::vector<Scope> ways = {scope};
+  for (const int choice : effects.source_choices) {
+    const DType own = instance_.variables[choice].dtype;
+    Exprs candidates;
+    for (const int other : effects.result_choices) {
+      if (instance_.variables[other].dtype == own) candidates.push_back(scope.scalars[other]);
+    }
+    if (own == type) candidates.push_back(result.term);
+    for (const int plain : {0, -1, 1}) candidates.push_back(theory_.literal(Scalar::from_int(own, plain)));
+    const std::vector<Scope> earlier = std::exchange(ways, {});
+    for (const z3::expr& candidate : candidates) {
+      for (const Scope& way : earlier) {
+        if (ways.size() < kMostWays) ways.emplace_back(way).scalars[choice] = candidate;
+      }
+    }
+  }
+  z3::expr any = query_.truth(false);
+  for (const Scope& way : ways) {
+    const z3::expr values_agree = agree(type, scalar(instance_.pattern, way), result, false);
+    any = either(any, defined(effects.are_refined, way).term &&
+                          z3::implies(defined(effects.values_matter, way).term, values_agree));
+  }
+  return any;
+}
+
 z3::expr Claim::agree(DType type, const Value& source, const Value& result, bool are_weights) {
-  z3::expr same = theory_.same(type, source.term, result.term);
+  z3::expr same = encoding_.one_bit ? agree_at_any_bit(query_, source.term, result.term)
+                                    : theory_.same(type, source.term, result.term);
   if (reading_.over_reals) {
     same = same && !result.undefined;
   } else if (reading_.no_signed_zeros && is_float(type) && !are_weights) {

@@ -55,7 +55,9 @@ class Claim {
   // claim.cpp
   z3::expr premise(const Scope& scope);
   z3::expr conclusion(const Scope& scope);
+  z3::expr refines(const Effects& effects, const Scope& scope);
   z3::expr agree(DType type, const Value& source, const Value& result, bool are_weights);
+  z3::expr subject_of_split();
   z3::expr scope_of_case();
   z3::expr within_limit();
   z3::expr finished(const z3::expr& formula);

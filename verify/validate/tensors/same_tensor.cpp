@@ -53,7 +53,9 @@ Ruling same_puts(ElementComparer& comparer, Elements& elements, UOp before, UOp 
 Ruling same_above(const std::unordered_set<UOp>& shared, ElementComparer& comparer, UOp before, UOp after) {
   Elements elements(comparer, [&](UOp tensor) {
     const auto value = tensor.op() == Op::Data ? uniform_value(tensor.arg_as<Array>()) : std::nullopt;
-    return value ? comparer.graph().constant(*value) : shared.contains(tensor) ? tensor : UOp();
+    // A rule that looks into a named op has it inlined first. To any other it is just a tensor.
+    const bool is_opaque = shared.contains(tensor) || tensor.op() == Op::Named;
+    return value ? comparer.graph().constant(*value) : is_opaque ? tensor : UOp();
   });
   const UOp first = beneath_views(before, Op::Put);
   const UOp second = beneath_views(after, Op::Put);
