@@ -248,7 +248,7 @@ class RuleReader:
         held = {part.type.root() for part in pattern.parts()} | {
             t.root() for pair in self.orders for t in pair
         }
-        ranges = []
+        ranges: list[str] = []
         for one in types:
             # A type that no value of the program has is that of a count.
             one.name = f"u{one.width or 32}" if one.width or one not in held else f"T{len(ranges)}"
@@ -257,7 +257,8 @@ class RuleReader:
         clauses = [f"width({narrow.root().name}) < width({wide.root().name})" for narrow, wide in self.orders]
         clauses += [clause.text() for clause in guard]
         ending = "  if " + ", ".join(dict.fromkeys(clauses)) if clauses else ""
-        return f"for {', '.join(ranges) or pattern.type.root().name}: {pattern.text()}  =>  {result.text()}{ending}"
+        header = ", ".join(ranges) or pattern.type.root().name
+        return f"for {header}: {pattern.text()}  =>  {result.text()}{ending}"
 
 
 def blocks_of(text: str) -> Iterator[tuple[str, list[str]]]:

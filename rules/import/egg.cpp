@@ -171,6 +171,7 @@ class EggTranslator {
   /// Those of the prelude's last table, or else those of the rule's first op.
   std::string types() const {
     std::vector<std::string> ranges;
+    ranges.reserve(prelude_.types.size());
     for (const auto& [name, words] : prelude_.types)
       ranges.push_back(fmt::format("{}{}{}", name, name.empty() ? "" : " in ", fmt::join(words, ", ")));
     if (!ranges.empty()) return fmt::to_string(fmt::join(ranges, ", "));

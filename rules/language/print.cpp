@@ -33,6 +33,7 @@ std::string print_operator(const Term& term, const RuleInstance& instance) {
 std::string print_invocation(const Term& term, const RuleInstance& instance) {
   const FunctionSyntax& syntax = *term.function->syntax;
   std::vector<std::string> arguments;
+  arguments.reserve(syntax.parameters.size());
   for (auto operand = term.operands.begin(); const FunctionSyntax::Parameter& parameter : syntax.parameters) {
     arguments.push_back(parameter.type ? print_term(*operand++, instance)
                                        : fmt::to_string(term.function->parameters[arguments.size()]));

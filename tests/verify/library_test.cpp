@@ -13,7 +13,7 @@ using llvm::APInt;
 using Reference = std::function<APInt(const APInt&, const APInt&, bool has_sign)>;
 
 void expect_agreement(const std::string& call, const Reference& reference,
-                      std::vector<int> widths = {1, 2, 5, 8, 16, 33, 64, 100, 128}) {
+                      const std::vector<int>& widths = {1, 2, 5, 8, 16, 33, 64, 100, 128}) {
   for (const int width : widths) {
     for (const bool has_sign : {false, true}) {
       const DType type = integer_type(width, has_sign);

@@ -131,6 +131,7 @@ bool Explorer::call_on_type(std::string_view name, Data arguments, Evaluated the
 /// Gives whether it knows the name.
 bool Explorer::call_conversion(std::string_view name, const Datum& argument, Evaluated then, Next otherwise) {
   auto [type, rest] = split_type(name);
+  const bool is_of_integers = type && is_machine_int(*type);
   const auto from = [&](std::optional<DType> own, Evaluated next) {
     convert(argument, own, next, otherwise);
   };
@@ -142,17 +143,16 @@ bool Explorer::call_conversion(std::string_view name, const Datum& argument, Eva
     });
   } else if (const std::optional<std::string> code = changed_condition_code(name, argument.text)) {
     code->empty() ? otherwise() : then(variant_datum(*code));
-  } else if (!type || !is_machine_int(*type)) {
-    return false;
-  } else if (rest.starts_with("from_ieee") && argument.text.starts_with('$')) {
+  } else if (is_of_integers && rest.starts_with("from_ieee") && argument.text.starts_with('$')) {
     then({.kind = Datum::Kind::Number,
           .dtype = *type,
           .text = argument.text.substr(0, argument.text.size() - 1) + "b;"});
-  } else if (rest == "cast_signed" || rest == "cast_unsigned") {
+  } else if (is_of_integers && (rest == "cast_signed" || rest == "cast_unsigned")) {
     from(type, [&](const Datum& value) {
       then(cast(value, integer_type(bit_width(*type), rest == "cast_signed")));
     });
-  } else if (const std::optional<DType> other = any_dtype_named(rest.substr(rest.rfind('_') + 1))) {
+  } else if (const std::optional<DType> other = any_dtype_named(rest.substr(rest.rfind('_') + 1));
+             other && is_of_integers) {
     rest.remove_suffix(name_of(*other).size());
     if (rest == "truncate_into_") {
       from(type, [&](const Datum& value) { then(cast(value, *other)); });
