@@ -98,14 +98,12 @@ Execution::Value Execution::call(const CheckedFunction& function, Locals locals)
     }
     const Truth holds = truth(term, &locals);
     left_the_model_ |= kind == StepKind::Unmodelled && holds == Truth::True;
+    is_poison |= kind == StepKind::Poison && holds != Truth::False;
     if (holds == Truth::False || ending_ || kind == StepKind::Unmodelled) continue;
     if (steps_ != nullptr) cause_ = function.syntax->steps[position].text;
-    if (kind == StepKind::Poison) {
-      is_poison = true;
-    } else {
-      ending_ = kind == StepKind::Traps && holds == Truth::True ? Behaviour::Kind::Trap
-                                                                : Behaviour::Kind::Undefined;
-    }
+    if (kind == StepKind::Poison) continue;
+    ending_ =
+        kind == StepKind::Traps && holds == Truth::True ? Behaviour::Kind::Trap : Behaviour::Kind::Undefined;
   }
   Value result = evaluate(function.result, &locals);
   result.is_poison |= is_poison;
