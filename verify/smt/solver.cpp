@@ -2,10 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 #include <utility>
 
 namespace tenet::smt {
 namespace {
+
+/// Z3 multiplies products out for its Gröbner bases, and no limit stops it there.
+constexpr int kHighestDegreeForGroebner = 8;
+
+/// A bound on the degree of the formula's polynomials, up to one more than that.
+int degree_of(const z3::expr& formula) {
+  std::unordered_map<unsigned, int> degrees;
+  for (std::vector<z3::expr> pending = {formula}; !pending.empty();) {
+    const z3::expr term = pending.back();
+    const size_t waiting = pending.size();
+    const bool multiplies = term.is_app() && term.decl().decl_kind() == Z3_OP_MUL;
+    int degree = multiplies || term.is_numeral() ? 0 : 1;
+    for (unsigned i = 0; term.is_app() && i < term.num_args() && !degrees.contains(term.id()); ++i) {
+      const auto known = degrees.find(term.arg(i).id());
+      if (known == degrees.end()) pending.push_back(term.arg(i));
+      if (known != degrees.end())
+        degree = multiplies ? degree + known->second : std::max(degree, known->second);
+    }
+    if (pending.size() != waiting) continue;
+    if (degree > kHighestDegreeForGroebner) return degree;
+    degrees.emplace(term.id(), degree);
+    pending.pop_back();
+  }
+  return degrees.at(formula.id());
+}
 
 z3::tactic pipeline_of(z3::context& context, Tactic tactic) {
   const auto named = [&](const char* name) { return z3::tactic(context, name); };
@@ -44,6 +70,7 @@ Solver::Solver(z3::context& context, Tactic tactic, unsigned resource_limit)
     : solver_(tactic == Tactic::Core || tactic == Tactic::Incremental
                   ? z3::solver(context, z3::solver::simple())
                   : pipeline_of(context, tactic).mk_solver()),
+      is_core_(tactic == Tactic::Core),
       is_incremental_(tactic == Tactic::Incremental) {
   solver_.set("rlimit", resource_limit);
   // Z3's own handler would swallow the user's interrupt, and is not safe with several threads.
@@ -57,6 +84,7 @@ void Solver::set_timeout(double seconds) {
 ModelAnswer Solver::solve(const z3::expr& formula, bool wants_model) {
   // An earlier formula could make this one unsatisfiable. Even an incremental check leaves one if it throws.
   if (std::exchange(holds_formula_, true)) solver_.reset();
+  if (is_core_) solver_.set("arith.nl.grobner", degree_of(formula) <= kHighestDegreeForGroebner);
   if (is_incremental_) solver_.push();
   solver_.add(formula);
   const z3::check_result result = solver_.check();

@@ -44,6 +44,7 @@ class Solver {
   ModelAnswer solve(const z3::expr& formula, bool wants_model);
 
   z3::solver solver_;
+  bool is_core_;
   bool is_incremental_;
   bool holds_formula_ = false;
 };
