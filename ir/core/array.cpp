@@ -32,14 +32,15 @@ std::shared_ptr<std::byte> allocate_zeros(size_t bytes) {
   return {owner, static_cast<std::byte*>(std::align(Array::kAlignment, bytes, start, space))};
 }
 
-/// A copy of a known size is one instruction, and not a call.
-void copy_element(void* to, const void* from, DType type) {
+/// Calls `use` with a zero of the unsigned type that holds an element. A copy of that known size is one
+/// instruction.
+auto with_bits_of(DType type, const auto& use) {
   switch (byte_size(type)) {
-    case 1: std::memcpy(to, from, 1); break;
-    case 2: std::memcpy(to, from, 2); break;
-    case 4: std::memcpy(to, from, 4); break;
-    case 8: std::memcpy(to, from, 8); break;
-    default: std::memcpy(to, from, byte_size(type));
+    case 1: return use(uint8_t{});
+    case 2: return use(uint16_t{});
+    case 4: return use(uint32_t{});
+    case 8: return use(uint64_t{});
+    default: return use(WideBits{});
   }
 }
 
@@ -63,15 +64,18 @@ Array::Array(std::shared_ptr<const DeviceBytes> bytes, DType dtype, Shape shape)
 std::byte* Array::downloaded() const { return device_->on_host(); }
 
 Scalar Array::at(int64_t position) const {
-  WideBits bits = 0;
-  copy_element(&bits, data() + position * byte_size(dtype_), dtype_);
-  return Scalar::from_bits(dtype_, bits);
+  return Scalar::from_bits(dtype_, with_bits_of(dtype_, [&](auto bits) -> WideBits {
+                             std::memcpy(&bits, data() + position * sizeof(bits), sizeof(bits));
+                             return bits;
+                           }));
 }
 
 void Array::set(int64_t position, Scalar value) {
   if (value.dtype() != dtype_) fail<InternalError>("stored {} in an array of {}", value.dtype(), dtype_);
-  const WideBits bits = value.all_bits();
-  copy_element(data() + position * byte_size(dtype_), &bits, dtype_);
+  with_bits_of(dtype_, [&](auto bits) {
+    bits = static_cast<decltype(bits)>(value.all_bits());
+    std::memcpy(data() + position * sizeof(bits), &bits, sizeof(bits));
+  });
 }
 
 Array Array::reshaped(Shape shape) const {

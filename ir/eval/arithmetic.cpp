@@ -13,6 +13,9 @@
 namespace tenet {
 namespace {
 
+/// For fewer elements, a function is run on each alone.
+constexpr int64_t kLeastForColumns = 32;
+
 template <class T>
 bool compare(Op op, const T& a, const T& b) {
   if (op == Op::Lt) return a < b;
@@ -159,16 +162,41 @@ bool apply_hoisted(Op op, std::span<const Array* const> operands, Array& result,
   return ((op == kOps && run(std::integral_constant<Op, kOps>())) || ...);
 }
 
-template <class Float>
+template <class Float, class Bits>
 bool apply_to_floats(Op op, std::span<const Array* const> operands, Array& result, int64_t count) {
   using enum Op;
   const DType type = result.dtype();
+  if (op == Fma) {
+    const auto operand = [&](size_t k) { return reinterpret_cast<const Float*>(operands[k]->data()); };
+    const std::array in{operand(0), operand(1), operand(2)};
+    auto* out = reinterpret_cast<Float*>(result.data());
+    for (int64_t i = 0; i < count; ++i) out[i] = std::fma(in[0][i], in[1][i], in[2][i]);
+    return true;
+  }
   const auto value = [type](Op known, double a, double b) { return float_result(known, type, a, b, 0); };
   const auto same = [](Op /*known*/, double a, double /*b*/) { return a; };
-  return apply_hoisted<Float, Float, Add, Sub, Mul, Div, Max, Min, Abs, Trunc>(op, operands, result, count,
-                                                                               value) ||
+  const auto bits = [](Op /*known*/, Float a, Float /*b*/) {
+    return std::bit_cast<Bits>(std::isnan(a) ? std::numeric_limits<Float>::quiet_NaN() : a);
+  };
+  return apply_hoisted<Float, Float, Add, Sub, Mul, Div, Max, Min, Abs, Trunc, Neg, Sqrt, Floor, Round>(
+             op, operands, result, count, value) ||
          apply_hoisted<Float, uint8_t, Lt, Le, Eq, Ne>(op, operands, result, count, compare<double>) ||
-         (type == DType::F64 && apply_hoisted<Float, double, Cast>(op, operands, result, count, same));
+         apply_hoisted<Float, Bits, Bitcast>(op, operands, result, count, bits) ||
+         (type == DType::F64 && apply_hoisted<Float, double, Cast>(op, operands, result, count, same)) ||
+         (type == DType::F32 && apply_hoisted<Float, float, Cast>(op, operands, result, count, same));
+}
+
+template <class Int>
+bool apply_to_integers(Op op, std::span<const Array* const> operands, Array& result, int64_t count) {
+  using enum Op;
+  const auto value = [](Op known, Int a, Int b) {
+    return known == Bitcast
+               ? a
+               : integer_result(known, 8 * sizeof(Int), a, b, static_cast<std::make_unsigned_t<Int>>(b));
+  };
+  return apply_hoisted<Int, Int, Add, Sub, Mul, Max, Min, And, Or, Xor, Shl, Shr, Dot2, Bitcast>(
+             op, operands, result, count, value) ||
+         apply_hoisted<Int, uint8_t, Lt, Le, Eq, Ne>(op, operands, result, count, compare<Int>);
 }
 
 template <size_t kBytes>
@@ -209,19 +237,22 @@ void apply_each(Op op, std::span<const Array* const> operands, Array& result, in
   using enum Op;
   const DType type = result.dtype();
   const DType from = operands[0]->dtype();
-  if (op == Where && type == DType::F32) return select_each<4>(operands, result, count);
-  if (op == Where && type == DType::F64) return select_each<8>(operands, result, count);
+  if (op == Where && byte_size(type) == 4) return select_each<4>(operands, result, count);
+  if (op == Where && byte_size(type) == 8) return select_each<8>(operands, result, count);
+  if (has_flag(op, Transcendental) && count >= kLeastForColumns)
+    return call_math_on_each(op, operands, result, count);
   const auto of_bools = [](Op known, uint8_t a, uint8_t b) {
     return integer_result(known, 1, a != 0 ? 1 : 0, b != 0 ? 1 : 0, 0);
   };
   if (from == DType::Bool &&
       apply_hoisted<uint8_t, uint8_t, And, Or, Not, Max>(op, operands, result, count, of_bools))
     return;
-  if (from == DType::F32 && apply_to_floats<float>(op, operands, result, count)) return;
-  if (from == DType::F64 && apply_to_floats<double>(op, operands, result, count)) return;
-  const auto of_i32 = [](Op known, int32_t a, int32_t b) { return integer_result(known, 32, a, b, 0); };
-  if (from == DType::I32 &&
-      apply_hoisted<int32_t, int32_t, Add, Mul, Dot2>(op, operands, result, count, of_i32))
+  if ((from == DType::F32 && apply_to_floats<float, uint32_t>(op, operands, result, count)) ||
+      (from == DType::F64 && apply_to_floats<double, uint64_t>(op, operands, result, count)) ||
+      (from == DType::I32 && apply_to_integers<int32_t>(op, operands, result, count)) ||
+      (from == DType::U32 && apply_to_integers<uint32_t>(op, operands, result, count)) ||
+      (from == DType::I64 && apply_to_integers<int64_t>(op, operands, result, count)) ||
+      (from == DType::U64 && apply_to_integers<uint64_t>(op, operands, result, count)))
     return;
   std::array<Scalar, 3> values;
   for (int64_t i = 0; i < count; ++i) {

@@ -12,23 +12,14 @@ namespace {
 /// Long enough to hide the cost of choosing an op, and short enough to stay in the first cache.
 constexpr int64_t kColumnLength = 256;
 
-template <size_t kBytes>
-void pick(const Array& from, std::span<const int64_t> starts, int64_t step, Array& column) {
-  const std::byte* in = from.data();
-  std::byte* out = column.data();
-  for (size_t i = 0; i < starts.size(); ++i) {
-    std::memcpy(out + i * kBytes, in + (starts[i] + step) * kBytes, kBytes);
+void read_column(const Strided& from, std::span<const Run> runs, int64_t step, Array& column) {
+  int64_t place = 0;
+  for (const auto& [start, stride, length] : runs) {
+    if (from.beneath.empty()) copy_run(from.storage, {start + step, stride, length}, column, place);
+    for (int64_t i = 0; i < length && !from.beneath.empty(); ++i)
+      column.set(place + i, from.at(start + step + i * stride));
+    place += length;
   }
-}
-
-void read_column(const Strided& from, std::span<const int64_t> starts, int64_t step, Array& column) {
-  if (!from.beneath.empty()) {
-    for (size_t i = 0; i < starts.size(); ++i) column.set(i, from.at(starts[i] + step));
-    return;
-  }
-  const int bytes = byte_size(column.dtype());
-  const auto read = bytes == 1 ? pick<1> : bytes == 2 ? pick<2> : bytes == 4 ? pick<4> : pick<8>;
-  read(from.storage, starts, step, column);
 }
 
 /// Computes elementwise nodes over a shape whose axes are split in two. A column holds one element for
@@ -64,15 +55,16 @@ class Columns {
   void start_run(int64_t count) {
     count_ = count;
     for (Reader& reader : readers_) {
-      reader.starts.resize(count);
-      for (int64_t& start : reader.starts) start = reader.kept.next();
+      reader.runs.clear();
+      for (int64_t left = count; left > 0;)
+        left -= reader.runs.emplace_back(reader.kept.next_run(left)).length;
     }
   }
 
   /// Fills every column for the next place on the stepped axes.
   void step() {
     for (Reader& reader : readers_)
-      read_column(*reader.value, reader.starts, reader.stepped.next(), *reader.column);
+      read_column(*reader.value, reader.runs, reader.stepped.next(), *reader.column);
     for (const Operation& each : operations_) apply_each(each.op, each.operands, *each.result, count_);
   }
 
@@ -82,7 +74,7 @@ class Columns {
     Cursor kept;
     Cursor stepped;
     Array* column;
-    Ints starts;
+    std::vector<Run> runs;
   };
   struct Operation {
     Op op;
@@ -139,7 +131,8 @@ Strided map_elements(UOp node, const TensorValues& values) {
   return result;
 }
 
-Array reduce_elements(UOp node, std::span<const UOp> deferred, const TensorValues& values) {
+Array reduce_elements(UOp node, std::span<const UOp> deferred, const TensorValues& values,
+                      const Cancellation& cancellation) {
   const auto& [kind, axes] = node.arg_as<ReduceArg>();
   int64_t steps = 1;
   for (const int64_t axis : axes) steps *= node[0].shape()[axis];
@@ -155,6 +148,7 @@ Array reduce_elements(UOp node, std::span<const UOp> deferred, const TensorValue
   Array totals(type, {kColumnLength});
   Array result(type, node.shape());
   fill(result, [&, start = identity(kind, type)](int64_t count) -> const Array& {
+    cancellation.poll();
     columns.start_run(count);
     for (int64_t i = 0; i < count; ++i) totals.set(i, start);
     for (int64_t step = 0; step < steps; ++step) {

@@ -12,7 +12,7 @@ namespace tenet {
 struct EvaluateOptions {
   /// Holds every float as an f64, and gives float results as f64: the yardstick for inexact math modes.
   bool in_f64 = false;
-  /// Is polled before each op of a tensor program.
+  /// Is polled before each op of a tensor program, and during a long reduction.
   Cancellation cancellation;
 };
 

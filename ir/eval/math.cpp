@@ -1,8 +1,11 @@
 #include "ir/eval/math.h"
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 
+#include "ir/eval/arithmetic.h"
+#include "ir/eval/strided.h"
 #include "ir/text/function.h"
 
 namespace tenet {
@@ -62,6 +65,25 @@ const Function& definition(Op op, DType type) {
 
 Scalar call_math(Op op, std::span<const Scalar> operands) {
   return definition(op, operands[0].dtype()).run(operands);
+}
+
+void call_math_on_each(Op op, std::span<const Array* const> operands, Array& result, int64_t count) {
+  const Function& function = definition(op, operands[0]->dtype());
+  std::vector<Array> values;
+  values.reserve(operands.size() + function.constants.size() + function.steps.size());
+  for (const Array* operand : operands) values.push_back(*operand);
+  for (const Scalar& constant : function.constants) {
+    Array& column = values.emplace_back(constant.dtype(), Shape{count});
+    column.set(0, constant);
+    eval::copy_run(column, {0, 0, count - 1}, column, 1);
+  }
+  for (const Function::Step& step : function.steps) {
+    std::array<const Array*, 3> sources{};
+    for (size_t k = 0; k < step.arity; ++k) sources[k] = &values[step.operands[k]];
+    apply_each(step.op, std::span(sources).first(step.arity), values.emplace_back(step.dtype, Shape{count}),
+               count);
+  }
+  std::memmove(result.data(), values[function.results[0]].data(), count * byte_size(result.dtype()));
 }
 
 UOp inline_math(UOp node) {

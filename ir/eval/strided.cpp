@@ -1,6 +1,7 @@
 #include "ir/eval/strided.h"
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 #include <utility>
 
@@ -10,12 +11,34 @@ namespace {
 /// A copy is far quicker to read again than a layout beneath another, so small views are copied.
 constexpr int64_t kLargestCopiedBroadcast = int64_t{1} << 28;
 
+template <size_t kBytes>
+void copy_elements(const std::byte* from, const Run& run, std::byte* to) {
+  if (run.stride == 1) {
+    std::memcpy(to, from, run.length * kBytes);
+    return;
+  }
+  for (int64_t i = 0; i < run.length; ++i)
+    std::memcpy(to + i * kBytes, from + i * run.stride * int64_t{kBytes}, kBytes);
+}
+
 /// Writes `from` to the places in `to` that `places` names.
 void copy(const Strided& from, Array& to, const Layout& places) {
   Cursor source(from.layout);
   Cursor target(places);
-  for (int64_t left = element_count(places.shape); left > 0; --left) {
-    to.set(target.next(), from.at(source.next()));
+  for (int64_t left = element_count(places.shape); left > 0;) {
+    Run written = target.next_run(left);
+    left -= written.length;
+    if (written.stride != 1 || !from.beneath.empty()) {
+      for (int64_t i = 0; i < written.length; ++i)
+        to.set(written.start + i * written.stride, from.at(source.next()));
+      continue;
+    }
+    while (written.length > 0) {
+      const Run read = source.next_run(written.length);
+      copy_run(from.storage, read, to, written.start);
+      written.start += read.length;
+      written.length -= read.length;
+    }
   }
 }
 
@@ -139,6 +162,28 @@ Array put(const Strided& tensor, const Array& positions, const Array& values) {
 }
 
 }  // namespace
+
+void copy_run(const Array& from, const Run& run, Array& to, int64_t place) {
+  const int64_t bytes = byte_size(from.dtype());
+  const auto copy_each = bytes == 1   ? copy_elements<1>
+                         : bytes == 2 ? copy_elements<2>
+                         : bytes == 4 ? copy_elements<4>
+                         : bytes == 8 ? copy_elements<8>
+                                      : copy_elements<16>;
+  copy_each(from.data() + run.start * bytes, run, to.data() + place * bytes);
+}
+
+Cursor::Cursor(const Layout& layout) : layout_(merged(layout)), counters_(layout_.shape.size()) {}
+
+Run Cursor::next_run(int64_t most) {
+  if (counters_.empty()) return {layout_.offset, 1, 1};
+  const Run run{layout_.offset, layout_.strides.back(),
+                std::min(most, layout_.shape.back() - counters_.back())};
+  counters_.back() += run.length - 1;
+  layout_.offset += (run.length - 1) * run.stride;
+  next();
+  return run;
+}
 
 int64_t Strided::locate(int64_t position) const {
   for (const Layout& layer : std::views::reverse(beneath)) {

@@ -15,10 +15,20 @@ struct Layout {
   static Layout row_major(const Shape& shape) { return {shape, row_major_strides(shape)}; }
 };
 
+/// Evenly spaced positions.
+struct Run {
+  int64_t start;
+  int64_t stride;
+  int64_t length;
+};
+
+/// Copies the elements of a run to neighbouring places from `place` on. The arrays have one type.
+void copy_run(const Array& from, const Run& run, Array& to, int64_t place);
+
 /// Walks a layout in row-major order, and starts again after its last element.
 class Cursor {
  public:
-  explicit Cursor(Layout layout) : layout_(std::move(layout)), counters_(layout_.shape.size()) {}
+  explicit Cursor(const Layout& layout);
 
   /// Gives the position of the current element, and steps to the next.
   int64_t next() {
@@ -31,6 +41,9 @@ class Cursor {
     }
     return position;
   }
+
+  /// The same for as many elements as lie in one run, from 1 to `most`.
+  Run next_run(int64_t most);
 
  private:
   Layout layout_;

@@ -113,7 +113,7 @@ class Frame {
       const UOp body = named_body(graph, node.arg_as<NamedArg>(), node.sources());
       return Frame(inputs_, cancellation_, values_of(node.sources())).run({&body, 1})[0];
     }
-    if (node.op() == Op::Reduce) return Strided::of(reduce_elements(node, deferred, values_));
+    if (node.op() == Op::Reduce) return Strided::of(reduce_elements(node, deferred, values_, cancellation_));
     return move(node, values_of(node.sources()));
   }
 

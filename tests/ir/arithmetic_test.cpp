@@ -359,5 +359,37 @@ TEST(ScalarText, RefusesWhatIsNoValueOfTheType) {
   for (const auto& [type, text] : cases) EXPECT_EQ(Scalar::parse(type, text), std::nullopt) << text;
 }
 
+TEST(Arithmetic, AColumnGetsWhatEachOfItsElementsWould) {
+  for (const OpInfo& row : op_table()) {
+    for (const DType type : kMachineTypes) {
+      if (!has_flag(row.op, Elementwise) || row.op == Op::Where || !accepts(row.op, type)) continue;
+      const std::vector<Scalar> edges = edge_values(type);
+      const int64_t count = std::ssize(edges) * std::ssize(edges);
+      std::vector<Array> operands;
+      for (int k = 0; k < row.arity; ++k) {
+        Array& operand = operands.emplace_back(type, Shape{count});
+        for (int64_t i = 0; i < count; ++i)
+          operand.set(i, edges[(k == 0 ? i : i / std::ssize(edges) + (k - 1) * i) % edges.size()]);
+      }
+      std::vector<const Array*> columns;
+      std::ranges::transform(operands, std::back_inserter(columns),
+                             [](const Array& operand) { return &operand; });
+      for (const DType target : kMachineTypes) {
+        const bool converts =
+            row.op == Op::Cast || (row.op == Op::Bitcast && bit_width(target) == bit_width(type));
+        if (!converts && (target != type || row.op == Op::Bitcast)) continue;
+        Array result(has_flag(row.op, Comparison) ? DType::Bool : target, {count});
+        apply_each(row.op, columns, result, count);
+        for (int64_t i = 0; i < count; ++i) {
+          std::vector<Scalar> values;
+          std::ranges::transform(operands, std::back_inserter(values),
+                                 [&](const Array& operand) { return operand.at(i); });
+          ASSERT_EQ(result.at(i), apply(row.op, result.dtype(), values)) << row.name << " at " << i;
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tenet
