@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from runtimes import OnnxRuntime
@@ -210,6 +211,128 @@ def integers() -> Iterator[Case]:
         yield Case("DynamicQuantizeLinear", [values], {}, 3)
 
 
+def fusions() -> Iterator[Case]:
+    def fused(name: str, operands: list[Operand], outputs: int = 1, **attributes: Any) -> Case:
+        return Case("com.microsoft." + name, operands, attributes, outputs)
+
+    rows, vector = floats(2, 5, 8), floats(8)
+    convolution: list[Operand] = [floats(1, 4, 6, 6), floats(6, 2, 3, 3), floats(6), floats(1, 6, 4, 4)]
+    for activation, parameters in (("Clip", [-0.3, 0.4]), ("LeakyRelu", [0.2]), ("HardSigmoid", [0.3, 0.4])):
+        yield fused("FusedConv", convolution, group=2, activation=activation, activation_params=parameters)
+    yield fused(
+        "FusedGemm",
+        [floats(5, 3), floats(8, 5), vector],
+        transA=1,
+        transB=1,
+        alpha=0.5,
+        activation="LeakyRelu",
+        activation_alpha=0.3,
+    )
+    for flags in itertools.product((0, 1), repeat=4):
+        names = dict(zip(("transA", "transB", "transBatchA", "transBatchB"), flags, strict=True))
+        yield fused("FusedMatMul", [floats(3, 3, 3, 3), floats(3, 3, 3, 3)], 1, alpha=0.7, **names)
+    yield fused("Gelu", [rows])
+    yield fused("BiasGelu", [rows, vector])
+    yield fused("FastGelu", [rows, vector])
+    yield fused("QuickGelu", [rows], alpha=1.3)
+    yield fused("SkipLayerNormalization", [rows, floats(5, 8), vector, floats(8), floats(8)], epsilon=0.01)
+    yield fused("SkipSimplifiedLayerNormalization", [rows, floats(2, 5, 8), vector, floats(8)], epsilon=0.01)
+    yield Case("SimplifiedLayerNormalization", [rows, floats(5, 8)], {"axis": 1, "epsilon": 0.01})
+    ids, flags32 = ints(7, 2, 5, dtype=np.int32), ints(2, 2, 5, dtype=np.int32)
+    tables: list[Operand] = [floats(7, 8), floats(9, 8), floats(2, 8), vector, floats(8)]
+    yield fused("EmbedLayerNormalization", [ids, flags32, *tables, flags32], 3)
+    yield fused("EmbedLayerNormalization", [ids, flags32, *tables, None, ids], 2)
+
+
+def fused_attention() -> Iterator[Case]:
+    def fused(name: str, operands: list[Operand], outputs: int = 1, **attributes: Any) -> Case:
+        return Case("com.microsoft." + name, operands, attributes, outputs)
+
+    def i32(*values: int) -> NDArray[Any]:
+        return np.array(values, np.int32)
+
+    rows = floats(2, 3, 8)
+    masks = (
+        None,
+        i32(5, 2),
+        i32(5, 4, 1, 0),
+        ints(2, 2, 5, dtype=np.int32),
+        ints(2, 2, 3, 5, dtype=np.int32),
+    )
+    for mask, causal in itertools.product(masks, (0, 1)):
+        # A small filter value shows that a masked key is only weighed down.
+        settings: dict[str, Any] = {"num_heads": 2, "unidirectional": causal, "mask_filter_value": -2.0}
+        yield fused(
+            "Attention", [rows, floats(8, 24), floats(24), mask, floats(2, 2, 2, 2, 4)], 2, **settings
+        )
+        if mask is None or mask.shape != (4,):
+            operands: list[Operand] = [
+                rows,
+                floats(2, 3, 8),
+                floats(2, 3, 8),
+                floats(24),
+                mask,
+                floats(1, 2, 3, 5),
+            ]
+            yield fused(
+                "MultiHeadAttention", [*operands, floats(2, 2, 2, 4), floats(2, 2, 2, 4)], 3, **settings
+            )
+    yield fused(
+        "Attention",
+        [rows, floats(8, 20), floats(20), None, None, floats(2, 1, 3, 3)],
+        num_heads=2,
+        qkv_hidden_sizes=[4, 4, 12],
+        scale=0.3,
+    )
+    yield fused("MultiHeadAttention", [rows, floats(2, 2, 6, 4), floats(2, 2, 6, 4)], num_heads=2)
+    yield fused("MultiHeadAttention", [rows, floats(2, 6, 8), floats(2, 6, 8)], num_heads=2, unidirectional=1)
+    angles = floats(12, 8) * 3
+    tables: list[Operand] = [np.cos(angles), np.sin(angles)]
+    for interleaved, positions in itertools.product((0, 1), (np.array([4]), ints(12, 2, 3))):
+        yield fused("RotaryEmbedding", [floats(2, 3, 32), positions, *tables], interleaved=interleaved)
+        yield fused(
+            "RotaryEmbedding",
+            [floats(2, 2, 3, 24), positions, *tables],
+            num_heads=2,
+            rotary_embedding_dim=16,
+            interleaved=interleaved,
+        )
+    prompt: list[Operand] = [
+        floats(2, 3, 64),
+        None,
+        None,
+        None,
+        None,
+        i32(2, 2),
+        np.array(3, np.int32),
+        *tables,
+    ]
+    yield fused("GroupQueryAttention", [*prompt, ints(8, 2, 3)], 3, num_heads=2, kv_num_heads=1, do_rotary=1)
+    variants: list[dict[str, Any]] = [
+        {},
+        {"do_rotary": 1},
+        {"local_window_size": 2},
+        {"softcap": 0.5, "scale": 0.7},
+        {"smooth_softmax": 1},
+    ]
+    # A first prompt, a step with samples of two lengths, and a later prompt.
+    for (steps, past, lengths), variant in itertools.product(
+        ((3, 0, [2, 2]), (1, 5, [5, 3]), (2, 4, [5])), variants
+    ):
+        batch = len(lengths)
+        cache: list[Operand] = [floats(batch, 2, past, 16) if past else None for _ in range(2)]
+        rest: list[Operand] = [
+            *cache,
+            i32(*lengths),
+            np.array(past + steps, np.int32),
+            *(tables if "do_rotary" in variant else []),
+        ]
+        apart: list[Operand] = [floats(batch, steps, 64), floats(batch, steps, 32), floats(batch, steps, 32)]
+        packed: list[Operand] = [floats(batch, steps, 128), None, None]
+        for operands in (apart, packed):
+            yield fused("GroupQueryAttention", [*operands, *rest], 3, num_heads=4, kv_num_heads=2, **variant)
+
+
 def write_case(case: Case, folder: Path) -> None:
     names = ["" if operand is None else f"x{i}" for i, operand in enumerate(case.operands)]
     inputs = []
@@ -222,12 +345,17 @@ def write_case(case: Case, folder: Path) -> None:
                 )
             )
     outputs = [f"y{i}" for i in range(case.outputs)]
-    node = helper.make_node(case.operator, names, outputs, **case.attributes)
+    domain, _, operator = case.operator.rpartition(".")
+    node = helper.make_node(operator, names, outputs, domain=domain, **case.attributes)
     graph = helper.make_graph(
         [node], "case", inputs, [helper.make_empty_tensor_value_info(name) for name in outputs]
     )
     onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", case.opset)], ir_version=10),
+        helper.make_model(
+            graph,
+            opset_imports=[helper.make_opsetid("", case.opset), helper.make_opsetid("com.microsoft", 1)],
+            ir_version=10,
+        ),
         folder / "model.onnx",
     )
 
@@ -255,7 +383,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tenet", type=Path, required=True, help="the tenet binary")
     tenet = Tenet(parser.parse_args().tenet.resolve())
-    cases = [*functions(), *selections(), *images(), *recurrences(), *integers()]
+    cases = [
+        *functions(),
+        *selections(),
+        *images(),
+        *recurrences(),
+        *integers(),
+        *fusions(),
+        *fused_attention(),
+    ]
+    # It warns of every cache that grows.
+    onnxruntime.set_default_logger_severity(3)
     failures = 0
     for case in cases:
         if problem := problem_in(case, tenet):

@@ -15,7 +15,22 @@ Ints fixed_values(const Sizes& values, size_t position) {
   return bounds_of(values);
 }
 
+Values as_values(UOp tensor) { return {tensor}; }
+Values as_values(const UOps& tensors) { return {tensors.begin(), tensors.end()}; }
+Values as_values(Values values) { return values; }
+
 }  // namespace
+
+Values Operator::results_of(const Call& call) const {
+  return std::visit([&](auto builder) { return as_values(builder(call)); }, build);
+}
+
+UOp Call::as(const std::string& type, Values operands, Attributes attributes) const {
+  const Operation other{
+      type, Names(operands.size(), "operand"), {"result"}, std::move(attributes), node.name};
+  return tensor_in(
+      operators().at(type)->results_of({graph, other, std::move(operands), opset, known, scope})[0]);
+}
 
 UOp Call::operator[](size_t position) const {
   if (!optional(position)) fail("input {} is missing", position);
@@ -117,12 +132,12 @@ const std::map<std::string_view, const Operator*>& operators() {
   static const auto table = [] {
     std::map<std::string_view, const Operator*> by_name;
     for (const auto topic :
-         {kElementwiseOperators, kCreationOperators,     kShapeOperators,   kIndexingOperators,
-          kSelectionOperators,   kReductionOperators,    kAlgebraOperators, kConvolutionOperators,
-          kNeuralOperators,      kRecurrentOperators,    kResizeOperators,  kSamplingOperators,
-          kSignalOperators,      kQuantizationOperators, kRandomOperators,  kControlOperators,
-          kSequenceOperators,    kAttentionOperators,    kPackingOperators, kRetiredOperators,
-          kDefinedOperators}) {
+         {kElementwiseOperators, kCreationOperators,     kShapeOperators,         kIndexingOperators,
+          kSelectionOperators,   kReductionOperators,    kAlgebraOperators,       kConvolutionOperators,
+          kNeuralOperators,      kRecurrentOperators,    kResizeOperators,        kSamplingOperators,
+          kSignalOperators,      kQuantizationOperators, kRandomOperators,        kControlOperators,
+          kSequenceOperators,    kAttentionOperators,    kPackingOperators,       kRetiredOperators,
+          kDefinedOperators,     kFusedOperators,        kFusedAttentionOperators}) {
       for (const Operator& row : topic) by_name.emplace(row.name, &row);
     }
     return by_name;

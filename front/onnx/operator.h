@@ -64,6 +64,9 @@ struct Call {
   /// The type that a `name=TYPE` attribute gives.
   DType type(std::string_view name, DType otherwise) const;
 
+  /// The first result of another operator, as a node in this one's place would give it.
+  UOp as(const std::string& type, Values operands, Attributes attributes) const;
+
   template <class T>
   static T present(std::optional<T> value, std::string_view name) {
     if (!value) fail("`{}` is missing", name);
@@ -93,6 +96,7 @@ struct Operator {
   std::variant<One, Many, Any> build;
   std::string_view own_attributes;  ///< more of them, if `attributes` is a list that several operators share
 
+  Values results_of(const Call& call) const;
   std::string all_attributes() const {
     return fmt::format("{}{}{}", attributes, own_attributes.empty() ? "" : " ", own_attributes);
   }
@@ -121,6 +125,8 @@ extern const OperatorTable kAttentionOperators;
 extern const OperatorTable kPackingOperators;
 extern const OperatorTable kRetiredOperators;
 extern const OperatorTable kDefinedOperators;
+extern const OperatorTable kFusedOperators;
+extern const OperatorTable kFusedAttentionOperators;
 
 /// All of the above, by name.
 const std::map<std::string_view, const Operator*>& operators();

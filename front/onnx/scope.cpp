@@ -19,10 +19,6 @@ constexpr int kDeepestNesting = 64;
 /// Counted after loops and functions are written out.
 constexpr int64_t kMostNodes = 1'000'000;
 
-Values as_values(UOp tensor) { return {tensor}; }
-Values as_values(const UOps& tensors) { return {tensors.begin(), tensors.end()}; }
-Values as_values(Values values) { return values; }
-
 const std::string& name_or_output(const Operation& node) {
   return node.name.empty() ? node.outputs.front() : node.name;
 }
@@ -190,8 +186,7 @@ Values Scope::build(const Operation& node, const Values& arguments) {
   const Operator& row = *operators().at(node.type);
   if (std::ssize(arguments) > row.most_inputs)
     fail("it takes at most {} input(s), not {}", row.most_inputs, arguments.size());
-  const Call given{import_.graph, node, arguments, opset_, import_.known, *this};
-  return std::visit([&](auto builder) { return as_values(builder(given)); }, row.build);
+  return row.results_of({import_.graph, node, arguments, opset_, import_.known, *this});
 }
 
 void Scope::require(Requirement requirement, std::string_view opening, std::string closing) {

@@ -21,9 +21,11 @@ bool is_listed(std::string_view type, std::initializer_list<onnx::OperatorTable>
 }
 
 /// A runtime finds its integer kernels by the quantisation nodes, so not even those of weights are folded.
+/// What it has fused, it has a kernel for.
 bool is_never_imported(std::string_view type) {
   return type != "Dropout" && is_listed(type, {onnx::kControlOperators, onnx::kSequenceOperators,
-                                               onnx::kRandomOperators, onnx::kQuantizationOperators});
+                                               onnx::kRandomOperators, onnx::kQuantizationOperators,
+                                               onnx::kFusedOperators, onnx::kFusedAttentionOperators});
 }
 
 /// An operator that Tenet does not know may be there for its effect, and a random one may share its

@@ -38,6 +38,7 @@ bool lacks_cases(std::string_view name) {
                                              "Log1p",        "SwiGLU",   "GeGLU",        "GroupedMatMul",
                                              "LogCumSumExp", "Pack",     "Unpack"};
   return name.find("Sequence") != std::string::npos || name.starts_with("Random") || others.contains(name) ||
+         name.starts_with("com.microsoft.") || name == "SimplifiedLayerNormalization" ||
          std::ranges::count(onnx::kRetiredOperators, name, &onnx::Operator::name) != 0;
 }
 

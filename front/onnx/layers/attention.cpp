@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "front/onnx/layers/heads.h"
 #include "front/onnx/operator.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
@@ -13,24 +14,6 @@ namespace tenet::onnx {
 namespace {
 
 using namespace ops;
-
-/// From [batch, steps, heads * width] to [batch, heads, steps, width].
-UOp split_heads(UOp x, int64_t heads) {
-  if (rank(x) != 3 || heads < 1 || heads > kMaxElements || dim(x, 2) % heads != 0)
-    fail("cannot split {} into {} heads", type_of(x), heads);
-  return swap_axes(split_axis(x, 2, {heads, dim(x, 2) / heads}), 1, 2);
-}
-
-UOp joined_heads(UOp x) { return merge_with_next(swap_axes(x, 1, 2), 2); }
-
-/// Repeats each head of axis 1 in place, so that there are `heads` in all, as grouped-query attention does.
-UOp shared_heads(UOp x, int64_t heads) {
-  const int64_t own = dim(x, 1);
-  if (own == heads) return x;
-  if (own == 0 || heads % own != 0) fail("{} heads cannot share {}", heads, own);
-  const UOp once = unsqueeze(x, {2});
-  return merge_with_next(broadcast_to_sizes(once, with_size(once.sizes(), 2, heads / own)), 1);
-}
 
 /// The queries, keys or values as [batch, heads, steps, width].
 UOp attention_operand(const Call& call, size_t position) {
