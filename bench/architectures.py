@@ -1,6 +1,7 @@
 """Exports real architectures with PyTorch's two exporters, as their users would, to OUT/NAME/model.onnx.
 
 Each folder also gets a .npy file for each input. The weights are random, since only the graph matters.
+With --small, the architectures are cut down to a few narrow layers.
 """
 
 import argparse
@@ -57,9 +58,9 @@ def built(model: nn.Module, inputs: dict[str, torch.Tensor], dynamic_axes: dict[
     return Architecture(FirstOutput(randomized(model), list(inputs)).eval(), inputs, dynamic_axes)
 
 
-def images(config: Any) -> Architecture:
+def images(config: Any, side: int = 224) -> Architecture:
     model = transformers.AutoModelForImageClassification.from_config(config)
-    return built(model, {"pixel_values": torch.randn(2, 3, 224, 224)}, {0: "batch"})
+    return built(model, {"pixel_values": torch.randn(2, 3, side, side)}, {0: "batch"})
 
 
 def text(config: Any) -> Architecture:
@@ -106,10 +107,65 @@ ARCHITECTURES: dict[str, Callable[[], Architecture]] = {
 }
 
 
+NARROW: dict[str, Any] = {
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "initializer_range": 0.1,
+}
+WORDS: dict[str, Any] = NARROW | {"vocab_size": 1000, "max_position_embeddings": 128}
+
+
+def small_speech() -> Architecture:
+    config = transformers.WhisperConfig(
+        d_model=64, encoder_layers=2, encoder_attention_heads=4, encoder_ffn_dim=128, max_source_positions=50
+    )
+    config.decoder_layers, config.decoder_attention_heads = 1, 4
+    return built(transformers.WhisperModel(config).encoder, {"input_features": torch.randn(1, 80, 100)}, {})
+
+
+def small_tagger(layer: type[nn.LSTM | nn.GRU]) -> Architecture:
+    return Architecture(Tagger(layer).eval(), {"ids": torch.randint(5000, (1, 8))}, {})
+
+
+SMALL: dict[str, Callable[[], Architecture]] = {
+    "small_bert_script": lambda: text(transformers.BertConfig(**WORDS)),
+    "small_roberta_dynamo": lambda: text(transformers.RobertaConfig(**WORDS)),
+    "small_gpt2_script": lambda: text(
+        transformers.GPT2Config(n_embd=64, n_layer=2, n_head=4, vocab_size=1000, initializer_range=0.1)
+    ),
+    "small_llama_dynamo": lambda: text(transformers.LlamaConfig(num_key_value_heads=2, **WORDS)),
+    "small_whisper_dynamo": small_speech,
+    "small_vit_script": lambda: images(transformers.ViTConfig(image_size=32, patch_size=8, **NARROW), 32),
+    "small_resnet_script": lambda: images(
+        transformers.ResNetConfig(embedding_size=16, hidden_sizes=[32, 64, 128], depths=[1, 2, 1]), 32
+    ),
+    "small_mobilenetv2_script": lambda: images(
+        transformers.MobileNetV2Config(depth_multiplier=0.35, initializer_range=0.2), 32
+    ),
+    "small_regnet_script": lambda: images(
+        transformers.RegNetConfig(embedding_size=16, hidden_sizes=[32, 64], depths=[1, 2], groups_width=8), 32
+    ),
+    "small_convnext_dynamo": lambda: images(
+        transformers.ConvNextConfig(
+            num_stages=2,
+            hidden_sizes=[24, 48],
+            depths=[1, 2],
+            layer_scale_init_value=0.3,
+            initializer_range=0.1,
+        ),
+        32,
+    ),
+    "small_lstm_script": lambda: small_tagger(nn.LSTM),
+    "small_gru_script": lambda: small_tagger(nn.GRU),
+}
+
+
 def build(name: str) -> Architecture:
     """With the same weights and inputs each time."""
     torch.manual_seed(0)
-    return ARCHITECTURES[name]()
+    return (ARCHITECTURES | SMALL)[name]()
 
 
 def export(name: str, folder: Path) -> None:
@@ -125,6 +181,8 @@ def export(name: str, folder: Path) -> None:
     else:
         axes = dict.fromkeys(made.inputs, made.dynamic_axes)
         options |= {"dynamo": False, "opset_version": 17, "dynamic_axes": axes}
+        # Otherwise the exporter itself would fold the batch normalisations.
+        options["do_constant_folding"] = name not in SMALL
     with torch.no_grad():
         torch.onnx.export(made.module, tuple(made.inputs.values()), folder / "model.onnx", **options)
     for key, values in made.inputs.items():
@@ -134,8 +192,10 @@ def export(name: str, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    folder = parser.parse_args().out
-    for name in ARCHITECTURES:
+    parser.add_argument("--small", action="store_true")
+    arguments = parser.parse_args()
+    folder = arguments.out
+    for name in SMALL if arguments.small else ARCHITECTURES:
         if not any((folder / name).glob("*.npy")):
             export(name, folder / name)
 

@@ -225,14 +225,18 @@ void declare_equiv(CLI::App& command, EquivFlags& flags) {
   command.add_option("first", flags.first, "A .onnx or .tenet file")->type_name("FILE")->required();
   command.add_option("second", flags.second, "The program to compare it with")->type_name("FILE")->required();
   declare_dimensions(command, flags.dimensions);
+  declare_repeated(command, "--input", "[NAME=]FILE", flags.inputs,
+                   "An input to try first, as for run. It also gives the sizes that --dim does not");
   declare_math(command, flags.equiv.math);
-  command.add_option("--timeout", flags.equiv.timeout, "Start no further step after this many seconds")
+  command.add_option("--timeout", flags.equiv.timeout, "Give up after this many seconds")
       ->type_name("S")
       ->capture_default_str();
   command.add_option("--output-dir", flags.output_dir, "Write an input on which they differ here, as .npy")
       ->type_name("DIR");
   declare_smt_lib(command, flags.smt_lib);
   declare_report(command, flags.report);
+  declare_written_file(command, "--junit", flags.junit, "Write a JUnit XML report");
+  declare_written_file(command, "--sarif", flags.sarif, "Write a SARIF 2.1.0 report");
 }
 
 void declare_optimize(CLI::App& command, OptimizeFlags& flags) {
@@ -318,24 +322,58 @@ void declare_simplify(CLI::App& command, SimplifyFlags& flags) {
   declare_report(command, flags.report);
 }
 
+void declare_fuzzed_models(CLI::App& command, FuzzFlags& flags) {
+  FuzzOptions& campaign = flags.campaign;
+  command
+      .add_option_function<std::string>(
+          "--programs",
+          [&campaign](const std::string& kind) {
+            campaign.programs = kind == "models" ? Programs::Models : Programs::Primitives;
+          },
+          "What to generate (default: ONNX models for a command, and else primitives)")
+      ->check(CLI::IsMember({"models", "primitives"}));
+  const auto add_list = [&](const char* flag, const char* item, std::vector<std::string>& items,
+                            const char* summary) {
+    command.add_option(flag, items, summary)->type_name(item)->delimiter(',')->allow_extra_args(false);
+  };
+  add_list("--operators", "GLOB,...", campaign.operators, "Generate only these ONNX operators");
+  add_list("--skip-operators", "GLOB,...", campaign.skipped_operators, "Generate none of these");
+  add_list("--types", "TYPE,...", campaign.types, "Generate models of only these types, such as f32,i64");
+  command
+      .add_option("--tolerance", campaign.tolerance,
+                  "Let a command's floats be off by this share of the largest")
+      ->type_name("SHARE");
+  command
+      .add_option("--known", flags.known_failures, "Pass over the groups of failures that this file lists")
+      ->type_name("FILE");
+}
+
 void declare_fuzz_modes(CLI::App& command, FuzzFlags& flags) {
   CLI::Option* exec =
       command.add_option("--exec", flags.campaign.command, "Test this shell command, on ONNX models")
           ->type_name("COMMAND");
+  CLI::Option* optimizer =
+      command
+          .add_option("--optimizer", flags.campaign.command,
+                      "Test this shell command, which optimises ONNX models")
+          ->type_name("COMMAND")
+          ->excludes(exec)
+          ->each([&flags](const std::string& /*command*/) { flags.campaign.optimizes = true; });
   CLI::Option* replay =
       command.add_option("--replay", flags.replayed, "Run these programs or rules, and no campaign")
           ->type_name("FILE");
   CLI::Option* merge = command.add_option("--merge", flags.merged, "Merge these reports, and run nothing")
                            ->type_name("FILE")
                            ->excludes(replay)
-                           ->excludes(exec);
-  command.get_option("--devices")->excludes(exec)->excludes("--grad");
-  for (const char* flag :
-       {"--seed", "--cases", "--seconds", "--case", "--shard", "--output-dir", "--devices"})
+                           ->excludes(exec)
+                           ->excludes(optimizer);
+  command.get_option("--devices")->excludes(exec)->excludes(optimizer)->excludes("--grad");
+  for (const char* flag : {"--seed", "--cases", "--seconds", "--case", "--shard", "--output-dir", "--devices",
+                           "--programs", "--operators", "--skip-operators", "--types", "--known"})
     command.get_option(flag)->excludes(replay)->excludes(merge);
   for (const char* flag : {"--backend", "--cpu", "--simulate", "--device", "--arch", "--math", "--threads",
                            "--disable", "--allreduce", "--grad"}) {
-    command.get_option(flag)->excludes(exec)->excludes(merge)->each(
+    command.get_option(flag)->excludes(exec)->excludes(optimizer)->excludes(merge)->each(
         [&flags, flag](const std::string& /*value*/) { flags.given.insert(flag); });
   }
 }
@@ -345,9 +383,11 @@ void declare_rule_fuzzing(CLI::App& command, FuzzFlags& flags) {
       command.add_flag("--rules", flags.tests_rules, "Test the prover and the rewriter, on random rules");
   command.add_flag("--named-ops", flags.campaign.named_ops, "Only on rules that call named ops")
       ->needs(rules);
-  for (const char* flag : {"--backend", "--cpu", "--simulate", "--device", "--arch", "--math", "--threads",
-                           "--disable", "--allreduce", "--grad", "--devices", "--exec", "--merge", "--shard",
-                           "--no-shrink", "--coverage", "--junit"})
+  for (const char* flag :
+       {"--backend",  "--cpu",       "--simulate",       "--device",   "--arch",      "--math",
+        "--threads",  "--disable",   "--allreduce",      "--grad",     "--devices",   "--exec",
+        "--merge",    "--shard",     "--no-shrink",      "--coverage", "--junit",     "--optimizer",
+        "--programs", "--operators", "--skip-operators", "--types",    "--tolerance", "--known"})
     rules->excludes(flag);
 }
 
@@ -383,6 +423,7 @@ void declare_fuzz(CLI::App& command, FuzzFlags& flags) {
       ->check(CLI::Range(2, kMostFuzzedDevices));
   declare_backend(command, flags.campaign.subject);
   declare_disable(command, flags.campaign.subject.disabled_rules);
+  declare_fuzzed_models(command, flags);
   declare_fuzz_modes(command, flags);
   declare_report(command, flags.report);
   declare_written_file(command, "--junit", flags.junit, "Write a JUnit XML report");

@@ -73,9 +73,12 @@ struct EquivFlags {
   std::string first;
   std::string second;
   std::vector<std::string> dimensions;
+  std::vector<std::string> inputs;
   EquivOptions equiv;
   std::string output_dir;
   std::string smt_lib;
+  std::string junit;
+  std::string sarif;
   std::string report;
 };
 Status compare_programs(const EquivFlags& flags);
@@ -128,6 +131,7 @@ struct FuzzFlags {
   std::vector<std::string> merged;    ///< reports to merge, likewise
   std::set<std::string> given;        ///< the flags that were used, which override a reproducer's settings
   bool shows_coverage = false;
+  std::string known_failures;  ///< a file
   std::string output_dir;
   std::string report;
   std::string junit;

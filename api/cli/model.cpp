@@ -30,6 +30,8 @@ int64_t read_size(std::string_view text) {
   return size;
 }
 
+}  // namespace
+
 void read_inputs(const std::vector<std::string>& entries, Binding& binding) {
   std::vector<std::string> named;
   for (const std::string& entry : entries) {
@@ -47,8 +49,6 @@ void read_inputs(const std::vector<std::string>& entries, Binding& binding) {
   }
   read_entries("--input NAME=FILE", named, binding.inputs, load_tensor);
 }
-
-}  // namespace
 
 void check_gpu_flags(const Options& options) {
   const char* flag = options.simulate        ? "--simulate"

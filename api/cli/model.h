@@ -23,6 +23,9 @@ struct InputEntry {
 };
 InputEntry split_input_entry(const std::string& entry);
 
+/// Fills the `inputs` and `only_input` of a binding from the entries of `--input`.
+void read_inputs(const std::vector<std::string>& entries, Binding& binding);
+
 Dims read_dims(const std::vector<std::string>& entries);
 
 /// Reads the files that the flags name. It says on stderr which sizes it assumes, and what it quantised.

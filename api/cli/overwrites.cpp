@@ -25,12 +25,16 @@ class FileUses {
     return *this;
   }
 
-  FileUses& reads(const ModelFlags& flags) {
-    for (const std::string& entry : flags.inputs) {
+  FileUses& reads_inputs(const std::vector<std::string>& entries) {
+    for (const std::string& entry : entries) {
       const auto [name, path] = split_input_entry(entry);
       read(path, name ? fmt::format("the input {:?}", *name) : "an input", name);
     }
-    return reads_model(flags.path).reads(flags.rule_files, "the rules");
+    return *this;
+  }
+
+  FileUses& reads(const ModelFlags& flags) {
+    return reads_inputs(flags.inputs).reads_model(flags.path).reads(flags.rule_files, "the rules");
   }
 
   /// Nothing is written to the empty path. `state` names the input whose file this one may replace.
@@ -108,7 +112,10 @@ void check_files(const EquivFlags& flags) {
   FileUses()
       .reads_model(flags.first)
       .reads_model(flags.second)
+      .reads_inputs(flags.inputs)
       .writes("--json", flags.report)
+      .writes("--junit", flags.junit)
+      .writes("--sarif", flags.sarif)
       .writes_into("--output-dir", flags.output_dir, ".npy")
       .writes_into("--smt-lib", flags.smt_lib, ".smt2");
 }
@@ -122,6 +129,7 @@ void check_files(const CompileFlags& flags) {
 void check_files(const FuzzFlags& flags) {
   FileUses()
       .reads(flags.merged, "a report that is to be merged")
+      .reads({flags.known_failures}, "the known failures")
       .reads(flags.replayed, "a program that is to be replayed")
       .writes("--json", flags.report)
       .writes("--junit", flags.junit);

@@ -5,6 +5,8 @@
 namespace tenet::python {
 namespace {
 
+using Strings = std::vector<std::string>;
+
 /// Gives the outputs, none to decline the program, or why it failed. Whatever it raises ends the campaign.
 using Attempt = std::function<std::variant<Tensors, std::string>(const Program&, const NamedTensors&)>;
 
@@ -71,10 +73,19 @@ void bind_fuzzing(nb::module_& module) {
       .def_ro("message", &Failure::message)
       .def_prop_ro("kind", [](const Failure& failure) { return to_string(failure.kind); })
       .def_ro("blame", &Failure::blame)
+      .def_ro("group", &Failure::group)
+      .def_prop_ro("bug_report",
+                   [](const Failure& failure) {
+                     std::map<std::string, nb::bytes> files;
+                     for (const auto& [name, bytes] : failure.bug_report)
+                       files.emplace(name, nb::bytes(bytes.data(), bytes.size()));
+                     return files;
+                   })
       .def_ro("reproducer", &Failure::reproducer);
   nb::class_<FuzzReport>(module, "FuzzReport")
       .def_ro("cases", &FuzzReport::cases)
       .def_ro("declined", &FuzzReport::declined)
+      .def_ro("known", &FuzzReport::known)
       .def_ro("unjudged", &FuzzReport::unjudged)
       .def_ro("unjudged_elements", &FuzzReport::unjudged_elements)
       .def_ro("seconds", &FuzzReport::seconds)
@@ -83,7 +94,10 @@ void bind_fuzzing(nb::module_& module) {
       "fuzz",
       [](const std::variant<Options, Attempt>& subject, uint64_t seed, int64_t cases,
          std::optional<double> seconds, size_t most_failures, int devices, bool gradients,
-         std::pair<int64_t, int64_t> shard, int jobs, double timeout, const std::string& command) {
+         std::pair<int64_t, int64_t> shard, int jobs, double timeout, const std::string& command,
+         std::optional<bool> takes_models, bool optimizes, const Strings& operators,
+         const Strings& skipped_operators, const Strings& types, std::optional<double> tolerance,
+         const Strings& known_failures) {
         FuzzOptions options{.seed = seed,
                             .cases = cases,
                             .seconds = seconds,
@@ -93,7 +107,14 @@ void bind_fuzzing(nb::module_& module) {
                             .shard = {shard.first, shard.second},
                             .jobs = jobs,
                             .timeout = timeout,
-                            .command = command};
+                            .command = command,
+                            .optimizes = optimizes,
+                            .operators = operators,
+                            .skipped_operators = skipped_operators,
+                            .types = types,
+                            .tolerance = tolerance,
+                            .known_failures = known_failures};
+        if (takes_models) options.programs = *takes_models ? Programs::Models : Programs::Primitives;
         if (const auto* attempt = std::get_if<Attempt>(&subject)) return fuzz_function(*attempt, options);
         options.subject = std::get<Options>(subject);
         return interruptibly([&](std::stop_token stop) {
@@ -102,7 +123,8 @@ void bind_fuzzing(nb::module_& module) {
         });
       },
       "subject"_a, "seed"_a, "cases"_a, "seconds"_a.none(), "most_failures"_a, "devices"_a, "gradients"_a,
-      "shard"_a, "jobs"_a, "timeout"_a, "command"_a);
+      "shard"_a, "jobs"_a, "timeout"_a, "command"_a, "takes_models"_a.none(), "optimizes"_a, "operators"_a,
+      "skipped_operators"_a, "types"_a, "tolerance"_a.none(), "known_failures"_a);
   module.def(
       "replay",
       [](const std::filesystem::path& path, const Options& options) { return replay(path, {options}); },

@@ -192,22 +192,33 @@ void bind_equiv(nb::module_& module) {
       .def_ro("error", &Difference::error)
       .def_ro("output", &Difference::output)
       .def_ro("element", &Difference::element);
+  nb::class_<Equivalence::Rounding>(module, "Rounding",
+                                    "How far folded constants are from their exact values.")
+      .def_ro("limit", &Equivalence::Rounding::limit)
+      .def_ro("largest", &Equivalence::Rounding::largest);
+  nb::class_<Equivalence::Parting>(module, "Parting", "The first node of each model that has no counterpart.")
+      .def_ro("first", &Equivalence::Parting::first)
+      .def_ro("second", &Equivalence::Parting::second);
   nb::class_<Equivalence::OutputVerdict>(module, "OutputVerdict")
       .def_ro("name", &Equivalence::OutputVerdict::name)
       .def_ro("verdict", &Equivalence::OutputVerdict::verdict)
-      .def_ro("detail", &Equivalence::OutputVerdict::detail);
+      .def_ro("detail", &Equivalence::OutputVerdict::detail)
+      .def_ro("rounding", &Equivalence::OutputVerdict::rounding)
+      .def_ro("parting", &Equivalence::OutputVerdict::parting)
+      .def_ro("largest_difference", &Equivalence::OutputVerdict::largest_difference);
   nb::class_<Equivalence>(module, "Equivalence", "True if every output was proved.")
       .def_ro("verdict", &Equivalence::verdict)
       .def_ro("outputs", &Equivalence::outputs)
       .def_ro("difference", &Equivalence::difference)
       .def_ro("scripts", &Equivalence::scripts)
+      .def_ro("unknown_operators", &Equivalence::unknown_operators)
       .def("__bool__", [](const Equivalence& found) { return found.verdict == Verdict::Proved; });
   module.def(
       "equiv",
       [](const SourceLike& first, const SourceLike& second, const DimsLike& dims, const std::string& math,
-         double timeout, bool smt_lib) {
+         double timeout, bool smt_lib, const NamedTensors& inputs) {
         return equiv(source_from(first), source_from(second),
-                     {dims_from(dims), math_named(math), timeout, smt_lib});
+                     {dims_from(dims), math_named(math), timeout, smt_lib, inputs});
       },
       WithoutGil());
 }

@@ -236,8 +236,11 @@ Timing bench(BoundModel model, const BenchOptions& options = {});
 struct EquivOptions {
   Dims dims = {};           ///< each must be a dimension of one program at least
   Math math = Math::Exact;  ///< whose licences may have been used to make the second from the first
-  double timeout = 120;     ///< no step starts after this many seconds
+  double timeout = 120;     ///< in seconds
   bool smt_lib = false;     ///< whether the scripts are wanted
+  /// They are tried first, and give an ONNX model the sizes that `dims` does not.
+  NamedTensors inputs = {};
+  std::optional<Tensor> only_input = {};  ///< as in Binding
 };
 
 /// A run that the first program completes, and on which the second stops or gives another result. The
@@ -258,16 +261,34 @@ struct Difference {
 };
 
 struct Equivalence {
+  /// In roundings of a constant's type.
+  struct Rounding {
+    double limit;
+    double largest;
+  };
+  /// In a .tenet file a node has no name. If its program computes nothing, it has no op either.
+  struct Parting {
+    ModelNode first;
+    ModelNode second;
+  };
+
   struct OutputVerdict {
     std::string name;
     Verdict verdict;
-    std::string detail;  ///< unless it is proved: how it differs, or where the proof stopped
+    std::string detail;  ///< how it differs, where the proof stopped, or what a proof takes as given
+    /// If it is proved only given that folded constants were rounded: how far they are from their exact
+    /// values.
+    std::optional<Rounding> rounding = {};
+    std::optional<Parting> parting =
+        {};  ///< the first node of each program that has no counterpart in the other
+    std::optional<double> largest_difference = {};  ///< unless it is proved: in all the runs that were made
   };
 
   Verdict verdict;  ///< the worst of the outputs': Proved, Unknown or Refuted
   std::vector<OutputVerdict> outputs;
   std::optional<Difference> difference;
-  std::vector<std::string> scripts;  ///< the queries that the proofs rest on, as SMT-LIB
+  std::vector<std::string> scripts;                 ///< the queries that the proofs rest on, as SMT-LIB
+  std::vector<std::string> unknown_operators = {};  ///< those that Tenet lacks, and took as unknown functions
 };
 
 /// Whether every run that the first completes is completed by the second with the same results. Throws

@@ -22,6 +22,8 @@ struct Failure {
   std::string blame = {};    ///< the rule, pass or loop action at fault, if that was worked out
   std::string group = {};    ///< the same for failures that look like one fault
   std::string command = {};  ///< a command line that runs the whole case again
+  /// For a command: the names and bytes of files that show the failure with no need of Tenet.
+  std::map<std::string, std::string> bug_report = {};
 };
 
 struct FuzzReport {
@@ -38,6 +40,7 @@ struct FuzzReport {
   std::map<int64_t, int64_t> op_counts = {};  ///< how many cases had each number of ops
   /// How many cases reached each op at each type, each loop action, and each rule.
   std::array<std::map<std::string, int64_t>, 3> coverage = {};
+  int64_t known = 0;  ///< cases that failed as `known_failures` foresaw. They are not among the failures.
 
   /// Whether there were cases, and none passed or failed.
   bool has_judged_nothing() const;
@@ -47,6 +50,12 @@ struct FuzzReport {
   std::vector<std::vector<size_t>> groups() const;
   /// Adds the counts, time and failures of another campaign or shard.
   void merge(const FuzzReport& other);
+};
+
+/// What a campaign's cases are made of.
+enum class Programs : uint8_t {
+  Primitives,  ///< Tenet's own ops
+  Models,      ///< whole ONNX operators
 };
 
 struct FuzzOptions {
@@ -69,7 +78,18 @@ struct FuzzOptions {
   /// now holds it. The second is called a few times a second, and by giving false interrupts the campaign.
   std::function<void(const Failure&, const FuzzReport&)> on_failure = {};
   std::function<bool(const FuzzReport&)> on_progress = {};
-  bool named_ops = false;  ///< for `fuzz_rules`: only rules that call a named op
+  bool named_ops = false;                 ///< for `fuzz_rules`: only rules that call a named op
+  std::optional<Programs> programs = {};  ///< by default, models for a `command` and primitives otherwise
+  bool optimizes = false;  ///< whether the `command` gives back an optimised model, for `equiv` to judge
+  /// What models may hold. The first two are globs, and an empty list admits all.
+  std::vector<std::string> operators = {};
+  std::vector<std::string> skipped_operators = {};
+  std::vector<std::string> types = {};  ///< as in "f32"
+  /// A command's float passes if it is off by at most this share of the largest in its result.
+  std::optional<double> tolerance = {};
+  std::vector<std::string> known_failures = {};  ///< globs of groups, which are counted but not reported
+
+  bool takes_models() const { return programs ? programs == Programs::Models : !command.empty(); }
 };
 
 /// Holds a back end against the evaluator on random programs. Cases run in other processes, so a crash or a

@@ -1,14 +1,17 @@
-"""Puts tinygrad under `tenet fuzz --exec`. Its variable DEV chooses the device."""
+"""Runs a model in tinygrad. Its variable DEV chooses the device."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from protocol import Arrays, serve
 from tinygrad.nn.onnx import OnnxRunner
 
 
-def run(model: Path, inputs: Arrays) -> Arrays:
+def run(model: Path, inputs: Mapping[str, Any]) -> dict[str, Any]:
     return {name: tensor.numpy() for name, tensor in OnnxRunner(model)(inputs).items()}
 
 
 if __name__ == "__main__":
-    serve(run)
+    from protocol import serve
+
+    serve(run, shares_source=True)

@@ -80,6 +80,15 @@ class Reader {
       if (output.type().value_case() != ::onnx::TypeProto::VALUE_NOT_SET && !output.type().has_tensor_type())
         model_.unsupported.emplace_back(kNotATensor, fmt::format("output {:?}", output.name()));
     }
+    for (const auto* values : {&proto.graph().output(), &proto.graph().value_info()}) {
+      for (const auto& value : *values) {
+        if (dtype_of(value.type().tensor_type().elem_type()))
+          model_.declared.emplace(value.name(), input_spec(value));
+      }
+    }
+    for (const auto& opset : proto.opset_import()) {
+      if (!is_default_domain(opset.domain())) model_.other_opsets.emplace(opset.domain(), opset.version());
+    }
     for (auto& each : *proto.mutable_functions()) {
       const std::string type = qualified_type(each.domain(), each.name(), each.overload());
       if (!model_.functions.emplace(type, function(each)).second) fail("two functions are named {:?}", type);

@@ -16,6 +16,7 @@ using Subgraph = std::shared_ptr<const Body>;
 /// Inside a function: the value of this attribute of the node that calls it.
 struct Reference {
   std::string attribute;
+  bool operator==(const Reference&) const = default;
 };
 
 /// std::monostate stands for the kinds that no supported operator takes, such as a list of graphs.
@@ -58,8 +59,11 @@ struct Model {
   std::vector<InputSpec> inputs;
   Initializers initializers;
   std::vector<Operation> nodes;
-  Names outputs;                              ///< each name once
-  std::map<std::string, Function> functions;  ///< by the type of the nodes that call them
+  Names outputs;                                ///< each name once
+  std::map<std::string, Function> functions;    ///< by the type of the nodes that call them
+  std::map<std::string, int64_t> other_opsets;  ///< by domain
+  /// The types that the main graph declares for values other than its inputs. They may be stale.
+  std::map<std::string, InputSpec> declared;
   /// What the file holds that these fields cannot, such as a tensor of strings, and where.
   std::vector<std::pair<std::string, std::string>> unsupported;
 };
@@ -75,6 +79,7 @@ Array decode_tensor(std::string_view bytes);
 
 /// The type that a TensorProto.DataType number stands for, if Tenet has it.
 std::optional<DType> dtype_of(int64_t data_type);
+int64_t data_type_number(DType dtype);
 /// As in "FLOAT8E4M3FN".
 std::string data_type_name(int64_t data_type);
 

@@ -205,6 +205,8 @@ TensorProto::DataType data_type_of(DType dtype) {
   return proto;
 }
 
+int64_t data_type_number(DType dtype) { return data_type_of(dtype); }
+
 std::string data_type_name(int64_t data_type) {
   const bool known = std::in_range<int>(data_type) && TensorProto::DataType_IsValid(data_type);
   if (!known) return fmt::format("number {}", data_type);

@@ -1,5 +1,7 @@
 #include "fuzz/campaign/campaign.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "backends/driver/backend.h"
@@ -8,6 +10,7 @@
 #include "fuzz/campaign/coverage.h"
 #include "fuzz/campaign/plan.h"
 #include "fuzz/campaign/worker.h"
+#include "fuzz/models/model_generator.h"
 #include "passes/devices/allreduce.h"
 
 namespace tenet::fuzz {
@@ -20,6 +23,7 @@ constexpr double kTimeoutsPerExamination = 100;
 
 /// Campaigns on gradients and on devices leave the rewriter and the loop actions to the others.
 bool is_within_reach(const Goal& goal, const Subject& subject, const Target& target) {
+  if (subject.takes_models) return false;
   if (subject.is_outside()) return goal.kind == Goal::Kind::Op;
   if (subject.gradients) return goal.name.starts_with("gradient.") || is_float(goal.dtype);
   if (subject.devices == 1) return is_reachable(goal, subject.compile, target);
@@ -36,6 +40,9 @@ class Coordinator {
         plan_(campaign, campaign.subject.is_outside() ? std::span<const size_t>() : goals_),
         workers_(std::min<int64_t>(host_target(campaign.jobs).cores, campaign.cases)) {
     for (const size_t goal : goals_) hits_of(goal) = 0;
+    if (!campaign.subject.takes_models) return;
+    for (const std::string& type : generated_operators(campaign.subject.filter))
+      report_.coverage[0][type] = 0;
   }
 
   CampaignReport run() && {
@@ -115,12 +122,18 @@ class Coordinator {
     for (const uint32_t goal : outcome.reached) {
       if (std::ranges::binary_search(goals_, goal)) ++hits_of(goal);
     }
+    for (const std::string& type : outcome.operators) ++report_.coverage[0][type];
     if (outcome.kind != Outcome::Kind::Failed) return;
     ++failed_;
     unexamined_.push_back(std::move(outcome.failure));
   }
 
   void record(Failure failure) {
+    if (matches_any(campaign_.known_failures, failure.group)) {
+      --failed_;
+      ++report_.known;
+      return;
+    }
     const auto place = std::ranges::upper_bound(report_.failures, failure.number, {}, &Failure::number);
     const Failure& recorded = *report_.failures.insert(place, std::move(failure));
     if (campaign_.on_failure) campaign_.on_failure(recorded, report_);
@@ -157,7 +170,20 @@ std::string command_for(const Campaign& campaign, int64_t number) {
   if (campaign.subject.devices > 1) flags += fmt::format(" --devices {}", campaign.subject.devices);
   if (options.allreduce != Allreduce::Automatic) flags += fmt::format(" --allreduce {}", options.allreduce);
   for (const Rule* rule : options.disabled_rules) flags += " --disable " + rule->name();
-  if (campaign.subject.is_outside()) flags = "--exec " + quoted_for_shell(campaign.subject.command);
+  const Subject& subject = campaign.subject;
+  if (subject.is_outside())
+    flags =
+        fmt::format("{} {}", subject.optimizes ? "--optimizer" : "--exec", quoted_for_shell(subject.command));
+  if (subject.takes_models != subject.is_outside())
+    flags += subject.takes_models ? " --programs models" : " --programs primitives";
+  const auto add_list = [&](std::string_view flag, const auto& items) {
+    if (!items.empty())
+      flags += fmt::format(" {} {}", flag, quoted_for_shell(fmt::to_string(fmt::join(items, ","))));
+  };
+  add_list("--operators", subject.filter.operators);
+  add_list("--skip-operators", subject.filter.skipped_operators);
+  add_list("--types", subject.filter.types);
+  if (subject.tolerance) flags += fmt::format(" --tolerance {}", *subject.tolerance);
   return fmt::format("tenet fuzz {} --seed {} --case {}", flags, campaign.seed, number);
 }
 

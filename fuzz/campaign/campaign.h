@@ -26,6 +26,7 @@ struct Campaign {
   size_t most_failures = 100;
   int jobs = 0;  ///< how many cases run at once; 0 is one for each core
   bool shrinks = true;
+  Names known_failures;  ///< globs of groups
   Subject subject;
   /// The path of a `tenet` command that runs the workers, in place of copies of this process. The subject
   /// must then be a built-in back end, with no options beyond those of the library.

@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include "fuzz/judge/differential.h"
+#include "fuzz/outside/command.h"
 
 namespace tenet::fuzz {
 
@@ -19,9 +19,14 @@ struct Failure {
   std::string blame;    ///< empty if the campaign ended before it was worked out
   std::string group;    ///< the same for failures that look like one fault
   std::string command;  ///< that runs the whole case again
+  Files bug_report;     ///< of an outside command (fuzz/triage/bug_report.h)
 
-  auto fields() const { return std::tie(number, kind, message, reproducer, ops, blame, group, command); }
-  auto fields() { return std::tie(number, kind, message, reproducer, ops, blame, group, command); }
+  auto fields() const {
+    return std::tie(number, kind, message, reproducer, ops, blame, group, command, bug_report);
+  }
+  auto fields() {
+    return std::tie(number, kind, message, reproducer, ops, blame, group, command, bug_report);
+  }
 };
 
 /// For each goal within reach, by name, how many cases reached it.
@@ -32,6 +37,7 @@ struct CampaignReport {
   double seconds = 0;
   int64_t with_reductions = 0;
   int64_t declined = 0;
+  int64_t known = 0;  ///< cases that failed in a known way. They are not among the failures.
   /// Cases that did not fail, but had a result of which no element could be judged. They have not passed.
   int64_t unjudged = 0;
   int64_t judged_elements = 0;  ///< these two count in the cases that did not fail

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "fuzz/generate/generator.h"
-#include "fuzz/judge/differential.h"
+#include "fuzz/models/filter.h"
+#include "fuzz/outside/command.h"
 
 namespace tenet::fuzz {
 
@@ -20,7 +21,15 @@ struct Subject {
   bool gradients = false;
   /// Whether `compiler` is judged as a command is, and runs in the caller's process.
   bool is_foreign = false;
+  /// Whether the cases are models of whole ONNX operators, and not programs of primitives.
+  bool takes_models = false;
+  ModelFilter filter;
+  /// Whether the command gives back a model, and not its results.
+  bool optimizes = false;
+  /// How far a command's floats may be off in any case, as a share of the largest in their result.
+  std::optional<double> tolerance;
 
+  double tolerance_for(const Case& sample) const;
   bool is_outside() const { return is_foreign || !command.empty(); }
   Case case_at(Graph& graph, uint64_t seed, int64_t number) const;
   CompileOptions options_for(const Case& sample) const;
@@ -42,9 +51,16 @@ class Trials {
   /// counts as an unjudged result.
   std::optional<Fault> run_safely(const Case& sample, double seconds, ElementCounts* counts = nullptr) const;
 
+  /// The case with the inputs on which it fails, which an optimiser's judge may have found by itself.
+  Case witnessed(const Case& sample) const;
+  /// See OutsideCommand.
+  std::string adapter() const { return command_ ? command_->adapter() : ""; }
+
  private:
+  std::optional<Fault> run_optimizer(const Case& sample, ElementCounts* counts, Inputs* witness) const;
+
   const Subject& subject_;
-  Compiler compiler_;
+  std::shared_ptr<OutsideCommand> command_;
 };
 
 }  // namespace tenet::fuzz

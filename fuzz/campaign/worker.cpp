@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "fuzz/campaign/coverage.h"
+#include "fuzz/models/model_case.h"
 #include "fuzz/triage/triage.h"
 #include "ir/core/traverse.h"
+#include "ir/named/inlining.h"
 
 namespace tenet {
 std::string_view compiler_fingerprint();
@@ -21,14 +23,19 @@ Outcome outcome_of(Job job, const Campaign& campaign, const Trials& trials) {
   Graph graph;
   const Case sample = campaign.subject.case_at(graph, campaign.seed, job.failure.number);
   job.failure.command = command_for(campaign, job.failure.number);
-  Outcome outcome{.kind = Outcome::Kind::Failed, .ops = op_count(sample.sink)};
+  Outcome outcome{.kind = Outcome::Kind::Failed,
+                  .ops = sample.model ? std::ssize(sample.model->nodes) : op_count(sample.sink)};
   if (job.examines) {
     const Fault fault{job.failure.kind, job.failure.message};
     outcome.failure = examined(job.failure, sample, fault, trials, campaign.shrinks);
     return outcome;
   }
 
-  outcome.reduces = !find_all(sample.sink, is_scheduled(sample.sink) ? Op::Fold : Op::Reduce).empty();
+  outcome.reduces = std::ranges::any_of(toposort(sample.sink), [](UOp node) {
+    return node.op() == Op::Fold || node.op() == Op::Reduce ||
+           (node.op() == Op::Named && named_op_of(node).reduces());
+  });
+  if (sample.model) outcome.operators = operators_in(*sample.model);
   GoalRecorder recorder;
   try {
     const std::optional<Fault> fault = trials.run(sample, &recorder, &outcome.elements);
@@ -36,6 +43,7 @@ Outcome outcome_of(Job job, const Campaign& campaign, const Trials& trials) {
     if (!fault) outcome.kind = Outcome::Kind::Passed;
   } catch (const Declined&) {
     outcome.kind = Outcome::Kind::Declined;
+    outcome.operators.clear();
     return outcome;
   }
   for (const std::set<size_t>& goals : {op_goals_of(sample.sink), recorder.reached()})
@@ -62,7 +70,8 @@ auto settings_of(auto& campaign) {
   auto& options = subject.compile;
   return std::tie(campaign.seed, campaign.shrinks, subject.command, subject.timeout, subject.devices,
                   subject.gradients, options.backend, options.math, options.threads, options.cache_directory,
-                  options.gpu.device, options.gpu.simulate, options.allreduce);
+                  options.gpu.device, options.gpu.simulate, options.allreduce, subject.takes_models,
+                  subject.filter);
 }
 
 }  // namespace

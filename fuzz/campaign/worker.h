@@ -25,12 +25,13 @@ struct Outcome {
   int64_t ops = 0;
   bool reduces = false;
   std::vector<uint32_t> reached;  ///< goals
+  Names operators;                ///< of a model
   ElementCounts elements;
   /// If the machine lacks something, or the fuzzer itself is broken, only the message is set.
   Failure failure;
 
-  auto fields() const { return std::tie(kind, ops, reduces, reached, elements, failure); }
-  auto fields() { return std::tie(kind, ops, reduces, reached, elements, failure); }
+  auto fields() const { return std::tie(kind, ops, reduces, reached, operators, elements, failure); }
+  auto fields() { return std::tie(kind, ops, reduces, reached, operators, elements, failure); }
 };
 
 template <class Task>

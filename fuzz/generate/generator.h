@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/driver/engine.h"
+#include "front/onnx/model.h"
 
 namespace tenet::fuzz {
 
@@ -9,9 +10,10 @@ struct Case {
   UOp sink;  ///< a tensor program or, where only a kernel can hold a rule's pattern, a kernel graph
   Inputs inputs;
   MathMode math = MathMode::Exact;
-  std::optional<uint64_t> random_actions;  ///< set on about half of the cases
-  std::optional<std::string> actions;      ///< set by shrinking
-  std::optional<Allreduce> allreduce;      ///< of a sharded case, unless the campaign has chosen
+  std::optional<uint64_t> random_actions;    ///< set on about half of the cases
+  std::optional<std::string> actions;        ///< set by shrinking
+  std::optional<Allreduce> allreduce;        ///< of a sharded case, unless the campaign has chosen
+  std::shared_ptr<const onnx::Model> model;  ///< if the program was imported from one, for an outside command
 
   /// The options, with this case's math mode and loop actions.
   CompileOptions applied_to(CompileOptions options) const;

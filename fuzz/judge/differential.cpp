@@ -59,7 +59,7 @@ std::vector<Inputs> runs_of(UOp sink, const Inputs& inputs) {
 
 std::optional<Fault> find_fault(UOp sink, const Inputs& inputs, const CompileOptions& options,
                                 const Compiler& compiler, std::optional<Standard> standard,
-                                ElementCounts* counts) {
+                                ElementCounts* counts, double tolerance) {
   std::unique_ptr<Executable> executable;
   if (std::optional<Fault> fault = fault_in([&] { executable = compiler(sink, options); })) return fault;
   std::vector<Inputs> runs = runs_of(sink, inputs);
@@ -72,7 +72,8 @@ std::optional<Fault> find_fault(UOp sink, const Inputs& inputs, const CompileOpt
     // A state may be inexact, so each run is judged from the states that the one before really left.
     if (run == 0 || is_stateful || runs.size() > 2)
       judge.emplace(sink, run == 0 ? inputs : with_next_states(sink, runs[run], results),
-                    standard.value_or(standard_of(options.math, options.extra_rules)));
+                    standard.value_or(standard_of(options.math, options.extra_rules)), Cancellation(),
+                    tolerance);
     // The expected values may share storage with the inputs, so the compiled code gets copies.
     Inputs copies;
     for (const auto& [name, array] : runs[run]) copies.emplace(name, array.clone());

@@ -44,10 +44,10 @@ std::vector<Inputs> runs_of(UOp sink, const Inputs& inputs);
 
 /// Says where the compiled program first breaks the standard, which by default is that of its math mode, or
 /// what it threw. A MissingError and Declined, which are no faults of the compiler, are passed on. The
-/// elements of each run that passes are added to `counts`.
+/// elements of each run that passes are added to `counts`. `tolerance` is as for Judge.
 std::optional<Fault> find_fault(UOp sink, const Inputs& inputs, const CompileOptions& options,
                                 const Compiler& compiler = compile,
                                 std::optional<Standard> standard = std::nullopt,
-                                ElementCounts* counts = nullptr);
+                                ElementCounts* counts = nullptr, double tolerance = 0);
 
 }  // namespace tenet::fuzz

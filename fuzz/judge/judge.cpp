@@ -16,6 +16,8 @@ namespace {
 /// The worst order of a very long sum excuses almost any result. One that needs more roundings than this to
 /// excuse it is not known to be wrong, but neither does it pass.
 constexpr int64_t kMostRoundings = 4096;
+/// A tiny result of `exp(x) - 1` or the like keeps the error of its larger terms.
+constexpr double kLeastScale = 0.01;
 
 /// Whether the standard lets any float of a kernel graph differ from the evaluator's.
 bool may_differ(UOp kernel_graph, Standard standard) {
@@ -37,11 +39,12 @@ Standard standard_of(MathMode math, std::span<const Rule* const> extra_rules) {
   return std::ranges::any_of(extra_rules, may_regroup) ? Standard::RegroupedTerms : Standard::Default;
 }
 
-Judge::Judge(UOp sink, Inputs inputs, Standard standard, Cancellation cancellation)
+Judge::Judge(UOp sink, Inputs inputs, Standard standard, Cancellation cancellation, double tolerance)
     : sink_(sink),
       inputs_(std::move(inputs)),
       standard_(standard),
       cancellation_(std::move(cancellation)),
+      tolerance_(tolerance),
       has_bounds_(standard != Standard::Exact && !is_scheduled(sink)),
       must_be_equal_(standard == Standard::Exact || (!has_bounds_ && !may_differ(sink, standard))) {}
 
@@ -66,11 +69,11 @@ Judge::Place Judge::place_in(const ErrorBound& bound, int64_t position, Scalar a
   return is_at_most(low, actual) && is_at_most(actual, high) ? Place::Within : Place::Outside;
 }
 
-Judge::Place Judge::place_of(size_t result, int64_t position, Scalar actual) {
+Judge::Place Judge::place_of(size_t result, int64_t position, Scalar actual, double slack) {
   const auto is_expected = [&] {
     const Scalar value = expected()[result].at(position);
     return actual == value || (standard_ >= Standard::Fast && is_float(actual.dtype()) &&
-                               actual.as_double() == value.as_double());
+                               std::abs(actual.as_double() - value.as_double()) <= slack);
   };
   if ((!expected_.empty() || !has_bounds_) && is_expected()) return Place::Within;
   if (!has_bounds_) return must_be_equal_ ? Place::Outside : Place::Unknown;
@@ -85,9 +88,15 @@ Judge::Place Judge::place_of(size_t result, int64_t position, Scalar actual) {
 }
 
 std::optional<std::string> Judge::objection(size_t result, const Array& actual) {
+  double slack = tolerance_ * kLeastScale;
+  for (int64_t position = 0; tolerance_ != 0 && is_float(actual.dtype()) && position < actual.size();
+       ++position) {
+    const double size = std::abs(expected()[result].at(position).as_double());
+    if (std::isfinite(size)) slack = std::max(slack, tolerance_ * size);
+  }
   int64_t unjudged = 0;
   for (int64_t position = 0; position < actual.size(); ++position) {
-    const Place place = place_of(result, position, actual.at(position));
+    const Place place = place_of(result, position, actual.at(position), slack);
     unjudged += place == Place::Unknown ? 1 : 0;
     if (place != Place::Outside) continue;
     std::string message = fmt::format("{}{} is {}, and the evaluator gives {}", sink_.arg_as<Names>()[result],

@@ -15,8 +15,9 @@ Standard standard_of(MathMode math, std::span<const Rule* const> extra_rules = {
 /// evaluator's values and the bounds are each worked out when they are first needed.
 class Judge {
  public:
-  /// A kernel graph has no error bounds, so what its standard lets differ is unjudged.
-  Judge(UOp sink, Inputs inputs, Standard standard, Cancellation cancellation = {});
+  /// A kernel graph has no error bounds, so what its standard lets differ is unjudged. A float also passes if
+  /// it is off by at most `tolerance` times the largest in its result, or times a hundredth.
+  Judge(UOp sink, Inputs inputs, Standard standard, Cancellation cancellation = {}, double tolerance = 0);
 
   /// The first thing that is wrong with the results.
   std::optional<std::string> objection(std::span<const Array> results);
@@ -29,7 +30,7 @@ class Judge {
  private:
   enum class Place : uint8_t { Within, Outside, Unknown };
 
-  Place place_of(size_t result, int64_t position, Scalar actual);
+  Place place_of(size_t result, int64_t position, Scalar actual, double slack);
   Place place_in(const ErrorBound& bound, int64_t position, Scalar actual) const;
   const std::vector<Array>& expected();
 
@@ -37,6 +38,7 @@ class Judge {
   Inputs inputs_;
   Standard standard_;
   Cancellation cancellation_;
+  double tolerance_;
   bool has_bounds_;
   bool must_be_equal_;
   std::vector<Array> expected_;

@@ -1,6 +1,7 @@
 #include "fuzz/triage/reproducer.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -9,8 +10,11 @@
 
 #include "backends/cuda/gpu.h"
 #include "backends/runtime/chips.h"
+#include "front/onnx/specification.h"
 #include "fuzz/generate/values.h"
+#include "fuzz/models/model_case.h"
 #include "ir/analysis/spec.h"
+#include "ir/core/build.h"
 #include "ir/core/symbolic.h"
 #include "ir/program/specialize.h"
 #include "ir/program/tensor_program.h"
@@ -53,6 +57,10 @@ void apply_setting(std::string_view key, const std::string& value, Case& sample,
     options.threads = static_cast<int>(number_in(value, kMostThreads));
   } else if (key == "allreduce") {
     sample.allreduce = allreduce_named(value);
+  } else if (key == "model") {
+    std::string bytes;
+    if (!absl::Base64Unescape(value, &bytes)) fail("the model is not in base 64");
+    sample.model = std::make_shared<const onnx::Model>(onnx::decode_model(bytes));
   } else if (key == "gradients") {
     subject.gradients = true;
   } else if (key == "actions") {
@@ -101,9 +109,10 @@ Inputs inputs_for(std::span<const DeclaredInput> declared) {
 
 }  // namespace
 
-std::string write_reproducer(const Case& sample, const Subject& subject,
-                             const std::vector<std::string>& remarks) {
+std::string write_reproducer(const Case& sample, const Subject& subject, std::vector<std::string> remarks) {
   std::string text;
+  const std::string model = sample.model && subject.is_outside() ? onnx::encode_model(*sample.model) : "";
+  if (!model.empty()) remarks.push_back(onnx::model_text(model));
   for (const std::string& remark : remarks) {
     std::istringstream lines(remark);
     for (std::string line; std::getline(lines, line);) text += fmt::format("# {}\n", line);
@@ -125,7 +134,13 @@ std::string write_reproducer(const Case& sample, const Subject& subject,
     if (sample.random_actions) set("random-actions", *sample.random_actions);
     for (const Rule* rule : subject.compile.disabled_rules) set("disable", rule->name());
   }
-  return text + print_program(sample.sink, {.defaults = &sample.inputs});
+  if (model.empty()) return text + print_program(sample.sink, {.defaults = &sample.inputs});
+  set("model", absl::Base64Escape(model));
+  // The model may have inputs of which only the shapes are used.
+  TensorProgram program{sample.sink};
+  for (const auto& [name, array] : sample.inputs)
+    program.inputs.push_back({make_param(sample.sink.graph(), name, type_of(array)), array});
+  return text + print_program(program);
 }
 
 Case read_reproducer(Graph& graph, SourceFile file, Subject& subject) {
@@ -150,7 +165,12 @@ Case read_reproducer(Graph& graph, SourceFile file, Subject& subject) {
   check_program(sample.sink);
   sample.inputs = inputs_for(program.inputs);
   sample.math = subject.compile.math;
-  return sample;
+  if (!sample.model || !subject.is_outside()) return sample;
+  for (const InputSpec& input : sample.model->inputs) {
+    if (!sample.inputs.contains(input.name) || !input.shape)
+      fail("its model's input {:?} has no value or no shape", input.name);
+  }
+  return model_case(graph, *sample.model, sample.inputs);
 }
 
 }  // namespace tenet::fuzz

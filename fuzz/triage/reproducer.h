@@ -8,8 +8,7 @@
 namespace tenet::fuzz {
 
 /// `remarks` head the file, as comments.
-std::string write_reproducer(const Case& sample, const Subject& subject,
-                             const std::vector<std::string>& remarks);
+std::string write_reproducer(const Case& sample, const Subject& subject, std::vector<std::string> remarks);
 
 /// Reads any .tenet program, and sets in `subject` what its comments say. An input with no default gets
 /// random values, of which the integers are small, as they are often positions. Throws InputError.

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "fuzz/models/model_case.h"
 #include "fuzz/triage/blame.h"
+#include "fuzz/triage/bug_report.h"
+#include "fuzz/triage/model_shrinker.h"
 #include "fuzz/triage/reproducer.h"
 #include "fuzz/triage/shrink.h"
 #include "ir/analysis/spec.h"
@@ -26,6 +29,9 @@ std::string gist_of(const std::string& message) {
 /// A rule, pass or action is taken to have one fault. A back end may have one for each set of ops.
 std::string group_of(const FailingCase& failing, const std::string& culprit) {
   std::string head = fmt::format("{} in {}", failing.fault.kind, culprit);
+  // A command's messages name nodes and files, which differ from case to case.
+  if (failing.sample.model)
+    return fmt::format("{}: {}", head, fmt::join(operators_in(*failing.sample.model), ", "));
   if (failing.fault.kind == FaultKind::Error)
     return fmt::format("{}: {}", head, gist_of(failing.fault.message));
   if (culprit.starts_with("rule ") || culprit.starts_with("pass ") || culprit.starts_with("action "))
@@ -44,7 +50,8 @@ std::string group_of(const FailingCase& failing, const std::string& culprit) {
 Failure unexamined(Failure origin, const Case& sample, const Fault& fault, const Subject& subject) {
   origin.kind = fault.kind;
   origin.message = fault.message;
-  origin.ops = op_count(sample.sink);
+  const bool is_model = sample.model && subject.is_outside();
+  origin.ops = is_model ? std::ssize(sample.model->nodes) : op_count(sample.sink);
   if (origin.group.empty()) origin.group = fmt::format("{} that was not examined", fault.kind);
   std::vector<std::string> remarks{origin.command, fault.message};
   if (!origin.blame.empty()) remarks.push_back("Blamed on " + origin.blame);
@@ -53,9 +60,15 @@ Failure unexamined(Failure origin, const Case& sample, const Fault& fault, const
 }
 
 Failure examined(Failure origin, const Case& sample, const Fault& fault, const Trials& trials, bool shrinks) {
-  const FailingCase failing = shrinks ? shrink({sample, fault}, trials) : FailingCase{sample, fault};
+  FailingCase failing{sample, fault};
+  // A fault of Tenet's own lies in a pass or a rule, which the primitives show better.
+  if (!trials.subject().is_outside()) failing.sample.model = nullptr;
+  if (shrinks) failing = failing.sample.model ? shrink_model(failing, trials) : shrink(failing, trials);
+  if (failing.fault.kind == FaultKind::Mismatch) failing.sample = trials.witnessed(failing.sample);
   origin.blame = blame(failing.sample, trials.subject());
   origin.group = group_of(failing, origin.blame);
+  if (!trials.subject().command.empty())
+    origin.bug_report = bug_report(failing.sample, failing.fault, trials);
   return unexamined(std::move(origin), failing.sample, failing.fault, trials.subject());
 }
 

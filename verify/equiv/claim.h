@@ -13,6 +13,8 @@ struct Claim {
   std::vector<DataCheck> checks;
   /// All that a run of either program is given, dims included.
   std::vector<DeclaredInput> inputs;
+  Origins first_origins;
+  Origins second_origins;
 
   /// Its parts are numbered: the results, and then the checks.
   size_t result_count() const { return first.sources().size(); }

@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "ir/core/build.h"
-#include "ir/core/traverse.h"
+#include "ir/core/places.h"
 #include "ir/eval/evaluator.h"
 
 namespace tenet::equiv {
@@ -112,12 +112,51 @@ UOp ConstantFolder::folded(UOp sink) {
       varying.insert(node);
       return node;
     }
-    if (!is_worth_folding(node)) return node;
-    return canonical(node.graph(), op == Op::Data ? node.arg_as<Array>() : evaluate_tensor(node));
+    if (const auto found = folded_.find(node); found != folded_.end()) return found->second;
+    const UOp magnitude = magnitude_for(node);
+    const UOp result = !is_worth_folding(node) ? node
+                       : op == Op::Data        ? canonical(node.graph(), node.arg_as<Array>(), {})
+                                               : canonical(node.graph(), evaluate_tensor(node), magnitude);
+    if (magnitude) magnitudes_.emplace(result, magnitude);
+    return folded_[node] = result;
   });
 }
 
-UOp ConstantFolder::canonical(Graph& graph, const Array& array) {
+/// Null if nothing was rounded. A stored constant is exact, so only what is computed from it has a magnitude.
+UOp ConstantFolder::magnitude_for(UOp node) const {
+  if (!is_float(node.dtype()) || node.sources().empty()) return {};
+  const auto computed = [&](size_t position) {
+    const auto found = magnitudes_.find(node[position]);
+    return found == magnitudes_.end() || node[position].is_const() ? UOp() : found->second;
+  };
+  const auto size_of = [&](size_t position) {
+    return computed(position) ? computed(position) : unary(Op::Abs, node[position]);
+  };
+  if (is_movement(node)) return computed(0) ? node.with_sources(UOps{computed(0)}) : UOp();
+  UOp own = unary(Op::Abs, node);
+  switch (node.op()) {
+    case Op::Add:
+    case Op::Sub:
+      for (size_t position = 0; position < 2; ++position)
+        own = computed(position) ? binary(Op::Max, own, computed(position)) : own;
+      return own;
+    case Op::Mul: return size_of(0) * size_of(1);
+    case Op::Div: return size_of(0) / unary(Op::Abs, node[1]);
+    case Op::Neg: return computed(0);
+    case Op::Reduce:
+      return node.arg_as<ReduceArg>().kind == ReduceKind::Sum ? node.with_sources(UOps{size_of(0)}) : own;
+    default: return own;
+  }
+}
+
+const Array* ConstantFolder::magnitudes_of(UOp constant) {
+  const auto found = magnitudes_.find(constant);
+  if (constant.op() != Op::Data || found == magnitudes_.end()) return nullptr;
+  if (!evaluated_.contains(constant)) evaluated_.emplace(constant, evaluate_tensor(found->second));
+  return &evaluated_.at(constant);
+}
+
+UOp ConstantFolder::canonical(Graph& graph, const Array& array, UOp magnitude) {
   if (array.size() == 0) return broadcast_to(graph.constant(array.dtype(), 0), array.shape());
   Array distinct = array;
   for (size_t axis = 0; axis < array.shape().size(); ++axis) {
@@ -127,7 +166,12 @@ UOp ConstantFolder::canonical(Graph& graph, const Array& array) {
   Shape squeezed = distinct.shape();
   std::erase(squeezed, 1);
   UOp elements = as_progression(graph, distinct);
+  const size_t known = known_.size();
   if (!elements) elements = as_view(graph, distinct.reshaped(squeezed));
+  if (magnitude && known_.size() != known) {
+    const ShrinkArg first_slices{Ints(array.shape().size()), distinct.shape()};
+    magnitudes_.emplace(elements, reshape(graph.make(Op::Shrink, {magnitude}, first_slices), squeezed));
+  }
   return expand(reshape(elements, distinct.shape()), array.shape());
 }
 

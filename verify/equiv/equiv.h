@@ -10,12 +10,22 @@
 
 namespace tenet {
 
+/// Operators that Tenet lacks, and that both programs call. The caller has made their results inputs of both
+/// programs, and their operands outputs.
+struct UnknownCalls {
+  Names results;
+  std::map<std::string, std::string> operands;  ///< what a message calls each
+  std::string gap;                              ///< unless it is empty, why the calls could not all be paired
+};
+
 struct EquivOptions {
   /// What may have been used to make the second program from the first.
   Licences licences;
-  /// No step starts after this many seconds.
-  double timeout = 60;
+  double timeout = 60;  ///< in seconds
   bool wants_scripts = false;
+  /// Values of some inputs, to be tried before any others.
+  Inputs inputs;
+  UnknownCalls unknown_calls;
 };
 
 struct ComparedProgram {
@@ -25,6 +35,8 @@ struct ComparedProgram {
   std::function<TensorProgram(const Names& left_out)> import_without = nullptr;
   /// The inputs that may have other shapes than `program` gives them.
   std::set<std::string> open_shapes;
+  /// Only of the second, if it takes none of the first's inputs: why. Its `program` is then the first's.
+  std::string refusal;
 };
 
 /// A run that the first program completes, and on which the second stops with an error, or gives another
@@ -43,10 +55,27 @@ struct Difference {
   std::optional<Element> element;  ///< unless the output has two types
 };
 
+/// How far a proof took a folded constant to be from its exact value, in roundings of its type.
+struct Rounding {
+  double largest = 0;
+  double limit = 0;
+  auto operator<=>(const Rounding&) const = default;
+};
+
+/// The first node of each program that has no counterpart in the other. One of a text file has no name, and a
+/// program with no nodes gives no op either.
+struct Parting {
+  Origin first;
+  Origin second;
+};
+
 struct OutputVerdict {
   std::string name;
-  Verdict verdict;     ///< Proved, Unknown or Refuted
-  std::string detail;  ///< unless it is proved: how it differs, or where the proof stopped
+  Verdict verdict;                   ///< Proved, Unknown or Refuted
+  std::string detail;                ///< unless it is proved: how it differs, or where the proof stopped
+  std::optional<Rounding> rounding;  ///< if it is proved only given that constants were rounded
+  std::optional<Parting> parting;
+  std::optional<double> largest_difference;  ///< unless it is proved, or was never run
 };
 
 struct Equivalence {

@@ -111,8 +111,14 @@ TensorProgram leaving_out(const ComparedProgram& compared, const Names& names) {
   return transformed(program, [&](UOp sink) { return substitute(sink, constants); });
 }
 
+TensorProgram with_origins_transformed(TensorProgram program, const std::function<UOp(UOp sink)>& change) {
+  follow_origins(program.origins, change);
+  return transformed(program, change);
+}
+
 TensorProgram plain(const TensorProgram& program) {
-  return transformed(program, [](UOp sink) { return without_annotations(with_calls_inlined(sink)); });
+  return with_origins_transformed(program,
+                                  [](UOp sink) { return without_annotations(with_calls_inlined(sink)); });
 }
 
 /// The same node, with other bounds for some of its dims.
@@ -250,6 +256,7 @@ class Matching {
                   std::move(refusal),
                   std::move(sizes)};
     };
+    if (!second_.refusal.empty()) return refused({}, second_.refusal);
     for (const auto& [name, ours] : bounds_) {
       const SizeVar theirs = bounds_of_dim(theirs_.declared.at(name));
       if (theirs.least <= ours.least && ours.greatest <= theirs.greatest) continue;
@@ -269,10 +276,13 @@ class Matching {
   Call call(const Names& our_defaults, const Names& their_defaults) const {
     const TensorProgram first = plain(leaving_out(first_, our_defaults));
     TensorProgram second = plain(leaving_out(second_, their_defaults));
-    if (!bounds_.empty()) second = transformed(second, [&](UOp sink) { return rebounded(sink, bounds_); });
+    if (!bounds_.empty())
+      second = with_origins_transformed(second, [&](UOp sink) { return rebounded(sink, bounds_); });
 
     Call result{{first.sink, in_order_of(first.sink, second.sink), first.checks, {}, all_inputs(first)}};
     Claim& claim = result.claim;
+    claim.first_origins = first.origins;
+    claim.second_origins = second.origins;
     const Declarations given = by_name(claim.inputs);
     for (const DeclaredInput& input : all_inputs({.sink = second.sink, .checks = second.checks})) {
       const auto found = given.find(input.name());
@@ -282,7 +292,7 @@ class Matching {
     const auto is_assumed = [&](const DataCheck& check, const Signature& signature) {
       if (!signature.is_imported || !check.is_assumption()) return false;
       result.gap =
-          "an input with a default decides a shape or a branch, and other values of it are not covered";
+          "the value of an input decides a shape or a branch, and other values of it are not covered";
       return true;
     };
     for (const DataCheck& check : first.checks) is_assumed(check, ours_);

@@ -60,40 +60,53 @@ std::optional<Ruling> ruling_on_types(UOp first, UOp second) {
 
 }  // namespace
 
-Proof prove_claim(const Claim& claim, Licences licences, const Deadline& deadline,
-                  std::vector<std::string>* scripts) {
+Proof prove_claim(const ProofTask& task, const Deadline& deadline) {
+  const Claim& claim = task.claim;
   // A licensed rule may give a value where there was none, and so hide a fault of the second program.
   const RuleSet rules(shipped_rules_of(Phase::Tensors), {});
   Rewriter rewriter(rules);
-  ConstantFolder constants;
-  const UOp left = rewriter.rewrite(constants.folded(with_requirements(claim.first, claim.premises)));
-  const UOp right = rewriter.rewrite(constants.folded(with_requirements(claim.second, claim.checks)));
+  const auto simplified = [&](UOp sink) { return rewriter.rewrite(task.constants.folded(sink)); };
+  const UOp left = simplified(with_requirements(claim.first, claim.premises));
+  const UOp right = simplified(with_requirements(claim.second, claim.checks));
   const size_t results = claim.result_count();
 
-  Proof proof{std::vector<Ruling>(claim.part_count())};
+  Proof proof{std::vector<Ruling>(claim.part_count()),
+              std::vector<std::optional<Rounding>>(claim.part_count())};
   std::vector<size_t> open;
+  bool all_are_proved = true;
   for (size_t part = 0; part < claim.part_count(); ++part) {
-    const auto ruling = part < results ? ruling_on_types(left[part], right[part]) : std::nullopt;
+    auto ruling = part < results ? ruling_on_types(left[part], right[part]) : std::nullopt;
+    if (!ruling && task.refuted.contains(part)) ruling = Ruling::unknown("it differs");
     if (ruling) proof.parts[part] = *ruling;
     if (!ruling) open.push_back(part);
+    all_are_proved &= !ruling;
   }
-  TensorProver prover(licences, deadline, scripts);
-  const auto attempt = [&](UOp first, UOp second) {
-    Sweep sweep(first, second, prover);
+  TensorProver prover(task.licences, task.constants, task.uses_solver, deadline, task.scripts);
+  const auto attempt = [&](const NodeMap& guarded) {
+    const UOp first = substitute(left, guarded);
+    Sweep sweep(first, substitute(right, guarded), prover);
     std::erase_if(open, [&](size_t part) {
-      proof.parts[part] = part < results ? sweep.compare_results(part)
-                                         : sweep.derive_result(part, first.sources().subspan(results));
-      return proof.parts[part].is_proved();
+      const Likeness found = part < results ? sweep.compare_results(part)
+                                            : sweep.derive_result(part, first.sources().subspan(results));
+      proof.roundings[part] = found.rounding;
+      if (found.differs_in_a_constant) proof.with_other_constants.insert(part);
+      return (proof.parts[part] = found.ruling).is_proved();
     });
+    if ((open.empty() && all_are_proved) || task.watched.empty()) return;
+    const UOp images = substitute(
+        simplified(first.graph().make(Op::Sink, task.watched, Names(task.watched.size()))), guarded);
+    for (size_t position = 0; position < task.watched.size(); ++position) {
+      if (sweep.has_counterpart(images[position])) proof.matched.insert(task.watched[position]);
+    }
   };
   const Guards guards(left.sources().subspan(results));
   if (!guards.guarded.empty()) {
     prover.look_into(guards.parts);
-    attempt(substitute(left, guards.guarded), substitute(right, guards.guarded));
+    attempt(guards.guarded);
     prover.look_into({});
   }
   // The guards make the terms larger, so a proof that does not need them may still be found without.
-  if (guards.guarded.empty() || (!open.empty() && !deadline.has_passed())) attempt(left, right);
+  if (guards.guarded.empty() || (!open.empty() && !deadline.has_passed())) attempt({});
   proof.leads = prover.leads();
   return proof;
 }

@@ -7,6 +7,8 @@
 #include "ir/core/build.h"
 #include "ir/core/places.h"
 #include "ir/core/symbolic.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::equiv {
 namespace {
@@ -28,6 +30,45 @@ bool makes_specials(UOp node) {
   const Sizes sizes = node[0].sizes();
   return (reduce->kind == ReduceKind::Maximum || reduce->kind == ReduceKind::Minimum) &&
          std::ranges::any_of(reduce->axes, [&](int64_t axis) { return sizes[axis].least() == 0; });
+}
+
+/// Whether the node's only symbolic size is that of its first axis, and each slice of that is made alike.
+bool is_alike_in_batch(UOp node) {
+  if (const auto* lists = std::get_if<SizeLists>(&node.arg())) {
+    const bool has_open_offset =
+        node.op() == Op::Pad || (node.op() == Op::Shrink && !all_fixed(lists->front()));
+    if (has_open_offset || !node.is_symbolic()) return false;
+  }
+  if (!node.is_symbolic())
+    return node.op() != Op::Var && std::ranges::none_of(node.sources(), &UOp::is_symbolic);
+  const Sizes sizes = node.sizes();
+  return sizes[0].least() >= 1 && all_fixed(std::span(sizes).subspan(1)) &&
+         std::ranges::all_of(node.sources(), [&](UOp source) {
+           return source.is_symbolic() ? source.sizes()[0] == sizes[0]
+                                       : node.op() == Op::Expand || source.shape().empty();
+         });
+}
+
+/// Whether a maximum or minimum has a real number among the elements of each result, and no special value
+/// that would win, as in a pooling that is padded with infinities. It is so if zeros in place of the real
+/// numbers give finite results.
+bool discards_specials(UOp reduce, const Irregularities& known) {
+  const ReduceKind kind = reduce.arg_as<ReduceArg>().kind;
+  if (kind != ReduceKind::Maximum && kind != ReduceKind::Minimum) return false;
+  NodeMap zeros;
+  bool is_understood = true;
+  toposort(reduce, [&](UOp node) {
+    const bool is_real = node != reduce && is_float(node.dtype()) && !known.at(node).may_be_special;
+    if (is_real) zeros[node] = broadcast_to_sizes(constant_like(node, 0), node.sizes());
+    return !is_real && (is_understood &= node == reduce || is_movement(node) || node.op() == Op::Where ||
+                                         node.is_const() || node.op() == Op::Data);
+  });
+  if (!is_understood) return false;
+  const UOp pattern = substitute(reduce, zeros);
+  if (!std::ranges::all_of(toposort(pattern), is_alike_in_batch)) return false;
+  Inputs sizes;
+  for (const SizeVar& dim : size_variables(pattern)) sizes.emplace(dim.name, size_entry(dim.least));
+  return !has_special_values(evaluate_tensor(pattern, sizes));
 }
 
 UOp either_of(UOp a, UOp b) { return !a ? b : !b ? a : a | b; }
@@ -74,6 +115,18 @@ UOp undefined_flags(UOp node, UOps flags) {
   return result;
 }
 
+/// A cast to an integer is an unknown function of a real number. That it saturates has to be written out, or
+/// a Relu before a quantisation could not be seen to be needless.
+UOp with_saturation_shown(UOp term) {
+  return transform(term, [](UOp node, std::span<const UOp> sources) {
+    if (node.op() != Op::Cast || !is_machine_int(node.dtype()) || !is_float(node[0].dtype()) ||
+        bit_width(node.dtype()) > fraction_bits(node[0].dtype()))
+      return node.with_sources(sources);
+    const UOp raised = binary(Op::Max, sources[0], constant_like(node[0], min_value(node.dtype())));
+    return cast(binary(Op::Min, raised, constant_like(raised, max_value(node.dtype()))), node.dtype());
+  });
+}
+
 }  // namespace
 
 bool has_special_values(const Array& array) {
@@ -91,6 +144,7 @@ Irregularity irregularity_of(UOp tensor, Irregularities& known) {
       own.may_be_undefined |= below.may_be_undefined || (below.may_be_special && ends_specials(node.op()));
       own.may_be_special |= below.may_be_special && is_float(node.dtype()) && !ends_specials(node.op());
     }
+    if (own.may_be_special && node.op() == Op::Reduce) own.may_be_special = !discards_specials(node, known);
     known.emplace(node, own);
   }
   return known.at(tensor);
@@ -109,6 +163,8 @@ UOp where_undefined(UOp tensor) {
 }
 
 z3::expr refines_over_reals(smt::NodeEncoder& encoder, UOp a, UOp b, const Irregularities& variables) {
+  a = with_saturation_shown(a);
+  b = with_saturation_shown(b);
   smt::Query& query = encoder.query();
   smt::Theory& theory = encoder.theory();
   std::unordered_map<UOp, z3::expr> undefined;

@@ -8,6 +8,7 @@
 #include "ir/core/places.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/typing.h"
+#include "verify/equiv/form_matcher.h"
 #include "verify/validate/tensors/same_tensor.h"
 
 namespace tenet::equiv {
@@ -68,10 +69,12 @@ TensorProver::Provers& TensorProver::provers_for(const UOps& tensors) {
 
 bool TensorProver::implies(UOp premise, UOp conclusion) {
   if (element_count(premise.shape()) == 0) return true;
+  if (!uses_solver_) return false;
   // A check passes or fails even on a value that is no real number.
   if (is_over_reals()) {
     if (!in_ieee_)
-      in_ieee_ = std::make_unique<TensorProver>(granted_by(MathMode::Default), deadline_, scripts_);
+      in_ieee_ = std::make_unique<TensorProver>(granted_by(MathMode::Default), constants_, true, deadline_,
+                                                scripts_);
     in_ieee_->look_into(opened_);
     const bool follows = in_ieee_->implies(premise, conclusion);
     std::ranges::move(std::exchange(in_ieee_->leads_, {}), std::back_inserter(leads_));
@@ -90,8 +93,53 @@ bool TensorProver::implies(UOp premise, UOp conclusion) {
   return holds_with(reductions) || (!reductions.empty() && holds_with({}));
 }
 
-Ruling TensorProver::same(UOp a, UOp b, Effort effort) {
+Likeness TensorProver::same_form(UOp a, UOp b) {
   if (a == b || element_count(a.shape()) == 0) return {};
+  return same_form(a, b, nearest_cuts(a, b));
+}
+
+Likeness TensorProver::same_form(UOp a, UOp b, const Cuts& cuts) {
+  Likeness found{Ruling::unknown("")};
+  const UOps region = region_of(a, b, cuts);
+  if (region.size() > kLargestRegion || deadline_.has_passed()) return found;
+  ElementComparer& comparer = provers_for(region).comparer;
+  Elements elements(comparer, nullptr);
+  try {
+    const UOps indices = elements.any_indices(a.shape());
+    std::vector<Counter> free;
+    for (const Size& size : a.sizes()) free.push_back({indices[free.size()], size});
+    NormalForms forms(comparer, elements, cuts, is_over_reals() ? &irregularities_ : nullptr);
+    const Polynomial& first = forms.of(a, indices);
+    const Polynomial& second = forms.of(b, indices);
+    found.has_same_outline = first.outline == second.outline;
+    const Closeness closeness =
+        FormMatcher(comparer, elements, constants_, free, deadline_).compare(first, second);
+    if (closeness.is_close) return {{}, closeness.rounding};
+    found.ruling.detail = closeness.detail;
+    found.differs_in_a_constant = !closeness.detail.empty();
+  } catch (const InputError&) {
+    found.has_same_outline = false;  // the solver may still decide it
+  } catch (const InternalError&) {
+    found.has_same_outline = false;  // the solver says which firing did not pass
+  }
+  return found;
+}
+
+Likeness TensorProver::same(UOp a, UOp b, Effort effort) {
+  Likeness by_form = same_form(a, b);
+  if (!by_form.ruling.is_proved() && effort == Effort::Final) {
+    const Cuts lower = nearest_shared(a, b, [](UOp node) { return !is_long(node) && !is_buffer(node); });
+    if (Likeness deeper = same_form(a, b, lower); deeper.ruling.is_proved()) return deeper;
+  }
+  // Forms that differ in a constant alone seldom have the same values, though the solver may find a lead.
+  if (by_form.ruling.is_proved() || !uses_solver_ ||
+      (by_form.differs_in_a_constant && effort != Effort::Final))
+    return by_form;
+  const Ruling ruling = same_values(a, b, effort);
+  return ruling.is_proved() || !by_form.differs_in_a_constant ? Likeness{ruling} : by_form;
+}
+
+Ruling TensorProver::same_values(UOp a, UOp b, Effort effort) {
   const Cuts nearest = nearest_cuts(a, b);
   Ruling ruling = same_elements(a, b, nearest, effort);
   if (!ruling.is_proved() && effort != Effort::Quick && same_operands(a, b, effort)) return {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "verify/equiv/coefficients.h"
 #include "verify/equiv/scalar_prover.h"
 
 namespace tenet::equiv {
@@ -10,15 +11,33 @@ enum class Effort : uint8_t {
   Final,     ///< then what the sides share is opened too
 };
 
+struct Likeness {
+  Ruling ruling;  ///< never Refuted: only the evaluator may say that
+  std::optional<Rounding> rounding;
+  /// Of normal forms: whether they might match under another view of either tensor.
+  bool has_same_outline = false;
+  bool differs_in_a_constant =
+      false;  ///< whether they were found to have the same atoms, but not the same values
+};
+
 /// Proves two tensors of one Graph equal, at a symbolic index.
 class TensorProver {
  public:
-  TensorProver(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts)
-      : licences_(licences), deadline_(deadline), scripts_(scripts) {}
+  TensorProver(Licences licences, ConstantFolder& constants, bool uses_solver, const Deadline& deadline,
+               std::vector<std::string>* scripts)
+      : licences_(licences),
+        constants_(constants),
+        uses_solver_(uses_solver),
+        deadline_(deadline),
+        scripts_(scripts) {}
 
-  /// They have one type, and `b` is the second program's. The ruling is never Refuted: only the evaluator may
-  /// say that.
-  Ruling same(UOp a, UOp b, Effort effort);
+  /// The tensors of these two have one type, and `b` is the second program's. The first only compares their
+  /// normal forms, which is quick. The second goes on to the solver.
+  Likeness same_form(UOp a, UOp b);
+  Likeness same(UOp a, UOp b, Effort effort);
+
+  bool uses_solver() const { return uses_solver_; }
+  bool is_out_of_time() const { return deadline_.has_passed(); }
 
   /// Whether each bool of `conclusion` is true where that of `premise` is. They have the same sizes.
   bool implies(UOp premise, UOp conclusion);
@@ -34,7 +53,7 @@ class TensorProver {
 
   struct Provers {
     Provers(Licences licences, const Deadline& deadline, std::vector<std::string>* scripts)
-        : comparer(licences, scripts), scalars(deadline, scripts) {}
+        : comparer(licences, scripts, &deadline), scalars(deadline, scripts) {}
 
     ElementComparer comparer;
     ScalarProver scalars;
@@ -44,11 +63,15 @@ class TensorProver {
   Cuts nearest_cuts(UOp a, UOp b) const;
   /// For comparing these tensors.
   Provers& provers_for(const UOps& tensors);
+  Likeness same_form(UOp a, UOp b, const Cuts& cuts);
+  Ruling same_values(UOp a, UOp b, Effort effort);
   Ruling same_elements(UOp a, UOp b, const Cuts& cuts, Effort effort);
   bool same_operands(UOp a, UOp b, Effort effort);
   bool is_over_reals() const { return licences_.covers(granted_by(MathMode::Fast)); }
 
   Licences licences_;
+  ConstantFolder& constants_;
+  bool uses_solver_;
   const Deadline& deadline_;
   std::vector<std::string>* scripts_;
   std::unique_ptr<Provers> for_numbers_;

@@ -7,6 +7,7 @@
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/evaluator.h"
+#include "ir/eval/tensors.h"
 #include "ir/program/specialize.h"
 
 namespace tenet::equiv {
@@ -51,7 +52,7 @@ void place(const Lead::Element& element, Array& array) {
 
 }  // namespace
 
-TrialInputs::TrialInputs(const Claim& claim) {
+TrialInputs::TrialInputs(const Claim& claim) : structures_(claim) {
   for (const DeclaredInput& input : claim.inputs) {
     if (input.is_dim()) variables_.push_back(size_variables(input.param).at(0));
     if (!input.is_dim()) params_.push_back(input);
@@ -64,6 +65,23 @@ TrialInputs::TrialInputs(const Claim& claim) {
       read.push_back(*std::ranges::find(params_, param, &DeclaredInput::param));
   }
   if (!findings.empty()) findings_ = claim.first.graph().make(Op::Sink, findings, Names(findings.size()));
+}
+
+std::optional<Inputs> TrialInputs::structured(size_t number) const {
+  return mended(with_structure(number, {}), false);
+}
+
+std::optional<Inputs> TrialInputs::completed(const Inputs& given) const {
+  SizeValues sizes;
+  Inputs taken;
+  for (const DeclaredInput& input : params_) {
+    if (!given.contains(input.name())) continue;
+    sizes.merge(bind_sizes(input.param, given));
+    taken.emplace(input.name(), eval::input_of(input.param, given, sizes));
+  }
+  const Inputs ordinary = with_structure(0, sizes);
+  taken.merge(mended(ordinary, false).value_or(ordinary));
+  return blamed(taken) == nullptr ? std::optional(taken) : std::nullopt;
 }
 
 std::optional<Inputs> TrialInputs::random(uint64_t seed, const SizeValues& sizes) const {
@@ -97,8 +115,25 @@ Inputs TrialInputs::without_shown_sizes(Inputs inputs) const {
   return inputs;
 }
 
-/// Sizes are mostly small, which is quick and easy to read.
 Inputs TrialInputs::drawn(Distribution distribution, uint64_t seed, SizeValues sizes) const {
+  return filled(seed, std::move(sizes), [&](UOp param, const Shape& shape, uint64_t turn) {
+    Array array(param.dtype(), shape);
+    const uint64_t start = scrambled(seed, turn);
+    for (int64_t position = 0; position < array.size(); ++position)
+      array.set(position, sample(array.dtype(), distribution, start + position));
+    return array;
+  });
+}
+
+Inputs TrialInputs::with_structure(size_t number, SizeValues sizes) const {
+  // The first round keeps to small sizes and to the defaults, which are often weights.
+  return filled(number / kStructures, std::move(sizes), [&](UOp param, const Shape& shape, uint64_t turn) {
+    return structures_.values(param, shape, number, turn);
+  });
+}
+
+/// Sizes are mostly small, which is quick and easy to read.
+Inputs TrialInputs::filled(uint64_t seed, SizeValues sizes, const Filler& fill) const {
   for (const auto& [name, least, greatest] : variables_) {
     const uint64_t choice = scrambled(seed, sizes.size());
     const int64_t above = seed == 0 ? 2 : static_cast<int64_t>(choice / 8 % (choice % 8 == 0 ? 1024 : 8));
@@ -106,15 +141,10 @@ Inputs TrialInputs::drawn(Distribution distribution, uint64_t seed, SizeValues s
   }
   Inputs inputs;
   for (const DeclaredInput& input : params_) {
-    Array array(input.param.dtype(), shape_at(input.param.sizes(), sizes));
-    const uint64_t start = scrambled(seed, inputs.size());
-    if (seed % 5 == 0 && fits_default(input, array)) {
-      inputs.emplace(input.name(), *input.default_value);
-      continue;
-    }
-    for (int64_t position = 0; position < array.size(); ++position)
-      array.set(position, sample(array.dtype(), distribution, start + position));
-    inputs.emplace(input.name(), array);
+    const TensorType type{input.param.dtype(), shape_at(input.param.sizes(), sizes)};
+    const bool keeps_default = seed % 5 == 0 && input.default_value && type_of(*input.default_value) == type;
+    inputs.emplace(input.name(),
+                   keeps_default ? *input.default_value : fill(input.param, type.shape, inputs.size()));
   }
   for (const auto& [name, value] : sizes) inputs.emplace(name, size_entry(value));
   return inputs;

@@ -2,8 +2,10 @@
 
 #include "api/cli/arrays.h"
 #include "api/cli/model.h"
+#include "api/cli/reports/equiv.h"
 #include "api/viewer/inspection.h"
 #include "support/file_batch.h"
+#include "support/source.h"
 #include "support/suggest.h"
 
 namespace tenet::cli {
@@ -53,23 +55,28 @@ Status compare_programs(const EquivFlags& flags) {
   EquivOptions options = flags.equiv;
   options.dims = read_dims(flags.dimensions);
   options.smt_lib = !flags.smt_lib.empty();
+  Binding given;
+  read_inputs(flags.inputs, given);
+  options.inputs = given.inputs;
+  options.only_input = given.only_input;
   const Equivalence result = equiv(flags.first, flags.second, options);
 
-  Json::array_t outputs;
-  for (const auto& [name, verdict, detail] : result.outputs) {
-    fmt::print("{}: {}{}\n", to_string(verdict), shown_name(name),
-               detail.empty() ? "" : ": " + shown_name(detail));
-    outputs.push_back({{"name", name}, {"verdict", to_string(verdict)}, {"detail", unless_empty(detail)}});
-  }
+  const ComparedFiles files{flags.first, flags.second};
+  for (const Equivalence::OutputVerdict& output : result.outputs)
+    fmt::print("{}", verdict_text(output, files));
   FileBatch written;
   const Json counterexample =
       result.difference ? show(*result.difference, flags.output_dir, written) : Json();
   for (size_t number = 0; number < result.scripts.size(); ++number)
     written.add(std::filesystem::path(flags.smt_lib) / fmt::format("{}.smt2", number + 1),
                 {result.scripts[number]});
-  commit_with_report(
-      written, flags.report,
-      {{"verdict", to_string(result.verdict)}, {"outputs", outputs}, {"counterexample", counterexample}});
+  commit_with_report(written, flags.report,
+                     {{"verdict", to_string(result.verdict)},
+                      {"outputs", list_of(result.outputs, verdict_entry)},
+                      {"counterexample", counterexample},
+                      {"unknown_operators", result.unknown_operators}});
+  if (!flags.junit.empty()) write_file(flags.junit, junit_report(result, files));
+  if (!flags.sarif.empty()) write_json(flags.sarif, sarif_report(result, files));
   return status_of(result.verdict, true);
 }
 

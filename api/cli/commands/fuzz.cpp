@@ -1,5 +1,8 @@
 #include "api/cli/commands/fuzz.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -8,6 +11,7 @@
 #include "api/cli/model.h"
 #include "api/cli/progress.h"
 #include "api/cli/shard.h"
+#include "support/text_file.h"
 
 namespace tenet::cli {
 namespace {
@@ -39,6 +43,17 @@ std::string for_shard(const std::string& path, Shard shard) {
   const std::string extension =
       fmt::format(".{}-of-{}{}", shard.index + 1, shard.count, own.extension().string());
   return path.empty() ? path : own.replace_extension(extension).string();
+}
+
+/// One on each line, apart from blank lines and comments.
+std::vector<std::string> listed_groups(const std::string& path) {
+  std::vector<std::string> groups;
+  const std::string text = read_program_file(path).text;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    const std::string_view group = absl::StripAsciiWhitespace(line);
+    if (!group.empty() && !group.starts_with('#')) groups.emplace_back(group);
+  }
+  return groups;
 }
 
 Status merge_reports(const FuzzFlags& flags) {
@@ -116,6 +131,10 @@ FuzzResult run_and_print(const FuzzFlags& flags) {
                                  fmt::format("seed-{}-case-{}.tenet", campaign.seed, failure.number);
         write_file(path, failure.reproducer);
         text += fmt::format("  the program is in {}\n", path);
+        const auto folder = std::filesystem::path(path).replace_extension();
+        for (const auto& [name, bytes] : failure.bug_report) write_file(folder / name, bytes);
+        if (!failure.bug_report.empty())
+          text += fmt::format("  a report that needs no Tenet is in {}\n", folder.string());
       }
       if (std::ranges::count(report.failures, failure.group, &Failure::group) == 1) line.print(text);
       // In case the process is killed outright.
@@ -141,6 +160,7 @@ Status run_fuzzer(const FuzzFlags& given) {
   if (!flags.merged.empty()) return merge_reports(flags);
   if (!flags.replayed.empty()) return replay_files(flags);
   check_gpu_flags(campaign.subject);
+  if (!flags.known_failures.empty()) campaign.known_failures = listed_groups(flags.known_failures);
   if (!flags.shard.empty()) {
     campaign.shard = parse_shard(flags.shard);
   } else if (const std::optional<Shard> shard = campaign.only_case ? std::nullopt : shard_from_launcher()) {

@@ -93,6 +93,7 @@ FuzzResult result_from(const Json& fields) {
   report.with_reductions =
       std::llround(get<double>(fields, "share_with_reductions") * static_cast<double>(report.cases));
   report.declined = get<int64_t>(fields, "unsupported");
+  report.known = get<int64_t>(fields, "known");
   report.unjudged = get<int64_t>(fields, "unjudged");
   report.judged_elements = get<int64_t>(fields, "judged_elements");
   report.unjudged_elements = get<int64_t>(fields, "unjudged_elements");
@@ -122,6 +123,11 @@ Json identity_of(const FuzzOptions& campaign) {
                    {"shard", fmt::format("{}/{}", campaign.shard.index + 1, campaign.shard.count)},
                    {"exec", unless_empty(campaign.command)}};
   if (subject.cpu != Options().cpu) identity["cpu"] = subject.cpu;
+  if (campaign.takes_models()) identity["programs"] = "models";
+  if (campaign.optimizes) identity["optimizer"] = true;
+  if (!campaign.operators.empty()) identity["operators"] = campaign.operators;
+  if (!campaign.skipped_operators.empty()) identity["skipped_operators"] = campaign.skipped_operators;
+  if (!campaign.types.empty()) identity["types"] = campaign.types;
   if (campaign.gradients) identity["gradients"] = true;
   if (campaign.devices > 1) identity["devices"] = campaign.devices;
   if (uses_gpu(subject))
@@ -152,6 +158,7 @@ Json json_of(const FuzzResult& result) {
           {"seconds", report.seconds},
           {"interrupted", report.was_interrupted},
           {"unsupported", report.declined},
+          {"known", report.known},
           {"unjudged", report.unjudged},
           {"judged_elements", report.judged_elements},
           {"unjudged_elements", report.unjudged_elements},
@@ -195,11 +202,12 @@ std::string junit_of(const FuzzResult& result) {
 std::string summary_of(const FuzzResult& result, bool lists_goals) {
   const FuzzReport& report = result.report;
   std::string text = fmt::format(
-      "{}: {} of {} programs failed, in {:.1f} s (median {} ops, {:.0f}% with reductions){}{}{}\n",
+      "{}: {} of {} programs failed, in {:.1f} s (median {} ops, {:.0f}% with reductions){}{}{}{}\n",
       title_of(result), report.failures.size(), report.cases, report.seconds, report.median_ops(),
       100 * report.share_with_reductions(),
       report.declined > 0 ? fmt::format("; {} were unsupported", report.declined) : "",
       report.unjudged > 0 ? fmt::format("; {} were unjudged", report.unjudged) : "",
+      report.known > 0 ? fmt::format("; {} failed in known ways", report.known) : "",
       report.was_interrupted ? "; it was interrupted" : "");
   if (report.unjudged_elements > 0) {
     text += fmt::format("  {} of {} elements could not be judged\n", report.unjudged_elements,
@@ -214,15 +222,16 @@ std::string summary_of(const FuzzResult& result, bool lists_goals) {
   std::string lists;
   for (size_t kind = 0; kind < kGoalWords.size(); ++kind) {
     const auto& hits = report.coverage[kind];
+    const char* words =
+        kind == 0 && common_field(result, "programs") == "models" ? "operators" : kGoalWords[kind];
     std::vector<std::string_view> missed;
     for (const auto& [name, count] : hits) {
       if (count == 0) missed.push_back(name);
     }
     if (!hits.empty())
-      shares.push_back(
-          fmt::format("{} of {} {}", hits.size() - missed.size(), hits.size(), kGoalWords[kind]));
+      shares.push_back(fmt::format("{} of {} {}", hits.size() - missed.size(), hits.size(), words));
     if (lists_goals && !missed.empty())
-      lists += fmt::format("  {} not reached: {}\n", kGoalWords[kind], fmt::join(missed, ", "));
+      lists += fmt::format("  {} not reached: {}\n", words, fmt::join(missed, ", "));
   }
   return shares.empty() ? text : fmt::format("{}  reached {}\n{}", text, fmt::join(shares, ", "), lists);
 }

@@ -38,7 +38,24 @@ fuzzer::Subject subject_of(const FuzzOptions& options) {
                           .command = options.command,
                           .timeout = options.timeout,
                           .devices = options.devices,
-                          .gradients = options.gradients};
+                          .gradients = options.gradients,
+                          .takes_models = options.takes_models(),
+                          .filter = {options.operators, options.skipped_operators},
+                          .optimizes = options.optimizes,
+                          .tolerance = options.tolerance};
+  for (const std::string& name : options.types) {
+    const auto type = dtype_named(name);
+    if (!type) refuse("there is no type {:?}", name);
+    subject.filter.types.push_back(*type);
+  }
+  if (subject.takes_models && (options.gradients || options.devices > 1))
+    refuse("a campaign on gradients or on devices takes primitives, and not models");
+  if (!subject.takes_models && (options.optimizes || !subject.filter.is_empty()))
+    refuse("an optimiser, and a choice of operators or types, need --programs models");
+  if (options.command.empty() && (options.optimizes || options.tolerance))
+    refuse("an optimiser and a tolerance need a command");
+  if (!(options.tolerance.value_or(0) >= 0 && options.tolerance.value_or(0) < 1))
+    refuse("--tolerance needs a share from 0 up to 1");
   subject.compile.cancellation = {};  // a Watch is not for a forked worker
   return subject;
 }
@@ -60,15 +77,18 @@ void keep_workers_apart(fuzzer::Campaign& campaign) {
 }
 
 Failure reported(const fuzzer::Failure& found) {
+  std::map<std::string, std::string> files;
+  for (const auto& [name, bytes] : found.bug_report) files.emplace(name, bytes);
   return {found.number, found.message, found.reproducer, static_cast<FailureKind>(found.kind),
-          found.ops,    found.blame,   found.group,      found.command};
+          found.ops,    found.blame,   found.group,      found.command,
+          files};
 }
 
 FuzzReport reported(const fuzzer::CampaignReport& found) {
   FuzzReport report{
       found.cases,           found.declined,          found.seconds,         {},
       found.unjudged,        found.unjudged_elements, found.judged_elements, found.with_reductions,
-      found.was_interrupted, found.op_counts,         found.coverage};
+      found.was_interrupted, found.op_counts,         found.coverage,        found.known};
   for (const fuzzer::Failure& failure : found.failures) report.failures.push_back(reported(failure));
   return report;
 }
@@ -100,7 +120,7 @@ std::string to_string(FailureKind kind) {
   return std::string(format_as(static_cast<fuzzer::FaultKind>(kind)));
 }
 
-bool FuzzReport::has_judged_nothing() const { return cases > 0 && declined + unjudged == cases; }
+bool FuzzReport::has_judged_nothing() const { return cases > 0 && declined + unjudged + known == cases; }
 
 int64_t FuzzReport::median_ops() const {
   int64_t total = 0;
@@ -135,6 +155,7 @@ void FuzzReport::merge(const FuzzReport& other) {
   seconds += other.seconds;
   with_reductions += other.with_reductions;
   declined += other.declined;
+  known += other.known;
   unjudged += other.unjudged;
   judged_elements += other.judged_elements;
   unjudged_elements += other.unjudged_elements;
@@ -158,7 +179,10 @@ FuzzReport fuzz(const FuzzOptions& options) {
                               .most_failures = options.most_failures,
                               .jobs = options.jobs,
                               .shrinks = options.shrinks,
+                              .known_failures = options.known_failures,
                               .subject = subject_of(options)};
+    if (Graph graph; campaign.subject.takes_models)
+      campaign.subject.case_at(graph, options.seed, 0);  // a filter that leaves nothing is bad input
     campaign.on_failure = [&](const fuzzer::Failure& failure, const fuzzer::CampaignReport& so_far) {
       tell(options.on_failure, reported(failure), reported(so_far));
     };
@@ -184,8 +208,9 @@ FuzzReport replay(const std::string& path, FuzzOptions options,
     sample.math = subject.compile.math;
     // What is wrong with the file must not pass for a fault of the compiler.
     evaluate(sample.sink, sample.inputs);
+    if (subject.optimizes && !sample.model) fail("{}: it holds no ONNX model for an optimiser", path);
     if (subject.is_outside()) {
-      onnx::export_model(sample.sink);
+      if (!sample.model) onnx::export_model(sample.sink);
       fuzzer::check_names_fit_files(sample.sink, sample.inputs);
     }
     const fuzzer::Trials trials(subject);

@@ -3,8 +3,8 @@
 import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
@@ -25,6 +25,10 @@ class Failure:
     kind: str = "mismatch"
     #: The rule, pass or loop action at fault, if that was worked out.
     blame: str = ""
+    #: The same for failures that look like one fault. `known_failures` takes it.
+    group: str = ""
+    #: For a command, the files that show the failure with no need of Tenet.
+    bug_report: Mapping[str, bytes] = field(default_factory=dict, hash=False)
 
     def __repr__(self) -> str:
         return f"case {self.case}: {self.message}"
@@ -41,9 +45,11 @@ class FuzzReport:
     #: Cases that had a result of which no element could be judged. They have neither failed nor passed.
     unjudged: int = 0
     unjudged_elements: int = 0
+    #: Cases that failed as `known_failures` foresaw.
+    known: int = 0
 
     def __bool__(self) -> bool:
-        return not self.failures and self.unsupported + self.unjudged < self.cases
+        return not self.failures and self.unsupported + self.unjudged + self.known < self.cases
 
     def __repr__(self) -> str:
         totals = f"{len(self.failures)} of {self.cases} programs failed, in {self.seconds:.1f} s"
@@ -65,10 +71,17 @@ def _attempt(backend: Backend, program: _native.Program, inputs: Mapping[str, Te
 
 def _report_of(found: _native.FuzzReport) -> FuzzReport:
     failures = tuple(
-        Failure(one.number, one.message, one.reproducer, one.kind, one.blame) for one in found.failures
+        Failure(one.number, one.message, one.reproducer, one.kind, one.blame, one.group, one.bug_report)
+        for one in found.failures
     )
     return FuzzReport(
-        found.cases, found.declined, found.seconds, failures, found.unjudged, found.unjudged_elements
+        found.cases,
+        found.declined,
+        found.seconds,
+        failures,
+        found.unjudged,
+        found.unjudged_elements,
+        found.known,
     )
 
 
@@ -85,12 +98,22 @@ def fuzz(
     jobs: int = 0,
     timeout: float = 60,
     command: str = "",
+    optimizes: bool = False,
+    programs: Literal["models", "primitives"] | None = None,
+    operators: Sequence[str] = (),
+    skip_operators: Sequence[str] = (),
+    types: Sequence[str] = (),
+    tolerance: float | None = None,
+    known_failures: Sequence[str] = (),
 ) -> FuzzReport:
     """Fuzzes a function, which raises NotImplementedError to decline a model, or one of Tenet's back ends.
 
     It stops at whichever limit comes first. With neither `cases` nor `seconds`, it runs 1,000 cases.
-    The arguments from `devices` on are not for a function. `command` is tested as by `tenet fuzz --exec`.
+    The arguments from `devices` on are not for a function. `command` is tested as by `tenet fuzz --exec`,
+    or with `optimizes` as by `--optimizer`. The rest are that command's flags.
     """
+    if programs not in (None, "models", "primitives"):
+        raise ValueError(f'programs must be "models" or "primitives", not {programs!r}')
     if backend is None:
         backend = Options(math="exact")
     if not isinstance(backend, Options) and not callable(backend):
@@ -100,7 +123,24 @@ def fuzz(
     subject = backend if isinstance(backend, Options) else functools.partial(_attempt, backend)
     return _report_of(
         _native.fuzz(
-            subject, seed, cases, seconds, most_failures, devices, gradients, shard, jobs, timeout, command
+            subject,
+            seed,
+            cases,
+            seconds,
+            most_failures,
+            devices,
+            gradients,
+            shard,
+            jobs,
+            timeout,
+            command,
+            None if programs is None else programs == "models",
+            optimizes,
+            list(operators),
+            list(skip_operators),
+            list(types),
+            tolerance,
+            list(known_failures),
         )
     )
 

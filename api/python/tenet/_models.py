@@ -86,9 +86,14 @@ def equiv(
     math: str = "exact",
     timeout: float = 120,
     smt_lib: bool = False,
+    inputs: Mapping[str, Any] | None = None,
 ) -> Equivalence:
-    """Proves that the second model can take the place of the first, or finds inputs on which they differ."""
-    return _native.equiv(_source(first), _source(second), dims or {}, math, timeout, smt_lib)
+    """Proves that the second model can take the place of the first, or finds inputs on which they differ.
+
+    The `inputs` are tried first, and give the sizes that `dims` does not.
+    """
+    given = {name: _native.tensor(value) for name, value in (inputs or {}).items()}
+    return _native.equiv(_source(first), _source(second), dims or {}, math, timeout, smt_lib, given)
 
 
 def optimize(

@@ -18,6 +18,8 @@ namespace {
           ::onnx::GraphProto graph;
           if (!graph.ParseFromString(value->serialized)) fail("the graph `{}` cannot be read", name);
           return ::onnx::MakeAttribute(name, graph);
+        } else if constexpr (std::is_same_v<T, Array>) {
+          return ::onnx::MakeAttribute(name, tensor_message("", value));
         } else if constexpr (requires { ::onnx::MakeAttribute(name, value); }) {
           return ::onnx::MakeAttribute(name, value);
         } else {

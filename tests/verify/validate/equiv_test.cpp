@@ -136,9 +136,57 @@ TEST_F(Equiv, DefaultLicencesReachNoFurtherThanReductions) {
   }
 }
 
+TEST_F(Equiv, UnderFastFactorsMoveThroughSumsOfAnyLength) {
+  const std::string head = "dim n: 1..9000\ninput x: f32[n, 100]\ninput z: f32[n, 100]";
+  const std::string first = "output y = sum(x + z) * 3";
+  EXPECT_EQ(decide(head, first, "output y = sum(sum(x * 3, [0])) + sum(z * 3)", MathMode::Fast),
+            Verdict::Proved);
+  EXPECT_FALSE(result.outputs[0].rounding);
+  EXPECT_EQ(decide(head, "output y = sum(x) * sum(z)", "output y = sum(x * z)", MathMode::Fast),
+            Verdict::Refuted);
+  // The sum of nothing has a value, whatever its terms would have.
+  EXPECT_NE(decide("dim n: 0..50\ninput x: f32[n]\ninput k: f32", "output y = sum(x * sqrt(k))",
+                   "output y = sum(x) * sqrt(k)", MathMode::Fast),
+            Verdict::Proved);
+}
+
+TEST_F(Equiv, RoundingExcusesOnlyAConstantThatWasRounded) {
+  const auto is_proved = [&](const std::string& type, const std::string& a, const std::string& b) {
+    return decide(fmt::format("dim p: 0..4\ninput x: {0}[4]\ninput z: {0}[4]", type), "output y = " + a,
+                  "output y = " + b, MathMode::Fast) == Verdict::Proved;
+  };
+  EXPECT_TRUE(is_proved("f32", "x / 3", "x * 0.33333334"));
+  EXPECT_FALSE(is_proved("f32", "x / 3", "x * 0.33333"));
+  EXPECT_FALSE(is_proved("f16", "(x / 5000) * (z / 5000)", "(x / 3000) * (z / 3000)"));
+  EXPECT_FALSE(is_proved("f32", "(x * 1e-23) * (z * 1e-23)", "(x * 7e-23) * (z * 7e-23)"));
+  EXPECT_FALSE(is_proved("f32", "pow(x + 5, 3)", "pow(x + 5, 3.0000002)"));
+  EXPECT_FALSE(is_proved("bf16", "f32(x) * 3.3", "f32(x * 3) * 1.107"));
+  EXPECT_FALSE(is_proved("f32", "x + [1, 2, 3, 4] + [0, 0, 0, -1e9] + [0, 0, 0, 1e9]", "x + [1, 2, 3, 500]"));
+  // The last window holds only padding.
+  const std::string pooled = "maximum(shrink(pad_with(x, f32(-inf), [0], [2], [0]), [p], [2]))";
+  EXPECT_FALSE(is_proved("f32", pooled, fmt::format("{0} * 3 - {0} * 2", pooled)));
+}
+
+TEST_F(Equiv, NothingIsRefutedByATieOrByCancellation) {
+  const std::string head = "input x: f32[40]\ninput z: f32[40]";
+  EXPECT_NE(decide(head, "output y = floor(sum(x / 3))", "output y = floor(sum(flip(x, [true]) / 3))",
+                   MathMode::Default),
+            Verdict::Refuted);
+  for (const auto& [first, second] : {std::pair("floor(sin(x) * sin(x) + cos(x) * cos(x))", "x * 0 + 1"),
+                                      {"exp(x) * exp(z) * 1.4142135", "2 * exp(x + z) / 1.4142135"},
+                                      {"exp(x) * exp(x * 0.00000001490116119384765625)", "exp(x)"},
+                                      {"(exp(x) - 1) / x", "expm1(x) / x"}}) {
+    EXPECT_NE(decide("input x: f32[4]\ninput z: f32[4]", fmt::format("output y = {}", first),
+                     fmt::format("output y = {}", second), MathMode::Fast),
+              Verdict::Refuted)
+        << first;
+  }
+  EXPECT_EQ(decide(head, "output y = x < 1", "output y = x <= 1", MathMode::Fast), Verdict::Refuted);
+}
+
 TEST_F(Equiv, SaysWhereItGotStuck) {
-  EXPECT_EQ(decide("input x: f32[100]\ninput z: f32[100]", "output y = sum(x + z) * 3",
-                   "output y = sum(x * 3 + z * 3)", MathMode::Fast),
+  EXPECT_EQ(decide("input x: f32[100]\ninput z: f32[100]", "output y = sum(sin(x + z)) * 3",
+                   "output y = sum(sin(x) * cos(z) + cos(x) * sin(z)) * 3", MathMode::Fast),
             Verdict::Unknown);
   EXPECT_THAT(result.outputs[0].detail, HasSubstr("the proof stops at the `sum` of f32[]"));
 }

@@ -5,9 +5,11 @@
 
 namespace tenet {
 
-ElementComparer::ElementComparer(Licences licences, std::vector<std::string>* scripts)
+ElementComparer::ElementComparer(Licences licences, std::vector<std::string>* scripts,
+                                 const Deadline* deadline)
     : licences_(licences),
       scripts_(scripts),
+      deadline_(deadline),
       rechecker_(licences),
       rules_(shipped_rules_of(Phase::Kernels), licences),
       rewriter_(rules_, [this](const Rule& rule, UOp before, UOp after) {
@@ -21,7 +23,7 @@ Ruling ElementComparer::same(UOp left, UOp right, UOp assumption) {
   if (const auto found = answers_.find(key); found != answers_.end()) return found->second;
   const auto decide = [&](UOp a, UOp b) -> Ruling {
     if (a == b && scripts_ == nullptr) return {};
-    return values::same_value(a, b, assumption, licences_, scripts_);
+    return values::same_value(a, b, assumption, licences_, scripts_, deadline_);
   };
   Ruling ruling = decide(left, right);
   if (!ruling.is_proved()) {

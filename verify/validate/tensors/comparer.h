@@ -13,7 +13,8 @@ class ElementComparer {
  public:
   /// Values count as the same if they differ only as the licences allow. If there is a list of `scripts`, the
   /// queries that each comparison rests on are added to it.
-  explicit ElementComparer(Licences licences, std::vector<std::string>* scripts = nullptr);
+  explicit ElementComparer(Licences licences, std::vector<std::string>* scripts = nullptr,
+                           const Deadline* deadline = nullptr);
 
   Graph& graph() { return graph_; }
   Licences licences() const { return licences_; }
@@ -27,6 +28,7 @@ class ElementComparer {
  private:
   Licences licences_;
   std::vector<std::string>* scripts_;
+  const Deadline* deadline_;
   Graph graph_;
   Rechecker rechecker_;
   RuleSet rules_;

@@ -72,6 +72,13 @@ UOp Elements::is_within(UOp index, const Size& size) const {
   return binary(Op::Le, graph_.index(0), index) & binary(Op::Lt, index, size_node(graph_, size));
 }
 
+UOp Elements::is_within(const UOps& indices, const Sizes& sizes) const {
+  UOp inside = graph_.boolean(true);
+  for (size_t axis = 0; axis < indices.size(); ++axis)
+    inside = inside & is_within(indices[axis], sizes[axis]);
+  return inside;
+}
+
 UOp Elements::at(UOp tensor, const UOps& indices) {
   wanted_.clear();
   ask(tensor, indices);
@@ -112,10 +119,7 @@ UOp Elements::try_element(UOp tensor, const UOps& indices) {
     }
     case Op::Pad: {
       const UOps inner = source_indices(tensor, indices);
-      const Sizes sizes = tensor[0].sizes();
-      UOp inside = graph_.boolean(true);
-      for (size_t axis = 0; axis < inner.size(); ++axis)
-        inside = inside & is_within(inner[axis], sizes[axis]);
+      const UOp inside = is_within(inner, tensor[0].sizes());
       const UOp value = ask(tensor[0], inner);
       return value ? where(inside, value, zero) : UOp();
     }

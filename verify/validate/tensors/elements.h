@@ -42,6 +42,8 @@ class Elements {
   UOps any_indices(const Shape& shape);
   /// Whether indices that are within the bounds are also below the symbolic sizes.
   UOp is_live(const UOps& indices, const Sizes& sizes) const;
+  /// Whether any indices name an element.
+  UOp is_within(const UOps& indices, const Sizes& sizes) const;
 
  private:
   using Element = std::pair<UOp, UOps>;

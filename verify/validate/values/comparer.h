@@ -14,8 +14,12 @@ bool is_reorderable(Op op, DType type, Licences licences);
 
 class Comparer {
  public:
-  Comparer(Reader& reader, Licences licences, bool wants_scripts)
-      : reader_(reader), terms_(reader.terms()), licences_(licences), wants_scripts_(wants_scripts) {}
+  Comparer(Reader& reader, Licences licences, bool wants_scripts, const Deadline* deadline = nullptr)
+      : reader_(reader),
+        terms_(reader.terms()),
+        licences_(licences),
+        wants_scripts_(wants_scripts),
+        queries_(deadline) {}
 
   /// Whether it can show that two values, or two effects, are the same wherever `given` holds. Two effects
   /// are if they leave the same values at the same indices. Throws GaveUp.

@@ -87,7 +87,7 @@ std::string inputs_at(const Reader& reader, const Point& point) {
 }  // namespace
 
 ValueRuling decide(Reader& reader, const std::function<Goal()>& state, Licences licences,
-                   std::vector<std::string>* scripts) {
+                   std::vector<std::string>* scripts, const Deadline* deadline) {
   Goal goal{};
   if (const auto reason = giving_up([&] { goal = state(); })) return {Ruling::unknown(*reason)};
   if (goal.left->dtype != goal.right->dtype) {
@@ -95,14 +95,14 @@ ValueRuling decide(Reader& reader, const std::function<Goal()>& state, Licences 
   }
   if (goal.given == nullptr) goal.given = reader.terms().truth(true);
 
-  Comparer comparer(reader, licences, scripts != nullptr);
+  Comparer comparer(reader, licences, scripts != nullptr, deadline);
   bool proved = false;
   const auto reason = giving_up([&] { proved = comparer.prove(goal.left, goal.right, goal.given); });
   if (proved && scripts != nullptr) std::ranges::copy(comparer.scripts(), std::back_inserter(*scripts));
   if (proved) return {Ruling(), comparer.reductions()};
 
   const std::string obstacle = reason.value_or(comparer.obstacle());
-  int64_t fuel = kFuel;
+  int64_t fuel = deadline != nullptr && deadline->has_passed() ? 0 : kFuel;
   for (uint64_t number = 0; number < kSamples && fuel > 0; ++number) {
     Sample sample(reader, licences, number, fuel);
     const Point point = point_for(reader, comparer.suspects(), number);
@@ -115,7 +115,7 @@ ValueRuling decide(Reader& reader, const std::function<Goal()>& state, Licences 
 }
 
 ValueRuling same_value(UOp left, UOp right, UOp assumption, Licences licences,
-                       std::vector<std::string>* scripts) {
+                       std::vector<std::string>* scripts, const Deadline* deadline) {
   const auto has_no_trips = [](UOp side) {
     return std::ranges::count(side.free_ranges(), 0, &UOp::extent) > 0;
   };
@@ -124,7 +124,7 @@ ValueRuling same_value(UOp left, UOp right, UOp assumption, Licences licences,
   const auto state = [&] {
     return Goal{reader.read(left, 0), reader.read(right, 0), reader.read(assumption, 0)};
   };
-  return decide(reader, state, licences, scripts);
+  return decide(reader, state, licences, scripts, deadline);
 }
 
 }  // namespace tenet::values

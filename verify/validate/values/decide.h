@@ -7,9 +7,11 @@
 // bool and integer ops have their meaning. A float op is any function of its operands, commutative if the op
 // is. A free Range or Var is any value within its bounds, and the same value on both sides.
 //
-// The nodes are only read, so threads may decide claims at once. No answer depends on the time.
+// The nodes are only read, so threads may decide claims at once. Unless there is a deadline, no answer
+// depends on the time.
 
 #include "ir/core/licence.h"
+#include "verify/smt/deadline.h"
 #include "verify/smt/ruling.h"
 #include "verify/validate/values/reader.h"
 
@@ -33,10 +35,10 @@ struct ValueRuling : Ruling {
 /// the reader; if that gives up, the verdict is unknown. If there is a list of `scripts`, the queries that a
 /// proof rests on are added to it, in SMT-LIB. Each is `unsat`.
 ValueRuling decide(Reader& reader, const std::function<Goal()>& state, Licences licences,
-                   std::vector<std::string>* scripts = nullptr);
+                   std::vector<std::string>* scripts = nullptr, const Deadline* deadline = nullptr);
 
 /// Decides whether two expressions have the same value wherever the bool `assumption` holds.
 ValueRuling same_value(UOp left, UOp right, UOp assumption, Licences licences,
-                       std::vector<std::string>* scripts = nullptr);
+                       std::vector<std::string>* scripts = nullptr, const Deadline* deadline = nullptr);
 
 }  // namespace tenet::values

@@ -199,8 +199,10 @@ bool has_integer_arithmetic(const TermList& roots) {
 }
 
 smt::Answer<Point> Queries::find_difference(Term a, Term b, Term given, Integers integers) {
+  if (deadline_ != nullptr && deadline_->has_passed()) throw GaveUp("the time ran out");
   Encoder encoder(context(), integers);
   smt::Solver solver(context(), smt::Tactic::Core, kResourceLimit);
+  if (deadline_ != nullptr) solver.set_timeout(deadline_->seconds_left());
   const smt::ModelAnswer found = solver.check(encoder.difference(a, b, given));
   return {found.status, found.is_sat() ? encoder.point_in(*found.model) : Point()};
 }

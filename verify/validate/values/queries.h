@@ -2,6 +2,7 @@
 
 // Puts terms to the solver. A Closure is an unknown function of its operands, and so is a float op.
 
+#include "verify/smt/deadline.h"
 #include "verify/smt/solver.h"
 #include "verify/validate/values/terms.h"
 
@@ -18,7 +19,10 @@ bool has_integer_arithmetic(const TermList& roots);
 
 class Queries {
  public:
-  /// Looks for a point at which `given` holds and `a` and `b` may differ. It is bounded by work, not by time.
+  explicit Queries(const Deadline* deadline = nullptr) : deadline_(deadline) {}
+
+  /// Looks for a point at which `given` holds and `a` and `b` may differ. It is bounded by work, and by time
+  /// only if there is a deadline.
   smt::Answer<Point> find_difference(Term a, Term b, Term given, Integers integers);
   /// The same question in SMT-LIB.
   std::string script(Term a, Term b, Term given, Integers integers);
@@ -27,6 +31,7 @@ class Queries {
   /// Made on first use, since most claims need no solver.
   z3::context& context() { return context_ ? *context_ : context_.emplace(); }
 
+  const Deadline* deadline_;
   std::optional<z3::context> context_;
 };
 

@@ -39,6 +39,23 @@ TEST_F(EquivCommand, ItsCounterexampleCanBeRun) {
               HasSubstr("[" + found["second"].get<std::string>() + "]"));
 }
 
+TEST_F(EquivCommand, EachReportSaysWhereTheProgramsPart) {
+  const std::string head = "input x: f32[4]\noutput same = -x\noutput y = exp(x) ";
+  const Outcome outcome =
+      compare(head + "+ 1\n", head + "* 2\n", {"--json", "r.json", "--junit", "r.xml", "--sarif", "r.sarif"});
+  ASSERT_EQ(outcome.status, 1) << outcome.err;
+  const std::string place = "they part at the `add` in a.tenet and the `mul` in b.tenet";
+  EXPECT_THAT(outcome.out, HasSubstr(place));
+  const nlohmann::json output = report("r.json")["outputs"][1];
+  EXPECT_EQ(output["parting"]["second"]["op"], "mul");
+  EXPECT_GT(output["largest_difference"], 0);
+  EXPECT_THAT(read_file(path("r.xml")),
+              ::testing::AllOf(HasSubstr(R"(tests="2" failures="1")"), HasSubstr(place)));
+  const nlohmann::json findings = nlohmann::json::parse(read_file(path("r.sarif")))["runs"][0]["results"];
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "b.tenet");
+}
+
 TEST_F(EquivCommand, UnknownIsNotSuccess) {
   const Outcome outcome =
       compare("input x: f32[4]\noutput y = max(exp(x), -1)\n", "input x: f32[4]\noutput y = exp(x)\n");
@@ -52,6 +69,7 @@ TEST_F(EquivCommand, SymbolicSizesAreCoveredUnlessTheyAreFixed) {
   EXPECT_EQ(compare(reversed, head + "output y = -flip(-x, [true])\n").status, 0);
   EXPECT_EQ(compare(reversed, head + "output y = x\n").status, 1);
   EXPECT_EQ(compare(reversed, "input x: i32[1]\noutput y = x\n", {"--dim", "n=1"}).status, 0);
+  EXPECT_EQ(compare(reversed, "input x: i32[1]\noutput y = x\n").status, 1);
 }
 
 TEST_F(EquivCommand, ProgramsThatCannotBeMatchedAreBadInput) {

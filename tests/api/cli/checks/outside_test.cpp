@@ -26,17 +26,17 @@ class Outside : public testing::CommandTest {
   }
 };
 
-TEST_F(Outside, OnnxsOwnEvaluatorAgreesOnEveryModel) {
-  const testing::Outcome outcome =
-      tenet({"fuzz", "--exec", compiler(), "--cases", testing::effort("100", "2000")});
+TEST_F(Outside, OnnxsOwnEvaluatorAgreesOnEveryProgram) {
+  const testing::Outcome outcome = tenet(
+      {"fuzz", "--exec", compiler(), "--programs=primitives", "--cases", testing::effort("100", "2000")});
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   EXPECT_THAT(outcome.out, ::testing::Not(HasSubstr("unsupported")));
 }
 
 TEST_F(Outside, AWrongAnswerIsShrunkReportedAndReplayed) {
   const testing::Outcome outcome =
-      tenet({"fuzz", "--exec", compiler("wrong"), "--max-failures", "1", "--jobs", "1", "--output-dir",
-             "found", "--json", "r.json", "--junit", "r.xml"});
+      tenet({"fuzz", "--exec", compiler("wrong"), "--programs=primitives", "--max-failures", "1", "--jobs",
+             "1", "--output-dir", "found", "--json", "r.json", "--junit", "r.xml"});
   EXPECT_EQ(outcome.status, 1) << outcome.err;
   const nlohmann::json failure = report("r.json").at("failures").at(0);
   EXPECT_EQ(failure.at("ops"), 1);
@@ -47,9 +47,62 @@ TEST_F(Outside, AWrongAnswerIsShrunkReportedAndReplayed) {
   EXPECT_EQ(tenet({"fuzz", "--replay", file}).status, 0);
 }
 
+TEST_F(Outside, AModelIsShrunkToItsOperatorAndReportedWithoutTenet) {
+  const auto campaign = [&](Names flags) {
+    flags.insert(flags.begin(),
+                 {"fuzz", "--exec", compiler("wrong"), "--operators", "Min,MatMul,Add,Transpose", "--types",
+                  "f32", "--cases", "8", "--jobs", "1", "--json", "r.json"});
+    return tenet(flags).status;
+  };
+  ASSERT_EQ(campaign({"--output-dir", "found"}), 1);
+  const nlohmann::json failure = report("r.json").at("failures").at(0);
+  EXPECT_EQ(failure.at("group"), "mismatch in the outside command: Min");
+  EXPECT_EQ(report("r.json").at("coverage").at("ops").size(), 4);
+  const std::string stem = path(fmt::format("found/seed-0-case-{}", failure.at("case").get<int>()));
+  EXPECT_EQ(tenet({"fuzz", "--replay", stem + ".tenet", "--exec", compiler("wrong")}).status, 1);
+  EXPECT_EQ(tenet({"fuzz", "--replay", stem + ".tenet", "--exec", compiler()}).status, 0);
+
+  const Names script = {PYTHON_BINARY, stem + "/reproduce.py"};
+  EXPECT_THAT(run_program(script).output, HasSubstr("Mismatched elements"));
+  std::string mended = read_file(script[1]);
+  write_file(script[1], mended.erase(mended.find(" wrong"), 6));
+  EXPECT_EQ(run_program(script).output, "the outputs are right\n");
+
+  write("known.txt", "# reported\nmismatch in *: Min\n");
+  EXPECT_EQ(campaign({"--known", "known.txt"}), 0);
+  EXPECT_GT(report("r.json").at("known"), 0);
+}
+
+TEST_F(Outside, AToleranceExcusesASmallError) {
+  const std::string copies =
+      R"(read hello; echo ready; while read at; do cp "$at"/inputs/x.npy "$at"/outputs/y.npy; echo ok; done)";
+  write("near.tenet", "input x: f32[1] = [3]\noutput y = x * 1.001\n");
+  EXPECT_EQ(tenet({"fuzz", "--replay", "near.tenet", "--exec", copies}).status, 1);
+  EXPECT_EQ(tenet({"fuzz", "--replay", "near.tenet", "--exec", copies, "--tolerance", "0.01"}).status, 0);
+  expect_bad_input({"fuzz", "--tolerance", "0.01"}, "need a command");
+  expect_bad_input({"fuzz", "--operators", "Conv"}, "--programs models");
+  expect_bad_input({"fuzz", "--programs", "models", "--operators", "Cnov"}, "did you mean");
+}
+
+TEST_F(Outside, AnOptimiserIsJudgedByEquiv) {
+  const auto campaign = [&](const char* mode) {
+    const std::string command =
+        fmt::format("'{}' '{}' {}", PYTHON_BINARY, in_repository("tests/api/cli/outside_optimizer.py"), mode);
+    return tenet({"fuzz", "--optimizer", command, "--operators", "Relu,Neg", "--cases", "20", "--jobs", "1",
+                  "--max-failures", "1", "--json", "r.json"})
+        .status;
+  };
+  EXPECT_EQ(campaign(""), 0);
+  EXPECT_EQ(report("r.json").at("unjudged"), 0);
+  ASSERT_EQ(campaign("wrong"), 1);
+  EXPECT_EQ(report("r.json").at("failures").at(0).at("group"), "mismatch in the outside command: Neg");
+  EXPECT_EQ(report("r.json").at("failures").at(0).at("ops"), 2);
+}
+
 TEST_F(Outside, AnInterruptLeavesTheFindingsInTheReport) {
-  const testing::Outcome outcome = tenet({"fuzz", "--exec", compiler("interrupt"), "--cases", "100000",
-                                          "--jobs", "1", "--output-dir", "found", "--json", "r.json"});
+  const testing::Outcome outcome =
+      tenet({"fuzz", "--exec", compiler("interrupt"), "--programs=primitives", "--cases", "100000", "--jobs",
+             "1", "--output-dir", "found", "--json", "r.json"});
   EXPECT_EQ(outcome.status, 1) << outcome.err;
   EXPECT_EQ(report("r.json").at("interrupted"), true);
   EXPECT_THAT(report("r.json").at("failures").at(0).at("reproducer").get<std::string>(), HasSubstr("min("));
