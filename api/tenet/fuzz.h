@@ -92,6 +92,9 @@ struct FuzzOptions {
   bool takes_models() const { return programs ? programs == Programs::Models : !command.empty(); }
 };
 
+/// For `known_failures`: the lines of a text file, apart from blank ones and those that start with `#`.
+std::vector<std::string> read_known_failures(const std::string& path);
+
 /// Holds a back end against the evaluator on random programs. Cases run in other processes, so a crash or a
 /// hang is a Failure too. They are forks of this one. For "cuda" and "ptx" they are runs of the `tenet`
 /// command that was installed with the library, unless the subject sets `arch` or a field that follows it.

@@ -42,10 +42,15 @@ TEST(RuleFuzzer, FindsNoFaultInAShortRun) {
 TEST(RuleFuzzer, CatchesAProverThatProvesAnything) {
   const RuleReport report =
       run_campaign(RuleCampaign{.cases = 60, .jobs = 1, .timeout = kPatience, .prover = proves_anything});
-  EXPECT_GT(report.failures.size(), 10);
+  EXPECT_GT(std::ranges::count_if(report.failures, [](const auto& one) { return !one.program.empty(); }), 10);
   for (const RuleFailure& failure : report.failures) {
     EXPECT_THAT(failure.rules, ::testing::HasSubstr(fmt::format("r{} for", failure.number)));
     EXPECT_FALSE(parse_rules({"failure.rules", failure.rules}).empty());
+    if (failure.program.empty()) {
+      // A rule about functions is run as written, so its message has the values.
+      EXPECT_THAT(failure.message, ::testing::ContainsRegex("proved, but is false, at .* with .* = "));
+      continue;
+    }
     Graph graph;
     const auto [sink, declared, checks, origins] =
         parse_tensor_program(graph, {"failure.tenet", failure.program});

@@ -1,8 +1,5 @@
 #include "api/cli/commands/fuzz.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
-
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -11,7 +8,6 @@
 #include "api/cli/model.h"
 #include "api/cli/progress.h"
 #include "api/cli/shard.h"
-#include "support/text_file.h"
 
 namespace tenet::cli {
 namespace {
@@ -43,17 +39,6 @@ std::string for_shard(const std::string& path, Shard shard) {
   const std::string extension =
       fmt::format(".{}-of-{}{}", shard.index + 1, shard.count, own.extension().string());
   return path.empty() ? path : own.replace_extension(extension).string();
-}
-
-/// One on each line, apart from blank lines and comments.
-std::vector<std::string> listed_groups(const std::string& path) {
-  std::vector<std::string> groups;
-  const std::string text = read_program_file(path).text;
-  for (const std::string_view line : absl::StrSplit(text, '\n')) {
-    const std::string_view group = absl::StripAsciiWhitespace(line);
-    if (!group.empty() && !group.starts_with('#')) groups.emplace_back(group);
-  }
-  return groups;
 }
 
 Status merge_reports(const FuzzFlags& flags) {
@@ -160,7 +145,7 @@ Status run_fuzzer(const FuzzFlags& given) {
   if (!flags.merged.empty()) return merge_reports(flags);
   if (!flags.replayed.empty()) return replay_files(flags);
   check_gpu_flags(campaign.subject);
-  if (!flags.known_failures.empty()) campaign.known_failures = listed_groups(flags.known_failures);
+  if (!flags.known_failures.empty()) campaign.known_failures = read_known_failures(flags.known_failures);
   if (!flags.shard.empty()) {
     campaign.shard = parse_shard(flags.shard);
   } else if (const std::optional<Shard> shard = campaign.only_case ? std::nullopt : shard_from_launcher()) {

@@ -1,3 +1,6 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -166,6 +169,16 @@ void FuzzReport::merge(const FuzzReport& other) {
   }
   failures.insert(failures.end(), other.failures.begin(), other.failures.end());
   std::ranges::stable_sort(failures, {}, &Failure::number);
+}
+
+std::vector<std::string> read_known_failures(const std::string& path) {
+  std::vector<std::string> groups;
+  const std::string text = read_program_file(path).text;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    const std::string_view group = absl::StripAsciiWhitespace(line);
+    if (!group.empty() && !group.starts_with('#')) groups.emplace_back(group);
+  }
+  return groups;
 }
 
 FuzzReport fuzz(const FuzzOptions& options) {

@@ -40,17 +40,18 @@ TEST_F(SlowInfer, FindsTheGuardThatAnAuthorWouldWrite) {
 }
 
 TEST_F(SlowInfer, TheGuardServesAfterTheRulesOwnOrInPlaceOfIt) {
-  const std::vector<std::pair<std::string, std::string>> cases = {
-      {"for index: truncdiv(x, c1) < c2 => x < c1 * c2", "c1 > 0"},
-      {"for T in i16, i32, U in i8, u8: T(U(x)) => x", "T(U(x)) != 5"},
-      {"for i8, i16: x < y => -y < -x", "x != 3 or y != 4"},
-      {"for index: (x + ..r) % c => m + r let m = x % c", "c > 0, 0 <= m"},
+  // The last field is what the guard keeps of the rule's own clauses: those that the new ones do not imply.
+  const std::vector<std::array<std::string, 3>> cases = {
+      {"for index: truncdiv(x, c1) < c2 => x < c1 * c2", "c1 > 0", "c1 > 0, "},
+      {"for T in i16, i32, U in i8, u8: T(U(x)) => x", "T(U(x)) != 5", "T(U(x)) != 5, "},
+      {"for i8, i16: x < y => -y < -x", "x != 3 or y != 4", "x != 3 or y != 4, "},
+      {"for index: (x + ..r) % c => m + r let m = x % c", "c > 0, 0 <= m", ""},
   };
-  for (const auto& [rule, own] : cases) {
+  for (const auto& [rule, own, kept] : cases) {
     const nlohmann::json entry = inferred(fmt::format("a {}  # why\n  if {}", rule, own));
     ASSERT_TRUE(entry["guard"].is_string()) << rule;
     const std::string guard = entry["guard"];
-    EXPECT_EQ(guard, own + ", " + entry["added"].get<std::string>());
+    EXPECT_EQ(guard, kept + entry["added"].get<std::string>());
     EXPECT_EQ(proof_status(fmt::format("a {0} if {1}\nb {0} if {2}, {1}", rule, guard, own)), 0) << guard;
     EXPECT_GT(entry["admitted"], 1);
     EXPECT_LE(entry["admitted"], entry["examples"]);
