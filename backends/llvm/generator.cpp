@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <map>
 
+#include "backends/llvm/x86_passes.h"
 #include "support/error.h"
 
 namespace tenet {
@@ -29,14 +30,31 @@ constexpr const char* kCpuPasses = "function(sroa,early-cse,simplifycfg,loop-mss
 constexpr const char* kGpuPasses =
     "function(sroa,scalarizer,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
 
-/// Leaves out the pass that shortens AVX-512 encodings. In version 22 it also turns mask moves into older
-/// instructions, which then read the wrong register or lose a mask that is still in use.
-class CodeGenerator final : public llvm::legacy::PassManager {
+/// The passes from a module to a file's bytes. Setting them up takes as long as a small kernel does.
+class CodeGenerator final : public llvm::legacy::PassManagerBase {
  public:
+  CodeGenerator(llvm::TargetMachine& machine, llvm::CodeGenFileType output)
+      : is_x86_(machine.getTargetTriple().isX86()) {
+    if (machine.addPassesToEmitFile(*this, stream_, nullptr, output))
+      fail<MissingError>("this build of LLVM cannot write machine code");
+  }
+
   void add(llvm::Pass* pass) override {
     std::unique_ptr<llvm::Pass> owned(pass);
-    if (!pass->getPassName().starts_with("Compressing EVEX")) PassManager::add(owned.release());
+    if (!is_x86_ || !is_left_out_on_x86(pass->getPassName())) passes_.add(owned.release());
   }
+
+  std::string run(llvm::Module& module) {
+    bytes_.clear();
+    passes_.run(module);
+    return std::string(bytes_);
+  }
+
+ private:
+  bool is_x86_;
+  llvm::SmallString<0> bytes_;
+  llvm::raw_svector_ostream stream_{bytes_};
+  llvm::legacy::PassManager passes_;
 };
 
 void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -138,15 +156,11 @@ std::string generate_code(const std::string& source, const Processor& processor,
   optimize(*module, machine);
   if (!machine.getTargetTriple().isX86()) std::ranges::for_each(*module, keep_selections);
 
-  llvm::SmallString<0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  CodeGenerator code_generator;
-  const auto output = wants_object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
-  if (machine.addPassesToEmitFile(code_generator, stream, nullptr, output)) {
-    fail<MissingError>("this build of LLVM cannot write machine code");
-  }
-  code_generator.run(*module);
-  return std::string(bytes);
+  // The writer of assembly text cannot start afresh, as that of objects does.
+  if (!wants_object) return CodeGenerator(machine, llvm::CodeGenFileType::AssemblyFile).run(*module);
+  thread_local std::map<Processor, CodeGenerator> generators;
+  return generators.try_emplace(processor, machine, llvm::CodeGenFileType::ObjectFile)
+      .first->second.run(*module);
 }
 
 }  // namespace tenet

@@ -11,8 +11,7 @@ namespace {
 
 using namespace llvm_ir;
 
-/// Writes the body of a function of `%scratch`, `%first_task`, `%end_task`, each `%argument<id>` and each
-/// `%variable<position>`.
+/// Writes the body of a CpuKernel.
 class CpuBodyWriter final : public BodyWriter {
  public:
   explicit CpuBodyWriter(UOp linear)
@@ -22,17 +21,32 @@ class CpuBodyWriter final : public BodyWriter {
     }
     out_.statement("%zero = alloca i64");
     out_.statement("store i64 0, ptr %zero");
+    for (size_t i = 0, count = variables_of(linear).size(); i < count; ++i) {
+      out_.statement("%variable{} = load i64, {}", i,
+                     out_.emit(kPointer, "getelementptr i64, ptr %variables, i64 {}", i));
+    }
     declare_variables();
-    const Loop tasks = open_loop(out_.emit(kPointer, "alloca i64"), {kCounter, "%first_task"});
-    write_task(tasks.counter);
-    close_loop(tasks, {kCounter, "%end_task"});
+    const Value first_task{kCounter, "%first_task"};
+    if (core_id_of(linear)) {
+      const Loop tasks = open_loop(out_.emit(kPointer, "alloca i64"), first_task);
+      write_task(tasks.counter);
+      close_loop(tasks, {kCounter, "%end_task"});
+    } else {
+      // There is one task. LLVM would hoist what it could out of a loop, and then spill it.
+      write_task(first_task);
+    }
     out_.statement("ret void");
   }
 
  private:
   Value buffer_pointer(UOp buffer) override {
     const auto& arg = buffer.arg_as<BufferArg>();
-    if (arg.space == Space::Argument) return {kPointer, fmt::format("%argument{}", arg.id)};
+    if (arg.space == Space::Argument) {
+      const std::string name = fmt::format("%argument{}", arg.id);
+      out_.statement("{} = load ptr, {}", name,
+                     out_.emit(kPointer, "getelementptr ptr, ptr %arguments, i64 {}", arg.id));
+      return {kPointer, name};
+    }
     if (arg.space == Space::Register)
       return out_.emit(kPointer, "alloca {}", stored_type(arg.dtype, lanes_of(buffer)));
     return out_.emit(kPointer, "getelementptr i8, ptr %scratch, i64 {}", scratch_.offsets.at(buffer));
@@ -138,28 +152,13 @@ class CpuBodyWriter final : public BodyWriter {
 
 }  // namespace
 
-// Only a parameter can be `noalias`, so the entry point unpacks the buffers and calls a second function.
+// The buffers are not marked `noalias`, which would take a second function and so a seventh more time to
+// compile. A linear program already loads each value once, outside the loops that it does not depend on.
 std::string LlvmRenderer::render(UOp linear, std::string_view name) const {
-  std::string parameters = "ptr noalias align 64 %scratch, i64 %first_task, i64 %end_task";
-  Builder entry;
-  for (const UOp node : linear.sources()) {
-    if (!in_space(node, Space::Argument)) continue;
-    const int64_t id = node.arg_as<BufferArg>().id;
-    entry.statement("%argument{} = load ptr, {}", id,
-                    entry.emit(kPointer, "getelementptr ptr, ptr %arguments, i64 {}", id));
-    parameters += fmt::format(", ptr noalias %argument{}", id);
-  }
-  for (size_t i = 0, count = variables_of(linear).size(); i < count; ++i) {
-    entry.statement("%variable{} = load i64, {}", i,
-                    entry.emit(kPointer, "getelementptr i64, ptr %variables, i64 {}", i));
-    parameters += fmt::format(", i64 %variable{}", i);
-  }
   return fmt::format(
-      "define internal void @{0}.body({1}) nounwind {{\n{2}}}\n\n"
-      "define void @{0}(ptr %arguments, ptr %variables, ptr %scratch, i64 %first_task, i64 %end_task) "
-      "nounwind {{\n"
-      "{3}  call void @{0}.body({1})\n  ret void\n}}\n",
-      name, parameters, CpuBodyWriter(linear).text(), entry.text());
+      "define void @{}(ptr %arguments, ptr %variables, ptr noalias align 64 %scratch, i64 %first_task, "
+      "i64 %end_task) nounwind {{\n{}}}\n",
+      name, CpuBodyWriter(linear).text());
 }
 
 }  // namespace tenet

@@ -16,13 +16,15 @@ UOps find_all(UOp root, Op op) {
 
 UOp transform(UOp root, const std::function<UOp(UOp, std::span<const UOp>)>& visit,
               const NodePredicate& enter) {
-  NodeMap rebuilt;
+  const UOps order = toposort(root, enter);
+  WalkMemory memory;
+  std::pmr::unordered_map<UOp, UOp> rebuilt(order.size(), &memory);
   const auto current = [&](UOp node) {
     const auto found = rebuilt.find(node);
     return found == rebuilt.end() ? node : found->second;
   };
   UOps sources;
-  for (const UOp node : toposort(root, enter)) {
+  for (const UOp node : order) {
     sources.clear();
     std::ranges::transform(node.sources(), std::back_inserter(sources), current);
     rebuilt.emplace(node, visit(node, sources));
