@@ -60,6 +60,14 @@ Failure unexamined(Failure origin, const Case& sample, const Fault& fault, const
 }
 
 Failure examined(Failure origin, const Case& sample, const Fault& fault, const Trials& trials, bool shrinks) {
+  const bool is_command = !trials.subject().command.empty();
+  if (is_command && fault.kind == FaultKind::Crash && !trials.run_safely(sample, trials.subject().timeout)) {
+    // An earlier case may have damaged the command's memory, so this one is no bug report.
+    origin.blame = blame(sample, trials.subject());
+    origin.group = fmt::format("crash in {}, after earlier cases", origin.blame);
+    return unexamined(std::move(origin), sample, {fault.kind, fault.message + ", but this case passes alone"},
+                      trials.subject());
+  }
   FailingCase failing{sample, fault};
   // A fault of Tenet's own lies in a pass or a rule, which the primitives show better.
   if (!trials.subject().is_outside()) failing.sample.model = nullptr;
@@ -67,8 +75,7 @@ Failure examined(Failure origin, const Case& sample, const Fault& fault, const T
   if (failing.fault.kind == FaultKind::Mismatch) failing.sample = trials.witnessed(failing.sample);
   origin.blame = blame(failing.sample, trials.subject());
   origin.group = group_of(failing, origin.blame);
-  if (!trials.subject().command.empty())
-    origin.bug_report = bug_report(failing.sample, failing.fault, trials);
+  if (is_command) origin.bug_report = bug_report(failing.sample, failing.fault, trials);
   return unexamined(std::move(origin), failing.sample, failing.fault, trials.subject());
 }
 

@@ -21,8 +21,8 @@ class Outside : public testing::CommandTest {
 
   /// Says `ready`, and then does this for each case.
   testing::Outcome with_answer(const std::string& action) const {
-    return tenet({"fuzz", "--cases", "2", "--no-shrink", "--timeout", "2", "--json", "r.json", "--exec",
-                  fmt::format("read hello; echo ready; while read folder; do {}; done", action)});
+    return tenet({"fuzz", "--cases", "2", "--no-shrink", "--timeout", "2", "--json", "r.json", "--jobs", "1",
+                  "--exec", fmt::format("read hello; echo ready; while read folder; do {}; done", action)});
   }
 };
 
@@ -114,6 +114,14 @@ TEST_F(Outside, EachWayOfFailingHasItsKind) {
     EXPECT_EQ(with_answer(action).status, 1) << action;
     EXPECT_EQ(report("r.json").at("failures").at(1).at("kind"), kind) << action;
   }
+}
+
+TEST_F(Outside, ACrashIsNotBlamedOnACaseThatPassesAlone) {
+  const std::string dies_once = "if [ -e died ]; then echo unsupported; else touch died; exit 3; fi";
+  EXPECT_EQ(with_answer(dies_once).status, 1);
+  const nlohmann::json failure = report("r.json").at("failures").at(0);
+  EXPECT_EQ(failure.at("group"), "crash in the outside command, after earlier cases");
+  EXPECT_THAT(failure.at("message").get<std::string>(), HasSubstr("passes alone"));
 }
 
 TEST_F(Outside, ACommandThatJudgesNothingDoesNotPass) {
