@@ -8,6 +8,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -34,14 +35,15 @@ constexpr const char* kGpuPasses =
 class CodeGenerator final : public llvm::legacy::PassManagerBase {
  public:
   CodeGenerator(llvm::TargetMachine& machine, llvm::CodeGenFileType output)
-      : is_x86_(machine.getTargetTriple().isX86()) {
+      : is_x86_(machine.getTargetTriple().isX86()),
+        has_avx2_(is_x86_ && machine.getMCSubtargetInfo()->checkFeatures("+avx2")) {
     if (machine.addPassesToEmitFile(*this, stream_, nullptr, output))
       fail<MissingError>("this build of LLVM cannot write machine code");
   }
 
   void add(llvm::Pass* pass) override {
     std::unique_ptr<llvm::Pass> owned(pass);
-    if (!is_x86_ || !is_left_out_on_x86(pass->getPassName())) passes_.add(owned.release());
+    if (!is_x86_ || !is_left_out_on_x86(pass->getPassName(), has_avx2_)) passes_.add(owned.release());
   }
 
   std::string run(llvm::Module& module) {
@@ -52,6 +54,7 @@ class CodeGenerator final : public llvm::legacy::PassManagerBase {
 
  private:
   bool is_x86_;
+  bool has_avx2_;
   llvm::SmallString<0> bytes_;
   llvm::raw_svector_ostream stream_{bytes_};
   llvm::legacy::PassManager passes_;

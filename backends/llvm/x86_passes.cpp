@@ -60,20 +60,24 @@ constexpr auto kIdlePasses = std::to_array<std::string_view>(
      "Pseudo Probe Inserter"});
 
 /// These tune branchy scalar code, or simplify addresses that x86 computes for free. They take time, and make
-/// no workload of `./run bench` faster. The scheduler stays, as SSE2's few registers need it.
+/// no workload of `./run bench` faster.
 constexpr auto kUnprofitablePasses = std::to_array<std::string_view>(
     {"Canonicalize Freeze Instructions in Loops", "Loop Strength Reduction", "Constant Hoisting",
      "Early Tail Duplication", "Early If-Conversion", "Machine InstCombiner", "X86 cmov Conversion",
      "X86 LEA Optimize", "X86 Optimize Call Frame", "X86 Avoid Store Forwarding Blocks",
      "Machine Loop Invariant Code Motion", "PostRA Machine Sink", "Shrink Wrapping analysis",
-     "Tail Duplication", "Post RA top-down list latency scheduler",
-     "Machine Late Instructions Cleanup Pass"});
+     "Tail Duplication", "Post RA top-down list latency scheduler", "Machine Late Instructions Cleanup Pass",
+     "Machine code sinking", "Control Flow Optimizer", "Live Range Shrink"});
+
+/// It is a tenth of the code generator's time. With AVX2 it gains 2% on the workload norm_gelu, and nothing
+/// on the others. SSE2 needs it.
+constexpr std::string_view kScheduler = "Machine Instruction Scheduler";
 
 }  // namespace
 
-bool is_left_out_on_x86(std::string_view pass) {
-  return pass.starts_with(kFaultyPass) || std::ranges::count(kIdlePasses, pass) > 0 ||
-         std::ranges::count(kUnprofitablePasses, pass) > 0;
+bool is_left_out_on_x86(std::string_view pass, bool has_avx2) {
+  return pass.starts_with(kFaultyPass) || (has_avx2 && pass == kScheduler) ||
+         std::ranges::count(kIdlePasses, pass) > 0 || std::ranges::count(kUnprofitablePasses, pass) > 0;
 }
 
 }  // namespace tenet
