@@ -37,8 +37,8 @@ def agrees(judge: Callable[[Path, dict[str, Any]], Any], folder: Path) -> bool:
     for port, result in zip(ports, results, strict=True):
         right = np.load(folder / "expected" / f"{port.name}.npy")
         share = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-4}.get(right.dtype.name, 0)
-        slack = share * np.abs(right.astype(float)).max()
-        if np.shape(result) != right.shape or not np.allclose(result, right, rtol=0, atol=slack):
+        slack = share * np.abs(right.astype(float)).max(where=np.isfinite(right), initial=0)
+        if np.shape(result) != right.shape or not np.allclose(result, right, 0, slack, equal_nan=True):
             return False
     return True
 

@@ -19,7 +19,7 @@ def run(model: Path, inputs: Mapping[str, Any]) -> dict[str, Any]:
         names = [output.name for output in session.get_outputs()]
         return dict(zip(names, session.run(names, dict(inputs)), strict=True))
     except Exception as error:
-        if any(words in str(error) for words in ("NOT_IMPLEMENTED", "not support")):
+        if any(words in str(error) for words in ("NOT_IMPLEMENTED", "not support", "only supports")):
             raise NotImplementedError(error) from error
         raise
 
