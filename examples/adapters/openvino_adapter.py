@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import onnx
 import openvino
 
 CORE = openvino.Core()
@@ -23,7 +24,9 @@ def run(model: Path, inputs: Mapping[str, Any]) -> dict[str, Any]:
         raise
     used = {name for port in compiled.inputs for name in port.names}
     results = compiled({name: value for name, value in inputs.items() if name in used})
-    return {name: results[port] for port in compiled.outputs for name in port.names}
+    # A port also has the names of the inner values that were merged into it.
+    wanted = {output.name for output in onnx.load(model).graph.output}
+    return {name: results[port] for port in compiled.outputs for name in port.names & wanted}
 
 
 if __name__ == "__main__":
