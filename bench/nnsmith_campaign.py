@@ -10,6 +10,7 @@ import math
 import multiprocessing
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -121,13 +122,21 @@ def campaign(adapter: Adapter, seconds: float, first_seed: int, found: Path) -> 
     operators = auto_opset(kind, adapter, vulops=False)
     # Drawing models leaks gigabytes a minute, so each minute has a process and a seed of its own.
     parts = math.ceil(seconds / 60)
-    for seed in range(first_seed, first_seed + parts):
+    finished = 0
+    for seed in range(first_seed, first_seed + 2 * parts):
         arguments = (adapter, kind, operators, seconds / parts, seed, found)
         process = multiprocessing.get_context("fork").Process(target=fuzz, args=arguments)
         process.start()
         process.join()
-        if process.exitcode:
+        if process.exitcode == -signal.SIGKILL:
+            print(f"seed {seed}: NNSmith was killed, as when it runs out of memory; that time is not counted")
+        elif process.exitcode:
             sys.exit(f"NNSmith ended with status {process.exitcode}")
+        else:
+            finished += 1
+            if finished == parts:
+                return
+    sys.exit("NNSmith was killed too often")
 
 
 def main() -> None:
