@@ -79,11 +79,8 @@ class RuleParser {
     const EmbeddedFile* shipped = shipped_prelude(name);
     const std::filesystem::path path = folder / name;
     std::error_code ignored;
-    if (shipped == nullptr && !path.has_extension() && !std::filesystem::exists(path, ignored)) {
-      std::vector<std::string> names;
-      std::ranges::transform(prelude_files(), std::back_inserter(names), stem_of);
-      fail("`{}` is neither a file nor one of the preludes {}", name, fmt::join(names, ", "));
-    }
+    if (shipped == nullptr && !path.has_extension() && !std::filesystem::exists(path, ignored))
+      fail("`{}` is neither a file nor one of the preludes {}", name, prelude_names());
     RuleParser parser(shipped != nullptr ? Source::ShippedPrelude : Source::Prelude, std::move(given), uses);
     parser.parse(shipped != nullptr ? SourceFile{std::string(shipped->path), std::string(shipped->text)}
                                     : read_rules_file(path));
@@ -91,6 +88,12 @@ class RuleParser {
   }
 
  private:
+  static std::string prelude_names() {
+    std::vector<std::string> names;
+    std::ranges::transform(prelude_files(), std::back_inserter(names), stem_of);
+    return fmt::to_string(fmt::join(names, ", "));
+  }
+
   void statement(Tokens& tokens) {
     if (tokens.at("table") && !tokens.at(":", 1)) return header(tokens);
     if (tokens.at("use") && tokens.peek(1).kind == Token::Kind::String) return use(tokens);
@@ -115,6 +118,10 @@ class RuleParser {
     tokens.next();
     const Token& name = tokens.next();
     tokens.expect_end();
+    // Commands know a used file only by its ending, when they refuse to overwrite it.
+    if (shipped_prelude(name.text) == nullptr && !name.text.ends_with(".rules"))
+      fail_at(name.where, "`{}` is neither a .rules file nor one of the preludes {}", name.text,
+              prelude_names());
     const std::filesystem::path folder = std::filesystem::path(name.where.file->name).parent_path();
     const Prelude used = located(name.where, [&] { return read(name.text, folder, nullptr, uses_); });
     if (used.context.definitions) definitions().add_all(*used.context.definitions, name.where);

@@ -59,6 +59,15 @@ TEST_F(OtherCompilers, AProofDoesNotOutliveTheFunctionsThatItCalls) {
   EXPECT_THAT(tenet({"prove", "b.rules"}).out, HasSubstr("with p = false, q = poison"));
 }
 
+TEST_F(OtherCompilers, FilesThatAreReadIndirectlyAreNotOverwritten) {
+  write("ops.txt", "# mine\n");
+  write("a.rules", "use \"ops.txt\"\ntable t for i32\nr: x + 0 => x\n");
+  expect_bad_input({"prove", "a.rules", "--json", "ops.txt"}, "neither a .rules file");
+  expect_bad_input({"prove", "a.rules", "--json", "ops.rules"}, "would be overwritten");
+  expect_bad_input({"prove", "--isle", ".", "--json", "prelude.isle"}, "would be overwritten");
+  expect_bad_input({"optimize", "m.onnx", "--rules", "a.rules", "-o", "ops.rules"}, "a file of rules");
+}
+
 TEST_F(OtherCompilers, BadFilesAreBadInput) {
   write("a.rules", "use \"a.rules\"\nuse \"a.rules\"\n");
   expect_bad_input({"prove", "a.rules"}, "does one use itself?");
