@@ -48,7 +48,7 @@ class Commands {
 /// A flag whose file was forgotten, as in `--junit *.rules`, would otherwise overwrite an input.
 void declare_written_file(CLI::App& command, const char* flag, std::string& path, const char* summary) {
   const auto refuse_inputs = [](const std::string& name) -> std::string {
-    for (const char* ending : {".rules", ".isle", ".tenet", ".onnx", ".npy", ".npz", ".safetensors", ".pb"}) {
+    for (const char* ending : {".rules", ".tenet", ".onnx", ".npy", ".npz", ".safetensors", ".pb"}) {
       if (has_ending(name, ending))
         return fmt::format("{} looks like an input, and would be overwritten", name);
     }
@@ -241,14 +241,11 @@ void declare_equiv(CLI::App& command, EquivFlags& flags) {
 
 void declare_optimize(CLI::App& command, OptimizeFlags& flags) {
   command.add_option("model", flags.path, "A .onnx file")->type_name("FILE")->required();
-  const auto check_output = [](const std::string& path) {
-    if (has_ending(path, ".rules")) return "it would overwrite a file of rules";
-    return path.empty() ? "it needs a path" : "";
-  };
+  const auto refuse_empty = [](const std::string& path) { return path.empty() ? "it needs a path" : ""; };
   command.add_option("-o,--output", flags.output, "Write the optimised model here")
       ->type_name("FILE")
       ->required()
-      ->check(check_output);
+      ->check(refuse_empty);
   declare_math(command, flags.optimize.math);
   declare_repeated(command, "--rules", "FILE", flags.rule_files, "Prove these rules, then apply them too");
   declare_disable(command, flags.optimize.disabled_rules);

@@ -25,6 +25,12 @@ class FileUses {
     return *this;
   }
 
+  FileUses& reads_rules(const std::vector<std::string>& paths, const std::string& role = "the rules") {
+    for (const std::string& path : paths)
+      reads({path}, role).reads(viewer::used_files(path), "a file that the rules use");
+    return *this;
+  }
+
   FileUses& reads_inputs(const std::vector<std::string>& entries) {
     for (const std::string& entry : entries) {
       const auto [name, path] = split_input_entry(entry);
@@ -34,7 +40,7 @@ class FileUses {
   }
 
   FileUses& reads(const ModelFlags& flags) {
-    return reads_inputs(flags.inputs).reads_model(flags.path).reads(flags.rule_files, "the rules");
+    return reads_inputs(flags.inputs).reads_model(flags.path).reads_rules(flags.rule_files);
   }
 
   /// Nothing is written to the empty path. `state` names the input whose file this one may replace.
@@ -136,10 +142,7 @@ void check_files(const FuzzFlags& flags) {
 }
 
 void check_files(const RuleFlags& flags) {
-  FileUses()
-      .reads(flags.files, "the rules")
-      .reads(flags.preludes, "a prelude")
-      .writes("--json", flags.report);
+  FileUses().reads_rules(flags.files).reads_rules(flags.preludes, "a prelude").writes("--json", flags.report);
 }
 
 void check_files(const InfoFlags& flags) {
@@ -149,15 +152,16 @@ void check_files(const InfoFlags& flags) {
 void check_files(const OptimizeFlags& flags) {
   FileUses()
       .reads_model(flags.path)
-      .reads(flags.rule_files, "the rules")
+      .reads_rules(flags.rule_files)
       .writes("-o", flags.output)
       .writes("--json", flags.report);
 }
 
 void check_files(const ProveFlags& flags) {
   FileUses()
-      .reads(flags.files, "the rules")
-      .reads(flags.preludes, "a prelude")
+      .reads(flags.isle.empty() ? std::vector<std::string>() : viewer::isle_files(flags.isle), "the rules")
+      .reads_rules(flags.files)
+      .reads_rules(flags.preludes, "a prelude")
       .writes("--json", flags.report)
       .writes("--junit", flags.junit)
       .writes("--sarif", flags.sarif)
@@ -168,7 +172,7 @@ void check_files(const ProveFlags& flags) {
 void check_files(const RunFlags& flags) { uses_of(flags.model); }
 
 void check_files(const SimplifyFlags& flags) {
-  FileUses().reads(flags.rule_files, "the rules").writes("--json", flags.report);
+  FileUses().reads_rules(flags.rule_files).writes("--json", flags.report);
 }
 
 void check_files(const ViewFlags& flags) { uses_of(flags.model).writes("-o", flags.output); }

@@ -10,6 +10,7 @@
 #include "front/onnx/external_files.h"
 #include "fuzz/campaign/worker.h"
 #include "ir/text/text.h"
+#include "rules/import/importer.h"
 
 namespace tenet::viewer {
 namespace {
@@ -107,6 +108,16 @@ std::string first_values(const api::Tensor& x) {
 }
 
 std::vector<std::string> external_files(const std::string& path) { return onnx::external_files(path); }
+
+std::vector<std::string> used_files(const std::string& path) {
+  try {
+    return tenet::used_files(path);
+  } catch (const tenet::InputError&) {
+    return {};
+  }
+}
+
+std::vector<std::string> isle_files(const std::string& folder) { return isle_files_in(folder); }
 
 bool serves_as_worker(std::string_view argument) { return fuzz::serves_as_worker(argument); }
 

@@ -51,6 +51,12 @@ std::string first_values(const api::Tensor& x);
 /// The files in which an ONNX model keeps tensors. A model that cannot be read has none.
 std::vector<std::string> external_files(const std::string& path);
 
+/// The files that a file of rules brings in. One that cannot be read as `.rules` brings in none.
+std::vector<std::string> used_files(const std::string& path);
+
+/// The files that `--isle` reads. Throws InputError if it is not such a folder.
+std::vector<std::string> isle_files(const std::string& folder);
+
 /// If the library started the command with this one argument, to fuzz for it, does that and gives true.
 bool serves_as_worker(std::string_view argument);
 

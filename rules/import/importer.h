@@ -3,6 +3,7 @@
 // What the readers of other engines' rules share. Each yields the text of ordinary rules, which the parser
 // reads.
 
+#include <filesystem>
 #include <functional>
 
 #include "rules/language/prelude.h"
@@ -46,6 +47,9 @@ std::string identifier_for(std::string_view name);
 /// The rewrites of an egglog program, or the `rewrite!` macros in a Rust file that uses egg. Throws
 /// InputError. `prelude` must outlive them.
 std::vector<ForeignRule> egg_rules(SourceFile file, const Prelude& prelude);
+
+/// The files that `isle_rules` reads, in order. Throws InputError.
+std::vector<std::string> isle_files_in(const std::filesystem::path& folder);
 
 /// The mid-end rules under Cranelift's `codegen/src` folder. Throws InputError. `prelude` must start with
 /// "isle", and outlive them.

@@ -46,6 +46,10 @@ const EmbeddedFile* shipped_prelude(const std::string& name) {
   return found == prelude_files().end() ? nullptr : &*found;
 }
 
+bool is_use(const Tokens& statement) {
+  return statement.at("use") && statement.peek(1).kind == Token::Kind::String;
+}
+
 }  // namespace
 
 class RuleParser {
@@ -79,8 +83,11 @@ class RuleParser {
     const EmbeddedFile* shipped = shipped_prelude(name);
     const std::filesystem::path path = folder / name;
     std::error_code ignored;
-    if (shipped == nullptr && !path.has_extension() && !std::filesystem::exists(path, ignored))
-      fail("`{}` is neither a file nor one of the preludes {}", name, prelude_names());
+    if (shipped == nullptr && !path.has_extension() && !std::filesystem::exists(path, ignored)) {
+      std::vector<std::string> names;
+      std::ranges::transform(prelude_files(), std::back_inserter(names), stem_of);
+      fail("`{}` is neither a file nor one of the preludes {}", name, fmt::join(names, ", "));
+    }
     RuleParser parser(shipped != nullptr ? Source::ShippedPrelude : Source::Prelude, std::move(given), uses);
     parser.parse(shipped != nullptr ? SourceFile{std::string(shipped->path), std::string(shipped->text)}
                                     : read_rules_file(path));
@@ -88,15 +95,9 @@ class RuleParser {
   }
 
  private:
-  static std::string prelude_names() {
-    std::vector<std::string> names;
-    std::ranges::transform(prelude_files(), std::back_inserter(names), stem_of);
-    return fmt::to_string(fmt::join(names, ", "));
-  }
-
   void statement(Tokens& tokens) {
     if (tokens.at("table") && !tokens.at(":", 1)) return header(tokens);
-    if (tokens.at("use") && tokens.peek(1).kind == Token::Kind::String) return use(tokens);
+    if (is_use(tokens)) return use(tokens);
     if (tokens.at("fn") && !tokens.at(":", 1) && !tokens.at("for", 1)) return function(tokens);
     if (tokens.at("use") && tokens.peek(1).kind == Token::Kind::Name && !tokens.at("for", 1))
       fail_at(tokens.peek(1).where, "put the name in quotes, as in `use \"llvm\"` or `use \"ops.rules\"`");
@@ -118,10 +119,6 @@ class RuleParser {
     tokens.next();
     const Token& name = tokens.next();
     tokens.expect_end();
-    // Commands know a used file only by its ending, when they refuse to overwrite it.
-    if (shipped_prelude(name.text) == nullptr && !name.text.ends_with(".rules"))
-      fail_at(name.where, "`{}` is neither a .rules file nor one of the preludes {}", name.text,
-              prelude_names());
     const std::filesystem::path folder = std::filesystem::path(name.where.file->name).parent_path();
     const Prelude used = located(name.where, [&] { return read(name.text, folder, nullptr, uses_); });
     if (used.context.definitions) definitions().add_all(*used.context.definitions, name.where);
@@ -222,6 +219,21 @@ Prelude read_preludes(std::span<const std::string> names) {
     if (!next.types.empty()) prelude.types = next.types;
   }
   return prelude;
+}
+
+std::vector<std::string> used_files(const std::string& path) {
+  std::vector<std::string> files = {path};
+  for (size_t i = 0; i < files.size() && i <= kMaxUses; ++i) {
+    const std::filesystem::path file = files[i];
+    // A pipe can be read only once.
+    if (std::error_code absent; !std::filesystem::is_regular_file(file, absent)) continue;
+    for (const Tokens& statement : split_statements(read_rules_file(file))) {
+      if (is_use(statement) && shipped_prelude(statement.peek(1).text) == nullptr)
+        files.push_back(file.parent_path() / statement.peek(1).text);
+    }
+  }
+  files.erase(files.begin());
+  return files;
 }
 
 const Definitions& library_functions() {

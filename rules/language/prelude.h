@@ -15,4 +15,7 @@ struct Prelude {
 /// call and hide the functions of an earlier one. Throws InputError.
 Prelude read_preludes(std::span<const std::string> names);
 
+/// The files that a `.rules` file brings in with `use`, directly or not. Throws InputError.
+std::vector<std::string> used_files(const std::string& path);
+
 }  // namespace tenet

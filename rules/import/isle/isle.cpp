@@ -7,7 +7,6 @@
 #include "support/text_file.h"
 
 namespace tenet {
-namespace {
 
 std::vector<std::string> isle_files_in(const std::filesystem::path& folder) {
   std::vector<std::string> paths;
@@ -21,8 +20,6 @@ std::vector<std::string> isle_files_in(const std::filesystem::path& folder) {
   paths.insert(paths.begin(), {folder / "prelude.isle", folder / "prelude_opt.isle"});
   return paths;
 }
-
-}  // namespace
 
 std::vector<ForeignRule> isle_rules(const std::string& folder, const Prelude& prelude) {
   const auto program = std::make_shared<isle::Program>();

@@ -61,11 +61,15 @@ TEST_F(OtherCompilers, AProofDoesNotOutliveTheFunctionsThatItCalls) {
 
 TEST_F(OtherCompilers, FilesThatAreReadIndirectlyAreNotOverwritten) {
   write("ops.txt", "# mine\n");
-  write("a.rules", "use \"ops.txt\"\ntable t for i32\nr: x + 0 => x\n");
-  expect_bad_input({"prove", "a.rules", "--json", "ops.txt"}, "neither a .rules file");
-  expect_bad_input({"prove", "a.rules", "--json", "ops.rules"}, "would be overwritten");
-  expect_bad_input({"prove", "--isle", ".", "--json", "prelude.isle"}, "would be overwritten");
-  expect_bad_input({"optimize", "m.onnx", "--rules", "a.rules", "-o", "ops.rules"}, "a file of rules");
+  write("middle.rules", "use \"ops.txt\"\n");
+  write("a.rules", "use \"middle.rules\"\ntable t for i32\nr: x + 0 => x\n");
+  std::filesystem::create_symlink("middle.rules", path("link.json"));
+  expect_bad_input({"prove", "a.rules", "--json", "ops.txt"}, "would overwrite a file that the rules use");
+  expect_bad_input({"prove", "a.rules", "--json", "link.json"}, "would overwrite a file that the rules use");
+  expect_bad_input({"optimize", "m.onnx", "--rules", "a.rules", "-o", "ops.txt"}, "would overwrite a file");
+  std::filesystem::create_directory(path("opts"));
+  write("opts/mine.isle", ";; mine\n");
+  expect_bad_input({"prove", "--isle", ".", "--json", "opts/mine.isle"}, "would overwrite the rules");
 }
 
 TEST_F(OtherCompilers, BadFilesAreBadInput) {
