@@ -19,6 +19,7 @@
 #include <algorithm>
 #include <map>
 
+#include "backends/llvm/masked_accesses.h"
 #include "backends/llvm/x86_passes.h"
 #include "support/error.h"
 
@@ -157,7 +158,13 @@ std::string generate_code(const std::string& source, const Processor& processor,
   module->setTargetTriple(machine.getTargetTriple());
   module->setDataLayout(machine.createDataLayout());
   optimize(*module, machine);
-  if (!machine.getTargetTriple().isX86()) std::ranges::for_each(*module, keep_selections);
+  for (llvm::Function& function : *module) {
+    if (!machine.getTargetTriple().isX86()) {
+      keep_selections(function);
+    } else if (!function.isDeclaration()) {
+      expand_masked_accesses(function, machine.getTargetTransformInfo(function));
+    }
+  }
 
   // The writer of assembly text cannot start afresh, as that of objects does.
   if (!wants_object) return CodeGenerator(machine, llvm::CodeGenFileType::AssemblyFile).run(*module);

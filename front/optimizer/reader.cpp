@@ -4,6 +4,7 @@
 
 #include "front/onnx/import.h"
 #include "front/onnx/operator.h"
+#include "ir/core/postorder.h"
 #include "ir/core/traverse.h"
 #include "ir/ops/elementwise.h"
 #include "support/error_context.h"

@@ -7,6 +7,7 @@
 
 #include "ir/core/calls.h"
 #include "ir/core/places.h"
+#include "ir/core/postorder.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
@@ -80,9 +81,9 @@ class Checker {
 
   void linear(UOp root) {
     require(root.op() == Op::Linear, root, "the root must be a `linear`");
-    std::unordered_map<UOp, UOp> block_of;  // the Range or If that was innermost; `root` at the top
-    std::unordered_set<UOp> closed;
-    std::unordered_set<UOp> by_thread;
+    llvm::DenseMap<UOp, UOp> block_of;  // the Range or If that was innermost; `root` at the top
+    llvm::DenseSet<UOp> closed;
+    llvm::DenseSet<UOp> by_thread;
     UOps open;
     for (const UOp node : root.sources()) {
       linear_node(node);
@@ -102,7 +103,8 @@ class Checker {
         open.pop_back();
       }
       if (is_one_of(node, {Op::Range, Op::If})) open.push_back(node);
-      require(block_of.emplace(node, open.empty() ? root : open.back()).second, node, "it is listed twice");
+      require(block_of.try_emplace(node, open.empty() ? root : open.back()).second, node,
+              "it is listed twice");
     }
     for (const UOp block : open) require(false, block, "nothing closes it");
   }
@@ -271,19 +273,25 @@ class Checker {
   }
 
   void loops_do_not_shadow(std::span<const UOp> nodes) const {
-    std::unordered_map<UOp, std::set<UOp>> closed_within;
+    llvm::DenseMap<UOp, UOps> closed_within;  // sorted, and only of nodes that hold a loop
     for (const UOp node : nodes) {
-      std::set<UOp>& closed = closed_within[node];
+      UOps closed;
       const auto add = [&](UOp source) {
-        closed.insert(closed_within[source].begin(), closed_within[source].end());
+        const auto found = closed_within.find(source);
+        if (found == closed_within.end()) return;
+        std::ranges::set_union(std::exchange(closed, {}), found->second, std::back_inserter(closed),
+                               std::less());
       };
       // A Fold's initial value is made before its loops start.
       const size_t before_loop = node.op() == Op::Fold ? 1 : 0;
       std::ranges::for_each(node.operands().subspan(before_loop), add);
       for (const UOp range : node.bound_ranges()) {
-        require(closed.insert(range).second, range, "two nested loops close this range");
+        const auto place = std::lower_bound(closed.begin(), closed.end(), range);
+        require(place == closed.end() || *place != range, range, "two nested loops close this range");
+        closed.insert(place, range);
       }
       std::ranges::for_each(node.operands().first(before_loop), add);
+      if (!closed.empty()) closed_within.try_emplace(node, std::move(closed));
     }
   }
 

@@ -70,7 +70,7 @@ Scalar Array::at(int64_t position) const {
                            }));
 }
 
-void Array::set(int64_t position, Scalar value) {
+void Array::set(int64_t position, const Scalar& value) {
   if (value.dtype() != dtype_) fail<InternalError>("stored {} in an array of {}", value.dtype(), dtype_);
   with_bits_of(dtype_, [&](auto bits) {
     bits = static_cast<decltype(bits)>(value.all_bits());

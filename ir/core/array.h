@@ -38,7 +38,7 @@ class Array {
 
   Scalar at(int64_t position) const;
   /// `value` must have the array's type.
-  void set(int64_t position, Scalar value);
+  void set(int64_t position, const Scalar& value);
 
   /// The same storage under another shape with as many elements.
   Array reshaped(Shape shape) const;

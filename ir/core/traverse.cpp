@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/core/postorder.h"
+
 namespace tenet {
 
 UOps toposort(std::span<const UOp> roots, const NodePredicate& enter) {
@@ -17,8 +19,7 @@ UOps find_all(UOp root, Op op) {
 UOp transform(UOp root, const std::function<UOp(UOp, std::span<const UOp>)>& visit,
               const NodePredicate& enter) {
   const UOps order = toposort(root, enter);
-  WalkMemory memory;
-  std::pmr::unordered_map<UOp, UOp> rebuilt(order.size(), &memory);
+  llvm::DenseMap<UOp, UOp> rebuilt(order.size());
   const auto current = [&](UOp node) {
     const auto found = rebuilt.find(node);
     return found == rebuilt.end() ? node : found->second;
@@ -27,7 +28,7 @@ UOp transform(UOp root, const std::function<UOp(UOp, std::span<const UOp>)>& vis
   for (const UOp node : order) {
     sources.clear();
     std::ranges::transform(node.sources(), std::back_inserter(sources), current);
-    rebuilt.emplace(node, visit(node, sources));
+    rebuilt.try_emplace(node, visit(node, sources));
   }
   return current(root);
 }

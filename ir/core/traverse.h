@@ -2,9 +2,7 @@
 
 // Walks over graphs. None recurses, except into nested loops, so a graph may be as deep as memory allows.
 
-#include <array>
 #include <functional>
-#include <memory_resource>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -14,42 +12,6 @@ namespace tenet {
 
 using NodeMap = std::unordered_map<UOp, UOp>;
 using NodePredicate = std::function<bool(UOp)>;
-
-/// Memory for the tables of one walk. Most walks are over a kernel, and so need no allocation.
-class WalkMemory : public std::pmr::monotonic_buffer_resource {
- public:
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
-  WalkMemory() : monotonic_buffer_resource(&first_block_, sizeof first_block_) {}
-
- private:
-  std::array<std::byte, 4096> first_block_;
-};
-
-/// `toposort`, for any kind of node.
-template <class Node>
-std::vector<Node> postorder(std::span<const Node> roots, const std::function<bool(Node)>& enter,
-                            const auto& sources_of) {
-  std::vector<Node> order;
-  WalkMemory memory;
-  std::pmr::unordered_set<Node> seen(128, &memory);
-  std::pmr::vector<std::pair<Node, size_t>> path(&memory);
-  const auto visit = [&](Node node) {
-    if (seen.insert(node).second && (!enter || enter(node))) path.emplace_back(node, 0);
-  };
-  for (const Node root : roots) {
-    visit(root);
-    while (!path.empty()) {
-      auto& [node, next] = path.back();
-      if (next < sources_of(node).size()) {
-        visit(sources_of(node)[next++]);
-      } else {
-        order.push_back(node);
-        path.pop_back();
-      }
-    }
-  }
-  return order;
-}
 
 /// Every node that the roots reach, once, with sources before their users. Nodes that fail `enter` are
 /// left out, and so is whatever is reached only through them.

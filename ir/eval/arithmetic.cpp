@@ -237,6 +237,8 @@ void apply_each(Op op, std::span<const Array* const> operands, Array& result, in
   using enum Op;
   const DType type = result.dtype();
   const DType from = operands[0]->dtype();
+  if (op == Where && byte_size(type) == 1) return select_each<1>(operands, result, count);
+  if (op == Where && byte_size(type) == 2) return select_each<2>(operands, result, count);
   if (op == Where && byte_size(type) == 4) return select_each<4>(operands, result, count);
   if (op == Where && byte_size(type) == 8) return select_each<8>(operands, result, count);
   if (has_flag(op, Transcendental) && count >= kLeastForColumns)
@@ -249,6 +251,10 @@ void apply_each(Op op, std::span<const Array* const> operands, Array& result, in
     return;
   if ((from == DType::F32 && apply_to_floats<float, uint32_t>(op, operands, result, count)) ||
       (from == DType::F64 && apply_to_floats<double, uint64_t>(op, operands, result, count)) ||
+      (from == DType::I8 && apply_to_integers<int8_t>(op, operands, result, count)) ||
+      (from == DType::U8 && apply_to_integers<uint8_t>(op, operands, result, count)) ||
+      (from == DType::I16 && apply_to_integers<int16_t>(op, operands, result, count)) ||
+      (from == DType::U16 && apply_to_integers<uint16_t>(op, operands, result, count)) ||
       (from == DType::I32 && apply_to_integers<int32_t>(op, operands, result, count)) ||
       (from == DType::U32 && apply_to_integers<uint32_t>(op, operands, result, count)) ||
       (from == DType::I64 && apply_to_integers<int64_t>(op, operands, result, count)) ||
@@ -256,7 +262,8 @@ void apply_each(Op op, std::span<const Array* const> operands, Array& result, in
     return;
   std::array<Scalar, 3> values;
   for (int64_t i = 0; i < count; ++i) {
-    for (size_t k = 0; k < operands.size(); ++k) values[k] = operands[k]->at(i);
+    // Made in place: copying a Scalar that was just written stalls the processor.
+    for (size_t k = 0; k < operands.size(); ++k) new (&values[k]) Scalar(operands[k]->at(i));
     result.set(i, apply(op, type, std::span(values).first(operands.size())));
   }
 }

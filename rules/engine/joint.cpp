@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "ir/core/postorder.h"
 #include "rules/engine/matcher.h"
 #include "rules/language/subterms.h"
 

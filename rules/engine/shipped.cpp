@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
 namespace tenet {
 
@@ -25,6 +26,27 @@ std::span<const Rule> parsed_once() {
     return rules;
   }();
   return kRules;
+}
+
+std::vector<const Rule*> tables_of(Phase phase) {
+  if (phase == Phase::NamedOps) return {};
+  if (phase == Phase::Operators || phase == Phase::Weights) {
+    std::vector<const Rule*> rules = addresses_of(neighbour_rules());
+    if (phase == Phase::Weights) {
+      std::ranges::copy(shipped_tables({"broadcasts", "constants_last", "weights"}, graph_rules()),
+                        std::back_inserter(rules));
+    }
+    return rules;
+  }
+  if (phase == Phase::Tensors) return shipped_tables({"movement", "algebra", "select", "cast", "power"});
+
+  if (phase == Phase::Kernels)
+    return shipped_tables({"algebra", "logic", "select", "cast", "bits", "sums", "power", "compare",
+                           "position", "index", "divmod", "collapse", "reduction", "fusion"});
+
+  if (phase == Phase::Lowering) return shipped_tables({"shifts", "lowering", "narrowing", "half", "random"});
+
+  return shipped_tables({"division", "narrowing", "shifts", "bf16", "soft_bf16", "soft_f16"});
 }
 
 }  // namespace
@@ -70,24 +92,10 @@ std::vector<const Rule*> shipped_tables(std::initializer_list<std::string_view> 
 }
 
 std::vector<const Rule*> shipped_rules_of(Phase phase) {
-  if (phase == Phase::NamedOps) return {};
-  if (phase == Phase::Operators || phase == Phase::Weights) {
-    std::vector<const Rule*> rules = addresses_of(neighbour_rules());
-    if (phase == Phase::Weights) {
-      std::ranges::copy(shipped_tables({"broadcasts", "constants_last", "weights"}, graph_rules()),
-                        std::back_inserter(rules));
-    }
-    return rules;
-  }
-  if (phase == Phase::Tensors) return shipped_tables({"movement", "algebra", "select", "cast", "power"});
-
-  if (phase == Phase::Kernels)
-    return shipped_tables({"algebra", "logic", "select", "cast", "bits", "sums", "power", "compare",
-                           "position", "index", "divmod", "collapse", "reduction", "fusion"});
-
-  if (phase == Phase::Lowering) return shipped_tables({"shifts", "lowering", "narrowing", "half", "random"});
-
-  return shipped_tables({"division", "narrowing", "shifts", "bf16", "soft_bf16", "soft_f16"});
+  // Choosing them by name takes as long as a pass over a small program.
+  thread_local std::map<Phase, std::vector<const Rule*>> chosen;
+  if (!chosen.contains(phase)) chosen[phase] = tables_of(phase);
+  return chosen[phase];
 }
 
 }  // namespace tenet

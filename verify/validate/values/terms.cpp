@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/core/postorder.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/arithmetic.h"
 
