@@ -283,6 +283,7 @@ void bind_models(nb::module_& module) {
           WithoutGil())
       .def_prop_ro("inputs", &Model::inputs)
       .def_prop_ro("outputs", &Model::outputs)
+      .def_prop_ro("compilations", &Model::compilations)
       .def("run", &Model::run, WithoutGil());
   bind_info(module);
   bind_compilation(module);

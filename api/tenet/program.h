@@ -79,9 +79,9 @@ struct ModelOptions {
 /// How far a quantised product may be from the exact one, in words.
 std::string quantization_bound();
 
-/// An ONNX model, which is compiled for the shapes of each run's inputs and keeps its last few compilations;
-/// or a Program, which is compiled once and keeps its states from run to run. Threads may share one, and take
-/// turns.
+/// An ONNX model, which is compiled for the shapes of its first run, and then with symbolic sizes for the
+/// axes that change; or a Program, which is compiled once and keeps its states from run to run. Threads may
+/// share one, and take turns.
 class Model {
  public:
   /// A file whose name ends in `.tenet` is a Program.
@@ -94,6 +94,8 @@ class Model {
   std::vector<std::string> outputs() const;
   /// Within `grad` or `compile` it becomes part of that function, as a Compiled does.
   NamedTensors run(const NamedTensors& inputs) const;
+  /// How many times it has been compiled.
+  size_t compilations() const;
 
  private:
   friend Access;

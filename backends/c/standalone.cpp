@@ -180,14 +180,13 @@ const char* {0}_error(const {0}_model* model) {{
   }
 
   std::string size_text(const Size& size) const {
-    Names terms;
-    for (const auto& [factors, coefficient] : size.terms()) {
-      Names parts = coefficient == 1 ? Names() : Names{fmt::to_string(coefficient)};
-      for (const SizeVar& factor : factors) parts.push_back(sizes_.at(factor.name));
-      terms.push_back(fmt::to_string(fmt::join(parts, " * ")));
-    }
-    if (terms.empty() || size.constant() != 0) terms.push_back(fmt::to_string(size.constant()));
-    return fmt::to_string(fmt::join(terms, " + "));
+    const auto combined = [](Op op, const std::string& a, const std::string& b) {
+      if (op == Op::Add || op == Op::Mul) return fmt::format("{} {} {}", a, info(op).symbol, b);
+      if (op == Op::Max) return fmt::format("({0} > 0 ? {0} : 0)", a);
+      return fmt::format("(({}) {} ({}))", a, op == Op::FloorDiv ? '/' : '%', b);
+    };
+    return size.folded<std::string>([](int64_t number) { return fmt::to_string(number); },
+                                    [&](const SizeVar& x) { return sizes_.at(x.name); }, combined);
   }
 
   std::string sizes_text(UOp tensor) const {

@@ -101,10 +101,10 @@ Digest digest_of_settings(const CompileOptions& options, const std::string& vers
   // what is kept here.
   const auto& [backend, math, threads, extra_rules, disabled_rules, observers, random_actions, check_stages,
                target, disabled_fusions, cache_directory, cache_bytes, actions, registry, guards_memory, cpu,
-               beam, gpu, allreduce, transport, cancellation, origins] = options;
+               beam, gpu, allreduce, transport, cancellation, origins, constants, kernel_prefix] = options;
   Encoder key;
   key.add_all(backend, version, cpu, beam, math, random_actions, actions, check_stages, disabled_fusions,
-              format_as(resolved));
+              format_as(resolved), kernel_prefix);
   add_rules(key, extra_rules);
   add_rules(key, disabled_rules);
   key.add(rule_table_files().size());

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "backends/devices/executable.h"
+#include "backends/driver/loops.h"
 #include "backends/driver/pipeline.h"
 #include "ir/program/tensor_program.h"
 #include "ir/text/tokens.h"
 #include "passes/devices/place.h"
+#include "passes/loop_plan.h"
 
 namespace tenet {
 namespace {
@@ -51,6 +53,23 @@ std::string emit_steps(UOp sink, std::string_view stage, const CompileOptions& o
   for (size_t i = 0; i < sink.sources().size(); ++i)
     text += fmt::format("# output {:?} is {}\n", sink.arg_as<Names>()[i], described(plan.results[i]));
   return text;
+}
+
+/// Each piece of a program with loops at that stage.
+std::string emit_pieces(UOp sink, std::string_view stage, const CompileOptions& options) {
+  std::vector<std::string> texts;
+  for (const auto& [piece, loop] : plan_loops(sink).pieces) {
+    std::string heading = loop ? fmt::format("# for each of {} steps\n", loop->steps) : "# once\n";
+    if (loop) {
+      for (size_t i = 0; const auto& [first, own] : loop->carried)
+        heading += fmt::format("# {} is {} at first, and then the step's {}\n", own, first,
+                               piece.arg_as<Names>()[i++]);
+      for (const auto& [whole, own] : loop->sequences)
+        heading += fmt::format("# {} is a row of {}\n", own, whole);
+    }
+    texts.push_back(heading + emit(piece, stage, options_for_piece(options, texts.size())));
+  }
+  return fmt::to_string(fmt::join(texts, "\n"));
 }
 
 std::string print_stage(const ProgramSpec& program, std::string_view stage, const Backend& backend) {
@@ -107,6 +126,7 @@ std::string emit(const TensorProgram& program, std::string_view stage, const Com
   const bool is_graph = std::ranges::count(graph_stages(), stage) != 0;
   const std::string findings = is_graph ? describe_findings(program, whole) : "";
   if (is_in_steps(whole, stage)) return emit_steps(whole, stage, options) + findings;
+  if (has_loops(whole) && !devices::uses_devices(whole)) return emit_pieces(whole, stage, options) + findings;
   const std::shared_ptr<const Backend> backend = backend_of(options);
   for (const SchedulePass& pass : schedule_passes()) {
     if (stage != stage_after(pass)) continue;

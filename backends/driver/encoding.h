@@ -66,6 +66,9 @@ class Encoder {
       add_all(value.dtype(), value.bits());
     } else if constexpr (OneOf<T, Size>) {
       add_all(value.constant(), value.terms());
+    } else if constexpr (OneOf<T, Size::Factor>) {
+      add_all(static_cast<const SizeVar&>(value), value.operation != nullptr);
+      if (value.operation) add_all(value.operation->op, value.operation->left, value.operation->right);
     } else if constexpr (!OneOf<T, std::monostate>) {
       std::apply([this](const auto&... fields) { this->add_all(fields...); }, fields_of(value));
     }

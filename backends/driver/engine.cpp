@@ -5,10 +5,12 @@
 #include "backends/devices/executable.h"
 #include "backends/driver/compile_cache.h"
 #include "backends/driver/evaluation.h"
+#include "backends/driver/loops.h"
 #include "backends/driver/pipeline.h"
 #include "backends/runtime/host.h"
 #include "passes/devices/place.h"
 #include "passes/fusion/registry.h"
+#include "passes/loop_plan.h"
 
 namespace tenet {
 
@@ -30,6 +32,7 @@ std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   check_program(sink);
   if (options.backend == kEvaluator) return load_on_evaluator(sink, options.cancellation);
   if (devices::uses_devices(sink)) return load_on_devices(sink, plan_for(sink, options), options);
+  if (has_loops(sink)) return load_with_loops(sink, options);
   const std::shared_ptr<const Backend> backend = backend_of(options);
   return backend->instantiate(sink, image_for(sink, *backend, options), options);
 }
@@ -50,6 +53,12 @@ std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
                           std::back_inserter(programs));
       }
     }
+    return programs;
+  }
+  if (has_loops(sink)) {
+    for (size_t position = 0; const LoopPlan::Piece& piece : plan_loops(sink).pieces)
+      std::ranges::move(get_programs(piece.sink, options_for_piece(options, position++)),
+                        std::back_inserter(programs));
     return programs;
   }
   const std::shared_ptr<const Backend> backend = backend_of(options);

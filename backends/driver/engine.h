@@ -15,6 +15,7 @@
 
 namespace tenet {
 
+class ConstantPool;
 class Observer;
 class Registry;
 class Renderer;
@@ -65,6 +66,10 @@ struct CompileOptions {
   Cancellation cancellation;
   /// With the program's, an error names the model's nodes. They are read only once a compilation has failed.
   const Origins* origins = nullptr;
+  /// Programs on a CPU that have the same pool share equal constants, such as packed weights.
+  std::shared_ptr<ConstantPool> constants;
+  /// Starts each kernel's name, so that those of two pieces of a program differ.
+  std::string kernel_prefix;
 };
 
 /// One call of a kernel.
@@ -108,6 +113,8 @@ Target target_of(const CompileOptions& options);
 /// Compiles a Stage::Tensor or Stage::KernelGraph program. Throws MissingError if the back end is not
 /// available, and InputError if the target refuses any of it.
 std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options = {});
+
+using ProgramCompiler = std::function<std::unique_ptr<Executable>(UOp sink, const CompileOptions& options)>;
 
 /// The distinct kernels of a Stage::Tensor program, in the order of their first calls
 /// (backends/driver/program.h).

@@ -67,7 +67,11 @@ devices::Plan plan_for(UOp sink, const CompileOptions& options) {
 }
 
 Pipeline::Pipeline(UOp sink, const CompileOptions& options)
-    : sink_(sink), origins_(options.origins), choose_(chooser_of(options)), context_(passes_of(options)) {}
+    : sink_(sink),
+      origins_(options.origins),
+      kernel_prefix_(options.kernel_prefix),
+      choose_(chooser_of(options)),
+      context_(passes_of(options)) {}
 
 Schedule Pipeline::scheduled_until(const SchedulePass& last) {
   check_stage(sink_, Stage::Tensor);
@@ -116,8 +120,8 @@ Rendering Pipeline::rendered(const Renderer& renderer) {
   NodeSet seen;
   for (const UOp call : calls_of(graph.kernel_graph)) {
     if (!seen.insert(call[0]).second) continue;
-    std::string name = fmt::format("kernel{}_{}_{}", result.programs.size(), call[1].dtype(),
-                                   fmt::join(call[1].shape(), "x"));
+    std::string name = fmt::format("{}kernel{}_{}_{}", kernel_prefix_, result.programs.size(),
+                                   call[1].dtype(), fmt::join(call[1].shape(), "x"));
     result.programs.emplace_back(call[0],
                                  get_program(graph.kernels.at(call[0]), std::move(name), renderer, context_));
     context_.notify(&Observer::kernel_rendered, call[0], result.programs.back().second);

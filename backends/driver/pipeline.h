@@ -33,6 +33,7 @@ class Pipeline {
 
   UOp sink_;
   const Origins* origins_;
+  std::string kernel_prefix_;
   ActionChooser choose_;
   PassContext context_;
 };

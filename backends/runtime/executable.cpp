@@ -7,6 +7,7 @@
 #include "backends/driver/engine.h"
 #include "backends/driver/image.h"
 #include "backends/runtime/binder.h"
+#include "backends/runtime/constant_pool.h"
 #include "backends/runtime/fences.h"
 #include "backends/runtime/memory.h"
 #include "support/stopwatch.h"
@@ -39,7 +40,8 @@ class CpuExecutable final : public Executable {
         once_(std::move(image.once)),
         every_run_(std::move(image.every_run)),
         buffers_(image.slots.size()),
-        copies_(leaves.params.size()) {
+        copies_(leaves.params.size()),
+        pool_(options.constants) {
     if (options.guards_memory) fences_.emplace();
     if (std::ranges::none_of(leaves.params, is_state)) cancellation_ = options.cancellation;
     for (LaunchSpec& spec : image.kernels) {
@@ -90,7 +92,8 @@ class CpuExecutable final : public Executable {
 
   struct Buffer {
     std::byte* address = nullptr;
-    std::optional<Array> memory;  ///< unless it is an input, is in the arena, or is not needed now
+    std::optional<Array> memory;          ///< unless it is an input, is in the arena, or is not needed now
+    std::shared_ptr<const Array> pooled;  ///< keeps a constant in the pool
     int64_t bytes = 0;
     bool is_fresh = false;  ///< it is a result or in the arena, so each run writes it anew
     bool is_result = false;
@@ -151,10 +154,20 @@ class CpuExecutable final : public Executable {
       Buffer& written = buffers_[launch.arguments[0]];
       if (!written.memory) written.hold(Array(DType::U8, {written.bytes}));
       start(launch);
+      if (pool_ && is_finished(launch.arguments[0]))
+        written.hold(*(written.pooled = pool_->shared(*written.memory)));
       for (const size_t slot : launch.arguments) {
         if (last_steps_[slot] == steps_done_) buffers_[slot] = {};
       }
     }
+  }
+
+  /// Whether a constant that the present step has written now stays as it is, for the runs to read.
+  bool is_finished(size_t slot) const {
+    const auto writes_it = [&](const Launch& launch) { return launch.arguments[0] == slot; };
+    return last_steps_[slot] == SIZE_MAX && !buffers_[slot].is_result &&
+           std::ranges::none_of(std::span(once_).subspan(steps_done_ + 1), writes_it) &&
+           std::ranges::none_of(every_run_, writes_it);
   }
 
   /// Kernels read the caller's memory, unless its layout differs or it is a result that this run overwrites.
@@ -237,6 +250,7 @@ class CpuExecutable final : public Executable {
   std::vector<Launch> every_run_;
   std::vector<Buffer> buffers_;  ///< by slot
   std::vector<Copy> copies_;     ///< by the slot of a Param
+  std::shared_ptr<ConstantPool> pool_;
   std::vector<Kernel> kernels_;
   std::vector<Result> results_;
   std::vector<Array> values_;

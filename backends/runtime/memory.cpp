@@ -37,9 +37,10 @@ void for_each_run(const Shape& live, const Shape& bounds, int64_t element_bytes,
 
 }  // namespace
 
-Pages::Pages(int64_t bytes, [[maybe_unused]] Use use) {
+Pages::Pages(int64_t bytes, Use use) {
   const size_t length = std::max<int64_t>(bytes, 1);
-  void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (use == Use::Part ? MAP_NORESERVE : 0);
+  void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (start == MAP_FAILED) fail<MissingError>("not enough memory for {} bytes of buffers", bytes);
   start_ = {static_cast<std::byte*>(start), Unmap{length}};
 #ifdef MADV_HUGEPAGE

@@ -107,9 +107,10 @@ TensorProgram imported(Graph& graph, const onnx::Model& model, const Bindings& b
     if (value != defaults.end() && could_fit(type_of(input.param), type_of(value->second)))
       input.default_value = value->second;
     for (const Size& size : input.param.sizes()) {
-      if (size.is_fixed()) continue;
-      const UOp dim = size_node(graph, size, DType::I64);
-      if (std::ranges::count(dims, dim, &DeclaredInput::param) == 0) dims.push_back({dim});
+      for (const SizeVar& variable : size.variables()) {
+        const UOp dim = size_node(graph, Size(variable), DType::I64);
+        if (std::ranges::count(dims, dim, &DeclaredInput::param) == 0) dims.push_back({dim});
+      }
     }
   }
   program.inputs.insert(program.inputs.begin(), dims.begin(), dims.end());

@@ -51,7 +51,7 @@ void solve_dims(UOp param, const Shape& shape, SizeValues& values) {
   const Sizes sizes = param.sizes();
   for (size_t axis = 0; axis < std::min(shape.size(), sizes.size()); ++axis) {
     const std::vector<Size::Term>& terms = sizes[axis].terms();
-    if (terms.size() != 1 || terms[0].factors.size() != 1) continue;
+    if (terms.size() != 1 || terms[0].factors.size() != 1 || !sizes[axis].is_polynomial()) continue;
     const SizeVar& dim = terms[0].factors[0];
     const int64_t value = (shape[axis] - sizes[axis].constant()) / terms[0].coefficient;
     values.emplace(dim.name, std::clamp(value, dim.least, dim.greatest));

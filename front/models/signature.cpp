@@ -16,9 +16,10 @@ constexpr int kMostDefaultsShown = 8;
 /// The wrong archive can give thousands.
 constexpr size_t kMostProblemsShown = 20;
 
-class Binder {
+class InputBinder {
  public:
-  Binder(std::span<const InputSpec> specs, const Bindings& bindings) : specs_(specs), bindings_(bindings) {}
+  InputBinder(std::span<const InputSpec> specs, const Bindings& bindings)
+      : specs_(specs), bindings_(bindings) {}
 
   std::map<std::string, TensorType> bind() {
     for (const auto& [name, size] : bindings_.dimensions) {
@@ -125,6 +126,11 @@ class Binder {
         }
       }
     }
+    if (const auto wider = bindings_.types.find(spec.name); wider != bindings_.types.end()) {
+      for (size_t axis = 0; axis < wider->second.sizes.size(); ++axis) {
+        if (sizes[axis].is_fixed()) sizes[axis] = wider->second.sizes[axis];
+      }
+    }
     types_.emplace(spec.name, TensorType::of_sizes(type.dtype, sizes));
     if (!fits)
       note("input {:?} is {}, which does not fit{}", spec.name, type,
@@ -183,13 +189,13 @@ void name_unnamed_input(std::span<const std::string> candidates, std::span<const
   if (open.size() != 1) {
     fail("an input was given with no name, and {}; write --input NAME=FILE\n{}",
          open.empty() ? "the model needs no other" : fmt::format("it could be any of {}", open.size()),
-         Binder(specs, bindings).expectation());
+         InputBinder(specs, bindings).expectation());
   }
   bindings.inputs.emplace(open[0], *std::exchange(bindings.unnamed, std::nullopt));
 }
 
 std::map<std::string, TensorType> bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings) {
-  return Binder(specs, bindings).bind();
+  return InputBinder(specs, bindings).bind();
 }
 
 }  // namespace tenet

@@ -27,6 +27,13 @@ struct InputSpec {
 /// As in "x: f32[batch, 3, ?]".
 std::string format_as(const InputSpec& spec);
 
+/// How an import may restrict the symbolic sizes, if the model cannot be built for all their values.
+enum class Narrowing : uint8_t {
+  None,
+  Needed,  ///< to where two sizes are equal or in order, as a node needs. None becomes fixed.
+  Any,     ///< in any way that keeps the shapes of the given inputs, down to those alone
+};
+
 /// What the user gives.
 struct Bindings {
   Inputs inputs;
@@ -37,7 +44,8 @@ struct Bindings {
   std::vector<SizeVar> ranges;
   /// How to compute a costly value that decides a shape. Null stands for the evaluator.
   const CompileOptions* compiler = nullptr;
-  /// Inputs of which only the type is known. Its sizes may be symbolic.
+  /// Inputs of which only the type is known, and given ones that have more symbolic sizes than `ranges`
+  /// makes.
   std::map<std::string, TensorType, std::less<>> types;
   /// A tensor that was given with no name. `name_unnamed_input` finds the input that it is for.
   std::optional<Array> unnamed;
@@ -45,6 +53,9 @@ struct Bindings {
   /// ONNX input that has a default then stays an input, where it would otherwise become a constant, and with
   /// `shapes_suffice` the values of the inputs are used only if the model cannot be built without them.
   bool keeps_defaults = false;
+  Narrowing narrowing = Narrowing::None;
+  /// A long loop, or one of a symbolic length, becomes an Op::Scan. Otherwise it is unrolled, or refused.
+  bool keeps_loops = false;
 };
 
 /// Moves `bindings.unnamed`, if there is one, to the only one of `candidates` that has not been given. Throws

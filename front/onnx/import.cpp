@@ -5,24 +5,19 @@
 #include <algorithm>
 #include <set>
 
+#include "front/models/size_domain.h"
 #include "front/onnx/scope.h"
 #include "ir/core/build.h"
 #include "ir/program/random_key.h"
 #include "support/error_context.h"
 
 namespace tenet::onnx {
+namespace {
 
-TensorProgram import_model(Graph& graph, const Model& model, const Bindings& bindings) {
-  if (const std::vector<std::string> lines = unsupported_features(model); !lines.empty()) {
-    fail("the model uses what Tenet does not support:\n  {}", fmt::join(lines, "\n  "));
-  }
-  Import import{graph, model, ShapeValues(bindings.inputs, bindings.compiler)};
+TensorProgram built(Import& import, const InputTypes& types) {
+  Graph& graph = import.graph;
+  const Model& model = import.model;
   Scope scope(import);
-  // The random operators read their key although the model does not declare it.
-  Bindings declared = bindings;
-  if (std::ranges::count(model.inputs, kRandomKey, &InputSpec::name) == 0)
-    declared.inputs.erase(std::string(kRandomKey));
-  const std::map<std::string, TensorType> types = bind_inputs(model.inputs, declared);
   for (const auto& [name, type] : types) scope.define(name, make_param(graph, name, type));
   const Values values = scope.run(model.initializers, model.nodes, model.outputs);
 
@@ -43,6 +38,26 @@ TensorProgram import_model(Graph& graph, const Model& model, const Bindings& bin
   }
   program.origins = std::move(import.origins);
   return program;
+}
+
+}  // namespace
+
+TensorProgram import_model(Graph& graph, const Model& model, const Bindings& bindings) {
+  if (const std::vector<std::string> lines = unsupported_features(model); !lines.empty()) {
+    fail("the model uses what Tenet does not support:\n  {}", fmt::join(lines, "\n  "));
+  }
+  // The random operators read their key although the model does not declare it.
+  Bindings declared = bindings;
+  if (std::ranges::count(model.inputs, kRandomKey, &InputSpec::name) == 0)
+    declared.inputs.erase(std::string(kRandomKey));
+  for (SizeDomain domain(bind_inputs(model.inputs, declared), bindings);;) {
+    Import import{graph, model, ShapeValues(bindings.inputs, bindings.compiler), bindings.keeps_loops};
+    try {
+      return built(import, domain.types());
+    } catch (const InputError&) {
+      if (!domain.narrow(import.unmet)) throw;
+    }
+  }
 }
 
 }  // namespace tenet::onnx

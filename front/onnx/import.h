@@ -15,7 +15,7 @@ std::vector<std::string> unsupported_features(const Model& model);
 /// The model as a Stage::Tensor program, for the shapes and bounds in `bindings`. An input whose values
 /// decide a shape, a branch or a number of steps is read now, so the program holds only where those come out
 /// the same. Its checks test that, and each index. It declares the inputs that did not become constants, with
-/// no defaults and no dims. Throws InputError, naming the node at fault.
+/// no defaults and no dims. Their sizes show any narrowing. Throws InputError, naming the node at fault.
 TensorProgram import_model(Graph& graph, const Model& model, const Bindings& bindings);
 
 }  // namespace tenet::onnx

@@ -1,5 +1,7 @@
 #include "front/onnx/operator.h"
 
+#include <algorithm>
+
 #include "ir/ops/elementwise.h"
 #include "ir/ops/sizes.h"
 
@@ -10,8 +12,8 @@ namespace {
 constexpr int64_t kLongestList = 1 << 16;
 
 Ints fixed_values(const Sizes& values, size_t position) {
-  if (!all_fixed(values))
-    ops::fail_symbolic(fmt::format("input {} must be fixed, not {}", position, to_string(values)));
+  if (const auto open = std::ranges::find_if_not(values, &Size::is_fixed); open != values.end())
+    ops::fail_unfixed(*open, fmt::format("input {} must be fixed, not {}", position, to_string(values)));
   return bounds_of(values);
 }
 

@@ -16,6 +16,9 @@ namespace {
 using namespace ops;
 
 constexpr int kDeepestNesting = 64;
+/// Unrolled steps fuse with their neighbours, and pass through no host.
+constexpr int64_t kMostUnrolledSteps = 16;
+constexpr std::string_view kDrawInScan = "each step of a loop needs random numbers of its own";
 /// Counted after loops and functions are written out.
 constexpr int64_t kMostNodes = 1'000'000;
 
@@ -44,7 +47,14 @@ Values Scope::run(const Initializers& initializers, std::span<const Operation> n
   for (const Operation& node : nodes) {
     const std::string label = fmt::format("{} ({})", node.label(), node.type);
     place_ = path_ + label + ": ";
-    in_context(label, [&] { attributes_ == nullptr ? add(node) : add(resolved(node)); });
+    in_context(label, [&] {
+      try {
+        attributes_ == nullptr ? add(node) : add(resolved(node));
+      } catch (const SizeError& error) {
+        import_.unmet = error.need();
+        throw;
+      }
+    });
   }
   Values values;
   for (const std::string& name : results) {
@@ -98,6 +108,37 @@ Values Scope::call(const Function& function, const Operation& caller, const Valu
 void Scope::require_within(UOp positions, const Size& least, const Size& limit) {
   require(all_within(positions, least, limit - 1), "the index ",
           fmt::format(" is out of range: it must be from {} to {}", least, limit - 1));
+}
+
+bool Scope::keeps_loop(const Size& steps) const {
+  return import_.keeps_loops && (!steps.is_fixed() || steps.constant() > kMostUnrolledSteps);
+}
+
+std::optional<UOps> Scope::try_scan(const UOps& initial, const UOps& sequences, const ScanStep& step) {
+  const size_t checks = import_.checks.size();
+  const size_t origins = import_.origins.size();
+  std::optional<UOps> results;
+  ++import_.open_scans;
+  try {
+    results = scan(initial, sequences, step);
+  } catch (const InputError&) {
+    import_.unmet.reset();  // unrolling says what is wrong, if anything still is
+  }
+  --import_.open_scans;
+  if (import_.checks.size() != checks) results.reset();
+  import_.checks.resize(checks);
+  import_.origins.resize(origins);
+  return results;
+}
+
+uint64_t Scope::step_number() const {
+  if (import_.open_scans > 0) fail("{}", kDrawInScan);
+  return step_;
+}
+
+uint64_t Scope::next_draw() {
+  if (import_.open_scans > 0) fail("{}", kDrawInScan);
+  return import_.draw_count++;
 }
 
 void Scope::count_nodes(int64_t count) {

@@ -7,6 +7,7 @@
 #include "front/models/checks.h"
 #include "front/onnx/model.h"
 #include "front/onnx/shape_values.h"
+#include "ir/ops/loops.h"
 #include "ir/program/origins.h"
 
 namespace tenet::onnx {
@@ -24,10 +25,13 @@ struct Import {
   Graph& graph;
   const Model& model;
   ShapeValues known;
+  bool keeps_loops = false;  ///< as in Bindings
   std::vector<DataCheck> checks;
   int64_t node_count = 0;
   uint64_t draw_count = 0;
+  int open_scans = 0;  ///< those whose one step, which stands for them all, is being built
   Origins origins;
+  std::optional<SizeNeed> unmet;  ///< for want of which a node could not be built
 };
 
 class Scope {
@@ -41,15 +45,21 @@ class Scope {
   // The rest is for the node that is being built.
 
   /// Differs for each step of the loops around the node, and is 0 at their first steps and outside them.
-  uint64_t step_number() const { return step_; }
+  uint64_t step_number() const;
   /// Gives 0, 1, 2 ... in turn, throughout the model.
-  uint64_t next_draw() { return import_.draw_count++; }
+  uint64_t next_draw();
 
   /// The results of a subgraph, which sees this scope's names. Its checks count only where the rank-0
   /// `gate`, if there is one, is true. A loop says which `step` this is.
   Values enter(const Body& body, const Values& arguments, UOp gate = {}, std::optional<int64_t> step = {});
   /// The results of a function, which sees its arguments and the caller's attributes alone.
   Values call(const Function& function, const Operation& caller, const Values& arguments);
+
+  /// Whether a loop of so many steps is to be an Op::Scan.
+  bool keeps_loop(const Size& steps) const;
+  /// The results of `ops::scan`, unless its step makes a check or a draw, or needs a value that it carries.
+  /// Those must be unrolled.
+  std::optional<UOps> try_scan(const UOps& initial, const UOps& sequences, const ops::ScanStep& step);
 
   /// Counts steps that are written out toward the limit on a model's nodes.
   void count_nodes(int64_t count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/core/calls.h"
 #include "ir/core/places.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
@@ -24,7 +25,8 @@ constexpr int64_t kSmallTensor = 4096;
 constexpr double kMostEvaluated = 3e7;
 
 bool is_followed(UOp node) {
-  return !is_float(node.dtype()) && !node.is_symbolic() && element_count(node.shape()) <= kMostElements;
+  const bool is_whole = !is_float(node.dtype()) && node.op() != Op::Sink;
+  return is_whole && !node.is_symbolic() && element_count(node.shape()) <= kMostElements;
 }
 
 Element element_of(Scalar value) {
@@ -37,11 +39,11 @@ std::optional<bool> negated(std::optional<bool> known) {
 }
 
 /// Over the integers, where an operand is symbolic.
-Element polynomial_result(Op op, DType type, const Size& a, const Size& b) {
+Element symbolic_result(Op op, DType type, const Size& a, const Size& b) {
   switch (op) {
     case Op::Cast: return type == DType::Bool ? truth(negated(compare_equal(a, 0))) : a;
     case Op::Neg: return a * -1;
-    case Op::Abs: return a.least() >= 0 ? a : a.greatest() <= 0 ? Element(a * -1) : std::nullopt;
+    case Op::Abs: return larger(a, a * -1);
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
     case Op::Mul: return a * b;
@@ -55,9 +57,8 @@ Element polynomial_result(Op op, DType type, const Size& a, const Size& b) {
     case Op::TruncDiv:
     case Op::FloorMod:
     case Op::TruncMod: {
-      if (a.least() < 0 || b.least() <= 0) return std::nullopt;
-      const Element quotient = b.is_fixed() ? floor_quotient(a, b.constant()) : a.divided_by(b);
-      return !quotient || op == Op::FloorDiv || op == Op::TruncDiv ? quotient : a - *quotient * b;
+      if (a.least() < 0 && (op == Op::TruncDiv || op == Op::TruncMod)) return std::nullopt;
+      return op == Op::FloorDiv || op == Op::TruncDiv ? floor_quotient(a, b) : floor_remainder(a, b);
     }
     default: return std::nullopt;
   }
@@ -76,11 +77,11 @@ Element result_of(Op op, DType type, DType operand_type, std::span<const Element
     return element_of(apply(op, type, values));
   }
   try {
-    Element result = polynomial_result(op, type, *operands.front(), *operands.back());
+    Element result = symbolic_result(op, type, *operands.front(), *operands.back());
     const bool wraps = result && (result->least() < min_value(type) || result->greatest() > max_value(type));
     return wraps ? std::nullopt : result;
   } catch (const InputError&) {
-    return std::nullopt;  // it is too large, or an order or a remainder varies
+    return std::nullopt;  // it is too large, or its divisor may not be positive
   }
 }
 
@@ -145,7 +146,7 @@ Sizes ShapeValues::symbolic(UOp tensor) {
   }
   const Elements* elements = elements_of(tensor);
   if (elements == nullptr || std::ranges::count(*elements, Element()) != 0)
-    fail_symbolic("it needs a value that is not a sum of products of the sizes");
+    fail_symbolic("it needs a value that cannot be written as a size");
   for (const Element& element : *elements) values.push_back(*element);
   return values;
 }
@@ -160,6 +161,8 @@ UOp ShapeValues::simplified(UOp tensor) {
 Array ShapeValues::computed(UOp tensor) {
   const UOps pending = toposort(tensor, [&](UOp node) { return !remembered_.contains(node); });
   if (pending.empty()) return remembered_.at(tensor);
+  if (std::ranges::count(pending, Op::Scan, &UOp::op) != 0)
+    return remembered_[tensor] = computed(with_functions_inlined(tensor));
   double work = 0;
   for (const UOp node : pending) work += work_in(node);
   const bool compiles = compiler_ != nullptr && work > kMostEvaluated;
@@ -213,16 +216,19 @@ ShapeValues::Origins ShapeValues::origins_of(UOp tensor) {
 }
 
 const ShapeValues::Elements* ShapeValues::elements_of(UOp tensor) {
-  const auto is_wanted = [&](UOp node) { return is_followed(node) && !elements_.contains(node); };
+  // Each use of an input's values is an assumption of its own, so what holds any is walked again.
+  const auto is_wanted = [&](UOp node) {
+    return is_followed(node) && (!elements_.contains(node) || origins_.at(node).inputs);
+  };
   const auto varies = [&](UOp node) { return is_wanted(node) && origins_.at(node).sizes; };
   for (const UOp node : toposort(tensor, varies)) {
     for (const UOp source : node.sources()) {
-      if (!is_wanted(source)) continue;
+      if (!is_wanted(source) || origins_.at(source).sizes) continue;
       const Array array = fixed(source);
-      Elements& known = elements_[source];
+      Elements& known = elements_[source] = {};
       for (int64_t i = 0; i < array.size(); ++i) known.push_back(element_of(array.at(i)));
     }
-    elements_.emplace(node, derived(node));
+    elements_.insert_or_assign(node, derived(node));
   }
   return is_followed(tensor) ? &elements_.at(tensor) : nullptr;
 }
@@ -232,7 +238,7 @@ ShapeValues::Elements ShapeValues::derived(UOp node) {
   if (!std::ranges::all_of(node.sources(), is_followed) || std::holds_alternative<SizeLists>(node.arg()))
     return result;
   if (const auto* var = std::get_if<VarArg>(&node.arg()))
-    return {Size::sum_of({{{{var->name, *var->min, *var->max}}, 1}})};
+    return {Size::sum_of({{{Size::Factor{{var->name, *var->min, *var->max}}}, 1}})};
   if (is_movement(node) || node.op() == Op::Gather) return moved_elements(node);
   if (node.op() == Op::Reduce) return reduced_elements(node);
   if (node.op() == Op::Named) {

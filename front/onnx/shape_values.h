@@ -1,7 +1,7 @@
 #pragma once
 
 // The values that a model's shapes and branches depend on, worked out while it is imported. Those that vary
-// with its sizes are polynomials in them.
+// with its sizes are Sizes.
 
 #include <unordered_map>
 #include <utility>
@@ -28,7 +28,7 @@ class ShapeValues {
   /// The value of a tensor that does not vary with a size. Throws InputError if it does, or if it uses an
   /// input that was not supplied.
   Array fixed(UOp tensor);
-  /// The elements of a tensor of integers. Throws InputError as well if one is not a polynomial.
+  /// The elements of a tensor of integers. Throws InputError as well if one is not a Size.
   Sizes symbolic(UOp tensor);
 
   /// The same values as `tensor`, made afresh from the sizes if they come from those alone. So what does not
@@ -39,7 +39,7 @@ class ShapeValues {
   std::vector<std::pair<UOp, Array>> take_assumptions() { return std::exchange(assumptions_, {}); }
 
  private:
-  /// Bools are 0 and 1. An element that is not known to be a polynomial is missing.
+  /// Bools are 0 and 1. An element that is not known to be a Size is missing.
   using Elements = std::vector<std::optional<Size>>;
 
   struct Origins {

@@ -99,14 +99,16 @@ UOp convolve_transposed(UOp x, UOp weights, const Window& window, const Sizes& s
   if (!suits) fail("cannot convolve {} with weights {} in {} group(s)", type_of(x), type_of(weights), groups);
 
   const int64_t channels = dim(x, 1) / groups;
-  const UOp rows = view(widen(weights), {groups, channels, product_of(std::span(filter).subspan(1))});
-  const UOp columns =
-      view(widen(x), {in[0], groups, channels, product_of(std::span(in).subspan(kLeadingAxes))});
   Sizes sizes = filter;
   sizes[0] = in[0];
   sizes[1] = sizes[1] * groups;
   sizes.insert(sizes.end(), in.begin() + kLeadingAxes, in.end());
-  return astype(overlap_add(view(matmul(swap_axes(rows, 1, 2), columns), sizes), window, spatial), x.dtype());
+  const UOp rows =
+      swap_axes(view(widen(weights), {groups, channels, product_of(std::span(filter).subspan(1))}), 1, 2);
+  // The spatial axes stay apart, since merging symbolic ones would have every kernel divide by a variable.
+  const UOp columns = move_axis(unsqueeze(split_axis(widen(x), 1, {groups, channels}), {3}), 2, -1);
+  const UOp products = contract(unsqueeze(rows, axis_range(2, rank(x))), columns, 1);
+  return astype(overlap_add(view(products, sizes), window, spatial), x.dtype());
 }
 
 UOp overlap_add(UOp x, const Window& window, const Sizes& spatial) {

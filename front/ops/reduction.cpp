@@ -14,6 +14,31 @@ namespace {
 constexpr int64_t kLongestUnblocked = 1024;
 constexpr int64_t kBlock = 64;
 
+UOp running_in_order(ReduceKind kind, UOp x, int64_t axis) {
+  const Size size = size_of(x, axis);
+  const UOp neutral = x.graph().constant(identity(kind, x.dtype()));
+  if (size.is_fixed()) {
+    const UOp padded = pad(x, widths_on_axis(x, axis, size - 1, 0), neutral);
+    return reduce(kind, sliding_window(padded, axis, size.constant()), {axis});
+  }
+  const UOp places = iota(x.graph(), DType::I64, size);
+  const UOp is_later =
+      less_than(along_axis(places, axis + 1, rank(x) + 1), along_axis(places, axis, rank(x) + 1));
+  return reduce(kind, select(is_later, neutral, unsqueeze(x, {axis + 1})), {axis});
+}
+
+UOp running_in_blocks(ReduceKind kind, UOp x, int64_t axis) {
+  const Size size = size_of(x, axis);
+  const UOp neutral = x.graph().constant(identity(kind, x.dtype()));
+  const Size count = ceil_quotient(size, kBlock);
+  const UOp padded = pad(widen(x), widths_on_axis(x, axis, 0, count * kBlock - size));
+  const UOp inner = running(kind, split_axis(padded, axis, {count, kBlock}), axis + 1);
+  const UOp earlier =
+      shifted(running(kind, narrow(inner, axis + 1, kBlock - 1, 1), axis), axis, 1, widen(neutral));
+  return astype(narrow(view(elementwise(combiner(kind), {earlier, inner}), padded.sizes()), axis, 0, size),
+                x.dtype());
+}
+
 }  // namespace
 
 UOp reduce(ReduceKind kind, UOp x, const Ints& axes, bool keepdims) {
@@ -61,25 +86,13 @@ UOp running(ReduceKind kind, UOp x, int64_t axis) {
   const Size size = size_of(x, axis);
   if (size == 0) return x;
   axis = resolve_axis(axis, rank(x));
-  const UOp neutral = x.graph().constant(identity(kind, x.dtype()));
-  if (!size.is_fixed()) {
-    const UOp places = iota(x.graph(), DType::I64, size);
-    const UOp is_later =
-        less_than(along_axis(places, axis + 1, rank(x) + 1), along_axis(places, axis, rank(x) + 1));
-    return reduce(kind, select(is_later, neutral, unsqueeze(x, {axis + 1})), {axis});
-  }
-  const int64_t length = size.constant();
-  if (length <= kLongestUnblocked)
-    return reduce(kind, sliding_window(pad(x, widths_on_axis(x, axis, length - 1, 0), neutral), axis, length),
-                  {axis});
-
-  const int64_t count = (length + kBlock - 1) / kBlock;
-  const UOp padded = pad(widen(x), widths_on_axis(x, axis, 0, count * kBlock - length));
-  const UOp inner = running(kind, split_axis(padded, axis, {count, kBlock}), axis + 1);
-  const UOp earlier =
-      shifted(running(kind, narrow(inner, axis + 1, kBlock - 1, 1), axis), axis, 1, widen(neutral));
-  return astype(narrow(view(elementwise(combiner(kind), {earlier, inner}), padded.sizes()), axis, 0, length),
-                x.dtype());
+  if (size.greatest() <= kLongestUnblocked || is_unbounded(size)) return running_in_order(kind, x, axis);
+  if (size.least() > kLongestUnblocked) return running_in_blocks(kind, x, axis);
+  // At each length, it gives the bits that it would if that were fixed. `first` is 0 for a long axis.
+  const Size first = smaller(size, larger(Size(kLongestUnblocked + 1) - size, 0) * kLongestUnblocked);
+  const UOp in_order = running_in_order(kind, narrow(x, axis, 0, first), axis);
+  return select(less(size_as(x.graph(), size, DType::I64), kLongestUnblocked + 1),
+                pad(in_order, widths_on_axis(x, axis, 0, size - first)), running_in_blocks(kind, x, axis));
 }
 
 UOp contract(UOp a, UOp b, int64_t count, Op product) {
@@ -89,10 +102,10 @@ UOp contract(UOp a, UOp b, int64_t count, Op product) {
 }
 
 UOp matmul(UOp a, UOp b) {
-  if (a.dtype() != b.dtype() || rank(a) == 0 || rank(b) == 0 ||
-      size_of(a, -1) != size_of(b, rank(b) == 1 ? 0 : -2)) {
-    fail("cannot take the matrix product of {} and {}", type_of(a), type_of(b));
-  }
+  constexpr std::string_view kRefusal = "cannot take the matrix product of {} and {}";
+  if (a.dtype() != b.dtype() || rank(a) == 0 || rank(b) == 0) fail(kRefusal, type_of(a), type_of(b));
+  if (const Size depth = size_of(b, rank(b) == 1 ? 0 : -2); depth != size_of(a, -1))
+    fail_for_want_of({SizeNeed::Equal, depth, size_of(a, -1)}, kRefusal, type_of(a), type_of(b));
   const UOp rows = rank(a) == 1 ? unsqueeze(a, {0}) : a;
   const UOp columns = rank(b) == 1 ? unsqueeze(b, {1}) : b;
   const auto batch_of = [](UOp x) {

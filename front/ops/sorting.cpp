@@ -12,6 +12,8 @@ namespace {
 
 /// Up to here, comparing all pairs in one kernel beats a network of many.
 constexpr int64_t kLongestCounted = 2048;
+/// Up to this many elements are found one at a time, which beats sorting them all.
+constexpr int64_t kMostSelected = 16;
 /// While either the updates or their places are this few, comparing all pairs beats sorting.
 constexpr int64_t kLongestCompared = 32;
 
@@ -67,6 +69,23 @@ UOp argsort(UOp x, int64_t axis, bool descending) {
   const UOp keys = descending ? unary(Op::Not, ascending) : ascending;
   return swap_axes(dim(x, axis) <= kLongestCounted ? order_by_counting(keys) : order_by_network(keys), axis,
                    -1);
+}
+
+UOp first_in_order(UOp x, int64_t axis, int64_t count, bool descending) {
+  if (count == 0 || count > kMostSelected) return narrow(argsort(x, axis, descending), axis, 0, count);
+  const UOp keys = descending ? unary(Op::Not, keys_of(x)) : keys_of(x);
+  const UOp places = places_along(x, axis);
+  const auto least = [&](UOp values, UOp among) {
+    return amin(select(among, values, constant_like(values, max_value(values.dtype()))), {axis}, true);
+  };
+  // Each pass finds the first of the elements that come after the last one found.
+  UOps found;
+  for (UOp remains = x.graph().boolean(true); std::ssize(found) < count;) {
+    const UOp key = least(keys, remains);
+    found.push_back(least(places, elementwise(Op::And, {remains, equal(keys, key)})));
+    remains = comes_before(key, found.back(), keys, places);
+  }
+  return concatenate(found, axis);
 }
 
 UOp inverse_order(UOp order, int64_t axis) {

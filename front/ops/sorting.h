@@ -1,6 +1,6 @@
 #pragma once
 
-// Sorting, and what is built on it. The axis must have a fixed size.
+// Sorting, and what is built on it. The axis must have a fixed size, unless a comment says otherwise.
 
 #include "ir/core/build.h"
 
@@ -9,6 +9,9 @@ namespace tenet::ops {
 /// The i64 positions that sort `x` along the axis. Equal elements keep their order, the two zeros are equal,
 /// and NaN is the greatest value.
 UOp argsort(UOp x, int64_t axis, bool descending = false);
+
+/// The first `count` positions of that order. For a few, the axis may be symbolic.
+UOp first_in_order(UOp x, int64_t axis, int64_t count, bool descending);
 
 /// The positions that undo `order`, a permutation along the axis.
 UOp inverse_order(UOp order, int64_t axis);

@@ -35,7 +35,7 @@ Case Subject::case_at(Graph& graph, uint64_t seed, int64_t number) const {
   if (is_outside()) return generate_portable_case(graph, seed, number);
   if (gradients) return generate_smooth_case(graph, seed, number, compile.math);
   return devices > 1 ? generate_sharded_case(graph, seed, number, compile.math, devices)
-                     : generate_case(graph, seed, number, compile.math);
+                     : generate_case(graph, seed, number, compile.math, true);
 }
 
 CompileOptions Subject::options_for(const Case& sample) const {

@@ -70,7 +70,12 @@ Size Draft::size(int64_t limit) {
   if (dims_.empty() || random_.percent(50)) return fixed_size(limit);
   const int64_t factor = random_.percent(10) ? 2 : 1;
   const Size scaled = Size(random_.pick(dims_)) * factor;
-  const Size size = scaled + random_.pick({0, 0, 0, 0, 0, 0, 1, 3});
+  Size size = scaled + random_.pick({0, 0, 0, 0, 0, 0, 1, 3});
+  while (random_.percent(20)) {
+    const Size other = random_.percent(75) ? Size(random_.between(1, 9)) : Size(random_.pick(dims_)) + 1;
+    size = size_operation(random_.pick({Op::FloorDiv, Op::FloorDiv, Op::FloorMod, Op::Min, Op::Max}), size,
+                          other);
+  }
   return size.greatest() <= limit ? size : fixed_size(limit);
 }
 

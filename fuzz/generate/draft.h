@@ -18,6 +18,7 @@ struct DraftStyle {
   bool is_portable = false;
   /// It has no states, its leaves are mostly floats, and their values are ordinary.
   bool is_smooth = false;
+  bool has_loops = false;
 };
 
 class Draft {
@@ -36,6 +37,7 @@ class Draft {
   Size size(int64_t limit);
   Sizes shape();
   DType dtype();
+  bool has_loops() const { return style_.has_loops; }
   const std::vector<SizeVar>& dims() const { return dims_; }
 
   /// A new input or, now and then, a constant tensor.

@@ -105,7 +105,7 @@ int64_t aimed_case(size_t goal, int64_t attempt) {
   return kFirstAimedCase + attempt * kGoalStride + static_cast<int64_t>(goal);
 }
 
-Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math) {
+Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, bool has_loops) {
   Random random(seed, number);
   const size_t aim = number >= kFirstAimedCase ? number % kGoalStride % all_goals().size() : 0;
   const Goal* goal = number >= kFirstAimedCase ? &all_goals()[aim] : nullptr;
@@ -116,7 +116,8 @@ Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math) {
   std::optional<uint64_t> random_actions;
   if (random.percent(50) || (goal != nullptr && goal->kind == Goal::Kind::Action))
     random_actions = random.bits();
-  Draft draft(graph, random, {.has_exact_sums = math != MathMode::Exact && random.percent(50)});
+  Draft draft(graph, random,
+              {.has_exact_sums = math != MathMode::Exact && random.percent(50), .has_loops = has_loops});
   if (goal != nullptr) aim_at_op(draft, aim);
   Case result = completed(draft);
   result.math = math;

@@ -25,8 +25,9 @@ inline constexpr int64_t kFirstAimedCase = 1'000'000'000'000;
 /// The number of one of the cases that are aimed at a goal.
 int64_t aimed_case(size_t goal, int64_t attempt);
 
-/// The case depends on nothing but these arguments.
-Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math = MathMode::Exact);
+/// The case depends on nothing but these arguments. Without loops, it is one graph at every stage.
+Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math = MathMode::Exact,
+                   bool has_loops = false);
 
 /// The same, with tensors sharded or copied over 2 to `devices` devices.
 Case generate_sharded_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, int devices);

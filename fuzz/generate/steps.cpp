@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "ir/core/build.h"
+#include "ir/core/scan.h"
 #include "ir/core/symbolic.h"
 #include "ir/named/inlining.h"
+#include "ir/ops/loops.h"
 #include "ir/ops/movement.h"
 
 namespace tenet::fuzz {
@@ -14,6 +16,9 @@ using ops::rank;
 
 /// A contraction does at most this many multiply-adds for each element of a tensor's budget.
 constexpr int64_t kWorkPerElement = 40;
+
+/// The judge unrolls a loop, to bound its errors.
+constexpr int64_t kMostScanSteps = 17;
 
 /// By what factor `x` can grow within `budget`.
 int64_t room(UOp x, int64_t budget) { return budget / std::max<int64_t>(element_count(x.shape()), 1); }
@@ -122,7 +127,8 @@ class Steps {
     SizeLists box(2);
     for (const Size& whole : x.sizes()) {
       Size size = random_.percent(40) ? whole : draft_.size(whole.greatest());
-      if (!never_exceeds(size, whole)) size = whole - random_.between(0, whole.least());
+      if (!never_exceeds(size, whole))
+        size = random_.percent(25) ? smaller(size, whole) : whole - random_.between(0, whole.least());
       const Size slack = whole - size;
       Size start = random_.percent(15) ? slack : draft_.size(slack.least());
       if (start.is_fixed() || !never_exceeds(start, slack)) start = random_.between(0, slack.least());
@@ -173,6 +179,28 @@ class Steps {
     return draft_.outlined(random_.percent(50) ? elementwise(x) : x);
   }
 
+  /// A loop over the rows of `x`, which carries up to two tensors.
+  UOp scan(UOp x) {
+    if (rank(x) == 0 || x.shape()[0] > kMostScanSteps) return elementwise(x);
+    const Sizes row = row_type(x).all_sizes();
+    UOps initial(random_.between(0, 2));
+    for (UOp& first : initial) first = draft_.partner(x.dtype(), row);
+    UOps sequences = {x};
+    if (random_.percent(30)) sequences.push_back(draft_.partner(x.dtype(), x.sizes()));
+    return random_.pick(ops::scan(initial, sequences, [&](const UOps& carried, const UOps& rows) {
+      const UOps all = concatenated(carried, rows);
+      UOps results;
+      while (results.size() <= carried.size()) {
+        const UOp some = random_.pick(all);
+        const Op op = accepts(Op::Add, x.dtype()) ? random_.pick({Op::Add, Op::Sub, Op::Max}) : Op::Xor;
+        const UOp mixed = random_.percent(15) ? some : binary(op, some, random_.pick(all));
+        results.push_back(random_.percent(50) ? mixed : cast(elementwise(mixed), x.dtype()));
+      }
+      results.back() = random_step(draft_, results.back());
+      return results;
+    }));
+  }
+
   UOp named(UOp x) {
     x = at_least_rank(x, 2);
     const int64_t axis = random_.below(rank(x));
@@ -191,7 +219,7 @@ class Steps {
       return random_.percent(50) ? call_named("softmax", {x}, {{axis}})
                                  : call_named(random_.pick({"relu", "sigmoid", "gelu"}), {x});
     }
-    if (all_fixed(x.sizes()) && rank(x) <= 4 && random_.percent(50)) return convolved(x);
+    if (x.sizes()[1].is_fixed() && rank(x) <= 4 && random_.percent(50)) return convolved(x);
     Sizes shape = with_size(x.sizes(), rank(x) - 2, x.sizes().back());
     shape.back() = draft_.size(room(x, draft_.budget() * std::min(x.shape().back(), kWorkPerElement)));
     return call_named("matmul", {x, draft_.partner(x.dtype(), shape)});
@@ -231,12 +259,12 @@ class Steps {
   UOp slide(UOp x) {
     x = at_least_rank(x, 2);
     const Sizes sizes = x.sizes();
-    if (element_count(x.shape()) == 0 || !all_fixed(std::span(sizes).last(2))) return matmul(x);
+    if (element_count(x.shape()) == 0 || product_of(std::span(sizes).last(2)).least() == 0) return matmul(x);
     const Size channels = product_of(std::span(sizes).first(sizes.size() - 2));
     x = reshaped(x, {channels, sizes[sizes.size() - 2], sizes.back()});
     for (const int64_t axis : {2, 1}) {
       if (random_.percent(40)) x = padded(x, axis, 1, 1);
-      const int64_t width = random_.between(1, std::min<int64_t>(x.shape()[axis], 3));
+      const int64_t width = random_.between(1, std::min<int64_t>(x.sizes()[axis].least(), 3));
       x = ops::sliding_window(x, axis, width, random_.between(1, 2));
     }
     if (random_.percent(40)) return reduce_somehow(x, {1, 3});
@@ -337,7 +365,7 @@ class Steps {
       weights.emplace_back(random_.between(1, 2));
       attributes[0].push_back(random_.between(1, 2));
       attributes[1].push_back(random_.below(2));
-      attributes[2].push_back(x.shape()[axis] < 3 ? 3 : random_.below(2));
+      attributes[2].push_back(x.sizes()[axis].least() < 3 ? 3 : random_.below(2));
       attributes[3].push_back(random_.between(1, 2));
     }
     attributes.push_back({groups});
@@ -379,7 +407,7 @@ UOp random_step(Draft& draft, UOp x) {
       {2, &Steps::slide},        {3, &Steps::by_rows},
       {2, &Steps::concatenate},  {3, &Steps::assign},
       {2, &Steps::call},         {2, &Steps::measure},
-      {3, &Steps::named},
+      {3, &Steps::named},        {draft.has_loops() ? 1 : 0, &Steps::scan},
   });
   return (Steps(draft).*step)(x);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/driver/loops.h"
 #include "fuzz/generate/values.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/judge/probes.h"
@@ -13,6 +14,7 @@
 #include "ir/eval/evaluator.h"
 #include "ir/program/specialize.h"
 #include "passes/devices/place.h"
+#include "passes/loop_plan.h"
 #include "support/suggest.h"
 
 namespace tenet::fuzz {
@@ -27,6 +29,9 @@ struct Assessment {
 /// One for each output that lacks the evaluator's bits, by its position.
 using Assessments = std::map<size_t, Assessment>;
 
+/// The compiled probes of a program, which a loop's step needs many times.
+using ProbeCache = std::unordered_map<UOp, std::unique_ptr<Executable>>;
+
 UOp program_of(UOp tensor, const std::string& name) {
   return tensor.graph().make(Op::Sink, {tensor}, Names{name});
 }
@@ -34,11 +39,12 @@ UOp program_of(UOp tensor, const std::string& name) {
 class RunChecker {
  public:
   RunChecker(UOp sink, Inputs inputs, std::span<const Array> results, CompileOptions options,
-             CheckProgress progress)
+             CheckProgress progress, ProbeCache& probes)
       : sink_(is_scheduled(sink) ? sink : with_calls_inlined(sink)),
         inputs_(std::move(inputs)),
         results_(results),
         options_(std::move(options)),
+        probes_(probes),
         progress_(std::move(progress)) {
     // A part of the program may lack the inputs whose shapes give the sizes.
     for (const auto& [name, value] : bind_sizes(sink, inputs_)) inputs_.emplace(name, size_entry(value));
@@ -126,7 +132,8 @@ class RunChecker {
   /// them.
   std::optional<Assessments> by_parts(const Probe& probe) {
     begin("running the kernels again", 1);
-    const std::unique_ptr<Executable> executable = compile(probe.sink, options_);
+    std::unique_ptr<Executable>& executable = probes_[probe.sink];
+    if (!executable) executable = compile(probe.sink, options_);
     const std::vector<Array>& values = executable->run(inputs_);
     if (!std::ranges::all_of(differing_, [&](size_t i) { return values[i] == results_[i]; }))
       return std::nullopt;
@@ -204,6 +211,7 @@ class RunChecker {
   Inputs inputs_;
   std::span<const Array> results_;
   CompileOptions options_;
+  ProbeCache& probes_;
   std::vector<Array> expected_;
   std::vector<size_t> differing_;  ///< the outputs that lack the evaluator's bits
 
@@ -214,11 +222,77 @@ class RunChecker {
   int64_t total_ = 0;
 };
 
+/// Checks each run of one piece of a program with loops, on the values that the piece was really given.
+class CheckedPiece final : public Executable {
+ public:
+  CheckedPiece(UOp sink, const CompileOptions& options, const CheckProgress& progress, Assessment& found)
+      : sink_(sink), options_(options), progress_(progress), found_(found) {
+    const auto checked = [&](UOp inner, const CompileOptions& own) {
+      return std::make_unique<CheckedPiece>(inner, own, progress, found);
+    };
+    piece_ = is_split_ ? load_with_loops(sink, options, checked) : compile(sink, options);
+  }
+
+  const std::vector<Array>& run(const Inputs& inputs) override {
+    const std::vector<Array>& results = piece_->run(inputs);
+    if (is_split_) return results;
+    for (OutputCheck& check : RunChecker(sink_, inputs, results, options_, progress_, probes_).run()) {
+      if (!found_.mismatch) found_.mismatch = std::move(check.mismatch);
+      found_.unjudged += check.unjudged;
+    }
+    return results;
+  }
+
+ private:
+  UOp sink_;
+  bool is_split_ = has_loops(sink_);
+  CompileOptions options_;
+  const CheckProgress& progress_;
+  Assessment& found_;
+  std::unique_ptr<Executable> piece_;
+  ProbeCache probes_;
+};
+
+std::vector<OutputCheck> check_loops(UOp sink, const Inputs& inputs, std::span<const Array> results,
+                                     CompileOptions options, const CheckProgress& progress) {
+  const auto tell = [&] {
+    if (progress) progress("evaluating the model", 0, 1);
+  };
+  const std::vector<Array> expected = evaluate(sink, inputs, {.cancellation = {tell}});
+  options.observers.clear();
+  Assessment of_pieces;
+  std::optional<CheckedPiece> whole;
+  std::vector<Array> again;
+  std::vector<OutputCheck> checks;
+  for (size_t i = 0; i < results.size(); ++i) {
+    OutputCheck& check =
+        checks.emplace_back(results[i] == expected[i], compare(results[i], expected[i], 0).error);
+    if (check.has_evaluators_bits) continue;
+    if (options.math == MathMode::Exact) {
+      const UOp known = sink.graph().make(Op::Data, {}, expected[i]);
+      const UOp program = program_of(known, shown_name(sink.arg_as<Names>()[i]));
+      check.mismatch = Judge(program, {}, Standard::Exact).objection(0, results[i]);
+      continue;
+    }
+    if (!whole) again = whole.emplace(sink, options, progress, of_pieces).run(inputs);
+    check.mismatch = of_pieces.mismatch;
+    check.unjudged = of_pieces.unjudged;
+    // The pieces say nothing of another run, nor of how the program was cut into them.
+    if (again[i] != results[i] ||
+        compare(results[i], expected[i], tolerance_for(results[i].dtype())).mismatch)
+      check.unjudged = results[i].size();
+  }
+  return checks;
+}
+
 }  // namespace
 
 std::vector<OutputCheck> check_run(UOp sink, const Inputs& inputs, std::span<const Array> results,
                                    const CompileOptions& options, const CheckProgress& progress) {
-  return RunChecker(sink, inputs, results, options, progress).run();
+  if (has_loops(sink) && !devices::uses_devices(sink))
+    return check_loops(sink, inputs, results, options, progress);
+  ProbeCache probes;
+  return RunChecker(sink, inputs, results, options, progress, probes).run();
 }
 
 }  // namespace tenet::fuzz

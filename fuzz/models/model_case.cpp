@@ -149,17 +149,10 @@ Case model_case(Graph& graph, onnx::Model model, const Inputs& inputs, bool keep
   Inputs given;
   for (const InputSpec& input : model.inputs) given.emplace(input.name, inputs.at(input.name));
   const auto shared = std::make_shared<const onnx::Model>(std::move(model));
-  const auto imported = [&](std::vector<SizeVar> ranges) {
-    Bindings bindings{.inputs = given, .ranges = std::move(ranges)};
-    const TensorProgram program = bind_model(graph, *shared, bindings);
-    return Case{.sink = program.sink, .inputs = std::move(bindings.inputs), .model = shared};
-  };
-  try {
-    if (keeps_axes_open) return imported(open_axes(*shared, given));
-  } catch (const InputError&) {
-    return imported({});  // the model holds only at some sizes
-  }
-  return imported({});
+  Bindings bindings{.inputs = given, .narrowing = Narrowing::Any, .keeps_loops = keeps_axes_open};
+  if (keeps_axes_open) bindings.ranges = open_axes(*shared, given);
+  const TensorProgram program = bind_model(graph, *shared, bindings);
+  return {.sink = program.sink, .inputs = std::move(bindings.inputs), .model = shared};
 }
 
 Names operators_in(const onnx::Model& model) {

@@ -13,6 +13,7 @@
 #include "ir/program/specialize.h"
 #include "ir/program/state.h"
 #include "passes/devices/place.h"
+#include "passes/loop_plan.h"
 #include "verify/validate/validator.h"
 
 namespace tenet::fuzz {
@@ -174,6 +175,8 @@ std::string culprit_of(Case sample, const Subject& subject) {
     return find_fault(sample.sink, sample.inputs, options, only_placed) ? "pass place_on_devices"
                                                                         : "the steps on the devices";
   }
+  // Shrinking has unrolled any loop that the failure does not need.
+  if (has_loops(sample.sink)) return "a loop, or one of its pieces";
   return Inquiry(sample, options).culprit();
 }
 

@@ -37,7 +37,9 @@ class Checker {
       require(node.op() != Op::Buffer, node, "this op has no place here");
       if (node.op() == Op::Param) input(node, root);
     }
-    for (const UOp node : find_all(root, Op::Call)) function_call(node);
+    for (const UOp node : toposort(root)) {
+      if (node.op() == Op::Call || node.op() == Op::Scan) function_call(node);
+    }
     variables(root);
   }
 
@@ -171,13 +173,14 @@ class Checker {
       require(inner.op() != Op::Param, inner, "a function sees only its arguments");
       if (inner.op() == Op::Buffer) entry->second.push_back(inner);
     }
-    for (const UOp parameter : entry->second) passes(node, parameter);
+    const std::vector<TensorType> given = argument_types(node);
+    for (const UOp parameter : entry->second) passes(given, parameter);
   }
 
-  void passes(UOp call, UOp parameter) const {
+  void passes(std::span<const TensorType> given, UOp parameter) const {
     const int64_t id = parameter.arg_as<BufferArg>().id;
-    require(id >= 0 && id + 1 < std::ssize(call.sources()) && type_of(call[id + 1]) == type_of(parameter),
-            parameter, "the call passes no argument of this type and shape in this position");
+    require(id >= 0 && id < std::ssize(given) && given[id] == type_of(parameter), parameter,
+            "the call passes no argument of this type and shape in this position");
   }
 
   void call(UOp node) const {
@@ -189,12 +192,13 @@ class Checker {
     for (const UOp read : arguments.subspan(1)) {
       require(read.op() != Op::Buffer, node, "it reads a buffer that no call has written");
     }
+    const std::vector<TensorType> given = argument_types(node);
     for (const UOp inner : toposort(node[0])) {
       if (inner.op() == Op::Store && in_space(buffer_beneath(inner[0]), Space::Argument)) {
         require(buffer_beneath(inner[0]).arg_as<BufferArg>().id == 0, inner,
                 "a kernel may write only its first argument");
       }
-      if (in_space(inner, Space::Argument)) passes(node, inner);
+      if (in_space(inner, Space::Argument)) passes(given, inner);
     }
   }
 
@@ -358,8 +362,9 @@ class Checker {
 std::string_view name_of(Stage stage) { return text::kStageWords[static_cast<size_t>(stage)]; }
 
 bool is_tensor_op(Op op) {
-  constexpr std::array kOthers = {Op::Const, Op::Param, Op::Data,   Op::Iota,    Op::Var,    Op::Put,
-                                  Op::Call,  Op::Pad,   Op::Gather, Op::Scatter, Op::Reduce, Op::Named};
+  constexpr std::array kOthers = {Op::Const,  Op::Param, Op::Data, Op::Iota,   Op::Var,
+                                  Op::Put,    Op::Call,  Op::Pad,  Op::Gather, Op::Scatter,
+                                  Op::Reduce, Op::Named, Op::Scan};
   return has_flag(op, Elementwise) || has_flag(op, View) || has_flag(op, Annotation) ||
          std::ranges::count(kOthers, op) != 0;
 }

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
@@ -91,6 +92,18 @@ Array Array::prefix(Shape shape) const {
   if (result.size_ > size_) fail("{} has no prefix of shape {}", to_string(shape_), to_string(shape));
   result.shape_ = std::move(shape);
   return result;
+}
+
+Array Array::row(int64_t position) const {
+  auto* start = const_cast<std::byte*>(data()) + byte_count() / shape_.at(0) * position;
+  const std::shared_ptr<const void> owner = device_ ? std::shared_ptr<const void>(device_) : bytes_;
+  return {dtype_, Shape(shape_.begin() + 1, shape_.end()), std::shared_ptr<std::byte>(owner, start)};
+}
+
+void Array::set_row(int64_t position, const Array& values) {
+  if (values.dtype_ != dtype_ || !std::ranges::equal(values.shape_, std::span(shape_).subspan(1)))
+    fail<InternalError>("{} is no row of {}", to_string(values.shape_), to_string(shape_));
+  std::memcpy(data() + values.byte_count() * position, values.data(), values.byte_count());
 }
 
 Array Array::clone() const {

@@ -44,6 +44,9 @@ class Array {
   Array reshaped(Shape shape) const;
   /// The first elements of the same storage, under a shape with no more of them.
   Array prefix(Shape shape) const;
+  /// One position of the first axis, in the same storage on the host.
+  Array row(int64_t position) const;
+  void set_row(int64_t position, const Array& values);
   /// The same values in storage of their own, on the host.
   Array clone() const;
   /// The same values, safe from whatever may overwrite these, and only to be read. They stay on their device.

@@ -110,6 +110,7 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
 
     {Op::Sink, "sink", -1},
     {Op::Call, "call", -1},
+    {Op::Scan, "scan", -1},
     {Op::After, "after", -1},
     {Op::Linear, "linear", -1},
 }};

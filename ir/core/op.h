@@ -89,6 +89,9 @@ enum class Op : uint8_t {
   /// kernel Sink, one buffer per argument. Or a function's Sink of named tensors over Argument buffers, and
   /// one tensor per argument; int64_t: which of its results this is.
   Call,
+  /// A function's Sink, carried tensors, sequences, invariants; Ints: which of its results this is, and the
+  /// numbers of carried tensors and of sequences. It calls the function on each row (ir/core/scan.h).
+  Scan,
   After,   ///< buffer, anything... The buffer, as it is once the other sources have run.
   Linear,  ///< nodes... in the order in which they run
 };

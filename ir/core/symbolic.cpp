@@ -48,8 +48,10 @@ Sizes broadcast_sizes(const Sizes& a, const Sizes& b) {
     Size& size = merged[merged.size() - back];
     const Size& other = b[b.size() - back];
     if (size == 1) size = other;
-    if (other != 1 && other != size)
-      fail("the shapes {} and {} do not broadcast together", to_string(a), to_string(b));
+    if (other != 1 && other != size) {
+      fail_for_want_of({SizeNeed::Equal, size, other}, "the shapes {} and {} do not broadcast together",
+                       to_string(a), to_string(b));
+    }
   }
   return merged;
 }
@@ -65,30 +67,14 @@ UOp positions_in(Graph& graph, const Sizes& sizes) {
 }
 
 UOp size_node(Graph& graph, const Size& size, DType type) {
-  UOp total;
-  for (const auto& [factors, coefficient] : size.terms()) {
-    UOp term;
-    for (const auto& [name, least, greatest] : factors) {
-      const UOp variable = graph.make(Op::Var, {}, VarArg{name, type, least, greatest});
-      term = term ? term * variable : variable;
-    }
-    if (coefficient != 1) term = term * coefficient;
-    total = total ? total + term : term;
-  }
-  if (!total) return graph.constant(type, size.constant());
-  return size.constant() == 0 ? total : total + size.constant();
+  return size.folded<UOp>(
+      [&](int64_t number) { return graph.constant(type, number); },
+      [&](const SizeVar& x) { return graph.make(Op::Var, {}, VarArg{x.name, type, x.least, x.greatest}); },
+      [&](Op op, UOp a, UOp b) { return graph.make(op, {a, b}); });
 }
 
 Sizes with_variables_replaced(Sizes sizes, const std::function<Size(const SizeVar&)>& value_of) {
-  for (Size& size : sizes) {
-    Size total = size.constant();
-    for (const auto& [factors, coefficient] : size.terms()) {
-      Size product = coefficient;
-      for (const SizeVar& factor : factors) product = product * value_of(factor);
-      total = total + product;
-    }
-    size = total;
-  }
+  for (Size& size : sizes) size = size.folded<Size>(std::identity(), value_of, size_operation);
   return sizes;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ir/core/places.h"
+#include "ir/core/scan.h"
 #include "ir/core/symbolic.h"
 #include "ir/named/inlining.h"
 #include "support/limits.h"
@@ -89,15 +90,22 @@ TensorType elementwise(Op op, Sources sources, const Arg& arg) {
   return shaped_like(op, sources, elementwise_type(op, std::span(types).first(sources.size()), target));
 }
 
-/// Checks that `values` has one entry per axis of `from`, and that `valid(axis)` holds of each.
-void check_axes(Op op, const Sizes& from, const Sizes& values, const auto& valid) {
-  bool ok = values.size() == from.size();
-  for (size_t axis = 0; ok && axis < from.size(); ++axis) {
-    ok = values[axis].least() >= 0 && values[axis].greatest() <= kMaxElements && valid(axis);
+/// Checks that `values` has one entry per axis of `from`, and that `valid(axis)` holds of each. If it does
+/// not, `need_of(axis)` says what would make it.
+void check_axes(Op op, const Sizes& from, const Sizes& values, const auto& valid,
+                const std::function<SizeNeed(size_t)>& need_of = nullptr) {
+  const auto message = [&] {
+    return fmt::format("cannot {} a tensor of shape {} with {}{}", op, to_string(from), to_string(values),
+                       all_fixed(from) && all_fixed(values) ? "" : " at every value of its sizes");
+  };
+  if (values.size() != from.size()) throw InputError(message());
+  for (size_t axis = 0; axis < from.size(); ++axis) {
+    if (values[axis].least() < 0) throw SizeError({SizeNeed::AtMost, 0, values[axis]}, message());
+    if (values[axis].greatest() > kMaxElements) throw InputError(message());
+    if (valid(axis)) continue;
+    if (need_of) throw SizeError(need_of(axis), message());
+    throw InputError(message());
   }
-  if (ok) return;
-  fail("cannot {} a tensor of shape {} with {}{}", op, to_string(from), to_string(values),
-       all_fixed(from) && all_fixed(values) ? "" : " at every value of its sizes");
 }
 
 Sizes reordered_sizes(Op op, const Sizes& from, const Ints& values) {
@@ -126,16 +134,21 @@ Sizes moved_sizes(Op op, const Sizes& from, const Arg& arg) {
     }
     case Op::Shrink:
       check_axes(op, from, first, any);
-      check_axes(op, from, last,
-                 [&](size_t axis) { return never_exceeds(first[axis] + last[axis], from[axis]); });
+      check_axes(
+          op, from, last, [&](size_t axis) { return never_exceeds(first[axis] + last[axis], from[axis]); },
+          [&](size_t axis) { return SizeNeed{SizeNeed::AtMost, first[axis] + last[axis], from[axis]}; });
       return last;
     case Op::Expand:
-      check_axes(op, from, last, [&](size_t axis) { return from[axis] == 1 || from[axis] == last[axis]; });
+      check_axes(
+          op, from, last, [&](size_t axis) { return from[axis] == 1 || from[axis] == last[axis]; },
+          [&](size_t axis) { return SizeNeed{SizeNeed::Equal, from[axis], last[axis]}; });
       return last;
     default:
       if (std::ranges::none_of(last, is_unbounded)) element_count(bounds_of(last));
-      if (product_of(last) != product_of(from))
-        fail("cannot reshape a tensor of shape {} to {}", to_string(from), to_string(last));
+      if (product_of(last) != product_of(from)) {
+        fail_for_want_of({SizeNeed::Equal, product_of(last), product_of(from)},
+                         "cannot reshape a tensor of shape {} to {}", to_string(from), to_string(last));
+      }
       return last;
   }
 }
@@ -366,6 +379,10 @@ TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
     case Op::Scatter: return indexed_type(op, sources, expect<int64_t>(op, arg));
     case Op::Put: return put_type(sources[0], sources[1], sources[2]);
     case Op::Named: return named_type(expect<NamedArg>(op, arg), sources);
+    case Op::Scan: {
+      const Scan scan(sources, arg);
+      return scan.result_type(std::get<Ints>(arg)[0]);
+    }
     case Op::Reduce: return reduced_type(sources[0], expect<ReduceArg>(op, arg));
     case Op::Fold: return fold_type(sources, expect<ReduceKind>(op, arg));
     case Op::Index:

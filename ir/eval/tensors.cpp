@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/core/calls.h"
+#include "ir/core/scan.h"
 #include "ir/core/typing.h"
 #include "ir/eval/columns.h"
 #include "ir/named/inlining.h"
@@ -53,8 +54,7 @@ class Frame {
     for (const UOp root : roots) ++uses_left_[root];
     for (const UOp node : order) {
       if (node.op() == Op::Param) input_of(node, inputs_);  // a bad input should not wait behind long work
-      if (node.op() == Op::Call)
-        results_of_call_[{node.sources().begin(), node.sources().end()}].push_back(node);
+      if (is_function_call(node)) results_of_call_[key_of_call(node)].push_back(node);
       const auto found = deferred.find(node);
       for (const UOp source : node.sources())
         uses_left_[source] += found == deferred.end() ? 1 : std::ssize(found->second);
@@ -68,7 +68,7 @@ class Frame {
         continue;
       }
       const UOps& members = waiting[node];
-      if (node.op() == Op::Call) {
+      if (is_function_call(node)) {
         call(node);
       } else {
         values_.emplace(node, value_of(node, members));
@@ -94,13 +94,40 @@ class Frame {
 
   /// Runs the function once, for all of its results that are used. The recursion is as deep as calls nest.
   void call(UOp node) {
-    const UOps wanted =
-        std::exchange(results_of_call_.at({node.sources().begin(), node.sources().end()}), {});
+    const UOps wanted = std::exchange(results_of_call_.at(key_of_call(node)), {});
+    if (wanted.empty()) return;
+    if (node.op() == Op::Scan) {
+      const std::vector<Strided> values = scanned(Scan(node));
+      for (const UOp each : wanted) values_.emplace(each, values[result_position(each)]);
+      return;
+    }
     UOps results;
-    for (const UOp each : wanted) results.push_back(node[0][each.arg_as<int64_t>()]);
+    for (const UOp each : wanted) results.push_back(node[0][result_position(each)]);
     const std::vector<Strided> values =
         Frame(inputs_, cancellation_, values_of(node.sources().subspan(1))).run(results);
     for (size_t i = 0; i < wanted.size(); ++i) values_.emplace(wanted[i], values[i]);
+  }
+
+  std::vector<Strided> scanned(const Scan& scan) const {
+    std::vector<Strided> carried = values_of(scan.carried);
+    std::vector<Array> sequences;
+    for (const UOp sequence : scan.sequences) sequences.push_back(values_.at(sequence).dense());
+    std::vector<Array> collected;
+    for (size_t i = carried.size(); i < scan.function.sources().size(); ++i)
+      collected.emplace_back(scan.result_type(i).dtype, scan.result_type(i).shape);
+    for (int64_t row = 0; row < scan.steps().constant(); ++row) {
+      cancellation_.poll();
+      std::vector<Strided> arguments = carried;
+      for (const Array& sequence : sequences) arguments.push_back(Strided::of(sequence.row(row)));
+      std::ranges::copy(values_of(scan.invariants), std::back_inserter(arguments));
+      const std::vector<Strided> results =
+          Frame(inputs_, cancellation_, arguments).run(scan.function.sources());
+      for (size_t i = 0; i < carried.size(); ++i) carried[i] = Strided::of(results[i].dense());
+      for (size_t i = 0; i < collected.size(); ++i)
+        collected[i].set_row(row, results[carried.size() + i].dense());
+    }
+    std::ranges::transform(collected, std::back_inserter(carried), Strided::of);
+    return carried;
   }
 
   Strided value_of(UOp node, std::span<const UOp> deferred) const {
@@ -141,7 +168,7 @@ class Frame {
   std::vector<Strided> arguments_;
   TensorValues values_;
   std::unordered_map<UOp, int64_t> uses_left_;
-  std::map<UOps, UOps> results_of_call_;  ///< by their sources, until the call is made
+  std::map<CallKey, UOps> results_of_call_;  ///< until the call is made
 };
 
 }  // namespace

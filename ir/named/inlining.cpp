@@ -27,7 +27,7 @@ struct Affine {
   }
   friend Affine operator*(Affine a, const Size& factor) {
     if (!a.steps.empty() && !factor.is_fixed())
-      fail_symbolic(fmt::format("it must take steps of {}, which varies", factor));
+      fail_unfixed(factor, fmt::format("it must take steps of {}, which varies", factor));
     if (factor == 0) return {};
     for (auto& [loop, step] : a.steps) step = (factor * step).constant();
     return {a.offset * factor, std::move(a.steps)};
@@ -98,7 +98,8 @@ UOp view_at(UOp x, std::vector<Affine> positions, const LoopNest& nest, UOp fill
     if (inner == outer) {
       x = strided(x, axis, start, sizes[outer], stride);
     } else {
-      if (!sizes[inner].is_fixed()) fail_symbolic(fmt::format("a window's size, {}, varies", sizes[inner]));
+      if (!sizes[inner].is_fixed())
+        fail_unfixed(sizes[inner], fmt::format("a window's size, {}, varies", sizes[inner]));
       x = narrow(x, axis, start, size_of(x, axis) - start);
       x = narrow(sliding_window(x, axis, sizes[inner].constant(), stride, dilation), axis + 1, 0,
                  sizes[outer]);
@@ -144,26 +145,36 @@ class Inliner {
     for (const auto& [condition, reason] : op_.requirements) {
       // At rank 0, only a condition that reads no axis is left.
       for (int64_t axis = 0; axis < std::max<int64_t>(rank_, 1); ++axis) {
-        if (!is_met(*condition, axis)) refuse(reason);
+        if (const OpTerm* unmet = unmet_part(*condition, axis)) {
+          const Size left = size((*unmet)[0], axis) + (unmet->op == Op::Lt ? 1 : 0);
+          const auto relation = unmet->op == Op::Eq ? SizeNeed::Equal : SizeNeed::AtMost;
+          throw SizeError({relation, left, size((*unmet)[1], axis)}, refusal(reason));
+        }
       }
     }
   }
 
-  bool is_met(const OpTerm& requirement, int64_t axis) const {
-    if (requirement.op == Op::And) return is_met(requirement[0], axis) && is_met(requirement[1], axis);
-    if (requirement.op == Op::Or) return is_met(requirement[0], axis) || is_met(requirement[1], axis);
-    return holds(requirement, axis) ||
-           (assumes_room_ && requirement.op != Op::Eq && is_unbounded(size(requirement[1], axis)));
+  /// A comparison for want of which the requirement fails, or null.
+  const OpTerm* unmet_part(const OpTerm& requirement, int64_t axis) const {
+    if (requirement.op == Op::And || requirement.op == Op::Or) {
+      const OpTerm* first = unmet_part(requirement[0], axis);
+      return (first == nullptr) == (requirement.op == Op::And) ? unmet_part(requirement[1], axis) : first;
+    }
+    const bool is_met = holds(requirement, axis) || (assumes_room_ && requirement.op != Op::Eq &&
+                                                     is_unbounded(size(requirement[1], axis)));
+    return is_met ? nullptr : &requirement;
   }
 
-  [[noreturn]] void refuse(std::string_view reason) const {
+  [[noreturn]] void refuse(std::string_view reason) const { throw InputError(refusal(reason)); }
+
+  std::string refusal(std::string_view reason) const {
     std::vector<std::string> operands;
     for (const UOp tensor : tensors_) operands.push_back(fmt::to_string(type_of(tensor)));
     for (size_t slot = 0; slot < op_.attributes.size(); ++slot) {
       const Ints& values = call_.attributes[slot];
       operands.push_back(op_.attributes[slot].is_list ? to_string(values) : fmt::to_string(values.at(0)));
     }
-    fail("cannot compute {}({}): {}", op_.name, fmt::join(operands, ", "), reason);
+    return fmt::format("cannot compute {}({}): {}", op_.name, fmt::join(operands, ", "), reason);
   }
 
   void check_operands() const {
@@ -233,7 +244,8 @@ class Inliner {
   Affine quotient(Affine dividend, const Size& divisor) const {
     if (dividend.steps.empty()) {
       if (dividend.offset == 0) return {};
-      if (!divisor.is_fixed()) fail_symbolic(fmt::format("it must divide by {}, which varies", divisor));
+      if (!divisor.is_fixed())
+        fail_unfixed(divisor, fmt::format("it must divide by {}, which varies", divisor));
       return {floor_quotient(dividend.offset, divisor.constant())};
     }
     // `add_axis` has given the position a loop for its quotient, unless that is always 0.

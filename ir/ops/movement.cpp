@@ -9,7 +9,6 @@
 #include "ir/eval/arithmetic.h"
 #include "ir/named/inlining.h"
 #include "ir/ops/elementwise.h"
-#include "ir/ops/indexing.h"
 #include "support/limits.h"
 
 namespace tenet::ops {
@@ -25,6 +24,15 @@ UOp repeat_axis(UOp x, int64_t axis, const Size& count) {
 UOp inside(UOp x, const Widths& widths) {
   return pad(full(x.graph(), x.sizes(), Scalar::from_bool(true)), widths);
 }
+
+/// `positions` are never negative, and their last axis is to be `axis`.
+UOp counted_gather(UOp x, UOp positions, int64_t axis) {
+  positions = unsqueeze(positions, axis_range(rank(positions), rank(positions) + rank(x) - 1 - axis));
+  const Sizes sizes = with_size(x.sizes(), axis, size_of(positions, axis - rank(x)));
+  return x.graph().make(Op::Gather, {x, broadcast_to_sizes(positions, sizes)}, axis);
+}
+
+bool are_ordered(const Size& a, const Size& b) { return never_exceeds(a, b) || never_exceeds(b, a); }
 
 }  // namespace
 
@@ -50,9 +58,11 @@ UOp view(UOp x, Sizes sizes) {
   if (const auto open = std::ranges::find(sizes, Size(-1)); open != sizes.end()) {
     Sizes others = sizes;
     others.erase(others.begin() + (open - sizes.begin()));
-    const std::optional<Size> rest = std::ranges::count(others, Size(-1)) == 0
-                                         ? product_of(x.sizes()).divided_by(product_of(others))
-                                         : std::nullopt;
+    const Size whole = product_of(x.sizes());
+    const Size known = std::ranges::count(others, Size(-1)) == 0 ? product_of(others) : 0;
+    std::optional<Size> rest = whole.divided_by(known);
+    // The reshape then fails, and says what it needs of the sizes.
+    if (!rest && !whole.is_fixed() && known.least() > 0) rest = floor_quotient(whole, known);
     if (!rest) fail("cannot reshape a tensor of shape {} to {}", to_string(x.sizes()), to_string(sizes));
     *open = *rest;
   }
@@ -134,7 +144,13 @@ UOp narrow(UOp x, int64_t axis, const Size& start, const Size& size) {
 UOp strided(UOp x, int64_t axis, const Size& start, const Size& count, int64_t step) {
   if (step == 1 || count.greatest() <= 1) return narrow(x, axis, start, count);
   const Size span = count * step;
-  x = pad(x, widths_on_axis(x, axis, 0, larger(span - size_of(x, axis), 0)));
+  const Size excess = size_of(x, axis) - span;
+  if (!are_ordered(excess, 0) || !are_ordered(start, larger(excess, 0))) {
+    // No cut into rows suits all the sizes.
+    const UOp rest = narrow(x, axis, start, size_of(x, axis) - start);
+    return counted_gather(rest, iota(x.graph(), DType::I64, count) * step, axis);
+  }
+  x = pad(x, widths_on_axis(x, axis, 0, larger(excess * -1, 0)));
   // Starting the rows early keeps the last one inside the axis.
   const Size first = smaller(start, size_of(x, axis) - span);
   const UOp rows = split_axis(narrow(x, axis, first, span), axis, {count, step});
@@ -229,14 +245,17 @@ UOp sliding_window(UOp x, int64_t axis, int64_t size, int64_t stride, int64_t di
     fail("there is no window of size {}, stride {} and dilation {}", size, stride, dilation);
   }
   if (Wide{size - 1} * dilation >= live.least()) {
-    fail("a window of size {} and dilation {} does not fit in an axis of size {}{}", size, dilation, live,
-         live.is_fixed() ? "" : " at its least");
+    fail_for_want_of({SizeNeed::AtMost, Size(size - 1) * dilation + 1, live},
+                     "a window of size {} and dilation {} does not fit in an axis of size {}{}", size,
+                     dilation, live, live.is_fixed() ? "" : " at its least");
   }
   const Size places = floor_quotient(live - 1 - (size - 1) * dilation, stride) + 1;
   if (!live.is_fixed()) {
     // Cutting it into rows, as below, would have every kernel divide by a variable.
     const UOp offsets = unsqueeze(iota(x.graph(), DType::I64, size) * dilation, {1});
-    return take(x, add(offsets, iota(x.graph(), DType::I64, places) * stride), axis);
+    const UOp positions = add(offsets, iota(x.graph(), DType::I64, places) * stride);
+    x = unsqueeze(x, {axis});
+    return counted_gather(broadcast_to_sizes(x, with_size(x.sizes(), axis, size)), positions, axis + 1);
   }
   const int64_t length = live.constant();
   const int64_t count = places.constant();

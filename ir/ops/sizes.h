@@ -17,19 +17,13 @@ Size size_of(UOp x, int64_t axis);
 int64_t dim(UOp x, int64_t axis);
 
 bool is_at_most(const Size& a, const Size& b);
-Size larger(const Size& a, const Size& b);
-Size smaller(const Size& a, const Size& b);
-
-/// Rounded down, and rounded up. `divisor` is positive. An unbounded size gives a new one, if no polynomial.
-Size floor_quotient(const Size& size, int64_t divisor);
-inline Size ceil_quotient(const Size& size, int64_t divisor) {
-  return floor_quotient(size * -1, divisor) * -1;
-}
 
 /// The size as a rank-0 tensor of a numeric type.
 UOp size_as(Graph& graph, const Size& size, DType type);
 
 /// Says that `problem` is about symbolic sizes, and what the user can do.
 [[noreturn]] void fail_symbolic(std::string_view problem);
+/// The same, where it would help if `size` were fixed.
+[[noreturn]] void fail_unfixed(const Size& size, std::string_view problem);
 
 }  // namespace tenet::ops

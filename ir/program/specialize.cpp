@@ -79,13 +79,8 @@ std::span<const int64_t> SizeBinder::bind(const Inputs& inputs) {
 }
 
 int64_t SizeBinder::value_of(const Size& size) const {
-  Wide total = size.constant();
-  for (const auto& [factors, coefficient] : size.terms()) {
-    Wide product = coefficient;
-    for (const SizeVar& factor : factors) product *= values_[position_of(factor)];
-    total += product;
-  }
-  return static_cast<int64_t>(total);
+  const auto value = [&](const SizeVar& x) { return values_[position_of(x)]; };
+  return size.folded<int64_t>(std::identity(), value, size_arithmetic);
 }
 
 SizeValues SizeBinder::values() const {
@@ -118,7 +113,8 @@ bool SizeBinder::solve(const Axis& axis, int64_t given) {
   for (const auto& [factors, coefficient] : axis.size().terms()) {
     Wide product = coefficient;
     bool is_open = false;
-    for (const SizeVar& factor : factors) {
+    for (const Size::Factor& factor : factors) {
+      if (factor.operation) return false;
       const size_t i = position_of(factor);
       if (values_[i] != kUnknown) {
         product *= values_[i];

@@ -99,7 +99,7 @@ UOps parse_returned(Tokens& tokens, Scope& scope, std::span<const Result> result
 Extent checked_extent(UOp body, const Definitions& file) {
   Extent extent;
   for (const UOp node : nodes_outside_callees(body.sources())) {
-    const auto callee = node.op() == Op::Call ? file.extents.find(node[0]) : file.extents.end();
+    const auto callee = is_function_call(node) ? file.extents.find(node[0]) : file.extents.end();
     extent.ops += callee == file.extents.end() ? 1 : callee->second.ops;
     if (callee != file.extents.end()) extent.depth = std::max(extent.depth, callee->second.depth + 1);
   }

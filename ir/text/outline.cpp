@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/core/calls.h"
 #include "ir/text/fn_statements.h"
 #include "ir/text/spelling.h"
 
@@ -22,10 +23,6 @@ std::optional<SizeVar> dim_of(UOp node) {
 }  // namespace
 
 bool has_outputs(UOp node) { return node.op() == Op::Sink && !node.arg_as<Names>().empty(); }
-
-bool is_function_call(UOp node) {
-  return node.op() == Op::Call && std::holds_alternative<int64_t>(node.arg());
-}
 
 bool is_in_order(UOp linear) {
   std::unordered_set<UOp> listed;
@@ -62,7 +59,7 @@ std::set<SizeVar> dims_to_declare(std::span<const UOp> nodes, Stage stage) {
 
 Callee callee_of(UOp call) {
   Names types;
-  for (const UOp argument : call.sources().subspan(1)) types.push_back(spell_type(type_of(argument)));
+  std::ranges::transform(argument_types(call), std::back_inserter(types), spell_type);
   return {call[0], types};
 }
 

@@ -10,8 +10,6 @@ namespace tenet::text {
 
 /// Whether the node is a Sink of named results: a program, or a tensor function.
 bool has_outputs(UOp node);
-bool is_function_call(UOp node);
-
 /// Whether a Linear lists nodes once each and after their sources, which its block form relies on.
 bool is_in_order(UOp linear);
 

@@ -8,6 +8,7 @@
 #include "ir/analysis/spec.h"
 #include "ir/core/build.h"
 #include "ir/core/calls.h"
+#include "ir/core/scan.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/program/tensor_program.h"
@@ -144,9 +145,9 @@ class Printer {
     Printer inner = nested();
     Names parameters;
     Names declarations;
-    for (const UOp argument : call.sources().subspan(1)) {
+    for (const TensorType& type : argument_types(call)) {
       parameters.push_back(inner.numbered("arg"));
-      declarations.push_back(fmt::format("{}: {}", parameters.back(), spell_type(type_of(argument))));
+      declarations.push_back(fmt::format("{}: {}", parameters.back(), spell_type(type)));
     }
     for (const UOp node : nodes_outside_callees(body.sources())) {
       const size_t id = in_space(node, Space::Argument) ? node.arg_as<BufferArg>().id : parameters.size();
@@ -176,17 +177,20 @@ class Printer {
 
   std::string spelled_call(UOp call) const {
     const std::string& name = (outer_ != nullptr ? outer_ : this)->functions_.at(callee_of(call));
-    return fmt::format("{}({})", name, operands(call.sources().subspan(1)));
+    if (call.op() == Op::Call) return fmt::format("{}({})", name, operands(call.sources().subspan(1)));
+    const Scan scan(call);
+    return fmt::format("scan({}, [{}], [{}]{}{})", name, operands(scan.carried), operands(scan.sequences),
+                       scan.invariants.empty() ? "" : ", ", operands(scan.invariants));
   }
 
   /// One statement binds all the results of a call that has several.
   const std::string& result_name(UOp call) {
-    Names& names = results_of_call_[{call.sources().begin(), call.sources().end()}];
+    Names& names = results_of_call_[key_of_call(call)];
     if (names.empty()) {
       while (names.size() < call[0].sources().size()) names.push_back(numbered("t"));
       line("{} = {}", fmt::join(names, ", "), spelled_call(call));
     }
-    return names[call.arg_as<int64_t>()];
+    return names[result_position(call)];
   }
 
   /// Gives a phrase to each node below `root` that has none, and writes statements for those that need a
@@ -307,7 +311,7 @@ class Printer {
   Stage stage_ = Stage::Tensor;
   std::map<Callee, std::string> functions_;
   std::unordered_set<std::string> function_names_;
-  std::map<UOps, Names> results_of_call_;  ///< by the call's sources
+  std::map<CallKey, Names> results_of_call_;
   size_t depth_ = 0;
   Phrases phrases_;
   std::unordered_map<UOp, int64_t> uses_;

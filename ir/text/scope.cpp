@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "ir/core/build.h"
+#include "ir/core/scan.h"
 #include "ir/core/symbolic.h"
 #include "ir/named/definition.h"
 #include "ir/text/constants.h"
@@ -35,6 +36,10 @@ void check_tensor_form(const Expr& expr) {
   const std::optional<Op> op = is_built_in ? op_named(expr.text) : std::nullopt;
   if (op && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call))
     fail_at(expr.where, "`{}` has no place in a tensor program", expr.text);
+}
+
+bool is_scan(const Expr& expr) {
+  return expr.kind == Kind::Call && expr.text == "scan" && expr.op != Op::Call;
 }
 
 std::string suggestion(std::string_view word, const auto& by_name) {
@@ -135,6 +140,7 @@ UOps Scope::results(Expr call, size_t count, std::optional<DType> expected) {
 }
 
 UOps Scope::called(const Expr& call, size_t count, std::optional<DType> expected) {
+  if (is_scan(call) && !is_elementwise()) return scan_of(call, count);
   const auto found = file_.tensor_functions.find(call.text);
   if (call.kind == Kind::Call && found != file_.tensor_functions.end())
     return call_of(found->second, call, count);
@@ -158,19 +164,17 @@ Size Scope::size(const Expr& expr) const {
   }
   return located(expr.where, [&] {
     if (expr.op == Op::Neg) return size(expr.operands[0]) * -1;
+    const bool is_extreme = expr.kind == Kind::Call && (expr.text == "min" || expr.text == "max");
     const auto op_at = [&](size_t link) {
-      const Op op = expr.kind == Kind::Chain ? expr.links[link].op : expr.op;
-      if (op != Op::Add && op != Op::Sub && op != Op::Mul)
-        fail("a size is made of integers, dims, `+`, `-` and `*`");
-      return op;
+      if (is_extreme) return expr.text == "min" ? Op::Min : Op::Max;
+      return expr.kind == Kind::Chain ? expr.links[link].op : expr.op;
     };
-    op_at(0);
+    // This refuses whatever else is no operation on sizes.
+    size_operation(
+        expr.operands.size() < 2 || (is_extreme && expr.operands.size() > 2) ? Op::Const : op_at(0), 1, 1);
     Size total = size(expr.operands[0]);
-    for (size_t i = 1; i < expr.operands.size(); ++i) {
-      const Op op = op_at(i - 1);
-      const Size next = size(expr.operands[i]);
-      total = op == Op::Add ? total + next : op == Op::Sub ? total - next : total * next;
-    }
+    for (size_t i = 1; i < expr.operands.size(); ++i)
+      total = size_operation(op_at(i - 1), total, size(expr.operands[i]));
     return total;
   });
 }
@@ -180,6 +184,7 @@ TensorType Scope::type(const Expr& expr) const {
 }
 
 UOp Scope::resolve(const Expr& form, std::optional<DType> expected) {
+  if (is_scan(form) && !is_elementwise()) return scan_of(form, 1)[0];
   if (form.kind == Kind::Call && file_.defines(form.text)) return called(form, 1, expected)[0];
   if (is_elementwise() && form.kind != Kind::Name) {
     if (form.kind == Kind::Subscript ||
@@ -212,25 +217,59 @@ UOp Scope::subscript(const Expr& form) {
   return element(buffer, indices);
 }
 
-UOps Scope::call_of(const TensorFunction& function, const Expr& call, size_t count) {
+UOps Scope::arguments_of(const TensorFunction& function, const Expr& name, std::span<const Expr> operands,
+                         size_t count, const std::function<TensorType(size_t, UOp)>& passed) {
   const size_t given = function.body.sources().size();
-  if (given != count) fail_at(call.where, "`{}` gives {} result(s), not {}", call.text, given, count);
-  if (call.operands.size() != function.parameters.size()) {
-    fail_at(call.where, "`{}` takes {} operand(s), not {}", call.text, function.parameters.size(),
-            call.operands.size());
-  }
-  UOps sources{function.body};
-  for (size_t i = 0; i < call.operands.size(); ++i) {
+  if (given != count) fail_at(name.where, "`{}` gives {} result(s), not {}", name.text, given, count);
+  if (operands.size() != function.parameters.size())
+    fail_at(name.where, "`{}` takes {} operand(s), not {}", name.text, function.parameters.size(),
+            operands.size());
+  UOps arguments;
+  for (size_t i = 0; i < operands.size(); ++i) {
     const TensorType wanted = type_of(function.parameters[i]);
-    sources.push_back(elaborate(graph_, call.operands[i], resolver_, wanted.dtype));
-    if (type_of(sources.back()) != wanted)
-      fail_at(call.operands[i].where, "`{}` takes {} here, not {}", call.text, wanted,
-              type_of(sources.back()));
+    arguments.push_back(elaborate(graph_, operands[i], resolver_, wanted.dtype));
+    const TensorType type = located(operands[i].where, [&] { return passed(i, arguments.back()); });
+    if (type != wanted) fail_at(operands[i].where, "`{}` takes {} here, not {}", name.text, wanted, type);
   }
+  return arguments;
+}
+
+UOps Scope::call_of(const TensorFunction& function, const Expr& call, size_t count) {
+  const auto whole = [](size_t /*position*/, UOp operand) { return type_of(operand); };
+  const UOps sources =
+      concatenated(UOps{function.body}, arguments_of(function, call, call.operands, count, whole));
   UOps values;
   for (size_t k = 0; k < count; ++k)
     values.push_back(graph_.make(Op::Call, sources, static_cast<int64_t>(k)));
   return values;
+}
+
+UOps Scope::scan_of(const Expr& call, size_t count) {
+  const std::vector<Expr>& parts = call.operands;
+  if (parts.size() < 3 || parts[0].kind != Kind::Name || parts[1].kind != Kind::List ||
+      parts[2].kind != Kind::List)
+    fail_at(call.where, "the form is scan(function, [carried], [sequences], invariants...)");
+  const auto function = file_.tensor_functions.find(parts[0].text);
+  if (function == file_.tensor_functions.end()) {
+    if (file_.broken.contains(parts[0].text)) throw FollowOnError();
+    fail_at(parts[0].where, "`{}` is not a function of tensors{}", parts[0].text,
+            suggestion(parts[0].text, file_.tensor_functions));
+  }
+  std::vector<Expr> operands = parts[1].operands;
+  const auto first_sequence = std::ssize(operands);
+  operands.insert(operands.end(), parts[2].operands.begin(), parts[2].operands.end());
+  const auto first_invariant = std::ssize(operands);
+  operands.insert(operands.end(), parts.begin() + 3, parts.end());
+  const UOps all =
+      arguments_of(function->second, parts[0], operands, count, [&](size_t position, UOp operand) {
+        return position >= first_sequence && position < first_invariant ? row_type(operand)
+                                                                        : type_of(operand);
+      });
+  return located(call.where, [&] {
+    return make_scan(function->second.body, {all.begin(), all.begin() + first_sequence},
+                     {all.begin() + first_sequence, all.begin() + first_invariant},
+                     {all.begin() + first_invariant, all.end()});
+  });
 }
 
 }  // namespace tenet::text

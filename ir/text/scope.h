@@ -81,6 +81,10 @@ class Scope {
   UOp resolve(const Expr& form, std::optional<DType> expected);
   UOp subscript(const Expr& form);
   UOps called(const Expr& call, size_t count, std::optional<DType> expected);
+  /// `passed` gives the type in which an operand reaches the function, which must have `count` results.
+  UOps arguments_of(const TensorFunction& function, const Expr& name, std::span<const Expr> operands,
+                    size_t count, const std::function<TensorType(size_t, UOp)>& passed);
+  UOps scan_of(const Expr& call, size_t count);
   UOps call_of(const TensorFunction& function, const Expr& call, size_t count);
 
   Graph& graph_;

@@ -51,8 +51,9 @@ std::string spell_bound(std::optional<int64_t> bound, std::string_view absent) {
 
 /// As `to_string` gives them, but with names in quotes where they need them.
 std::string spell_sizes(const Sizes& sizes) {
-  const auto quoted = [](const SizeVar& x) { return Size(SizeVar{spell_name(x.name), x.least, x.greatest}); };
-  return to_string(with_variables_replaced(sizes, quoted));
+  Names texts;
+  for (const Size& size : sizes) texts.push_back(spelt(size, spell_name));
+  return fmt::format("[{}]", fmt::join(texts, ", "));
 }
 
 /// What follows the sources in a call. A default is left out.
@@ -77,6 +78,7 @@ std::string spell_argument(UOp node) {
     }
     case Op::Reshape:
     case Op::Expand: return spell_sizes(node.sizes());
+    case Op::Scan:
     case Op::Wait:
     case Op::Permute:
     case Op::Copy: return to_string(node.arg_as<Ints>());

@@ -22,6 +22,10 @@ constexpr size_t kLargestIndex = 64;
 /// A pad may have a tensor computed at this many times its size before a buffer is cheaper.
 constexpr double kMostWaste = 1.125;
 
+/// LLVM's time grows faster than a kernel's length. A transcendental op counts as many.
+constexpr int kLargestKernel = 512;
+constexpr int kTranscendentalOps = 16;
+
 /// Where a tensor is wanted.
 struct Site {
   UOp kernel;  ///< the buffered tensor whose loops it would be computed in
@@ -90,6 +94,8 @@ class RangeAnalysis {
       buffered_.insert(node);
       want_sources(node, ids_.indices(node.shape()), {node, size_of(node)});
     } else if (!formulas_.contains(node)) {
+      if (!uses.empty() && has_flag(node.op(), Elementwise))
+        ops_in_[uses.begin()->second.kernel] += has_flag(node.op(), Transcendental) ? kTranscendentalOps : 1;
       for (const auto& [key, site] : uses) want_sources(node, {key.begin() + 1, key.end()}, site);
     }
   }
@@ -103,7 +109,7 @@ class RangeAnalysis {
       return node.op() != Op::Expand && size_of(node) <= uses.begin()->second.trips &&
              std::ranges::any_of(uses, is_tangled);
     }
-    if (one_hots_.contains(node)) return false;
+    if (one_hots_.contains(node) || is_window(node)) return false;
     // A tensor core takes the halves themselves.
     const bool widens = node.op() == Op::Cast && node.dtype() == DType::F32 && is_half(node[0].dtype());
     if (widens && context_.target().has_tensor_cores && runs_whole(context_.target(), Fusion::Prologue) &&
@@ -124,6 +130,8 @@ class RangeAnalysis {
     if (uses.size() != 1) return {false, "it is used at several indices"};
     if (site.trips > size_of(node) * kMostWaste)
       return {false, "each element would be computed several times"};
+    if (const auto ops = ops_in_.find(site.kernel); ops != ops_in_.end() && ops->second >= kLargestKernel)
+      return {false, "that kernel is full"};
     if (node.op() == Op::Reduce) {
       // A kernel is tiled for one reduction, over loops that are that reduction's own axes.
       const auto is_axis = [](UOp index) { return index.op() == Op::Range || index.is_const(); };
@@ -176,6 +184,7 @@ class RangeAnalysis {
   NodeSet formulas_;
   NodeSet one_hots_;
   NodeSet reducing_;
+  std::unordered_map<UOp, int> ops_in_;  ///< by kernel
   std::unordered_map<UOp, Uses> uses_;
 };
 

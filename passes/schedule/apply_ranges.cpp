@@ -137,7 +137,8 @@ class NestBuilder {
     const int64_t axis = gather.arg_as<int64_t>();
     const UOp held = values_.known(gather[1], indices);
     if (!held) return {};
-    const Position position = checked_position(held, gather[0].sizes()[axis]);
+    const Size size = gather[0].sizes()[axis];
+    const Position position = checked_position(held, is_window(gather) ? size.greatest() : size);
     indices[axis] = position.index;
     const UOp value = values_.known(gather[0], indices);
     return value ? where(position.in_range, value, constant_like(gather, 0)) : UOp();

@@ -13,6 +13,8 @@ namespace {
 
 /// Bounds a kernel's size, and the cache that its rows take together.
 constexpr int kMostFusedProducers = 8;
+/// Kernels that were cut for their length stay apart.
+constexpr size_t kMostFusedNodes = 1000;
 /// One group of threads gets through this many steps in about the time that a launch takes.
 constexpr double kBriefRow = 1 << 16;
 /// Each has tiles of its own in shared memory.
@@ -158,7 +160,8 @@ Relocations fuse_rows(Nests& program, FreshIds& ids, PassContext& context) {
       UOp& consumer = program.nests[reader];
       const bool is_shared = readers[buffer].size() > 1;
       const Judged judged = is_shared ? Judged{false, "several kernels use it"}
-                            : producers_in[reader] == kMostFusedProducers
+                            : producers_in[reader] == kMostFusedProducers ||
+                                    toposort(UOps{nest, consumer}).size() > kMostFusedNodes
                                 ? Judged{false, "that kernel is full"}
                                 : judge(nest, consumer, producers_in[reader] == 0, context.target());
       if (decide_fusion(Fusion::Row, nest, is_shared ? UOp() : consumer, judged, context)) {

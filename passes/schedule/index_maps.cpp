@@ -69,6 +69,24 @@ UOps moved_indices(UOp node, std::span<const UOp> indices) {
   return result;
 }
 
+/// A bound on i64 positions that are made from counters and from constants that are not negative.
+std::optional<Size> last_position(UOp positions, int depth = 0) {
+  constexpr int kDeepest = 12;
+  const Op op = positions.op();
+  const Facts& facts = positions.facts();
+  if (depth == kDeepest || positions.dtype() != DType::I64 || facts.lo < 0 || facts.hi > kMaxElements)
+    return std::nullopt;
+  if (op == Op::Const || op == Op::Iota) return static_cast<int64_t>(facts.hi);
+  if (op == Op::Shrink && positions[0].op() == Op::Iota)
+    return size_lists(positions)[0][0] + positions.sizes()[0] - 1;
+  if (has_flag(op, View)) return last_position(positions[0], depth + 1);
+  if (op != Op::Add && op != Op::Mul) return std::nullopt;
+  const std::optional<Size> a = last_position(positions[0], depth + 1);
+  const std::optional<Size> b = last_position(positions[1], depth + 1);
+  if (!a || !b || (op == Op::Mul && !a->is_fixed() && !b->is_fixed())) return std::nullopt;
+  return size_operation(op, *a, *b);
+}
+
 }  // namespace
 
 UOps source_indices(UOp node, std::span<const UOp> indices, PassContext& context) {
@@ -120,6 +138,13 @@ UOps put_indices(UOp put, UOps indices, PassContext& context) {
   UOps place = reshaped_indices(put.graph(), indices, put.sizes(), view.sizes());
   for (UOp& index : place) index = context.simplify(index);
   return place;
+}
+
+bool is_window(UOp node) {
+  if (node.op() != Op::Gather) return false;
+  const Size size = node[0].sizes()[node.arg_as<int64_t>()];
+  const std::optional<Size> last = size.is_fixed() ? std::nullopt : last_position(node[1]);
+  return last && never_exceeds(*last + 1, size);
 }
 
 UOps indices_at(UOp position, const Sizes& sizes) {

@@ -34,6 +34,10 @@ UOp counter_behind(UOp put);
 /// For a Put that has a `counter_behind`: where its value at `indices` goes. The results are simplified.
 UOps put_indices(UOp put, UOps indices, PassContext& context);
 
+/// Whether it is a Gather along a symbolic axis whose positions are sums of multiples of counters, and are
+/// never out of range. It is then as cheap as a view.
+bool is_window(UOp node);
+
 /// The indices of the element at a row-major position. The results are not simplified.
 UOps indices_at(UOp position, const Sizes& sizes);
 

@@ -25,7 +25,8 @@ constexpr size_t kFiringsPerNode = 200;
 /// Whether nodes of this op are values, rather than places or effects.
 bool gives_value(Op op) {
   using enum Op;
-  return (is_tensor_op(op) && op != Call) || op == Range || op == Thread || op == Fold || op == Load;
+  return (is_tensor_op(op) && op != Call && op != Scan) || op == Range || op == Thread || op == Fold ||
+         op == Load;
 }
 
 bool can_be_root(const Term& pattern, const RuleInstance& instance, Op op) {
@@ -42,7 +43,7 @@ bool can_be_root(const Term& pattern, const RuleInstance& instance, Op op) {
 
 /// Whether a source is there for its value or its effect, and so may be replaced.
 inline bool is_rewritable(UOp node, size_t position) {
-  if (node.op() == Op::Call) return position > 0;
+  if (node.op() == Op::Call || node.op() == Op::Scan) return position > 0;
   if (node.op() == Op::After) return node[position].op() != Op::Range;
   return position < node.operands().size();
 }

@@ -135,7 +135,7 @@ class MeasureSearch {
     if (sketch.kind == Sketch::Kind::Let) return add(lets[sketch.id]);
     if (sketch.kind == Sketch::Kind::Leaf) return total.push_back({{}, scale});
     if (sketch.kind == Sketch::Kind::Variable)
-      return total.push_back({{SizeVar{std::to_string(sketch.id), 0, kMaxElements}}, scale});
+      return total.push_back({{Size::Factor{{std::to_string(sketch.id), 0, kMaxElements}}}, scale});
     if (sketch.kind != Sketch::Kind::Node) {
       for (const Sketch& operand : sketch.operands) add_measure(operand, lets, scale, total);
     } else if (roles_[sketch.id].multiplies) {

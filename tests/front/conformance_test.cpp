@@ -10,6 +10,7 @@
 #include "front/onnx/import.h"
 #include "front/onnx/operator.h"
 #include "ir/analysis/spec.h"
+#include "ir/program/specialize.h"
 #include "tests/front/backends.h"
 #include "tests/support/effort.h"
 
@@ -50,26 +51,33 @@ bool is_close(Scalar actual, Scalar expected) {
   return std::isfinite(difference) && difference <= 1e-7 + relative * std::abs(expected.as_double());
 }
 
-void check_case(const onnx::Model& model, const fs::path& data, const std::string& backend,
+void expect_close(const Array& actual, const Array& expected, size_t output) {
+  ASSERT_EQ(format_as(type_of(actual)), format_as(type_of(expected)));
+  for (int64_t i = 0; i < expected.size(); ++i) {
+    if (is_close(actual.at(i), expected.at(i))) continue;
+    FAIL() << fmt::format("output {}, element {}: {}, not {}", output, i, actual.at(i), expected.at(i));
+  }
+}
+
+/// Gives whether any size stayed symbolic.
+bool check_case(const onnx::Model& model, const fs::path& data, const std::string& backend,
                 std::vector<SizeVar> ranges = {}) {
-  Bindings bindings{.ranges = std::move(ranges)};
+  Bindings bindings{.ranges = std::move(ranges), .narrowing = Narrowing::Any, .keeps_loops = true};
   for (const InputSpec& input : model.inputs) {
     const fs::path file = data / fmt::format("input_{}.pb", bindings.inputs.size());
     if (!input.optional) bindings.inputs.emplace(input.name, load_tensor(file));
   }
   Graph graph;
-  const std::vector<Array> results =
-      run_on(backend, import_model(graph, model, bindings).sink, bindings.inputs);
-  ASSERT_EQ(results.size(), model.outputs.size());
-  for (size_t output = 0; output < results.size(); ++output) {
-    const Array& actual = results[output];
-    const Array expected = load_tensor(data / fmt::format("output_{}.pb", output));
-    ASSERT_EQ(format_as(type_of(actual)), format_as(type_of(expected)));
-    for (int64_t i = 0; i < expected.size(); ++i) {
-      if (is_close(actual.at(i), expected.at(i))) continue;
-      FAIL() << fmt::format("output {}, element {}: {}, not {}", output, i, actual.at(i), expected.at(i));
-    }
-  }
+  const TensorProgram program = import_model(graph, model, bindings);
+  UOps params;
+  for (const DeclaredInput& input : program.inputs) params.push_back(input.param);
+  const SizeValues sizes = bind_sizes(with_extra_results(program.sink, params), bindings.inputs);
+  for (const auto& [name, value] : sizes) bindings.inputs.emplace(name, size_entry(value));
+  const std::vector<Array> results = run_on(backend, program.sink, bindings.inputs);
+  EXPECT_EQ(results.size(), model.outputs.size());
+  for (size_t output = 0; output < results.size(); ++output)
+    expect_close(results[output], load_tensor(data / fmt::format("output_{}.pb", output)), output);
+  return !sizes.empty();
 }
 
 class Conformance : public ::testing::TestWithParam<std::string> {};
@@ -112,9 +120,9 @@ onnx::Model with_size_named(onnx::Model model, int64_t size) {
 }
 
 // The live size is below the bound, so an operator that takes one for the other gives a wrong result.
-TEST(SlowConformance, ACaseWithASymbolicSizePassesOrIsRefused) {
-  int passed = 0;
-  int refused = 0;
+TEST(SlowConformance, ACaseWithASymbolicSizePassesAndMostStaySymbolic) {
+  int symbolic = 0;
+  int fixed = 0;
   for (const fs::path& folder : entries_of("node")) {
     const std::string name = folder.filename();
     const onnx::Model model = onnx::read_model(folder / "model.onnx");
@@ -129,16 +137,13 @@ TEST(SlowConformance, ACaseWithASymbolicSizePassesOrIsRefused) {
     }
     for (const int64_t size : sizes) {
       SCOPED_TRACE(fmt::format("{}, with {} symbolic", name, size));
-      try {
-        check_case(with_size_named(model, size), folder / "test_data_set_0", "eval", {{"n", size, size + 3}});
-        ++passed;
-      } catch (const InputError&) {
-        ++refused;
-      }
+      const SizeVar n{"n", std::max<int64_t>(size - 2, 0), size + 3};
+      ++(check_case(with_size_named(model, size), folder / "test_data_set_0", "eval", {n}) ? symbolic
+                                                                                           : fixed);
     }
   }
-  fmt::print("{} passed, and {} were refused\n", passed, refused);
-  EXPECT_GT(passed, 2 * refused);
+  fmt::print("{} stayed symbolic, and {} were fixed\n", symbolic, fixed);
+  EXPECT_GT(symbolic, 2 * fixed);
 }
 
 TEST(LightModels, ImportWithTheRecordedOutputType) {

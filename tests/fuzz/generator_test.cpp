@@ -50,7 +50,7 @@ TEST(Generator, ProgramsAreValidAndVaried) {
   int collapsed = 0;
   for (int number = 0; number < cases; ++number) {
     Graph graph;
-    const Case sample = generate_case(graph, 0, number);
+    const Case sample = generate_case(graph, 0, number, MathMode::Exact, true);
     check_stage(sample.sink, Stage::Tensor);
     for (const UOp node : nodes_outside_callees(sample.sink.sources())) ops.insert(node.op());
     with_states += std::ranges::any_of(find_all(sample.sink, Op::Param), is_state) ? 1 : 0;

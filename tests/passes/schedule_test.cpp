@@ -19,11 +19,11 @@ TEST_F(Kernels, ALongChainOfViewsIsCutBeforeItsIndicesGrowHuge) {
     EXPECT_LT(toposort(call[0]).size(), 120);
 }
 
-TEST_F(Kernels, ADeepChainDoesNotOverflowTheStack) {
+TEST_F(Kernels, ADeepChainIsCutAndDoesNotOverflowTheStack) {
   UOp chain = graph.make(Op::Param, {}, ParamArg{"x", DType::F32, {2}});
   for (int i = 0; i < 20'000; ++i) chain = unary(Op::Sqrt, chain);
   PassContext context(options);
-  EXPECT_EQ(calls_of(get_kernel_graph(graph.make(Op::Sink, {chain}, Names{"y"}), context)).size(), 1);
+  EXPECT_EQ(calls_of(get_kernel_graph(graph.make(Op::Sink, {chain}, Names{"y"}), context)).size(), 39);
 }
 
 TEST_F(Kernels, NoKernelTakesMoreBuffersThanTheTarget) {

@@ -78,6 +78,8 @@ BoundModel BoundModel::load(const Source& source, const Binding& binding, const 
     for (const auto& [name, x] : binding.inputs) bindings.inputs.emplace(name, elements_of(x));
     if (binding.only_input) bindings.unnamed = elements_of(*binding.only_input);
     bindings.compiler = &state->compile;
+    bindings.narrowing = Narrowing::Needed;
+    bindings.keeps_loops = true;
     bindings.shapes_suffice = binding.use != Binding::Use::Run;
     // Only a constant can be quantised.
     bindings.keeps_defaults = binding.use == Binding::Use::Export && !model_options.quantize;

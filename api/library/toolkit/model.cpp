@@ -1,14 +1,13 @@
 #include <algorithm>
 
-#include "api/library/recent.h"
 #include "api/library/tensors/inlining.h"
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
 #include "api/library/toolkit/program.h"
 #include "api/library/toolkit/source.h"
+#include "front/models/compilations.h"
 #include "front/onnx/import.h"
 #include "ir/program/random_key.h"
-#include "ir/program/specialize.h"
 #include "support/error_context.h"
 #include "support/file_ending.h"
 
@@ -18,6 +17,7 @@ namespace {
 struct LoadedModel {
   virtual ~LoadedModel() = default;
   virtual NamedTensors run(const NamedTensors& given) = 0;
+  virtual size_t compilations() = 0;
 
   Names input_names;
   Names output_names;
@@ -29,7 +29,9 @@ class OnnxModel final : public LoadedModel {
       : name_(source_name(source)),
         model_(read_onnx(source)),
         options_(std::move(options)),
-        model_options_(std::move(model_options)) {
+        model_options_(std::move(model_options)),
+        compilations_(model_.inputs, bindings_of(model_options_.dims), inner(options_),
+                      std::bind_front(&OnnxModel::imported, this)) {
     if (inner(options_).backend != options_.backend)
       refuse("an ONNX model cannot run on a registered Backend");
     for (const InputSpec& input : model_.inputs) {
@@ -57,14 +59,12 @@ class OnnxModel final : public LoadedModel {
     }
   }
 
- private:
-  static constexpr size_t kMostKept = 8;
-  using Types = std::map<std::string, TensorType>;
-  struct Compilation {
-    bool has_assumptions;
-    std::unique_ptr<Executable> executable;
-  };
+  size_t compilations() override {
+    const std::scoped_lock lock(mutex_);
+    return compilations_.count();
+  }
 
+ private:
   TensorProgram imported(Graph& graph, Bindings bindings) const {
     const CompileOptions options = inner(options_);
     bindings.compiler = &options;
@@ -93,48 +93,10 @@ class OnnxModel final : public LoadedModel {
   }
 
   NamedTensors computed(const NamedTensors& arguments) {
-    Bindings bindings = bindings_of(model_options_.dims);
-    Types types;
-    for (const auto& [name, x] : arguments)
-      types.emplace(name, type_of(bindings.inputs[name] = elements_of(x)));
-    Inputs inputs = bindings.inputs;
-    for (const SizeVar& range : bindings.ranges) open_axes(range.name, types, inputs);
+    Inputs inputs;
+    for (const auto& [name, x] : arguments) inputs.emplace(name, elements_of(x));
     const std::scoped_lock lock(mutex_);
-    if (const std::shared_ptr<Compilation> known = recent_.take(types)) {
-      recent_.put(types, known);
-      try {
-        return named_copies(model_.outputs, known->executable->run(inputs));
-      } catch (const tenet::InputError&) {
-        // It may have been built for the values of an input that decides a shape.
-        if (!known->has_assumptions) throw;
-        recent_.take(types);
-      }
-    }
-    const std::shared_ptr<Compilation> fresh = compiled(std::move(bindings));
-    recent_.put(std::move(types), fresh);
-    return named_copies(model_.outputs, fresh->executable->run(inputs));
-  }
-
-  /// One compilation serves every length of a bounded dimension. So its axes count for nothing in `types`,
-  /// and its length becomes an input.
-  void open_axes(const std::string& dimension, Types& types, Inputs& inputs) const {
-    for (const InputSpec& spec : model_.inputs) {
-      const auto type = types.find(spec.name);
-      if (type == types.end() || !spec.shape || spec.shape->size() != type->second.shape.size()) continue;
-      for (size_t axis = 0; axis < spec.shape->size(); ++axis) {
-        if ((*spec.shape)[axis] == Dimension(dimension))
-          inputs.try_emplace(dimension, size_entry(std::exchange(type->second.shape[axis], -1)));
-      }
-    }
-  }
-
-  std::shared_ptr<Compilation> compiled(Bindings bindings) const {
-    Graph graph;
-    const TensorProgram program = imported(graph, std::move(bindings));
-    CompileOptions options = inner(options_);
-    options.origins = &program.origins;
-    return std::make_shared<Compilation>(std::ranges::any_of(program.checks, &DataCheck::is_assumption),
-                                         compile_checked(program.sink, program.checks, options));
+    return named_copies(model_.outputs, compilations_.run(inputs));
   }
 
   std::string name_;
@@ -142,7 +104,7 @@ class OnnxModel final : public LoadedModel {
   Options options_;
   ModelOptions model_options_;
   ForkSafeMutex mutex_;  ///< runs take turns
-  Recent<Types, Compilation> recent_{kMostKept};
+  Compilations compilations_;
 };
 
 /// Its states are States, so that a compiled function which calls it carries them on.
@@ -161,6 +123,11 @@ class ProgramModel final : public LoadedModel {
     NamedTensors outputs = runner_.run(arguments);
     for (const auto& [name, state] : states_) state.set(outputs.at(name));
     return outputs;
+  }
+
+  size_t compilations() override {
+    const std::scoped_lock lock(mutex_);
+    return runner_.is_compiled() ? 1 : 0;
   }
 
  private:
@@ -192,6 +159,8 @@ Model Model::decode(std::string_view bytes, Options options) {
 
 std::vector<std::string> Model::inputs() const { return loaded(held_).input_names; }
 std::vector<std::string> Model::outputs() const { return loaded(held_).output_names; }
+
+size_t Model::compilations() const { return loaded(held_).compilations(); }
 
 NamedTensors Model::run(const NamedTensors& inputs) const {
   return for_caller([&] { return loaded(held_).run(inputs); });

@@ -20,6 +20,8 @@ class ProgramRunner {
   ProgramRunner(Program program, Options options)
       : program_(std::move(program)), options_(std::move(options)) {}
 
+  bool is_compiled() const { return executable_ != nullptr; }
+
   /// The default of each state, or zeros.
   NamedTensors first_states() const;
 

@@ -34,6 +34,11 @@ class Model:
     def outputs(self) -> list[str]:
         return self._model.outputs
 
+    @property
+    def compilations(self) -> int:
+        """How many times it has been compiled."""
+        return self._model.compilations
+
     def run(self, inputs: Mapping[str, Any] | None = None, /, **more: Any) -> dict[str, Tensor]:
         """Gives the outputs in the model's order. Arrays are read where they lie."""
         given = {name: argument_from(value) for name, value in {**(inputs or {}), **more}.items()}

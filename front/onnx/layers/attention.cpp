@@ -42,7 +42,10 @@ Sight sight_by_mask(const Call& call, UOp scores) {
   mask = unsqueeze(mask, axis_range(0, 4 - rank(mask)));
   const Size missing = size_of(scores, 3) - size_of(mask, 3);
   // From opset 24 on, even a mask for one key hides the others, and is not broadcast over them.
-  if ((call.opset >= 24 || size_of(mask, 3) != 1) && compare_at_most(0, missing).value_or(false)) {
+  const auto is_for_one_key = [&] {
+    return is_at_most(size_of(mask, 3), 1) && is_at_most(1, size_of(mask, 3));
+  };
+  if (missing != 0 && never_exceeds(0, missing) && (call.opset >= 24 || !is_for_one_key())) {
     mask = pad(mask, widths_on_axis(mask, 3, 0, missing),
                scalar_like(mask, mask.dtype() == DType::Bool ? 0 : -INFINITY));
   }

@@ -47,7 +47,7 @@ UOp conv_transpose(const Call& call) {
                                   : whole - axis.before - axis.after);
     if (!is_fitted) continue;
     const Size cut = larger(whole - spatial.back(), 0);
-    if (!cut.is_fixed()) fail_symbolic("`output_shape` needs an input of a fixed size");
+    if (!cut.is_fixed()) fail_unfixed(cut, "`output_shape` needs an input of a fixed size");
     axis.before = (cut.constant() + (auto_pad == "SAME_UPPER" ? 0 : 1)) / 2;
   }
   return with_bias(call, convolve_transposed(call[0], call[1], window, spatial, call.integer("group", 1)));

@@ -1,4 +1,4 @@
-// Recurrent layers, written out step by step.
+// Recurrent layers. What the input gives to the gates is computed for all the steps at once.
 
 #include <algorithm>
 #include <array>
@@ -15,7 +15,7 @@ namespace {
 
 using namespace ops;
 
-constexpr int64_t kMostTimeSteps = 10'000;
+constexpr int64_t kMostUnrolledTimeSteps = 10'000;
 
 /// A node for each activation of each direction.
 std::vector<Operation> activations_of(const Call& call, const Names& usual, int64_t directions) {
@@ -125,20 +125,25 @@ UOps run_direction(const Kind& kind, const Direction& layer, UOp x, bool is_back
   for (size_t i = 0; i < states.size(); ++i) {
     if (call.optional(5 + i)) states[i] = pick(widen(call[5 + i]), call.flag("layout") ? 1 : 0, layer.index);
   }
-  if (dim(x, 0) == 0) {
-    states.insert(states.begin(), narrow(unsqueeze(zeros, {0}), 0, 0, 0));
-    return states;
+  UOps sequences = {given};
+  if (lengths) sequences.push_back(less_than(places_along(given, 0), lengths));
+  const auto step = [&](const UOps& present, const UOps& rows) {
+    UOps next = kind.cell(layer, rows[0], present);
+    next.push_back(next[0]);
+    for (size_t i = 0; lengths && i < next.size(); ++i)
+      next[i] = select(rows[1], next[i], i < present.size() ? present[i] : zeros);
+    return next;
+  };
+  const bool is_loop = call.scope.keeps_loop(size_of(x, 0));
+  if (!is_loop) {
+    if (dim(x, 0) > kMostUnrolledTimeSteps)
+      fail("it takes at most {} steps, not {}", kMostUnrolledTimeSteps, dim(x, 0));
+    call.scope.count_nodes(dim(x, 0));
   }
-  UOps outputs;
-  for (int64_t step = 0; step < dim(x, 0); ++step) {
-    const UOps next = kind.cell(layer, pick(given, 0, step), states);
-    const UOp is_live = lengths ? squeeze(less_than(constant_like(lengths, step), lengths), {0}) : UOp();
-    for (size_t i = 0; i < states.size(); ++i)
-      states[i] = is_live ? select(is_live, next[i], states[i]) : next[i];
-    outputs.push_back(is_live ? select(is_live, next[0], zeros) : next[0]);
-  }
-  states.insert(states.begin(), oriented(stack(outputs, 0)));
-  return states;
+  UOps results = (is_loop ? scan : unrolled_scan)(states, sequences, step);
+  results.back() = oriented(results.back());
+  std::ranges::rotate(results, results.end() - 1);
+  return results;
 }
 
 UOps recurrent_layer(const Call& call, const Kind& kind) {
@@ -152,8 +157,6 @@ UOps recurrent_layer(const Call& call, const Kind& kind) {
     fail("the weights {} and {} do not suit {}", type_of(call[1]), type_of(call[2]), type_of(call[0]));
   }
   const UOp x = is_batch_first ? swap_axes(widen(call[0]), 0, 1) : widen(call[0]);
-  if (dim(x, 0) > kMostTimeSteps) fail("it takes at most {} steps, not {}", kMostTimeSteps, dim(x, 0));
-  call.scope.count_nodes(count * dim(x, 0));
   const auto require_sizes = [&](size_t position, const Sizes& sizes) {
     if (call.optional(position) && call[position].sizes() != sizes)
       fail("input {}, a {}, does not suit {}", position, type_of(call[position]), type_of(call[0]));

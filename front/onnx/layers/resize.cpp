@@ -1,11 +1,12 @@
-// Resizing, one axis at a time. Which elements each result draws on, and their weights, are constants.
+// Resizing, one axis at a time. Which elements each result draws on, and their weights, are tables.
+// They are worked out in f64: during the import if the axis is fixed, and else by each run.
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "front/onnx/operator.h"
 #include "front/ops/reduction.h"
+#include "ir/eval/evaluator.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
@@ -19,13 +20,23 @@ constexpr int64_t kLongestAxis = 1 << 24;
 
 struct Axis {
   int64_t index;
-  int64_t from;
-  int64_t to;
-  double scale;
-  double start = 0;  ///< of the region, as a fraction of the axis
+  Size from;
+  Size to;
+  std::optional<double> scale;  ///< unless it is `to / from`, and that varies
+  double start = 0;             ///< of the region, as a fraction of the axis
   double end = 1;
-  /// The new length before it is rounded.
+  /// The new length before it is rounded, if that is fixed.
   double exact = 0;
+
+  bool is_fixed() const { return from.is_fixed() && to.is_fixed(); }
+  /// A table as a constant, if it can be one.
+  UOp settled(UOp table) const {
+    return is_fixed() ? constant(table.graph(), evaluate_tensor(table)) : table;
+  }
+  double fixed_scale() const {
+    if (!scale) fail_unfixed(from + to, "it needs a fixed scale");
+    return *scale;
+  }
 };
 
 /// Before opset 11 there is one rule, and no attribute.
@@ -33,65 +44,95 @@ std::string transformation(const Call& call) {
   return call.text("coordinate_transformation_mode", call.opset < 11 ? "asymmetric" : "half_pixel");
 }
 
-/// Where in the input an element of the result lies.
-double source_of(const std::string& mode, const Axis& axis, int64_t element) {
-  const auto place = static_cast<double>(element);
-  const auto last = static_cast<double>(axis.from - 1);
-  const auto steps = static_cast<double>(axis.to - 1);
-  if (mode == "asymmetric") return place / axis.scale;
-  if (mode == "tf_half_pixel_for_nn") return (place + 0.5) / axis.scale;
-  if (mode == "align_corners") return axis.to == 1 ? 0 : place * last / steps;
+/// Where in the input each element of the result lies.
+UOp sources_of(Graph& graph, const std::string& mode, const Axis& axis) {
+  const UOp place = cast(iota(graph, DType::I64, axis.to), DType::F64);
+  const auto number = [&](double value) { return scalar_like(place, value); };
+  const UOp from = size_as(graph, axis.from, DType::F64);
+  const UOp to = size_as(graph, axis.to, DType::F64);
+  const UOp scale = axis.scale ? number(*axis.scale) : to / from;
+  const UOp last = plus(from, -1);
+  const UOp steps = plus(to, -1);
+  const auto if_single = [&](UOp only, UOp sources) {
+    return select(equal(steps, number(0)), only, sources);
+  };
+  if (mode == "asymmetric") return place / scale;
+  if (mode == "tf_half_pixel_for_nn") return plus(place, 0.5) / scale;
+  if (mode == "align_corners") return if_single(number(0), place * last / steps);
   if (mode == "tf_crop_and_resize") {
-    if (axis.to == 1) return (axis.start + axis.end) * last / 2;
-    return axis.start * last + place * (axis.end - axis.start) * last / steps;
+    return if_single(times(last, axis.start + axis.end) / number(2),
+                     times(last, axis.start) + times(place, axis.end - axis.start) * last / steps);
   }
-  if (mode == "pytorch_half_pixel" && axis.to == 1) return 0;
-  const double lost = mode == "half_pixel_symmetric" ? 1 - static_cast<double>(axis.to) / axis.exact : 0;
-  return lost * (last + 1) / 2 + (place + 0.5) / axis.scale - 0.5;
+  UOp centres = plus(place, 0.5) / scale;
+  if (mode == "half_pixel_symmetric") {
+    const UOp exact = axis.is_fixed() ? number(axis.exact) : axis.scale ? scale * from : to;
+    centres = (number(1) - to / exact) * from / number(2) + centres;
+  }
+  return mode == "pytorch_half_pixel" ? if_single(number(0), plus(centres, -0.5)) : plus(centres, -0.5);
 }
 
-double nearest_to(const Call& call, const Axis& axis, double source) {
-  source = static_cast<float>(source);  // a scale's own rounding must not break a tie
-  const std::string_view old = axis.scale < 1 ? "ceil" : "floor";
-  const std::string mode = call.text("nearest_mode", call.opset < 11 ? old : "round_prefer_floor");
-  if (mode == "round_prefer_floor") return std::ceil(source - 0.5);
-  if (mode == "round_prefer_ceil") return std::floor(source + 0.5);
-  return mode == "floor" ? std::floor(source) : std::ceil(source);
+UOp nearest_to(const Call& call, const Axis& axis, UOp sources) {
+  sources = cast(cast(sources, DType::F32), DType::F64);  // a scale's own rounding must not break a tie
+  const std::string_view usual = call.opset >= 11         ? "round_prefer_floor"
+                                 : axis.fixed_scale() < 1 ? "ceil"
+                                                          : "floor";
+  const std::string mode = call.text("nearest_mode", usual);
+  if (mode == "round_prefer_floor") return unary(Op::Ceil, plus(sources, -0.5));
+  if (mode == "round_prefer_ceil") return unary(Op::Floor, plus(sources, 0.5));
+  return unary(mode == "floor" ? Op::Floor : Op::Ceil, sources);
 }
 
-double cubic_weight(double distance, double a) {
-  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-  return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+UOp cubic_weights(UOp distance, double a) {
+  const UOp inner = plus(plus(times(distance, a + 2), -(a + 3)) * distance * distance, 1);
+  const UOp outer = times(plus(plus(plus(distance, -5) * distance, 8) * distance, -4), a);
+  return select(less_than(scalar_like(distance, 1), distance),
+                select(less_than(distance, scalar_like(distance, 2)), outer, scalar_like(distance, 0)),
+                inner);
 }
 
-int64_t clamped_to(const Axis& axis, double place) {
-  return static_cast<int64_t>(std::clamp(place, 0.0, static_cast<double>(axis.from - 1)));
+UOp clamped_to(const Axis& axis, UOp places) {
+  return minimum(maximum(places, scalar_like(places, 0)), size_as(places.graph(), axis.from - 1, DType::F64));
 }
 
-UOp interpolated(const Call& call, UOp x, const Axis& axis, const std::vector<double>& sources) {
+UOp interpolated(const Call& call, UOp x, const Axis& axis, UOp sources) {
   const bool is_cubic = call.text("mode", "") == "cubic";
-  const double a = call.real("cubic_coeff_a", -0.75);
-  const bool excludes = call.flag("exclude_outside");
   // Antialiasing stretches the filter over all the elements that one result replaces.
-  const double squeezing = call.flag("antialias") ? std::min(axis.scale, 1.0) : 1;
+  const double squeezing = call.flag("antialias") ? std::min(axis.fixed_scale(), 1.0) : 1;
   const auto radius = static_cast<int64_t>(std::ceil((is_cubic ? 2 : 1) / squeezing));
-  Ints positions;
-  std::vector<double> weights;
-  for (const double source : sources) {
-    for (int64_t tap = 1 - radius; tap <= radius; ++tap) {
-      const double place = std::floor(source) + static_cast<double>(tap);
-      const double distance = std::abs(place - source) * squeezing;
-      positions.push_back(clamped_to(axis, place));
-      const bool is_excluded = excludes && static_cast<double>(positions.back()) != place;
-      weights.push_back(is_excluded ? 0 : is_cubic ? cubic_weight(distance, a) : std::max(1 - distance, 0.0));
-    }
-    const std::span own = std::span(weights).last(2 * radius);
-    const double total = std::accumulate(own.begin(), own.end(), 0.0);
-    for (double& weight : own) weight = total == 0 ? 0 : weight / total;
-  }
-  const UOp terms = multiply(take(x, int_vector(call.graph, positions), axis.index),
-                             along_axis(real_vector(call.graph, x.dtype(), weights), axis.index, rank(x)));
+  const UOp zero = scalar_like(sources, 0);
+  const UOp taps = cast(iota(call.graph, DType::I64, 2 * radius) + (1 - radius), DType::F64);
+  sources = unsqueeze(sources, {1});
+  const UOp places = add(unary(Op::Floor, sources), taps);
+  const UOp distance = times(unary(Op::Abs, subtract(places, sources)), squeezing);
+  const UOp positions = clamped_to(axis, places);
+  UOp weights = is_cubic ? cubic_weights(distance, call.real("cubic_coeff_a", -0.75))
+                         : maximum(scalar_like(distance, 1) - distance, zero);
+  if (call.flag("exclude_outside")) weights = select(equal(positions, places), weights, zero);
+  const UOp totals = sum(weights, {1}, true);
+  weights = astype(select(equal(totals, zero), zero, divide(weights, totals)), x.dtype());
+  const UOp terms = multiply(take(x, axis.settled(flatten(cast(positions, DType::I64))), axis.index),
+                             along_axis(axis.settled(flatten(weights)), axis.index, rank(x)));
   return sum(split_axis(terms, axis.index, {axis.to, 2 * radius}), {axis.index + 1});
+}
+
+/// An axis that is given its own length is left alone, and with symbolic sizes only a run can tell.
+UOp unless_same_length(const Axis& axis, UOp x, UOp resized) {
+  if (compare_equal(axis.from, axis.to) == false) return resized;
+  const UOp longer = pad(x, widths_on_axis(x, axis.index, 0, larger(axis.to - axis.from, 0)));
+  const UOp growth = size_as(x.graph(), axis.to - axis.from, DType::I64);
+  return select(equal(growth, constant_like(growth, 0)), narrow(longer, axis.index, 0, axis.to), resized);
+}
+
+/// A symbolic length times a scale, rounded down. The product must be exact as an f32, in which ONNX makes
+/// it.
+Size scaled_length(const Size& length, double scale) {
+  constexpr int64_t kFinestStep = 1 << 10;
+  int64_t divisor = 1;
+  while (divisor < kFinestStep && std::fmod(scale * static_cast<double>(divisor), 1) != 0) divisor *= 2;
+  const double multiplier = scale * static_cast<double>(divisor);
+  if (std::fmod(multiplier, 1) != 0 || multiplier * static_cast<double>(length.greatest()) > kLongestAxis)
+    fail_unfixed(length, fmt::format("it must round {} times {}", scale, length));
+  return floor_quotient(length * static_cast<int64_t>(multiplier), divisor);
 }
 
 /// The axes that change, from the scales or from the sizes.
@@ -119,14 +160,18 @@ std::vector<Axis> axes_of(const Call& call) {
         .index = indices[i], .start = crops ? region[i] : 0, .end = crops ? region[indices.size() + i] : 1};
     const bool stays = sizes.empty() ? scales[i] == 1 : sizes[i] == size_of(x, axis.index) && !keeps_aspect;
     if (stays && axis.start == 0 && axis.end == 1) continue;
-    if (!sizes.empty() && !sizes[i].is_fixed())
-      fail_symbolic("it needs a fixed size for each axis that it changes");
-    axis.from = dim(x, axis.index);
-    axis.exact =
-        sizes.empty() ? scales[i] * static_cast<double>(axis.from) : static_cast<double>(sizes[i].constant());
-    axis.scale = sizes.empty() ? scales[i] : axis.exact / static_cast<double>(axis.from);
-    if (axis.from == 0 || !(axis.scale > 0) || !std::isfinite(axis.start - axis.end))
-      fail("cannot resize axis {} of {} by {}", axis.index, type_of(x), axis.scale);
+    axis.from = size_of(x, axis.index);
+    if (!sizes.empty()) axis.to = sizes[i];
+    if (keeps_aspect && !axis.is_fixed()) fail_unfixed(axis.from + axis.to, "it needs a fixed aspect ratio");
+    const auto length = static_cast<double>(axis.from.constant());
+    axis.exact = sizes.empty() ? scales[i] * length : static_cast<double>(axis.to.constant());
+    if (sizes.empty() || axis.is_fixed()) axis.scale = sizes.empty() ? scales[i] : axis.exact / length;
+    const Size shortest = sizes.empty() || axis.from.least() < 1 ? axis.from : axis.to;
+    if (shortest.least() < 1 || !(axis.scale.value_or(1) > 0) || !std::isfinite(axis.start - axis.end)) {
+      fail_for_want_of(
+          {SizeNeed::AtMost, 1, shortest}, "cannot resize axis {} of {} by {}", axis.index, type_of(x),
+          axis.scale ? fmt::to_string(*axis.scale) : fmt::format("({}) / ({})", axis.to, axis.from));
+    }
     axes.push_back(axis);
   }
   const auto by_scale =
@@ -135,13 +180,16 @@ std::vector<Axis> axes_of(const Call& call) {
   for (Axis& axis : axes) {
     if (keeps_aspect) {
       axis.scale = policy == "not_larger" ? by_scale.min.scale : by_scale.max.scale;
-      axis.exact = axis.scale * static_cast<double>(axis.from);
+      axis.exact = axis.fixed_scale() * static_cast<double>(axis.from.constant());
     }
-    if (axis.exact > kLongestAxis || axis.from > kLongestAxis)
+    if (sizes.empty() && !axis.from.is_fixed()) axis.to = scaled_length(axis.from, axis.fixed_scale());
+    if ((axis.is_fixed() && axis.exact > kLongestAxis) ||
+        std::max(axis.from.greatest(), axis.to.greatest()) > kLongestAxis)
       fail("it takes axes of at most {} elements", kLongestAxis);
     // A scale is an f32, so 10 * 0.7 must be rounded as one to give 7.
-    axis.to = static_cast<int64_t>(keeps_aspect ? std::round(axis.exact) : static_cast<float>(axis.exact));
-    shape[axis.index] = axis.to;
+    if (axis.is_fixed())
+      axis.to = static_cast<int64_t>(keeps_aspect ? std::round(axis.exact) : static_cast<float>(axis.exact));
+    shape[axis.index] = axis.to.greatest();
   }
   element_count(shape);  // refuses too large a result before its tables are made
   return axes;
@@ -165,22 +213,20 @@ UOp resize(const Call& call) {
   UOp x = is_nearest ? call[0] : widen_to_float(call[0]);
   UOp is_outside = call.graph.boolean(false);
   for (const Axis& axis : axes_of(call)) {
-    std::vector<double> sources;
-    Ints nearest;
-    for (int64_t element = 0; element < axis.to; ++element) {
-      sources.push_back(source_of(mode, axis, element));
-      if (is_nearest) nearest.push_back(clamped_to(axis, nearest_to(call, axis, sources.back())));
-    }
+    const UOp sources = sources_of(call.graph, mode, axis);
+    const UOp original = x;
     if (axis.to == 0) {
       x = narrow(x, axis.index, 0, 0);
+    } else if (is_nearest) {
+      x = take(x, axis.settled(cast(clamped_to(axis, nearest_to(call, axis, sources)), DType::I64)),
+               axis.index);
     } else {
-      x = is_nearest ? take(x, int_vector(call.graph, nearest), axis.index)
-                     : interpolated(call, x, axis, sources);
+      x = interpolated(call, x, axis, sources);
     }
+    if (!axis.scale && axis.start == 0 && axis.end == 1) x = unless_same_length(axis, original, x);
     if (mode != "tf_crop_and_resize") continue;
-    for (double& source : sources) source = source < 0 || source > static_cast<double>(axis.from - 1) ? 1 : 0;
-    is_outside = elementwise(
-        Op::Or, {is_outside, along_axis(real_vector(call.graph, DType::Bool, sources), axis.index, rank(x))});
+    const UOp is_beyond = axis.settled(binary(Op::Ne, sources, clamped_to(axis, sources)));
+    is_outside = elementwise(Op::Or, {is_outside, along_axis(is_beyond, axis.index, rank(x))});
   }
   if (!is_nearest) x = tied_to_parameters(call, x);
   if (!is_outside.is_const()) x = select(is_outside, scalar_like(x, call.real("extrapolation_value", 0)), x);

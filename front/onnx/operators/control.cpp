@@ -1,4 +1,4 @@
-// Branches and loops. A loop is written out, step by step.
+// Branches and loops. A Loop is unrolled, and so is a Scan that cannot be an Op::Scan.
 
 #include <algorithm>
 
@@ -118,6 +118,35 @@ int64_t entry(const Call& call, std::string_view name, size_t index, size_t coun
   return list[index];
 }
 
+/// The last states, and then the collected values.
+UOps scanned_rows(const Call& call, const UOps& initial, const UOps& sequences) {
+  const auto step = [&](const UOps& states, const UOps& rows) {
+    const UOps arguments = concatenated(states, rows);
+    UOps results;
+    for (const Value& result : call.scope.enter(graph_in(call, "body"), {arguments.begin(), arguments.end()}))
+      results.push_back(tensor_in(result));
+    return results;
+  };
+  if (call.scope.keeps_loop(size_of(sequences[0], 0))) {
+    if (std::optional<UOps> results = call.scope.try_scan(initial, sequences, step))
+      return *std::move(results);
+  }
+  Steps steps(call, Values(initial.begin(), initial.end()));
+  const int64_t length = dim(sequences[0], 0);
+  const auto arguments = [&] {
+    Values values = steps.carried();
+    for (const UOp all : sequences) {
+      const UOp one = length == 0 ? pad(all, widths_on_axis(all, 0, 0, 1)) : narrow(all, 0, steps.count(), 1);
+      values.emplace_back(squeeze(one, {0}));
+    }
+    return values;
+  };
+  while (steps.count() < length) steps.take(arguments());
+  UOps results;
+  for (const Value& state : steps.carried()) results.push_back(tensor_in(state));
+  return concatenated(results, steps.stacked(arguments));
+}
+
 UOps scan_once(const Call& call, const UOps& inputs) {
   const auto count = call.required<int64_t>("num_scan_inputs");
   if (count < 1 || count > std::ssize(inputs)) fail("it cannot scan {} of {} inputs", count, inputs.size());
@@ -126,32 +155,21 @@ UOps scan_once(const Call& call, const UOps& inputs) {
     scanned[i] = move_axis(scanned[i], entry(call, "scan_input_axes", i, count), 0);
     if (entry(call, call.opset < 9 ? "directions" : "scan_input_directions", i, count) != 0)
       scanned[i] = flip(scanned[i], 0);
-    if (dim(scanned[i], 0) != dim(scanned[0], 0)) fail("the inputs that it scans must have one length");
+    if (const Size length = size_of(scanned[i], 0); length != size_of(scanned[0], 0))
+      fail_for_want_of({SizeNeed::Equal, length, size_of(scanned[0], 0)},
+                       "the inputs that it scans must have one length");
   }
-  Steps steps(call, Values(inputs.begin(), inputs.end() - count));
-  const int64_t length = dim(scanned[0], 0);
-  const auto arguments = [&] {
-    Values values = steps.carried();
-    for (const UOp all : scanned) {
-      const UOp one = length == 0 ? pad(all, widths_on_axis(all, 0, 0, 1)) : narrow(all, 0, steps.count(), 1);
-      values.emplace_back(squeeze(one, {0}));
-    }
-    return values;
-  };
-  while (steps.count() < length) steps.take(arguments());
-
-  UOps results;
-  for (const Value& state : steps.carried()) results.push_back(tensor_in(state));
-  const UOps collected = steps.stacked(arguments);
+  UOps results = scanned_rows(call, UOps(inputs.begin(), inputs.end() - count), scanned);
+  const std::span<UOp> collected = std::span(results).subspan(inputs.size() - count);
   for (size_t i = 0; i < collected.size(); ++i) {
     const bool is_reversed = entry(call, "scan_output_directions", i, collected.size()) != 0;
-    results.push_back(move_axis(is_reversed ? flip(collected[i], 0) : collected[i], 0,
-                                entry(call, "scan_output_axes", i, collected.size())));
+    collected[i] = move_axis(is_reversed ? flip(collected[i], 0) : collected[i], 0,
+                             entry(call, "scan_output_axes", i, collected.size()));
   }
   return results;
 }
 
-UOps scan(const Call& call) {
+UOps scan_operator(const Call& call) {
   if (call.opset >= 9) return scan_once(call, call.all());
   // In opset 8 the first input holds lengths, and every other has a batch axis.
   if (dim(call[1], 0) < 1 || dim(call[1], 0) > kMostSteps)
@@ -188,7 +206,7 @@ constexpr OperatorTable kControlOperators = {
     {"Scan", kVariadic,
      "body num_scan_inputs directions<9 scan_input_axes scan_input_directions scan_output_axes "
      "scan_output_directions",
-     scan},
+     scan_operator},
 };
 
 }  // namespace tenet::onnx

@@ -38,9 +38,9 @@ UOps coordinates_in(const Shape& shape, UOp positions) {
 UOps top_k(const Call& call) {
   const int64_t axis = call.integer("axis", -1);
   const int64_t count = call.opset < 10 ? call.required<int64_t>("k") : call.number(1);
-  if (count < 0 || count > dim(call[0], axis))
-    fail("cannot take {} of {} elements", count, dim(call[0], axis));
-  const UOp order = narrow(argsort(call[0], axis, call.flag("largest", true)), axis, 0, count);
+  if (const Size size = size_of(call[0], axis); count < 0 || count > size.least())
+    fail_for_want_of({SizeNeed::AtMost, count, size}, "cannot take {} of {} elements", count, size);
+  const UOp order = first_in_order(call[0], axis, count, call.flag("largest", true));
   return {gather(call[0], order, axis), order};
 }
 

@@ -20,7 +20,8 @@ UOp reshaped(const Call& call) {
     Size& size = sizes[axis];
     if (size == 0) size = size_of(x, axis);
     if (!size.is_fixed() && size.least() <= 0 && (axis >= rank(x) || size != size_of(x, axis)))
-      fail_symbolic(fmt::format("the size {} may be 0, which would stand for the input's own size", size));
+      fail_for_want_of({SizeNeed::AtMost, 1, size},
+                       "the size {} may be 0, which would stand for the input's own size", size);
   }
   return view(x, sizes);
 }
@@ -47,7 +48,27 @@ UOp transposed(const Call& call) {
   return transpose(call[0], call.attribute<Ints>("perm").value_or(reversed));
 }
 
+/// A slice of one axis whose end is its start plus a number, and whose bounds keep it within the axis, has a
+/// size that no value decides. Null for any other.
+UOp moving_window(const Call& call) {
+  const UOp start = call.optional(1);
+  const UOp end = call.optional(2);
+  if (!start || !end || end.op() != Op::Add || start.sizes() != Sizes{1} || end.sizes() != Sizes{1} ||
+      !is_signed(start.dtype()) || (end[0] != start && end[1] != start) || call.known.is_constant(start))
+    return {};
+  const Ints axes = call.optional(3) ? call.ints(3) : Ints{0};
+  const Facts& length = end[end[0] == start ? 1 : 0].facts();
+  if (axes.size() != 1 || (call.optional(4) && call.ints(4) != Ints{1}) || !length.is_point() ||
+      length.lo < 0 || start.facts().lo < 0 ||
+      start.facts().hi + length.lo >
+          std::min<Wide>(size_of(call[0], axes[0]).least(), max_value(end.dtype())))
+    return {};
+  const UOp places = iota(call.graph, DType::I64, static_cast<int64_t>(length.lo));
+  return take(call[0], add(astype(start, DType::I64), places), axes[0]);
+}
+
 UOp sliced(const Call& call) {
+  if (const UOp window = moving_window(call)) return window;
   UOp x = call[0];
   const Sizes starts = Call::present(call.sizes("starts", 1), "starts");
   const Sizes ends = Call::present(call.sizes("ends", 2), "ends");
@@ -123,16 +144,19 @@ UOps split(const Call& call) {
 /// Pads one axis with its own elements: the nearest, those mirrored about it, or those from the far end.
 UOp pad_from_self(UOp x, int64_t axis, const Size& before, const Size& after, std::string_view mode) {
   if (before == 0 && after == 0) return x;
-  const int64_t size = dim(x, axis);
-  if (size == 0) fail("cannot pad the empty axis {} from its own elements", axis);
-  UOp places =
-      iota(x.graph(), DType::I64, before + size + after) + size_as(x.graph(), before * -1, DType::I64);
+  const Size size = size_of(x, axis);
+  if (size.least() == 0)
+    fail_for_want_of({SizeNeed::AtMost, 1, size}, "cannot pad the empty axis {} from its own elements", axis);
+  const auto number = [&](const Size& value) { return size_as(x.graph(), value, DType::I64); };
+  UOp places = iota(x.graph(), DType::I64, before + size + after) + number(before * -1);
   if (mode == "wrap") {
-    places = floor_mod(places, size);
+    places = binary(Op::FloorMod, places, number(size));
   } else if (mode == "edge" || size == 1) {
-    places = minimum(maximum(places, constant_like(places, 0)), constant_like(places, size - 1));
+    places = minimum(maximum(places, number(0)), number(size - 1));
   } else {
-    places = unary(Op::Abs, floor_mod(places + (size - 1), 2 * (size - 1)) + (1 - size));
+    // An axis of one element has the period 1.
+    const UOp phase = binary(Op::FloorMod, places + number(size - 1), number(larger((size - 1) * 2, 1)));
+    places = unary(Op::Abs, phase + number(size * -1 + 1));
   }
   return take(x, places, axis);
 }
