@@ -82,7 +82,7 @@ def serve(runtime: str, path: Path, name: str, seed: int) -> Served:
     """Imports only its own runtime, since the other's memory would count."""
     run: Callable[[Inputs], list[Any]]
     if runtime == "tenet":
-        import tenet
+        import tenet  # type: ignore[import-not-found]
 
         model = tenet.load(path)
         run = lambda inputs: list(model.run(inputs).values())  # noqa: E731

@@ -65,6 +65,7 @@ class LoopingExecutable final : public Executable {
   /// The loop's results. `step` reads `values`.
   std::vector<Array> repeated(const LoopPlan::Loop& loop, Inputs& values, const auto& step) {
     std::vector<Array> results;
+    results.reserve(loop.result_types.size());
     for (const auto& [first, own] : loop.carried) results.push_back(values.at(first));
     for (const TensorType& type : std::span(loop.result_types).subspan(results.size())) {
       Shape shape;

@@ -33,7 +33,7 @@ class Compilations {
     bool takes(const Inputs& inputs);
     const std::vector<Array>& run(Inputs inputs);
 
-    std::map<std::string, TensorType> first_types;  ///< of the inputs that it was built for
+    InputTypes first_types;  ///< of the inputs that it was built for
     Binder sizes;
     bool has_assumptions;
     std::unique_ptr<Executable> executable;

@@ -23,14 +23,14 @@ int64_t bound_for(const Array& input, size_t axis, int64_t length) {
 
 }  // namespace
 
-decltype(Bindings::types) ShapeHistory::widened(const Bindings& bindings) {
+InputTypes ShapeHistory::widened(const Bindings& bindings) {
   std::set<std::string> taken = {""};
   for (const auto& [name, array] : bindings.inputs) taken.insert(name);
   for (const SizeVar& range : bindings.ranges) taken.insert(range.name);
 
   // Axes that have one name and one length share a variable.
   std::map<std::pair<std::string, int64_t>, Size> variables;
-  decltype(Bindings::types) types;
+  InputTypes types;
   for (const InputSpec& spec : specs_) {
     const auto given = bindings.inputs.find(spec.name);
     if (given == bindings.inputs.end()) continue;

@@ -13,7 +13,7 @@ class ShapeHistory {
 
   /// Notes the shapes of `bindings.inputs`, and gives the types of those that are to have symbolic sizes. It
   /// leaves alone the dimensions to which `bindings` gives a size or bounds.
-  decltype(Bindings::types) widened(const Bindings& bindings);
+  InputTypes widened(const Bindings& bindings);
 
  private:
   struct Lengths {

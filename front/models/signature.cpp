@@ -21,7 +21,7 @@ class InputBinder {
   InputBinder(std::span<const InputSpec> specs, const Bindings& bindings)
       : specs_(specs), bindings_(bindings) {}
 
-  std::map<std::string, TensorType> bind() {
+  InputTypes bind() {
     for (const auto& [name, size] : bindings_.dimensions) {
       check_mentioned(name);
       sizes_.emplace(name, Known{size, "as given"});
@@ -162,7 +162,7 @@ class InputBinder {
   const Bindings& bindings_;
   std::map<std::string, Known> sizes_;
   std::map<std::string, Size> symbolic_;
-  std::map<std::string, TensorType> types_;
+  InputTypes types_;
   std::vector<std::string> problems_;
   size_t unshown_ = 0;
 };
@@ -194,7 +194,7 @@ void name_unnamed_input(std::span<const std::string> candidates, std::span<const
   bindings.inputs.emplace(open[0], *std::exchange(bindings.unnamed, std::nullopt));
 }
 
-std::map<std::string, TensorType> bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings) {
+InputTypes bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings) {
   return InputBinder(specs, bindings).bind();
 }
 

@@ -27,6 +27,8 @@ struct InputSpec {
 /// As in "x: f32[batch, 3, ?]".
 std::string format_as(const InputSpec& spec);
 
+using InputTypes = std::map<std::string, TensorType, std::less<>>;
+
 /// How an import may restrict the symbolic sizes, if the model cannot be built for all their values.
 enum class Narrowing : uint8_t {
   None,
@@ -46,7 +48,7 @@ struct Bindings {
   const CompileOptions* compiler = nullptr;
   /// Inputs of which only the type is known, and given ones that have more symbolic sizes than `ranges`
   /// makes.
-  std::map<std::string, TensorType, std::less<>> types;
+  InputTypes types;
   /// A tensor that was given with no name. `name_unnamed_input` finds the input that it is for.
   std::optional<Array> unnamed;
   /// For a program that is to be written out or compared, so that it holds for as many inputs as it can. An
@@ -65,6 +67,6 @@ void name_unnamed_input(std::span<const std::string> candidates, std::span<const
 
 /// The type of each input, apart from optional ones that are left out. Throws InputError, showing
 /// what the model expects, if an input or dimension is missing, is unknown or does not agree.
-std::map<std::string, TensorType> bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings);
+InputTypes bind_inputs(std::span<const InputSpec> specs, const Bindings& bindings);
 
 }  // namespace tenet

@@ -4,8 +4,6 @@
 
 namespace tenet {
 
-using InputTypes = std::map<std::string, TensorType>;
-
 /// The shapes for which a model is to be built. A model may need more of its sizes than their bounds say, as
 /// when a skip connection needs an even height. The inputs' sizes are then rewritten so that they meet that
 /// need at all values: `height` becomes `2 * "height // 2"`. A run tests its inputs against those sizes, so a

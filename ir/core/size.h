@@ -34,7 +34,7 @@ class Size {
   struct Factor : SizeVar {
     std::shared_ptr<const Operation> operation;
     std::strong_ordering operator<=>(const Factor& other) const;
-    bool operator==(const Factor& other) const { return *this <=> other == 0; }
+    bool operator==(const Factor& other) const { return (*this <=> other) == 0; }
   };
 
   struct Term {
