@@ -107,7 +107,9 @@ UOp Draft::leaf(const Array& values) {
 }
 
 UOp Draft::leaf(DType type, const Sizes& shape) {
-  if (random_.percent(6)) return moved(Op::Reshape, iota(graph_, type, product_of(shape)), {shape});
+  // The bounds of a product with remainders may not show that it is never negative.
+  if (random_.percent(6) && product_of(shape).least() >= 0)
+    return moved(Op::Reshape, iota(graph_, type, product_of(shape)), {shape});
   using enum Style;
   const Style style = random_.pick({Whole, Whole, Ordinary, Ordinary, Ordinary, Ordinary, Edges, AnyBits});
   const Shape live = shape_at(shape, dim_values_);

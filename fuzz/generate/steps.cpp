@@ -20,6 +20,9 @@ constexpr int64_t kWorkPerElement = 40;
 /// The judge unrolls a loop, to bound its errors.
 constexpr int64_t kMostScanSteps = 17;
 
+/// Of a size that is never negative, though its bounds may not show that.
+int64_t at_least(const Size& size) { return std::max<int64_t>(size.least(), 0); }
+
 /// By what factor `x` can grow within `budget`.
 int64_t room(UOp x, int64_t budget) { return budget / std::max<int64_t>(element_count(x.shape()), 1); }
 
@@ -130,8 +133,8 @@ class Steps {
       if (!never_exceeds(size, whole))
         size = random_.percent(25) ? smaller(size, whole) : whole - random_.between(0, whole.least());
       const Size slack = whole - size;
-      Size start = random_.percent(15) ? slack : draft_.size(slack.least());
-      if (start.is_fixed() || !never_exceeds(start, slack)) start = random_.between(0, slack.least());
+      Size start = random_.percent(15) ? slack : draft_.size(at_least(slack));
+      if (start.is_fixed() || !never_exceeds(start, slack)) start = random_.between(0, at_least(slack));
       box[0].push_back(start);
       box[1].push_back(size);
     }
@@ -169,7 +172,7 @@ class Steps {
     if (!never_exceeds(count, total) || random_.percent(60))
       return graph_.make(Op::Put, {x, places, draft_.partner(x.dtype(), places.sizes())});
     UOp own = reshaped(random_.percent(50) ? flip(x) : x, {total});
-    own = reshaped(ops::narrow(own, 0, random_.between(0, (total - count).least()), count), places.sizes());
+    own = reshaped(ops::narrow(own, 0, random_.between(0, at_least(total - count)), count), places.sizes());
     return graph_.make(Op::Put,
                        {x, places, random_.percent(50) ? own : binary(Op::Max, own, operand_for(own))});
   }
@@ -259,7 +262,8 @@ class Steps {
   UOp slide(UOp x) {
     x = at_least_rank(x, 2);
     const Sizes sizes = x.sizes();
-    if (element_count(x.shape()) == 0 || product_of(std::span(sizes).last(2)).least() == 0) return matmul(x);
+    if (element_count(x.shape()) == 0 || std::ranges::count(std::span(sizes).last(2), 0, &Size::least) > 0)
+      return matmul(x);
     const Size channels = product_of(std::span(sizes).first(sizes.size() - 2));
     x = reshaped(x, {channels, sizes[sizes.size() - 2], sizes.back()});
     for (const int64_t axis : {2, 1}) {
