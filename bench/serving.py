@@ -5,7 +5,9 @@ together, with any compilations among them. The status is 1 if the last outputs 
 """
 
 import argparse
+import contextlib
 import multiprocessing
+import statistics
 import sys
 import time
 from collections.abc import Callable, Generator
@@ -17,6 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 WARM_UP = 3
+#: Too few for a shape to earn a compilation of its own.
+REPEATS = 25
 TOLERANCE = 1e-3
 
 Inputs = dict[str, Any]
@@ -41,13 +45,13 @@ def lstm(rng: np.random.Generator) -> Requests:
 
 
 def ssdlite(rng: np.random.Generator) -> Requests:
-    for _ in range(WARM_UP + 5):
+    for _ in range(WARM_UP + 60):
         yield {"image": rng.random((3, 320, 320), np.float32)}
 
 
 def piper(rng: np.random.Generator) -> Requests:
     """With no noise, so that the outputs can be compared."""
-    for _ in range(WARM_UP + 5):
+    for _ in range(WARM_UP + 30):
         ids = rng.integers(14, 60, (1, rng.integers(30, 100)))
         yield {"input": ids, "input_lengths": np.array([ids.size]), "scales": np.array([0, 1, 0], np.float32)}
 
@@ -106,12 +110,41 @@ def serve(runtime: str, path: Path, name: str, seed: int) -> Served:
     return Served(sum(times[WARM_UP:]), int(peak.split()[1]) / 1024, compilations, np.asarray(outputs[0]))
 
 
+def symbolic_over_static(path: Path, name: str, seed: int) -> float:
+    """On the last input, a model that has seen the others against one that has seen only that."""
+    import tenet
+
+    symbolic, static = tenet.load(path), tenet.load(path)
+    requests = MODELS[name](np.random.default_rng(seed))
+    inputs = next(requests)
+    with contextlib.suppress(StopIteration):
+        while True:
+            inputs = requests.send([np.asarray(output) for output in symbolic.run(inputs).values()])
+    times: list[list[float]] = [[], []]
+    for _ in range(REPEATS):
+        for model, own in zip((symbolic, static), times, strict=True):
+            start = time.perf_counter()
+            model.run(inputs)
+            own.append(time.perf_counter() - start)
+    return statistics.median(times[0]) / statistics.median(times[1])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="as export_models.py writes it")
     parser.add_argument("--only", nargs="+", choices=MODELS, default=list(MODELS), metavar="NAME")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--static", action="store_true", help="time symbolic code against static code instead"
+    )
     args = parser.parse_args()
+    if args.static:
+        ratios = []
+        for name in args.only:
+            ratios.append(symbolic_over_static(args.folder / name / "model.onnx", name, args.seed))
+            print(f"{name:8}{ratios[-1]:6.2f}", flush=True)
+        print(f"geometric mean {statistics.geometric_mean(ratios):.2f}")
+        return 0
     print("model     tenet s   ort s  ratio  tenet MiB  ort MiB  compilations    error")
     agree = True
     for name in args.only:

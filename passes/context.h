@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "ir/analysis/spec.h"
 #include "passes/target.h"
 #include "rules/engine/directed.h"
@@ -17,6 +19,10 @@ enum class Allreduce : uint8_t {
   Ring,       ///< each is sent pieces by one neighbour, which add up to less than twice the tensor
 };
 
+/// How the constant operands of contractions have been packed, by their numbers of columns and of steps: the
+/// vectors in a tile, and the tiles in a panel.
+using PackedLayouts = std::map<std::pair<int64_t, int64_t>, std::pair<int64_t, int64_t>>;
+
 struct PassOptions {
   Target target;
   Licences licences;
@@ -29,6 +35,9 @@ struct PassOptions {
   bool check_stages = false;
   Allreduce allreduce = Allreduce::Automatic;
   Cancellation cancellation;
+  /// If there are any, the heuristic keeps to these where that costs little, and adds its own. Then the
+  /// compilations of a model can share their packed weights.
+  PackedLayouts* packed_layouts = nullptr;
 };
 
 /// Whether a compilation uses the rule: it has its licences, is not disabled, and suits the target.

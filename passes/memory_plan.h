@@ -16,6 +16,8 @@ struct MemoryPlan {
 };
 
 /// A buffer is live from the first call that writes it to the last that takes it, in any of its states.
-MemoryPlan plan_memory(UOp kernel_graph);
+/// Where a page takes memory only once it is touched, buffers of symbolic sizes share bytes only if they
+/// touch the same ones. The arena is then larger, but what a run uses of it follows the live sizes.
+MemoryPlan plan_memory(UOp kernel_graph, bool is_paged = false);
 
 }  // namespace tenet

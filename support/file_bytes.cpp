@@ -7,12 +7,25 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstring>
+#include <utility>
 
 #include "support/limits.h"
 
 namespace tenet {
 namespace {
+
+struct Unmap {
+  char* start;
+  size_t size;
+  void operator()(char* /*start*/) const { munmap(start, size); }
+};
+
+int64_t time_written(const struct stat& status) {
+  return (std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec))
+      .count();
+}
 
 [[noreturn]] void fail_to_read(const std::string& path) {
   fail("{}: cannot read it: {}", path, std::strerror(errno));
@@ -33,7 +46,7 @@ std::string read_stream(std::FILE* file, const std::string& path, uint64_t most_
 }  // namespace
 
 FileBytes::FileBytes(const std::string& path, uint64_t most_bytes) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) fail_to_read(path);
   const int descriptor = fileno(file.get());
@@ -44,13 +57,38 @@ FileBytes::FileBytes(const std::string& path, uint64_t most_bytes) {
     if (size > most_bytes)
       fail("{}: it has {}, and the limit is {}", path, describe_bytes(size), describe_bytes(most_bytes));
     if (void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0); start != MAP_FAILED) {
-      mapping_.reset(static_cast<char*>(start), [size](char* mapped) { munmap(mapped, size); });
+      mapping_.reset(static_cast<char*>(start), Unmap{static_cast<char*>(start), size});
+      written_ = time_written(status);
+      file_ = std::move(file);
       mapped_ = size;
       return;
     }
     if (errno == ENOMEM) fail<MissingError>("{}: there is not enough memory to read it", path);
   }
   streamed_ = read_stream(file.get(), path, std::min(most_bytes, kMaxPipeBytes));
+}
+
+std::shared_ptr<std::byte> FileBytes::share(std::string_view part) const {
+  if (!mapping_) return nullptr;
+  return {mapping_, reinterpret_cast<std::byte*>(const_cast<char*>(part.data()))};
+}
+
+bool FileBytes::has_changed() const {
+  struct stat status{};
+  return file_ && (fstat(fileno(file_.get()), &status) != 0 || time_written(status) != written_ ||
+                   std::cmp_not_equal(status.st_size, mapped_));
+}
+
+bool is_mapped(const std::shared_ptr<std::byte>& bytes) { return std::get_deleter<Unmap>(bytes) != nullptr; }
+
+void page_out(const std::shared_ptr<std::byte>& bytes, size_t count) {
+  const Unmap* mapping = std::get_deleter<Unmap>(bytes);
+  if (mapping == nullptr) return;
+  // A read may have mapped its neighbours too, up to a huge page.
+  constexpr size_t kReach = size_t{2} << 20;
+  const size_t offset = reinterpret_cast<char*>(bytes.get()) - mapping->start;
+  const size_t first = offset / kReach * kReach;
+  madvise(mapping->start + first, std::min(mapping->size, offset + count + kReach) - first, MADV_DONTNEED);
 }
 
 std::string describe_bytes(uint64_t count) {

@@ -12,8 +12,10 @@
 #include "api/library/toolkit/rules.h"
 #include "backends/c/backend.h"
 #include "backends/devices/mpi.h"
+#include "backends/driver/control_flow.h"
 #include "backends/runtime/binder.h"
 #include "fuzz/judge/differential.h"
+#include "ir/core/control.h"
 #include "ir/core/traverse.h"
 #include "ir/program/specialize.h"
 #include "ir/program/state.h"
@@ -80,14 +82,15 @@ class OutsideExecutable final : public Executable {
 
   const std::vector<Array>& run(const Inputs& inputs) override {
     binder_.bind(inputs);
-    NamedTensors named;
+    Inputs all;
+    // The caller may overwrite what it gave, and a Runner may keep or return it.
     for (size_t i = 0; i < params_.size(); ++i) {
       const std::string& name = binder_.param(i).name;
-      // The caller may overwrite what it gave, and a Runner may keep or return it.
-      named[name] = tensor_of(binder_.given(i) != nullptr ? binder_.given(i)->clone() : states_.at(name));
+      all[name] = binder_.given(i) != nullptr ? binder_.given(i)->clone() : states_.at(name);
     }
-    for (size_t i = 0; i < binder_.variables().size(); ++i)
-      named[binder_.variables()[i].name] = tensor_of(size_entry(binder_.values()[i]));
+    binder_.add_sizes_to(all);
+    NamedTensors named;
+    for (const auto& [name, array] : all) named[name] = tensor_of(array);
     const Tensors outputs = in_backend([&] { return runner_(named); });
     if (outputs.empty()) decline();
     if (outputs.size() != sink_.sources().size())
@@ -201,6 +204,11 @@ tenet::fuzz::Compiler compiler_for(const Options& options) {
 }
 
 std::unique_ptr<Executable> load_outside(UOp sink, const Backend& backend) {
+  if (has_control_flow(sink)) {
+    return load_in_pieces(
+        sink, {.cancellation = {check_on_this_thread}},
+        [&](UOp piece, const CompileOptions& /*options*/) { return load_outside(piece, backend); });
+  }
   const Program program = stored({sink});
   Runner runner = in_backend([&] { return backend(program); });
   if (!runner) decline();

@@ -108,6 +108,9 @@ void bind_transforms(nb::module_& module) {
     Vjp result = vjp(f, inputs, cotangents);
     return std::pair(std::move(result.outputs), std::move(result.gradients));
   });
+  module.def("scan", &scan);
+  module.def("while_loop", &while_loop, "goes_on"_a, "step"_a, "initial"_a, "most_steps"_a.none());
+  module.def("cond", &cond);
   nb::class_<Compiled>(module, "Compiled")
       .def("__init__",
            [](Compiled* self, const Function& f, const Options& options,

@@ -3,6 +3,7 @@
 // Functions of functions. They call theirs on stand-ins for the arguments, and they nest in any order.
 
 #include <functional>
+#include <optional>
 
 #include <tenet/tensor.h>
 
@@ -25,6 +26,29 @@ Vjp vjp(const Function& f, const Tensors& inputs, const Tensors& cotangents);
 Function grad(Loss f, std::vector<size_t> arguments = {});
 /// The same, with the loss before the gradients.
 Function value_and_grad(Loss f, std::vector<size_t> arguments = {});
+
+// Loops and branches. Each calls its functions once, and is compiled once however many steps it takes. The
+// functions may use other tensors, and gradients reach those too. They may not set a State.
+
+/// From the carried tensors and a row of each sequence, the next carried tensors and then any rows to
+/// collect.
+using Step = std::function<Tensors(const Tensors& carried, const Tensors& rows)>;
+/// It gives one bool, of rank 0.
+using Condition = std::function<Tensor(const Tensors&)>;
+
+/// Takes a step for each position on the first axis of the sequences, whose length may be symbolic. Gives the
+/// last carried tensors, and then the collected rows, stacked.
+Tensors scan(const Step& step, const Tensors& initial, const Tensors& sequences);
+
+/// Replaces the tensors by what `step` makes of them, while `goes_on` holds and for at most `most_steps`. It
+/// has a gradient only with that limit.
+Tensors while_loop(const Condition& goes_on, const Function& step, const Tensors& initial,
+                   std::optional<int64_t> most_steps = std::nullopt);
+
+/// What one of the functions makes of the operands. Their results must have the same types and shapes. What
+/// the other makes is not computed.
+Tensors cond(const Tensor& condition, const Function& if_true, const Function& if_false,
+             const Tensors& operands);
 
 /// A tensor that a compiled function may replace, such as a KV cache. Between calls it stays in that
 /// function's memory, and is updated in place where it can be. Copies are one state, for one thread at a

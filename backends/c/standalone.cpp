@@ -3,23 +3,21 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <unordered_set>
 
 #include "backends/c/backend.h"
 #include "backends/c/elementwise.h"
-#include "backends/driver/program.h"
+#include "backends/c/standalone_body.h"
 #include "backends/runtime/chips.h"
 #include "backends/runtime/host.h"
 #include "ir/core/symbolic.h"
-#include "ir/eval/arithmetic.h"
-#include "passes/codegen/linear.h"
+#include "ir/core/traverse.h"
+#include "passes/kernel.h"
 
 namespace tenet {
 namespace {
 
-constexpr int64_t kValuesPerLine = 8;
 /// C promises string literals of only a few thousand bytes.
 constexpr size_t kLongestMessagePart = 1000;
 constexpr int64_t kMessageBytes = 2 * kLongestMessagePart + 32;
@@ -43,12 +41,11 @@ static void tn_copy(unsigned char* to, const unsigned char* from, int to_bounds,
 
 bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
-std::string value_text(Scalar value) {
-  const bool is_native = is_float(value.dtype()) && !is_half(value.dtype());
-  if (is_native && value.is_nan()) return "NAN";
-  if (is_native && std::isinf(value.as_double())) return value.as_double() < 0 ? "-INFINITY" : "INFINITY";
-  c::Helpers unused;
-  return c::literal(unused, value);
+/// The caller's rounding mode or flush-to-zero would change the results.
+std::string in_default_environment(const std::string& statements) {
+  if (statements.empty()) return "";
+  return "  fenv_t callers;\n  fegetenv(&callers);\n  fesetenv(FE_DFL_ENV);\n" + statements +
+         "  fesetenv(&callers);\n";
 }
 
 /// A model's words are data, so any byte that could mean something to a C compiler is escaped.
@@ -64,15 +61,11 @@ std::string c_string(std::string_view text) {
 
 class Writer {
  public:
-  /// `rendering` is of the program with its findings.
-  Writer(const TensorProgram& program, std::string name, Rendering rendering)
-      : sink_(program.sink),
-        name_(std::move(name)),
-        rendering_(std::move(rendering)),
-        bytes_(rendering_.plan.arena_bytes),
-        message_(reserve(kMessageBytes)) {
+  Writer(const TensorProgram& program, std::string name, const CompileOptions& options)
+      : sink_(program.sink), name_(std::move(name)), message_(body_.reserve(kMessageBytes)) {
     const std::vector<DeclaredInput> inputs = all_inputs(program);
-    const UOps used = find_all(with_findings(sink_, program.checks), Op::Param);
+    const UOp whole = with_findings(sink_, program.checks);
+    const UOps used = find_all(whole, Op::Param);
     used_.insert(used.begin(), used.end());
     for (const DeclaredInput& input : inputs) {
       if (input.is_dim()) add_size(size_variables(input.param)[0]);
@@ -80,15 +73,17 @@ class Writer {
     for (const DeclaredInput& input : inputs) {
       if (!input.is_dim()) add_input(input);
     }
-    int64_t scratch_bytes = 0;
-    for (const auto& [kernel, spec] : rendering_.programs)
-      scratch_bytes = std::max(scratch_bytes, spec.scratch_bytes);
-    scratch_ = reserve(scratch_bytes);
-    setting_up_ += launches(rendering_.plan.once);
-    running_ += launches(rendering_.plan.every_run);
+    const Names results = body_.add_program(whole, places_, options);
+    const std::string scratch =
+        fmt::format("  unsigned char* const scratch = {};\n", body_.reserve(body_.scratch_bytes()));
+    const auto calling = [&](const std::string& statements) {
+      return statements.empty() ? "" : scratch + in_default_environment(statements);
+    };
+    setting_up_ += calling(body_.once());
+    running_ += calling(body_.every_run());
     const size_t count = sink_.sources().size();
-    for (size_t i = 0; i < program.checks.size(); ++i) add_check(program.checks[i], count + i);
-    for (size_t position = 0; position < count; ++position) add_output(position);
+    for (size_t i = 0; i < program.checks.size(); ++i) add_check(program.checks[i], results[count + i]);
+    for (size_t position = 0; position < count; ++position) add_output(position, results[position]);
   }
 
   std::string header() const {
@@ -112,6 +107,7 @@ void {0}_destroy({0}_model* model);
 /* Tensors are in row-major order. A bool is 0 or 1, and an f16 or bf16 is its bits.
  * An optional input that is NULL takes its default, a state that is NULL keeps its value,
  * and an output that is NULL is not written.
+ * Where the data decides an output's shape, give it room for the largest, and read the shape that follows it.
  * Gives 0 for success.
  * Gives 1 if a size is outside its bounds or does not suit a default, and has then changed nothing.
  * Gives 2 if the data fails one of the model's checks, as an index that is out of range does,
@@ -130,8 +126,6 @@ const char* {0}_error(const {0}_model* model);
   }
 
   std::string source() const {
-    std::string kernels;
-    for (const auto& [kernel, program] : rendering_.programs) kernels += program.source;
     return fmt::format(
         R"(/* Written by Tenet. Compile it as C11 or later, and link it with the math library. */
 {8}
@@ -163,8 +157,8 @@ const char* {0}_error(const {0}_model* model) {{
   return {9};
 }}
 )",
-        name_, kernels, copies_ ? kCopyHelper : "", constants_, bytes_ + 1, setting_up_, parameters_,
-        running_, fmt::format("#include \"{}.h\"", name_), message_, admitting_);
+        name_, body_.kernels(), copies_ ? kCopyHelper : "", body_.constants(), body_.bytes() + 1, setting_up_,
+        parameters_, running_, fmt::format("#include \"{}.h\"", name_), message_, admitting_);
   }
 
  private:
@@ -179,29 +173,14 @@ const char* {0}_error(const {0}_model* model) {{
     return word;
   }
 
-  std::string size_text(const Size& size) const {
-    const auto combined = [](Op op, const std::string& a, const std::string& b) {
-      if (op == Op::Add || op == Op::Mul) return fmt::format("{} {} {}", a, info(op).symbol, b);
-      if (op == Op::Max) return fmt::format("({0} > 0 ? {0} : 0)", a);
-      return fmt::format("(({}) {} ({}))", a, op == Op::FloorDiv ? '/' : '%', b);
-    };
-    return size.folded<std::string>([](int64_t number) { return fmt::to_string(number); },
-                                    [&](const SizeVar& x) { return sizes_.at(x.name); }, combined);
-  }
-
   std::string sizes_text(UOp tensor) const {
     Names sizes;
-    for (const Size& size : tensor.sizes()) sizes.push_back(size_text(size));
+    for (const Size& size : tensor.sizes()) sizes.push_back(body_.size_text(size));
     return fmt::to_string(fmt::join(sizes, ", "));
   }
 
   std::string type_text(UOp tensor) const {
     return fmt::format("{}[{}]", tensor.dtype(), sizes_text(tensor));
-  }
-
-  std::string reserve(int64_t bytes) {
-    constexpr int64_t kAlignment = Array::kAlignment;
-    return fmt::format("memory + {}", std::exchange(bytes_, bytes_ + round_up(bytes, kAlignment)));
   }
 
   std::string copy(const std::string& to, const std::string& from, UOp tensor, bool to_bounds) {
@@ -227,7 +206,9 @@ const char* {0}_error(const {0}_model* model) {{
   void add_size(const SizeVar& variable) {
     const auto& [name, least, greatest] = variable;
     const std::string bounds = fmt::format("from {} to {}", least, greatest);
-    const std::string& word = sizes_[name] = add_parameter("int64_t", "size", name, bounds);
+    const std::string word = add_parameter("int64_t", "size", name, bounds);
+    dims_.insert(name);
+    body_.name_size(name, word);
     admitting_ += failure(1, fmt::format("{0} < {1} || {0} > {2}", word, least, greatest),
                           fmt::format("the size `{}` is ", name), word, ", but it must be " + bounds);
   }
@@ -245,10 +226,10 @@ const char* {0}_error(const {0}_model* model) {{
     if (is_state(param)) return add_state(input, word);
     if (input.default_value) add_default(input, word);
     if (!param.is_symbolic()) {
-      places_[param] = "(unsigned char*)" + word;
+      places_[input.name()] = "(unsigned char*)" + word;
       return;
     }
-    const std::string& place = places_[param] = reserve(byte_count(param));
+    const std::string& place = places_[input.name()] = body_.reserve(byte_count(param));
     running_ += "  " + copy(place, word, param, true);
   }
 
@@ -257,101 +238,61 @@ const char* {0}_error(const {0}_model* model) {{
     for (size_t axis = 0; axis < sizes.size(); ++axis) {
       if (sizes[axis].is_fixed()) continue;
       admitting_ += failure(1,
-                            fmt::format("{} == NULL && {} != {}", word, size_text(sizes[axis]),
+                            fmt::format("{} == NULL && {} != {}", word, body_.size_text(sizes[axis]),
                                         input.default_value->shape()[axis]),
                             fmt::format("the default of `{}` is {}, which does not fit these sizes",
                                         input.name(), type_of(*input.default_value)));
     }
-    running_ +=
-        fmt::format("  if ({0} == NULL) {0} = (const void*){1};\n", word, add_constant(*input.default_value));
+    running_ += fmt::format("  if ({0} == NULL) {0} = (const void*){1};\n", word,
+                            body_.add_constant(*input.default_value));
   }
 
   void add_state(const DeclaredInput& state, const std::string& word) {
-    const std::string& place = states_[state.name()] = places_[state.param] =
-        reserve(byte_count(state.param));
+    const std::string& place = states_[state.name()] = places_[state.name()] =
+        body_.reserve(byte_count(state.param));
     if (state.default_value)
-      setting_up_ += "  " + copy(place, add_constant(*state.default_value), state.param, true);
+      setting_up_ += "  " + copy(place, body_.add_constant(*state.default_value), state.param, true);
     running_ += fmt::format("  if ({} != NULL) {}", word, copy(place, word, state.param, true));
   }
 
-  void add_check(const DataCheck& check, size_t position) {
-    const std::string finding =
-        fmt::format("*(const int64_t*)({})", place_of(rendering_.kernel_graph[position]));
+  void add_check(const DataCheck& check, const std::string& place) {
+    const std::string finding = fmt::format("*(const int64_t*)({})", place);
     running_ +=
         failure(2, finding + " != INT64_MIN", check.opening, check.shows_value ? finding : "", check.closing);
   }
 
-  void add_output(size_t position) {
+  void add_output(size_t position, const std::string& place) {
     const UOp tensor = sink_[position];
     const std::string& name = sink_.arg_as<Names>()[position];
+    const bool is_computed = std::ranges::any_of(tensor.sizes(), [&](const Size& size) {
+      return std::ranges::any_of(size.variables(), [&](const SizeVar& x) { return !dims_.contains(x.name); });
+    });
     const std::string word =
-        add_parameter(fmt::format("{}*", c::type_name(tensor.dtype())), "out", name, type_text(tensor));
-    const std::string place = place_of(rendering_.kernel_graph[position]);
+        add_parameter(fmt::format("{}*", c::type_name(tensor.dtype())), "out", name,
+                      is_computed ? fmt::format("at most {}{}", tensor.dtype(), to_string(tensor.shape()))
+                                  : type_text(tensor));
     running_ += fmt::format("  if ({} != NULL) {}", word, copy(word, place, tensor, false));
+    if (is_computed) {
+      const std::string shape =
+          add_parameter("int64_t*", "shape", name, fmt::format("i64[{}]", tensor.shape().size()));
+      running_ += fmt::format("  if ({0} != NULL) memcpy({0}, (const int64_t[]){{{1}}}, {2});\n", shape,
+                              sizes_text(tensor), sizeof(int64_t) * tensor.shape().size());
+    }
     if (states_.contains(name) && states_.at(name) != place)
       running_ += "  " + copy(states_.at(name), place, tensor, true);
   }
 
-  std::string add_constant(const Array& array) {
-    const std::string name = fmt::format("tn_constant{}", constant_count_++);
-    // An array cannot be empty.
-    constants_ +=
-        fmt::format("\nstatic const {} {}[{}] = {{", c::type_name(array.dtype()), name, array.size() + 1);
-    for (int64_t i = 0; i < array.size(); ++i)
-      constants_ += fmt::format("{}{},", i % kValuesPerLine == 0 ? "\n  " : " ", value_text(array.at(i)));
-    constants_ += " 0};\n";
-    return "(unsigned char*)" + name;
-  }
-
-  std::string place_of(UOp state) {
-    const UOp buffer = storage_of(state);
-    if (const auto found = places_.find(buffer); found != places_.end()) return found->second;
-    const auto offset = rendering_.plan.offsets.find(buffer);
-    const std::string place = buffer.op() == Op::Data ? add_constant(buffer.arg_as<Array>())
-                              : offset != rendering_.plan.offsets.end()
-                                  ? fmt::format("memory + {}", offset->second)
-                                  : reserve(byte_count(buffer));
-    return places_[buffer] = place;
-  }
-
-  /// The caller's rounding mode or flush-to-zero would change the results.
-  std::string launches(std::span<const UOp> calls) {
-    if (calls.empty()) return "";
-    std::string code = "  fenv_t callers;\n  fegetenv(&callers);\n  fesetenv(FE_DFL_ENV);\n";
-    for (const UOp call : calls) code += launch(call);
-    return code + "  fesetenv(&callers);\n";
-  }
-
-  /// A task beyond the live sizes does nothing, so all may be run.
-  std::string launch(UOp call) {
-    const ProgramSpec& program =
-        std::ranges::find(rendering_.programs, call[0], &std::pair<UOp, ProgramSpec>::first)->second;
-    Names arguments;
-    for (const UOp state : call.sources().subspan(1)) arguments.push_back(place_of(state));
-    Names values;
-    for (const SizeVar& variable : program.variables) values.push_back(sizes_.at(variable.name));
-    const UOp core_id = core_id_of(program.linear);
-    return fmt::format(
-        "  {}((unsigned char* const[]){{{}}}, {}, {}, 0, {});\n", program.name, fmt::join(arguments, ", "),
-        values.empty() ? "NULL" : fmt::format("(const int64_t[]){{{}}}", fmt::join(values, ", ")), scratch_,
-        core_id ? core_id.facts().hi + 1 : 1);
-  }
-
   UOp sink_;
   std::string name_;
-  Rendering rendering_;
-  int64_t bytes_;  ///< of the model's one block of memory, which starts with the arena
+  c::StandaloneBody body_;
   std::string message_;
-  std::string scratch_;
-  int64_t constant_count_ = 0;
   std::unordered_set<UOp> used_;
   bool copies_ = false;
   std::set<std::string> taken_;
-  std::map<std::string, std::string> sizes_;   ///< the parameter for each size variable
-  std::map<std::string, std::string> states_;  ///< the place of each
-  std::unordered_map<UOp, std::string> places_;
+  std::set<std::string> dims_;
+  c::StandaloneBody::Places places_;  ///< of the inputs
+  c::StandaloneBody::Places states_;
   std::string parameters_;
-  std::string constants_;
   std::string setting_up_;
   std::string admitting_;  ///< the tests that come before a run changes anything
   std::string running_;
@@ -366,8 +307,7 @@ CFiles standalone_c(const TensorProgram& program, const std::string& name, Compi
   if (!options.target)
     options.target =
         target_for_c(options.cpu == kHostCpu ? host_target(1) : chip_named(options.cpu).target(1));
-  const UOp whole = with_findings(program.sink, program.checks);
-  const Writer writer(program, name, render(whole, CRenderer(CRenderer::Linkage::Internal), options));
+  const Writer writer(program, name, options);
   return {writer.header(), writer.source()};
 }
 

@@ -136,8 +136,7 @@ class DevicesExecutable final : public Executable {
   void run_step(Step& step) {
     Inputs inputs;
     for (const size_t value : step.inputs) inputs[values_[value].param.name] = values_[value].array;
-    for (size_t i = 0; i < binder_.variables().size(); ++i)
-      inputs[binder_.variables()[i].name] = size_entry(binder_.values()[i]);
+    binder_.add_sizes_to(inputs);
     const std::vector<Array>& results = step.executable->run(inputs);
     for (size_t i = 0; i < results.size(); ++i) values_[step.results[i]].array = results[i];
   }

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "backends/devices/executable.h"
-#include "backends/driver/loops.h"
+#include "backends/driver/control_flow.h"
 #include "backends/driver/pipeline.h"
+#include "ir/core/calls.h"
+#include "ir/core/control.h"
 #include "ir/program/tensor_program.h"
 #include "ir/text/tokens.h"
+#include "passes/control_plan.h"
 #include "passes/devices/place.h"
-#include "passes/loop_plan.h"
 
 namespace tenet {
 namespace {
@@ -55,18 +57,22 @@ std::string emit_steps(UOp sink, std::string_view stage, const CompileOptions& o
   return text;
 }
 
-/// Each piece of a program with loops at that stage.
+/// Each piece of a program with control flow at that stage.
 std::string emit_pieces(UOp sink, std::string_view stage, const CompileOptions& options) {
   std::vector<std::string> texts;
-  for (const auto& [piece, loop] : plan_loops(sink).pieces) {
-    std::string heading = loop ? fmt::format("# for each of {} steps\n", loop->steps) : "# once\n";
+  for (const auto& [piece, loop, side, computes_size] : plan_control(sink).pieces) {
+    std::string heading = side ? fmt::format("# if {} is {}\n", side->condition, side->runs_if) : "# once\n";
     if (loop) {
+      heading = loop->steps ? fmt::format("# for each of {} steps", *loop->steps) : "# again and again";
+      heading += loop->stops_early ? fmt::format(", while {} is true\n", loop->carried[0].second) : "\n";
       for (size_t i = 0; const auto& [first, own] : loop->carried)
         heading += fmt::format("# {} is {} at first, and then the step's {}\n", own, first,
                                piece.arg_as<Names>()[i++]);
       for (const auto& [whole, own] : loop->sequences)
         heading += fmt::format("# {} is a row of {}\n", own, whole);
     }
+    if (computes_size)
+      heading += fmt::format("# its output {:?} is that size\n", piece.arg_as<Names>().back());
     texts.push_back(heading + emit(piece, stage, options_for_piece(options, texts.size())));
   }
   return fmt::to_string(fmt::join(texts, "\n"));
@@ -111,7 +117,7 @@ UOp graph_at(UOp sink, std::string_view stage, const CompileOptions& options) {
   if (is_in_steps(sink, stage))
     fail("a program on several devices is one graph only as far as `{}`", stage_after(schedule_passes()[0]));
   backend_of(options);  // refuses the evaluator
-  Pipeline pipeline(sink, options);
+  Pipeline pipeline(has_control_flow(sink) ? with_functions_inlined(sink) : sink, options);
   for (const SchedulePass& pass : schedule_passes()) {
     if (stage == stage_after(pass)) return as_program(pipeline.scheduled_until(pass));
   }
@@ -126,7 +132,8 @@ std::string emit(const TensorProgram& program, std::string_view stage, const Com
   const bool is_graph = std::ranges::count(graph_stages(), stage) != 0;
   const std::string findings = is_graph ? describe_findings(program, whole) : "";
   if (is_in_steps(whole, stage)) return emit_steps(whole, stage, options) + findings;
-  if (has_loops(whole) && !devices::uses_devices(whole)) return emit_pieces(whole, stage, options) + findings;
+  if (has_control_flow(whole) && !devices::uses_devices(whole))
+    return emit_pieces(whole, stage, options) + findings;
   const std::shared_ptr<const Backend> backend = backend_of(options);
   for (const SchedulePass& pass : schedule_passes()) {
     if (stage != stage_after(pass)) continue;

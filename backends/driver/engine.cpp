@@ -4,13 +4,14 @@
 
 #include "backends/devices/executable.h"
 #include "backends/driver/compile_cache.h"
+#include "backends/driver/control_flow.h"
 #include "backends/driver/evaluation.h"
-#include "backends/driver/loops.h"
 #include "backends/driver/pipeline.h"
 #include "backends/runtime/host.h"
+#include "ir/core/control.h"
+#include "passes/control_plan.h"
 #include "passes/devices/place.h"
 #include "passes/fusion/registry.h"
-#include "passes/loop_plan.h"
 
 namespace tenet {
 
@@ -32,7 +33,7 @@ std::unique_ptr<Executable> compile(UOp sink, const CompileOptions& options) {
   check_program(sink);
   if (options.backend == kEvaluator) return load_on_evaluator(sink, options.cancellation);
   if (devices::uses_devices(sink)) return load_on_devices(sink, plan_for(sink, options), options);
-  if (has_loops(sink)) return load_with_loops(sink, options);
+  if (has_control_flow(sink)) return load_in_pieces(sink, options);
   const std::shared_ptr<const Backend> backend = backend_of(options);
   return backend->instantiate(sink, image_for(sink, *backend, options), options);
 }
@@ -55,8 +56,8 @@ std::vector<ProgramSpec> get_programs(UOp sink, const CompileOptions& options) {
     }
     return programs;
   }
-  if (has_loops(sink)) {
-    for (size_t position = 0; const LoopPlan::Piece& piece : plan_loops(sink).pieces)
+  if (has_control_flow(sink)) {
+    for (size_t position = 0; const ControlPlan::Piece& piece : plan_control(sink).pieces)
       std::ranges::move(get_programs(piece.sink, options_for_piece(options, position++)),
                         std::back_inserter(programs));
     return programs;

@@ -6,6 +6,7 @@
 
 #include "backends/devices/transport.h"
 #include "backends/runtime/chips.h"
+#include "backends/runtime/constant_pool.h"
 #include "backends/tuning/tuning.h"
 #include "passes/devices/place.h"
 #include "passes/kernel_graph.h"
@@ -23,7 +24,8 @@ PassOptions passes_of(const CompileOptions& options) {
           .observers = options.observers,
           .check_stages = options.check_stages,
           .allreduce = options.allreduce,
-          .cancellation = options.cancellation};
+          .cancellation = options.cancellation,
+          .packed_layouts = options.constants && options.beam == 0 ? &options.constants->layouts() : nullptr};
 }
 
 ActionChooser chooser_of(const CompileOptions& options) {
@@ -126,7 +128,7 @@ Rendering Pipeline::rendered(const Renderer& renderer) {
                                  get_program(graph.kernels.at(call[0]), std::move(name), renderer, context_));
     context_.notify(&Observer::kernel_rendered, call[0], result.programs.back().second);
   }
-  result.plan = plan_memory(graph.kernel_graph);
+  result.plan = plan_memory(graph.kernel_graph, !context_.target().has_groups());
   context_.notify(&Observer::memory_planned, graph.kernel_graph, result.plan);
   return result;
 }

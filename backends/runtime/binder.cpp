@@ -37,6 +37,11 @@ void Binder::bind(const Inputs& inputs) {
   values_ = sizes_.bind(inputs);
 }
 
+void Binder::add_sizes_to(Inputs& inputs) const {
+  for (size_t i = 0; i < values_.size(); ++i)
+    inputs.insert_or_assign(variables()[i].name, size_entry(values_[i]));
+}
+
 std::optional<size_t> Binder::state_named(std::string_view name) const {
   for (size_t number = 0; number < given_.size(); ++number) {
     if (param(number).is_state && param(number).name == name) return number;

@@ -20,9 +20,11 @@ class Binder {
   std::optional<size_t> state_named(std::string_view name) const;
   const std::vector<SizeVar>& variables() const { return sizes_.variables(); }
 
-  /// These three tell of the last `bind`. Only a state may be given nothing.
+  /// These tell of the last `bind`. Only a state may be given nothing.
   const Array* given(size_t number) const { return given_[number]; }
   std::span<const int64_t> values() const { return values_; }
+  /// Adds an entry for each size, under its name.
+  void add_sizes_to(Inputs& inputs) const;
   int64_t value_of(const Size& size) const { return sizes_.value_of(size); }
 
  private:

@@ -16,4 +16,12 @@ std::shared_ptr<const Array> ConstantPool::shared(const Array& constant) {
   return fresh;
 }
 
+std::shared_ptr<const Array> ConstantPool::in_memory(const Array& weight) {
+  if (!weight.is_mapped()) return std::make_shared<const Array>(weight);
+  std::weak_ptr<const Array>& entry = by_place_[{weight.data(), weight.byte_count()}];
+  std::shared_ptr<const Array> copy = entry.lock();
+  if (!copy) entry = copy = std::make_shared<const Array>(weight.in_memory());
+  return copy;
+}
+
 }  // namespace tenet

@@ -41,7 +41,8 @@ class CpuExecutable final : public Executable {
         every_run_(std::move(image.every_run)),
         buffers_(image.slots.size()),
         copies_(leaves.params.size()),
-        pool_(options.constants) {
+        pool_(options.constants ? options.constants : std::make_shared<ConstantPool>()),
+        shares_constants_(options.constants != nullptr) {
     if (options.guards_memory) fences_.emplace();
     if (std::ranges::none_of(leaves.params, is_state)) cancellation_ = options.cancellation;
     for (LaunchSpec& spec : image.kernels) {
@@ -51,6 +52,9 @@ class CpuExecutable final : public Executable {
     for (size_t slot = 0; slot < buffers_.size(); ++slot)
       place(buffers_[slot], image.slots[slot], leaves, image);
     add_results(sink, image.results);
+    // The file may have changed by the first run.
+    if (std::ranges::any_of(leaves.data, [](UOp data) { return data.arg_as<Array>().is_mapped(); }))
+      compute_constants();
   }
 
   const std::vector<Array>& run(const Inputs& inputs) override {
@@ -115,20 +119,30 @@ class CpuExecutable final : public Executable {
     switch (slot.kind) {
       case Slot::Kind::Param:
         if (const UOp param = leaves.params[slot.number]; is_state(param))
-          buffer.hold(Array(param.dtype(), param.shape()));
+          buffer.hold(binder_.variables().empty() ? Array(param.dtype(), param.shape())
+                                                  : sparse_array(param.dtype(), param.shape()));
         break;
-      case Slot::Kind::Data: buffer.hold(leaves.data[slot.number].arg_as<Array>()); break;
+      case Slot::Kind::Data:
+        buffer.hold(leaves.data[slot.number].arg_as<Array>());
+        if (last_steps_[&buffer - buffers_.data()] == SIZE_MAX) bring_into_memory(buffer);
+        break;
       case Slot::Kind::Literal: buffer.hold(array_of_bytes(image.literals[slot.number])); break;
       case Slot::Kind::Own: break;
       case Slot::Kind::Arena: buffer.address = arena_.data() + slot.number; break;
     }
   }
 
+  void bring_into_memory(Buffer& weight) {
+    if (weight.memory && weight.memory->is_mapped())
+      weight.hold(*(weight.pooled = pool_->in_memory(*weight.memory)));
+  }
+
   void add_results(UOp sink, std::span<const size_t> slots) {
     for (size_t i = 0; i < slots.size(); ++i) {
       Buffer& buffer = buffers_[slots[i]];
       if (!buffer.memory) {
-        buffer.hold(Array(sink[i].dtype(), sink[i].shape()));
+        buffer.hold(sink[i].is_symbolic() ? sparse_array(sink[i].dtype(), sink[i].shape())
+                                          : Array(sink[i].dtype(), sink[i].shape()));
         buffer.is_fresh = true;
       }
       Result& result = results_.emplace_back(slots[i], type_of(sink[i]), sink[i].shape(), !buffer.is_result);
@@ -153,8 +167,9 @@ class CpuExecutable final : public Executable {
       const Launch& launch = once_[steps_done_];
       Buffer& written = buffers_[launch.arguments[0]];
       if (!written.memory) written.hold(Array(DType::U8, {written.bytes}));
+      for (const size_t slot : launch.arguments) bring_into_memory(buffers_[slot]);
       start(launch);
-      if (pool_ && is_finished(launch.arguments[0]))
+      if (shares_constants_ && is_finished(launch.arguments[0]))
         written.hold(*(written.pooled = pool_->shared(*written.memory)));
       for (const size_t slot : launch.arguments) {
         if (last_steps_[slot] == steps_done_) buffers_[slot] = {};
@@ -251,6 +266,7 @@ class CpuExecutable final : public Executable {
   std::vector<Buffer> buffers_;  ///< by slot
   std::vector<Copy> copies_;     ///< by the slot of a Param
   std::shared_ptr<ConstantPool> pool_;
+  bool shares_constants_;
   std::vector<Kernel> kernels_;
   std::vector<Result> results_;
   std::vector<Array> values_;

@@ -48,6 +48,11 @@ Pages::Pages(int64_t bytes, Use use) {
 #endif
 }
 
+Array sparse_array(DType dtype, const Shape& shape) {
+  const auto pages = std::make_shared<Pages>(element_count(shape) * byte_size(dtype), Pages::Use::Part);
+  return {dtype, shape, {pages, pages->data()}};
+}
+
 void spread_to_bounds(const std::byte* from, std::byte* to, const Shape& live, const Shape& bounds,
                       int64_t element_bytes) {
   for_each_run(live, bounds, element_bytes, [&](int64_t dense, int64_t spread, int64_t bytes) {

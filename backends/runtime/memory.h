@@ -29,6 +29,9 @@ class Pages {
   std::unique_ptr<std::byte, Unmap> start_;
 };
 
+/// Zeros, of which runs are likely to touch only a part.
+Array sparse_array(DType dtype, const Shape& shape);
+
 /// Copies a row-major tensor of the shape `live` into a buffer that is laid out for `bounds`.
 void spread_to_bounds(const std::byte* from, std::byte* to, const Shape& live, const Shape& bounds,
                       int64_t element_bytes);

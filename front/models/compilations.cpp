@@ -1,8 +1,11 @@
 #include "front/models/compilations.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "backends/runtime/constant_pool.h"
+#include "front/models/growing_caches.h"
 
 namespace tenet {
 namespace {
@@ -12,6 +15,8 @@ constexpr size_t kMostKept = 8;
 constexpr size_t kFewShapes = 16;
 constexpr int kRunsBeforeSpecializing = 32;
 constexpr int kMostSpecializations = 6;
+/// If values keep deciding shapes, wider sizes would not last.
+constexpr int kMostWidenedForValues = 3;
 
 /// Of all the inputs, since a run would not test one that only its shape made useful.
 Binder binder_of(const TensorProgram& program) {
@@ -24,15 +29,14 @@ Binder binder_of(const TensorProgram& program) {
 
 }  // namespace
 
-Compilations::Compilation::Compilation(const TensorProgram& program, const Inputs& inputs,
+Compilations::Compilation::Compilation(const TensorProgram& program, const Bindings& bindings,
                                        const CompileOptions& options)
-    : sizes(binder_of(program)),
-      has_assumptions(std::ranges::any_of(program.checks, &DataCheck::is_assumption)) {
-  for (const auto& [name, array] : inputs) first_types.emplace(name, type_of(array));
-  sizes.bind(inputs);
+    : sizes(binder_of(program)), control(bindings.control) {
+  for (const auto& [name, array] : bindings.inputs) first_types.emplace(name, type_of(array));
+  sizes.bind(bindings.inputs);
   CompileOptions own = options;
   own.origins = &program.origins;
-  executable = compile_checked(program.sink, program.checks, own);
+  executable = compile_checked(program.sink, program.checks, own, compile_with_growing_caches);
 }
 
 bool Compilations::Compilation::takes(const Inputs& inputs) {
@@ -49,8 +53,7 @@ bool Compilations::Compilation::takes(const Inputs& inputs) {
 }
 
 const std::vector<Array>& Compilations::Compilation::run(Inputs inputs) {
-  for (size_t i = 0; i < sizes.variables().size(); ++i)
-    inputs.emplace(sizes.variables()[i].name, size_entry(sizes.values()[i]));
+  sizes.add_sizes_to(inputs);
   return executable->run(inputs);
 }
 
@@ -63,10 +66,11 @@ Compilations::Compilations(std::vector<InputSpec> specs, Bindings dims, CompileO
   options_.constants = std::make_shared<ConstantPool>();
 }
 
-std::list<Compilations::Compilation>::iterator Compilations::find(const Inputs& inputs) {
+Compilations::Position Compilations::find(const Inputs& inputs, std::span<const Compilation* const> tried) {
   for (const bool is_symbolic : {false, true}) {
-    const auto found = std::ranges::find_if(
-        kept_, [&](Compilation& one) { return one.is_symbolic() == is_symbolic && one.takes(inputs); });
+    const auto found = std::ranges::find_if(kept_, [&](Compilation& one) {
+      return one.is_symbolic() == is_symbolic && std::ranges::count(tried, &one) == 0 && one.takes(inputs);
+    });
     if (found != kept_.end()) return found;
   }
   return kept_.end();
@@ -83,34 +87,62 @@ bool Compilations::deserves_fixed_sizes(const Inputs& inputs) {
   return true;
 }
 
-const std::vector<Array>& Compilations::run(const Inputs& inputs) {
-  const auto known = find(inputs);
-  const bool specializes = known != kept_.end() && known->is_symbolic() && deserves_fixed_sizes(inputs);
-  if (known != kept_.end() && !specializes) {
-    kept_.splice(kept_.begin(), kept_, known);
-    try {
-      return known->run(inputs);
-    } catch (const InputError&) {
-      // It may have been built for the values of an input that decides a shape.
-      if (!known->has_assumptions) throw;
-      values_decide_shapes_ = true;
-      kept_.pop_front();
-    }
+const std::vector<Array>* Compilations::try_run(Position compilation, const Inputs& inputs) {
+  try {
+    const std::vector<Array>& results = compilation->run(inputs);
+    kept_.splice(kept_.begin(), kept_, compilation);
+    return &results;
+  } catch (const BrokenAssumption& broken) {
+    const bool is_of_value = broken.kind() == Assumption::Value;
+    if (is_of_value) control_ = ControlFlow::Always;
+    // The next compilation will take whatever this one did.
+    if (!is_of_value || compilation->control < std::min(control_, dims_.control)) kept_.erase(compilation);
+    return nullptr;
   }
-  const std::vector<Array>& results = compile_for(inputs, !specializes && !values_decide_shapes_).run(inputs);
+}
+
+const std::vector<Array>& Compilations::run(const Inputs& inputs) {
+  std::vector<const Compilation*> tried;
+  bool specializes = false;
+  for (Position known; (known = find(inputs, tried)) != kept_.end();) {
+    if ((specializes = tried.empty() && known->is_symbolic() && deserves_fixed_sizes(inputs))) break;
+    const size_t count = kept_.size();
+    if (const std::vector<Array>* results = try_run(known, inputs)) return *results;
+    if (kept_.size() == count) tried.push_back(&*known);
+  }
+  if (!tried.empty()) ++compiled_for_values_;
+  Compilation& compiled = compile_for(inputs, !specializes && compiled_for_values_ <= kMostWidenedForValues);
+  malloc_trim(0);  // the compiler has freed far more than a run will allocate
+  const std::vector<Array>& results = compiled.run(inputs);
   // Only now, so that the new one has found the weights that it can share.
   while (kept_.size() > kMostKept) kept_.pop_back();
   return results;
+}
+
+/// They would hold memory for shapes that may never come again.
+void Compilations::drop_those_covered_by(const TensorProgram& program) {
+  if (std::ranges::any_of(program.checks,
+                          [](const DataCheck& check) { return check.assumes == Assumption::Value; }))
+    return;
+  std::erase_if(kept_, [&](const Compilation& one) {
+    return std::ranges::all_of(program.inputs, [&](const DeclaredInput& input) {
+      const auto first = one.first_types.find(input.name());
+      return first != one.first_types.end() && could_fit(type_of(input.param), first->second);
+    });
+  });
 }
 
 Compilations::Compilation& Compilations::compile_for(const Inputs& inputs, bool widens) {
   Bindings bindings = dims_;
   bindings.inputs = inputs;
   bindings.narrowing = Narrowing::Any;
-  bindings.keeps_loops = true;
+  bindings.control = std::min(control_, dims_.control);
   const auto add = [&]() -> Compilation& {
     Graph graph;
-    kept_.emplace_front(import_(graph, bindings), inputs, options_);
+    const TensorProgram program = import_(graph, bindings);
+    // The first shapes are the only ones that have had fixed sizes without earning them.
+    if (!bindings.types.empty() && specializations_ == 0) drop_those_covered_by(program);
+    kept_.emplace_front(program, bindings, options_);
     ++count_;
     return kept_.front();
   };

@@ -16,7 +16,7 @@ class Compilations {
  public:
   using Importer = std::function<TensorProgram(Graph& graph, Bindings bindings)>;
 
-  /// `dims` holds the sizes and bounds that the user has given.
+  /// `dims` holds the sizes and bounds that the user has given. Its `control` is the most that is allowed.
   Compilations(std::vector<InputSpec> specs, Bindings dims, CompileOptions options, Importer import);
 
   /// As Executable::run.
@@ -26,7 +26,7 @@ class Compilations {
 
  private:
   struct Compilation {
-    Compilation(const TensorProgram& program, const Inputs& inputs, const CompileOptions& options);
+    Compilation(const TensorProgram& program, const Bindings& bindings, const CompileOptions& options);
 
     bool is_symbolic() const { return !sizes.variables().empty(); }
     /// Whether the inputs have the names and types that it was built for. If so, `sizes` is bound to them.
@@ -35,11 +35,18 @@ class Compilations {
 
     InputTypes first_types;  ///< of the inputs that it was built for
     Binder sizes;
-    bool has_assumptions;
+    ControlFlow control;
     std::unique_ptr<Executable> executable;
   };
 
-  std::list<Compilation>::iterator find(const Inputs& inputs);
+  using Position = std::list<Compilation>::iterator;
+
+  /// The first that takes the inputs, of those that this run has not `tried`. One of fixed sizes is
+  /// preferred.
+  Position find(const Inputs& inputs, std::span<const Compilation* const> tried);
+  /// Null if the compilation assumed what does not hold of these inputs.
+  const std::vector<Array>* try_run(Position compilation, const Inputs& inputs);
+  void drop_those_covered_by(const TensorProgram& program);
   bool deserves_fixed_sizes(const Inputs& inputs);
   Compilation& compile_for(const Inputs& inputs, bool widens);
 
@@ -49,7 +56,8 @@ class Compilations {
   ShapeHistory history_;
   std::list<Compilation> kept_;  ///< the last that was used comes first
   size_t count_ = 0;
-  bool values_decide_shapes_ = false;  ///< an assumption has failed, so wider sizes would not last
+  ControlFlow control_ = ControlFlow::Needed;  ///< until an input that decides a shape or a branch changes
+  int compiled_for_values_ = 0;  ///< how often that happened where the model cannot leave it to the run
   std::map<std::vector<Shape>, int> symbolic_runs_;  ///< of the latest few shapes
   int specializations_ = 0;
 };

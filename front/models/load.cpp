@@ -146,6 +146,7 @@ TensorProgram bind_model(Graph& graph, const onnx::Model& model, Bindings& bindi
   if (bindings.keeps_defaults && bindings.shapes_suffice && !bindings.inputs.empty()) {
     if (std::optional<TensorProgram> general = imported_from_types(graph, model, bindings)) return *general;
   }
+  bindings.guesses_bounds = true;
   add_random_key(random, bindings);
   TensorProgram program = imported(graph, model, bindings);
   if (std::ranges::count(program.inputs, kRandomKey, &DeclaredInput::name) == 0)

@@ -36,6 +36,15 @@ enum class Narrowing : uint8_t {
   Any,     ///< in any way that keeps the shapes of the given inputs, down to those alone
 };
 
+/// How much an import leaves for the program to decide as it runs. The rest is worked out from the given
+/// inputs, and the program then holds only where those come out the same.
+enum class ControlFlow : uint8_t {
+  Unrolled,  ///< nothing
+  Scans,     ///< a long loop, or one of a symbolic length, is an Op::Scan
+  Needed,    ///< also loops that data ends, counts of elements, and what the given inputs do not settle
+  Always,    ///< every branch and size that an input decides, as far as the model allows
+};
+
 /// What the user gives.
 struct Bindings {
   Inputs inputs;
@@ -56,8 +65,9 @@ struct Bindings {
   /// `shapes_suffice` the values of the inputs are used only if the model cannot be built without them.
   bool keeps_defaults = false;
   Narrowing narrowing = Narrowing::None;
-  /// A long loop, or one of a symbolic length, becomes an Op::Scan. Otherwise it is unrolled, or refused.
-  bool keeps_loops = false;
+  ControlFlow control = ControlFlow::Unrolled;
+  /// A length that data decides gets a bound even if nothing limits it and no input shows its size.
+  bool guesses_bounds = false;
 };
 
 /// Moves `bindings.unnamed`, if there is one, to the only one of `candidates` that has not been given. Throws

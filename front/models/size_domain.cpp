@@ -15,14 +15,6 @@ using Factor = Size::Factor;
 /// Each step imports the model again.
 constexpr int kMostSteps = 48;
 
-Size between(const std::string& name, int64_t least, int64_t greatest) {
-  return least == greatest ? Size(least) : Size(SizeVar{name, least, greatest});
-}
-
-Size with_value(const Size& size, const SizeVar& x, const Size& value) {
-  return with_variables_replaced({size}, [&](const SizeVar& y) { return y == x ? value : Size(y); })[0];
-}
-
 /// Without the factors that all its terms share, so that `batch * a - batch * b` asks only that `a` is `b`.
 Size without_common_factors(Size gap) {
   for (const Factor& x : gap.factors()) {
@@ -114,13 +106,13 @@ bool SizeDomain::make_not_negative(const Size& gap) {
 
 bool SizeDomain::bound_one_variable(const Size& gap, const SizeVar& x) {
   const auto holds_from = [&](int64_t least, int64_t greatest) {
-    return with_value(gap, x, between(x.name, least, greatest)).least() >= 0;
+    return with_value(gap, x, size_between(x.name, least, greatest)).least() >= 0;
   };
   const int64_t start = example_of(Size(x)).value_or(holds_from(x.least, x.least) ? x.least : x.greatest);
   if (!holds_from(start, start)) return false;
   const int64_t least = farthest(start, x.least, [&](int64_t end) { return holds_from(end, start); });
   const int64_t greatest = farthest(start, x.greatest, [&](int64_t end) { return holds_from(least, end); });
-  return replace(x, between(x.name, least, greatest));
+  return replace(x, size_between(x.name, least, greatest));
 }
 
 bool SizeDomain::bound_all_variables(const Size& gap) {
@@ -134,7 +126,7 @@ bool SizeDomain::bound_all_variables(const Size& gap) {
       moved[x.name] = bound;
       return gap.at(moved) >= gap.at(example_) ? bound : start + (bound - start) * share / kShares;
     };
-    return between(x.name, end_toward(x.least), end_toward(x.greatest));
+    return size_between(x.name, end_toward(x.least), end_toward(x.greatest));
   };
   const int64_t share = farthest(0, kShares, [&](int64_t tried) {
     return with_variables_replaced({gap}, [&](const SizeVar& x) { return within(x, tried); })[0].least() >= 0;
@@ -173,7 +165,7 @@ bool SizeDomain::keep_residue(const SizeVar& x, int64_t modulus) {
   if (least > greatest || std::ranges::any_of(types_, has_name)) return false;
   quotients_[name] = {stem, earlier * modulus};
   if (example) example_[name] = *example / modulus;
-  return replace(x, between(name, least, greatest) * modulus + residue);
+  return replace(x, size_between(name, least, greatest) * modulus + residue);
 }
 
 bool SizeDomain::fix(const Sizes& sizes) {

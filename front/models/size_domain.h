@@ -19,6 +19,9 @@ class SizeDomain {
   /// `bindings.narrowing` allows no such step. It gives true only a bounded number of times.
   bool narrow(const std::optional<SizeNeed>& need);
 
+  /// Its value on the given inputs, if they settle it.
+  std::optional<int64_t> example_of(const Size& size) const;
+
  private:
   bool meet(const SizeNeed& need);
   bool make_zero(const Size& gap);
@@ -31,7 +34,6 @@ class SizeDomain {
 
   /// Gives false, and changes nothing, if that would fix a size that must stay symbolic.
   bool replace(const SizeVar& x, const Size& value);
-  std::optional<int64_t> example_of(const Size& size) const;
 
   InputTypes types_;
   Narrowing narrowing_;

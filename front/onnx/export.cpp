@@ -8,6 +8,7 @@
 #include "front/onnx/proto.h"
 #include "ir/core/build.h"
 #include "ir/core/calls.h"
+#include "ir/core/control.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/eval/evaluator.h"
@@ -252,8 +253,11 @@ bool can_export(UOp node) {
 std::string export_model(UOp sink) { return serialized({sink}); }
 
 std::string export_model(const TensorProgram& program) {
-  return serialized(transformed(
-      program, [](UOp sink) { return with_gathers_guarded(without_annotations(with_calls_inlined(sink))); }));
+  return serialized(transformed(program, [](UOp sink) {
+    const UOp plain = without_annotations(with_calls_inlined(sink));
+    if (has_control_flow(plain)) fail("a program that computes a size cannot be written as ONNX");
+    return with_gathers_guarded(plain);
+  }));
 }
 
 }  // namespace tenet::onnx

@@ -27,13 +27,15 @@ TensorProgram built(Import& import, const InputTypes& types) {
     results.push_back(
         in_context(fmt::format("output {:?}", name), [&] { return tensor_in(values[results.size()]); }));
   }
-  TensorProgram program{graph.make(Op::Sink, results, model.outputs)};
+  const ComputedSizes sizes = import.sizes ? import.sizes->above(0) : ComputedSizes();
+  TensorProgram program{graph.make(Op::Sink, sizes.attached(results), model.outputs)};
   for (const InputSpec& input : model.inputs) {
     if (types.contains(input.name))
       program.inputs.push_back({make_param(graph, input.name, types.at(input.name))});
   }
   std::set<UOp> seen;
   for (DataCheck& check : import.checks) {
+    check.finding = sizes.attached(check.finding);
     if (seen.insert(check.finding).second) program.checks.push_back(std::move(check));
   }
   program.origins = std::move(import.origins);
@@ -50,12 +52,24 @@ TensorProgram import_model(Graph& graph, const Model& model, const Bindings& bin
   Bindings declared = bindings;
   if (std::ranges::count(model.inputs, kRandomKey, &InputSpec::name) == 0)
     declared.inputs.erase(std::string(kRandomKey));
-  for (SizeDomain domain(bind_inputs(model.inputs, declared), bindings);;) {
-    Import import{graph, model, ShapeValues(bindings.inputs, bindings.compiler), bindings.keeps_loops};
+  SizeDomain domain(bind_inputs(model.inputs, declared), bindings);
+  DataSizes::Choices choices;
+  for (ControlFlow control = bindings.control;;) {
+    Import import{graph, model, ShapeValues(bindings.inputs, bindings.compiler), control};
+    if (control >= ControlFlow::Needed)
+      import.sizes.emplace(domain, choices, import.known, bindings.guesses_bounds);
     try {
       return built(import, domain.types());
     } catch (const InputError&) {
-      if (!domain.narrow(import.unmet)) throw;
+      const bool is_about_data = import.unmet && import.sizes && import.sizes->is_about_data(*import.unmet);
+      if (is_about_data && import.sizes->narrow(*import.unmet)) continue;
+      choices.narrowed.clear();
+      if (domain.narrow(is_about_data ? std::nullopt : import.unmet)) continue;
+      // Sizes that data decides can be worked out now only if the inputs' are fixed.
+      if (control < ControlFlow::Needed ||
+          (import.sizes->depth() > 0 && !bindings.ranges.empty() && bindings.narrowing != Narrowing::Any))
+        throw;
+      control = ControlFlow::Scans;
     }
   }
 }

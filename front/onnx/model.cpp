@@ -10,6 +10,7 @@
 #include "front/onnx/order.h"
 #include "front/onnx/proto.h"
 #include "front/onnx/spelling.h"
+#include "front/onnx/stored_weights.h"
 #include "support/error_context.h"
 
 namespace tenet::onnx {
@@ -58,7 +59,14 @@ void expect_graph(const ::onnx::ModelProto& proto) {
 
 class Reader {
  public:
-  explicit Reader(fs::path file) : file_(std::move(file)) {}
+  explicit Reader(fs::path file, bool maps_files = false) : file_(std::move(file)), maps_files_(maps_files) {}
+
+  /// The `raw_data` of a tensor, which its message lacks, is this part of the model's file.
+  void map_tensor(const TensorProto& tensor, const std::shared_ptr<const FileBytes>& file,
+                  std::string_view bytes) {
+    model_.mapped_files.emplace(file_, file);
+    if (tensor.data_location() != TensorProto::EXTERNAL) raw_data_.emplace(&tensor, bytes);
+  }
 
   Model read(::onnx::ModelProto& proto) {
     model_.opset = default_opset(proto);
@@ -172,7 +180,11 @@ class Reader {
   Array take(TensorProto& tensor, const std::string& where) {
     const std::optional<DType> dtype = supported(tensor.data_type(), where);
     if (!dtype) return {};
-    Array values = in_context(where, [&] { return values_of(tensor, *dtype, file_); });
+    Array values = in_context(where, [&] {
+      if (const auto bytes = raw_data_.find(&tensor); bytes != raw_data_.end())
+        return values_of(tensor, *dtype, *model_.mapped_files.at(file_), bytes->second);
+      return values_of(tensor, *dtype, file_, maps_files_ ? &model_.mapped_files : nullptr);
+    });
     TensorProto().Swap(&tensor);
     return values;
   }
@@ -230,6 +242,8 @@ class Reader {
   }
 
   fs::path file_;
+  bool maps_files_;
+  std::map<const TensorProto*, std::string_view> raw_data_;
   Model model_;
 };
 
@@ -272,6 +286,21 @@ Model read_model(const std::string& path) {
   return in_context(path, [&] {
     ::onnx::ModelProto proto = parse_model_file(path);
     return read_model(proto, path);
+  });
+}
+
+Model map_model(const std::string& path) {
+  const auto file = is_worth_mapping(path) ? std::make_shared<const FileBytes>(path, UINT64_MAX) : nullptr;
+  return in_context(path, [&] {
+    const std::optional<SplitModel> split = file ? split_off_weights(file->view()) : std::nullopt;
+    ::onnx::ModelProto proto = split ? parse_model(split->rest) : parse_model_file(path);
+    Reader reader(path, true);
+    if (split) {
+      for (const auto& [position, bytes] : split->weights)
+        reader.map_tensor(proto.graph().initializer(position), file, bytes);
+      page_out(file->share(file->view()), file->view().size());
+    }
+    return reader.read(proto);
   });
 }
 

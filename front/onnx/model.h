@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "front/models/signature.h"
+#include "support/file_bytes.h"
 
 namespace tenet::onnx {
 
@@ -54,6 +55,8 @@ struct Function {
   Attributes defaults;
 };
 
+using MappedFiles = std::map<std::string, std::shared_ptr<const FileBytes>>;
+
 struct Model {
   int64_t opset = 0;  ///< of the default domain
   std::vector<InputSpec> inputs;
@@ -66,10 +69,14 @@ struct Model {
   std::map<std::string, InputSpec> declared;
   /// What the file holds that these fields cannot, such as a tensor of strings, and where.
   std::vector<std::pair<std::string, std::string>> unsupported;
+  MappedFiles mapped_files;  ///< those that hold its mapped weights
 };
 
 /// Throws InputError, naming the file, if it is not a whole model. External data must lie under its folder.
 Model read_model(const std::string& path);
+
+/// The same, but the large weights of a large file stay in it, as mapped Arrays.
+Model map_model(const std::string& path);
 
 /// The same from its bytes, so with no external data.
 Model decode_model(std::string_view bytes);

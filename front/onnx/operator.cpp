@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/ops/elementwise.h"
-#include "ir/ops/sizes.h"
+#include "ir/ops/movement.h"
 
 namespace tenet::onnx {
 namespace {
@@ -15,6 +15,13 @@ Ints fixed_values(const Sizes& values, size_t position) {
   if (const auto open = std::ranges::find_if_not(values, &Size::is_fixed); open != values.end())
     ops::fail_unfixed(*open, fmt::format("input {} must be fixed, not {}", position, to_string(values)));
   return bounds_of(values);
+}
+
+UOp short_list(const Call& call, size_t position) {
+  const TensorType type = type_of(call[position]);
+  if (!is_signed(type.dtype) || element_count(type.shape) > kLongestList)
+    fail("input {} must be a short list of signed integers, not {}", position, type);
+  return call[position];
 }
 
 Values as_values(UOp tensor) { return {tensor}; }
@@ -57,15 +64,31 @@ UOp Call::positions(size_t position, const Size& size) const {
   return given;
 }
 
-Sizes Call::sizes(size_t position) const {
-  const TensorType type = type_of((*this)[position]);
-  if (!is_signed(type.dtype) || element_count(type.shape) > kLongestList) {
-    fail("input {} must be a short list of signed integers, not {}", position, type);
-  }
-  return known.symbolic((*this)[position]);
+bool Call::is_computed(size_t position) const {
+  const UOp list = short_list(*this, position);
+  return scope.leaves_to_run(list) && !list.is_symbolic() &&
+         std::ranges::count(known.known_sizes(list), std::optional<Size>()) != 0;
 }
 
-Ints Call::ints(size_t position) const { return fixed_values(sizes(position), position); }
+Sizes Call::sizes(size_t position, const DataSizes::Limit& limit) const {
+  const UOp list = short_list(*this, position);
+  if (!scope.leaves_to_run(list) || list.is_symbolic()) return known.symbolic(list);
+  Sizes values;
+  for (const std::optional<Size>& value : known.known_sizes(list)) {
+    const auto element = [&] {
+      const UOp one = element_count(list.shape()) == 1 ? ops::view(list, {})
+                                                       : ops::pick(ops::flatten(list), 0, std::ssize(values));
+      return ops::astype(one, DType::I64);
+    };
+    values.push_back(value ? *value : scope.size_from(element(), limit));
+  }
+  return values;
+}
+
+Ints Call::ints(size_t position) const {
+  const UOp list = short_list(*this, position);
+  return fixed_values(known.is_available(list) ? known.symbolic(list) : sizes(position), position);
+}
 
 Scalar Call::scalar(size_t position) const {
   const TensorType type = type_of((*this)[position]);
@@ -90,17 +113,15 @@ std::vector<double> Call::reals(size_t position) const {
 }
 
 std::optional<Sizes> Call::sizes(std::string_view name, size_t position) const {
-  if (!optional(position)) {
-    const std::optional<Ints> values = attribute<Ints>(name);
-    return values ? std::optional(sizes_of(*values)) : std::nullopt;
-  }
-  if (node.attributes.contains(name)) fail("`{}` is given both as an attribute and as an input", name);
-  return sizes(position);
+  if (optional(position) && !node.attributes.contains(name)) return sizes(position);
+  const std::optional<Ints> values = ints(name, position);
+  return values ? std::optional(sizes_of(*values)) : std::nullopt;
 }
 
 std::optional<Ints> Call::ints(std::string_view name, size_t position) const {
-  const std::optional<Sizes> values = sizes(name, position);
-  return values ? std::optional(fixed_values(*values, position)) : std::nullopt;
+  if (!optional(position)) return attribute<Ints>(name);
+  if (node.attributes.contains(name)) fail("`{}` is given both as an attribute and as an input", name);
+  return ints(position);
 }
 
 int64_t Call::integer(std::string_view name, int64_t otherwise) const {
@@ -134,12 +155,12 @@ const std::map<std::string_view, const Operator*>& operators() {
   static const auto table = [] {
     std::map<std::string_view, const Operator*> by_name;
     for (const auto topic :
-         {kElementwiseOperators, kCreationOperators,     kShapeOperators,         kIndexingOperators,
-          kSelectionOperators,   kReductionOperators,    kAlgebraOperators,       kConvolutionOperators,
-          kNeuralOperators,      kRecurrentOperators,    kResizeOperators,        kSamplingOperators,
-          kSignalOperators,      kQuantizationOperators, kRandomOperators,        kControlOperators,
-          kSequenceOperators,    kAttentionOperators,    kPackingOperators,       kRetiredOperators,
-          kDefinedOperators,     kFusedOperators,        kFusedAttentionOperators}) {
+         {kElementwiseOperators, kCreationOperators,     kShapeOperators,          kIndexingOperators,
+          kSelectionOperators,   kReductionOperators,    kAlgebraOperators,        kConvolutionOperators,
+          kNeuralOperators,      kRecurrentOperators,    kResizeOperators,         kSamplingOperators,
+          kSignalOperators,      kQuantizationOperators, kRandomOperators,         kControlOperators,
+          kSequenceOperators,    kAttentionOperators,    kPackingOperators,        kRetiredOperators,
+          kDefinedOperators,     kFusedOperators,        kFusedAttentionOperators, kSuppressionOperators}) {
       for (const Operator& row : topic) by_name.emplace(row.name, &row);
     }
     return by_name;

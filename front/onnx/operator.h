@@ -29,9 +29,12 @@ struct Call {
   UOp positions(size_t position, const Size& size) const;
   bool wants(size_t output) const { return output < node.outputs.size() && !node.outputs[output].empty(); }
 
+  /// The values of an input, which may be symbolic or computed.
+  Sizes sizes(size_t position, const DataSizes::Limit& limit = {}) const;
+  /// Whether the program computes any of those as it runs.
+  bool is_computed(size_t position) const;
   /// These work out an input's values now, so they may depend on the model's inputs only if those are
-  /// supplied. Only `sizes` gives values that vary with a symbolic size.
-  Sizes sizes(size_t position) const;
+  /// supplied.
   Ints ints(size_t position) const;
   /// The value of an input with one element.
   Scalar scalar(size_t position) const;
@@ -109,6 +112,7 @@ extern const OperatorTable kCreationOperators;
 extern const OperatorTable kShapeOperators;
 extern const OperatorTable kIndexingOperators;
 extern const OperatorTable kSelectionOperators;
+extern const OperatorTable kSuppressionOperators;
 extern const OperatorTable kReductionOperators;
 extern const OperatorTable kAlgebraOperators;
 extern const OperatorTable kConvolutionOperators;

@@ -11,8 +11,17 @@
 
 namespace tenet::onnx {
 
-/// The values of a tensor, from the message or from a file that lies beside or below the file `model`.
-Array values_of(const ::onnx::TensorProto& tensor, DType dtype, const std::filesystem::path& model);
+/// The values of a tensor, from the message or from a file that lies beside or below the file `model`. With
+/// `mapped`, a large such file is added to those and not read.
+Array values_of(const ::onnx::TensorProto& tensor, DType dtype, const std::filesystem::path& model,
+                MappedFiles* mapped = nullptr);
+
+/// The values of a tensor whose bytes are this part of the file. They are mapped, if they can be.
+Array values_of(const ::onnx::TensorProto& tensor, DType dtype, const FileBytes& file,
+                std::string_view bytes);
+
+/// Whether mapping the file saves enough memory that a loaded model may depend on it.
+bool is_worth_mapping(const std::filesystem::path& path);
 
 /// A sparse tensor with its zeros written out.
 Array values_of(const ::onnx::SparseTensorProto& tensor, DType dtype, const std::filesystem::path& model);

@@ -16,8 +16,6 @@ namespace {
 using namespace ops;
 
 constexpr int kDeepestNesting = 64;
-/// Unrolled steps fuse with their neighbours, and pass through no host.
-constexpr int64_t kMostUnrolledSteps = 16;
 constexpr std::string_view kDrawInScan = "each step of a loop needs random numbers of its own";
 /// Counted after loops and functions are written out.
 constexpr int64_t kMostNodes = 1'000'000;
@@ -47,6 +45,7 @@ Values Scope::run(const Initializers& initializers, std::span<const Operation> n
   for (const Operation& node : nodes) {
     const std::string label = fmt::format("{} ({})", node.label(), node.type);
     place_ = path_ + label + ": ";
+    import_.unmet.reset();
     in_context(label, [&] {
       try {
         attributes_ == nullptr ? add(node) : add(resolved(node));
@@ -73,6 +72,7 @@ Values Scope::enter(const Body& body, const Values& arguments, UOp gate, std::op
     fail("its graph takes {} inputs, and is given {}", body.inputs.size(), arguments.size());
   }
   count_nodes(1);
+  check_assumptions();  // while they are still this node's, and no gate is on them
   Scope inner = nested(opset_);
   inner.outer_ = this;
   inner.attributes_ = attributes_;
@@ -110,34 +110,36 @@ void Scope::require_within(UOp positions, const Size& least, const Size& limit) 
           fmt::format(" is out of range: it must be from {} to {}", least, limit - 1));
 }
 
-bool Scope::keeps_loop(const Size& steps) const {
-  return import_.keeps_loops && (!steps.is_fixed() || steps.constant() > kMostUnrolledSteps);
+bool Scope::leaves_to_run(UOp tensor) {
+  if (import_.control < ControlFlow::Needed || import_.known.is_constant(tensor)) return false;
+  return import_.control == ControlFlow::Always || !import_.known.is_available(tensor);
 }
 
-std::optional<UOps> Scope::try_scan(const UOps& initial, const UOps& sequences, const ScanStep& step) {
-  const size_t checks = import_.checks.size();
-  const size_t origins = import_.origins.size();
-  std::optional<UOps> results;
-  ++import_.open_scans;
-  try {
-    results = scan(initial, sequences, step);
-  } catch (const InputError&) {
-    import_.unmet.reset();  // unrolling says what is wrong, if anything still is
+Size Scope::size_from(UOp count, const DataSizes::Limit& limit) {
+  std::optional<DataSizes::Found> found;
+  if (import_.sizes && !import_.known.is_constant(count)) {
+    if (const std::optional<Size> size = import_.known.known_sizes(count)[0]) return *size;
+    found = import_.sizes->size_for(count, "size of " + output_, limit);
   }
-  --import_.open_scans;
-  if (import_.checks.size() != checks) results.reset();
-  import_.checks.resize(checks);
-  import_.origins.resize(origins);
-  return results;
+  if (!found) return import_.known.symbolic(count)[0];
+  const auto& [size, assumes] = *found;
+  if (assumes != Assumption::None) {
+    const std::string wanted = assumes == Assumption::Bounds ? fmt::format("0 to {}", size.greatest())
+                               : size.is_fixed()             ? format_as(size)
+                                                             : "other sizes";
+    require({equal(count, size_as(import_.graph, size, DType::I64)), count}, "its data gives the size ",
+            ", but it was compiled for " + wanted, assumes);
+  }
+  return size;
 }
 
 uint64_t Scope::step_number() const {
-  if (import_.open_scans > 0) fail("{}", kDrawInScan);
+  if (import_.open_loops > 0) fail("{}", kDrawInScan);
   return step_;
 }
 
 uint64_t Scope::next_draw() {
-  if (import_.open_scans > 0) fail("{}", kDrawInScan);
+  if (import_.open_loops > 0) fail("{}", kDrawInScan);
   return import_.draw_count++;
 }
 
@@ -186,6 +188,7 @@ Operation Scope::resolved(const Operation& node) const {
 void Scope::add(const Operation& node) {
   count_nodes(1);
   if (node.outputs.empty()) fail("it has no outputs");
+  output_ = node.outputs.front();
   Values arguments;
   for (const std::string& name : node.inputs) {
     const Value* value = find(name);
@@ -195,14 +198,7 @@ void Scope::add(const Operation& node) {
 
   const size_t earlier_checks = import_.checks.size();
   Values results = build(node, arguments);
-  for (const auto& [tensor, value] : import_.known.take_assumptions()) {
-    const UOp assumed = constant(import_.graph, value);
-    const UOp is_same = binary(Op::Eq, tensor, assumed) | (is_nan(tensor) & is_nan(assumed));
-    require({is_same, import_.graph.constant(DType::I64, 0)},
-            "it was compiled for other values than it now gets. If the inputs are the same, rounding has "
-            "changed a size or a branch, which `--math exact` prevents",
-            "");
-  }
+  check_assumptions();
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;
     if (i >= results.size()) fail("it gives at most {} outputs", results.size());
@@ -214,6 +210,17 @@ void Scope::add(const Operation& node) {
   }
   for (const DataCheck& check : std::span(import_.checks).subspan(earlier_checks))
     note_origin(node, check.finding);
+}
+
+void Scope::check_assumptions() {
+  for (const auto& [tensor, value] : import_.known.take_assumptions()) {
+    const UOp assumed = constant(import_.graph, value);
+    const UOp is_same = binary(Op::Eq, tensor, assumed) | (is_nan(tensor) & is_nan(assumed));
+    require({is_same, import_.graph.constant(DType::I64, 0)},
+            "it was compiled for other values than it now gets. If the inputs are the same, rounding has "
+            "changed a size or a branch, which `--math exact` prevents",
+            "", Assumption::Value);
+  }
 }
 
 void Scope::note_origin(const Operation& node, UOp tensor) {
@@ -230,9 +237,12 @@ Values Scope::build(const Operation& node, const Values& arguments) {
   return row.results_of({import_.graph, node, arguments, opset_, import_.known, *this});
 }
 
-void Scope::require(Requirement requirement, std::string_view opening, std::string closing) {
+void Scope::require(Requirement requirement, std::string_view opening, std::string closing,
+                    Assumption assumes) {
+  check_assumptions();  // this check means nothing unless those hold
   if (gate_) requirement.holds = elementwise(Op::Or, {requirement.holds, unary(Op::Not, gate_)});
   DataCheck check{finding_of(requirement), std::string(opening), std::move(closing)};
+  check.assumes = assumes;
   if (import_.known.is_constant(check.finding)) return enforce(check, import_.known.fixed(check.finding));
   check.opening.insert(0, place_);
   import_.checks.push_back(std::move(check));

@@ -151,6 +151,15 @@ Sizes ShapeValues::symbolic(UOp tensor) {
   return values;
 }
 
+ShapeValues::Elements ShapeValues::known_sizes(UOp tensor) {
+  if (is_constant(tensor)) {
+    const Sizes values = symbolic(tensor);
+    return {values.begin(), values.end()};
+  }
+  const Elements* elements = elements_of(tensor, false);
+  return elements != nullptr ? *elements : Elements(element_count(tensor.shape()));
+}
+
 UOp ShapeValues::simplified(UOp tensor) {
   const Origins origins = origins_of(tensor);
   const Elements* elements = origins.sizes && !origins.inputs ? elements_of(tensor) : nullptr;
@@ -159,13 +168,13 @@ UOp ShapeValues::simplified(UOp tensor) {
 }
 
 Array ShapeValues::computed(UOp tensor) {
-  const UOps pending = toposort(tensor, [&](UOp node) { return !remembered_.contains(node); });
+  const UOps pending =
+      toposort(tensor, [&](UOp node) { return node.op() != Op::Sink && !remembered_.contains(node); });
   if (pending.empty()) return remembered_.at(tensor);
-  if (std::ranges::count(pending, Op::Scan, &UOp::op) != 0)
-    return remembered_[tensor] = computed(with_functions_inlined(tensor));
   double work = 0;
   for (const UOp node : pending) work += work_in(node);
-  const bool compiles = compiler_ != nullptr && work > kMostEvaluated;
+  const bool compiles =
+      compiler_ != nullptr && (work > kMostEvaluated || std::ranges::any_of(pending, is_function_call));
 
   // A graph of its own, so that the model's does not keep these values.
   Graph graph;
@@ -176,12 +185,16 @@ Array ShapeValues::computed(UOp tensor) {
   for (const UOp node : pending) {
     UOps sources;
     for (const UOp source : node.sources()) {
-      if (!copies.contains(source)) copies.emplace(source, ops::constant(graph, remembered_.at(source)));
+      if (!copies.contains(source)) {
+        copies.emplace(source, source.op() == Op::Sink ? copy_into(graph, source)
+                                                       : ops::constant(graph, remembered_.at(source)));
+      }
       sources.push_back(copies.at(source));
     }
     const UOp copy = copies[node] = graph.make(node.op(), sources, node.arg());
     const bool is_cheap_to_keep = !compiles && element_count(node.shape()) <= kSmallTensor;
-    if (node == tensor || node.op() == Op::Reduce || node.op() == Op::Named || is_cheap_to_keep) {
+    if (node == tensor || node.op() == Op::Reduce || node.op() == Op::Named || is_function_call(node) ||
+        is_cheap_to_keep) {
       kept.push_back(node);
       results.push_back(copy);
       names.push_back(fmt::format("value {}", node.id()));
@@ -191,14 +204,22 @@ Array ShapeValues::computed(UOp tensor) {
   const UOp sink = graph.make(Op::Sink, results, names);
   std::unique_ptr<Executable> executable;
   if (compiles) executable = compile(sink, *compiler_);
-  const std::vector<Array> values = compiles ? executable->run(supplied_) : evaluate(sink, supplied_);
+  const std::vector<Array> values =
+      compiles ? executable->run(supplied_)
+               : evaluate(sink, supplied_,
+                          {.cancellation = compiler_ != nullptr ? compiler_->cancellation : Cancellation()});
   for (size_t i = 0; i < kept.size(); ++i)
     remembered_.emplace(kept[i], compiles ? values[i].clone() : values[i]);
   return remembered_.at(tensor);
 }
 
 ShapeValues::Origins ShapeValues::origins_of(UOp tensor) {
-  for (const UOp node : toposort(tensor, [&](UOp next) { return !origins_.contains(next); })) {
+  const auto is_new = [&](UOp next) { return next.op() != Op::Sink && !origins_.contains(next); };
+  for (const UOp node : toposort(tensor, is_new)) {
+    for (const UOp callee : callees_of(node)) {
+      if (!origins_.contains(callee))
+        origins_.emplace(callee, Origins{.sizes = !size_variables(callee).empty()});
+    }
     // The positions along an unbounded size are cut from the longest `iota` that there can be.
     const bool is_endless = node.op() == Op::Iota && node.shape()[0] == kMaxElements;
     Origins own{.sizes = node.op() == Op::Var || node.is_symbolic() || is_endless ||
@@ -215,35 +236,40 @@ ShapeValues::Origins ShapeValues::origins_of(UOp tensor) {
   return origins_.at(tensor);
 }
 
-const ShapeValues::Elements* ShapeValues::elements_of(UOp tensor) {
+const ShapeValues::Elements* ShapeValues::elements_of(UOp tensor, bool reads_inputs) {
   // Each use of an input's values is an assumption of its own, so what holds any is walked again.
   const auto is_wanted = [&](UOp node) {
     return is_followed(node) && (!elements_.contains(node) || origins_.at(node).inputs);
   };
-  const auto varies = [&](UOp node) { return is_wanted(node) && origins_.at(node).sizes; };
+  const auto is_open = [&](UOp node) {
+    return origins_of(node).sizes || (!reads_inputs && origins_of(node).inputs);
+  };
+  const auto varies = [&](UOp node) { return is_wanted(node) && is_open(node); };
   for (const UOp node : toposort(tensor, varies)) {
     for (const UOp source : node.sources()) {
-      if (!is_wanted(source) || origins_.at(source).sizes) continue;
+      if (!is_wanted(source) || is_open(source)) continue;
       const Array array = fixed(source);
       Elements& known = elements_[source] = {};
       for (int64_t i = 0; i < array.size(); ++i) known.push_back(element_of(array.at(i)));
     }
-    elements_.insert_or_assign(node, derived(node));
+    elements_.insert_or_assign(node, derived(node, reads_inputs));
   }
   return is_followed(tensor) ? &elements_.at(tensor) : nullptr;
 }
 
-ShapeValues::Elements ShapeValues::derived(UOp node) {
+ShapeValues::Elements ShapeValues::derived(UOp node, bool reads_inputs) {
   Elements result(element_count(node.shape()));
   if (!std::ranges::all_of(node.sources(), is_followed) || std::holds_alternative<SizeLists>(node.arg()))
     return result;
   if (const auto* var = std::get_if<VarArg>(&node.arg()))
     return {Size::sum_of({{{Size::Factor{{var->name, *var->min, *var->max}}}, 1}})};
-  if (is_movement(node) || node.op() == Op::Gather) return moved_elements(node);
+  if (is_movement(node) || node.op() == Op::Gather) return moved_elements(node, reads_inputs);
   if (node.op() == Op::Reduce) return reduced_elements(node);
   if (node.op() == Op::Named) {
     const UOp body = inline_named(node.arg_as<NamedArg>(), node.sources());
-    const Elements* elements = origins_of(body).sizes ? elements_of(body) : nullptr;
+    const Elements* elements = origins_of(body).sizes || (!reads_inputs && origins_of(body).inputs)
+                                   ? elements_of(body, reads_inputs)
+                                   : nullptr;
     return elements != nullptr ? *elements : result;
   }
   for (size_t i = 0; has_flag(node.op(), Elementwise) && i < result.size(); ++i) {
@@ -255,11 +281,13 @@ ShapeValues::Elements ShapeValues::derived(UOp node) {
   return result;
 }
 
-ShapeValues::Elements ShapeValues::moved_elements(UOp node) {
+ShapeValues::Elements ShapeValues::moved_elements(UOp node, bool reads_inputs) {
   Elements result(element_count(node.shape()));
   UOps sources(node.sources().begin(), node.sources().end());
   sources[0] = labels_for(node[0]);
-  if (node.op() == Op::Gather && origins_.at(node[1]).sizes) return result;
+  if (node.op() == Op::Gather &&
+      (origins_.at(node[1]).sizes || (!reads_inputs && origins_.at(node[1]).inputs)))
+    return result;
   const Array labels = computed(node.with_sources(sources));
   for (int64_t i = 0; i < labels.size(); ++i) {
     const auto label = static_cast<size_t>(labels.at(i).as_int());
@@ -270,11 +298,16 @@ ShapeValues::Elements ShapeValues::moved_elements(UOp node) {
 
 ShapeValues::Elements ShapeValues::reduced_elements(UOp node) const {
   const auto& [kind, axes] = node.arg_as<ReduceArg>();
-  Elements totals(element_count(node.shape()), element_of(identity(kind, node.dtype())));
+  const Element start = element_of(identity(kind, node.dtype()));
+  Elements totals(element_count(node.shape()), start);
   const Array labels = evaluate_tensor(broadcast_to(unsqueeze(labels_for(node), axes), node[0].shape()));
   for (int64_t i = 0; i < labels.size(); ++i) {
     Element& total = totals[static_cast<size_t>(labels.at(i).as_int()) - 1];
-    total = result_of(combiner(kind), node.dtype(), node.dtype(), Elements{total, elements_.at(node[0])[i]});
+    const Element& term = elements_.at(node[0])[i];
+    // The identity of a maximum or a minimum is too large for the arithmetic of sizes.
+    total = start && total == start
+                ? term
+                : result_of(combiner(kind), node.dtype(), node.dtype(), Elements{total, term});
   }
   return totals;
 }

@@ -15,6 +15,9 @@ UOp tensor_of_sizes(Graph& graph, DType type, const Shape& shape, const Sizes& v
 
 class ShapeValues {
  public:
+  /// Bools are 0 and 1. An element that is not known to be a Size is missing.
+  using Elements = std::vector<std::optional<Size>>;
+
   /// An input's values may be used if they are among `supplied`. With `compiler`, work that would be slow on
   /// the evaluator is compiled for that back end.
   ShapeValues(const Inputs& supplied, const CompileOptions* compiler)
@@ -30,6 +33,15 @@ class ShapeValues {
   Array fixed(UOp tensor);
   /// The elements of a tensor of integers. Throws InputError as well if one is not a Size.
   Sizes symbolic(UOp tensor);
+  /// Those of them that the values of no input decide.
+  Elements known_sizes(UOp tensor);
+
+  /// Whether all the inputs that the tensor uses were supplied.
+  bool has_inputs_of(UOp tensor) { return !origins_of(tensor).missing; }
+  /// The value of a tensor that `is_available`, which is not noted as an assumption. It remembers small and
+  /// costly values on the way, so a loop that asks for its condition at each step does not compute the
+  /// earlier steps again.
+  Array computed(UOp tensor);
 
   /// The same values as `tensor`, made afresh from the sizes if they come from those alone. So what does not
   /// vary after all, such as the fixed part of a shape, becomes a constant.
@@ -39,23 +51,17 @@ class ShapeValues {
   std::vector<std::pair<UOp, Array>> take_assumptions() { return std::exchange(assumptions_, {}); }
 
  private:
-  /// Bools are 0 and 1. An element that is not known to be a Size is missing.
-  using Elements = std::vector<std::optional<Size>>;
-
   struct Origins {
     bool sizes = false;
     bool inputs = false;
     UOp missing;  ///< an input that was not supplied
   };
 
-  /// Of a tensor that `is_available`. It remembers small and costly values on the way, so a loop that asks
-  /// for its condition at each step does not compute the earlier steps again.
-  Array computed(UOp tensor);
   Origins origins_of(UOp tensor);
   /// Null for a tensor that is large, holds floats or has a symbolic shape.
-  const Elements* elements_of(UOp tensor);
-  Elements derived(UOp node);
-  Elements moved_elements(UOp node);
+  const Elements* elements_of(UOp tensor, bool reads_inputs = true);
+  Elements derived(UOp node, bool reads_inputs);
+  Elements moved_elements(UOp node, bool reads_inputs);
   Elements reduced_elements(UOp node) const;
 
   const Inputs& supplied_;

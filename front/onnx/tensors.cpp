@@ -8,6 +8,7 @@
 #include "front/formats/foreign_files.h"
 #include "front/formats/npy.h"
 #include "front/onnx/proto.h"
+#include "front/onnx/stored_weights.h"
 #include "support/error_context.h"
 #include "support/limits.h"
 
@@ -72,7 +73,7 @@ bool lies_beside(const fs::path& file, const fs::path& model) {
          lies_under(real, fs::canonical(model).parent_path());
 }
 
-Array external_values(const TensorProto& tensor, DType dtype, const fs::path& model) {
+Array external_values(const TensorProto& tensor, DType dtype, const fs::path& model, MappedFiles* mapped) {
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
   const uint64_t needed = element_count(shape) * byte_size(dtype);
   for (const auto& entry : tensor.external_data()) {
@@ -81,6 +82,11 @@ Array external_values(const TensorProto& tensor, DType dtype, const fs::path& mo
   }
   const auto [path, offset, length] = external_data_of(tensor, model);
   if (needed > length) fail("its data runs past the end of {}", path.string());
+  if (mapped != nullptr && needed >= kLeastMappedBytes && is_worth_mapping(path)) {
+    std::shared_ptr<const FileBytes>& file = (*mapped)[path];
+    if (!file) file = std::make_shared<FileBytes>(path, UINT64_MAX);
+    return values_of(tensor, dtype, *file, file->view().substr(offset, needed));
+  }
 
   Array array(dtype, shape);
   char* bytes = reinterpret_cast<char*>(array.data());
@@ -138,9 +144,25 @@ TensorProto tensor_message(const std::string& name, const Array& values) {
   return tensor;
 }
 
-Array values_of(const TensorProto& tensor, DType dtype, const fs::path& model) {
+Array values_of(const TensorProto& tensor, DType dtype, const fs::path& model, MappedFiles* mapped) {
   const bool is_external = tensor.data_location() == TensorProto::EXTERNAL;
-  return is_external ? external_values(tensor, dtype, model) : embedded_values(tensor, dtype);
+  return is_external ? external_values(tensor, dtype, model, mapped) : embedded_values(tensor, dtype);
+}
+
+Array values_of(const TensorProto& tensor, DType dtype, const FileBytes& file, std::string_view bytes) {
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  std::shared_ptr<std::byte> shared = file.share(bytes);
+  // A bool may be any byte, and needs reading.
+  if (!shared || dtype == DType::Bool ||
+      std::cmp_not_equal(element_count(shape) * byte_size(dtype), bytes.size()))
+    return array_from_bytes(dtype, shape, bytes);
+  return Array::mapped(dtype, shape, std::move(shared));
+}
+
+bool is_worth_mapping(const fs::path& path) {
+  constexpr uint64_t kLeastBytes = uint64_t{32} << 20;
+  std::error_code error;
+  return fs::file_size(path, error) >= kLeastBytes && !error;
 }
 
 Array values_of(const ::onnx::SparseTensorProto& tensor, DType dtype, const fs::path& model) {

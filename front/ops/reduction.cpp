@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "ir/core/typing.h"
+#include "ir/core/control.h"
 #include "ir/eval/arithmetic.h"
 #include "ir/named/inlining.h"
+#include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
 
@@ -12,7 +13,12 @@ namespace tenet::ops {
 namespace {
 
 constexpr int64_t kLongestUnblocked = 1024;
-constexpr int64_t kBlock = 64;
+constexpr int64_t kFloatBlock = 64;
+/// Integers give the same bits in any order, so theirs can be as short as is fast.
+constexpr int64_t kIntegerBlock = 16;
+constexpr int64_t kLongestUnblockedIntegers = 128;
+/// The host's share of a step is worth about this many additions.
+constexpr int64_t kLeastWorkPerStep = 1 << 15;
 
 UOp running_in_order(ReduceKind kind, UOp x, int64_t axis) {
   const Size size = size_of(x, axis);
@@ -30,11 +36,12 @@ UOp running_in_order(ReduceKind kind, UOp x, int64_t axis) {
 UOp running_in_blocks(ReduceKind kind, UOp x, int64_t axis) {
   const Size size = size_of(x, axis);
   const UOp neutral = x.graph().constant(identity(kind, x.dtype()));
-  const Size count = ceil_quotient(size, kBlock);
-  const UOp padded = pad(widen(x), widths_on_axis(x, axis, 0, count * kBlock - size));
-  const UOp inner = running(kind, split_axis(padded, axis, {count, kBlock}), axis + 1);
+  const int64_t block = is_float(x.dtype()) ? kFloatBlock : kIntegerBlock;
+  const Size count = ceil_quotient(size, block);
+  const UOp padded = pad(widen(x), widths_on_axis(x, axis, 0, count * block - size));
+  const UOp inner = running(kind, split_axis(padded, axis, {count, block}), axis + 1);
   const UOp earlier =
-      shifted(running(kind, narrow(inner, axis + 1, kBlock - 1, 1), axis), axis, 1, widen(neutral));
+      shifted(running(kind, narrow(inner, axis + 1, block - 1, 1), axis), axis, 1, widen(neutral));
   return astype(narrow(view(elementwise(combiner(kind), {earlier, inner}), padded.sizes()), axis, 0, size),
                 x.dtype());
 }
@@ -86,13 +93,30 @@ UOp running(ReduceKind kind, UOp x, int64_t axis) {
   const Size size = size_of(x, axis);
   if (size == 0) return x;
   axis = resolve_axis(axis, rank(x));
-  if (size.greatest() <= kLongestUnblocked || is_unbounded(size)) return running_in_order(kind, x, axis);
-  if (size.least() > kLongestUnblocked) return running_in_blocks(kind, x, axis);
+  const bool is_real = is_float(x.dtype());
+  if (size.greatest() <= (is_real ? kLongestUnblocked : kLongestUnblockedIntegers) || is_unbounded(size))
+    return running_in_order(kind, x, axis);
+  if (size.least() > kLongestUnblocked || !is_real) return running_in_blocks(kind, x, axis);
   // At each length, it gives the bits that it would if that were fixed. `first` is 0 for a long axis.
   const Size first = smaller(size, larger(Size(kLongestUnblocked + 1) - size, 0) * kLongestUnblocked);
   const UOp in_order = running_in_order(kind, narrow(x, axis, 0, first), axis);
   return select(less(size_as(x.graph(), size, DType::I64), kLongestUnblocked + 1),
                 pad(in_order, widths_on_axis(x, axis, 0, size - first)), running_in_blocks(kind, x, axis));
+}
+
+bool suits_a_scan(UOp x, int64_t axis) {
+  const Size row = product_of(with_size(x.sizes(), resolve_axis(axis, rank(x)), 1));
+  const int64_t length = size_of(x, axis).greatest();
+  return is_float(x.dtype()) && length <= kLongestUnblocked &&
+         Wide{row.least()} * length >= kLeastWorkPerStep;
+}
+
+UOp cumsum_by_scan(UOp x, int64_t axis) {
+  const UOp rows = widen(move_axis(x, axis, 0));
+  const UOp zeros = full(x.graph(), row_type(rows).all_sizes(), identity(ReduceKind::Sum, rows.dtype()));
+  const UOps results =
+      scan({zeros}, {rows}, [](const UOps& total, const UOps& row) { return UOps(2, total[0] + row[0]); });
+  return astype(move_axis(results[1], 0, axis), x.dtype());
 }
 
 UOp contract(UOp a, UOp b, int64_t count, Op product) {

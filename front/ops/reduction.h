@@ -33,10 +33,13 @@ inline UOp argmax(UOp x, int64_t axis, bool keepdims = false) {
   return position_of_extreme(ReduceKind::Maximum, x, axis, keepdims);
 }
 
-/// Running reductions along an axis, each in index order. A fixed axis longer than 1024 is cut into blocks
-/// of 64, and each result is that of the blocks before it merged with that within its own.
+/// Running reductions along an axis, each in index order. An axis of floats that is longer than 1024 is cut
+/// into blocks of 64, and each result is that of the blocks before it merged with that within its own.
 UOp running(ReduceKind kind, UOp x, int64_t axis);
 inline UOp cumsum(UOp x, int64_t axis) { return running(ReduceKind::Sum, x, axis); }
+/// Whether `cumsum_by_scan` gives the same bits, and has enough to do in each step to be faster.
+bool suits_a_scan(UOp x, int64_t axis);
+UOp cumsum_by_scan(UOp x, int64_t axis);
 
 /// The sum over the last `count` axes of the product of `a` and `b`, which broadcast together. Widen the
 /// operands first.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Sorting, and what is built on it. The axis must have a fixed size, unless a comment says otherwise.
+// Sorting, and what is built on it. A long symbolic axis is sorted by a loop.
 
 #include "ir/core/build.h"
 
@@ -10,8 +10,8 @@ namespace tenet::ops {
 /// and NaN is the greatest value.
 UOp argsort(UOp x, int64_t axis, bool descending = false);
 
-/// The first `count` positions of that order. For a few, the axis may be symbolic.
-UOp first_in_order(UOp x, int64_t axis, int64_t count, bool descending);
+/// The first `count` positions of that order.
+UOp first_in_order(UOp x, int64_t axis, const Size& count, bool descending);
 
 /// The positions that undo `order`, a permutation along the axis.
 UOp inverse_order(UOp order, int64_t axis);

@@ -6,10 +6,13 @@
 #include <set>
 
 #include "front/ops/sorting.h"
+#include "front/transforms/control_gradient.h"
 #include "ir/core/calls.h"
+#include "ir/core/control.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/named/inlining.h"
+#include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
 #include "passes/observer.h"
@@ -85,8 +88,13 @@ class Differentiation {
   Differentiation(std::span<const UOp> outputs, std::span<const UOp> inputs, Observer* observer)
       : observer_(observer) {
     for (const UOp input : inputs) dependence_[input] = Dependence::Smooth;
-    order_ = toposort(outputs, [&](UOp node) { return !dependence_.contains(node); });
-    for (const UOp node : order_) dependence_[node] = dependence_of(node);
+    order_ =
+        toposort(outputs, [&](UOp node) { return node.op() != Op::Sink && !dependence_.contains(node); });
+    for (const UOp node : order_) {
+      for (const UOp callee : callees_of(node)) dependence_[callee] = Dependence::None;
+      dependence_[node] = dependence_of(node);
+      if (is_function_call(node)) results_of_call_[key_of_call(node)].push_back(node);
+    }
   }
 
   void add(UOp node, UOp cotangent) {
@@ -98,8 +106,11 @@ class Differentiation {
 
   void run() {
     for (const UOp node : std::views::reverse(order_)) {
-      if (const auto found = cotangents_.find(node); found != cotangents_.end())
+      if (is_function_call(node)) {
+        pull_back_call(node);
+      } else if (const auto found = cotangents_.find(node); found != cotangents_.end()) {
         pull_back(node, found->second);
+      }
     }
   }
 
@@ -121,12 +132,34 @@ class Differentiation {
     return most == Dependence::Bits ? most : Dependence::None;
   }
 
-  void pull_back(UOp node, UOp cotangent) {
+  /// All the results of a loop or a branch go together, once the last has its cotangent.
+  void pull_back_call(UOp node) {
+    const UOps& results = results_of_call_.at(key_of_call(node));
+    if (node != results[0]) return;
+    UOps cotangents(node[0].sources().size());
+    for (const UOp result : results) {
+      if (cotangents_.contains(result)) cotangents[result_position(result)] = cotangents_.at(result);
+    }
+    if (std::ranges::count(cotangents, UOp()) == std::ssize(cotangents)) return;
+    for (const UOp source : node.sources()) refuse_bits(source);
+    const auto is_wanted = [&](UOp operand) {
+      const auto found = dependence_.find(operand);
+      return found != dependence_.end() && found->second == Dependence::Smooth;
+    };
+    for (const auto& [operand, share] : pull_back_control(node, cotangents, is_wanted, observer_))
+      add(operand, share);
+  }
+
+  void refuse_bits(UOp node) const {
     if (dependence_.at(node) == Dependence::Bits)
       fail<NoDerivative>(
           "`bitcast` has no derivative, nor has a Resize by its region or scales, and {} depends on one; "
           "`detach` it to hold it constant",
           type_of(node));
+  }
+
+  void pull_back(UOp node, UOp cotangent) {
+    refuse_bits(node);
     // A gradient gets its tensor's annotation, so that it lies on the same devices.
     if (has_flag(node.op(), Annotation)) return add(node[0], node.with_sources({&cotangent, 1}));
     for (size_t position = 0; position < node.sources().size(); ++position) {
@@ -178,6 +211,7 @@ class Differentiation {
   UOps order_;
   std::unordered_map<UOp, Dependence> dependence_;
   NodeMap cotangents_;
+  std::map<CallKey, UOps> results_of_call_;  ///< those that are used, in order
 };
 
 const std::string& name_of(UOp param) { return param.arg_as<ParamArg>().name; }
@@ -197,7 +231,7 @@ class Extension {
     std::ranges::sort(params_, {}, &UOp::id);
     taken_.insert(names().begin(), names().end());
     for (const UOp param : params_) taken_.insert(name_of(param));
-    for (const SizeVar& size : size_variables(sink_)) taken_.insert(size.name);
+    for (const SizeVar& size : variables_named_in({&sink_, 1})) taken_.insert(size.name);
   }
 
   const Names& names() const { return sink_.arg_as<Names>(); }
@@ -241,7 +275,11 @@ class Extension {
 }  // namespace
 
 UOp with_derivatives_known(UOp root) {
-  return transform(with_functions_inlined(root), [](UOp node, std::span<const UOp> sources) {
+  const auto is_short_scan = [](UOp call) {
+    const std::optional<Size> steps = call.op() == Op::Scan ? LoopCall(call).steps() : std::nullopt;
+    return steps && steps->is_fixed() && steps->constant() <= ops::kMostUnrolledSteps;
+  };
+  return transform(with_functions_inlined(root, is_short_scan), [](UOp node, std::span<const UOp> sources) {
     const UOp rebuilt = node.with_sources(sources);
     if (node.op() != Op::Named || has_own_derivative(rebuilt)) return rebuilt;
     return inline_named(node.arg_as<NamedArg>(), sources);
@@ -255,16 +293,19 @@ UOps vjp(std::span<const UOp> outputs, std::span<const UOp> cotangents, std::spa
   for (const UOp node : concatenated(outputs, inputs)) {
     if (!is_float(node.dtype())) fail("only floats have gradients, and {} is not one", type_of(node));
   }
-  Differentiation differentiation(outputs, inputs, observer);
+  // A size changes only by jumps, so it is held as a dim would be.
+  ComputedSizes sizes;
+  const UOps plain = without_lets(outputs, sizes);
+  Differentiation differentiation(plain, inputs, observer);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (type_of(cotangents[i]) != type_of(outputs[i]))
       fail("an output of {} cannot take a cotangent of {}", type_of(outputs[i]), type_of(cotangents[i]));
-    differentiation.add(outputs[i], cotangents[i]);
+    differentiation.add(plain[i], cotangents[i]);
   }
   differentiation.run();
   UOps results;
   for (const UOp input : inputs) results.push_back(differentiation.cotangent_of(input));
-  return results;
+  return sizes.attached(results);
 }
 
 UOp with_gradients(UOp sink, const std::string& output, const Names& inputs) {
@@ -285,6 +326,9 @@ UOp with_vjp(UOp sink, const Names& inputs, Observer* observer) {
     if (!is_float(program.outputs()[i].dtype())) continue;
     const TensorType type = type_of(outputs.emplace_back(program.outputs()[i]));
     cotangents.push_back(make_param(sink.graph(), program.new_name(program.names()[i], ".cotangent"), type));
+    if (!ComputedSizes({&outputs.back(), 1}).needed_by({&cotangents.back(), 1}).empty())
+      fail<NoDerivative>("`{}` has a size that is computed, so no input can be its cotangent",
+                         program.names()[i]);
   }
   return program.with_gradients(outputs, cotangents, inputs, observer);
 }

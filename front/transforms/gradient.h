@@ -15,7 +15,7 @@ class NoDerivative : public InputError {
   using InputError::InputError;
 };
 
-/// Inlines the functions, and the named ops that have no derivative of their own.
+/// Inlines the functions, the short scans, and the named ops that have no derivative of their own.
 UOp with_derivatives_known(UOp root);
 
 /// For each of `inputs`, the sum over the outputs of the cotangent's product with the Jacobian. Each

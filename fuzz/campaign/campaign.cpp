@@ -24,8 +24,8 @@ constexpr double kTimeoutsPerExamination = 100;
 /// Campaigns on gradients and on devices leave the rewriter and the loop actions to the others.
 bool is_within_reach(const Goal& goal, const Subject& subject, const Target& target) {
   if (subject.takes_models) return false;
-  const bool has_loops = !subject.is_outside() && !subject.gradients && subject.devices == 1;
-  if (goal.kind == Goal::Kind::Op && goal.op == Op::Scan) return has_loops;
+  if (goal.kind == Goal::Kind::Op && goal.op >= Op::Scan && goal.op <= Op::Let)
+    return !subject.is_outside() && !subject.gradients && subject.devices == 1;
   if (subject.is_outside()) return goal.kind == Goal::Kind::Op;
   if (subject.gradients) return goal.name.starts_with("gradient.") || is_float(goal.dtype);
   if (subject.devices == 1) return is_reachable(goal, subject.compile, target);

@@ -18,7 +18,8 @@ std::vector<Goal> listed_goals() {
       const bool exists = has_flag(row.op, Elementwise)
                               ? accepts(row.op, type)
                               : row.arity != 0 && is_tensor_op(row.op) && !has_flag(row.op, Annotation);
-      if (exists) goals.push_back({Goal::Kind::Op, fmt::format("{} {}", row.name, type), row.op, type});
+      if (exists && row.op != Op::Let && (row.op != Op::Measure || type == DType::I64))
+        goals.push_back({Goal::Kind::Op, fmt::format("{} {}", row.name, type), row.op, type});
     }
   }
   for (const std::span<const Rule> rules : {gradient_rules(), sharding_rules(), schedule_rules()}) {

@@ -110,6 +110,13 @@ UOp Draft::leaf(DType type, const Sizes& shape) {
   // The bounds of a product with remainders may not show that it is never negative.
   if (random_.percent(6) && product_of(shape).least() >= 0)
     return moved(Op::Reshape, iota(graph_, type, product_of(shape)), {shape});
+  // An input cannot have a computed size, but a part of one can.
+  Sizes stored = shape;
+  for (Size& size : stored) {
+    if (std::ranges::any_of(size.variables(), std::bind_front(&ComputedSizes::defines, &computed_sizes_)))
+      size = size.greatest();
+  }
+  if (stored != shape) return moved(Op::Shrink, leaf(type, stored), {Sizes(shape.size()), shape});
   using enum Style;
   const Style style = random_.pick({Whole, Whole, Ordinary, Ordinary, Ordinary, Ordinary, Edges, AnyBits});
   const Shape live = shape_at(shape, dim_values_);
@@ -142,6 +149,15 @@ UOp Draft::partner(DType type, const Sizes& shape) {
     for (Size& size : stored) size = random_.percent(50) ? 1 : size;
   }
   return broadcast_to_sizes(leaf(type, stored), shape);
+}
+
+Size Draft::computed_size(UOp count, int64_t least, int64_t greatest) {
+  const auto value =
+      static_cast<int64_t>(evaluate_tensor(replaced(count, stand_ins_), values_).at(0).as_int());
+  const SizeVar& dim = dims_.emplace_back(new_size_name(), least, greatest);
+  values_[dim.name] = size_entry(dim_values_[dim.name] = std::clamp(value, least, greatest));
+  computed_sizes_.add(make_measure(dim, count));
+  return Size(dim);
 }
 
 UOp Draft::reduce(ReduceKind kind, UOp tensor, Ints axes) {

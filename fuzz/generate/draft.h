@@ -6,6 +6,7 @@
 
 #include "fuzz/generate/random.h"
 #include "fuzz/generate/values.h"
+#include "ir/core/computed_sizes.h"
 #include "ir/core/traverse.h"
 
 namespace tenet::fuzz {
@@ -18,7 +19,10 @@ struct DraftStyle {
   bool is_portable = false;
   /// It has no states, its leaves are mostly floats, and their values are ordinary.
   bool is_smooth = false;
-  bool has_loops = false;
+  /// It may have loops and branches and, unless it is smooth, computed sizes.
+  bool has_control_flow = false;
+  /// Every back end will give the evaluator's bits, so any value may decide a size or a number of steps.
+  bool is_exact = false;
 };
 
 class Draft {
@@ -37,7 +41,7 @@ class Draft {
   Size size(int64_t limit);
   Sizes shape();
   DType dtype();
-  bool has_loops() const { return style_.has_loops; }
+  const DraftStyle& style() const { return style_; }
   const std::vector<SizeVar>& dims() const { return dims_; }
 
   /// A new input or, now and then, a constant tensor.
@@ -48,6 +52,12 @@ class Draft {
   UOp subject();
   /// A second operand of exactly this type and shape: an earlier tensor, a broadcast or a new leaf.
   UOp partner(DType type, const Sizes& shape);
+
+  /// A new dim, whose value is this rank-0 i64 within these bounds. Later tensors may have it too.
+  Size computed_size(UOp count, int64_t least, int64_t greatest);
+  const ComputedSizes& computed_sizes() const { return computed_sizes_; }
+  /// For a size that a function computes for itself.
+  std::string new_size_name() { return fmt::format("m{}", sizes_made_++); }
 
   UOp reduce(ReduceKind kind, UOp tensor, Ints axes);
 
@@ -77,6 +87,8 @@ class Draft {
   bool has_states_;
   std::vector<SizeVar> dims_;
   SizeValues dim_values_;
+  ComputedSizes computed_sizes_;
+  int sizes_made_ = 0;
   int inputs_ = 0;
   int functions_ = 0;
   UOps tensors_;

@@ -71,12 +71,19 @@ Case completed(Draft& draft, size_t tries_per_step = 4) {
   Names names;
   for (size_t i = 0; i < outputs.size(); ++i) names.push_back(fmt::format("y{}", i));
   draft.close_states();
-  for (const UOp state : draft.states()) {
-    names.push_back(state.arg_as<ParamArg>().name);
-    outputs.push_back(next_value_of(draft, state));
+  const ComputedSizes& sizes = draft.computed_sizes();
+  UOps states = draft.states();
+  // The count behind a size may use a state that no tensor does.
+  for (size_t done = 0; true; ++done) {
+    for (const UOp node : nodes_outside_callees(sizes.needed_by(outputs))) {
+      if (is_state(node) && std::ranges::count(states, node) == 0) states.push_back(node);
+    }
+    if (done == states.size()) break;
+    names.push_back(states[done].arg_as<ParamArg>().name);
+    outputs.push_back(next_value_of(draft, states[done]));
   }
   Case result;
-  result.sink = draft.graph().make(Op::Sink, outputs, names);
+  result.sink = draft.graph().make(Op::Sink, sizes.attached(outputs), names);
   result.inputs = draft.inputs_of(result.sink);
   return result;
 }
@@ -87,7 +94,7 @@ void aim_at_op(Draft& draft, size_t goal) {
   for (int tries = 0; tries < kMostAimedSteps && draft.tensors().empty(); ++tries) {
     const UOp subject = draft.leaf(all_goals()[goal].dtype, {draft.size(9), draft.size(9)});
     const UOp tensor = attempted(draft, random_step, subject);
-    if (tensor && op_goals_of(tensor).contains(goal)) draft.offer(tensor);
+    if (tensor && op_goals_of(draft.computed_sizes().attached(tensor)).contains(goal)) draft.offer(tensor);
   }
 }
 
@@ -105,7 +112,7 @@ int64_t aimed_case(size_t goal, int64_t attempt) {
   return kFirstAimedCase + attempt * kGoalStride + static_cast<int64_t>(goal);
 }
 
-Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, bool has_loops) {
+Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, bool has_control_flow) {
   Random random(seed, number);
   const size_t aim = number >= kFirstAimedCase ? number % kGoalStride % all_goals().size() : 0;
   const Goal* goal = number >= kFirstAimedCase ? &all_goals()[aim] : nullptr;
@@ -117,7 +124,9 @@ Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, b
   if (random.percent(50) || (goal != nullptr && goal->kind == Goal::Kind::Action))
     random_actions = random.bits();
   Draft draft(graph, random,
-              {.has_exact_sums = math != MathMode::Exact && random.percent(50), .has_loops = has_loops});
+              {.has_exact_sums = math != MathMode::Exact && random.percent(50),
+               .has_control_flow = has_control_flow,
+               .is_exact = math == MathMode::Exact});
   if (goal != nullptr) aim_at_op(draft, aim);
   Case result = completed(draft);
   result.math = math;
@@ -135,7 +144,7 @@ Case generate_sharded_case(Graph& graph, uint64_t seed, int64_t number, MathMode
 
 Case generate_smooth_case(Graph& graph, uint64_t seed, int64_t number, MathMode math) {
   Random random(seed, number);
-  Draft draft(graph, random, {.is_smooth = true});
+  Draft draft(graph, random, {.is_smooth = true, .has_control_flow = true});
   if (number >= kFirstAimedCase) aim_at_op(draft, number % kGoalStride % all_goals().size());
   Case result = completed(draft);
   result.math = math;

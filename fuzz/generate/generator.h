@@ -27,7 +27,7 @@ int64_t aimed_case(size_t goal, int64_t attempt);
 
 /// The case depends on nothing but these arguments. Without loops, it is one graph at every stage.
 Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math = MathMode::Exact,
-                   bool has_loops = false);
+                   bool has_control_flow = false);
 
 /// The same, with tensors sharded or copied over 2 to `devices` devices.
 Case generate_sharded_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, int devices);

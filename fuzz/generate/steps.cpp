@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "fuzz/generate/control_flow.h"
 #include "ir/core/build.h"
-#include "ir/core/scan.h"
 #include "ir/core/symbolic.h"
 #include "ir/named/inlining.h"
-#include "ir/ops/loops.h"
 #include "ir/ops/movement.h"
 
 namespace tenet::fuzz {
@@ -18,7 +17,6 @@ using ops::rank;
 constexpr int64_t kWorkPerElement = 40;
 
 /// The judge unrolls a loop, to bound its errors.
-constexpr int64_t kMostScanSteps = 17;
 
 /// Of a size that is never negative, though its bounds may not show that.
 int64_t at_least(const Size& size) { return std::max<int64_t>(size.least(), 0); }
@@ -183,26 +181,7 @@ class Steps {
   }
 
   /// A loop over the rows of `x`, which carries up to two tensors.
-  UOp scan(UOp x) {
-    if (rank(x) == 0 || x.shape()[0] > kMostScanSteps) return elementwise(x);
-    const Sizes row = row_type(x).all_sizes();
-    UOps initial(random_.between(0, 2));
-    for (UOp& first : initial) first = draft_.partner(x.dtype(), row);
-    UOps sequences = {x};
-    if (random_.percent(30)) sequences.push_back(draft_.partner(x.dtype(), x.sizes()));
-    return random_.pick(ops::scan(initial, sequences, [&](const UOps& carried, const UOps& rows) {
-      const UOps all = concatenated(carried, rows);
-      UOps results;
-      while (results.size() <= carried.size()) {
-        const UOp some = random_.pick(all);
-        const Op op = accepts(Op::Add, x.dtype()) ? random_.pick({Op::Add, Op::Sub, Op::Max}) : Op::Xor;
-        const UOp mixed = random_.percent(15) ? some : binary(op, some, random_.pick(all));
-        results.push_back(random_.percent(50) ? mixed : cast(elementwise(mixed), x.dtype()));
-      }
-      results.back() = random_step(draft_, results.back());
-      return results;
-    }));
-  }
+  UOp control(UOp x) { return random_control_flow(draft_, x); }
 
   UOp named(UOp x) {
     x = at_least_rank(x, 2);
@@ -400,6 +379,8 @@ class Steps {
 
 UOp random_assignment(Draft& draft, UOp x) { return Steps(draft).assign(x); }
 
+UOp random_elementwise(Draft& draft, UOp x) { return Steps(draft).elementwise(x); }
+
 UOp random_step(Draft& draft, UOp x) {
   const auto step = draft.random().pick_weighted<UOp (Steps::*)(UOp)>({
       {42, &Steps::elementwise}, {4, &Steps::select},
@@ -411,7 +392,7 @@ UOp random_step(Draft& draft, UOp x) {
       {2, &Steps::slide},        {3, &Steps::by_rows},
       {2, &Steps::concatenate},  {3, &Steps::assign},
       {2, &Steps::call},         {2, &Steps::measure},
-      {3, &Steps::named},        {draft.has_loops() ? 1 : 0, &Steps::scan},
+      {3, &Steps::named},        {draft.style().has_control_flow ? 3 : 0, &Steps::control},
   });
   return (Steps(draft).*step)(x);
 }

@@ -10,4 +10,7 @@ UOp random_step(Draft& draft, UOp x);
 /// `x` with some of its elements replaced.
 UOp random_assignment(Draft& draft, UOp x);
 
+/// The same, by an elementwise op.
+UOp random_elementwise(Draft& draft, UOp x);
+
 }  // namespace tenet::fuzz

@@ -1,9 +1,13 @@
 #include "fuzz/generate/values.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "ir/core/computed_sizes.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
+#include "ir/eval/evaluator.h"
+#include "ir/program/specialize.h"
 
 namespace tenet::fuzz {
 namespace {
@@ -72,6 +76,16 @@ Inputs inputs_used_by(UOp root, const Inputs& inputs) {
   for (const UOp param : find_all(root, Op::Param)) keep(param.arg_as<ParamArg>().name);
   for (const SizeVar& dim : size_variables(root)) keep(dim.name);
   return used;
+}
+
+UOp at_computed_sizes(UOp sink, const Inputs& inputs) {
+  SizeValues sizes;
+  for (const UOp measure : ComputedSizes(sink.sources()).needed_by(sink.sources())) {
+    const auto [name, least, greatest] = measured_variable(measure);
+    const Array count = evaluate_tensor(specialize(sink.graph(), measure[0], sizes), inputs);
+    sizes[name] = std::clamp(static_cast<int64_t>(count.at(0).as_int()), least, greatest);
+  }
+  return sizes.empty() ? sink : specialize(sink.graph(), sink, sizes);
 }
 
 }  // namespace tenet::fuzz

@@ -23,4 +23,8 @@ bool has_collapsed(const Array& array);
 /// Those of `inputs` that belong to the Params and dims that `root` reaches.
 Inputs inputs_used_by(UOp root, const Inputs& inputs);
 
+/// A program that has no dims, with the value on these inputs in place of each size that it computes outside
+/// its functions.
+UOp at_computed_sizes(UOp sink, const Inputs& inputs);
+
 }  // namespace tenet::fuzz

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuzz/generate/values.h"
 #include "fuzz/judge/enclosure.h"
 #include "ir/core/calls.h"
 #include "ir/core/places.h"
@@ -110,8 +111,9 @@ class Analyser {
 
 std::vector<ErrorBound> error_bounds(UOp sink, const Inputs& inputs, const BoundOptions& options) {
   Graph graph;
-  const UOp program =
-      without_annotations(with_calls_inlined(specialize(graph, sink, bind_sizes(sink, inputs))));
+  // A size may give a loop its length, and a step may compute a size of its own.
+  const UOp fixed = at_computed_sizes(specialize(graph, sink, bind_sizes(sink, inputs)), inputs);
+  const UOp program = without_annotations(at_computed_sizes(with_calls_inlined(fixed), inputs));
   const bounds::Analyser analyser(program, options);
   UOps ends;
   for (const UOp result : program.sources())

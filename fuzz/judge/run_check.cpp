@@ -2,19 +2,20 @@
 
 #include <algorithm>
 
-#include "backends/driver/loops.h"
+#include "backends/driver/control_flow.h"
 #include "fuzz/generate/values.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/judge/probes.h"
 #include "ir/analysis/spec.h"
 #include "ir/core/build.h"
 #include "ir/core/calls.h"
+#include "ir/core/control.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/compare.h"
 #include "ir/eval/evaluator.h"
 #include "ir/program/specialize.h"
 #include "passes/devices/place.h"
-#include "passes/loop_plan.h"
+
 #include "support/suggest.h"
 
 namespace tenet::fuzz {
@@ -222,7 +223,8 @@ class RunChecker {
   int64_t total_ = 0;
 };
 
-/// Checks each run of one piece of a program with loops, on the values that the piece was really given.
+/// Checks each run of one piece of a program with control flow, on the values that the piece was really
+/// given.
 class CheckedPiece final : public Executable {
  public:
   CheckedPiece(UOp sink, const CompileOptions& options, const CheckProgress& progress, Assessment& found)
@@ -230,7 +232,7 @@ class CheckedPiece final : public Executable {
     const auto checked = [&](UOp inner, const CompileOptions& own) {
       return std::make_unique<CheckedPiece>(inner, own, progress, found);
     };
-    piece_ = is_split_ ? load_with_loops(sink, options, checked) : compile(sink, options);
+    piece_ = is_split_ ? load_in_pieces(sink, options, checked) : compile(sink, options);
   }
 
   const std::vector<Array>& run(const Inputs& inputs) override {
@@ -245,7 +247,7 @@ class CheckedPiece final : public Executable {
 
  private:
   UOp sink_;
-  bool is_split_ = has_loops(sink_);
+  bool is_split_ = has_control_flow(sink_);
   CompileOptions options_;
   const CheckProgress& progress_;
   Assessment& found_;
@@ -253,8 +255,8 @@ class CheckedPiece final : public Executable {
   ProbeCache probes_;
 };
 
-std::vector<OutputCheck> check_loops(UOp sink, const Inputs& inputs, std::span<const Array> results,
-                                     CompileOptions options, const CheckProgress& progress) {
+std::vector<OutputCheck> check_pieces(UOp sink, const Inputs& inputs, std::span<const Array> results,
+                                      CompileOptions options, const CheckProgress& progress) {
   const auto tell = [&] {
     if (progress) progress("evaluating the model", 0, 1);
   };
@@ -289,8 +291,8 @@ std::vector<OutputCheck> check_loops(UOp sink, const Inputs& inputs, std::span<c
 
 std::vector<OutputCheck> check_run(UOp sink, const Inputs& inputs, std::span<const Array> results,
                                    const CompileOptions& options, const CheckProgress& progress) {
-  if (has_loops(sink) && !devices::uses_devices(sink))
-    return check_loops(sink, inputs, results, options, progress);
+  if (has_control_flow(sink) && !devices::uses_devices(sink))
+    return check_pieces(sink, inputs, results, options, progress);
   ProbeCache probes;
   return RunChecker(sink, inputs, results, options, progress, probes).run();
 }

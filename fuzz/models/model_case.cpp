@@ -149,7 +149,9 @@ Case model_case(Graph& graph, onnx::Model model, const Inputs& inputs, bool keep
   Inputs given;
   for (const InputSpec& input : model.inputs) given.emplace(input.name, inputs.at(input.name));
   const auto shared = std::make_shared<const onnx::Model>(std::move(model));
-  Bindings bindings{.inputs = given, .narrowing = Narrowing::Any, .keeps_loops = keeps_axes_open};
+  Bindings bindings{.inputs = given,
+                    .narrowing = Narrowing::Any,
+                    .control = keeps_axes_open ? ControlFlow::Scans : ControlFlow::Unrolled};
   if (keeps_axes_open) bindings.ranges = open_axes(*shared, given);
   const TensorProgram program = bind_model(graph, *shared, bindings);
   return {.sink = program.sink, .inputs = std::move(bindings.inputs), .model = shared};

@@ -8,12 +8,13 @@
 #include "fuzz/campaign/child.h"
 #include "fuzz/judge/gradients.h"
 #include "fuzz/judge/judge.h"
+#include "ir/core/control.h"
 #include "ir/eval/evaluator.h"
 #include "ir/eval/kernel_graph.h"
 #include "ir/program/specialize.h"
 #include "ir/program/state.h"
 #include "passes/devices/place.h"
-#include "passes/loop_plan.h"
+
 #include "verify/validate/validator.h"
 
 namespace tenet::fuzz {
@@ -176,7 +177,7 @@ std::string culprit_of(Case sample, const Subject& subject) {
                                                                         : "the steps on the devices";
   }
   // Shrinking has unrolled any loop that the failure does not need.
-  if (has_loops(sample.sink)) return "a loop, or one of its pieces";
+  if (has_control_flow(sample.sink)) return "its control flow, or one of its pieces";
   return Inquiry(sample, options).culprit();
 }
 

@@ -71,6 +71,22 @@ Case with_outputs(Case sample, UOps results, Names names) {
   return sample;
 }
 
+/// With an output for each result of a call that nothing uses.
+Case with_unused_results(const Case& sample) {
+  const UOps nodes = nodes_outside_callees(sample.sink.sources());
+  std::set<UOp> used(nodes.begin(), nodes.end());
+  UOps results(sample.sink.sources().begin(), sample.sink.sources().end());
+  Names names = sample.sink.arg_as<Names>();
+  for (const UOp call : nodes | std::views::filter(is_function_call)) {
+    for (const UOp result : all_results(call)) {
+      if (!used.insert(result).second) continue;
+      names.push_back(fmt::format("unused{}", results.size()));
+      results.push_back(result);
+    }
+  }
+  return with_outputs(sample, std::move(results), std::move(names));
+}
+
 /// With `replacement` wherever `node` was.
 Case with_replaced(Case sample, UOp node, UOp replacement) {
   sample.sink = substitute(sample.sink, {{node, replacement}});
@@ -202,7 +218,16 @@ class Shrinker {
       attempt_change([&](Case& one) { one.inputs = earlier; });
     }
     attempt([&] { return without_dims(sample()); });
-    attempt_change([](Case& one) { one.sink = with_calls_inlined(one.sink); });
+    const auto fix_sizes = [](Case& one) { one.sink = at_computed_sizes(one.sink, one.inputs); };
+    attempt_change(fix_sizes);
+    const auto inlined = [](Case one) {
+      one.sink = with_calls_inlined(one.sink);
+      return one;
+    };
+    // A step computes all its results, so the fault may lie in one that inlining would drop.
+    if (!attempt([&] { return inlined(sample()); }))
+      attempt([&] { return inlined(with_unused_results(sample())); });
+    attempt_change(fix_sizes);
     for (const UOp param : find_all(sink(), Op::Param)) {
       if (is_state(param)) attempt([&] { return without_state(sample(), param); });
     }

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "ir/core/calls.h"
+#include "ir/core/computed_sizes.h"
 #include "ir/core/places.h"
 #include "ir/core/postorder.h"
 #include "ir/core/symbolic.h"
@@ -38,9 +39,10 @@ class Checker {
       if (node.op() == Op::Param) input(node, root);
     }
     for (const UOp node : toposort(root)) {
-      if (node.op() == Op::Call || node.op() == Op::Scan) function_call(node);
+      for (const UOp function : callees_of(node)) function_call(node, function);
     }
     variables(root);
+    if (!find_all(root, Op::Measure).empty()) computed_sizes(root);
   }
 
   void kernel_graph(UOp root) {
@@ -158,7 +160,7 @@ class Checker {
   }
 
   void variables(UOp root) const {
-    const std::vector<SizeVar> all = size_variables(root);
+    const std::vector<SizeVar> all = variables_named_in({&root, 1});
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i].name == kCoreId || by_key_.contains(all[i].name))
         require(false, root, fmt::format("the name `{}` is taken, so no size may have it", all[i].name));
@@ -167,9 +169,39 @@ class Checker {
     }
   }
 
-  void function_call(UOp node) {
-    const auto [entry, is_new] = parameters_.try_emplace(node[0]);
-    for (const UOp inner : is_new ? tensors_of(node[0]) : UOps()) {
+  /// A computed size has a value only in the program or function that computes it, and in what that calls.
+  void computed_sizes(UOp root) const {
+    std::unordered_map<UOp, std::set<SizeVar>> needs;   // by function: what it must be given
+    std::unordered_map<UOp, std::set<SizeVar>> within;  // by function: what it or its callees compute
+    for (const UOp body : find_all(root, Op::Sink)) {
+      const ComputedSizes own(body.sources());
+      own.needed_by(body.sources());  // none may need itself
+      std::set<SizeVar> named;
+      std::set<SizeVar> inner;
+      for (const UOp node : nodes_outside_callees(body.sources())) {
+        for (const SizeVar& size : variables_named_by(node)) {
+          require(!own.defines(size) || !is_buffer(node), node,
+                  "the type of an input cannot use a size that is computed");
+          named.insert(size);
+        }
+        for (const UOp callee : callees_of(node)) {
+          named.insert(needs[callee].begin(), needs[callee].end());
+          inner.insert(within[callee].begin(), within[callee].end());
+        }
+      }
+      for (const SizeVar& size : named) {
+        if (inner.contains(size))
+          require(false, body,
+                  fmt::format("the size `{}` is used outside the function that computes it", size.name));
+        (own.defines(size) ? within : needs)[body].insert(size);
+      }
+      within[body].merge(inner);
+    }
+  }
+
+  void function_call(UOp node, UOp function) {
+    const auto [entry, is_new] = parameters_.try_emplace(function);
+    for (const UOp inner : is_new ? tensors_of(function) : UOps()) {
       require(inner.op() != Op::Param, inner, "a function sees only its arguments");
       if (inner.op() == Op::Buffer) entry->second.push_back(inner);
     }
@@ -362,9 +394,9 @@ class Checker {
 std::string_view name_of(Stage stage) { return text::kStageWords[static_cast<size_t>(stage)]; }
 
 bool is_tensor_op(Op op) {
-  constexpr std::array kOthers = {Op::Const,  Op::Param, Op::Data, Op::Iota,   Op::Var,
-                                  Op::Put,    Op::Call,  Op::Pad,  Op::Gather, Op::Scatter,
-                                  Op::Reduce, Op::Named, Op::Scan};
+  constexpr std::array kOthers = {Op::Const, Op::Param, Op::Data,   Op::Iota,    Op::Var,    Op::Put,
+                                  Op::Call,  Op::Pad,   Op::Gather, Op::Scatter, Op::Reduce, Op::Named,
+                                  Op::Scan,  Op::While, Op::Branch, Op::Measure, Op::Let};
   return has_flag(op, Elementwise) || has_flag(op, View) || has_flag(op, Annotation) ||
          std::ranges::count(kOthers, op) != 0;
 }

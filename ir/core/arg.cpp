@@ -37,6 +37,7 @@ struct Hasher {
     add_all(array.dtype(), array.shape());
     const int64_t step = std::max<int64_t>(1, array.size() / 32);
     for (int64_t i = 0; i < array.size(); i += step) add(array.at(i).bits());
+    array.page_out();  // the system maps many pages around each one that is read
   }
 
   void add_all(const auto&... values) { (add(values), ...); }

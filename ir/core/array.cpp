@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "ir/core/device_bytes.h"
+#include "support/file_bytes.h"
 
 namespace tenet {
 namespace {
@@ -58,6 +59,31 @@ Array::Array(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes)
   if (size_ == 0) bytes_ = allocate_zeros(0);
   if (reinterpret_cast<uintptr_t>(data()) % byte_size(dtype) != 0) *this = clone();
 }
+
+Array Array::mapped(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes) {
+  Array array(dtype, {0});
+  array.size_ = element_count(shape);
+  array.shape_ = std::move(shape);
+  array.bytes_ = std::move(bytes);
+  return array;
+}
+
+bool Array::is_mapped() const { return tenet::is_mapped(bytes_); }
+
+Array Array::in_memory() const {
+  if (!is_mapped()) return *this;
+  // A part at a time, so that a mapped file and its copy are never both in memory.
+  constexpr size_t kPart = size_t{4} << 20;
+  Array copy(dtype_, shape_);
+  for (size_t done = 0; done < byte_count(); done += kPart) {
+    const size_t count = std::min(kPart, byte_count() - done);
+    std::memcpy(copy.data() + done, data() + done, count);
+    tenet::page_out({bytes_, bytes_.get() + done}, count);
+  }
+  return copy;
+}
+
+void Array::page_out() const { tenet::page_out(bytes_, byte_count()); }
 
 Array::Array(std::shared_ptr<const DeviceBytes> bytes, DType dtype, Shape shape)
     : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_)), device_(std::move(bytes)) {}

@@ -26,6 +26,15 @@ class Array {
   /// Values on a device. `data` brings them to the host.
   Array(std::shared_ptr<const DeviceBytes> bytes, DType dtype, Shape shape);
 
+  /// Bytes of a mapped file (support/file_bytes.h). They may be unaligned, and the file may change, so
+  /// whatever keeps them or reads them through a typed pointer must take `in_memory` first.
+  static Array mapped(DType dtype, Shape shape, std::shared_ptr<std::byte> bytes);
+  bool is_mapped() const;
+  /// A copy if it is mapped, and else the same storage.
+  Array in_memory() const;
+  /// If it is mapped, lets the system take its memory back.
+  void page_out() const;
+
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t size() const { return size_; }

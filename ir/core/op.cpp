@@ -111,6 +111,10 @@ constexpr std::array<OpInfo, kOpCount> kOps = {{
     {Op::Sink, "sink", -1},
     {Op::Call, "call", -1},
     {Op::Scan, "scan", -1},
+    {Op::While, "while", -1},
+    {Op::Branch, "branch", -1},
+    {Op::Measure, "measure", 1},
+    {Op::Let, "let", -1},
     {Op::After, "after", -1},
     {Op::Linear, "linear", -1},
 }};

@@ -90,10 +90,16 @@ enum class Op : uint8_t {
   /// one tensor per argument; int64_t: which of its results this is.
   Call,
   /// A function's Sink, carried tensors, sequences, invariants; Ints: which of its results this is, and the
-  /// numbers of carried tensors and of sequences. It calls the function on each row (ir/core/scan.h).
+  /// numbers of carried tensors and of sequences. It calls the function on each row (ir/core/control.h).
   Scan,
-  After,   ///< buffer, anything... The buffer, as it is once the other sources have run.
-  Linear,  ///< nodes... in the order in which they run
+  While,  ///< as Scan, but it stops once its first carried tensor is false, and needs no sequence
+  /// The Sinks of two functions, a condition, arguments; int64_t: which result this is. It calls only one.
+  Branch,
+  Measure,  ///< count; VarArg. Defines a size as the count, held within its bounds
+            ///< (ir/core/computed_sizes.h).
+  Let,      ///< Measures..., t. The value of t, which may use the sizes that they define.
+  After,    ///< buffer, anything... The buffer, as it is once the other sources have run.
+  Linear,   ///< nodes... in the order in which they run
 };
 
 inline constexpr size_t kOpCount = static_cast<size_t>(Op::Linear) + 1;

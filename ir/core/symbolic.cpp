@@ -4,10 +4,24 @@
 #include <set>
 
 #include "ir/core/build.h"
+#include "ir/core/computed_sizes.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/evaluator.h"
 
 namespace tenet {
+namespace {
+
+std::vector<SizeVar> variables_among(const UOps& nodes) {
+  std::set<SizeVar> found;
+  for (const UOp node : nodes) {
+    // These take their sizes from their sources.
+    if (has_flag(node.op(), Elementwise)) continue;
+    std::ranges::move(variables_named_by(node), std::inserter(found, found.end()));
+  }
+  return {found.begin(), found.end()};
+}
+
+}  // namespace
 
 SizeLists size_lists(Op op, const Arg& arg) {
   const bool takes_two = op == Op::Pad || op == Op::Shrink;
@@ -78,19 +92,38 @@ Sizes with_variables_replaced(Sizes sizes, const std::function<Size(const SizeVa
   return sizes;
 }
 
-std::vector<SizeVar> size_variables(UOp root) {
-  std::set<SizeVar> found;
+Size with_value(const Size& size, const SizeVar& x, const Size& value) {
+  return with_variables_replaced({size}, [&](const SizeVar& y) { return y == x ? value : Size(y); })[0];
+}
+
+Size size_between(const std::string& name, int64_t least, int64_t greatest) {
+  return least == greatest ? Size(least) : Size(SizeVar{name, least, greatest});
+}
+
+std::vector<SizeVar> variables_named_by(UOp node) {
+  std::vector<SizeVar> found;
   const auto add = [&](const Sizes& sizes) {
-    for (const Size& size : sizes) std::ranges::copy(size.variables(), std::inserter(found, found.end()));
+    for (const Size& size : sizes) std::ranges::copy(size.variables(), std::back_inserter(found));
   };
-  for (const UOp node : toposort(root)) {
-    if (node.is_symbolic()) add(node.sizes());
-    if (const auto* lists = std::get_if<SizeLists>(&node.arg())) std::ranges::for_each(*lists, add);
-    const auto* var = std::get_if<VarArg>(&node.arg());
-    if (var != nullptr && var->name != kCoreId && var->min && var->max)
-      found.insert({var->name, *var->min, *var->max});
+  if (node.is_symbolic()) add(node.sizes());
+  if (const auto* lists = std::get_if<SizeLists>(&node.arg())) std::ranges::for_each(*lists, add);
+  const auto* var = std::get_if<VarArg>(&node.arg());
+  if (var != nullptr && var->name != kCoreId && var->min && var->max)
+    found.push_back({var->name, *var->min, *var->max});
+  return found;
+}
+
+std::vector<SizeVar> variables_named_in(std::span<const UOp> roots) {
+  return variables_among(toposort(roots));
+}
+
+std::vector<SizeVar> size_variables(UOp root) {
+  const UOps nodes = toposort(root);
+  std::vector<SizeVar> found = variables_among(nodes);
+  for (const UOp node : nodes) {
+    if (node.op() == Op::Measure) std::erase(found, measured_variable(node));
   }
-  return {found.begin(), found.end()};
+  return found;
 }
 
 }  // namespace tenet

@@ -32,7 +32,16 @@ UOp size_node(Graph& graph, const Size& size, DType type = DType::Index);
 /// `sizes`, with each variable replaced by what `value_of` gives for it.
 Sizes with_variables_replaced(Sizes sizes, const std::function<Size(const SizeVar&)>& value_of);
 
-/// The variables that `root` reaches, in sizes or as Vars other than `core_id`, ascending.
+/// `size`, with `value` in place of one variable.
+Size with_value(const Size& size, const SizeVar& x, const Size& value);
+/// A variable with these bounds, or a number if they are equal.
+Size size_between(const std::string& name, int64_t least, int64_t greatest);
+
+/// The variables in the node's own sizes and argument, other than `core_id`. One may come more than once.
+std::vector<SizeVar> variables_named_by(UOp node);
+/// Those of all that the roots reach, ascending.
+std::vector<SizeVar> variables_named_in(std::span<const UOp> roots);
+/// Those of them that a run must be given: all but the ones that `root` computes.
 std::vector<SizeVar> size_variables(UOp root);
 
 }  // namespace tenet

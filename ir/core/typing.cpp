@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/core/control.h"
 #include "ir/core/places.h"
-#include "ir/core/scan.h"
 #include "ir/core/symbolic.h"
 #include "ir/named/inlining.h"
 #include "support/limits.h"
@@ -209,6 +209,13 @@ TensorType result_type(UOp function, int64_t result) {
   return type_of(function[result]);
 }
 
+TensorType measure_type(UOp count, const VarArg& size) {
+  if (type_of(count) != TensorType{DType::I64})
+    fail("the size `{}` must be computed as i64[], not {}", size.name, type_of(count));
+  if (size.dtype != DType::I64 || !size.min || !size.max) fail("the size `{}` needs bounds", size.name);
+  return type_of(count);
+}
+
 void check_reducible(ReduceKind kind, DType type) {
   const Op step = kind == ReduceKind::Dot ? Op::Fma : combiner(kind);
   const bool has_identity = type != DType::Index || (step != Op::Max && step != Op::Min);
@@ -379,10 +386,17 @@ TensorType unchecked_type(Op op, Sources sources, const Arg& arg) {
     case Op::Scatter: return indexed_type(op, sources, expect<int64_t>(op, arg));
     case Op::Put: return put_type(sources[0], sources[1], sources[2]);
     case Op::Named: return named_type(expect<NamedArg>(op, arg), sources);
-    case Op::Scan: {
-      const Scan scan(sources, arg);
-      return scan.result_type(std::get<Ints>(arg)[0]);
+    case Op::Scan:
+    case Op::While: {
+      const LoopCall loop(op, sources, arg);
+      return loop.result_type(std::get<Ints>(arg)[0]);
     }
+    case Op::Branch: return result_type(BranchCall(sources).if_true, expect<int64_t>(op, arg));
+    case Op::Measure: return measure_type(sources[0], expect<VarArg>(op, arg));
+    case Op::Let:
+      check_each(op, leading(op, sources, 2).first(1), "a size",
+                 [](UOp node) { return node.op() == Op::Measure; });
+      return type_of(sources.back());
     case Op::Reduce: return reduced_type(sources[0], expect<ReduceArg>(op, arg));
     case Op::Fold: return fold_type(sources, expect<ReduceKind>(op, arg));
     case Op::Index:

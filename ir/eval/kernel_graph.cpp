@@ -78,7 +78,7 @@ std::vector<Array> run_kernel_graph(UOp sink, const Inputs& inputs, const SizeVa
   for (const UOp node : order) {
     switch (node.op()) {
       case Op::Param: states[node] = first_state(node, input_of(node, inputs, sizes), sizes); break;
-      case Op::Data: states[node] = Memory::holding(node.arg_as<Array>()); break;
+      case Op::Data: states[node] = Memory::holding(node.arg_as<Array>().in_memory()); break;
       case Op::Buffer: states[node] = first_state(node, std::nullopt, sizes); break;
       case Op::Call:
         states[node] =

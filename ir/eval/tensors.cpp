@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "ir/core/calls.h"
-#include "ir/core/scan.h"
+#include "ir/core/computed_sizes.h"
+#include "ir/core/control.h"
 #include "ir/core/typing.h"
 #include "ir/eval/columns.h"
 #include "ir/named/inlining.h"
@@ -45,11 +46,16 @@ std::unordered_map<UOp, std::set<UOp>> find_deferred(std::span<const UOp> order,
 /// The evaluation of a program, or of one call of a function.
 class Frame {
  public:
-  Frame(const Inputs& inputs, const Cancellation& cancellation, std::vector<Strided> arguments)
-      : inputs_(inputs), cancellation_(cancellation), arguments_(std::move(arguments)) {}
+  /// `costly` keeps the results of reductions and calls, for a later frame over the same arguments.
+  Frame(const Inputs& inputs, const Cancellation& cancellation, std::vector<Strided> arguments,
+        TensorValues* costly = nullptr)
+      : inputs_(inputs), cancellation_(cancellation), arguments_(std::move(arguments)), costly_(costly) {}
 
   std::vector<Strided> run(std::span<const UOp> roots) {
-    const UOps order = nodes_outside_callees(roots);
+    if (costly_ != nullptr) values_ = *costly_;
+    const UOps order =
+        toposort(roots, [&](UOp node) { return node.op() != Op::Sink && !values_.contains(node); });
+    if (std::ranges::count(order, Op::Measure, &UOp::op) != 0) return run_at_computed_sizes(roots);
     const auto deferred = find_deferred(order, roots);
     for (const UOp root : roots) ++uses_left_[root];
     for (const UOp node : order) {
@@ -73,6 +79,8 @@ class Frame {
       } else {
         values_.emplace(node, value_of(node, members));
       }
+      if (costly_ != nullptr && (is_function_call(node) || node.op() == Op::Reduce || node.op() == Op::Named))
+        costly_->emplace(node, values_.at(node));
       for (const UOp member : members) release_sources(member);
       release_sources(node);
     }
@@ -80,6 +88,30 @@ class Frame {
   }
 
  private:
+  /// Finds each size in turn, and then evaluates the roots with those numbers written in.
+  std::vector<Strided> run_at_computed_sizes(std::span<const UOp> roots) const {
+    Graph graph;  // the roots' own may be shared with other threads
+    SizeValues sizes;
+    TensorValues costly;
+    const auto values_at_sizes = [&](std::span<const UOp> tensors) {
+      UOps fixed;
+      for (const UOp tensor : tensors) fixed.push_back(specialize(graph, tensor, sizes));
+      return Frame(inputs_, cancellation_, arguments_, &costly).run(fixed);
+    };
+    for (const UOp measure : ComputedSizes(roots).needed_by(roots)) {
+      const auto [name, least, greatest] = measured_variable(measure);
+      const auto count = static_cast<int64_t>(values_at_sizes(measure.sources())[0].dense().at(0).as_int());
+      sizes[name] = std::clamp(count, least, greatest);
+    }
+    return values_at_sizes(roots);
+  }
+
+  std::vector<Strided> called(std::span<const UOp> results, std::vector<Strided> arguments) const {
+    return Frame(inputs_, cancellation_, std::move(arguments)).run(results);
+  }
+
+  static bool is_true(const Strided& condition) { return condition.dense().at(0).bits() != 0; }
+
   std::vector<Strided> values_of(std::span<const UOp> nodes) const {
     std::vector<Strided> values;
     for (const UOp node : nodes) values.push_back(values_.at(node));
@@ -96,32 +128,38 @@ class Frame {
   void call(UOp node) {
     const UOps wanted = std::exchange(results_of_call_.at(key_of_call(node)), {});
     if (wanted.empty()) return;
-    if (node.op() == Op::Scan) {
-      const std::vector<Strided> values = scanned(Scan(node));
+    if (is_loop_call(node)) {
+      const std::vector<Strided> values = repeated(LoopCall(node));
       for (const UOp each : wanted) values_.emplace(each, values[result_position(each)]);
       return;
     }
+    UOp function = node[0];
+    std::span<const UOp> arguments = node.sources().subspan(1);
+    if (node.op() == Op::Branch) {
+      const BranchCall branch(node.sources());
+      function = is_true(values_.at(branch.condition)) ? branch.if_true : branch.if_false;
+      arguments = branch.arguments;
+    }
     UOps results;
-    for (const UOp each : wanted) results.push_back(node[0][result_position(each)]);
-    const std::vector<Strided> values =
-        Frame(inputs_, cancellation_, values_of(node.sources().subspan(1))).run(results);
+    for (const UOp each : wanted) results.push_back(function[result_position(each)]);
+    const std::vector<Strided> values = called(results, values_of(arguments));
     for (size_t i = 0; i < wanted.size(); ++i) values_.emplace(wanted[i], values[i]);
   }
 
-  std::vector<Strided> scanned(const Scan& scan) const {
-    std::vector<Strided> carried = values_of(scan.carried);
+  std::vector<Strided> repeated(const LoopCall& loop) const {
+    std::vector<Strided> carried = values_of(loop.carried);
     std::vector<Array> sequences;
-    for (const UOp sequence : scan.sequences) sequences.push_back(values_.at(sequence).dense());
+    for (const UOp sequence : loop.sequences) sequences.push_back(values_.at(sequence).dense());
     std::vector<Array> collected;
-    for (size_t i = carried.size(); i < scan.function.sources().size(); ++i)
-      collected.emplace_back(scan.result_type(i).dtype, scan.result_type(i).shape);
-    for (int64_t row = 0; row < scan.steps().constant(); ++row) {
+    for (size_t i = carried.size(); i < loop.function.sources().size(); ++i)
+      collected.emplace_back(loop.result_type(i).dtype, loop.result_type(i).shape);
+    const int64_t steps = loop.steps().value_or(INT64_MAX).constant();
+    for (int64_t row = 0; row < steps && (!loop.stops_early || is_true(carried[0])); ++row) {
       cancellation_.poll();
       std::vector<Strided> arguments = carried;
       for (const Array& sequence : sequences) arguments.push_back(Strided::of(sequence.row(row)));
-      std::ranges::copy(values_of(scan.invariants), std::back_inserter(arguments));
-      const std::vector<Strided> results =
-          Frame(inputs_, cancellation_, arguments).run(scan.function.sources());
+      std::ranges::copy(values_of(loop.invariants), std::back_inserter(arguments));
+      const std::vector<Strided> results = called(loop.function.sources(), arguments);
       for (size_t i = 0; i < carried.size(); ++i) carried[i] = Strided::of(results[i].dense());
       for (size_t i = 0; i < collected.size(); ++i)
         collected[i].set_row(row, results[carried.size() + i].dense());
@@ -138,7 +176,7 @@ class Frame {
     if (node.op() == Op::Named) {
       Graph graph;  // the node's own may be shared with other threads
       const UOp body = named_body(graph, node.arg_as<NamedArg>(), node.sources());
-      return Frame(inputs_, cancellation_, values_of(node.sources())).run({&body, 1})[0];
+      return called({&body, 1}, values_of(node.sources()))[0];
     }
     if (node.op() == Op::Reduce) return Strided::of(reduce_elements(node, deferred, values_, cancellation_));
     return move(node, values_of(node.sources()));
@@ -154,7 +192,7 @@ class Frame {
 
   Array leaf_value(UOp node) const {
     if (node.op() == Op::Param) return input_of(node, inputs_);
-    if (node.op() == Op::Data) return node.arg_as<Array>();
+    if (node.op() == Op::Data) return node.arg_as<Array>().in_memory();
     if (node.op() != Op::Const && node.op() != Op::Iota) fail("`{}` is not a tensor op", node.op());
     Array result(node.dtype(), node.shape());
     for (int64_t i = 0; i < result.size(); ++i) {
@@ -166,6 +204,7 @@ class Frame {
   const Inputs& inputs_;
   const Cancellation& cancellation_;
   std::vector<Strided> arguments_;
+  TensorValues* costly_;
   TensorValues values_;
   std::unordered_map<UOp, int64_t> uses_left_;
   std::map<CallKey, UOps> results_of_call_;  ///< until the call is made

@@ -5,7 +5,7 @@
 
 namespace tenet::eval {
 
-/// The values of tensor-stage nodes whose sizes are fixed.
+/// The values of tensor-stage nodes whose sizes are fixed, or are computed by them.
 std::vector<Array> evaluate_tensors(std::span<const UOp> roots, const Inputs& inputs,
                                     const Cancellation& cancellation = {});
 

@@ -91,7 +91,9 @@ UOp unsqueeze(UOp x, const Ints& axes) {
 UOp squeeze(UOp x, const Ints& axes) {
   Sizes sizes = x.sizes();
   for (const int64_t axis : resolve_axes(axes, rank(x))) {
-    if (sizes[axis] != 1) fail("cannot squeeze axis {} of {}: its size is not 1", axis, type_of(x));
+    if (sizes[axis] != 1)
+      fail_for_want_of({SizeNeed::Equal, sizes[axis], 1}, "cannot squeeze axis {} of {}: its size is not 1",
+                       axis, type_of(x));
     sizes[axis] = -1;
   }
   std::erase(sizes, Size(-1));

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ir/core/build.h"
+#include "ir/core/computed_sizes.h"
 #include "ir/core/traverse.h"
 #include "ir/text/elaborate.h"
 
@@ -30,6 +31,11 @@ UOp finding_of(Requirement requirement) {
 }
 
 Requirement requirement_behind(UOp finding) {
+  if (finding.op() == Op::Let) {
+    const ComputedSizes sizes({&finding, 1});
+    const auto [holds, values] = requirement_behind(finding.sources().back());
+    return {sizes.attached(holds), sizes.attached(values)};
+  }
   const bool is_reduced =
       finding.op() == Op::Reduce && finding.arg_as<ReduceArg>().kind == ReduceKind::Maximum;
   const UOp findings = is_reduced ? finding[0] : finding;
@@ -51,7 +57,9 @@ UOps findings_of(std::span<const DataCheck> checks) {
 void enforce(const DataCheck& check, const Array& finding) {
   const Scalar value = finding.at(0);
   if (value.as_int() == kNothingWrong) return;
-  fail("{}{}{}", check.opening, check.shows_value ? value.to_string() : "", check.closing);
+  const std::string message = check.opening + (check.shows_value ? value.to_string() : "") + check.closing;
+  if (check.assumes != Assumption::None) throw BrokenAssumption(check.assumes, message);
+  throw InputError(message);
 }
 
 UOp with_extra_results(UOp sink, std::span<const UOp> extras, std::string_view stem) {

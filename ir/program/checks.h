@@ -8,6 +8,23 @@ namespace tenet {
 
 inline constexpr int64_t kNothingWrong = INT64_MIN;
 
+/// What an importer took for granted, where the model itself asks nothing.
+enum class Assumption : uint8_t {
+  None,
+  Value,   ///< a value is the one that the program was built for
+  Bounds,  ///< a computed size is within the bounds that were chosen for it
+};
+
+/// The model may take these inputs, although this compilation of it does not.
+class BrokenAssumption : public InputError {
+ public:
+  BrokenAssumption(Assumption kind, const std::string& message) : InputError(message), kind_(kind) {}
+  Assumption kind() const { return kind_; }
+
+ private:
+  Assumption kind_;
+};
+
 struct DataCheck {
   /// A rank-0 i64: kNothingWrong, or a value that breaks the requirement.
   UOp finding;
@@ -15,9 +32,9 @@ struct DataCheck {
   std::string opening;
   std::string closing;
   bool shows_value = !closing.empty();
+  Assumption assumes = Assumption::None;
 
-  /// Of an imported model's check: whether it tests that a value is the one that the program was built for.
-  bool is_assumption() const { return !shows_value; }
+  bool is_assumption() const { return assumes != Assumption::None; }
 };
 
 /// A check's finding, in the terms in which it is written.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/core/computed_sizes.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
@@ -161,6 +162,13 @@ Array size_entry(int64_t value) {
   return entry;
 }
 
+int64_t named_value_of(const Size& size, const Inputs& inputs) {
+  const auto of_variable = [&](const SizeVar& x) {
+    return static_cast<int64_t>(inputs.at(x.name).at(0).as_int());
+  };
+  return size.folded<int64_t>(std::identity(), of_variable, size_arithmetic);
+}
+
 Shape shape_at(std::span<const Size> sizes, const SizeValues& values) {
   Shape shape;
   for (const Size& size : sizes) shape.push_back(size.at(values));
@@ -182,7 +190,16 @@ UOp replace_sizes(Graph& graph, UOp program, const SizeReplacer& replace) {
       return graph.make(op, {}, resized(node.arg_as<BufferArg>(), replace));
     if (const auto* var = std::get_if<VarArg>(&node.arg())) {
       const auto size = replace({var->name, var->min.value_or(0), var->max.value_or(kMaxElements)});
+      if (size && op == Op::Measure && !size->is_fixed())
+        return make_measure(size->variables().at(0), sources[0]);
       if (size) return size_node(graph, *size, var->dtype);
+    }
+    if (op == Op::Let) {
+      UOps kept;
+      std::ranges::copy_if(sources.first(sources.size() - 1), std::back_inserter(kept),
+                           std::not_fn(&UOp::is_const));
+      kept.push_back(sources.back());
+      return kept.size() == 1 ? kept[0] : graph.make(op, kept);
     }
     if (!std::holds_alternative<SizeLists>(node.arg())) return graph.make(op, sources, node.arg());
     SizeLists lists = node.arg_as<SizeLists>();

@@ -55,13 +55,17 @@ SizeValues bind_sizes(UOp program, const Inputs& inputs);
 /// The entry of `Inputs` that gives a variable this value.
 Array size_entry(int64_t value);
 
+/// The size's value, where `inputs` has such an entry for each of its variables.
+int64_t named_value_of(const Size& size, const Inputs& inputs);
+
 Shape shape_at(std::span<const Size> sizes, const SizeValues& values);
 
 /// A tensor-stage node, rebuilt in `graph` with these values for its variables. One that has no value stays
 /// symbolic. Throws InputError for a value outside its bounds.
 UOp specialize(Graph& graph, UOp program, const SizeValues& values);
 
-/// Gives the size that takes a variable's place, or nothing to keep the variable.
+/// Gives the size that takes a variable's place, or nothing to keep the variable. A computed size may become
+/// only a number, and then loses its definition, or another variable.
 using SizeReplacer = std::function<std::optional<Size>(const SizeVar&)>;
 UOp replace_sizes(Graph& graph, UOp program, const SizeReplacer& replace);
 

@@ -48,7 +48,7 @@ std::string as_label(const Names& lines) {
 std::string_view style_of(UOp node) {
   const Op op = node.op();
   if (op == Op::Param || op == Op::Var) return R"(fillcolor="#d3f0d8", class=input)";
-  if (op == Op::Reduce || op == Op::Fold || op == Op::Call || op == Op::Scan || op == Op::Named)
+  if (op == Op::Reduce || op == Op::Fold || !callees_of(node).empty() || op == Op::Named)
     return R"(fillcolor="#ffe2b8")";
   if (op == Op::Load || op == Op::Store || op == Op::Stage) return R"(fillcolor="#ead9ff")";
   return has_flag(op, Elementwise) && node.dtype() != DType::Index ? R"(fillcolor="#d8eaff")"
@@ -120,7 +120,7 @@ class DotWriter {
           is_drawn ? std::string(1, char('a' + operands.size() % kMostLetters)) : text::own_name(source);
       if (is_drawn) operands.push_back(source);
     }
-    const bool is_spelt = operands.size() <= kMostLetters && node.op() != Op::Call && node.op() != Op::Scan;
+    const bool is_spelt = operands.size() <= kMostLetters && callees_of(node).empty();
     add_box(id_of(node), lines_of(node, is_spelt ? &phrases : nullptr), style_of(node));
     const bool order_matters = is_spelt && operands.size() > 1 && !has_flag(node.op(), Commutative);
     for (const UOp operand : operands)

@@ -65,8 +65,11 @@ void parse_statements(Tokens& tokens, Scope& scope) {
   while (!tokens.accept("return")) {
     if (tokens.at_end()) tokens.fail_expecting("a binding or `return`");
     located(tokens.peek().where, [&] {
-      if (!scope.is_elementwise() && !tokens.at("=", 1) && !tokens.at(",", 1) && tokens.accept("assign")) {
+      const bool may_be_keyword = !scope.is_elementwise() && !tokens.at("=", 1) && !tokens.at(",", 1);
+      if (may_be_keyword && tokens.accept("assign")) {
         scope.assignment(tokens);
+      } else if (may_be_keyword && tokens.accept("size")) {
+        scope.computed_size(tokens);
       } else {
         scope.binding(tokens);
       }
@@ -99,9 +102,11 @@ UOps parse_returned(Tokens& tokens, Scope& scope, std::span<const Result> result
 Extent checked_extent(UOp body, const Definitions& file) {
   Extent extent;
   for (const UOp node : nodes_outside_callees(body.sources())) {
-    const auto callee = is_function_call(node) ? file.extents.find(node[0]) : file.extents.end();
-    extent.ops += callee == file.extents.end() ? 1 : callee->second.ops;
-    if (callee != file.extents.end()) extent.depth = std::max(extent.depth, callee->second.depth + 1);
+    if (!is_function_call(node)) ++extent.ops;
+    for (const UOp callee : callees_of(node)) {
+      extent.ops += file.extents.at(callee).ops;
+      extent.depth = std::max(extent.depth, file.extents.at(callee).depth + 1);
+    }
   }
   if (extent.ops > kMostOps) fail("this function expands to more than {} ops", kMostOps);
   if (extent.depth > kDeepestCalls) fail("calls nest more than {} deep in this function", kDeepestCalls);
@@ -140,7 +145,8 @@ ParsedFunction parse_function(Graph& graph, const Definitions& file, std::string
   Names names;
   for (const Result& result : results)
     names.push_back(result.name.value_or(default_result_name(name, names.size(), results.size())));
-  return {parameters, parse_returned(tokens, scope, results), names};
+  const UOps values = parse_returned(tokens, scope, results);
+  return {parameters, scope.computed_sizes().attached(values), names, scope.computed_sizes()};
 }
 
 void define_tensor_function(Graph& graph, Definitions& file, Tokens& statement) {
@@ -150,10 +156,10 @@ void define_tensor_function(Graph& graph, Definitions& file, Tokens& statement) 
     fail_at(name.where, "`{}` is built in, so a function cannot take its name", name.text);
   if (file.tensor_functions.contains(name.text) || file.elementwise_functions.has(name.text))
     fail_at(name.where, "`{}` is already defined", name.text);
-  const auto [parameters, results, names] = parse_function(graph, file, name.text, statement);
+  const auto [parameters, results, names, computed_sizes] = parse_function(graph, file, name.text, statement);
   const UOp body = graph.make(Op::Sink, results, names);
   file.extents.emplace(body, checked_extent(body, file));
-  file.tensor_functions[name.text] = {body, parameters};
+  file.tensor_functions[name.text] = {body, parameters, computed_sizes};
 }
 
 }  // namespace tenet::text

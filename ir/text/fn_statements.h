@@ -24,6 +24,7 @@ struct ParsedFunction {
   UOps parameters;  ///< Argument buffers, or the Vars of an elementwise function
   UOps results;
   Names result_names;
+  ComputedSizes computed_sizes;
 };
 
 /// Reads what follows the name of a function of either kind. Throws InputError.

@@ -57,10 +57,10 @@ std::set<SizeVar> dims_to_declare(std::span<const UOp> nodes, Stage stage) {
   return dims;
 }
 
-Callee callee_of(UOp call) {
+Callee callee_of(UOp call, UOp function) {
   Names types;
   std::ranges::transform(argument_types(call), std::back_inserter(types), spell_type);
-  return {call[0], types};
+  return {function, types};
 }
 
 std::string written_name(UOp function) {

@@ -21,7 +21,7 @@ std::set<SizeVar> dims_to_declare(std::span<const UOp> nodes, Stage stage);
 
 /// A function with the types of its arguments, which its body does not give for those that it ignores.
 using Callee = std::pair<UOp, Names>;
-Callee callee_of(UOp call);
+Callee callee_of(UOp call, UOp function);
 
 /// The name that a function had in the text that defined it, if it came from one.
 std::string written_name(UOp function);

@@ -15,6 +15,7 @@
 #include "ir/text/fn_statements.h"
 #include "ir/text/text.h"
 #include "ir/text/words.h"
+#include "support/error_context.h"
 #include "support/limits.h"
 
 namespace tenet {
@@ -62,10 +63,34 @@ class Parser {
     for (const auto& [param, where] : states_)
       located(where, [this, state = param] { output_final_value(state); });
     if (outputs_.empty()) fail("{}:1:1: error: the program has no `output`", path);
+    const ComputedSizes& sizes = scope_.computed_sizes();
+    in_context(path, [&] {
+      outputs_ = sizes.attached(outputs_);
+      for (DataCheck& check : checks_) check.finding = sizes.attached(check.finding);
+      drop_computed_dims();
+    });
     return {graph_.make(Op::Sink, outputs_, output_names_), std::move(inputs_), std::move(checks_)};
   }
 
  private:
+  /// No run gives those a value.
+  void drop_computed_dims() {
+    const auto is_computed = [&](const SizeVar& dim) {
+      return scope_.computed_sizes().defines(dim) ||
+             std::ranges::any_of(file_.tensor_functions,
+                                 [&](const auto& entry) { return entry.second.computed_sizes.defines(dim); });
+    };
+    std::erase_if(inputs_, [&](const DeclaredInput& input) {
+      const std::vector<SizeVar> dims = size_variables(input.param);
+      const auto dim = std::ranges::find_if(dims, is_computed);
+      if (dim == dims.end()) return false;
+      if (!input.is_dim())
+        fail("the size `{}` is computed, so the input `{}` cannot have it", dim->name, input.name());
+      if (input.default_value) fail("the size `{}` is computed, so it cannot have a default", dim->name);
+      return true;
+    });
+  }
+
   void statement(Tokens& tokens) {
     if (root_) fail("nothing may follow the program's `{}`", root_.op());
     if (tokens.at("=", 1) || tokens.at(",", 1)) {
@@ -76,6 +101,8 @@ class Parser {
       dim(tokens);
     } else if (tokens.accept("assign")) {
       scope_.assignment(tokens);
+    } else if (file_.stage == Stage::Tensor && tokens.accept("size")) {
+      scope_.computed_size(tokens);
     } else if (tokens.accept("check")) {
       check(tokens);
     } else if (tokens.accept("output")) {
@@ -90,7 +117,8 @@ class Parser {
                (tokens.at("sink") || tokens.at("linear"))) {
       root_ = tokens.at(":", 1) ? linear(tokens) : scope_.value(parse_flat_expression(tokens));
     } else {
-      tokens.fail_expecting("`input`, `output`, `state`, `dim`, `assign`, `check`, `fn` or `name = ...`");
+      tokens.fail_expecting(
+          "`input`, `output`, `state`, `dim`, `size`, `assign`, `check`, `fn` or `name = ...`");
     }
     tokens.expect_end();
   }

@@ -8,7 +8,7 @@
 #include "ir/analysis/spec.h"
 #include "ir/core/build.h"
 #include "ir/core/calls.h"
-#include "ir/core/scan.h"
+#include "ir/core/control.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/program/tensor_program.h"
@@ -46,7 +46,7 @@ class Printer {
     // Kernels share their leaves, but each reads better with names of its own.
     for (const UOp node : nodes) {
       if (is_function_call(node)) {
-        function(node);
+        for (const UOp callee : callees_of(node)) function(node, callee);
       } else if (node.op() == Op::Call && !phrases_.contains(node[0])) {
         kernel(node[0]);
       }
@@ -132,11 +132,10 @@ class Printer {
     return inner;
   }
 
-  /// Defines the function that `call` calls, unless an earlier call passed it the same types.
-  void function(UOp call) {
-    const auto [entry, is_new] = functions_.try_emplace(callee_of(call));
+  /// Defines a function that `call` calls, unless an earlier call passed it the same types.
+  void function(UOp call, UOp body) {
+    const auto [entry, is_new] = functions_.try_emplace(callee_of(call, body));
     if (!is_new) return;
-    const UOp body = call[0];
     std::string name = written_name(body);
     while (!is_function_name(name) || !function_names_.insert(name).second)
       name = fmt::format("function{}", next_number_["function"]++);
@@ -176,11 +175,22 @@ class Printer {
   }
 
   std::string spelled_call(UOp call) const {
-    const std::string& name = (outer_ != nullptr ? outer_ : this)->functions_.at(callee_of(call));
-    if (call.op() == Op::Call) return fmt::format("{}({})", name, operands(call.sources().subspan(1)));
-    const Scan scan(call);
-    return fmt::format("scan({}, [{}], [{}]{}{})", name, operands(scan.carried), operands(scan.sequences),
-                       scan.invariants.empty() ? "" : ", ", operands(scan.invariants));
+    const auto name_of = [&](UOp function) {
+      return (outer_ != nullptr ? outer_ : this)->functions_.at(callee_of(call, function));
+    };
+    const auto further = [&](std::span<const UOp> nodes) {
+      return nodes.empty() ? "" : ", " + operands(nodes);
+    };
+    if (call.op() == Op::Call)
+      return fmt::format("{}({})", name_of(call[0]), operands(call.sources().subspan(1)));
+    if (call.op() == Op::Branch) {
+      const auto [if_true, if_false, condition, arguments] = BranchCall(call.sources());
+      return fmt::format("branch({}, {}, {}{})", spell_operand(condition, phrases_), name_of(if_true),
+                         name_of(if_false), further(arguments));
+    }
+    const LoopCall loop(call);
+    return fmt::format("{}({}, [{}], [{}]{})", call.op(), name_of(loop.function), operands(loop.carried),
+                       operands(loop.sequences), further(loop.invariants));
   }
 
   /// One statement binds all the results of a call that has several.
@@ -203,6 +213,16 @@ class Printer {
       if (node == root || node.is_const()) continue;
       if (node.op() == Op::Param || (node.op() == Op::Var && stage_ == Stage::Tensor)) {
         phrases_[node] = {spell_name(own_name(node))};
+        continue;
+      }
+      if (node.op() == Op::Measure) {
+        phrases_[node] = {spell_name(node.arg_as<VarArg>().name)};
+        line("size {} = {}", phrases_[node].text, spell_operand(node[0], phrases_));
+        continue;
+      }
+      if (node.op() == Op::Let) {
+        const UOp tensor = node.sources().back();
+        phrases_[node] = tensor.is_const() ? spelled(tensor) : phrases_.at(tensor);
         continue;
       }
       if (is_function_call(node) && node[0].sources().size() > 1) {

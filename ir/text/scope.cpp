@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "ir/core/build.h"
-#include "ir/core/scan.h"
+#include "ir/core/control.h"
 #include "ir/core/symbolic.h"
 #include "ir/named/definition.h"
 #include "ir/text/constants.h"
@@ -34,13 +34,16 @@ void check_tensor_form(const Expr& expr) {
     fail_at(expr.where, "a tensor needs a machine type, such as i64");
   }
   const std::optional<Op> op = is_built_in ? op_named(expr.text) : std::nullopt;
-  if (op && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call))
+  if (op && (!is_tensor_op(*op) || op == Op::Var || op == Op::Call || op == Op::Measure || op == Op::Let))
     fail_at(expr.where, "`{}` has no place in a tensor program", expr.text);
 }
 
-bool is_scan(const Expr& expr) {
-  return expr.kind == Kind::Call && expr.text == "scan" && expr.op != Op::Call;
+bool is_control_form(const Expr& expr) {
+  return expr.kind == Kind::Call && expr.op != Op::Call &&
+         (expr.text == "scan" || expr.text == "while" || expr.text == "branch");
 }
+
+TensorType whole_operand(size_t /*position*/, UOp operand) { return type_of(operand); }
 
 std::string suggestion(std::string_view word, const auto& by_name) {
   std::vector<std::string_view> known;
@@ -83,6 +86,14 @@ void Scope::assignment(Tokens& tokens) {
     fail_at(written.where, "expected {}, found {}", tensor.dtype(), values.dtype());
   const UOp spread = located(written.where, [&] { return broadcast_to_sizes(values, positions.sizes()); });
   bind(base->text, views.empty() ? spread : graph_.make(Op::Put, {tensor, positions, spread}));
+}
+
+void Scope::computed_size(Tokens& tokens) {
+  const Expr name = parse_flat_expression(tokens);
+  if (!is_name(name)) fail_at(name.where, "expected the name of a dim");
+  const SizeVar variable = size(name).variables().at(0);
+  tokens.expect("=");
+  computed_sizes_.add(make_measure(variable, value(parse_flat_expression(tokens), DType::I64)));
 }
 
 const Token& Scope::new_name(Tokens& tokens) {
@@ -140,7 +151,8 @@ UOps Scope::results(Expr call, size_t count, std::optional<DType> expected) {
 }
 
 UOps Scope::called(const Expr& call, size_t count, std::optional<DType> expected) {
-  if (is_scan(call) && !is_elementwise()) return scan_of(call, count);
+  if (is_control_form(call) && !is_elementwise())
+    return call.text == "branch" ? branch_of(call, count) : loop_of(call, count);
   const auto found = file_.tensor_functions.find(call.text);
   if (call.kind == Kind::Call && found != file_.tensor_functions.end())
     return call_of(found->second, call, count);
@@ -184,7 +196,7 @@ TensorType Scope::type(const Expr& expr) const {
 }
 
 UOp Scope::resolve(const Expr& form, std::optional<DType> expected) {
-  if (is_scan(form) && !is_elementwise()) return scan_of(form, 1)[0];
+  if (is_control_form(form) && !is_elementwise()) return called(form, 1, expected)[0];
   if (form.kind == Kind::Call && file_.defines(form.text)) return called(form, 1, expected)[0];
   if (is_elementwise() && form.kind != Kind::Name) {
     if (form.kind == Kind::Subscript ||
@@ -235,38 +247,50 @@ UOps Scope::arguments_of(const TensorFunction& function, const Expr& name, std::
 }
 
 UOps Scope::call_of(const TensorFunction& function, const Expr& call, size_t count) {
-  const auto whole = [](size_t /*position*/, UOp operand) { return type_of(operand); };
   const UOps sources =
-      concatenated(UOps{function.body}, arguments_of(function, call, call.operands, count, whole));
+      concatenated(UOps{function.body}, arguments_of(function, call, call.operands, count, whole_operand));
   UOps values;
   for (size_t k = 0; k < count; ++k)
     values.push_back(graph_.make(Op::Call, sources, static_cast<int64_t>(k)));
   return values;
 }
 
-UOps Scope::scan_of(const Expr& call, size_t count) {
+const TensorFunction& Scope::function_named(const Expr& name) const {
+  const auto found = file_.tensor_functions.find(name.text);
+  if (found != file_.tensor_functions.end()) return found->second;
+  if (file_.broken.contains(name.text)) throw FollowOnError();
+  fail_at(name.where, "`{}` is not a function of tensors{}", name.text,
+          suggestion(name.text, file_.tensor_functions));
+}
+
+UOps Scope::branch_of(const Expr& call, size_t count) {
+  const std::span<const Expr> parts = call.operands;
+  if (parts.size() < 3 || parts[1].kind != Kind::Name || parts[2].kind != Kind::Name)
+    fail_at(call.where, "the form is branch(condition, function, function, arguments...)");
+  const UOp condition = elaborate(graph_, parts[0], resolver_, DType::Bool);
+  const TensorFunction& if_true = function_named(parts[1]);
+  const TensorFunction& if_false = function_named(parts[2]);
+  const UOps arguments = arguments_of(if_true, parts[1], parts.subspan(3), count, whole_operand);
+  arguments_of(if_false, parts[2], parts.subspan(3), count, whole_operand);
+  return located(call.where, [&] { return make_branch(condition, if_true.body, if_false.body, arguments); });
+}
+
+UOps Scope::loop_of(const Expr& call, size_t count) {
   const std::vector<Expr>& parts = call.operands;
   if (parts.size() < 3 || parts[0].kind != Kind::Name || parts[1].kind != Kind::List ||
       parts[2].kind != Kind::List)
-    fail_at(call.where, "the form is scan(function, [carried], [sequences], invariants...)");
-  const auto function = file_.tensor_functions.find(parts[0].text);
-  if (function == file_.tensor_functions.end()) {
-    if (file_.broken.contains(parts[0].text)) throw FollowOnError();
-    fail_at(parts[0].where, "`{}` is not a function of tensors{}", parts[0].text,
-            suggestion(parts[0].text, file_.tensor_functions));
-  }
+    fail_at(call.where, "the form is {}(function, [carried], [sequences], invariants...)", call.text);
+  const TensorFunction& function = function_named(parts[0]);
   std::vector<Expr> operands = parts[1].operands;
   const auto first_sequence = std::ssize(operands);
   operands.insert(operands.end(), parts[2].operands.begin(), parts[2].operands.end());
   const auto first_invariant = std::ssize(operands);
   operands.insert(operands.end(), parts.begin() + 3, parts.end());
-  const UOps all =
-      arguments_of(function->second, parts[0], operands, count, [&](size_t position, UOp operand) {
-        return position >= first_sequence && position < first_invariant ? row_type(operand)
-                                                                        : type_of(operand);
-      });
+  const UOps all = arguments_of(function, parts[0], operands, count, [&](size_t position, UOp operand) {
+    return position >= first_sequence && position < first_invariant ? row_type(operand) : type_of(operand);
+  });
   return located(call.where, [&] {
-    return make_scan(function->second.body, {all.begin(), all.begin() + first_sequence},
+    return make_loop(op_named(call.text).value(), function.body, {all.begin(), all.begin() + first_sequence},
                      {all.begin() + first_sequence, all.begin() + first_invariant},
                      {all.begin() + first_invariant, all.end()});
   });

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "ir/analysis/spec.h"
+#include "ir/core/computed_sizes.h"
 #include "ir/core/typing.h"
 #include "ir/text/function.h"
 
@@ -17,6 +18,7 @@ struct FollowOnError : std::exception {};
 struct TensorFunction {
   UOp body;  ///< a Sink of named tensors over Argument buffers
   UOps parameters;
+  ComputedSizes computed_sizes;  ///< even those that it does not use
 };
 
 /// What a tensor function comes to once the calls in it are written out.
@@ -52,6 +54,10 @@ class Scope {
   /// Reads the `VIEW = EXPR` that follows `assign`.
   void assignment(Tokens& tokens);
 
+  /// Reads the `NAME = EXPR` that follows `size`.
+  void computed_size(Tokens& tokens);
+  const ComputedSizes& computed_sizes() const { return computed_sizes_; }
+
   /// Reads a name that is about to be bound.
   const Token& new_name(Tokens& tokens);
   void bind(const std::string& name, UOp node);
@@ -84,13 +90,16 @@ class Scope {
   /// `passed` gives the type in which an operand reaches the function, which must have `count` results.
   UOps arguments_of(const TensorFunction& function, const Expr& name, std::span<const Expr> operands,
                     size_t count, const std::function<TensorType(size_t, UOp)>& passed);
-  UOps scan_of(const Expr& call, size_t count);
+  const TensorFunction& function_named(const Expr& name) const;
+  UOps loop_of(const Expr& call, size_t count);
+  UOps branch_of(const Expr& call, size_t count);
   UOps call_of(const TensorFunction& function, const Expr& call, size_t count);
 
   Graph& graph_;
   const Definitions& file_;
   const Resolver resolver_ = std::bind_front(&Scope::resolve, this);
   std::unordered_map<std::string, UOp> names_;
+  ComputedSizes computed_sizes_;
   Names pending_;  ///< what the current statement is about to bind
   std::set<std::string> broken_;
 };

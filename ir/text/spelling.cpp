@@ -78,7 +78,9 @@ std::string spell_argument(UOp node) {
     }
     case Op::Reshape:
     case Op::Expand: return spell_sizes(node.sizes());
+    case Op::Measure: return spell_name(node.arg_as<VarArg>().name);
     case Op::Scan:
+    case Op::While:
     case Op::Wait:
     case Op::Permute:
     case Op::Copy: return to_string(node.arg_as<Ints>());
@@ -96,6 +98,7 @@ std::string spell_argument(UOp node) {
     }
     case Op::Call: return node.dtype() == DType::Void ? "" : fmt::to_string(node.arg_as<int64_t>());
     case Op::Stage: return node.arg() == Arg() ? "" : to_string(node.arg_as<Ints>());
+    case Op::Branch:
     case Op::Barrier:
     case Op::Commit:
     case Op::Shuffle:

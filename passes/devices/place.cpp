@@ -7,6 +7,7 @@
 
 #include "ir/core/build.h"
 #include "ir/core/calls.h"
+#include "ir/core/control.h"
 #include "ir/core/places.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
@@ -257,6 +258,7 @@ UOp placed(UOp sink, PassContext& context, const Ints& receivers) {
   sink = transform(with_calls_inlined(sink), [](UOp node, std::span<const UOp> sources) {
     return node.op() == Op::Detach ? sources[0] : node.with_sources(sources);
   });
+  if (has_control_flow(sink)) fail("a program that computes a size cannot run on several devices");
   Placer placer(context);
   for (const UOp node : toposort(sink.sources())) placer.place(node);
   UOps results;

@@ -58,7 +58,7 @@ void check_reorder(const UOps& binders, const UOps& order, Licences licences) {
 /// Whether one Store, with no gate, fills the stage at its own counters.
 bool is_filled_plainly(UOp stage) {
   const UOp store = stage[1].op() == Op::End ? stage[1][0] : stage[1];
-  if (store.op() != Op::Store || !store[2].facts().is_true()) return false;
+  if (store.op() != Op::Store || (!store[2].facts().is_true() && !stage.is_symbolic())) return false;
   const std::span<const UOp> indices = store[0].sources().subspan(1);
   return std::ranges::all_of(indices,
                              [](UOp index) { return index.op() == Op::Range || index.is_const(); }) &&
@@ -79,8 +79,7 @@ UOp checked_stage(UOp kernel, UOp value, const UOps& ranges) {
   require(!reads_result(value), "the value reads the buffer that the kernel overwrites");
   const bool widens = value.op() == Op::Stage;
   require(!widens || !ranges.empty(), "it names no loop");
-  require(!widens || is_filled_plainly(value),
-          "the stage's loops have been changed, or its sizes are symbolic");
+  require(!widens || is_filled_plainly(value), "the stage's loops have been changed");
   // A stage that uses no loop gets a kernel and a buffer of its own.
   const bool closed = ranges.size() == value.free_ranges().size();
   const double bytes = trip_count(ranges) * static_cast<double>(byte_count(value));

@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "ir/core/build.h"
+#include "ir/core/control.h"
 #include "ir/core/symbolic.h"
 #include "ir/named/inlining.h"
-#include "ir/ops/loops.h"
 #include "passes/observer.h"
 #include "passes/schedule/index_maps.h"
 #include "passes/schedule/passes.h"
@@ -60,11 +60,11 @@ void resolve_each(Schedule& schedule, const std::function<UOp(UOp)>& resolved) {
 }
 
 void inline_functions(Schedule& schedule) {
+  if (has_control_flow(schedule.tensors))
+    fail("a program with loops, branches or computed sizes is scheduled in pieces, and not as one graph");
   const Graph& graph = schedule.tensors.graph();
   const size_t most_nodes = graph.size() + kMostExpandedNodes;
   resolve_each(schedule, [&](UOp call) {
-    // Only what must be one graph, such as stand-alone C, still has a loop here.
-    if (call.op() == Op::Scan) return ops::unrolled(call);
     if (call.op() != Op::Call) return call;
     // Sources come first, so the function has no calls left.
     const UOp body = transform(call[0][call.arg_as<int64_t>()], [&](UOp inner, std::span<const UOp> parts) {

@@ -60,7 +60,8 @@ Judged judge_rows(UOp producer, UOp consumer, const Target& target) {
 
 /// A contraction is tiled over a block of rows, and passes over its other operand once for each block.
 Judged judge_contraction(UOp nest, UOp buffer, size_t shared, const Target& target) {
-  if (!size_variables(nest).empty()) return {false, "a contraction of symbolic size is tiled by itself"};
+  if (target.has_groups() && !size_variables(nest).empty())
+    return {false, "a contraction of symbolic size is tiled by itself"};
   // On a GPU the launch that it saves counts too, and the block's stages must all fit in shared memory.
   if (!target.has_groups() && byte_count(buffer) <= target.l2_bytes * target.cores)
     return {false, "it stays in cache as it is"};

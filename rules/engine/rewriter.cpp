@@ -43,7 +43,7 @@ bool can_be_root(const Term& pattern, const RuleInstance& instance, Op op) {
 
 /// Whether a source is there for its value or its effect, and so may be replaced.
 inline bool is_rewritable(UOp node, size_t position) {
-  if (node.op() == Op::Call || node.op() == Op::Scan) return position > 0;
+  if (node.op() >= Op::Call && node.op() <= Op::Branch) return node[position].op() != Op::Sink;
   if (node.op() == Op::After) return node[position].op() != Op::Range;
   return position < node.operands().size();
 }

@@ -62,7 +62,7 @@ void expect_close(const Array& actual, const Array& expected, size_t output) {
 /// Gives whether any size stayed symbolic.
 bool check_case(const onnx::Model& model, const fs::path& data, const std::string& backend,
                 std::vector<SizeVar> ranges = {}) {
-  Bindings bindings{.ranges = std::move(ranges), .narrowing = Narrowing::Any, .keeps_loops = true};
+  Bindings bindings{.ranges = std::move(ranges), .narrowing = Narrowing::Any, .control = ControlFlow::Needed};
   for (const InputSpec& input : model.inputs) {
     const fs::path file = data / fmt::format("input_{}.pb", bindings.inputs.size());
     if (!input.optional) bindings.inputs.emplace(input.name, load_tensor(file));

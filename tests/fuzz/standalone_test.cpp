@@ -6,6 +6,7 @@
 
 #include "backends/c/backend.h"
 #include "ir/analysis/spec.h"
+#include "ir/core/computed_sizes.h"
 #include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/program/specialize.h"
@@ -27,7 +28,9 @@ class Standalone final : public Executable {
         "void drive(unsigned char* const* p, const int64_t* n) {\n  static m_model* m;\n"
         "  if (!m) m = m_create();\n  if (!p) m_destroy(m);\n  else if (m_run(m";
     for (size_t i = 0; i < size_variables(sink).size(); ++i) source += fmt::format(", n[{}]", i);
-    for (size_t i = 0; i < find_all(sink, Op::Param).size() + sink.sources().size(); ++i)
+    const auto shapes =
+        std::ranges::count_if(sink.sources(), std::bind_front(&Standalone::has_computed_shape, this));
+    for (size_t i = 0; i < find_all(sink, Op::Param).size() + sink.sources().size() + shapes; ++i)
       source += fmt::format(", (void*)p[{}]", i);
     source += ")) abort();\n}\n";
     const CBackend tools({"cc", "-O0", "-pedantic-errors"});
@@ -47,13 +50,24 @@ class Standalone final : public Executable {
       pointers.push_back(found == given.end() ? nullptr : found->second.data());
     }
     results_.clear();
-    for (const UOp result : sink_.sources())
-      pointers.push_back(results_.emplace_back(result.dtype(), shape_at(result.sizes(), sizes)).data());
+    std::vector<Shape> shapes;
+    for (const UOp result : sink_.sources()) {
+      const bool is_computed = has_computed_shape(result);
+      Shape& shape = shapes.emplace_back(is_computed ? result.shape() : shape_at(result.sizes(), sizes));
+      pointers.push_back(results_.emplace_back(result.dtype(), shape).data());
+      if (is_computed) pointers.push_back(reinterpret_cast<std::byte*>(shape.data()));
+    }
     drive_(pointers.data(), values.data(), nullptr, 0, 0);
+    for (size_t i = 0; i < shapes.size(); ++i) results_[i] = results_[i].prefix(shapes[i]);
     return results_;
   }
 
  private:
+  bool has_computed_shape(UOp result) const {
+    return std::ranges::any_of(variables_named_by(result),
+                               std::bind_front(&ComputedSizes::defines, ComputedSizes(sink_.sources())));
+  }
+
   UOp sink_;
   std::unique_ptr<Library> library_;
   CpuKernel drive_;

@@ -5,7 +5,8 @@
 namespace tenet::equiv {
 
 /// That on all inputs which pass the `premises`, the `checks` pass too and the Sinks give the same results.
-/// The Sinks have their results in one order. Nothing here holds a call or an annotation.
+/// The Sinks have their results in one order. Nothing here holds an annotation, or any call but a loop or a
+/// branch that cannot be written out.
 struct Claim {
   UOp first;
   UOp second;

@@ -10,6 +10,7 @@
 #include "ir/core/symbolic.h"
 #include "ir/program/random_key.h"
 #include "ir/program/specialize.h"
+#include "verify/equiv/control_flow.h"
 #include "verify/equiv/real_numbers.h"
 
 namespace tenet::equiv {
@@ -116,9 +117,12 @@ TensorProgram with_origins_transformed(TensorProgram program, const std::functio
   return transformed(program, change);
 }
 
-TensorProgram plain(const TensorProgram& program) {
-  return with_origins_transformed(program,
-                                  [](UOp sink) { return without_annotations(with_calls_inlined(sink)); });
+/// The two programs may give one name to different computed sizes, so each has a `suffix` of its own.
+TensorProgram plain(const TensorProgram& program, std::string_view suffix = " in the first program") {
+  return with_origins_transformed(program, [&](UOp sink) {
+    return with_computed_sizes_renamed(
+        without_annotations(with_named_ops_inlined(with_control_written_out(sink))), suffix);
+  });
 }
 
 /// The same node, with other bounds for some of its dims.
@@ -275,14 +279,12 @@ class Matching {
 
   Call call(const Names& our_defaults, const Names& their_defaults) const {
     const TensorProgram first = plain(leaving_out(first_, our_defaults));
-    TensorProgram second = plain(leaving_out(second_, their_defaults));
+    TensorProgram second = plain(leaving_out(second_, their_defaults), " in the second program");
     if (!bounds_.empty())
       second = with_origins_transformed(second, [&](UOp sink) { return rebounded(sink, bounds_); });
 
     Call result{{first.sink, in_order_of(first.sink, second.sink), first.checks, {}, all_inputs(first)}};
     Claim& claim = result.claim;
-    claim.first_origins = first.origins;
-    claim.second_origins = second.origins;
     const Declarations given = by_name(claim.inputs);
     for (const DeclaredInput& input : all_inputs({.sink = second.sink, .checks = second.checks})) {
       const auto found = given.find(input.name());
@@ -298,6 +300,12 @@ class Matching {
     for (const DataCheck& check : first.checks) is_assumed(check, ours_);
     for (const DataCheck& check : second.checks)
       (is_assumed(check, theirs_) ? claim.premises : claim.checks).push_back(check);
+    if (may_hide_a_loop(with_findings(second_.program.sink, second_.program.checks)))
+      result.gap = "the second program has a `while`, and gives a function an argument that it does not use";
+    // A node's result may have a size that only the whole program computes.
+    if (has_control_flow(claim)) return result;
+    claim.first_origins = first.origins;
+    claim.second_origins = second.origins;
     return result;
   }
 

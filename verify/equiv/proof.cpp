@@ -1,9 +1,11 @@
 #include "verify/equiv/proof.h"
 
 #include "ir/core/build.h"
+#include "ir/core/calls.h"
 #include "ir/core/symbolic.h"
 #include "rules/engine/shipped.h"
 #include "verify/equiv/constants.h"
+#include "verify/equiv/control_flow.h"
 #include "verify/equiv/sweep.h"
 
 namespace tenet::equiv {
@@ -58,10 +60,47 @@ std::optional<Ruling> ruling_on_types(UOp first, UOp second) {
       fmt::format("it is {} in the first program and {} in the second", type_of(first), type_of(second))};
 }
 
+/// No part is proved unless each loop, branch and computed size is shown to match its counterpart.
+Proof prove_with_control_flow(const ProofTask& task, const Deadline& deadline) {
+  const size_t results = task.claim.result_count();
+  const size_t parts = task.claim.part_count();
+  Proof proof{
+      std::vector(parts, Ruling::unknown("the programs' loops, branches and computed sizes do not pair up")),
+      std::vector<std::optional<Rounding>>(parts)};
+  const std::optional<Claim> plain = without_control_flow(task.claim);
+  if (!plain) return proof;
+  // The other licences take every input to be finite, and what a loop carries need not be.
+  const Licences harmless{Licence::Reorder, Licence::Contract};
+  const bool has_calls = std::ranges::any_of(
+      toposort(concatenated(task.claim.first.sources(), findings_of(task.claim.premises))), is_function_call);
+  const Licences licences = !has_calls                       ? task.licences
+                            : task.licences.covers(harmless) ? harmless
+                                                             : Licences();
+  ProofTask inner{*plain, licences, task.constants};
+  inner.uses_solver = task.uses_solver;
+  inner.scripts = task.scripts;
+  const Proof found = prove_claim(inner, deadline);
+  std::optional<Rounding> rounding;
+  std::optional<Ruling> gap;
+  for (size_t part = results; part < plain->result_count(); ++part) {
+    rounding = std::max(rounding, found.roundings[part]);
+    if (!gap && !found.parts[part].is_proved())
+      gap = Ruling::unknown("a loop, a branch or a computed size may differ: " + found.parts[part].detail);
+  }
+  for (size_t part = 0; part < parts; ++part) {
+    const size_t own = part < results ? part : part - results + plain->result_count();
+    const Ruling& ruling = found.parts[own];
+    proof.parts[part] = gap.value_or(ruling.is_proved() ? ruling : Ruling::unknown(ruling.detail));
+    proof.roundings[part] = std::max(rounding, found.roundings[own]);
+  }
+  return proof;
+}
+
 }  // namespace
 
 Proof prove_claim(const ProofTask& task, const Deadline& deadline) {
   const Claim& claim = task.claim;
+  if (has_control_flow(claim)) return prove_with_control_flow(task, deadline);
   // A licensed rule may give a value where there was none, and so hide a fault of the second program.
   const RuleSet rules(shipped_rules_of(Phase::Tensors), {});
   Rewriter rewriter(rules);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "ir/core/control.h"
 #include "ir/eval/compare.h"
 #include "ir/eval/evaluator.h"
 #include "ir/program/random_key.h"
@@ -86,7 +87,10 @@ class Search::Trials {
     const auto any_premise = [&](const auto& test) {
       return std::ranges::any_of(claim_.premises, test, &DataCheck::finding);
     };
-    if (any_premise(is_unknown)) return;
+    // Premises are evaluated with no deadline.
+    if (any_premise(is_unknown) ||
+        any_premise([](UOp finding) { return !find_all(finding, Op::While).empty(); }))
+      return;
     const bool has_random_premise = any_premise(is_random);
     // As one program, they compute what they share once.
     UOps results;
@@ -98,7 +102,10 @@ class Search::Trials {
       if (first == second || (is_random(second) && (has_random_premise || is_random(first)))) continue;
       if (is_unknown(first) || is_unknown(second)) continue;
       if (any_premise([&](UOp finding) { return is_check && finding == second; })) continue;
-      parts_.push_back({part, licensed_rounding(first, second, search.options_.licences)});
+      const double rounding = licensed_rounding(first, second, search.options_.licences);
+      // A rounding may change a number of steps or a size, and so a result by any amount.
+      if (rounding != 0 && (tenet::has_control_flow(first) || tenet::has_control_flow(second))) continue;
+      parts_.push_back({part, rounding});
       results.insert(results.end(), {first, second});
     }
     if (results.empty()) return;

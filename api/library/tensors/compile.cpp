@@ -138,7 +138,8 @@ struct CompiledFunction {
         kind.type = TensorType::of_sizes(kind.type.dtype, inner(shapes[position]));
       if (kind.type.sizes.empty() && kind.type != node->type())
         refuse("argument {} must be {}, not {}", position, kind.type, node->type());
-      if (const auto [op, arg, sources, checks] = node->definition(); op == Op::Shard || op == Op::Copy) {
+      if (const auto [op, arg, sources, checks, callees] = node->definition();
+          op == Op::Shard || op == Op::Copy) {
         kind.placement.emplace(op, arg);
         x = Access::tensor(sources[0]);
       }

@@ -7,6 +7,7 @@
 #include "api/library/tensors/promotion.h"
 #include "api/library/tensors/trace.h"
 #include "ir/core/calls.h"
+#include "ir/core/computed_sizes.h"
 #include "ir/core/traverse.h"
 #include "ir/program/random_key.h"
 
@@ -43,7 +44,10 @@ bool any_traced(const NamedTensors& tensors) {
 NamedTensors inlined(UOp sink, std::span<const DataCheck> checks, const NamedTensors& arguments,
                      const Options& options) {
   const MathLimit limit(promise_of(options));
-  const UOp whole = with_calls_inlined(with_extra_results(sink, findings_of(checks)));
+  const UOp whole =
+      with_named_ops_inlined(with_only_control_left(with_extra_results(sink, findings_of(checks))));
+  if (!ComputedSizes(whole.sources()).empty())
+    fail("a program that computes a size cannot be called within a transform");
   Lowering lowering(sink.graph(), nullptr);
   for (const UOp param : find_all(whole, Op::Param)) lowering.replace(param, argument_for(param, arguments));
   const Tensors results = lowering.lift(whole.sources(), checks);

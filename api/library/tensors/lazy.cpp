@@ -4,6 +4,7 @@
 
 #include "backends/driver/backend.h"
 #include "ir/core/build.h"
+#include "ir/core/calls.h"
 #include "ir/core/traverse.h"
 
 namespace tenet::api {
@@ -121,7 +122,10 @@ Tensor with_checks(const Tensor& x, const Tensors& findings, std::vector<DataChe
 }
 
 UOp Lowering::made(const LazyNode::Definition& definition, const UOps& sources) {
-  if (definition.op != Op::Param) return graph_.make(definition.op, sources, definition.arg);
+  UOps callees;
+  for (const auto& function : definition.callees) callees.push_back(copy_into(graph_, function->body));
+  if (definition.op != Op::Param)
+    return graph_.make(definition.op, concatenated(callees, sources), definition.arg);
   for (size_t i = 1; i < sources.size(); ++i) {
     if (findings_.insert(sources[i]).second)
       checks_.emplace_back(definition.checks[i - 1]).finding = sources[i];
@@ -182,9 +186,21 @@ void Lowering::replace(UOp param, const Tensor& x) {
 }
 
 Tensors Lowering::lift(std::span<const UOp> nodes, std::span<const DataCheck> checks) {
-  for (const UOp node : toposort(nodes, [&](UOp next) { return !lifted_.contains(next); })) {
-    LazyNode::Definition definition{node.op(), node.arg()};
-    for (const UOp source : node.sources()) definition.sources.push_back(lifted_.at(source));
+  for (const UOp node :
+       toposort(nodes, [&](UOp next) { return next.op() != Op::Sink && !lifted_.contains(next); })) {
+    // A tensor may outlive a model, and its mapped file.
+    LazyNode::Definition definition{node.op(),
+                                    node.op() == Op::Data ? node.arg_as<Array>().in_memory() : node.arg()};
+    for (const UOp callee : callees_of(node)) {
+      if (!functions_.contains(callee)) {
+        const auto function = std::make_shared<LazyFunction>();
+        function->body = copy_into(function->graph, callee);
+        functions_.emplace(callee, function);
+      }
+      definition.callees.push_back(functions_.at(callee));
+    }
+    for (const UOp source : node.sources().subspan(definition.callees.size()))
+      definition.sources.push_back(lifted_.at(source));
     lifted_.emplace(node, std::make_shared<LazyNode>(type_of(node), std::move(definition)));
   }
   Tensors results;

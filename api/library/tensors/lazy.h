@@ -7,6 +7,7 @@
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "api/library/access.h"
 #include "front/models/checks.h"
@@ -21,6 +22,12 @@ struct Differentiation {
   std::atomic<bool> is_open = true;
 };
 
+/// A function that a loop or a branch calls, in a Graph of its own.
+struct LazyFunction {
+  Graph graph;
+  UOp body;
+};
+
 class LazyNode {
  public:
   /// As a UOp's, but for Param. That stands for an argument of a function that is being compiled. If it has
@@ -30,6 +37,7 @@ class LazyNode {
     Arg arg;
     std::vector<LazyPointer> sources;
     std::vector<DataCheck> checks;  ///< for their messages: their findings are the sources after the first
+    std::vector<std::shared_ptr<const LazyFunction>> callees;  ///< they come before `sources` in a UOp's
   };
 
   LazyNode(TensorType type, Definition definition, bool is_weak = false,
@@ -52,12 +60,18 @@ class LazyNode {
   /// Whether it is a constant or a brief broadcast, which ops treat specially, and so must be shown.
   bool is_transparent() const { return is_transparent_; }
 
+  /// One that is made later has a greater.
+  uint64_t number() const { return number_; }
+  static uint64_t next_number() { return made_++; }
+
   Definition definition() const;
   std::optional<Array> elements() const;
   /// From now on it is Data, unless it has elements already. A traced node keeps its definition too.
   void keep(Array elements);
 
  private:
+  static inline std::atomic<uint64_t> made_ = 0;
+  uint64_t number_ = next_number();
   TensorType type_;
   bool is_weak_;
   bool is_abstract_;
@@ -115,6 +129,10 @@ class Lowering {
 
   /// What the tensors that have been looked into ask of their program.
   const std::vector<DataCheck>& checks() const { return checks_; }
+  std::vector<DataCheck> take_checks() {
+    findings_.clear();
+    return std::exchange(checks_, {});
+  }
   Math math() const { return math_; }
 
   /// From now on `lift` makes everything that depends on this Param anew, from `x`.
@@ -134,6 +152,7 @@ class Lowering {
   Math math_ = Math::Fast;
   std::unordered_map<LazyPointer, UOp> lowered_;
   std::unordered_map<UOp, LazyPointer> lifted_;
+  std::unordered_map<UOp, std::shared_ptr<const LazyFunction>> functions_;
 };
 
 /// Builds on the operands with the compiler's own operations, which throw if they do not suit.

@@ -58,9 +58,18 @@ TensorProgram load_source(Graph& graph, const Source& source, const Binding& bin
   const RandomInputs* random = binding.random_seed ? &seeded : nullptr;
   const std::optional<onnx::Model> model = is_onnx(source) ? std::optional(read_onnx(source)) : std::nullopt;
   TensorProgram program = model ? TensorProgram() : read_program(graph, source);
-  in_context(source_name(source), [&] {
+  const auto bind = [&] {
     program = model ? bind_model(graph, *model, bindings, random) : bind_program(program, bindings, random);
     if (binding.gradients) add_gradients(program, binding, model.has_value());
+  };
+  in_context(source_name(source), [&] {
+    try {
+      bind();
+    } catch (const NoDerivative&) {
+      // It may have one once its loops and sizes are worked out for the given inputs.
+      if (!model || std::exchange(bindings.control, ControlFlow::Scans) <= ControlFlow::Scans) throw;
+      bind();
+    }
   });
   return program;
 }
@@ -79,7 +88,9 @@ BoundModel BoundModel::load(const Source& source, const Binding& binding, const 
     if (binding.only_input) bindings.unnamed = elements_of(*binding.only_input);
     bindings.compiler = &state->compile;
     bindings.narrowing = Narrowing::Needed;
-    bindings.keeps_loops = true;
+    bindings.control = model_options.quantize                ? ControlFlow::Scans
+                       : binding.use == Binding::Use::Export ? ControlFlow::Always
+                                                             : ControlFlow::Needed;
     bindings.shapes_suffice = binding.use != Binding::Use::Run;
     // Only a constant can be quantised.
     bindings.keeps_defaults = binding.use == Binding::Use::Export && !model_options.quantize;

@@ -95,7 +95,16 @@ struct Side {
       bindings.dimensions = sizes.dimensions;
       bindings.ranges = sizes.ranges;
       bindings.shapes_suffice = bindings.keeps_defaults = true;
-      return in_context(name, [&] { return bind_model(graph, rest, bindings); });
+      return in_context(name, [&] {
+        // What is unrolled is easier to compare.
+        try {
+          Bindings unrolled = bindings;
+          return bind_model(graph, rest, unrolled);
+        } catch (const tenet::InputError&) {
+          bindings.control = ControlFlow::Always;
+          return bind_model(graph, rest, bindings);
+        }
+      });
     };
     ComparedProgram compared{import_without({}), import_without};
     for (const InputSpec& input : model->inputs) {

@@ -5,6 +5,7 @@
 #include "api/library/tensors/trace.h"
 #include "api/library/toolkit/program.h"
 #include "api/library/toolkit/source.h"
+#include "backends/driver/backend.h"
 #include "front/models/compilations.h"
 #include "front/onnx/import.h"
 #include "ir/program/random_key.h"
@@ -27,10 +28,12 @@ class OnnxModel final : public LoadedModel {
  public:
   OnnxModel(const Source& source, Options options, ModelOptions model_options)
       : name_(source_name(source)),
-        model_(read_onnx(source)),
+        model_(std::holds_alternative<std::string>(source) && is_onnx(source) && options.backend != kEvaluator
+                   ? onnx::map_model(std::get<std::string>(source))
+                   : read_onnx(source)),
         options_(std::move(options)),
         model_options_(std::move(model_options)),
-        compilations_(model_.inputs, bindings_of(model_options_.dims), inner(options_),
+        compilations_(model_.inputs, first_bindings(), inner(options_),
                       std::bind_front(&OnnxModel::imported, this)) {
     if (inner(options_).backend != options_.backend)
       refuse("an ONNX model cannot run on a registered Backend");
@@ -65,7 +68,20 @@ class OnnxModel final : public LoadedModel {
   }
 
  private:
+  Bindings first_bindings() const {
+    Bindings bindings = bindings_of(model_options_.dims);
+    bindings.control = model_options_.quantize ? ControlFlow::Scans : ControlFlow::Always;
+    return bindings;
+  }
+
   TensorProgram imported(Graph& graph, Bindings bindings) const {
+    for (const auto& [path, file] : model_.mapped_files) {
+      if (file->has_changed())
+        fail(
+            "{}: it has been written to since it was loaded, and the model needs its weights again; load it "
+            "anew",
+            path);
+    }
     const CompileOptions options = inner(options_);
     bindings.compiler = &options;
     TensorProgram program = in_context(name_, [&] { return onnx::import_model(graph, model_, bindings); });
@@ -77,6 +93,7 @@ class OnnxModel final : public LoadedModel {
   NamedTensors traced(const NamedTensors& arguments, bool (LazyNode::*is_hidden)() const) const {
     Bindings bindings = bindings_of(model_options_.dims);
     bindings.ranges.clear();  // the sizes are those of the transform
+    bindings.control = ControlFlow::Scans;
     for (const auto& [name, x] : arguments) {
       const LazyPointer node = Access::node(x);
       if (std::invoke(is_hidden, node) || !node->type().sizes.empty()) {

@@ -212,7 +212,7 @@ Program Program::rewritten(const Rules& rules, Math math) const {
   return with_copy(program, [&](const TensorProgram& whole) {
     const RuleSet set(addresses_of(proved(rules)), granted_by(inner(std::min(math, program.math))));
     return stored(
-        transformed(whole, [&](UOp sink) { return Rewriter(set).rewrite(with_functions_inlined(sink)); }),
+        transformed(whole, [&](UOp sink) { return Rewriter(set).rewrite(with_only_control_left(sink)); }),
         program.math);
   });
 }

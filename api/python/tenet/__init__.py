@@ -1,6 +1,9 @@
 """Prove rewrite rules, fuzz back ends, run ONNX models, and compute with lazy tensors. See docs/python.md."""
 
 from . import random as random
+from ._control import cond as cond
+from ._control import scan as scan
+from ._control import while_loop as while_loop
 from ._fuzzing import Failure as Failure
 from ._fuzzing import FuzzReport as FuzzReport
 from ._fuzzing import fuzz as fuzz

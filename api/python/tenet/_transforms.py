@@ -9,10 +9,11 @@ from . import _native
 from ._native import InputError, Options, Size, Tensor
 from ._trees import leaves_like, leaves_of, structure_of, with_leaves
 
+_UNLIKE = "the cotangents must be nested as the results are, and have the same keys"
 _is_tracing = ContextVar("is_tracing", default=False)
 
 
-def _traced(f: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+def traced(f: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     before = _is_tracing.set(True)
     try:
         return f(*arguments, **keywords)
@@ -25,13 +26,13 @@ def argument_from(value: Any) -> Tensor:
     return _native.operand(value) if _is_tracing.get() else _native.from_dlpack(value)
 
 
-def _tensors_in(tree: Any) -> list[Tensor]:
+def tensors_in(tree: Any) -> list[Tensor]:
     return [_native.operand(leaf) for leaf in leaves_of(tree)]
 
 
 def eval(*trees: Any, options: Options | None = None) -> None:
     """Computes the tensors as one program."""
-    _native.eval(_tensors_in(trees), options or Options())
+    _native.eval(tensors_in(trees), options or Options())
 
 
 def to_gpu(x: Any, options: Options | None = None) -> Tensor:
@@ -55,9 +56,9 @@ def value_and_grad(
         def loss(leaves: Sequence[Tensor]) -> Tensor:
             replaced = dict(zip(positions, with_leaves(structure, leaves), strict=True))
             given = (replaced.get(i, one) for i, one in enumerate(arguments))
-            return _native.operand(_traced(f, *given, **keywords))
+            return _native.operand(traced(f, *given, **keywords))
 
-        value, *leaves = _native.value_and_grad(loss, _tensors_in(chosen))
+        value, *leaves = _native.value_and_grad(loss, tensors_in(chosen))
         gradients = with_leaves(structure, leaves)
         return value, gradients[0] if isinstance(argnums, int) else gradients
 
@@ -79,11 +80,11 @@ class _Flattened:
         self.results: list[Hashable] = []
 
     def __call__(self, leaves: Sequence[Tensor]) -> list[Tensor]:
-        results = _traced(self._f, *with_leaves(self._arguments, leaves))
+        results = traced(self._f, *with_leaves(self._arguments, leaves))
         if self.results not in ([], [structure_of(results)]):
             raise InputError("the function must nest its results in the same way on every call")
         self.results = [structure_of(results)]
-        return _tensors_in(results)
+        return tensors_in(results)
 
 
 def vjp(f: Callable[..., Any], arguments: Sequence[Any], cotangents: Any) -> tuple[Any, Any]:
@@ -95,12 +96,12 @@ def vjp(f: Callable[..., Any], arguments: Sequence[Any], cotangents: Any) -> tup
     returned: list[Hashable] = []
 
     def in_order_of_cotangents(leaves: Sequence[Tensor]) -> list[Tensor]:
-        results = _traced(f, *with_leaves(inputs, leaves))
+        results = traced(f, *with_leaves(inputs, leaves))
         returned.append(structure_of(results))
-        return _tensors_in(leaves_like(results, given))
+        return tensors_in(leaves_like(results, given, _UNLIKE))
 
-    outputs, gradients = _native.vjp(in_order_of_cotangents, _tensors_in(arguments), _tensors_in(cotangents))
-    outputs = leaves_like(with_leaves(given, outputs), returned[0])
+    outputs, gradients = _native.vjp(in_order_of_cotangents, tensors_in(arguments), tensors_in(cotangents))
+    outputs = leaves_like(with_leaves(given, outputs), returned[0], _UNLIKE)
     return with_leaves(returned[0], outputs), with_leaves(inputs, gradients)
 
 

@@ -22,7 +22,7 @@ def structure_of(tree: Any) -> Hashable:
     return None if tree is None else "leaf"
 
 
-def leaves_like(tree: Any, structure: Any) -> list[Any]:
+def leaves_like(tree: Any, structure: Any, complaint: str) -> list[Any]:
     """The leaves in the order of another nesting: by name where both have names, or else by position."""
     if isinstance(structure, tuple) and isinstance(tree, dict | list | tuple):
         kind, keys, parts = structure
@@ -34,10 +34,14 @@ def leaves_like(tree: Any, structure: Any) -> list[Any]:
         elif kind is not dict and not isinstance(tree, dict) and len(tree) == len(parts):
             branches = list(tree)
         if branches is not None:
-            return [leaf for pair in zip(branches, parts, strict=True) for leaf in leaves_like(*pair)]
+            return [
+                leaf
+                for pair in zip(branches, parts, strict=True)
+                for leaf in leaves_like(pair[0], pair[1], complaint)
+            ]
     elif len(leaves := leaves_of(tree)) == _leaf_count(structure):
         return leaves
-    raise InputError("the cotangents must be nested as the results are, and have the same keys")
+    raise InputError(complaint)
 
 
 def _leaf_count(structure: Any) -> int:

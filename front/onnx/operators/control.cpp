@@ -1,6 +1,7 @@
-// Branches and loops. A Loop is unrolled, and so is a Scan that cannot be an Op::Scan.
+// Branches and loops. Those that the program cannot run as such are decided, or unrolled, now.
 
 #include <algorithm>
+#include <ranges>
 
 #include "front/onnx/operator.h"
 #include "ir/ops/elementwise.h"
@@ -12,6 +13,10 @@ namespace {
 using namespace ops;
 
 constexpr int64_t kMostSteps = 100'000;
+/// A Loop that nothing else limits collects at most this many rows. Only those that it writes take memory.
+constexpr int64_t kMostRows = 1 << 17;
+constexpr int64_t kLeastRows = 1 << 10;
+constexpr int64_t kMostCollectedElements = 1 << 26;
 
 const Body& graph_in(const Call& call, std::string_view name) { return *call.required<Subgraph>(name); }
 
@@ -25,11 +30,20 @@ bool holds(const Call& call, UOp condition) {
   return call.known.fixed(as_condition(condition)).at(0).bits() != 0;
 }
 
-/// Where the condition is not known yet, both branches are computed.
-Values branch(const Call& call) {
+/// Where the condition is not known yet and the program may not branch, both sides are computed.
+Values conditional(const Call& call) {
   const UOp condition = call.known.simplified(as_condition(call[0]));
   const Body& taken = graph_in(call, "then_branch");
   const Body& other = graph_in(call, "else_branch");
+  if (call.scope.leaves_to_run(condition)) {
+    try {
+      if (const std::optional<UOps> results = call.scope.try_branch(condition, taken, other))
+        return {results->begin(), results->end()};
+    } catch (const InputError&) {
+      // The side that is not taken need not suit these shapes.
+      if (!call.known.is_available(condition)) throw;
+    }
+  }
   if (call.known.is_available(condition)) return call.scope.enter(holds(call, condition) ? taken : other, {});
 
   Values results = call.scope.enter(taken, {}, condition);
@@ -88,9 +102,111 @@ class Steps {
   int64_t count_ = 0;
 };
 
+/// The arguments of a Loop's body, of which the first two are its counter and its condition.
+Values as_declared(const Call& call, Values arguments) {
+  const Body& body = graph_in(call, "body");
+  for (size_t i = 0; i < std::min<size_t>(2, body.inputs.size()); ++i) {
+    if (body.single_vectors.contains(body.inputs[i])) arguments[i] = view(tensor_in(arguments[i]), {1});
+  }
+  return arguments;
+}
+
+/// A Loop whose step is built once.
+class CompiledLoop {
+ public:
+  explicit CompiledLoop(const Call& call)
+      : call_(call),
+        most_(call.optional(0) ? astype(view(call[0], {}), DType::I64)
+                               : call.graph.constant(DType::I64, INT64_MAX)),
+        starts_(call.optional(1) ? as_condition(call[1]) : call.graph.boolean(true)) {
+    for (size_t i = 2; i < call.inputs.size(); ++i) initial_.push_back(call[i]);
+    const std::optional<Size> most = call.known.known_sizes(most_)[0];
+    if (most && most->greatest() <= kMostRows) steps_ = larger(*most, 0);
+  }
+
+  /// Nothing if it is to be unrolled.
+  std::optional<UOps> results() {
+    // A first look at the step shows whether it may stop early, and what it collects.
+    bool is_built = false;
+    call_.scope.try_loop(Op::While, concatenated(UOps{starts_, most_}, initial_), {},
+                         [&](const UOps& carried, const UOps& /*rows*/) {
+                           step(carried[1], std::span(carried).subspan(2));
+                           is_built = true;
+                           return UOps();
+                         });
+    if (!is_built) return std::nullopt;
+    if (steps_ && !may_break_ && is_true(starts_))
+      return call_.scope.keeps_loop(*steps_) ? as_scan() : std::nullopt;
+    if (steps_ || row_elements_ == 0) return as_while(steps_);
+    return as_while(std::clamp(kMostCollectedElements / row_elements_, kLeastRows, kMostRows));
+  }
+
+ private:
+  bool is_true(UOp condition) const { return call_.known.is_constant(condition) && holds(call_, condition); }
+
+  /// The next condition, the next carried tensors, and the rows.
+  UOps step(UOp counter, std::span<const UOp> carried) {
+    Values arguments = {counter, call_.graph.boolean(true)};
+    arguments.insert(arguments.end(), carried.begin(), carried.end());
+    UOps results;
+    for (const Value& result : call_.scope.enter(graph_in(call_, "body"), as_declared(call_, arguments)))
+      results.push_back(tensor_in(result));
+    if (results.size() <= carried.size()) fail("its body gives fewer values than it carries");
+    results[0] = as_condition(results[0]);
+    may_break_ = !is_true(results[0]);
+    for (const UOp row : std::span(results).subspan(1 + carried.size()))
+      row_elements_ = std::max({row_elements_, element_count(row.shape()), int64_t{1}});
+    return results;
+  }
+
+  std::optional<UOps> as_scan() {
+    return call_.scope.try_loop(Op::Scan, initial_, {iota(call_.graph, DType::I64, steps_.value())},
+                                [&](const UOps& carried, const UOps& counter) {
+                                  const UOps results = step(counter[0], carried);
+                                  return UOps(results.begin() + 1, results.end());
+                                });
+  }
+
+  /// It has a sequence of so many rows, which it needs only to collect.
+  std::optional<UOps> as_while(const std::optional<Size>& rows) {
+    const UOp zero = constant_like(most_, 0);
+    const UOps initial =
+        concatenated(UOps{starts_ & less_than(zero, most_) & call_.scope.is_reached(), zero}, initial_);
+    std::optional<UOps> results =
+        call_.scope.try_loop(Op::While, initial, rows ? UOps{iota(call_.graph, DType::I64, *rows)} : UOps(),
+                             [&](const UOps& carried, const UOps& /*row*/) {
+                               UOps next = step(carried[1], std::span(carried).subspan(2));
+                               next[0] = next[0] & less_than(carried[1] + 1, most_);
+                               next.insert(next.begin() + 1, carried[1] + 1);
+                               return next;
+                             });
+    if (!results) return std::nullopt;
+    const UOp count = (*results)[1];
+    if (rows && !steps_)
+      call_.scope.require({unary(Op::Not, (*results)[0]), count}, "it can collect the outputs of at most ",
+                          " steps");
+    for (UOp& all : std::span(*results).subspan(initial.size()))
+      all = narrow(all, 0, 0, smaller(call_.scope.size_from(count, {rows->greatest()}), *rows));
+    return UOps(results->begin() + 2, results->end());
+  }
+
+  const Call& call_;
+  UOp most_;
+  UOp starts_;
+  UOps initial_;
+  std::optional<Size> steps_;  ///< `most_`, if that is a size
+  bool may_break_ = false;
+  int64_t row_elements_ = 0;  ///< of the largest row that it collects
+};
+
 /// The body's condition ends the loop even if the node has none. ONNX's table says otherwise, but exporters
 /// write `break` in this way, and ONNX Runtime obeys it.
 Values repeated(const Call& call) {
+  const auto is_tensor = [](const Value& value) { return std::holds_alternative<UOp>(value); };
+  if (std::ranges::all_of(call.inputs | std::views::drop(2), is_tensor)) {
+    if (const std::optional<UOps> results = CompiledLoop(call).results())
+      return {results->begin(), results->end()};
+  }
   const int64_t most = call.optional(0) ? call.number(0) : INT64_MAX;
   // The condition is the first of the carried values.
   Values initial = {call.optional(1) ? call[1] : call.graph.boolean(true)};
@@ -99,11 +215,7 @@ Values repeated(const Call& call) {
   const auto arguments = [&] {
     Values values = steps.carried();
     values.insert(values.begin(), call.graph.constant(DType::I64, steps.count()));
-    const Body& body = graph_in(call, "body");
-    for (size_t i = 0; i < std::min<size_t>(2, body.inputs.size()); ++i) {
-      if (body.single_vectors.contains(body.inputs[i])) values[i] = view(tensor_in(values[i]), {1});
-    }
-    return values;
+    return as_declared(call, values);
   };
   while (steps.count() < most && holds(call, tensor_in(steps.carried().front()))) steps.take(arguments());
   Values results(steps.carried().begin() + 1, steps.carried().end());
@@ -128,7 +240,7 @@ UOps scanned_rows(const Call& call, const UOps& initial, const UOps& sequences) 
     return results;
   };
   if (call.scope.keeps_loop(size_of(sequences[0], 0))) {
-    if (std::optional<UOps> results = call.scope.try_scan(initial, sequences, step))
+    if (std::optional<UOps> results = call.scope.try_loop(Op::Scan, initial, sequences, step))
       return *std::move(results);
   }
   Steps steps(call, Values(initial.begin(), initial.end()));
@@ -201,7 +313,7 @@ UOps scan_operator(const Call& call) {
 }  // namespace
 
 constexpr OperatorTable kControlOperators = {
-    {"If", 1, "then_branch else_branch", branch},
+    {"If", 1, "then_branch else_branch", conditional},
     {"Loop", kVariadic, "body", repeated},
     {"Scan", kVariadic,
      "body num_scan_inputs directions<9 scan_input_axes scan_input_directions scan_output_axes "

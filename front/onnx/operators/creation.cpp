@@ -33,14 +33,48 @@ UOp constant_of_shape(const Call& call) {
   return full(call.graph, call.sizes(0), value.at(0));
 }
 
-/// A Range whose start or limit varies with a symbolic size.
-UOp symbolic_range(const Call& call, const Size& start, const Size& limit) {
-  const Ints delta = call.ints(2);
-  if (delta[0] == 0) fail("there is no range from {} to {} in steps of 0", start, limit);
-  const int64_t stride = std::abs(std::clamp(delta[0], -kMaxElements, kMaxElements));
-  const Size count = ceil_quotient(larger(delta[0] > 0 ? limit - start : start - limit, 0), stride);
-  const DType type = call[0].dtype();
-  return size_as(call.graph, start, type) + iota(call.graph, type, count) * delta[0];
+/// A bound of a Range, if it is a whole number that no input's values decide.
+std::optional<Size> whole_bound(const Call& call, UOp bound) {
+  if (is_signed(bound.dtype())) return call.known.known_sizes(bound)[0];
+  if (!is_float(bound.dtype())) return std::nullopt;
+  std::optional<Size> size;
+  if (call.known.is_constant(bound)) {
+    const double value = call.known.fixed(bound).at(0).as_double();
+    if (value == std::floor(value) && std::abs(value) < INT32_MAX) size = static_cast<int64_t>(value);
+  } else if (bound.op() == Op::Cast) {
+    size = whole_bound(call, bound[0]);
+  }
+  // Any difference of two such is exact too.
+  const int64_t exact = int64_t{1} << fraction_bits(bound.dtype());
+  return size && -exact <= size->least() && size->greatest() <= exact ? size : std::nullopt;
+}
+
+/// How many elements a Range has, if that varies with a size or with data.
+std::optional<Size> varying_count(const Call& call) {
+  const auto operand = [&](size_t position) { return view(call[position], {}); };
+  const std::optional<Size> start = whole_bound(call, call[0]);
+  const std::optional<Size> limit = whole_bound(call, call[1]);
+  const std::optional<Size> delta = whole_bound(call, call[2]);
+  if (start && limit && delta && delta->is_fixed() && *delta != 0) {
+    if (start->is_fixed() && limit->is_fixed()) return std::nullopt;
+    const int64_t stride = std::abs(std::clamp(delta->constant(), -kMaxElements, kMaxElements));
+    return ceil_quotient(larger(delta->constant() > 0 ? *limit - *start : *start - *limit, 0), stride);
+  }
+  const DataSizes::Limit length{.is_length = true};
+  const bool is_real = is_float(call[0].dtype());
+  const auto wide = [&](size_t position) {
+    return astype(operand(position), is_real ? DType::F64 : DType::I64);
+  };
+  const UOp steps = is_real ? cast(unary(Op::Ceil, (wide(1) - wide(0)) / wide(2)), DType::I64)
+                            : -binary(Op::FloorDiv, wide(0) - wide(1), wide(2));
+  const UOp zero = constant_like(steps, 0);
+  if (!call.scope.leaves_to_run(steps)) {
+    return call.known.is_available(steps) ? std::nullopt
+                                          : std::optional(larger(call.known.symbolic(steps)[0], 0));
+  }
+  call.scope.require({binary(Op::Ne, wide(2), scalar_like(wide(2), 0)), zero},
+                     "there is no range in steps of 0", "");
+  return call.scope.size_from(maximum(steps, zero), length);
 }
 
 UOp range(const Call& call) {
@@ -49,9 +83,9 @@ UOp range(const Call& call) {
     if (input.dtype() != type) fail("its three inputs must have one type");
     if (product_of(input.sizes()) != 1) fail("each input must be one value, not {}", type_of(input));
   }
-  if (is_signed(type)) {
-    const Sizes ends = {call.sizes(0)[0], call.sizes(1)[0]};
-    if (!all_fixed(ends)) return symbolic_range(call, ends[0], ends[1]);
+  if (const std::optional<Size> count = varying_count(call)) {
+    const UOp step = stashed(call, view(call[2], {}));
+    return astype(stashed(call, view(call[0], {})) + iota(call.graph, step.dtype(), *count) * step, type);
   }
   const Scalar start = call.scalar(0);
   const Scalar limit = call.scalar(1);

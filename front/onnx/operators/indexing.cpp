@@ -117,8 +117,10 @@ UOp write_to_cache(const Call& call) {
 
 /// As ONNX defines it, an index out of range selects nothing.
 UOp one_hot(const Call& call) {
-  const int64_t depth = call.count(astype(view(call[1], {}), DType::I64));
-  if (depth < 0 || depth > kMaxElements || call[2].sizes() != Sizes{2})
+  const UOp count = astype(view(call[1], {}), DType::I64);
+  const Size depth =
+      call.scope.leaves_to_run(count) ? call.scope.size_from(count, {}) : call.known.symbolic(count)[0];
+  if (depth.least() < 0 || depth.greatest() > kMaxElements || call[2].sizes() != Sizes{2})
     fail("it needs a depth of 0 or more, and two values");
   const int64_t axis = call.integer("axis", -1);
   UOp chosen = unsqueeze(astype(call[0], DType::I64), {axis});

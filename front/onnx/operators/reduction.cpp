@@ -54,7 +54,9 @@ UOp accumulating(const Call& call) {
   const auto oriented = [&](UOp x) { return call.flag("reverse") ? flip(x, axis) : x; };
   UOp x = oriented(call[0]);
   if (call.flag("exclusive")) x = shifted(x, axis, 1, call.graph.constant(identity(kind, x.dtype())));
-  return oriented(running(kind, x, axis));
+  const bool is_scan =
+      kind == ReduceKind::Sum && call.scope.keeps_loop(size_of(x, axis)) && suits_a_scan(x, axis);
+  return oriented(is_scan ? cumsum_by_scan(x, axis) : running(kind, x, axis));
 }
 
 /// log(exp(a) + exp(b))

@@ -67,20 +67,51 @@ UOp moving_window(const Call& call) {
   return take(call[0], add(astype(start, DType::I64), places), axes[0]);
 }
 
+/// One axis, between the rank-0 i64 `start` and `end`.
+UOp sliced_by_data(const Call& call, UOp x, int64_t axis, UOp start, UOp end, int64_t step) {
+  if (step == 0) fail("a slice cannot have a step of 0");
+  const Size size = size_of(x, axis);
+  const auto clamped = [&](UOp bound, int64_t least) {
+    const UOp greatest = size_as(call.graph, step < 0 ? size - 1 : size, DType::I64);
+    return minimum(maximum(counted_from_front(bound, size), constant_like(bound, least)), greatest);
+  };
+  start = clamped(start, 0);
+  end = clamped(end, step < 0 ? -1 : 0);
+  step = std::clamp(step, -kMaxElements, kMaxElements);
+  const UOp span = maximum(step < 0 ? start - end : end - start, constant_like(start, 0));
+  const Size count = call.scope.size_from(floor_div(span + (std::abs(step) - 1), std::abs(step)),
+                                          {ceil_quotient(size, std::abs(step)).greatest()});
+  return take(x, iota(call.graph, DType::I64, count) * step + start, axis);
+}
+
 UOp sliced(const Call& call) {
   if (const UOp window = moving_window(call)) return window;
   UOp x = call[0];
-  const Sizes starts = Call::present(call.sizes("starts", 1), "starts");
-  const Sizes ends = Call::present(call.sizes("ends", 2), "ends");
+  const bool is_computed =
+      call.optional(1) && call.optional(2) && (call.is_computed(1) || call.is_computed(2));
+  const auto bounds = [&](std::string_view name, size_t position) -> ShapeValues::Elements {
+    if (is_computed) return call.known.known_sizes(call[position]);
+    const Sizes given = Call::present(call.sizes(name, position), name);
+    return {given.begin(), given.end()};
+  };
+  const ShapeValues::Elements starts = bounds("starts", 1);
+  const ShapeValues::Elements ends = bounds("ends", 2);
   const Ints axes = resolve_axes(call.ints("axes", 3).value_or(axis_range(0, std::ssize(starts))), rank(x));
   const Ints steps = call.optional(4) ? call.ints(4) : Ints(starts.size(), 1);
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
     fail("starts, ends, axes and steps must have one length");
   }
   for (size_t i = 0; i < axes.size(); ++i) {
+    if (!starts[i] || !ends[i]) {
+      const auto bound = [&](size_t position) {
+        return astype(pick(flatten(call[position]), 0, static_cast<int64_t>(i)), DType::I64);
+      };
+      x = sliced_by_data(call, x, axes[i], bound(1), bound(2), steps[i]);
+      continue;
+    }
     // Unlike Python, ONNX begins a backward slice at element 0 when its start lies before that.
-    const bool is_early = steps[i] < 0 && !is_at_most(size_of(x, axes[i]) * -1, starts[i]);
-    x = slice(x, axes[i], is_early ? 0 : starts[i], ends[i], steps[i]);
+    const bool is_early = steps[i] < 0 && !is_at_most(size_of(x, axes[i]) * -1, *starts[i]);
+    x = slice(x, axes[i], is_early ? 0 : *starts[i], *ends[i], steps[i]);
   }
   return x;
 }

@@ -86,6 +86,17 @@ void block_rows(Tuning& tuning) {
   }
   while (widen_one(editor, [&](UOp stage) { return is_contracted(stage) ? block_row_of(stage) : UOp(); })) {
   }
+  // A contracted stage can share its loads between rows only if the stages that it reads hold them all.
+  const auto if_read_by_stage = [&](UOp stage) {
+    const UOp row = block_row_of(stage);
+    const auto reads_it = [&](UOp other) {
+      return row && is_contracted(other) && std::ranges::count(other[1].bound_ranges(), row) != 0 &&
+             std::ranges::count(find_all(contraction_in(other[1]), Op::Stage), stage) != 0;
+    };
+    return std::ranges::any_of(find_all(editor.kernel(), Op::Stage), reads_it) ? row : UOp();
+  };
+  while (!tuning.target().has_groups() && widen_one(editor, if_read_by_stage)) {
+  }
   // The lanes of a tile go down the columns of these stages.
   for (size_t i = 0; tuning.target().has_groups() && i < find_all(editor.kernel(), Op::Stage).size(); ++i)
     editor.try_apply(

@@ -37,11 +37,15 @@ constexpr int64_t kMostRows = 8;
 constexpr double kLeastPasses = 2;
 constexpr double kMostPasses = 100;
 constexpr size_t kMostOptions = 16;
+/// What a tile may cost beside the best, if it lets a large weight be shared with another compilation.
+constexpr double kMostCostOfSharing = 1.05;
+constexpr int64_t kLeastSharedElements = 1 << 16;
 /// This few rows cost little more than one, since the loads of the vector operand set the pace.
 constexpr int64_t kMostIdleRows = 4;
 
 /// The outermost loop of the nest that a size variable cuts short. It is likely a batch, and so often 1.
 UOp batch_loop(UOp nest) {
+  if (!nest.free_ranges().empty()) return {};  // it fills a stage, within the loops of any batch
   for (const UOp range : nest.bound_ranges()) {
     const auto cuts_short = [&](UOp test) {
       return has_flag(test.op(), Comparison) && test[0].dtype() == DType::Index && test.depends_on(range) &&
@@ -134,10 +138,21 @@ class TileModel {
            });
   }
 
-  void add_estimates(std::vector<Estimate>& estimates) const {
+  /// The key of its PackedLayouts, if it packs a large constant.
+  std::optional<PackedLayouts::key_type> packed_weight() const {
+    const auto is_large = [&](const Operand& x) {
+      return x.is_constant && packs(x, 1) && x.reads >= kLeastSharedElements;
+    };
+    if (std::ranges::none_of(operands_, is_large)) return std::nullopt;
+    return std::pair(columns_.extent(), static_cast<int64_t>(depth_));
+  }
+
+  /// With `tiles_per_panel`, only for panels of that width.
+  void add_estimates(std::vector<Estimate>& estimates,
+                     std::optional<int64_t> tiles_per_panel = std::nullopt) const {
     for (int64_t vectors = std::min(kMostVectors, ceil_div(columns_.extent(), lanes_)); vectors >= 1;
          --vectors) {
-      estimates.push_back(estimate({columns_, {}, lanes_, vectors}));
+      estimates.push_back(estimate({columns_, {}, lanes_, vectors}, tiles_per_panel));
       // Of equally cheap tiles the first wins, and an inner loop's rows lie closer together.
       for (const UOp rows : std::views::reverse(loops_)) {
         if (rows == columns_ || !fold_.depends_on(rows)) continue;
@@ -146,7 +161,7 @@ class TileModel {
         const int64_t most = std::min(
             {most_rows(rows), rows.extent(), (target_.vector_registers - vectors - spare) / vectors});
         for (int64_t count = most; count >= 2; --count)
-          estimates.push_back(estimate({columns_, rows, lanes_, vectors, count}));
+          estimates.push_back(estimate({columns_, rows, lanes_, vectors, count}, tiles_per_panel));
       }
     }
   }
@@ -232,8 +247,8 @@ class TileModel {
     return cycles;
   }
 
-  /// The tile with its cheapest width of panel.
-  Estimate estimate(const Tile& tile) const {
+  /// The tile with that width of panel, or else with its cheapest.
+  Estimate estimate(const Tile& tile, std::optional<int64_t> tiles_per_panel) const {
     const int64_t tiles = ceil_div(ceil_div(columns_.extent(), lanes_), tile.vectors);
     const auto unpacked = [&](const Operand& x) {
       return x.streams && x.is_vector && !packs(x, tile.vectors);
@@ -244,8 +259,8 @@ class TileModel {
     const int64_t widest = std::ranges::any_of(operands_, unpacked)
                                ? 1
                                : static_cast<int64_t>(std::min(fitting, static_cast<double>(tiles)));
-    Estimate best = with_panels(tile, 1);
-    for (int64_t count = 2; count <= widest; ++count) {
+    Estimate best = with_panels(tile, tiles_per_panel.value_or(1));
+    for (int64_t count = 2; count <= widest && !tiles_per_panel; ++count) {
       if (Estimate other = with_panels(tile, count); other.cycles < best.cycles) best = std::move(other);
     }
     for (const Operand& x : operands_) {
@@ -332,6 +347,24 @@ class TileModel {
   UOps panel_loops_;
 };
 
+/// Puts first the cheapest tile that packs the weight as it was packed before, if that is nearly the best.
+void prefer_known_layout(const TileModel& model, std::vector<Estimate>& estimates, PackedLayouts& layouts) {
+  const std::optional<PackedLayouts::key_type> weight = model.packed_weight();
+  if (!weight) return;
+  const Tile& best = estimates[0].tile;
+  const auto [entry, is_new] = layouts.try_emplace(*weight, best.vectors, best.tiles_per_panel);
+  if (is_new) return;
+  std::vector<Estimate> alike;
+  model.add_estimates(alike, entry->second.second);
+  std::erase_if(alike, [&](const Estimate& one) { return one.tile.vectors != entry->second.first; });
+  const auto cheapest = std::ranges::min_element(alike, {}, &Estimate::cycles);
+  if (cheapest != alike.end() && cheapest->cycles <= kMostCostOfSharing * estimates[0].cycles) {
+    estimates.insert(estimates.begin(), *cheapest);
+  } else {
+    entry->second = {best.vectors, best.tiles_per_panel};
+  }
+}
+
 }  // namespace
 
 std::vector<Tile> cheapest_tiles(const Contraction& contraction, const std::vector<bool>& constant,
@@ -345,6 +378,9 @@ std::vector<Tile> cheapest_tiles(const Contraction& contraction, const std::vect
     if (model.is_suitable()) model.add_estimates(estimates);
   }
   std::ranges::stable_sort(estimates, {}, &Estimate::cycles);
+  if (PackedLayouts* layouts = context.options().packed_layouts; layouts != nullptr && !estimates.empty())
+    prefer_known_layout(TileModel(contraction, estimates[0].tile.column_loop, constant, context), estimates,
+                        *layouts);
   // A tile that is mostly empty lanes loses to vectors along the fold.
   const double untiled_cycles = 2 * result_count(contraction) * trip_count(contraction.fold.bound_ranges());
   std::vector<Tile> tiles;

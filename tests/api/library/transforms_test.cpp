@@ -14,6 +14,21 @@ TEST(Grad, GivesEachChosenArgumentItsOwn) {
   EXPECT_THAT(values(results[2]), ElementsAre(1, 40));
 }
 
+TEST(ControlFlow, LoopsAndBranchesNestAndHaveGradients) {
+  const Loss f = [](const Tensors& a) {
+    const Step step = [&](const Tensors& total, const Tensors& row) {
+      const Function scaled = [&](const Tensors& x) { return Tensors{x[0] * a[1]}; };
+      return Tensors{total[0] + cond(row[0] > 0, scaled, std::identity(), row)[0]};
+    };
+    return while_loop([](const Tensors& x) { return x[0] < 50; },
+                      [](const Tensors& x) { return Tensors{x[0] * 2}; }, scan(step, {0.0}, {a[0]}), 20)[0];
+  };
+  const Tensors results = value_and_grad(f)({tensor({1.0, -1.0, 2.0}), 3.0});
+  EXPECT_THAT(values(results[0]), ElementsAre(64));
+  EXPECT_THAT(values(results[1]), ElementsAre(24, 8, 24));
+  EXPECT_THAT(values(results[2]), ElementsAre(24));
+}
+
 TEST(Grad, TakesWhatItCapturesForAConstant) {
   const Tensor x = tensor({3.0});
   EXPECT_THAT(values(grad([&](const Tensors& a) { return sum(a[0] * x); })({x})[0]), ElementsAre(3));

@@ -5,31 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnx.parser
-import onnx.reference
 import pytest
 import tenet
-
-RANDOM = np.random.default_rng(0)
-
-
-def floats(*shape):
-    return RANDOM.standard_normal(shape, np.float32)
-
-
-def model_of(graph, **stored):
-    model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 19]>' + graph)
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(v), k) for k, v in stored.items())
-    return model
-
-
-def served(model, calls):
-    """Holds each call against ONNX's reference evaluator, and gives the loaded model."""
-    ours, theirs = tenet.load(model), onnx.reference.ReferenceEvaluator(model)
-    for inputs in calls:
-        for got, wanted in zip(ours.run(inputs).values(), theirs.run(None, inputs), strict=True):
-            np.testing.assert_allclose(np.asarray(got), wanted, rtol=1e-3, atol=1e-4, strict=True)
-    return ours
+from onnx_text import floats, model_of, served
 
 
 def skip_connection():
@@ -113,9 +91,12 @@ def test_axes_that_were_equal_may_part_and_may_broadcast():
 
 
 def test_an_axis_that_a_node_needs_fixed_leaves_the_others_symbolic():
-    model = model_of("g (float[rows, n] x) => (float[] y, int64[] at) { y, at = TopK(x, k) }", k=[20])
+    model = model_of(
+        """g (float[rows, 1, n] x) => (float[] y) {
+          y = MaxPool<kernel_shape = [2], strides = [2], auto_pad = "SAME_UPPER">(x) }"""
+    )
     shapes = [(2, 25), (3, 26), (4, 26), (5, 26), (2, 27), (6, 27)]
-    assert served(model, ({"x": floats(*shape)} for shape in shapes)).compilations == 3
+    assert served(model, ({"x": floats(rows, 1, n)} for rows, n in shapes)).compilations == 3
 
 
 @pytest.mark.parametrize(("layer", "gates"), [("RNN", 1), ("GRU", 3), ("LSTM", 4)])
@@ -129,7 +110,7 @@ def test_a_recurrent_layer_is_compiled_once_for_all_lengths(layer, gates):
     assert tenet.bind(model, {"x": floats(500, 2, 3)}).emit("spec").count("launch") < 15
 
 
-def test_a_scan_is_a_loop_unless_its_body_checks_an_index():
+def test_a_scan_is_a_loop_even_if_its_body_checks_an_index():
     def scan(body):
         return model_of(
             f"""g (float[2] s, float[n, 2] x) => (float[] last, float[] y) {{
@@ -144,7 +125,7 @@ def test_a_scan_is_a_loop_unless_its_body_checks_an_index():
 
     assert served(scan("t = Mul(r, w) c = Add(a, t)"), calls()).compilations == 2
     picked = scan("i = ArgMax(r) t = Gather(w, i) c = Add(a, t)")
-    assert served(picked, calls()).compilations == 4
+    assert served(picked, calls()).compilations == 2
 
 
 def test_a_long_loop_has_the_gradient_of_its_steps():
@@ -222,14 +203,15 @@ def test_a_value_that_decides_a_shape_is_checked_at_each_use():
     served(model, ({"x": floats(n, 6), "k": np.array([k])} for n, k in [(2, 2), (3, 2), (3, 3)]))
 
 
-def test_shapes_that_values_decide_keep_a_compilation_each():
-    model = model_of("g (float[n] x, int64[1] count) => (float[] y) { y = Tile(x, count) }")
-    assert served(model, ({"x": floats(n), "count": np.array([n])} for n in [2, 3, 4] * 5)).compilations == 4
+def test_values_that_must_be_fixed_keep_a_compilation_each():
+    model = model_of("g (float[2, 3, 4] x, int64[1] axes) => (float[] y) { y = ReduceSum(x, axes) }")
+    calls = ({"x": floats(2, 3, 4), "axes": np.array([axis])} for axis in [0, 1, 2] * 5)
+    assert served(model, calls).compilations == 4
 
 
 def test_a_few_shapes_that_recur_get_fixed_sizes():
     model = model_of("g (float[n] x) => (float[] y) { y = Softmax(x) }")
-    assert served(model, ({"x": floats(n)} for n in [5, 6, 7] * 80)).compilations == 4
+    assert served(model, ({"x": floats(n)} for n in [5, 6, 7] * 80)).compilations == 5
 
 
 def test_a_window_that_data_moves_and_a_short_top_k_need_no_more_compilations():
@@ -251,14 +233,59 @@ def resident_mib():
     return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20
 
 
-def test_compilations_share_their_packed_weights():
-    # A TopK that sorts fixes the length, so each run compiles again.
-    graph = (
-        "g (float[64, 2048] x, float[n] v) => (float[] y, float[] t) { y = MatMul(x, w) t, at = TopK(v, k) }"
+def wide_layer():
+    """Each length of `v` is compiled by itself, since a strided SAME window needs it fixed."""
+    return model_of(
+        """g (float[64, 2048] x, float[1, 1, n] v) => (float[] y, float[] t) {
+          y = MatMul(x, w)
+          t = MaxPool<kernel_shape = [2], strides = [2], auto_pad = "SAME_UPPER">(v) }""",
+        w=floats(2048, 4200),
     )
-    model = tenet.load(model_of(graph, w=floats(2048, 4096), k=[20]))
+
+
+def test_compilations_share_their_packed_weights():
+    model = tenet.load(wide_layer())
     used = []
     for n in range(20, 26):
-        model.run(x=floats(64, 2048), v=floats(n))
+        model.run(x=floats(64, 2048), v=floats(1, 1, n))
         used.append(resident_mib())
     assert model.compilations == 6 and used[-1] - used[1] < 32
+
+
+@pytest.mark.parametrize("is_external", [False, True])
+def test_large_weights_stay_in_their_file_and_a_change_to_it_is_noticed(tmp_path, is_external):
+    model, path = wide_layer(), tmp_path / "m.onnx"
+    inputs = {"x": floats(64, 2048), "v": floats(1, 1, 4)}
+    wanted = np.asarray(tenet.run(model, inputs)["y"])
+    onnx.save(model, path, save_as_external_data=is_external, location="weights")
+    before = resident_mib()
+    loaded = tenet.load(path)
+    assert resident_mib() - before < 8
+    assert np.array_equal(loaded.run(inputs)["y"], wanted)
+    (tmp_path / "weights" if is_external else path).write_bytes(b"gone")
+    assert np.array_equal(loaded.run(inputs)["y"], wanted)
+    with pytest.raises(tenet.InputError, match="written to since it was loaded"):
+        loaded.run(inputs | {"v": floats(1, 1, 6)})
+
+
+def test_a_cache_grows_in_place_and_earlier_results_keep_their_values():
+    loaded = tenet.load(
+        model_of(
+            """g (float[2, past, 3] cache, float[2, 1, 3] x) => (float[] next, float[] y) {
+              next = Concat<axis = 1>(cache, x)
+              y = ReduceMax(next, axis) }""",
+            axis=[1],
+        )
+    )
+    first = floats(2, 2, 3)
+    history = [(first, first)]
+    # Mostly the last result goes back in, but a search may return to any earlier one.
+    for back in [1] * 6 + [3, 1, 1, 5, 2, 1, 12] + [1] * 600:
+        given, values = history[-back]
+        x = floats(2, 1, 3)
+        results = loaded.run(cache=given, x=x)
+        history.append((results["next"], np.concatenate([values, x], 1)))
+        assert np.array_equal(results["y"], history[-1][1].max(1, keepdims=True))
+    assert loaded.compilations == 3
+    del loaded
+    assert all(np.array_equal(result, values) for result, values in history)

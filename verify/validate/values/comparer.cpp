@@ -27,6 +27,11 @@ bool Comparer::prove(Term a, Term b, Term given) {
     return a->dtype == DType::Void ? same_closures(a, b, given) : a->dtype == b->dtype && same(a, b, given);
   };
   if (attempt(run)) return true;
+  if (given->has_closure) {
+    // What is given may speak of the same reductions in other terms.
+    given = with_closures_of(a, given, terms_.truth(true), true);
+    if (attempt(run)) return true;
+  }
   // Unrolling comes last, as it would make every wrong guess costly.
   unrolls_ = true;
   return (a->has_closure || b->has_closure) && attempt(run);

@@ -81,7 +81,7 @@ TEST_F(Onnx, ALoopRunsUntilItsDataSaysSo) {
   EXPECT_THAT(output_of(run({"x"})),
               AllOf(HasSubstr("y: f32[] = [160.0]"), HasSubstr("seen: f32[3] = [20.0, 40.0, 80.0]")));
   EXPECT_THAT(output_of(run({}, {"--input=x=big.npy"})), HasSubstr("seen: f32[0]"));
-  expect_bad_input({"compile", "m.onnx", "--emit=tensor"}, R"(depends on the values of input "x")");
+  EXPECT_THAT(output_of({"compile", "m.onnx", "--emit=tensor"}), HasSubstr("= while(step, ["));
 }
 
 TEST_F(Onnx, ALoopMayBuildASequence) {
@@ -230,10 +230,12 @@ TEST_F(Onnx, AProductThatDecidesASizeIsNotQuantised) {
   python("import json\nassert json.load(open('r.json'))['quantization']['products'] == 1");
 }
 
-TEST_F(Onnx, EndlessModelsAreRefused) {
+// A loop that draws random numbers is unrolled.
+TEST_F(Onnx, EndlessUnrollingIsRefused) {
   save(R"(g (float x) => (float y) <int64 n = {100000}> {
          y = Loop(n, "", x) <body = a (int64 i, bool c, float u) => (bool c, float w) {
-           w = Loop(n, "", u) <body = b (int64 j, bool d, float v) => (bool d, float v) {}>
+           w = Loop(n, "", u) <body = b (int64 j, bool d, float v) => (bool d, float r) {
+             r = RandomUniformLike(v) }>
          }>
        })");
   expect_bad_input(run({}, {"--random-inputs"}), "more than 1000000 nodes");
@@ -242,7 +244,8 @@ TEST_F(Onnx, EndlessModelsAreRefused) {
        "x=np.float32(1)");
   expect_bad_input(run({"x"}), "nested more than 64 deep");
   save(R"(g (float x) => (float y) <bool go = {1}> {
-         y = Loop("", go, x) <body = b (int64 i, bool c, float v) => (bool c, float v) {}>
+         y = Loop("", go, x) <body = b (int64 i, bool c, float v) => (bool c, float r) {
+           r = RandomUniformLike(v) }>
        })");
   expect_bad_input(run({"x"}), "more than 100000 steps");
 }

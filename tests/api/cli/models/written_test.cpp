@@ -49,6 +49,7 @@ TEST_F(Written, AnOnnxModelHoldsBeyondItsSampleOrFails) {
       y = If(c)<then_branch = t() => (float[3] a) { a = Add(x, x) }, else_branch = e() => (float[3] b) { b = Neg(x) }> }''',
     count='''g(float[3] x) => (float[] y) <float z = {0}> {
       c = Greater(x, z) [keep] k = Compress(x, c) y = ReduceSum<keepdims = 0>(k) }''',
+    axis='g(int64[1] x) => (float[] y) <float[3] w = {1, 2, 3}> { [total] y = ReduceSum(w, x) }',
     index='g(int64[1] x) => (float[] y) <float[3] w = {1, 2, 3}> { [lookup] y = Gather(w, x) }')x",
        "up=np.float32([1, 2, 3]), down=np.float32([-1, -2, -3]), first=np.float32([1, -2, -3]), "
        "last=np.float32([-1, -2, 5]), near=[-1], far=[7]");
@@ -58,7 +59,10 @@ TEST_F(Written, AnOnnxModelHoldsBeyondItsSampleOrFails) {
 
   emit("count.onnx", {"--input=first.npy"});
   EXPECT_EQ(output_of(run({"--input=last.npy"})), "y: f32[] = [5.0]\n");
-  expect_bad_input(run({"--input=up.npy"}), "node \"keep\" (Compress): it was compiled for other values");
+  EXPECT_EQ(output_of(run({"--input=up.npy"})), "y: f32[] = [6.0]\n");
+
+  emit("axis.onnx", {"--input=near.npy"});
+  expect_bad_input(run({"--input=far.npy"}), "node \"total\" (ReduceSum): it was compiled for other values");
 
   const std::string complaint =
       "node \"lookup\" (Gather): the index 7 is out of range: it must be from -3 to 2";

@@ -1,15 +1,18 @@
 #pragma once
 
-// A program with loops, cut into pieces that have none at their top level. Each piece is compiled as a
-// program of its own, and the host runs a loop's piece once for each step. Values pass between them by name.
+// A program with loops, branches or computed sizes, cut into pieces that have none at their top level. Each
+// piece is compiled as a program of its own, and the host decides how often to run it. Values pass between
+// them by name, and a computed size is the result that has its name.
 
 #include "ir/core/typing.h"
 
 namespace tenet {
 
-struct LoopPlan {
+struct ControlPlan {
+  /// The piece is a loop's step.
   struct Loop {
-    Size steps;
+    std::optional<Size> steps;
+    bool stops_early;  ///< as soon as the first carried tensor is false
     /// For each carried tensor, its first value, and then the name by which the step reads it.
     std::vector<std::pair<std::string, std::string>> carried;
     /// For each sequence, likewise the whole and its row.
@@ -17,21 +20,26 @@ struct LoopPlan {
     std::vector<TensorType> result_types;
   };
 
+  /// The piece is one side of a branch. The other side's results have the same names.
+  struct Side {
+    std::string condition;
+    bool runs_if;
+  };
+
   struct Piece {
     /// Its inputs are the program's, none as a state, and earlier results. Its results are named for the
     /// values that they are or, in a loop, that they end as.
     UOp sink;
     std::optional<Loop> loop;
+    std::optional<Side> side;
+    bool computes_size = false;  ///< as its last result
   };
 
-  /// In order. The last is no loop, and gives the program's results.
+  /// In order. The last runs once, and gives the program's results.
   std::vector<Piece> pieces;
 };
 
-/// Whether a Stage::Tensor program holds an Op::Scan.
-bool has_loops(UOp sink);
-
 /// Constants and views are computed by each piece that uses them, so weights are packed for a loop's step.
-LoopPlan plan_loops(UOp sink);
+ControlPlan plan_control(UOp sink);
 
 }  // namespace tenet
