@@ -105,7 +105,8 @@ const std::vector<Array>& Compilations::run(const Inputs& inputs) {
   std::vector<const Compilation*> tried;
   bool specializes = false;
   for (Position known; (known = find(inputs, tried)) != kept_.end();) {
-    if ((specializes = tried.empty() && known->is_symbolic() && deserves_fixed_sizes(inputs))) break;
+    specializes = tried.empty() && known->is_symbolic() && deserves_fixed_sizes(inputs);
+    if (specializes) break;
     const size_t count = kept_.size();
     if (const std::vector<Array>* results = try_run(known, inputs)) return *results;
     if (kept_.size() == count) tried.push_back(&*known);

@@ -36,7 +36,7 @@ def scan(step: Callable[[Any, Any], tuple[Any, Any]], initial: Any, sequences: A
 def while_loop(
     goes_on: Callable[[Any], Any], step: Callable[[Any], Any], initial: Any, most_steps: int | None = None
 ) -> Any:
-    """Repeats `carried = step(carried)` while `goes_on(carried)`. It has a gradient only with `most_steps`."""
+    """Repeats `carried = step(carried)` while `goes_on(carried)`. A gradient needs `most_steps`."""
     carried = structure_of(initial)
     leaves = _native.while_loop(
         lambda values: _native.operand(traced(goes_on, with_leaves(carried, values))),

@@ -333,7 +333,8 @@ def test_a_loop_is_compiled_once_and_checks_its_indices():
     loaded = tenet.load(
         model_of(
             """g (int64 most, int64[5] links, int64 first) => (int64 last, int64[] path) {
-              last, path = Loop(most, , first) <body = b (int64 i, bool c, int64 at) => (bool go, int64 to, int64 row) {
+              last, path = Loop(most, , first)
+                <body = b (int64 i, bool c, int64 at) => (bool go, int64 to, int64 row) {
                 to = Gather(links, at) go = Greater(to, zero) row = Add(to, i) }> }""",
             zero=0,
         )
