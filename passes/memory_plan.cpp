@@ -117,44 +117,23 @@ std::vector<Lifetime> lifetimes_in(std::span<const UOp> calls, UOp kernel_graph)
   return lifetimes;
 }
 
-/// Buffers that have one key touch the same bytes from their starts on, or one touches a prefix of the
-/// other's.
-using LayoutKey = std::optional<Sizes>;
-
-LayoutKey layout_of(UOp buffer) {
-  if (!buffer.is_symbolic()) return std::nullopt;
-  Sizes sizes = buffer.sizes();
-  std::erase(sizes, Size(1));
-  sizes.erase(sizes.begin());
-  int64_t run_bytes = byte_size(buffer.dtype());
-  for (; !sizes.empty() && sizes.back().is_fixed(); sizes.pop_back()) run_bytes *= sizes.back().constant();
-  if (!sizes.empty()) sizes.back() = sizes.back() * run_bytes;
-  return sizes;
-}
-
 }  // namespace
 
 // The largest buffers are placed first, and the small ones fill the gaps that they leave.
-MemoryPlan plan_memory(UOp kernel_graph, bool is_paged) {
+MemoryPlan plan_memory(UOp kernel_graph) {
   MemoryPlan plan;
   const NodeSet constants = constant_buffers(kernel_graph);
   for (const UOp call : calls_of(kernel_graph))
     (constants.contains(storage_of(call[1])) ? plan.once : plan.every_run).push_back(call);
 
-  std::map<LayoutKey, std::vector<Lifetime>> regions;
-  for (const Lifetime& life : lifetimes_in(plan.every_run, kernel_graph))
-    regions[is_paged ? layout_of(life.buffer) : std::nullopt].push_back(life);
-  for (auto& [layout, lifetimes] : regions) {
-    std::ranges::stable_sort(lifetimes, std::greater(), &Lifetime::bytes);
-    const int64_t start = plan.arena_bytes;
-    Occupancy occupancy(plan.every_run.size());
-    for (Lifetime life : lifetimes) {
-      if (layout) life.bytes = lifetimes[0].bytes;  // so that they start at the same places
-      const int64_t offset = start + (life.bytes == 0 ? 0 : occupancy.take(life));
-      if (offset > INT64_MAX / 2) fail<MissingError>("the program needs more memory than any machine has");
-      plan.offsets.emplace(life.buffer, offset);
-      plan.arena_bytes = std::max(plan.arena_bytes, offset + life.bytes);
-    }
+  std::vector<Lifetime> lifetimes = lifetimes_in(plan.every_run, kernel_graph);
+  std::ranges::stable_sort(lifetimes, std::greater(), &Lifetime::bytes);
+  Occupancy occupancy(plan.every_run.size());
+  for (const Lifetime& life : lifetimes) {
+    const int64_t offset = life.bytes == 0 ? 0 : occupancy.take(life);
+    if (offset > INT64_MAX / 2) fail<MissingError>("the program needs more memory than any machine has");
+    plan.offsets.emplace(life.buffer, offset);
+    plan.arena_bytes = std::max(plan.arena_bytes, offset + life.bytes);
   }
   return plan;
 }

@@ -16,8 +16,6 @@ struct MemoryPlan {
 };
 
 /// A buffer is live from the first call that writes it to the last that takes it, in any of its states.
-/// Where a page takes memory only once it is touched, buffers of symbolic sizes share bytes only if they
-/// touch the same ones. The arena is then larger, but what a run uses of it follows the live sizes.
-MemoryPlan plan_memory(UOp kernel_graph, bool is_paged = false);
+MemoryPlan plan_memory(UOp kernel_graph);
 
 }  // namespace tenet

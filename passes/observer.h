@@ -10,6 +10,7 @@ struct Action;
 struct FusionNote;
 struct MemoryPlan;
 struct ProgramSpec;
+struct Target;
 
 /// Is told of each step of a compilation, on the thread that compiles. A step is shown before the rules
 /// simplify its result, so between one step and the next only rules fire and constants fold.
@@ -42,7 +43,7 @@ class Observer {
   virtual void action_applied(UOp /*before*/, const Action& /*action*/, UOp /*after*/) {}
   /// Each Stage that uses no loop became a call of its own. `call` has the kernel that held them all.
   virtual void stages_hoisted(UOp /*call*/, UOp /*state*/) {}
-  virtual void kernel_lowered(UOp /*kernel*/, UOp /*linear*/) {}
+  virtual void kernel_lowered(UOp /*kernel*/, UOp /*linear*/, const Target& /*target*/) {}
   virtual void kernel_rendered(UOp /*kernel*/, const ProgramSpec& /*program*/) {}
   virtual void memory_planned(UOp /*kernel_graph*/, const MemoryPlan& /*plan*/) {}
 

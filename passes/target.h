@@ -42,6 +42,9 @@ struct Target {
   std::map<std::string, Support, std::less<>> fusions;
 
   bool has_groups() const { return most_warps > 0; }
+  /// Whether a kernel's arguments hold their live elements packed (ir/core/pitch.h). If not, they are laid
+  /// out for their bounds, which keeps the alignment that a GPU's wide accesses need.
+  bool packs_buffers() const { return !has_groups(); }
 
   /// Of an elementwise op on operands of this type. By default the ops that no renderer has are Decomposed.
   Support support(Op op, DType type) const;

@@ -328,10 +328,10 @@ void declare_fuzzed_models(CLI::App& command, FuzzFlags& flags) {
       .add_option_function<std::string>(
           "--programs",
           [&campaign](const std::string& kind) {
-            campaign.programs = kind == "models" ? Programs::Models : Programs::Primitives;
+            campaign.programs = kind == "models" ? Programs::Models : kind == "control" ? Programs::Control : Programs::Primitives;
           },
           "What to generate (default: ONNX models for a command, and else primitives)")
-      ->check(CLI::IsMember({"models", "primitives"}));
+      ->check(CLI::IsMember({"control", "models", "primitives"}));
   const auto add_list = [&](const char* flag, const char* item, std::vector<std::string>& items,
                             const char* summary) {
     command.add_option(flag, items, summary)->type_name(item)->delimiter(',')->allow_extra_args(false);

@@ -82,6 +82,10 @@ void bind_fuzzing(nb::module_& module) {
                      return files;
                    })
       .def_ro("reproducer", &Failure::reproducer);
+  nb::enum_<Programs>(module, "Programs")
+      .value("primitives", Programs::Primitives)
+      .value("models", Programs::Models)
+      .value("control", Programs::Control);
   nb::class_<FuzzReport>(module, "FuzzReport")
       .def_ro("cases", &FuzzReport::cases)
       .def_ro("declined", &FuzzReport::declined)
@@ -95,7 +99,7 @@ void bind_fuzzing(nb::module_& module) {
       [](const std::variant<Options, Attempt>& subject, uint64_t seed, int64_t cases,
          std::optional<double> seconds, size_t most_failures, int devices, bool gradients,
          std::pair<int64_t, int64_t> shard, int jobs, double timeout, const std::string& command,
-         std::optional<bool> takes_models, bool optimizes, const Strings& operators,
+         std::optional<Programs> programs, bool optimizes, const Strings& operators,
          const Strings& skipped_operators, const Strings& types, std::optional<double> tolerance,
          const Strings& known_failures) {
         FuzzOptions options{.seed = seed,
@@ -114,7 +118,7 @@ void bind_fuzzing(nb::module_& module) {
                             .types = types,
                             .tolerance = tolerance,
                             .known_failures = known_failures};
-        if (takes_models) options.programs = *takes_models ? Programs::Models : Programs::Primitives;
+        options.programs = programs;
         if (const auto* attempt = std::get_if<Attempt>(&subject)) return fuzz_function(*attempt, options);
         options.subject = std::get<Options>(subject);
         return interruptibly([&](std::stop_token stop) {
@@ -123,7 +127,7 @@ void bind_fuzzing(nb::module_& module) {
         });
       },
       "subject"_a, "seed"_a, "cases"_a, "seconds"_a.none(), "most_failures"_a, "devices"_a, "gradients"_a,
-      "shard"_a, "jobs"_a, "timeout"_a, "command"_a, "takes_models"_a.none(), "optimizes"_a, "operators"_a,
+      "shard"_a, "jobs"_a, "timeout"_a, "command"_a, "programs"_a.none(), "optimizes"_a, "operators"_a,
       "skipped_operators"_a, "types"_a, "tolerance"_a.none(), "known_failures"_a);
   module.def(
       "replay",

@@ -56,6 +56,7 @@ struct FuzzReport {
 enum class Programs : uint8_t {
   Primitives,  ///< Tenet's own ops
   Models,      ///< whole ONNX operators
+  Control,     ///< Tenet's own ops, with a loop and a computed size in each program
 };
 
 struct FuzzOptions {

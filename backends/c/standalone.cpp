@@ -22,23 +22,6 @@ namespace {
 constexpr size_t kLongestMessagePart = 1000;
 constexpr int64_t kMessageBytes = 2 * kLongestMessagePart + 32;
 
-constexpr std::string_view kCopyHelper = R"(
-/* Copies between a row-major tensor of the shape `live` and a buffer that is laid out for `bounds`. */
-static void tn_copy(unsigned char* to, const unsigned char* from, int to_bounds, int rank, const int64_t* live,
-                    const int64_t* bounds, int64_t width) {
-  int64_t dense = width, spread = width;
-  for (int axis = 1; axis < rank; ++axis) dense *= live[axis], spread *= bounds[axis];
-  if (dense * live[0] == 0) return;
-  if (dense == spread) {
-    memcpy(to, from, (size_t)(dense * live[0]));
-    return;
-  }
-  for (int64_t i = 0; i < live[0]; ++i)
-    tn_copy(to + i * (to_bounds ? spread : dense), from + i * (to_bounds ? dense : spread), to_bounds, rank - 1,
-            live + 1, bounds + 1, width);
-}
-)";
-
 bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
 /// The caller's rounding mode or flush-to-zero would change the results.
@@ -128,7 +111,7 @@ const char* {0}_error(const {0}_model* model);
   std::string source() const {
     return fmt::format(
         R"(/* Written by Tenet. Compile it as C11 or later, and link it with the math library. */
-{8}
+{7}
 
 #include <fenv.h>
 #include <math.h>
@@ -136,28 +119,28 @@ const char* {0}_error(const {0}_model* model);
 #include <stdlib.h>
 #include <string.h>
 
-{1}{2}{3}
+{1}{2}
 {0}_model* {0}_create(void) {{
-  unsigned char* const memory = calloc({4}u, 1);
+  unsigned char* const memory = calloc({3}u, 1);
   if (memory == NULL) return NULL;
-{5}  return ({0}_model*)memory;
+{4}  return ({0}_model*)memory;
 }}
 
 void {0}_destroy({0}_model* model) {{ free(model); }}
 
-int {0}_run({0}_model* model{6}) {{
+int {0}_run({0}_model* model{5}) {{
   unsigned char* const memory = (unsigned char*)model;
-  char* const message = (char*)({9});
+  char* const message = (char*)({8});
   message[0] = 0;
-{10}{7}  return 0;
+{9}{6}  return 0;
 }}
 
 const char* {0}_error(const {0}_model* model) {{
   const char* const memory = (const char*)model;
-  return {9};
+  return {8};
 }}
 )",
-        name_, body_.kernels(), copies_ ? kCopyHelper : "", body_.constants(), body_.bytes() + 1, setting_up_,
+        name_, body_.kernels(), body_.constants(), body_.bytes() + 1, setting_up_,
         parameters_, running_, fmt::format("#include \"{}.h\"", name_), message_, admitting_);
   }
 
@@ -181,16 +164,6 @@ const char* {0}_error(const {0}_model* model) {{
 
   std::string type_text(UOp tensor) const {
     return fmt::format("{}[{}]", tensor.dtype(), sizes_text(tensor));
-  }
-
-  std::string copy(const std::string& to, const std::string& from, UOp tensor, bool to_bounds) {
-    if (!tensor.is_symbolic()) return fmt::format("memcpy({}, {}, {});\n", to, from, byte_count(tensor));
-    copies_ = true;
-    return fmt::format(
-        "tn_copy((unsigned char*)({}), (const unsigned char*)({}), {:d}, {}, (const int64_t[]){{{}}}, "
-        "(const int64_t[]){{{}}}, {});\n",
-        to, from, to_bounds, tensor.shape().size(), sizes_text(tensor), fmt::join(tensor.shape(), ", "),
-        byte_size(tensor.dtype()));
   }
 
   /// Code that ends the run where `condition` holds. Without a `value`, the message is just `opening`.
@@ -230,7 +203,7 @@ const char* {0}_error(const {0}_model* model) {{
       return;
     }
     const std::string& place = places_[input.name()] = body_.reserve(byte_count(param));
-    running_ += "  " + copy(place, word, param, true);
+    running_ += "  " + body_.copy_text(place, word, type_of(param)) + "\n";
   }
 
   void add_default(const DeclaredInput& input, const std::string& word) {
@@ -251,8 +224,8 @@ const char* {0}_error(const {0}_model* model) {{
     const std::string& place = states_[state.name()] = places_[state.name()] =
         body_.reserve(byte_count(state.param));
     if (state.default_value)
-      setting_up_ += "  " + copy(place, body_.add_constant(*state.default_value), state.param, true);
-    running_ += fmt::format("  if ({} != NULL) {}", word, copy(place, word, state.param, true));
+      setting_up_ += "  " + body_.copy_text(place, body_.add_constant(*state.default_value), type_of(state.param)) + "\n";
+    running_ += fmt::format("  if ({} != NULL) {}", word, body_.copy_text(place, word, type_of(state.param)) + "\n");
   }
 
   void add_check(const DataCheck& check, const std::string& place) {
@@ -271,7 +244,7 @@ const char* {0}_error(const {0}_model* model) {{
         add_parameter(fmt::format("{}*", c::type_name(tensor.dtype())), "out", name,
                       is_computed ? fmt::format("at most {}{}", tensor.dtype(), to_string(tensor.shape()))
                                   : type_text(tensor));
-    running_ += fmt::format("  if ({} != NULL) {}", word, copy(word, place, tensor, false));
+    running_ += fmt::format("  if ({} != NULL) {}", word, body_.copy_text(word, place, type_of(tensor)) + "\n");
     if (is_computed) {
       const std::string shape =
           add_parameter("int64_t*", "shape", name, fmt::format("i64[{}]", tensor.shape().size()));
@@ -279,7 +252,7 @@ const char* {0}_error(const {0}_model* model) {{
                               sizes_text(tensor), sizeof(int64_t) * tensor.shape().size());
     }
     if (states_.contains(name) && states_.at(name) != place)
-      running_ += "  " + copy(states_.at(name), place, tensor, true);
+      running_ += "  " + body_.copy_text(states_.at(name), place, type_of(tensor)) + "\n";
   }
 
   UOp sink_;
@@ -287,7 +260,6 @@ const char* {0}_error(const {0}_model* model) {{
   c::StandaloneBody body_;
   std::string message_;
   std::unordered_set<UOp> used_;
-  bool copies_ = false;
   std::set<std::string> taken_;
   std::set<std::string> dims_;
   c::StandaloneBody::Places places_;  ///< of the inputs

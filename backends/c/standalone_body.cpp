@@ -10,6 +10,7 @@
 #include "backends/driver/control_flow.h"
 #include "backends/driver/program.h"
 #include "ir/core/control.h"
+#include "ir/core/pitch.h"
 #include "ir/eval/arithmetic.h"
 #include "passes/codegen/linear.h"
 
@@ -24,10 +25,6 @@ std::string value_text(Scalar value) {
   if (is_native && std::isinf(value.as_double())) return value.as_double() < 0 ? "-INFINITY" : "INFINITY";
   Helpers unused;
   return literal(unused, value);
-}
-
-int64_t bytes_from_axis(const TensorType& type, size_t axis) {
-  return element_count(std::span(type.shape).subspan(axis)) * byte_size(type.dtype);
 }
 
 }  // namespace
@@ -81,6 +78,9 @@ Names StandaloneBody::add_kernels(UOp sink, const Places& inputs, const CompileO
         std::ranges::find(rendering.programs, call[0], &std::pair<UOp, ProgramSpec>::first)->second;
     Names arguments;
     std::ranges::transform(call.sources().subspan(1), std::back_inserter(arguments), place_of);
+    for (const UOp state : call.sources().subspan(1)) {
+      for (const Size& size : pitched_sizes(state)) name_size(pitch_of(size).name, size_text(size));
+    }
     Names values;
     for (const SizeVar& variable : program.variables) values.push_back(sizes_.at(variable.name));
     // A task beyond the live sizes does nothing, so all may be run.
@@ -113,7 +113,7 @@ Names StandaloneBody::add_pieces(UOp sink, Places values, const CompileOptions& 
       results = add_program(piece.sink, values, own);
       for (size_t i = 0; i < names.size(); ++i) {
         if (!values.contains(names[i])) values[names[i]] = reserve(byte_count(piece.sink[i]));
-        copy(values.at(names[i]), results[i], type_of(piece.sink[i]));
+        line(copy_text(values.at(names[i]), results[i], type_of(piece.sink[i])));
       }
       --depth_;
       line("}");
@@ -134,16 +134,16 @@ Names StandaloneBody::add_loop(const ControlPlan::Piece& piece, Places values,
                                const CompileOptions& options) {
   const auto& [steps, stops_early, carried, sequences, types] = piece.loop.value();
   Names results;
-  for (const TensorType& type : types) results.push_back(reserve(bytes_from_axis(type, 0)));
+  for (const TensorType& type : types) results.push_back(reserve(element_count(type.shape) * byte_size(type.dtype)));
   for (size_t i = 0; i < carried.size(); ++i)
-    copy(values[carried[i].second] = results[i], values.at(carried[i].first), types[i]);
+    line(copy_text(values[carried[i].second] = results[i], values.at(carried[i].first), types[i]));
   const std::string row = fmt::format("tn_row{}", names_made_++);
   for (const UOp input : find_all(piece.sink, Op::Param)) {
     const auto sequence = std::ranges::find(sequences, input.arg_as<ParamArg>().name,
                                             &std::pair<std::string, std::string>::second);
     if (sequence != sequences.end())
       values[sequence->second] =
-          fmt::format("{} + {} * {}", values.at(sequence->first), row, byte_count(input));
+          fmt::format("{} + {} * {}", values.at(sequence->first), row, bytes_text(type_of(input)));
   }
   Names conditions;
   if (steps) conditions.push_back(fmt::format("{} < {}", row, size_text(*steps)));
@@ -153,28 +153,39 @@ Names StandaloneBody::add_loop(const ControlPlan::Piece& piece, Places values,
   ++depth_;
   const Names given = add_program(piece.sink, values, options);
   for (size_t i = 0; i < given.size(); ++i) {
-    copy(i < carried.size() ? results[i]
-                            : fmt::format("{} + {} * {}", results[i], row, bytes_from_axis(types[i], 1)),
-         given[i], type_of(piece.sink[i]));
+    const std::string place =
+        i < carried.size() ? results[i] : fmt::format("{} + {} * {}", results[i], row, bytes_text(types[i], 1));
+    line(copy_text(place, given[i], type_of(piece.sink[i])));
   }
   --depth_;
   line("}");
-  if (!stops_early || results.size() == carried.size()) return results;
+  if (!stops_early) return results;
   // The rows that were not reached are zeros, unless the last run wrote them.
-  const std::string written = fmt::format("*(int64_t*)({})", reserve(sizeof(int64_t)));
   for (size_t i = carried.size(); i < results.size(); ++i) {
-    line(fmt::format("if ({0} > {1}) memset({2} + {1} * {3}, 0, (size_t)({0} - {1}) * {3});", written, row,
-                     results[i], bytes_from_axis(types[i], 1)));
+    const std::string written = fmt::format("*(size_t*)({})", reserve(sizeof(size_t)));
+    const std::string reached = fmt::format("(size_t){} * {}", row, bytes_text(types[i], 1));
+    line(fmt::format("if ({0} > {1}) memset({2} + {1}, 0, {0} - {1});", written, reached, results[i]));
+    line(fmt::format("{} = {};", written, reached));
   }
-  line(fmt::format("{} = {};", written, row));
   return results;
 }
 
-void StandaloneBody::copy(const std::string& to, const std::string& from, const TensorType& type) {
-  const std::string bytes = type.sizes.empty() ? fmt::to_string(bytes_from_axis(type, 0))
-                                               : fmt::format("(size_t)({}) * {}", size_text(type.sizes[0]),
-                                                             bytes_from_axis(type, 1));
-  line(fmt::format("memcpy({}, {}, {});", to, from, bytes));
+std::string StandaloneBody::bytes_text(const TensorType& type, size_t axis) const {
+  int64_t fixed = byte_size(type.dtype);
+  std::string symbolic;
+  for (const Sizes sizes = type.all_sizes(); const Size& size : std::span(sizes).subspan(axis)) {
+    if (size.is_fixed()) {
+      fixed *= size.constant();
+    } else {
+      symbolic += fmt::format("(size_t)({}) * ", size_text(size));
+    }
+  }
+  return symbolic + fmt::to_string(fixed);
+}
+
+std::string StandaloneBody::copy_text(const std::string& to, const std::string& from,
+                                      const TensorType& type) const {
+  return fmt::format("memcpy({}, {}, {});", to, from, bytes_text(type));
 }
 
 }  // namespace tenet::c

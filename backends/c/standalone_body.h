@@ -1,7 +1,7 @@
 #pragma once
 
 // The statements of stand-alone C that run a program's kernels. They work on one block, `memory`, in which
-// every tensor is laid out for its bounds, and on `scratch`.
+// every tensor is packed at the start of room for its bounds, and on `scratch`.
 
 #include "backends/driver/engine.h"
 #include "passes/control_plan.h"
@@ -20,6 +20,8 @@ class StandaloneBody {
   /// From now on, this C variable holds the size.
   void name_size(const std::string& size, std::string variable) { sizes_[size] = std::move(variable); }
   std::string size_text(const Size& size) const;
+  /// The statement that copies a tensor's live elements.
+  std::string copy_text(const std::string& to, const std::string& from, const TensorType& type) const;
 
   /// Adds what computes a Stage::Tensor program, and gives the places of its results.
   Names add_program(UOp sink, const Places& inputs, const CompileOptions& options);
@@ -37,7 +39,8 @@ class StandaloneBody {
   Names add_kernels(UOp sink, const Places& inputs, const CompileOptions& options);
   Names add_pieces(UOp sink, Places values, const CompileOptions& options);
   Names add_loop(const ControlPlan::Piece& piece, Places values, const CompileOptions& options);
-  void copy(const std::string& to, const std::string& from, const TensorType& type);
+  /// Of the live elements along `axis` and those after it.
+  std::string bytes_text(const TensorType& type, size_t axis = 0) const;
   void line(const std::string& text) { every_run_ += std::string(2 * depth_, ' ') + text + '\n'; }
 
   std::map<std::string, std::string> sizes_;

@@ -100,13 +100,13 @@ class GpuExecutable final : public Executable {
     FunctionHandle function = stream_.function(spec.name, spec.shared_bytes);
     // Beyond the live sizes a buffer holds anything, which kernels may load and then discard.
     if (driver_.is_simulated() && !binder_.variables().empty()) driver_.allow_unwritten_reads(function);
-    kernels_.push_back({function, SizedLaunch(std::move(spec), binder_)});
+    kernels_.push_back({function, SizedLaunch(std::move(spec), binder_.variables())});
   }
 
   /// Gives a slot its memory, unless it has some.
   void place(size_t slot, const Leaves& leaves, const Image& image) {
     if (addresses_[slot] != 0) return;
-    const auto [kind, number, bytes] = slots_[slot];
+    const auto [kind, number, bytes, live_bytes] = slots_[slot];
     if (kind == Slot::Kind::Param && binder_.param(slot).is_state) {
       addresses_[slot] = (states_[slot] = std::make_shared<Block>(choice_, bytes))->address();
       return fill(slot, std::byte{0});
@@ -184,7 +184,7 @@ class GpuExecutable final : public Executable {
       if (sources_[slot]) gpu_bytes_of(*sources_[slot])->block().copy_to(addresses_[slot], bytes, stream_);
       if (on_gpu(*given, slot) == nullptr) upload(addresses_[slot], staging_[slot], bytes);
     }
-    for (Kernel& kernel : kernels_) kernel.sizes.update(binder_);
+    for (Kernel& kernel : kernels_) kernel.sizes.update(binder_.values());
     // The simulator knows what was never written, which poison would hide.
     if (guards_memory_ && (runs_ > 0 || !driver_.is_simulated())) poison();
   }

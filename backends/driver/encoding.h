@@ -21,23 +21,20 @@ auto fields_of(T& value) {
     auto& [a] = value;
     return std::tie(a);
   } else if constexpr (OneOf<T, IotaArg, PadArg, ShrinkArg, ShardArg, ReduceArg, NamedArg, Size::Term,
-                             Formula::Step, Launch>) {
+                             Formula::Step, Launch, Pitch>) {
     auto& [a, b] = value;
     return std::tie(a, b);
-  } else if constexpr (OneOf<T, RangeArg, SizeVar, Slot>) {
+  } else if constexpr (OneOf<T, RangeArg, SizeVar>) {
     auto& [a, b, c] = value;
     return std::tie(a, b, c);
-  } else if constexpr (OneOf<T, VarArg>) {
+  } else if constexpr (OneOf<T, VarArg, Slot>) {
     auto& [a, b, c, d] = value;
     return std::tie(a, b, c, d);
   } else if constexpr (OneOf<T, ParamArg, BufferArg>) {
     auto& [a, b, c, d, e] = value;
     return std::tie(a, b, c, d, e);
-  } else if constexpr (OneOf<T, Image>) {
-    auto& [a, b, c, d, e, f, g, h] = value;
-    return std::tie(a, b, c, d, e, f, g, h);
   } else {
-    static_assert(OneOf<T, LaunchSpec>);
+    static_assert(OneOf<T, Image, LaunchSpec>);
     auto& [a, b, c, d, e, f, g, h, i] = value;
     return std::tie(a, b, c, d, e, f, g, h, i);
   }

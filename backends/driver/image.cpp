@@ -1,11 +1,16 @@
 #include "backends/driver/image.h"
 
+#include <set>
+
+#include "ir/core/pitch.h"
+#include "ir/core/symbolic.h"
+
 namespace tenet {
 namespace {
 
 class SlotTable {
  public:
-  SlotTable(const Leaves& leaves, const MemoryPlan& plan, Image& image) : plan_(plan), image_(image) {
+  SlotTable(const Leaves& leaves, const MemoryPlan& plan, Image& image) : sizes_(leaves.sizes), plan_(plan), image_(image) {
     for (size_t i = 0; i < leaves.params.size(); ++i) {
       slots_.emplace(leaves.params[i], i);
       image.slots.push_back({Slot::Kind::Param, static_cast<int64_t>(i), byte_count(leaves.params[i])});
@@ -38,21 +43,47 @@ class SlotTable {
       return {Slot::Kind::Literal, std::ssize(image_.literals) - 1, byte_count(buffer)};
     }
     const auto offset = plan_.offsets.find(buffer);
-    if (offset != plan_.offsets.end()) return {Slot::Kind::Arena, offset->second, byte_count(buffer)};
-    return {Slot::Kind::Own, 0, byte_count(buffer)};
+    if (offset == plan_.offsets.end()) return {Slot::Kind::Own, 0, byte_count(buffer)};
+    return {Slot::Kind::Arena, offset->second, byte_count(buffer), live_bytes(buffer)};
   }
 
+  Formula live_bytes(UOp buffer) const {
+    if (!buffer.is_symbolic()) return {{{Op::Const, byte_count(buffer)}}};
+    Graph& graph = buffer.graph();
+    UOp bytes = graph.index(byte_size(buffer.dtype()));
+    for (const Size& size : buffer.sizes()) bytes = graph.make(Op::Mul, {bytes, size_node(graph, size)});
+    return Formula::of(bytes, sizes_);
+  }
+
+  std::span<const SizeVar> sizes_;
   const MemoryPlan& plan_;
   Image& image_;
   std::unordered_map<UOp, size_t> slots_;
   std::map<Extent, int64_t> data_;
 };
 
+std::vector<Pitch> pitches_in(std::span<const UOp> calls, std::span<const SizeVar> variables) {
+  std::set<Size> seen;
+  std::vector<Pitch> pitches;
+  for (const UOp call : calls) {
+    for (const UOp state : call.sources().subspan(1)) {
+      for (const Size& size : pitched_sizes(state)) {
+        if (seen.insert(size).second)
+          pitches.push_back({pitch_of(size), Formula::of(size_node(call.graph(), size), variables)});
+      }
+    }
+  }
+  return pitches;
+}
+
 }  // namespace
+
+Leaves::Leaves(UOp sink)
+    : params(find_all(sink, Op::Param)), data(find_all(sink, Op::Data)), sizes(size_variables(sink)) {}
 
 Image image_of(const Leaves& leaves, const Rendering& rendering) {
   const auto& [kernel_graph, plan, programs] = rendering;
-  Image image{.arena_bytes = plan.arena_bytes};
+  Image image{.arena_bytes = plan.arena_bytes, .pitches = pitches_in(plan.every_run, leaves.sizes)};
   std::unordered_map<UOp, size_t> kernel_of;
   for (const auto& [kernel, program] : programs) {
     kernel_of.emplace(kernel, image.kernels.size());

@@ -9,10 +9,11 @@ namespace tenet {
 
 /// The leaves of a Stage::Tensor program, in an order that depends only on its structure.
 struct Leaves {
-  explicit Leaves(UOp sink) : params(find_all(sink, Op::Param)), data(find_all(sink, Op::Data)) {}
+  explicit Leaves(UOp sink);
 
   UOps params;
   UOps data;
+  std::vector<SizeVar> sizes;  ///< the variables of an Image's own formulas
 };
 
 /// Where a buffer lives.
@@ -27,7 +28,13 @@ struct Slot {
 
   Kind kind;
   int64_t number;
-  int64_t bytes;
+  int64_t bytes;  ///< at the bounds
+  Formula live_bytes = {};  ///< of a buffer in the arena
+};
+
+struct Pitch {
+  SizeVar variable;
+  Formula value;
 };
 
 struct Launch {
@@ -42,6 +49,7 @@ struct Image {
   std::vector<std::string> literals;
   std::vector<Slot> slots;  ///< first one for each Param, in order
   int64_t arena_bytes = 0;
+  std::vector<Pitch> pitches;
   std::vector<Launch> once;
   std::vector<Launch> every_run;
   std::vector<size_t> results;  ///< slots

@@ -128,7 +128,7 @@ Rendering Pipeline::rendered(const Renderer& renderer) {
                                  get_program(graph.kernels.at(call[0]), std::move(name), renderer, context_));
     context_.notify(&Observer::kernel_rendered, call[0], result.programs.back().second);
   }
-  result.plan = plan_memory(graph.kernel_graph, !context_.target().has_groups());
+  result.plan = plan_memory(graph.kernel_graph);
   context_.notify(&Observer::memory_planned, graph.kernel_graph, result.plan);
   return result;
 }

@@ -126,23 +126,43 @@ class CpuBodyWriter final : public BodyWriter {
     return out_.binary("xor", mask, out_.broadcast(never, mask.type.lanes));
   }
 
+  /// The parts of a gate that are the same in every lane, and the others. Either is empty if it always holds.
+  std::pair<std::optional<Value>, std::optional<Value>> split_gate(UOp gate, int64_t lanes) {
+    std::optional<Value> uniform;
+    std::optional<Value> mask;
+    for (UOps pending = {gate}; !pending.empty();) {
+      const UOp part = pending.back();
+      pending.pop_back();
+      const bool is_uniform = lanes == 1 || part.shape().empty();
+      if (!is_uniform && part.op() == Op::And) {
+        pending.insert(pending.end(), {part[0], part[1]});
+      } else if (!part.facts().is_true()) {
+        std::optional<Value>& all = is_uniform ? uniform : mask;
+        const Value own = is_uniform ? values_.at(part) : widened(part, lanes);
+        all = all ? out_.binary("and", *all, own) : own;
+      }
+    }
+    return {uniform, mask};
+  }
+
+  // A branch costs far less than a mask, above all on AMD's AVX2 chips.
   void write_store(UOp store) override {
     const int64_t lanes = lanes_of(store);
     const int alignment = byte_size(store[1].dtype());
-    const bool gated = !store[2].facts().is_true();
     const Value pointer = pointer_for(store, lanes);
     const Value value = to_memory(store, lanes);
-    if (pointer.type.lanes > 1 || (gated && lanes > 1)) {
-      const Value gate = widened(store[2], lanes);
+    const auto [uniform, mask] = split_gate(store[2], lanes);
+    if (uniform) open_branch(*uniform);
+    if (pointer.type.lanes > 1 || mask) {
+      const Value gate = mask ? *mask : integer({"i1", lanes}, 1);
       const bool is_float_value = !value.type.element.starts_with('i');
       out_.statement("call void @llvm.masked.{}({}, {} align {} {}, {})",
                      pointer.type.lanes > 1 ? "scatter" : "store", value, pointer.type, alignment,
                      pointer.name, is_float_value ? gate : hidden(gate));
-      return;
+    } else {
+      out_.statement("store {}, {}, align {}", value, pointer, alignment);
     }
-    if (gated) open_branch(values_.at(store[2]));
-    out_.statement("store {}, {}, align {}", value, pointer, alignment);
-    if (gated) close_branch();
+    if (uniform) close_branch();
   }
 
   ScratchLayout scratch_;

@@ -49,9 +49,8 @@ std::optional<size_t> Binder::state_named(std::string_view name) const {
   return std::nullopt;
 }
 
-SizedLaunch::SizedLaunch(LaunchSpec spec, const Binder& binder)
+SizedLaunch::SizedLaunch(LaunchSpec spec, std::span<const SizeVar> known)
     : spec_(std::move(spec)), values_(spec_.variables.size()) {
-  const std::vector<SizeVar>& known = binder.variables();
   for (const SizeVar& variable : spec_.variables) {
     const auto found = std::ranges::find(known, variable);
     if (found == known.end()) fail<InternalError>("a pass added the size `{}`", variable.name);
@@ -60,9 +59,9 @@ SizedLaunch::SizedLaunch(LaunchSpec spec, const Binder& binder)
   if (values_.empty()) dims_ = spec_.launch_dims(values_);
 }
 
-void SizedLaunch::update(const Binder& binder) {
+void SizedLaunch::update(std::span<const int64_t> values) {
   if (values_.empty()) return;
-  for (size_t i = 0; i < values_.size(); ++i) values_[i] = binder.values()[positions_[i]];
+  for (size_t i = 0; i < values_.size(); ++i) values_[i] = values[positions_[i]];
   dims_ = spec_.launch_dims(values_);
 }
 

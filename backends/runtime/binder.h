@@ -38,10 +38,11 @@ class Binder {
 /// A kernel's launch, at the sizes of one run.
 class SizedLaunch {
  public:
-  SizedLaunch(LaunchSpec spec, const Binder& binder);
+  /// `known` holds each of the spec's variables.
+  SizedLaunch(LaunchSpec spec, std::span<const SizeVar> known);
 
-  /// To the sizes of its last `bind`. Allocates nothing. A kernel without variables does not need it.
-  void update(const Binder& binder);
+  /// To these values of the known variables. Allocates nothing. A kernel without variables does not need it.
+  void update(std::span<const int64_t> values);
 
   const LaunchSpec& spec() const { return spec_; }
   const Ints& values() const { return values_; }
@@ -49,7 +50,7 @@ class SizedLaunch {
 
  private:
   LaunchSpec spec_;
-  std::vector<size_t> positions_;  ///< where the binder has each of the spec's variables
+  std::vector<size_t> positions_;  ///< of the spec's variables among the known ones
   Ints values_;
   LaunchDims dims_{};
 };

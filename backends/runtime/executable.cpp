@@ -9,6 +9,7 @@
 #include "backends/runtime/binder.h"
 #include "backends/runtime/constant_pool.h"
 #include "backends/runtime/fences.h"
+#include "backends/runtime/live_layout.h"
 #include "backends/runtime/memory.h"
 #include "support/stopwatch.h"
 
@@ -33,6 +34,7 @@ class CpuExecutable final : public Executable {
   CpuExecutable(UOp sink, const Leaves& leaves, Image image, const Backend& backend,
                 const CompileOptions& options)
       : binder_(sink, leaves.params),
+        layout_(image, binder_),
         library_(backend.load(image.objects)),
         runtime_(target_of(options).cores, most_scratch(image)),
         arena_(image.arena_bytes, binder_.variables().empty() ? Pages::Use::Whole : Pages::Use::Part),
@@ -47,7 +49,7 @@ class CpuExecutable final : public Executable {
     if (std::ranges::none_of(leaves.params, is_state)) cancellation_ = options.cancellation;
     for (LaunchSpec& spec : image.kernels) {
       const CpuKernel entry = library_->kernel(spec.name);
-      kernels_.push_back({entry, SizedLaunch(std::move(spec), binder_)});
+      kernels_.push_back({entry, SizedLaunch(std::move(spec), layout_.variables())});
     }
     for (size_t slot = 0; slot < buffers_.size(); ++slot)
       place(buffers_[slot], image.slots[slot], leaves, image);
@@ -82,11 +84,18 @@ class CpuExecutable final : public Executable {
     // Unless memory is guarded, a run with states cannot fail from here on, so it changes them wholly or not
     // at all.
     set_states();
+    lay_out();
     if (fences_) poison();
-    for (Kernel& kernel : kernels_) kernel.sizes.update(binder_);
     for (const Launch& launch : every_run_) call(launch);
     give_results();
     ++runs_;
+  }
+
+  void lay_out() {
+    layout_.update(binder_);
+    for (const LiveLayout::Place& place : layout_.places())
+      buffers_[place.slot].address = arena_.data() + place.start;
+    for (Kernel& kernel : kernels_) kernel.sizes.update(layout_.values());
   }
 
   struct Kernel {
@@ -109,7 +118,6 @@ class CpuExecutable final : public Executable {
     size_t slot;
     TensorType type;
     Shape live;
-    bool owns_slot;               ///< no earlier result is the same buffer
     std::optional<size_t> state;  ///< the slot of the state that it is to be copied to
   };
 
@@ -145,7 +153,7 @@ class CpuExecutable final : public Executable {
                                           : Array(sink[i].dtype(), sink[i].shape()));
         buffer.is_fresh = true;
       }
-      Result& result = results_.emplace_back(slots[i], type_of(sink[i]), sink[i].shape(), !buffer.is_result);
+      Result& result = results_.emplace_back(slots[i], type_of(sink[i]), sink[i].shape());
       buffer.is_result = true;
       values_.push_back(buffer.memory->reshaped(result.live));
       result_addresses_.push_back(buffer.address);
@@ -185,7 +193,8 @@ class CpuExecutable final : public Executable {
            std::ranges::none_of(every_run_, writes_it);
   }
 
-  /// Kernels read the caller's memory, unless its layout differs or it is a result that this run overwrites.
+  /// Kernels read the caller's memory, unless it is a result that this run overwrites, or is smaller than the
+  /// bounds, up to which they may read.
   void take_inputs() {
     for (size_t slot = 0; slot < copies_.size(); ++slot) {
       const Array* given = binder_.given(slot);
@@ -198,10 +207,8 @@ class CpuExecutable final : public Executable {
         copy.source = nullptr;
       } else if (given->shape() != param.shape ||
                  std::ranges::binary_search(result_addresses_, copy.source, std::less())) {
-        const int64_t width = byte_size(param.dtype);
-        if (copy.pages.data() == nullptr)
-          copy.pages = Pages(element_count(param.shape) * width, Pages::Use::Part);
-        spread_to_bounds(copy.source, copy.pages.data(), given->shape(), param.shape, width);
+        if (copy.pages.data() == nullptr) copy.pages = Pages(buffers_[slot].bytes, Pages::Use::Part);
+        std::copy_n(copy.source, given->byte_count(), copy.pages.data());
         copy.source = copy.pages.data();
       }
       if (!param.is_state) buffers_[slot].address = const_cast<std::byte*>(copy.source);
@@ -240,12 +247,11 @@ class CpuExecutable final : public Executable {
 
   void give_results() {
     for (size_t i = 0; i < results_.size(); ++i) {
-      auto& [slot, type, live, owns_slot, state] = results_[i];
+      auto& [slot, type, live, state] = results_[i];
       const Buffer& buffer = buffers_[slot];
       if (state) std::memcpy(buffers_[*state].address, buffer.address, values_[i].byte_count());
       if (type.sizes.empty()) continue;
       for (size_t axis = 0; axis < live.size(); ++axis) live[axis] = binder_.value_of(type.sizes[axis]);
-      if (owns_slot) close_gaps(buffer.address, live, type.shape, byte_size(type.dtype));
       if (values_[i].shape() != live) values_[i] = buffer.memory->prefix(live);
     }
   }
@@ -257,6 +263,7 @@ class CpuExecutable final : public Executable {
   };
 
   Binder binder_;
+  LiveLayout layout_;
   std::unique_ptr<Library> library_;
   CpuRuntime runtime_;
   Pages arena_;

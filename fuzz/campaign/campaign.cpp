@@ -23,7 +23,7 @@ constexpr double kTimeoutsPerExamination = 100;
 
 /// Campaigns on gradients and on devices leave the rewriter and the loop actions to the others.
 bool is_within_reach(const Goal& goal, const Subject& subject, const Target& target) {
-  if (subject.takes_models) return false;
+  if (subject.takes_models || subject.needs_control_flow) return false;
   if (goal.kind == Goal::Kind::Op && goal.op >= Op::Scan && goal.op <= Op::Let)
     return !subject.is_outside() && !subject.gradients && subject.devices == 1;
   if (subject.is_outside()) return goal.kind == Goal::Kind::Op;
@@ -169,6 +169,7 @@ std::string command_for(const Campaign& campaign, int64_t number) {
   if (!options.gpu.arch.empty()) flags += " --arch " + options.gpu.arch;
   if (options.threads != 0) flags += fmt::format(" --threads {}", options.threads);
   if (campaign.subject.gradients) flags += " --grad";
+  if (campaign.subject.needs_control_flow) flags += " --programs control";
   if (campaign.subject.devices > 1) flags += fmt::format(" --devices {}", campaign.subject.devices);
   if (options.allreduce != Allreduce::Automatic) flags += fmt::format(" --allreduce {}", options.allreduce);
   for (const Rule* rule : options.disabled_rules) flags += " --disable " + rule->name();

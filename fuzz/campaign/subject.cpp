@@ -33,6 +33,7 @@ Case Subject::case_at(Graph& graph, uint64_t seed, int64_t number) const {
     return sample;
   }
   if (is_outside()) return generate_portable_case(graph, seed, number);
+  if (needs_control_flow) return generate_control_case(graph, seed, number, compile.math);
   if (gradients) return generate_smooth_case(graph, seed, number, compile.math);
   return devices > 1 ? generate_sharded_case(graph, seed, number, compile.math, devices)
                      : generate_case(graph, seed, number, compile.math, true);

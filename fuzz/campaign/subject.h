@@ -23,6 +23,8 @@ struct Subject {
   bool is_foreign = false;
   /// Whether the cases are models of whole ONNX operators, and not programs of primitives.
   bool takes_models = false;
+  /// Whether each program has a loop and a computed size.
+  bool needs_control_flow = false;
   ModelFilter filter;
   /// Whether the command gives back a model, and not its results.
   bool optimizes = false;

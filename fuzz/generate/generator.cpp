@@ -4,17 +4,20 @@
 #include <ranges>
 
 #include "fuzz/campaign/coverage.h"
+#include "fuzz/generate/control_flow.h"
 #include "fuzz/generate/patterns.h"
 #include "fuzz/generate/shards.h"
 #include "fuzz/generate/steps.h"
 #include "fuzz/judge/gradients.h"
 #include "ir/core/calls.h"
+#include "ir/core/control.h"
 #include "ir/core/typing.h"
 
 namespace tenet::fuzz {
 namespace {
 
 constexpr size_t kMostOutputs = 4;
+constexpr int kControlFlowSteps = 4;
 constexpr int kMostAimedSteps = 2000;
 /// More than there are goals.
 constexpr int64_t kGoalStride = 10'000;
@@ -132,6 +135,26 @@ Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, b
   result.math = math;
   result.random_actions = random_actions;
   return result;
+}
+
+Case generate_control_case(Graph& graph, uint64_t seed, int64_t number, MathMode math) {
+  Random random(seed, number);
+  while (true) {
+    Draft draft(graph, random,
+                {.has_exact_sums = math != MathMode::Exact && random.percent(50),
+                 .has_control_flow = true,
+                 .is_exact = math == MathMode::Exact});
+    for (int step = 0; step < kControlFlowSteps; ++step) {
+      if (const UOp tensor = attempted(draft, random_control_flow, draft.subject())) draft.offer(tensor);
+    }
+    Case result = completed(draft);
+    const UOps nodes = toposort(result.sink);
+    if (std::ranges::none_of(nodes, is_loop_call) || std::ranges::count(nodes, Op::Measure, &UOp::op) == 0)
+      continue;
+    result.math = math;
+    if (random.percent(50)) result.random_actions = random.bits();
+    return result;
+  }
 }
 
 Case generate_sharded_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, int devices) {

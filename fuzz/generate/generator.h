@@ -29,6 +29,9 @@ int64_t aimed_case(size_t goal, int64_t attempt);
 Case generate_case(Graph& graph, uint64_t seed, int64_t number, MathMode math = MathMode::Exact,
                    bool has_control_flow = false);
 
+/// The same, with a loop and a computed size that the results need. None is aimed.
+Case generate_control_case(Graph& graph, uint64_t seed, int64_t number, MathMode math);
+
 /// The same, with tensors sharded or copied over 2 to `devices` devices.
 Case generate_sharded_case(Graph& graph, uint64_t seed, int64_t number, MathMode math, int devices);
 

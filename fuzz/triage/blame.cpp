@@ -52,7 +52,7 @@ class History final : public Observer {
     original_ = originals_.contains(before) ? originals_.at(before) : before;
   }
 
-  void kernel_lowered(UOp kernel, UOp /*linear*/) override {
+  void kernel_lowered(UOp kernel, UOp /*linear*/, const Target& /*target*/) override {
     for (auto step = steps.rbegin(); step != steps.rend() && step->program && !step->original; ++step)
       step->original = kernel;
     original_ = kernel;

@@ -7,6 +7,7 @@
 
 #include "ir/core/calls.h"
 #include "ir/core/computed_sizes.h"
+#include "ir/core/pitch.h"
 #include "ir/core/places.h"
 #include "ir/core/postorder.h"
 #include "ir/core/symbolic.h"
@@ -162,7 +163,7 @@ class Checker {
   void variables(UOp root) const {
     const std::vector<SizeVar> all = variables_named_in({&root, 1});
     for (size_t i = 0; i < all.size(); ++i) {
-      if (all[i].name == kCoreId || by_key_.contains(all[i].name))
+      if (all[i].name == kCoreId || is_pitch(all[i].name) || by_key_.contains(all[i].name))
         require(false, root, fmt::format("the name `{}` is taken, so no size may have it", all[i].name));
       if (i > 0 && all[i].name == all[i - 1].name)
         require(false, root, fmt::format("two sizes are called `{}`", all[i].name));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "ir/core/pitch.h"
 #include "ir/core/places.h"
 #include "ir/core/typing.h"
 #include "ir/eval/arithmetic.h"
@@ -65,8 +66,10 @@ Scalar Machine::lane_value(UOp node, size_t position) {
     case Op::Reduce: return reduce(node, position);
     case Op::Load: return load(node, position);
     case Op::Var: {
-      const std::string& name = node.arg_as<VarArg>().name;
-      if (name == kCoreId) return Scalar::from_int(node.dtype(), core_id_);
+      const auto& [name, type, least, greatest] = node.arg_as<VarArg>();
+      if (name == kCoreId) return Scalar::from_int(type, core_id_);
+      // Memory here is laid out for the bounds.
+      if (is_pitch(name) && greatest) return Scalar::from_int(type, *greatest);
       const auto found = sizes_.find(name);
       if (found == sizes_.end()) fail("the variable `{}` has no value", name);
       return Scalar::from_int(node.dtype(), found->second);

@@ -1,6 +1,8 @@
 #include "passes/codegen/lower.h"
 
 #include "ir/core/build.h"
+#include "ir/core/pitch.h"
+#include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/math.h"
 #include "passes/codegen/gate_fills.h"
@@ -11,20 +13,41 @@
 #include "passes/kernel.h"
 #include "passes/link.h"
 #include "passes/observer.h"
+#include "passes/schedule/nest_edits.h"
 
 namespace tenet {
 namespace {
 
+UOp packed_offset(UOp index) {
+  Graph& graph = index.graph();
+  UOp offset;
+  for (const AxisGroup& group : axis_groups(index[0])) {
+    const UOp first = index[1 + group.first];
+    offset = offset ? offset * size_node(graph, Size(pitch_of(group.size))) + first : first;
+    for (size_t axis = group.first + 1; axis < group.end; ++axis)
+      offset = offset * index[0].shape()[axis] + index[1 + axis];
+  }
+  return offset ? offset : graph.index(0);
+}
+
 /// Every Index becomes a flat Address, gated by its bounds. Simplifying then drops the gates that hold.
-UOp flatten_addresses(UOp kernel, PassContext& /*context*/) {
+UOp flatten_addresses(UOp kernel, PassContext& context) {
   const auto accesses = [](UOp node) { return node.op() == Op::Load || node.op() == Op::Store; };
-  return lower_each(kernel, accesses, [](UOp access) {
+  return lower_each(kernel, accesses, [&](UOp access) {
+    Graph& graph = access.graph();
     const UOp index = access[0];
+    const UOp buffer = index[0];
+    const bool is_packed =
+        context.target().packs_buffers() && buffer.is_symbolic() && in_space(buffer, Space::Argument);
     UOps sources(access.sources().begin(), access.sources().end());
-    sources[0] = access.graph().make(Op::Address, {index[0], flat_offset(index)}, int64_t{1});
-    const Shape& shape = index[0].shape();
-    for (size_t axis = 0; axis < shape.size(); ++axis)
-      sources.back() = sources.back() & within(index[1 + axis], shape[axis]);
+    sources[0] =
+        graph.make(Op::Address, {buffer, is_packed ? packed_offset(index) : flat_offset(index)}, int64_t{1});
+    UOp& gate = sources.back();
+    // Beyond the live sizes lies another row, or another buffer.
+    if (is_packed && access.op() == Op::Store)
+      gate = gate & live_gate(graph, index.sources().subspan(1), buffer.sizes());
+    for (size_t axis = 0; axis < buffer.shape().size(); ++axis)
+      gate = gate & within(index[1 + axis], buffer.shape()[axis]);
     return access.with_sources(sources);
   });
 }
@@ -115,7 +138,7 @@ UOp full_rewrite(UOp kernel, PassContext& context) {
   const UOp linear = linearize(kernel);
   check_indices_fit(linear);
   check_lowered(linear, context.target());
-  context.notify(&Observer::kernel_lowered, original, linear);
+  context.notify(&Observer::kernel_lowered, original, linear, context.target());
   return context.checked("linearize", linear, Stage::Linear);
 }
 

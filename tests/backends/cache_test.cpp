@@ -188,7 +188,7 @@ TEST_F(Compiled, OtherWeightsRunThePassesButNotLlvm) {
 
 TEST_F(Compiled, ObserversSeeEverythingAndLlvmIsStillSkipped) {
   struct Counter : Observer {
-    void kernel_lowered(UOp /*kernel*/, UOp /*linear*/) override { ++events; }
+    void kernel_lowered(UOp /*kernel*/, UOp /*linear*/, const Target& /*target*/) override { ++events; }
     void memory_planned(UOp /*kernel_graph*/, const MemoryPlan& /*plan*/) override { events += 1000; }
     int events = 0;
   } cold, warm;

@@ -38,7 +38,7 @@ class CompilationValidator final : public Observer {
   void action_applied(UOp before, const Action& action, UOp after) override;
 
   // Safety: Check::Bounds, Overflow, Coverage and Race.
-  void kernel_lowered(UOp kernel, UOp linear) override;
+  void kernel_lowered(UOp kernel, UOp linear, const Target& target) override;
 
   // Order: Check::Order and Memory.
   void writes_ordered(UOp before, UOp after) override;

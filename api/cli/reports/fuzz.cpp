@@ -124,6 +124,7 @@ Json identity_of(const FuzzOptions& campaign) {
                    {"exec", unless_empty(campaign.command)}};
   if (subject.cpu != Options().cpu) identity["cpu"] = subject.cpu;
   if (campaign.takes_models()) identity["programs"] = "models";
+  if (campaign.programs == Programs::Control) identity["programs"] = "control";
   if (campaign.optimizes) identity["optimizer"] = true;
   if (!campaign.operators.empty()) identity["operators"] = campaign.operators;
   if (!campaign.skipped_operators.empty()) identity["skipped_operators"] = campaign.skipped_operators;

@@ -43,6 +43,7 @@ fuzzer::Subject subject_of(const FuzzOptions& options) {
                           .devices = options.devices,
                           .gradients = options.gradients,
                           .takes_models = options.takes_models(),
+                          .needs_control_flow = options.programs == Programs::Control,
                           .filter = {options.operators, options.skipped_operators},
                           .optimizes = options.optimizes,
                           .tolerance = options.tolerance};
@@ -53,6 +54,8 @@ fuzzer::Subject subject_of(const FuzzOptions& options) {
   }
   if (subject.takes_models && (options.gradients || options.devices > 1))
     refuse("a campaign on gradients or on devices takes primitives, and not models");
+  if (subject.needs_control_flow && (options.gradients || options.devices > 1 || subject.is_outside()))
+    refuse("a campaign on control flow takes one of Tenet's back ends, and no gradients or devices");
   if (!subject.takes_models && (options.optimizes || !subject.filter.is_empty()))
     refuse("an optimiser, and a choice of operators or types, need --programs models");
   if (options.command.empty() && (options.optimizes || options.tolerance))

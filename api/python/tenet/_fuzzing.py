@@ -99,7 +99,7 @@ def fuzz(
     timeout: float = 60,
     command: str = "",
     optimizes: bool = False,
-    programs: Literal["models", "primitives"] | None = None,
+    programs: Literal["control", "models", "primitives"] | None = None,
     operators: Sequence[str] = (),
     skip_operators: Sequence[str] = (),
     types: Sequence[str] = (),
@@ -112,8 +112,8 @@ def fuzz(
     The arguments from `devices` on are not for a function. `command` is tested as by `tenet fuzz --exec`,
     or with `optimizes` as by `--optimizer`. The rest are that command's flags.
     """
-    if programs not in (None, "models", "primitives"):
-        raise ValueError(f'programs must be "models" or "primitives", not {programs!r}')
+    if programs not in (None, "control", "models", "primitives"):
+        raise ValueError(f'programs must be "control", "models" or "primitives", not {programs!r}')
     if backend is None:
         backend = Options(math="exact")
     if not isinstance(backend, Options) and not callable(backend):
@@ -134,7 +134,7 @@ def fuzz(
             jobs,
             timeout,
             command,
-            None if programs is None else programs == "models",
+            None if programs is None else _native.Programs[programs],
             optimizes,
             list(operators),
             list(skip_operators),

@@ -7,6 +7,7 @@
 #include "front/onnx/operator.h"
 #include "front/ops/neural.h"
 #include "front/ops/reduction.h"
+#include "ir/eval/arithmetic.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
@@ -23,7 +24,8 @@ UOp with_bias(const Call& call, UOp result) {
 }
 
 UOp conv(const Call& call) {
-  return with_bias(call, convolve(call[0], call[1], filter_window(call, call[1]), call.integer("group", 1)));
+  const auto [x, window] = padded_input(call, filter_sizes(call, call[1]), constant_like(call[0], 0));
+  return with_bias(call, convolve(x, call[1], window, call.integer("group", 1)));
 }
 
 UOp conv_transpose(const Call& call) {
@@ -71,8 +73,12 @@ UOp columns_to_image(const Call& call) {
 
 UOps max_pooled(const Call& call) {
   const UOp x = call[0];
+  if (!call.wants(1)) {
+    const auto [padded, window] = padded_input(call, call.required<Ints>("kernel_shape"),
+                                               call.graph.constant(identity(ReduceKind::Maximum, x.dtype())));
+    return {pool(ReduceKind::Maximum, padded, window)};
+  }
   const Window window = pool_window(call);
-  if (!call.wants(1)) return {pool(ReduceKind::Maximum, x, window)};
   UOp positions = max_pool_positions(x, window);
   if (call.flag("storage_order")) {
     // What each element's position would be with the spatial axes in the opposite order.

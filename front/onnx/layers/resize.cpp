@@ -123,16 +123,31 @@ UOp unless_same_length(const Axis& axis, UOp x, UOp resized) {
   return select(equal(growth, constant_like(growth, 0)), narrow(longer, axis.index, 0, axis.to), resized);
 }
 
-/// A symbolic length times a scale, rounded down. The product must be exact as an f32, in which ONNX makes
-/// it.
+/// The numerator and the least denominator of a fraction that rounds to the scale, if there is a simple one.
+std::optional<std::pair<int64_t, int64_t>> simple_fraction(double scale) {
+  constexpr int64_t kGreatestDenominator = 1 << 12;
+  for (int64_t denominator = 1; denominator <= kGreatestDenominator && scale <= kLongestAxis; ++denominator) {
+    const double numerator = std::round(scale * static_cast<double>(denominator));
+    if (static_cast<float>(numerator / static_cast<double>(denominator)) == static_cast<float>(scale))
+      return std::pair(static_cast<int64_t>(numerator), denominator);
+  }
+  return std::nullopt;
+}
+
+/// A symbolic length times a scale, rounded down. ONNX makes the product in f32, so a fraction stands for the
+/// scale only over lengths at which it has been tried.
 Size scaled_length(const Size& length, double scale) {
-  constexpr int64_t kFinestStep = 1 << 10;
-  int64_t divisor = 1;
-  while (divisor < kFinestStep && std::fmod(scale * static_cast<double>(divisor), 1) != 0) divisor *= 2;
-  const double multiplier = scale * static_cast<double>(divisor);
-  if (std::fmod(multiplier, 1) != 0 || multiplier * static_cast<double>(length.greatest()) > kLongestAxis)
-    fail_unfixed(length, fmt::format("it must round {} times {}", scale, length));
-  return floor_quotient(length * static_cast<int64_t>(multiplier), divisor);
+  const auto fraction = simple_fraction(scale);
+  const std::string problem = fmt::format("it must round {} times {}", scale, length);
+  if (!fraction) fail_unfixed(length, problem);
+  const auto [numerator, denominator] = *fraction;
+  for (int64_t n = length.least(); n <= length.greatest(); ++n) {
+    const auto rounded = static_cast<int64_t>(static_cast<float>(scale * static_cast<double>(n)));
+    if (n <= kLongestAxis && rounded == n * numerator / denominator) continue;
+    if (n == length.least()) fail_unfixed(length, problem);
+    fail_for_want_of({SizeNeed::Ordered, length, n - 1}, "{}", problem);
+  }
+  return floor_quotient(length * numerator, denominator);
 }
 
 /// The axes that change, from the scales or from the sizes.

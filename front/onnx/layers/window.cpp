@@ -9,6 +9,33 @@ namespace tenet::onnx {
 
 using namespace ops;
 
+namespace {
+
+bool pads_to_same(const Call& call) { return call.text("auto_pad", "NOTSET").starts_with("SAME"); }
+
+/// Before and after an axis, so that there is a window for every `stride` elements.
+std::pair<Size, Size> same_padding(const Call& call, const WindowAxis& axis, const Size& length) {
+  const Size total = larger(axis.reach() - 1 - floor_remainder(length + (axis.stride - 1), axis.stride), 0);
+  const Size half = floor_quotient(total, 2);
+  return call.text("auto_pad", "") == "SAME_UPPER" ? std::pair(half, total - half) : std::pair(total - half, half);
+}
+
+/// A last, partial window is kept unless it would start in the padding at the end.
+void keep_last_window(WindowAxis& axis, const Size& length) {
+  const int64_t most = std::min(axis.stride, axis.reach() - axis.after) - 1;
+  if (!length.is_fixed()) {
+    axis.overhang = std::max<int64_t>(most, 0);  // no window reaches what is not needed of it
+    return;
+  }
+  const int64_t slack = axis.before + length.constant() + axis.after - axis.reach();
+  const auto overhang = static_cast<int64_t>(floor_mod(Wide{-slack}, axis.stride));
+  if (overhang <= most) axis.overhang = overhang;
+  // Some models pool globally with a window that is far longer than any input.
+  if (axis.overhang == -slack && axis.dilation == 1) axis.size -= std::exchange(axis.overhang, 0);
+}
+
+}  // namespace
+
 Ints spatial_axes(UOp x) {
   if (rank(x) < 3) fail("it needs a batch axis, a channel axis and at least one more, not {}", type_of(x));
   return axis_range(2, rank(x));
@@ -44,26 +71,30 @@ Window stated_window(const Call& call, const Ints& sizes) {
 Window window_of(const Call& call, const Ints& sizes) {
   const Ints axes = spatial_axes(call[0]);
   Window window = stated_window(call, checked_list("kernel_shape", sizes, axes.size(), 1));
-  const std::string auto_pad = call.text("auto_pad", "NOTSET");
   for (size_t i = 0; i < window.size(); ++i) {
-    WindowAxis& axis = window[i];
-    // With a stride of 1 the padding does not depend on the length, which may then be symbolic.
-    const auto length = [&] { return axis.stride == 1 ? 1 : dim(call[0], axes[i]); };
-    if (auto_pad.starts_with("SAME")) {
-      const int64_t total =
-          std::max<int64_t>((ceil_div(length(), axis.stride) - 1) * axis.stride + axis.reach() - length(), 0);
-      axis.before = auto_pad == "SAME_UPPER" ? total / 2 : total - total / 2;
-      axis.after = total - axis.before;
+    if (pads_to_same(call)) {
+      const auto [before, after] = same_padding(call, window[i], size_of(call[0], axes[i]));
+      if (!before.is_fixed() || !after.is_fixed()) fail_unfixed(before + after, "its padding needs a fixed size");
+      window[i].before = before.constant();
+      window[i].after = after.constant();
     } else if (call.flag("ceil_mode")) {
-      // A last, partial window is kept unless it would start in the padding at the end.
-      const int64_t slack = axis.before + length() + axis.after - axis.reach();
-      const auto overhang = static_cast<int64_t>(floor_mod(Wide{-slack}, axis.stride));
-      if (slack + overhang < axis.before + length()) axis.overhang = overhang;
-      // Some models pool globally with a window that is far longer than any input.
-      if (axis.overhang == -slack && axis.dilation == 1) axis.size -= std::exchange(axis.overhang, 0);
+      keep_last_window(window[i], size_of(call[0], axes[i]));
     }
   }
   return window;
+}
+
+std::pair<UOp, Window> padded_input(const Call& call, const Ints& sizes, UOp fill) {
+  UOp x = call[0];
+  if (!x.is_symbolic() || !pads_to_same(call)) return {x, window_of(call, sizes)};
+  const Ints axes = spatial_axes(x);
+  Window window = stated_window(call, checked_list("kernel_shape", sizes, axes.size(), 1));
+  Widths widths{Sizes(rank(x)), Sizes(rank(x))};
+  for (size_t i = 0; i < window.size(); ++i) {
+    std::tie(widths.before[axes[i]], widths.after[axes[i]]) = same_padding(call, window[i], size_of(x, axes[i]));
+  }
+  if (all_fixed(widths.before) && all_fixed(widths.after)) return {x, window_of(call, sizes)};
+  return {pad(x, widths, fill), window};
 }
 
 Ints filter_sizes(const Call& call, UOp weights) {

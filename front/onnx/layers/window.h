@@ -20,6 +20,8 @@ Ints checked_list(std::string_view name, Ints values, size_t count, int64_t leas
 /// With the node's strides, dilations and pads, but without what `auto_pad` and `ceil_mode` add.
 ops::Window stated_window(const Call& call, const Ints& sizes);
 ops::Window window_of(const Call& call, const Ints& sizes);
+/// The first input and its window. Padding that varies with a symbolic size is added to the input, as `fill`.
+std::pair<UOp, ops::Window> padded_input(const Call& call, const Ints& sizes, UOp fill);
 
 /// `kernel_shape`, or else the spatial sizes of the weights.
 Ints filter_sizes(const Call& call, UOp weights);

@@ -77,7 +77,7 @@ class Safety : public ::testing::Test {
   std::string judged(UOp kernel, UOp linear, const IndexTypes& types = index_type) {
     ledger_.emplace();
     CompilationValidator validator(*ledger_, {}, CompilationValidator::Safety, types);
-    validator.kernel_lowered(kernel, linear);
+    validator.kernel_lowered(kernel, linear, Target());
     return testing::findings_of(*ledger_);
   }
   std::string judged(const std::string& text) { return judged(kernel(text), lowered(kernel(text))); }

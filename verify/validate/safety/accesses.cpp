@@ -34,6 +34,11 @@ void check_bounds(const Subject& subject) {
                          access.buffer.arg_as<BufferArg>().id, type_of(access.buffer),
                          found_value(subject, access.offset, answer));
     });
+    if (access.keeps_to_rows->is_true()) continue;
+    subject.record(Check::Bounds, subject.symbols.find_failure(access.keeps_to_rows, access.happens), [&] {
+      return fmt::format("a {} of argument {} ({}) runs past the end of an axis", access.instruction.op(),
+                         access.buffer.arg_as<BufferArg>().id, type_of(access.buffer));
+    });
   }
 }
 

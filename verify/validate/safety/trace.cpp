@@ -5,6 +5,7 @@
 #include "ir/core/build.h"
 #include "ir/eval/evaluator.h"
 #include "passes/kernel.h"
+#include "verify/validate/safety/packing.h"
 
 namespace tenet::safety {
 namespace {
@@ -14,10 +15,11 @@ bool is_followed(DType type) { return is_integer(type) || type == DType::Bool; }
 
 class Tracer {
  public:
-  Tracer(UOp linear, TaskHint tasks, Symbols& symbols)
+  Tracer(UOp linear, TaskHint tasks, bool packs_buffers, Symbols& symbols)
       : instructions_(linear.sources()),
         task_count_(tasks.count),
         most_digits_(tasks.digits),
+        packs_buffers_(packs_buffers),
         symbols_(symbols),
         terms_(symbols.terms()) {
     trace_.linear = linear;
@@ -126,9 +128,11 @@ class Tracer {
     int64_t lanes = 1;
     for (const UOp source : node.sources()) lanes = std::max(lanes, element_count(source.shape()));
     const Block& block = blocks_.back();
-    trace_.accesses.push_back({node, storage_of(address[0]), block.tasks, block.counters, lane(lanes),
-                               terms_.both(happens(), value(node.sources().back())), offset_of(address),
-                               position_});
+    Access& access = trace_.accesses.emplace_back(
+        node, storage_of(address[0]), block.tasks, block.counters, lane(lanes),
+        terms_.both(happens(), value(node.sources().back())), offset_of(address), position_, terms_.truth(true));
+    if (packs_buffers_ && access.buffer.is_symbolic() && in_space(access.buffer, Space::Argument))
+      unpack(access, symbols_);
   }
 
   Term offset_of(UOp address) {
@@ -231,6 +235,7 @@ class Tracer {
   size_t position_ = 0;
   UOp task_count_;
   size_t most_digits_;
+  bool packs_buffers_;
   Symbols& symbols_;
   Terms& terms_;
   UOp core_id_;
@@ -244,6 +249,6 @@ class Tracer {
 
 }  // namespace
 
-Trace trace_of(UOp linear, TaskHint tasks, Symbols& symbols) { return Tracer(linear, tasks, symbols).run(); }
+Trace trace_of(UOp linear, TaskHint tasks, bool packs_buffers, Symbols& symbols) { return Tracer(linear, tasks, packs_buffers, symbols).run(); }
 
 }  // namespace tenet::safety

@@ -23,8 +23,9 @@ struct Access {
   TermList counters;  ///< of the loops around it that have several trips, outermost first
   Term lane;
   Term happens;  ///< the branches around it are taken, and its gate is open
-  Term offset;
+  Term offset;  ///< in a packed buffer, that of the same element if the buffer were laid out for its bounds
   size_t position;  ///< in the program
+  Term keeps_to_rows;  ///< in a packed buffer, no index runs on into the next row or buffer
 
   bool stores() const { return instruction.op() != Op::Load; }
 };
@@ -50,7 +51,7 @@ struct TaskHint {
   size_t digits;  ///< the most that a task's number is taken apart into; this affects only what can be proved
 };
 
-/// Throws GaveUp or IndexOverflow.
-Trace trace_of(UOp linear, TaskHint tasks, Symbols& symbols);
+/// `packs_buffers` is the Target's. Throws GaveUp or IndexOverflow.
+Trace trace_of(UOp linear, TaskHint tasks, bool packs_buffers, Symbols& symbols);
 
 }  // namespace tenet::safety

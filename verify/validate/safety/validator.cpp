@@ -2,6 +2,7 @@
 
 #include "passes/codegen/linear.h"
 #include "passes/kernel.h"
+#include "passes/target.h"
 #include "verify/validate/safety/checks.h"
 #include "verify/validate/validator.h"
 #include "verify/validate/values/kernels.h"
@@ -28,15 +29,15 @@ void safety::Subject::record(Check check, const Answer& answer,
       answer.is_sat() ? Ruling::refuted(detail) : Ruling::unknown("it is not ruled out that " + detail));
 }
 
-void CompilationValidator::kernel_lowered(UOp kernel, UOp linear) {
+void CompilationValidator::kernel_lowered(UOp kernel, UOp linear, const Target& target) {
   if (skips(Safety)) return;
   const UOp written = values::first_argument(kernel);
   if (!written || !seen_lowerings_.emplace(kernel, linear).second) return;
   const std::string name = fmt::format("a kernel of {}", type_of(written));
   const safety::TaskHint tasks{task_count(linear), parallel_depth(kernel)};
-  ledger_.defer(Check::Bounds, name, [=, this] {
+  ledger_.defer(Check::Bounds, name, [=, this, packs_buffers = target.packs_buffers()] {
     safety::Symbols symbols;
-    const safety::Trace trace = trace_of(linear, tasks, symbols);
+    const safety::Trace trace = trace_of(linear, tasks, packs_buffers, symbols);
     const safety::Subject subject{trace, symbols, ledger_, name};
     check_bounds(subject);
     check_overflow(subject, index_types_ ? index_types_ : IndexTypes(index_types_of(linear)));
