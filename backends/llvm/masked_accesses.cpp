@@ -3,6 +3,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace tenet {
 namespace {
@@ -70,15 +71,35 @@ void expand(const MaskedAccess& access, llvm::Value* idle) {
   call->eraseFromParent();
 }
 
+/// Before AVX-512 a masked store is several times as slow as a plain one, and most masks are full.
+void bypass_full_mask(const MaskedAccess& access) {
+  const auto& [call, stored, pointer, mask, type, alignment] = access;
+  llvm::IRBuilder builder(call);
+  llvm::Type* bits = builder.getIntNTy(type->getNumElements());
+  llvm::Value* is_full =
+      builder.CreateICmpEQ(builder.CreateBitCast(mask, bits), llvm::Constant::getAllOnesValue(bits));
+  llvm::Instruction* if_full = nullptr;
+  llvm::Instruction* otherwise = nullptr;
+  llvm::SplitBlockAndInsertIfThenElse(is_full, call, &if_full, &otherwise);
+  llvm::IRBuilder(if_full).CreateAlignedStore(stored, pointer, alignment);
+  call->moveBefore(otherwise->getIterator());
+}
+
 }  // namespace
 
 void expand_masked_accesses(llvm::Function& function, const llvm::TargetTransformInfo& processor) {
   std::vector<MaskedAccess> accesses;
+  std::vector<MaskedAccess> slow_stores;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     const std::optional<MaskedAccess> access = masked_access(instruction);
-    if (access && !llvm::isa<llvm::Constant>(access->mask) && !is_native(*access, processor))
+    if (!access || llvm::isa<llvm::Constant>(access->mask)) continue;
+    if (!is_native(*access, processor)) {
       accesses.push_back(*access);
+    } else if (access->stored != nullptr && !processor.isLegalMaskedScatter(access->type, access->alignment)) {
+      slow_stores.push_back(*access);
+    }
   }
+  std::ranges::for_each(slow_stores, bypass_full_mask);
   if (accesses.empty()) return;
   llvm::IRBuilder entry(&function.getEntryBlock().front());
   llvm::Value* unread = entry.CreateAlloca(entry.getInt64Ty());

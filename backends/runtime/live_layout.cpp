@@ -15,7 +15,9 @@ LiveLayout::LiveLayout(const Image& image, const Binder& binder) : variables_(bi
   }
   values_.resize(variables_.size());
   for (size_t slot = 0; slot < image.slots.size(); ++slot) {
-    if (image.slots[slot].kind == Slot::Kind::Arena) places_.push_back({slot, image.slots[slot].live_bytes});
+    // An empty buffer has no order among the others.
+    const auto& [kind, offset, bytes, live_bytes] = image.slots[slot];
+    if (kind == Slot::Kind::Arena && bytes > 0) places_.push_back({slot, live_bytes});
   }
   std::ranges::stable_sort(places_, {}, [&](const Place& place) { return image.slots[place.slot].number; });
   stack_places(image);

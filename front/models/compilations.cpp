@@ -87,7 +87,7 @@ bool Compilations::deserves_fixed_sizes(const Inputs& inputs) {
   return true;
 }
 
-const std::vector<Array>* Compilations::try_run(Position compilation, const Inputs& inputs) {
+const std::vector<Array>* Compilations::try_run(Position compilation, const Inputs& inputs, std::vector<const Compilation*>& tried) {
   try {
     const std::vector<Array>& results = compilation->run(inputs);
     kept_.splice(kept_.begin(), kept_, compilation);
@@ -96,7 +96,11 @@ const std::vector<Array>* Compilations::try_run(Position compilation, const Inpu
     const bool is_of_value = broken.kind() == Assumption::Value;
     if (is_of_value) control_ = ControlFlow::Always;
     // The next compilation will take whatever this one did.
-    if (!is_of_value || compilation->control < std::min(control_, dims_.control)) kept_.erase(compilation);
+    if (!is_of_value || compilation->control < std::min(control_, dims_.control)) {
+ kept_.erase(compilation);
+} else {
+ tried.push_back(&*compilation);
+}
     return nullptr;
   }
 }
@@ -107,9 +111,7 @@ const std::vector<Array>& Compilations::run(const Inputs& inputs) {
   for (Position known; (known = find(inputs, tried)) != kept_.end();) {
     specializes = tried.empty() && known->is_symbolic() && deserves_fixed_sizes(inputs);
     if (specializes) break;
-    const size_t count = kept_.size();
-    if (const std::vector<Array>* results = try_run(known, inputs)) return *results;
-    if (kept_.size() == count) tried.push_back(&*known);
+    if (const std::vector<Array>* results = try_run(known, inputs, tried)) return *results;
   }
   if (!tried.empty()) ++compiled_for_values_;
   Compilation& compiled = compile_for(inputs, !specializes && compiled_for_values_ <= kMostWidenedForValues);

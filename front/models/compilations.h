@@ -44,8 +44,9 @@ class Compilations {
   /// The first that takes the inputs, of those that this run has not `tried`. One of fixed sizes is
   /// preferred.
   Position find(const Inputs& inputs, std::span<const Compilation* const> tried);
-  /// Null if the compilation assumed what does not hold of these inputs.
-  const std::vector<Array>* try_run(Position compilation, const Inputs& inputs);
+  /// Null if the compilation assumed what does not hold of these inputs. It is then dropped, or else `tried`.
+  const std::vector<Array>* try_run(Position compilation, const Inputs& inputs,
+                                    std::vector<const Compilation*>& tried);
   void drop_those_covered_by(const TensorProgram& program);
   bool deserves_fixed_sizes(const Inputs& inputs);
   Compilation& compile_for(const Inputs& inputs, bool widens);

@@ -126,18 +126,19 @@ std::unique_ptr<Executable> compile_with_growing_caches(UOp sink, const CompileO
   }
   Names names = sink.arg_as<Names>();
   std::vector<Cache> caches;
-  NodeMap puts;  // by the result that each stands for
+  std::unordered_map<UOp, int64_t> axes;  // of the results that grow
   for (size_t i = 0; i < names.size(); ++i) {
     const std::optional<int64_t> axis = growing_axis(sink[i]);
     if (!axis || uses.at(sink[i][0]) != 1 || std::ranges::count(sink.sources(), sink[i]) != 1) continue;
     caches.push_back({sink[i][0].arg_as<ParamArg>().name, i, *axis, sink[i].sizes()});
-    puts.emplace(sink[i], UOp());
+    axes.emplace(sink[i], *axis);
   }
   if (caches.empty()) return compile(sink, options);
 
+  NodeMap puts;  // by the result that each stands for
   const UOp rebuilt = transform(sink, [&](UOp node, std::span<const UOp> sources) {
-    if (!puts.contains(node)) return node.with_sources(sources);
-    const UOp put = puts[node] = appended(node, sources[1], growing_axis(node).value());
+    if (!axes.contains(node)) return node.with_sources(sources);
+    const UOp put = puts[node] = appended(node, sources[1], axes.at(node));
     return moved(Op::Shrink, put, {Sizes(node.shape().size()), node.sizes()});
   });
   UOps results(rebuilt.sources().begin(), rebuilt.sources().end());

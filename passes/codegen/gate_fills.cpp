@@ -6,6 +6,7 @@
 #include "ir/core/build.h"
 #include "passes/codegen/loop_guards.h"
 #include "passes/kernel.h"
+#include "passes/schedule/nest_edits.h"
 
 namespace tenet {
 namespace {
@@ -32,6 +33,16 @@ LoopGuards respelled(const LoopGuards& guards, std::span<const UOp> from, std::s
   return result;
 }
 
+/// Whole vectors and tiles are filled, since a mask would cost more than it saves.
+bool is_loop(UOp range) {
+  return range.role() != Role::Vector && range.role() != Role::Unrolled && range.role() != Role::Matrix;
+}
+
+UOps stores_of(UOp stage) {
+  return nodes_where(toposort(stage[1], [](UOp node) { return node.dtype() == DType::Void; }),
+                     [](UOp node) { return node.op() == Op::Store; });
+}
+
 /// Works out, from the results back, guards that hold wherever each node's value matters.
 class Demand {
  public:
@@ -42,6 +53,16 @@ class Demand {
   }
 
   const LoopGuards& of(UOp node) const { return wanted_.at(node); }
+
+  /// How much of an axis of a Stage is wanted.
+  Size along(UOp stage, size_t axis) {
+    const UOp range = axes_of(stage)[axis];
+    for (const LoopGuard& guard : relaxed(of(stage), [&](UOp other) { return other == range; })) {
+      const std::optional<Size> size = live_size(range, guard);
+      if (size && size->greatest() == range.extent()) return *size;
+    }
+    return range.extent();
+  }
 
  private:
   void pass_on(UOp node) {
@@ -67,12 +88,7 @@ class Demand {
   }
 
   void pass_to_stores(UOp stage, const LoopGuards& guards) {
-    for (const UOp store : toposort(stage[1], [](UOp node) { return node.dtype() == DType::Void; })) {
-      if (store.op() != Op::Store) continue;
-      // Whole vectors and tiles are filled, since a mask would cost more than it saves.
-      const auto is_loop = [](UOp range) {
-        return range.role() != Role::Vector && range.role() != Role::Unrolled && range.role() != Role::Matrix;
-      };
+    for (const UOp store : stores_of(stage)) {
       want(store, relaxed(respelled(guards, axes_of(stage), store[0].sources().subspan(1)), is_loop));
     }
   }
@@ -96,7 +112,37 @@ class Demand {
   std::unordered_map<UOp, UOps> axes_;
 };
 
+Sizes wanted_sizes(UOp stage, Demand& demand) {
+  Sizes sizes = stage.sizes();
+  const UOps stores = stores_of(stage);
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const auto loops_along = [&](UOp store) { return std::ranges::all_of(store[0][1 + axis].free_ranges(), is_loop); };
+    if (sizes[axis].is_fixed() && sizes[axis].constant() > 1 && std::ranges::all_of(stores, loops_along))
+      sizes[axis] = demand.along(stage, axis);
+  }
+  return sizes;
+}
+
 }  // namespace
+
+UOp shorten_whole_stages(UOp kernel) {
+  const auto is_whole = [](UOp node) { return node.op() == Op::Stage && node.free_ranges().empty(); };
+  if (find_all(kernel, Op::Var).empty() || std::ranges::none_of(toposort(kernel), is_whole)) return kernel;
+  Demand demand(kernel);
+  FreshIds ids(kernel);
+  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
+    const Sizes sizes = is_whole(node) ? wanted_sizes(node, demand) : Sizes();
+    if (!is_whole(node) || sizes == node.sizes()) return node.with_sources(sources);
+    const UOp buffer = ids.buffer(Space::Local, TensorType::of_sizes(node.dtype(), sizes));
+    const auto fills = [&](UOp store) { return store.op() == Op::Store && store[0][0] == node[0]; };
+    const UOp fill = lower_each(sources[1], fills, [&](UOp store) {
+      const std::span<const UOp> indices = store[0].sources().subspan(1);
+      return store.with_sources(
+          UOps{element(buffer, indices), store[1], store[2] & live_gate(node.graph(), indices, sizes)});
+    });
+    return node.with_sources(UOps{buffer, fill});
+  });
+}
 
 UOp gate_fills(UOp kernel, PassContext& /*context*/) {
   if (find_all(kernel, Op::Var).empty() || find_all(kernel, Op::Stage).empty()) return kernel;

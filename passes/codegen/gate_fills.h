@@ -9,4 +9,8 @@ namespace tenet {
 /// or a `where` discards.
 UOp gate_fills(UOp kernel, PassContext& context);
 
+/// The same for the Stages that use no loop, which are about to get kernels of their own. Their axes become
+/// symbolic, and end where the conditions do.
+UOp shorten_whole_stages(UOp kernel);
+
 }  // namespace tenet

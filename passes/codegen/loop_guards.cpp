@@ -1,8 +1,10 @@
 #include "passes/codegen/loop_guards.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/core/build.h"
+#include "ir/core/symbolic.h"
 #include "ir/eval/arithmetic.h"
 
 namespace tenet {
@@ -45,6 +47,16 @@ std::optional<LoopGuard> as_limit(UOp comparison) {
   return form && is_worth_keeping(*form) ? form : std::nullopt;
 }
 
+/// The same condition, with no factor common to its coefficients.
+LoopGuard reduced(LoopGuard guard) {
+  int64_t common = 0;
+  for (const auto& summand : guard.summands) common = std::gcd(common, summand.coefficient);
+  if (common <= 1) return guard;
+  for (auto& summand : guard.summands) summand.coefficient /= common;
+  guard.constant = static_cast<int64_t>(floor_div(Wide{guard.constant}, common));
+  return guard;
+}
+
 /// Guards that hold wherever `value` is not the constant `idle`.
 LoopGuards limits_apart_from(UOp value, Scalar idle) {
   LoopGuards guards;
@@ -66,6 +78,26 @@ UOp slack(Graph& graph, const LoopGuard& guard, UOp range = {}) {
   }
   const UOp room = to_node(graph, rest);
   return room.facts().lo >= 0 ? room : binary(Op::Max, room, graph.index(0));
+}
+
+/// Nothing unless it is made of constants and size variables alone.
+std::optional<Size> size_of_node(UOp index) {
+  std::unordered_map<UOp, Size> sizes;
+  for (const UOp node : toposort(index)) {
+    const Op op = node.op();
+    const bool divides = (op == Op::FloorDiv || op == Op::FloorMod) && node[1].is_const() && node[1].facts().lo > 0;
+    if (node.dtype() != DType::Index || !node.facts().fits(DType::I32)) return std::nullopt;
+    if (node.is_const()) {
+      sizes[node] = static_cast<int64_t>(node.value().as_int());
+    } else if (const std::vector<SizeVar> own = variables_named_by(node); op == Op::Var && !own.empty()) {
+      sizes[node] = Size(own[0]);
+    } else if (divides || op == Op::Add || op == Op::Mul || op == Op::Max || op == Op::Min) {
+      sizes[node] = size_operation(op, sizes.at(node[0]), sizes.at(node[1]));
+    } else {
+      return std::nullopt;
+    }
+  }
+  return sizes.at(index);
 }
 
 /// The least of the counts and `most`.
@@ -122,9 +154,11 @@ LoopGuards shared(const LoopGuards& a, const LoopGuards& b) {
 }
 
 bool implies(const LoopGuards& known, const LoopGuard& guard) {
-  return std::ranges::any_of(known, [&](const LoopGuard& other) {
-    return other.summands == guard.summands && other.constant >= guard.constant;
-  });
+  const LoopGuard wanted = reduced(guard);
+  const auto is_as_strict = [&](const LoopGuard& other) {
+    return other.summands == wanted.summands && other.constant >= wanted.constant;
+  };
+  return std::ranges::any_of(known, is_as_strict, reduced);
 }
 
 LoopGuards relaxed(const LoopGuards& guards, const NodePredicate& keeps) {
@@ -195,6 +229,14 @@ UOp live_trips(UOp range, const LoopGuards& guards) {
     counts.push_back(step == 1 ? room : binary(Op::TruncDiv, room + (step - 1), graph.index(step)));
   }
   return least_of(graph, counts, range.extent());
+}
+
+std::optional<Size> live_size(UOp range, const LoopGuard& guard) {
+  const auto step = std::ranges::find(guard.summands, range, &LinearForm::Summand::atom);
+  if (!ends(guard, range)) return std::nullopt;
+  const std::optional<Size> room = size_of_node(slack(range.graph(), guard, range));
+  if (!room) return std::nullopt;
+  return smaller(ceil_quotient(*room, step->coefficient), range.extent());
 }
 
 UOp indicator(Graph& graph, const LoopGuards& guards) {

@@ -66,8 +66,11 @@ UOp gate_result_loads(UOp kernel, PassContext& context) {
   });
 }
 
+/// A hint's offset is for a buffer that is laid out for its bounds.
 UOp drop_unwanted_prefetches(UOp kernel, PassContext& context) {
-  return context.target().prefetches ? kernel : without_prefetches(kernel);
+  if (!context.target().prefetches) return without_prefetches(kernel);
+  const auto misses = [](UOp node) { return node.op() == Op::Prefetch && !pitched_sizes(node[0][0]).empty(); };
+  return lower_each(kernel, misses, [](UOp hint) { return hint[1]; });
 }
 
 /// An End's unrolled loops become copies of its body. The copies' folds keep the same ranges, which is how

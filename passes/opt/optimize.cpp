@@ -6,6 +6,7 @@
 #include "ir/core/build.h"
 #include "ir/core/traverse.h"
 #include "passes/codegen/clean_movement.h"
+#include "passes/codegen/gate_fills.h"
 #include "passes/kernel_graph.h"
 #include "passes/observer.h"
 #include "passes/opt/heuristics/heuristics.h"
@@ -68,7 +69,7 @@ class GraphOptimizer {
       if (in_space(buffer, Space::Argument)) return call[1 + buffer.arg_as<BufferArg>().id];
       return states.try_emplace(buffer, buffer).first->second;
     };
-    const UOp kernel = transform(call[0], [&](UOp node, std::span<const UOp> sources) {
+    const UOp kernel = transform(shorten_whole_stages(call[0]), [&](UOp node, std::span<const UOp> sources) {
       if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
       const UOp buffer = ids_.buffer(Space::Global, type_of(node));
       // A hint may name the kernel's result, which this call has no business with.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/core/build.h"
-#include "ir/core/pitch.h"
 #include "ir/core/traverse.h"
 #include "ir/eval/arithmetic.h"
 #include "passes/accesses.h"
@@ -16,10 +15,9 @@ namespace {
 constexpr int64_t kPrefetchBytes = 64;
 constexpr int64_t kMostLinesPerTrip = 4;
 
-/// A stage that uses no loop gets a buffer of its own. A hint holds a flat offset, so it needs fixed strides.
-bool takes_hints(UOp buffer) {
-  return (in_space(buffer, Space::Argument) || (buffer.op() == Op::Stage && buffer.free_ranges().empty())) &&
-         pitched_sizes(buffer).empty();
+/// A stage that uses no loop gets a buffer of its own.
+bool is_in_memory(UOp buffer) {
+  return in_space(buffer, Space::Argument) || (buffer.op() == Op::Stage && buffer.free_ranges().empty());
 }
 
 /// Nothing unless the loops other than `around` fill most of a run of elements.
@@ -56,7 +54,7 @@ std::vector<Block> upcoming_blocks(UOp binder, UOp range, PassContext& context) 
   std::vector<Block> blocks;
   int64_t largest = 0;
   for (const UOp access : find_all(binder, Op::Index)) {
-    if (!access.depends_on(range) || !takes_hints(access[0])) continue;
+    if (!access.depends_on(range) || !is_in_memory(access[0])) continue;
     const std::optional<Block> block = block_of(access, range, around, context);
     const auto repeats = [&](const Block& other) {
       return other.buffer == block->buffer && other.first == block->first;

@@ -81,6 +81,16 @@ TEST(Generator, ProgramsAreValidAndVaried) {
   EXPECT_LT(empty + collapsed, outputs / 10);
 }
 
+TEST(Generator, EachControlCaseHasALoopAndAComputedSize) {
+  for (int number = 0; number < 20; ++number) {
+    Graph graph;
+    const Case sample = generate_control_case(graph, 1, number, MathMode::Exact);
+    EXPECT_FALSE(find_all(sample.sink, Op::Measure).empty());
+    EXPECT_GT(find_all(sample.sink, Op::Scan).size() + find_all(sample.sink, Op::While).size(), 0);
+    EXPECT_EQ(evaluate(sample.sink, sample.inputs).size(), sample.sink.sources().size());
+  }
+}
+
 TEST(Generator, WithExactSumsNoReductionDependsOnItsOrder) {
   const auto reversed = [](UOp node, std::span<const UOp> sources) {
     if (node.op() != Op::Reduce) return node.with_sources(sources);

@@ -48,6 +48,30 @@ def test_strided_windows_slices_and_pads_serve_every_remainder():
     assert served(model, ({"x": floats(1, 2, n)} for n in range(10, 40))).compilations == 2
 
 
+@pytest.mark.parametrize(
+    "node",
+    [
+        'Conv<strides = [2], auto_pad = "SAME_UPPER">(x, w)',
+        'Conv<strides = [5], auto_pad = "SAME_LOWER">(x, w)',
+        'MaxPool<kernel_shape = [4], strides = [3], auto_pad = "SAME_UPPER">(x)',
+        "MaxPool<kernel_shape = [3], strides = [2], ceil_mode = 1>(x)",
+        "MaxPool<kernel_shape = [2], strides = [3], pads = [0, 1], ceil_mode = 1>(x)",
+        "AveragePool<kernel_shape = [3], strides = [3], pads = [1, 1], ceil_mode = 1>(x)",
+        "AveragePool<kernel_shape = [4], strides = [3], pads = [1, 1], ceil_mode = 1, count_include_pad = 1>(x)",
+        'Resize<mode = "nearest">(x, , tenths)',
+        'Resize<mode = "linear">(x, , thirds)',
+    ],
+)
+def test_padding_and_rounding_that_depend_on_a_length_serve_every_length(node):
+    model = model_of(
+        f"g (float[1, 2, n] x) => (float[] y) {{ y = {node} }}",
+        w=floats(2, 2, 3),
+        tenths=np.float32([1, 1, 0.7]),
+        thirds=np.float32([1, 1, 1 / 3]),
+    )
+    assert assert_as_if_fresh(model, ({"x": floats(1, 2, n)} for n in range(8, 22))).compilations == 2
+
+
 def test_a_skip_connection_takes_the_sizes_that_it_can():
     shapes = [(8, 8), (12, 16), (4, 28), (20, 4), (32, 12)]
     model = served(skip_connection(), ({"x": floats(1, 2, *shape)} for shape in shapes))
@@ -93,7 +117,7 @@ def test_axes_that_were_equal_may_part_and_may_broadcast():
 def test_an_axis_that_a_node_needs_fixed_leaves_the_others_symbolic():
     model = model_of(
         """g (float[rows, 1, n] x) => (float[] y) {
-          y = MaxPool<kernel_shape = [2], strides = [2], auto_pad = "SAME_UPPER">(x) }"""
+          y = AveragePool<kernel_shape = [2], strides = [2], auto_pad = "SAME_UPPER">(x) }"""
     )
     shapes = [(2, 25), (3, 26), (4, 26), (5, 26), (2, 27), (6, 27)]
     assert served(model, ({"x": floats(rows, 1, n)} for rows, n in shapes)).compilations == 3
@@ -233,12 +257,24 @@ def resident_mib():
     return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20
 
 
+def test_memory_follows_the_live_sizes_of_every_axis():
+    model = model_of(
+        """g (float[rows, columns] x) => (float[] y) {
+          a = Softmax<axis = 0>(x) b = Softmax<axis = 1>(a) c = Softmax<axis = 0>(b) y = Add(a, c) }"""
+    )
+    loaded = tenet.load(model, dims={"rows": (1, 8192), "columns": (1, 8192)})
+    loaded.run(x=floats(2, 2))
+    before = resident_mib()
+    assert loaded.run(x=floats(8192, 4))["y"].shape == (8192, 4)
+    assert resident_mib() - before < 8  # a page for each row would be 32 for each buffer
+
+
 def wide_layer():
-    """Each length of `v` is compiled by itself, since a strided SAME window needs it fixed."""
+    """Each length of `v` is compiled by itself, since a strided SAME average needs it fixed."""
     return model_of(
         """g (float[64, 2048] x, float[1, 1, n] v) => (float[] y, float[] t) {
           y = MatMul(x, w)
-          t = MaxPool<kernel_shape = [2], strides = [2], auto_pad = "SAME_UPPER">(v) }""",
+          t = AveragePool<kernel_shape = [2], strides = [2], auto_pad = "SAME_UPPER">(v) }""",
         w=floats(2048, 4200),
     )
 

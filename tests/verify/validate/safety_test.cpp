@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "ir/core/pitch.h"
 #include "passes/codegen/linear.h"
 #include "passes/codegen/lower.h"
 #include "tests/support/programs.h"
@@ -197,6 +198,23 @@ TEST_F(Safety, TasksThatAreCountedBySizesAreFollowed) {
   fewer.replace(fewer.rfind("i < n"), 5, "i + 1 < n");
   EXPECT_THAT(judged(kernel(kSymbolic), lowered(kernel(fewer))),
               AllOf(HasSubstr("refuted coverage"), HasSubstr("is never written at")));
+}
+
+TEST_F(Safety, APackedBufferIsWrittenOnlyWithinItsLiveRows) {
+  const std::string packed = R"(
+dim m: 0..4
+dim n: 1..9
+y = buffer(argument, 0, f32[m, n, 3])
+b = range(0, 4, parallel)
+i = range(1, 9, vector)
+j = range(2, 3)
+sink(end(store(y[b, i, j], f32(1)), b, j, i))
+)";
+  EXPECT_THAT(judged(packed, ungated(Op::Store)), HasSubstr("refuted bounds"));
+  const auto by_the_bound = [&](UOp node) {
+    return node.op() == Op::Var && is_pitch(node.arg_as<VarArg>().name) ? graph_.index(9) : UOp();
+  };
+  EXPECT_THAT(judged(packed, by_the_bound), HasSubstr("runs past the end of an axis"));
 }
 
 TEST_F(Safety, DivisionsAreSeenThroughTheirMagicMultipliers) {
