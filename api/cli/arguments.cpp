@@ -328,7 +328,9 @@ void declare_fuzzed_models(CLI::App& command, FuzzFlags& flags) {
       .add_option_function<std::string>(
           "--programs",
           [&campaign](const std::string& kind) {
-            campaign.programs = kind == "models" ? Programs::Models : kind == "control" ? Programs::Control : Programs::Primitives;
+            campaign.programs = kind == "models"    ? Programs::Models
+                                : kind == "control" ? Programs::Control
+                                                    : Programs::Primitives;
           },
           "What to generate (default: ONNX models for a command, and else primitives)")
       ->check(CLI::IsMember({"control", "models", "primitives"}));

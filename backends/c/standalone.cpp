@@ -140,8 +140,8 @@ const char* {0}_error(const {0}_model* model) {{
   return {8};
 }}
 )",
-        name_, body_.kernels(), body_.constants(), body_.bytes() + 1, setting_up_,
-        parameters_, running_, fmt::format("#include \"{}.h\"", name_), message_, admitting_);
+        name_, body_.kernels(), body_.constants(), body_.bytes() + 1, setting_up_, parameters_, running_,
+        fmt::format("#include \"{}.h\"", name_), message_, admitting_);
   }
 
  private:
@@ -224,8 +224,11 @@ const char* {0}_error(const {0}_model* model) {{
     const std::string& place = states_[state.name()] = places_[state.name()] =
         body_.reserve(byte_count(state.param));
     if (state.default_value)
-      setting_up_ += "  " + body_.copy_text(place, body_.add_constant(*state.default_value), type_of(state.param)) + "\n";
-    running_ += fmt::format("  if ({} != NULL) {}", word, body_.copy_text(place, word, type_of(state.param)) + "\n");
+      setting_up_ += "  " +
+                     body_.copy_text(place, body_.add_constant(*state.default_value), type_of(state.param)) +
+                     "\n";
+    running_ +=
+        fmt::format("  if ({} != NULL) {}", word, body_.copy_text(place, word, type_of(state.param)) + "\n");
   }
 
   void add_check(const DataCheck& check, const std::string& place) {
@@ -244,7 +247,8 @@ const char* {0}_error(const {0}_model* model) {{
         add_parameter(fmt::format("{}*", c::type_name(tensor.dtype())), "out", name,
                       is_computed ? fmt::format("at most {}{}", tensor.dtype(), to_string(tensor.shape()))
                                   : type_text(tensor));
-    running_ += fmt::format("  if ({} != NULL) {}", word, body_.copy_text(word, place, type_of(tensor)) + "\n");
+    running_ +=
+        fmt::format("  if ({} != NULL) {}", word, body_.copy_text(word, place, type_of(tensor)) + "\n");
     if (is_computed) {
       const std::string shape =
           add_parameter("int64_t*", "shape", name, fmt::format("i64[{}]", tensor.shape().size()));

@@ -134,7 +134,8 @@ Names StandaloneBody::add_loop(const ControlPlan::Piece& piece, Places values,
                                const CompileOptions& options) {
   const auto& [steps, stops_early, carried, sequences, types] = piece.loop.value();
   Names results;
-  for (const TensorType& type : types) results.push_back(reserve(element_count(type.shape) * byte_size(type.dtype)));
+  for (const TensorType& type : types)
+    results.push_back(reserve(element_count(type.shape) * byte_size(type.dtype)));
   for (size_t i = 0; i < carried.size(); ++i)
     line(copy_text(values[carried[i].second] = results[i], values.at(carried[i].first), types[i]));
   const std::string row = fmt::format("tn_row{}", names_made_++);
@@ -153,8 +154,9 @@ Names StandaloneBody::add_loop(const ControlPlan::Piece& piece, Places values,
   ++depth_;
   const Names given = add_program(piece.sink, values, options);
   for (size_t i = 0; i < given.size(); ++i) {
-    const std::string place =
-        i < carried.size() ? results[i] : fmt::format("{} + {} * {}", results[i], row, bytes_text(types[i], 1));
+    const std::string place = i < carried.size()
+                                  ? results[i]
+                                  : fmt::format("{} + {} * {}", results[i], row, bytes_text(types[i], 1));
     line(copy_text(place, given[i], type_of(piece.sink[i])));
   }
   --depth_;

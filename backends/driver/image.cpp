@@ -10,7 +10,8 @@ namespace {
 
 class SlotTable {
  public:
-  SlotTable(const Leaves& leaves, const MemoryPlan& plan, Image& image) : sizes_(leaves.sizes), plan_(plan), image_(image) {
+  SlotTable(const Leaves& leaves, const MemoryPlan& plan, Image& image)
+      : sizes_(leaves.sizes), plan_(plan), image_(image) {
     for (size_t i = 0; i < leaves.params.size(); ++i) {
       slots_.emplace(leaves.params[i], i);
       image.slots.push_back({Slot::Kind::Param, static_cast<int64_t>(i), byte_count(leaves.params[i])});

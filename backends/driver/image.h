@@ -28,7 +28,7 @@ struct Slot {
 
   Kind kind;
   int64_t number;
-  int64_t bytes;  ///< at the bounds
+  int64_t bytes;            ///< at the bounds
   Formula live_bytes = {};  ///< of a buffer in the arena
 };
 

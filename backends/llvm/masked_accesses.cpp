@@ -95,7 +95,8 @@ void expand_masked_accesses(llvm::Function& function, const llvm::TargetTransfor
     if (!access || llvm::isa<llvm::Constant>(access->mask)) continue;
     if (!is_native(*access, processor)) {
       accesses.push_back(*access);
-    } else if (access->stored != nullptr && !processor.isLegalMaskedScatter(access->type, access->alignment)) {
+    } else if (access->stored != nullptr &&
+               !processor.isLegalMaskedScatter(access->type, access->alignment)) {
       slow_stores.push_back(*access);
     }
   }

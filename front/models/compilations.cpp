@@ -87,7 +87,8 @@ bool Compilations::deserves_fixed_sizes(const Inputs& inputs) {
   return true;
 }
 
-const std::vector<Array>* Compilations::try_run(Position compilation, const Inputs& inputs, std::vector<const Compilation*>& tried) {
+const std::vector<Array>* Compilations::try_run(Position compilation, const Inputs& inputs,
+                                                std::vector<const Compilation*>& tried) {
   try {
     const std::vector<Array>& results = compilation->run(inputs);
     kept_.splice(kept_.begin(), kept_, compilation);
@@ -97,10 +98,10 @@ const std::vector<Array>* Compilations::try_run(Position compilation, const Inpu
     if (is_of_value) control_ = ControlFlow::Always;
     // The next compilation will take whatever this one did.
     if (!is_of_value || compilation->control < std::min(control_, dims_.control)) {
- kept_.erase(compilation);
-} else {
- tried.push_back(&*compilation);
-}
+      kept_.erase(compilation);
+    } else {
+      tried.push_back(&*compilation);
+    }
     return nullptr;
   }
 }

@@ -12,7 +12,8 @@ constexpr int64_t kRoomToGrow = 4;
 constexpr int64_t kLeastFirstBound = 16;
 constexpr int64_t kLeastLaterBound = 512;
 
-/// Address space is reserved for the bounds, and a GPU takes memory for them, so only a tensor that stays this small gets the later one.
+/// Address space is reserved for the bounds, and a GPU takes memory for them, so only a tensor that stays
+/// this small gets the later one.
 constexpr int64_t kMostSpreadElements = 1 << 21;
 
 int64_t bound_for(const Array& input, size_t axis, int64_t length) {

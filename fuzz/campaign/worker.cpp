@@ -71,7 +71,7 @@ auto settings_of(auto& campaign) {
   return std::tie(campaign.seed, campaign.shrinks, subject.command, subject.timeout, subject.devices,
                   subject.gradients, options.backend, options.math, options.threads, options.cache_directory,
                   options.gpu.device, options.gpu.simulate, options.allreduce, subject.takes_models,
- subject.needs_control_flow,                  subject.filter);
+                  subject.needs_control_flow, subject.filter);
 }
 
 }  // namespace

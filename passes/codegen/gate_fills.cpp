@@ -6,7 +6,6 @@
 #include "ir/core/build.h"
 #include "passes/codegen/loop_guards.h"
 #include "passes/kernel.h"
-#include "passes/schedule/nest_edits.h"
 
 namespace tenet {
 namespace {
@@ -46,7 +45,10 @@ UOps stores_of(UOp stage) {
 /// Works out, from the results back, guards that hold wherever each node's value matters.
 class Demand {
  public:
-  explicit Demand(UOp kernel) : ids_(kernel) {
+  /// What is asked of a Stage that is wanted at all.
+  enum class Fills : uint8_t { Part, Whole };
+
+  Demand(UOp kernel, Fills fills) : ids_(kernel), fills_(fills) {
     wanted_[kernel];
     const UOps nodes = toposort(kernel);
     for (const UOp node : std::views::reverse(nodes)) pass_on(node);
@@ -72,7 +74,10 @@ class Demand {
       all.insert(all.end(), own.begin(), own.end());
       return all;
     };
-    if (node.op() == Op::Stage) return pass_to_stores(node, own);
+    if (node.op() == Op::Stage) {
+      const auto is_outer = [&](UOp range) { return node.depends_on(range); };
+      return pass_to_stores(node, fills_ == Fills::Part ? own : relaxed(own, is_outer));
+    }
     for (size_t i = 0; i < node.sources().size(); ++i) {
       const UOp source = node[i];
       if (source.dtype() == DType::Void || source.op() == Op::Buffer) continue;
@@ -108,6 +113,7 @@ class Demand {
   }
 
   FreshIds ids_;
+  Fills fills_;
   std::unordered_map<UOp, LoopGuards> wanted_;
   std::unordered_map<UOp, UOps> axes_;
 };
@@ -116,7 +122,9 @@ Sizes wanted_sizes(UOp stage, Demand& demand) {
   Sizes sizes = stage.sizes();
   const UOps stores = stores_of(stage);
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    const auto loops_along = [&](UOp store) { return std::ranges::all_of(store[0][1 + axis].free_ranges(), is_loop); };
+    const auto loops_along = [&](UOp store) {
+      return std::ranges::all_of(store[0][1 + axis].free_ranges(), is_loop);
+    };
     if (sizes[axis].is_fixed() && sizes[axis].constant() > 1 && std::ranges::all_of(stores, loops_along))
       sizes[axis] = demand.along(stage, axis);
   }
@@ -125,28 +133,20 @@ Sizes wanted_sizes(UOp stage, Demand& demand) {
 
 }  // namespace
 
-UOp shorten_whole_stages(UOp kernel) {
-  const auto is_whole = [](UOp node) { return node.op() == Op::Stage && node.free_ranges().empty(); };
-  if (find_all(kernel, Op::Var).empty() || std::ranges::none_of(toposort(kernel), is_whole)) return kernel;
-  Demand demand(kernel);
-  FreshIds ids(kernel);
-  return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
-    const Sizes sizes = is_whole(node) ? wanted_sizes(node, demand) : Sizes();
-    if (!is_whole(node) || sizes == node.sizes()) return node.with_sources(sources);
-    const UOp buffer = ids.buffer(Space::Local, TensorType::of_sizes(node.dtype(), sizes));
-    const auto fills = [&](UOp store) { return store.op() == Op::Store && store[0][0] == node[0]; };
-    const UOp fill = lower_each(sources[1], fills, [&](UOp store) {
-      const std::span<const UOp> indices = store[0].sources().subspan(1);
-      return store.with_sources(
-          UOps{element(buffer, indices), store[1], store[2] & live_gate(node.graph(), indices, sizes)});
-    });
-    return node.with_sources(UOps{buffer, fill});
-  });
+std::unordered_map<UOp, Sizes> wanted_sizes_of_whole_stages(UOp kernel) {
+  std::unordered_map<UOp, Sizes> sizes;
+  const UOps stages =
+      nodes_where(find_all(kernel, Op::Stage), [](UOp stage) { return stage.free_ranges().empty(); });
+  if (stages.empty()) return sizes;
+  // Until `gate_fills` has run, the other stages read all that their own gates let them.
+  Demand demand(kernel, Demand::Fills::Whole);
+  for (const UOp stage : stages) sizes[stage] = wanted_sizes(stage, demand);
+  return sizes;
 }
 
 UOp gate_fills(UOp kernel, PassContext& /*context*/) {
   if (find_all(kernel, Op::Var).empty() || find_all(kernel, Op::Stage).empty()) return kernel;
-  const Demand demand(kernel);
+  const Demand demand(kernel, Demand::Fills::Part);
   return transform(kernel, [&](UOp node, std::span<const UOp> sources) {
     if (node.op() != Op::Store) return node.with_sources(sources);
     LoopGuards added = demand.of(node);

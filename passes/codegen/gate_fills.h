@@ -9,8 +9,8 @@ namespace tenet {
 /// or a `where` discards.
 UOp gate_fills(UOp kernel, PassContext& context);
 
-/// The same for the Stages that use no loop, which are about to get kernels of their own. Their axes become
-/// symbolic, and end where the conditions do.
-UOp shorten_whole_stages(UOp kernel);
+/// For each Stage that uses no loop, sizes beyond which none of its elements is wanted. They may be symbolic
+/// where the Stage's are not.
+std::unordered_map<UOp, Sizes> wanted_sizes_of_whole_stages(UOp kernel);
 
 }  // namespace tenet

@@ -85,7 +85,8 @@ std::optional<Size> size_of_node(UOp index) {
   std::unordered_map<UOp, Size> sizes;
   for (const UOp node : toposort(index)) {
     const Op op = node.op();
-    const bool divides = (op == Op::FloorDiv || op == Op::FloorMod) && node[1].is_const() && node[1].facts().lo > 0;
+    const bool divides =
+        (op == Op::FloorDiv || op == Op::FloorMod) && node[1].is_const() && node[1].facts().lo > 0;
     if (node.dtype() != DType::Index || !node.facts().fits(DType::I32)) return std::nullopt;
     if (node.is_const()) {
       sizes[node] = static_cast<int64_t>(node.value().as_int());
@@ -236,7 +237,7 @@ std::optional<Size> live_size(UOp range, const LoopGuard& guard) {
   if (!ends(guard, range)) return std::nullopt;
   const std::optional<Size> room = size_of_node(slack(range.graph(), guard, range));
   if (!room) return std::nullopt;
-  return smaller(ceil_quotient(*room, step->coefficient), range.extent());
+  return ceil_quotient(*room, step->coefficient);
 }
 
 UOp indicator(Graph& graph, const LoopGuards& guards) {

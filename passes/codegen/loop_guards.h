@@ -37,7 +37,7 @@ UOp value_given(UOp value, const LoopGuards& known);
 bool ends(const LoopGuard& guard, UOp range);
 /// How many trips of `range` satisfy these guards, each of which `ends` it. It is at most the extent.
 UOp live_trips(UOp range, const LoopGuards& guards);
-/// The same for one guard, if it `ends` the range and uses no other.
+/// The same for one guard, if it `ends` the range and uses no other. It may exceed the extent.
 std::optional<Size> live_size(UOp range, const LoopGuard& guard);
 /// The index 1 where the guards hold, and else 0.
 UOp indicator(Graph& graph, const LoopGuards& guards);

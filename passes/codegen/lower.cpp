@@ -37,14 +37,14 @@ UOp flatten_addresses(UOp kernel, PassContext& context) {
     Graph& graph = access.graph();
     const UOp index = access[0];
     const UOp buffer = index[0];
-    const bool is_packed =
-        context.target().packs_buffers() && buffer.is_symbolic() && in_space(buffer, Space::Argument);
+    const bool is_symbolic = buffer.is_symbolic() && in_space(buffer, Space::Argument);
+    const bool is_packed = is_symbolic && context.target().packs_buffers();
     UOps sources(access.sources().begin(), access.sources().end());
     sources[0] =
         graph.make(Op::Address, {buffer, is_packed ? packed_offset(index) : flat_offset(index)}, int64_t{1});
     UOp& gate = sources.back();
-    // Beyond the live sizes lies another row, or another buffer.
-    if (is_packed && access.op() == Op::Store)
+    // Beyond the live sizes nothing is wanted, and another row or buffer may lie there.
+    if (is_symbolic && access.op() == Op::Store)
       gate = gate & live_gate(graph, index.sources().subspan(1), buffer.sizes());
     for (size_t axis = 0; axis < buffer.shape().size(); ++axis)
       gate = gate & within(index[1 + axis], buffer.shape()[axis]);
@@ -69,7 +69,9 @@ UOp gate_result_loads(UOp kernel, PassContext& context) {
 /// A hint's offset is for a buffer that is laid out for its bounds.
 UOp drop_unwanted_prefetches(UOp kernel, PassContext& context) {
   if (!context.target().prefetches) return without_prefetches(kernel);
-  const auto misses = [](UOp node) { return node.op() == Op::Prefetch && !pitched_sizes(node[0][0]).empty(); };
+  const auto misses = [](UOp node) {
+    return node.op() == Op::Prefetch && !pitched_sizes(node[0][0]).empty();
+  };
   return lower_each(kernel, misses, [](UOp hint) { return hint[1]; });
 }
 

@@ -34,9 +34,7 @@ class GraphOptimizer {
   UOp optimize_call(UOp call, const ActionChooser& choose) {
     const std::span<const UOp> arguments = call.sources().subspan(1);
     std::vector<bool> constant;
-    for (const UOp state : arguments) {
-      constant.push_back(state.op() == Op::Data || constants_.contains(storage_of(state)));
-    }
+    for (const UOp state : arguments) constant.push_back(is_constant(state));
     const auto [entry, is_new] = optimized_[&choose].try_emplace({call[0], constant});
     if (is_new) entry->second = get_optimized_ast(call[0], constant, choose, context_);
     const OptimizedKernel& optimized = entry->second;
@@ -62,6 +60,10 @@ class GraphOptimizer {
   std::unordered_map<UOp, OptimizedKernel> take_kernels() { return std::move(kernels_); }
 
  private:
+  bool is_constant(UOp state) const {
+    return state.op() == Op::Data || constants_.contains(storage_of(state));
+  }
+
   /// The state that the call leaves, with a call of its own before it for each Stage that uses no loop.
   UOp hoist_stages(UOp call) {
     NodeMap states;
@@ -69,9 +71,16 @@ class GraphOptimizer {
       if (in_space(buffer, Space::Argument)) return call[1 + buffer.arg_as<BufferArg>().id];
       return states.try_emplace(buffer, buffer).first->second;
     };
-    const UOp kernel = transform(shorten_whole_stages(call[0]), [&](UOp node, std::span<const UOp> sources) {
+    const std::unordered_map<UOp, Sizes> sizes = wanted_sizes_of_whole_stages(call[0]);
+    const UOp kernel = transform(call[0], [&](UOp node, std::span<const UOp> sources) {
       if (node.op() != Op::Stage || !node.free_ranges().empty()) return node.with_sources(sources);
-      const UOp buffer = ids_.buffer(Space::Global, type_of(node));
+      // Weights are laid out whole, since that is done only once.
+      const auto varies = [&](UOp part) {
+        return in_space(part, Space::Argument) && !is_constant(state_of(part));
+      };
+      const bool is_shortened = std::ranges::any_of(toposort(without_prefetches(node)), varies);
+      const UOp buffer = ids_.buffer(
+          Space::Global, TensorType::of_sizes(node.dtype(), is_shortened ? sizes.at(node) : node.sizes()));
       // A hint may name the kernel's result, which this call has no business with.
       const UOp fill = without_prefetches(substitute(sources[1], {{node[0], buffer}}));
       const UOp filled = call_kernel(UOps{fill}, buffer, state_of);

@@ -17,7 +17,8 @@ bool pads_to_same(const Call& call) { return call.text("auto_pad", "NOTSET").sta
 std::pair<Size, Size> same_padding(const Call& call, const WindowAxis& axis, const Size& length) {
   const Size total = larger(axis.reach() - 1 - floor_remainder(length + (axis.stride - 1), axis.stride), 0);
   const Size half = floor_quotient(total, 2);
-  return call.text("auto_pad", "") == "SAME_UPPER" ? std::pair(half, total - half) : std::pair(total - half, half);
+  return call.text("auto_pad", "") == "SAME_UPPER" ? std::pair(half, total - half)
+                                                   : std::pair(total - half, half);
 }
 
 /// A last, partial window is kept unless it would start in the padding at the end.
@@ -74,7 +75,8 @@ Window window_of(const Call& call, const Ints& sizes) {
   for (size_t i = 0; i < window.size(); ++i) {
     if (pads_to_same(call)) {
       const auto [before, after] = same_padding(call, window[i], size_of(call[0], axes[i]));
-      if (!before.is_fixed() || !after.is_fixed()) fail_unfixed(before + after, "its padding needs a fixed size");
+      if (!before.is_fixed() || !after.is_fixed())
+        fail_unfixed(before + after, "its padding needs a fixed size");
       window[i].before = before.constant();
       window[i].after = after.constant();
     } else if (call.flag("ceil_mode")) {
@@ -91,7 +93,8 @@ std::pair<UOp, Window> padded_input(const Call& call, const Ints& sizes, UOp fil
   Window window = stated_window(call, checked_list("kernel_shape", sizes, axes.size(), 1));
   Widths widths{Sizes(rank(x)), Sizes(rank(x))};
   for (size_t i = 0; i < window.size(); ++i) {
-    std::tie(widths.before[axes[i]], widths.after[axes[i]]) = same_padding(call, window[i], size_of(x, axes[i]));
+    std::tie(widths.before[axes[i]], widths.after[axes[i]]) =
+        same_padding(call, window[i], size_of(x, axes[i]));
   }
   if (all_fixed(widths.before) && all_fixed(widths.after)) return {x, window_of(call, sizes)};
   return {pad(x, widths, fill), window};

@@ -222,23 +222,50 @@ TEST_F(Values, AValueThatReadsTheOverwrittenBufferIsNotStaged) {
       HasSubstr("a stage reads the buffer that the kernel overwrites"));
 }
 
-TEST_F(Values, AHoistedStageThatIsFilledFromAnotherArgumentIsCaught) {
+/// The call and the state that `stages_hoisted` is told of, if the first value of the one kernel is staged.
+std::pair<UOp, UOp> hoisting_in(UOp sink) {
   struct Recorder : Observer {
     UOps steps;
     void stages_hoisted(UOp call, UOp state) override { steps.insert(steps.end(), {call, state}); }
   } recorder;
   PassContext context({.target = kAvx2, .observers = {&recorder}});
-  const UOp sink = testing::program(graph_, "input a: f32[6]\ninput b: f32[6]\noutput y = a - b");
   const ActionChooser stage_one = [](KernelEditor& editor, const auto&) {
     editor.apply({Kind::Stage, {0}, 0});
   };
   optimize_kernels(get_kernel_graph(sink, context), stage_one, context);
-  const UOp call = recorder.steps.at(0);
-  const UOp state = recorder.steps.at(1);
+  return {recorder.steps.at(0), recorder.steps.at(1)};
+}
+
+TEST_F(Values, AHoistedStageThatIsFilledFromAnotherArgumentIsCaught) {
+  const auto [call, state] =
+      hoisting_in(testing::program(graph_, "input a: f32[6]\ninput b: f32[6]\noutput y = a - b"));
   EXPECT_EQ(judged([&](Observer& observer) { observer.stages_hoisted(call, state); }), "");
   EXPECT_THAT(judged([&](Observer& observer) {
                 observer.stages_hoisted(call, substitute(state, {{call[2], call[3]}}));
               }),
+              HasSubstr("refuted action hoist_stages"));
+}
+
+TEST_F(Values, AHoistedStageEndsWithTheLiveSizeAndNoSooner) {
+  const auto [call, state] = hoisting_in(
+      testing::program(graph_, "dim n: 1..6\ninput a: f32[n]\ninput b: f32[n]\noutput y = a - b"));
+  const UOp stage = storage_of(state[1][2]);
+  ASSERT_TRUE(in_space(stage, Space::Global));
+  EXPECT_EQ(stage.sizes(), call[2].sizes());
+  EXPECT_EQ(judged([&](Observer& observer) { observer.stages_hoisted(call, state); }), "");
+
+  const auto shorter = [&](UOp buffer) {
+    BufferArg arg = buffer.arg_as<BufferArg>();
+    arg.sizes = {larger(arg.sizes[0] * 2 - 6, 0)};
+    return NodeMap{{buffer, graph_.make(Op::Buffer, {}, arg)}};
+  };
+  const UOp filler = state[1][2][1][0];
+  const UOp reader = state[1][0];
+  NodeMap changes = shorter(stage);
+  changes[filler] = substitute(filler, shorter(find_all(filler, Op::Store)[0][0][0]));
+  changes[reader] = substitute(reader, shorter(find_all(reader, Op::Load)[0][0][0]));
+  const UOp cut = substitute(state, changes);
+  EXPECT_THAT(judged([&](Observer& observer) { observer.stages_hoisted(call, cut); }),
               HasSubstr("refuted action hoist_stages"));
 }
 

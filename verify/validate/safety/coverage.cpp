@@ -63,6 +63,7 @@ class CoverageCheck {
   WantedStore wanted_store(const values::Part& store) {
     const values::Write write = symbols_.reader().open_store(store.body);
     WantedStore wanted{store.body->node[0][0], write.happens, terms_.index(0)};
+    wanted.happens = terms_.both(wanted.happens, symbols_.reader().is_live(wanted.buffer, write.indices));
     for (size_t axis = 0; axis < write.indices.size(); ++axis)
       wanted.offset = terms_.with_digit(wanted.offset, wanted.buffer.shape()[axis], write.indices[axis]);
     for (const Loop& loop : store.loops) {

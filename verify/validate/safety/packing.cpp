@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/core/pitch.h"
-#include "ir/core/symbolic.h"
 
 namespace tenet::safety {
 namespace {
@@ -33,9 +32,6 @@ Term quotient(Terms& terms, Term polynomial, Term symbol, int64_t scale) {
 // The quotients are only proposals: each remainder is whatever they leave of the offset.
 void unpack(Access& access, Symbols& symbols) {
   Terms& terms = symbols.terms();
-  const auto value_of = [&](const Size& size) {
-    return symbols.reader().read(size_node(access.buffer.graph(), size), 0);
-  };
   const std::vector<AxisGroup> groups = axis_groups(access.buffer);
   if (std::ranges::count(access.buffer.shape(), 0) != 0 || groups.empty()) return;
   Term rest = std::exchange(access.offset, terms.index(0));
@@ -44,17 +40,19 @@ void unpack(Access& access, Symbols& symbols) {
     const AxisGroup& group = groups[i];
     Term part = rest;
     if (i > 0) {
-      const Term pitch = value_of(Size(pitch_of(group.size)));
+      const Term pitch = symbols.reader().size(Size(pitch_of(group.size)));
       rest = quotient(terms, part, pitch, group.inner);
       const Term rows = terms.apply(Op::Mul, terms.apply(Op::Mul, rest, pitch), terms.index(group.inner));
       part = terms.apply(Op::Sub, part, rows);
     }
     const int64_t bound = access.buffer.shape()[group.first] * group.inner;
-    const Term end = access.stores() ? terms.apply(Op::Mul, value_of(group.size), terms.index(group.inner))
-                                     : terms.index(bound);
+    const Term end = access.stores()
+                         ? terms.apply(Op::Mul, symbols.reader().size(group.size), terms.index(group.inner))
+                         : terms.index(bound);
     access.keeps_to_rows = terms.both(access.keeps_to_rows,
                                       terms.both(terms.less(terms.index(-1), part), terms.less(part, end)));
     access.offset = terms.with_digit(part, stride, access.offset);
+    access.digits.push_back(part);
     stride *= bound;
   }
 }

@@ -118,7 +118,10 @@ class RaceCheck {
     const auto on_trips = [&](Term term) { return trips.empty() ? term : terms_.substitute(term, trips); };
     const Term ours = on_trips(store.offset);
     const Term theirs = on_trips(rival.offset);
-    const Term meet = terms_.equal(ours, theirs);
+    // The solver is far quicker to compare digits than to find them.
+    Term meet = store.digits.empty() ? terms_.equal(ours, theirs) : terms_.truth(true);
+    for (size_t i = 0; i < store.digits.size(); ++i)
+      meet = terms_.both(meet, terms_.equal(store.digits[i], of_second_task(rival.access->digits.at(i))));
     if (unordered->is_false() || meet->is_false() || lie_in_other_slots(ours, theirs, on_trips(unordered)))
       return {Status::Unsat};
     const Term race =

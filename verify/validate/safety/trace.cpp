@@ -128,9 +128,10 @@ class Tracer {
     int64_t lanes = 1;
     for (const UOp source : node.sources()) lanes = std::max(lanes, element_count(source.shape()));
     const Block& block = blocks_.back();
-    Access& access = trace_.accesses.emplace_back(
-        node, storage_of(address[0]), block.tasks, block.counters, lane(lanes),
-        terms_.both(happens(), value(node.sources().back())), offset_of(address), position_, terms_.truth(true));
+    Access& access =
+        trace_.accesses.emplace_back(node, storage_of(address[0]), block.tasks, block.counters, lane(lanes),
+                                     terms_.both(happens(), value(node.sources().back())), offset_of(address),
+                                     position_, terms_.truth(true));
     if (packs_buffers_ && access.buffer.is_symbolic() && in_space(access.buffer, Space::Argument))
       unpack(access, symbols_);
   }
@@ -249,6 +250,8 @@ class Tracer {
 
 }  // namespace
 
-Trace trace_of(UOp linear, TaskHint tasks, bool packs_buffers, Symbols& symbols) { return Tracer(linear, tasks, packs_buffers, symbols).run(); }
+Trace trace_of(UOp linear, TaskHint tasks, bool packs_buffers, Symbols& symbols) {
+  return Tracer(linear, tasks, packs_buffers, symbols).run();
+}
 
 }  // namespace tenet::safety

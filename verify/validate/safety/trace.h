@@ -23,9 +23,10 @@ struct Access {
   TermList counters;  ///< of the loops around it that have several trips, outermost first
   Term lane;
   Term happens;  ///< the branches around it are taken, and its gate is open
-  Term offset;  ///< in a packed buffer, that of the same element if the buffer were laid out for its bounds
-  size_t position;  ///< in the program
+  Term offset;   ///< in a packed buffer, that of the same element if the buffer were laid out for its bounds
+  size_t position;     ///< in the program
   Term keeps_to_rows;  ///< in a packed buffer, no index runs on into the next row or buffer
+  TermList digits;     ///< of `offset`, where its pitches have shown them
 
   bool stores() const { return instruction.op() != Op::Load; }
 };

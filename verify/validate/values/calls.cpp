@@ -3,8 +3,6 @@
 
 #include <algorithm>
 
-#include "ir/core/build.h"
-#include "passes/codegen/gate_fills.h"
 #include "verify/validate/validator.h"
 #include "verify/validate/values/comparer.h"
 #include "verify/validate/values/kernels.h"
@@ -185,19 +183,8 @@ void CompilationValidator::calls_made(const Nests& program, const NodeMap& state
 void CompilationValidator::stages_hoisted(UOp call, UOp state) {
   if (skips(Values)) return;
   const std::string subject = fmt::format("hoist_stages in a kernel of {}", type_of(state));
-  // The pass's own first step serves as a hint. Both halves are proved.
-  const UOp whole = call[0];
-  const UOp shortened = shorten_whole_stages(whole);
-  if (shortened != whole) {
-    values::defer(ledger_, Check::Action, subject, [=, this] {
-      values::Reader reader(values::staged_in_both(whole, shortened));
-      const auto goal = [&] { return values::Goal{reader.read(whole, 0), reader.read(shortened, 0)}; };
-      return decide(reader, goal, licences_);
-    });
-  }
-  const UOp halfway = call.with_sources(concatenated(UOps{shortened}, call.sources().subspan(1)));
   values::defer(ledger_, Check::Action, subject,
-                [=, this] { return values::check_hoisting(halfway, state, licences_); });
+                [=, this] { return values::check_hoisting(call, state, licences_); });
 }
 
 }  // namespace tenet

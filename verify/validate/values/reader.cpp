@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/core/symbolic.h"
+
 namespace tenet::values {
 namespace {
 
@@ -78,6 +80,21 @@ Term Reader::input(UOp node) {
   const int64_t greatest = var != nullptr ? *var->max : node.extent() - 1;
   // Where there is no value, a claim holds. Taking one anyway can only fail to prove it.
   return inputs_.emplace_back(node, terms_.symbol(least, std::max(least, greatest))).second;
+}
+
+Term Reader::size(const Size& size) {
+  return size.folded<Term>([&](int64_t number) { return terms_.index(number); },
+                           [&](const SizeVar& x) { return input(size_node(graph_, Size(x))); },
+                           [&](Op op, Term a, Term b) { return terms_.apply(op, a, b); });
+}
+
+Term Reader::is_live(UOp buffer, const TermList& indices) {
+  const Sizes sizes = buffer.sizes();
+  Term all = terms_.truth(true);
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (!sizes[axis].is_fixed()) all = terms_.both(all, terms_.less(indices[axis], size(sizes[axis])));
+  }
+  return all;
 }
 
 bool Reader::is_size(Term symbol) const {
@@ -219,8 +236,11 @@ Term Reader::try_element(UOp buffer, int frame, const Bindings& bindings, const 
     for (const int64_t axis : moved->axes) kept.push_back(indices.at(axis));
     return terms_.read(type, terms_.memory(moved->buffer), kept);
   }
-  if (const Frame::Filling* filling = entry_of(&meanings.filled, buffer))
-    return terms_.read(type, closed(filling->effect, filling->frame, {}), indices);
+  if (const Frame::Filling* filling = entry_of(&meanings.filled, buffer)) {
+    return terms_.where(is_live(buffer, indices),
+                        terms_.read(type, closed(filling->effect, filling->frame, {}), indices),
+                        terms_.read(type, terms_.memory(buffer), indices));
+  }
   const UOp* other = entry_of(&meanings.renamed, buffer);
   return terms_.read(type, terms_.memory(other != nullptr ? *other : buffer), indices);
 }

@@ -20,7 +20,7 @@ using Definitions = std::unordered_map<UOp, Contents>;
 
 /// What the buffers mean on one side of a claim. Any other buffer is unknown memory, the same in all frames.
 struct Frame {
-  /// The buffer as an effect with no free range leaves it.
+  /// The buffer as an effect with no free range leaves it. Beyond its sizes it is arbitrary.
   struct Filling {
     UOp effect;
     int frame;
@@ -68,6 +68,9 @@ class Reader {
   /// An element within the bounds of `buffer`: as the frame gives it, or as these Contents do.
   Term element(UOp buffer, int frame, const TermList& indices);
   Term element(UOp buffer, const Contents& contents, int frame, const TermList& indices);
+  Term size(const Size& size);
+  /// Whether indices that are within a buffer's bounds are within its sizes.
+  Term is_live(UOp buffer, const TermList& indices);
   /// The symbols that stand for free Ranges and for Vars.
   const std::vector<std::pair<UOp, Term>>& inputs() const { return inputs_; }
   /// Whether the symbol stands for a Var.
@@ -111,6 +114,7 @@ class Reader {
     std::unordered_map<UOp, bool> dependent;
   };
 
+  Graph graph_;  ///< for the Vars of sizes, since other threads are reading the program's
   Terms terms_;
   NodeSet closed_;
   std::vector<FrameState> frames_;
