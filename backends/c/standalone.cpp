@@ -264,7 +264,7 @@ const char* {0}_error(const {0}_model* model) {{
   c::StandaloneBody body_;
   std::string message_;
   std::unordered_set<UOp> used_;
-  std::set<std::string> taken_;
+  std::set<std::string> taken_ = {"size_t"};  ///< which a dim called `t` would hide
   std::set<std::string> dims_;
   c::StandaloneBody::Places places_;  ///< of the inputs
   c::StandaloneBody::Places states_;

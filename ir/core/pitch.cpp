@@ -10,7 +10,10 @@ constexpr std::string_view kPitchPrefix = "pitch of ";
 }  // namespace
 
 SizeVar pitch_of(const Size& size) {
-  return {fmt::format("{}{}", kPitchPrefix, size), std::max<int64_t>(size.least(), 0), size.greatest()};
+  // A dim may be called `past + 1`, so only quotes keep the names of two sizes apart.
+  const auto quoted = [](std::string_view name) { return fmt::format("{:?}", name); };
+  return {fmt::format("{}{}", kPitchPrefix, spelt(size, quoted)), std::max<int64_t>(size.least(), 0),
+          size.greatest()};
 }
 
 bool is_pitch(std::string_view variable) { return variable.starts_with(kPitchPrefix); }

@@ -84,10 +84,21 @@ TEST(Standalone, GivesTheEvaluatorsBits) {
   EXPECT_LT(report.declined, report.cases / 4);
 }
 
+TEST(Standalone, LoopsAndComputedSizesGiveTheEvaluatorsBits) {
+  const auto compiler = [](UOp sink, const CompileOptions& options) {
+    return std::make_unique<Standalone>(sink, options);
+  };
+  const Subject subject{
+      .compile = {.backend = "c", .math = MathMode::Exact}, .compiler = compiler, .needs_control_flow = true};
+  const CampaignReport report =
+      testing::expect_no_failure({.seed = 5, .cases = testing::effort(10, 100), .subject = subject});
+  EXPECT_LT(report.declined, report.cases / 2);
+}
+
 TEST(Standalone, NamesFromTheModelStayOutOfTheCode) {
   Graph graph;
-  const UOp a = graph.make(Op::Param, {}, ParamArg{"a*/ b", DType::F32, {2}});
-  const UOp b = graph.make(Op::Param, {}, ParamArg{"a/* b", DType::F32, {2}});
+  const UOp a = graph.make(Op::Param, {}, ParamArg{"a*/ b", DType::F32, {2}, {Size(SizeVar{"t", 1, 2})}});
+  const UOp b = graph.make(Op::Param, {}, ParamArg{"a/* b", DType::F32, {2}, a.sizes()});
   const UOp sink = graph.make(Op::Sink, {graph.make(Op::Add, {a, b})}, Names{"\n#error"});
   const Inputs inputs = testing::patterned_inputs(sink);
   const auto compiler = [](UOp root, const CompileOptions& options) {

@@ -24,15 +24,18 @@ std::pair<Size, Size> same_padding(const Call& call, const WindowAxis& axis, con
 /// A last, partial window is kept unless it would start in the padding at the end.
 void keep_last_window(WindowAxis& axis, const Size& length) {
   const int64_t most = std::min(axis.stride, axis.reach() - axis.after) - 1;
-  if (!length.is_fixed()) {
-    axis.overhang = std::max<int64_t>(most, 0);  // no window reaches what is not needed of it
-    return;
-  }
-  const int64_t slack = axis.before + length.constant() + axis.after - axis.reach();
-  const auto overhang = static_cast<int64_t>(floor_mod(Wide{-slack}, axis.stride));
-  if (overhang <= most) axis.overhang = overhang;
+  const auto lack_at = [&](int64_t live) { return axis.reach() - axis.before - live - axis.after; };
   // Some models pool globally with a window that is far longer than any input.
-  if (axis.overhang == -slack && axis.dilation == 1) axis.size -= std::exchange(axis.overhang, 0);
+  const int64_t excess = lack_at(length.greatest());
+  if (axis.dilation == 1 && excess >= 0 && lack_at(length.least()) <= most) {
+    axis.overhang = length.greatest() - length.least();
+    axis.size -= excess;
+  } else if (length.is_fixed()) {
+    const auto overhang = static_cast<int64_t>(floor_mod(Wide{lack_at(length.constant())}, axis.stride));
+    if (overhang <= most) axis.overhang = overhang;
+  } else {
+    axis.overhang = std::max<int64_t>(most, 0);  // no window reaches what is not needed of it
+  }
 }
 
 }  // namespace

@@ -58,6 +58,7 @@ def test_strided_windows_slices_and_pads_serve_every_remainder():
         "MaxPool<kernel_shape = [2], strides = [3], pads = [0, 1], ceil_mode = 1>(x)",
         "AveragePool<kernel_shape = [3], strides = [3], pads = [1, 1], ceil_mode = 1>(x)",
         "AveragePool<kernel_shape = [4], strides = [3], pads = [1, 1], ceil_mode = 1, count_include_pad = 1>(x)",
+        "AveragePool<kernel_shape = [10000000], strides = [10000000], ceil_mode = 1>(x)",
         'Resize<mode = "nearest">(x, , tenths)',
         'Resize<mode = "linear">(x, , thirds)',
     ],
@@ -87,6 +88,21 @@ def test_bounds_are_narrowed_to_what_a_model_needs():
     assert tenet.run(program, {"x": floats(1, 2, 12, 64)})["y"].shape == (1, 6, 12, 64)
     with pytest.raises(tenet.InputError, match=r"axis 2 of the input `x` is 10, but it must be 4 \*"):
         tenet.run(program, {"x": floats(1, 2, 10, 8)})
+
+
+def test_a_dim_whose_name_spells_another_size_keeps_its_own_strides():
+    program = tenet.Program.parse(
+        """tenet 1
+        dim a: 1..8
+        dim "a + 1": 2..9
+        input x: f32[3, "a + 1"]
+        input y: f32[3, a + 1]
+        output u = -x
+        output v = -y""".replace("\n        ", "\n")
+    )
+    x, y = floats(3, 7), floats(3, 4)
+    results = tenet.run(program, {"x": x, "y": y, "a": np.int64(3)})
+    assert np.array_equal(results["u"], -x) and np.array_equal(results["v"], -y)
 
 
 def test_a_decoder_learns_that_its_mask_covers_its_cache():

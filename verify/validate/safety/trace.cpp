@@ -13,6 +13,13 @@ namespace {
 bool is_core_id(UOp node) { return node.op() == Op::Var && node.arg_as<VarArg>().name == kCoreId; }
 bool is_followed(DType type) { return is_integer(type) || type == DType::Bool; }
 
+/// A constant's value, or the coefficient of a polynomial's first monomial.
+Wide leading_weight(Term term) {
+  return term->is_constant()                  ? term->value.as_int()
+         : term->kind == values::Kind::Linear ? term->weights[0]
+                                              : 1;
+}
+
 class Tracer {
  public:
   Tracer(UOp linear, TaskHint tasks, bool packs_buffers, Symbols& symbols)
@@ -188,8 +195,8 @@ class Tracer {
     Term lower = terms_.index(1);
     for (const UOp remainder : remainders) lower = terms_.apply(Op::Mul, lower, value(remainder[1]));
     TermList candidates{count, terms_.index(1)};
-    if (count->is_constant() && lower->is_constant())
-      candidates.push_back(terms_.apply(Op::FloorDiv, count, lower));
+    if (leading_weight(lower) != 0)
+      candidates.push_back(terms_.index(leading_weight(count) / leading_weight(lower)));
     for (const UOp size : sizes_) {
       if (values_.at(size)->bounds.lies_in({0, count->bounds.hi})) candidates.push_back(values_.at(size));
     }
