@@ -121,7 +121,7 @@ class CpuExecutable final : public Executable {
     std::optional<size_t> state;  ///< the slot of the state that it is to be copied to
   };
 
-  void place(Buffer& buffer, Slot slot, const Leaves& leaves, const Image& image) {
+  void place(Buffer& buffer, const Slot& slot, const Leaves& leaves, const Image& image) {
     buffer.bytes = slot.bytes;
     buffer.is_fresh = slot.kind == Slot::Kind::Arena;
     switch (slot.kind) {

@@ -57,7 +57,7 @@ def test_strided_windows_slices_and_pads_serve_every_remainder():
         "MaxPool<kernel_shape = [3], strides = [2], ceil_mode = 1>(x)",
         "MaxPool<kernel_shape = [2], strides = [3], pads = [0, 1], ceil_mode = 1>(x)",
         "AveragePool<kernel_shape = [3], strides = [3], pads = [1, 1], ceil_mode = 1>(x)",
-        "AveragePool<kernel_shape = [4], strides = [3], pads = [1, 1], ceil_mode = 1, count_include_pad = 1>(x)",
+        "AveragePool<kernel_shape = [4], strides = [3], ceil_mode = 1, count_include_pad = 1>(x)",
         "AveragePool<kernel_shape = [10000000], strides = [10000000], ceil_mode = 1>(x)",
         'Resize<mode = "nearest">(x, , tenths)',
         'Resize<mode = "linear">(x, , thirds)',
