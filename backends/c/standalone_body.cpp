@@ -103,6 +103,12 @@ Names StandaloneBody::add_kernels(UOp sink, const Places& inputs, const CompileO
 
 Names StandaloneBody::add_pieces(UOp sink, Places values, const CompileOptions& options) {
   const ControlPlan plan = plan_control(sink);
+  // The plan keeps its own names apart only from those of its inputs.
+  const UOps params = find_all(sink, Op::Param);
+  std::erase_if(values, [&](const auto& value) {
+    return std::ranges::none_of(params,
+                                [&](UOp param) { return param.arg_as<ParamArg>().name == value.first; });
+  });
   Names results;
   for (size_t position = 0; const ControlPlan::Piece& piece : plan.pieces) {
     const CompileOptions own = options_for_piece(options, position++);

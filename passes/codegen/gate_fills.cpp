@@ -61,7 +61,7 @@ class Demand {
     const UOp range = axes_of(stage)[axis];
     for (const LoopGuard& guard : relaxed(of(stage), [&](UOp other) { return other == range; })) {
       const std::optional<Size> size = live_size(range, guard);
-      if (size && size->greatest() == range.extent()) return *size;
+      if (size && size->least() >= 0 && size->greatest() == range.extent()) return *size;
     }
     return range.extent();
   }

@@ -138,7 +138,9 @@ class NestBuilder {
     const UOp held = values_.known(gather[1], indices);
     if (!held) return {};
     const Size size = gather[0].sizes()[axis];
-    const Position position = checked_position(held, is_window(gather) ? size.greatest() : size);
+    // Of positions that come from a buffer, this nest alone does not show that they are live.
+    const bool is_live = is_window(gather) && find_all(held, Op::Load).empty();
+    const Position position = checked_position(held, is_live ? size.greatest() : size);
     indices[axis] = position.index;
     const UOp value = values_.known(gather[0], indices);
     return value ? where(position.in_range, value, constant_like(gather, 0)) : UOp();

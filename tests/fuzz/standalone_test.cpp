@@ -95,6 +95,27 @@ TEST(Standalone, LoopsAndComputedSizesGiveTheEvaluatorsBits) {
   EXPECT_LT(report.declined, report.cases / 2);
 }
 
+TEST(Standalone, ABranchInALoopLeavesTheValuesAroundItAlone) {
+  Graph graph;
+  const UOp sink = testing::program(graph, R"(
+input x: i32[3]
+input rows: i32[2, 3]
+input c: bool[]
+fn plus(a: i32[3], b: i32[3]) -> i32[3]:
+  return a + b
+fn times(a: i32[3], b: i32[3]) -> i32[3]:
+  return a * b
+fn step(a: i32[3], row: i32[3], flag: bool[]) -> i32[3]:
+  return branch(flag, plus, times, a, row)
+first = x * 3
+output y = scan(step, [first], [rows], c) - first
+)");
+  const auto compiler = [](UOp root, const CompileOptions& options) {
+    return std::make_unique<Standalone>(root, options);
+  };
+  EXPECT_FALSE(find_fault(sink, testing::patterned_inputs(sink), {}, compiler));
+}
+
 TEST(Standalone, NamesFromTheModelStayOutOfTheCode) {
   Graph graph;
   const UOp a = graph.make(Op::Param, {}, ParamArg{"a*/ b", DType::F32, {2}, {Size(SizeVar{"t", 1, 2})}});

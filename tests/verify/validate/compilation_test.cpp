@@ -61,6 +61,17 @@ TEST(SlowCompilation, KernelsForAGpuValidate) {
   }
 }
 
+TEST(Compilation, APositionThatIsARemainderNeedsNoLowerBound) {
+  Graph graph;
+  const UOp sink = testing::program(graph, R"(
+input a: u64[3, 2, 26]
+input w: u64[2, 1, 1]
+input at: i64[1, 2, 1]
+output y = gather(18446744073709551615 % conv(a, w, [2], [0], [1], [1], 2), expand(at, [3, 2, 12]) % 15, 2)
+)");
+  EXPECT_EQ(validated(sink, {}).findings, "");
+}
+
 class RandomPrograms : public ::testing::TestWithParam<std::pair<std::string, MathMode>> {};
 
 // A false alarm is a fault. An unknown is not, but it must stay rare.

@@ -136,6 +136,9 @@ class Encoder {
     };
     const Exprs x = exact_operands(term);
     z3::expr result = call(x);
+    // The compiler knows a remainder's range, and may have dropped the check of an index for it.
+    if (op == Op::FloorMod && term->operands[1]->is_constant() && term->operands[1]->value.as_int() > 0)
+      query_.define(0 <= result && result < x[1]);
     if (op == Op::Fma || has_flag(op, Commutative)) {
       Exprs swapped = x;
       std::swap(swapped[0], swapped[1]);
