@@ -118,6 +118,29 @@ Sizes reordered_sizes(Op op, const Sizes& from, const Ints& values) {
   return sizes;
 }
 
+/// Bounds are loose where a variable is squared, so a few values are also tried one by one.
+bool fits_within(const Size& end, const Size& size) {
+  constexpr int64_t kMostTried = 4096;
+  if (never_exceeds(end, size)) return true;
+  if (end.least() > size.greatest()) return false;
+  const Size room = size - end;
+  const std::vector<SizeVar> variables = room.variables();
+  int64_t count = 1;
+  for (const auto& [name, least, greatest] : variables) {
+    if (greatest - least >= kMostTried / count) return false;
+    count *= greatest - least + 1;
+  }
+  SizeValues values;
+  for (int64_t number = 0; number < count; ++number) {
+    for (int64_t rest = number; const auto& [name, least, greatest] : variables) {
+      values[name] = least + rest % (greatest - least + 1);
+      rest /= greatest - least + 1;
+    }
+    if (room.at(values) < 0) return false;
+  }
+  return true;
+}
+
 Sizes moved_sizes(Op op, const Sizes& from, const Arg& arg) {
   if (op == Op::Permute || op == Op::Flip) return reordered_sizes(op, from, expect<Ints>(op, arg));
   const SizeLists lists = size_lists(op, arg);
@@ -135,7 +158,7 @@ Sizes moved_sizes(Op op, const Sizes& from, const Arg& arg) {
     case Op::Shrink:
       check_axes(op, from, first, any);
       check_axes(
-          op, from, last, [&](size_t axis) { return never_exceeds(first[axis] + last[axis], from[axis]); },
+          op, from, last, [&](size_t axis) { return fits_within(first[axis] + last[axis], from[axis]); },
           [&](size_t axis) { return SizeNeed{SizeNeed::AtMost, first[axis] + last[axis], from[axis]}; });
       return last;
     case Op::Expand:

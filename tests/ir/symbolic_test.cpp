@@ -73,6 +73,15 @@ TEST(Size, AComparisonIsKnownOnlyWhereItHoldsAtEveryValue) {
   EXPECT_EQ(compare_equal(n, 8), std::nullopt);
 }
 
+TEST(Size, AShrinkThatBoundsCannotShowToFitIsTriedAtEachValue) {
+  Graph graph;
+  const Size n(SizeVar{"n", 0, 9});
+  const Size capped = smaller(n, 2);
+  const UOp x = iota(graph, DType::I32, capped * n);
+  EXPECT_EQ(moved(Op::Shrink, x, {{0}, {capped * capped}}).sizes(), Sizes{capped * capped});
+  EXPECT_THROW(moved(Op::Shrink, x, {{0}, {n * n}}), InputError);
+}
+
 TEST(Dims, AProgramMeansItsSpecialisation) {
   const std::string text = R"(
 dim n: 0..1000000000000
