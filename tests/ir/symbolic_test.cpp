@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "ir/analysis/spec.h"
+#include "ir/core/symbolic.h"
 #include "ir/core/traverse.h"
 #include "ir/core/typing.h"
 #include "ir/eval/evaluator.h"
